@@ -1,0 +1,293 @@
+//! The array handle.
+
+use std::sync::Arc;
+
+use ndweave_kernel::Memory;
+use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, checked_size, error};
+
+use crate::buffer::{Buffer, Handle, Origin};
+use crate::device::{CPU, backend};
+use crate::{current_device, runtime};
+
+/// A mutable n-dimensional array, with NumPy's semantics.
+///
+/// Operators check their arguments and return at once; the work is fused and done on other threads.
+/// Whatever reads an array sees every earlier call as complete.
+///
+/// An `Array` is a handle: a clone shares its elements, as a view does, and writing needs only
+/// `&self`. [`Array::copy`] makes new elements.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let a = Array::from_slice(&[1f32, 2., 3., 4.], &[2, 2])?;
+/// let b = (&a * &a + 1.0).sum(0)?;
+/// a.at(0)?.fill(0)?;
+/// assert_eq!(b.to_vec::<f32>()?, [12., 22.]);
+///
+/// assert_eq!((a.shape(), a.strides()), (&[2, 2][..], &[2, 1][..]));
+/// assert_eq!((a.ndim(), a.size(), a.nbytes()), (2, 4, 16));
+/// assert_eq!((a.dtype(), a.device()), (DType::F32, Device::Cpu(0)));
+/// assert!(a.is_contiguous() && a.shares_buffer(&a.clone()));
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Methods return their errors. Rust's operators cannot, so theirs is kept in the array that they
+/// give, and returned by any use of it. After a refused `a += b`, `a` is such an array, and other
+/// handles to its old elements are unaffected.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let (a, b) = (Array::ones(&[2], DType::F32)?, Array::ones(&[3], DType::F32)?);
+/// assert_eq!(a.add(&b).unwrap_err().kind(), ErrorKind::Shape);
+/// assert_eq!(((a + b) * 2).sum(..).unwrap_err().operator(), "add");
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Array {
+    handle: Handle,
+    pub(crate) layout: Layout,
+    dtype: DType,
+    device: Device,
+}
+
+/// Runs the body of an operator, and puts its name on the errors.
+#[inline]
+pub(crate) fn operator<R>(
+    name: &'static str,
+    operands: &[&Array],
+    body: impl FnOnce() -> Result<R>,
+) -> Result<R> {
+    operands
+        .iter()
+        .try_for_each(|operand| operand.check_usable(name))?;
+    body().map_err(|error| error.named(name))
+}
+
+impl Array {
+    #[inline]
+    pub(crate) fn new(
+        shape: Shape,
+        dtype: DType,
+        device: Device,
+        origin: Origin,
+        memory: Option<Memory>,
+    ) -> Result<Self> {
+        let bytes = checked_size(&shape)? * dtype.size();
+        let handle = Handle::new(bytes, backend(device)?, origin, memory);
+        Ok(Self {
+            handle,
+            layout: Layout::dense(shape),
+            dtype,
+            device,
+        })
+    }
+
+    /// An array for a result, on this array's device.
+    pub(crate) fn new_result(&self, shape: &[usize], dtype: DType) -> Result<Self> {
+        Self::new(
+            Shape::from_slice(shape),
+            dtype,
+            self.device,
+            Origin::Result,
+            None,
+        )
+    }
+
+    fn without_data(origin: Origin) -> Self {
+        let (handle, layout) = (
+            Handle::new(0, &*CPU, origin, None),
+            Layout::dense(Shape::from_slice(&[0])),
+        );
+        Self {
+            handle,
+            layout,
+            dtype: DType::F32,
+            device: Device::default(),
+        }
+    }
+
+    /// An array whose every use returns `error`.
+    pub(crate) fn refused(error: Error) -> Self {
+        Self::without_data(Origin::Refused(error))
+    }
+
+    #[inline]
+    pub(crate) fn check_usable(&self, operator: &'static str) -> Result<()> {
+        match &self.buffer().origin {
+            Origin::Refused(error) => Err(error.clone()),
+            Origin::None => Err(
+                error!(Value, "an operand is the none array, which has no data").named(operator),
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn buffer(&self) -> &Arc<Buffer> {
+        &self.handle.buffer
+    }
+
+    /// The same buffer under a layout that stays inside it.
+    #[inline]
+    pub(crate) fn view(&self, layout: Layout) -> Self {
+        self.view_as(layout, self.dtype)
+    }
+
+    #[inline]
+    pub(crate) fn view_as(&self, layout: Layout, dtype: DType) -> Self {
+        Self {
+            handle: self.handle.clone(),
+            layout,
+            dtype,
+            device: self.device,
+        }
+    }
+
+    /// The placeholder that MXNet calls a none array. It has no data, and operators refuse it.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert!(Array::none().is_none() && Array::none().exp().is_err());
+    /// ```
+    pub fn none() -> Self {
+        Self::without_data(Origin::None)
+    }
+
+    /// Whether this is [`Array::none`].
+    pub fn is_none(&self) -> bool {
+        matches!(self.buffer().origin, Origin::None)
+    }
+
+    /// An array with unspecified values. It takes no memory until it is used or
+    /// [allocated](Array::allocate).
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::empty(&[1000, 1000], DType::F32)?;
+    /// assert!(!a.is_allocated());
+    /// a.allocate()?;
+    /// assert!(a.is_allocated());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn empty(shape: &[usize], dtype: DType) -> Result<Self> {
+        operator("empty", &[], || {
+            Self::new(
+                Shape::from_slice(shape),
+                dtype,
+                current_device(),
+                Origin::Blank,
+                None,
+            )
+        })
+    }
+
+    /// Whether the array has its memory yet. See [`Array::empty`].
+    pub fn is_allocated(&self) -> bool {
+        self.buffer().is_allocated()
+    }
+
+    /// Allocates the array's memory now. See [`Array::empty`].
+    pub fn allocate(&self) -> Result<()> {
+        operator("allocate", &[self], || {
+            self.buffer().address(false).map(drop)
+        })
+    }
+
+    /// The extent of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// The step along each axis, in elements.
+    #[inline]
+    pub fn strides(&self) -> &[isize] {
+        &self.layout.strides
+    }
+
+    /// The number of axes.
+    #[inline]
+    pub fn ndim(&self) -> usize {
+        self.layout.shape.len()
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.layout.size()
+    }
+
+    /// The bytes that the elements take.
+    #[inline]
+    pub fn nbytes(&self) -> usize {
+        self.size() * self.dtype.size()
+    }
+
+    /// The type of the elements.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Where the array lives.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Whether the elements lie in row-major order without gaps.
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        self.layout.is_dense()
+    }
+
+    /// Whether the two arrays are views of one buffer.
+    #[inline]
+    pub fn shares_buffer(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.buffer(), other.buffer())
+    }
+
+    /// Waits for every earlier write to the array, and returns the error if one failed.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::ones(&[500, 500], DType::F32)?;
+    /// let product = a.matmul(&a)?;
+    /// product.wait_to_read()?;
+    /// assert!(product.is_allocated());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn wait_to_read(&self) -> Result<()> {
+        self.check_usable("wait_to_read")?;
+        runtime::wait_for(self.buffer(), false)
+    }
+
+    /// Waits for every earlier read and write of the array, and returns the error if a write failed.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::ones(&[500, 500], DType::F32)?;
+    /// let doubled = &a * 2;
+    /// a.wait_to_write()?;
+    /// assert!(doubled.is_allocated());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn wait_to_write(&self) -> Result<()> {
+        self.check_usable("wait_to_write")?;
+        runtime::wait_for(self.buffer(), true)
+    }
+}
+
+/// The none array.
+impl Default for Array {
+    fn default() -> Self {
+        Self::none()
+    }
+}
+
+/// Refuses the none array, and the array that a Rust operator gave in place of an error.
+pub fn check_usable(array: &Array) -> Result<()> {
+    array.check_usable("")
+}

@@ -1,0 +1,190 @@
+//! The memory behind arrays, and who still wants it.
+
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use ndweave_engine::Var;
+use ndweave_kernel::{Backend, Memory};
+use ndweave_layout::{Error, Result};
+
+use crate::foreign;
+
+/// Smaller buffers are bounded by the number of queued tasks, and are not worth counting.
+const COUNTED_FROM: usize = 4 << 10;
+/// The buffer has memory, or will once the engine reaches it.
+const COMMITTED: u8 = 1;
+/// No array refers to the buffer any more.
+const ORPHANED: u8 = 2;
+
+static ORPHANED_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// The memory that only pending work keeps alive.
+pub(crate) fn orphaned_bytes() -> usize {
+    ORPHANED_BYTES.load(Ordering::Relaxed)
+}
+
+pub(crate) enum Origin {
+    /// Zeroed on first use, unless that use overwrites it.
+    Blank,
+    /// The result of an operator, which writes all of it.
+    Result,
+    /// Memory that its owner can change unseen.
+    Foreign,
+    /// The none array.
+    None,
+    /// Stands in for the result of a Rust operator, which cannot return its error.
+    Refused(Error),
+}
+
+/// Bytes on a device. They are allocated by the first work that touches them.
+pub(crate) struct Buffer {
+    pub bytes: usize,
+    pub backend: &'static dyn Backend,
+    pub origin: Origin,
+    memory: OnceLock<Memory>,
+    /// Absent until the engine is involved, which for small arrays is never.
+    var: OnceLock<Var>,
+    /// Unlike the `Arc`'s count, this does not depend on how far the engine has got.
+    handles: AtomicUsize,
+    state: AtomicU8,
+    /// One more than the buffer's place in the window, or 0. Used only under the runtime's lock.
+    pub window_slot: AtomicUsize,
+}
+
+impl Buffer {
+    /// The address of the first byte. `will_overwrite` promises that old contents do not matter.
+    #[inline]
+    pub fn address(&self, will_overwrite: bool) -> Result<*mut u8> {
+        if let Some(memory) = self.memory.get() {
+            return Ok(memory.address());
+        }
+        let zeroed = matches!(self.origin, Origin::Blank) && !will_overwrite;
+        let memory = self.backend.allocate(self.bytes, zeroed)?;
+        self.commit();
+        // Of two first readers, one wins and the other's block goes back.
+        Ok(self.memory.get_or_init(|| memory).address())
+    }
+
+    pub fn is_allocated(&self) -> bool {
+        self.memory.get().is_some()
+    }
+
+    #[inline]
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.origin, Origin::Foreign)
+    }
+
+    /// The engine's variable. Asking for it means that a task is about to use the buffer.
+    pub fn var(&self) -> &Var {
+        self.commit();
+        self.var.get_or_init(Var::default)
+    }
+
+    /// Whether the engine has nothing that must come before this access, and no failure for it.
+    #[inline]
+    pub fn is_ready(&self, writes: bool) -> bool {
+        self.var.get().is_none_or(|var| {
+            if writes {
+                var.is_writable()
+            } else {
+                var.is_readable()
+            }
+        })
+    }
+
+    /// Whether an array still refers to the buffer. Once none does, none will.
+    #[inline]
+    pub fn is_held(&self) -> bool {
+        self.handles.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether the buffer counts among the [`orphaned_bytes`].
+    pub fn is_orphaned(&self) -> bool {
+        self.state.load(Ordering::Relaxed) == COMMITTED | ORPHANED
+    }
+
+    #[inline]
+    fn commit(&self) {
+        self.enter(COMMITTED);
+    }
+
+    #[inline]
+    fn enter(&self, state: u8) {
+        let is_new = self.bytes >= COUNTED_FROM && self.state.load(Ordering::Relaxed) & state == 0;
+        if is_new && self.state.fetch_or(state, Ordering::Relaxed) == (COMMITTED | ORPHANED) ^ state
+        {
+            ORPHANED_BYTES.fetch_add(self.bytes, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        if self.is_orphaned() {
+            ORPHANED_BYTES.fetch_sub(self.bytes, Ordering::Relaxed);
+        }
+    }
+}
+
+/// An array's claim on a buffer. Pending work holds the bare `Arc` instead.
+pub(crate) struct Handle {
+    pub buffer: Arc<Buffer>,
+    /// Dropped after `buffer`, whose end it may have to follow up.
+    _reaper: Option<foreign::Reaper>,
+}
+
+impl Handle {
+    #[inline]
+    pub fn new(
+        bytes: usize,
+        backend: &'static dyn Backend,
+        origin: Origin,
+        memory: Option<Memory>,
+    ) -> Self {
+        let state = if memory.is_some() && bytes >= COUNTED_FROM {
+            COMMITTED
+        } else {
+            0
+        };
+        Self::counted(Arc::new(Buffer {
+            bytes,
+            backend,
+            origin,
+            memory: memory.map_or_else(OnceLock::new, OnceLock::from),
+            var: OnceLock::new(),
+            handles: AtomicUsize::new(1),
+            state: AtomicU8::new(state),
+            window_slot: AtomicUsize::new(0),
+        }))
+    }
+
+    #[inline]
+    fn counted(buffer: Arc<Buffer>) -> Self {
+        Self {
+            _reaper: if buffer.is_foreign() {
+                Some(foreign::Reaper)
+            } else {
+                None
+            },
+            buffer,
+        }
+    }
+}
+
+impl Clone for Handle {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.buffer.handles.fetch_add(1, Ordering::Relaxed);
+        Self::counted(self.buffer.clone())
+    }
+}
+
+impl Drop for Handle {
+    #[inline]
+    fn drop(&mut self) {
+        if self.buffer.handles.fetch_sub(1, Ordering::Relaxed) == 1 {
+            self.buffer.enter(ORPHANED);
+        }
+    }
+}

@@ -1,0 +1,495 @@
+//! From an elementwise formula and its operands to a step.
+//!
+//! A [`Formula`] is written once, over IR values. That is all it takes for the operator to work on
+//! every dtype, to broadcast, to fuse and to run on any back end.
+
+use ndweave_kernel::{Backend, Builder, Executable, Op, Program, Reduce, Value};
+use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Strides, Tuple, ensure, rules};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::buffer::Origin;
+use crate::device::check_together;
+use crate::runtime::{self, Access};
+use crate::window::{Source, Step, View, on_long_axes};
+use crate::{Array, current_device};
+
+/// How the dtypes of a formula's operands decide what it computes in, and gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Typing {
+    /// The promoted dtype.
+    Arithmetic,
+    /// The promoted dtype, and floats are refused.
+    Bitwise,
+    /// The least float that holds the promoted dtype.
+    Float,
+    /// The promoted dtype if it is a float, and otherwise `float64`.
+    Quotient,
+    /// Computes in the promoted dtype, and gives `bool`.
+    Predicate,
+    /// The promoted dtype, not widened, for formulas that only move values.
+    Move,
+}
+
+/// What an elementwise operator computes at one point.
+pub struct Formula {
+    /// The name in errors and traces.
+    pub name: &'static str,
+    /// See [`Typing`].
+    pub typing: Typing,
+    /// How many leading operands keep their own dtype and take no part in promotion.
+    pub untyped: usize,
+    /// Builds the result. The other operands arrive in one wide dtype.
+    pub build: for<'a> fn(&[Value<'a>]) -> Value<'a>,
+}
+
+/// Defines static [`Formula`]s, each as `NAME = "name", Typing, |operands| result;`. A number in
+/// brackets after the typing is [`Formula::untyped`].
+#[macro_export]
+macro_rules! formulas {
+    ($($(#[$doc:meta])* $visibility:vis $static:ident = $name:expr, $typing:ident $([$untyped:literal])?,
+        |$($operand:ident),*| $body:expr;)*) => {$(
+        $(#[$doc])*
+        $visibility static $static: $crate::formula::Formula = $crate::formula::Formula {
+            name: $name,
+            typing: $crate::formula::Typing::$typing,
+            untyped: 0 $(+ $untyped)?,
+            build: |operands| {
+                let &[$($operand),*] = operands else { unreachable!("{} has other operands", $name) };
+                $body
+            },
+        };
+    )*};
+}
+
+formulas! {
+    /// The operand itself.
+    pub COPY = "copy", Move, |x| x;
+}
+
+/// An operand of a formula.
+#[derive(Clone, Copy)]
+pub enum Arg<'a> {
+    /// An array, which is broadcast.
+    Array(&'a Array),
+    /// A number, which takes the dtype of the arrays beside it.
+    Scalar(Scalar),
+    /// The `int64` sum of each index times a stride, one for each axis of the result.
+    Position(&'a [isize]),
+}
+
+impl<'a> Arg<'a> {
+    /// The operand, if it is an array.
+    #[inline]
+    pub fn array(&self) -> Option<&'a Array> {
+        if let Self::Array(array) = self {
+            Some(array)
+        } else {
+            None
+        }
+    }
+}
+
+/// The dtypes of one use of a formula.
+#[derive(Clone, Copy, Debug)]
+pub struct Types {
+    /// What the operands promote to.
+    pub promoted: DType,
+    /// What the formula computes in, before widening.
+    pub compute: DType,
+    /// What its result is converted to.
+    pub result: DType,
+}
+
+impl Types {
+    /// Computes in `dtype`, and gives that.
+    pub fn all(dtype: DType) -> Self {
+        Self {
+            promoted: dtype,
+            compute: dtype,
+            result: dtype,
+        }
+    }
+
+    /// The same, with another result.
+    #[must_use]
+    pub fn giving(self, result: DType) -> Self {
+        Self { result, ..self }
+    }
+}
+
+impl Typing {
+    /// The dtypes for operands that promote to `promoted`.
+    #[inline]
+    pub fn resolve(self, promoted: DType) -> Result<Types> {
+        let compute = match self {
+            Self::Float => promoted.to_float(),
+            Self::Quotient if !promoted.is_float() => DType::F64,
+            _ => promoted,
+        };
+        let is_defined = self != Self::Bitwise || !promoted.is_float();
+        ensure!(
+            is_defined,
+            DType,
+            "it needs integers or bools, not {promoted}; convert with `astype`, or use the logical operators"
+        );
+        Ok(Types {
+            promoted,
+            compute,
+            result: if self == Self::Predicate {
+                DType::Bool
+            } else {
+                compute
+            },
+        })
+    }
+}
+
+/// A formula and its operands.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    formula: &'static Formula,
+    args: &'a [Arg<'a>],
+    /// The dtypes. A dialect with other habits than NumPy's may change them.
+    pub types: Types,
+}
+
+impl Formula {
+    /// A call with NumPy's dtypes, under which a scalar decides only the kind of the result.
+    #[inline]
+    pub fn with<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
+        args.iter()
+            .filter_map(Arg::array)
+            .try_for_each(|array| array.check_usable(self.name))?;
+        let typed = &args[self.untyped..];
+        let mut promoted = typed
+            .iter()
+            .filter_map(Arg::array)
+            .map(Array::dtype)
+            .fold(DType::Bool, DType::promote);
+        let scalars = || {
+            typed.iter().filter_map(|arg| {
+                if let Arg::Scalar(value) = arg {
+                    Some(*value)
+                } else {
+                    None
+                }
+            })
+        };
+        for scalar in scalars() {
+            promoted = match scalar {
+                Scalar::Float(_) if !promoted.is_float() => DType::F64,
+                Scalar::Int(_) if promoted == DType::Bool => DType::I64,
+                Scalar::UInt(_) if promoted == DType::Bool => DType::U64,
+                _ => promoted,
+            };
+        }
+        let mut types = self
+            .typing
+            .resolve(promoted)
+            .map_err(|error| error.named(self.name))?;
+        if types.compute.is_integer() && self.typing != Typing::Move {
+            // `uint8 > -1` must not compare with 255.
+            let (least, greatest) = types.compute.exact_integers();
+            if let Some(outsider) =
+                scalars().find(|scalar| !(least..=greatest).contains(&scalar.to_i128()))
+            {
+                let fits = matches!(outsider, Scalar::Int(_)) && promoted != DType::U64;
+                let wraps = self.typing != Typing::Predicate;
+                types.compute = if fits {
+                    DType::I64
+                } else if wraps {
+                    promoted
+                } else {
+                    DType::F64
+                };
+            }
+        }
+        Ok(Call {
+            formula: self,
+            args,
+            types,
+        })
+    }
+
+    /// A call with the given dtypes.
+    #[inline]
+    pub fn typed<'a>(&'static self, args: &'a [Arg<'a>], types: Types) -> Call<'a> {
+        Call {
+            formula: self,
+            args,
+            types,
+        }
+    }
+}
+
+impl Call<'_> {
+    pub(crate) fn name(&self) -> &'static str {
+        self.formula.name
+    }
+
+    #[inline]
+    fn arrays(&self) -> impl Iterator<Item = &Array> {
+        self.args.iter().filter_map(Arg::array)
+    }
+
+    #[inline]
+    fn shape(&self) -> Result<Shape> {
+        let mut arrays = self.arrays();
+        let first = Shape::from_slice(arrays.next().map_or(&[], Array::shape));
+        arrays.try_fold(first, |shape, array| match *shape == *array.shape() {
+            true => Ok(shape),
+            false => rules::broadcast(&shape, array.shape()),
+        })
+    }
+
+    #[inline]
+    fn new_result(&self, shape: Shape) -> Result<Array> {
+        let device = self
+            .arrays()
+            .next()
+            .map_or_else(current_device, Array::device);
+        Array::new(shape, self.types.result, device, Origin::Result, None)
+    }
+
+    #[inline]
+    fn named<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        body().map_err(|error| error.named(self.formula.name))
+    }
+
+    /// Computes into a new array, in the shape to which the operands broadcast.
+    #[inline]
+    pub fn evaluate(&self) -> Result<Array> {
+        self.named(|| {
+            let result = self.new_result(self.shape()?)?;
+            self.issue(result.shape(), None, &result)?;
+            Ok(result)
+        })
+    }
+
+    /// Computes into a new array of a shape to which the operands broadcast.
+    pub fn evaluate_over(&self, shape: &[usize]) -> Result<Array> {
+        let result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+        self.write_to(&result)?;
+        Ok(result)
+    }
+
+    /// Computes into `target`, converting to its dtype. Operands that overlap it are read first.
+    #[inline]
+    pub fn write_to(&self, target: &Array) -> Result<()> {
+        target.check_usable(self.formula.name)?;
+        self.named(|| {
+            target.check_writable()?;
+            self.arrays()
+                .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
+            if self
+                .arrays()
+                .any(|array| array.overlaps(target) && !array.is_same_view(target))
+            {
+                let result = self.evaluate_over(target.shape())?;
+                return COPY
+                    .typed(&[Arg::Array(&result)], Types::all(result.dtype()))
+                    .issue(target.shape(), None, target);
+            }
+            self.issue(target.shape(), None, target)
+        })
+    }
+
+    /// Computes, and reduces over `axes`, which remain with length 1. The result's dtype is wide.
+    pub fn reduce(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+        self.named(|| {
+            let shape = self.shape()?;
+            let result = self.new_result(rules::reduced(&shape, axes, true))?;
+            if shape.contains(&0) && result.size() > 0 {
+                let identity =
+                    matches!(op, Reduce::Sum | Reduce::Product).then_some(op == Reduce::Product);
+                ensure!(
+                    identity.is_some(),
+                    Shape,
+                    "an array of shape {} has no values to choose from",
+                    Tuple(&shape)
+                );
+                result.fill(identity == Some(true))?;
+            }
+            self.issue(&shape, Some((op, axes)), &result)?;
+            Ok(result)
+        })
+    }
+
+    fn issue(
+        &self,
+        shape: &[usize],
+        reduction: Option<(Reduce, AxisSet)>,
+        target: &Array,
+    ) -> Result<()> {
+        self.arrays()
+            .try_for_each(|array| check_together(array.device(), target.device()))?;
+        let size = shape.iter().product();
+        if size == 0 {
+            return Ok(());
+        }
+        let (
+            Self {
+                formula,
+                args,
+                types,
+            },
+            backend,
+        ) = (*self, target.buffer().backend);
+        let wide = if formula.typing == Typing::Move {
+            types.compute
+        } else {
+            types.compute.wide()
+        };
+        let mut sources = SmallVec::new();
+        let mut inputs = [DType::Bool; MAX_OPERANDS];
+        for (arg, dtype) in args.iter().zip(&mut inputs) {
+            *dtype = match *arg {
+                Arg::Array(array) => {
+                    sources.push(Source::View(View::new(array, shape, size)));
+                    array.dtype()
+                }
+                Arg::Scalar(value) => {
+                    sources.push(Source::Scalar(scalar_bits(value, types.promoted, wide)));
+                    wide
+                }
+                Arg::Position(strides) => {
+                    sources.push(Source::Position(
+                        on_long_axes(shape, strides.iter().copied()).collect::<Strides>(),
+                    ));
+                    DType::I64
+                }
+            };
+        }
+        let (mut space, mut reduced) = (Shape::new(), AxisSet::default());
+        for (axis, extent) in on_long_axes(shape, shape.iter().copied().enumerate()) {
+            if reduction.is_some_and(|(_, axes)| axes.contains(axis)) {
+                reduced = reduced.with(space.len());
+            }
+            space.push(extent);
+        }
+        let signature = Signature {
+            formula: std::ptr::from_ref(formula).addr(),
+            backend: std::ptr::from_ref(backend).addr(),
+            inputs,
+            wide,
+            result: types.result,
+            stored: target.dtype(),
+            reduce: reduction.map(|(op, _)| op).filter(|_| !reduced.is_empty()),
+        };
+        let access = Access::writing(target.nbytes(), target.buffer());
+        let target = View::new(target, shape, size);
+        runtime::issue(|runtime| {
+            let kernel = runtime
+                .kernels
+                .get(formula, args.len(), signature, backend)?;
+            runtime.add_step(Step {
+                kernel,
+                shape: space,
+                reduced,
+                sources,
+                target,
+                access,
+            });
+            Ok(())
+        })
+    }
+}
+
+/// A scalar beside 16-bit floats is rounded to them first, as an array of it would be.
+#[inline]
+fn scalar_bits(value: Scalar, promoted: DType, wide: DType) -> u64 {
+    match promoted {
+        DType::F16 | DType::BF16 => {
+            Scalar::from_bits(value.to_bits(promoted), promoted).to_bits(wide)
+        }
+        _ => value.to_bits(wide),
+    }
+}
+
+/// The most operands that a formula has.
+const MAX_OPERANDS: usize = 8;
+
+/// Everything that the program of a step depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Signature {
+    formula: usize,
+    backend: usize,
+    inputs: [DType; MAX_OPERANDS],
+    wide: DType,
+    result: DType,
+    stored: DType,
+    reduce: Option<Reduce>,
+}
+
+/// A formula at particular dtypes: its IR, for fusing, and its code, for running alone.
+pub(crate) struct Kernel {
+    pub name: &'static str,
+    pub program: Program,
+    pub executable: Box<dyn Executable>,
+    /// Cheap operations for each element.
+    pub cost: usize,
+    pub is_copy: bool,
+}
+
+/// The kernels that have been used. There are only so many formulas and dtypes, so they are kept.
+#[derive(Default)]
+pub(crate) struct Kernels(FxHashMap<Signature, &'static Kernel>);
+
+impl Kernels {
+    #[inline]
+    fn get(
+        &mut self,
+        formula: &Formula,
+        arity: usize,
+        signature: Signature,
+        backend: &dyn Backend,
+    ) -> Result<&'static Kernel> {
+        if let Some(kernel) = self.0.get(&signature) {
+            return Ok(kernel);
+        }
+        let kernel = Box::leak(Box::new(Kernel::new(formula, arity, signature, backend)?));
+        Ok(*self.0.entry(signature).or_insert(kernel))
+    }
+}
+
+impl Kernel {
+    #[cold]
+    fn new(
+        formula: &Formula,
+        arity: usize,
+        signature: Signature,
+        backend: &dyn Backend,
+    ) -> Result<Self> {
+        let builder = Builder::default();
+        let mut operands: Vec<_> = signature.inputs[..arity]
+            .iter()
+            .map(|&dtype| builder.input(dtype))
+            .collect();
+        operands[formula.untyped..]
+            .iter_mut()
+            .for_each(|operand| *operand = operand.cast(signature.wide));
+        builder.output(
+            (formula.build)(&operands)
+                .cast(signature.result)
+                .cast(signature.stored),
+            signature.reduce,
+        );
+        let program = builder.finish();
+        let cost = program
+            .nodes
+            .iter()
+            .map(|node| node.op.cost())
+            .sum::<usize>()
+            + 1;
+        let is_copy = matches!(program.nodes[..], [node] if node.op == Op::Input(0))
+            && signature.reduce.is_none();
+        Ok(Self {
+            name: formula.name,
+            executable: backend.compile(&program)?,
+            program,
+            cost,
+            is_copy,
+        })
+    }
+}

@@ -1,0 +1,246 @@
+//! Copies between arrays and the caller's memory.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ndweave_kernel::{Serial, Threads};
+use ndweave_layout::{
+    DType, Device, Element, Result, Scalar, Shape, Tuple, checked_size, ensure, error,
+};
+
+use crate::array::operator;
+use crate::buffer::{Buffer, Origin};
+use crate::device::backend;
+use crate::runtime::{self, Pool};
+use crate::{Array, current_device};
+
+/// Up to this many bytes are copied by the calling thread alone.
+const SMALL_COPY: usize = 256 << 10;
+
+/// Makes an array on the current device from its elements' bytes, in row-major order.
+pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> {
+    let (size, given) = (checked_size(shape)?, bytes.len() / dtype.size());
+    ensure!(
+        size * dtype.size() == bytes.len(),
+        Shape,
+        "{given} values cannot fill the shape {}",
+        Tuple(shape)
+    );
+    let device = current_device();
+    let backend = backend(device)?;
+    let memory = backend.allocate(bytes.len(), false)?;
+    // SAFETY: the block is that long, and nothing else knows of it yet.
+    let upload =
+        |threads: &dyn Threads| unsafe { backend.upload(bytes, memory.address(), threads) };
+    if bytes.len() <= SMALL_COPY {
+        upload(&Serial)
+    } else {
+        upload(&Pool(&runtime::engine()))
+    }?;
+    Array::new(
+        Shape::from_slice(shape),
+        dtype,
+        device,
+        Origin::Result,
+        Some(memory),
+    )
+}
+
+/// Makes an array in main memory, whose bytes `fill` writes in place.
+pub fn from_writer(
+    shape: &[usize],
+    dtype: DType,
+    device: Device,
+    fill: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<Array> {
+    ensure!(device.is_host(), Device, "{device} is not in main memory");
+    let bytes = checked_size(shape)? * dtype.size();
+    let memory = backend(device)?.allocate(bytes, false)?;
+    // SAFETY: the block is that long and initialised, and nothing else knows of it yet.
+    fill(unsafe { std::slice::from_raw_parts_mut(memory.address(), bytes) })?;
+    Array::new(
+        Shape::from_slice(shape),
+        dtype,
+        device,
+        Origin::Result,
+        Some(memory),
+    )
+}
+
+/// The caller's memory, lent to a task for as long as the caller waits.
+struct Loan(*mut [u8]);
+
+// SAFETY: a loan is only used under its mutex, while the lender is blocked in `read_bytes`.
+unsafe impl Send for Loan {}
+
+/// Ends a loan however the wait ends. If the copy is under way, it waits for that.
+struct Recall(Arc<Mutex<Option<Loan>>>);
+
+impl Drop for Recall {
+    fn drop(&mut self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+/// Waits for the array, and copies its elements' bytes to `to` in row-major order.
+pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
+    array.check_usable("read")?;
+    let (size, room) = (array.size(), to.len() / array.dtype().size());
+    ensure!(
+        to.len() == array.nbytes(),
+        Shape,
+        "the array has {size} elements, but there is room for {room}"
+    );
+    if to.is_empty() {
+        return array.wait_to_read();
+    }
+    if !array.is_contiguous() {
+        return read_bytes(&array.copy()?, to);
+    }
+    let start = array.layout.offset as usize * array.dtype().size();
+    // SAFETY: the array is these bytes of its buffer. Both calls below hold it for reading: one
+    // through the runtime's lock, the other through the engine.
+    let download = move |buffer: &Buffer, to: &mut [u8], threads: &dyn Threads| unsafe {
+        buffer
+            .backend
+            .download(buffer.address(false)?.add(start), to, threads)
+    };
+    let buffer = array.buffer();
+    if to.len() <= SMALL_COPY {
+        array.wait_to_read()?;
+        if let Some(outcome) = runtime::if_readable(buffer, || download(buffer, to, &Serial)) {
+            return outcome;
+        }
+    }
+    let cost = to.len() / 4;
+    let recall = Recall(Arc::new(Mutex::new(Some(Loan(to)))));
+    let (loan, source) = (recall.0.clone(), buffer.clone());
+    runtime::read_in_task(buffer, cost, move |threads| {
+        match &*loan.lock().unwrap_or_else(PoisonError::into_inner) {
+            // SAFETY: the loan has not been recalled, so `to` is still borrowed exclusively.
+            Some(Loan(to)) => download(&source, unsafe { &mut **to }, threads),
+            None => Ok(()),
+        }
+    })
+}
+
+/// The value of an array with one element.
+pub fn scalar(array: &Array) -> Result<Scalar> {
+    array.check_usable("item")?;
+    let (size, shape) = (array.size(), Tuple(array.shape()));
+    ensure!(
+        size == 1,
+        Shape,
+        "an array of shape {shape} has {size} elements, not one; index or reduce it first"
+    );
+    let (mut bytes, used) = ([0; 8], array.dtype().size());
+    let start = if cfg!(target_endian = "big") {
+        8 - used
+    } else {
+        0
+    };
+    read_bytes(array, &mut bytes[start..start + used])?;
+    Ok(Scalar::from_bits(u64::from_ne_bytes(bytes), array.dtype()))
+}
+
+pub(crate) fn check_element<T: Element>(dtype: DType) -> Result<()> {
+    ensure!(
+        T::DTYPE == dtype,
+        DType,
+        "the array holds {dtype}, not {}; convert it with `astype`",
+        T::DTYPE
+    );
+    Ok(())
+}
+
+impl Array {
+    /// Copies row-major values into a new array.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[1u8, 2, 3, 4, 5, 6], &[2, 3])?;
+    /// assert_eq!((a.shape(), a.dtype()), (&[2, 3][..], DType::U8));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn from_slice<T: Element>(values: &[T], shape: &[usize]) -> Result<Self> {
+        // SAFETY: no element type has padding.
+        let bytes =
+            unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) };
+        operator("from_slice", &[], || from_bytes(bytes, shape, T::DTYPE))
+    }
+
+    /// Overwrites the array with row-major values. The slice is free again when this returns.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let (a, mut back) = (Array::empty(&[2], DType::I32)?, [0; 2]);
+    /// a.copy_from_slice(&[7, 8])?;
+    /// a.copy_to_slice(&mut back)?;
+    /// assert_eq!(back, [7, 8]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn copy_from_slice<T: Element>(&self, values: &[T]) -> Result<()> {
+        operator("copy_from_slice", &[self], || {
+            check_element::<T>(self.dtype())?;
+            self.assign(Self::from_slice(values, self.shape())?)
+        })
+    }
+
+    /// Waits for the array, and copies its elements out in row-major order.
+    /// See [`Array::copy_from_slice`].
+    pub fn copy_to_slice<T: Element>(&self, values: &mut [T]) -> Result<()> {
+        /// Reinterpreted or foreign memory can hold any byte where a `bool` belongs.
+        struct Bools<'a>(&'a mut [u8]);
+        impl Drop for Bools<'_> {
+            fn drop(&mut self) {
+                self.0
+                    .iter_mut()
+                    .for_each(|byte| *byte = u8::from(*byte != 0));
+            }
+        }
+        operator("copy_to_slice", &[self], || {
+            check_element::<T>(self.dtype())
+        })?;
+        // SAFETY: any bits are a valid element, except for `bool`, which `Bools` repairs before
+        // `values` can be seen again.
+        let bytes = unsafe {
+            std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values))
+        };
+        if T::DTYPE == DType::Bool {
+            read_bytes(self, Bools(bytes).0)
+        } else {
+            read_bytes(self, bytes)
+        }
+    }
+
+    /// Waits for the array, and returns its elements in row-major order.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::arange(0, 3, 1, DType::I64)?.to_vec::<i64>()?, [0, 1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        operator("to_vec", &[self], || {
+            check_element::<T>(self.dtype())?;
+            let refused = |_| error!(OutOfMemory, "cannot allocate {} bytes", self.nbytes());
+            values.try_reserve_exact(self.size()).map_err(refused)
+        })?;
+        values.resize(self.size(), T::default());
+        self.copy_to_slice(&mut values)?;
+        Ok(values)
+    }
+
+    /// Waits for an array with one element, and returns that.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::ones(&[2, 3], DType::F64)?.sum(..)?.item::<f64>()?, 6.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn item<T: Element>(&self) -> Result<T> {
+        let mut value = [T::default()];
+        self.copy_to_slice(&mut value)?;
+        Ok(value[0])
+    }
+}

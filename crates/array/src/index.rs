@@ -1,0 +1,274 @@
+//! NumPy's indexing, for reading and writing.
+
+use ndweave_kernel::IndexMode;
+use ndweave_layout::{DType, Layout, Result, Slice, Tuple, checked_size, ensure, resolve_index};
+
+use crate::array::operator;
+use crate::formula::{Arg, Types};
+use crate::ops::gather::Selection;
+use crate::ops::{Operand, WHERE};
+use crate::{Array, with_device};
+
+/// One part of an index, as between the commas of NumPy's `a[...]`. See [`idx!`](crate::idx).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Index {
+    /// One position, whose axis is removed.
+    At(i64),
+    /// A range of positions.
+    Slice(Slice),
+    /// A new axis of length 1.
+    NewAxis,
+    /// All the axes that the other parts leave over.
+    Ellipsis,
+    /// Positions in row-major order, and their shape. They are checked at the call.
+    List(Vec<i64>, Vec<usize>),
+    /// An array of positions, which are checked when the work runs. An array of `bool` is a mask,
+    /// and the call waits for it, since the shape of the result depends on its values.
+    Array(Array),
+}
+
+/// Builds the argument of [`Array::index`] and [`Array::assign_at`] from positions, ranges, lists,
+/// arrays and [`Index`] values.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let a = Array::zeros(&[4, 5, 6], DType::F32)?;
+/// assert_eq!(a.index(&idx![1..3, -1, Index::NewAxis, [0, 5, 5]])?.shape(), [3, 2, 1]);
+/// # Ok::<(), Error>(())
+/// ```
+#[macro_export]
+macro_rules! idx {
+    ($($part:expr),* $(,)?) => { [$($crate::Index::from($part)),*] };
+}
+
+macro_rules! index_from {
+    ($($($source:ty)|+ => $convert:expr;)*) => {$($(
+        impl From<$source> for Index {
+            fn from(part: $source) -> Self {
+                $convert(part)
+            }
+        }
+    )+)*};
+}
+
+index_from! {
+    i32 | i64 | isize | usize => |position| Index::At(i64::try_from(position).unwrap_or(i64::MAX));
+    Slice | std::ops::RangeFull => |range| Index::Slice(Slice::from(range));
+    &[i64] => |positions: &[i64]| Index::List(positions.to_vec(), vec![positions.len()]);
+    &Array => |array: &Array| Index::Array(array.clone());
+    Array => Index::Array;
+}
+
+macro_rules! index_from_ranges {
+    ($($range:ident)*) => {$(
+        impl<T> From<std::ops::$range<T>> for Index where Slice: From<std::ops::$range<T>> {
+            fn from(range: std::ops::$range<T>) -> Self {
+                Self::Slice(range.into())
+            }
+        }
+    )*};
+}
+
+index_from_ranges!(Range RangeFrom RangeTo);
+
+impl<const N: usize> From<[i64; N]> for Index {
+    fn from(positions: [i64; N]) -> Self {
+        positions[..].into()
+    }
+}
+
+impl Index {
+    fn is_basic(&self) -> bool {
+        !matches!(self, Self::List(..) | Self::Array(_))
+    }
+
+    fn mask(&self) -> Option<&Array> {
+        if let Self::Array(array) = self
+            && array.dtype() == DType::Bool
+        {
+            Some(array)
+        } else {
+            None
+        }
+    }
+
+    /// How many of the array's axes the part stands for.
+    fn axes(&self) -> usize {
+        match self {
+            Self::NewAxis | Self::Ellipsis => 0,
+            _ => self.mask().map_or(1, Array::ndim),
+        }
+    }
+}
+
+/// Applies the basic parts of an index. Each other part is given to `advanced`, with its first axis
+/// in the layout so far and in the original, and returns how many axes of the layout it covers.
+#[inline]
+fn apply(
+    array: &Array,
+    index: &[Index],
+    mut advanced: impl FnMut(&Index, &mut Layout, usize, usize) -> Result<usize>,
+) -> Result<Layout> {
+    let (rank, used) = (array.ndim(), index.iter().map(Index::axes).sum::<usize>());
+    ensure!(
+        used <= rank,
+        Index,
+        "{used} indices are too many for the shape {}",
+        Tuple(array.shape())
+    );
+    let ellipses = index
+        .iter()
+        .filter(|part| matches!(part, Index::Ellipsis))
+        .count();
+    ensure!(ellipses <= 1, Index, "an index can have only one ellipsis");
+    let (mut layout, mut axis, mut original) = (array.layout.clone(), 0, 0);
+    for part in index {
+        axis += match *part {
+            Index::At(position) => {
+                layout.select(axis, resolve_index(position, original, layout.shape[axis])?);
+                0
+            }
+            Index::Slice(range) => layout.slice(axis, range).map(|()| 1)?,
+            Index::NewAxis => {
+                layout.insert_axis(axis, 1);
+                1
+            }
+            Index::Ellipsis => {
+                original += rank - used;
+                rank - used
+            }
+            Index::List(..) | Index::Array(_) => advanced(part, &mut layout, axis, original)?,
+        };
+        original += part.axes();
+    }
+    if layout.shape.len() > rank {
+        checked_size(&layout.shape)?;
+    }
+    Ok(layout)
+}
+
+/// The view that an index gives, unless it has a list or an array.
+#[inline]
+pub fn basic_view(array: &Array, index: &[Index]) -> Option<Result<Array>> {
+    let view = || Ok(array.view(apply(array, index, |_, _, _, _| Ok(0))?));
+    index
+        .iter()
+        .all(Index::is_basic)
+        .then(|| operator("index", &[array], view))
+}
+
+fn check_mask(mask: &Array, covered: &[usize]) -> Result<()> {
+    let (shape, axes) = (Tuple(mask.shape()), Tuple(covered));
+    ensure!(
+        mask.shape() == covered,
+        Index,
+        "a mask of shape {shape} does not match axes of length {axes}"
+    );
+    Ok(())
+}
+
+/// The elements that an index with lists or arrays selects.
+fn select(array: &Array, index: &[Index]) -> Result<Selection> {
+    let mut picks = Vec::new();
+    let layout = apply(array, index, |part, layout, axis, original| match part {
+        Index::List(positions, shape) => {
+            positions
+                .iter()
+                .try_for_each(|&at| resolve_index(at, original, layout.shape[axis]).map(drop))?;
+            picks.push((
+                axis,
+                original,
+                with_device(array.device(), || Array::from_slice(positions, shape))?,
+            ));
+            Ok(1)
+        }
+        Index::Array(mask) if mask.dtype() == DType::Bool => {
+            let covered = axis..axis + mask.ndim();
+            check_mask(mask, &layout.shape[covered.clone()])?;
+            let mut flat = mask.flat_nonzero()?;
+            let mut merged = layout.shape.clone();
+            merged.drain(covered.clone());
+            merged.insert(axis, mask.size());
+            if let Some(merged) = layout.reshaped(&merged) {
+                *layout = merged;
+                picks.push((axis, original, flat));
+                return Ok(1);
+            }
+            for at in covered.rev() {
+                picks.push((at, original + at - axis, flat.rem(layout.shape[at])?));
+                flat = flat.floor_divide(layout.shape[at])?;
+            }
+            Ok(mask.ndim())
+        }
+        Index::Array(positions) => {
+            picks.push((axis, original, positions.clone()));
+            Ok(1)
+        }
+        _ => Ok(0),
+    })?;
+    // The new axes stand where the indexed ones stood, unless something lies between those.
+    let is_indexed = |part: &Index| !part.is_basic() || matches!(part, Index::At(_));
+    let mut rest = index
+        .iter()
+        .skip_while(|part| !is_indexed(part))
+        .skip_while(|part| is_indexed(part));
+    let first = picks.iter().map(|&(axis, ..)| axis).min().unwrap_or(0);
+    Selection::new(layout, &picks, if rest.any(is_indexed) { 0 } else { first })
+}
+
+impl Array {
+    /// The elements that `index` selects, by NumPy's rules: a view, or a copy if the index has a
+    /// list or an array.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::arange(0, 6, 1, DType::I32)?.reshape(&[2, 3])?;
+    /// assert_eq!(a.index(&idx![.., 1])?.to_vec::<i32>()?, [1, 4]);
+    /// assert_eq!(a.index(&idx![[1, 0], [0, 2]])?.to_vec::<i32>()?, [3, 2]);
+    /// assert_eq!(a.index(&idx![a.gt(3)?])?.to_vec::<i32>()?, [4, 5]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn index(&self, index: &[Index]) -> Result<Self> {
+        basic_view(self, index).unwrap_or_else(|| {
+            operator("index", &[self], || {
+                select(self, index)?.gather("index", self, IndexMode::Checked)
+            })
+        })
+    }
+
+    /// Writes `value`, broadcast and converted, to the elements that `index` selects. Where a
+    /// position appears twice, the last value stays.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::zeros(&[4], DType::I32)?;
+    /// a.assign_at(&idx![[0, -1]], 7)?;
+    /// a.assign_at(&idx![1..], a.slice(..-1)?)?;
+    /// assert_eq!(a.to_vec::<i32>()?, [7, 7, 0, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn assign_at<'a>(&self, index: &[Index], value: impl Into<Operand<'a>>) -> Result<()> {
+        let value = value.into();
+        if let Some(view) = basic_view(self, index) {
+            return view?.assign(value);
+        }
+        value
+            .arg()
+            .array()
+            .map_or(Ok(()), |value| value.check_usable("assign"))?;
+        operator("assign", &[self], || {
+            // Filling under a mask needs no positions, so it need not wait, and it fuses.
+            if let ([part], scalar @ Arg::Scalar(_)) = (index, value.arg())
+                && let Some(mask) = part.mask().filter(|mask| mask.ndim() <= self.ndim())
+            {
+                check_mask(mask, &self.shape()[..mask.ndim()])?;
+                let mut shape = mask.shape().to_vec();
+                shape.resize(self.ndim(), 1);
+                let args = [Arg::Array(&mask.reshape(&shape)?), scalar, Arg::Array(self)];
+                return WHERE.typed(&args, Types::all(self.dtype())).write_to(self);
+            }
+            select(self, index)?.scatter("assign", self, value.arg(), IndexMode::Checked)
+        })
+    }
+}

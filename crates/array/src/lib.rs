@@ -1,0 +1,32 @@
+//! Arrays, their operators, and the window that fuses them.
+//!
+//! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
+//! `Array`'s methods are public there; what only the other crates need is in free functions.
+
+mod array;
+mod buffer;
+mod device;
+mod display;
+#[allow(unsafe_code)]
+mod foreign;
+pub mod formula;
+#[allow(unsafe_code)]
+pub mod host;
+mod index;
+pub mod ops;
+pub mod runtime;
+#[allow(unsafe_code)]
+mod task;
+mod views;
+mod window;
+
+pub use array::{Array, check_usable};
+pub use device::{current_device, num_gpus, set_current_device, with_device};
+pub use index::{Index, basic_view};
+pub use ndweave_kernel::IndexMode;
+pub use ndweave_layout::{
+    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, bf16, f16,
+};
+pub use ops::{Axes, Operand, Order, Padding};
+pub use runtime::{flush, waitall};
+pub use task::{Completion, Inputs, Outputs, Task};

@@ -1,0 +1,181 @@
+//! Elementwise functions of two operands, which broadcast.
+
+use ndweave_kernel::{Binary, Unary, Value};
+use ndweave_layout::{Result, Scalar};
+
+use super::Operand;
+use super::unary::{RECIPROCAL, SQRT, SQUARE};
+use crate::formula::{Arg, Call, Formula};
+use crate::{Array, formulas};
+
+/// Each line gives a method with a known answer for its example, and the formula behind it.
+macro_rules! binary_operators {
+    ($($(#[$doc:meta])* $method:ident($left:literal, $right:literal) = $answer:literal,
+        $static:ident: $typing:ident, |$a:ident, $b:ident| $body:expr;)*) => {
+        formulas! {
+            $($(#[$doc])* pub $static = stringify!($method), $typing, |$a, $b| $body;)*
+        }
+
+        /// Elementwise arithmetic and comparisons, with an array or a number.
+        impl Array {$(
+            $(#[$doc])*
+            ///
+            /// ```
+            /// # use ndweave_array::*;
+            #[doc = concat!("let a = Array::from_slice(&[", stringify!($left), "], &[1])?;")]
+            #[doc = concat!("assert_eq!(a.", stringify!($method), "(", stringify!($right), ")?.to_string(), \"[", stringify!($answer), "]\");")]
+            /// # Ok::<(), Error>(())
+            /// ```
+            pub fn $method<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
+                call(&$static, &[Arg::Array(self), other.into().arg()])?.evaluate()
+            }
+        )*}
+    };
+}
+
+binary_operators! {
+    /// The sum.
+    add(7, 2) = 9, ADD: Arithmetic, |a, b| a + b;
+    /// The difference.
+    sub(7, 2) = 5, SUB: Arithmetic, |a, b| a - b;
+    /// The product.
+    mul(7, 2) = 14, MUL: Arithmetic, |a, b| a * b;
+    /// The quotient, which is a float even between integers.
+    div(7, 2) = 3.5, DIV: Quotient, |a, b| a / b;
+    /// The quotient rounded down. Between integers, a divisor of 0 gives 0.
+    floor_divide(7, -2) = -4, FLOOR_DIVIDE: Arithmetic, |a, b| floor_divide(a, b);
+    /// The remainder, with the sign of the divisor. Between integers, a divisor of 0 gives 0.
+    rem(7, -2) = -1, REM: Arithmetic, |a, b| remainder(a, b);
+    /// The power. Between integers, a negative exponent gives the truncated result.
+    pow(7, 2) = 49, POW: Arithmetic, |a, b| a.binary(Binary::Pow, b);
+    /// The greater of the two, or NaN.
+    maximum(7, 2) = 7, MAXIMUM: Arithmetic, |a, b| a.max(b);
+    /// The lesser of the two, or NaN.
+    minimum(7, 2) = 2, MINIMUM: Arithmetic, |a, b| a.min(b);
+    /// `sqrt(a² + b²)`, without overflow.
+    hypot(3, 4) = 5.0, HYPOT: Float, |a, b| a.binary(Binary::Hypot, b);
+    /// Whether the two are equal.
+    eq(7, 7) = true, EQ: Predicate, |a, b| a.eq(b);
+    /// Whether the two differ.
+    ne(7, 7) = false, NE: Predicate, |a, b| a.ne(b);
+    /// Whether this is less.
+    lt(7, 7) = false, LT: Predicate, |a, b| a.lt(b);
+    /// Whether this is less or equal.
+    le(7, 7) = true, LE: Predicate, |a, b| a.le(b);
+    /// Whether this is greater.
+    gt(7, 2) = true, GT: Predicate, |a, b| a.gt(b);
+    /// Whether this is greater or equal.
+    ge(2, 7) = false, GE: Predicate, |a, b| a.ge(b);
+    /// Whether neither is zero.
+    logical_and(7, 0) = false, LOGICAL_AND: Predicate, |a, b| a.ne(0.0) & b.ne(0.0);
+    /// Whether either is not zero.
+    logical_or(7, 0) = true, LOGICAL_OR: Predicate, |a, b| a.ne(0.0) | b.ne(0.0);
+    /// Whether exactly one is zero.
+    logical_xor(7, 2) = false, LOGICAL_XOR: Predicate, |a, b| a.ne(0.0) ^ b.ne(0.0);
+    /// The bits set in both, for integers and `bool`.
+    bitand(6, 3) = 2, BITAND: Bitwise, |a, b| a & b;
+    /// The bits set in either, for integers and `bool`.
+    bitor(6, 3) = 7, BITOR: Bitwise, |a, b| a | b;
+    /// The bits set in exactly one, for integers and `bool`.
+    bitxor(6, 3) = 5, BITXOR: Bitwise, |a, b| a ^ b;
+}
+
+formulas! {
+    CUBE = "pow", Arithmetic, |x| x * x * x;
+    /// The first operand limited to the other two.
+    pub CLIP = "clip", Arithmetic, |x, low, high| x.max(low).min(high);
+    IS_CLOSE = "is_close", Predicate, |a, b, relative, absolute| {
+        let gap = (a - b).abs();
+        a.eq(b) | (gap.le(absolute + relative * b.abs()) & gap.lt(f64::INFINITY))
+    };
+}
+
+/// Whether a truncated remainder has to move by one divisor to take the divisor's sign.
+fn changes_sign<'a>(remainder: Value<'a>, divisor: Value<'a>) -> Value<'a> {
+    remainder.ne(0.0) & (remainder.lt(0.0) ^ divisor.lt(0.0))
+}
+
+fn remainder<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+    let truncated = a % b;
+    let result = changes_sign(truncated, b).select(truncated + b, truncated);
+    if a.dtype().is_float() {
+        result.binary(Binary::CopySign, b)
+    } else {
+        result
+    }
+}
+
+fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+    let truncated = a % b;
+    let correction = changes_sign(truncated, b).cast(a.dtype());
+    if !a.dtype().is_float() {
+        return a / b - correction;
+    }
+    // `floor(a / b)` is one too high where the quotient rounds up to an integer, as in `1 // 0.1`.
+    let quotient = ((a - truncated) / b).unary(Unary::RoundTiesEven) - correction;
+    b.eq(0.0)
+        .select(a / b, quotient.binary(Binary::CopySign, a / b))
+}
+
+/// A call of a binary formula. Common powers become cheaper formulas here, in every mode of the
+/// engine, so that fusing changes no bits.
+#[inline]
+pub fn call<'a>(formula: &'static Formula, args: &'a [Arg<'a>; 2]) -> Result<Call<'a>> {
+    let call = formula.with(args)?;
+    let (true, [Arg::Array(_), Arg::Scalar(exponent)]) = (std::ptr::eq(formula, &POW), args) else {
+        return Ok(call);
+    };
+    let cheaper = match Scalar::to_f64(*exponent) {
+        2.0 => &SQUARE,
+        3.0 => &CUBE,
+        0.5 => &SQRT,
+        -1.0 if call.types.compute.is_float() => &RECIPROCAL,
+        _ => return Ok(call),
+    };
+    Ok(cheaper.typed(&args[..1], call.types))
+}
+
+impl Array {
+    /// The values limited to `low..=high`. NaN stays NaN.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::from_slice(&[-5, 1, 9], &[3])?.clip(0, 2)?.to_vec::<i32>()?, [0, 1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn clip<'a, 'b>(
+        &self,
+        low: impl Into<Operand<'a>>,
+        high: impl Into<Operand<'b>>,
+    ) -> Result<Self> {
+        CLIP.with(&[Arg::Array(self), low.into().arg(), high.into().arg()])?
+            .evaluate()
+    }
+
+    /// Whether `|self - other| <= absolute + relative * |other|`.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[1.0, 1.1], &[2])?;
+    /// assert_eq!(a.is_close(1.0, 1e-5, 1e-8)?.to_vec::<bool>()?, [true, false]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn is_close<'a>(
+        &self,
+        other: impl Into<Operand<'a>>,
+        relative: f64,
+        absolute: f64,
+    ) -> Result<Self> {
+        let other = other.into();
+        let args = [
+            Arg::Array(self),
+            other.arg(),
+            Arg::Scalar(relative.into()),
+            Arg::Scalar(absolute.into()),
+        ];
+        let mut call = IS_CLOSE.with(&args)?;
+        // The tolerances would vanish in a 16-bit float.
+        call.types.promoted = call.types.promoted.wide();
+        call.evaluate()
+    }
+}

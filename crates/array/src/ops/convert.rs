@@ -1,0 +1,152 @@
+//! Copies, conversions, assignment and selection: operators that move values without arithmetic.
+
+use ndweave_layout::{DType, Device, Result, Scalar};
+
+use super::Operand;
+use crate::array::operator;
+use crate::buffer::Origin;
+use crate::formula::{Arg, COPY, Types};
+use crate::{Array, formulas};
+
+formulas! {
+    /// The second operand where the first is not zero, and otherwise the third.
+    pub WHERE = "where", Move[1], |condition, yes, no| condition.cast(DType::Bool).select(yes, no);
+}
+
+impl Array {
+    /// A new contiguous array with the same values.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::zeros(&[2], DType::I32)?;
+    /// let before = a.copy()?;
+    /// a.fill(1)?;
+    /// assert_eq!(before.to_vec::<i32>()?, [0, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn copy(&self) -> Result<Self> {
+        self.astype(self.dtype())
+    }
+
+    /// A copy in another dtype. Floats truncate to integers, and integers wrap.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[-1.9, 2.5], &[2])?;
+    /// assert_eq!(a.astype(DType::I8)?.to_vec::<i8>()?, [-1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn astype(&self, dtype: DType) -> Result<Self> {
+        self.check_usable("copy")?;
+        COPY.typed(&[Arg::Array(self)], Types::all(dtype))
+            .evaluate()
+    }
+
+    /// The array itself if it has that dtype, and otherwise a converted copy.
+    #[doc(hidden)]
+    pub fn into_dtype(self, dtype: DType) -> Result<Self> {
+        if dtype == self.dtype() {
+            Ok(self)
+        } else {
+            self.astype(dtype)
+        }
+    }
+
+    pub(crate) fn in_dtype(&self, dtype: DType) -> Result<Self> {
+        self.clone().into_dtype(dtype)
+    }
+
+    /// A copy on `device`.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::ones(&[2], DType::F32)?.copy_to(Device::Cpu(1))?.device(), Device::Cpu(1));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn copy_to(&self, device: Device) -> Result<Self> {
+        operator("copy_to", &[self], || {
+            let copy = Self::new(
+                self.layout.shape.clone(),
+                self.dtype(),
+                device,
+                Origin::Result,
+                None,
+            )?;
+            copy.assign(self)?;
+            Ok(copy)
+        })
+    }
+
+    /// Overwrites the elements with `value`, broadcast and converted. If the two overlap, the
+    /// effect is that of reading `value` first.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::arange(0, 4, 1, DType::I32)?;
+    /// a.assign(a.flip(&[0])?)?;
+    /// assert_eq!(a.to_vec::<i32>()?, [3, 2, 1, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn assign<'a>(&self, value: impl Into<Operand<'a>>) -> Result<()> {
+        self.assign_arg(value.into().arg())
+    }
+
+    pub(crate) fn assign_arg(&self, value: Arg<'_>) -> Result<()> {
+        self.check_usable("assign")?;
+        if let Arg::Array(value) = value {
+            value.check_usable("assign")?;
+            // `a[i] += b` ends by assigning a view to itself.
+            if value.is_same_view(self) {
+                return Ok(());
+            }
+            if let Some(value) = value.without_leading_units(self.ndim()) {
+                return self.assign_arg(Arg::Array(&value));
+            }
+        }
+        COPY.typed(&[value], Types::all(self.dtype()))
+            .write_to(self)
+            .map_err(|error| error.named("assign"))
+    }
+
+    /// A value to assign may have more axes than its target, if the extra ones have length 1.
+    pub(crate) fn without_leading_units(&self, rank: usize) -> Option<Self> {
+        let (extra, kept) = self
+            .shape()
+            .split_at(self.ndim().checked_sub(rank).filter(|&extra| extra > 0)?);
+        extra
+            .iter()
+            .all(|&extent| extent == 1)
+            .then(|| self.reshape(kept).ok())?
+    }
+
+    /// Sets every element to a number.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::empty(&[2], DType::F32)?;
+    /// a.fill(0.5)?;
+    /// assert_eq!(a.to_vec::<f32>()?, [0.5, 0.5]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn fill(&self, value: impl Into<Scalar>) -> Result<()> {
+        self.assign_arg(Arg::Scalar(value.into()))
+    }
+
+    /// `yes` where this array is not zero, and otherwise `no`. NumPy calls this `where`.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[-3, 4], &[2])?;
+    /// assert_eq!(a.gt(0)?.select(&a, 0)?.to_vec::<i32>()?, [0, 4]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn select<'a, 'b>(
+        &self,
+        yes: impl Into<Operand<'a>>,
+        no: impl Into<Operand<'b>>,
+    ) -> Result<Self> {
+        WHERE
+            .with(&[Arg::Array(self), yes.into().arg(), no.into().arg()])?
+            .evaluate()
+    }
+}

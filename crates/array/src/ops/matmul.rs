@@ -1,0 +1,83 @@
+//! Matrix products.
+
+use ndweave_kernel::{Primitive, Reduce};
+use ndweave_layout::{AxisSet, DType, Result, rules};
+
+use super::run_primitive;
+use crate::array::operator;
+use crate::formula::{Arg, Types};
+use crate::{Array, formulas};
+
+formulas! {
+    INNER_PRODUCT = "matmul", Arithmetic, |a, b| a * b;
+}
+
+impl Array {
+    /// NumPy's `matmul`: the product of matrices, or of stacks of them, which broadcast. A vector
+    /// counts as a row on the left and as a column on the right. Operands with any strides, such as
+    /// transposes, are read in place.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[1f32, 2., 3., 4.], &[2, 2])?;
+    /// assert_eq!(a.matmul(&a.transpose())?.to_vec::<f32>()?, [5., 11., 11., 25.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn matmul(&self, other: &Self) -> Result<Self> {
+        operator("matmul", &[self, other], || {
+            let shape = rules::matmul(self.shape(), other.shape())?;
+            let dtype = self.dtype().promote(other.dtype());
+            let wide = if dtype.is_float() {
+                dtype.wide()
+            } else {
+                DType::I64
+            };
+            let a = if self.ndim() == 1 {
+                &self.expand_dims(0)?
+            } else {
+                self
+            };
+            let b = if other.ndim() == 1 {
+                &other.expand_dims(1)?
+            } else {
+                other
+            };
+            product(a, b, wide)?.reshape(&shape)?.into_dtype(dtype)
+        })
+    }
+}
+
+/// Both operands have at least two axes, and fit together.
+fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
+    let shape = rules::matmul(a.shape(), b.shape())?;
+    let (stack, depth) = (&shape[..shape.len() - 2], a.shape()[a.ndim() - 1]);
+    if shape[stack.len()..] == [1, 1] {
+        // As a reduction, an inner product fuses, runs in parallel and sums accurately.
+        let args = [Arg::Array(a), Arg::Array(&b.swap_axes(-1, -2)?)];
+        return INNER_PRODUCT
+            .typed(&args, Types::all(wide))
+            .reduce(Reduce::Sum, AxisSet::default().with(shape.len() - 1));
+    }
+    let result = a.new_result(&shape, wide)?;
+    if depth == 0 {
+        result.fill(0)?;
+        return Ok(result);
+    }
+    let stacked = |operand: &Array| match operand.in_dtype(wide)? {
+        operand if stack.is_empty() => Ok(operand),
+        operand => operand.broadcast_to(&[stack, &operand.shape()[operand.ndim() - 2..]].concat()),
+    };
+    // Multiply-adds in registers are quicker than elementwise operations, unless each is on a value
+    // that is loaded for it alone.
+    let cost = (result.size().saturating_mul(depth) / if wide.is_float() { 4 } else { 1 })
+        .max(a.size())
+        .max(b.size());
+    run_primitive(
+        "matmul",
+        Primitive::Matmul,
+        &[&stacked(a)?, &stacked(b)?],
+        &[&result],
+        cost,
+    )?;
+    Ok(result)
+}

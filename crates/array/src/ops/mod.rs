@@ -1,0 +1,114 @@
+//! The operators, one family to a file.
+
+pub mod binary;
+mod convert;
+mod create;
+pub mod gather;
+mod join;
+mod matmul;
+mod normalise;
+mod operators;
+mod order;
+pub mod reduce;
+pub mod unary;
+
+use std::borrow::Cow;
+
+pub use convert::WHERE;
+pub use create::arange_length;
+pub use join::Padding;
+use ndweave_kernel::Primitive;
+use ndweave_layout::{Result, Scalar};
+pub use operators::check_keeps_fractions;
+pub use order::Order;
+pub use reduce::Axes;
+
+use crate::Array;
+use crate::device::check_together;
+use crate::formula::Arg;
+use crate::runtime::{self, PrimitiveCall};
+
+/// An array or a number, as the operand of an elementwise operator.
+///
+/// A number has no dtype of its own: beside `float16` it is `float16`, and only a fraction beside
+/// integers, or an integer beside `bool`, changes the dtype of the result.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let a = Array::ones(&[2], DType::U8)?;
+/// assert_eq!([a.add(&a)?, a.add(1)?, a.add(0.5)?].map(|sum| sum.dtype()), [DType::U8, DType::U8, DType::F64]);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Operand<'a>(Kind<'a>);
+
+enum Kind<'a> {
+    Array(Cow<'a, Array>),
+    Scalar(Scalar),
+}
+
+impl Operand<'_> {
+    /// The operand as a formula takes it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn arg(&self) -> Arg<'_> {
+        match &self.0 {
+            Kind::Array(array) => Arg::Array(array),
+            Kind::Scalar(value) => Arg::Scalar(*value),
+        }
+    }
+}
+
+impl<'a> From<&'a Array> for Operand<'a> {
+    fn from(array: &'a Array) -> Self {
+        Self(Kind::Array(Cow::Borrowed(array)))
+    }
+}
+
+impl<'a> From<&'a Operand<'_>> for Operand<'a> {
+    fn from(operand: &'a Operand<'_>) -> Self {
+        match &operand.0 {
+            Kind::Array(array) => Self::from(&**array),
+            Kind::Scalar(value) => Self::from(*value),
+        }
+    }
+}
+
+impl From<Array> for Operand<'_> {
+    fn from(array: Array) -> Self {
+        Self(Kind::Array(Cow::Owned(array)))
+    }
+}
+
+impl<T: Into<Scalar>> From<T> for Operand<'_> {
+    fn from(value: T) -> Self {
+        Self(Kind::Scalar(value.into()))
+    }
+}
+
+/// Issues a primitive, unless its outputs are empty. The operands must be as it describes them.
+fn run_primitive(
+    name: &'static str,
+    primitive: Primitive,
+    inputs: &[&Array],
+    outputs: &[&Array],
+    cost: usize,
+) -> Result<()> {
+    inputs
+        .iter()
+        .try_for_each(|input| check_together(input.device(), outputs[0].device()))?;
+    if outputs[0].size() == 0 {
+        return Ok(());
+    }
+    let inputs = inputs.iter().copied().map(Into::into).collect();
+    let outputs = outputs.iter().copied().map(Into::into).collect();
+    runtime::issue(|runtime| {
+        runtime.add_primitive(PrimitiveCall {
+            name,
+            primitive,
+            inputs,
+            outputs,
+            cost,
+        });
+        Ok(())
+    })
+}

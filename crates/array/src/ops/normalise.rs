@@ -1,0 +1,54 @@
+//! Softmax and its logarithm.
+
+use ndweave_layout::Result;
+
+use super::Axes;
+use super::reduce::mean_dtype;
+use crate::Array;
+use crate::array::operator;
+
+impl Array {
+    /// Runs `finish` on the values less their greatest along `axis`, whose exponentials cannot
+    /// overflow. 16-bit floats are rounded only at the end.
+    fn shifted(
+        &self,
+        name: &'static str,
+        axis: isize,
+        finish: impl FnOnce(Self, Axes) -> Result<Self>,
+    ) -> Result<Self> {
+        operator(name, &[self], || {
+            let dtype = mean_dtype(self.dtype());
+            let axes = Axes::from(axis).keepdims();
+            axes.resolve(self.ndim())?;
+            if self.size() == 0 {
+                return self.astype(dtype);
+            }
+            let greatest = self.max(axes.clone())?.into_dtype(dtype.wide())?;
+            finish(self.sub(greatest)?, axes)?.into_dtype(dtype)
+        })
+    }
+
+    /// The exponentials, scaled to sum to 1 along an axis.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let scores = Array::from_slice(&[1000f32, 1000.], &[2])?;
+    /// assert_eq!(scores.softmax(0)?.to_vec::<f32>()?, [0.5, 0.5]);
+    /// assert!((scores.log_softmax(0)?.at(0)?.item::<f32>()? - 0.5f32.ln()).abs() < 1e-6);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn softmax(&self, axis: isize) -> Result<Self> {
+        self.shifted("softmax", axis, |shifted, axes| {
+            let weights = shifted.exp()?;
+            weights.div(weights.sum(axes)?)
+        })
+    }
+
+    /// The logarithm of [`Array::softmax`], accurate where that is tiny.
+    pub fn log_softmax(&self, axis: isize) -> Result<Self> {
+        self.shifted("log_softmax", axis, |shifted, axes| {
+            let total = shifted.exp()?.sum(axes)?;
+            shifted.sub(total.log()?)
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! Rust's operators, and the in-place methods behind the assigning ones.
+
+use std::ops;
+
+use ndweave_layout::{DType, Result, ensure};
+
+use super::Operand;
+use super::binary::{self, ADD, BITAND, BITOR, BITXOR, DIV, MUL, REM, SUB};
+use crate::Array;
+use crate::formula::{Arg, Call, Formula};
+
+impl Call<'_> {
+    /// Computes into `out`, unless that would silently drop fractions.
+    #[inline]
+    pub fn write_to_out(&self, out: &Array) -> Result<()> {
+        check_keeps_fractions(self.types.result, out).map_err(|error| error.named(self.name()))?;
+        self.write_to(out)
+    }
+}
+
+/// Refuses to store a floating-point result in an `out` array of integers.
+#[inline]
+pub fn check_keeps_fractions(result: DType, out: &Array) -> Result<()> {
+    let stored = out.dtype();
+    ensure!(
+        stored.is_float() || !result.is_float(),
+        DType,
+        "the result is {result}, which would be truncated in an array of {stored}; convert it with `astype` if that is meant"
+    );
+    Ok(())
+}
+
+fn evaluate(formula: &'static Formula, left: Operand<'_>, right: Operand<'_>) -> Array {
+    binary::call(formula, &[left.arg(), right.arg()])
+        .and_then(|call| call.evaluate())
+        .unwrap_or_else(Array::refused)
+}
+
+macro_rules! operators {
+    ($($Trait:ident $method:ident, $Assign:ident $assign:ident, $symbol:literal, $formula:ident, $sample:literal;)*) => {$(
+        operators!(@left $Trait $method $formula: Array, &Array);
+        operators!(@numbers $Trait $method $formula: i32, f64);
+
+        impl Array {
+            #[doc = concat!("`self ", $symbol, " other` in place, returning any error.")]
+            ///
+            /// ```
+            /// # use ndweave_array::*;
+            #[doc = concat!("let a = Array::from_slice(&[", $sample, "], &[1])?;")]
+            #[doc = concat!("let expected = a.", stringify!($method), "(2)?;")]
+            #[doc = concat!("a.", stringify!($assign), "(2)?;")]
+            /// assert_eq!(a.to_string(), expected.to_string());
+            /// # Ok::<(), Error>(())
+            /// ```
+            pub fn $assign<'a>(&self, other: impl Into<Operand<'a>>) -> Result<()> {
+                $formula.with(&[Arg::Array(self), other.into().arg()])?.write_to_out(self)
+            }
+        }
+
+        impl<'a, T: Into<Operand<'a>>> ops::$Assign<T> for Array {
+            fn $assign(&mut self, other: T) {
+                if let Err(error) = Array::$assign(self, other) {
+                    *self = Array::refused(error);
+                }
+            }
+        }
+    )*};
+    (@left $Trait:ident $method:ident $formula:ident: $($Left:ty),*) => {$(
+        impl<'a, T: Into<Operand<'a>>> ops::$Trait<T> for $Left {
+            type Output = Array;
+
+            fn $method(self, other: T) -> Array {
+                evaluate(&$formula, self.into(), other.into())
+            }
+        }
+    )*};
+    (@numbers $Trait:ident $method:ident $formula:ident: $($Number:ty),*) => {$(
+        operators!(@number $Trait $method $formula $Number: Array, &Array);
+    )*};
+    (@number $Trait:ident $method:ident $formula:ident $Number:ty: $($Right:ty),*) => {$(
+        impl ops::$Trait<$Right> for $Number {
+            type Output = Array;
+
+            fn $method(self, other: $Right) -> Array {
+                evaluate(&$formula, self.into(), other.into())
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add, AddAssign add_assign, "+=", ADD, "7";
+    Sub sub, SubAssign sub_assign, "-=", SUB, "7";
+    Mul mul, MulAssign mul_assign, "*=", MUL, "7";
+    Div div, DivAssign div_assign, "/=", DIV, "7.0";
+    Rem rem, RemAssign rem_assign, "%=", REM, "7";
+    BitAnd bitand, BitAndAssign bitand_assign, "&=", BITAND, "7";
+    BitOr bitor, BitOrAssign bitor_assign, "|=", BITOR, "5";
+    BitXor bitxor, BitXorAssign bitxor_assign, "^=", BITXOR, "7";
+}
+
+macro_rules! prefix_operators {
+    ($($Trait:ident $method:ident for $Operand:ty = $inherent:ident;)*) => {$(
+        impl ops::$Trait for $Operand {
+            type Output = Array;
+
+            fn $method(self) -> Array {
+                Array::$inherent(std::borrow::Borrow::borrow(&self)).unwrap_or_else(Array::refused)
+            }
+        }
+    )*};
+}
+
+prefix_operators! {
+    Neg neg for Array = neg;
+    Neg neg for &Array = neg;
+    Not not for Array = invert;
+    Not not for &Array = invert;
+}

@@ -1,0 +1,275 @@
+//! Reductions. Each is a formula whose values are combined, so it fuses with what comes before it.
+
+use ndweave_kernel::{Reduce, Value};
+use ndweave_layout::{AxisSet, DType, Dims, Result, rules};
+
+use crate::array::operator;
+use crate::formula::{Arg, Formula, Types};
+use crate::{Array, formulas};
+
+/// The axes that a reduction combines: `..` for all, one axis, or a list.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let a = Array::ones(&[2, 3, 4], DType::F32)?;
+/// assert_eq!(a.sum(..)?.shape(), []);
+/// assert_eq!(a.sum([0, -1])?.shape(), [3]);
+/// assert_eq!(a.sum(Axes::from(1).keepdims())?.shape(), [2, 1, 4]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Axes {
+    /// `None` for all.
+    axes: Option<Dims<isize>>,
+    keepdims: bool,
+}
+
+impl Axes {
+    /// Keeps the axes in the result, with length 1, so that it broadcasts against the input.
+    #[must_use]
+    pub fn keepdims(self) -> Self {
+        Self {
+            keepdims: true,
+            ..self
+        }
+    }
+
+    pub(super) fn resolve(&self, rank: usize) -> Result<AxisSet> {
+        self.axes
+            .as_ref()
+            .map_or(Ok(AxisSet::all(rank)), |axes| AxisSet::resolve(axes, rank))
+    }
+}
+
+impl From<std::ops::RangeFull> for Axes {
+    fn from(_: std::ops::RangeFull) -> Self {
+        Self {
+            axes: None,
+            keepdims: false,
+        }
+    }
+}
+
+impl From<&[isize]> for Axes {
+    fn from(axes: &[isize]) -> Self {
+        Self {
+            axes: Some(Dims::from_slice(axes)),
+            keepdims: false,
+        }
+    }
+}
+
+impl<const N: usize> From<[isize; N]> for Axes {
+    fn from(axes: [isize; N]) -> Self {
+        axes[..].into()
+    }
+}
+
+impl From<isize> for Axes {
+    fn from(axis: isize) -> Self {
+        [axis].into()
+    }
+}
+
+fn unless_nan(x: Value<'_>, instead: f64) -> Value<'_> {
+    x.is_nan().select(x.constant(instead), x)
+}
+
+formulas! {
+    SUM = "sum", Arithmetic, |x| x;
+    PROD = "prod", Arithmetic, |x| x;
+    MAX = "max", Arithmetic, |x| x;
+    MIN = "min", Arithmetic, |x| x;
+    NANSUM = "nansum", Arithmetic, |x| unless_nan(x, 0.0);
+    NANPROD = "nanprod", Arithmetic, |x| unless_nan(x, 1.0);
+    ANY = "any", Predicate, |x| x.ne(0.0);
+    ALL = "all", Predicate, |x| x.eq(0.0);
+    SUM_OF_SIZES = "norm", Arithmetic, |x| x.abs();
+    SUM_OF_SQUARES = "norm", Arithmetic, |x| x * x;
+    SUM_OF_SCALED_SQUARES = "norm", Arithmetic, |x, scale| (x / scale) * (x / scale);
+    SUM_OF_DEVIATIONS = "var", Arithmetic, |x, mean| (x - mean) * (x - mean);
+}
+
+/// The dtype of a sum or a product of `dtype`: integers widen to 64 bits.
+pub(super) fn total_dtype(dtype: DType) -> DType {
+    match dtype {
+        _ if dtype.is_float() => dtype,
+        _ if dtype.is_signed() || dtype == DType::Bool => DType::I64,
+        _ => DType::U64,
+    }
+}
+
+/// The dtype of a mean of `dtype`.
+pub(super) fn mean_dtype(dtype: DType) -> DType {
+    if dtype.is_float() { dtype } else { DType::F64 }
+}
+
+impl Array {
+    /// The frame of a reduction: `body` keeps the reduced axes, and this drops them if asked to.
+    pub(super) fn reduction(
+        &self,
+        name: &'static str,
+        axes: &Axes,
+        body: impl FnOnce(AxisSet) -> Result<Self>,
+    ) -> Result<Self> {
+        operator(name, &[self], || {
+            let set = axes.resolve(self.ndim())?;
+            let result = body(set)?;
+            if axes.keepdims {
+                Ok(result)
+            } else {
+                result.reshape(&rules::reduced(self.shape(), set, false))
+            }
+        })
+    }
+
+    /// Combines a formula of the elements in the wide form of `dtype`.
+    fn fold(
+        &self,
+        formula: &'static Formula,
+        op: Reduce,
+        axes: AxisSet,
+        dtype: DType,
+    ) -> Result<Self> {
+        formula
+            .typed(&[Arg::Array(self)], Types::all(dtype.wide()))
+            .reduce(op, axes)
+    }
+
+    fn simple_reduction(
+        &self,
+        formula: &'static Formula,
+        op: Reduce,
+        axes: &Axes,
+        dtype: DType,
+    ) -> Result<Self> {
+        self.reduction(formula.name, axes, |axes| {
+            self.fold(formula, op, axes, dtype)?.into_dtype(dtype)
+        })
+    }
+
+    fn count_over(&self, axes: AxisSet) -> usize {
+        axes.iter().map(|axis| self.shape()[axis]).product()
+    }
+
+    fn wide_mean(&self, axes: AxisSet) -> Result<Self> {
+        self.fold(&SUM, Reduce::Sum, axes, mean_dtype(self.dtype()))?
+            .div(self.count_over(axes))
+    }
+
+    fn wide_variance(&self, axes: AxisSet, ddof: usize) -> Result<Self> {
+        let mean = self.wide_mean(axes)?;
+        let args = [Arg::Array(self), Arg::Array(&mean)];
+        let total = SUM_OF_DEVIATIONS
+            .typed(&args, Types::all(mean.dtype()))
+            .reduce(Reduce::Sum, axes)?;
+        total.div(self.count_over(axes).saturating_sub(ddof))
+    }
+
+    /// How many elements make the formula true.
+    fn count(&self, formula: &'static Formula, axes: AxisSet) -> Result<Self> {
+        formula
+            .typed(
+                &[Arg::Array(self)],
+                Types::all(self.dtype()).giving(DType::I64),
+            )
+            .reduce(Reduce::Sum, axes)
+    }
+}
+
+/// Each line gives a method, its answer for the values 1, 2 and 6, and its body.
+macro_rules! reductions {
+    ($($(#[$doc:meta])* $method:ident = $answer:literal, |$array:ident, $axes:ident| $body:expr;)*) => {
+        /// Reductions.
+        impl Array {$(
+            $(#[$doc])*
+            ///
+            /// ```
+            /// # use ndweave_array::*;
+            /// let a = Array::from_slice(&[1., 2., 6.], &[3])?;
+            #[doc = concat!("assert_eq!(a.", stringify!($method), "(..)?.to_string(), \"", stringify!($answer), "\");")]
+            /// # Ok::<(), Error>(())
+            /// ```
+            pub fn $method(&self, axes: impl Into<Axes>) -> Result<Self> {
+                let ($array, $axes) = (self, &axes.into());
+                $body
+            }
+        )*}
+    };
+}
+
+reductions! {
+    /// The sum. Integers and `bool` give 64-bit integers.
+    sum = 9.0, |x, axes| x.simple_reduction(&SUM, Reduce::Sum, axes, total_dtype(x.dtype()));
+    /// The product. Integers and `bool` give 64-bit integers.
+    prod = 12.0, |x, axes| x.simple_reduction(&PROD, Reduce::Product, axes, total_dtype(x.dtype()));
+    /// The sum, with NaN counted as 0.
+    nansum = 9.0, |x, axes| x.simple_reduction(&NANSUM, Reduce::Sum, axes, total_dtype(x.dtype()));
+    /// The product, with NaN counted as 1.
+    nanprod = 12.0, |x, axes| x.simple_reduction(&NANPROD, Reduce::Product, axes, total_dtype(x.dtype()));
+    /// The greatest value, or NaN if there is one.
+    max = 6.0, |x, axes| x.simple_reduction(&MAX, Reduce::Max, axes, x.dtype());
+    /// The least value, or NaN if there is one.
+    min = 1.0, |x, axes| x.simple_reduction(&MIN, Reduce::Min, axes, x.dtype());
+    /// The mean. Integers and `bool` give `float64`.
+    mean = 3.0, |x, axes| x.reduction("mean", axes, |axes| x.wide_mean(axes)?.into_dtype(mean_dtype(x.dtype())));
+    /// Whether any value is not zero.
+    any = true, |x, axes| x.reduction("any", axes, |axes| x.count(&ANY, axes)?.ne(0));
+    /// Whether no value is zero.
+    all = true, |x, axes| x.reduction("all", axes, |axes| x.count(&ALL, axes)?.eq(0));
+    /// How many values are not zero, as `int64`.
+    count_nonzero = 3, |x, axes| x.reduction("count_nonzero", axes, |axes| x.count(&ANY, axes));
+    /// The sum of the absolute values.
+    norm_l1 = 9.0, |x, axes| x.simple_reduction(&SUM_OF_SIZES, Reduce::Sum, axes, mean_dtype(x.dtype()));
+    /// The square root of the sum of the squares, which do not overflow or vanish on the way.
+    norm_l2 = 6.4031242374328485, |x, axes| x.reduction("norm", axes, |axes| norm_l2(x, axes));
+}
+
+fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {
+    if x.dtype() != DType::F64 || x.size() == 0 {
+        return x
+            .fold(&SUM_OF_SQUARES, Reduce::Sum, axes, DType::F64)?
+            .sqrt()?
+            .into_dtype(mean_dtype(x.dtype()));
+    }
+    // There is no wider type, so extreme values are scaled, by a power of two to lose nothing.
+    let (largest, far) = (
+        x.fold(&SUM_OF_SIZES, Reduce::Max, axes, DType::F64)?,
+        2f64.powi(400),
+    );
+    let scale = largest.gt(far)?.select(
+        far * 2f64.powi(200),
+        largest.lt(1.0 / far)?.select(2f64.powi(-600), 1.0)?,
+    )?;
+    SUM_OF_SCALED_SQUARES
+        .with(&[Arg::Array(x), Arg::Array(&scale)])?
+        .reduce(Reduce::Sum, axes)?
+        .sqrt()?
+        .mul(&scale)
+}
+
+impl Array {
+    /// The variance: the squared deviations from the mean, divided by their number less `ddof`.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[1., 5.], &[2])?;
+    /// assert_eq!((a.var(.., 1)?.item::<f64>()?, a.std(.., 0)?.item::<f64>()?), (8.0, 2.0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn var(&self, axes: impl Into<Axes>, ddof: usize) -> Result<Self> {
+        self.reduction("var", &axes.into(), |axes| {
+            self.wide_variance(axes, ddof)?
+                .into_dtype(mean_dtype(self.dtype()))
+        })
+    }
+
+    /// The standard deviation. See [`Array::var`].
+    pub fn std(&self, axes: impl Into<Axes>, ddof: usize) -> Result<Self> {
+        self.reduction("std", &axes.into(), |axes| {
+            self.wide_variance(axes, ddof)?
+                .sqrt()?
+                .into_dtype(mean_dtype(self.dtype()))
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! Everything that makes a caller wait.
+
+use std::sync::{Arc, MutexGuard, OnceLock};
+use std::time::Duration;
+
+use ndweave_engine::{Engine, Failure, Goal, Task, Var, inside_task};
+use ndweave_kernel::Threads;
+use ndweave_layout::{Error, ErrorKind, Result, ensure};
+
+use super::{Access, BRIEF_COST, Pool, Runtime, lock};
+use crate::buffer::{Buffer, orphaned_bytes};
+use crate::foreign;
+
+/// A caller is held back while the queue is longer than this, or alone keeps more memory alive.
+const MAX_QUEUED_TASKS: usize = 1 << 14;
+const MAX_ORPHANED_BYTES: usize = 192 << 20;
+
+/// Wraps every wait. It calls its argument, which waits for at most the given time, until that
+/// returns true or the wait is to be given up.
+pub type WaitHook = fn(&(dyn Fn(Duration) -> bool + Sync)) -> Result<()>;
+
+static WAIT_HOOK: OnceLock<WaitHook> = OnceLock::new();
+
+/// Lets a host language release its own lock during waits, and interrupt them. The first call counts.
+pub fn set_wait_hook(hook: WaitHook) {
+    WAIT_HOOK.get_or_init(|| hook);
+}
+
+pub(super) fn block(engine: &Engine, goal: Goal) -> Result<()> {
+    ensure!(
+        !inside_task(),
+        Task,
+        "a task cannot wait for an array; declare the array with `read` or `write`"
+    );
+    match WAIT_HOOK.get() {
+        Some(hook) => hook(&|timeout| engine.wait(goal, Some(timeout)))?,
+        None => drop(engine.wait(goal, None)),
+    }
+    foreign::reap();
+    Ok(())
+}
+
+pub(super) fn throttle(engine: &Engine) -> Result<()> {
+    if engine.unfinished() > MAX_QUEUED_TASKS && !inside_task() {
+        block(engine, Goal::fewer_unfinished_than(MAX_QUEUED_TASKS / 2))?;
+    }
+    while orphaned_bytes() > MAX_ORPHANED_BYTES
+        && !inside_task()
+        && let Some(goal) = engine.next_finish()
+    {
+        block(engine, goal)?;
+    }
+    Ok(())
+}
+
+fn to_error(failure: &Failure) -> Error {
+    let error = failure.report();
+    error
+        .downcast_ref()
+        .cloned()
+        .unwrap_or_else(|| Error::new(ErrorKind::Task, error.to_string()))
+}
+
+/// Releases the lock and waits for `goal`, which makes holding the caller back needless.
+fn unlock_and_block(mut runtime: MutexGuard<'_, Runtime>, goal: Goal) -> Result<()> {
+    runtime.launcher.debt = None;
+    let engine = runtime.launcher.engine.clone();
+    drop(runtime);
+    block(&engine, goal)
+}
+
+/// Pushes a task that reads `buffer`, waits for it, and returns its failure or the buffer's.
+fn await_task(
+    runtime: MutexGuard<'_, Runtime>,
+    buffer: &Buffer,
+    push: impl FnOnce(&Engine, Task) -> Goal,
+) -> Result<()> {
+    let (mut task, outcome) = (Task::new("read"), Var::default());
+    task.read(buffer.var());
+    task.write(&outcome);
+    let goal = push(&runtime.launcher.engine, task);
+    unlock_and_block(runtime, goal)?;
+    outcome
+        .failure()
+        .map_or(Ok(()), |failure| Err(to_error(&failure)))
+}
+
+/// Waits until `buffer` could be read, or written.
+#[inline]
+pub(crate) fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
+    let mut runtime = lock();
+    let access = if writes { Access::Update } else { Access::Read };
+    runtime.close_before([(buffer, access)].into_iter(), "read");
+    if buffer.is_ready(writes) {
+        return Ok(());
+    }
+    await_task(runtime, buffer, |engine, mut task| {
+        if writes {
+            task.write(buffer.var());
+        }
+        engine.push_marker(task)
+    })
+}
+
+/// Runs `read` at once, if nothing pending writes `buffer`. It must be quick.
+pub(crate) fn if_readable<R>(buffer: &Arc<Buffer>, read: impl FnOnce() -> R) -> Option<R> {
+    let runtime = lock();
+    let is_pending = runtime
+        .window
+        .conflicts([(buffer, Access::Read)].into_iter())
+        != 0;
+    (!is_pending && buffer.is_ready(false)).then(read)
+}
+
+/// Runs `read` as a task and waits for it. As a task, it finishes even if the caller cannot, so a
+/// `fork` that drains the engine does not depend on other callers.
+pub(crate) fn read_in_task(
+    buffer: &Arc<Buffer>,
+    cost: usize,
+    read: impl FnOnce(&dyn Threads) -> Result<()> + Send + 'static,
+) -> Result<()> {
+    let mut runtime = lock();
+    runtime.close_before([(buffer, Access::Read)].into_iter(), "read");
+    await_task(runtime, buffer, |engine, mut task| {
+        task.set_brief(cost <= BRIEF_COST);
+        engine.push(task, |engine| read(&Pool(engine)).map_err(Failure::new))
+    })
+}
+
+/// Starts all pending work, without waiting for it.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let a = Array::ones(&[1000, 1000], DType::F32)?.exp()?;
+/// flush(); // `a` is computed while this thread does something else
+/// assert!(a.min(..)?.item::<f32>()? > 2.7);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn flush() {
+    let mut runtime = lock();
+    runtime.close_all("flush");
+    runtime.launcher.debt = None;
+}
+
+/// Waits for all work that has been issued, by any thread.
+///
+/// The error covers every failure that no call has returned yet, so each is reported once.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let (a, index) = (Array::ones(&[3], DType::F32)?, Array::from_slice(&[7], &[1])?);
+/// let _ = a.take(&index, 0, IndexMode::Checked)?;
+/// assert_eq!(waitall().unwrap_err().kind(), ErrorKind::Index);
+/// waitall()?;
+/// # Ok::<(), Error>(())
+/// ```
+pub fn waitall() -> Result<()> {
+    let mut runtime = lock();
+    runtime.close_all("waitall");
+    if runtime.launcher.engine.unfinished() > 0 {
+        let goal = runtime.launcher.engine.all_so_far();
+        unlock_and_block(runtime, goal)?;
+        runtime = lock();
+    }
+    let unreported = runtime.launcher.engine.take_unreported();
+    drop(runtime);
+    foreign::reap();
+    match &unreported.failures[..] {
+        [] => Ok(()),
+        [first, others @ ..] => Err(combine(first, others, unreported.more)),
+    }
+}
+
+#[cold]
+fn combine(first: &Failure, others: &[Failure], uncounted: usize) -> Error {
+    const LISTED: usize = 8;
+    let first = to_error(first);
+    let mut message = first.message().to_owned();
+    for other in others.iter().take(LISTED) {
+        message += &format!("\nAlso failed: {}", to_error(other));
+    }
+    let unlisted = others.len().saturating_sub(LISTED) + uncounted;
+    if unlisted > 0 {
+        message += &format!("\nSo did {unlisted} more operators.");
+    }
+    Error::new(first.kind(), message).named(first.operator().to_owned())
+}

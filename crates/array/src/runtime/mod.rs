@@ -1,0 +1,257 @@
+//! The process's one window and engine, behind one lock that gives all calls an order.
+//!
+//! Work is only ever pushed under that lock. So a thread that holds it and finds a buffer ready
+//! can use the buffer directly, which is how small work avoids the engine. Nothing waits under it.
+
+mod blocking;
+#[cfg(unix)]
+#[allow(unsafe_code)]
+mod fork;
+mod settings;
+#[allow(unsafe_code)]
+mod work;
+
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+pub use blocking::{WaitHook, flush, set_wait_hook, waitall};
+pub(crate) use blocking::{if_readable, read_in_task, wait_for};
+use ndweave_engine::{Engine, Failure, Goal, Task};
+use ndweave_kernel::{Serial, Threads};
+use ndweave_layout::Result;
+pub use settings::Settings;
+pub(crate) use settings::simd_limit;
+pub(crate) use work::{Access, Operand, PrimitiveCall, Work, launch_kernel};
+
+use crate::buffer::Buffer;
+use crate::formula::Kernels;
+use crate::window::{Step, Window};
+
+/// Work up to this cost, about ten microseconds, is not worth handing to another thread.
+const INLINE_COST: usize = 128 << 10;
+/// Work up to this cost, a few milliseconds, may be run by a thread that waits.
+const BRIEF_COST: usize = 64 << 20;
+
+pub(crate) struct Runtime {
+    pub kernels: Kernels,
+    window: Window,
+    launcher: Launcher,
+}
+
+/// Starts work: on this thread if it is small and can run now, and otherwise through the engine.
+pub(crate) struct Launcher {
+    settings: Settings,
+    engine: Engine,
+    launched: u64,
+    /// What the current call must do once it has released the lock.
+    debt: Option<Debt>,
+}
+
+#[derive(Clone, Copy)]
+enum Debt {
+    /// Wait if the queue is too long.
+    Throttle,
+    /// Wait for this task.
+    Finish(Goal),
+}
+
+static RUNTIME: LazyLock<Mutex<Runtime>> = LazyLock::new(|| {
+    #[cfg(unix)]
+    fork::register();
+    let settings = Settings::from_environment();
+    let launcher = Launcher {
+        engine: Engine::new(settings.threads),
+        settings,
+        launched: 0,
+        debt: None,
+    };
+    Mutex::new(Runtime {
+        kernels: Kernels::default(),
+        window: Window::default(),
+        launcher,
+    })
+});
+
+#[inline]
+fn lock() -> MutexGuard<'static, Runtime> {
+    RUNTIME.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn engine() -> Engine {
+    lock().launcher.engine.clone()
+}
+
+/// Runs `body` under the lock, then waits for whatever that obliges the caller to wait for.
+#[inline]
+pub(crate) fn issue(body: impl FnOnce(&mut Runtime) -> Result<()>) -> Result<()> {
+    let mut runtime = lock();
+    let outcome = body(&mut runtime);
+    let Some(debt) = runtime.launcher.debt.take() else {
+        return outcome;
+    };
+    let engine = runtime.launcher.engine.clone();
+    drop(runtime);
+    outcome.and(match debt {
+        Debt::Throttle => blocking::throttle(&engine),
+        Debt::Finish(goal) => blocking::block(&engine, goal),
+    })
+}
+
+/// Pushes a task that is not an operator, after the pending steps that must come before it.
+pub(crate) fn push_task(
+    name: &'static str,
+    accesses: &[(&Arc<Buffer>, Access)],
+    push: impl FnOnce(&Engine, Task) -> Goal,
+) -> Result<()> {
+    issue(|runtime| {
+        runtime.close_before(accesses.iter().copied(), name);
+        let goal = push(
+            &runtime.launcher.engine,
+            work::declare(name, accesses.iter().copied()),
+        );
+        runtime
+            .launcher
+            .owe(goal, accesses.iter().any(|(buffer, _)| buffer.is_foreign()));
+        Ok(())
+    })
+}
+
+/// Waits for all work, then changes the settings. For tests, which compare settings in one process.
+pub fn configure(settings: Settings) {
+    let mut runtime = lock();
+    runtime.close_all("new settings");
+    runtime.launcher.debt = None;
+    // Under the lock for once, since tasks of two engines must not meet on one variable.
+    runtime.launcher.engine.shut_down();
+    runtime.launcher.engine = Engine::new(settings.threads);
+    runtime.launcher.settings = settings;
+}
+
+/// The settings in force.
+pub fn settings() -> Settings {
+    lock().launcher.settings
+}
+
+/// How many kernels and primitives have been started.
+pub fn launched() -> u64 {
+    lock().launcher.launched
+}
+
+impl Runtime {
+    #[inline]
+    pub fn add_step(&mut self, step: Step) {
+        let Settings {
+            serial,
+            small,
+            window_steps,
+            ..
+        } = self.launcher.settings;
+        // Whether a step joins the window depends on the program alone, never on how far the engine
+        // has got. So the same steps fuse in every run, and sums round alike.
+        if serial || step.touches_foreign_memory() {
+            self.add_work(step);
+        } else if step.size() <= small && self.window.conflicts(step.accesses()) == 0 {
+            self.launcher.launch(step, "small");
+        } else {
+            self.window.push(step);
+            if let Some(budget) = self.window.exhausted_budget(window_steps) {
+                self.close_all(budget);
+            }
+        }
+    }
+
+    /// Starts work that does not fuse.
+    pub fn add_work(&mut self, work: impl Work) {
+        self.close_before(work.accesses(), work.name());
+        self.launcher.launch(work, "not fused");
+    }
+
+    pub fn add_primitive(&mut self, mut call: PrimitiveCall) {
+        if call.takes_any_strides() {
+            call.inputs
+                .iter_mut()
+                .for_each(|input| self.window.look_through_copy(input));
+        }
+        self.add_work(call);
+    }
+
+    /// Sends off the pending steps that these accesses must follow.
+    #[inline]
+    fn close_before<'a>(
+        &mut self,
+        accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)> + Clone,
+        reason: &str,
+    ) {
+        let wanted = self.window.conflicts(accesses.clone());
+        if wanted != 0 {
+            let kept: Vec<_> = accesses.map(|(buffer, _)| buffer).collect();
+            self.window.close(wanted, &kept, &mut self.launcher, reason);
+        }
+    }
+
+    fn close_all(&mut self, reason: &str) {
+        if !self.window.is_empty() {
+            self.window.close(u64::MAX, &[], &mut self.launcher, reason);
+        }
+    }
+}
+
+impl Launcher {
+    #[inline]
+    pub fn launch(&mut self, work: impl Work, reason: &str) {
+        self.launched += 1;
+        if self.settings.trace {
+            trace(&work.describe(), reason);
+        }
+        let is_ready =
+            |(buffer, access): (&Arc<Buffer>, Access)| buffer.is_ready(access != Access::Read);
+        let mut failure = None;
+        if work.cost() <= INLINE_COST && work.accesses().all(is_ready) {
+            match work.run(&Serial) {
+                Ok(()) => return,
+                // It still goes through the engine, which marks what it should have written.
+                Err(error) => failure = Some(error),
+            }
+        }
+        self.push(work, failure);
+    }
+
+    #[inline(never)]
+    fn push(&mut self, work: impl Work, failure: Option<ndweave_layout::Error>) {
+        let must_finish = self.settings.serial || work.touches_foreign_memory();
+        let mut task = work.declare();
+        task.set_brief(work.cost() <= BRIEF_COST);
+        let goal = self.engine.push(task, move |engine| {
+            let outcome = failure.map_or_else(|| work.run(&Pool(engine)), Err);
+            outcome.map_err(|error| Failure::new(error.named(work.name())))
+        });
+        self.owe(goal, must_finish);
+    }
+
+    fn owe(&mut self, goal: Goal, must_finish: bool) {
+        self.debt = Some(if must_finish {
+            Debt::Finish(goal)
+        } else {
+            self.debt.unwrap_or(Debt::Throttle)
+        });
+    }
+}
+
+#[cold]
+fn trace(work: &str, reason: &str) {
+    use std::io::Write;
+    // A closed standard error is no reason to stop.
+    let _ = writeln!(std::io::stderr(), "ndweave: {work} [{reason}]");
+}
+
+/// The engine's threads, as a back end sees them.
+pub(crate) struct Pool<'a>(pub &'a Engine);
+
+impl Threads for Pool<'_> {
+    fn count(&self) -> usize {
+        self.0.threads()
+    }
+
+    fn split(&self, chunks: usize, body: &(dyn Fn(usize) + Sync)) {
+        self.0.split(chunks, body);
+    }
+}

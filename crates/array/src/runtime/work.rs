@@ -1,0 +1,235 @@
+//! Units of work, and the two calls that hand a buffer's address to a back end.
+
+use std::sync::Arc;
+
+use ndweave_engine::Task;
+use ndweave_kernel::{Executable, Input, Launch, Place, Primitive, Threads};
+use ndweave_layout::{AxisSet, DType, Layout, Result, Tuple};
+use smallvec::SmallVec;
+
+use crate::Array;
+use crate::buffer::Buffer;
+use crate::window::{Source, View};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    /// Changes a part, or uses the old value.
+    Update,
+    /// Replaces every byte.
+    Overwrite,
+}
+
+impl Access {
+    /// The access of writing `bytes` distinct bytes of `buffer`.
+    #[inline]
+    pub fn writing(bytes: usize, buffer: &Buffer) -> Self {
+        if bytes == buffer.bytes {
+            Self::Overwrite
+        } else {
+            Self::Update
+        }
+    }
+}
+
+pub(super) fn declare<'a>(
+    name: &'static str,
+    accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>,
+) -> Task {
+    let mut task = Task::new(name);
+    for (buffer, access) in accesses {
+        if access != Access::Overwrite {
+            task.read(buffer.var());
+        }
+        if access != Access::Read {
+            task.write(buffer.var());
+        }
+    }
+    task
+}
+
+/// A kernel or a primitive, with its operands.
+pub(crate) trait Work: Send + 'static {
+    /// The operator to blame for a failure.
+    fn name(&self) -> &'static str;
+
+    /// A line for the trace.
+    fn describe(&self) -> String;
+
+    /// Roughly how many cheap operations on one element it takes.
+    fn cost(&self) -> usize;
+
+    /// Every buffer that `run` touches.
+    fn accesses(&self) -> impl Iterator<Item = (&Arc<Buffer>, Access)> + Clone;
+
+    /// Does the work. Only the launcher calls this, once it holds the accesses.
+    fn run(&self, threads: &dyn Threads) -> Result<()>;
+
+    fn declare(&self) -> Task {
+        declare(self.name(), self.accesses())
+    }
+
+    #[inline]
+    fn touches_foreign_memory(&self) -> bool {
+        self.accesses().any(|(buffer, _)| buffer.is_foreign())
+    }
+}
+
+#[inline]
+fn address(buffer: &Buffer, offset: isize, dtype: DType, access: Access) -> Result<*mut u8> {
+    Ok(buffer
+        .address(access == Access::Overwrite)?
+        .wrapping_offset(offset * dtype.size() as isize))
+}
+
+/// The body of [`Work::run`] for a kernel. The views lie over `shape`, have the dtypes that the
+/// executable was compiled for, and overlap only where they are equal.
+#[inline]
+pub(crate) fn launch_kernel<'a>(
+    executable: &dyn Executable,
+    (shape, reduced): (&[usize], AxisSet),
+    sources: &'a [Source],
+    targets: impl Iterator<Item = (&'a View, Access)>,
+    threads: &dyn Threads,
+) -> Result<()> {
+    let place = |view: &'a View, access| {
+        let strides = (!view.is_dense()).then_some(&view.strides[..]);
+        address(&view.buffer, view.offset, view.dtype, access)
+            .map(|address| Place { address, strides })
+    };
+    // Sources first, so that a blank buffer that is both read and overwritten is zeroed.
+    let mut inputs = SmallVec::<[Input<'_>; 4]>::new();
+    for source in sources {
+        inputs.push(match source {
+            Source::View(view) => Input::Memory(place(view, Access::Read)?),
+            Source::Scalar(bits) => Input::Scalar(*bits),
+            Source::Position(strides) => Input::Position(strides),
+        });
+    }
+    let mut outputs = SmallVec::<[Place<'_>; 2]>::new();
+    for (view, access) in targets {
+        outputs.push(place(view, access)?);
+    }
+    // SAFETY:
+    // - Valid: a view comes from an array, whose layout never leaves its buffer.
+    // - Distinct: `formula` refuses a target that repeats elements and copies a source that
+    //   overlaps it, and the window fuses accesses to a written buffer only if they are equal.
+    // - Exclusive: the launcher holds these accesses, through the engine or the runtime's lock.
+    unsafe {
+        executable.launch(
+            &Launch {
+                shape,
+                reduced,
+                inputs: &inputs,
+                outputs: &outputs,
+            },
+            threads,
+        )
+    }
+}
+
+/// An array as a primitive's operand. Unlike an array, it does not count as holding the buffer.
+pub(crate) struct Operand {
+    pub buffer: Arc<Buffer>,
+    pub dtype: DType,
+    pub layout: Layout,
+}
+
+impl From<&Array> for Operand {
+    fn from(array: &Array) -> Self {
+        Self {
+            buffer: array.buffer().clone(),
+            dtype: array.dtype(),
+            layout: array.layout.clone(),
+        }
+    }
+}
+
+/// A primitive, with operands that meet its description.
+pub(crate) struct PrimitiveCall {
+    pub name: &'static str,
+    pub primitive: Primitive,
+    pub inputs: SmallVec<[Operand; 2]>,
+    pub outputs: SmallVec<[Operand; 1]>,
+    pub cost: usize,
+}
+
+impl PrimitiveCall {
+    /// Whether an input's shape and strides say all that the primitive will read of it.
+    pub fn takes_any_strides(&self) -> bool {
+        !matches!(
+            self.primitive,
+            Primitive::Gather { .. } | Primitive::Scatter { .. } | Primitive::Nonzero
+        )
+    }
+
+    fn access_to(&self, output: &Operand) -> Access {
+        match self.primitive {
+            Primitive::Scatter { .. } => Access::Update,
+            _ => Access::writing(output.layout.size() * output.dtype.size(), &output.buffer),
+        }
+    }
+}
+
+impl Work for PrimitiveCall {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn describe(&self) -> String {
+        let shapes: Vec<_> = self
+            .inputs
+            .iter()
+            .map(|input| Tuple(&input.layout.shape).to_string())
+            .collect();
+        format!("{} of {}", self.name, shapes.join(" and "))
+    }
+
+    fn cost(&self) -> usize {
+        self.cost
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = (&Arc<Buffer>, Access)> + Clone {
+        let reads = self
+            .inputs
+            .iter()
+            .map(|input| (&input.buffer, Access::Read));
+        reads.chain(
+            self.outputs
+                .iter()
+                .map(|output| (&output.buffer, self.access_to(output))),
+        )
+    }
+
+    fn run(&self, threads: &dyn Threads) -> Result<()> {
+        let mut operands = SmallVec::<[_; 4]>::new();
+        for (operand, (_, access)) in self.inputs.iter().chain(&self.outputs).zip(self.accesses()) {
+            let Operand {
+                buffer,
+                dtype,
+                layout:
+                    Layout {
+                        offset,
+                        shape,
+                        strides,
+                    },
+            } = operand;
+            let address = address(buffer, *offset, *dtype, access)?;
+            operands.push(ndweave_kernel::Operand {
+                address,
+                dtype: *dtype,
+                shape,
+                strides,
+            });
+        }
+        let (inputs, outputs) = operands.split_at(self.inputs.len());
+        // SAFETY: as in `launch_kernel`. The operators in `ops` build operands as each primitive
+        // describes them, with outputs in buffers of their own.
+        unsafe {
+            self.outputs[0]
+                .buffer
+                .backend
+                .run(&self.primitive, inputs, outputs, threads)
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The user's own work, ordered by the engine among the operators.
+
+use std::sync::Arc;
+
+use ndweave_engine::Failure;
+use ndweave_layout::{DType, Element, Result, ensure, error};
+
+use crate::Array;
+use crate::array::operator;
+use crate::buffer::Buffer;
+use crate::host::check_element;
+use crate::runtime::{self, Access};
+
+/// A closure that runs after the earlier work on its arrays, and before the later work.
+///
+/// If it fails or panics, the arrays that it writes carry the error. If an array that it uses has
+/// failed, it does not run. It must not wait for arrays, or call anything that reads one.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let (a, total) = (Array::ones(&[4], DType::F32)? * 2, Array::zeros(&[], DType::F32)?);
+/// Task::new("total").read(&a).write(&total).push(|inputs, mut outputs| {
+///     outputs.get::<f32>(0)?[0] = inputs.get::<f32>(0)?.iter().sum();
+///     Ok(())
+/// })?;
+/// assert_eq!((total + 1).item::<f32>()?, 9.0);
+/// # Ok::<(), Error>(())
+/// ```
+#[must_use]
+pub struct Task {
+    name: &'static str,
+    reads: Vec<Array>,
+    writes: Vec<Array>,
+}
+
+/// Contiguous elements that the engine has granted to a task.
+struct Lease {
+    buffer: Arc<Buffer>,
+    dtype: DType,
+    offset: usize,
+    length: usize,
+}
+
+/// The arrays that a [`Task`] reads.
+pub struct Inputs<'task>(&'task [Lease]);
+
+/// The arrays that a [`Task`] writes.
+pub struct Outputs<'task>(&'task [Lease]);
+
+/// The token through which a task from [`Task::push_deferred`] reaches its arrays and finishes.
+/// Dropping it unfinished fails the task.
+pub struct Completion {
+    name: &'static str,
+    reads: Vec<Lease>,
+    writes: Vec<Lease>,
+    token: ndweave_engine::Completion,
+}
+
+impl Task {
+    /// A task that uses no array yet. Its errors carry `name`.
+    pub fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            reads: Vec::new(),
+            writes: Vec::new(),
+        }
+    }
+
+    /// Adds a contiguous array to read.
+    pub fn read(mut self, array: &Array) -> Self {
+        self.reads.push(array.clone());
+        self
+    }
+
+    /// Adds a contiguous array to read and write. It shares no buffer with the task's other arrays.
+    pub fn write(mut self, array: &Array) -> Self {
+        self.writes.push(array.clone());
+        self
+    }
+
+    /// Queues `work`, and returns at once.
+    pub fn push(
+        self,
+        work: impl FnOnce(Inputs<'_>, Outputs<'_>) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let (name, (reads, writes)) = (self.name, self.leases()?);
+        runtime::push_task(name, &self.accesses(), |engine, task| {
+            engine.push(task, move |_| {
+                work(Inputs(&reads), Outputs(&writes))
+                    .map_err(|error| Failure::new(error.named(name)))
+            })
+        })
+    }
+
+    /// Queues work that finishes only when it calls [`Completion::finish`], from any thread. Until
+    /// then it holds its arrays but no worker, which suits blocking I/O.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::empty(&[2], DType::U8)?;
+    /// Task::new("receive").write(&a).push_deferred(|mut completion| {
+    ///     std::thread::spawn(move || {
+    ///         let outcome = completion.arrays().1.get::<u8>(0).map(|bytes| bytes.fill(7));
+    ///         completion.finish(outcome);
+    ///     });
+    /// })?;
+    /// assert_eq!(a.to_vec::<u8>()?, [7, 7]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn push_deferred(self, work: impl FnOnce(Completion) + Send + 'static) -> Result<()> {
+        let (name, (reads, writes)) = (self.name, self.leases()?);
+        runtime::push_task(name, &self.accesses(), |engine, task| {
+            engine.push_deferred(task, move |token| {
+                work(Completion {
+                    name,
+                    reads,
+                    writes,
+                    token,
+                })
+            })
+        })
+    }
+
+    fn accesses(&self) -> Vec<(&Arc<Buffer>, Access)> {
+        let reads = self
+            .reads
+            .iter()
+            .map(|array| (array.buffer(), Access::Read));
+        reads
+            .chain(
+                self.writes
+                    .iter()
+                    .map(|array| (array.buffer(), Access::Update)),
+            )
+            .collect()
+    }
+
+    fn leases(&self) -> Result<(Vec<Lease>, Vec<Lease>)> {
+        let arrays: Vec<_> = self.reads.iter().chain(&self.writes).collect();
+        let lease = |array: &Array| {
+            let is_plain = array.is_contiguous() && array.device().is_host();
+            ensure!(
+                is_plain,
+                Value,
+                "{array:?} is not contiguous in main memory; pass a copy"
+            );
+            let offset = if array.size() == 0 {
+                0
+            } else {
+                array.layout.offset as usize
+            };
+            Ok(Lease {
+                buffer: array.buffer().clone(),
+                dtype: array.dtype(),
+                offset,
+                length: array.size(),
+            })
+        };
+        operator(self.name, &arrays, || {
+            for written in &self.writes {
+                let sharers = arrays
+                    .iter()
+                    .filter(|other| other.shares_buffer(written) || other.overlaps(written));
+                ensure!(
+                    sharers.count() == 1,
+                    Value,
+                    "{written:?} is written, so it must not share memory with another of the task's arrays"
+                );
+            }
+            let leases = |arrays: &[Array]| arrays.iter().map(lease).collect::<Result<_>>();
+            Ok((leases(&self.reads)?, leases(&self.writes)?))
+        })
+    }
+}
+
+/// The elements of lease `index`, checked to be valid values of `T`.
+fn elements<T: Element>(leases: &[Lease], index: usize) -> Result<*mut [T]> {
+    let missing = || {
+        error!(
+            Index,
+            "there is no array {index}: the task declared {}",
+            leases.len()
+        )
+    };
+    let lease = leases.get(index).ok_or_else(missing)?;
+    check_element::<T>(lease.dtype)?;
+    let first = lease
+        .buffer
+        .address(false)?
+        .cast::<T>()
+        .wrapping_add(lease.offset);
+    if T::DTYPE == DType::Bool {
+        // SAFETY: the lease covers these bytes, and the engine keeps other writers away.
+        let bytes = unsafe { std::slice::from_raw_parts(first.cast::<u8>(), lease.length) };
+        ensure!(
+            bytes.iter().all(|&byte| byte <= 1),
+            Value,
+            "the array holds bytes other than 0 and 1; read it as uint8"
+        );
+    }
+    Ok(std::ptr::slice_from_raw_parts_mut(first, lease.length))
+}
+
+impl Inputs<'_> {
+    /// The elements of the array given to the `index`th call of [`Task::read`].
+    pub fn get<T: Element>(&self, index: usize) -> Result<&[T]> {
+        // SAFETY: the elements are valid and kept alive by the lease. `Inputs` can only be reached
+        // while its task runs, and during that time nothing writes them.
+        Ok(unsafe { &*elements(self.0, index)? })
+    }
+}
+
+impl Outputs<'_> {
+    /// The elements of the array given to the `index`th call of [`Task::write`].
+    pub fn get<T: Element>(&mut self, index: usize) -> Result<&mut [T]> {
+        // SAFETY: as for `Inputs::get`. Nothing else reads them either: `Task::leases` refused any
+        // overlap within the task, and the slice borrows `self` exclusively.
+        Ok(unsafe { &mut *elements(self.0, index)? })
+    }
+}
+
+impl Completion {
+    /// The arrays that the task reads and writes.
+    pub fn arrays(&mut self) -> (Inputs<'_>, Outputs<'_>) {
+        (Inputs(&self.reads), Outputs(&self.writes))
+    }
+
+    /// Finishes the task, which lets later work on its arrays start.
+    pub fn finish(self, outcome: Result<()>) {
+        let Self {
+            name,
+            reads,
+            writes,
+            token,
+        } = self;
+        drop((reads, writes));
+        token.finish(outcome.map_err(|error| Failure::new(error.named(name))));
+    }
+}

@@ -1,0 +1,336 @@
+//! Other ways of looking at the same elements. A write through a view shows in the original.
+
+use std::ops::Range;
+
+use ndweave_layout::{
+    AxisSet, DType, Dims, Layout, Result, Shape, Slice, Tuple, checked_size, ensure, resolve_axis,
+    resolve_index, rules,
+};
+
+use crate::Array;
+use crate::array::operator;
+
+impl Array {
+    /// The bytes from the first element to the last: within the buffer, or as addresses for foreign
+    /// memory, which several buffers may wrap.
+    fn byte_span(&self) -> Range<isize> {
+        let base = if self.buffer().is_foreign() {
+            self.buffer().address(false).map_or(0, |at| at.addr())
+        } else {
+            0
+        };
+        let (span, size) = (self.layout.span(), self.dtype().size() as isize);
+        base as isize + span.start * size..base as isize + span.end * size
+    }
+
+    /// Whether the arrays may have an element in common.
+    #[inline]
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let is_near =
+            self.shares_buffer(other) || self.buffer().is_foreign() && other.buffer().is_foreign();
+        is_near && self.size() > 0 && other.size() > 0 && {
+            let (a, b) = (self.byte_span(), other.byte_span());
+            a.start < b.end && b.start < a.end
+        }
+    }
+
+    pub(crate) fn is_same_view(&self, other: &Self) -> bool {
+        self.shares_buffer(other) && self.dtype() == other.dtype() && self.layout == other.layout
+    }
+
+    #[inline]
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        ensure!(
+            !self.layout.repeats_elements(),
+            Value,
+            "a broadcast view cannot be written, since it repeats elements; write to a copy"
+        );
+        Ok(())
+    }
+
+    #[inline]
+    fn viewed(
+        &self,
+        name: &'static str,
+        change: impl FnOnce(&mut Layout) -> Result<()>,
+    ) -> Result<Self> {
+        operator(name, &[self], || {
+            let mut view = self.clone();
+            change(&mut view.layout)?;
+            Ok(view)
+        })
+    }
+
+    /// The same elements in the same order under another shape: a view if strides allow, and
+    /// otherwise a copy.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::arange(0, 6, 1, DType::I32)?;
+    /// a.reshape(&[2, 3])?.at(1)?.fill(9)?;
+    /// assert_eq!(a.to_vec::<i32>()?, [0, 1, 2, 9, 9, 9]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
+        operator("reshape", &[self], || {
+            if checked_size(shape)? != self.size() {
+                rules::reshaped(
+                    self.shape(),
+                    &shape.iter().copied().map(Some).collect::<Dims<_>>(),
+                )?;
+            }
+            match self.layout.reshaped(shape) {
+                Some(layout) => Ok(self.view(layout)),
+                None => self.copy()?.reshape(shape),
+            }
+        })
+    }
+
+    /// A contiguous array's leading bytes, as elements of another shape and dtype.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let bits = Array::ones(&[4], DType::F32)?.reinterpret(&[2], DType::U32)?;
+    /// assert_eq!(bits.to_vec::<u32>()?, [1f32.to_bits(); 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reinterpret(&self, shape: &[usize], dtype: DType) -> Result<Self> {
+        operator("reinterpret", &[self], || {
+            let (needed, available) = (checked_size(shape)? * dtype.size(), self.nbytes());
+            ensure!(
+                self.is_contiguous(),
+                Value,
+                "{self:?} is not contiguous; reinterpret a copy"
+            );
+            ensure!(
+                needed <= available,
+                Shape,
+                "{} of {dtype} takes {needed} bytes, and the array has {available}",
+                Tuple(shape)
+            );
+            let start = if needed == 0 {
+                0
+            } else {
+                self.layout.offset as usize * self.dtype().size()
+            };
+            let base = if self.buffer().is_foreign() {
+                self.buffer().address(false)?.addr()
+            } else {
+                0
+            };
+            let is_aligned =
+                start.is_multiple_of(dtype.size()) && base.is_multiple_of(dtype.size());
+            ensure!(
+                is_aligned,
+                Value,
+                "the array does not start on a boundary of {dtype}; reinterpret a copy"
+            );
+            let layout = Layout {
+                offset: (start / dtype.size()) as isize,
+                ..Layout::dense(Shape::from_slice(shape))
+            };
+            Ok(self.view_as(layout, dtype))
+        })
+    }
+
+    /// One position of the first axis, without that axis. Negative positions count from the end.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[1, 2, 3, 4], &[2, 2])?;
+    /// assert_eq!(a.at(-1)?.to_vec::<i32>()?, [3, 4]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[inline]
+    pub fn at(&self, position: i64) -> Result<Self> {
+        self.viewed("at", |layout| {
+            ensure!(
+                self.ndim() > 0,
+                Index,
+                "an array with no axes cannot be indexed; use `item`"
+            );
+            layout.select(0, resolve_index(position, 0, self.shape()[0])?);
+            Ok(())
+        })
+    }
+
+    /// A range of the first axis.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::arange(0, 5, 1, DType::I32)?;
+    /// assert_eq!(a.slice(1..3)?.to_vec::<i32>()?, [1, 2]);
+    /// assert_eq!(a.slice_axis(0, Slice::from(..).step(-2))?.to_vec::<i32>()?, [4, 2, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn slice(&self, range: impl Into<Slice>) -> Result<Self> {
+        self.slice_axis(0, range)
+    }
+
+    /// A range of any axis. See [`Array::slice`].
+    pub fn slice_axis(&self, axis: isize, range: impl Into<Slice>) -> Result<Self> {
+        let range = range.into();
+        self.viewed("slice", |layout| {
+            layout.slice(resolve_axis(axis, self.ndim())?, range)
+        })
+    }
+
+    /// The axes in reverse order.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::zeros(&[2, 3, 4], DType::F32)?;
+    /// assert_eq!(a.transpose().shape(), [4, 3, 2]);
+    /// assert_eq!(a.permute(&[1, 2, 0])?.shape(), [3, 4, 2]);
+    /// assert_eq!(a.swap_axes(0, 1)?.shape(), [3, 2, 4]);
+    /// assert_eq!(a.move_axis(-1, 0)?.shape(), [4, 2, 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn transpose(&self) -> Self {
+        let mut view = self.clone();
+        view.layout.shape.reverse();
+        view.layout.strides.reverse();
+        view
+    }
+
+    /// The view whose axis `i` is this array's axis `axes[i]`. See [`Array::transpose`].
+    pub fn permute(&self, axes: &[isize]) -> Result<Self> {
+        operator("permute", &[self], || {
+            Ok(self.view(
+                self.layout
+                    .permuted(&rules::permutation(axes, self.ndim())?),
+            ))
+        })
+    }
+
+    /// Two axes exchanged. See [`Array::transpose`].
+    pub fn swap_axes(&self, first: isize, second: isize) -> Result<Self> {
+        self.viewed("swap_axes", |layout| {
+            let (first, second) = (
+                resolve_axis(first, self.ndim())?,
+                resolve_axis(second, self.ndim())?,
+            );
+            layout.shape.swap(first, second);
+            layout.strides.swap(first, second);
+            Ok(())
+        })
+    }
+
+    /// One axis moved, with the others kept in order. See [`Array::transpose`].
+    pub fn move_axis(&self, from: isize, to: isize) -> Result<Self> {
+        self.viewed("move_axis", |layout| {
+            let (from, to) = (
+                resolve_axis(from, self.ndim())?,
+                resolve_axis(to, self.ndim())?,
+            );
+            let (extent, stride) = (layout.shape.remove(from), layout.strides.remove(from));
+            layout.shape.insert(to, extent);
+            layout.strides.insert(to, stride);
+            Ok(())
+        })
+    }
+
+    /// A new axis of length 1, at that position in the result.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let column = Array::zeros(&[3], DType::F32)?.expand_dims(-1)?;
+    /// assert_eq!(column.shape(), [3, 1]);
+    /// assert_eq!(column.squeeze(&[1])?.shape(), [3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn expand_dims(&self, axis: isize) -> Result<Self> {
+        operator("expand_dims", &[self], || {
+            self.reshape(&rules::inserted(self.shape(), axis, 1)?)
+        })
+    }
+
+    /// Without the given axes, which have length 1. See [`Array::expand_dims`].
+    pub fn squeeze(&self, axes: &[isize]) -> Result<Self> {
+        operator("squeeze", &[self], || {
+            self.reshape(&rules::squeezed(self.shape(), Some(axes))?)
+        })
+    }
+
+    /// The elements repeated to fill `shape`. The view cannot be written.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let rows = Array::from_slice(&[1, 2], &[2])?.broadcast_to(&[2, 2])?;
+    /// assert_eq!(rows.to_vec::<i32>()?, [1, 2, 1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
+        operator("broadcast_to", &[self], || {
+            Ok(self.view(self.layout.broadcast_to(shape)?))
+        })
+    }
+
+    /// The given axes reversed.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[1, 2, 3, 4], &[2, 2])?;
+    /// assert_eq!(a.flip(&[-1])?.to_vec::<i32>()?, [2, 1, 4, 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn flip(&self, axes: &[isize]) -> Result<Self> {
+        self.viewed("flip", |layout| {
+            AxisSet::resolve(axes, self.ndim())?
+                .iter()
+                .try_for_each(|axis| layout.slice(axis, Slice::from(..).step(-1)))
+        })
+    }
+
+    /// Diagonal `k` of the matrices that two axes form, as a new last axis in their place.
+    /// A positive `k` is above the main diagonal.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::zeros(&[2, 2], DType::I32)?;
+    /// a.diagonal(0, 0, 1)?.fill(5)?;
+    /// assert_eq!(a.to_vec::<i32>()?, [5, 0, 0, 5]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn diagonal(&self, k: isize, row_axis: isize, column_axis: isize) -> Result<Self> {
+        self.viewed("diagonal", |layout| {
+            AxisSet::resolve(&[row_axis, column_axis], self.ndim())?;
+            let (rows, columns) = (
+                resolve_axis(row_axis, self.ndim())?,
+                resolve_axis(column_axis, self.ndim())?,
+            );
+            let length = rules::diagonal(self.shape()[rows], self.shape()[columns], k);
+            layout.narrow(
+                if k < 0 { rows } else { columns },
+                k.unsigned_abs(),
+                length,
+                1,
+            );
+            layout.select(rows.max(columns), 0);
+            layout.select(rows.min(columns), 0);
+            layout.shape.push(length);
+            layout
+                .strides
+                .push(self.strides()[rows] + self.strides()[columns]);
+            Ok(())
+        })
+    }
+
+    /// Equal parts along an axis.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let halves = Array::arange(0, 4, 1, DType::I32)?.split(2, 0)?;
+    /// assert_eq!(halves[1].to_vec::<i32>()?, [2, 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn split(&self, parts: usize, axis: isize) -> Result<Vec<Self>> {
+        operator("split", &[self], || {
+            let length = rules::part(self.shape()[resolve_axis(axis, self.ndim())?], parts)?;
+            (0..parts)
+                .map(|part| self.slice_axis(axis, part * length..(part + 1) * length))
+                .collect()
+        })
+    }
+}

@@ -1,0 +1,240 @@
+//! The window: steps that have been issued and not yet sent off, in program order.
+//!
+//! Sets of steps are bit masks, indexed by position. Hazards are tracked per buffer.
+
+mod fuse;
+mod schedule;
+mod step;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use ndweave_layout::dense_strides;
+pub(crate) use step::{Source, Step, View, on_long_axes};
+
+use crate::buffer::Buffer;
+use crate::runtime::{Access, Launcher, Operand, Work};
+
+pub(crate) const MAX_STEPS: usize = StepSet::BITS as usize;
+/// Buffers that the steps read from outside. A kernel with more streams prefetches badly.
+const MAX_OPERANDS: usize = 24;
+/// Memory that only the window keeps alive, beside the largest such buffer.
+const MAX_PINNED_BYTES: usize = 64 << 20;
+
+type StepSet = u64;
+
+/// The positions in a set, from the earliest.
+fn members(mut set: StepSet) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        position
+    })
+}
+
+/// The positions in a set, from the latest.
+fn members_reversed(set: StepSet) -> impl Iterator<Item = usize> {
+    members(set.reverse_bits()).map(|position| MAX_STEPS - 1 - position)
+}
+
+/// The steps before `position`.
+fn before(position: usize) -> StepSet {
+    (1 << position) - 1
+}
+
+/// The steps that use one buffer.
+struct Uses {
+    buffer: Arc<Buffer>,
+    readers: StepSet,
+    writers: StepSet,
+}
+
+impl Uses {
+    fn is_operand(&self) -> bool {
+        self.readers != 0 && self.readers.trailing_zeros() <= self.writers.trailing_zeros()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Window {
+    /// `None` where a step has been sent off ahead of the others.
+    steps: Vec<Option<Step>>,
+    pending: StepSet,
+    uses: Vec<Uses>,
+}
+
+/// The buffer's place in [`Window::uses`].
+#[inline]
+fn slot_of(buffer: &Buffer) -> Option<usize> {
+    buffer.window_slot.load(Ordering::Relaxed).checked_sub(1)
+}
+
+impl Window {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.pending == 0
+    }
+
+    fn step(&self, position: usize) -> &Step {
+        self.steps[position]
+            .as_ref()
+            .expect("sets hold only pending steps")
+    }
+
+    /// The steps that must not swap places with these accesses.
+    #[inline]
+    pub fn conflicts<'a>(
+        &self,
+        accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>,
+    ) -> StepSet {
+        if self.is_empty() {
+            return 0;
+        }
+        accesses.fold(0, |set, (buffer, access)| {
+            match slot_of(buffer).map(|slot| &self.uses[slot]) {
+                Some(uses) if access == Access::Read => set | uses.writers,
+                Some(uses) => set | uses.writers | uses.readers,
+                None => set,
+            }
+        })
+    }
+
+    /// Adds a step. The window is not full, since it is closed as soon as it is.
+    pub fn push(&mut self, step: Step) {
+        if self.steps.len() == MAX_STEPS {
+            let steps = std::mem::take(&mut self.steps);
+            self.forget(StepSet::MAX);
+            steps.into_iter().flatten().for_each(|step| self.push(step));
+        }
+        let bit = 1 << self.steps.len();
+        for (buffer, access) in step.accesses() {
+            let slot = slot_of(buffer).unwrap_or_else(|| {
+                self.uses.push(Uses {
+                    buffer: buffer.clone(),
+                    readers: 0,
+                    writers: 0,
+                });
+                buffer.window_slot.store(self.uses.len(), Ordering::Relaxed);
+                self.uses.len() - 1
+            });
+            let uses = &mut self.uses[slot];
+            *(if access == Access::Read {
+                &mut uses.readers
+            } else {
+                &mut uses.writers
+            }) |= bit;
+        }
+        self.pending |= bit;
+        self.steps.push(Some(step));
+    }
+
+    /// The budget that is used up, if one is.
+    pub fn exhausted_budget(&self, max_steps: usize) -> Option<&'static str> {
+        if self.pending.count_ones() as usize >= max_steps.min(MAX_STEPS) {
+            return Some("step budget");
+        }
+        let (mut operands, mut pinned, mut largest) = (0, 0usize, 0);
+        for uses in self.uses.iter().filter(|uses| uses.is_operand()) {
+            operands += 1;
+            if uses.buffer.is_orphaned() {
+                (pinned, largest) = (
+                    pinned.saturating_add(uses.buffer.bytes),
+                    uses.buffer.bytes.max(largest),
+                );
+            }
+        }
+        if operands >= MAX_OPERANDS {
+            Some("operand budget")
+        } else {
+            (pinned - largest > MAX_PINNED_BYTES).then_some("memory budget")
+        }
+    }
+
+    /// Sends off the `wanted` steps and those that they depend on, and drops any that are dead.
+    /// The buffers in `kept` are needed even if no array holds them.
+    pub fn close(
+        &mut self,
+        wanted: StepSet,
+        kept: &[&Arc<Buffer>],
+        launcher: &mut Launcher,
+        reason: &str,
+    ) {
+        let liveness = self.liveness(kept);
+        let chosen = self.with_dependencies(wanted & liveness.live, liveness.live);
+        for group in self.group(chosen) {
+            if group.count_ones() > 1 {
+                match self.fuse(group, &liveness) {
+                    Ok(kernel) => {
+                        launcher.launch(kernel, reason);
+                        continue;
+                    }
+                    // Each step has been compiled on its own, so they can still run that way.
+                    Err(_) => debug_assert!(false, "a fused program failed to compile"),
+                }
+            }
+            for step in members(group).filter_map(|position| self.steps[position].take()) {
+                launcher.launch(step, reason);
+            }
+        }
+        self.forget(chosen | !liveness.live);
+    }
+
+    fn forget(&mut self, set: StepSet) {
+        self.pending &= !set;
+        self.steps
+            .truncate(MAX_STEPS - self.pending.leading_zeros() as usize);
+        members(set)
+            .map_while(|position| self.steps.get_mut(position).map(Option::take))
+            .for_each(drop);
+        let mut kept = 0;
+        self.uses.retain_mut(|uses| {
+            (uses.readers, uses.writers) = (uses.readers & !set, uses.writers & !set);
+            let is_used = uses.readers | uses.writers != 0;
+            kept += usize::from(is_used);
+            uses.buffer
+                .window_slot
+                .store(if is_used { kept } else { 0 }, Ordering::Relaxed);
+            is_used
+        });
+    }
+
+    /// If `operand` is a pending copy of a view, as a transpose or a slice in MXNet's dialect is,
+    /// points it at that view. The copy is then never made, unless something else needs it.
+    pub fn look_through_copy(&self, operand: &mut Operand) {
+        let Some(uses) = slot_of(&operand.buffer).map(|slot| &self.uses[slot]) else {
+            return;
+        };
+        let Some(position) = members_reversed(uses.writers).next() else {
+            return;
+        };
+        let copy = self.step(position);
+        let [Source::View(source)] = &copy.sources[..] else {
+            return;
+        };
+        let is_plain_copy =
+            copy.kernel.is_copy && copy.access == Access::Overwrite && copy.target.is_dense();
+        let is_stale =
+            self.conflicts([(&source.buffer, Access::Read)].into_iter()) & !before(position) != 0;
+        if !is_plain_copy || is_stale || operand.dtype != source.dtype || operand.layout.offset != 0
+        {
+            return;
+        }
+        // Each axis of the operand must be one whole axis of the copy, or a repetition.
+        let copied = dense_strides(&copy.shape);
+        let original = if source.is_dense() {
+            &copied
+        } else {
+            &source.strides
+        };
+        let follow = |(extent, stride): (usize, isize)| match extent == 1 || stride == 0 {
+            true => Some(0),
+            false => (0..copied.len())
+                .find(|&at| (copy.shape[at], copied[at]) == (extent, stride))
+                .map(|at| original[at]),
+        };
+        if let Some(strides) = operand.layout.axes().map(follow).collect() {
+            operand.layout.strides = strides;
+            (operand.buffer, operand.layout.offset) = (source.buffer.clone(), source.offset);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Choosing the loop order and the shape of a tile for one launch.
+
+use ndweave_kernel::{Input, Launch, Place};
+use ndweave_layout::{MAX_RANK, dense_strides};
+
+use super::Code;
+use crate::grid::{Grid, PerOperand, Tiling};
+
+/// Elements in a tile that is copied or folded where it lies, and so needs no scratch memory.
+const UNSTAGED_TILE: usize = 16 << 10;
+/// Elements in a tile with a transposed operand, whose cache lines have to be used whole.
+const TRANSPOSED_TILE: usize = 2048;
+/// Rows shorter than this share a tile, although their operands may then have to be staged.
+const SHORT_ROW: usize = 128;
+/// The most accumulators in a row, so that they stay in the L1 cache.
+const KEPT_COLUMNS: usize = 2048;
+
+/// The operands of the grid are the launch's inputs, then its outputs.
+pub(super) struct Plan {
+    pub tiling: Tiling,
+    /// Elements in a tile of scratch memory.
+    pub scratch_tile: usize,
+    /// What rearranging operands adds to the work for one element.
+    pub staging_cost: usize,
+}
+
+impl Plan {
+    pub fn new(code: &Code, launch: &Launch<'_>) -> Self {
+        let (inputs, reduces) = (launch.inputs.len(), !launch.reduced.is_empty());
+        let mut grid = grid_of(launch);
+        grid.follow_memory(if reduces {
+            0..inputs
+        } else {
+            inputs..inputs + launch.outputs.len()
+        });
+        grid.merge();
+        let is_memory = |operand: usize| match launch.inputs.get(operand) {
+            Some(input) => matches!(input, Input::Memory(_)),
+            None => code.outputs[operand - inputs].reduction.is_none(),
+        };
+        let transposed = grid.block_transposed(is_memory);
+
+        let (rows, columns) = (grid.rows().extent, grid.columns());
+        let lies_ready =
+            |input: usize| is_memory(input) && (!reduces || columns.strides[input] == 1);
+        let unstaged = code.instructions.is_empty() && (0..inputs).all(lies_ready);
+        let (tile_rows, tile_columns) = if transposed {
+            squarish(
+                rows,
+                columns.extent,
+                if unstaged {
+                    2 * TRANSPOSED_TILE
+                } else {
+                    TRANSPOSED_TILE
+                },
+            )
+        } else if unstaged {
+            let limit = if reduces && !columns.reduced {
+                KEPT_COLUMNS
+            } else {
+                UNSTAGED_TILE
+            };
+            let width = columns.extent.min(limit);
+            let keeps_rows = reduces && !grid.rows().reduced;
+            (
+                (UNSTAGED_TILE / width).min(if keeps_rows { KEPT_COLUMNS } else { usize::MAX }),
+                width,
+            )
+        } else if columns.extent < SHORT_ROW {
+            (code.tile / columns.extent, columns.extent)
+        } else {
+            (1, code.tile)
+        };
+        let staging_cost = if transposed || columns.extent < SHORT_ROW {
+            4
+        } else {
+            0
+        };
+        let tiling = grid.tile(tile_rows, tile_columns);
+        let (tile_rows, tile_columns) = tiling.tile_shape();
+        let scratch_tile = if unstaged {
+            0
+        } else {
+            tile_rows * tile_columns
+        };
+        Self {
+            tiling,
+            scratch_tile,
+            staging_cost,
+        }
+    }
+}
+
+fn grid_of<'a>(launch: &Launch<'a>) -> Grid {
+    let dense = dense_strides(launch.shape);
+    let of_place = |place: &Place<'a>| place.strides.unwrap_or(&dense);
+    let inputs = launch.inputs.iter().map(|input| match input {
+        Input::Memory(place) => of_place(place),
+        Input::Scalar(_) => &[0; MAX_RANK],
+        Input::Position(strides) => *strides,
+    });
+    let strides: PerOperand<&[isize]> = inputs.chain(launch.outputs.iter().map(of_place)).collect();
+    Grid::new(launch.shape, launch.reduced, &strides)
+}
+
+/// A tile of about `size` elements that is as near to square as the extents allow.
+fn squarish(rows: usize, columns: usize, size: usize) -> (usize, usize) {
+    let side = 1 << (size.ilog2() / 2);
+    let other_side = |short: usize| size / short / 16 * 16;
+    if columns <= side {
+        (other_side(columns), columns)
+    } else {
+        (rows.min(side), other_side(rows.min(side)))
+    }
+}

@@ -1,0 +1,236 @@
+//! Launches with reduced axes.
+//!
+//! The tiles of a block fold into one small set of accumulators. If there are too few blocks to
+//! occupy a machine, each is cut into parts that are merged at the end. The cut follows from the
+//! shape alone, so a result does not depend on the number of threads.
+
+use std::ops::Range;
+
+use ndweave_kernel::{Launch, Threads};
+use smallvec::{SmallVec, smallvec};
+
+use super::compile::{Code, Output, Reduction};
+use super::machine::{Machine, fill};
+use super::plan::Plan;
+use crate::copy::{Block, Copy2d};
+use crate::grid::{Cursor, part, share};
+use crate::tile::fold::Fold;
+use crate::tile::{Call, Source};
+
+const ENOUGH_PIECES: usize = 64;
+/// A part covers at least this many elements, and this many for each accumulator.
+const LEAST_PER_PART: (usize, usize) = (32 << 10, 128);
+
+/// Accumulators, 8 bytes each whatever their dtype.
+type Totals = SmallVec<[u64; 64]>;
+
+struct Reducer<'a> {
+    code: &'a Code,
+    launch: &'a Launch<'a>,
+    plan: &'a Plan,
+    /// Accumulators that one output needs for a block.
+    width: usize,
+}
+
+/// # Safety
+///
+/// The launch meets the contract of `Executable::launch`, and `plan` is its plan.
+pub(super) unsafe fn run(
+    code: &Code,
+    launch: &Launch<'_>,
+    plan: &Plan,
+    cost: usize,
+    threads: &dyn Threads,
+) {
+    let tiling = &plan.tiling;
+    let (rows, columns) = kept_shape(plan, tiling.tile_shape());
+    let reducer = Reducer {
+        code,
+        launch,
+        plan,
+        width: rows * columns,
+    };
+    let (blocks, tiles, depth) = (tiling.blocks, tiling.tiles_per_block, tiling.reduced_size());
+    let per_block = reducer.width * reducer.reductions().count();
+    let affordable = (depth * reducer.width / LEAST_PER_PART.0).min(depth / LEAST_PER_PART.1);
+    let parts = ENOUGH_PIECES
+        .div_ceil(blocks)
+        .min(tiles)
+        .min(affordable)
+        .max(1);
+
+    // SAFETY: each thread has its own tiles and its own accumulators, `per_block` for each piece,
+    // and different blocks have different outputs.
+    unsafe {
+        if parts == 1 {
+            return share(blocks, cost, threads, &|blocks| {
+                let mut machine = Machine::new(code, launch, plan);
+                let mut totals: Totals = smallvec![0; per_block];
+                let mut cursor = tiling.cursor(blocks.start * tiles);
+                for _ in blocks {
+                    let destination = reducer.destination(&cursor);
+                    reducer.accumulate(&mut machine, &mut cursor, 0..tiles, totals.as_mut_ptr());
+                    reducer.store(&destination, totals.as_mut_ptr());
+                }
+            });
+        }
+        let mut totals = vec![0u64; blocks * parts * per_block];
+        let address = totals.as_mut_ptr().expose_provenance();
+        let totals_of = |piece: usize| (address as *mut u64).add(piece * per_block);
+        share(blocks * parts, cost, threads, &|pieces| {
+            let mut machine = Machine::new(code, launch, plan);
+            for piece in pieces {
+                let range = part(tiles, parts, piece % parts);
+                let mut cursor = tiling.cursor(piece / parts * tiles + range.start);
+                reducer.accumulate(&mut machine, &mut cursor, range, totals_of(piece));
+            }
+        });
+        for block in 0..blocks {
+            let first = totals_of(block * parts);
+            reducer.merge(first, parts, per_block);
+            reducer.store(&reducer.destination(&tiling.cursor(block * tiles)), first);
+        }
+    }
+}
+
+/// What is left of a tile's shape without its reduced axes.
+fn kept_shape(plan: &Plan, (rows, columns): (usize, usize)) -> (usize, usize) {
+    let grid = &plan.tiling.grid;
+    (
+        if grid.rows().reduced { 1 } else { rows },
+        if grid.columns().reduced { 1 } else { columns },
+    )
+}
+
+/// Where a block's results go, and their shape.
+struct Destination {
+    blocks: SmallVec<[Block; 2]>,
+    shape: (usize, usize),
+}
+
+impl Reducer<'_> {
+    /// The position among the outputs of each one that is reduced.
+    fn reductions(&self) -> impl Iterator<Item = (usize, &Output, &Reduction)> {
+        let outputs = self.code.outputs.iter().enumerate();
+        outputs.filter_map(|(at, output)| Some((at, output, output.reduction.as_ref()?)))
+    }
+
+    fn destination(&self, cursor: &Cursor<'_>) -> Destination {
+        let blocks = self.reductions().map(|(at, output, _)| {
+            let operand = self.launch.inputs.len() + at;
+            let origin = self.plan.block(operand, self.launch.outputs[at].address);
+            origin.moved(cursor.offsets[operand], self.code.slots[output.slot].size)
+        });
+        Destination {
+            blocks: blocks.collect(),
+            shape: kept_shape(self.plan, cursor.shape()),
+        }
+    }
+
+    /// Runs as many tiles as `tiles` has, from the cursor on, and folds them into fresh totals.
+    unsafe fn accumulate(
+        &self,
+        machine: &mut Machine<'_>,
+        cursor: &mut Cursor<'_>,
+        tiles: Range<usize>,
+        totals: *mut u64,
+    ) {
+        let grid = &self.plan.tiling.grid;
+        let (reduces_rows, reduces_columns) = (grid.rows().reduced, grid.columns().reduced);
+        let totals_of = |nth: usize| totals.wrapping_add(nth * self.width).cast::<u8>();
+        let mut spread = Vec::new();
+        // SAFETY: the caller's promises; each reduction has `width` accumulators of its own.
+        unsafe {
+            for (nth, (_, _, reduction)) in self.reductions().enumerate() {
+                fill(
+                    totals_of(nth),
+                    reduction.start,
+                    reduction.total_size,
+                    self.width,
+                );
+            }
+            for _ in tiles {
+                machine.run_tile(cursor);
+                let (rows, columns) = cursor.shape();
+                for (nth, (_, output, reduction)) in self.reductions().enumerate() {
+                    let mut values = machine.value(output.slot, cursor, columns);
+                    if values.column_stride != 1 {
+                        // One value stands for the whole tile, and a fold needs a row of them.
+                        spread.resize(columns, 0u64);
+                        let to = Block {
+                            row_stride: 0,
+                            ..Block::dense(spread.as_mut_ptr().cast(), columns)
+                        };
+                        let copy = self.code.copy(self.code.slots[output.slot].size);
+                        copy(&Copy2d {
+                            from: values,
+                            to,
+                            rows: 1,
+                            columns,
+                        });
+                        values = to;
+                    }
+                    let totals = totals_of(nth);
+                    (reduction.fold)(&Fold {
+                        values,
+                        rows,
+                        columns,
+                        reduces_rows,
+                        reduces_columns,
+                        totals,
+                    });
+                }
+                cursor.advance();
+            }
+        }
+    }
+
+    /// Folds the totals of a block's later parts into those of its first.
+    unsafe fn merge(&self, first: *mut u64, parts: usize, per_block: usize) {
+        for (nth, (_, _, reduction)) in self.reductions().enumerate() {
+            let totals = first.wrapping_add(nth * self.width);
+            let row_stride = (per_block * 8 / reduction.total_size) as isize;
+            let values = Block {
+                address: totals.wrapping_add(per_block).cast(),
+                row_stride,
+                column_stride: 1,
+            };
+            let (rows, columns, totals) = (parts - 1, self.width, totals.cast());
+            // SAFETY: the parts' totals follow one another, `per_block` apart.
+            unsafe {
+                (reduction.merge)(&Fold {
+                    values,
+                    rows,
+                    columns,
+                    reduces_rows: true,
+                    reduces_columns: false,
+                    totals,
+                });
+            }
+        }
+    }
+
+    unsafe fn store(&self, destination: &Destination, totals: *mut u64) {
+        let (rows, columns) = destination.shape;
+        for (nth, (_, output, reduction)) in self.reductions().enumerate() {
+            let address = totals.wrapping_add(nth * self.width).cast();
+            let (from, to) = (Block::dense(address, columns), destination.blocks[nth]);
+            // SAFETY: the totals are dense in that shape, and `to` is the output's part for them.
+            unsafe {
+                if let Some(finish) = reduction.finish {
+                    finish(&Call {
+                        target: address,
+                        sources: [Source::tile(address); 3],
+                        length: rows * columns,
+                    });
+                }
+                self.code.copy(self.code.slots[output.slot].size)(&Copy2d {
+                    from,
+                    to,
+                    rows,
+                    columns,
+                });
+            }
+        }
+    }
+}

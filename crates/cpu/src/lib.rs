@@ -1,0 +1,78 @@
+//! The CPU back end: a SIMD interpreter for fused kernels, the primitives, and a memory pool.
+//!
+//! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
+
+// Kernels work on raw addresses, because an input and an output may be the same memory.
+#![allow(unsafe_code)]
+
+mod copy;
+mod fused;
+mod grid;
+mod pool;
+mod primitives;
+mod simd;
+mod tile;
+mod wide;
+
+use std::any::Any;
+
+use ndweave_kernel::{Backend, Executable, Memory, Operand, Primitive, Program, Threads};
+use ndweave_layout::Result;
+pub use simd::SimdLevel;
+
+/// The processor, used at one SIMD level.
+pub struct Cpu {
+    level: SimdLevel,
+}
+
+impl Cpu {
+    /// Uses the best level that the processor has, up to `limit`.
+    pub fn new(limit: SimdLevel) -> Self {
+        Self {
+            level: SimdLevel::detect().min(limit),
+        }
+    }
+
+    /// The level in use.
+    pub fn level(&self) -> SimdLevel {
+        self.level
+    }
+}
+
+impl Backend for Cpu {
+    #[inline]
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Memory> {
+        pool::allocate(bytes, zeroed)
+    }
+
+    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        Ok(Box::new(fused::Code::compile(program, self.level)?))
+    }
+
+    unsafe fn run(
+        &self,
+        primitive: &Primitive,
+        inputs: &[Operand<'_>],
+        outputs: &[Operand<'_>],
+        threads: &dyn Threads,
+    ) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { primitives::run(primitive, inputs, outputs, self.level, threads) }
+    }
+
+    unsafe fn upload(&self, from: &[u8], to: *mut u8, threads: &dyn Threads) -> Result<()> {
+        // SAFETY: the caller gives room and exclusive access at `to`, so it is clear of `from`.
+        unsafe { copy::bytes(from.as_ptr(), to, from.len(), threads) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, from: *const u8, to: &mut [u8], threads: &dyn Threads) -> Result<()> {
+        // SAFETY: the caller vouches for `from`, and `to` is borrowed exclusively.
+        unsafe { copy::bytes(from, to.as_mut_ptr(), to.len(), threads) };
+        Ok(())
+    }
+
+    fn freeze(&'static self) -> Box<dyn Any> {
+        Box::new(pool::freeze())
+    }
+}

@@ -1,0 +1,177 @@
+//! Reading and writing through arrays of indices.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use ndweave_kernel::{IndexMode, IndexedAxis, Operand, Threads};
+use ndweave_layout::{AxisSet, Error, Result, index_error};
+
+use crate::grid::{Grid, PerOperand, Tiling, share};
+use crate::wide::with_bits_type;
+
+const TILE: usize = 4096;
+// The operands of the grid: the source, the target, then the indices.
+const FROM: usize = 0;
+const TO: usize = 1;
+const INDICES: usize = 2;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Gather,
+    Check,
+    Scatter,
+}
+
+struct Walk<'a> {
+    from: &'a Operand<'a>,
+    to: &'a Operand<'a>,
+    indices: &'a [Operand<'a>],
+    axes: &'a [IndexedAxis],
+    mode: IndexMode,
+    tiling: Tiling,
+}
+
+pub(super) unsafe fn gather(
+    from: &Operand<'_>,
+    indices: &[Operand<'_>],
+    to: &Operand<'_>,
+    axes: &[IndexedAxis],
+    mode: IndexMode,
+    threads: &dyn Threads,
+) -> Result<()> {
+    let walk = Walk::new(from, to, indices, axes, mode);
+    let cost = to
+        .shape
+        .iter()
+        .product::<usize>()
+        .saturating_mul(if walk.moves_runs() { 2 } else { 24 });
+    // The earliest error, so that the message does not depend on timing.
+    let failure = Mutex::new(None::<(usize, Error)>);
+    share(walk.tiling.blocks, cost, threads, &|tiles| {
+        // SAFETY: the operands are the primitive's, and different tiles have different outputs.
+        if let Err(error) = unsafe { walk.run(Pass::Gather, tiles.clone()) } {
+            let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
+            if failure
+                .as_ref()
+                .is_none_or(|&(first, _)| tiles.start < first)
+            {
+                *failure = Some((tiles.start, error));
+            }
+        }
+    });
+    failure
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner)
+        .map_or(Ok(()), |(_, error)| Err(error))
+}
+
+pub(super) unsafe fn scatter(
+    from: &Operand<'_>,
+    indices: &[Operand<'_>],
+    to: &Operand<'_>,
+    axes: &[IndexedAxis],
+    mode: IndexMode,
+) -> Result<()> {
+    let walk = Walk::new(from, to, indices, axes, mode);
+    // SAFETY: the operands are the primitive's. One thread writes, so the last write wins.
+    unsafe {
+        walk.run(Pass::Check, 0..walk.tiling.blocks)?;
+        walk.run(Pass::Scatter, 0..walk.tiling.blocks)
+    }
+}
+
+impl<'a> Walk<'a> {
+    fn new(
+        from: &'a Operand<'a>,
+        to: &'a Operand<'a>,
+        indices: &'a [Operand<'a>],
+        axes: &'a [IndexedAxis],
+        mode: IndexMode,
+    ) -> Self {
+        let operands = [from, to].into_iter().chain(indices);
+        let strides: PerOperand<_> = operands.map(|operand| operand.strides).collect();
+        let mut grid = Grid::new(to.shape, AxisSet::default(), &strides);
+        grid.merge();
+        let rows = TILE / grid.columns().extent;
+        Self {
+            from,
+            to,
+            indices,
+            axes,
+            mode,
+            tiling: grid.tile(rows, TILE),
+        }
+    }
+
+    /// Whether the indices stay the same along a row of a tile, which is contiguous on both sides.
+    fn moves_runs(&self) -> bool {
+        let steps = &self.tiling.grid.columns().strides;
+        steps[FROM] == 1 && steps[TO] == 1 && steps[INDICES..].iter().all(|&step| step == 0)
+    }
+
+    unsafe fn run(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
+        // SAFETY: the caller's promises; `T` has the size of an element.
+        with_bits_type!(self.from.dtype.size(), T => unsafe { self.run_as::<T>(pass, tiles) })
+    }
+
+    unsafe fn run_as<T: Copy>(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
+        let (grid, moves_runs) = (&self.tiling.grid, self.moves_runs());
+        let (row_steps, steps) = (&grid.rows().strides[..], &grid.columns().strides[..]);
+        let (from, to) = (self.from.address.cast::<T>(), self.to.address.cast::<T>());
+        let mut cursor = self.tiling.cursor(tiles.start);
+        let mut shifts = Vec::new();
+        for _ in tiles {
+            let (rows, columns) = cursor.shape();
+            // How far the indices move each run or element of the tile.
+            let per_row = if moves_runs { 1 } else { columns };
+            shifts.clear();
+            shifts.resize(rows * per_row, 0isize);
+            for (at, (axis, indices)) in (INDICES..).zip(self.axes.iter().zip(self.indices)) {
+                let mut row = indices
+                    .address
+                    .cast::<i64>()
+                    .wrapping_offset(cursor.offsets[at]);
+                for shifts in shifts.chunks_exact_mut(per_row) {
+                    for (column, shift) in (0..).zip(shifts) {
+                        // SAFETY: this is an element of the indices.
+                        let index = unsafe { *row.offset(column * steps[at]) };
+                        let position = self.mode.resolve(index, axis.extent);
+                        *shift += position
+                            .ok_or_else(|| index_error(index, axis.axis, axis.extent))?
+                            as isize
+                            * axis.stride;
+                    }
+                    row = row.wrapping_offset(row_steps[at]);
+                }
+            }
+            let (moves_from, moves_to) = (
+                isize::from(pass == Pass::Gather),
+                isize::from(pass == Pass::Scatter),
+            );
+            for (row, shifts) in (0..)
+                .zip(shifts.chunks_exact(per_row))
+                .filter(|_| pass != Pass::Check)
+            {
+                let start = |operand: usize| cursor.offsets[operand] + row * row_steps[operand];
+                let (from, to) = (
+                    from.wrapping_offset(start(FROM)),
+                    to.wrapping_offset(start(TO)),
+                );
+                for (column, shift) in (0..).zip(shifts) {
+                    let from = from.wrapping_offset(column * steps[FROM] + shift * moves_from);
+                    let to = to.wrapping_offset(column * steps[TO] + shift * moves_to);
+                    // SAFETY: every position was resolved to lie within its axis.
+                    unsafe {
+                        if moves_runs {
+                            to.copy_from_nonoverlapping(from, columns)
+                        } else {
+                            *to = *from
+                        }
+                    };
+                }
+            }
+            cursor.advance();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! The routines behind [`Primitive`].
+
+mod gather;
+mod matmul;
+mod scan;
+mod sort;
+
+use ndweave_kernel::{Operand, Primitive, Threads};
+use ndweave_layout::{Result, error};
+
+use crate::SimdLevel;
+use crate::wide::with_wide_type;
+
+/// # Safety
+///
+/// The contract of `Backend::run`.
+pub(crate) unsafe fn run(
+    primitive: &Primitive,
+    inputs: &[Operand<'_>],
+    outputs: &[Operand<'_>],
+    level: SimdLevel,
+    threads: &dyn Threads,
+) -> Result<()> {
+    let (input, output) = (&inputs[0], &outputs[0]);
+    let unsupported = || {
+        Err(error!(
+            DType,
+            "{primitive:?} has no CPU kernel for {}", input.dtype
+        ))
+    };
+    // SAFETY: each routine's contract is that of its primitive, and `T` is the input's type.
+    unsafe {
+        match *primitive {
+            Primitive::Matmul => return matmul::run(input, &inputs[1], output, level, threads),
+            Primitive::Gather { ref axes, mode } => {
+                return gather::gather(input, &inputs[1..], output, axes, mode, threads);
+            }
+            Primitive::Scatter { ref axes, mode } => {
+                return gather::scatter(input, &inputs[1..], output, axes, mode);
+            }
+            Primitive::Sort {
+                descending,
+                values,
+                positions,
+            } => {
+                let (values, positions) = (
+                    values.then_some(output),
+                    outputs.last().filter(|_| positions),
+                );
+                return with_wide_type!(input.dtype,
+                    T => sort::run::<T>(input, values, positions, descending, threads),
+                    _ => unsupported());
+            }
+            Primitive::ArgExtreme { greatest } => with_wide_type!(input.dtype,
+                T => scan::arg_extreme::<T>(input, output, greatest, level, threads),
+                _ => return unsupported()),
+            Primitive::CumulativeSum => with_wide_type!(input.dtype,
+                T => scan::cumulative_sum::<T>(input, output, threads),
+                _ => return unsupported()),
+            Primitive::Nonzero => scan::nonzero(input, output),
+        }
+    }
+    Ok(())
+}
+
+/// The offset of the `index`th position, in row-major order, of an operand's first `axes` axes.
+fn offset_of(operand: &Operand<'_>, axes: usize, mut index: usize) -> isize {
+    let mut offset = 0;
+    for (&extent, &stride) in operand.shape[..axes].iter().zip(operand.strides).rev() {
+        offset += (index % extent) as isize * stride;
+        index /= extent;
+    }
+    offset
+}
+
+/// The elements along an operand's last axis, at one position of the others.
+struct Line<T> {
+    first: *mut T,
+    stride: isize,
+    length: usize,
+}
+
+impl<T> Line<T> {
+    /// How many lines the operand has.
+    fn count(operand: &Operand<'_>) -> usize {
+        operand.shape.iter().rev().skip(1).product()
+    }
+
+    fn new(operand: &Operand<'_>, line: usize) -> Self {
+        let last = operand.shape.len() - 1;
+        let first = operand
+            .address
+            .cast::<T>()
+            .wrapping_offset(offset_of(operand, last, line));
+        Self {
+            first,
+            stride: operand.strides[last],
+            length: operand.shape[last],
+        }
+    }
+
+    #[inline(always)]
+    fn at(&self, position: usize) -> *mut T {
+        self.first.wrapping_offset(position as isize * self.stride)
+    }
+}

@@ -1,0 +1,170 @@
+//! Primitives that walk along one axis.
+
+use ndweave_kernel::{Operand, Threads};
+
+use super::Line;
+use crate::SimdLevel;
+use crate::grid::share;
+use crate::simd::{Isa, for_level, vectorized};
+use crate::wide::Wide;
+
+/// Neighbouring lines that are walked together when each on its own would stride through memory.
+const BUNDLE: usize = 256;
+
+/// Calls `body` with bundles of lines: the first of the input's and of the output's, how many there
+/// are, and the distance between the output's. The input's are adjacent.
+fn for_each_bundle<A, B>(
+    input: &Operand<'_>,
+    output: &Operand<'_>,
+    threads: &dyn Threads,
+    body: &(dyn Fn(Line<A>, Line<B>, usize, isize) + Sync),
+) {
+    let (lines, last) = (Line::<A>::count(input), input.shape.len() - 1);
+    let side = input.shape[..last].iter().rposition(|&extent| extent > 1);
+    let side = side.filter(|&axis| input.strides[axis] == 1 && input.strides[last] != 1);
+    let (width, spacing) = side.map_or((1, 0), |axis| (input.shape[axis], output.strides[axis]));
+    let per_group = width.div_ceil(BUNDLE);
+    let cost = lines.saturating_mul(input.shape[last]).saturating_mul(8);
+    share(lines / width * per_group, cost, threads, &|bundles| {
+        for bundle in bundles {
+            let start = bundle % per_group * BUNDLE;
+            let line = bundle / per_group * width + start;
+            body(
+                Line::new(input, line),
+                Line::new(output, line),
+                BUNDLE.min(width - start),
+                spacing,
+            );
+        }
+    });
+}
+
+pub(super) unsafe fn cumulative_sum<T: Wide>(
+    input: &Operand<'_>,
+    output: &Operand<'_>,
+    threads: &dyn Threads,
+) {
+    // SAFETY: the lines are the operands' own, and each is written by one thread.
+    for_each_bundle::<T, T>(input, output, threads, &|from, to, count, spacing| unsafe {
+        if count == 1 {
+            let mut total = T::Total::ZERO;
+            for position in 0..from.length {
+                total = total.plus((*from.at(position)).to_total());
+                *to.at(position) = T::from_total(total);
+            }
+            return;
+        }
+        let mut totals = [T::Total::ZERO; BUNDLE];
+        for position in 0..from.length {
+            for (line, total) in totals[..count].iter_mut().enumerate() {
+                *total = total.plus((*from.at(position).add(line)).to_total());
+                *to.at(position).offset(line as isize * spacing) = T::from_total(*total);
+            }
+        }
+    });
+}
+
+pub(super) unsafe fn arg_extreme<T: Wide>(
+    input: &Operand<'_>,
+    output: &Operand<'_>,
+    greatest: bool,
+    level: SimdLevel,
+    threads: &dyn Threads,
+) {
+    let search = for_level!(level, searcher::<T>(greatest));
+    // SAFETY: the lines are the operands' own, and each is written by one thread.
+    for_each_bundle::<T, i64>(input, output, threads, &|from, to, count, spacing| unsafe {
+        search(&Search {
+            from,
+            to: to.first,
+            count,
+            spacing,
+        });
+    });
+}
+
+struct Search<T> {
+    from: Line<T>,
+    to: *mut i64,
+    count: usize,
+    spacing: isize,
+}
+
+fn searcher<S: Isa, T: Wide>(greatest: bool) -> unsafe fn(&Search<T>) {
+    match greatest {
+        true => vectorized!(S, |_, job: &Search<T>| search(job, |a, b| a > b)),
+        false => vectorized!(S, |_, job: &Search<T>| search(job, |a, b| a < b)),
+    }
+}
+
+#[inline(always)]
+unsafe fn search<T: Wide>(
+    Search {
+        from,
+        to,
+        count,
+        spacing,
+    }: &Search<T>,
+    is_better: impl Fn(T, T) -> bool,
+) {
+    const GROUP: usize = 64;
+    let beats = |value: T, best: T| is_better(value, best) | (value.is_nan() & !best.is_nan());
+    // SAFETY: `from` and the `count - 1` lines beside it are valid, as is an output for each.
+    unsafe {
+        if *count == 1 {
+            let (mut best, mut position) = (*from.first, 0);
+            for start in (0..from.length).step_by(GROUP) {
+                let end = from.length.min(start + GROUP);
+                // Few groups hold a new best value, and the others are skipped a vector at a time.
+                if from.stride == 1 && end - start == GROUP {
+                    let group = &*from.at(start).cast::<[T; GROUP]>();
+                    if !group
+                        .iter()
+                        .fold(false, |any, &value| any | beats(value, best))
+                    {
+                        continue;
+                    }
+                }
+                for at in start..end {
+                    if beats(*from.at(at), best) {
+                        (best, position) = (*from.at(at), at);
+                    }
+                }
+            }
+            return to.write(position as i64);
+        }
+        let (mut best, mut positions) = ([T::ZERO; BUNDLE], [0; BUNDLE]);
+        best[..*count].copy_from_slice(std::slice::from_raw_parts(from.first, *count));
+        for at in 1..from.length {
+            let values = std::slice::from_raw_parts(from.at(at), *count);
+            for ((best, position), &value) in best.iter_mut().zip(&mut positions).zip(values) {
+                let is_new = beats(value, *best);
+                *best = if is_new { value } else { *best };
+                *position = if is_new { at as i64 } else { *position };
+            }
+        }
+        for (line, &position) in positions[..*count].iter().enumerate() {
+            to.offset(line as isize * spacing).write(position);
+        }
+    }
+}
+
+pub(super) unsafe fn nonzero(input: &Operand<'_>, output: &Operand<'_>) {
+    // SAFETY: both operands are dense, and `bool` is read as a byte.
+    let (mask, positions) = unsafe {
+        let mask = std::slice::from_raw_parts(input.address, input.shape.iter().product());
+        (
+            mask,
+            std::slice::from_raw_parts_mut(output.address.cast::<i64>(), output.shape[0]),
+        )
+    };
+    let mut found = 0;
+    for (position, &flag) in mask.iter().enumerate() {
+        // Written in any case, since a branch on the flag is unpredictable.
+        let Some(slot) = positions.get_mut(found) else {
+            break;
+        };
+        *slot = position as i64;
+        found += usize::from(flag != 0);
+    }
+}

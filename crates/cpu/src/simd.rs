@@ -1,0 +1,120 @@
+//! Run-time choice of the instruction set.
+
+use fearless_simd::{Fallback, Simd};
+
+/// A set of vector instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SimdLevel {
+    /// What the compiler may assume: SSE2 on x86-64, NEON on AArch64.
+    Baseline,
+    /// x86-64-v3.
+    Avx2,
+    /// AVX-512, as on Ice Lake, Zen 4 and later.
+    Avx512,
+}
+
+impl SimdLevel {
+    /// Every level and its name, from the narrowest.
+    pub const ALL: [(Self, &str); 3] = [
+        (Self::Baseline, "baseline"),
+        (Self::Avx2, "avx2"),
+        (Self::Avx512, "avx512"),
+    ];
+
+    pub(crate) fn detect() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            let level = fearless_simd::Level::new();
+            if level.as_avx512().is_some() {
+                return Self::Avx512;
+            } else if level.as_avx2().is_some() {
+                return Self::Avx2;
+            }
+        }
+        Self::Baseline
+    }
+}
+
+/// An instruction set that kernels are compiled for.
+pub(crate) trait Isa: Simd {
+    /// Whether it has fused multiply-add, without which the vector maths is slower than scalar.
+    const HAS_FMA: bool;
+
+    /// # Safety
+    ///
+    /// The processor has the instructions.
+    unsafe fn assume() -> Self;
+}
+
+impl Isa for Fallback {
+    const HAS_FMA: bool = false;
+
+    unsafe fn assume() -> Self {
+        Self::new()
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+macro_rules! x86_levels {
+    ($($token:ident)*) => {$(
+        impl Isa for fearless_simd::$token {
+            const HAS_FMA: bool = true;
+
+            #[inline(always)]
+            unsafe fn assume() -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { Self::assume_supported() }
+            }
+        }
+    )*};
+}
+
+#[cfg(target_arch = "x86_64")]
+x86_levels!(Avx2 Avx512);
+
+/// Calls a function that is generic over an [`Isa`] with the one for `level`.
+/// A `SimdLevel` inside this crate is always one that the processor has.
+macro_rules! for_level {
+    ($level:expr, $function:ident $(::<$T:ty>)? ($($argument:expr),*)) => {
+        match $level {
+            #[cfg(target_arch = "x86_64")]
+            $crate::SimdLevel::Avx512 => $function::<fearless_simd::Avx512 $(, $T)?>($($argument),*),
+            #[cfg(target_arch = "x86_64")]
+            $crate::SimdLevel::Avx2 => $function::<fearless_simd::Avx2 $(, $T)?>($($argument),*),
+            _ => $function::<fearless_simd::Fallback $(, $T)?>($($argument),*),
+        }
+    };
+}
+
+/// Makes a pointer to an `unsafe fn` whose body is compiled for the [`Isa`] named `S`.
+macro_rules! vectorized {
+    ($S:ident, |$simd:pat_param, $argument:ident: $type:ty| $body:expr) => {
+        (|$argument: $type| {
+            // SAFETY: `S` was chosen by `for_level!`, and the pointer is to an `unsafe fn` whose
+            // contract is that of the body.
+            unsafe {
+                let simd = $S::assume();
+                simd.vectorize(
+                    #[inline(always)]
+                    move || {
+                        let $simd = simd;
+                        $body
+                    },
+                )
+            }
+        }) as unsafe fn($type) -> _
+    };
+}
+
+pub(crate) use {for_level, vectorized};
+
+/// Stops the compiler from vectorising a loop whose body is already a whole vector, which it would
+/// do with gathers.
+#[inline(always)]
+pub(crate) fn keep_loop() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there are no instructions.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}

@@ -1,0 +1,98 @@
+//! Instructions that are one exact operation.
+
+use ndweave_kernel::{Binary, Compare, Unary};
+use ndweave_layout::DType;
+
+use super::{TileFn, each, maths};
+use crate::simd::Isa;
+use crate::wide::{Wide, with_bits_type, with_wide_type};
+
+pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
+    Some(with_wide_type!(dtype,
+        floats T => match op {
+            Unary::Neg => each!(S, |a: T| -a),
+            Unary::Abs => each!(S, |a: T| a.abs()),
+            Unary::Floor => each!(S, |a: T| a.floor()),
+            Unary::Ceil => each!(S, |a: T| a.ceil()),
+            Unary::Trunc => each!(S, |a: T| a.trunc()),
+            Unary::RoundTiesEven => each!(S, |a: T| a.round_ties_even()),
+            Unary::Sqrt => each!(S, |a: T| a.sqrt()),
+        },
+        integers => match op {
+            Unary::Neg => each!(S, |a: T| a.wrapping_neg()),
+            Unary::Abs => each!(S, |a: T| if a < T::ZERO { a.wrapping_neg() } else { a }),
+            _ => return None,
+        },
+        _ => return None
+    ))
+}
+
+pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
+    macro_rules! bitwise {
+        ($T:ty) => {
+            match op {
+                Binary::And => each!(S, |a: $T, b: $T| a & b),
+                Binary::Or => each!(S, |a: $T, b: $T| a | b),
+                Binary::Xor => each!(S, |a: $T, b: $T| a ^ b),
+                _ => return None,
+            }
+        };
+    }
+    with_wide_type!(dtype, T => match op {
+        Binary::Add => return Some(each!(S, |a: T, b: T| a.plus(b))),
+        Binary::Mul => return Some(each!(S, |a: T, b: T| a.times(b))),
+        Binary::Max => return Some(each!(S, |a: T, b: T| a.greater(b))),
+        Binary::Min => return Some(each!(S, |a: T, b: T| a.lesser(b))),
+        _ => {}
+    }, _ => {});
+    Some(with_wide_type!(dtype,
+        floats T => match op {
+            Binary::Sub => each!(S, |a: T, b: T| a - b),
+            Binary::Div => each!(S, |a: T, b: T| a / b),
+            Binary::Rem => each!(S, |a: T, b: T| a % b),
+            Binary::CopySign => each!(S, |a: T, b: T| a.copysign(b)),
+            _ => return maths::binary::<S>(op, dtype),
+        },
+        integers => match op {
+            Binary::Sub => each!(S, |a: T, b: T| a.wrapping_sub(b)),
+            Binary::Div => each!(S, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }),
+            Binary::Rem => each!(S, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_rem(b) }),
+            Binary::Pow => each!(S, |a: T, b: T| integer_power(a.into(), b.into()) as T),
+            _ => bitwise!(T),
+        },
+        _ => if dtype == DType::Bool { bitwise!(u8) } else { return None }
+    ))
+}
+
+/// The low 64 bits of the power, truncated towards zero if the exponent is negative.
+#[inline(never)]
+fn integer_power(base: i128, exponent: i128) -> u64 {
+    if exponent < 0 && base.abs() != 1 {
+        return 0;
+    }
+    let (mut result, mut square, mut bits) = (1u64, base as u64, exponent.unsigned_abs() as u64);
+    while bits != 0 {
+        if bits & 1 == 1 {
+            result = result.wrapping_mul(square);
+        }
+        (square, bits) = (square.wrapping_mul(square), bits >> 1);
+    }
+    result
+}
+
+pub(crate) fn compare<S: Isa>(op: Compare, dtype: DType) -> Option<TileFn> {
+    Some(with_wide_type!(dtype, T => match op {
+        Compare::Eq => each!(S, |a: T, b: T| u8::from(a == b)),
+        Compare::Ne => each!(S, |a: T, b: T| u8::from(a != b)),
+        Compare::Lt => each!(S, |a: T, b: T| u8::from(a < b)),
+        Compare::Le => each!(S, |a: T, b: T| u8::from(a <= b)),
+    }, _ => return None))
+}
+
+pub(crate) fn select<S: Isa>(size: usize) -> TileFn {
+    with_bits_type!(size, T => each!(S, |test: u8, yes: T, no: T| if test != 0 { yes } else { no }))
+}
+
+pub(crate) fn copy<S: Isa>(size: usize) -> TileFn {
+    with_bits_type!(size, T => each!(S, |a: T| a))
+}

@@ -1,0 +1,159 @@
+//! Reducing a tile into accumulators.
+//!
+//! `f32` values are combined a few dozen at a time in their own type, and those partial results in
+//! `f64`. The error of a sum therefore does not grow with its length.
+
+use ndweave_kernel::Reduce;
+use ndweave_layout::{DType, Scalar};
+
+use super::LANES;
+use crate::copy::Block;
+use crate::simd::{Isa, keep_loop, vectorized};
+use crate::wide::{Wide, with_wide_type};
+
+/// The arguments of a fold.
+#[derive(Clone, Copy)]
+pub(crate) struct Fold {
+    /// Its rows are contiguous.
+    pub values: Block,
+    pub rows: usize,
+    pub columns: usize,
+    pub reduces_rows: bool,
+    pub reduces_columns: bool,
+    /// Dense, in the shape that the tile has without its reduced axes.
+    pub totals: *mut u8,
+}
+
+/// The values and the totals must be valid for their shapes, and clear of each other.
+pub(crate) type FoldFn = unsafe fn(&Fold);
+
+/// The dtype of the accumulators for values of `dtype`.
+pub(crate) fn total_dtype(dtype: DType) -> DType {
+    if dtype.is_float() { DType::F64 } else { dtype }
+}
+
+/// The fold, and the bits of an accumulator that has seen nothing.
+pub(crate) fn select<S: Isa>(op: Reduce, dtype: DType) -> Option<(FoldFn, u64)> {
+    macro_rules! fold {
+        ($T:ident, $start:ident, $op:ident) => {
+            (
+                vectorized!(S, |_, fold: &Fold| run(
+                    *fold,
+                    $T::$start,
+                    Wide::$op,
+                    Wide::$op
+                )),
+                Scalar::from($T::$start).to_bits(total_dtype(dtype)),
+            )
+        };
+    }
+    Some(with_wide_type!(dtype, T => match op {
+        Reduce::Sum => fold!(T, ZERO, plus),
+        Reduce::Product => fold!(T, ONE, times),
+        Reduce::Max => fold!(T, LEAST, greater),
+        Reduce::Min => fold!(T, GREATEST, lesser),
+    }, _ => return None))
+}
+
+#[inline(always)]
+unsafe fn run<T: Wide>(
+    mut fold: Fold,
+    start: T,
+    op: impl Fn(T, T) -> T + Copy,
+    total_op: impl Fn(T::Total, T::Total) -> T::Total,
+) {
+    const RUN: usize = 2048;
+    const ROWS_AT_ONCE: usize = 8;
+    if fold.reduces_rows == fold.reduces_columns && fold.values.is_dense(fold.rows, fold.columns) {
+        (fold.rows, fold.columns) = (1, fold.rows * fold.columns);
+    }
+    let Fold {
+        values,
+        rows,
+        columns,
+        reduces_rows,
+        reduces_columns,
+        totals,
+    } = fold;
+    let totals = totals.cast::<T::Total>();
+    // SAFETY: the contract of `FoldFn`; every index is within the tile's shape.
+    unsafe {
+        if reduces_columns {
+            for row in 0..rows {
+                let total = &mut *totals.add(if reduces_rows { 0 } else { row });
+                for run in std::slice::from_raw_parts(values.at(row, 0), columns).chunks(RUN) {
+                    *total = total_op(*total, fold_run(run, start, op).to_total());
+                }
+            }
+            return;
+        }
+        let batch = if reduces_rows { ROWS_AT_ONCE } else { 1 };
+        for first in (0..rows).step_by(batch) {
+            let totals = totals.add(if reduces_rows { 0 } else { first * columns });
+            let others = first + 1..rows.min(first + batch);
+            let line = |row: usize, column: usize| values.at::<T>(row, 0).add(column);
+            let whole = columns - columns % LANES;
+            for column in (0..whole).step_by(LANES) {
+                let mut lanes = line(first, column).cast::<[T; LANES]>().read();
+                for row in others.clone() {
+                    lanes = zip(lanes, &*line(row, column).cast(), op);
+                    keep_loop();
+                }
+                let totals = &mut *totals.add(column).cast::<[T::Total; LANES]>();
+                for (total, lane) in totals.iter_mut().zip(lanes) {
+                    *total = total_op(*total, lane.to_total());
+                }
+                keep_loop();
+            }
+            for column in whole..columns {
+                let value = others.clone().fold(*line(first, column), |value, row| {
+                    keep_loop();
+                    op(value, *line(row, column))
+                });
+                *totals.add(column) = total_op(*totals.add(column), value.to_total());
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn zip<T: Copy, const N: usize>(mut a: [T; N], b: &[T; N], op: impl Fn(T, T) -> T) -> [T; N] {
+    for lane in 0..N {
+        a[lane] = op(a[lane], b[lane]);
+    }
+    a
+}
+
+#[inline(always)]
+fn fold_run<T: Wide>(values: &[T], start: T, op: impl Fn(T, T) -> T + Copy) -> T {
+    let (vectors, rest) = values.as_chunks::<LANES>();
+    let mut result = start;
+    if !vectors.is_empty() {
+        // Four chains hide the latency of the operation.
+        let (groups, vectors) = vectors.as_chunks::<4>();
+        let [mut a, mut b, mut c, mut d] = [[start; LANES]; 4];
+        for group in groups {
+            (a, b) = (zip(a, &group[0], op), zip(b, &group[1], op));
+            (c, d) = (zip(c, &group[2], op), zip(d, &group[3], op));
+            keep_loop();
+        }
+        for vector in vectors {
+            a = zip(a, vector, op);
+            keep_loop();
+        }
+        // Opaque, so that the compiler vectorises the loops by whole vectors and not by the halves
+        // that are combined below.
+        let mut lanes = std::hint::black_box(zip(zip(a, &b, op), &zip(c, &d, op), op));
+        for width in [8, 4, 2, 1] {
+            for lane in 0..width {
+                lanes[lane] = op(lanes[lane], lanes[lane + width]);
+            }
+        }
+        result = lanes[0];
+    }
+    for &value in rest {
+        result = op(result, value);
+        keep_loop();
+    }
+    result
+}

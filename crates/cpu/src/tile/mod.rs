@@ -1,0 +1,111 @@
+//! The interpreter's instructions: loops that apply one operation to a tile.
+
+pub(crate) mod arithmetic;
+pub(crate) mod cast;
+pub(crate) mod fold;
+pub(crate) mod maths;
+mod scalar_maths;
+
+use crate::simd::keep_loop;
+
+/// The elements that a loop handles at a time: one AVX-512 vector of `f32`.
+pub(crate) const LANES: usize = 16;
+
+/// An operand of an instruction.
+#[derive(Clone, Copy)]
+pub(crate) struct Source {
+    pub address: *mut u8,
+    /// Applied to an element's index. With 0, every group of lanes reads the same memory, so one
+    /// loop serves tiles and scalars alike.
+    index_mask: usize,
+}
+
+impl Source {
+    pub fn tile(address: *mut u8) -> Self {
+        Self {
+            address,
+            index_mask: usize::MAX,
+        }
+    }
+
+    /// A value that `address` holds [`LANES`] copies of.
+    pub fn uniform(address: *mut u8) -> Self {
+        Self {
+            address,
+            index_mask: 0,
+        }
+    }
+
+    pub fn is_uniform(self) -> bool {
+        self.index_mask == 0
+    }
+
+    #[inline(always)]
+    fn at<T>(self, index: usize) -> *const T {
+        self.address
+            .cast::<T>()
+            .wrapping_add(index & self.index_mask)
+    }
+}
+
+/// The arguments of an instruction.
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub target: *mut u8,
+    pub sources: [Source; 3],
+    pub length: usize,
+}
+
+/// The target and each source that the instruction uses must hold `length` elements of their
+/// types. The target is either clear of a source, or is that source with elements no larger.
+pub(crate) type TileFn = unsafe fn(&Call);
+
+/// Stores `f` of each element. An unused source has the type `()`.
+#[inline(always)]
+unsafe fn map<A: Copy, B: Copy, C: Copy, R>(call: &Call, f: impl Fn(A, B, C) -> R) {
+    let Call {
+        target,
+        sources: [a, b, c],
+        length,
+    } = *call;
+    let (target, whole) = (target.cast::<R>(), length - length % LANES);
+    // SAFETY: the contract of `TileFn`. Each group is read before it is written.
+    unsafe {
+        for at in (0..whole).step_by(LANES) {
+            let x = a.at::<A>(at).cast::<[A; LANES]>().read();
+            let y = b.at::<B>(at).cast::<[B; LANES]>().read();
+            let z = c.at::<C>(at).cast::<[C; LANES]>().read();
+            for lane in 0..LANES {
+                target.add(at + lane).write(f(x[lane], y[lane], z[lane]));
+            }
+            keep_loop();
+        }
+        for at in whole..length {
+            target.add(at).write(f(
+                a.at::<A>(at).read(),
+                b.at::<B>(at).read(),
+                c.at::<C>(at).read(),
+            ));
+            keep_loop();
+        }
+    }
+}
+
+/// A [`TileFn`] from the formula for one element.
+macro_rules! each {
+    ($S:ident, |$a:ident: $A:ty| $body:expr) => {
+        $crate::tile::each!($S, |$a: $A, _b: (), _c: ()| $body)
+    };
+    ($S:ident, |$a:ident: $A:ty, $b:ident: $B:ty| $body:expr) => {
+        $crate::tile::each!($S, |$a: $A, $b: $B, _c: ()| $body)
+    };
+    ($S:ident, |$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| $body:expr) => {
+        $crate::simd::vectorized!($S, |_, call: &$crate::tile::Call| $crate::tile::map(
+            call,
+            #[inline(always)]
+            |$a: $A, $b: $B, $c: $C| $body
+        ))
+    };
+}
+
+pub(crate) use each;

@@ -1,0 +1,150 @@
+//! The unfinished tasks and the order among them. No threads here.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::task::Work;
+use crate::{Failure, Task, Unreported};
+
+pub(crate) type TaskId = u64;
+
+/// Something to [wait](crate::Engine::wait) for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Goal(Milestone);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Milestone {
+    Task(TaskId),
+    AllBefore(TaskId),
+    FewerUnfinishedThan(usize),
+    FinishedInAll(u64),
+}
+
+impl Goal {
+    /// Reached while fewer than `count` tasks are unfinished.
+    pub fn fewer_unfinished_than(count: usize) -> Self {
+        Self(Milestone::FewerUnfinishedThan(count))
+    }
+}
+
+struct Node {
+    task: Task,
+    /// `None` for a marker, which finishes as soon as it holds its variables.
+    work: Option<Work>,
+    missing_vars: usize,
+}
+
+/// A task that holds all its variables.
+pub(crate) struct Runnable {
+    pub id: TaskId,
+    pub name: &'static str,
+    pub work: Work,
+    pub brief: bool,
+    /// The work is to be dropped, not run. Even so it is queued, to be dropped outside the lock.
+    pub doomed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Graph {
+    nodes: BTreeMap<TaskId, Box<Node>>,
+    next_id: TaskId,
+    pub ready: VecDeque<Runnable>,
+    pub unreported: Unreported,
+}
+
+impl Graph {
+    pub fn unfinished(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn finished(&self) -> u64 {
+        self.next_id - self.nodes.len() as u64
+    }
+
+    pub fn all_so_far(&self) -> Goal {
+        Goal(Milestone::AllBefore(self.next_id))
+    }
+
+    pub fn next_finish(&self) -> Option<Goal> {
+        (!self.nodes.is_empty()).then(|| Goal(Milestone::FinishedInAll(self.finished() + 1)))
+    }
+
+    pub fn has_reached(&self, goal: Goal) -> bool {
+        match goal.0 {
+            Milestone::Task(id) => !self.nodes.contains_key(&id),
+            Milestone::AllBefore(id) => self.nodes.keys().next().is_none_or(|&oldest| oldest >= id),
+            Milestone::FewerUnfinishedThan(count) => self.nodes.len() < count,
+            Milestone::FinishedInAll(count) => self.finished() >= count,
+        }
+    }
+
+    pub fn add(&mut self, task: Task, work: Option<Work>) -> Goal {
+        let id = self.next_id;
+        self.next_id += 1;
+        let accesses = task.accesses.iter();
+        let missing_vars = accesses
+            .filter(|access| !access.var.request(id, access.writes))
+            .count();
+        self.nodes.insert(
+            id,
+            Box::new(Node {
+                task,
+                work,
+                missing_vars,
+            }),
+        );
+        if missing_vars == 0 && !self.make_ready(id) {
+            self.finish(id, Ok(()));
+        }
+        Goal(Milestone::Task(id))
+    }
+
+    /// Releases the task's variables, and readies the tasks that this unblocks.
+    pub fn finish(&mut self, id: TaskId, outcome: Result<(), Failure>) {
+        let mut own_failure = outcome.err();
+        if let Some(failure) = &own_failure {
+            self.unreported.add(failure.clone());
+        }
+        let mut finished: SmallVec<[TaskId; 4]> = smallvec![id];
+        while let Some(node) = finished.pop().and_then(|id| self.nodes.remove(&id)) {
+            let mut inherited = node.task.inherited_failures().into_iter();
+            for access in &node.task.accesses {
+                let failure = inherited.next().flatten().or_else(|| own_failure.clone());
+                let mut granted = SmallVec::<[TaskId; 4]>::new();
+                access.var.release(failure, |next| granted.push(next));
+                for next in granted {
+                    let waiting = self.node(next);
+                    waiting.missing_vars -= 1;
+                    if waiting.missing_vars == 0 && !self.make_ready(next) {
+                        finished.push(next);
+                    }
+                }
+            }
+            own_failure = None;
+        }
+    }
+
+    /// Queues the task's work. Returns false for a marker, which has none.
+    fn make_ready(&mut self, id: TaskId) -> bool {
+        let Node { task, work, .. } = self.node(id);
+        let Some(work) = work.take() else {
+            return false;
+        };
+        let (name, brief, doomed) = (task.name, task.brief, task.is_doomed());
+        self.ready.push_back(Runnable {
+            id,
+            name,
+            work,
+            brief,
+            doomed,
+        });
+        true
+    }
+
+    fn node(&mut self, id: TaskId) -> &mut Node {
+        self.nodes
+            .get_mut(&id)
+            .expect("a variable queues only unfinished tasks of one engine")
+    }
+}

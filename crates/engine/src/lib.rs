@@ -1,0 +1,24 @@
+//! A dependency engine: tasks declare what they read and write, and run as soon as that allows.
+//!
+//! The engine knows closures, not arrays. Tasks that share a [`Var`], of which at least one
+//! writes it, run in the order in which they were pushed. All others may run side by side, and one
+//! task can [split](Engine::split) its work over the same threads.
+//!
+//! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
+
+mod engine;
+mod failure;
+mod graph;
+mod pool;
+#[allow(unsafe_code)]
+mod split;
+mod sync;
+mod task;
+mod var;
+
+pub use engine::{Completion, Engine};
+pub use failure::{Failure, Unreported};
+pub use graph::Goal;
+pub use pool::inside_task;
+pub use task::Task;
+pub use var::Var;

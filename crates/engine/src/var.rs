@@ -1,0 +1,120 @@
+//! Variables: the tokens that tasks read and write.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::Failure;
+use crate::graph::TaskId;
+use crate::sync::atomic::{AtomicU8, Ordering};
+use crate::sync::{Mutex, lock};
+
+const READ_PENDING: u8 = 1;
+const WRITE_PENDING: u8 = 2;
+const FAILED: u8 = 4;
+
+/// Something that tasks read and write. Clones are the same variable.
+#[derive(Clone, Default)]
+pub struct Var(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    /// The queue in three bits, so that asking whether the variable is free takes no lock.
+    summary: AtomicU8,
+    queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// Tasks that hold the variable: several readers or one writer.
+    holders: usize,
+    held_for_writing: bool,
+    /// Tasks that wait for it, and whether each writes.
+    waiting: VecDeque<(TaskId, bool)>,
+    unfinished_writers: usize,
+    failure: Option<Failure>,
+}
+
+impl Queue {
+    fn try_hold(&mut self, writes: bool) -> bool {
+        let free = self.holders == 0 || !(writes || self.held_for_writing);
+        if free {
+            self.holders += 1;
+            self.held_for_writing = writes;
+        }
+        free
+    }
+}
+
+impl Var {
+    /// Whether no unfinished task writes the variable and it has not failed. If so, every earlier
+    /// write is visible to this thread.
+    #[inline]
+    pub fn is_readable(&self) -> bool {
+        self.summary() & !READ_PENDING == 0
+    }
+
+    /// Whether no unfinished task uses the variable and it has not failed.
+    #[inline]
+    pub fn is_writable(&self) -> bool {
+        self.summary() == 0
+    }
+
+    /// The failure that the last finished write left behind.
+    pub fn failure(&self) -> Option<Failure> {
+        if self.summary() & FAILED == 0 {
+            None
+        } else {
+            lock(&self.0.queue).failure.clone()
+        }
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Queues `task`, and says whether it holds the variable at once.
+    pub(crate) fn request(&self, task: TaskId, writes: bool) -> bool {
+        self.change(|queue| {
+            queue.unfinished_writers += usize::from(writes);
+            let held = queue.waiting.is_empty() && queue.try_hold(writes);
+            if !held {
+                queue.waiting.push_back((task, writes));
+            }
+            held
+        })
+    }
+
+    /// Ends one task's hold, and calls `grant` with each task that holds the variable next.
+    /// A writer leaves `failure` behind.
+    pub(crate) fn release(&self, failure: Option<Failure>, mut grant: impl FnMut(TaskId)) {
+        self.change(|queue| {
+            queue.holders -= 1;
+            if queue.held_for_writing {
+                queue.unfinished_writers -= 1;
+                queue.failure = failure;
+            }
+            while let Some(&(task, writes)) = queue.waiting.front()
+                && queue.try_hold(writes)
+            {
+                queue.waiting.pop_front();
+                grant(task);
+            }
+        });
+    }
+
+    #[inline]
+    fn summary(&self) -> u8 {
+        self.0.summary.load(Ordering::Acquire)
+    }
+
+    fn change<R>(&self, change: impl FnOnce(&mut Queue) -> R) -> R {
+        let mut queue = lock(&self.0.queue);
+        let result = change(&mut queue);
+        let bit = |set: bool, bit: u8| if set { bit } else { 0 };
+        let summary = bit(queue.holders > 0, READ_PENDING)
+            | bit(queue.unfinished_writers > 0, WRITE_PENDING)
+            | bit(queue.failure.is_some(), FAILED);
+        self.0.summary.store(summary, Ordering::Release);
+        result
+    }
+}

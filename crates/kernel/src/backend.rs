@@ -1,0 +1,183 @@
+//! What a device must provide.
+
+use std::any::Any;
+use std::ptr::NonNull;
+
+use ndweave_layout::{AxisSet, DType, Result};
+
+use crate::{Primitive, Program};
+
+/// A device's memory and kernels. A back end owns no threads and orders nothing: the engine has
+/// done that before any of these methods is called.
+pub trait Backend: Send + Sync {
+    /// Allocates `bytes` bytes, aligned for every dtype. They are initialised in any case, but
+    /// hold leftovers unless `zeroed`.
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Memory>;
+
+    /// Prepares a fused kernel.
+    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>>;
+
+    /// Runs a primitive.
+    ///
+    /// # Safety
+    ///
+    /// The operands meet the primitive's description, and every element that they reach is in
+    /// this device's memory. Until the call returns, nothing else writes an input or touches an
+    /// output.
+    unsafe fn run(
+        &self,
+        primitive: &Primitive,
+        inputs: &[Operand<'_>],
+        outputs: &[Operand<'_>],
+        threads: &dyn Threads,
+    ) -> Result<()>;
+
+    /// Copies from the host to the device.
+    ///
+    /// # Safety
+    ///
+    /// `to` has room for `from`, and nothing else touches it during the call.
+    unsafe fn upload(&self, from: &[u8], to: *mut u8, threads: &dyn Threads) -> Result<()>;
+
+    /// Copies from the device to the host.
+    ///
+    /// # Safety
+    ///
+    /// `from` holds enough bytes to fill `to`, and nothing writes them during the call.
+    unsafe fn download(&self, from: *const u8, to: &mut [u8], threads: &dyn Threads) -> Result<()>;
+
+    /// Takes the back end's own locks, to be held across a `fork`.
+    fn freeze(&'static self) -> Box<dyn Any>;
+}
+
+/// A compiled [`Program`].
+pub trait Executable: Send + Sync {
+    /// Runs the program at every point of the index space.
+    ///
+    /// # Safety
+    ///
+    /// The launch has the program's inputs and outputs, aligned, and every element that they reach
+    /// is in this device's memory. No output reaches an element twice, except along the axes that
+    /// it reduces, or overlaps another output. An input either is clear of an output or is the
+    /// very same elements. Until the call returns, nothing else writes an input or touches an
+    /// output.
+    unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()>;
+}
+
+/// The arguments of one run of a [`Program`].
+pub struct Launch<'a> {
+    /// The index space, which is not empty.
+    pub shape: &'a [usize],
+    /// The axes that reducing outputs combine. Those outputs have stride 0 along them.
+    pub reduced: AxisSet,
+    /// One for each input of the program.
+    pub inputs: &'a [Input<'a>],
+    /// One for each output of the program.
+    pub outputs: &'a [Place<'a>],
+}
+
+/// Where a program's input comes from.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// Memory.
+    Memory(Place<'a>),
+    /// The same value everywhere, as the bits of the input's dtype.
+    Scalar(u64),
+    /// The `int64` sum of each index times its stride.
+    Position(&'a [isize]),
+}
+
+/// An element for each point of an index space.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    /// The address of the element at the origin.
+    pub address: *mut u8,
+    /// The stride along each axis, in elements, or `None` for row-major order without gaps.
+    pub strides: Option<&'a [isize]>,
+}
+
+/// An array that a [`Primitive`] reads or writes.
+#[derive(Clone, Copy)]
+pub struct Operand<'a> {
+    /// The address of the first element.
+    pub address: *mut u8,
+    /// The type of the elements.
+    pub dtype: DType,
+    /// The extent of each axis.
+    pub shape: &'a [usize],
+    /// The stride along each axis, in elements.
+    pub strides: &'a [isize],
+}
+
+// SAFETY: these only describe memory. Each use of the address is an `unsafe` call, whose caller
+// answers for races.
+unsafe impl Sync for Place<'_> {}
+// SAFETY: as for `Place`.
+unsafe impl Sync for Operand<'_> {}
+
+/// The threads that a kernel may split its work over.
+pub trait Threads: Sync {
+    /// How many chunks can run at once. Results must not depend on it.
+    fn count(&self) -> usize;
+
+    /// Calls `body` once for each of `0..chunks`, and returns when all have finished.
+    fn split(&self, chunks: usize, body: &(dyn Fn(usize) + Sync));
+}
+
+/// The calling thread alone.
+pub struct Serial;
+
+impl Threads for Serial {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn split(&self, chunks: usize, body: &(dyn Fn(usize) + Sync)) {
+        (0..chunks).for_each(body);
+    }
+}
+
+/// A block of a device's memory, given back when dropped.
+pub struct Memory {
+    address: NonNull<u8>,
+    token: usize,
+    release: unsafe fn(NonNull<u8>, usize),
+}
+
+// SAFETY: `Memory::new` demands that `release` may run on any thread.
+unsafe impl Send for Memory {}
+// SAFETY: a shared `Memory` gives out only its address.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// Takes ownership of a block. Dropping it calls `release(address, token)`.
+    ///
+    /// # Safety
+    ///
+    /// The block stays valid until that call, which is sound to make once, on any thread.
+    pub unsafe fn new(
+        address: NonNull<u8>,
+        token: usize,
+        release: unsafe fn(NonNull<u8>, usize),
+    ) -> Self {
+        Self {
+            address,
+            token,
+            release,
+        }
+    }
+
+    /// The address of the first byte.
+    #[inline]
+    pub fn address(&self) -> *mut u8 {
+        self.address.as_ptr()
+    }
+}
+
+impl Drop for Memory {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this is the one call that `Memory::new` was promised is sound.
+        unsafe { (self.release)(self.address, self.token) }
+    }
+}

@@ -1,0 +1,15 @@
+//! The seam between arrays and devices: the IR of fused kernels, the primitives that the IR cannot
+//! express, and the [`Backend`] trait that runs both.
+//!
+//! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
+
+#[allow(unsafe_code)]
+mod backend;
+mod builder;
+mod ir;
+mod primitive;
+
+pub use backend::{Backend, Executable, Input, Launch, Memory, Operand, Place, Serial, Threads};
+pub use builder::{Builder, IntoValue, Value};
+pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
+pub use primitive::{IndexMode, IndexedAxis, Primitive};

@@ -1,0 +1,96 @@
+//! The operations that are not one formula at each point of an index space.
+
+use ndweave_layout::Dims;
+
+/// What an index outside its axis means.
+///
+/// ```
+/// # use ndweave_kernel::IndexMode;
+/// assert_eq!(IndexMode::default(), IndexMode::Checked);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IndexMode {
+    /// A negative index counts from the end; beyond that, it is an error.
+    #[default]
+    Checked,
+    /// The nearest end of the axis.
+    Clip,
+    /// The index modulo the length.
+    Wrap,
+}
+
+/// An axis along which an array of indices chooses the position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexedAxis {
+    /// Its number in the user's array, for messages.
+    pub axis: usize,
+    /// Its length, which is not 0.
+    pub extent: usize,
+    /// Its stride.
+    pub stride: isize,
+}
+
+/// A library routine. Operands are not empty, have any strides unless noted, and no output
+/// overlaps an input. Indices are `int64`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Primitive {
+    /// `[.., m, k]` times `[.., k, n]` into a dense `[.., m, n]`, with equal leading axes.
+    /// The dtype is `float32`, `float64` or `int64`.
+    Matmul,
+    /// Orders the last axis of a wide input stably, with NaN as the greatest value, and keeps the
+    /// first `k`, the length of the outputs' last axis.
+    Sort {
+        /// Greatest first.
+        descending: bool,
+        /// Whether there is an output for the values.
+        values: bool,
+        /// Whether there is an output, after any for the values, for their positions.
+        positions: bool,
+    },
+    /// The position along the last axis of a wide input's first greatest or least value, or of its
+    /// first NaN. The output's last axis has length 1.
+    ArgExtreme {
+        /// Whether to look for the greatest value.
+        greatest: bool,
+    },
+    /// Running sums along the last axis of a wide input.
+    CumulativeSum,
+    /// The row-major positions of a dense `bool` input's true elements, as many as fit the output.
+    Nonzero,
+    /// The inputs are a source and one array of indices for each of `axes`, all in the output's
+    /// shape. Each output element is the source's, moved along `axes` by the indices.
+    Gather {
+        /// The source's axes that the indices move along.
+        axes: Dims<IndexedAxis>,
+        /// What an index out of range means.
+        mode: IndexMode,
+    },
+    /// The reverse of `Gather`: the first input holds the values, and the indices move the output.
+    /// The last write to an element wins. After a bad index, nothing has been written.
+    Scatter {
+        /// The output's axes that the indices move along.
+        axes: Dims<IndexedAxis>,
+        /// What an index out of range means.
+        mode: IndexMode,
+    },
+}
+
+impl IndexMode {
+    /// The position that `index` stands for on an axis of length `extent`, which is not 0.
+    #[doc(hidden)]
+    #[inline]
+    pub fn resolve(self, index: i64, extent: usize) -> Option<usize> {
+        let length = extent as i64;
+        if (0..length).contains(&index) {
+            return Some(index as usize);
+        }
+        match self {
+            Self::Checked => (-length..0)
+                .contains(&index)
+                .then(|| (index + length) as usize),
+            Self::Clip => Some(index.clamp(0, length - 1) as usize),
+            Self::Wrap => Some(index.rem_euclid(length) as usize),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Dtypes, shapes, strides and the rules that relate them, as pure functions.
+//!
+//! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
+
+mod device;
+mod dtype;
+mod error;
+mod partial;
+pub mod rules;
+mod scalar;
+mod shape;
+mod strided;
+
+pub use device::Device;
+pub use dtype::{DType, Element};
+pub use error::{Error, ErrorKind, Result, panic_message};
+pub use half::{bf16, f16};
+pub use partial::{Dim, Extent, PartialShape};
+pub use scalar::{Scalar, round_to_odd};
+pub use shape::{AxisSet, Dims, MAX_RANK, Shape, Strides, Tuple, checked_size, resolve_axis};
+pub use strided::{Layout, Slice, dense_strides, index_error, resolve_index};

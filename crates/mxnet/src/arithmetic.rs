@@ -1,0 +1,193 @@
+//! Elementwise operators with MXNet's dtypes: the result has the dtype of the arrays, be it a
+//! comparison, a quotient of integers or a product with a fraction.
+
+use ndweave_array::formula::{Arg, Call, Formula};
+use ndweave_array::ops::binary::{self, *};
+use ndweave_array::ops::unary::{LOGICAL_NOT, inversion};
+use ndweave_array::{Array, formulas};
+use ndweave_layout::{DType, Result, Scalar};
+
+/// The dtype of arithmetic between an array and a number.
+#[inline]
+pub(crate) fn dtype_with_scalar(dtype: DType, scalar: Scalar) -> DType {
+    match (dtype, scalar) {
+        (DType::Bool, Scalar::Float(_)) => DType::F32,
+        (DType::Bool, Scalar::Int(_) | Scalar::UInt(_)) => DType::I64,
+        _ => dtype,
+    }
+}
+
+/// A number takes the array's dtype, so beside integers it loses its fraction.
+#[inline]
+pub(crate) fn scalar_beside(dtype: DType, scalar: Scalar) -> Scalar {
+    match scalar {
+        Scalar::Float(value) if dtype.is_integer() && value.abs() < i64::MAX as f64 => {
+            Scalar::Int(value as i64)
+        }
+        _ => scalar,
+    }
+}
+
+/// Runs a call with `dtype` as its result, into `out` or else into the array that it returns.
+#[inline]
+pub(crate) fn finish(
+    mut call: Call<'_>,
+    dtype: DType,
+    out: Option<&Array>,
+) -> Result<Option<Array>> {
+    call.types.result = dtype;
+    match out {
+        Some(out) => call.write_to_out(out).map(|()| None),
+        None => call.evaluate().map(Some),
+    }
+}
+
+/// Applies a formula of one array.
+#[inline]
+pub fn unary(
+    formula: &'static Formula,
+    array: &Array,
+    out: Option<&Array>,
+) -> Result<Option<Array>> {
+    finish(formula.with(&[Arg::Array(array)])?, array.dtype(), out)
+}
+
+/// Python's `~`. Comparisons give floats, so for those it is the logical operator.
+pub fn invert(array: &Array, out: Option<&Array>) -> Result<Option<Array>> {
+    unary(
+        if array.dtype().is_float() {
+            &LOGICAL_NOT
+        } else {
+            inversion(array.dtype())
+        },
+        array,
+        out,
+    )
+}
+
+/// An operation on two operands, and the rows of the table that spell it.
+pub struct Arithmetic {
+    /// The function in `nd` that takes arrays and numbers alike.
+    pub name: &'static str,
+    /// What it computes.
+    pub summary: &'static str,
+    formula: &'static Formula,
+    /// The formula for floats, which have no bits to combine but are what comparisons give.
+    on_floats: &'static Formula,
+    pub(crate) broadcast: &'static [&'static str],
+    pub(crate) same_shape: &'static [&'static str],
+    pub(crate) scalar: &'static [&'static str],
+    pub(crate) reversed_scalar: &'static [&'static str],
+}
+
+impl Arithmetic {
+    /// Computes into `out`, or else into the array that it returns. One operand may be a number.
+    #[inline]
+    pub fn apply(
+        &self,
+        left: Arg<'_>,
+        right: Arg<'_>,
+        out: Option<&Array>,
+    ) -> Result<Option<Array>> {
+        let beside = |array: &Array, scalar| {
+            (
+                Arg::Scalar(scalar_beside(array.dtype(), scalar)),
+                dtype_with_scalar(array.dtype(), scalar),
+            )
+        };
+        let (args, dtype) = match (left, right) {
+            (Arg::Array(a), Arg::Array(b)) => ([left, right], a.dtype().promote(b.dtype())),
+            (Arg::Array(array), Arg::Scalar(scalar)) => {
+                let (right, dtype) = beside(array, scalar);
+                ([left, right], dtype)
+            }
+            (Arg::Scalar(scalar), Arg::Array(array)) => {
+                let (left, dtype) = beside(array, scalar);
+                ([left, right], dtype)
+            }
+            _ => ([left, right], DType::F32),
+        };
+        let formula = if dtype.is_float() {
+            self.on_floats
+        } else {
+            self.formula
+        };
+        binary::call(formula, &args)
+            .and_then(|call| finish(call, dtype, out))
+            .map_err(|error| error.named(self.name))
+    }
+}
+
+formulas! {
+    TRUNCATING_DIV = "div", Arithmetic, |a, b| a / b;
+}
+
+macro_rules! arithmetic {
+    ($($static:ident = $name:literal, $formula:path $(| $on_floats:path)?, $summary:literal,
+        $broadcast:expr, $same_shape:expr, $scalar:expr, $reversed:expr;)*) => {
+        $(
+            #[doc = $summary]
+            pub static $static: Arithmetic = Arithmetic {
+                name: $name,
+                summary: $summary,
+                formula: &$formula,
+                on_floats: [$(&$on_floats,)? &$formula][0],
+                broadcast: &$broadcast,
+                same_shape: &$same_shape,
+                scalar: &$scalar,
+                reversed_scalar: &$reversed,
+            };
+        )*
+
+        /// Every operation.
+        pub static ALL: &[&Arithmetic] = &[$(&$static),*];
+    };
+}
+
+arithmetic! {
+    PLUS = "add", ADD, "The elementwise sum.",
+        ["broadcast_add", "broadcast_plus"], ["elemwise_add", "_Plus", "_add", "_plus"], ["_plus_scalar", "_PlusScalar"], [];
+    MINUS = "subtract", SUB, "The elementwise difference.",
+        ["broadcast_sub", "broadcast_minus"], ["elemwise_sub", "_Minus", "_minus", "_sub"],
+        ["_minus_scalar", "_MinusScalar"], ["_rminus_scalar", "_RMinusScalar"];
+    TIMES = "multiply", MUL, "The elementwise product.",
+        ["broadcast_mul"], ["elemwise_mul", "_Mul", "_mul"], ["_mul_scalar", "_MulScalar"], [];
+    DIVIDE = "divide", TRUNCATING_DIV, "The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0.",
+        ["broadcast_div"], ["elemwise_div", "_Div", "_div"], ["_div_scalar", "_DivScalar"], ["_rdiv_scalar", "_RDivScalar"];
+    DIVIDE_DOWN = "floor_divide", FLOOR_DIVIDE, "The elementwise quotient, rounded down.",
+        ["_floor_divide"], [], ["_floor_divide_scalar"], ["_rfloor_divide_scalar"];
+    MODULO = "modulo", REM, "The elementwise remainder, with the sign of the divisor.",
+        ["broadcast_mod"], ["_mod", "_Mod"], ["_mod_scalar", "_ModScalar"], ["_rmod_scalar", "_RModScalar"];
+    POWER = "power", POW, "The elementwise power.",
+        ["broadcast_power"], ["_power", "_Power"], ["_power_scalar", "_PowerScalar"], ["_rpower_scalar", "_RPowerScalar"];
+    GREATEST = "maximum", MAXIMUM, "The greater of each pair, or NaN.",
+        ["broadcast_maximum"], ["_maximum", "_Maximum"], ["_maximum_scalar", "_MaximumScalar"], [];
+    LEAST = "minimum", MINIMUM, "The lesser of each pair, or NaN.",
+        ["broadcast_minimum"], ["_minimum", "_Minimum"], ["_minimum_scalar", "_MinimumScalar"], [];
+    HYPOTENUSE = "hypot", HYPOT, "The square root of the sum of each pair's squares.",
+        ["broadcast_hypot"], ["_hypot", "_Hypot"], ["_hypot_scalar", "_HypotScalar"], [];
+    EQUAL = "equal", EQ, "1 where the two are equal, and 0 elsewhere.",
+        ["broadcast_equal"], ["_equal", "_Equal"], ["_equal_scalar", "_EqualScalar"], [];
+    NOT_EQUAL = "not_equal", NE, "1 where the two differ, and 0 elsewhere.",
+        ["broadcast_not_equal"], ["_not_equal", "_Not_Equal"], ["_not_equal_scalar", "_NotEqualScalar"], [];
+    GREATER = "greater", GT, "1 where the first is greater, and 0 elsewhere.",
+        ["broadcast_greater"], ["_greater", "_Greater"], ["_greater_scalar", "_GreaterScalar"], [];
+    GREATER_EQUAL = "greater_equal", GE, "1 where the first is greater or equal, and 0 elsewhere.",
+        ["broadcast_greater_equal"], ["_greater_equal", "_Greater_Equal"], ["_greater_equal_scalar", "_GreaterEqualScalar"], [];
+    LESSER = "lesser", LT, "1 where the first is less, and 0 elsewhere.",
+        ["broadcast_lesser"], ["_lesser", "_Lesser"], ["_lesser_scalar", "_LesserScalar"], [];
+    LESSER_EQUAL = "lesser_equal", LE, "1 where the first is less or equal, and 0 elsewhere.",
+        ["broadcast_lesser_equal"], ["_lesser_equal", "_Lesser_Equal"], ["_lesser_equal_scalar", "_LesserEqualScalar"], [];
+    BOTH = "logical_and", LOGICAL_AND, "1 where neither is zero, and 0 elsewhere.",
+        ["broadcast_logical_and"], ["_logical_and", "_Logical_And"], ["_logical_and_scalar", "_LogicalAndScalar"], [];
+    EITHER = "logical_or", LOGICAL_OR, "1 where either is not zero, and 0 elsewhere.",
+        ["broadcast_logical_or"], ["_logical_or", "_Logical_Or"], ["_logical_or_scalar", "_LogicalOrScalar"], [];
+    ONE_OF = "logical_xor", LOGICAL_XOR, "1 where exactly one is zero, and 0 elsewhere.",
+        ["broadcast_logical_xor"], ["_logical_xor", "_Logical_Xor"], ["_logical_xor_scalar", "_LogicalXorScalar"], [];
+    AND = "bitwise_and", BITAND | LOGICAL_AND, "The bits set in both. For floats, which comparisons give, `logical_and`.",
+        ["_bitwise_and"], [], ["_bitwise_and_scalar"], [];
+    OR = "bitwise_or", BITOR | LOGICAL_OR, "The bits set in either. For floats, which comparisons give, `logical_or`.",
+        ["_bitwise_or"], [], ["_bitwise_or_scalar"], [];
+    XOR = "bitwise_xor", BITXOR | LOGICAL_XOR, "The bits set in exactly one. For floats, which comparisons give, `logical_xor`.",
+        ["_bitwise_xor"], [], ["_bitwise_xor_scalar"], [];
+}

@@ -1,0 +1,79 @@
+//! The shape mode, and the results that MXNet gives where NumPy gives others.
+
+use std::cell::Cell;
+
+use ndweave_array::{Array, Index, Operand, basic_view};
+use ndweave_layout::{DType, Dim, Dims, ErrorKind, Result};
+
+thread_local!(static NP_SHAPE: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread has NumPy's shapes switched on.
+pub fn is_np_shape() -> bool {
+    NP_SHAPE.get()
+}
+
+/// Switches NumPy's shapes on or off for this thread, and returns the setting before.
+pub fn set_np_shape(active: bool) -> bool {
+    NP_SHAPE.replace(active)
+}
+
+/// `array[index]`. A contiguous selection is a view and any other a copy, and one element has the
+/// shape `(1,)` unless NumPy's shapes are on.
+#[inline]
+pub fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
+    let Some(view) = basic_view(array, index) else {
+        return array.index(index);
+    };
+    match view? {
+        view if view.ndim() == 0 && array.ndim() > 0 && !is_np_shape() => view.reshape(&[1]),
+        view if view.is_contiguous() => Ok(view),
+        view => view.copy(),
+    }
+}
+
+/// `array[index] = value`. Unlike NumPy, MXNet also takes a value that lacks the index's new axes.
+#[inline]
+pub fn set_item(array: &Array, index: &[Index], value: Operand<'_>) -> Result<()> {
+    let assign = |index: &[Index]| array.assign_at(index, &value);
+    assign(index).or_else(|error| {
+        let plain: Vec<_> = index
+            .iter()
+            .filter(|part| !matches!(part, Index::NewAxis))
+            .cloned()
+            .collect();
+        if error.kind() == ErrorKind::Shape && plain.len() < index.len() {
+            assign(&plain).or(Err(error))
+        } else {
+            Err(error)
+        }
+    })
+}
+
+/// Where NumPy leaves no axes, most of MXNet's operators leave one.
+pub(crate) fn at_least_one_axis(mut shape: Dims<Dim>) -> Dims<Dim> {
+    if shape.is_empty() {
+        shape.push(1.into());
+    }
+    shape
+}
+
+/// The dtype for positions on an axis: `wanted`, or the next of its kind that holds them all.
+pub(crate) fn position_dtype(wanted: DType, extent: Dim) -> DType {
+    use DType::*;
+    let wider: &[DType] = match wanted {
+        Bool => return I64,
+        _ if wanted.is_float() => &[F32, F64],
+        _ if wanted.is_signed() => &[I16, I32, I64],
+        _ => &[U16, U32, U64],
+    };
+    let holds = |dtype: &DType| {
+        extent
+            .0
+            .is_none_or(|extent| extent as i128 - 1 <= dtype.exact_integers().1)
+    };
+    [wanted]
+        .into_iter()
+        .chain(wider.iter().copied())
+        .find(holds)
+        .unwrap_or(I64)
+}

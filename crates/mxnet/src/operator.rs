@@ -1,0 +1,331 @@
+//! One row of the operator table, and how a call goes through it.
+
+use ndweave_array::Array;
+use ndweave_array::ops::check_keeps_fractions;
+use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
+use smallvec::{SmallVec, smallvec};
+
+use crate::attribute::Attributes;
+use crate::{Attr, Attribute, Meta};
+
+/// The results of an operator.
+pub type Outputs = SmallVec<[Array; 1]>;
+pub(crate) type Metas = SmallVec<[Meta; 1]>;
+
+type Given<'a> = (&'a [Attribute], &'a [Option<Attr>]);
+type Infer = dyn Fn(Given<'_>, &[Meta]) -> Result<Metas> + Send + Sync;
+type Run = dyn Fn(Given<'_>, &[&Array], &[&Array]) -> Result<Outputs> + Send + Sync;
+
+/// How many arrays an operator takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    /// One for each name.
+    Fixed,
+    /// The last may be left out.
+    LastOptional,
+    /// One or more, under one name.
+    Variadic,
+}
+
+/// An operator: its names, its arguments, its rule for shapes and dtypes, and its computation.
+pub struct Operator {
+    /// Its name in MXNet, then its aliases.
+    pub names: &'static [&'static str],
+    /// The names of its arrays.
+    pub inputs: &'static [&'static str],
+    /// See [`Arity`].
+    pub arity: Arity,
+    /// Its other arguments, in positional order.
+    pub attributes: Vec<Attribute>,
+    /// What it does, in a sentence or two.
+    pub summary: &'static str,
+    /// Whether it can have several results.
+    pub has_several_outputs: bool,
+    /// Whether `NDArray` has it as a method, under each name in lower case.
+    pub is_method: bool,
+    /// Whether a front end may turn a number into an input.
+    pub takes_numbers: bool,
+    infer: Box<Infer>,
+    run: Box<Run>,
+}
+
+/// Starts a row.
+pub(crate) fn row(
+    names: &'static [&'static str],
+    inputs: &'static [&'static str],
+    summary: &'static str,
+) -> Row {
+    Row {
+        names,
+        inputs,
+        summary,
+        arity: Arity::Fixed,
+        is_method: false,
+        takes_numbers: false,
+    }
+}
+
+/// A row that still lacks its rule and its computation.
+pub(crate) struct Row {
+    names: &'static [&'static str],
+    inputs: &'static [&'static str],
+    summary: &'static str,
+    arity: Arity,
+    is_method: bool,
+    takes_numbers: bool,
+}
+
+impl Row {
+    pub fn method(self) -> Self {
+        Self {
+            is_method: true,
+            ..self
+        }
+    }
+
+    pub fn arity(self, arity: Arity) -> Self {
+        Self { arity, ..self }
+    }
+
+    pub fn takes_numbers(self) -> Self {
+        Self {
+            takes_numbers: true,
+            ..self
+        }
+    }
+
+    /// An operator with one result. `rule` is the check of an eager call too, and has the last
+    /// word: what `run` returns is reshaped and converted to match, and copied if it is a view.
+    pub fn one<A: Attributes>(
+        self,
+        rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array], &[usize]) -> Result<Array> + Send + Sync + 'static,
+    ) -> Operator {
+        let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
+            let attributes = A::read(given.0, given.1)?;
+            let meta = rule(&attributes, &describe(inputs)?)?;
+            let result = run(&attributes, inputs, &meta.shape.known().unwrap_or_default())?;
+            deliver(smallvec![result], &[meta], inputs, out)
+        };
+        self.finish::<A>(false, single_rule(rule), Box::new(run))
+    }
+
+    /// As [`Row::one`], for any number of results.
+    pub fn several<A: Attributes>(
+        self,
+        rule: fn(&A, &[Meta]) -> Result<Metas>,
+        run: fn(&A, &[&Array]) -> Result<Outputs>,
+    ) -> Operator {
+        let infer =
+            move |given: Given<'_>, inputs: &[Meta]| rule(&A::read(given.0, given.1)?, inputs);
+        let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
+            let attributes = A::read(given.0, given.1)?;
+            let metas = rule(&attributes, &describe(inputs)?)?;
+            deliver(run(&attributes, inputs)?, &metas, inputs, out)
+        };
+        self.finish::<A>(true, Box::new(infer), Box::new(run))
+    }
+
+    /// An operator that is one formula. `run` writes straight to `out` if there is one, and checks
+    /// its arrays with the functions that `rule` is made of, so a call need not describe them.
+    pub fn elementwise<A: Attributes>(
+        self,
+        rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array], Option<&Array>) -> Result<Option<Array>> + Send + Sync + 'static,
+    ) -> Operator {
+        let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
+            check_out_count(1, out)?;
+            let result = run(&A::read(given.0, given.1)?, inputs, out.first().copied())?;
+            Ok(result.map_or_else(Outputs::new, |result| Outputs::from_buf([result])))
+        };
+        self.finish::<A>(false, single_rule(rule), Box::new(run))
+    }
+
+    fn finish<A: Attributes>(
+        self,
+        has_several_outputs: bool,
+        infer: Box<Infer>,
+        run: Box<Run>,
+    ) -> Operator {
+        let Self {
+            names,
+            inputs,
+            summary,
+            arity,
+            is_method,
+            takes_numbers,
+        } = self;
+        Operator {
+            names,
+            inputs,
+            arity,
+            attributes: A::declare(),
+            summary,
+            has_several_outputs,
+            is_method,
+            takes_numbers,
+            infer,
+            run,
+        }
+    }
+}
+
+fn single_rule<A: Attributes>(
+    rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Send + Sync + 'static,
+) -> Box<Infer> {
+    Box::new(move |given, inputs| Ok(smallvec![rule(&A::read(given.0, given.1)?, inputs)?]))
+}
+
+fn describe(inputs: &[&Array]) -> Result<SmallVec<[Meta; 2]>> {
+    inputs
+        .iter()
+        .map(|&input| ndweave_array::check_usable(input).map(|()| input.into()))
+        .collect()
+}
+
+fn check_out_count(results: usize, out: &[&Array]) -> Result<()> {
+    let given = out.len();
+    ensure!(
+        given == 0 || given == results,
+        Value,
+        "there are {results} results, but `out` has {given} arrays"
+    );
+    Ok(())
+}
+
+/// Makes the results what the rule said they are, in arrays of their own or in `out`.
+fn deliver(
+    mut results: Outputs,
+    metas: &[Meta],
+    inputs: &[&Array],
+    out: &[&Array],
+) -> Result<Outputs> {
+    check_out_count(results.len(), out)?;
+    let may_stay_a_view = out.len() == 1;
+    for (at, (result, meta)) in results.iter_mut().zip(metas).enumerate() {
+        let (shape, dtype) = (
+            meta.shape.known().unwrap_or_default(),
+            meta.dtype.unwrap_or(result.dtype()),
+        );
+        let is_view =
+            !result.is_contiguous() || inputs.iter().any(|input| input.shares_buffer(result));
+        if dtype != result.dtype() || is_view && !may_stay_a_view {
+            *result = result.astype(dtype)?;
+        }
+        if *shape != *result.shape() {
+            *result = result.reshape(&shape)?;
+        }
+        if let Some(out) = out.get(at) {
+            let (needed, given) = (Tuple(&shape), Tuple(out.shape()));
+            ensure!(
+                *shape == *out.shape(),
+                Shape,
+                "the result has the shape {needed}, but `out` has {given}"
+            );
+            check_keeps_fractions(dtype, out)?;
+        }
+    }
+    if out.is_empty() {
+        return Ok(results);
+    }
+    out.iter()
+        .zip(results)
+        .try_for_each(|(out, result)| out.assign(result))?;
+    Ok(Outputs::new())
+}
+
+impl Operator {
+    /// The name for messages: the one that users write.
+    pub fn name(&self) -> &'static str {
+        let is_plain = |name: &&str| name.starts_with(|first: char| first.is_ascii_lowercase());
+        self.names
+            .iter()
+            .copied()
+            .find(is_plain)
+            .unwrap_or(self.names[0].trim_start_matches('_'))
+    }
+
+    /// The position of the attribute with this keyword.
+    pub fn attribute(&self, keyword: &str) -> Result<usize> {
+        self.attributes
+            .iter()
+            .position(|attribute| attribute.name == keyword)
+            .ok_or_else(|| {
+                let known: Vec<_> = self
+                    .inputs
+                    .iter()
+                    .copied()
+                    .chain(self.attributes.iter().map(|known| known.name))
+                    .collect();
+                error!(
+                    Argument,
+                    "there is no argument `{keyword}`; there are {}",
+                    known.join(", ")
+                )
+                .named(self.name())
+            })
+    }
+
+    /// Puts attributes that are given by keyword in their positions.
+    pub fn arrange(&self, attributes: &[(&str, Attr)]) -> Result<Vec<Option<Attr>>> {
+        let mut arranged = vec![None; self.attributes.len()];
+        for (keyword, value) in attributes
+            .iter()
+            .filter(|(keyword, _)| !self.ignores(keyword))
+        {
+            arranged[self.attribute(keyword)?] = Some(value.clone());
+        }
+        Ok(arranged)
+    }
+
+    /// Whether MXNet takes this keyword, and it has no effect on arrays.
+    pub fn ignores(&self, keyword: &str) -> bool {
+        keyword == "name" || keyword == "num_args" && self.arity == Arity::Variadic
+    }
+
+    /// Computes the results. Given `out`, it writes them there and returns none.
+    /// `attributes` has a place for each declared attribute.
+    #[inline]
+    pub fn invoke(
+        &self,
+        inputs: &[&Array],
+        attributes: &[Option<Attr>],
+        out: &[&Array],
+    ) -> Result<Outputs> {
+        self.checked(inputs.len(), || {
+            (self.run)((&self.attributes, attributes), inputs, out)
+        })
+    }
+
+    /// The shapes and dtypes of the results, as far as those of the inputs reveal them.
+    pub fn infer(&self, inputs: &[Meta], attributes: &[Option<Attr>]) -> Result<Vec<Meta>> {
+        self.checked(inputs.len(), || {
+            Ok((self.infer)((&self.attributes, attributes), inputs)?.into_vec())
+        })
+    }
+
+    #[inline]
+    fn checked<R>(&self, given: usize, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        let named = self.inputs.len();
+        let fits = match self.arity {
+            Arity::Fixed => given == named,
+            Arity::LastOptional => given == named || given + 1 == named,
+            Arity::Variadic => given > 0,
+        };
+        let miscounted = || {
+            Err(error!(
+                Argument,
+                "it takes the arrays {}, and was given {given}",
+                Tuple(self.inputs)
+            ))
+        };
+        let outcome = if fits { body() } else { miscounted() };
+        outcome.map_err(|error| {
+            if error.kind() == ErrorKind::Interrupted {
+                error
+            } else {
+                error.named(self.name())
+            }
+        })
+    }
+}

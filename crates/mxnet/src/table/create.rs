@@ -1,0 +1,156 @@
+//! Operators that make an array from attributes alone.
+
+use ndweave_array::ops::arange_length;
+use ndweave_array::{Array, current_device, with_device};
+use ndweave_layout::{DType, Device, Dim, Dims, Result, Scalar, Shape, ensure};
+
+use super::DATA;
+use crate::attribute::attributes;
+use crate::operator::row;
+use crate::{Meta, Operator};
+
+attributes! {
+    Filled { shape: Shape, ctx: Option<Device> = "None", dtype: DType = "float32" }
+    Full { shape: Shape, ctx: Option<Device> = "None", dtype: DType = "float32", value: Scalar }
+    Arange {
+        start: Scalar, stop: Option<Scalar> = "None", step: Scalar = "1", repeat: usize = "1",
+        infer_range: bool = "False", ctx: Option<Device> = "None", dtype: DType = "float32",
+    }
+    Linspace { start: f64, stop: f64, num: usize, endpoint: bool = "True", ctx: Option<Device> = "None", dtype: DType = "float32" }
+    Eye { rows as "N": usize, columns as "M": usize = "0", k: i64 = "0", ctx: Option<Device> = "None", dtype: DType = "float32" }
+}
+
+fn on(device: Option<Device>, create: impl FnOnce() -> Result<Array>) -> Result<Array> {
+    with_device(device.unwrap_or_else(current_device), create)
+}
+
+impl Arange {
+    fn bounds(&self) -> (Scalar, Scalar) {
+        self.stop
+            .map_or((0.into(), self.start), |stop| (self.start, stop))
+    }
+
+    fn rule(&self, _: &[Meta]) -> Result<Meta> {
+        ensure!(
+            !self.infer_range || self.stop.is_some(),
+            Value,
+            "only a symbol can infer its range; give `stop`"
+        );
+        let (start, stop) = self.bounds();
+        Ok(Meta::known(
+            &[arange_length(start, stop, self.step)?.saturating_mul(self.repeat)],
+            self.dtype,
+        ))
+    }
+
+    fn run(&self) -> Result<Array> {
+        let (start, stop) = self.bounds();
+        let values = Array::arange(start, stop, self.step, self.dtype)?;
+        if self.repeat == 1 {
+            Ok(values)
+        } else {
+            values.repeat(self.repeat, 0)
+        }
+    }
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    let filled = |a: &Filled, _: &[Meta]| Ok(Meta::known(&a.shape, a.dtype));
+    let alike = |_: &(), x: &[Meta]| Ok(x[0].clone());
+    vec![
+        row(&["_zeros"], &[], "An array of zeros.").one(filled, |a, _, shape| {
+            on(a.ctx, || Array::zeros(shape, a.dtype))
+        }),
+        row(&["_ones"], &[], "An array of ones.").one(filled, |a, _, shape| {
+            on(a.ctx, || Array::ones(shape, a.dtype))
+        }),
+        row(&["_full"], &[], "An array of one value.").one(
+            |a: &Full, _| Ok(Meta::known(&a.shape, a.dtype)),
+            |a, _, shape| on(a.ctx, || Array::full(shape, a.value, a.dtype)),
+        ),
+        row(
+            &["_arange"],
+            &[],
+            "Evenly spaced values up to `stop`, each `repeat` times.",
+        )
+        .one(Arange::rule, |a, _, _| on(a.ctx, || a.run())),
+        row(
+            &["_linspace"],
+            &[],
+            "`num` evenly spaced values from `start` to `stop`.",
+        )
+        .one(
+            |a: &Linspace, _| Ok(Meta::known(&[a.num], a.dtype)),
+            |a, _, _| {
+                on(a.ctx, || {
+                    Array::linspace(a.start, a.stop, a.num, a.endpoint, a.dtype)
+                })
+            },
+        ),
+        row(
+            &["_eye"],
+            &[],
+            "An `N` by `M` matrix with ones on diagonal `k`. An `M` of 0 means `N`.",
+        )
+        .one(
+            |a: &Eye, _| {
+                Ok(Meta::known(
+                    &[a.rows, if a.columns == 0 { a.rows } else { a.columns }],
+                    a.dtype,
+                ))
+            },
+            |a, _, shape| on(a.ctx, || Array::eye(shape[0], shape[1], a.k, a.dtype)),
+        ),
+        row(
+            &["zeros_like"],
+            DATA,
+            "Zeros in the shape and dtype of `data`.",
+        )
+        .method()
+        .one(alike, |_, x, _| x[0].full_like(0)),
+        row(
+            &["ones_like"],
+            DATA,
+            "Ones in the shape and dtype of `data`.",
+        )
+        .method()
+        .one(alike, |_, x, _| x[0].full_like(1)),
+        row(&["shape_array"], DATA, "The shape of `data`, as int64.")
+            .method()
+            .one(
+                |_: &(), x| {
+                    Ok(Meta {
+                        shape: Dims::from_elem(Dim(x[0].shape.dims().map(<[_]>::len)), 1).into(),
+                        dtype: Some(DType::I64),
+                    })
+                },
+                |_, x, shape| {
+                    on(Some(x[0].device()), || {
+                        Array::from_slice(
+                            &x[0].shape().iter().map(|&n| n as i64).collect::<Vec<_>>(),
+                            shape,
+                        )
+                    })
+                },
+            ),
+        row(
+            &["size_array"],
+            DATA,
+            "The number of elements in `data`, as int64.",
+        )
+        .method()
+        .one(
+            |_: &(), _| Ok(Meta::known(&[1], DType::I64)),
+            |_, x, shape| {
+                on(Some(x[0].device()), || {
+                    Array::full(shape, x[0].size(), DType::I64)
+                })
+            },
+        ),
+    ]
+}
+
+/// Zeros with the dtype and device of `like`.
+pub(super) fn zeros_beside(like: &Array, shape: &[usize]) -> Result<Array> {
+    with_device(like.device(), || Array::zeros(shape, like.dtype()))
+}

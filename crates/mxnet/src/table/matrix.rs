@@ -1,0 +1,112 @@
+//! Matrix products.
+
+use ndweave_array::Array;
+use ndweave_layout::{Dim, Dims, Result, Tuple, ensure, error, rules};
+
+use super::PAIR;
+use crate::attribute::{attributes, choices};
+use crate::habits::at_least_one_axis;
+use crate::operator::row;
+use crate::{Meta, Operator};
+
+choices! {
+    Dense { Default = "default" }
+}
+
+attributes! {
+    Dot { transpose_a: bool = "False", transpose_b: bool = "False", _storage as "forward_stype": Option<Dense> = "None" }
+}
+
+/// The axis that `dot` sums over, which is the first or the last, and the other extents.
+fn split_off<E>(shape: &[E], first: bool) -> (usize, &[E]) {
+    let last = shape.len() - 1;
+    if first {
+        (0, &shape[1..])
+    } else {
+        (last, &shape[..last])
+    }
+}
+
+/// The operand as a matrix whose rows are summed over.
+fn as_matrix(x: &Array, first: bool) -> Result<Array> {
+    let (axis, others) = split_off(x.shape(), first);
+    let (depth, width) = (x.shape()[axis], rules::size(others));
+    if first {
+        x.reshape(&[depth, width])
+    } else {
+        Ok(x.reshape(&[width, depth])?.transpose())
+    }
+}
+
+impl Dot {
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        x[0].combined(&x[1], |a, b| {
+            ensure!(
+                !a.is_empty() && !b.is_empty(),
+                Shape,
+                "an operand has no axes; scale with `*` instead"
+            );
+            let ((a_axis, rows), (b_axis, columns)) = (
+                split_off(a, self.transpose_a),
+                split_off(b, !self.transpose_b),
+            );
+            rules::contracted(a, a_axis, b, b_axis)?;
+            Ok(at_least_one_axis(
+                rows.iter().chain(columns).copied().collect(),
+            ))
+        })
+    }
+
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        as_matrix(x[0], self.transpose_a)?
+            .transpose()
+            .matmul(&as_matrix(x[1], !self.transpose_b)?)
+    }
+
+    fn batch_rule(&self, x: &[Meta]) -> Result<Meta> {
+        x[0].combined(&x[1], |a, b| {
+            let (rank, shapes) = (a.len(), (Tuple(a), Tuple(b)));
+            ensure!(
+                rank >= 3 && rank == b.len(),
+                Shape,
+                "{} and {} must have the same number of axes, at least 3",
+                shapes.0,
+                shapes.1
+            );
+            rules::same(&a[..rank - 2], &b[..rank - 2]).map_err(|_| {
+                error!(
+                    Shape,
+                    "the leading axes of {} and {} differ; `matmul` broadcasts them",
+                    shapes.0,
+                    shapes.1
+                )
+            })?;
+            let oriented = |shape: &[Dim], transposed: bool| {
+                let mut shape = Dims::from_slice(shape);
+                shape[rank - 2..].rotate_left(transposed.into());
+                shape
+            };
+            rules::matmul(
+                &oriented(a, self.transpose_a),
+                &oriented(b, self.transpose_b),
+            )
+        })
+    }
+
+    fn run_batch(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        let oriented = |x: &Array, transposed| x.swap_axes(-1, if transposed { -2 } else { -1 });
+        oriented(x[0], self.transpose_a)?.matmul(&oriented(x[1], self.transpose_b)?)
+    }
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    vec![
+        row(&["dot"], PAIR, "The sum of products over the last axis of `lhs` and the first of `rhs`. A transpose flag takes the other end.")
+            .one(Dot::rule, Dot::run),
+        row(&["batch_dot"], PAIR, "The products of two stacks of matrices.").one(Dot::batch_rule, Dot::run_batch),
+        row(&["matmul"], PAIR, "NumPy's `matmul`, which is the `@` operator: stacks of matrices broadcast.").one(
+            |_: &(), x| x[0].combined(&x[1], |a, b| rules::matmul(a, b).map(at_least_one_axis)),
+            |_, x, _| x[0].matmul(x[1]),
+        ),
+    ]
+}

@@ -1,0 +1,61 @@
+//! The operator table. Python's `nd`, its docstrings and its type stubs are all made from it.
+
+mod create;
+mod elementwise;
+mod gather;
+mod join;
+mod matrix;
+mod order;
+mod rearrange;
+mod reduce;
+mod slice;
+
+use std::sync::LazyLock;
+
+use ndweave_layout::{Dims, Result, error};
+use rustc_hash::FxHashMap;
+
+use crate::Operator;
+
+type Ints = Dims<isize>;
+
+const DATA: &[&str] = &["data"];
+const PAIR: &[&str] = &["lhs", "rhs"];
+
+static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
+    let families = [
+        create::rows,
+        elementwise::rows,
+        reduce::rows,
+        order::rows,
+        matrix::rows,
+        rearrange::rows,
+        slice::rows,
+        join::rows,
+        gather::rows,
+    ];
+    families.iter().flat_map(|rows| rows()).collect()
+});
+
+static BY_NAME: LazyLock<FxHashMap<&str, &Operator>> = LazyLock::new(|| {
+    TABLE
+        .iter()
+        .flat_map(|operator| operator.names.iter().map(move |&name| (name, operator)))
+        .collect()
+});
+
+/// Every operator.
+pub fn operators() -> &'static [Operator] {
+    &TABLE
+}
+
+/// The operator with this name or alias.
+pub fn find(name: &str) -> Result<&'static Operator> {
+    BY_NAME
+        .get(name)
+        .copied()
+        .ok_or_else(|| error!(Value, "there is no operator named {name:?}"))
+}
+
+#[cfg(test)]
+mod tests;

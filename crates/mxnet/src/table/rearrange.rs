@@ -1,0 +1,286 @@
+//! Operators that give the same elements another shape or order. In MXNet they all copy; the copy
+//! is a step, so it fuses with whatever reads it.
+
+use ndweave_array::Array;
+use ndweave_layout::{
+    AxisSet, Dim, Dims, Extent, Result, Slice, Tuple, ensure, error, resolve_axis, rules,
+};
+use smallvec::smallvec;
+
+use super::create::zeros_beside;
+use super::{DATA, Ints, PAIR};
+use crate::attribute::attributes;
+use crate::habits::{at_least_one_axis, is_np_shape};
+use crate::operator::row;
+use crate::{Meta, Operator, reshape};
+
+attributes! {
+    Reshape { shape: Ints = "()", reverse: bool = "False", target_shape: Ints = "()", keep_highest: bool = "False" }
+    ReshapeLike { lhs_begin: Option<i64> = "None", lhs_end: Option<i64> = "None", rhs_begin: Option<i64> = "None", rhs_end: Option<i64> = "None" }
+    ExpandDims { axis: isize }
+    Squeeze { axis: Option<Ints> = "None" }
+    Transpose { axes: Ints = "()" }
+    SwapAxes { dim1: isize = "0", dim2: isize = "0" }
+    Reverse { axis: Ints }
+    BroadcastTo { shape: Ints = "()" }
+    BroadcastAxis { axis: Ints = "()", size: Dims<usize> = "()" }
+    BroadcastLike { lhs_axes: Option<Ints> = "None", rhs_axes: Option<Ints> = "None" }
+    Blocks { block_size: usize }
+    Diag { k: isize = "0", axis1: isize = "0", axis2: isize = "1" }
+}
+
+impl Reshape {
+    fn rule(&self, dims: &[Dim]) -> Result<Dims<Dim>> {
+        if !self.shape.is_empty() || self.target_shape.is_empty() {
+            return reshape::resolve(dims, &self.shape, self.reverse);
+        }
+        // In the oldest spelling, 0 marks the extent to infer.
+        let mut codes: Ints = self
+            .target_shape
+            .iter()
+            .map(|&code| if code == 0 { -1 } else { code })
+            .collect();
+        if self.keep_highest {
+            codes[0] = 0;
+        }
+        reshape::resolve(dims, &codes, false)
+    }
+}
+
+impl ReshapeLike {
+    fn rule(&self, lhs: &[Dim], rhs: &[Dim]) -> Result<Dims<Dim>> {
+        let range = |start, stop, rank| {
+            Slice {
+                start,
+                stop,
+                step: 1,
+            }
+            .resolve(rank)
+            .map(|(start, count)| start..start + count)
+        };
+        let (old, new) = (
+            range(self.lhs_begin, self.lhs_end, lhs.len())?,
+            range(self.rhs_begin, self.rhs_end, rhs.len())?,
+        );
+        let shape: Dims<_> = lhs[..old.start]
+            .iter()
+            .chain(&rhs[new])
+            .chain(&lhs[old.end..])
+            .copied()
+            .map(Some)
+            .collect();
+        rules::reshaped(lhs, &shape)
+    }
+}
+
+fn broadcast(dims: &[Dim], to: Dims<Dim>) -> Result<Dims<Dim>> {
+    rules::broadcasts_to(dims, &to).map(|()| to)
+}
+
+impl BroadcastTo {
+    fn rule(&self, dims: &[Dim]) -> Result<Dims<Dim>> {
+        let missing = self.shape.len().saturating_sub(dims.len());
+        let old = std::iter::repeat_n(Dim::from(1), missing).chain(dims.iter().copied());
+        let extent = |(&code, old): (&isize, Dim)| match code {
+            -1 => Ok(old),
+            0 if !is_np_shape() => Ok(old),
+            _ => usize::try_from(code).map(Dim::from).map_err(|_| {
+                error!(
+                    Shape,
+                    "the shape {} has a negative extent",
+                    Tuple(&self.shape)
+                )
+            }),
+        };
+        broadcast(
+            dims,
+            self.shape
+                .iter()
+                .zip(old)
+                .map(extent)
+                .collect::<Result<_>>()?,
+        )
+    }
+}
+
+/// The shape with each of `axes` set to its extent.
+fn broadcast_axes(dims: &[Dim], axes: &[isize], extents: &[Dim]) -> Result<Dims<Dim>> {
+    ensure!(
+        axes.len() == extents.len(),
+        Shape,
+        "the axes {} need one extent each, not {}",
+        Tuple(axes),
+        Tuple(extents)
+    );
+    let mut shape = Dims::from_slice(dims);
+    for (&axis, &extent) in axes.iter().zip(extents) {
+        shape[resolve_axis(axis, dims.len())?] = extent;
+    }
+    broadcast(dims, shape)
+}
+
+impl BroadcastLike {
+    fn rule(&self, lhs: &[Dim], rhs: &[Dim]) -> Result<Dims<Dim>> {
+        if self.lhs_axes.is_none() && self.rhs_axes.is_none() {
+            return broadcast(lhs, rhs.into());
+        }
+        let extents = self
+            .rhs_axes
+            .iter()
+            .flatten()
+            .map(|&axis| Ok(rhs[resolve_axis(axis, rhs.len())?]));
+        broadcast_axes(
+            lhs,
+            self.lhs_axes.as_deref().unwrap_or(&[]),
+            &extents.collect::<Result<Dims<_>>>()?,
+        )
+    }
+}
+
+impl Blocks {
+    fn rule(&self, dims: &[Dim], to_space: bool) -> Result<Dims<Dim>> {
+        let &[batch, channels, height, width] = dims else {
+            return Err(error!(
+                Shape,
+                "the shape must be (batch, channels, height, width), not {}",
+                Tuple(dims)
+            ));
+        };
+        let (side, area) = (
+            self.block_size,
+            self.block_size.saturating_mul(self.block_size),
+        );
+        Ok(match to_space {
+            true => smallvec![
+                batch,
+                rules::part(channels, area)?,
+                height.times(side.into()),
+                width.times(side.into())
+            ],
+            false => smallvec![
+                batch,
+                channels.times(area.into()),
+                rules::part(height, side)?,
+                rules::part(width, side)?
+            ],
+        })
+    }
+}
+
+impl Diag {
+    fn rule(&self, dims: &[Dim]) -> Result<Dims<Dim>> {
+        if let [length] = dims {
+            return Ok(smallvec![length.plus(self.k.unsigned_abs().into()); 2]);
+        }
+        let mut shape = rules::reduced(
+            dims,
+            AxisSet::resolve(&[self.axis1, self.axis2], dims.len())?,
+            false,
+        );
+        let extent = |axis| resolve_axis(axis, dims.len()).map(|axis| dims[axis]);
+        shape.push(rules::diagonal(
+            extent(self.axis1)?,
+            extent(self.axis2)?,
+            self.k,
+        ));
+        Ok(shape)
+    }
+
+    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        if x[0].ndim() > 1 {
+            return x[0].diagonal(self.k, self.axis1, self.axis2);
+        }
+        let matrix = zeros_beside(x[0], shape)?;
+        matrix.diagonal(self.k, 0, 1)?.assign(x[0])?;
+        Ok(matrix)
+    }
+}
+
+fn transposed(a: &Transpose, dims: &[Dim]) -> Result<Dims<Dim>> {
+    if a.axes.is_empty() {
+        return Ok(dims.iter().rev().copied().collect());
+    }
+    Ok(rules::permutation(&a.axes, dims.len())?
+        .iter()
+        .map(|&axis| dims[axis])
+        .collect())
+}
+
+fn swapped(a: &SwapAxes, dims: &[Dim]) -> Result<Dims<Dim>> {
+    let mut shape = Dims::from_slice(dims);
+    shape.swap(
+        resolve_axis(a.dim1, dims.len())?,
+        resolve_axis(a.dim2, dims.len())?,
+    );
+    Ok(shape)
+}
+
+fn flattened(dims: &[Dim]) -> Result<Dims<Dim>> {
+    let (first, rest) = dims.split_at(dims.len().min(1));
+    Ok(smallvec![rules::size(first), rules::size(rest)])
+}
+
+/// The computation of an operator whose rule says it all.
+fn unchanged<A>(_: &A, x: &[&Array], _: &[usize]) -> Result<Array> {
+    Ok(x[0].clone())
+}
+
+fn repeated<A>(_: &A, x: &[&Array], shape: &[usize]) -> Result<Array> {
+    x[0].broadcast_to(shape)
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    vec![
+        row(&["Reshape", "reshape"], DATA, "A copy in another shape. In `shape`, 0 copies an extent, -1 infers one, -2 copies the rest, -3 merges two and -4 splits one.")
+            .one(|a: &Reshape, x| x[0].reshaped(|dims| a.rule(dims)), unchanged),
+        row(&["reshape_like"], PAIR, "`lhs` in the shape of `rhs`, or with a range of its axes replaced by a range of those of `rhs`.")
+            .method()
+            .one(|a: &ReshapeLike, x| x[0].reshaped_with(&x[1], |lhs, rhs| a.rule(lhs, rhs)), unchanged),
+        row(&["Flatten", "flatten"], DATA, "A matrix with one row for each position of the first axis.")
+            .one(|_: &(), x| x[0].reshaped(flattened), unchanged),
+        row(&["expand_dims"], DATA, "A new axis of length 1 at `axis`.")
+            .one(|a: &ExpandDims, x| x[0].reshaped(|dims| rules::inserted(dims, a.axis, 1.into())), unchanged),
+        row(&["squeeze"], DATA, "Without `axis`, or without every axis of length 1.").one(
+            |a: &Squeeze, x| match (&a.axis, x[0].shape.known()) {
+                // Any unknown extent may turn out to be 1.
+                (None, None) => Ok(Meta { dtype: x[0].dtype, ..Meta::default() }),
+                (axes, _) => x[0].reshaped(|dims| rules::squeezed(dims, axes.as_deref()).map(at_least_one_axis)),
+            },
+            unchanged,
+        ),
+        row(&["transpose"], DATA, "The axes in the order `axes`, or reversed.").method().one(
+            |a, x| x[0].reshaped(|dims| transposed(a, dims)),
+            |a, x, _| if a.axes.is_empty() { Ok(x[0].transpose()) } else { x[0].permute(&a.axes) },
+        ),
+        row(&["SwapAxis", "swapaxes"], DATA, "Two axes exchanged.")
+            .method()
+            .one(|a, x| x[0].reshaped(|dims| swapped(a, dims)), |a, x, _| x[0].swap_axes(a.dim1, a.dim2)),
+        row(&["reverse", "flip"], DATA, "The elements along `axis` in reverse order.").method().one(
+            |a: &Reverse, x| x[0].reshaped(|dims| AxisSet::resolve(&a.axis, dims.len()).map(|_| dims.into())),
+            |a, x, _| x[0].flip(&a.axis),
+        ),
+        row(&["broadcast_to"], DATA, "The elements repeated to fill `shape`. An extent of -1 is kept, as is 0 outside `np_shape`.")
+            .method()
+            .one(|a: &BroadcastTo, x| x[0].reshaped(|dims| a.rule(dims)), repeated),
+        row(&["broadcast_axis", "broadcast_axes"], DATA, "Each of `axis`, of length 1, repeated to its `size`.").method().one(
+            |a: &BroadcastAxis, x| x[0].reshaped(|dims| broadcast_axes(dims, &a.axis, &a.size.iter().map(|&n| n.into()).collect::<Dims<_>>())),
+            repeated,
+        ),
+        row(&["broadcast_like"], PAIR, "`lhs` repeated to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`.")
+            .one(|a: &BroadcastLike, x| x[0].reshaped_with(&x[1], |lhs, rhs| a.rule(lhs, rhs)), repeated),
+        row(&["depth_to_space"], DATA, "Moves channels of an NCHW array into square blocks of pixels.").method().one(
+            |a: &Blocks, x| x[0].reshaped(|dims| a.rule(dims, true)),
+            |a, x, to| {
+                let (side, from) = (a.block_size, x[0].shape());
+                x[0].reshape(&[to[0], side, side, to[1], from[2], from[3]])?.permute(&[0, 3, 4, 1, 5, 2])
+            },
+        ),
+        row(&["space_to_depth"], DATA, "Moves square blocks of pixels of an NCHW array into channels.").method().one(
+            |a: &Blocks, x| x[0].reshaped(|dims| a.rule(dims, false)),
+            |a, x, to| x[0].reshape(&[to[0], x[0].shape()[1], to[2], a.block_size, to[3], a.block_size])?.permute(&[0, 3, 5, 1, 2, 4]),
+        ),
+        row(&["diag"], DATA, "Diagonal `k` of two axes, or for a vector the matrix with that diagonal.")
+            .method()
+            .one(|a: &Diag, x| x[0].reshaped(|dims| a.rule(dims)), Diag::run),
+    ]
+}

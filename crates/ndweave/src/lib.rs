@@ -1,0 +1,32 @@
+//! Mutable n-dimensional arrays whose plain, eager code runs at compiled speed.
+//!
+//! A call checks its arguments and returns at once. Consecutive elementwise steps and reductions
+//! are fused into one vectorised pass over memory, temporaries that were dropped are never
+//! allocated, and independent work runs in parallel. None of that changes what a program means.
+//!
+//! ```
+//! use ndweave::{Array, DType, idx};
+//!
+//! let x = Array::linspace(0.0, 1.0, 1_000_001, true, DType::F64)?;
+//! let area = (4.0 / (1.0 + &x * &x)).mean(..)?; // one pass, with no temporary
+//! x.assign_at(&idx![..10], 0)?; // issued later, so `area` does not see it
+//! assert!((area.item::<f64>()? - std::f64::consts::PI).abs() < 1e-6);
+//! # Ok::<(), ndweave::Error>(())
+//! ```
+//!
+//! Start at [`Array`], which has NumPy's semantics. [`mxnet`] has MXNet's operators by name.
+
+pub use ndweave_array::{
+    Array, Axes, Completion, Index, IndexMode, Inputs, Operand, Order, Outputs, Padding, Task,
+    current_device, flush, idx, num_gpus, waitall, with_device,
+};
+pub use ndweave_io::{Saved, load, save};
+pub use ndweave_layout::{
+    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, bf16, f16,
+};
+
+pub mod mxnet {
+    //! MXNet's operators, with MXNet's names, arguments and results.
+
+    pub use ndweave_mxnet::{Attr, invoke};
+}

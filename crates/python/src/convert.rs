@@ -1,0 +1,220 @@
+//! Python's values as the library's.
+
+use ndweave_array::Operand;
+use ndweave_layout::{DType, Device, Scalar, Shape, error};
+use ndweave_mxnet::{Attr, Attribute, Kind};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
+
+use crate::array::NDArray;
+use crate::error::{raise, type_name};
+use crate::numpy::{self, Numpy};
+
+/// A Python or NumPy number.
+#[inline]
+pub fn number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
+    if let Ok(float) = object.cast::<PyFloat>() {
+        Ok(Some(float.value().into()))
+    } else if let Ok(flag) = object.cast::<PyBool>() {
+        Ok(Some(flag.is_true().into()))
+    } else if object.is_instance_of::<PyInt>() {
+        let wider = |_| {
+            object
+                .extract::<u64>()
+                .map(Scalar::from)
+                .or_else(|_| object.extract::<f64>().map(Scalar::from))
+        };
+        object
+            .extract::<i64>()
+            .map(Scalar::from)
+            .or_else(wider)
+            .map(Some)
+    } else {
+        numpy_number(object)
+    }
+}
+
+fn numpy_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
+    let numpy = Numpy::get(object.py())?;
+    if !object.is_instance(numpy.generic.bind(object.py()))? {
+        return Ok(None);
+    }
+    let item = object.call_method0(intern!(object.py(), "item"))?;
+    // A long double is its own item.
+    if item.get_type().is(object.get_type()) {
+        Ok(item.extract::<f64>().ok().map(Scalar::from))
+    } else {
+        number(&item)
+    }
+}
+
+/// An NDArray, a number, or a copy of a NumPy array.
+#[inline]
+pub fn operand<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<Option<Operand<'a>>> {
+    if let Ok(array) = object.cast::<NDArray>() {
+        Ok(Some(array.get().array().into()))
+    } else if let Some(number) = number(object)? {
+        Ok(Some(number.into()))
+    } else if numpy::is_array(object)? {
+        Ok(Some(numpy::copy_in(object)?.into()))
+    } else {
+        Ok(None)
+    }
+}
+
+/// As [`operand`], for a place where anything else is an error.
+#[inline]
+pub fn required_operand<'a>(
+    object: &'a Bound<'_, PyAny>,
+    operator: &'static str,
+) -> PyResult<Operand<'a>> {
+    let refusal = || {
+        error!(
+            Argument,
+            "expected an array or a number, not {}; convert it with nd.array",
+            type_name(object)
+        )
+    };
+    operand(object)?.ok_or_else(|| raise(refusal().named(operator)))
+}
+
+/// Anything that NumPy takes for a dtype, or `bfloat16`. `None` is `float32`, as in MXNet.
+pub fn dtype(object: &Bound<'_, PyAny>) -> PyResult<DType> {
+    let (py, numpy) = (object.py(), Numpy::get(object.py())?);
+    if object.is_none() {
+        return Ok(DType::F32);
+    } else if let Some(at) = numpy.types.iter().position(|known| known.is(object)) {
+        return Ok(DType::ALL[at]);
+    } else if let Some(dtype) = object
+        .cast::<PyString>()
+        .ok()
+        .and_then(|name| name.to_str().ok()?.parse().ok())
+    {
+        return Ok(dtype);
+    }
+    let Ok(described) = numpy.dtype.bind(py).call1((object,)) else {
+        return object.repr()?.to_str()?.parse().map_err(raise);
+    };
+    if let Some(at) = numpy.dtypes.iter().position(|known| known.is(&described)) {
+        return Ok(DType::ALL[at]);
+    } else if described.eq(numpy.type_of(DType::BF16))? {
+        return Ok(DType::BF16);
+    }
+    described
+        .getattr(intern!(py, "name"))?
+        .extract::<&str>()?
+        .parse()
+        .map_err(raise)
+}
+
+/// A `Context` or its text. `None` is the current one.
+pub fn device(object: &Bound<'_, PyAny>) -> PyResult<Device> {
+    let py = object.py();
+    if object.is_none() {
+        return Ok(ndweave_array::current_device());
+    } else if let Ok(text) = object.cast::<PyString>() {
+        return text.to_str()?.parse().map_err(raise);
+    }
+    let code = |name| object.getattr(name).ok()?.extract().ok();
+    let codes = code(intern!(py, "device_typeid")).zip(code(intern!(py, "device_id")));
+    let refusal = || {
+        raise(error!(
+            Argument,
+            "expected a context such as cpu(0), not {object:?}"
+        ))
+    };
+    codes
+        .and_then(|(kind, id)| Device::from_codes(kind, id))
+        .ok_or_else(refusal)
+}
+
+/// The `Context` for a device.
+pub fn context(py: Python<'_>, device: Device) -> PyResult<Bound<'_, PyAny>> {
+    static FROM_CODES: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    FROM_CODES
+        .import(py, "ndweave.context", "_from_codes")?
+        .call1(device.to_codes())
+}
+
+/// An integer, or a float without a fraction, as old programs get from `/`.
+fn integer(object: &Bound<'_, PyAny>) -> Option<i64> {
+    let whole = || {
+        Some(
+            object
+                .extract::<f64>()
+                .ok()
+                .filter(|value| value.fract() == 0.0)? as i64,
+        )
+    };
+    object.extract().ok().or_else(whole)
+}
+
+/// A sequence of integers and `None`s.
+fn integers(object: &Bound<'_, PyAny>) -> Option<Vec<Option<i64>>> {
+    // No attribute has more than two entries for each axis, except the points of a split.
+    const LONGEST: usize = 1 << 22;
+    object.len().ok().filter(|&length| length <= LONGEST)?;
+    let item = |item: Bound<'_, PyAny>| {
+        if item.is_none() {
+            Some(None)
+        } else {
+            integer(&item).map(Some)
+        }
+    };
+    object
+        .try_iter()
+        .ok()?
+        .map(|next| item(next.ok()?))
+        .collect()
+}
+
+/// One integer or a sequence of them.
+pub fn ints<T: TryFrom<i64>>(object: &Bound<'_, PyAny>) -> Option<ndweave_layout::Dims<T>> {
+    let items = if object.is_instance_of::<PyInt>() {
+        None
+    } else {
+        integers(object)
+    };
+    let items = items.or_else(|| Some(vec![Some(integer(object)?)]))?;
+    items
+        .into_iter()
+        .map(|item| item?.try_into().ok())
+        .collect()
+}
+
+pub fn shape(object: &Bound<'_, PyAny>) -> PyResult<Shape> {
+    ints(object).ok_or_else(|| raise(error!(Value, "a shape is {}, not {object:?}", Kind::Shape)))
+}
+
+/// The value of an attribute. The table checks it against the attribute's kind.
+pub fn attr(
+    object: &Bound<'_, PyAny>,
+    attribute: &Attribute,
+    operator: &'static str,
+) -> PyResult<Attr> {
+    if object.is_none() {
+        return Ok(Attr::None);
+    }
+    let value = match attribute.kind {
+        Kind::DType => dtype(object).ok().map(Attr::DType),
+        Kind::Device => device(object).ok().map(Attr::Device),
+        _ if object.is_instance_of::<PyString>() => Some(Attr::Text(object.extract()?)),
+        Kind::Ints | Kind::Shape | Kind::Bounds if !object.is_instance_of::<PyInt>() => {
+            integers(object)
+                .map(Attr::Tuple)
+                .or_else(|| integer(object).map(Attr::from))
+        }
+        _ => number(object)?
+            .map(Attr::Number)
+            .or_else(|| Some(object.extract::<f64>().ok()?.into())),
+    };
+    value.ok_or_else(|| {
+        raise(
+            attribute
+                .refusal(format_args!("{object:?}"))
+                .named(operator),
+        )
+    })
+}

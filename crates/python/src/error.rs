@@ -1,0 +1,74 @@
+//! Errors and waits as Python sees them.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use ndweave_layout::{Error, ErrorKind, Result, error, panic_message};
+use pyo3::prelude::*;
+
+thread_local! {
+    /// An exception that Python raised inside a call into the library, on its way back out.
+    static PASSING: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+/// An error that carries `exception` through the library, for [`raise`] to raise again.
+pub fn pass(exception: PyErr) -> Error {
+    PASSING.set(Some(exception));
+    error!(Interrupted, "interrupted")
+}
+
+/// The exception for an error: an `MXNetError` that is also the built-in type that fits.
+#[cold]
+pub fn raise(error: Error) -> PyErr {
+    if let Some(exception) = PASSING.take() {
+        return exception;
+    }
+    let class = match error.kind() {
+        ErrorKind::Shape | ErrorKind::DType | ErrorKind::Value | ErrorKind::Format => "_ValueError",
+        ErrorKind::Index => "_IndexError",
+        ErrorKind::Argument => "_TypeError",
+        ErrorKind::OutOfMemory => "_MemoryError",
+        ErrorKind::Io(std::io::ErrorKind::NotFound) => "_FileNotFoundError",
+        ErrorKind::Io(std::io::ErrorKind::PermissionDenied) => "_PermissionError",
+        ErrorKind::Io(_) => "_OSError",
+        _ => "MXNetError",
+    };
+    Python::attach(|py| {
+        let exception = py
+            .import("ndweave.base")
+            .and_then(|base| base.call_method1(class, (error.to_string(),)));
+        exception.map_or_else(|failure| failure, PyErr::from_value)
+    })
+}
+
+/// Calls the library. Its errors, and any panic, become exceptions that `except Exception` catches.
+#[inline]
+pub fn guard<R>(call: impl FnOnce() -> Result<R>) -> PyResult<R> {
+    match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(outcome) => outcome.map_err(raise),
+        Err(panic) => Err(raise(error!(
+            Task,
+            "this is a bug in ndweave: {}",
+            panic_message(&*panic)
+        ))),
+    }
+}
+
+/// Lets other Python threads run during a wait, and Ctrl-C end it.
+pub fn wait_without_gil(wait: &(dyn Fn(Duration) -> bool + Sync)) -> Result<()> {
+    Python::attach(|py| {
+        while !py.detach(|| wait(Duration::from_millis(50))) {
+            py.check_signals().map_err(pass)?;
+        }
+        Ok(())
+    })
+}
+
+/// The name of an object's type, for a message.
+pub fn type_name(object: &Bound<'_, PyAny>) -> String {
+    object
+        .get_type()
+        .name()
+        .map_or_else(|_| "?".into(), |name| name.to_string())
+}

@@ -1,0 +1,102 @@
+//! The extension module `ndweave._core`. It converts arguments and results, and computes nothing.
+//!
+//! This crate is internal to ndweave and may change in any release.
+
+mod array;
+mod convert;
+mod error;
+mod files;
+mod index;
+#[allow(unsafe_code)]
+mod numpy;
+mod operator;
+mod signature;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+mod _core {
+    use ndweave_array::{Array, with_device};
+    use ndweave_layout::Shape;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::array::NDArray;
+    use crate::convert;
+    use crate::error::guard;
+    #[pymodule_export]
+    use crate::files::{load_bytes, load_path, save_path, save_stream};
+    #[pymodule_export]
+    use crate::operator::{Arithmetic, Operator, arithmetic, operators};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+
+    /// Waits for all pending work. Raises for the failures that no read has raised for yet.
+    ///
+    /// >>> a = nd.ones((500, 500)) * 2
+    /// >>> nd.waitall()
+    #[pyfunction]
+    fn waitall() -> PyResult<()> {
+        guard(ndweave_array::waitall)
+    }
+
+    /// Starts all pending work, without waiting for it.
+    ///
+    /// >>> a = nd.ones((500, 500)) * 2
+    /// >>> nd.flush()
+    #[pyfunction]
+    fn flush() {
+        ndweave_array::flush();
+    }
+
+    #[pyfunction]
+    fn num_gpus() -> usize {
+        ndweave_array::num_gpus()
+    }
+
+    #[pyfunction]
+    fn current_device() -> (u32, u32) {
+        ndweave_array::current_device().to_codes()
+    }
+
+    #[pyfunction]
+    fn set_current_device(ctx: &Bound<'_, PyAny>) -> PyResult<()> {
+        ndweave_array::set_current_device(convert::device(ctx)?);
+        Ok(())
+    }
+
+    #[pyfunction]
+    fn is_np_shape() -> bool {
+        ndweave_mxnet::is_np_shape()
+    }
+
+    #[pyfunction]
+    fn set_np_shape(active: bool) -> bool {
+        ndweave_mxnet::set_np_shape(active)
+    }
+
+    #[pyfunction]
+    fn dtype_name(dtype: &Bound<'_, PyAny>) -> PyResult<&'static str> {
+        Ok(convert::dtype(dtype)?.name())
+    }
+
+    #[pyfunction]
+    fn empty(
+        shape: &Bound<'_, PyAny>,
+        ctx: &Bound<'_, PyAny>,
+        dtype: &Bound<'_, PyAny>,
+    ) -> PyResult<NDArray> {
+        let shape: Shape = convert::shape(shape)?;
+        let (device, dtype) = (convert::device(ctx)?, convert::dtype(dtype)?);
+        guard(|| with_device(device, || Array::empty(&shape, dtype))).map(NDArray::from)
+    }
+
+    #[pyfunction]
+    fn from_numpy(values: &Bound<'_, PyAny>, ctx: &Bound<'_, PyAny>) -> PyResult<NDArray> {
+        with_device(convert::device(ctx)?, || crate::numpy::copy_in(values)).map(NDArray::from)
+    }
+}

@@ -1,0 +1,328 @@
+//! The rows of the operator table, as functions and methods.
+
+use ndweave_array::formula::Arg;
+use ndweave_array::{Array, Operand};
+use ndweave_layout::{DType, Error, error};
+use ndweave_mxnet::{Arity, Attr, Outputs};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
+use pyo3::{IntoPyObjectExt, intern};
+use smallvec::SmallVec;
+
+use crate::array::{NDArray, fresh};
+use crate::error::{guard, raise, type_name};
+use crate::{convert, signature};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// One of MXNet's operators.
+#[pyclass(frozen, dict, module = "ndweave._core")]
+pub struct Operator {
+    name: &'static str,
+    row: &'static ndweave_mxnet::Operator,
+}
+
+/// Every operator, once for each of its names.
+#[pyfunction]
+pub fn operators(py: Python<'_>) -> PyResult<Vec<Bound<'_, Operator>>> {
+    let named = ndweave_mxnet::operators()
+        .iter()
+        .flat_map(|row| row.names.iter().map(move |&name| Operator { name, row }));
+    named
+        .map(|operator| {
+            let (name, doc) = (operator.name, signature::docstring(operator.row));
+            let operator = Bound::new(py, operator)?;
+            operator.setattr(intern!(py, "__name__"), name)?;
+            operator.setattr(intern!(py, "__doc__"), doc)?;
+            Ok(operator)
+        })
+        .collect()
+}
+
+/// The arguments of a call, each in its place.
+struct Arguments<'py> {
+    inputs: SmallVec<[Option<Object<'py>>; 3]>,
+    attributes: SmallVec<[Option<Attr>; 4]>,
+    out: Option<Object<'py>>,
+}
+
+impl Operator {
+    fn refuse(&self, error: Error) -> PyErr {
+        raise(error.named(self.row.name()))
+    }
+
+    /// Puts a value at a position of MXNet's order: inputs, attributes, `out`, `name`.
+    #[inline]
+    fn place<'py>(
+        &self,
+        arguments: &mut Arguments<'py>,
+        position: usize,
+        value: Object<'py>,
+    ) -> PyResult<()> {
+        let (inputs, attributes) = (arguments.inputs.len(), arguments.attributes.len());
+        let was_given = if position < inputs {
+            std::mem::replace(
+                &mut arguments.inputs[position],
+                (!value.is_none()).then_some(value),
+            )
+            .is_some()
+        } else if let Some(attribute) = self.row.attributes.get(position - inputs) {
+            arguments.attributes[position - inputs]
+                .replace(convert::attr(&value, attribute, self.row.name())?)
+                .is_some()
+        } else if position == inputs + attributes {
+            std::mem::replace(&mut arguments.out, (!value.is_none()).then_some(value)).is_some()
+        } else if position == inputs + attributes + 1 {
+            false
+        } else {
+            return Err(self.refuse(error!(
+                Argument,
+                "too many arguments for {}",
+                signature::text(self.row, false)
+            )));
+        };
+        if was_given {
+            Err(self.refuse(error!(Argument, "argument {} is given twice", position + 1)))
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline]
+    fn arrange<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+        arguments: &mut Arguments<'py>,
+    ) -> PyResult<()> {
+        let row = self.row;
+        arguments.attributes.resize(row.attributes.len(), None);
+        if row.arity == Arity::Variadic {
+            let listed = args
+                .get_item(0)
+                .ok()
+                .filter(|first| args.len() == 1 && is_sequence(first));
+            for input in listed.as_ref().unwrap_or(args).try_iter()? {
+                arguments.inputs.push(Some(input?));
+            }
+        } else {
+            arguments.inputs.resize(row.inputs.len(), None);
+            for (position, value) in args.iter().enumerate() {
+                self.place(arguments, position, value)?;
+            }
+        }
+        for (keyword, value) in kwargs.into_iter().flatten() {
+            let keyword = keyword.cast::<PyString>()?.to_str()?;
+            let position = match row.inputs.iter().position(|&input| input == keyword) {
+                Some(input) if row.arity != Arity::Variadic => input,
+                _ if keyword == "out" => arguments.inputs.len() + row.attributes.len(),
+                _ if row.ignores(keyword) => continue,
+                _ => arguments.inputs.len() + row.attribute(keyword).map_err(raise)?,
+            };
+            self.place(arguments, position, value)?;
+        }
+        Ok(())
+    }
+
+    /// The inputs, when some of them are not NDArrays.
+    #[cold]
+    fn convert_inputs(&self, inputs: &[&Object<'_>]) -> PyResult<Vec<Array>> {
+        let operands = inputs
+            .iter()
+            .map(|input| convert::operand(input))
+            .collect::<PyResult<Vec<Option<Operand<'_>>>>>()?;
+        // A number takes the dtype of the values, which the first input only chooses between.
+        let arrays = operands
+            .iter()
+            .skip(1)
+            .flatten()
+            .filter_map(|operand| operand.arg().array());
+        let dtype = arrays.map(Array::dtype).next().unwrap_or(DType::F32);
+        let convert =
+            |(at, (operand, input)): (usize, (&Option<Operand<'_>>, &&Object<'_>))| match operand
+                .as_ref()
+                .map(Operand::arg)
+            {
+                Some(Arg::Array(array)) => Ok(array.clone()),
+                Some(Arg::Scalar(number)) if self.row.takes_numbers && at > 0 => {
+                    guard(|| Array::full(&[], number, dtype))
+                }
+                _ => {
+                    let (name, given) = (
+                        self.row.inputs[at.min(self.row.inputs.len() - 1)],
+                        type_name(input),
+                    );
+                    Err(self.refuse(error!(
+                        Argument,
+                        "`{name}` must be an NDArray, not {given}; convert it with nd.array"
+                    )))
+                }
+            };
+        operands
+            .iter()
+            .zip(inputs)
+            .enumerate()
+            .map(convert)
+            .collect()
+    }
+
+    fn out_arrays(&self, out: &Object<'_>) -> PyResult<SmallVec<[Array; 1]>> {
+        let array = |item: &Object<'_>| match item.cast::<NDArray>() {
+            Ok(array) => Ok(array.get().array().clone()),
+            Err(_) => Err(self.refuse(error!(
+                Argument,
+                "`out` must be an NDArray or a list of them, not {}",
+                type_name(item)
+            ))),
+        };
+        if is_sequence(out) && out.len()? > 0 {
+            out.try_iter()?.map(|item| array(&item?)).collect()
+        } else {
+            Ok([array(out)?].into())
+        }
+    }
+}
+
+fn is_sequence(object: &Object<'_>) -> bool {
+    object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>()
+}
+
+#[inline]
+fn wrap(py: Python<'_>, outputs: Outputs) -> PyResult<Object<'_>> {
+    match outputs.into_inner() {
+        Ok([only]) => NDArray::from(only).into_bound_py_any(py),
+        Err(mut one) if one.len() == 1 => NDArray::from(one.remove(0)).into_bound_py_any(py),
+        Err(several) => {
+            PyList::new(py, several.into_iter().map(NDArray::from)).map(Bound::into_any)
+        }
+    }
+}
+
+#[pymethods]
+impl Operator {
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        let mut arguments = Arguments {
+            inputs: SmallVec::new(),
+            attributes: SmallVec::new(),
+            out: None,
+        };
+        self.arrange(args, kwargs, &mut arguments)?;
+        let (converted, mut inputs) = (std::cell::OnceCell::new(), SmallVec::<[&Array; 4]>::new());
+        for input in arguments.inputs.iter().flatten() {
+            let Ok(array) = input.cast::<NDArray>() else {
+                let arrays =
+                    self.convert_inputs(&arguments.inputs.iter().flatten().collect::<Vec<_>>())?;
+                inputs = converted.get_or_init(|| arrays).iter().collect();
+                break;
+            };
+            inputs.push(array.get().array());
+        }
+        let Some(out) = &arguments.out else {
+            return wrap(
+                args.py(),
+                guard(|| self.row.invoke(&inputs, &arguments.attributes, &[]))?,
+            );
+        };
+        let targets = self.out_arrays(out)?;
+        guard(|| {
+            self.row.invoke(
+                &inputs,
+                &arguments.attributes,
+                &targets.iter().collect::<SmallVec<[_; 2]>>(),
+            )
+        })?;
+        Ok(out.clone())
+    }
+
+    /// Binds to an array, as a function does.
+    fn __get__<'py>(
+        this: Bound<'py, Self>,
+        instance: Option<Object<'py>>,
+        _owner: Option<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        static METHOD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        match instance {
+            Some(instance) => METHOD
+                .import(this.py(), "types", "MethodType")?
+                .call1((this, instance)),
+            None => Ok(this.into_any()),
+        }
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<operator {}>", self.name)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, (&'static str,))> {
+        Ok((py.import("ndweave._table")?.getattr("find")?, (self.name,)))
+    }
+
+    #[getter]
+    fn __text_signature__(&self) -> String {
+        signature::text(self.row, false)
+    }
+
+    /// The signature with types, for the stubs.
+    #[getter]
+    fn _typed_signature(&self) -> String {
+        signature::text(self.row, true)
+    }
+
+    #[getter]
+    fn _is_method(&self) -> bool {
+        self.row.is_method
+            && self
+                .name
+                .starts_with(|first: char| first.is_ascii_lowercase())
+    }
+}
+
+/// An operation on two operands, each of which may be a number.
+#[pyclass(frozen, module = "ndweave._core")]
+pub struct Arithmetic(&'static ndweave_mxnet::arithmetic::Arithmetic);
+
+/// The operation behind the function of that name in `nd`.
+#[pyfunction]
+pub fn arithmetic(name: &str) -> PyResult<Arithmetic> {
+    let found = ndweave_mxnet::arithmetic::ALL
+        .iter()
+        .find(|op| op.name == name);
+    found
+        .map(|&op| Arithmetic(op))
+        .ok_or_else(|| raise(error!(Value, "there is no operation named {name:?}")))
+}
+
+#[pymethods]
+impl Arithmetic {
+    #[getter]
+    fn summary(&self) -> &'static str {
+        self.0.summary
+    }
+
+    /// The result, or `None` if both operands are numbers.
+    fn apply<'py>(
+        &self,
+        lhs: &Object<'py>,
+        rhs: &Object<'py>,
+        out: Option<Bound<'py, NDArray>>,
+    ) -> PyResult<Option<Bound<'py, NDArray>>> {
+        let (left, right) = (
+            convert::required_operand(lhs, self.0.name)?,
+            convert::required_operand(rhs, self.0.name)?,
+        );
+        let (left, right) = (left.arg(), right.arg());
+        match out {
+            Some(out) => {
+                guard(|| self.0.apply(left, right, Some(out.get().array()))).map(|_| Some(out))
+            }
+            None if left.array().or(right.array()).is_none() => Ok(None),
+            None => Bound::new(lhs.py(), fresh(|| self.0.apply(left, right, None))?).map(Some),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The signatures and docstrings of operators, from their rows.
+
+use ndweave_mxnet::{Arity, Attribute, Kind, Operator};
+
+fn annotation(attribute: &Attribute) -> String {
+    let kind = match attribute.kind {
+        Kind::Bool => "bool".into(),
+        Kind::Int | Kind::Count => "int".into(),
+        Kind::Number => "float".into(),
+        Kind::Ints | Kind::Shape => "int | Sequence[int]".into(),
+        Kind::Bounds => "int | Sequence[int | None]".into(),
+        Kind::DType => "DTypeLike".into(),
+        Kind::Device => "Context".into(),
+        Kind::Choice(choices) => format!("Literal['{}']", choices.join("', '")),
+    };
+    if attribute.nullable || attribute.kind == Kind::DType {
+        kind + " | None"
+    } else {
+        kind
+    }
+}
+
+/// The parameter list in Python's syntax, with annotations if `typed`.
+pub fn text(row: &Operator, typed: bool) -> String {
+    let mut parameters = Vec::new();
+    let mut needs_default = false;
+    let mut add = |name: &str, annotation: &str, default: Option<String>| {
+        // Python wants a default from the first one on, and MXNet's order does not oblige.
+        needs_default |= default.is_some();
+        let default = default
+            .or(needs_default.then(|| "...".into()))
+            .map_or(String::new(), |value| format!("={value}"));
+        parameters.push(if typed {
+            format!("{name}: {annotation}{default}")
+        } else {
+            format!("{name}{default}")
+        });
+    };
+    let none = || Some("None".to_owned());
+    for (at, &input) in row.inputs.iter().enumerate() {
+        match row.arity {
+            Arity::Variadic => add(&format!("*{input}"), "NDArray", None),
+            Arity::LastOptional if at + 1 == row.inputs.len() => {
+                add(input, "NDArray | None", none())
+            }
+            _ => add(
+                input,
+                if row.takes_numbers && at > 0 {
+                    "NDArray | float"
+                } else {
+                    "NDArray"
+                },
+                None,
+            ),
+        }
+    }
+    for attribute in &row.attributes {
+        add(
+            attribute.name,
+            &annotation(attribute),
+            attribute.default.as_ref().map(ToString::to_string),
+        );
+    }
+    add(
+        "out",
+        if row.has_several_outputs {
+            "NDArray | Sequence[NDArray] | None"
+        } else {
+            "NDArray | None"
+        },
+        none(),
+    );
+    add("name", "str | None", none());
+    // One result is an array and several are a list, which no type can tell from the arguments.
+    let result = if !typed {
+        ""
+    } else if row.has_several_outputs {
+        " -> Any"
+    } else {
+        " -> NDArray"
+    };
+    format!("({}){result}", parameters.join(", "))
+}
+
+pub fn docstring(row: &Operator) -> String {
+    let mut text = format!("{}\n\nParameters\n----------\n", row.summary);
+    for input in row.inputs {
+        text += &format!(
+            "{}{input} : NDArray\n",
+            if row.arity == Arity::Variadic {
+                "*"
+            } else {
+                ""
+            }
+        );
+    }
+    for Attribute {
+        name,
+        kind,
+        nullable,
+        default,
+    } in &row.attributes
+    {
+        let default = default
+            .as_ref()
+            .map_or(String::new(), |value| format!(", default {value}"));
+        text += &format!(
+            "{name} : {kind}{}{default}\n",
+            if *nullable { ", or None" } else { "" }
+        );
+    }
+    text + "out : NDArray, optional\n    Where to write the result, which is then returned.\n"
+}
