@@ -1,0 +1,19 @@
+"""The operator table, sorted into MXNet's namespaces."""
+
+from . import _core
+
+OPERATORS = {operator.__name__: operator for operator in _core.operators()}
+
+PUBLIC = {name: op for name, op in OPERATORS.items() if not name.startswith("_")}
+INTERNAL = {name: op for name, op in OPERATORS.items() if name.startswith("_")}
+CONTRIB = {
+    name.removeprefix("_contrib_"): op
+    for name, op in OPERATORS.items()
+    if name.startswith("_contrib_")
+}
+METHODS = {name: op for name, op in OPERATORS.items() if op._is_method}
+
+
+def find(name: str) -> _core.Operator:
+    """The operator with this name. Pickles of operators call this."""
+    return OPERATORS[name]

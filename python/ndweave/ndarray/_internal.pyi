@@ -1,0 +1,822 @@
+# Generated from the operator table by scripts/stubs.py.
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from .._core import NDArray
+from ..context import Context
+
+def _Div(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def _DivScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def _Equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the two are equal, and 0 elsewhere."""
+
+def _EqualScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the two are equal, and 0 elsewhere."""
+
+def _Greater(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is greater, and 0 elsewhere."""
+
+def _GreaterEqualScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is greater or equal, and 0 elsewhere."""
+
+def _GreaterScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is greater, and 0 elsewhere."""
+
+def _Greater_Equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is greater or equal, and 0 elsewhere."""
+
+def _Hypot(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The square root of the sum of each pair's squares."""
+
+def _HypotScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The square root of the sum of each pair's squares."""
+
+def _Lesser(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is less, and 0 elsewhere."""
+
+def _LesserEqualScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is less or equal, and 0 elsewhere."""
+
+def _LesserScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is less, and 0 elsewhere."""
+
+def _Lesser_Equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is less or equal, and 0 elsewhere."""
+
+def _LogicalAndScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where neither is zero, and 0 elsewhere."""
+
+def _LogicalOrScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where either is not zero, and 0 elsewhere."""
+
+def _LogicalXorScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where exactly one is zero, and 0 elsewhere."""
+
+def _Logical_And(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where neither is zero, and 0 elsewhere."""
+
+def _Logical_Or(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where either is not zero, and 0 elsewhere."""
+
+def _Logical_Xor(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where exactly one is zero, and 0 elsewhere."""
+
+def _Maximum(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The greater of each pair, or NaN."""
+
+def _MaximumScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The greater of each pair, or NaN."""
+
+def _Minimum(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The lesser of each pair, or NaN."""
+
+def _MinimumScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The lesser of each pair, or NaN."""
+
+def _Minus(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise difference."""
+
+def _MinusScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise difference."""
+
+def _Mod(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise remainder, with the sign of the divisor."""
+
+def _ModScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise remainder, with the sign of the divisor."""
+
+def _Mul(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise product."""
+
+def _MulScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise product."""
+
+def _NotEqualScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the two differ, and 0 elsewhere."""
+
+def _Not_Equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the two differ, and 0 elsewhere."""
+
+def _Plus(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise sum."""
+
+def _PlusScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise sum."""
+
+def _Power(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise power."""
+
+def _PowerScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise power."""
+
+def _RDivScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def _RMinusScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise difference."""
+
+def _RModScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise remainder, with the sign of the divisor."""
+
+def _RPowerScalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise power."""
+
+def _add(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise sum."""
+
+def _arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1,
+    repeat: int = 1,
+    infer_range: bool = False,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Evenly spaced values up to `stop`, each `repeat` times."""
+
+def _bitwise_and(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The bits set in both. For floats, which comparisons give, `logical_and`."""
+
+def _bitwise_and_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The bits set in both. For floats, which comparisons give, `logical_and`."""
+
+def _bitwise_or(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The bits set in either. For floats, which comparisons give, `logical_or`."""
+
+def _bitwise_or_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The bits set in either. For floats, which comparisons give, `logical_or`."""
+
+def _bitwise_xor(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The bits set in exactly one. For floats, which comparisons give, `logical_xor`."""
+
+def _bitwise_xor_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The bits set in exactly one. For floats, which comparisons give, `logical_xor`."""
+
+def _contrib_allclose(
+    a: NDArray,
+    b: NDArray,
+    rtol: float = 1e-5,
+    atol: float = 1e-8,
+    equal_nan: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 if `|a - b| <= atol + rtol * |b|` everywhere, and otherwise 0."""
+
+def _contrib_isfinite(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the value is neither infinite nor NaN, and 0 elsewhere."""
+
+def _contrib_isinf(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """1 where the value is infinite, and 0 elsewhere."""
+
+def _contrib_isnan(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """1 where the value is NaN, and 0 elsewhere."""
+
+def _copy(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A copy."""
+
+def _crop_assign(
+    lhs: NDArray,
+    rhs: NDArray,
+    begin: int | Sequence[int | None],
+    end: int | Sequence[int | None],
+    step: int | Sequence[int | None] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`lhs` with `rhs` in place of a slice."""
+
+def _crop_assign_scalar(
+    data: NDArray,
+    scalar: float = 0,
+    begin: int | Sequence[int | None] = ...,
+    end: int | Sequence[int | None] = ...,
+    step: int | Sequence[int | None] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`data` with a slice set to `scalar`."""
+
+def _div(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def _div_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def _equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the two are equal, and 0 elsewhere."""
+
+def _equal_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the two are equal, and 0 elsewhere."""
+
+def _eye(
+    N: int,
+    M: int = 0,
+    k: int = 0,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An `N` by `M` matrix with ones on diagonal `k`. An `M` of 0 means `N`."""
+
+def _floor_divide(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise quotient, rounded down."""
+
+def _floor_divide_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise quotient, rounded down."""
+
+def _full(
+    shape: int | Sequence[int],
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    value: float = ...,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An array of one value."""
+
+def _greater(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is greater, and 0 elsewhere."""
+
+def _greater_equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is greater or equal, and 0 elsewhere."""
+
+def _greater_equal_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is greater or equal, and 0 elsewhere."""
+
+def _greater_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is greater, and 0 elsewhere."""
+
+def _hypot(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The square root of the sum of each pair's squares."""
+
+def _hypot_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The square root of the sum of each pair's squares."""
+
+def _lesser(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is less, and 0 elsewhere."""
+
+def _lesser_equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is less or equal, and 0 elsewhere."""
+
+def _lesser_equal_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is less or equal, and 0 elsewhere."""
+
+def _lesser_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the first is less, and 0 elsewhere."""
+
+def _linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`num` evenly spaced values from `start` to `stop`."""
+
+def _logical_and(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where neither is zero, and 0 elsewhere."""
+
+def _logical_and_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where neither is zero, and 0 elsewhere."""
+
+def _logical_or(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where either is not zero, and 0 elsewhere."""
+
+def _logical_or_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where either is not zero, and 0 elsewhere."""
+
+def _logical_xor(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where exactly one is zero, and 0 elsewhere."""
+
+def _logical_xor_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where exactly one is zero, and 0 elsewhere."""
+
+def _maximum(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The greater of each pair, or NaN."""
+
+def _maximum_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The greater of each pair, or NaN."""
+
+def _minimum(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The lesser of each pair, or NaN."""
+
+def _minimum_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The lesser of each pair, or NaN."""
+
+def _minus(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise difference."""
+
+def _minus_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise difference."""
+
+def _mod(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise remainder, with the sign of the divisor."""
+
+def _mod_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise remainder, with the sign of the divisor."""
+
+def _mul(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise product."""
+
+def _mul_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise product."""
+
+def _not_equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the two differ, and 0 elsewhere."""
+
+def _not_equal_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """1 where the two differ, and 0 elsewhere."""
+
+def _np_cumsum(
+    a: NDArray,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The running sums along `axis`, or of the flattened array."""
+
+def _ones(
+    shape: int | Sequence[int],
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An array of ones."""
+
+def _plus(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise sum."""
+
+def _plus_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise sum."""
+
+def _power(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise power."""
+
+def _power_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise power."""
+
+def _ravel_multi_index(
+    data: NDArray, shape: int | Sequence[int], out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The row-major positions in `shape` of the coordinates along the first axis."""
+
+def _rdiv_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def _rfloor_divide_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise quotient, rounded down."""
+
+def _rminus_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise difference."""
+
+def _rmod_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise remainder, with the sign of the divisor."""
+
+def _rpower_scalar(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elementwise power."""
+
+def _slice_assign(
+    lhs: NDArray,
+    rhs: NDArray,
+    begin: int | Sequence[int | None],
+    end: int | Sequence[int | None],
+    step: int | Sequence[int | None] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`lhs` with `rhs` in place of a slice."""
+
+def _slice_assign_scalar(
+    data: NDArray,
+    scalar: float = 0,
+    begin: int | Sequence[int | None] = ...,
+    end: int | Sequence[int | None] = ...,
+    step: int | Sequence[int | None] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`data` with a slice set to `scalar`."""
+
+def _split_v2(
+    data: NDArray,
+    indices: int | Sequence[int],
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    sections: int = 0,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The parts that start at `indices` along `axis`, or `sections` equal ones."""
+
+def _sub(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise difference."""
+
+def _unravel_index(
+    data: NDArray, shape: int | Sequence[int], out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The coordinates, along a new first axis, of row-major positions in `shape`."""
+
+def _zeros(
+    shape: int | Sequence[int],
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An array of zeros."""

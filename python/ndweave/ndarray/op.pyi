@@ -1,0 +1,943 @@
+# Generated from the operator table by scripts/stubs.py.
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from numpy.typing import DTypeLike
+
+from .._core import NDArray
+
+def Cast(
+    data: NDArray, dtype: DTypeLike | None, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """A copy in another dtype. Floats truncate to integers."""
+
+def Concat(
+    *data: NDArray, dim: int = 1, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The arrays joined along the existing axis `dim`."""
+
+def ElementWiseSum(*args: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The sum of any number of arrays of one shape."""
+
+def Flatten(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A matrix with one row for each position of the first axis."""
+
+def Pad(
+    data: NDArray,
+    mode: Literal["constant", "edge", "reflect"],
+    pad_width: int | Sequence[int],
+    constant_value: float = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The array with a border. `pad_width` holds the widths before and after each axis in turn."""
+
+def Reshape(
+    data: NDArray,
+    shape: int | Sequence[int] = (),
+    reverse: bool = False,
+    target_shape: int | Sequence[int] = (),
+    keep_highest: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy in another shape. In `shape`, 0 copies an extent, -1 infers one, -2 copies the rest, -3 merges two and -4 splits one."""
+
+def SliceChannel(
+    data: NDArray,
+    num_outputs: int,
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`num_outputs` equal parts along `axis`."""
+
+def SwapAxis(
+    data: NDArray, dim1: int = 0, dim2: int = 0, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Two axes exchanged."""
+
+def abs(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The absolute value."""
+
+def add_n(*args: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The sum of any number of arrays of one shape."""
+
+def all(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Whether no value over `axis` is zero."""
+
+def any(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Whether any value over `axis` is not zero."""
+
+def arccos(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse cosine."""
+
+def arccosh(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse hyperbolic cosine."""
+
+def arcsin(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse sine."""
+
+def arcsinh(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse hyperbolic sine."""
+
+def arctan(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse tangent."""
+
+def arctanh(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse hyperbolic tangent."""
+
+def argmax(
+    data: NDArray,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The position of the first greatest value along `axis`, in the input's dtype if that can hold it."""
+
+def argmax_channel(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """`argmax` along axis 1."""
+
+def argmin(
+    data: NDArray,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The position of the first least value along `axis`, in the input's dtype if that can hold it."""
+
+def argsort(
+    data: NDArray,
+    axis: int | None = -1,
+    is_ascend: bool = True,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The positions that put `axis` in order. Equal values keep their order."""
+
+def batch_dot(
+    lhs: NDArray,
+    rhs: NDArray,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: Literal["default"] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The products of two stacks of matrices."""
+
+def batch_take(
+    a: NDArray, indices: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """One element from each row, at the position that `indices` gives."""
+
+def broadcast_add(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise sum."""
+
+def broadcast_axes(
+    data: NDArray,
+    axis: int | Sequence[int] = (),
+    size: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Each of `axis`, of length 1, repeated to its `size`."""
+
+def broadcast_axis(
+    data: NDArray,
+    axis: int | Sequence[int] = (),
+    size: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Each of `axis`, of length 1, repeated to its `size`."""
+
+def broadcast_div(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def broadcast_equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the two are equal, and 0 elsewhere."""
+
+def broadcast_greater(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is greater, and 0 elsewhere."""
+
+def broadcast_greater_equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is greater or equal, and 0 elsewhere."""
+
+def broadcast_hypot(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The square root of the sum of each pair's squares."""
+
+def broadcast_lesser(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is less, and 0 elsewhere."""
+
+def broadcast_lesser_equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the first is less or equal, and 0 elsewhere."""
+
+def broadcast_like(
+    lhs: NDArray,
+    rhs: NDArray,
+    lhs_axes: int | Sequence[int] | None = None,
+    rhs_axes: int | Sequence[int] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`lhs` repeated to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`."""
+
+def broadcast_logical_and(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where neither is zero, and 0 elsewhere."""
+
+def broadcast_logical_or(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where either is not zero, and 0 elsewhere."""
+
+def broadcast_logical_xor(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where exactly one is zero, and 0 elsewhere."""
+
+def broadcast_maximum(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The greater of each pair, or NaN."""
+
+def broadcast_minimum(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The lesser of each pair, or NaN."""
+
+def broadcast_minus(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise difference."""
+
+def broadcast_mod(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise remainder, with the sign of the divisor."""
+
+def broadcast_mul(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise product."""
+
+def broadcast_not_equal(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 where the two differ, and 0 elsewhere."""
+
+def broadcast_plus(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise sum."""
+
+def broadcast_power(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise power."""
+
+def broadcast_sub(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise difference."""
+
+def broadcast_to(
+    data: NDArray,
+    shape: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The elements repeated to fill `shape`. An extent of -1 is kept, as is 0 outside `np_shape`."""
+
+def cast(
+    data: NDArray, dtype: DTypeLike | None, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """A copy in another dtype. Floats truncate to integers."""
+
+def cast_storage(
+    data: NDArray,
+    stype: Literal["default", "csr", "row_sparse"],
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy in a storage type. Only 'default' is available."""
+
+def cbrt(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The cube root."""
+
+def ceil(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The nearest integer above."""
+
+def choose_element_0index(
+    data: NDArray,
+    index: NDArray,
+    axis: int = -1,
+    keepdims: bool = False,
+    mode: Literal["clip", "raise", "wrap"] = "clip",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """One element from each line along `axis`, at the position that `index` gives."""
+
+def clip(
+    data: NDArray,
+    a_min: float | None,
+    a_max: float | None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The values limited to `a_min` and `a_max`, either of which may be None."""
+
+def concat(
+    *data: NDArray, dim: int = 1, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The arrays joined along the existing axis `dim`."""
+
+def cos(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The cosine."""
+
+def cosh(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The hyperbolic cosine."""
+
+def crop(
+    data: NDArray,
+    begin: int | Sequence[int | None],
+    end: int | Sequence[int | None],
+    step: int | Sequence[int | None] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy of `data[begin:end:step]` on the leading axes."""
+
+def cumsum(
+    a: NDArray,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The running sums along `axis`, or of the flattened array."""
+
+def degrees(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """Radians as degrees."""
+
+def depth_to_space(
+    data: NDArray, block_size: int, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Moves channels of an NCHW array into square blocks of pixels."""
+
+def diag(
+    data: NDArray,
+    k: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Diagonal `k` of two axes, or for a vector the matrix with that diagonal."""
+
+def dot(
+    lhs: NDArray,
+    rhs: NDArray,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: Literal["default"] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The sum of products over the last axis of `lhs` and the first of `rhs`. A transpose flag takes the other end."""
+
+def elemwise_add(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise sum."""
+
+def elemwise_div(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise quotient. Between integers it truncates, and a divisor of 0 gives 0."""
+
+def elemwise_mul(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise product."""
+
+def elemwise_sub(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise difference."""
+
+def erf(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The error function."""
+
+def erfinv(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse error function."""
+
+def exp(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The exponential."""
+
+def expand_dims(
+    data: NDArray, axis: int, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """A new axis of length 1 at `axis`."""
+
+def expm1(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """`exp(x) - 1`, accurate near zero."""
+
+def fill_element_0index(
+    lhs: NDArray, mhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`lhs` with `mhs[i]` at position `rhs[i]` of each row `i`."""
+
+def fix(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The nearest integer towards zero."""
+
+def flatten(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A matrix with one row for each position of the first axis."""
+
+def flip(
+    data: NDArray, axis: int | Sequence[int], out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elements along `axis` in reverse order."""
+
+def floor(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The nearest integer below."""
+
+def gamma(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The gamma function."""
+
+def gammaln(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The logarithm of the absolute value of the gamma function."""
+
+def gather_nd(
+    data: NDArray, indices: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elements or slices whose leading coordinates lie along the first axis of `indices`."""
+
+def hard_sigmoid(
+    data: NDArray,
+    alpha: float = 0.2,
+    beta: float = 0.5,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`alpha * x + beta`, limited to 0 and 1."""
+
+def identity(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A copy."""
+
+def invert(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """Every bit flipped. For floats, which comparisons give, `logical_not`."""
+
+def isfinite(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """1 where the value is neither infinite nor NaN, and 0 elsewhere."""
+
+def isinf(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """1 where the value is infinite, and 0 elsewhere."""
+
+def isnan(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """1 where the value is NaN, and 0 elsewhere."""
+
+def log(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The natural logarithm."""
+
+def log10(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The logarithm to base 10."""
+
+def log1p(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """`log(1 + x)`, accurate near zero."""
+
+def log2(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The logarithm to base 2."""
+
+def log_softmax(
+    data: NDArray,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The logarithm of `softmax`, accurate where that is tiny."""
+
+def logical_not(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """1 where the value is zero, and 0 elsewhere."""
+
+def matmul(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """NumPy's `matmul`, which is the `@` operator: stacks of matrices broadcast."""
+
+def max(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The greatest value over `axis`, or NaN."""
+
+def max_axis(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The greatest value over `axis`, or NaN."""
+
+def mean(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The mean over `axis`, truncated for integers."""
+
+def min(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The least value over `axis`, or NaN."""
+
+def min_axis(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The least value over `axis`, or NaN."""
+
+def moments(
+    data: NDArray,
+    axes: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The mean and the variance over `axes`."""
+
+def nanprod(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The product over `axis`, with NaN counted as 1."""
+
+def nansum(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The sum over `axis`, with NaN counted as 0."""
+
+def negative(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The negation."""
+
+def norm(
+    data: NDArray,
+    ord: int = 2,
+    axis: int | Sequence[int] | None = None,
+    out_dtype: DTypeLike | None = None,
+    keepdims: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The L1 or L2 norm of the elements over `axis`."""
+
+def one_hot(
+    indices: NDArray,
+    depth: int,
+    on_value: float = 1,
+    off_value: float = 0,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A new last axis of length `depth`, with `on_value` at each index and `off_value` elsewhere."""
+
+def ones_like(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """Ones in the shape and dtype of `data`."""
+
+def pad(
+    data: NDArray,
+    mode: Literal["constant", "edge", "reflect"],
+    pad_width: int | Sequence[int],
+    constant_value: float = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The array with a border. `pad_width` holds the widths before and after each axis in turn."""
+
+def pick(
+    data: NDArray,
+    index: NDArray,
+    axis: int = -1,
+    keepdims: bool = False,
+    mode: Literal["clip", "raise", "wrap"] = "clip",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """One element from each line along `axis`, at the position that `index` gives."""
+
+def prod(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The product over `axis`."""
+
+def radians(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """Degrees as radians."""
+
+def ravel_multi_index(
+    data: NDArray, shape: int | Sequence[int], out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The row-major positions in `shape` of the coordinates along the first axis."""
+
+def rcbrt(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The reciprocal of the cube root."""
+
+def reciprocal(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The reciprocal."""
+
+def relu(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The greater of the value and zero."""
+
+def repeat(
+    data: NDArray,
+    repeats: int,
+    axis: int | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Each element repeated along `axis`, or in the flattened array."""
+
+def reshape(
+    data: NDArray,
+    shape: int | Sequence[int] = (),
+    reverse: bool = False,
+    target_shape: int | Sequence[int] = (),
+    keep_highest: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy in another shape. In `shape`, 0 copies an extent, -1 infers one, -2 copies the rest, -3 merges two and -4 splits one."""
+
+def reshape_like(
+    lhs: NDArray,
+    rhs: NDArray,
+    lhs_begin: int | None = None,
+    lhs_end: int | None = None,
+    rhs_begin: int | None = None,
+    rhs_end: int | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`lhs` in the shape of `rhs`, or with a range of its axes replaced by a range of those of `rhs`."""
+
+def reverse(
+    data: NDArray, axis: int | Sequence[int], out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elements along `axis` in reverse order."""
+
+def rint(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The nearest integer, with halves going down."""
+
+def round(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The nearest integer, with halves going away from zero."""
+
+def rsqrt(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The reciprocal of the square root."""
+
+def scatter_nd(
+    data: NDArray,
+    indices: NDArray,
+    shape: int | Sequence[int],
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Zeros of `shape`, with `data` where `gather_nd` would read it."""
+
+def shape_array(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The shape of `data`, as int64."""
+
+def sigmoid(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The logistic function, `1 / (1 + exp(-x))`."""
+
+def sign(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The sign: -1, 0, 1 or NaN."""
+
+def sin(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The sine."""
+
+def sinh(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The hyperbolic sine."""
+
+def size_array(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The number of elements in `data`, as int64."""
+
+def slice(
+    data: NDArray,
+    begin: int | Sequence[int | None],
+    end: int | Sequence[int | None],
+    step: int | Sequence[int | None] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy of `data[begin:end:step]` on the leading axes."""
+
+def slice_axis(
+    data: NDArray,
+    axis: int,
+    begin: int | None,
+    end: int | None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy of the range from `begin` to `end` along `axis`."""
+
+def slice_like(
+    data: NDArray,
+    shape_like: NDArray,
+    axes: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The leading part of `data` that is as long as `shape_like` on `axes`, or on all."""
+
+def smooth_l1(
+    data: NDArray, scalar: float = 1.0, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`(scalar * x)**2 / 2` near zero, and `|x| - 0.5 / scalar**2` beyond `1 / scalar**2`."""
+
+def softmax(
+    data: NDArray,
+    length: NDArray | None = None,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`exp(data / temperature)`, scaled to sum to 1 along `axis`. Positions from `length` on give 0."""
+
+def softmin(
+    data: NDArray,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The `softmax` of the negated values."""
+
+def softsign(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """`x / (1 + |x|)`."""
+
+def sort(
+    data: NDArray,
+    axis: int | None = -1,
+    is_ascend: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The values in order along `axis`, with NaN as the greatest."""
+
+def space_to_depth(
+    data: NDArray, block_size: int, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Moves square blocks of pixels of an NCHW array into channels."""
+
+def split(
+    data: NDArray,
+    num_outputs: int,
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`num_outputs` equal parts along `axis`."""
+
+def sqrt(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The square root."""
+
+def square(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The square."""
+
+def squeeze(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Without `axis`, or without every axis of length 1."""
+
+def stack(
+    *data: NDArray, axis: int = 0, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Arrays of one shape joined along a new `axis`."""
+
+def std(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    ddof: int = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The standard deviation over `axis`, with `ddof` taken from the divisor."""
+
+def sum(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The sum over `axis`, or with `exclude` over all other axes."""
+
+def sum_axis(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The sum over `axis`, or with `exclude` over all other axes."""
+
+def swapaxes(
+    data: NDArray, dim1: int = 0, dim2: int = 0, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Two axes exchanged."""
+
+def take(
+    a: NDArray,
+    indices: NDArray,
+    axis: int = 0,
+    mode: Literal["clip", "raise", "wrap"] = "clip",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The slices at `indices` along `axis`. `mode` says what an index out of range means."""
+
+def tan(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The tangent."""
+
+def tanh(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The hyperbolic tangent."""
+
+def tile(
+    data: NDArray, reps: int | Sequence[int], out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The whole array repeated `reps` times along each axis."""
+
+def topk(
+    data: NDArray,
+    axis: int | None = -1,
+    k: int = 1,
+    ret_typ: Literal["both", "indices", "mask", "value"] = "indices",
+    is_ascend: bool = False,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The `k` greatest values along `axis`, or the least: their positions, the values, both, or a mask."""
+
+def transpose(
+    data: NDArray,
+    axes: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The axes in the order `axes`, or reversed."""
+
+def trunc(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The nearest integer towards zero."""
+
+def unravel_index(
+    data: NDArray, shape: int | Sequence[int], out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The coordinates, along a new first axis, of row-major positions in `shape`."""
+
+def var(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    ddof: int = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The variance over `axis`, with `ddof` taken from the divisor."""
+
+def where(
+    condition: NDArray,
+    x: NDArray | float,
+    y: NDArray | float,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`x` where `condition` is not zero, and `y` elsewhere. A vector as long as the first axis chooses rows."""
+
+def zeros_like(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """Zeros in the shape and dtype of `data`."""

@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Write the type stubs that come from the operator table. With --check, only compare them."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from ndweave import _core, _table
+
+PACKAGE = Path(__file__).resolve().parents[1] / "python" / "ndweave"
+HEADER = """# Generated from the operator table by scripts/stubs.py.
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from numpy.typing import DTypeLike
+
+from {dots}_core import NDArray
+from {dots}context import Context
+
+"""
+
+
+def functions(operators: Mapping[str, _core.Operator], as_methods: bool = False) -> str:
+    lines = []
+    for name, operator in sorted(operators.items()):
+        signature = operator._typed_signature
+        if as_methods:
+            signature = re.sub(r"^\(\w+: NDArray", "(self", signature)
+        summary = (operator.__doc__ or "").splitlines()[0]
+        lines += [f"def {name}{signature}:", f'    """{summary}"""']
+    indent = "    " if as_methods else ""
+    return "".join(f"{indent}{line}\n" for line in lines)
+
+
+def tidy(path: Path, text: str) -> str:
+    for command in (["check", "--fix-only", "--quiet"], ["format"]):
+        ruff = [sys.executable, "-m", "ruff", *command, "--stdin-filename", str(path)]
+        text = subprocess.run(ruff, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+    return text
+
+
+def main() -> int:
+    inner, outer = HEADER.format(dots=".."), HEADER.format(dots=".")
+    methods = functions(_table.METHODS, as_methods=True)
+    stubs = {
+        "ndarray/op.pyi": inner + functions(_table.PUBLIC),
+        "ndarray/contrib.pyi": inner + functions(_table.CONTRIB),
+        "ndarray/_internal.pyi": inner + functions(_table.INTERNAL),
+        "_operator_methods.pyi": f"{outer}class OperatorMethods:\n{methods}",
+    }
+    wanted = {PACKAGE / name: tidy(PACKAGE / name, text) for name, text in stubs.items()}
+    stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
+    if "--check" in sys.argv:
+        for path in stale:
+            print(f"{path} is out of date; run scripts/stubs.py", file=sys.stderr)
+        return int(bool(stale))
+    for path in stale:
+        path.write_text(wanted[path])
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
