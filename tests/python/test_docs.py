@@ -1,0 +1,61 @@
+"""Runs every `>>>` example in the docstrings, the README and docs/."""
+
+import doctest
+import importlib
+import inspect
+import pkgutil
+import re
+
+import ndweave as mx
+import numpy as np
+import pytest
+from support import ROOT
+
+
+def docstrings():
+    """Each docstring once, by name. `doctest`'s own finder passes over the extension's objects."""
+    names = [module.name for module in pkgutil.walk_packages(mx.__path__, "ndweave.")]
+    found = {}
+
+    def visit(name, thing):
+        if isinstance(text := getattr(thing, "__doc__", None), str):
+            found.setdefault(inspect.cleandoc(text), name)
+
+    for module in map(importlib.import_module, ["ndweave", *names]):
+        visit(module.__name__, module)
+        for name, member in vars(module).items():
+            is_native = isinstance(member, mx._core.Operator) or inspect.isbuiltin(member)
+            if is_native or str(getattr(member, "__module__", "")).startswith("ndweave"):
+                visit(f"{module.__name__}.{name}", member)
+                if isinstance(member, type):
+                    for attribute in vars(member):
+                        visit(f"{name}.{attribute}", getattr(member, attribute, None))
+    return {name: text for text, name in found.items()}
+
+
+def pages():
+    """Markdown with its fences blanked, so that one is not taken for expected output."""
+    paths = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    return {
+        path.name: re.sub(r"(?m)^ *```.*$", "", path.read_text(encoding="utf-8")) for path in paths
+    }
+
+
+EXAMPLES = {name: text for name, text in (docstrings() | pages()).items() if ">>>" in text}
+
+
+def test_examples_are_found_in_python_and_in_the_extension():
+    assert "ndweave" in EXAMPLES
+    assert inspect.cleandoc(mx.nd.waitall.__doc__) in docstrings().values()
+    assert inspect.cleandoc(mx.nd.NDArray.asnumpy.__doc__) in docstrings().values()
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_examples(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = {"mx": mx, "nd": mx.nd, "np": np}
+    examples = doctest.DocTestParser().get_doctest(EXAMPLES[name], scope, name, name, 0)
+    runner, report = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS), []
+    failed, attempted = runner.run(examples, out=report.append)
+    assert not failed, "".join(report)
+    assert attempted
