@@ -5,6 +5,7 @@ from typing import Any, Literal
 from numpy.typing import DTypeLike
 
 from ._core import NDArray
+from .context import Context
 
 class OperatorMethods:
     def abs(self, out: NDArray | None = None, name: str | None = None) -> NDArray:
@@ -257,7 +258,13 @@ class OperatorMethods:
         name: str | None = None,
     ) -> NDArray:
         """A new last axis of length `depth`, with `on_value` at each index and `off_value` elsewhere."""
-    def ones_like(self, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    def ones_like(
+        self,
+        ctx: Context | None = None,
+        dtype: DTypeLike | None = None,
+        out: NDArray | None = None,
+        name: str | None = None,
+    ) -> NDArray:
         """Ones in the shape and dtype of `data`."""
     def pad(
         self,
@@ -482,5 +489,11 @@ class OperatorMethods:
         name: str | None = None,
     ) -> NDArray:
         """The variance over `axis`, with `ddof` taken from the divisor."""
-    def zeros_like(self, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    def zeros_like(
+        self,
+        ctx: Context | None = None,
+        dtype: DTypeLike | None = None,
+        out: NDArray | None = None,
+        name: str | None = None,
+    ) -> NDArray:
         """Zeros in the shape and dtype of `data`."""

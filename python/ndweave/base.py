@@ -1,6 +1,13 @@
-"""The exception that ndweave raises."""
+"""The exception that ndweave raises, and the type lists that MXNet programs test against."""
 
-__all__ = ["MXNetError"]
+import numpy as np
+
+__all__ = ["MXNetError", "integer_types", "mx_real_t", "numeric_types", "string_types"]
+
+mx_real_t = np.float32
+integer_types = (int, np.int32, np.int64)
+numeric_types = (float, int, np.generic)
+string_types = (str,)
 
 
 class MXNetError(RuntimeError):

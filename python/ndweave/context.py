@@ -20,6 +20,11 @@ class _Outer(threading.local):
 _outer = _Outer()
 
 
+class _Current:
+    def __get__(self, instance: object, owner: object) -> "Context":
+        return current_context()
+
+
 class Context:
     """A device. In a `with` block, it is where this thread creates arrays.
 
@@ -31,12 +36,14 @@ class Context:
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar[dict[str, int]] = {name: code for code, name in devtype2str.items()}
 
+    default_ctx = _Current()
+
     device_typeid: int
     device_id: int
 
     def __init__(self, device_type: "str | Context", device_id: int = 0) -> None:
         if isinstance(device_type, Context):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         if device_type not in self.devstr2type or not 0 <= operator.index(device_id) < 2**31:
             raise _ValueError(
                 f"Context: {device_type}({device_id}) is not a device; the types are "

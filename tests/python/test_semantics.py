@@ -193,9 +193,9 @@ class TestCorrected:
             a += 1
             print(a.size == len(a) == size, a[2**31 + 6 :].tolist(), a[:: 2**31 + 7].tolist())
             print(a.max().item(), a.astype("int64").sum().item() - size)
-            print(a[[size - 3]].item(), a.reshape(2, -1)[1, -3].item())
+            print(a[[size - 3]].item(), a.reshape(2, -1)[1, -3].item(), size - a.argmax().item())
         """
-        assert run(code).stdout == "True [1, 6, 1, 1] [1, 6]\n6 5\n6 6\n"
+        assert run(code).stdout == "True [1, 6, 1, 1] [1, 6]\n6 5\n6 6 3\n"
 
     def test_a_zero_dim_array_is_saved_readably(self, either_mode):
         nd.save(file := io.BytesIO(), nd.full((), 3))

@@ -350,7 +350,12 @@ impl Call<'_> {
                     array.dtype()
                 }
                 Arg::Scalar(value) => {
-                    sources.push(Source::Scalar(scalar_bits(value, types.promoted, wide)));
+                    sources.push(Source::Scalar(scalar_bits(
+                        value,
+                        formula.typing,
+                        types.promoted,
+                        wide,
+                    )));
                     wide
                 }
                 Arg::Position(strides) => {
@@ -390,18 +395,21 @@ impl Call<'_> {
                 sources,
                 target,
                 access,
-            });
-            Ok(())
+            })
         })
     }
 }
 
-/// A scalar beside 16-bit floats is rounded to them first, as an array of it would be.
 #[inline]
-fn scalar_bits(value: Scalar, promoted: DType, wide: DType) -> u64 {
+fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: DType) -> u64 {
     match promoted {
+        // It is rounded to a 16-bit float first, as an array of it would be.
         DType::F16 | DType::BF16 => {
             Scalar::from_bits(value.to_bits(promoted), promoted).to_bits(wide)
+        }
+        // It lies beyond every value that it is compared with, even once those have been rounded.
+        _ if typing == Typing::Predicate && promoted.is_integer() && wide.is_float() => {
+            f64::INFINITY.copysign(value.to_f64()).to_bits()
         }
         _ => value.to_bits(wide),
     }
@@ -411,7 +419,7 @@ fn scalar_bits(value: Scalar, promoted: DType, wide: DType) -> u64 {
 const MAX_OPERANDS: usize = 8;
 
 /// Everything that the program of a step depends on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Signature {
     formula: usize,
     backend: usize,
@@ -420,6 +428,15 @@ struct Signature {
     result: DType,
     stored: DType,
     reduce: Option<Reduce>,
+}
+
+// Every call looks one up, and the derived hash would take each dtype on its own.
+impl std::hash::Hash for Signature {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_usize(self.formula ^ self.stored as usize);
+        state.write_u64(u64::from_ne_bytes(self.inputs.map(|dtype| dtype as u8)));
+    }
 }
 
 /// A formula at particular dtypes: its IR, for fusing, and its code, for running alone.

@@ -22,6 +22,7 @@ pub enum Index {
     /// All the axes that the other parts leave over.
     Ellipsis,
     /// Positions in row-major order, and their shape. They are checked at the call.
+    #[doc(hidden)]
     List(Vec<i64>, Vec<usize>),
     /// An array of positions, which are checked when the work runs. An array of `bool` is a mask,
     /// and the call waits for it, since the shape of the result depends on its values.
@@ -39,7 +40,16 @@ pub enum Index {
 /// ```
 #[macro_export]
 macro_rules! idx {
-    ($($part:expr),* $(,)?) => { [$($crate::Index::from($part)),*] };
+    ($($part:expr),* $(,)?) => {{
+        // `1..-1` is not empty here: it stops one before the end.
+        #[allow(clippy::reversed_empty_ranges)]
+        let parts = [$($crate::Index::from($part)),*];
+        parts
+    }};
+}
+
+fn at(position: impl TryInto<i64>) -> Index {
+    Index::At(position.try_into().unwrap_or(i64::MAX))
 }
 
 macro_rules! index_from {
@@ -53,8 +63,9 @@ macro_rules! index_from {
 }
 
 index_from! {
-    i32 | i64 | isize | usize => |position| Index::At(i64::try_from(position).unwrap_or(i64::MAX));
-    Slice | std::ops::RangeFull => |range| Index::Slice(Slice::from(range));
+    i32 | i64 | isize | usize => at;
+    Slice => Index::Slice;
+    std::ops::RangeFull => |all: std::ops::RangeFull| Index::Slice(all.into());
     &[i64] => |positions: &[i64]| Index::List(positions.to_vec(), vec![positions.len()]);
     &Array => |array: &Array| Index::Array(array.clone());
     Array => Index::Array;
@@ -214,7 +225,12 @@ fn select(array: &Array, index: &[Index]) -> Result<Selection> {
         .skip_while(|part| !is_indexed(part))
         .skip_while(|part| is_indexed(part));
     let first = picks.iter().map(|&(axis, ..)| axis).min().unwrap_or(0);
-    Selection::new(layout, &picks, if rest.any(is_indexed) { 0 } else { first })
+    Selection::new(
+        array,
+        layout,
+        &picks,
+        if rest.any(is_indexed) { 0 } else { first },
+    )
 }
 
 impl Array {
@@ -232,7 +248,7 @@ impl Array {
     pub fn index(&self, index: &[Index]) -> Result<Self> {
         basic_view(self, index).unwrap_or_else(|| {
             operator("index", &[self], || {
-                select(self, index)?.gather("index", self, IndexMode::Checked)
+                select(self, index)?.gather("index", IndexMode::Checked)
             })
         })
     }
@@ -268,7 +284,7 @@ impl Array {
                 let args = [Arg::Array(&mask.reshape(&shape)?), scalar, Arg::Array(self)];
                 return WHERE.typed(&args, Types::all(self.dtype())).write_to(self);
             }
-            select(self, index)?.scatter("assign", self, value.arg(), IndexMode::Checked)
+            select(self, index)?.scatter("assign", value.arg(), IndexMode::Checked)
         })
     }
 }

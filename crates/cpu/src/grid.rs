@@ -250,12 +250,16 @@ pub(crate) fn share(
     const LEAST_PER_CHUNK: usize = 32 << 10;
     // About a millisecond, so that a caller that helps can soon leave.
     const MOST_PER_CHUNK: usize = 8 << 20;
+    // Items can be too large to cut that finely. Beyond this, Ctrl-C would be kept waiting.
+    const MOST_FOR_A_CALLER: usize = 1 << 30;
     let balanced = (cost / LEAST_PER_CHUNK).min(threads.count() * 8);
     let chunks = balanced.max(cost / MOST_PER_CHUNK).min(items);
     if chunks < 2 || balanced < 4 || threads.count() == 1 {
         return body(0..items);
     }
-    threads.split(chunks, &|chunk| body(part(items, chunks, chunk)));
+    threads.split(chunks, cost / chunks <= MOST_FOR_A_CALLER, &|chunk| {
+        body(part(items, chunks, chunk))
+    });
 }
 
 /// Part `index` of `0..items` cut into `parts` nearly equal ranges.

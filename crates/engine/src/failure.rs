@@ -4,23 +4,41 @@ use std::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::Var;
+
 /// Why a task failed. Every variable that depends on the task shares it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Failure(Arc<Shared>);
 
-#[derive(Debug)]
+impl std::fmt::Debug for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Debug::fmt(&self.0.error, f)
+    }
+}
+
 struct Shared {
     error: Box<dyn Error + Send + Sync>,
     reported: AtomicBool,
+    spared: Vec<Var>,
 }
 
 impl Failure {
     /// Wraps an error or a message.
     pub fn new(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::sparing(error, Vec::new())
+    }
+
+    /// The failure of a task that did manage to write the variables in `spared`.
+    pub fn sparing(error: impl Into<Box<dyn Error + Send + Sync>>, spared: Vec<Var>) -> Self {
         Self(Arc::new(Shared {
             error: error.into(),
             reported: AtomicBool::new(false),
+            spared,
         }))
+    }
+
+    pub(crate) fn spares(&self, var: &Var) -> bool {
+        self.0.spared.iter().any(|spared| spared.is(var))
     }
 
     /// The error, for handing to the user. From now on the failure is not [`Unreported`].

@@ -110,7 +110,10 @@ impl Graph {
         while let Some(node) = finished.pop().and_then(|id| self.nodes.remove(&id)) {
             let mut inherited = node.task.inherited_failures().into_iter();
             for access in &node.task.accesses {
-                let failure = inherited.next().flatten().or_else(|| own_failure.clone());
+                let failure = inherited
+                    .next()
+                    .flatten()
+                    .or_else(|| own_failure.clone().filter(|own| !own.spares(&access.var)));
                 let mut granted = SmallVec::<[TaskId; 4]>::new();
                 access.var.release(failure, |next| granted.push(next));
                 for next in granted {

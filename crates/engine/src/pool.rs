@@ -67,10 +67,10 @@ pub(crate) struct State {
 type Guard<'a> = MutexGuard<'a, State>;
 
 impl State {
-    fn open_split(&self) -> Option<Arc<Split>> {
+    fn open_split(&self, only_brief: bool) -> Option<Arc<Split>> {
         self.splits
             .iter()
-            .find(|split| split.unclaimed() > 0)
+            .find(|split| (split.brief || !only_brief) && split.unclaimed() > 0)
             .cloned()
     }
 }
@@ -198,7 +198,7 @@ impl Engine {
             let has_core = state.awake <= pool.threads;
             if let Some(task) = state.graph.ready.pop_front() {
                 (state, patient) = (self.run(state, task), true);
-            } else if has_core && let Some(split) = state.open_split() {
+            } else if has_core && let Some(split) = state.open_split(false) {
                 self.unlock(state);
                 split.help(|| false);
                 (state, patient) = (pool.lock(), true);
@@ -249,7 +249,7 @@ impl Engine {
             let task_finished = || pool.finishes.load(Ordering::Relaxed) != finishes;
             if let Some(task) = self.task_for_caller(&mut state, has_core) {
                 (state, patient) = (self.run(state, task), true);
-            } else if has_core && let Some(split) = state.open_split() {
+            } else if has_core && let Some(split) = state.open_split(true) {
                 self.unlock(state);
                 split.help(|| task_finished() || timed_out());
                 (state, patient) = (pool.lock(), true);

@@ -23,6 +23,7 @@ struct Lane {
 pub(crate) struct Split {
     /// Valid only while a chunk is unfinished.
     body: *const Body<'static>,
+    pub brief: bool,
     lanes: Vec<Lane>,
     workers_joined: AtomicUsize,
     unfinished: AtomicUsize,
@@ -91,7 +92,8 @@ impl Split {
 
 impl Engine {
     /// Calls `body` once for each of `0..chunks`, on this thread and on any that are idle.
-    pub fn split(&self, chunks: usize, body: &Body<'_>) {
+    /// Callers that wait take part only if the chunks are `brief`.
+    pub fn split(&self, chunks: usize, brief: bool, body: &Body<'_>) {
         let lanes = self.threads().min(chunks);
         if lanes <= 1 {
             return (0..chunks).for_each(body);
@@ -104,6 +106,7 @@ impl Engine {
             // SAFETY: only the lifetime changes. `Split::run` says why the pointer is not used
             // after it ends.
             body: unsafe { std::mem::transmute::<*const Body<'_>, *const Body<'static>>(body) },
+            brief,
             lanes: (0..lanes).map(lane).collect(),
             workers_joined: AtomicUsize::new(0),
             unfinished: AtomicUsize::new(chunks),
@@ -111,7 +114,7 @@ impl Engine {
             all_finished: Condvar::new(),
         });
 
-        if inside_task() {
+        if brief && inside_task() {
             // The caller often starts to wait a moment after it has pushed. It then takes a share
             // of the chunks, which saves waking a worker.
             let caller_waits = || self.0.waiting_callers.load(Ordering::Relaxed) > 0;

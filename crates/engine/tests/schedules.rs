@@ -113,7 +113,7 @@ fn a_deferred_task_holds_its_variables_but_no_thread() {
 fn a_split_runs_each_chunk_once_before_it_returns() {
     fn split_and_count(engine: &Engine) -> Result<(), Failure> {
         let seen = Mutex::new(Vec::new());
-        engine.split(4, &|chunk| seen.lock().unwrap().push(chunk));
+        engine.split(4, true, &|chunk| seen.lock().unwrap().push(chunk));
         let mut seen = seen.into_inner().unwrap();
         seen.sort_unstable();
         assert_eq!(seen, [0, 1, 2, 3]);
@@ -130,12 +130,14 @@ fn a_split_runs_each_chunk_once_before_it_returns() {
 #[test]
 fn the_chunks_of_a_split_run_side_by_side() {
     check(2, |engine| {
-        let goal = engine.push(task(&[], &[]), |engine| {
-            let both = shuttle::sync::Barrier::new(2);
-            engine.split(2, &|_| drop(both.wait()));
-            Ok(())
-        });
-        wait(engine, goal);
+        for brief in [true, false] {
+            let goal = engine.push(task(&[], &[]), move |engine| {
+                let both = shuttle::sync::Barrier::new(2);
+                engine.split(2, brief, &|_| _ = both.wait());
+                Ok(())
+            });
+            wait(engine, goal);
+        }
     });
 }
 

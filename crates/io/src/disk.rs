@@ -16,9 +16,11 @@ fn locate(error: Error, operator: &'static str, path: &Path) -> Error {
     }
 }
 
-/// Calls `parse` with the file's contents and their length.
+/// Calls `parse` with the file's contents and their length. A stream is read to its end only if it
+/// starts with `signature`.
 pub(crate) fn read<R>(
     path: &Path,
+    signature: &[u8],
     parse: impl FnOnce(&mut dyn Read, u64) -> Result<R>,
 ) -> Result<R> {
     let open_and_parse = || {
@@ -27,9 +29,14 @@ pub(crate) fn read<R>(
         if metadata.is_file() {
             return parse(&mut BufReader::new(file), metadata.len());
         }
-        // A pipe has no length to check sizes against.
+        // A pipe has no length to check sizes against, and a device may have no end.
         let mut contents = Vec::new();
-        file.read_to_end(&mut contents)?;
+        (&mut file)
+            .take(signature.len() as u64)
+            .read_to_end(&mut contents)?;
+        if contents == signature {
+            file.read_to_end(&mut contents)?;
+        }
         parse(&mut &contents[..], contents.len() as u64)
     };
     open_and_parse().map_err(|error| locate(error, "load", path))

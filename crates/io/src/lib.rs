@@ -21,6 +21,7 @@ use ndweave_layout::Result;
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Saved {
     /// Arrays in order.
     List(Vec<Array>),
@@ -46,6 +47,18 @@ impl Saved {
             Self::List(arrays) => arrays,
             Self::Named(entries) => entries.into_iter().map(|(_, array)| array).collect(),
         }
+    }
+}
+
+impl From<Vec<Array>> for Saved {
+    fn from(arrays: Vec<Array>) -> Self {
+        Self::List(arrays)
+    }
+}
+
+impl From<Vec<(String, Array)>> for Saved {
+    fn from(entries: Vec<(String, Array)>) -> Self {
+        Self::Named(entries)
     }
 }
 
@@ -83,5 +96,9 @@ pub fn save_as(path: &Path, arrays: &Saved, np_shape: bool) -> Result<()> {
 /// Loads a file of dense arrays that any version of MXNet, or [`save`], has written.
 /// Arrays that were on a GPU arrive on the CPU.
 pub fn load(path: impl AsRef<Path>) -> Result<Saved> {
-    disk::read(path.as_ref(), params::read)
+    disk::read(
+        path.as_ref(),
+        &params::CONTAINER_MAGIC.to_le_bytes(),
+        params::read,
+    )
 }

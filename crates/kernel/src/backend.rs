@@ -121,7 +121,8 @@ pub trait Threads: Sync {
     fn count(&self) -> usize;
 
     /// Calls `body` once for each of `0..chunks`, and returns when all have finished.
-    fn split(&self, chunks: usize, body: &(dyn Fn(usize) + Sync));
+    /// A thread that has to stay responsive takes a chunk only if they are `brief`.
+    fn split(&self, chunks: usize, brief: bool, body: &(dyn Fn(usize) + Sync));
 }
 
 /// The calling thread alone.
@@ -132,7 +133,7 @@ impl Threads for Serial {
         1
     }
 
-    fn split(&self, chunks: usize, body: &(dyn Fn(usize) + Sync)) {
+    fn split(&self, chunks: usize, _brief: bool, body: &(dyn Fn(usize) + Sync)) {
         (0..chunks).for_each(body);
     }
 }

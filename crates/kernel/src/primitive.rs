@@ -48,7 +48,7 @@ pub enum Primitive {
         /// Whether there is an output, after any for the values, for their positions.
         positions: bool,
     },
-    /// The position along the last axis of a wide input's first greatest or least value, or of its
+    /// The position along the last axis of the input's first greatest or least value, or of its
     /// first NaN. The output's last axis has length 1.
     ArgExtreme {
         /// Whether to look for the greatest value.

@@ -23,7 +23,12 @@ pub trait Extent: Copy + fmt::Display + From<usize> + PartialEq {
     /// The product, which saturates so that the check of the final size reports an overflow.
     #[must_use]
     fn times(self, other: Self) -> Self {
-        self.zip(other, usize::saturating_mul)
+        let is_zero = self.known() == Some(0) || other.known() == Some(0);
+        if is_zero {
+            0.into()
+        } else {
+            self.zip(other, usize::saturating_mul)
+        }
     }
 
     /// The sum, which saturates as [`Extent::times`] does.

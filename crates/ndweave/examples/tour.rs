@@ -65,7 +65,9 @@ fn devices() -> Result<()> {
         (device, Device::Cpu(0))
     );
     assert_eq!(
-        (inside + outside.copy_to(device)?).sum(..)?.item::<f32>()?,
+        (inside + outside.to_device(device)?)
+            .sum(..)?
+            .item::<f32>()?,
         128.
     );
     Ok(())

@@ -29,15 +29,18 @@ type Object<'py> = Bound<'py, PyAny>;
 /// >>> a.sum(axis=1).tolist()
 /// [60.0, 12.0]
 #[pyclass(frozen, subclass, weakref, module = "ndweave.ndarray")]
-pub struct NDArray(
-    /// Unset between `NDArray(None)` and `__setstate__`, which is how MXNet's pickles make one.
-    OnceLock<Array>,
-);
+pub struct NDArray(State);
+
+enum State {
+    Made(Array),
+    /// Made by `NDArray(None)` and filled in by `__setstate__`, as MXNet's pickles do it.
+    Unpickled(Box<OnceLock<Array>>),
+}
 
 impl From<Array> for NDArray {
     #[inline]
     fn from(array: Array) -> Self {
-        Self(array.into())
+        Self(State::Made(array))
     }
 }
 
@@ -51,7 +54,10 @@ impl NDArray {
     #[inline]
     pub fn array(&self) -> &Array {
         static NONE: LazyLock<Array> = LazyLock::new(Array::none);
-        self.0.get().unwrap_or_else(|| &NONE)
+        match &self.0 {
+            State::Made(array) => array,
+            State::Unpickled(array) => array.get().unwrap_or_else(|| &NONE),
+        }
     }
 
     #[inline]
@@ -94,6 +100,18 @@ impl NDArray {
             [self.array(), other]
         };
         fresh(|| Ok(ndweave_mxnet::invoke("matmul", &operands, &[])?.pop()))?.into_bound_py_any(py)
+    }
+
+    fn power<'py>(
+        &self,
+        other: &Object<'py>,
+        modulo: Option<Object<'py>>,
+        reversed: bool,
+    ) -> PyResult<Object<'py>> {
+        match modulo {
+            Some(_) => Ok(other.py().NotImplemented().into_bound(other.py())),
+            None => self.binary(&POWER, other, reversed),
+        }
     }
 
     fn scalar(&self) -> PyResult<Scalar> {
@@ -215,17 +233,17 @@ impl NDArray {
     fn __pow__<'py>(
         &self,
         other: &Object<'py>,
-        _modulo: Option<Object<'py>>,
+        modulo: Option<Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        self.binary(&POWER, other, false)
+        self.power(other, modulo, false)
     }
 
     fn __rpow__<'py>(
         &self,
         other: &Object<'py>,
-        _modulo: Option<Object<'py>>,
+        modulo: Option<Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        self.binary(&POWER, other, true)
+        self.power(other, modulo, true)
     }
 
     fn __matmul__<'py>(&self, other: &Object<'py>) -> PyResult<Object<'py>> {
@@ -278,7 +296,7 @@ impl NDArray {
         };
         handle
             .is_none()
-            .then(|| Self(OnceLock::new()))
+            .then(|| Self(State::Unpickled(Box::default())))
             .ok_or_else(refusal)
     }
 
@@ -332,6 +350,12 @@ impl NDArray {
     #[getter]
     fn ctx<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.context(py)
+    }
+
+    /// Whether the array can be written, which every array can.
+    #[getter]
+    fn writable(&self) -> bool {
+        true
     }
 
     /// The storage type, which is 'default' for a dense array.
@@ -433,7 +457,7 @@ impl NDArray {
     fn astype<'py>(
         this: &Bound<'py, Self>,
         dtype: &Object<'_>,
-        copy: bool,
+        #[pyo3(from_py_with = convert::flag)] copy: bool,
     ) -> PyResult<Bound<'py, Self>> {
         let (array, dtype) = (this.get().array(), convert::dtype(dtype)?);
         if !copy && dtype == array.dtype() {
@@ -447,7 +471,7 @@ impl NDArray {
     fn copyto<'py>(&self, other: &Object<'py>) -> PyResult<Object<'py>> {
         let Ok(target) = other.cast::<Self>().map(|target| target.get().array()) else {
             let device = convert::device(other)?;
-            return Self::from(guard(|| self.array().copy_to(device))?)
+            return Self::from(guard(|| self.array().to_device(device))?)
                 .into_bound_py_any(other.py());
         };
         let copy = || {
@@ -469,7 +493,7 @@ impl NDArray {
         &self,
         extents: &Bound<'_, PyTuple>,
         shape: Option<Object<'_>>,
-        reverse: bool,
+        #[pyo3(from_py_with = convert::flag)] reverse: bool,
     ) -> PyResult<Self> {
         let given = match (extents.len(), shape) {
             (0, Some(shape)) => shape,
@@ -488,7 +512,14 @@ impl NDArray {
     }
 
     fn __getstate__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let mut record = Vec::new();
+        let (mut record, bytes) = (Vec::new(), self.array().nbytes());
+        // With room for the header, since a vector that fails to grow ends the process.
+        record.try_reserve_exact(bytes + 512).map_err(|_| {
+            raise(error!(
+                OutOfMemory,
+                "cannot allocate {bytes} bytes for a pickle"
+            ))
+        })?;
         guard(|| {
             ndweave_io::params::write_record(
                 &mut record,
@@ -497,7 +528,11 @@ impl NDArray {
             )
         })?;
         let state = PyDict::new(py);
-        state.set_item("handle", PyByteArray::new(py, &record))?;
+        let copy = |bytes: &mut [u8]| {
+            bytes.copy_from_slice(&record);
+            Ok(())
+        };
+        state.set_item("handle", PyByteArray::new_with(py, record.len(), copy)?)?;
         Ok(state)
     }
 
@@ -508,11 +543,12 @@ impl NDArray {
         }
         let record: std::borrow::Cow<'_, [u8]> = handle.extract()?;
         let array = guard(|| ndweave_io::params::read_record(&record))?;
-        self.0.set(array).map_err(|_| {
-            raise(error!(
+        match &self.0 {
+            State::Unpickled(empty) if empty.set(array).is_ok() => Ok(()),
+            _ => Err(raise(error!(
                 Value,
                 "only a new NDArray(None) can be given a state"
-            ))
-        })
+            ))),
+        }
     }
 }

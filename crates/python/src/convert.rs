@@ -50,6 +50,11 @@ fn numpy_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
     }
 }
 
+/// A flag, for which Python programs pass 0 and 1 too.
+pub fn flag(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    object.is_truthy()
+}
+
 /// An NDArray, a number, or a copy of a NumPy array.
 #[inline]
 pub fn operand<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<Option<Operand<'a>>> {

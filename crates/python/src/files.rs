@@ -20,18 +20,15 @@ fn gather(arrays: Vec<Bound<'_, NDArray>>, names: Option<Vec<String>>) -> Saved 
 }
 
 fn scatter(py: Python<'_>, saved: Saved) -> PyResult<Bound<'_, PyAny>> {
-    match saved {
-        Saved::List(arrays) => {
-            PyList::new(py, arrays.into_iter().map(NDArray::from)).map(Bound::into_any)
-        }
-        Saved::Named(entries) => {
-            let dict = PyDict::new(py);
-            entries
-                .into_iter()
-                .try_for_each(|(name, array)| dict.set_item(name, NDArray::from(array)))?;
-            Ok(dict.into_any())
-        }
-    }
+    let Saved::Named(entries) = saved else {
+        return PyList::new(py, saved.into_arrays().into_iter().map(NDArray::from))
+            .map(Bound::into_any);
+    };
+    let dict = PyDict::new(py);
+    entries
+        .into_iter()
+        .try_for_each(|(name, array)| dict.set_item(name, NDArray::from(array)))?;
+    Ok(dict.into_any())
 }
 
 #[pyfunction]

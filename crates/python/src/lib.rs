@@ -49,8 +49,11 @@ mod _core {
     /// >>> a = nd.ones((500, 500)) * 2
     /// >>> nd.flush()
     #[pyfunction]
-    fn flush() {
-        ndweave_array::flush();
+    fn flush() -> PyResult<()> {
+        guard(|| {
+            ndweave_array::flush();
+            Ok(())
+        })
     }
 
     #[pyfunction]

@@ -130,8 +130,8 @@ pub fn copy_in(object: &Bound<'_, PyAny>) -> PyResult<Array> {
         .bind(py)
         .call1((values, native, intern!(py, "C")))?;
     let shape = Shape::from_vec(values.getattr(intern!(py, "shape"))?.extract()?);
-    // SAFETY: the export keeps the bytes valid, and this thread holds the GIL throughout.
     with_bytes(&values, false, |bytes| {
+        // SAFETY: the export keeps the bytes valid, and this thread holds the GIL throughout.
         guard(|| host::from_bytes(unsafe { &*bytes }, &shape, dtype))
     })
 }
@@ -146,8 +146,8 @@ pub fn copy_out<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyAn
         PyTuple::new(py, array.shape())?,
         numpy.type_of(array.dtype()),
     ))?;
-    // SAFETY: the export keeps the bytes valid, and nothing else has seen the new array.
     with_bytes(&values, true, |bytes| {
+        // SAFETY: the export keeps the bytes valid, and nothing else has seen the new array.
         guard(|| host::read_bytes(array, unsafe { &mut *bytes }))
     })?;
     Ok(values)

@@ -12,9 +12,29 @@ from .._core import NDArray
 from . import contrib
 
 __all__ = [
-    "add", "allclose", "bitwise_and", "bitwise_or", "bitwise_xor", "divide", "equal", "floor_divide",
-    "greater", "greater_equal", "hypot", "lesser", "lesser_equal", "logical_and", "logical_or",
-    "logical_xor", "maximum", "minimum", "modulo", "multiply", "not_equal", "power", "subtract",
+    "add",
+    "allclose",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "divide",
+    "equal",
+    "floor_divide",
+    "greater",
+    "greater_equal",
+    "hypot",
+    "lesser",
+    "lesser_equal",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
+    "modulo",
+    "multiply",
+    "not_equal",
+    "power",
+    "subtract",
     "true_divide",
 ]
 

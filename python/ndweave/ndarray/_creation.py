@@ -1,4 +1,4 @@
-"""Functions that make arrays. The dtype is float32 unless given, and the context the current one."""
+"""Functions that make arrays: of float32 and on the current context, unless told otherwise."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -46,7 +46,10 @@ def moveaxis(
 
 
 def split_v2(
-    ary: NDArray, indices_or_sections: int | Sequence[int], axis: int = 0, squeeze_axis: bool = False
+    ary: NDArray,
+    indices_or_sections: int | Sequence[int],
+    axis: int = 0,
+    squeeze_axis: bool = False,
 ) -> Any:
     """Copies of that many equal parts along `axis`, or of the parts between those indices.
 

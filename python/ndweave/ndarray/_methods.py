@@ -28,29 +28,36 @@ def __repr__(self: NDArray) -> str:
     shape = "x".join(map(str, self.shape))
     return f"\n{self.asnumpy()}\n<{type(self).__name__} {shape} @{self.context}>"
 
+
 @_method
 def __format__(self: NDArray, spec: str) -> str:
     return format(self.item(), spec) if spec else str(self)
+
 
 @_method
 def __iter__(self: NDArray) -> Iterator[NDArray]:
     return map(self.__getitem__, range(len(self)))
 
+
 @_method
 def __contains__(self: NDArray, value: Any) -> bool:
     return bool(op.any(self == value))
+
 
 @_method
 def __reduce__(self: NDArray) -> tuple[Any, ...]:
     return NDArray, (None,), self.__getstate__()
 
+
 @_method
 def __copy__(self: NDArray) -> NDArray:
     return self.copyto(self.context)
 
+
 @_method
 def __deepcopy__(self: NDArray, memo: object) -> NDArray:
     return self.__copy__()
+
 
 @_method
 def __array__(
@@ -60,10 +67,12 @@ def __array__(
         raise _ValueError("an NDArray reaches NumPy only as a copy; leave out `copy=False`")
     return np.asarray(self.asnumpy(), dtype)
 
+
 @_method
 def tolist(self: NDArray) -> Any:
     """Waits for the array, and returns its values as nested lists."""
     return self.asnumpy().tolist()
+
 
 @_method
 def as_in_context(self: NDArray, context: Context) -> NDArray:
@@ -72,47 +81,61 @@ def as_in_context(self: NDArray, context: Context) -> NDArray:
         raise _TypeError(f"as_in_context: expected a context such as cpu(0), not {context!r}")
     return self if self.context == context else self.copyto(context)
 
+
 @_method
 def as_nd_ndarray(self: NDArray) -> NDArray:
     """The array itself."""
     return self
+
 
 @_method
 def tostype(self: NDArray, stype: Any) -> NDArray:
     """A copy in a storage type. Only 'default' is available."""
     return op.cast_storage(self, stype)
 
+
 @_method
 def flatten(self: NDArray, inplace: bool = False) -> NDArray:
     """A matrix with one row for each position of the first axis: a view if `inplace`."""
     return _view_or_copy(self, op.flatten(self), inplace)
+
 
 @_method
 def expand_dims(self: NDArray, axis: int, inplace: bool = False) -> NDArray:
     """A new axis of length 1 at `axis`: a view if `inplace`."""
     return _view_or_copy(self, op.expand_dims(self, axis), inplace)
 
+
 @_method
-def squeeze(self: NDArray, axis: int | Sequence[int] | None = None, inplace: bool = False) -> NDArray:
+def squeeze(
+    self: NDArray, axis: int | Sequence[int] | None = None, inplace: bool = False
+) -> NDArray:
     """Without `axis`, or without every axis of length 1: a view if `inplace`."""
     return _view_or_copy(self, op.squeeze(self, axis), inplace)
+
 
 @_method
 def broadcast_like(self: NDArray, other: NDArray) -> NDArray:
     """The elements repeated to fill the shape of `other`."""
     return op.broadcast_like(self, other)
 
+
 @_method
 def split_v2(
-    self: NDArray, indices_or_sections: int | Sequence[int], axis: int = 0, squeeze_axis: bool = False
+    self: NDArray,
+    indices_or_sections: int | Sequence[int],
+    axis: int = 0,
+    squeeze_axis: bool = False,
 ) -> Any:
     """See `nd.split_v2`."""
     return _manipulation.split_v2(self, indices_or_sections, axis, squeeze_axis)
+
 
 @_method
 def slice_assign(self: NDArray, rhs: NDArray, begin: Any, end: Any, step: Any) -> NDArray:
     """Writes `rhs` to `self[begin:end:step]` on the leading axes, and returns the array."""
     return _internal._slice_assign(self, rhs, begin, end, step, out=self)
+
 
 @_method
 def slice_assign_scalar(self: NDArray, value: float, begin: Any, end: Any, step: Any) -> NDArray:

@@ -1,6 +1,8 @@
-"""The module in which MXNet keeps the class, and where some programs look for it."""
+"""The module in which MXNet keeps the class and these functions, where some programs look."""
 
-from .._core import NDArray
+from .._core import NDArray as NDArray
+from .._core import waitall as waitall
 from . import _methods as _methods
-
-__all__ = ["NDArray"]
+from ._arithmetic import *
+from ._creation import *
+from ._manipulation import *

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from numpy.typing import DTypeLike
 
 from .._core import NDArray
+from ..context import Context
 
 def Cast(
     data: NDArray, dtype: DTypeLike | None, out: NDArray | None = None, name: str | None = None
@@ -609,7 +610,13 @@ def one_hot(
 ) -> NDArray:
     """A new last axis of length `depth`, with `on_value` at each index and `off_value` elsewhere."""
 
-def ones_like(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+def ones_like(
+    data: NDArray,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
     """Ones in the shape and dtype of `data`."""
 
 def pad(
@@ -939,5 +946,11 @@ def where(
 ) -> NDArray:
     """`x` where `condition` is not zero, and `y` elsewhere. A vector as long as the first axis chooses rows."""
 
-def zeros_like(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+def zeros_like(
+    data: NDArray,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
     """Zeros in the shape and dtype of `data`."""

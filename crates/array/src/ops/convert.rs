@@ -60,11 +60,11 @@ impl Array {
     ///
     /// ```
     /// # use ndweave_array::*;
-    /// assert_eq!(Array::ones(&[2], DType::F32)?.copy_to(Device::Cpu(1))?.device(), Device::Cpu(1));
+    /// assert_eq!(Array::ones(&[2], DType::F32)?.to_device(Device::Cpu(1))?.device(), Device::Cpu(1));
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn copy_to(&self, device: Device) -> Result<Self> {
-        operator("copy_to", &[self], || {
+    pub fn to_device(&self, device: Device) -> Result<Self> {
+        operator("to_device", &[self], || {
             let copy = Self::new(
                 self.layout.shape.clone(),
                 self.dtype(),

@@ -6,23 +6,43 @@ use ndweave_layout::{
 };
 
 use super::{Operand, run_primitive};
-use crate::Array;
 use crate::array::operator;
-use crate::formula::Arg;
+use crate::formula::{Arg, Types};
+use crate::{Array, formulas};
+
+formulas! {
+    INDEX = "index", Float, |x| x.is_nan().select(x.constant(f64::NEG_INFINITY), x);
+}
+
+/// The values as `int64` indices. Floats are truncated, and NaN is out of every range.
+pub fn as_indices(values: &Array) -> Result<Array> {
+    if !values.dtype().is_float() {
+        return values.in_dtype(DType::I64);
+    }
+    INDEX
+        .typed(
+            &[Arg::Array(values)],
+            Types::all(values.dtype()).giving(DType::I64),
+        )
+        .evaluate()
+}
 
 /// Elements of an array, some of whose coordinates come from arrays of indices.
 pub struct Selection {
+    whole: Array,
     /// The array at position 0 of the indexed axes, in the shape of the result.
-    base: Layout,
+    base: Array,
     axes: Dims<IndexedAxis>,
     /// `int64`, in the shape of the result.
     indices: Vec<Array>,
 }
 
 impl Selection {
+    /// `layout` is a view of `array`.
     /// Each pick is an axis of `layout`, its number for messages, and its indices. The indices
     /// broadcast together, and their axes replace the picked ones, starting at axis `place`.
     pub(crate) fn new(
+        array: &Array,
         mut layout: Layout,
         picks: &[(usize, usize, Array)],
         place: usize,
@@ -53,14 +73,14 @@ impl Selection {
         let spread = |(.., indices): &(usize, usize, Array)| {
             let mut shape = indices.layout.shape.clone();
             shape.resize(indices.ndim() + after, 1);
-            indices
-                .in_dtype(DType::I64)?
+            as_indices(indices)?
                 .reshape(&shape)?
                 .broadcast_to(&layout.shape)
         };
         let indices = picks.iter().map(spread).collect::<Result<_>>()?;
         Ok(Self {
-            base: layout,
+            whole: array.clone(),
+            base: array.view(layout),
             axes,
             indices,
         })
@@ -80,7 +100,7 @@ impl Selection {
             .enumerate()
             .map(|(axis, indices)| (axis, axis, indices))
             .collect();
-        Self::new(array.layout.clone(), &picks, 0)
+        Self::new(array, array.layout.clone(), &picks, 0)
     }
 
     /// The elements of NumPy's `take_along_axis`.
@@ -90,7 +110,8 @@ impl Selection {
         let mut first = array.layout.clone();
         first.shape[axis] = 1;
         Ok(Self {
-            base: first.broadcast_to(&shape)?,
+            whole: array.clone(),
+            base: array.view(first.broadcast_to(&shape)?),
             axes: [IndexedAxis {
                 axis,
                 extent: array.shape()[axis],
@@ -98,7 +119,7 @@ impl Selection {
             }]
             .into_iter()
             .collect(),
-            indices: vec![indices.in_dtype(DType::I64)?.broadcast_to(&shape)?],
+            indices: vec![as_indices(indices)?.broadcast_to(&shape)?],
         })
     }
 
@@ -126,25 +147,20 @@ impl Selection {
         )
     }
 
-    /// Reads the selected elements of the array that the selection was made for.
-    pub fn gather(self, name: &'static str, array: &Array, mode: IndexMode) -> Result<Array> {
-        let result = array.new_result(&self.base.shape, array.dtype())?;
+    /// Reads the selected elements.
+    pub fn gather(self, name: &'static str, mode: IndexMode) -> Result<Array> {
+        let result = self.base.new_result(self.base.shape(), self.base.dtype())?;
         let primitive = Primitive::Gather {
             axes: self.axes.clone(),
             mode,
         };
-        self.run(name, primitive, &array.view(self.base.clone()), &result)?;
+        self.run(name, primitive, &self.base, &result)?;
         Ok(result)
     }
 
-    /// Writes the selected elements of the array that the selection was made for.
-    pub fn scatter(
-        mut self,
-        name: &'static str,
-        array: &Array,
-        value: Arg<'_>,
-        mode: IndexMode,
-    ) -> Result<()> {
+    /// Writes the selected elements.
+    pub fn scatter(mut self, name: &'static str, value: Arg<'_>, mode: IndexMode) -> Result<()> {
+        let array = &self.whole;
         array.check_writable()?;
         let value = match value {
             Arg::Array(value) if value.dtype() == array.dtype() && !value.overlaps(array) => {
@@ -158,7 +174,7 @@ impl Selection {
             }
         };
         let value = value
-            .without_leading_units(self.base.shape.len())
+            .without_leading_units(self.base.ndim())
             .unwrap_or(value);
         for indices in self
             .indices
@@ -174,8 +190,8 @@ impl Selection {
         self.run(
             name,
             primitive,
-            &value.broadcast_to(&self.base.shape)?,
-            &array.view(self.base.clone()),
+            &value.broadcast_to(self.base.shape())?,
+            &self.base,
         )
     }
 }
@@ -193,8 +209,13 @@ impl Array {
     pub fn take(&self, indices: &Self, axis: isize, mode: IndexMode) -> Result<Self> {
         operator("take", &[self, indices], || {
             let axis = resolve_axis(axis, self.ndim())?;
-            Selection::new(self.layout.clone(), &[(axis, axis, indices.clone())], axis)?
-                .gather("take", self, mode)
+            Selection::new(
+                self,
+                self.layout.clone(),
+                &[(axis, axis, indices.clone())],
+                axis,
+            )?
+            .gather("take", mode)
         })
     }
 
@@ -213,7 +234,7 @@ impl Array {
     pub fn take_along_axis(&self, indices: &Self, axis: isize, mode: IndexMode) -> Result<Self> {
         const NAME: &str = "take_along_axis";
         operator(NAME, &[self, indices], || {
-            Selection::along(self, indices, axis)?.gather(NAME, self, mode)
+            Selection::along(self, indices, axis)?.gather(NAME, mode)
         })
     }
 
@@ -228,7 +249,6 @@ impl Array {
         operator(NAME, &[self, indices], || {
             Selection::along(self, indices, axis)?.scatter(
                 NAME,
-                self,
                 value.into().arg(),
                 IndexMode::Checked,
             )

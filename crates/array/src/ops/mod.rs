@@ -108,7 +108,6 @@ fn run_primitive(
             inputs,
             outputs,
             cost,
-        });
-        Ok(())
+        })
     })
 }

@@ -128,8 +128,7 @@ impl Array {
                 Tuple(self.shape())
             );
             let primitive = (name, Primitive::ArgExtreme { greatest }, 4);
-            let [positions] =
-                self.along_axis(primitive, (axis, 1), self.dtype().wide(), [DType::I64])?;
+            let [positions] = self.along_axis(primitive, (axis, 1), self.dtype(), [DType::I64])?;
             positions.squeeze(&[axis])
         })
     }

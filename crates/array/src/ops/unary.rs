@@ -114,7 +114,11 @@ unary_operators! {
     /// The greater of the value and zero.
     relu(-2.0) = 0.0, RELU: Arithmetic, |x| x.max(0.0);
     /// The logistic function.
-    sigmoid(0.0) = 0.5, SIGMOID: Float, |x| 1.0 / (1.0 + (-x).call(Function::Exp));
+    sigmoid(0.0) = 0.5, SIGMOID: Float, |x| {
+        // With the exponent never positive, a tiny result is not lost to an overflow.
+        let decay = (-x.abs()).call(Function::Exp);
+        x.lt(0.0).select(decay, 1.0) / (1.0 + decay)
+    };
     /// `x / (1 + |x|)`.
     softsign(3.0) = 0.75, SOFTSIGN: Float, |x| x / (1.0 + x.abs());
     /// Whether the value is NaN.

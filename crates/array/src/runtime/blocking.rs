@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ndweave_engine::{Engine, Failure, Goal, Task, Var, inside_task};
 use ndweave_kernel::Threads;
-use ndweave_layout::{Error, ErrorKind, Result, ensure};
+use ndweave_layout::{Error, ErrorKind, Result, ensure, error};
 
 use super::{Access, BRIEF_COST, Pool, Runtime, lock};
 use crate::buffer::{Buffer, orphaned_bytes};
@@ -26,7 +26,7 @@ pub fn set_wait_hook(hook: WaitHook) {
     WAIT_HOOK.get_or_init(|| hook);
 }
 
-pub(super) fn block(engine: &Engine, goal: Goal) -> Result<()> {
+fn block(engine: &Engine, goal: Goal) -> Result<()> {
     ensure!(
         !inside_task(),
         Task,
@@ -40,11 +40,20 @@ pub(super) fn block(engine: &Engine, goal: Goal) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn throttle(engine: &Engine) -> Result<()> {
+/// Waits for work that must not outlast its call, even if the wait is interrupted.
+pub(super) fn finish(engine: &Engine, goal: Goal) -> Result<()> {
+    if inside_task() {
+        return Ok(());
+    }
+    block(engine, goal).inspect_err(|_| _ = engine.wait(goal, None))
+}
+
+/// Holds the caller back while the queue is over its bounds. Waiting frees nothing `in_window`.
+pub(super) fn throttle(engine: &Engine, in_window: usize) -> Result<()> {
     if engine.unfinished() > MAX_QUEUED_TASKS && !inside_task() {
         block(engine, Goal::fewer_unfinished_than(MAX_QUEUED_TASKS / 2))?;
     }
-    while orphaned_bytes() > MAX_ORPHANED_BYTES
+    while orphaned_bytes().saturating_sub(in_window) > MAX_ORPHANED_BYTES
         && !inside_task()
         && let Some(goal) = engine.next_finish()
     {
@@ -137,9 +146,8 @@ pub(crate) fn read_in_task(
 /// # Ok::<(), Error>(())
 /// ```
 pub fn flush() {
-    let mut runtime = lock();
-    runtime.close_all("flush");
-    runtime.launcher.debt = None;
+    // If this overfills the queue, it is the next operator that waits.
+    lock().close_all("flush");
 }
 
 /// Waits for all work that has been issued, by any thread.
@@ -166,7 +174,11 @@ pub fn waitall() -> Result<()> {
     drop(runtime);
     foreign::reap();
     match &unreported.failures[..] {
-        [] => Ok(()),
+        [] if unreported.more == 0 => Ok(()),
+        [] => Err(error!(
+            Task,
+            "{} more operators failed; reading their results says why", unreported.more
+        )),
         [first, others @ ..] => Err(combine(first, others, unreported.more)),
     }
 }

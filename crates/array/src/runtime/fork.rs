@@ -6,8 +6,9 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::sync::MutexGuard;
+use std::time::Duration;
 
-use ndweave_engine::{Engine, inside_task};
+use ndweave_engine::{Engine, Goal, inside_task};
 use ndweave_kernel::Backend;
 
 use super::{Runtime, lock};
@@ -26,17 +27,30 @@ pub(super) fn register() {
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }
 
+/// Finishes all work, and returns with the lock held.
+fn drain() -> MutexGuard<'static, Runtime> {
+    loop {
+        let mut runtime = lock();
+        runtime.close_all("fork");
+        // The one wait under the lock: it keeps other threads from adding work for ever.
+        if runtime.launcher.engine.wait(
+            Goal::fewer_unfinished_than(1),
+            Some(Duration::from_millis(200)),
+        ) {
+            return runtime;
+        }
+        // A user's task may need the lock in order to finish.
+        drop(runtime);
+        std::thread::sleep(Duration::from_micros(100));
+    }
+}
+
 extern "C" fn before() {
     // A task that forks cannot wait for itself. Its child may only `exec`.
     if inside_task() {
         return;
     }
-    let mut runtime = lock();
-    runtime.close_all("fork");
-    runtime.launcher.debt = None;
-    // The one wait under the lock: it is what keeps other threads from adding work.
-    let engine = &runtime.launcher.engine;
-    engine.wait(engine.all_so_far(), None);
+    let runtime = drain();
     let inner_locks = [CPU.freeze(), Box::new(foreign::retired())];
     FROZEN.set(Some(Frozen {
         inner_locks,

@@ -15,9 +15,9 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub use blocking::{WaitHook, flush, set_wait_hook, waitall};
 pub(crate) use blocking::{if_readable, read_in_task, wait_for};
-use ndweave_engine::{Engine, Failure, Goal, Task};
+use ndweave_engine::{Engine, Goal, Task, inside_task};
 use ndweave_kernel::{Serial, Threads};
-use ndweave_layout::Result;
+use ndweave_layout::{Result, ensure};
 pub use settings::Settings;
 pub(crate) use settings::simd_limit;
 pub(crate) use work::{Access, Operand, PrimitiveCall, Work, launch_kernel};
@@ -88,12 +88,25 @@ pub(crate) fn issue(body: impl FnOnce(&mut Runtime) -> Result<()>) -> Result<()>
     let Some(debt) = runtime.launcher.debt.take() else {
         return outcome;
     };
-    let engine = runtime.launcher.engine.clone();
+    let (engine, in_window) = (
+        runtime.launcher.engine.clone(),
+        runtime.window.pinned_bytes(),
+    );
     drop(runtime);
     outcome.and(match debt {
-        Debt::Throttle => blocking::throttle(&engine),
-        Debt::Finish(goal) => blocking::block(&engine, goal),
+        Debt::Throttle => blocking::throttle(&engine, in_window),
+        Debt::Finish(goal) => blocking::finish(&engine, goal),
     })
+}
+
+/// Work on foreign memory has to finish within its call, and a task cannot wait for that.
+fn check_can_finish(touches_foreign_memory: bool) -> Result<()> {
+    ensure!(
+        !(touches_foreign_memory && inside_task()),
+        Task,
+        "a task cannot issue work on foreign memory; declare the array with `read` or `write`"
+    );
+    Ok(())
 }
 
 /// Pushes a task that is not an operator, after the pending steps that must come before it.
@@ -102,15 +115,15 @@ pub(crate) fn push_task(
     accesses: &[(&Arc<Buffer>, Access)],
     push: impl FnOnce(&Engine, Task) -> Goal,
 ) -> Result<()> {
+    let is_foreign = accesses.iter().any(|(buffer, _)| buffer.is_foreign());
+    check_can_finish(is_foreign).map_err(|error| error.named(name))?;
     issue(|runtime| {
         runtime.close_before(accesses.iter().copied(), name);
         let goal = push(
             &runtime.launcher.engine,
             work::declare(name, accesses.iter().copied()),
         );
-        runtime
-            .launcher
-            .owe(goal, accesses.iter().any(|(buffer, _)| buffer.is_foreign()));
+        runtime.launcher.owe(goal, is_foreign);
         Ok(())
     })
 }
@@ -138,7 +151,7 @@ pub fn launched() -> u64 {
 
 impl Runtime {
     #[inline]
-    pub fn add_step(&mut self, step: Step) {
+    pub fn add_step(&mut self, step: Step) -> Result<()> {
         let Settings {
             serial,
             small,
@@ -148,7 +161,7 @@ impl Runtime {
         // Whether a step joins the window depends on the program alone, never on how far the engine
         // has got. So the same steps fuse in every run, and sums round alike.
         if serial || step.touches_foreign_memory() {
-            self.add_work(step);
+            self.add_work(step)?;
         } else if step.size() <= small && self.window.conflicts(step.accesses()) == 0 {
             self.launcher.launch(step, "small");
         } else {
@@ -157,21 +170,24 @@ impl Runtime {
                 self.close_all(budget);
             }
         }
+        Ok(())
     }
 
     /// Starts work that does not fuse.
-    pub fn add_work(&mut self, work: impl Work) {
+    fn add_work(&mut self, work: impl Work) -> Result<()> {
+        check_can_finish(work.touches_foreign_memory())?;
         self.close_before(work.accesses(), work.name());
         self.launcher.launch(work, "not fused");
+        Ok(())
     }
 
-    pub fn add_primitive(&mut self, mut call: PrimitiveCall) {
+    pub fn add_primitive(&mut self, mut call: PrimitiveCall) -> Result<()> {
         if call.takes_any_strides() {
             call.inputs
                 .iter_mut()
                 .for_each(|input| self.window.look_through_copy(input));
         }
-        self.add_work(call);
+        self.add_work(call)
     }
 
     /// Sends off the pending steps that these accesses must follow.
@@ -182,7 +198,7 @@ impl Runtime {
         reason: &str,
     ) {
         let wanted = self.window.conflicts(accesses.clone());
-        if wanted != 0 {
+        if wanted != 0 || self.window.is_worth_sweeping() {
             let kept: Vec<_> = accesses.map(|(buffer, _)| buffer).collect();
             self.window.close(wanted, &kept, &mut self.launcher, reason);
         }
@@ -222,7 +238,7 @@ impl Launcher {
         task.set_brief(work.cost() <= BRIEF_COST);
         let goal = self.engine.push(task, move |engine| {
             let outcome = failure.map_or_else(|| work.run(&Pool(engine)), Err);
-            outcome.map_err(|error| Failure::new(error.named(work.name())))
+            outcome.map_err(|error| work.failure(error))
         });
         self.owe(goal, must_finish);
     }
@@ -251,7 +267,7 @@ impl Threads for Pool<'_> {
         self.0.threads()
     }
 
-    fn split(&self, chunks: usize, body: &(dyn Fn(usize) + Sync)) {
-        self.0.split(chunks, body);
+    fn split(&self, chunks: usize, brief: bool, body: &(dyn Fn(usize) + Sync)) {
+        self.0.split(chunks, brief, body);
     }
 }

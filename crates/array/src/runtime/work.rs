@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ndweave_engine::Task;
+use ndweave_engine::{Failure, Task};
 use ndweave_kernel::{Executable, Input, Launch, Place, Primitive, Threads};
-use ndweave_layout::{AxisSet, DType, Layout, Result, Tuple};
+use ndweave_layout::{AxisSet, DType, Error, Layout, Result, Tuple};
 use smallvec::SmallVec;
 
 use crate::Array;
@@ -64,6 +64,11 @@ pub(crate) trait Work: Send + 'static {
 
     /// Does the work. Only the launcher calls this, once it holds the accesses.
     fn run(&self, threads: &dyn Threads) -> Result<()>;
+
+    /// What an error from `run` means for the buffers that were to be written.
+    fn failure(&self, error: Error) -> Failure {
+        Failure::new(error.named(self.name()))
+    }
 
     fn declare(&self) -> Task {
         declare(self.name(), self.accesses())

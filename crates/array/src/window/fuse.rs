@@ -1,10 +1,10 @@
 //! Splicing the steps of a group into one kernel.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use ndweave_engine::Task;
-use ndweave_kernel::{Builder, Executable, Threads, Value};
-use ndweave_layout::{AxisSet, Result, Shape, Tuple};
+use ndweave_engine::{Failure, Task, Var};
+use ndweave_kernel::{Builder, Executable, Program, Threads, Value};
+use ndweave_layout::{AxisSet, Error, ErrorKind, Result, Shape, Tuple};
 use smallvec::SmallVec;
 
 use super::schedule::Liveness;
@@ -14,6 +14,7 @@ use crate::runtime::{Access, Work, launch_kernel};
 
 pub(super) struct Fused {
     names: SmallVec<[&'static str; 8]>,
+    program: Program,
     executable: Box<dyn Executable>,
     shape: Shape,
     reduced: AxisSet,
@@ -22,9 +23,12 @@ pub(super) struct Fused {
     targets: Vec<Target>,
     /// The buffers whose earlier contents, or earlier failure, matter.
     reads: Vec<Arc<Buffer>>,
+    /// The targets that were written although the kernel failed.
+    salvaged: OnceLock<Vec<Var>>,
 }
 
 struct Target {
+    name: &'static str,
     view: View,
     access: Access,
     /// The `reads` whose failure it would inherit if the steps ran one by one.
@@ -127,6 +131,7 @@ impl Window {
             {
                 builder.output(*value, step.kernel.program.outputs[0].reduce);
                 targets.push(Target {
+                    name: step.name(),
                     view: (*view).clone(),
                     access: step.access,
                     taint: taints.get(&view.buffer),
@@ -135,10 +140,12 @@ impl Window {
         }
         drop(known);
 
-        let first = self.step(group.trailing_zeros() as usize);
+        let (first, program) = (self.step(group.trailing_zeros() as usize), builder.finish());
         Ok(Fused {
             names: steps().map(Work::name).collect(),
-            executable: first.target.buffer.backend.compile(&builder.finish())?,
+            executable: first.target.buffer.backend.compile(&program)?,
+            program,
+            salvaged: OnceLock::new(),
             shape: Shape::from_slice(&steps().find(|step| !step.is_flat()).unwrap_or(first).shape),
             reduced: steps()
                 .map(|step| step.reduced)
@@ -189,16 +196,95 @@ impl Work for Fused {
     }
 
     fn run(&self, threads: &dyn Threads) -> Result<()> {
-        let targets = self
-            .targets
-            .iter()
-            .map(|target| (&target.view, target.access));
-        launch_kernel(
+        let outcome = self.launch(
             &*self.executable,
-            (&self.shape, self.reduced),
             &self.sources,
+            self.targets.iter(),
+            threads,
+        );
+        outcome.or_else(|error| match error.kind() {
+            ErrorKind::OutOfMemory => self.salvage(threads),
+            _ => Err(error.named(self.name())),
+        })
+    }
+
+    fn failure(&self, error: Error) -> Failure {
+        Failure::sparing(error, self.salvaged.get().cloned().unwrap_or_default())
+    }
+}
+
+impl Fused {
+    fn launch<'a>(
+        &self,
+        executable: &dyn Executable,
+        sources: &'a [Source],
+        targets: impl Iterator<Item = &'a Target>,
+        threads: &dyn Threads,
+    ) -> Result<()> {
+        let targets = targets.map(|target| (&target.view, target.access));
+        launch_kernel(
+            executable,
+            (&self.shape, self.reduced),
+            sources,
             targets,
             threads,
         )
+    }
+
+    /// After a buffer could not be allocated, computes the targets that do not need it. An update in
+    /// place must not be lost because it shared a kernel with a large result.
+    #[cold]
+    fn salvage(&self, threads: &dyn Threads) -> Result<()> {
+        let (mut failure, mut lost) = (None, 0);
+        for (nth, buffer) in self.reads.iter().enumerate() {
+            if let Err(error) = buffer.address(false) {
+                (failure, lost) = (Some(error.named(self.name())), lost | Task::source_bit(nth));
+            }
+        }
+        let (mut program, mut targets) = (
+            Program {
+                outputs: Vec::new(),
+                ..self.program.clone()
+            },
+            Vec::new(),
+        );
+        for (target, &output) in self
+            .targets
+            .iter()
+            .zip(&self.program.outputs)
+            .filter(|(target, _)| target.taint & lost == 0)
+        {
+            match target
+                .view
+                .buffer
+                .address(target.access == Access::Overwrite)
+            {
+                Ok(_) => {
+                    program.outputs.push(output);
+                    targets.push(target);
+                }
+                Err(error) => failure = Some(error.named(target.name)),
+            }
+        }
+        let present = |source: &Source| match source {
+            Source::View(view) if !view.buffer.is_allocated() => Source::Scalar(0),
+            _ => source.clone(),
+        };
+        if let Some(first) = targets.first() {
+            let sources: Vec<_> = self.sources.iter().map(present).collect();
+            self.launch(
+                &*first.view.buffer.backend.compile(&program)?,
+                &sources,
+                targets.iter().copied(),
+                threads,
+            )?;
+            self.salvaged.get_or_init(|| {
+                targets
+                    .iter()
+                    .map(|target| target.view.buffer.var().clone())
+                    .collect()
+            });
+        }
+        failure.map_or(Ok(()), Err)
     }
 }

@@ -133,21 +133,29 @@ impl Window {
         if self.pending.count_ones() as usize >= max_steps.min(MAX_STEPS) {
             return Some("step budget");
         }
-        let (mut operands, mut pinned, mut largest) = (0, 0usize, 0);
-        for uses in self.uses.iter().filter(|uses| uses.is_operand()) {
-            operands += 1;
-            if uses.buffer.is_orphaned() {
-                (pinned, largest) = (
-                    pinned.saturating_add(uses.buffer.bytes),
-                    uses.buffer.bytes.max(largest),
-                );
-            }
+        if self.uses.iter().filter(|uses| uses.is_operand()).count() >= MAX_OPERANDS {
+            return Some("operand budget");
         }
-        if operands >= MAX_OPERANDS {
-            Some("operand budget")
-        } else {
-            (pinned - largest > MAX_PINNED_BYTES).then_some("memory budget")
-        }
+        let largest = self.pinned().max().unwrap_or(0);
+        (self.pinned_bytes().saturating_sub(largest) > MAX_PINNED_BYTES).then_some("memory budget")
+    }
+
+    fn pinned(&self) -> impl Iterator<Item = usize> {
+        self.uses
+            .iter()
+            .filter(|uses| uses.buffer.is_orphaned())
+            .map(|uses| uses.buffer.bytes)
+    }
+
+    /// The memory that no array holds, and that the window keeps alive.
+    pub fn pinned_bytes(&self) -> usize {
+        self.pinned().fold(0, usize::saturating_add)
+    }
+
+    /// Whether dropping the dead steps might free much memory.
+    #[inline]
+    pub fn is_worth_sweeping(&self) -> bool {
+        !self.is_empty() && self.pinned_bytes() > MAX_PINNED_BYTES
     }
 
     /// Sends off the `wanted` steps and those that they depend on, and drops any that are dead.

@@ -9,12 +9,12 @@ use super::compile::{Code, Home};
 use super::plan::Plan;
 use crate::copy::{Block, Copy2d};
 use crate::grid::{Cursor, PerOperand};
-use crate::tile::{Call, LANES, Source};
+use crate::tile::{COPIES, Call, Source};
 use crate::wide::with_bits_type;
 
 const LINE: usize = 64;
 /// Room for the copies of a uniform value.
-const UNIFORM_BYTES: usize = 8 * LANES;
+const UNIFORM_BYTES: usize = 8 * COPIES;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -82,7 +82,7 @@ fn bind(
         let mut uniform = |bits| {
             let address = scratch.take(UNIFORM_BYTES);
             // SAFETY: the piece has room for the copies of the widest type.
-            unsafe { fill(address, bits, slot.size, LANES) };
+            unsafe { fill(address, bits, slot.size, COPIES) };
             Source::uniform(address)
         };
         slots.push(match slot.home {
@@ -142,6 +142,7 @@ pub(super) struct Machine<'a> {
     stores: SmallVec<[Store; 2]>,
     /// Whether the outputs read the inputs where they lie.
     unstaged: bool,
+
     _scratch: Scratch,
 }
 
@@ -211,7 +212,8 @@ impl<'a> Machine<'a> {
 
     pub fn new(code: &'a Code, launch: &Launch<'_>, plan: &Plan) -> Self {
         // The extra line keeps tiles from falling into the same cache sets.
-        let tile_bytes = (plan.scratch_tile.max(LANES) * code.widest).next_multiple_of(LINE) + LINE;
+        let tile_bytes =
+            (plan.scratch_tile.max(COPIES) * code.widest).next_multiple_of(LINE) + LINE;
         let tiles = code.registers + launch.inputs.len();
         let mut scratch = Scratch::new(tiles * tile_bytes + code.slots.len() * UNIFORM_BYTES);
         let mut slots = Slots::new();
@@ -258,6 +260,7 @@ impl<'a> Machine<'a> {
             feeds,
             stores,
             unstaged: plan.scratch_tile == 0,
+
             _scratch: scratch,
         }
     }
@@ -336,7 +339,7 @@ impl Feed {
             is_memory && from.column_stride == 0 && (rows == 1 || from.row_stride == 0);
         if self.staged.replace((offset, rows, columns)) != Some((offset, rows, columns)) {
             let (rows, columns) = if is_uniform {
-                (1, LANES)
+                (1, COPIES)
             } else {
                 (rows, columns)
             };

@@ -51,9 +51,9 @@ pub(crate) unsafe fn run(
                     T => sort::run::<T>(input, values, positions, descending, threads),
                     _ => unsupported());
             }
-            Primitive::ArgExtreme { greatest } => with_wide_type!(input.dtype,
-                T => scan::arg_extreme::<T>(input, output, greatest, level, threads),
-                _ => return unsupported()),
+            Primitive::ArgExtreme { greatest } => {
+                scan::arg_extreme(input, output, greatest, level, threads)
+            }
             Primitive::CumulativeSum => with_wide_type!(input.dtype,
                 T => scan::cumulative_sum::<T>(input, output, threads),
                 _ => return unsupported()),

@@ -1,6 +1,7 @@
 //! Primitives that walk along one axis.
 
 use ndweave_kernel::{Operand, Threads};
+use ndweave_layout::{DType, bf16, f16};
 
 use super::Line;
 use crate::SimdLevel;
@@ -64,7 +65,32 @@ pub(super) unsafe fn cumulative_sum<T: Wide>(
     });
 }
 
-pub(super) unsafe fn arg_extreme<T: Wide>(
+pub(super) unsafe fn arg_extreme(
+    input: &Operand<'_>,
+    output: &Operand<'_>,
+    greatest: bool,
+    level: SimdLevel,
+    threads: &dyn Threads,
+) {
+    let run = match input.dtype {
+        DType::I8 => arg_extreme_of::<i8>,
+        DType::I16 => arg_extreme_of::<i16>,
+        DType::I32 => arg_extreme_of::<i32>,
+        DType::I64 => arg_extreme_of::<i64>,
+        DType::U16 => arg_extreme_of::<u16>,
+        DType::U32 => arg_extreme_of::<u32>,
+        DType::U64 => arg_extreme_of::<u64>,
+        DType::F16 => arg_extreme_of::<f16>,
+        DType::BF16 => arg_extreme_of::<bf16>,
+        DType::F32 => arg_extreme_of::<f32>,
+        DType::F64 => arg_extreme_of::<f64>,
+        _ => arg_extreme_of::<u8>,
+    };
+    // SAFETY: the caller's promises, and the type is that of the elements.
+    unsafe { run(input, output, greatest, level, threads) }
+}
+
+unsafe fn arg_extreme_of<T: Copy + Default + PartialOrd>(
     input: &Operand<'_>,
     output: &Operand<'_>,
     greatest: bool,
@@ -90,7 +116,7 @@ struct Search<T> {
     spacing: isize,
 }
 
-fn searcher<S: Isa, T: Wide>(greatest: bool) -> unsafe fn(&Search<T>) {
+fn searcher<S: Isa, T: Copy + Default + PartialOrd>(greatest: bool) -> unsafe fn(&Search<T>) {
     match greatest {
         true => vectorized!(S, |_, job: &Search<T>| search(job, |a, b| a > b)),
         false => vectorized!(S, |_, job: &Search<T>| search(job, |a, b| a < b)),
@@ -98,7 +124,7 @@ fn searcher<S: Isa, T: Wide>(greatest: bool) -> unsafe fn(&Search<T>) {
 }
 
 #[inline(always)]
-unsafe fn search<T: Wide>(
+unsafe fn search<T: Copy + Default + PartialOrd>(
     Search {
         from,
         to,
@@ -108,7 +134,8 @@ unsafe fn search<T: Wide>(
     is_better: impl Fn(T, T) -> bool,
 ) {
     const GROUP: usize = 64;
-    let beats = |value: T, best: T| is_better(value, best) | (value.is_nan() & !best.is_nan());
+    let is_nan = |value: T| value.partial_cmp(&value).is_none();
+    let beats = |value: T, best: T| is_better(value, best) | (is_nan(value) & !is_nan(best));
     // SAFETY: `from` and the `count - 1` lines beside it are valid, as is an output for each.
     unsafe {
         if *count == 1 {
@@ -133,7 +160,7 @@ unsafe fn search<T: Wide>(
             }
             return to.write(position as i64);
         }
-        let (mut best, mut positions) = ([T::ZERO; BUNDLE], [0; BUNDLE]);
+        let (mut best, mut positions) = ([T::default(); BUNDLE], [0; BUNDLE]);
         best[..*count].copy_from_slice(std::slice::from_raw_parts(from.first, *count));
         for at in 1..from.length {
             let values = std::slice::from_raw_parts(from.at(at), *count);

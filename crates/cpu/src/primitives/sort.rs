@@ -139,9 +139,10 @@ fn sort<E: Entry>(entries: &mut [E], threads: &dyn Threads) {
         if ways < 2 || entries.len() < LONG_LINE {
             return entries.sort_unstable();
         }
+        let is_brief = entries.len() <= 32 * LONG_LINE;
         let (low, _, high) = entries.select_nth_unstable(entries.len() / 2);
         let halves = [Mutex::new(low), Mutex::new(high)];
-        threads.split(2, &|half| {
+        threads.split(2, is_brief, &|half| {
             let mut half = halves[half].lock().unwrap_or_else(PoisonError::into_inner);
             halve(&mut half, ways.div_ceil(2), threads);
         });

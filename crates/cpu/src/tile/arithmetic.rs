@@ -20,7 +20,7 @@ pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
         },
         integers => match op {
             Unary::Neg => each!(S, |a: T| a.wrapping_neg()),
-            Unary::Abs => each!(S, |a: T| if a < T::ZERO { a.wrapping_neg() } else { a }),
+            Unary::Abs => each!(S, |a: T| a.abs_diff(0) as T),
             _ => return None,
         },
         _ => return None

@@ -35,9 +35,9 @@ pub(crate) fn total_dtype(dtype: DType) -> DType {
 /// The fold, and the bits of an accumulator that has seen nothing.
 pub(crate) fn select<S: Isa>(op: Reduce, dtype: DType) -> Option<(FoldFn, u64)> {
     macro_rules! fold {
-        ($T:ident, $start:ident, $op:ident) => {
+        ($T:ident, $start:ident, $op:ident, $run:ident) => {
             (
-                vectorized!(S, |_, fold: &Fold| run(
+                vectorized!(S, |_, fold: &Fold| $run(
                     *fold,
                     $T::$start,
                     Wide::$op,
@@ -48,10 +48,10 @@ pub(crate) fn select<S: Isa>(op: Reduce, dtype: DType) -> Option<(FoldFn, u64)> 
         };
     }
     Some(with_wide_type!(dtype, T => match op {
-        Reduce::Sum => fold!(T, ZERO, plus),
-        Reduce::Product => fold!(T, ONE, times),
-        Reduce::Max => fold!(T, LEAST, greater),
-        Reduce::Min => fold!(T, GREATEST, lesser),
+        Reduce::Sum => fold!(T, ZERO, plus, run),
+        Reduce::Product => fold!(T, ONE, times, run_in_order),
+        Reduce::Max => fold!(T, LEAST, greater, run),
+        Reduce::Min => fold!(T, GREATEST, lesser, run),
     }, _ => return None))
 }
 
@@ -116,6 +116,45 @@ unsafe fn run<T: Wide>(
     }
 }
 
+/// For products. Lanes of their own could overflow and vanish where the running product does neither.
+#[inline(always)]
+unsafe fn run_in_order<T: Wide>(
+    fold: Fold,
+    _: T,
+    _: impl Fn(T, T) -> T,
+    total_op: impl Fn(T::Total, T::Total) -> T::Total,
+) {
+    let width = if fold.reduces_columns {
+        1
+    } else {
+        fold.columns
+    };
+    for row in 0..fold.rows {
+        // SAFETY: the contract of `FoldFn`.
+        let (values, totals) = unsafe {
+            let totals =
+                fold.totals
+                    .cast::<T::Total>()
+                    .add(if fold.reduces_rows { 0 } else { row * width });
+            (
+                std::slice::from_raw_parts(fold.values.at::<T>(row, 0), fold.columns),
+                std::slice::from_raw_parts_mut(totals, width),
+            )
+        };
+        match totals {
+            [total] => {
+                *total = values
+                    .iter()
+                    .fold(*total, |total, value| total_op(total, value.to_total()))
+            }
+            _ => totals
+                .iter_mut()
+                .zip(values)
+                .for_each(|(total, value)| *total = total_op(*total, value.to_total())),
+        }
+    }
+}
+
 #[inline(always)]
 fn zip<T: Copy, const N: usize>(mut a: [T; N], b: &[T; N], op: impl Fn(T, T) -> T) -> [T; N] {
     for lane in 0..N {
@@ -143,13 +182,10 @@ fn fold_run<T: Wide>(values: &[T], start: T, op: impl Fn(T, T) -> T + Copy) -> T
         }
         // Opaque, so that the compiler vectorises the loops by whole vectors and not by the halves
         // that are combined below.
-        let mut lanes = std::hint::black_box(zip(zip(a, &b, op), &zip(c, &d, op), op));
-        for width in [8, 4, 2, 1] {
-            for lane in 0..width {
-                lanes[lane] = op(lanes[lane], lanes[lane + width]);
-            }
-        }
-        result = lanes[0];
+        let lanes = std::hint::black_box(zip(zip(a, &b, op), &zip(c, &d, op), op));
+        let eight: [T; 8] = std::array::from_fn(|at| op(lanes[at], lanes[at + 8]));
+        let four: [T; 4] = std::array::from_fn(|at| op(eight[at], eight[at + 4]));
+        result = op(op(four[0], four[2]), op(four[1], four[3]));
     }
     for &value in rest {
         result = op(result, value);

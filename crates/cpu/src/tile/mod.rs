@@ -11,6 +11,10 @@ use crate::simd::keep_loop;
 /// The elements that a loop handles at a time: one AVX-512 vector of `f32`.
 pub(crate) const LANES: usize = 16;
 
+const UNROLL: usize = 2;
+/// The copies of a uniform value that a loop reads.
+pub(crate) const COPIES: usize = UNROLL * LANES;
+
 /// An operand of an instruction.
 #[derive(Clone, Copy)]
 pub(crate) struct Source {
@@ -28,7 +32,7 @@ impl Source {
         }
     }
 
-    /// A value that `address` holds [`LANES`] copies of.
+    /// A value that `address` holds [`COPIES`] copies of.
     pub fn uniform(address: *mut u8) -> Self {
         Self {
             address,
@@ -60,6 +64,27 @@ pub(crate) struct Call {
 /// types. The target is either clear of a source, or is that source with elements no larger.
 pub(crate) type TileFn = unsafe fn(&Call);
 
+#[inline(always)]
+unsafe fn map_group<A: Copy, B: Copy, C: Copy, R>(
+    target: *mut R,
+    a: *const A,
+    b: *const B,
+    c: *const C,
+    f: &impl Fn(A, B, C) -> R,
+) {
+    // SAFETY: the caller gives `LANES` elements at each address.
+    unsafe {
+        let (x, y, z) = (
+            a.cast::<[A; LANES]>().read(),
+            b.cast::<[B; LANES]>().read(),
+            c.cast::<[C; LANES]>().read(),
+        );
+        for lane in 0..LANES {
+            target.add(lane).write(f(x[lane], y[lane], z[lane]));
+        }
+    }
+}
+
 /// Stores `f` of each element. An unused source has the type `()`.
 #[inline(always)]
 unsafe fn map<A: Copy, B: Copy, C: Copy, R>(call: &Call, f: impl Fn(A, B, C) -> R) {
@@ -71,13 +96,22 @@ unsafe fn map<A: Copy, B: Copy, C: Copy, R>(call: &Call, f: impl Fn(A, B, C) -> 
     let (target, whole) = (target.cast::<R>(), length - length % LANES);
     // SAFETY: the contract of `TileFn`. Each group is read before it is written.
     unsafe {
-        for at in (0..whole).step_by(LANES) {
-            let x = a.at::<A>(at).cast::<[A; LANES]>().read();
-            let y = b.at::<B>(at).cast::<[B; LANES]>().read();
-            let z = c.at::<C>(at).cast::<[C; LANES]>().read();
-            for lane in 0..LANES {
-                target.add(at + lane).write(f(x[lane], y[lane], z[lane]));
+        let unrolled = length - length % (UNROLL * LANES);
+        for at in (0..unrolled).step_by(UNROLL * LANES) {
+            let (a, b, c) = (a.at::<A>(at), b.at::<B>(at), c.at::<C>(at));
+            for next in (0..UNROLL).map(|group| group * LANES) {
+                map_group(
+                    target.add(at + next),
+                    a.add(next),
+                    b.add(next),
+                    c.add(next),
+                    &f,
+                );
             }
+            keep_loop();
+        }
+        for at in (unrolled..whole).step_by(LANES) {
+            map_group(target.add(at), a.at(at), b.at(at), c.at(at), &f);
             keep_loop();
         }
         for at in whole..length {

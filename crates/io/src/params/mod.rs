@@ -7,7 +7,7 @@ use ndweave_layout::DType;
 pub use read::{read, read_record};
 pub use write::{write, write_record};
 
-const CONTAINER_MAGIC: u64 = 0x112;
+pub(crate) const CONTAINER_MAGIC: u64 = 0x112;
 /// A record that starts with none of these is of the oldest kind, and starts with its rank.
 const V1_MAGIC: u32 = 0xF993_FAC8;
 const V2_MAGIC: u32 = 0xF993_FAC9;

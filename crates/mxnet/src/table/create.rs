@@ -10,6 +10,7 @@ use crate::operator::row;
 use crate::{Meta, Operator};
 
 attributes! {
+    Like { ctx: Option<Device> = "None", dtype: Option<DType> = "None" }
     Filled { shape: Shape, ctx: Option<Device> = "None", dtype: DType = "float32" }
     Full { shape: Shape, ctx: Option<Device> = "None", dtype: DType = "float32", value: Scalar }
     Arange {
@@ -22,6 +23,21 @@ attributes! {
 
 fn on(device: Option<Device>, create: impl FnOnce() -> Result<Array>) -> Result<Array> {
     with_device(device.unwrap_or_else(current_device), create)
+}
+
+impl Like {
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        Ok(Meta {
+            dtype: self.dtype.or(x[0].dtype),
+            ..x[0].clone()
+        })
+    }
+
+    fn fill(&self, like: &Array, value: i32) -> Result<Array> {
+        on(self.ctx.or(Some(like.device())), || {
+            Array::full(like.shape(), value, self.dtype.unwrap_or(like.dtype()))
+        })
+    }
 }
 
 impl Arange {
@@ -56,7 +72,7 @@ impl Arange {
 
 pub(super) fn rows() -> Vec<Operator> {
     let filled = |a: &Filled, _: &[Meta]| Ok(Meta::known(&a.shape, a.dtype));
-    let alike = |_: &(), x: &[Meta]| Ok(x[0].clone());
+
     vec![
         row(&["_zeros"], &[], "An array of zeros.").one(filled, |a, _, shape| {
             on(a.ctx, || Array::zeros(shape, a.dtype))
@@ -107,14 +123,14 @@ pub(super) fn rows() -> Vec<Operator> {
             "Zeros in the shape and dtype of `data`.",
         )
         .method()
-        .one(alike, |_, x, _| x[0].full_like(0)),
+        .one(Like::rule, |a, x, _| a.fill(x[0], 0)),
         row(
             &["ones_like"],
             DATA,
             "Ones in the shape and dtype of `data`.",
         )
         .method()
-        .one(alike, |_, x, _| x[0].full_like(1)),
+        .one(Like::rule, |a, x, _| a.fill(x[0], 1)),
         row(&["shape_array"], DATA, "The shape of `data`, as int64.")
             .method()
             .one(

@@ -1,7 +1,7 @@
 //! Operators whose positions come from an array.
 
 use ndweave_array::formula::Arg;
-use ndweave_array::ops::gather::Selection;
+use ndweave_array::ops::gather::{Selection, as_indices};
 use ndweave_array::{Array, IndexMode};
 use ndweave_layout::{
     AxisSet, DType, Dim, Dims, Extent, PartialShape, Result, Scalar, Shape, Tuple, ensure, error,
@@ -88,11 +88,8 @@ impl Pick {
     }
 
     fn run(&self, x: &[&Array]) -> Result<Array> {
-        Selection::along(x[0], &self.aligned(x[0], x[1])?, self.axis)?.gather(
-            "pick",
-            x[0],
-            self.mode.into(),
-        )
+        Selection::along(x[0], &self.aligned(x[0], x[1])?, self.axis)?
+            .gather("pick", self.mode.into())
     }
 }
 
@@ -125,7 +122,7 @@ fn selected(data: &Meta, indices: &Meta) -> Result<Meta> {
 }
 
 fn coordinates(indices: &Array) -> Result<Vec<Array>> {
-    let indices = indices.clone().into_dtype(DType::I64)?;
+    let indices = as_indices(indices)?;
     (0..indices.shape()[0] as i64)
         .map(|axis| indices.at(axis))
         .collect()
@@ -150,7 +147,6 @@ impl Scatter {
         let result = zeros_beside(x[0], shape)?;
         Selection::leading(&result, coordinates(x[1])?)?.scatter(
             "scatter_nd",
-            &result,
             Arg::Array(x[0]),
             IndexMode::Checked,
         )?;
@@ -247,7 +243,7 @@ pub(super) fn rows() -> Vec<Operator> {
         ),
         row(&["gather_nd"], &["data", "indices"], "The elements or slices whose leading coordinates lie along the first axis of `indices`.").one(
             |_: &(), x| selected(&x[0], &x[1])?.reshaped(|dims| Ok(at_least_one_axis(dims.into()))),
-            |_, x, _| Selection::leading(x[0], coordinates(x[1])?)?.gather("gather_nd", x[0], IndexMode::Checked),
+            |_, x, _| Selection::leading(x[0], coordinates(x[1])?)?.gather("gather_nd", IndexMode::Checked),
         ),
         row(&["scatter_nd"], &["data", "indices"], "Zeros of `shape`, with `data` where `gather_nd` would read it.").one(Scatter::rule, Scatter::run),
         row(&["_ravel_multi_index", "ravel_multi_index"], DATA, "The row-major positions in `shape` of the coordinates along the first axis.")

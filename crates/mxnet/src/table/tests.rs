@@ -84,12 +84,18 @@ impl Dice {
         (inputs, attributes.collect())
     }
 
-    /// Forgets some of what is known.
+    /// Forgets some of what is known. An extent of 0 stays, since reshape's codes depend on it.
     fn blur(&mut self, meta: &Meta) -> Meta {
         let dims = meta.shape.0.clone().filter(|_| self.roll(6) > 0);
         let dims = dims.map(|dims| {
             dims.into_iter()
-                .map(|dim| if self.roll(3) == 0 { Dim::UNKNOWN } else { dim })
+                .map(|dim| {
+                    if dim != 0.into() && self.roll(3) == 0 {
+                        Dim::UNKNOWN
+                    } else {
+                        dim
+                    }
+                })
                 .collect()
         });
         Meta {
