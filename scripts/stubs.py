@@ -37,7 +37,9 @@ def functions(operators: Mapping[str, _core.Operator], as_methods: bool = False)
 def tidy(path: Path, text: str) -> str:
     for command in (["check", "--fix-only", "--quiet"], ["format"]):
         ruff = [sys.executable, "-m", "ruff", *command, "--stdin-filename", str(path)]
-        text = subprocess.run(ruff, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+        text = subprocess.run(
+            ruff, input=text, text=True, stdout=subprocess.PIPE, check=True
+        ).stdout
     return text
 
 
