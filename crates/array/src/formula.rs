@@ -19,7 +19,9 @@ use crate::{Array, current_device};
 pub enum Typing {
     /// The promoted dtype.
     Arithmetic,
-    /// The promoted dtype, and floats are refused.
+    /// As `Arithmetic`, for formulas of `+`, `-` and `*` alone, whose integers need no widening.
+    Wrapping,
+    /// As `Wrapping`, and floats are refused.
     Bitwise,
     /// The least float that holds the promoted dtype.
     Float,
@@ -119,6 +121,15 @@ impl Types {
 }
 
 impl Typing {
+    #[inline]
+    fn widen(self, dtype: DType) -> DType {
+        match self {
+            Self::Move => dtype,
+            Self::Wrapping | Self::Bitwise if dtype.is_integer() => dtype,
+            _ => dtype.wide(),
+        }
+    }
+
     /// The dtypes for operands that promote to `promoted`.
     #[inline]
     pub fn resolve(self, promoted: DType) -> Result<Types> {
@@ -336,11 +347,7 @@ impl Call<'_> {
             },
             backend,
         ) = (*self, target.buffer().backend);
-        let wide = if formula.typing == Typing::Move {
-            types.compute
-        } else {
-            types.compute.wide()
-        };
+        let wide = formula.typing.widen(types.compute);
         let mut sources = SmallVec::new();
         let mut inputs = [DType::Bool; MAX_OPERANDS];
         for (arg, dtype) in args.iter().zip(&mut inputs) {

@@ -4,8 +4,9 @@
 //! [`Launch`](crate::Launch), so one compiled program serves them all.
 //!
 //! Inputs, casts and selections have any dtype. Arithmetic has one of the five
-//! [wide](DType::wide) dtypes, and both its operands have that dtype too. Every node is rounded on
-//! its own, so a result does not depend on what it was fused with.
+//! [wide](DType::wide) dtypes, and both its operands have that dtype too. `Add`, `Sub`, `Mul` and
+//! the bitwise operations also take narrow integers. Every node is rounded on its own, so a result
+//! does not depend on what it was fused with.
 
 use ndweave_layout::DType;
 

@@ -35,11 +35,11 @@ macro_rules! binary_operators {
 
 binary_operators! {
     /// The sum.
-    add(7, 2) = 9, ADD: Arithmetic, |a, b| a + b;
+    add(7, 2) = 9, ADD: Wrapping, |a, b| a + b;
     /// The difference.
-    sub(7, 2) = 5, SUB: Arithmetic, |a, b| a - b;
+    sub(7, 2) = 5, SUB: Wrapping, |a, b| a - b;
     /// The product.
-    mul(7, 2) = 14, MUL: Arithmetic, |a, b| a * b;
+    mul(7, 2) = 14, MUL: Wrapping, |a, b| a * b;
     /// The quotient, which is a float even between integers.
     div(7, 2) = 3.5, DIV: Quotient, |a, b| a / b;
     /// The quotient rounded down. Between integers, a divisor of 0 gives 0.

@@ -133,7 +133,7 @@ unary_operators! {
 
 formulas! {
     /// Every bit flipped.
-    pub INVERT = "invert", Bitwise, |x| x ^ (-x.constant(1.0));
+    pub INVERT = "invert", Bitwise, |x| x ^ -1.0;
 }
 
 /// The formula that flips every bit of `dtype`. A `bool` has only one.

@@ -6,7 +6,7 @@ use ndweave_kernel::{Operand, Threads};
 use ndweave_layout::{DType, Result, error};
 
 use super::offset_of;
-use crate::SimdLevel;
+
 use crate::copy::Block;
 use crate::grid::{part, share};
 use crate::wide::Wide;
@@ -26,7 +26,7 @@ pub(super) unsafe fn run(
     a: &Operand<'_>,
     b: &Operand<'_>,
     c: &Operand<'_>,
-    _level: SimdLevel,
+
     threads: &dyn Threads,
 ) -> Result<()> {
     let multiply: unsafe fn(Product) = match a.dtype {
@@ -43,7 +43,12 @@ pub(super) unsafe fn run(
     let stack = c.shape.len() - 2;
     let (m, n, k) = (c.shape[stack], c.shape[stack + 1], a.shape[stack + 1]);
     let batch: usize = c.shape[..stack].iter().product();
-    let (row_parts, column_parts) = cut(batch, m, n, k);
+    let long_side_is_contiguous = if m >= n {
+        a.strides[stack]
+    } else {
+        b.strides[stack + 1]
+    } == 1;
+    let (row_parts, column_parts) = cut(batch, m, n, k, long_side_is_contiguous);
     let tiles = row_parts * column_parts;
     let cost = (batch * m * n).saturating_mul(k);
     // Whole vectors of columns in every tile but the last.
@@ -92,7 +97,13 @@ pub(super) unsafe fn run(
 
 /// Into how many parts the rows and the columns are cut. Every cut repeats the packing of one
 /// operand, so the more tiles there are already, the larger a tile must be to be cut again.
-fn cut(batch: usize, m: usize, n: usize, k: usize) -> (usize, usize) {
+fn cut(
+    batch: usize,
+    m: usize,
+    n: usize,
+    k: usize,
+    long_side_is_contiguous: bool,
+) -> (usize, usize) {
     let (mut row_parts, mut column_parts) = (1, 1);
     loop {
         let (rows, columns, tiles) = (
@@ -109,7 +120,13 @@ fn cut(batch: usize, m: usize, n: usize, k: usize) -> (usize, usize) {
                 .saturating_mul(tiles.saturating_pow(4))
                 .min(1 << 30)
         };
-        if work < worth || rows.max(columns) < 64 {
+        // A thin product streams its large operand, which must not be cut into short runs.
+        let shortest = if is_thin && long_side_is_contiguous {
+            1024
+        } else {
+            64
+        };
+        if work < worth || rows.max(columns) < shortest {
             return (row_parts, column_parts);
         }
         *(if rows >= columns {

@@ -31,7 +31,7 @@ pub(crate) unsafe fn run(
     // SAFETY: each routine's contract is that of its primitive, and `T` is the input's type.
     unsafe {
         match *primitive {
-            Primitive::Matmul => return matmul::run(input, &inputs[1], output, level, threads),
+            Primitive::Matmul => return matmul::run(input, &inputs[1], output, threads),
             Primitive::Gather { ref axes, mode } => {
                 return gather::gather(input, &inputs[1..], output, axes, mode, threads);
             }

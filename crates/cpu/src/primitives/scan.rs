@@ -6,7 +6,7 @@ use ndweave_layout::{DType, bf16, f16};
 use super::Line;
 use crate::SimdLevel;
 use crate::grid::share;
-use crate::simd::{Isa, for_level, vectorized};
+use crate::simd::{Isa, for_level, keep_loop, vectorized};
 use crate::wide::Wide;
 
 /// Neighbouring lines that are walked together when each on its own would stride through memory.
@@ -133,29 +133,41 @@ unsafe fn search<T: Copy + Default + PartialOrd>(
     }: &Search<T>,
     is_better: impl Fn(T, T) -> bool,
 ) {
-    const GROUP: usize = 64;
+    const GROUP: usize = 32;
     let is_nan = |value: T| value.partial_cmp(&value).is_none();
     let beats = |value: T, best: T| is_better(value, best) | (is_nan(value) & !is_nan(best));
     // SAFETY: `from` and the `count - 1` lines beside it are valid, as is an output for each.
     unsafe {
         if *count == 1 {
             let (mut best, mut position) = (*from.first, 0);
-            for start in (0..from.length).step_by(GROUP) {
-                let end = from.length.min(start + GROUP);
-                // Few groups hold a new best value, and the others are skipped a vector at a time.
-                if from.stride == 1 && end - start == GROUP {
-                    let group = &*from.at(start).cast::<[T; GROUP]>();
-                    if !group
-                        .iter()
-                        .fold(false, |any, &value| any | beats(value, best))
-                    {
-                        continue;
+            let groups = if from.stride == 1 {
+                (from.length / GROUP).min(u32::MAX as usize)
+            } else {
+                0
+            };
+            if groups > 1 {
+                // Each lane keeps its own best, and the group in which it met that.
+                let (mut bests, mut met) = (*from.first.cast::<[T; GROUP]>(), [0u32; GROUP]);
+                for group in 1..groups {
+                    let values = *from.first.add(group * GROUP).cast::<[T; GROUP]>();
+                    for lane in 0..GROUP {
+                        let is_new = beats(values[lane], bests[lane]);
+                        bests[lane] = if is_new { values[lane] } else { bests[lane] };
+                        met[lane] = if is_new { group as u32 } else { met[lane] };
+                    }
+                    keep_loop();
+                }
+                let (bests, met) = std::hint::black_box((bests, met));
+                for (lane, (value, group)) in bests.into_iter().zip(met).enumerate() {
+                    let at = group as usize * GROUP + lane;
+                    if beats(value, best) || !beats(best, value) && at < position {
+                        (best, position) = (value, at);
                     }
                 }
-                for at in start..end {
-                    if beats(*from.at(at), best) {
-                        (best, position) = (*from.at(at), at);
-                    }
+            }
+            for at in if groups > 1 { groups * GROUP } else { 1 }..from.length {
+                if beats(*from.at(at), best) {
+                    (best, position) = (*from.at(at), at);
                 }
             }
             return to.write(position as i64);

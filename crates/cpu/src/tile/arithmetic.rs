@@ -28,39 +28,40 @@ pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
 }
 
 pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
-    macro_rules! bitwise {
-        ($T:ty) => {
-            match op {
-                Binary::And => each!(S, |a: $T, b: $T| a & b),
-                Binary::Or => each!(S, |a: $T, b: $T| a | b),
-                Binary::Xor => each!(S, |a: $T, b: $T| a ^ b),
-                _ => return None,
-            }
-        };
+    if !dtype.is_float() {
+        // The low bits of these results depend on neither the width nor the sign.
+        with_bits_type!(dtype.size(), T => match op {
+            Binary::Add => return Some(each!(S, |a: T, b: T| a.wrapping_add(b))),
+            Binary::Sub => return Some(each!(S, |a: T, b: T| a.wrapping_sub(b))),
+            Binary::Mul => return Some(each!(S, |a: T, b: T| a.wrapping_mul(b))),
+            Binary::And => return Some(each!(S, |a: T, b: T| a & b)),
+            Binary::Or => return Some(each!(S, |a: T, b: T| a | b)),
+            Binary::Xor => return Some(each!(S, |a: T, b: T| a ^ b)),
+            _ => {}
+        });
     }
     with_wide_type!(dtype, T => match op {
-        Binary::Add => return Some(each!(S, |a: T, b: T| a.plus(b))),
-        Binary::Mul => return Some(each!(S, |a: T, b: T| a.times(b))),
         Binary::Max => return Some(each!(S, |a: T, b: T| a.greater(b))),
         Binary::Min => return Some(each!(S, |a: T, b: T| a.lesser(b))),
         _ => {}
     }, _ => {});
     Some(with_wide_type!(dtype,
         floats T => match op {
+            Binary::Add => each!(S, |a: T, b: T| a + b),
             Binary::Sub => each!(S, |a: T, b: T| a - b),
+            Binary::Mul => each!(S, |a: T, b: T| a * b),
             Binary::Div => each!(S, |a: T, b: T| a / b),
             Binary::Rem => each!(S, |a: T, b: T| a % b),
             Binary::CopySign => each!(S, |a: T, b: T| a.copysign(b)),
             _ => return maths::binary::<S>(op, dtype),
         },
         integers => match op {
-            Binary::Sub => each!(S, |a: T, b: T| a.wrapping_sub(b)),
             Binary::Div => each!(S, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }),
             Binary::Rem => each!(S, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_rem(b) }),
             Binary::Pow => each!(S, |a: T, b: T| integer_power(a.into(), b.into()) as T),
-            _ => bitwise!(T),
+            _ => return None,
         },
-        _ => if dtype == DType::Bool { bitwise!(u8) } else { return None }
+        _ => return None
     ))
 }
 

@@ -12,76 +12,112 @@ use super::scalar_maths::erf_inverse;
 use super::{Call, LANES, Source, TileFn, each};
 use crate::simd::{Isa, vectorized};
 
-/// Stores `f` of each pair of vectors. The last may be partial, and goes through a padded copy.
+/// Stores `f` of each pair of whole vectors, and returns how many elements it has done. If
+/// `wary`, it stops at a vector that `is_suspect(a, result)` marks.
+///
+/// A call in this loop would make the compiler keep the vectors on the stack. So whatever is rare
+/// is left to [`drive`].
 #[inline(always)]
-unsafe fn map_vectors<S: Isa, V: SimdFloat<S, Element: Default>>(
+unsafe fn map_vectors<S: Isa, V: SimdFloat<S>>(
     simd: S,
-    call: &Call,
+    &(call, wary): &(Call, bool),
     f: impl Fn(V, V) -> V,
-) {
+    is_suspect: impl Fn(V, V) -> bool,
+) -> usize {
     let Call {
         target,
         sources: [a, b, _],
         length,
-    } = *call;
-    let target = target.cast::<V::Element>();
+    } = call;
     let mut at = 0;
-    while at < length {
-        let count = V::LEN.min(length - at);
-        // SAFETY: the contract of `TileFn`; only `count` elements from `at` are touched.
+    while at + V::LEN <= length {
+        // SAFETY: the contract of `TileFn`; these elements are within `length`.
         unsafe {
-            let result = f(load(simd, a, at, count), load(simd, b, at, count));
-            if count == V::LEN {
-                result.store_slice(std::slice::from_raw_parts_mut(target.add(at), V::LEN));
-            } else {
-                let mut padded = [V::Element::default(); LANES];
-                result.store_slice(&mut padded[..V::LEN]);
-                target
-                    .add(at)
-                    .copy_from_nonoverlapping(padded.as_ptr(), count);
+            let x = V::from_slice(simd, std::slice::from_raw_parts(a.at(at), V::LEN));
+            let result = f(
+                x,
+                V::from_slice(simd, std::slice::from_raw_parts(b.at(at), V::LEN)),
+            );
+            if is_suspect(x, result) && wary {
+                break;
             }
+            result.store_slice(std::slice::from_raw_parts_mut(
+                target.cast::<V::Element>().add(at),
+                V::LEN,
+            ));
         }
         at += V::LEN;
     }
+    at
 }
 
-#[inline(always)]
-unsafe fn load<S: Isa, V: SimdFloat<S, Element: Default>>(
-    simd: S,
-    source: Source,
-    at: usize,
-    count: usize,
-) -> V {
-    let mut padded = [V::Element::default(); LANES];
-    // SAFETY: the caller's promise that `count` elements are there.
+/// Runs a tile through an instance of [`map_vectors`]. The lanes at which that stops, a suspect
+/// vector or a partial one, go through padded copies and then `correct(a, b, result)`.
+unsafe fn drive<T: Copy + Default>(
+    call: &Call,
+    vectors: unsafe fn(&(Call, bool)) -> usize,
+    correct: fn(T, T, T) -> T,
+) {
+    let mut call = *call;
+    // SAFETY: the contract of `TileFn`. What is left of the call stays within it, and the copies
+    // hold a whole number of vectors.
     unsafe {
-        if count == V::LEN {
-            return V::from_slice(simd, std::slice::from_raw_parts(source.at(at), V::LEN));
+        loop {
+            let done = vectors(&(call, true));
+            let count = LANES.min(call.length - done);
+            if count == 0 {
+                return;
+            }
+            let [mut a, mut b, mut result] = [[T::default(); LANES]; 3];
+            a.as_mut_ptr()
+                .copy_from_nonoverlapping(call.sources[0].at(done), count);
+            b.as_mut_ptr()
+                .copy_from_nonoverlapping(call.sources[1].at(done), count);
+            let [first, second] =
+                [&mut a, &mut b].map(|copy| Source::tile(copy.as_mut_ptr().cast()));
+            vectors(&(
+                Call {
+                    target: result.as_mut_ptr().cast(),
+                    sources: [first, second, first],
+                    length: LANES,
+                },
+                false,
+            ));
+            let (target, next) = (call.target.cast::<T>(), done + count);
+            (0..count).for_each(|lane| {
+                *target.add(done + lane) = correct(a[lane], b[lane], result[lane])
+            });
+            let sources = call.sources.map(|source| Source {
+                address: source.at::<T>(next).cast_mut().cast(),
+                ..source
+            });
+            call = Call {
+                target: target.add(next).cast(),
+                sources,
+                length: call.length - next,
+            };
         }
-        padded
-            .as_mut_ptr()
-            .copy_from_nonoverlapping(source.at(at), count);
     }
-    V::from_slice(simd, &padded[..V::LEN])
 }
 
-/// `result`, with `correct(a, b, result)` in each lane, for the rare vector that needs it.
-#[inline(always)]
-fn corrected<S: Isa, V: SimdFloat<S>>(
-    a: V,
-    b: V,
-    mut result: V,
-    correct: fn([V::Element; 3]) -> V::Element,
-) -> V {
-    #[cold]
-    #[inline(never)]
-    fn each_lane<T: Copy>(a: &[T], b: &[T], result: &mut [T], correct: fn([T; 3]) -> T) {
-        for ((&a, &b), result) in a.iter().zip(b).zip(result) {
-            *result = correct([a, b, *result]);
-        }
-    }
-    each_lane(a.as_slice(), b.as_slice(), result.as_mut_slice(), correct);
-    result
+/// A [`TileFn`] from the arguments of [`map_vectors`] and [`drive`].
+macro_rules! vector_instruction {
+    ($S:ident, $T:ident, $V:ident, |$simd:ident, $a:ident, $b:pat_param| $f:expr, |$x:pat_param, $y:pat_param| $is_suspect:expr, $correct:expr) => {
+        (|call: &Call| {
+            let vectors = vectorized!($S, |$simd, job: &(Call, bool)| {
+                map_vectors(
+                    $simd,
+                    job,
+                    #[inline(always)]
+                    |$a: $S::$V, $b| $f,
+                    #[inline(always)]
+                    |$x, $y| $is_suspect,
+                )
+            });
+            // SAFETY: the same contract.
+            unsafe { drive::<$T>(call, vectors, $correct) }
+        }) as TileFn
+    };
 }
 
 /// The instruction for one function and type: the vector form where that is fast, except for
@@ -89,20 +125,10 @@ fn corrected<S: Isa, V: SimdFloat<S>>(
 macro_rules! instruction {
     ($S:ident, $T:ident, $V:ident, $scalar:path, $vector:path, $use_vector:expr $(, $weak:expr)?) => {
         if $use_vector {
-            vectorized!($S, |simd, call: &Call| {
-                // With one source in both places, the compiler drops the second load.
-                let call = Call { sources: [call.sources[0]; 3], ..*call };
-                map_vectors(simd, &call, #[inline(always)] |x: $S::$V, _| {
-                    let y = $vector(simd, x);
-                    $(
-                        const WEAK: std::ops::Range<$T> = $weak;
-                        if WEAK.start < WEAK.end && (x.abs().simd_ge(WEAK.start) & x.abs().simd_lt(WEAK.end)).any_true() {
-                            return corrected(x, x, y, |[x, _, y]| if WEAK.contains(&x.abs()) { $scalar(x.into()) as $T } else { y });
-                        }
-                    )?
-                    y
-                })
-            })
+            const WEAK: std::ops::Range<$T> = [$($weak,)? 0.0..0.0][0].start..[$($weak,)? 0.0..0.0][0].end;
+            vector_instruction!($S, $T, $V, |simd, x, _| $vector(simd, x),
+                |x, _| WEAK.start < WEAK.end && (x.abs().simd_ge(WEAK.start) & x.abs().simd_lt(WEAK.end)).any_true(),
+                |x, _, y| if WEAK.contains(&x.abs()) { $scalar(x.into()) as $T } else { y })
         } else {
             each!($S, |x: $T| $scalar(x.into()) as $T)
         }
@@ -159,27 +185,19 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
 
 pub(super) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     Some(match (op, dtype) {
-        (Binary::Pow, DType::F32) if S::HAS_FMA => vectorized!(S, |simd, call: &Call| {
-            map_vectors(
-                simd,
-                call,
-                #[inline(always)]
-                |a: S::f32s, b| {
-                    // The vector form overflows half a binade early.
-                    let power = f32x::u10::pow(simd, a, b);
-                    if !power.is_infinite().any_true() {
-                        return power;
-                    }
-                    corrected(a, b, power, |[a, b, power]| {
-                        if power.is_infinite() {
-                            a.powf(b)
-                        } else {
-                            power
-                        }
-                    })
-                },
-            )
-        }),
+        // The vector form overflows half a binade early.
+        (Binary::Pow, DType::F32) if S::HAS_FMA => vector_instruction!(
+            S,
+            f32,
+            f32s,
+            |simd, a, b| f32x::u10::pow(simd, a, b),
+            |_, power| power.is_infinite().any_true(),
+            |a, b, power| if power.is_infinite() {
+                a.powf(b)
+            } else {
+                power
+            }
+        ),
         (Binary::Pow, DType::F32) => each!(S, |a: f32, b: f32| a.powf(b)),
         // The C library's is faster than the vector form.
         (Binary::Pow, DType::F64) => each!(S, |a: f64, b: f64| a.powf(b)),
