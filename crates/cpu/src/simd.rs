@@ -118,3 +118,16 @@ pub(crate) fn keep_loop() {
         std::arch::asm!("", options(nomem, nostack, preserves_flags));
     }
 }
+
+/// Asks for a cache line to be brought into the second-level cache. Any address will do.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -227,6 +227,7 @@ impl Code {
     fn assign_registers(&mut self) {
         // Half of a small L1 cache. The operands stream through the rest.
         const SCRATCH_BYTES: usize = 16 << 10;
+        const REGISTER_BYTES: usize = 4 << 10;
         let mut occupants: Vec<SlotId> = Vec::new();
         for (now, instruction) in self.instructions.iter().enumerate() {
             let size = self.slots[instruction.target].size;
@@ -244,7 +245,7 @@ impl Code {
         self.registers = occupants.len();
         self.widest = self.slots.iter().map(|slot| slot.size).max().unwrap_or(1);
         let fitting = SCRATCH_BYTES / (self.widest * (self.registers + 1));
-        self.tile = (1 << fitting.max(1).ilog2()).clamp(128, 2048 / self.widest);
+        self.tile = (1 << fitting.max(1).ilog2()).clamp(128, REGISTER_BYTES / self.widest);
     }
 }
 

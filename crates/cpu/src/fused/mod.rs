@@ -36,7 +36,11 @@ impl Executable for Code {
                 let mut machine = Machine::new(self, launch, &plan);
                 let mut cursor = plan.tiling.cursor(tiles.start);
                 for _ in tiles {
-                    machine.run_tile(&cursor);
+                    if plan.streams {
+                        machine.run_stream(&cursor, &plan)
+                    } else {
+                        machine.run_tile(&cursor)
+                    }
                     cursor.advance();
                 }
             });

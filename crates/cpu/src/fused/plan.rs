@@ -8,12 +8,17 @@ use crate::grid::{Grid, PerOperand, Tiling};
 
 /// Elements in a tile that is copied or folded where it lies, and so needs no scratch memory.
 const UNSTAGED_TILE: usize = 16 << 10;
+/// Elements in a run that is streamed through the registers.
+const STREAMED_TILE: usize = 4096;
 /// Elements in a tile with a transposed operand, whose cache lines have to be used whole.
 const TRANSPOSED_TILE: usize = 2048;
 /// Rows shorter than this share a tile, although their operands may then have to be staged.
 const SHORT_ROW: usize = 128;
 /// The most accumulators in a row, so that they stay in the L1 cache.
 const KEPT_COLUMNS: usize = 2048;
+
+/// Bytes in an operand.
+const PREFETCHED_FROM: usize = 2 << 20;
 
 /// The operands of the grid are the launch's inputs, then its outputs.
 pub(super) struct Plan {
@@ -22,6 +27,10 @@ pub(super) struct Plan {
     pub scratch_tile: usize,
     /// What rearranging operands adds to the work for one element.
     pub staging_cost: usize,
+    /// Whether nothing is reduced, and every operand is contiguous or uniform along long rows.
+    pub streams: bool,
+    /// Whether a stream is too large for a core's own cache, and has work to hide its loads behind.
+    pub prefetches: bool,
 }
 
 impl Plan {
@@ -44,7 +53,18 @@ impl Plan {
         let lies_ready =
             |input: usize| is_memory(input) && (!reduces || columns.strides[input] == 1);
         let unstaged = code.instructions.is_empty() && (0..inputs).all(lies_ready);
-        let (tile_rows, tile_columns) = if transposed {
+        let is_run = |(operand, &stride): (usize, &isize)| match launch.inputs.get(operand) {
+            Some(Input::Position(_)) => false,
+            Some(_) => matches!(stride, 0 | 1),
+            None => stride == 1,
+        };
+        let streams = !reduces
+            && !code.instructions.is_empty()
+            && columns.extent >= SHORT_ROW
+            && columns.strides.iter().enumerate().all(is_run);
+        let (tile_rows, tile_columns) = if streams {
+            (1, STREAMED_TILE)
+        } else if transposed {
             squarish(
                 rows,
                 columns.extent,
@@ -78,15 +98,19 @@ impl Plan {
         };
         let tiling = grid.tile(tile_rows, tile_columns);
         let (tile_rows, tile_columns) = tiling.tile_shape();
-        let scratch_tile = if unstaged {
-            0
-        } else {
-            tile_rows * tile_columns
+        let scratch_tile = match (unstaged, streams) {
+            (true, _) => 0,
+            (_, true) => code.tile,
+            _ => tile_rows * tile_columns,
         };
+        let bytes = launch.shape.iter().product::<usize>() * code.widest;
+        let prefetches = bytes >= PREFETCHED_FROM && code.instructions.len() >= 3;
         Self {
             tiling,
             scratch_tile,
             staging_cost,
+            streams,
+            prefetches,
         }
     }
 }

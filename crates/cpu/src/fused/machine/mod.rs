@@ -1,11 +1,13 @@
 //! Running compiled code on one tile after another.
 
+mod stream;
+
 use std::cell::Cell;
 
 use ndweave_kernel::{Input, Launch, Place};
 use smallvec::SmallVec;
 
-use super::compile::{Code, Home};
+use super::compile::{Code, Home, Instruction};
 use super::plan::Plan;
 use crate::copy::{Block, Copy2d};
 use crate::grid::{Cursor, PerOperand};
@@ -97,19 +99,28 @@ fn bind(
     }
 }
 
+#[inline(always)]
+unsafe fn execute_one(instruction: &Instruction, slots: &[Source], length: usize) {
+    let (target, sources) = (
+        slots[instruction.target].address,
+        instruction.sources.map(|slot| slots[slot]),
+    );
+    // SAFETY: the caller has pointed each slot at `length` elements, and registers are shared only
+    // as `TileFn` allows.
+    unsafe {
+        (instruction.run)(&Call {
+            target,
+            sources,
+            length,
+        })
+    };
+}
+
 #[inline]
 unsafe fn execute(code: &Code, slots: &[Source], length: usize) {
     for instruction in &code.instructions {
-        let sources = instruction.sources.map(|slot| slots[slot]);
-        // SAFETY: the caller has pointed each slot at `length` elements, and registers are shared
-        // only as `TileFn` allows.
-        unsafe {
-            (instruction.run)(&Call {
-                target: slots[instruction.target].address,
-                sources,
-                length,
-            })
-        };
+        // SAFETY: the caller's promises.
+        unsafe { execute_one(instruction, slots, length) };
     }
 }
 
