@@ -39,6 +39,9 @@ pub struct Operator {
     pub attributes: Vec<Attribute>,
     /// What it does, in a sentence or two.
     pub summary: &'static str,
+    /// Arguments in Python, where `x` is `[[1, 2], [3, 4]]`, and the result as lists. Without one,
+    /// passing `x` for every input is an example.
+    pub example: Option<(&'static str, &'static str)>,
     /// Whether it can have several results.
     pub has_several_outputs: bool,
     /// Whether `NDArray` has it as a method, under each name in lower case.
@@ -59,6 +62,7 @@ pub(crate) fn row(
         names,
         inputs,
         summary,
+        example: None,
         arity: Arity::Fixed,
         is_method: false,
         takes_numbers: false,
@@ -70,6 +74,7 @@ pub(crate) struct Row {
     names: &'static [&'static str],
     inputs: &'static [&'static str],
     summary: &'static str,
+    example: Option<(&'static str, &'static str)>,
     arity: Arity,
     is_method: bool,
     takes_numbers: bool,
@@ -85,6 +90,13 @@ impl Row {
 
     pub fn arity(self, arity: Arity) -> Self {
         Self { arity, ..self }
+    }
+
+    pub fn example(self, arguments: &'static str, result: &'static str) -> Self {
+        Self {
+            example: Some((arguments, result)),
+            ..self
+        }
     }
 
     pub fn takes_numbers(self) -> Self {
@@ -151,6 +163,7 @@ impl Row {
             names,
             inputs,
             summary,
+            example,
             arity,
             is_method,
             takes_numbers,
@@ -161,6 +174,7 @@ impl Row {
             arity,
             attributes: A::declare(),
             summary,
+            example,
             has_several_outputs,
             is_method,
             takes_numbers,

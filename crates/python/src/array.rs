@@ -28,6 +28,13 @@ type Object<'py> = Bound<'py, PyAny>;
 /// >>> a[0] = (a[0] + 1) * 10
 /// >>> a.sum(axis=1).tolist()
 /// [60.0, 12.0]
+/// >>> a.shape, a.ndim, a.size, a.nbytes, a.dtype is np.float32, a.context, a.stype
+/// ((2, 3), 2, 6, 24, True, cpu(0), 'default')
+/// >>> a.T.astype("int32").asnumpy()[0]
+/// array([10,  3], dtype=int32)
+/// >>> a[0, 0].item(), a.flatten().shape, a.expand_dims(0).squeeze().shape
+/// (10.0, (2, 3), (2, 3))
+/// >>> a.copyto(nd.empty((2, 3))).as_in_context(mx.cpu(1)).wait_to_read()
 #[pyclass(frozen, subclass, weakref, module = "ndweave.ndarray")]
 pub struct NDArray(State);
 

@@ -31,7 +31,10 @@ pub fn operators(py: Python<'_>) -> PyResult<Vec<Bound<'_, Operator>>> {
         .flat_map(|row| row.names.iter().map(move |&name| Operator { name, row }));
     named
         .map(|operator| {
-            let (name, doc) = (operator.name, signature::docstring(operator.row));
+            let (name, doc) = (
+                operator.name,
+                signature::docstring(operator.name, operator.row),
+            );
             let operator = Bound::new(py, operator)?;
             operator.setattr(intern!(py, "__name__"), name)?;
             operator.setattr(intern!(py, "__doc__"), doc)?;

@@ -82,7 +82,25 @@ pub fn text(row: &Operator, typed: bool) -> String {
     format!("({}){result}", parameters.join(", "))
 }
 
-pub fn docstring(row: &Operator) -> String {
+fn example(name: &str, row: &Operator) -> String {
+    let function = name
+        .strip_prefix("_contrib_")
+        .map_or(format!("nd.{name}"), |name| format!("nd.contrib.{name}"));
+    let call = match row.example {
+        _ if function.starts_with("nd._") => return String::new(),
+        Some((arguments, result)) if row.has_several_outputs => {
+            format!("[y.tolist() for y in {function}({arguments})]\n{result}")
+        }
+        Some((arguments, result)) => format!("{function}({arguments}).tolist()\n{result}"),
+        None => format!(
+            "y = {function}({})",
+            vec!["x"; row.inputs.len() - usize::from(row.arity == Arity::LastOptional)].join(", ")
+        ),
+    };
+    format!("\nExamples\n--------\n>>> x = nd.array([[1, 2], [3, 4]])\n>>> {call}\n")
+}
+
+pub fn docstring(name: &str, row: &Operator) -> String {
     let mut text = format!("{}\n\nParameters\n----------\n", row.summary);
     for input in row.inputs {
         text += &format!(
@@ -110,4 +128,5 @@ pub fn docstring(row: &Operator) -> String {
         );
     }
     text + "out : NDArray, optional\n    Where to write the result, which is then returned.\n"
+        + &example(name, row)
 }

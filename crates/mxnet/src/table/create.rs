@@ -123,6 +123,7 @@ pub(super) fn rows() -> Vec<Operator> {
             "Zeros in the shape and dtype of `data`.",
         )
         .method()
+        .example("x", "[[0.0, 0.0], [0.0, 0.0]]")
         .one(Like::rule, |a, x, _| a.fill(x[0], 0)),
         row(
             &["ones_like"],
@@ -130,9 +131,11 @@ pub(super) fn rows() -> Vec<Operator> {
             "Ones in the shape and dtype of `data`.",
         )
         .method()
+        .example("x", "[[1.0, 1.0], [1.0, 1.0]]")
         .one(Like::rule, |a, x, _| a.fill(x[0], 1)),
         row(&["shape_array"], DATA, "The shape of `data`, as int64.")
             .method()
+            .example("x", "[2, 2]")
             .one(
                 |_: &(), x| {
                     Ok(Meta {
@@ -155,6 +158,7 @@ pub(super) fn rows() -> Vec<Operator> {
             "The number of elements in `data`, as int64.",
         )
         .method()
+        .example("x", "[4]")
         .one(
             |_: &(), _| Ok(Meta::known(&[1], DType::I64)),
             |_, x, shape| {

@@ -266,27 +266,27 @@ pub(super) fn rows() -> Vec<Operator> {
             .elementwise(alike::<()>, |_, x, out| arithmetic::invert(x[0], out)),
         row(&["_copy", "identity"], DATA, "A copy.").elementwise(alike::<()>, |_, x, out| convert(x[0], x[0].dtype(), out)),
         row(&["Cast", "cast"], DATA, "A copy in another dtype. Floats truncate to integers.")
-            .elementwise(|a: &Cast, x| Ok(x[0].clone().of(a.dtype)), |a, x, out| convert(x[0], a.dtype, out)),
-        row(&["cast_storage"], DATA, "A copy in a storage type. Only 'default' is available.").one(
+            .example("x / 2, 'int32'", "[[0, 1], [1, 2]]").elementwise(|a: &Cast, x| Ok(x[0].clone().of(a.dtype)), |a, x, out| convert(x[0], a.dtype, out)),
+        row(&["cast_storage"], DATA, "A copy in a storage type. Only 'default' is available.").example("x, 'default'", "[[1.0, 2.0], [3.0, 4.0]]").one(
             |a: &CastStorage, x| {
                 ensure!(a.stype == Storage::Default, Value, "this version of ndweave has no sparse arrays; use 'default'");
                 alike(a, x)
             },
             |_, x, _| x[0].copy(),
         ),
-        row(&["clip"], DATA, "The values limited to `a_min` and `a_max`, either of which may be None.").method().elementwise(alike, clip),
+        row(&["clip"], DATA, "The values limited to `a_min` and `a_max`, either of which may be None.").method().example("x, 2, 3", "[[2.0, 2.0], [3.0, 3.0]]").elementwise(alike, clip),
         row(&["hard_sigmoid"], DATA, "`alpha * x + beta`, limited to 0 and 1.").elementwise(alike, |a: &HardSigmoid, x, out| {
             let args = [Arg::Array(x[0]), Arg::Scalar(a.alpha.into()), Arg::Scalar(a.beta.into())];
             finish(HARD_SIGMOID.with(&args)?, x[0].dtype(), out)
         }),
         row(&["smooth_l1"], DATA, "`(scalar * x)**2 / 2` near zero, and `|x| - 0.5 / scalar**2` beyond `1 / scalar**2`.")
-            .elementwise(alike, |a: &SmoothL1, x, out| {
+            .example("x", "[[0.5, 1.5], [2.5, 3.5]]").elementwise(alike, |a: &SmoothL1, x, out| {
                 finish(SMOOTH_L1.with(&[Arg::Array(x[0]), Arg::Scalar(a.scalar.into())])?, x[0].dtype(), out)
             }),
         row(&["where"], &["condition", "x", "y"], "`x` where `condition` is not zero, and `y` elsewhere. A vector as long as the first axis chooses rows.")
             .takes_numbers()
-            .elementwise(where_rule, choose),
-        row(&["add_n", "ElementWiseSum"], &["args"], "The sum of any number of arrays of one shape.").arity(Arity::Variadic).one(
+            .example("x > 2, x, 0", "[[0.0, 0.0], [3.0, 4.0]]").elementwise(where_rule, choose),
+        row(&["add_n", "ElementWiseSum"], &["args"], "The sum of any number of arrays of one shape.").arity(Arity::Variadic).example("x, x, x", "[[3.0, 6.0], [9.0, 12.0]]").one(
             |_: &(), x| x[1..].iter().try_fold(x[0].clone(), |sum, next| sum.unified(next)),
             |_, x, _| x[1..].iter().try_fold(x[0].clone(), |sum, &next| sum.add(next)),
         ),

@@ -64,19 +64,19 @@ pub(super) fn rows() -> Vec<Operator> {
     vec![
         row(&["Concat", "concat"], DATA, "The arrays joined along the existing axis `dim`.")
             .arity(Arity::Variadic)
-            .one(concat_rule, |a, x, _| Array::concatenate(x, a.dim)),
+            .example("x, x, dim=1", "[[1.0, 2.0, 1.0, 2.0], [3.0, 4.0, 3.0, 4.0]]").one(concat_rule, |a, x, _| Array::concatenate(x, a.dim)),
         row(&["stack"], DATA, "Arrays of one shape joined along a new `axis`.")
             .arity(Arity::Variadic)
-            .one(stack_rule, |a, x, _| Array::stack(x, a.axis)),
+            .example("x[0], x[1], axis=1", "[[1.0, 3.0], [2.0, 4.0]]").one(stack_rule, |a, x, _| Array::stack(x, a.axis)),
         row(&["tile"], DATA, "The whole array repeated `reps` times along each axis.")
             .method()
-            .one(|a: &Tile, x| x[0].reshaped(|dims| Ok(rules::tiled(dims, &a.reps))), |a, x, _| x[0].tile(&a.reps)),
-        row(&["repeat"], DATA, "Each element repeated along `axis`, or in the flattened array.").method().one(
+            .example("x, (1, 2)", "[[1.0, 2.0, 1.0, 2.0], [3.0, 4.0, 3.0, 4.0]]").one(|a: &Tile, x| x[0].reshaped(|dims| Ok(rules::tiled(dims, &a.reps))), |a, x, _| x[0].tile(&a.reps)),
+        row(&["repeat"], DATA, "Each element repeated along `axis`, or in the flattened array.").method().example("x, 2, axis=1", "[[1.0, 1.0, 2.0, 2.0], [3.0, 3.0, 4.0, 4.0]]").one(
             |a: &Repeat, x| Ok(along_rule(&x[0], a.axis, |extent| Ok(extent.times(a.repeats.into())))?.0),
             |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| x.repeat(a.repeats, axis)),
         ),
         row(&["Pad", "pad"], DATA, "The array with a border. `pad_width` holds the widths before and after each axis in turn.")
             .method()
-            .one(|a: &Pad, x| x[0].reshaped(|dims| rules::padded(dims, &a.widths()?)), Pad::run),
+            .example("x, 'edge', (0, 0, 1, 0)", "[[1.0, 1.0, 2.0], [3.0, 3.0, 4.0]]").one(|a: &Pad, x| x[0].reshaped(|dims| rules::padded(dims, &a.widths()?)), Pad::run),
     ]
 }

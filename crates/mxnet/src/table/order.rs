@@ -127,19 +127,19 @@ pub(super) fn rows() -> Vec<Operator> {
         extreme(&["argmin"], "The position of the first least value along `axis`, in the input's dtype if that can hold it.", Array::argmin),
         row(&["argmax_channel"], DATA, "`argmax` along axis 1.")
             .method()
-            .one(|_: &(), x| extreme_rule(&x[0], Some(1), false), |_, x, _| x[0].argmax(1)),
-        row(&["sort"], DATA, "The values in order along `axis`, with NaN as the greatest.").method().one(
+            .example("x", "[1.0, 1.0]").one(|_: &(), x| extreme_rule(&x[0], Some(1), false), |_, x, _| x[0].argmax(1)),
+        row(&["sort"], DATA, "The values in order along `axis`, with NaN as the greatest.").method().example("x, is_ascend=False", "[[2.0, 1.0], [4.0, 3.0]]").one(
             |a: &Sort, x| Ok(along_rule(&x[0], a.axis, Ok)?.0),
             |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| x.sort(axis, order(a.is_ascend))),
         ),
-        row(&["argsort"], DATA, "The positions that put `axis` in order. Equal values keep their order.").method().one(
+        row(&["argsort"], DATA, "The positions that put `axis` in order. Equal values keep their order.").method().example("-x", "[[1.0, 0.0], [1.0, 0.0]]").one(
             |a: &ArgSort, x| along_rule(&x[0], a.axis, Ok).map(|(meta, length)| meta.of(position_dtype(a.dtype, length))),
             |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| x.argsort(axis, order(a.is_ascend))),
         ),
         row(&["topk"], DATA, "The `k` greatest values along `axis`, or the least: their positions, the values, both, or a mask.")
             .method()
-            .several(TopK::rule, TopK::run),
-        row(&["_np_cumsum", "cumsum"], &["a"], "The running sums along `axis`, or of the flattened array.").method().one(
+            .example("x, k=1, ret_typ='both'", "[[[2.0], [4.0]], [[1.0], [1.0]]]").several(TopK::rule, TopK::run),
+        row(&["_np_cumsum", "cumsum"], &["a"], "The running sums along `axis`, or of the flattened array.").method().example("x, axis=1", "[[1.0, 3.0], [3.0, 7.0]]").one(
             |a: &CumSum, x| Ok(Meta { dtype: a.dtype.or(x[0].dtype.map(total_dtype)), ..along_rule(&x[0], a.axis, Ok)?.0 }),
             |a, x, _| along(x[0], a.axis).and_then(|(values, axis)| values.into_dtype(a.dtype.unwrap_or(x[0].dtype()))?.cumsum(axis)),
         ),

@@ -205,12 +205,12 @@ pub(super) fn rows() -> Vec<Operator> {
         reduction(&["all"], "Whether no value over `axis` is zero.", |_| DType::Bool, Array::all),
         row(&["var"], DATA, "The variance over `axis`, with `ddof` taken from the divisor.")
             .method()
-            .one(spread_rule, |a, x, _| x[0].var(axes(&a.axis, false, x[0])?, a.ddof)),
+            .example("x, axis=0", "[1.0, 1.0]").one(spread_rule, |a, x, _| x[0].var(axes(&a.axis, false, x[0])?, a.ddof)),
         row(&["std"], DATA, "The standard deviation over `axis`, with `ddof` taken from the divisor.")
             .method()
-            .one(spread_rule, |a, x, _| x[0].std(axes(&a.axis, false, x[0])?, a.ddof)),
-        row(&["norm"], DATA, "The L1 or L2 norm of the elements over `axis`.").method().one(Norm::rule, Norm::run),
-        row(&["moments"], DATA, "The mean and the variance over `axes`.").several(
+            .example("x, axis=0", "[1.0, 1.0]").one(spread_rule, |a, x, _| x[0].std(axes(&a.axis, false, x[0])?, a.ddof)),
+        row(&["norm"], DATA, "The L1 or L2 norm of the elements over `axis`.").method().example("x, ord=1, axis=1", "[3.0, 7.0]").one(Norm::rule, Norm::run),
+        row(&["moments"], DATA, "The mean and the variance over `axes`.").example("x, axes=0", "[[2.0, 3.0], [1.0, 1.0]]").several(
             |a: &Moments, x| Ok(smallvec![reduced(&x[0], &a.axes, false, a.keepdims)?.retyped(float_dtype); 2]),
             |a, x| {
                 let axes = axes(&a.axes, false, x[0])?;

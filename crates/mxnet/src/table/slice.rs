@@ -213,6 +213,7 @@ pub(super) fn rows() -> Vec<Operator> {
             "A copy of `data[begin:end:step]` on the leading axes.",
         )
         .method()
+        .example("x, (0, 1), (2, None)", "[[2.0], [4.0]]")
         .one(|a: &Window, x| a.rule(&x[0]), |a, x, _| a.view(x[0])),
         row(
             &["slice_axis"],
@@ -220,6 +221,7 @@ pub(super) fn rows() -> Vec<Operator> {
             "A copy of the range from `begin` to `end` along `axis`.",
         )
         .method()
+        .example("x, axis=1, begin=1, end=None", "[[2.0], [4.0]]")
         .one(
             |a: &SliceAxis, x| x[0].reshaped(|dims| a.rule(dims)),
             |a, x, _| x[0].slice_axis(a.axis, a.range()),
@@ -230,6 +232,7 @@ pub(super) fn rows() -> Vec<Operator> {
             "The leading part of `data` that is as long as `shape_like` on `axes`, or on all.",
         )
         .method()
+        .example("x, x[:1]", "[[1.0, 2.0]]")
         .one(
             |a: &SliceLike, x| x[0].reshaped_with(&x[1], |dims, like| a.rule(dims, like)),
             |_, x, shape| {
@@ -265,6 +268,7 @@ pub(super) fn rows() -> Vec<Operator> {
             "`num_outputs` equal parts along `axis`.",
         )
         .method()
+        .example("x, 2, axis=0", "[[[1.0, 2.0]], [[3.0, 4.0]]]")
         .several(
             |a: &Split, x| equal_parts(&x[0], a.num_outputs, a.axis, a.squeeze_axis),
             |a, x| Ok(x[0].split(a.num_outputs, a.axis)?.into()),

@@ -3,35 +3,22 @@
 //! A [`Formula`] is written once, over IR values. That is all it takes for the operator to work on
 //! every dtype, to broadcast, to fuse and to run on any back end.
 
-use ndweave_kernel::{Backend, Builder, Executable, Op, Program, Reduce, Value};
+mod kernel;
+mod typing;
+
+pub(crate) use kernel::{Kernel, Kernels};
+use kernel::{MAX_OPERANDS, Signature};
+use ndweave_kernel::{Reduce, Value};
 use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Strides, Tuple, ensure, rules};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use typing::scalar_bits;
+pub use typing::{Types, Typing};
 
 use crate::buffer::Origin;
 use crate::device::check_together;
 use crate::runtime::{self, Access};
 use crate::window::{Source, Step, View, on_long_axes};
 use crate::{Array, current_device};
-
-/// How the dtypes of a formula's operands decide what it computes in, and gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Typing {
-    /// The promoted dtype.
-    Arithmetic,
-    /// As `Arithmetic`, for formulas of `+`, `-` and `*` alone, whose integers need no widening.
-    Wrapping,
-    /// As `Wrapping`, and floats are refused.
-    Bitwise,
-    /// The least float that holds the promoted dtype.
-    Float,
-    /// The promoted dtype if it is a float, and otherwise `float64`.
-    Quotient,
-    /// Computes in the promoted dtype, and gives `bool`.
-    Predicate,
-    /// The promoted dtype, not widened, for formulas that only move values.
-    Move,
-}
 
 /// What an elementwise operator computes at one point.
 pub struct Formula {
@@ -89,70 +76,6 @@ impl<'a> Arg<'a> {
         } else {
             None
         }
-    }
-}
-
-/// The dtypes of one use of a formula.
-#[derive(Clone, Copy, Debug)]
-pub struct Types {
-    /// What the operands promote to.
-    pub promoted: DType,
-    /// What the formula computes in, before widening.
-    pub compute: DType,
-    /// What its result is converted to.
-    pub result: DType,
-}
-
-impl Types {
-    /// Computes in `dtype`, and gives that.
-    pub fn all(dtype: DType) -> Self {
-        Self {
-            promoted: dtype,
-            compute: dtype,
-            result: dtype,
-        }
-    }
-
-    /// The same, with another result.
-    #[must_use]
-    pub fn giving(self, result: DType) -> Self {
-        Self { result, ..self }
-    }
-}
-
-impl Typing {
-    #[inline]
-    fn widen(self, dtype: DType) -> DType {
-        match self {
-            Self::Move => dtype,
-            Self::Wrapping | Self::Bitwise if dtype.is_integer() => dtype,
-            _ => dtype.wide(),
-        }
-    }
-
-    /// The dtypes for operands that promote to `promoted`.
-    #[inline]
-    pub fn resolve(self, promoted: DType) -> Result<Types> {
-        let compute = match self {
-            Self::Float => promoted.to_float(),
-            Self::Quotient if !promoted.is_float() => DType::F64,
-            _ => promoted,
-        };
-        let is_defined = self != Self::Bitwise || !promoted.is_float();
-        ensure!(
-            is_defined,
-            DType,
-            "it needs integers or bools, not {promoted}; convert with `astype`, or use the logical operators"
-        );
-        Ok(Types {
-            promoted,
-            compute,
-            result: if self == Self::Predicate {
-                DType::Bool
-            } else {
-                compute
-            },
-        })
     }
 }
 
@@ -403,117 +326,6 @@ impl Call<'_> {
                 target,
                 access,
             })
-        })
-    }
-}
-
-#[inline]
-fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: DType) -> u64 {
-    match promoted {
-        // It is rounded to a 16-bit float first, as an array of it would be.
-        DType::F16 | DType::BF16 => {
-            Scalar::from_bits(value.to_bits(promoted), promoted).to_bits(wide)
-        }
-        // It lies beyond every value that it is compared with, even once those have been rounded.
-        _ if typing == Typing::Predicate && promoted.is_integer() && wide.is_float() => {
-            f64::INFINITY.copysign(value.to_f64()).to_bits()
-        }
-        _ => value.to_bits(wide),
-    }
-}
-
-/// The most operands that a formula has.
-const MAX_OPERANDS: usize = 8;
-
-/// Everything that the program of a step depends on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Signature {
-    formula: usize,
-    backend: usize,
-    inputs: [DType; MAX_OPERANDS],
-    wide: DType,
-    result: DType,
-    stored: DType,
-    reduce: Option<Reduce>,
-}
-
-// Every call looks one up, and the derived hash would take each dtype on its own.
-impl std::hash::Hash for Signature {
-    #[inline]
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write_usize(self.formula ^ self.stored as usize);
-        state.write_u64(u64::from_ne_bytes(self.inputs.map(|dtype| dtype as u8)));
-    }
-}
-
-/// A formula at particular dtypes: its IR, for fusing, and its code, for running alone.
-pub(crate) struct Kernel {
-    pub name: &'static str,
-    pub program: Program,
-    pub executable: Box<dyn Executable>,
-    /// Cheap operations for each element.
-    pub cost: usize,
-    pub is_copy: bool,
-}
-
-/// The kernels that have been used. There are only so many formulas and dtypes, so they are kept.
-#[derive(Default)]
-pub(crate) struct Kernels(FxHashMap<Signature, &'static Kernel>);
-
-impl Kernels {
-    #[inline]
-    fn get(
-        &mut self,
-        formula: &Formula,
-        arity: usize,
-        signature: Signature,
-        backend: &dyn Backend,
-    ) -> Result<&'static Kernel> {
-        if let Some(kernel) = self.0.get(&signature) {
-            return Ok(kernel);
-        }
-        let kernel = Box::leak(Box::new(Kernel::new(formula, arity, signature, backend)?));
-        Ok(*self.0.entry(signature).or_insert(kernel))
-    }
-}
-
-impl Kernel {
-    #[cold]
-    fn new(
-        formula: &Formula,
-        arity: usize,
-        signature: Signature,
-        backend: &dyn Backend,
-    ) -> Result<Self> {
-        let builder = Builder::default();
-        let mut operands: Vec<_> = signature.inputs[..arity]
-            .iter()
-            .map(|&dtype| builder.input(dtype))
-            .collect();
-        operands[formula.untyped..]
-            .iter_mut()
-            .for_each(|operand| *operand = operand.cast(signature.wide));
-        builder.output(
-            (formula.build)(&operands)
-                .cast(signature.result)
-                .cast(signature.stored),
-            signature.reduce,
-        );
-        let program = builder.finish();
-        let cost = program
-            .nodes
-            .iter()
-            .map(|node| node.op.cost())
-            .sum::<usize>()
-            + 1;
-        let is_copy = matches!(program.nodes[..], [node] if node.op == Op::Input(0))
-            && signature.reduce.is_none();
-        Ok(Self {
-            name: formula.name,
-            executable: backend.compile(&program)?,
-            program,
-            cost,
-            is_copy,
         })
     }
 }

@@ -1,0 +1,102 @@
+//! The dtypes that a formula computes in and gives.
+
+use ndweave_layout::{DType, Result, Scalar, ensure};
+
+/// How the dtypes of a formula's operands decide what it computes in, and gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Typing {
+    /// The promoted dtype.
+    Arithmetic,
+    /// As `Arithmetic`, for formulas of `+`, `-` and `*` alone, whose integers need no widening.
+    Wrapping,
+    /// As `Wrapping`, and floats are refused.
+    Bitwise,
+    /// The least float that holds the promoted dtype.
+    Float,
+    /// The promoted dtype if it is a float, and otherwise `float64`.
+    Quotient,
+    /// Computes in the promoted dtype, and gives `bool`.
+    Predicate,
+    /// The promoted dtype, not widened, for formulas that only move values.
+    Move,
+}
+
+/// The dtypes of one use of a formula.
+#[derive(Clone, Copy, Debug)]
+pub struct Types {
+    /// What the operands promote to.
+    pub promoted: DType,
+    /// What the formula computes in, before widening.
+    pub compute: DType,
+    /// What its result is converted to.
+    pub result: DType,
+}
+
+impl Types {
+    /// Computes in `dtype`, and gives that.
+    pub fn all(dtype: DType) -> Self {
+        Self {
+            promoted: dtype,
+            compute: dtype,
+            result: dtype,
+        }
+    }
+
+    /// The same, with another result.
+    #[must_use]
+    pub fn giving(self, result: DType) -> Self {
+        Self { result, ..self }
+    }
+}
+
+impl Typing {
+    #[inline]
+    pub(super) fn widen(self, dtype: DType) -> DType {
+        match self {
+            Self::Move => dtype,
+            Self::Wrapping | Self::Bitwise if dtype.is_integer() => dtype,
+            _ => dtype.wide(),
+        }
+    }
+
+    /// The dtypes for operands that promote to `promoted`.
+    #[inline]
+    pub fn resolve(self, promoted: DType) -> Result<Types> {
+        let compute = match self {
+            Self::Float => promoted.to_float(),
+            Self::Quotient if !promoted.is_float() => DType::F64,
+            _ => promoted,
+        };
+        let is_defined = self != Self::Bitwise || !promoted.is_float();
+        ensure!(
+            is_defined,
+            DType,
+            "it needs integers or bools, not {promoted}; convert with `astype`, or use the logical operators"
+        );
+        Ok(Types {
+            promoted,
+            compute,
+            result: if self == Self::Predicate {
+                DType::Bool
+            } else {
+                compute
+            },
+        })
+    }
+}
+
+/// The bits of a scalar operand, as an element of `wide`.
+#[inline]
+pub(super) fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: DType) -> u64 {
+    match promoted {
+        // It is rounded to a 16-bit float first, as an array of it would be.
+        DType::F16 | DType::BF16 => {
+            Scalar::from_bits(value.to_bits(promoted), promoted).to_bits(wide)
+        }
+        // It lies beyond every value that it is compared with, even once those have been rounded.
+        _ if typing == Typing::Predicate && promoted.is_integer() && wide.is_float() => {
+            f64::INFINITY.copysign(value.to_f64()).to_bits()
+        }
+        _ => value.to_bits(wide),
+    }
+}
