@@ -8,7 +8,7 @@
 [1.0, 2.0, 5.0, 10.0]
 """
 
-from . import base, context, ndarray, util
+from . import base, context, ndarray, random, util
 from . import ndarray as nd
 from ._core import __version__
 from .base import MXNetError
@@ -29,6 +29,7 @@ __all__ = [
     "nd",
     "ndarray",
     "np_shape",
+    "random",
     "set_np_shape",
     "use_np_shape",
     "util",

@@ -27,6 +27,6 @@ pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, bf16, f16,
 };
-pub use ops::{Axes, Operand, Order, Padding};
+pub use ops::{Axes, Operand, Order, Padding, random};
 pub use runtime::{flush, waitall};
 pub use task::{Completion, Inputs, Outputs, Task};

@@ -8,6 +8,7 @@
 mod copy;
 mod fused;
 mod grid;
+mod philox;
 mod pool;
 mod primitives;
 mod simd;

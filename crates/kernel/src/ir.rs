@@ -81,6 +81,9 @@ pub enum Binary {
     And,
     Or,
     Xor,
+    /// The 64 bits of Philox2x32-10 for a counter and the low half of a key. `uint64` only, and
+    /// the key must be the same at every point.
+    Philox,
 }
 
 /// A comparison, whose result is a `bool`.
@@ -147,6 +150,7 @@ impl Op {
             Self::Function(Function::ErfInv | Function::Gamma | Function::LnGamma, _) => 200,
             Self::Binary(Binary::Pow | Binary::Rem, ..) => 80,
             Self::Function(..) => 8,
+            Self::Binary(Binary::Philox, ..) => 24,
             Self::Unary(Unary::Sqrt, _) | Self::Binary(Binary::Div | Binary::Hypot, ..) => 3,
             _ => 1,
         }

@@ -12,4 +12,4 @@ mod primitive;
 pub use backend::{Backend, Executable, Input, Launch, Memory, Operand, Place, Serial, Threads};
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
-pub use primitive::{IndexMode, IndexedAxis, Primitive};
+pub use primitive::{Bounds, Distribution, IndexMode, IndexedAxis, Primitive};

@@ -31,10 +31,50 @@ pub struct IndexedAxis {
     pub stride: isize,
 }
 
+/// The values that a parameter may have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    /// The least.
+    pub least: f64,
+    /// The greatest.
+    pub greatest: f64,
+    /// The same in words, such as "`scale` must be positive".
+    pub requirement: &'static str,
+}
+
+impl Bounds {
+    /// Whether `value` is allowed. NaN never is.
+    pub fn contains(&self, value: f64) -> bool {
+        (self.least..=self.greatest).contains(&value)
+    }
+}
+
+/// A distribution that no formula of a fixed number of random bits gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distribution {
+    /// With a scale of 1. The parameter is the shape.
+    Gamma,
+    /// The parameter is the mean.
+    Poisson,
+}
+
 /// A library routine. Operands are not empty, have any strides unless noted, and no output
 /// overlaps an input. Indices are `int64`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Primitive {
+    /// Copies a dense `float64` input to a dense output, and fails if a value is out of bounds.
+    Check(Bounds),
+    /// Fills a dense `float64` output by rejection. The input, in the output's shape, holds the
+    /// parameter, which is finite and not negative. Element `i` draws on counter `first + i`, under
+    /// keys that follow from `key`.
+    Sample {
+        /// What to sample.
+        distribution: Distribution,
+        /// The first counter.
+        first: u64,
+        /// The first key.
+        key: u32,
+    },
     /// `[.., m, k]` times `[.., k, n]` into a dense `[.., m, n]`, with equal leading axes.
     /// The dtype is `float32`, `float64` or `int64`.
     Matmul,

@@ -6,7 +6,7 @@ use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
 use crate::attribute::Attributes;
-use crate::{Attr, Attribute, Meta};
+use crate::{Attr, Attribute, Kind, Meta};
 
 /// The results of an operator.
 pub type Outputs = SmallVec<[Array; 1]>;
@@ -306,9 +306,40 @@ impl Operator {
         attributes: &[Option<Attr>],
         out: &[&Array],
     ) -> Result<Outputs> {
-        self.checked(inputs.len(), || {
-            (self.run)((&self.attributes, attributes), inputs, out)
+        self.checked(inputs.len(), || match (inputs, out) {
+            ([], [target]) => (self.run)(
+                (&self.attributes, &self.described_by(target, attributes)),
+                inputs,
+                out,
+            ),
+            _ => (self.run)((&self.attributes, attributes), inputs, out),
         })
+    }
+
+    /// An operator without inputs takes from `out` the shape, dtype and device that it was not given.
+    #[cold]
+    fn described_by(&self, out: &Array, attributes: &[Option<Attr>]) -> Vec<Option<Attr>> {
+        let complete = |(declared, given): (&Attribute, &Option<Attr>)| {
+            given
+                .clone()
+                .filter(|given| *given != Attr::None)
+                .or(match declared.kind {
+                    Kind::Shape => Some(Attr::Tuple(
+                        out.shape()
+                            .iter()
+                            .map(|&extent| Some(extent as i64))
+                            .collect(),
+                    )),
+                    Kind::DType => Some(out.dtype().into()),
+                    Kind::Device => Some(out.device().into()),
+                    _ => given.clone(),
+                })
+        };
+        self.attributes
+            .iter()
+            .zip(attributes)
+            .map(complete)
+            .collect()
     }
 
     /// The shapes and dtypes of the results, as far as those of the inputs reveal them.

@@ -18,7 +18,7 @@
 
 pub use ndweave_array::{
     Array, Axes, Completion, Index, IndexMode, Inputs, Operand, Order, Outputs, Padding, Task,
-    current_device, flush, idx, num_gpus, waitall, with_device,
+    current_device, flush, idx, num_gpus, random, waitall, with_device,
 };
 pub use ndweave_io::{Saved, load, save};
 pub use ndweave_layout::{

@@ -57,6 +57,11 @@ mod _core {
     }
 
     #[pyfunction]
+    fn seed(value: u64) {
+        ndweave_array::random::seed(value);
+    }
+
+    #[pyfunction]
     fn num_gpus() -> usize {
         ndweave_array::num_gpus()
     }

@@ -92,9 +92,11 @@ fn example(name: &str, row: &Operator) -> String {
             format!("[y.tolist() for y in {function}({arguments})]\n{result}")
         }
         Some((arguments, result)) => format!("{function}({arguments}).tolist()\n{result}"),
+        None if row.inputs.is_empty() => format!("y = {function}(shape=(2, 3))"),
         None => format!(
             "y = {function}({})",
-            vec!["x"; row.inputs.len() - usize::from(row.arity == Arity::LastOptional)].join(", ")
+            vec!["x / 4"; row.inputs.len() - usize::from(row.arity == Arity::LastOptional)]
+                .join(", ")
         ),
     };
     format!("\nExamples\n--------\n>>> x = nd.array([[1, 2], [3, 4]])\n>>> {call}\n")

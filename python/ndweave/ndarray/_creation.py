@@ -61,10 +61,6 @@ def _check_dense(function: str, stype: str | None) -> None:
         raise _ValueError(f"{function}: this version of ndweave has no {stype!r} arrays")
 
 
-def _dtype_for(dtype: _DType, out: NDArray | None) -> Any:
-    return out.dtype if dtype is None and isinstance(out, NDArray) else dtype
-
-
 def empty(
     shape: _Shape, ctx: Context | None = None, dtype: _DType = None, stype: str | None = None
 ) -> NDArray:
@@ -92,7 +88,7 @@ def zeros(
     [0.0, 0.0]
     """
     _check_dense("zeros", stype)
-    return _internal._zeros(shape, ctx, _dtype_for(dtype, out), out)
+    return _internal._zeros(shape, ctx, dtype, out)
 
 
 def ones(
@@ -108,7 +104,7 @@ def ones(
     >>> nd.ones(2, dtype="uint8").tolist()
     [1, 1]
     """
-    return _internal._ones(shape, ctx, _dtype_for(dtype, out), out)
+    return _internal._ones(shape, ctx, dtype, out)
 
 
 def full(
@@ -178,7 +174,7 @@ def eye(
     >>> nd.eye(2, 3, 1).tolist()
     [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
     """
-    return _internal._eye(N, M, k, ctx, _dtype_for(dtype, out), out)
+    return _internal._eye(N, M, k, ctx, dtype, out)
 
 
 def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:

@@ -719,6 +719,143 @@ def _power_scalar(
 ) -> NDArray:
     """The elementwise power."""
 
+def _random_exponential(
+    lam: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Exponential values with the rate `lam`."""
+
+def _random_exponential_like(
+    data: NDArray, lam: float = 1, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Exponential values with the rate `lam`. They take the shape and dtype of `data`."""
+
+def _random_gamma(
+    alpha: float = 1,
+    beta: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Gamma values with the shape `alpha` and the scale `beta`."""
+
+def _random_gamma_like(
+    data: NDArray,
+    alpha: float = 1,
+    beta: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Gamma values with the shape `alpha` and the scale `beta`. They take the shape and dtype of `data`."""
+
+def _random_generalized_negative_binomial(
+    mu: float = 1,
+    alpha: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Counts with the mean `mu` and the variance `mu + alpha * mu**2`."""
+
+def _random_generalized_negative_binomial_like(
+    data: NDArray,
+    mu: float = 1,
+    alpha: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Counts with the mean `mu` and the variance `mu + alpha * mu**2`. They take the shape and dtype of `data`."""
+
+def _random_negative_binomial(
+    k: float = 1,
+    p: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The failures before `k` successes, each of probability `p`."""
+
+def _random_negative_binomial_like(
+    data: NDArray, k: float = 1, p: float = 1, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The failures before `k` successes, each of probability `p`. They take the shape and dtype of `data`."""
+
+def _random_normal(
+    loc: float = 0,
+    scale: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Normal values with a mean and a standard deviation."""
+
+def _random_normal_like(
+    data: NDArray,
+    loc: float = 0,
+    scale: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Normal values with a mean and a standard deviation. They take the shape and dtype of `data`."""
+
+def _random_poisson(
+    lam: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Poisson counts with the mean `lam`."""
+
+def _random_poisson_like(
+    data: NDArray, lam: float = 1, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Poisson counts with the mean `lam`. They take the shape and dtype of `data`."""
+
+def _random_randint(
+    low: int,
+    high: int,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "int32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Integers from `low` up to `high`."""
+
+def _random_uniform(
+    low: float = 0,
+    high: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Uniform values from `low` up to `high`."""
+
+def _random_uniform_like(
+    data: NDArray,
+    low: float = 0,
+    high: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Uniform values from `low` up to `high`. They take the shape and dtype of `data`."""
+
 def _ravel_multi_index(
     data: NDArray, shape: int | Sequence[int], out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -768,6 +905,87 @@ def _rpower_scalar(
     name: str | None = None,
 ) -> NDArray:
     """The elementwise power."""
+
+def _sample_exponential(
+    lam: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Exponential values with the rate `lam`. There are `shape` for each element of the parameters."""
+
+def _sample_gamma(
+    alpha: NDArray,
+    beta: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Gamma values with the shape `alpha` and the scale `beta`. There are `shape` for each element of the parameters."""
+
+def _sample_generalized_negative_binomial(
+    mu: NDArray,
+    alpha: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Counts with the mean `mu` and the variance `mu + alpha * mu**2`. There are `shape` for each element of the parameters."""
+
+def _sample_multinomial(
+    data: NDArray,
+    shape: int | Sequence[int] = (),
+    get_prob: bool = False,
+    dtype: DTypeLike | None = "int32",
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`shape` positions on the last axis, drawn with its values as weights. `get_prob` adds the logarithms of those weights."""
+
+def _sample_negative_binomial(
+    k: NDArray,
+    p: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The failures before `k` successes, each of probability `p`. There are `shape` for each element of the parameters."""
+
+def _sample_normal(
+    mu: NDArray,
+    sigma: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Normal values with a mean and a standard deviation. There are `shape` for each element of the parameters."""
+
+def _sample_poisson(
+    lam: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Poisson counts with the mean `lam`. There are `shape` for each element of the parameters."""
+
+def _sample_uniform(
+    low: NDArray,
+    high: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Uniform values from `low` up to `high`. There are `shape` for each element of the parameters."""
+
+def _shuffle(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A copy with the first axis in a random order."""
 
 def _slice_assign(
     lhs: NDArray,

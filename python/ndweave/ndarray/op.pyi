@@ -599,6 +599,17 @@ def norm(
 ) -> NDArray:
     """The L1 or L2 norm of the elements over `axis`."""
 
+def normal(
+    loc: float = 0,
+    scale: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Normal values with a mean and a standard deviation."""
+
 def one_hot(
     indices: NDArray,
     depth: int,
@@ -652,6 +663,92 @@ def prod(
 
 def radians(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """Degrees as radians."""
+
+def random_exponential(
+    lam: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Exponential values with the rate `lam`."""
+
+def random_gamma(
+    alpha: float = 1,
+    beta: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Gamma values with the shape `alpha` and the scale `beta`."""
+
+def random_generalized_negative_binomial(
+    mu: float = 1,
+    alpha: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Counts with the mean `mu` and the variance `mu + alpha * mu**2`."""
+
+def random_negative_binomial(
+    k: float = 1,
+    p: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The failures before `k` successes, each of probability `p`."""
+
+def random_normal(
+    loc: float = 0,
+    scale: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Normal values with a mean and a standard deviation."""
+
+def random_poisson(
+    lam: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Poisson counts with the mean `lam`."""
+
+def random_randint(
+    low: int,
+    high: int,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "int32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Integers from `low` up to `high`."""
+
+def random_uniform(
+    low: float = 0,
+    high: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Uniform values from `low` up to `high`."""
 
 def ravel_multi_index(
     data: NDArray, shape: int | Sequence[int], out: NDArray | None = None, name: str | None = None
@@ -713,6 +810,84 @@ def round(data: NDArray, out: NDArray | None = None, name: str | None = None) ->
 def rsqrt(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The reciprocal of the square root."""
 
+def sample_exponential(
+    lam: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Exponential values with the rate `lam`. There are `shape` for each element of the parameters."""
+
+def sample_gamma(
+    alpha: NDArray,
+    beta: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Gamma values with the shape `alpha` and the scale `beta`. There are `shape` for each element of the parameters."""
+
+def sample_generalized_negative_binomial(
+    mu: NDArray,
+    alpha: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Counts with the mean `mu` and the variance `mu + alpha * mu**2`. There are `shape` for each element of the parameters."""
+
+def sample_multinomial(
+    data: NDArray,
+    shape: int | Sequence[int] = (),
+    get_prob: bool = False,
+    dtype: DTypeLike | None = "int32",
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`shape` positions on the last axis, drawn with its values as weights. `get_prob` adds the logarithms of those weights."""
+
+def sample_negative_binomial(
+    k: NDArray,
+    p: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The failures before `k` successes, each of probability `p`. There are `shape` for each element of the parameters."""
+
+def sample_normal(
+    mu: NDArray,
+    sigma: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Normal values with a mean and a standard deviation. There are `shape` for each element of the parameters."""
+
+def sample_poisson(
+    lam: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Poisson counts with the mean `lam`. There are `shape` for each element of the parameters."""
+
+def sample_uniform(
+    low: NDArray,
+    high: NDArray,
+    shape: int | Sequence[int] = (),
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Uniform values from `low` up to `high`. There are `shape` for each element of the parameters."""
+
 def scatter_nd(
     data: NDArray,
     indices: NDArray,
@@ -724,6 +899,9 @@ def scatter_nd(
 
 def shape_array(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The shape of `data`, as int64."""
+
+def shuffle(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A copy with the first axis in a random order."""
 
 def sigmoid(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The logistic function, `1 / (1 + exp(-x))`."""
@@ -921,6 +1099,17 @@ def transpose(
 
 def trunc(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The nearest integer towards zero."""
+
+def uniform(
+    low: float = 0,
+    high: float = 1,
+    shape: int | Sequence[int] = (1,),
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Uniform values from `low` up to `high`."""
 
 def unravel_index(
     data: NDArray, shape: int | Sequence[int], out: NDArray | None = None, name: str | None = None

@@ -27,6 +27,7 @@ pub struct Formula {
     /// See [`Typing`].
     pub typing: Typing,
     /// How many leading operands keep their own dtype and take no part in promotion.
+    /// A number among them is `uint64`.
     pub untyped: usize,
     /// Builds the result. The other operands arrive in one wide dtype.
     pub build: for<'a> fn(&[Value<'a>]) -> Value<'a>,
@@ -273,11 +274,15 @@ impl Call<'_> {
         let wide = formula.typing.widen(types.compute);
         let mut sources = SmallVec::new();
         let mut inputs = [DType::Bool; MAX_OPERANDS];
-        for (arg, dtype) in args.iter().zip(&mut inputs) {
+        for (nth, (arg, dtype)) in args.iter().zip(&mut inputs).enumerate() {
             *dtype = match *arg {
                 Arg::Array(array) => {
                     sources.push(Source::View(View::new(array, shape, size)));
                     array.dtype()
+                }
+                Arg::Scalar(value) if nth < formula.untyped => {
+                    sources.push(Source::Scalar(value.to_bits(DType::U64)));
+                    DType::U64
                 }
                 Arg::Scalar(value) => {
                     sources.push(Source::Scalar(scalar_bits(

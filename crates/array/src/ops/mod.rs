@@ -9,6 +9,7 @@ mod matmul;
 mod normalise;
 mod operators;
 mod order;
+pub mod random;
 pub mod reduce;
 pub mod unary;
 

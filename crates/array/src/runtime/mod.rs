@@ -24,6 +24,7 @@ pub(crate) use work::{Access, Operand, PrimitiveCall, Work, launch_kernel};
 
 use crate::buffer::Buffer;
 use crate::formula::Kernels;
+use crate::random::Generator;
 use crate::window::{Step, Window};
 
 /// Work up to this cost, about ten microseconds, is not worth handing to another thread.
@@ -33,6 +34,7 @@ const BRIEF_COST: usize = 64 << 20;
 
 pub(crate) struct Runtime {
     pub kernels: Kernels,
+    generator: Generator,
     window: Window,
     launcher: Launcher,
 }
@@ -66,6 +68,7 @@ static RUNTIME: LazyLock<Mutex<Runtime>> = LazyLock::new(|| {
     };
     Mutex::new(Runtime {
         kernels: Kernels::default(),
+        generator: Generator::default(),
         window: Window::default(),
         launcher,
     })
@@ -78,6 +81,10 @@ fn lock() -> MutexGuard<'static, Runtime> {
 
 pub(crate) fn engine() -> Engine {
     lock().launcher.engine.clone()
+}
+
+pub(crate) fn with_generator<R>(body: impl FnOnce(&mut Generator) -> R) -> R {
+    body(&mut lock().generator)
 }
 
 /// Runs `body` under the lock, then waits for whatever that obliges the caller to wait for.

@@ -164,7 +164,10 @@ impl PrimitiveCall {
     pub fn takes_any_strides(&self) -> bool {
         !matches!(
             self.primitive,
-            Primitive::Gather { .. } | Primitive::Scatter { .. } | Primitive::Nonzero
+            Primitive::Gather { .. }
+                | Primitive::Scatter { .. }
+                | Primitive::Nonzero
+                | Primitive::Check(_)
         )
     }
 

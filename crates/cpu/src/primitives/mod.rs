@@ -2,6 +2,7 @@
 
 mod gather;
 mod matmul;
+mod sample;
 mod scan;
 mod sort;
 
@@ -57,6 +58,12 @@ pub(crate) unsafe fn run(
             Primitive::CumulativeSum => with_wide_type!(input.dtype,
                 T => scan::cumulative_sum::<T>(input, output, threads),
                 _ => return unsupported()),
+            Primitive::Check(bounds) => return sample::check(input, output, bounds),
+            Primitive::Sample {
+                distribution,
+                first,
+                key,
+            } => sample::run(input, output, distribution, (first, key), threads),
             Primitive::Nonzero => scan::nonzero(input, output),
         }
     }

@@ -4,6 +4,7 @@ use ndweave_kernel::{Binary, Compare, Unary};
 use ndweave_layout::DType;
 
 use super::{TileFn, each, maths};
+use crate::philox;
 use crate::simd::Isa;
 use crate::wide::{Wide, with_bits_type, with_wide_type};
 
@@ -28,6 +29,9 @@ pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
 }
 
 pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
+    if (op, dtype) == (Binary::Philox, DType::U64) {
+        return Some(philox::instruction::<S>());
+    }
     if !dtype.is_float() {
         // The low bits of these results depend on neither the width nor the sign.
         with_bits_type!(dtype.size(), T => match op {

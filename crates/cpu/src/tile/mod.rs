@@ -45,7 +45,7 @@ impl Source {
     }
 
     #[inline(always)]
-    fn at<T>(self, index: usize) -> *const T {
+    pub fn at<T>(self, index: usize) -> *const T {
         self.address
             .cast::<T>()
             .wrapping_add(index & self.index_mask)

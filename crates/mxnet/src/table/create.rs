@@ -21,7 +21,7 @@ attributes! {
     Eye { rows as "N": usize, columns as "M": usize = "0", k: i64 = "0", ctx: Option<Device> = "None", dtype: DType = "float32" }
 }
 
-fn on(device: Option<Device>, create: impl FnOnce() -> Result<Array>) -> Result<Array> {
+pub(super) fn on(device: Option<Device>, create: impl FnOnce() -> Result<Array>) -> Result<Array> {
     with_device(device.unwrap_or_else(current_device), create)
 }
 

@@ -6,6 +6,7 @@ mod gather;
 mod join;
 mod matrix;
 mod order;
+mod random;
 mod rearrange;
 mod reduce;
 mod slice;
@@ -33,6 +34,7 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         slice::rows,
         join::rows,
         gather::rows,
+        random::rows,
     ];
     families.iter().flat_map(|rows| rows()).collect()
 });
