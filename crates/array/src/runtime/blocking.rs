@@ -13,7 +13,7 @@ use crate::foreign;
 
 /// A caller is held back while the queue is longer than this, or alone keeps more memory alive.
 const MAX_QUEUED_TASKS: usize = 1 << 14;
-const MAX_ORPHANED_BYTES: usize = 192 << 20;
+const MAX_ORPHANED_BYTES: usize = 160 << 20;
 
 /// Wraps every wait. It calls its argument, which waits for at most the given time, until that
 /// returns true or the wait is to be given up.
