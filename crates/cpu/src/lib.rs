@@ -33,11 +33,6 @@ impl Cpu {
             level: SimdLevel::detect().min(limit),
         }
     }
-
-    /// The level in use.
-    pub fn level(&self) -> SimdLevel {
-        self.level
-    }
 }
 
 impl Backend for Cpu {

@@ -50,11 +50,13 @@ pub(super) fn finish(engine: &Engine, goal: Goal) -> Result<()> {
 
 /// Holds the caller back while the queue is over its bounds. Waiting frees nothing `in_window`.
 pub(super) fn throttle(engine: &Engine, in_window: usize) -> Result<()> {
-    if engine.unfinished() > MAX_QUEUED_TASKS && !inside_task() {
+    if inside_task() {
+        return Ok(());
+    }
+    if engine.unfinished() > MAX_QUEUED_TASKS {
         block(engine, Goal::fewer_unfinished_than(MAX_QUEUED_TASKS / 2))?;
     }
     while orphaned_bytes().saturating_sub(in_window) > MAX_ORPHANED_BYTES
-        && !inside_task()
         && let Some(goal) = engine.next_finish()
     {
         block(engine, goal)?;

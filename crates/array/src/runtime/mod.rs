@@ -1,7 +1,8 @@
 //! The process's one window and engine, behind one lock that gives all calls an order.
 //!
 //! Work is only ever pushed under that lock. So a thread that holds it and finds a buffer ready
-//! can use the buffer directly, which is how small work avoids the engine. Nothing waits under it.
+//! can use the buffer directly, which is how small work avoids the engine. Only `fork` and
+//! `configure` wait under it.
 
 mod blocking;
 #[cfg(unix)]
@@ -144,11 +145,6 @@ pub fn configure(settings: Settings) {
     runtime.launcher.engine.shut_down();
     runtime.launcher.engine = Engine::new(settings.threads);
     runtime.launcher.settings = settings;
-}
-
-/// The settings in force.
-pub fn settings() -> Settings {
-    lock().launcher.settings
 }
 
 /// How many kernels and primitives have been started.

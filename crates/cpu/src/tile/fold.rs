@@ -32,26 +32,27 @@ pub(crate) fn total_dtype(dtype: DType) -> DType {
     if dtype.is_float() { DType::F64 } else { dtype }
 }
 
+macro_rules! in_lanes {
+    ($S:ident, $start:expr, $op:ident) => {
+        vectorized!($S, |_, fold: &Fold| run(
+            *fold,
+            $start,
+            Wide::$op,
+            Wide::$op
+        ))
+    };
+}
+
 /// The fold, and the bits of an accumulator that has seen nothing.
 pub(crate) fn select<S: Isa>(op: Reduce, dtype: DType) -> Option<(FoldFn, u64)> {
-    macro_rules! fold {
-        ($T:ident, $start:ident, $op:ident, $run:ident) => {
-            (
-                vectorized!(S, |_, fold: &Fold| $run(
-                    *fold,
-                    $T::$start,
-                    Wide::$op,
-                    Wide::$op
-                )),
-                Scalar::from($T::$start).to_bits(total_dtype(dtype)),
-            )
+    Some(with_wide_type!(dtype, T => {
+        let (fold, start): (FoldFn, T) = match op {
+            Reduce::Sum => (in_lanes!(S, T::ZERO, plus), T::ZERO),
+            Reduce::Product => (vectorized!(S, |_, fold: &Fold| multiply::<T>(*fold)), T::ONE),
+            Reduce::Max => (in_lanes!(S, T::LEAST, greater), T::LEAST),
+            Reduce::Min => (in_lanes!(S, T::GREATEST, lesser), T::GREATEST),
         };
-    }
-    Some(with_wide_type!(dtype, T => match op {
-        Reduce::Sum => fold!(T, ZERO, plus, run),
-        Reduce::Product => fold!(T, ONE, times, run_in_order),
-        Reduce::Max => fold!(T, LEAST, greater, run),
-        Reduce::Min => fold!(T, GREATEST, lesser, run),
+        (fold, Scalar::from(start).to_bits(total_dtype(dtype)))
     }, _ => return None))
 }
 
@@ -116,14 +117,9 @@ unsafe fn run<T: Wide>(
     }
 }
 
-/// For products. Lanes of their own could overflow and vanish where the running product does neither.
+/// In order: lanes of their own could overflow and vanish where the running product does neither.
 #[inline(always)]
-unsafe fn run_in_order<T: Wide>(
-    fold: Fold,
-    _: T,
-    _: impl Fn(T, T) -> T,
-    total_op: impl Fn(T::Total, T::Total) -> T::Total,
-) {
+unsafe fn multiply<T: Wide>(fold: Fold) {
     let width = if fold.reduces_columns {
         1
     } else {
@@ -145,12 +141,12 @@ unsafe fn run_in_order<T: Wide>(
             [total] => {
                 *total = values
                     .iter()
-                    .fold(*total, |total, value| total_op(total, value.to_total()))
+                    .fold(*total, |total, value| total.times(value.to_total()))
             }
             _ => totals
                 .iter_mut()
                 .zip(values)
-                .for_each(|(total, value)| *total = total_op(*total, value.to_total())),
+                .for_each(|(total, value)| *total = total.times(value.to_total())),
         }
     }
 }
