@@ -12,4 +12,6 @@ mod primitive;
 pub use backend::{Backend, Executable, Input, Launch, Memory, Operand, Place, Serial, Threads};
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
-pub use primitive::{Bounds, Distribution, IndexMode, IndexedAxis, Primitive};
+pub use primitive::{
+    Bounds, Convolved, Distribution, IndexMode, IndexedAxis, Pooled, Primitive, Slide,
+};

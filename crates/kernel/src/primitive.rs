@@ -58,6 +58,44 @@ pub enum Distribution {
     Poisson,
 }
 
+/// How a window moves along one axis of an image. Tap `t` of window `i` lies at
+/// `i * stride + t * dilation - padding`. The operands' shapes say how many windows there are, and
+/// any tap, even every tap of a window, may lie outside the image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slide {
+    /// The number of taps, at least 1.
+    pub taps: usize,
+    /// The distance between windows, at least 1.
+    pub stride: usize,
+    /// The distance between taps, at least 1.
+    pub dilation: usize,
+    /// How far the first window starts before the image.
+    pub padding: usize,
+}
+
+/// The three arrays of a convolution. Each is the gradient of `sum(response * (image ⋆ filters))`
+/// given the other two, so the three together are closed under differentiation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convolved {
+    /// `[batch, channels, ..]`.
+    Image,
+    /// `[features, channels / groups, ..taps]`.
+    Filters,
+    /// `[batch, features, ..windows]`.
+    Response,
+}
+
+/// How pooling combines the taps that lie inside the image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pooled {
+    /// Their sum.
+    Sum,
+    /// The tap at which a guide is greatest: its first NaN, or else its first greatest value in
+    /// row-major order. The guide is the last input, in the image's shape. A window with no tap
+    /// inside gives 0.
+    Greatest,
+}
+
 /// A library routine. Operands are not empty, have any strides unless noted, and no output
 /// overlaps an input. Indices are `int64`.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +116,24 @@ pub enum Primitive {
     /// `[.., m, k]` times `[.., k, n]` into a dense `[.., m, n]`, with equal leading axes.
     /// The dtype is `float32`, `float64` or `int64`.
     Matmul,
+    /// Computes one array of a cross-correlation from the other two, which are the inputs in the
+    /// order of [`Convolved`]. Taps outside the image are 0. All are dense, and `float32` or
+    /// `float64`.
+    Convolve {
+        /// One for each spatial axis, of which there are 1 to 3.
+        slides: Dims<Slide>,
+        /// The channels and the features are cut into this many parts, which do not mix.
+        groups: usize,
+        /// The array to compute. For `Response` or `Image`, a third input may hold a bias for each
+        /// position of its second axis.
+        wanted: Convolved,
+    },
+    /// Combines each window over the last 1 to 3 axes of the first input, which may be its own
+    /// guide and then is the only input. All are dense, and `float32` or `float64`.
+    Pool(Pooled, Dims<Slide>),
+    /// The adjoint of `Pool`: the first input has a value for each window, and each element of the
+    /// output is the sum of those whose windows took it.
+    Unpool(Pooled, Dims<Slide>),
     /// Orders the last axis of a wide input stably, with NaN as the greatest value, and keeps the
     /// first `k`, the length of the outputs' last axis.
     Sort {
@@ -109,6 +165,14 @@ pub enum Primitive {
     /// The reverse of `Gather`: the first input holds the values, and the indices move the output.
     /// The last write to an element wins. After a bad index, nothing has been written.
     Scatter {
+        /// The output's axes that the indices move along.
+        axes: Dims<IndexedAxis>,
+        /// What an index out of range means.
+        mode: IndexMode,
+    },
+    /// As `Scatter`, but adds each value to its element, in row-major order of the values. The dtype
+    /// is `float32` or `float64`.
+    ScatterAdd {
         /// The output's axes that the indices move along.
         axes: Dims<IndexedAxis>,
         /// What an index out of range means.

@@ -1,13 +1,13 @@
 //! Reading and writing through arrays of indices.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use ndweave_kernel::{IndexMode, IndexedAxis, Operand, Threads};
-use ndweave_layout::{AxisSet, Error, Result, index_error};
+use ndweave_layout::{AxisSet, Result, index_error};
 
-use crate::grid::{Grid, PerOperand, Tiling, share};
-use crate::wide::with_bits_type;
+use super::try_share;
+use crate::grid::{Grid, PerOperand, Tiling};
+use crate::wide::{Wide, with_bits_type};
 
 const TILE: usize = 4096;
 // The operands of the grid: the source, the target, then the indices.
@@ -45,24 +45,10 @@ pub(super) unsafe fn gather(
         .iter()
         .product::<usize>()
         .saturating_mul(if walk.moves_runs() { 2 } else { 24 });
-    // The earliest error, so that the message does not depend on timing.
-    let failure = Mutex::new(None::<(usize, Error)>);
-    share(walk.tiling.blocks, cost, threads, &|tiles| {
+    try_share(walk.tiling.blocks, cost, threads, &|tiles| {
         // SAFETY: the operands are the primitive's, and different tiles have different outputs.
-        if let Err(error) = unsafe { walk.run(Pass::Gather, tiles.clone()) } {
-            let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
-            if failure
-                .as_ref()
-                .is_none_or(|&(first, _)| tiles.start < first)
-            {
-                *failure = Some((tiles.start, error));
-            }
-        }
-    });
-    failure
-        .into_inner()
-        .unwrap_or_else(PoisonError::into_inner)
-        .map_or(Ok(()), |(_, error)| Err(error))
+        unsafe { walk.run(Pass::Gather, tiles) }
+    })
 }
 
 pub(super) unsafe fn scatter(
@@ -77,6 +63,29 @@ pub(super) unsafe fn scatter(
     unsafe {
         walk.run(Pass::Check, 0..walk.tiling.blocks)?;
         walk.run(Pass::Scatter, 0..walk.tiling.blocks)
+    }
+}
+
+pub(super) unsafe fn scatter_add<T: Wide>(
+    from: &Operand<'_>,
+    indices: &[Operand<'_>],
+    to: &Operand<'_>,
+    axes: &[IndexedAxis],
+    mode: IndexMode,
+) -> Result<()> {
+    let walk = Walk::new(from, to, indices, axes, mode);
+    // SAFETY: the operands are the primitive's. One thread adds, so the order is that of the values.
+    unsafe {
+        walk.run(Pass::Check, 0..walk.tiling.blocks)?;
+        walk.run_as(
+            Pass::Scatter,
+            0..walk.tiling.blocks,
+            |from: *const T, to, count| {
+                for at in 0..count {
+                    *to.add(at) = (*to.add(at)).plus(*from.add(at));
+                }
+            },
+        )
     }
 }
 
@@ -111,10 +120,18 @@ impl<'a> Walk<'a> {
 
     unsafe fn run(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
         // SAFETY: the caller's promises; `T` has the size of an element.
-        with_bits_type!(self.from.dtype.size(), T => unsafe { self.run_as::<T>(pass, tiles) })
+        with_bits_type!(self.from.dtype.size(), T => unsafe {
+            self.run_as::<T>(pass, tiles, |from, to, count| to.copy_from_nonoverlapping(from, count))
+        })
     }
 
-    unsafe fn run_as<T: Copy>(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
+    /// `transfer` moves a contiguous run of elements.
+    unsafe fn run_as<T: Copy>(
+        &self,
+        pass: Pass,
+        tiles: Range<usize>,
+        transfer: impl Fn(*const T, *mut T, usize),
+    ) -> Result<()> {
         let (grid, moves_runs) = (&self.tiling.grid, self.moves_runs());
         let (row_steps, steps) = (&grid.rows().strides[..], &grid.columns().strides[..]);
         let (from, to) = (self.from.address.cast::<T>(), self.to.address.cast::<T>());
@@ -160,14 +177,12 @@ impl<'a> Walk<'a> {
                 for (column, shift) in (0..).zip(shifts) {
                     let from = from.wrapping_offset(column * steps[FROM] + shift * moves_from);
                     let to = to.wrapping_offset(column * steps[TO] + shift * moves_to);
-                    // SAFETY: every position was resolved to lie within its axis.
-                    unsafe {
-                        if moves_runs {
-                            to.copy_from_nonoverlapping(from, columns)
-                        } else {
-                            *to = *from
-                        }
-                    };
+                    // Every position was resolved to lie within its axis.
+                    if moves_runs {
+                        transfer(from, to, columns)
+                    } else {
+                        transfer(from, to, 1)
+                    }
                 }
             }
             cursor.advance();

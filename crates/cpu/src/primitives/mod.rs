@@ -2,14 +2,20 @@
 
 mod gather;
 mod matmul;
+mod micro;
 mod sample;
 mod scan;
 mod sort;
+mod windows;
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use ndweave_kernel::{Operand, Primitive, Threads};
-use ndweave_layout::{Result, error};
+use ndweave_layout::{DType, Error, Result, error};
 
 use crate::SimdLevel;
+use crate::grid::share;
 use crate::wide::with_wide_type;
 
 /// # Safety
@@ -29,6 +35,21 @@ pub(crate) unsafe fn run(
             "{primitive:?} has no CPU kernel for {}", input.dtype
         ))
     };
+    macro_rules! with_real_type {
+        ($T:ident => $body:expr) => {
+            match input.dtype {
+                DType::F32 => {
+                    type $T = f32;
+                    $body
+                }
+                DType::F64 => {
+                    type $T = f64;
+                    $body
+                }
+                _ => return unsupported(),
+            }
+        };
+    }
     // SAFETY: each routine's contract is that of its primitive, and `T` is the input's type.
     unsafe {
         match *primitive {
@@ -39,6 +60,18 @@ pub(crate) unsafe fn run(
             Primitive::Scatter { ref axes, mode } => {
                 return gather::scatter(input, &inputs[1..], output, axes, mode);
             }
+            Primitive::ScatterAdd { ref axes, mode } => with_real_type!(
+                T => gather::scatter_add::<T>(input, &inputs[1..], output, axes, mode)?),
+            Primitive::Convolve {
+                ref slides,
+                groups,
+                wanted,
+            } => with_real_type!(
+                T => windows::convolve::<T>(inputs, output, (slides, groups, wanted), level, threads)?),
+            Primitive::Pool(pooled, ref slides) => with_real_type!(
+                T => windows::pool::<T>(inputs, output, (pooled, slides), threads)),
+            Primitive::Unpool(pooled, ref slides) => with_real_type!(
+                T => windows::unpool::<T>(inputs, output, (pooled, slides), threads)),
             Primitive::Sort {
                 descending,
                 values,
@@ -68,6 +101,30 @@ pub(crate) unsafe fn run(
         }
     }
     Ok(())
+}
+
+/// As [`share`], for work that can fail. The error is that of the earliest range, so it does not
+/// depend on timing.
+fn try_share(
+    items: usize,
+    cost: usize,
+    threads: &dyn Threads,
+    body: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
+) -> Result<()> {
+    let failure = Mutex::new(None::<(usize, Error)>);
+    share(items, cost, threads, &|range| {
+        if let Err(error) = body(range.clone()) {
+            let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
+            if failure
+                .as_ref()
+                .is_none_or(|&(first, _)| range.start < first)
+            {
+                *failure = Some((range.start, error));
+            }
+        }
+    });
+    let failure = failure.into_inner().unwrap_or_else(PoisonError::into_inner);
+    failure.map_or(Ok(()), |(_, error)| Err(error))
 }
 
 /// The offset of the `index`th position, in row-major order, of an operand's first `axes` axes.

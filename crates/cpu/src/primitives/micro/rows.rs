@@ -1,0 +1,144 @@
+//! Copying rectangles that may stick out of their source.
+
+use std::ops::Range;
+
+use fearless_simd::SimdBase;
+
+use super::vector::{Lanes, Mask, Real, lanes, splat};
+use super::{Address, Kernels};
+use crate::simd::{keep_loop, vectorized};
+
+/// A copy of a stack of rectangles. Shapes and strides are for layers, rows and columns.
+pub(crate) struct Rows<T> {
+    pub shape: [usize; 3],
+    pub from: Address<T>,
+    pub from_strides: [isize; 3],
+    pub to: Address<T>,
+    pub to_strides: [isize; 3],
+    /// The rows and the columns that the source has.
+    pub inside: [Range<usize>; 2],
+    /// What stands for the others.
+    pub fill: T,
+}
+
+impl<T: Real> Rows<T> {
+    /// A copy that lies wholly inside its source.
+    pub fn whole(
+        shape: [usize; 3],
+        (from, from_strides): (Address<T>, [isize; 3]),
+        (to, to_strides): (Address<T>, [isize; 3]),
+    ) -> Self {
+        Self {
+            shape,
+            from,
+            from_strides,
+            to,
+            to_strides,
+            inside: [0..shape[1], 0..shape[2]],
+            fill: T::ZERO,
+        }
+    }
+}
+
+impl<T: Real> Kernels<T> {
+    /// # Safety
+    ///
+    /// The source is valid where it is inside, and so is what lies between the columns of a row.
+    /// The target is valid, and nothing else touches it.
+    pub unsafe fn copy(&self, rows: &Rows<T>) {
+        // SAFETY: the same contract.
+        unsafe { (self.rows)(rows) }
+    }
+}
+
+pub(super) const fn kernel<S: Lanes, T: Real>() -> unsafe fn(&Rows<T>) {
+    vectorized!(S, |simd, rows: &Rows<T>| {
+        match (rows.from_strides[2], rows.to_strides[2]) {
+            (1, 1) => by_vectors::<S, T, 1>(simd, rows),
+            (2, 1) => by_vectors::<S, T, 2>(simd, rows),
+            (4, 1) => by_vectors::<S, T, 4>(simd, rows),
+            _ => by_elements(rows),
+        }
+    })
+}
+
+/// Goes down one column of vectors at a time, so that its masks are worked out once.
+#[inline(always)]
+unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize>(simd: S, copy: &Rows<T>) {
+    let (lanes, fill) = (lanes::<S, T>(), splat(simd, copy.fill));
+    let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
+    let (from_stride, to_stride) = (copy.from_strides[1], copy.to_strides[1]);
+    let read = if columns.is_empty() {
+        0..0
+    } else {
+        columns.start * STEP..(columns.end - 1) * STEP + 1
+    };
+    for layer in 0..layers {
+        let from = copy.from.step(layer, copy.from_strides[0]);
+        let to = copy.to.step(layer, copy.to_strides[0]);
+        for column in (0..width).step_by(lanes) {
+            let (from, to) = (from.plus(column * STEP), to.plus(column));
+            let written = Mask::new::<T>(simd, &(0..width), column);
+            let mut masks = [written; STEP];
+            for (at, mask) in masks.iter_mut().enumerate() {
+                *mask = Mask::new::<T>(simd, &read, column * STEP + at * lanes);
+            }
+            // SAFETY: the contract of `Kernels::copy`; the masks keep to the rows.
+            unsafe {
+                for row in 0..rows.start {
+                    written.store(to.step(row, to_stride).0, fill);
+                    keep_loop();
+                }
+                for row in rows.clone() {
+                    let from = from.step(row, from_stride);
+                    let mut parts = [fill; STEP];
+                    for (at, part) in parts.iter_mut().enumerate() {
+                        *part = masks[at].load_or(from.plus(at * lanes).0, fill);
+                    }
+                    for round in 1..=STEP.ilog2() {
+                        for at in 0..STEP >> round {
+                            parts[at] = parts[2 * at].unzip_low(parts[2 * at + 1]);
+                        }
+                    }
+                    written.store(to.step(row, to_stride).0, parts[0]);
+                    keep_loop();
+                }
+                for row in rows.end..height {
+                    written.store(to.step(row, to_stride).0, fill);
+                    keep_loop();
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn by_elements<T: Real>(copy: &Rows<T>) {
+    let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
+    let (from_strides, to_strides, fill) = (copy.from_strides, copy.to_strides, copy.fill);
+    for layer in 0..layers {
+        for row in 0..height {
+            let from = copy
+                .from
+                .step(layer, from_strides[0])
+                .step(row, from_strides[1]);
+            let to = copy.to.step(layer, to_strides[0]).step(row, to_strides[1]);
+            let inside = if rows.contains(&row) {
+                columns.clone()
+            } else {
+                0..0
+            };
+            // SAFETY: the contract of `Kernels::copy`.
+            unsafe {
+                for column in (0..inside.start).chain(inside.end..width) {
+                    *to.step(column, to_strides[2]).0 = fill;
+                    keep_loop();
+                }
+                for column in inside {
+                    *to.step(column, to_strides[2]).0 = *from.step(column, from_strides[2]).0;
+                    keep_loop();
+                }
+            }
+        }
+    }
+}

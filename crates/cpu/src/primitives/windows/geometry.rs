@@ -1,0 +1,159 @@
+//! Where windows lie in an image, and how they are cut into blocks.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use ndweave_kernel::Slide;
+
+/// One spatial axis. Positions are `i128`, in which no product of two sizes overflows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Axis {
+    /// The image's length.
+    pub extent: usize,
+    pub windows: usize,
+    pub taps: usize,
+    pub stride: usize,
+    pub dilation: usize,
+    /// The position of the first window's first tap.
+    pub origin: i128,
+}
+
+/// Depth, height and width.
+pub(super) type Axes = [Axis; 3];
+
+impl Axis {
+    /// An axis on which each window is the element at its own position.
+    pub const fn pointwise(extent: usize) -> Self {
+        Self {
+            extent,
+            windows: extent,
+            taps: 1,
+            stride: 1,
+            dilation: 1,
+            origin: 0,
+        }
+    }
+
+    fn is_pointwise(&self) -> bool {
+        *self == Self::pointwise(self.extent)
+    }
+
+    pub fn position(&self, window: usize, tap: usize) -> i128 {
+        self.origin + window as i128 * self.stride as i128 + tap as i128 * self.dilation as i128
+    }
+
+    /// Which of `count` positions, `step` apart from `first` on, lie in the image.
+    pub fn inside(&self, first: i128, step: usize, count: usize) -> Range<usize> {
+        let steps_to = |position: i128| match position - first {
+            ..=0 => 0,
+            gap if step == 1 => gap.min(count as i128) as usize,
+            gap => (gap as u128).div_ceil(step as u128).min(count as u128) as usize,
+        };
+        steps_to(0)..steps_to(self.extent as i128)
+    }
+
+    /// Taps that are `period` apart read the same elements, `shift` windows apart.
+    pub fn period_and_shift(&self) -> (usize, usize) {
+        let (mut divisor, mut rest) = (self.stride, self.dilation);
+        while rest != 0 {
+            (divisor, rest) = (rest, divisor % rest);
+        }
+        (self.stride / divisor, self.dilation / divisor)
+    }
+}
+
+/// The last axes of a dense image and of its windows, padded to three. Pointwise neighbours are
+/// merged, which makes a 1×1 convolution a plain matrix product.
+pub(super) fn axes(slides: &[Slide], image: &[usize], windows: &[usize]) -> Axes {
+    let mut axes = [Axis::pointwise(1); 3];
+    let mut filled = axes.len();
+    let sizes = image.iter().rev().zip(windows.iter().rev());
+    for (slide, (&extent, &windows)) in slides.iter().rev().zip(sizes) {
+        let axis = Axis {
+            extent,
+            windows,
+            taps: slide.taps,
+            stride: if windows == 1 { 1 } else { slide.stride },
+            dilation: if slide.taps == 1 { 1 } else { slide.dilation },
+            origin: -(slide.padding as i128),
+        };
+        match axes.get_mut(filled) {
+            Some(inner) if inner.is_pointwise() && axis.is_pointwise() => {
+                *inner = Axis::pointwise(inner.extent * extent);
+            }
+            _ => {
+                filled -= 1;
+                axes[filled] = axis;
+            }
+        }
+    }
+    axes
+}
+
+/// The product of some size of each axis.
+pub(super) fn volume(axes: &Axes, size: impl Fn(&Axis) -> usize) -> usize {
+    axes.iter().map(size).product()
+}
+
+/// A box of windows. Its axes are the batch, then depth, height and width.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Block {
+    pub start: [usize; 4],
+    pub shape: [usize; 4],
+}
+
+impl Block {
+    pub fn size(&self) -> usize {
+        self.shape.iter().product()
+    }
+}
+
+/// All the windows of a batch, cut into blocks.
+#[derive(Clone, Copy)]
+pub(super) struct Blocks {
+    whole: [usize; 4],
+    /// The shape of a full block.
+    pub shape: [usize; 4],
+}
+
+impl Blocks {
+    /// Blocks of at most `most` windows, which fill their vectors of `lanes` as well as they can.
+    pub fn new(batch: usize, axes: &Axes, most: usize, lanes: usize) -> Self {
+        let whole = [batch, axes[0].windows, axes[1].windows, axes[2].windows];
+        let (mut shape, mut size) = ([1; 4], 1);
+        for axis in (0..4).rev() {
+            let (extent, longest) = (whole[axis], most / size);
+            if extent <= longest {
+                shape[axis] = extent;
+                size *= extent;
+                continue;
+            }
+            // Each block costs about as much as one more vector.
+            let vectors = |length: usize| (length * size).div_ceil(lanes) + usize::from(length > 0);
+            let cost =
+                |&length: &usize| extent / length * vectors(length) + vectors(extent % length);
+            let even = extent.div_ceil(extent.div_ceil(longest));
+            let lengths = even.saturating_sub(lanes).max(1)..=longest.min(even + lanes);
+            shape[axis] = lengths.min_by_key(cost).unwrap_or(1);
+            break;
+        }
+        Self { whole, shape }
+    }
+
+    pub fn count(&self) -> usize {
+        (0..4)
+            .map(|axis| self.whole[axis].div_ceil(self.shape[axis]))
+            .product()
+    }
+
+    pub fn get(&self, mut index: usize) -> Block {
+        let mut start = [0; 4];
+        for axis in (0..4).rev() {
+            let count = self.whole[axis].div_ceil(self.shape[axis]);
+            start[axis] = index % count * self.shape[axis];
+            index /= count;
+        }
+        let shape = from_fn(|axis| self.shape[axis].min(self.whole[axis] - start[axis]));
+        Block { start, shape }
+    }
+}

@@ -1,0 +1,135 @@
+//! Primitives that slide a window over images: convolution and pooling.
+
+mod filters;
+mod geometry;
+mod image;
+mod patches;
+mod pool;
+mod response;
+
+use ndweave_kernel::{Convolved, Operand, Slide, Threads};
+use ndweave_layout::{Result, error};
+pub(super) use pool::{pool, unpool};
+
+use self::geometry::{Axes, Axis, volume};
+use super::micro::{Address, Kernels, Real};
+use crate::SimdLevel;
+
+/// A batch of images. The axes are the batch, the channels, depth, height and width.
+#[derive(Clone, Copy)]
+struct Images<T> {
+    address: Address<T>,
+    strides: [isize; 5],
+}
+
+impl<T: Real> Images<T> {
+    fn dense(address: Address<T>, channels: usize, [depth, height, width]: [usize; 3]) -> Self {
+        let channel = depth * height * width;
+        let strides = [channels * channel, channel, height * width, width, 1];
+        Self {
+            address,
+            strides: strides.map(|stride| stride as isize),
+        }
+    }
+
+    fn at(&self, index: [usize; 5]) -> Address<T> {
+        let steps = index.into_iter().zip(self.strides);
+        steps.fold(self.address, |address, (count, stride)| {
+            address.step(count, stride)
+        })
+    }
+
+    /// The images without their first `channels`.
+    fn skip(self, channels: usize) -> Self {
+        Self {
+            address: self.address.step(channels, self.strides[1]),
+            ..self
+        }
+    }
+}
+
+/// The three arrays of a convolution, one of which is to be computed.
+#[derive(Clone, Copy)]
+struct Convolution<T: 'static> {
+    kernels: &'static Kernels<T>,
+    axes: Axes,
+    batch: usize,
+    groups: usize,
+    /// The image's channels in each group.
+    channels: usize,
+    /// The response's channels in each group.
+    features: usize,
+    image: Images<T>,
+    /// Dense.
+    filters: Address<T>,
+    response: Images<T>,
+    /// A value for each channel of the array that is computed.
+    bias: Option<Address<T>>,
+}
+
+impl<T> Convolution<T> {
+    fn taps(&self) -> usize {
+        volume(&self.axes, |axis| axis.taps)
+    }
+
+    /// In the unit of `share`.
+    fn cost(&self) -> usize {
+        let windows = self.batch * volume(&self.axes, |axis| axis.windows);
+        // Gathering a tap costs about as much as a few features do.
+        let per_window = self.groups * self.channels * self.taps() * (self.features + 8);
+        windows.saturating_mul(per_window) / 2
+    }
+}
+
+/// # Safety
+///
+/// The contract of `Primitive::Convolve`, and `T` is the operands' type.
+pub(super) unsafe fn convolve<T: Real>(
+    inputs: &[Operand<'_>],
+    output: &Operand<'_>,
+    (slides, groups, wanted): (&[Slide], usize, Convolved),
+    level: SimdLevel,
+    threads: &dyn Threads,
+) -> Result<()> {
+    let (image, filters, response) = match wanted {
+        Convolved::Image => (output, &inputs[0], &inputs[1]),
+        Convolved::Filters => (&inputs[0], output, &inputs[1]),
+        Convolved::Response => (&inputs[0], &inputs[1], output),
+    };
+    let axes = geometry::axes(slides, image.shape, response.shape);
+    let images = |operand: &Operand<'_>, size: fn(Axis) -> usize| {
+        Images::dense(Address::<T>::of(operand), operand.shape[1], axes.map(size))
+    };
+    let convolution = Convolution {
+        kernels: Kernels::new(level),
+        axes,
+        batch: image.shape[0],
+        groups,
+        channels: image.shape[1] / groups,
+        features: response.shape[1] / groups,
+        image: images(image, |axis| axis.extent),
+        filters: Address::of(filters),
+        response: images(response, |axis| axis.windows),
+        bias: inputs.get(2).map(Address::of),
+    };
+    // SAFETY: that describes the operands.
+    unsafe {
+        match wanted {
+            Convolved::Image => image::compute(&convolution, threads),
+            Convolved::Filters => filters::compute(&convolution, threads),
+            Convolved::Response => response::compute(&convolution, threads),
+        }
+    }
+}
+
+/// An empty table with room for `length` entries.
+fn with_capacity<E>(length: usize) -> Result<Vec<E>> {
+    let mut table = Vec::new();
+    match table.try_reserve_exact(length) {
+        Ok(()) => Ok(table),
+        Err(_) => Err(error!(
+            OutOfMemory,
+            "cannot allocate a table of {length} taps; free some arrays or use a smaller window"
+        )),
+    }
+}

@@ -1,0 +1,121 @@
+//! The three arrays of a convolution, against plain loops.
+
+mod common;
+
+use common::{Random, Tensor, check, windows};
+use ndweave_kernel::{Convolved, Primitive, Slide};
+
+/// `sizes` are the batch, the groups, and the channels and features in each group.
+fn check_all_three(random: &mut Random, sizes: [usize; 4], axes: &[(Slide, usize, usize)]) {
+    let [batch, groups, channels, features] = sizes;
+    let shape = |leading: [usize; 2], size: fn(&(Slide, usize, usize)) -> usize| -> Vec<_> {
+        leading.into_iter().chain(axes.iter().map(size)).collect()
+    };
+    let image = random.tensor(&shape([batch, groups * channels], |axis| axis.1));
+    let filters = random.tensor(&shape([groups * features, channels], |axis| axis.0.taps));
+    let response = random.tensor(&shape([batch, groups * features], |axis| axis.2));
+    let given = [&image, &filters, &response];
+    let [area, taps, count] = given.map(|tensor| tensor.strides[1] as usize);
+
+    let mut expected = given.map(|tensor| Tensor::zeros(&tensor.shape));
+    let windows = windows(axes);
+    for plane in 0..batch * groups * features {
+        let feature = plane % (groups * features);
+        for channel in 0..channels {
+            let (source, filter) = (
+                plane / features * channels + channel,
+                feature * channels + channel,
+            );
+            for (window, inside) in windows.iter().enumerate() {
+                for &(tap, offset) in inside {
+                    let (i, f, r) = (
+                        source * area + offset,
+                        filter * taps + tap,
+                        plane * count + window,
+                    );
+                    expected[0].values[i] += filters.values[f] * response.values[r];
+                    expected[1].values[f] += image.values[i] * response.values[r];
+                    expected[2].values[r] += image.values[i] * filters.values[f];
+                }
+            }
+        }
+    }
+
+    let terms = [features * taps, batch * count, channels * taps];
+    for (at, wanted) in [Convolved::Image, Convolved::Filters, Convolved::Response]
+        .into_iter()
+        .enumerate()
+    {
+        let (mut inputs, expected) = (given.to_vec(), &mut expected[at]);
+        inputs.remove(at);
+        let bias = random.tensor(&expected.shape[1..2]);
+        if wanted != Convolved::Filters && random.pick(&[true, false]) {
+            inputs.push(&bias);
+            let planes = expected.values.chunks_mut(expected.strides[1] as usize);
+            for (plane, bias) in planes.zip(bias.values.iter().cycle()) {
+                plane.iter_mut().for_each(|value| *value += bias);
+            }
+        }
+        let slides = axes.iter().map(|axis| axis.0).collect();
+        let primitive = Primitive::Convolve {
+            slides,
+            groups,
+            wanted,
+        };
+        check(
+            &primitive,
+            &inputs,
+            expected,
+            32.0 * (terms[at] as f64).sqrt(),
+        );
+    }
+}
+
+#[test]
+fn any_geometry_matches_plain_loops() {
+    let mut random = Random(1);
+    for _ in 0..600 {
+        let (rank, longest) = random.pick(&[(1, 70), (1, 1200), (2, 9), (2, 20), (2, 40), (3, 7)]);
+        let axes: Vec<_> = (0..rank).map(|_| random.axis(longest)).collect();
+        let sizes = [&[1, 2, 5][..], &[1, 1, 2, 3], &[1, 1, 2, 5], &[1, 1, 3, 8]]
+            .map(|sizes| random.pick(sizes));
+        check_all_three(&mut random, sizes, &axes);
+    }
+}
+
+#[test]
+fn the_layers_of_networks_match_plain_loops() {
+    let mut random = Random(2);
+    // The sizes, the image's side, the taps down and across, and the stride.
+    let layers = [
+        ([1, 1, 3, 20], 61, [7, 7], 2),
+        ([1, 1, 3, 7], 70, [11, 11], 4),
+        ([2, 1, 35, 37], 29, [3, 3], 1),
+        ([13, 1, 33, 32], 7, [3, 3], 1),
+        ([1, 1, 70, 150], 7, [3, 3], 1),
+        ([3, 2, 34, 33], 14, [3, 3], 1),
+        ([2, 1, 40, 30], 14, [3, 3], 2),
+        ([2, 1, 300, 140], 5, [1, 1], 1),
+        ([1, 1, 20, 50], 40, [1, 1], 1),
+        ([3, 1, 20, 24], 14, [1, 1], 2),
+        ([1, 1, 48, 13], 17, [1, 7], 1),
+        ([1, 1, 48, 13], 17, [7, 1], 1),
+        ([2, 19, 1, 1], 37, [3, 3], 1),
+        ([2, 19, 1, 1], 38, [3, 3], 2),
+        ([1, 40, 1, 2], 7, [5, 5], 1),
+        ([40, 1, 1, 6], 28, [5, 5], 1),
+        ([1, 1, 1, 1], 64, [41, 41], 1),
+    ];
+    for (sizes, side, taps, stride) in layers {
+        let axes = taps.map(|taps| {
+            let slide = Slide {
+                taps,
+                stride,
+                dilation: 1,
+                padding: taps / 2,
+            };
+            (slide, side, (side - 1) / stride + 1)
+        });
+        check_all_three(&mut random, sizes, &axes);
+    }
+}
