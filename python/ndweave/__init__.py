@@ -8,7 +8,7 @@
 [1.0, 2.0, 5.0, 10.0]
 """
 
-from . import base, context, ndarray, random, util
+from . import autograd, base, context, ndarray, random, util
 from . import ndarray as nd
 from ._core import __version__
 from .base import MXNetError
@@ -19,6 +19,7 @@ __all__ = [
     "Context",
     "MXNetError",
     "__version__",
+    "autograd",
     "base",
     "context",
     "cpu",

@@ -9,7 +9,7 @@ CORPUS = ROOT / "tests" / "conformance"
 
 # The cases that need a feature ndweave lacks: whole files, or single cases.
 WAITING = {
-    "autograd": ["npshape/grad-1", "npshape/grad-2", "npshape/grad-3"],
+    "Dropout": ["autograd/dropout-predict-1"],
     "sparse arrays": [
         "files/0.12.1-sparse.params",
         "files/1.0.0-sparse.params",
@@ -32,7 +32,7 @@ def check():
     return module
 
 
-@pytest.mark.parametrize("group", ["core", "indexing", "npshape", "files"])
+@pytest.mark.parametrize("group", ["core", "indexing", "npshape", "autograd", "files"])
 def test_exactly_the_waiting_cases_fail(check, group):
     cases = check.load_cases(CORPUS, group)
     outcomes = zip(cases, check.observe("ndweave", cases), strict=True)

@@ -7,6 +7,7 @@ use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, checked_size, 
 
 use crate::buffer::{Buffer, Handle, Origin};
 use crate::device::{CPU, backend};
+use crate::tape::Lineage;
 use crate::{current_device, runtime};
 
 /// A mutable n-dimensional array, with NumPy's semantics.
@@ -50,6 +51,7 @@ pub struct Array {
     pub(crate) layout: Layout,
     dtype: DType,
     device: Device,
+    pub(crate) lineage: Lineage,
 }
 
 /// Runs the body of an operator, and puts its name on the errors.
@@ -81,6 +83,7 @@ impl Array {
             layout: Layout::dense(shape),
             dtype,
             device,
+            lineage: Lineage::default(),
         })
     }
 
@@ -105,6 +108,7 @@ impl Array {
             layout,
             dtype: DType::F32,
             device: Device::default(),
+            lineage: Lineage::default(),
         }
     }
 
@@ -132,16 +136,30 @@ impl Array {
     /// The same buffer under a layout that stays inside it.
     #[inline]
     pub(crate) fn view(&self, layout: Layout) -> Self {
-        self.view_as(layout, self.dtype)
+        self.alias(layout, self.dtype, self.lineage.of_view())
+    }
+
+    /// As `view`, in any dtype. No gradient passes from one dtype to another.
+    pub(crate) fn view_as(&self, layout: Layout, dtype: DType) -> Self {
+        match dtype == self.dtype {
+            true => self.view(layout),
+            false => self.alias(layout, dtype, Lineage::detached()),
+        }
     }
 
     #[inline]
-    pub(crate) fn view_as(&self, layout: Layout, dtype: DType) -> Self {
+    pub(crate) fn with_lineage(&self, lineage: Lineage) -> Self {
+        self.alias(self.layout.clone(), self.dtype, lineage)
+    }
+
+    #[inline]
+    fn alias(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Self {
         Self {
             handle: self.handle.clone(),
             layout,
             dtype,
             device: self.device,
+            lineage,
         }
     }
 

@@ -8,6 +8,7 @@ use ndweave_kernel::{Backend, Memory};
 use ndweave_layout::{Error, Result};
 
 use crate::foreign;
+use crate::tape::Taped;
 
 /// Smaller buffers are bounded by the number of queued tasks, and are not worth counting.
 const COUNTED_FROM: usize = 4 << 10;
@@ -49,6 +50,8 @@ pub(crate) struct Buffer {
     state: AtomicU8,
     /// One more than the buffer's place in the window, or 0. Used only under the runtime's lock.
     pub window_slot: AtomicUsize,
+    /// Absent until the tape keeps the buffer or records a write to it.
+    pub taped: OnceLock<Box<Taped>>,
 }
 
 impl Buffer {
@@ -156,6 +159,7 @@ impl Handle {
             handles: AtomicUsize::new(1),
             state: AtomicU8::new(state),
             window_slot: AtomicUsize::new(0),
+            taped: OnceLock::new(),
         }))
     }
 
@@ -185,6 +189,9 @@ impl Drop for Handle {
     fn drop(&mut self) {
         if self.buffer.handles.fetch_sub(1, Ordering::Relaxed) == 1 {
             self.buffer.enter(ORPHANED);
+            if let Some(taped) = self.buffer.taped.get() {
+                taped.release();
+            }
         }
     }
 }

@@ -226,8 +226,7 @@ fn select(array: &Array, index: &[Index]) -> Result<Selection> {
         .skip_while(|part| is_indexed(part));
     let first = picks.iter().map(|&(axis, ..)| axis).min().unwrap_or(0);
     Selection::new(
-        array,
-        layout,
+        array.view(layout),
         &picks,
         if rest.any(is_indexed) { 0 } else { first },
     )

@@ -4,6 +4,7 @@
 //! `Array`'s methods are public there; what only the other crates need is in free functions.
 
 mod array;
+pub mod autograd;
 mod buffer;
 mod device;
 mod display;
@@ -15,6 +16,7 @@ pub mod host;
 mod index;
 pub mod ops;
 pub mod runtime;
+pub mod tape;
 #[allow(unsafe_code)]
 mod task;
 mod views;

@@ -166,6 +166,7 @@ impl Task {
                     Value,
                     "{written:?} is written, so it must not share memory with another of the task's arrays"
                 );
+                written.prepare_to_write()?;
             }
             let leases = |arrays: &[Array]| arrays.iter().map(lease).collect::<Result<_>>();
             Ok((leases(&self.reads)?, leases(&self.writes)?))

@@ -38,14 +38,15 @@ impl Array {
         self.shares_buffer(other) && self.dtype() == other.dtype() && self.layout == other.layout
     }
 
+    /// Comes before every write to an array that a user has seen.
     #[inline]
-    pub(crate) fn check_writable(&self) -> Result<()> {
+    pub(crate) fn prepare_to_write(&self) -> Result<()> {
         ensure!(
             !self.layout.repeats_elements(),
             Value,
             "a broadcast view cannot be written, since it repeats elements; write to a copy"
         );
-        Ok(())
+        self.spare_kept_values()
     }
 
     #[inline]
@@ -55,9 +56,9 @@ impl Array {
         change: impl FnOnce(&mut Layout) -> Result<()>,
     ) -> Result<Self> {
         operator(name, &[self], || {
-            let mut view = self.clone();
-            change(&mut view.layout)?;
-            Ok(view)
+            let mut layout = self.layout.clone();
+            change(&mut layout)?;
+            Ok(self.view(layout))
         })
     }
 
@@ -188,7 +189,7 @@ impl Array {
     /// ```
     #[must_use]
     pub fn transpose(&self) -> Self {
-        let mut view = self.clone();
+        let mut view = self.view(self.layout.clone());
         view.layout.shape.reverse();
         view.layout.strides.reverse();
         view

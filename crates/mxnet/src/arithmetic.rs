@@ -119,7 +119,7 @@ impl Arithmetic {
 }
 
 formulas! {
-    TRUNCATING_DIV = "div", Arithmetic, |a, b| a / b;
+    TRUNCATING_DIV = "div", Arithmetic, |a, b| a / b => |y, g| [g / b, -(g / b) * (a / b)];
 }
 
 macro_rules! arithmetic {

@@ -14,6 +14,8 @@ pub enum Attr {
     Number(Scalar),
     /// Integers, some of which may be `None` in the bounds of a slice.
     Tuple(Vec<Option<i64>>),
+    /// Numbers that may have fractions.
+    Numbers(Vec<f64>),
     /// One of an attribute's choices, or the text of any other value.
     Text(String),
     /// A dtype.
@@ -59,6 +61,7 @@ impl fmt::Display for Attr {
                     .collect();
                 Tuple(&items).fmt(f)
             }
+            Self::Numbers(items) => Tuple(items).fmt(f),
             Self::Text(text) => write!(f, "'{text}'"),
             Self::DType(dtype) => write!(f, "'{dtype}'"),
             Self::Device(device) => device.fmt(f),
@@ -85,7 +88,19 @@ impl Attr {
                     item.trim_end_matches('L').parse().ok().map(Some)
                 }
             };
-            return items.map(item).collect::<Option<_>>().map(Self::Tuple);
+            let numbers = || {
+                items
+                    .clone()
+                    .map(|item| item.parse().ok())
+                    .collect::<Option<_>>()
+                    .map(Self::Numbers)
+            };
+            return items
+                .clone()
+                .map(item)
+                .collect::<Option<_>>()
+                .map(Self::Tuple)
+                .or_else(numbers);
         }
         match text {
             "None" | "" => Some(Self::None),
@@ -109,6 +124,8 @@ pub enum Kind {
     /// An integer that is not negative.
     Count,
     Number,
+    /// One number or several.
+    Numbers,
     /// One integer or several.
     Ints,
     /// One count or several.
@@ -127,6 +144,7 @@ impl fmt::Display for Kind {
             Self::Int => "an integer",
             Self::Count => "an integer that is not negative",
             Self::Number => "a number",
+            Self::Numbers => "a tuple of numbers",
             Self::Ints => "an integer or a tuple of integers",
             Self::Shape => "a tuple of integers that are not negative",
             Self::Bounds => "a tuple of integers and Nones",
@@ -233,6 +251,11 @@ attribute_types! {
     i64: Int, |value| integer(value);
     isize: Int, |value| integer(value)?.try_into().ok();
     usize: Count, |value| integer(value)?.try_into().ok();
+    Vec<f64>: Numbers, |value| match value {
+        Attr::Numbers(items) => Some(items.clone()),
+        Attr::Tuple(items) => items.iter().map(|item| item.map(|item| item as f64)).collect(),
+        _ => Some(vec![f64::from_attr(value)?]),
+    };
     Dims<isize>: Ints, |value| integers(value);
     Dims<usize>: Shape, |value| integers(value);
     Dims<Option<i64>>: Bounds, |value| bounds(value);

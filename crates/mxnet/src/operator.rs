@@ -1,7 +1,7 @@
 //! One row of the operator table, and how a call goes through it.
 
-use ndweave_array::Array;
 use ndweave_array::ops::check_keeps_fractions;
+use ndweave_array::{Array, tape};
 use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
@@ -21,8 +21,8 @@ type Run = dyn Fn(Given<'_>, &[&Array], &[&Array]) -> Result<Outputs> + Send + S
 pub enum Arity {
     /// One for each name.
     Fixed,
-    /// The last may be left out.
-    LastOptional,
+    /// This many at the end may be left out. Those that are given move up.
+    Optional(usize),
     /// One or more, under one name.
     Variadic,
 }
@@ -218,7 +218,8 @@ fn deliver(
     let may_stay_a_view = out.len() == 1;
     for (at, (result, meta)) in results.iter_mut().zip(metas).enumerate() {
         let (shape, dtype) = (
-            meta.shape.known().unwrap_or_default(),
+            // A length that depends on the data is unknown to the rule.
+            meta.shape.known().unwrap_or_else(|| result.shape().into()),
             meta.dtype.unwrap_or(result.dtype()),
         );
         let is_view =
@@ -257,6 +258,14 @@ impl Operator {
             .copied()
             .find(is_plain)
             .unwrap_or(self.names[0].trim_start_matches('_'))
+    }
+
+    /// How many of the named inputs must be given.
+    pub fn required_inputs(&self) -> usize {
+        match self.arity {
+            Arity::Optional(optional) => self.inputs.len() - optional,
+            _ => self.inputs.len(),
+        }
     }
 
     /// The position of the attribute with this keyword.
@@ -306,14 +315,16 @@ impl Operator {
         attributes: &[Option<Attr>],
         out: &[&Array],
     ) -> Result<Outputs> {
-        self.checked(inputs.len(), || match (inputs, out) {
+        let mut results = self.checked(inputs.len(), || match (inputs, out) {
             ([], [target]) => (self.run)(
                 (&self.attributes, &self.described_by(target, attributes)),
                 inputs,
                 out,
             ),
             _ => (self.run)((&self.attributes, attributes), inputs, out),
-        })
+        })?;
+        tape::link(self.names[0], inputs, &mut results)?;
+        Ok(results)
     }
 
     /// An operator without inputs takes from `out` the shape, dtype and device that it was not given.
@@ -354,7 +365,7 @@ impl Operator {
         let named = self.inputs.len();
         let fits = match self.arity {
             Arity::Fixed => given == named,
-            Arity::LastOptional => given == named || given + 1 == named,
+            Arity::Optional(_) => (self.required_inputs()..=named).contains(&given),
             Arity::Variadic => given > 0,
         };
         let miscounted = || {

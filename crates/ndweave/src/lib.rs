@@ -25,6 +25,29 @@ pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, bf16, f16,
 };
 
+pub mod autograd {
+    //! Gradients, by recording what is computed and going through it backwards.
+    //!
+    //! ```
+    //! use ndweave::{Array, autograd};
+    //!
+    //! let w = Array::from_slice(&[1f32, 2., 3.], &[3])?;
+    //! w.attach_grad()?;
+    //! let loss = autograd::record(|| (&w * &w).sum(..))?;
+    //! w.fill(0)?; // the gradient is still that of what was recorded
+    //! loss.backward()?;
+    //! assert_eq!(w.grad().unwrap().to_vec::<f32>()?, [2., 4., 6.]);
+    //! # Ok::<(), ndweave::Error>(())
+    //! ```
+    //!
+    //! Views, indexing and writes are differentiated like any other operator. Recording is per thread.
+
+    pub use ndweave_array::autograd::{
+        Backward, Function, GradReq, is_recording, is_training, pause, predict_mode, record,
+        set_recording, set_training, train_mode,
+    };
+}
+
 pub mod mxnet {
     //! MXNet's operators, with MXNet's names, arguments and results.
 

@@ -489,9 +489,26 @@ impl NDArray {
         Ok(other.clone())
     }
 
-    /// A view of the same elements.
+    /// A view of the same elements, through which no gradient passes.
     fn detach(&self) -> Self {
-        self.array().clone().into()
+        self.array().detach().into()
+    }
+
+    /// The array that receives this variable's gradient, or None. See `attach_grad`.
+    #[getter]
+    fn grad(&self) -> Option<Self> {
+        self.array().grad().map(Self::from)
+    }
+
+    /// Whether a backward pass has written `grad` since this was last set to False.
+    #[getter(_fresh_grad)]
+    fn has_fresh_grad(&self) -> bool {
+        self.array().has_fresh_grad()
+    }
+
+    #[setter(_fresh_grad)]
+    fn set_fresh_grad(&self, #[pyo3(from_py_with = convert::flag)] is_fresh: bool) -> PyResult<()> {
+        guard(|| self.array().set_fresh_grad(is_fresh))
     }
 
     /// A view in another shape, with the codes that `nd.reshape` describes.

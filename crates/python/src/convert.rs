@@ -206,6 +206,11 @@ pub fn attr(
         Kind::DType => dtype(object).ok().map(Attr::DType),
         Kind::Device => device(object).ok().map(Attr::Device),
         _ if object.is_instance_of::<PyString>() => Some(Attr::Text(object.extract()?)),
+        Kind::Numbers => object
+            .extract()
+            .map(Attr::Numbers)
+            .or_else(|_| object.extract::<f64>().map(Attr::from))
+            .ok(),
         Kind::Ints | Kind::Shape | Kind::Bounds if !object.is_instance_of::<PyInt>() => {
             integers(object)
                 .map(Attr::Tuple)

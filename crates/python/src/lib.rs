@@ -3,6 +3,7 @@
 //! This crate is internal to ndweave and may change in any release.
 
 mod array;
+mod autograd;
 mod convert;
 mod error;
 mod files;
@@ -22,6 +23,11 @@ mod _core {
 
     #[pymodule_export]
     use crate::array::NDArray;
+    #[pymodule_export]
+    use crate::autograd::{
+        backward, grad, is_recording, is_training, mark_variable, record_function, set_recording,
+        set_training,
+    };
     use crate::convert;
     use crate::error::guard;
     #[pymodule_export]

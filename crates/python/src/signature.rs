@@ -7,6 +7,7 @@ fn annotation(attribute: &Attribute) -> String {
         Kind::Bool => "bool".into(),
         Kind::Int | Kind::Count => "int".into(),
         Kind::Number => "float".into(),
+        Kind::Numbers => "float | Sequence[float]".into(),
         Kind::Ints | Kind::Shape => "int | Sequence[int]".into(),
         Kind::Bounds => "int | Sequence[int | None]".into(),
         Kind::DType => "DTypeLike".into(),
@@ -40,9 +41,7 @@ pub fn text(row: &Operator, typed: bool) -> String {
     for (at, &input) in row.inputs.iter().enumerate() {
         match row.arity {
             Arity::Variadic => add(&format!("*{input}"), "NDArray", None),
-            Arity::LastOptional if at + 1 == row.inputs.len() => {
-                add(input, "NDArray | None", none())
-            }
+            _ if at >= row.required_inputs() => add(input, "NDArray | None", none()),
             _ => add(
                 input,
                 if row.takes_numbers && at > 0 {
@@ -95,8 +94,7 @@ fn example(name: &str, row: &Operator) -> String {
         None if row.inputs.is_empty() => format!("y = {function}(shape=(2, 3))"),
         None => format!(
             "y = {function}({})",
-            vec!["x / 4"; row.inputs.len() - usize::from(row.arity == Arity::LastOptional)]
-                .join(", ")
+            vec!["x / 4"; row.required_inputs()].join(", ")
         ),
     };
     format!("\nExamples\n--------\n>>> x = nd.array([[1, 2], [3, 4]])\n>>> {call}\n")

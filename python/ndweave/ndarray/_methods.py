@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
+from .. import autograd
 from .._core import NDArray
 from .._table import METHODS
 from ..base import _TypeError, _ValueError
@@ -141,6 +142,28 @@ def slice_assign(self: NDArray, rhs: NDArray, begin: Any, end: Any, step: Any) -
 def slice_assign_scalar(self: NDArray, value: float, begin: Any, end: Any, step: Any) -> NDArray:
     """Fills `self[begin:end:step]` on the leading axes, and returns the array."""
     return _internal._slice_assign_scalar(self, value, begin, end, step, out=self)
+
+
+@_method
+def attach_grad(self: NDArray, grad_req: str = "write", stype: str | None = None) -> None:
+    """Makes the array a variable with a new `grad` of zeros, and forgets how it was computed.
+
+    Each backward pass overwrites `grad` if `grad_req` is 'write', adds to it if 'add', and leaves
+    it alone if 'null'. See `ndweave.autograd`.
+    """
+    zeros = op.zeros_like(self.detach())
+    autograd.mark_variables(self, zeros if stype is None else zeros.tostype(stype), grad_req)
+
+
+@_method
+def backward(
+    self: NDArray,
+    out_grad: NDArray | None = None,
+    retain_graph: bool = False,
+    train_mode: bool = True,
+) -> None:
+    """`autograd.backward`, with this array as the head and `out_grad` as its gradient."""
+    autograd.backward(self, out_grad, retain_graph, train_mode)
 
 
 def _view_or_copy(array: NDArray, copy: NDArray, is_view: bool) -> NDArray:

@@ -7,6 +7,9 @@ from numpy.typing import DTypeLike
 from .._core import NDArray
 from ..context import Context
 
+def BlockGrad(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A copy, through which no gradient passes."""
+
 def Cast(
     data: NDArray, dtype: DTypeLike | None, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -1030,6 +1033,9 @@ def std(
     name: str | None = None,
 ) -> NDArray:
     """The standard deviation over `axis`, with `ddof` taken from the divisor."""
+
+def stop_gradient(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A copy, through which no gradient passes."""
 
 def sum(
     data: NDArray,

@@ -1,11 +1,15 @@
 //! From an elementwise formula and its operands to a step.
 //!
 //! A [`Formula`] is written once, over IR values. That is all it takes for the operator to work on
-//! every dtype, to broadcast, to fuse and to run on any back end.
+//! every dtype, to broadcast, to fuse and to run on any back end. Its derivatives stand beside it.
 
+mod expand;
+mod gradient;
 mod kernel;
 mod typing;
 
+pub use gradient::Gradient;
+pub(crate) use gradient::broadcast_axes;
 pub(crate) use kernel::{Kernel, Kernels};
 use kernel::{MAX_OPERANDS, Signature};
 use ndweave_kernel::{Reduce, Value};
@@ -18,7 +22,7 @@ use crate::buffer::Origin;
 use crate::device::check_together;
 use crate::runtime::{self, Access};
 use crate::window::{Source, Step, View, on_long_axes};
-use crate::{Array, current_device};
+use crate::{Array, current_device, tape};
 
 /// What an elementwise operator computes at one point.
 pub struct Formula {
@@ -30,31 +34,46 @@ pub struct Formula {
     /// A number among them is `uint64`.
     pub untyped: usize,
     /// Builds the result. The other operands arrive in one wide dtype.
-    pub build: for<'a> fn(&[Value<'a>]) -> Value<'a>,
+    pub build: &'static (dyn for<'a> Fn(&[Value<'a>]) -> Value<'a> + Sync),
+    /// See [`Gradient`].
+    pub gradient: Gradient,
 }
 
 /// Defines static [`Formula`]s, each as `NAME = "name", Typing, |operands| result;`. A number in
 /// brackets after the typing is [`Formula::untyped`].
+///
+/// A differentiable formula ends with `=> |y, g| [gradients]`: for each typed operand in turn, its
+/// gradient in terms of the operands, the result `y` and the result's gradient `g`. Which of those
+/// it reads must not depend on the dtype.
 #[macro_export]
 macro_rules! formulas {
     ($($(#[$doc:meta])* $visibility:vis $static:ident = $name:expr, $typing:ident $([$untyped:literal])?,
-        |$($operand:ident),*| $body:expr;)*) => {$(
+        |$($operand:ident),*| $body:expr $(=> |$y:ident, $g:ident| [$($gradient:expr),*])?;)*) => {$(
         $(#[$doc])*
         $visibility static $static: $crate::formula::Formula = $crate::formula::Formula {
             name: $name,
             typing: $crate::formula::Typing::$typing,
             untyped: 0 $(+ $untyped)?,
-            build: |operands| {
+            build: &|operands| {
                 let &[$($operand),*] = operands else { unreachable!("{} has other operands", $name) };
                 $body
             },
+            gradient: $crate::formulas!(@gradient [$($operand),*] $(|$y, $g| [$($gradient),*])?),
         };
     )*};
+    (@gradient $operands:tt) => { $crate::formula::Gradient::zero() };
+    (@gradient [$($operand:ident),*] |$y:ident, $g:ident| [$($gradient:expr),*]) => {
+        $crate::formula::Gradient::new([$(stringify!($gradient)),*].len(), |values, nth| {
+            #[allow(unused_variables)]
+            let &[$($operand,)* $y, $g] = values else { unreachable!("a gradient has other operands") };
+            [$(&(|| $gradient) as &dyn Fn() -> _),*][nth]()
+        })
+    };
 }
 
 formulas! {
     /// The operand itself.
-    pub COPY = "copy", Move, |x| x;
+    pub COPY = "copy", Move, |x| x => |y, g| [g];
 }
 
 /// An operand of a formula.
@@ -195,6 +214,14 @@ impl Call<'_> {
     /// Computes into a new array, in the shape to which the operands broadcast.
     #[inline]
     pub fn evaluate(&self) -> Result<Array> {
+        match tape::is_recording() {
+            true => self.record(None, &|| self.compute()),
+            false => self.compute(),
+        }
+    }
+
+    #[inline]
+    fn compute(&self) -> Result<Array> {
         self.named(|| {
             let result = self.new_result(self.shape()?)?;
             self.issue(result.shape(), None, &result)?;
@@ -204,17 +231,50 @@ impl Call<'_> {
 
     /// Computes into a new array of a shape to which the operands broadcast.
     pub fn evaluate_over(&self, shape: &[usize]) -> Result<Array> {
-        let result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
-        self.write_to(&result)?;
-        Ok(result)
+        let compute = || {
+            let result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+            self.store(&result)?;
+            Ok(result)
+        };
+        if tape::is_recording() {
+            self.record(None, &compute)
+        } else {
+            compute()
+        }
     }
 
     /// Computes into `target`, converting to its dtype. Operands that overlap it are read first.
     #[inline]
     pub fn write_to(&self, target: &Array) -> Result<()> {
         target.check_usable(self.formula.name)?;
+        let is_recorded = target.records_writes() || tape::watches(self.arrays());
+        if is_recorded && target.size() > 0 {
+            self.record_write(target)
+        } else {
+            self.store(target)
+        }
+    }
+
+    /// On the tape, a write is an operator and then an assignment.
+    #[inline(never)]
+    fn record_write(&self, target: &Array) -> Result<()> {
+        let is_assignment =
+            std::ptr::eq(self.formula, &COPY) && self.types.result == target.dtype();
+        let value = match self.args {
+            [Arg::Array(value)] if is_assignment => value,
+            _ => &self.evaluate_over(target.shape())?,
+        };
+        let store = || {
+            COPY.typed(&[Arg::Array(value)], Types::all(target.dtype()))
+                .store(target)
+        };
+        self.named(|| tape::record_assignment(target, value, store))
+    }
+
+    #[inline]
+    fn store(&self, target: &Array) -> Result<()> {
         self.named(|| {
-            target.check_writable()?;
+            target.prepare_to_write()?;
             self.arrays()
                 .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
             if self
@@ -231,7 +291,16 @@ impl Call<'_> {
     }
 
     /// Computes, and reduces over `axes`, which remain with length 1. The result's dtype is wide.
+    /// Only a sum is differentiated here.
     pub fn reduce(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+        if !tape::watches(self.arrays()) {
+            return self.fold(op, axes);
+        }
+        debug_assert_eq!(op, Reduce::Sum);
+        self.record(Some(self.named(|| self.shape())?), &|| self.fold(op, axes))
+    }
+
+    fn fold(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
         self.named(|| {
             let shape = self.shape()?;
             let result = self.new_result(rules::reduced(&shape, axes, true))?;

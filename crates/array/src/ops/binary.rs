@@ -1,6 +1,6 @@
 //! Elementwise functions of two operands, which broadcast.
 
-use ndweave_kernel::{Binary, Unary, Value};
+use ndweave_kernel::{Binary, Function, Unary, Value};
 use ndweave_layout::{Result, Scalar};
 
 use super::Operand;
@@ -8,12 +8,14 @@ use super::unary::{RECIPROCAL, SQRT, SQUARE};
 use crate::formula::{Arg, Call, Formula};
 use crate::{Array, formulas};
 
-/// Each line gives a method with a known answer for its example, and the formula behind it.
+/// Each line gives a method with a known answer for its example, the formula behind it and, where
+/// they are not zero, the gradients in terms of the result `y` and its gradient `g`.
 macro_rules! binary_operators {
     ($($(#[$doc:meta])* $method:ident($left:literal, $right:literal) = $answer:literal,
-        $static:ident: $typing:ident, |$a:ident, $b:ident| $body:expr;)*) => {
+        $static:ident: $typing:ident, |$a:ident, $b:ident| $body:expr
+        $(=> |$y:ident, $g:ident| [$of_a:expr, $of_b:expr])?;)*) => {
         formulas! {
-            $($(#[$doc])* pub $static = stringify!($method), $typing, |$a, $b| $body;)*
+            $($(#[$doc])* pub $static = stringify!($method), $typing, |$a, $b| $body $(=> |$y, $g| [$of_a, $of_b])?;)*
         }
 
         /// Elementwise arithmetic and comparisons, with an array or a number.
@@ -35,25 +37,32 @@ macro_rules! binary_operators {
 
 binary_operators! {
     /// The sum.
-    add(7, 2) = 9, ADD: Wrapping, |a, b| a + b;
+    add(7, 2) = 9, ADD: Wrapping, |a, b| a + b => |y, g| [g, g];
     /// The difference.
-    sub(7, 2) = 5, SUB: Wrapping, |a, b| a - b;
+    sub(7, 2) = 5, SUB: Wrapping, |a, b| a - b => |y, g| [g, -g];
     /// The product.
-    mul(7, 2) = 14, MUL: Wrapping, |a, b| a * b;
+    mul(7, 2) = 14, MUL: Wrapping, |a, b| a * b => |y, g| [g * b, g * a];
     /// The quotient, which is a float even between integers.
-    div(7, 2) = 3.5, DIV: Quotient, |a, b| a / b;
+    div(7, 2) = 3.5, DIV: Quotient, |a, b| a / b => |y, g| [g / b, -(g / b) * (a / b)];
     /// The quotient rounded down. Between integers, a divisor of 0 gives 0.
     floor_divide(7, -2) = -4, FLOOR_DIVIDE: Arithmetic, |a, b| floor_divide(a, b);
     /// The remainder, with the sign of the divisor. Between integers, a divisor of 0 gives 0.
-    rem(7, -2) = -1, REM: Arithmetic, |a, b| remainder(a, b);
+    rem(7, -2) = -1, REM: Arithmetic, |a, b| remainder(a, b) => |y, g| [g, -g * floor_divide(a, b)];
     /// The power. Between integers, a negative exponent gives the truncated result.
-    pow(7, 2) = 49, POW: Arithmetic, |a, b| a.binary(Binary::Pow, b);
+    pow(7, 2) = 49, POW: Arithmetic, |a, b| a.binary(Binary::Pow, b)
+        => |y, g| [
+            b.eq(0.0).select(g.constant(0.0), g * b * a.binary(Binary::Pow, b - 1.0)),
+            g * y * unless_zero(a).call(Function::Log)
+        ];
     /// The greater of the two, or NaN.
-    maximum(7, 2) = 7, MAXIMUM: Arithmetic, |a, b| a.max(b);
+    maximum(7, 2) = 7, MAXIMUM: Arithmetic, |a, b| a.max(b)
+        => |y, g| [a.ge(b).select(g, 0.0), a.lt(b).select(g, 0.0)];
     /// The lesser of the two, or NaN.
-    minimum(7, 2) = 2, MINIMUM: Arithmetic, |a, b| a.min(b);
+    minimum(7, 2) = 2, MINIMUM: Arithmetic, |a, b| a.min(b)
+        => |y, g| [a.le(b).select(g, 0.0), a.gt(b).select(g, 0.0)];
     /// `sqrt(a² + b²)`, without overflow.
-    hypot(3, 4) = 5.0, HYPOT: Float, |a, b| a.binary(Binary::Hypot, b);
+    hypot(3, 4) = 5.0, HYPOT: Float, |a, b| a.binary(Binary::Hypot, b)
+        => |y, g| [g * a / unless_zero(y), g * b / unless_zero(y)];
     /// Whether the two are equal.
     eq(7, 7) = true, EQ: Predicate, |a, b| a.eq(b);
     /// Whether the two differ.
@@ -81,13 +90,25 @@ binary_operators! {
 }
 
 formulas! {
-    CUBE = "pow", Arithmetic, |x| x * x * x;
+    CUBE = "pow", Arithmetic, |x| x * x * x => |y, g| [g * 3.0 * x * x];
+    pub(crate) TRUNCATED_REM = "rem", Arithmetic, |a, b| a % b => |y, g| [g, -g * ((a - y) / b).unary(Unary::RoundTiesEven)];
+    pub(crate) COPY_SIGN = "copysign", Float, |a, b| a.binary(Binary::CopySign, b)
+        => |y, g| [(a * y).lt(0.0).select(-g, g)];
     /// The first operand limited to the other two.
-    pub CLIP = "clip", Arithmetic, |x, low, high| x.max(low).min(high);
+    pub CLIP = "clip", Arithmetic, |x, low, high| x.max(low).min(high) => |y, g| [
+        (x.ge(low) & x.le(high)).select(g, 0.0),
+        (x.lt(low) & low.le(high)).select(g, 0.0),
+        x.max(low).gt(high).select(g, 0.0)
+    ];
     IS_CLOSE = "is_close", Predicate, |a, b, relative, absolute| {
         let gap = (a - b).abs();
         a.eq(b) | (gap.le(absolute + relative * b.abs()) & gap.lt(f64::INFINITY))
     };
+}
+
+/// The value, or 1 in place of 0: a divisor that makes the gradient of a norm 0 at the origin.
+pub fn unless_zero(x: Value<'_>) -> Value<'_> {
+    x.eq(0.0).select(x.constant(1.0), x)
 }
 
 /// Whether a truncated remainder has to move by one divisor to take the divisor's sign.

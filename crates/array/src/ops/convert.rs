@@ -10,7 +10,8 @@ use crate::{Array, formulas};
 
 formulas! {
     /// The second operand where the first is not zero, and otherwise the third.
-    pub WHERE = "where", Move[1], |condition, yes, no| condition.cast(DType::Bool).select(yes, no);
+    pub WHERE = "where", Move[1], |condition, yes, no| condition.cast(DType::Bool).select(yes, no)
+        => |y, g| [condition.cast(DType::Bool).select(g, 0.0), condition.cast(DType::Bool).select(g.constant(0.0), g)];
 }
 
 impl Array {

@@ -8,7 +8,7 @@ use ndweave_layout::{
 use super::{Operand, run_primitive};
 use crate::array::operator;
 use crate::formula::{Arg, Types};
-use crate::{Array, formulas};
+use crate::{Array, formulas, tape, with_device};
 
 formulas! {
     INDEX = "index", Float, |x| x.is_nan().select(x.constant(f64::NEG_INFINITY), x);
@@ -27,23 +27,40 @@ pub fn as_indices(values: &Array) -> Result<Array> {
         .evaluate()
 }
 
+/// How a selection finds its elements, in any array of its source's shape.
+#[derive(Clone)]
+struct Pattern {
+    /// The shape of the result.
+    shape: Shape,
+    /// For each axis of the result, the axis of the source that moves with it.
+    follows: Dims<Option<usize>>,
+    /// The axes of the source that indices move, each with its number for messages.
+    picked: Dims<(usize, usize)>,
+}
+
 /// Elements of an array, some of whose coordinates come from arrays of indices.
 pub struct Selection {
-    whole: Array,
-    /// The array at position 0 of the indexed axes, in the shape of the result.
-    base: Array,
-    axes: Dims<IndexedAxis>,
+    source: Array,
+    pattern: Pattern,
     /// `int64`, in the shape of the result.
     indices: Vec<Array>,
 }
 
+impl Pattern {
+    fn within(&self, source: &Array, indices: &[Array]) -> Selection {
+        Selection {
+            source: source.clone(),
+            pattern: self.clone(),
+            indices: indices.to_vec(),
+        }
+    }
+}
+
 impl Selection {
-    /// `layout` is a view of `array`.
-    /// Each pick is an axis of `layout`, its number for messages, and its indices. The indices
+    /// Each pick is an axis of `source`, its number for messages, and its indices. The indices
     /// broadcast together, and their axes replace the picked ones, starting at axis `place`.
     pub(crate) fn new(
-        array: &Array,
-        mut layout: Layout,
+        source: Array,
         picks: &[(usize, usize, Array)],
         place: usize,
     ) -> Result<Self> {
@@ -52,36 +69,28 @@ impl Selection {
             indices.check_usable("index")?;
             block = rules::broadcast(&block, indices.shape())?;
         }
-        let describe = |&(at, axis, _): &(usize, usize, Array)| IndexedAxis {
-            axis,
-            extent: layout.shape[at],
-            stride: layout.strides[at],
-        };
-        let axes = picks.iter().map(describe).collect();
-        for axis in (0..layout.shape.len())
-            .rev()
-            .filter(|&axis| picks.iter().any(|pick| pick.0 == axis))
-        {
-            layout.select(axis, 0);
-        }
-        let after = layout.shape.len() - place;
-        block
-            .iter()
-            .rev()
-            .for_each(|&extent| layout.insert_axis(place, extent));
-        checked_size(&layout.shape)?;
+        let others = (0..source.ndim()).filter(|&axis| picks.iter().all(|pick| pick.0 != axis));
+        let (mut shape, mut follows): (Shape, Dims<_>) = others
+            .map(|axis| (source.shape()[axis], Some(axis)))
+            .unzip();
+        let after = shape.len() - place;
+        shape.insert_from_slice(place, &block);
+        follows.insert_many(place, block.iter().map(|_| None));
+        checked_size(&shape)?;
         let spread = |(.., indices): &(usize, usize, Array)| {
-            let mut shape = indices.layout.shape.clone();
-            shape.resize(indices.ndim() + after, 1);
-            as_indices(indices)?
-                .reshape(&shape)?
-                .broadcast_to(&layout.shape)
+            let mut padded = indices.layout.shape.clone();
+            padded.resize(indices.ndim() + after, 1);
+            as_indices(indices)?.reshape(&padded)?.broadcast_to(&shape)
         };
         let indices = picks.iter().map(spread).collect::<Result<_>>()?;
+        let picked = picks.iter().map(|&(at, axis, _)| (at, axis)).collect();
         Ok(Self {
-            whole: array.clone(),
-            base: array.view(layout),
-            axes,
+            source,
+            pattern: Pattern {
+                shape,
+                follows,
+                picked,
+            },
             indices,
         })
     }
@@ -100,27 +109,65 @@ impl Selection {
             .enumerate()
             .map(|(axis, indices)| (axis, axis, indices))
             .collect();
-        Self::new(array, array.layout.clone(), &picks, 0)
+        Self::new(array.clone(), &picks, 0)
     }
 
     /// The elements of NumPy's `take_along_axis`.
     pub fn along(array: &Array, indices: &Array, axis: isize) -> Result<Self> {
         let axis = resolve_axis(axis, array.ndim())?;
         let shape = rules::along(array.shape(), indices.shape(), axis)?;
-        let mut first = array.layout.clone();
-        first.shape[axis] = 1;
+        let follows = (0..shape.len())
+            .map(|at| (at != axis && array.shape()[at] != 1).then_some(at))
+            .collect();
+        let indices = vec![as_indices(indices)?.broadcast_to(&shape)?];
+        let picked = [(axis, axis)][..].into();
         Ok(Self {
-            whole: array.clone(),
-            base: array.view(first.broadcast_to(&shape)?),
-            axes: [IndexedAxis {
-                axis,
-                extent: array.shape()[axis],
-                stride: array.strides()[axis],
-            }]
-            .into_iter()
-            .collect(),
-            indices: vec![as_indices(indices)?.broadcast_to(&shape)?],
+            source: array.clone(),
+            pattern: Pattern {
+                shape,
+                follows,
+                picked,
+            },
+            indices,
         })
+    }
+
+    /// The source at position 0 of the picked axes, in the shape of the result, and those axes.
+    fn base(&self) -> Result<(Array, Dims<IndexedAxis>)> {
+        let (
+            Pattern {
+                shape,
+                follows,
+                picked,
+            },
+            source,
+        ) = (&self.pattern, &self.source);
+        let describe = |&(at, axis): &(usize, usize)| {
+            let (extent, stride) = (source.shape()[at], source.strides()[at]);
+            ensure!(
+                extent > 0 || shape.contains(&0),
+                Index,
+                "no index is in range for axis {axis}, which has length 0"
+            );
+            Ok(IndexedAxis {
+                axis,
+                extent,
+                stride,
+            })
+        };
+        let strides = follows
+            .iter()
+            .map(|axis| axis.map_or(0, |axis| source.strides()[axis]))
+            .collect();
+        let layout = Layout {
+            offset: source.layout.offset,
+            shape: shape.clone(),
+            strides,
+        };
+        Ok((
+            source.view(layout),
+            picked.iter().map(describe).collect::<Result<_>>()?,
+        ))
     }
 
     fn run(
@@ -130,13 +177,6 @@ impl Selection {
         from: &Array,
         to: &Array,
     ) -> Result<()> {
-        for IndexedAxis { axis, extent, .. } in &self.axes {
-            ensure!(
-                *extent > 0 || to.size() == 0,
-                Index,
-                "no index is in range for axis {axis}, which has length 0"
-            );
-        }
         let inputs: Vec<_> = [from].into_iter().chain(&self.indices).collect();
         run_primitive(
             name,
@@ -149,50 +189,144 @@ impl Selection {
 
     /// Reads the selected elements.
     pub fn gather(self, name: &'static str, mode: IndexMode) -> Result<Array> {
-        let result = self.base.new_result(self.base.shape(), self.base.dtype())?;
-        let primitive = Primitive::Gather {
-            axes: self.axes.clone(),
-            mode,
+        let forward = || {
+            let (base, axes) = self.base()?;
+            let result = base.new_result(base.shape(), base.dtype())?;
+            self.run(name, Primitive::Gather { axes, mode }, &base, &result)?;
+            Ok(result)
         };
-        self.run(name, primitive, &self.base, &result)?;
-        Ok(result)
+        let inputs: Vec<_> = [&self.source].into_iter().chain(&self.indices).collect();
+        tape::record(name, &inputs, forward, |entry, _| {
+            if entry.wants(0) {
+                let pattern = self.pattern.clone();
+                entry.gradients(&inputs[1..], move |pass, indices| {
+                    let seed = pass.seed().clone();
+                    pass.add_in_place(0, |gradient| {
+                        pattern.within(gradient, indices).add(name, &seed, mode)
+                    })
+                });
+            }
+        })
     }
 
     /// Writes the selected elements.
-    pub fn scatter(mut self, name: &'static str, value: Arg<'_>, mode: IndexMode) -> Result<()> {
-        let array = &self.whole;
-        array.check_writable()?;
+    pub fn scatter(self, name: &'static str, value: Arg<'_>, mode: IndexMode) -> Result<()> {
+        self.write(name, value, mode, false)
+    }
+
+    /// Adds to the selected elements, as often as each is selected.
+    pub fn add(self, name: &'static str, value: &Array, mode: IndexMode) -> Result<()> {
+        if matches!(self.source.dtype(), DType::F32 | DType::F64) {
+            return self.write(name, Arg::Array(value), mode, true);
+        }
+        let sums = self.source.astype(DType::F64)?;
+        self.pattern
+            .within(&sums, &self.indices)
+            .write(name, Arg::Array(value), mode, true)?;
+        self.source.assign(sums)
+    }
+
+    fn write(
+        mut self,
+        name: &'static str,
+        value: Arg<'_>,
+        mode: IndexMode,
+        adds: bool,
+    ) -> Result<()> {
+        let target = &self.source;
+        target.prepare_to_write()?;
         let value = match value {
-            Arg::Array(value) if value.dtype() == array.dtype() && !value.overlaps(array) => {
+            Arg::Array(value) if value.dtype() == target.dtype() && !value.overlaps(target) => {
                 value.clone()
             }
             _ => {
                 let converted =
-                    array.new_result(value.array().map_or(&[], Array::shape), array.dtype())?;
+                    target.new_result(value.array().map_or(&[], Array::shape), target.dtype())?;
                 converted.assign_arg(value)?;
                 converted
             }
         };
         let value = value
-            .without_leading_units(self.base.ndim())
+            .without_leading_units(self.pattern.shape.len())
             .unwrap_or(value);
         for indices in self
             .indices
             .iter_mut()
-            .filter(|indices| indices.overlaps(array))
+            .filter(|indices| indices.overlaps(target))
         {
             *indices = indices.copy()?;
         }
-        let primitive = Primitive::Scatter {
-            axes: self.axes.clone(),
-            mode,
+        let write = || {
+            let (base, axes) = self.base()?;
+            let primitive = if adds {
+                Primitive::ScatterAdd { axes, mode }
+            } else {
+                Primitive::Scatter { axes, mode }
+            };
+            self.run(name, primitive, &value.broadcast_to(base.shape())?, &base)
         };
-        self.run(
+        let undo = Scattered {
             name,
-            primitive,
-            &value.broadcast_to(self.base.shape())?,
-            &self.base,
+            pattern: self.pattern.clone(),
+            mode,
+            adds,
+        };
+        tape::record_update(
+            target,
+            &value,
+            &self.indices.iter().collect::<Vec<_>>(),
+            undo,
+            write,
         )
+    }
+}
+
+struct Scattered {
+    name: &'static str,
+    pattern: Pattern,
+    mode: IndexMode,
+    adds: bool,
+}
+
+impl tape::Undo for Scattered {
+    fn read(&self, gradient: &Array, indices: &[Array]) -> Result<Array> {
+        let Self {
+            name,
+            ref pattern,
+            mode,
+            adds,
+        } = *self;
+        let gathered = pattern.within(gradient, indices).gather(name, mode)?;
+        if adds {
+            return Ok(gathered);
+        }
+        // Of several writes to one element only the last counts. Writing their numbers finds it.
+        let numbers = with_device(gradient.device(), || {
+            Array::arange(0, gathered.size(), 1, DType::I64)
+        })?;
+        let (numbers, last) = (
+            numbers.reshape(&pattern.shape)?,
+            gradient.new_result(gradient.shape(), DType::I64)?,
+        );
+        pattern
+            .within(&last, indices)
+            .scatter(name, Arg::Array(&numbers), mode)?;
+        pattern
+            .within(&last, indices)
+            .gather(name, mode)?
+            .eq(numbers)?
+            .select(gathered, 0)
+    }
+
+    fn clear(&self, gradient: &Array, indices: &[Array]) -> Result<()> {
+        match self.adds {
+            true => Ok(()),
+            false => self.pattern.within(gradient, indices).scatter(
+                self.name,
+                Arg::Scalar(0.into()),
+                self.mode,
+            ),
+        }
     }
 }
 
@@ -209,13 +343,8 @@ impl Array {
     pub fn take(&self, indices: &Self, axis: isize, mode: IndexMode) -> Result<Self> {
         operator("take", &[self, indices], || {
             let axis = resolve_axis(axis, self.ndim())?;
-            Selection::new(
-                self,
-                self.layout.clone(),
-                &[(axis, axis, indices.clone())],
-                axis,
-            )?
-            .gather("take", mode)
+            Selection::new(self.clone(), &[(axis, axis, indices.clone())], axis)?
+                .gather("take", mode)
         })
     }
 

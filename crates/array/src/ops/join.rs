@@ -6,8 +6,8 @@ use ndweave_layout::{
     Layout, Result, Scalar, Shape, checked_size, ensure, error, resolve_axis, rules,
 };
 
-use crate::Array;
 use crate::array::operator;
+use crate::{Array, tape};
 
 /// What [`Array::pad`] puts around an array.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +58,17 @@ impl Array {
     /// ```
     pub fn concatenate(arrays: &[impl Borrow<Self>], axis: isize) -> Result<Self> {
         let arrays: Vec<&Self> = arrays.iter().map(Borrow::borrow).collect();
-        operator("concatenate", &arrays, || concatenate(&arrays, axis))
+        let forward = || operator("concatenate", &arrays, || concatenate(&arrays, axis));
+        tape::record("concatenate", &arrays, forward, |entry, result| {
+            let (at, mut start) = (axis.rem_euclid(result.ndim() as isize) as usize, 0);
+            for (input, array) in arrays.iter().enumerate() {
+                let range = start..start + array.shape()[at];
+                start = range.end;
+                entry.gradient(input, [], move |seed, []| {
+                    seed.slice_axis(axis, range.clone())
+                });
+            }
+        })
     }
 
     /// Arrays of one shape joined along a new axis. See [`Array::concatenate`].

@@ -6,10 +6,10 @@ use ndweave_layout::{AxisSet, DType, Result, rules};
 use super::run_primitive;
 use crate::array::operator;
 use crate::formula::{Arg, Types};
-use crate::{Array, formulas};
+use crate::{Array, formulas, tape};
 
 formulas! {
-    INNER_PRODUCT = "matmul", Arithmetic, |a, b| a * b;
+    INNER_PRODUCT = "matmul", Arithmetic, |a, b| a * b => |y, g| [g * b, g * a];
 }
 
 impl Array {
@@ -50,15 +50,57 @@ impl Array {
 /// Both operands have at least two axes, and fit together.
 fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
     let shape = rules::matmul(a.shape(), b.shape())?;
-    let (stack, depth) = (&shape[..shape.len() - 2], a.shape()[a.ndim() - 1]);
-    if shape[stack.len()..] == [1, 1] {
+    if shape.ends_with(&[1, 1]) {
         // As a reduction, an inner product fuses, runs in parallel and sums accurately.
         let args = [Arg::Array(a), Arg::Array(&b.swap_axes(-1, -2)?)];
         return INNER_PRODUCT
             .typed(&args, Types::all(wide))
             .reduce(Reduce::Sum, AxisSet::default().with(shape.len() - 1));
     }
-    let result = a.new_result(&shape, wide)?;
+    tape::record(
+        "matmul",
+        &[a, b],
+        || multiply(a, b, &shape, wide),
+        |entry, _| {
+            let (a_is_turned, b_is_turned) = (is_turned(a), is_turned(b));
+            entry.gradient(0, [b], move |seed, [b]| {
+                laid_out(a_is_turned, seed, &b.swap_axes(-1, -2)?)
+            });
+            // One matrix that serves a whole stack gets its gradient from one product.
+            let is_shared = b.ndim() == 2;
+            entry.gradient(1, [a], move |seed, [a]| match is_shared {
+                true => laid_out(b_is_turned, &as_matrix(a)?.transpose(), &as_matrix(seed)?),
+                false => laid_out(b_is_turned, &a.swap_axes(-1, -2)?, seed),
+            });
+        },
+    )
+}
+
+/// Whether the matrices lie in memory column by column.
+fn is_turned(matrices: &Array) -> bool {
+    matches!(matrices.strides(), [.., 1, columns] if *columns > 1)
+}
+
+/// The product, laid out like the operand whose gradient it is, so that nothing has to transpose it.
+fn laid_out(is_turned: bool, a: &Array, b: &Array) -> Result<Array> {
+    match is_turned {
+        true => b
+            .swap_axes(-1, -2)?
+            .matmul(&a.swap_axes(-1, -2)?)?
+            .swap_axes(-1, -2),
+        false => a.matmul(b),
+    }
+}
+
+/// The rows of a stack of matrices.
+fn as_matrix(stack: &Array) -> Result<Array> {
+    let (rows, columns) = stack.shape().split_at(stack.ndim() - 1);
+    stack.reshape(&[rules::size(rows), columns[0]])
+}
+
+fn multiply(a: &Array, b: &Array, shape: &[usize], wide: DType) -> Result<Array> {
+    let (stack, depth) = (&shape[..shape.len() - 2], a.shape()[a.ndim() - 1]);
+    let result = a.new_result(shape, wide)?;
     if depth == 0 {
         result.fill(0)?;
         return Ok(result);

@@ -4,8 +4,8 @@ use ndweave_layout::Result;
 
 use super::Axes;
 use super::reduce::mean_dtype;
-use crate::Array;
 use crate::array::operator;
+use crate::{Array, tape};
 
 impl Array {
     /// Runs `finish` on the values less their greatest along `axis`, whose exponentials cannot
@@ -38,17 +38,34 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn softmax(&self, axis: isize) -> Result<Self> {
-        self.shifted("softmax", axis, |shifted, axes| {
-            let weights = shifted.exp()?;
-            weights.div(weights.sum(axes)?)
+        let forward = || {
+            self.shifted("softmax", axis, |shifted, axes| {
+                let weights = shifted.exp()?;
+                weights.div(weights.sum(axes)?)
+            })
+        };
+        tape::record("softmax", &[self], forward, |entry, y| {
+            entry.gradient(0, [y], move |seed, [y]| {
+                let y = y.in_dtype(y.dtype().wide())?;
+                y.mul(seed.sub(y.mul(seed)?.sum(Axes::from(axis).keepdims())?)?)
+            });
         })
     }
 
     /// The logarithm of [`Array::softmax`], accurate where that is tiny.
     pub fn log_softmax(&self, axis: isize) -> Result<Self> {
-        self.shifted("log_softmax", axis, |shifted, axes| {
-            let total = shifted.exp()?.sum(axes)?;
-            shifted.sub(total.log()?)
+        let forward = || {
+            self.shifted("log_softmax", axis, |shifted, axes| {
+                let total = shifted.exp()?.sum(axes)?;
+                shifted.sub(total.log()?)
+            })
+        };
+        tape::record("log_softmax", &[self], forward, |entry, y| {
+            entry.gradient(0, [y], move |seed, [y]| {
+                let wide = y.dtype().wide();
+                let (seed, y) = (seed.in_dtype(wide)?, y.in_dtype(wide)?);
+                seed.sub(y.exp()?.mul(seed.sum(Axes::from(axis).keepdims())?)?)
+            });
         })
     }
 }

@@ -5,8 +5,8 @@ use ndweave_layout::{DType, Result, Tuple, ensure, resolve_axis, rules};
 
 use super::reduce::total_dtype;
 use super::run_primitive;
-use crate::Array;
 use crate::array::operator;
+use crate::{Array, IndexMode, tape};
 
 /// The direction of a sort. Equal values keep their order, and NaN counts as the greatest.
 /// See [`Array::sort`].
@@ -79,6 +79,9 @@ impl Array {
     /// ```
     pub fn sort(&self, axis: isize, order: Order) -> Result<Self> {
         operator("sort", &[self], || {
+            if tape::watches([self]) {
+                return self.take_along_axis(&self.argsort(axis, order)?, axis, IndexMode::Clip);
+            }
             let [values] = self.sorted(
                 "sort",
                 (axis, self.extent(axis)?),
@@ -115,7 +118,11 @@ impl Array {
                 true,
                 [self.dtype().wide(), DType::I64],
             )?;
-            Ok((values.into_dtype(self.dtype())?, positions))
+            let values = match tape::watches([self]) {
+                true => self.take_along_axis(&positions, axis, IndexMode::Clip)?,
+                false => values.into_dtype(self.dtype())?,
+            };
+            Ok((values, positions))
         })
     }
 
@@ -158,18 +165,25 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn cumsum(&self, axis: isize) -> Result<Self> {
-        operator("cumsum", &[self], || {
-            let (dtype, primitive) = (
-                total_dtype(self.dtype()),
-                ("cumsum", Primitive::CumulativeSum, 12),
-            );
-            let [sums] = self.along_axis(
-                primitive,
-                (axis, self.extent(axis)?),
-                dtype.wide(),
-                [dtype.wide()],
-            )?;
-            sums.into_dtype(dtype)
+        let forward = || {
+            operator("cumsum", &[self], || {
+                let (dtype, primitive) = (
+                    total_dtype(self.dtype()),
+                    ("cumsum", Primitive::CumulativeSum, 12),
+                );
+                let [sums] = self.along_axis(
+                    primitive,
+                    (axis, self.extent(axis)?),
+                    dtype.wide(),
+                    [dtype.wide()],
+                )?;
+                sums.into_dtype(dtype)
+            })
+        };
+        tape::record("cumsum", &[self], forward, |entry, _| {
+            entry.gradient(0, [], move |seed, []| {
+                seed.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
+            });
         })
     }
 }

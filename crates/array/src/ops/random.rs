@@ -25,7 +25,7 @@ use ndweave_layout::{DType, Result, Tuple, checked_size, dense_strides, ensure};
 use super::{Operand, Order, run_primitive};
 use crate::array::operator;
 use crate::formula::{Arg, COPY, Formula, Types};
-use crate::{Array, formulas, runtime};
+use crate::{Array, formulas, runtime, tape};
 
 /// The state of the process's one generator.
 #[derive(Clone, Copy)]
@@ -156,7 +156,7 @@ fn real(
             DType,
             "the dtype must be a float, not {dtype}; convert the result, or use randint"
         );
-        body()?.into_dtype(dtype)
+        tape::record(name, &arrays, || body()?.into_dtype(dtype), |_, _| ())
     })
 }
 
@@ -373,7 +373,7 @@ pub fn multinomial(weights: &Array, count: usize) -> Result<Array> {
         let shape = [lines, &[count]].concat();
         let running = checked(
             NAME,
-            &weights.into(),
+            &weights.detach().into(),
             not_negative("each weight must be finite and not negative"),
         )?
         .cumsum(-1)?;

@@ -3,9 +3,11 @@
 use ndweave_kernel::{Reduce, Value};
 use ndweave_layout::{AxisSet, DType, Dims, Result, rules};
 
+use super::binary::unless_zero;
+use super::unary::slope_of_abs;
 use crate::array::operator;
 use crate::formula::{Arg, Formula, Types};
-use crate::{Array, formulas};
+use crate::{Array, Padding, formulas, idx, tape};
 
 /// The axes that a reduction combines: `..` for all, one axis, or a list.
 ///
@@ -71,23 +73,36 @@ impl From<isize> for Axes {
     }
 }
 
+#[doc(hidden)]
+impl From<AxisSet> for Axes {
+    fn from(set: AxisSet) -> Self {
+        Self {
+            axes: Some(set.iter().map(|axis| axis as isize).collect()),
+            keepdims: false,
+        }
+    }
+}
+
 fn unless_nan(x: Value<'_>, instead: f64) -> Value<'_> {
     x.is_nan().select(x.constant(instead), x)
 }
 
 formulas! {
-    SUM = "sum", Arithmetic, |x| x;
+    SUM = "sum", Arithmetic, |x| x => |y, g| [g];
     PROD = "prod", Arithmetic, |x| x;
     MAX = "max", Arithmetic, |x| x;
     MIN = "min", Arithmetic, |x| x;
-    NANSUM = "nansum", Arithmetic, |x| unless_nan(x, 0.0);
-    NANPROD = "nanprod", Arithmetic, |x| unless_nan(x, 1.0);
+    NANSUM = "nansum", Arithmetic, |x| unless_nan(x, 0.0) => |y, g| [x.eq(x).select(g, 0.0)];
+    NANPROD = "nanprod", Arithmetic, |x| unless_nan(x, 1.0) => |y, g| [x.eq(x).select(g, 0.0)];
     ANY = "any", Predicate, |x| x.ne(0.0);
     ALL = "all", Predicate, |x| x.eq(0.0);
-    SUM_OF_SIZES = "norm", Arithmetic, |x| x.abs();
+    SUM_OF_SIZES = "norm", Arithmetic, |x| x.abs() => |y, g| [g * slope_of_abs(x)];
     SUM_OF_SQUARES = "norm", Arithmetic, |x| x * x;
     SUM_OF_SCALED_SQUARES = "norm", Arithmetic, |x, scale| (x / scale) * (x / scale);
-    SUM_OF_DEVIATIONS = "var", Arithmetic, |x, mean| (x - mean) * (x - mean);
+    SUM_OF_DEVIATIONS = "var", Arithmetic, |x, mean| (x - mean) * (x - mean)
+        => |y, g| [g * 2.0 * (x - mean), g * 2.0 * (mean - x)];
+    NORM_GRADIENT = "norm gradient", Arithmetic, |seed, x, norm| seed * (x / unless_zero(norm))
+        => |y, g| [g * (x / unless_zero(norm)), g * seed / unless_zero(norm), -g * y / unless_zero(norm)];
 }
 
 /// The dtype of a sum or a product of `dtype`: integers widen to 64 bits.
@@ -136,15 +151,45 @@ impl Array {
             .reduce(op, axes)
     }
 
-    fn simple_reduction(
-        &self,
-        formula: &'static Formula,
-        op: Reduce,
-        axes: &Axes,
-        dtype: DType,
-    ) -> Result<Self> {
+    fn total(&self, formula: &'static Formula, axes: &Axes, dtype: DType) -> Result<Self> {
         self.reduction(formula.name, axes, |axes| {
-            self.fold(formula, op, axes, dtype)?.into_dtype(dtype)
+            self.fold(formula, Reduce::Sum, axes, dtype)?
+                .into_dtype(dtype)
+        })
+    }
+
+    /// Every element that equals the extreme gets the whole gradient, as in MXNet.
+    fn extreme(&self, formula: &'static Formula, op: Reduce, axes: &Axes) -> Result<Self> {
+        self.reduction(formula.name, axes, |axes| {
+            let forward = || {
+                self.fold(formula, op, axes, self.dtype())?
+                    .into_dtype(self.dtype())
+            };
+            tape::record(formula.name, &[self], forward, |entry, extreme| {
+                entry.gradient(0, [self, extreme], |seed, [x, extreme]| {
+                    x.eq(extreme)?.select(seed, 0)
+                });
+            })
+        })
+    }
+
+    fn product(&self, formula: &'static Formula, axes: &Axes) -> Result<Self> {
+        self.reduction(formula.name, axes, |axes| {
+            let dtype = total_dtype(self.dtype());
+            let factors = match std::ptr::eq(formula, &NANPROD) && tape::watches([self]) {
+                true => &formula.with(&[Arg::Array(self)])?.evaluate()?,
+                false => self,
+            };
+            let forward = || {
+                factors
+                    .fold(formula, Reduce::Product, axes, dtype)?
+                    .into_dtype(dtype)
+            };
+            tape::record(formula.name, &[factors], forward, |entry, _| {
+                entry.gradient(0, [factors], move |seed, [x]| {
+                    seed.mul(cofactors(&x.in_dtype(dtype.wide())?, axes)?)
+                });
+            })
         })
     }
 
@@ -200,17 +245,17 @@ macro_rules! reductions {
 
 reductions! {
     /// The sum. Integers and `bool` give 64-bit integers.
-    sum = 9.0, |x, axes| x.simple_reduction(&SUM, Reduce::Sum, axes, total_dtype(x.dtype()));
+    sum = 9.0, |x, axes| x.total(&SUM, axes, total_dtype(x.dtype()));
     /// The product. Integers and `bool` give 64-bit integers.
-    prod = 12.0, |x, axes| x.simple_reduction(&PROD, Reduce::Product, axes, total_dtype(x.dtype()));
+    prod = 12.0, |x, axes| x.product(&PROD, axes);
     /// The sum, with NaN counted as 0.
-    nansum = 9.0, |x, axes| x.simple_reduction(&NANSUM, Reduce::Sum, axes, total_dtype(x.dtype()));
+    nansum = 9.0, |x, axes| x.total(&NANSUM, axes, total_dtype(x.dtype()));
     /// The product, with NaN counted as 1.
-    nanprod = 12.0, |x, axes| x.simple_reduction(&NANPROD, Reduce::Product, axes, total_dtype(x.dtype()));
+    nanprod = 12.0, |x, axes| x.product(&NANPROD, axes);
     /// The greatest value, or NaN if there is one.
-    max = 6.0, |x, axes| x.simple_reduction(&MAX, Reduce::Max, axes, x.dtype());
+    max = 6.0, |x, axes| x.extreme(&MAX, Reduce::Max, axes);
     /// The least value, or NaN if there is one.
-    min = 1.0, |x, axes| x.simple_reduction(&MIN, Reduce::Min, axes, x.dtype());
+    min = 1.0, |x, axes| x.extreme(&MIN, Reduce::Min, axes);
     /// The mean. Integers and `bool` give `float64`.
     mean = 3.0, |x, axes| x.reduction("mean", axes, |axes| x.wide_mean(axes)?.into_dtype(mean_dtype(x.dtype())));
     /// Whether any value is not zero.
@@ -220,12 +265,60 @@ reductions! {
     /// How many values are not zero, as `int64`.
     count_nonzero = 3, |x, axes| x.reduction("count_nonzero", axes, |axes| x.count(&ANY, axes));
     /// The sum of the absolute values.
-    norm_l1 = 9.0, |x, axes| x.simple_reduction(&SUM_OF_SIZES, Reduce::Sum, axes, mean_dtype(x.dtype()));
+    norm_l1 = 9.0, |x, axes| x.total(&SUM_OF_SIZES, axes, mean_dtype(x.dtype()));
     /// The square root of the sum of the squares, which do not overflow or vanish on the way.
     norm_l2 = 6.4031242374328485, |x, axes| x.reduction("norm", axes, |axes| norm_l2(x, axes));
 }
 
+/// For each element, the product of the others over `axes`. It never divides, so it is right at
+/// zeros, and so are its own derivatives.
+fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
+    /// Each row is halved until one product is left, and the halves then trade their products.
+    fn of_rows(rows: &Array) -> Result<Array> {
+        let (count, length) = (rows.shape()[0], rows.shape()[1]);
+        if length == 1 {
+            return rows.full_like(1);
+        }
+        let half = length.div_ceil(2);
+        let even = rows.pad(&[(0, 0), (0, length % 2)], Padding::Constant(1.into()))?;
+        let halves = even.reshape(&[count, 2, half])?;
+        let beyond = of_rows(
+            &halves
+                .index(&idx![.., 0])?
+                .mul(halves.index(&idx![.., 1])?)?,
+        )?;
+        let others = halves.flip(&[1])?.mul(beyond.expand_dims(1)?)?;
+        others.reshape(&[count, 2 * half])?.slice_axis(1, ..length)
+    }
+
+    let order: Dims<_> = axes
+        .complement(x.ndim())
+        .iter()
+        .chain(axes.iter())
+        .collect();
+    let (moved, length) = (x.view(x.layout.permuted(&order)), x.count_over(axes));
+    let others = of_rows(&moved.reshape(&[x.size() / length, length])?)?.reshape(moved.shape())?;
+    let mut back: Dims<_> = (0..x.ndim()).collect();
+    back.sort_by_key(|&at| order[at]);
+    Ok(others.view(others.layout.permuted(&back)))
+}
+
 fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {
+    tape::record(
+        "norm",
+        &[x],
+        || root_of_squares(x, axes),
+        |entry, norm| {
+            entry.gradient(0, [x, norm], |seed, [x, norm]| {
+                NORM_GRADIENT
+                    .with(&[seed, x, norm].map(Arg::Array))?
+                    .evaluate()
+            });
+        },
+    )
+}
+
+fn root_of_squares(x: &Array, axes: AxisSet) -> Result<Array> {
     if x.dtype() != DType::F64 || x.size() == 0 {
         return x
             .fold(&SUM_OF_SQUARES, Reduce::Sum, axes, DType::F64)?

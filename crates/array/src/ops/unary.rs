@@ -1,18 +1,20 @@
 //! Elementwise functions of one array.
 
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 
-use ndweave_kernel::{Function, Unary, Value};
+use ndweave_kernel::{Binary, Function, Unary, Value};
 use ndweave_layout::{DType, Result};
 
 use crate::formula::Arg;
 use crate::{Array, formulas};
 
-/// Each line gives a method with a known answer for its example, and the formula behind it.
+/// Each line gives a method with a known answer for its example, the formula behind it and, where
+/// that is not zero, the gradient in terms of the result `y` and its gradient `g`.
 macro_rules! unary_operators {
-    ($($(#[$doc:meta])* $method:ident($given:expr) = $answer:literal, $static:ident: $typing:ident, |$x:ident| $body:expr;)*) => {
+    ($($(#[$doc:meta])* $method:ident($given:expr) = $answer:literal, $static:ident: $typing:ident, |$x:ident| $body:expr
+        $(=> |$y:ident, $g:ident| $gradient:expr)?;)*) => {
         formulas! {
-            $($(#[$doc])* pub $static = stringify!($method), $typing, |$x| $body;)*
+            $($(#[$doc])* pub $static = stringify!($method), $typing, |$x| $body $(=> |$y, $g| [$gradient])?;)*
         }
 
         /// Elementwise functions.
@@ -36,17 +38,64 @@ fn as_float(x: Value<'_>) -> Value<'_> {
     x.cast(x.dtype().to_float())
 }
 
+/// -1, 0, 1 or NaN.
+fn sign(x: Value<'_>) -> Value<'_> {
+    x.gt(0.0)
+        .select(x.constant(1.0), x.lt(0.0).select(x.constant(-1.0), x.abs()))
+}
+
+/// The derivative of `|x|`, with 0 at 0, and whose own derivative is 0 everywhere.
+pub fn slope_of_abs(x: Value<'_>) -> Value<'_> {
+    sign(x).unary(Unary::Trunc)
+}
+
+/// The logistic function.
+pub fn sigmoid(x: Value<'_>) -> Value<'_> {
+    // With the exponent never positive, a tiny result is not lost to an overflow.
+    let is_negative = x.lt(0.0);
+    let decay = is_negative.select(x, -x).call(Function::Exp);
+    is_negative.select(decay, 1.0) / (1.0 + decay)
+}
+
+/// The derivative of `lgamma`.
+fn digamma(x: Value<'_>) -> Value<'_> {
+    const SHIFT: u8 = 12;
+    /// The Bernoulli numbers `B(2k) / 2k`, from the highest `k`.
+    const SERIES: [f64; 6] = [
+        -691.0 / 32760.0,
+        1.0 / 132.0,
+        -1.0 / 240.0,
+        1.0 / 252.0,
+        -1.0 / 120.0,
+        1.0 / 12.0,
+    ];
+    let is_reflected = x.lt(0.0);
+    let near = is_reflected.select(1.0 - x, x);
+    // The asymptotic series is exact to a rounding this far out, and a recurrence leads back.
+    let far = near + f64::from(SHIFT);
+    let small = 1.0 / (far * far);
+    let series = SERIES
+        .iter()
+        .fold(x.constant(0.0), |sum, &term| (sum + term) * small);
+    let at_far = far.call(Function::Log) - 0.5 / far - series;
+    let at_near = (0..SHIFT)
+        .rev()
+        .fold(at_far, |sum, step| sum - 1.0 / (near + f64::from(step)));
+    let turn = is_reflected.select(x - x.unary(Unary::RoundTiesEven), 0.25) * PI;
+    is_reflected.select(at_near - PI / turn.call(Function::Tan), at_near)
+}
+
 unary_operators! {
     /// The negation.
-    neg(2.0) = -2.0, NEG: Arithmetic, |x| -x;
+    neg(2.0) = -2.0, NEG: Arithmetic, |x| -x => |y, g| -g;
     /// The absolute value.
-    abs(-2.0) = 2.0, ABS: Arithmetic, |x| x.abs();
+    abs(-2.0) = 2.0, ABS: Arithmetic, |x| x.abs() => |y, g| g * slope_of_abs(x);
     /// The sign: -1, 0, 1 or NaN.
-    sign(-2.0) = -1.0, SIGN: Arithmetic, |x| x.gt(0.0).select(x.constant(1.0), x.lt(0.0).select(x.constant(-1.0), x.abs()));
+    sign(-2.0) = -1.0, SIGN: Arithmetic, |x| sign(x);
     /// The square.
-    square(3.0) = 9.0, SQUARE: Arithmetic, |x| x * x;
+    square(3.0) = 9.0, SQUARE: Arithmetic, |x| x * x => |y, g| g * (x + x);
     /// The reciprocal, truncated for integers.
-    reciprocal(4.0) = 0.25, RECIPROCAL: Arithmetic, |x| 1.0 / x;
+    reciprocal(4.0) = 0.25, RECIPROCAL: Arithmetic, |x| 1.0 / x => |y, g| -g * y * y;
     /// The nearest integer below.
     floor(-1.5) = -2.0, FLOOR: Arithmetic, |x| x.unary(Unary::Floor);
     /// The nearest integer above.
@@ -56,71 +105,75 @@ unary_operators! {
     /// The nearest integer, with halves going to the even one.
     round(2.5) = 2.0, ROUND: Arithmetic, |x| x.unary(Unary::RoundTiesEven);
     /// The square root.
-    sqrt(9.0) = 3.0, SQRT: Float, |x| x.unary(Unary::Sqrt);
+    sqrt(9.0) = 3.0, SQRT: Float, |x| x.unary(Unary::Sqrt) => |y, g| g / (y + y);
     /// The reciprocal of the square root.
-    rsqrt(4.0) = 0.5, RSQRT: Float, |x| 1.0 / x.unary(Unary::Sqrt);
+    rsqrt(4.0) = 0.5, RSQRT: Float, |x| 1.0 / x.unary(Unary::Sqrt) => |y, g| g * -0.5 * y * y * y;
     /// The reciprocal of the cube root.
-    rcbrt(8.0) = 0.5, RCBRT: Float, |x| 1.0 / x.call(Function::Cbrt);
+    rcbrt(8.0) = 0.5, RCBRT: Float, |x| 1.0 / x.call(Function::Cbrt) => |y, g| g * (y * y) * (y * y) / -3.0;
     /// The cube root.
-    cbrt(8.0) = 2.0, CBRT: Float, |x| x.call(Function::Cbrt);
+    cbrt(8.0) = 2.0, CBRT: Float, |x| x.call(Function::Cbrt) => |y, g| g / (3.0 * y * y);
     /// The exponential.
-    exp(2.0) = 7.3891, EXP: Float, |x| x.call(Function::Exp);
+    exp(2.0) = 7.3891, EXP: Float, |x| x.call(Function::Exp) => |y, g| g * y;
     /// `exp(x) - 1`, accurate near zero.
-    expm1(1.0) = 1.7183, EXPM1: Float, |x| x.call(Function::Expm1);
+    expm1(1.0) = 1.7183, EXPM1: Float, |x| x.call(Function::Expm1) => |y, g| g * x.call(Function::Exp);
     /// The natural logarithm.
-    log(3.0) = 1.0986, LOG: Float, |x| x.call(Function::Log);
+    log(3.0) = 1.0986, LOG: Float, |x| x.call(Function::Log) => |y, g| g / x;
     /// The logarithm to base 2.
-    log2(8.0) = 3.0, LOG2: Float, |x| x.call(Function::Log2);
+    log2(8.0) = 3.0, LOG2: Float, |x| x.call(Function::Log2) => |y, g| g / (x * LN_2);
     /// The logarithm to base 10.
-    log10(100.0) = 2.0, LOG10: Float, |x| x.call(Function::Log10);
+    log10(100.0) = 2.0, LOG10: Float, |x| x.call(Function::Log10) => |y, g| g / (x * LN_10);
     /// `log(1 + x)`, accurate near zero.
-    log1p(2.0) = 1.0986, LOG1P: Float, |x| x.call(Function::Log1p);
+    log1p(2.0) = 1.0986, LOG1P: Float, |x| x.call(Function::Log1p) => |y, g| g / (1.0 + x);
     /// The sine.
-    sin(0.25) = 0.2474, SIN: Float, |x| x.call(Function::Sin);
+    sin(0.25) = 0.2474, SIN: Float, |x| x.call(Function::Sin) => |y, g| g * x.call(Function::Cos);
     /// The cosine.
-    cos(0.25) = 0.9689, COS: Float, |x| x.call(Function::Cos);
+    cos(0.25) = 0.9689, COS: Float, |x| x.call(Function::Cos) => |y, g| -g * x.call(Function::Sin);
     /// The tangent.
-    tan(0.25) = 0.2553, TAN: Float, |x| x.call(Function::Tan);
+    tan(0.25) = 0.2553, TAN: Float, |x| x.call(Function::Tan) => |y, g| g * (1.0 + y * y);
     /// The inverse sine.
-    asin(0.25) = 0.2527, ASIN: Float, |x| x.call(Function::Asin);
+    asin(0.25) = 0.2527, ASIN: Float, |x| x.call(Function::Asin)
+        => |y, g| g / ((1.0 - x) * (1.0 + x)).unary(Unary::Sqrt);
     /// The inverse cosine.
-    acos(0.25) = 1.3181, ACOS: Float, |x| x.call(Function::Acos);
+    acos(0.25) = 1.3181, ACOS: Float, |x| x.call(Function::Acos)
+        => |y, g| -g / ((1.0 - x) * (1.0 + x)).unary(Unary::Sqrt);
     /// The inverse tangent.
-    atan(0.25) = 0.245, ATAN: Float, |x| x.call(Function::Atan);
+    atan(0.25) = 0.245, ATAN: Float, |x| x.call(Function::Atan) => |y, g| g / (1.0 + x * x);
     /// The hyperbolic sine.
-    sinh(0.25) = 0.2526, SINH: Float, |x| x.call(Function::Sinh);
+    sinh(0.25) = 0.2526, SINH: Float, |x| x.call(Function::Sinh) => |y, g| g * x.call(Function::Cosh);
     /// The hyperbolic cosine.
-    cosh(0.25) = 1.0314, COSH: Float, |x| x.call(Function::Cosh);
+    cosh(0.25) = 1.0314, COSH: Float, |x| x.call(Function::Cosh) => |y, g| g * x.call(Function::Sinh);
     /// The hyperbolic tangent.
-    tanh(0.25) = 0.2449, TANH: Float, |x| x.call(Function::Tanh);
+    tanh(0.25) = 0.2449, TANH: Float, |x| x.call(Function::Tanh) => |y, g| g * (1.0 - y * y);
     /// The inverse hyperbolic sine.
-    asinh(0.25) = 0.2475, ASINH: Float, |x| x.call(Function::Asinh);
+    asinh(0.25) = 0.2475, ASINH: Float, |x| x.call(Function::Asinh)
+        => |y, g| g / x.binary(Binary::Hypot, 1.0);
     /// The inverse hyperbolic cosine.
-    acosh(2.0) = 1.317, ACOSH: Float, |x| x.call(Function::Acosh);
+    acosh(2.0) = 1.317, ACOSH: Float, |x| x.call(Function::Acosh)
+        => |y, g| g / ((x - 1.0) * (x + 1.0)).unary(Unary::Sqrt);
     /// The inverse hyperbolic tangent.
-    atanh(0.25) = 0.2554, ATANH: Float, |x| x.call(Function::Atanh);
+    atanh(0.25) = 0.2554, ATANH: Float, |x| x.call(Function::Atanh) => |y, g| g / ((1.0 - x) * (1.0 + x));
     /// The error function.
-    erf(0.25) = 0.2763, ERF: Float, |x| x.call(Function::Erf);
+    erf(0.25) = 0.2763, ERF: Float, |x| x.call(Function::Erf)
+        => |y, g| g * FRAC_2_SQRT_PI * (-x * x).call(Function::Exp);
     /// The inverse error function.
-    erfinv(0.5) = 0.4769, ERFINV: Float, |x| x.call(Function::ErfInv);
+    erfinv(0.5) = 0.4769, ERFINV: Float, |x| x.call(Function::ErfInv)
+        => |y, g| g / FRAC_2_SQRT_PI * (y * y).call(Function::Exp);
     /// The gamma function.
-    gamma(5.0) = 24.0, GAMMA: Float, |x| x.call(Function::Gamma);
+    gamma(5.0) = 24.0, GAMMA: Float, |x| x.call(Function::Gamma) => |y, g| g * y * digamma(x);
     /// The logarithm of the absolute value of the gamma function.
-    lgamma(5.0) = 3.1781, LGAMMA: Float, |x| x.call(Function::LnGamma);
+    lgamma(5.0) = 3.1781, LGAMMA: Float, |x| x.call(Function::LnGamma) => |y, g| g * digamma(x);
     /// Radians as degrees.
-    degrees(1.0) = 57.2958, DEGREES: Float, |x| x * (180.0 / PI);
+    degrees(1.0) = 57.2958, DEGREES: Float, |x| x * (180.0 / PI) => |y, g| g * (180.0 / PI);
     /// Degrees as radians.
-    radians(10.0) = 0.1745, RADIANS: Float, |x| x * (PI / 180.0);
+    radians(10.0) = 0.1745, RADIANS: Float, |x| x * (PI / 180.0) => |y, g| g * (PI / 180.0);
     /// The greater of the value and zero.
-    relu(-2.0) = 0.0, RELU: Arithmetic, |x| x.max(0.0);
+    relu(-2.0) = 0.0, RELU: Arithmetic, |x| x.max(0.0)
+        => |y, g| y.gt(0.0).select(g, y.is_nan().select(y, 0.0));
     /// The logistic function.
-    sigmoid(0.0) = 0.5, SIGMOID: Float, |x| {
-        // With the exponent never positive, a tiny result is not lost to an overflow.
-        let decay = (-x.abs()).call(Function::Exp);
-        x.lt(0.0).select(decay, 1.0) / (1.0 + decay)
-    };
+    sigmoid(0.0) = 0.5, SIGMOID: Float, |x| sigmoid(x) => |y, g| g * y * (1.0 - y);
     /// `x / (1 + |x|)`.
-    softsign(3.0) = 0.75, SOFTSIGN: Float, |x| x / (1.0 + x.abs());
+    softsign(3.0) = 0.75, SOFTSIGN: Float, |x| x / (1.0 + x.abs())
+        => |y, g| g / ((1.0 + x.abs()) * (1.0 + x.abs()));
     /// Whether the value is NaN.
     is_nan(f64::NAN) = 1.0, IS_NAN: Predicate, |x| x.is_nan();
     /// Whether the value is infinite.

@@ -166,6 +166,7 @@ impl PrimitiveCall {
             self.primitive,
             Primitive::Gather { .. }
                 | Primitive::Scatter { .. }
+                | Primitive::ScatterAdd { .. }
                 | Primitive::Nonzero
                 | Primitive::Check(_)
         )
@@ -173,7 +174,7 @@ impl PrimitiveCall {
 
     fn access_to(&self, output: &Operand) -> Access {
         match self.primitive {
-            Primitive::Scatter { .. } => Access::Update,
+            Primitive::Scatter { .. } | Primitive::ScatterAdd { .. } => Access::Update,
             _ => Access::writing(output.layout.size() * output.dtype.size(), &output.buffer),
         }
     }

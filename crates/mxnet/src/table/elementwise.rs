@@ -25,11 +25,12 @@ formulas! {
         let (below, above) = (x.unary(Unary::Floor), x.unary(Unary::Ceil));
         (x - below).le(above - x).select(below, above)
     };
-    HARD_SIGMOID = "hard_sigmoid", Float, |x, alpha, beta| (x * alpha + beta).max(0.0).min(1.0);
+    HARD_SIGMOID = "hard_sigmoid", Float, |x, alpha, beta| (x * alpha + beta).max(0.0).min(1.0)
+        => |y, g| [(y.gt(0.0) & y.lt(1.0)).select(g * alpha, 0.0)];
     SMOOTH_L1 = "smooth_l1", Float, |x, sigma| {
         let (steepness, size) = (sigma * sigma, x.abs());
         size.gt(1.0 / steepness).select(size - 0.5 / steepness, 0.5 * x * x * steepness)
-    };
+    } => |y, g| [g * (x * sigma * sigma).max(-1.0).min(1.0)];
 }
 
 /// The names of a function of one array, its formula and its summary.
@@ -265,6 +266,7 @@ pub(super) fn rows() -> Vec<Operator> {
         row(&["invert"], DATA, "Every bit flipped. For floats, which comparisons give, `logical_not`.")
             .elementwise(alike::<()>, |_, x, out| arithmetic::invert(x[0], out)),
         row(&["_copy", "identity"], DATA, "A copy.").elementwise(alike::<()>, |_, x, out| convert(x[0], x[0].dtype(), out)),
+        row(&["BlockGrad", "stop_gradient"], DATA, "A copy, through which no gradient passes.").one(alike::<()>, |_, x, _| x[0].stop_gradient()),
         row(&["Cast", "cast"], DATA, "A copy in another dtype. Floats truncate to integers.")
             .example("x / 2, 'int32'", "[[0, 1], [1, 2]]").elementwise(|a: &Cast, x| Ok(x[0].clone().of(a.dtype)), |a, x, out| convert(x[0], a.dtype, out)),
         row(&["cast_storage"], DATA, "A copy in a storage type. Only 'default' is available.").example("x, 'default'", "[[1.0, 2.0], [3.0, 4.0]]").one(

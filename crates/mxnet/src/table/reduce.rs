@@ -219,7 +219,7 @@ pub(super) fn rows() -> Vec<Operator> {
         ),
         row(&["softmax"], &["data", "length"], "`exp(data / temperature)`, scaled to sum to 1 along `axis`. Positions from `length` on give 0.")
             .method()
-            .arity(Arity::LastOptional)
+            .arity(Arity::Optional(1))
             .one(Softmax::rule, Softmax::run),
         row(&["log_softmax"], DATA, "The logarithm of `softmax`, accurate where that is tiny.")
             .method()

@@ -1,10 +1,17 @@
 //! Properties of every row.
 
 use ndweave_array::Array;
+use ndweave_array::autograd::{self, Backward};
 use ndweave_layout::{DType, Dim, PartialShape};
 
 use super::{BY_NAME, operators};
 use crate::{Arity, Attr, Kind, Meta, Operator};
+
+/// A name, the shapes of the inputs, and attributes without spaces in their values.
+pub(super) type Sample = (&'static str, &'static [&'static [usize]], &'static str);
+
+/// Valid calls of the rows whose arguments chance would seldom get right.
+const SAMPLES: &[&[Sample]] = &[];
 
 /// A small generator, so that the sample is the same in every run.
 struct Dice(u64);
@@ -52,6 +59,7 @@ impl Dice {
             Kind::Number => self
                 .pick(&[0.0, 1.0, -2.5, 3.0, f64::NAN, f64::INFINITY])
                 .into(),
+            Kind::Numbers => Attr::Numbers(vec![0.5; self.roll(3)]),
             Kind::Ints | Kind::Shape | Kind::Bounds => {
                 Attr::Tuple((0..self.roll(5)).map(|_| Some(self.integer())).collect())
             }
@@ -64,7 +72,7 @@ impl Dice {
     fn call(&mut self, operator: &Operator) -> (Vec<Array>, Vec<Option<Attr>>) {
         let count = match operator.arity {
             Arity::Fixed => operator.inputs.len(),
-            Arity::LastOptional => operator.inputs.len() - self.roll(2),
+            Arity::Optional(optional) => operator.inputs.len() - self.roll(optional + 1),
             Arity::Variadic => 1 + self.roll(3),
         };
         let mut shape = Vec::new();
@@ -82,6 +90,55 @@ impl Dice {
                 .then(|| self.attribute(attribute.kind))
         });
         (inputs, attributes.collect())
+    }
+
+    /// A valid call with one or two things changed.
+    fn call_near(
+        &mut self,
+        operator: &Operator,
+        (_, shapes, attributes): &Sample,
+    ) -> (Vec<Array>, Vec<Option<Attr>>) {
+        let pairs = attributes
+            .split_whitespace()
+            .map(|pair| pair.split_once('=').unwrap());
+        let pairs: Vec<_> = pairs
+            .map(|(keyword, text)| (keyword, Attr::from(text)))
+            .collect();
+        let mut attributes = operator.arrange(&pairs).unwrap();
+        let mut shapes: Vec<_> = shapes.iter().map(|shape| shape.to_vec()).collect();
+        let mut dtypes = vec![self.pick(&[DType::F16, DType::F32, DType::F64]); shapes.len()];
+        for _ in 0..self.roll(3) {
+            let input = self.roll(shapes.len());
+            match self.roll(8) {
+                0 => dtypes[input] = self.pick(DType::ALL),
+                1 => dtypes.fill(self.pick(DType::ALL)),
+                2 => drop(shapes[input].pop()),
+                3 | 4 if !shapes[input].is_empty() => {
+                    // The same extent changes everywhere, so that the call may stay valid.
+                    let (old, new) = (self.pick(&shapes[input]), self.pick(&[0, 0, 1, 7]));
+                    shapes
+                        .iter_mut()
+                        .flatten()
+                        .filter(|extent| **extent == old)
+                        .for_each(|extent| *extent = new);
+                }
+                _ if !attributes.is_empty() => {
+                    let at = self.roll(attributes.len());
+                    attributes[at] = Some(match operator.attributes[at].kind {
+                        Kind::Shape if self.roll(2) == 0 => {
+                            Attr::Tuple(vec![Some(self.integer()); 2])
+                        }
+                        kind => self.attribute(kind),
+                    });
+                }
+                _ => {}
+            }
+        }
+        let inputs = shapes
+            .iter()
+            .zip(dtypes)
+            .map(|(shape, dtype)| Array::full(shape, self.roll(3), dtype).unwrap());
+        (inputs.collect(), attributes)
     }
 
     /// Forgets some of what is known. An extent of 0 stays, since reshape's codes depend on it.
@@ -126,29 +183,70 @@ fn no_name_is_taken_twice() {
     );
 }
 
-/// Most of these calls are wrong in some way, and none may panic.
+/// Most of these calls are wrong in some way, and none may panic. Those that are accepted have gradients.
 #[test]
 fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
     let mut dice = Dice(1);
     for operator in operators() {
         let mut accepted = 0;
+        let samples: Vec<_> = SAMPLES
+            .iter()
+            .copied()
+            .flatten()
+            .filter(|sample| operator.names.contains(&sample.0))
+            .collect();
         for attempt in 0..100_000 {
             if attempt >= 400 && accepted >= 5 {
                 break;
             }
-            let (inputs, attributes) = dice.call(operator);
+            let (inputs, attributes) = match samples.get(attempt % (samples.len() + 1)) {
+                Some(sample) => dice.call_near(operator, sample),
+                None => dice.call(operator),
+            };
             let metas: Vec<Meta> = inputs.iter().map(Meta::from).collect();
             let inferred = operator.infer(&metas, &attributes);
             let blurred: Vec<_> = metas.iter().map(|meta| dice.blur(meta)).collect();
             let partial = operator.infer(&blurred, &attributes);
             let call = format!("{} of {inputs:?} with {attributes:?}", operator.name());
-            let Ok(results) = operator.invoke(&inputs.iter().collect::<Vec<_>>(), &attributes, &[])
-            else {
+            let is_recorded = attempt % 3 == 0;
+            let variables: Vec<_> = inputs
+                .iter()
+                .filter(|input| is_recorded && input.attach_grad().is_ok())
+                .collect();
+            let invoke = || operator.invoke(&inputs.iter().collect::<Vec<_>>(), &attributes, &[]);
+            let Ok(results) = (if is_recorded {
+                autograd::record(invoke)
+            } else {
+                invoke()
+            }) else {
                 continue;
             };
+            if !variables.is_empty() {
+                let pass = results.iter().fold(Backward::new(), Backward::head);
+                let gradients = pass.create_graph(attempt % 2 == 0).grad(&variables);
+                for (gradient, variable) in gradients
+                    .unwrap_or_else(|error| panic!("{call}: {error}"))
+                    .iter()
+                    .zip(variables)
+                {
+                    assert_eq!(Meta::from(gradient), Meta::from(variable), "{call}");
+                }
+            }
             accepted += 1;
             let results: Vec<Meta> = results.iter().map(Meta::from).collect();
-            assert_eq!(inferred.as_ref(), Ok(&results), "{call}");
+            let inferred = inferred.unwrap_or_else(|error| panic!("{call}: {error}"));
+            let is_complete = |meta: &Meta| {
+                meta.dtype.is_some()
+                    && (meta.shape.known().is_some() || operator.name() == "contrib_boolean_mask")
+            };
+            assert!(
+                inferred.len() == results.len()
+                    && inferred
+                        .iter()
+                        .zip(&results)
+                        .all(|(a, b)| is_complete(a) && agrees(a, b)),
+                "{call}: {inferred:?}"
+            );
             let partial =
                 partial.unwrap_or_else(|error| panic!("{call}, seen as {blurred:?}: {error}"));
             assert!(

@@ -1,0 +1,170 @@
+//! Starting a backward pass, and delivering its gradients.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use ndweave_layout::{Result, Tuple, ensure};
+use rustc_hash::FxHashMap;
+
+use super::{GradReq, not_a_variable};
+use crate::Array;
+use crate::array::operator;
+use crate::tape::{self, Head, Scope, unrecorded};
+
+/// A backward pass, from one or more heads.
+///
+/// ```
+/// # use ndweave_array::{*, autograd::*};
+/// let x = Array::full(&[], 2, DType::F64)?;
+/// x.attach_grad()?;
+/// let cube = record(|| x.pow(3))?;
+/// let slope = Backward::new().head(&cube).create_graph(true).grad(&[&x])?.remove(0);
+/// assert_eq!(slope.item::<f64>()?, 12.);
+///
+/// let ten = x.full_like(10)?;
+/// Backward::new().head_with_grad(&slope, &ten).retain_graph(true).train_mode(false).run()?;
+/// assert_eq!(x.grad().unwrap().item::<f64>()?, 120.);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Backward {
+    heads: Vec<(Array, Option<Array>)>,
+    retain_graph: Option<bool>,
+    create_graph: bool,
+    predicts: bool,
+}
+
+impl Backward {
+    /// A pass with no head yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a head whose gradient is all ones.
+    pub fn head(mut self, head: &Array) -> Self {
+        self.heads.push((head.clone(), None));
+        self
+    }
+
+    /// Adds a head, with a gradient of its shape.
+    pub fn head_with_grad(mut self, head: &Array, gradient: &Array) -> Self {
+        self.heads.push((head.clone(), Some(gradient.clone())));
+        self
+    }
+
+    /// Keeps the tape for another pass. By default it is kept only with `create_graph`.
+    pub fn retain_graph(self, retain: bool) -> Self {
+        Self {
+            retain_graph: Some(retain),
+            ..self
+        }
+    }
+
+    /// Records the pass, so that what [`Backward::grad`] returns can be differentiated.
+    pub fn create_graph(self, create_graph: bool) -> Self {
+        Self {
+            create_graph,
+            ..self
+        }
+    }
+
+    /// What [`is_training`](super::is_training) says during the pass, which is true by default. Operators go by the mode
+    /// in which they were recorded.
+    pub fn train_mode(self, training: bool) -> Self {
+        Self {
+            predicts: !training,
+            ..self
+        }
+    }
+
+    /// Writes or adds the gradient of every variable that the heads depend on.
+    pub fn run(&self) -> Result<()> {
+        let _scope = Scope::enter(self.create_graph, !self.predicts);
+        let mut reached = tape::differentiate(&self.seeded("backward")?, None, self.retains())
+            .map_err(|error| error.named("backward"))?;
+        unrecorded(|| {
+            // A head's gradient may itself be one of the arrays that are about to be written.
+            let is_given = |gradient: &&mut Array| {
+                self.heads
+                    .iter()
+                    .flat_map(|head| &head.1)
+                    .any(|seed| seed.shares_buffer(gradient))
+            };
+            for gradient in reached
+                .iter_mut()
+                .flat_map(|(_, gradient)| gradient)
+                .filter(is_given)
+            {
+                *gradient = gradient.copy()?;
+            }
+            for (node, gradient) in reached {
+                let Some(variable) = node.variable() else {
+                    continue;
+                };
+                match (variable.request, gradient) {
+                    (GradReq::Write, Some(gradient)) => variable.gradient.assign(gradient)?,
+                    (GradReq::Write, None) => variable.gradient.fill(0)?,
+                    (_, Some(gradient)) => {
+                        variable.gradient.assign(variable.gradient.add(gradient)?)?
+                    }
+                    (_, None) => {}
+                }
+                variable.is_fresh.store(true, Ordering::Relaxed);
+            }
+            Ok(())
+        })
+    }
+
+    /// Returns the gradients of these variables, and leaves their `grad` arrays alone.
+    pub fn grad(&self, variables: &[&Array]) -> Result<Vec<Array>> {
+        let _scope = Scope::enter(self.create_graph, !self.predicts);
+        let node_of = |&array: &&Array| {
+            array
+                .grad()
+                .and(array.variable_node())
+                .ok_or_else(|| not_a_variable(array).named("grad"))
+        };
+        let nodes = variables.iter().map(node_of).collect::<Result<Vec<_>>>()?;
+        let reached = tape::differentiate(&self.seeded("grad")?, Some(&nodes), self.retains())
+            .map_err(|error| error.named("grad"))?;
+        let reached: FxHashMap<_, _> = reached
+            .into_iter()
+            .map(|(node, gradient)| (Arc::as_ptr(&node), gradient))
+            .collect();
+        let gradient_of = |(node, variable): (_, &&Array)| {
+            let mut gradient = [match reached.get(&Arc::as_ptr(node)) {
+                Some(Some(gradient)) => gradient.to_device(variable.device())?,
+                _ => variable.full_like(0)?,
+            }];
+            // A gradient that is constant has a derivative too.
+            tape::link("grad", &[variable], &mut gradient)?;
+            let [gradient] = gradient;
+            Ok(gradient)
+        };
+        nodes.iter().zip(variables).map(gradient_of).collect()
+    }
+
+    fn retains(&self) -> bool {
+        self.retain_graph.unwrap_or(self.create_graph)
+    }
+
+    fn seeded(&self, name: &'static str) -> Result<Vec<Head>> {
+        let seeded = |(array, given): &(Array, Option<Array>)| {
+            let seed = given.clone().map_or_else(|| array.full_like(1), Ok)?;
+            operator(name, &[array, &seed], || {
+                let (needed, given) = (Tuple(array.shape()), Tuple(seed.shape()));
+                ensure!(
+                    array.shape() == seed.shape(),
+                    Shape,
+                    "a head of shape {needed} needs a gradient of that shape, not {given}"
+                );
+                Ok(Head {
+                    array: array.clone(),
+                    seed: seed.clone(),
+                })
+            })
+        };
+        self.heads.iter().map(seeded).collect()
+    }
+}

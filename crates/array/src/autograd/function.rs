@@ -1,0 +1,86 @@
+//! Operators whose gradient the user gives.
+
+use ndweave_layout::{Result, ensure, error};
+
+use crate::Array;
+use crate::tape::{self, is_recording, unrecorded};
+
+/// An operator with a gradient of the user's own.
+///
+/// ```
+/// # use ndweave_array::{*, autograd::*};
+/// /// Rounds, and lets the gradient through where the input is small.
+/// struct Quantise;
+///
+/// impl Function for Quantise {
+///     fn forward(&self, inputs: &[&Array], saved: &mut Vec<Array>) -> Result<Vec<Array>> {
+///         saved.push(inputs[0].clone());
+///         Ok(vec![inputs[0].round()?])
+///     }
+///
+///     fn backward(&self, gradients: &[Array], saved: &[Array]) -> Result<Vec<Option<Array>>> {
+///         Ok(vec![Some(saved[0].abs()?.le(1)?.select(&gradients[0], 0)?)])
+///     }
+/// }
+///
+/// let x = Array::from_slice(&[0.4f32, 2.6], &[2])?;
+/// x.attach_grad()?;
+/// record(|| Quantise.apply(&[&x]))?[0].backward()?;
+/// assert_eq!(x.grad().unwrap().to_vec::<f32>()?, [1., 0.]);
+/// # Ok::<(), Error>(())
+/// ```
+pub trait Function: Send + Sync + Sized + 'static {
+    /// Computes the outputs, without recording. `backward` gets the values that the `saved` arrays
+    /// have at the end of this call.
+    fn forward(&self, inputs: &[&Array], saved: &mut Vec<Array>) -> Result<Vec<Array>>;
+
+    /// From the gradient of each output, that of each input in its shape, or `None` for zero.
+    fn backward(&self, gradients: &[Array], saved: &[Array]) -> Result<Vec<Option<Array>>>;
+
+    /// Calls the function, as one step of the tape.
+    fn apply(self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        let mut saved = Vec::new();
+        let mut outputs = unrecorded(|| self.forward(inputs, &mut saved))?;
+        if is_recording() {
+            let backward = Box::new(move |gradients: &[Array], saved: &[Array]| {
+                self.backward(gradients, saved)
+            });
+            record_function(inputs, &mut outputs, &saved, backward)?;
+        }
+        Ok(outputs)
+    }
+}
+
+type UsersGradient = dyn Fn(&[Array], &[Array]) -> Result<Vec<Option<Array>>> + Send + Sync;
+
+/// The part of [`Function::apply`] that follows `forward`, for a front end that has run that itself.
+pub fn record_function(
+    inputs: &[&Array],
+    outputs: &mut [Array],
+    saved: &[Array],
+    backward: Box<UsersGradient>,
+) -> Result<()> {
+    const NAME: &str = "Function";
+    outputs
+        .iter()
+        .chain(saved)
+        .try_for_each(|array| array.check_usable(NAME))?;
+    let count = inputs.len();
+    tape::enter(NAME, inputs, outputs, |entry, _| {
+        entry.gradients(&saved.iter().collect::<Vec<_>>(), move |pass, saved| {
+            // Copies, since the user may write to either and other nodes may share them.
+            let copies = |arrays: &mut dyn Iterator<Item = &Array>| arrays.map(Array::copy).collect::<Result<Vec<_>>>();
+            let gradients = backward(&copies(&mut pass.seeds())?, &copies(&mut saved.iter())?)?;
+            let given = gradients.len();
+            ensure!(given == count, Value, "`backward` must return one gradient for each of the {count} input arrays, not {given}");
+            for (input, gradient) in gradients.into_iter().enumerate() {
+                if let Some((gradient, (shape, dtype))) = gradient.zip(pass.describe(input)) {
+                    let fitted = gradient.new_result(shape, dtype)?;
+                    fitted.assign(&gradient).map_err(|error| error!(Shape, "the gradient of input {input} does not fit: {}", error.message()))?;
+                    pass.give(input, fitted)?;
+                }
+            }
+            Ok(())
+        });
+    })
+}

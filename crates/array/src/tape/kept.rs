@@ -1,0 +1,154 @@
+//! The values that gradients need, and how they survive a write.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use ndweave_layout::{DType, Layout, Result};
+use smallvec::SmallVec;
+
+use super::lineage::Family;
+use super::node::{Edge, Port, lock};
+use super::{Entry, Lineage, Node, unrecorded};
+use crate::Array;
+
+/// What a kept array was, for a backward pass that is itself recorded.
+#[derive(Clone)]
+pub(super) enum Role {
+    Constant,
+    Input(Edge),
+    Output(usize),
+}
+
+#[derive(Clone)]
+pub(super) struct Kept {
+    /// It has no lineage, or a node that keeps its own output would keep itself alive.
+    pub values: Array,
+    pub role: Role,
+}
+
+impl Kept {
+    pub fn new(array: &Array, role: Role) -> Result<Self> {
+        // Nothing announces a write to foreign memory.
+        let values = match array.buffer().is_foreign() {
+            true => unrecorded(|| array.copy())?,
+            false => array.with_lineage(Lineage::absent()),
+        };
+        Ok(Self { values, role })
+    }
+
+    /// The values, back on the tape where they were. `node` kept them.
+    pub fn recall(self, node: &Arc<Node>) -> Result<Array> {
+        let edge = match self.role {
+            Role::Constant => return Ok(self.values),
+            Role::Input(edge) => edge,
+            Role::Output(output) => Edge {
+                port: Port {
+                    node: node.clone(),
+                    output,
+                },
+                view: None,
+            },
+        };
+        let mut values = [self.values.unrepeated()?];
+        let mut entry = Entry::new("copy", [Some(edge)].into_iter().collect(), &values);
+        entry.gradient(0, [], |seed, []| Ok(seed.clone()));
+        entry.finish()?.adopt(&mut values);
+        let [values] = values;
+        Ok(values)
+    }
+}
+
+#[derive(Default)]
+struct Claims {
+    /// The nodes that keep views of the buffer.
+    keepers: SmallVec<[Weak<Node>; 2]>,
+    family: Option<Arc<Family>>,
+}
+
+/// What the tape has to do with one buffer.
+#[derive(Default)]
+pub(crate) struct Taped(Mutex<Claims>);
+
+impl Taped {
+    pub(super) fn add_keeper(&self, node: &Arc<Node>) {
+        let keepers = &mut lock(&self.0).keepers;
+        // A buffer that is never written would otherwise list every node that ever kept it.
+        if keepers.len() == keepers.capacity() {
+            keepers.retain(|keeper| keeper.strong_count() > 0);
+            keepers.reserve(keepers.len());
+        }
+        keepers.push(Arc::downgrade(node));
+    }
+
+    pub(super) fn family(&self) -> Option<Arc<Family>> {
+        lock(&self.0).family.clone()
+    }
+
+    pub(super) fn found_family(&self) -> Arc<Family> {
+        lock(&self.0).family.get_or_insert_default().clone()
+    }
+
+    /// Called once no array holds the buffer. A worker may be the last to let go of the buffer
+    /// itself, and must not be the one to drop a tape, which can own Python objects.
+    pub fn release(&self) {
+        let _family = lock(&self.0).family.take();
+    }
+}
+
+impl Array {
+    /// The same values, in a copy if this view repeats elements.
+    pub(super) fn unrepeated(self) -> Result<Self> {
+        if self.layout.repeats_elements() {
+            unrecorded(|| self.copy())
+        } else {
+            Ok(self)
+        }
+    }
+
+    /// Comes before every write. The tape takes its own copy of what it keeps of the buffer.
+    #[inline]
+    pub(crate) fn spare_kept_values(&self) -> Result<()> {
+        self.buffer()
+            .taped
+            .get()
+            .map_or(Ok(()), |taped| self.copy_kept_values(taped))
+    }
+
+    fn copy_kept_values(&self, taped: &Taped) -> Result<()> {
+        let keepers = std::mem::take(&mut lock(&taped.0).keepers);
+        let nodes: Vec<_> = keepers.iter().filter_map(Weak::upgrade).collect();
+        let mut views = Vec::new();
+        for node in &nodes {
+            node.with_body(|body| {
+                let kept = body.as_ref()?.kept.iter().enumerate();
+                let here = kept.filter(|(_, kept)| kept.values.shares_buffer(self));
+                views.extend(here.map(|(at, kept)| (node, at, kept.values.clone())));
+                Some(())
+            });
+        }
+        // Views may overlap, so beyond this size one copy of the whole buffer serves them all.
+        let bytes = self.buffer().bytes;
+        let is_much = views.iter().fold(0usize, |total, (.., view)| {
+            total.saturating_add(view.nbytes())
+        }) > bytes;
+        let outcome = unrecorded(|| {
+            let whole = self.view_as(Layout::dense([bytes][..].into()), DType::U8);
+            let whole = is_much.then(|| whole.copy()).transpose()?;
+            for (node, at, view) in &views {
+                let copy = match &whole {
+                    Some(whole) => whole.view_as(view.layout.clone(), view.dtype()),
+                    None => view.copy()?,
+                };
+                let copy = copy.with_lineage(Lineage::absent());
+                node.with_body(|body| {
+                    Some(std::mem::replace(
+                        &mut body.as_mut()?.kept[*at].values,
+                        copy,
+                    ))
+                });
+            }
+            Ok(())
+        });
+        // The write is then refused, and the next one has to try again.
+        outcome.inspect_err(|_| lock(&taped.0).keepers.extend(keepers))
+    }
+}

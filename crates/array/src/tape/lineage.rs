@@ -1,0 +1,155 @@
+//! Which node an array's values come from.
+//!
+//! An array and its views form a family, so that a recorded write through one is seen by all. A
+//! recorded result, a variable and a detached array each found a family. All other arrays of a
+//! buffer share one, which the first recorded write founds.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::node::{Edge, Port, lock, now};
+use super::{Node, Variable, is_recording};
+use crate::Array;
+
+#[derive(Default)]
+struct History {
+    /// The last recorded call that made or wrote the family's elements.
+    latest: Option<Port>,
+    variable: Option<Arc<Node>>,
+}
+
+#[derive(Default)]
+pub(super) struct Family(Mutex<History>);
+
+impl Family {
+    /// The node of the present values. A view that was made without recording, at the time `since`,
+    /// is a constant until a write is recorded. So is an array whose tape has been freed.
+    pub fn port(&self, since: u64) -> Option<Port> {
+        let history = lock(&self.0);
+        match history.latest.as_ref().filter(|port| !port.node.is_freed()) {
+            Some(port) => (port.node.number >= since).then(|| port.clone()),
+            None => {
+                let variable = history.variable.as_ref();
+                let node = variable.filter(|node| node.carries && since == 0)?.clone();
+                Some(Port { node, output: 0 })
+            }
+        }
+    }
+
+    pub fn is_variable(&self) -> bool {
+        lock(&self.0).variable.is_some()
+    }
+
+    pub fn advance(&self, latest: Option<Port>) {
+        // Bound to a name, so that it is dropped after the lock is released.
+        let _earlier = std::mem::replace(&mut lock(&self.0).latest, latest);
+    }
+}
+
+/// An array's place on the tape.
+#[derive(Clone, Default)]
+pub(crate) struct Lineage {
+    /// The family that this very array founded.
+    own: OnceLock<Arc<Family>>,
+    inherited: Option<Arc<Family>>,
+    /// See [`Family::port`].
+    since: u64,
+}
+
+impl Lineage {
+    fn founding(latest: Option<Port>) -> Self {
+        let history = History {
+            latest,
+            variable: None,
+        };
+        Self {
+            own: Arc::new(Family(Mutex::new(history))).into(),
+            ..Self::default()
+        }
+    }
+
+    /// For an array with a history of its own, which starts out as a constant.
+    pub fn detached() -> Self {
+        Self::founding(None)
+    }
+
+    /// For an array that takes part in no recording.
+    pub(super) fn absent() -> Self {
+        Self {
+            since: u64::MAX,
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    fn family(&self) -> (Option<&Arc<Family>>, u64) {
+        self.own
+            .get()
+            .map_or((self.inherited.as_ref(), self.since), |own| (Some(own), 0))
+    }
+
+    #[inline]
+    pub fn of_view(&self) -> Self {
+        let (family, since) = self.family();
+        Self {
+            own: OnceLock::new(),
+            inherited: family.cloned(),
+            since: if is_recording() { since } else { now() },
+        }
+    }
+}
+
+impl Array {
+    pub(super) fn descend_from(&mut self, port: Port) {
+        self.lineage = Lineage::founding(Some(port));
+    }
+
+    /// Runs `action` on the array's family, if it has one, and the time from which it sees it.
+    #[inline]
+    fn with_family<R>(&self, action: impl FnOnce(&Family, u64) -> Option<R>) -> Option<R> {
+        match self.lineage.family() {
+            (Some(family), since) => action(family, since),
+            (None, since) => action(&*self.buffer().taped.get()?.family()?, since),
+        }
+    }
+
+    pub(super) fn family(&self) -> Arc<Family> {
+        let of_buffer = || self.buffer().taped.get_or_init(Box::default).found_family();
+        self.lineage.family().0.cloned().unwrap_or_else(of_buffer)
+    }
+
+    /// The node of the family's present values, whether or not this view sees it.
+    pub(super) fn family_port(&self) -> Option<Port> {
+        self.with_family(|family, _| family.port(0))
+    }
+
+    /// Where the array's values come from, unless they are constants.
+    #[inline]
+    pub(super) fn edge(&self) -> Option<Edge> {
+        let port = self.with_family(Family::port)?;
+        let view = (port.frame().layout != self.layout).then(|| Box::new(self.layout.clone()));
+        Some(Edge { port, view })
+    }
+
+    /// Whether the array was on a tape that a backward pass has freed.
+    pub(super) fn has_freed_tape(&self) -> bool {
+        self.with_family(|family, _| lock(&family.0).latest.clone())
+            .is_some_and(|port| port.node.is_freed())
+    }
+
+    /// Makes the array a variable, and forgets how it was computed.
+    pub(crate) fn become_variable(&self, variable: Variable) {
+        let history = History {
+            latest: None,
+            variable: Some(Node::for_variable(self, variable)),
+        };
+        let _earlier = std::mem::replace(
+            &mut *lock(&self.lineage.own.get_or_init(Arc::default).0),
+            history,
+        );
+    }
+
+    /// The node of this array as a variable. Its views have none.
+    pub(crate) fn variable_node(&self) -> Option<Arc<Node>> {
+        lock(&self.lineage.own.get()?.0).variable.clone()
+    }
+}

@@ -1,0 +1,24 @@
+//! The tape that [`autograd`](crate::autograd) differentiates. It sits above the window, so a
+//! backward pass issues ordinary operators, which fuse and can be recorded in their turn.
+//!
+//! An operator gives its gradient through [`record`], or beside its formula. Views need nothing:
+//! an input is an edge to a node, together with the layout through which it was read.
+
+mod kept;
+mod lineage;
+mod mode;
+mod node;
+mod pass;
+mod record;
+mod sum;
+mod write;
+
+pub(crate) use kept::Taped;
+pub(crate) use lineage::Lineage;
+pub(crate) use mode::Scope;
+pub use mode::{is_recording, is_training, set_recording, set_training, unrecorded};
+pub(crate) use node::{Node, Variable};
+pub use pass::Pass;
+pub(crate) use pass::{Head, differentiate};
+pub use record::{Entry, enter, link, record, watches};
+pub(crate) use write::{Undo, record_assignment, record_update};

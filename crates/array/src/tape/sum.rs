@@ -1,0 +1,123 @@
+//! Adding up the gradient of one output, whose readers may each have seen another view of it.
+
+use ndweave_layout::{Dims, Layout, Result, Shape};
+
+use super::node::{Edge, Frame};
+use crate::Array;
+use crate::buffer::Origin;
+use crate::formula::broadcast_axes;
+
+/// A gradient that nothing else refers to, laid out as its frame is. It can be changed in place,
+/// through any layout that lies within the frame.
+pub(super) struct Owned {
+    values: Array,
+    /// From the frame's offsets to those in `values`.
+    shift: isize,
+}
+
+impl Owned {
+    /// `initial` has the frame's shape, which is not empty. `None` stands for zeros.
+    fn new(frame: &Frame, initial: Option<&Array>) -> Result<Self> {
+        let span = frame.layout.span();
+        let shape = Shape::from_slice(&[span.len()]);
+        let memory = Array::new(shape, frame.dtype, frame.device, Origin::Blank, None)?;
+        let mut owned = Self {
+            values: memory,
+            shift: -span.start,
+        };
+        owned.values = owned.part(&frame.layout);
+        match initial {
+            Some(initial) => owned.values.assign(initial)?,
+            None => owned.values.fill(0)?,
+        }
+        Ok(owned)
+    }
+
+    pub fn part(&self, layout: &Layout) -> Array {
+        self.values.view(Layout {
+            offset: layout.offset + self.shift,
+            ..layout.clone()
+        })
+    }
+}
+
+/// The gradient of an output so far, in its frame's shape and dtype.
+pub(super) enum Sum {
+    Shared(Array),
+    Owned(Owned),
+}
+
+impl Sum {
+    pub fn values(&self) -> &Array {
+        match self {
+            Self::Shared(values) | Self::Owned(Owned { values, .. }) => values,
+        }
+    }
+
+    pub fn into_owned(sum: Option<Self>, frame: &Frame) -> Result<Owned> {
+        match sum {
+            Some(Self::Owned(owned)) => Ok(owned),
+            sum => Owned::new(frame, sum.as_ref().map(Self::values)),
+        }
+    }
+
+    /// `sum` plus a gradient in the frame's shape.
+    pub fn plus_whole(sum: Option<Self>, more: Self) -> Result<Self> {
+        match (sum, more) {
+            (None, more) => Ok(more),
+            (Some(Self::Shared(a)), Self::Shared(b)) => Ok(Self::Shared(a.add(b)?)),
+            (Some(Self::Owned(owned)), other) | (Some(other), Self::Owned(owned)) => {
+                owned.values.add_assign(other.values())?;
+                Ok(Self::Owned(owned))
+            }
+        }
+    }
+
+    /// `sum` plus the gradient of what `edge` read, which is not empty.
+    pub fn plus(sum: Option<Self>, edge: &Edge, gradient: Array) -> Result<Self> {
+        let frame = edge.port.frame();
+        let gradient = unbroadcast(gradient, &edge.layout().shape)?;
+        let Some(view) = &edge.view else {
+            return Self::plus_whole(sum, Self::Shared(gradient.into_dtype(frame.dtype)?));
+        };
+        let mut view = (**view).clone();
+        for (extent, &stride) in view.shape.iter_mut().zip(&view.strides) {
+            *extent = if stride == 0 { 1 } else { *extent };
+        }
+        let gradient = unbroadcast(gradient, &view.shape)?.into_dtype(frame.dtype)?;
+        if view.size() == frame.layout.size() && frame.layout.is_dense() {
+            let whole = in_memory_order(&gradient, &view).reshape(&frame.layout.shape)?;
+            return Self::plus_whole(sum, Self::Shared(whole));
+        }
+        let owned = Self::into_owned(sum, frame)?;
+        owned.part(&view).add_assign(gradient)?;
+        Ok(Self::Owned(owned))
+    }
+}
+
+/// Sums a gradient over the axes along which `shape` was broadcast to it.
+fn unbroadcast(gradient: Array, shape: &[usize]) -> Result<Array> {
+    if gradient.shape() == shape {
+        return Ok(gradient);
+    }
+    let axes = broadcast_axes(shape, gradient.shape());
+    match axes.is_empty() {
+        true => gradient.reshape(shape),
+        false => gradient.sum(axes)?.reshape(shape),
+    }
+}
+
+/// The view of `gradient` that undoes the permutation and the flips of `view`.
+fn in_memory_order(gradient: &Array, view: &Layout) -> Array {
+    let mut layout = gradient.layout.clone();
+    for (axis, (extent, _)) in view
+        .axes()
+        .enumerate()
+        .filter(|(_, (_, stride))| *stride < 0)
+    {
+        layout.narrow(axis, extent - 1, extent, -1);
+    }
+    let mut order: Dims<usize> = (0..view.shape.len()).collect();
+    order.sort_by_key(|&axis| std::cmp::Reverse(view.strides[axis].abs()));
+    gradient.view(layout.permuted(&order))
+}

@@ -1,0 +1,123 @@
+//! What `ndweave.autograd` is written on.
+
+use ndweave_array::Array;
+use ndweave_array::autograd::{self, Backward, GradReq};
+use ndweave_layout::error;
+use pyo3::prelude::*;
+
+use crate::array::NDArray;
+use crate::convert::flag;
+use crate::error::{guard, pass, raise};
+
+type Given<'py> = Bound<'py, NDArray>;
+
+fn arrays<'a>(given: &'a [Given<'_>]) -> Vec<&'a Array> {
+    given.iter().map(|array| array.get().array()).collect()
+}
+
+fn wrapped(arrays: impl IntoIterator<Item = Array>) -> Vec<NDArray> {
+    arrays.into_iter().map(NDArray::from).collect()
+}
+
+#[pyfunction]
+pub fn is_recording() -> bool {
+    autograd::is_recording()
+}
+
+#[pyfunction]
+pub fn is_training() -> bool {
+    autograd::is_training()
+}
+
+#[pyfunction]
+pub fn set_recording(#[pyo3(from_py_with = flag)] recording: bool) -> bool {
+    autograd::set_recording(recording)
+}
+
+#[pyfunction]
+pub fn set_training(#[pyo3(from_py_with = flag)] training: bool) -> bool {
+    autograd::set_training(training)
+}
+
+#[pyfunction]
+pub fn mark_variable(
+    variable: Given<'_>,
+    gradient: Given<'_>,
+    request: Bound<'_, PyAny>,
+) -> PyResult<()> {
+    let request = match request.extract::<&str>() {
+        Ok("write") => GradReq::Write,
+        Ok("add") => GradReq::Add,
+        Ok("null") => GradReq::Null,
+        _ => {
+            return Err(raise(error!(
+                Value,
+                "`grad_req` must be 'write', 'add' or 'null', not {request:?}"
+            )));
+        }
+    };
+    guard(|| {
+        variable
+            .get()
+            .array()
+            .mark_variable(gradient.get().array(), request)
+    })
+}
+
+type Heads<'py> = Vec<(Given<'py>, Option<Given<'py>>)>;
+
+fn starting_at(heads: &Heads<'_>, retain_graph: bool, train_mode: bool) -> Backward {
+    let pass = Backward::new()
+        .retain_graph(retain_graph)
+        .train_mode(train_mode);
+    heads
+        .iter()
+        .fold(pass, |pass, (head, gradient)| match gradient {
+            Some(gradient) => pass.head_with_grad(head.get().array(), gradient.get().array()),
+            None => pass.head(head.get().array()),
+        })
+}
+
+#[pyfunction]
+pub fn backward(heads: Heads<'_>, retain_graph: bool, train_mode: bool) -> PyResult<()> {
+    guard(|| starting_at(&heads, retain_graph, train_mode).run())
+}
+
+#[pyfunction]
+pub fn grad(
+    heads: Heads<'_>,
+    variables: Vec<Given<'_>>,
+    retain_graph: bool,
+    create_graph: bool,
+    train_mode: bool,
+) -> PyResult<Vec<NDArray>> {
+    let pass = starting_at(&heads, retain_graph, train_mode).create_graph(create_graph);
+    guard(|| pass.grad(&arrays(&variables))).map(wrapped)
+}
+
+/// Returns the outputs as they are on the tape. `backward` gets their gradients and `saved`.
+#[pyfunction]
+pub fn record_function(
+    inputs: Vec<Given<'_>>,
+    outputs: Vec<Given<'_>>,
+    saved: Vec<Given<'_>>,
+    backward: Py<PyAny>,
+) -> PyResult<Vec<NDArray>> {
+    let call_back = move |gradients: &[Array], saved: &[Array]| {
+        Python::attach(|py| {
+            let arguments = (wrapped(gradients.to_vec()), wrapped(saved.to_vec()));
+            let returned: Vec<Option<Given<'_>>> = backward.bind(py).call1(arguments)?.extract()?;
+            Ok(returned
+                .into_iter()
+                .map(|gradient| Some(gradient?.get().array().clone()))
+                .collect())
+        })
+        .map_err(pass)
+    };
+    let [mut outputs, saved]: [Vec<Array>; 2] =
+        [&outputs, &saved].map(|given| arrays(given).into_iter().cloned().collect());
+    guard(|| {
+        autograd::record_function(&arrays(&inputs), &mut outputs, &saved, Box::new(call_back))
+    })?;
+    Ok(wrapped(outputs))
+}
