@@ -15,7 +15,7 @@ use ndweave_kernel::{Operand, Primitive, Threads};
 use ndweave_layout::{DType, Error, Result, error};
 
 use crate::SimdLevel;
-use crate::grid::share;
+use crate::grid::{part, share};
 use crate::wide::with_wide_type;
 
 /// # Safety
@@ -53,7 +53,12 @@ pub(crate) unsafe fn run(
     // SAFETY: each routine's contract is that of its primitive, and `T` is the input's type.
     unsafe {
         match *primitive {
-            Primitive::Matmul => return matmul::run(input, &inputs[1], output, threads),
+            Primitive::Matmul => match input.dtype {
+                DType::I64 => matmul::integers(input, &inputs[1], output, threads),
+                _ => {
+                    with_real_type!(T => matmul::floats::<T>(input, &inputs[1], output, level, threads)?)
+                }
+            },
             Primitive::Gather { ref axes, mode } => {
                 return gather::gather(input, &inputs[1..], output, axes, mode, threads);
             }
@@ -69,9 +74,9 @@ pub(crate) unsafe fn run(
             } => with_real_type!(
                 T => windows::convolve::<T>(inputs, output, (slides, groups, wanted), level, threads)?),
             Primitive::Pool(pooled, ref slides) => with_real_type!(
-                T => windows::pool::<T>(inputs, output, (pooled, slides), threads)),
+                T => windows::pool::<T>(inputs, output, (pooled, slides, false), level, threads)?),
             Primitive::Unpool(pooled, ref slides) => with_real_type!(
-                T => windows::unpool::<T>(inputs, output, (pooled, slides), threads)),
+                T => windows::pool::<T>(inputs, output, (pooled, slides, true), level, threads)?),
             Primitive::Sort {
                 descending,
                 values,
@@ -125,6 +130,23 @@ fn try_share(
     });
     let failure = failure.into_inner().unwrap_or_else(PoisonError::into_inner);
     failure.map_or(Ok(()), |(_, error)| Err(error))
+}
+
+/// Into how many parts each of `pieces` should be cut to keep the threads busy. This is only for
+/// cuts that leave the order of every sum alone, and that repeat some work.
+fn parts_wanted(pieces: usize, cost: usize, threads: &dyn Threads) -> usize {
+    match threads.count() {
+        count if count == 1 || cost < 1 << 17 || pieces >= 4 * count => 1,
+        count => (1..=count)
+            .find(|parts| (pieces * parts).is_multiple_of(count) || pieces * parts >= 4 * count)
+            .unwrap_or(count),
+    }
+}
+
+/// As [`part`], but cutting only at multiples of `unit`.
+fn part_by(unit: usize, items: usize, parts: usize, index: usize) -> Range<usize> {
+    let units = part(items.div_ceil(unit), parts, index);
+    units.start * unit..items.min(units.end * unit)
 }
 
 /// The offset of the `index`th position, in row-major order, of an operand's first `axes` axes.

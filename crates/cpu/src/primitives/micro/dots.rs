@@ -2,7 +2,7 @@
 
 use fearless_simd::SimdBase;
 
-use super::outer::next_size;
+use super::outer::{Start, regions};
 use super::vector::{Lanes, Mask, Real, Vector, lanes, load, multiply_add, splat, store};
 use super::{Address, Kernels, MOST_LANES};
 use crate::simd::vectorized;
@@ -10,7 +10,7 @@ use crate::simd::vectorized;
 const MOST_ROWS: usize = 6;
 const COLUMNS: usize = 4;
 
-/// `c[i, j]` is the dot product of row `i` of `a` and row `j` of `b`.
+/// `c[i, j]` is its start plus the dot product of row `i` of `a` and row `j` of `b`.
 #[derive(Clone, Copy)]
 pub(crate) struct Dots<'a, T> {
     pub rows: usize,
@@ -22,8 +22,7 @@ pub(crate) struct Dots<'a, T> {
     pub b_rows: &'a [isize],
     pub c: Address<T>,
     pub c_strides: [isize; 2],
-    /// Whether to add to what `c` holds.
-    pub adds: bool,
+    pub start: Start<T>,
 }
 
 pub(super) struct Tiles<T> {
@@ -37,7 +36,7 @@ pub(super) const fn tiles<S: Lanes, T: Real>() -> Tiles<T> {
         ($($rows:literal)*) => {
             [$(vectorized!(S, |simd, product: &Dots<'_, T>| {
                 if const { $rows <= MOST_ROWS * S::REGISTERS / 32 } {
-                    strip::<S, T, $rows>(simd, product)
+                    region::<S, T, $rows>(simd, product)
                 }
             })),*]
         };
@@ -53,73 +52,98 @@ impl<T: Real> Kernels<T> {
     ///
     /// The operands are valid as described, and nothing else touches `c`.
     pub unsafe fn dots(&self, product: &Dots<'_, T>) {
-        let mut row = 0;
-        while row < product.rows {
-            let strip = Dots {
-                rows: next_size(product.rows - row, self.dots.rows),
+        for (row, rows, height) in regions(product.rows, self.dots.rows) {
+            let region = Dots {
+                rows,
                 a: product.a.step(row, product.a_stride),
                 c: product.c.step(row, product.c_strides[0]),
+                start: product.start.skip(row),
                 ..*product
             };
-            // SAFETY: the strip is a part of the product.
-            unsafe { self.dots.by_rows[strip.rows - 1](&strip) };
-            row += strip.rows;
+            // SAFETY: the region is a part of the product.
+            unsafe { self.dots.by_rows[height - 1](&region) };
         }
     }
 }
 
 #[inline(always)]
-unsafe fn strip<S: Lanes, T: Real, const R: usize>(simd: S, product: &Dots<'_, T>) {
-    let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
-    let whole = product.depth / lanes * lanes;
-    let tail = Mask::new::<T>(simd, &(0..product.depth), whole);
-    let [row_stride, column_stride] = product.c_strides;
-    for (tile, offsets) in product.b_rows.chunks(COLUMNS).enumerate() {
-        // A narrow tile repeats its last column.
-        let mut b = [product.b; COLUMNS];
-        for (column, b) in b.iter_mut().enumerate() {
-            *b = b.step(1, offsets[column.min(offsets.len() - 1)]);
+unsafe fn region<S: Lanes, T: Real, const R: usize>(simd: S, product: &Dots<'_, T>) {
+    let (wide, narrow) = product.b_rows.as_chunks::<COLUMNS>();
+    let mut row = 0;
+    while row < product.rows {
+        // SAFETY: the contract of `Kernels::dots`; the region is made of such tiles.
+        unsafe {
+            for (at, &offsets) in wide.iter().enumerate() {
+                tile::<S, T, R, COLUMNS>(simd, product, row, at * COLUMNS, offsets);
+            }
+            for (at, &offset) in narrow.iter().enumerate() {
+                tile::<S, T, R, 1>(simd, product, row, wide.len() * COLUMNS + at, [offset]);
+            }
         }
-        let mut sums = [[zero; COLUMNS]; R];
-        macro_rules! accumulate {
-            ($at:expr, |$from:ident| $load:expr) => {
-                let mut vectors = [zero; R];
-                for (row, vector) in vectors.iter_mut().enumerate() {
-                    let $from = product.a.step(row, product.a_stride).plus($at).0;
-                    *vector = $load;
+        row += R;
+    }
+}
+
+#[inline(always)]
+unsafe fn tile<S: Lanes, T: Real, const R: usize, const C: usize>(
+    simd: S,
+    product: &Dots<'_, T>,
+    row: usize,
+    column: usize,
+    offsets: [isize; C],
+) {
+    let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
+    let (a, whole) = (product.a.step(row, product.a_stride), product.depth / lanes);
+    let mut sums = [[zero; C]; R];
+    macro_rules! accumulate {
+        ($at:expr, |$from:ident| $load:expr) => {
+            let mut vectors = [zero; R];
+            for row in 0..R {
+                let $from = a.step(row, product.a_stride).plus($at).0;
+                vectors[row] = $load;
+            }
+            for column in 0..C {
+                let $from = product.b.step(1, offsets[column]).plus($at).0;
+                let other = $load;
+                for row in 0..R {
+                    sums[row][column] = multiply_add(vectors[row], other, sums[row][column]);
                 }
-                for column in 0..COLUMNS {
-                    let $from = b[column].plus($at).0;
-                    let other = $load;
-                    for row in 0..R {
-                        sums[row][column] = multiply_add(vectors[row], other, sums[row][column]);
+            }
+        };
+    }
+    let [row_stride, column_stride] = product.c_strides;
+    let (c, start) = (
+        product.c.step(row, row_stride).step(column, column_stride),
+        product.start.skip(row),
+    );
+    // SAFETY: the contract of `Kernels::dots`.
+    unsafe {
+        for vector in 0..whole {
+            accumulate!(vector * lanes, |from| load(simd, from));
+        }
+        if whole * lanes < product.depth {
+            let tail = Mask::new::<T>(simd, &(0..product.depth), whole * lanes);
+            accumulate!(whole * lanes, |from| tail.load(from));
+        }
+        let totals = totals::<S, T, R, C>(sums);
+        macro_rules! finish {
+            ($column_stride:expr, |$row:ident, $to:ident| $start:expr) => {
+                for $row in 0..R {
+                    for column in 0..C {
+                        let $to = c.step($row, row_stride).step(column, $column_stride).0;
+                        *$to = totals[$row * C + column].plus($start);
                     }
                 }
             };
         }
-        // SAFETY: the contract of `Kernels::dots`.
-        unsafe {
-            for vector in 0..whole / lanes {
-                accumulate!(vector * lanes, |from| load(simd, from));
-            }
-            if whole < product.depth {
-                accumulate!(whole, |from| tail.load(from));
-            }
-            let totals = totals::<S, T, R>(sums);
-            let c = product.c.step(tile * COLUMNS, column_stride);
-            for (row, totals) in totals.as_chunks::<COLUMNS>().0[..R].iter().enumerate() {
-                let c = c.step(row, row_stride);
-                if column_stride == 1 && offsets.len() == COLUMNS {
-                    let c = c.0.cast::<[T; COLUMNS]>();
-                    let old = if product.adds { *c } else { [T::ZERO; COLUMNS] };
-                    *c = std::array::from_fn(|column| old[column].plus(totals[column]));
-                    continue;
-                }
-                for (column, &total) in totals.iter().enumerate().take(offsets.len()) {
-                    let c = c.step(column, column_stride).0;
-                    *c = if product.adds { total.plus(*c) } else { total };
-                }
-            }
+        match (start, column_stride) {
+            (Start::Zero, 1) => finish!(1, |row, to| T::ZERO),
+            (Start::Result, 1) => finish!(1, |row, to| *to),
+            _ => finish!(column_stride, |row, to| match start {
+                Start::Zero => T::ZERO,
+                Start::Bias(bias) => *bias.plus(row).0,
+                Start::Result => *to,
+            }),
         }
     }
 }
@@ -127,14 +151,14 @@ unsafe fn strip<S: Lanes, T: Real, const R: usize>(simd: S, product: &Dots<'_, T
 /// The sum of each vector's lanes, in order. Each round adds neighbouring lanes, and so packs two
 /// vectors into one.
 #[inline(always)]
-fn totals<S: Lanes, T: Real, const R: usize>(
-    mut sums: [[Vector<S, T>; COLUMNS]; R],
+fn totals<S: Lanes, T: Real, const R: usize, const C: usize>(
+    mut sums: [[Vector<S, T>; C]; R],
 ) -> [T; 2 * MOST_LANES] {
     let (sums, lanes) = (sums.as_flattened_mut(), lanes::<S, T>());
     macro_rules! rounds {
         ($($packed:literal)*) => {$(
             if $packed < lanes {
-                let count = (R * COLUMNS).div_ceil($packed);
+                let count = (R * C).div_ceil($packed);
                 for at in 0..count.div_ceil(2) {
                     let (even, odd) = sums[2 * at].deinterleave(sums[(2 * at + 1).min(count - 1)]);
                     sums[at] = even + odd;
@@ -144,7 +168,7 @@ fn totals<S: Lanes, T: Real, const R: usize>(
     }
     rounds!(1 2 4 8);
     let mut totals = [T::ZERO; 2 * MOST_LANES];
-    for (at, &sum) in sums[..(R * COLUMNS).div_ceil(lanes)].iter().enumerate() {
+    for (at, &sum) in sums[..(R * C).div_ceil(lanes)].iter().enumerate() {
         // SAFETY: a tile's elements, rounded up to whole vectors, are no more than `totals`.
         unsafe { store::<S, T>(totals.as_mut_ptr().add(at * lanes), sum) };
     }

@@ -1,13 +1,17 @@
 //! A product as a sum of outer products: a tile of the result stays in registers, while elements of
 //! `a` are broadcast against vectors of `b`.
 
+use std::mem::MaybeUninit;
+
 use super::vector::{Lanes, Mask, Real, lanes, load, multiply_add, splat, store};
-use super::{Address, Kernels};
-use crate::simd::vectorized;
+use super::{Address, Dots, Kernels, MOST_LANES};
+use crate::simd::{keep_loop, vectorized};
 
 /// The rows of a full tile.
 pub(crate) const ROWS: usize = 6;
 const MOST_VECTORS: usize = 4;
+/// The longest column of `b` that is copied to the stack.
+const MOST_GATHERED: usize = 512;
 
 /// What a product is added to.
 #[derive(Clone, Copy)]
@@ -19,6 +23,17 @@ pub(crate) enum Start<T> {
     Result,
 }
 
+impl<T: Real> Start<T> {
+    /// The same for a product without its first `rows`.
+    #[inline(always)]
+    pub fn skip(self, rows: usize) -> Self {
+        match self {
+            Self::Bias(bias) => Self::Bias(bias.plus(rows)),
+            other => other,
+        }
+    }
+}
+
 /// `c = start + a b`.
 #[derive(Clone, Copy)]
 pub(crate) struct Outer<'a, T> {
@@ -27,7 +42,7 @@ pub(crate) struct Outer<'a, T> {
     pub a: Address<T>,
     pub a_strides: [isize; 2],
     pub b: Address<T>,
-    /// Where each row of `b` starts. It is contiguous, and is read in whole vectors.
+    /// Where each row of `b` starts. It is contiguous.
     pub b_rows: &'a [isize],
     pub c: Address<T>,
     /// The distance between the rows of `c`, which are contiguous.
@@ -49,7 +64,7 @@ pub(super) const fn tiles<S: Lanes, T: Real>() -> Tiles<T> {
         ($rows:literal: $($vectors:literal)*) => {
             [$(vectorized!(S, |simd, product: &Outer<'_, T>| {
                 if const { $vectors <= S::REGISTERS / 8 } {
-                    tile::<S, T, $rows, $vectors>(simd, product)
+                    region::<S, T, $rows, $vectors>(simd, product)
                 }
             })),*]
         };
@@ -66,88 +81,175 @@ impl<T: Real> Kernels<T> {
         self.outer.vectors * self.lanes
     }
 
+    /// An element's bits do not depend on how the rows were cut, or the columns if by whole vectors.
+    ///
     /// # Safety
     ///
     /// The operands are valid as described, and nothing else touches `c`.
     pub unsafe fn outer(&self, product: &Outer<'_, T>) {
+        let (lanes, depth) = (self.lanes, product.b_rows.len());
+        let ragged = product.columns & (lanes - 1);
+        let is_wasteful = (1..=lanes / 4).contains(&ragged)
+            && (16 * ragged + 16..=MOST_GATHERED).contains(&depth)
+            && product.a_strides[1] == 1;
+        let columns = product.columns - if is_wasteful { ragged } else { 0 };
+        let vectors = (columns + lanes - 1) >> lanes.trailing_zeros();
+        for (row, rows, height) in regions(product.rows, ROWS) {
+            for (vector, vectors, width) in regions(vectors, self.outer.vectors) {
+                let column = vector * lanes;
+                let region = Outer {
+                    rows,
+                    columns: (vectors * lanes).min(columns - column),
+                    a: product.a.step(row, product.a_strides[0]),
+                    b: product.b.plus(column),
+                    c: product.c.step(row, product.c_stride).plus(column),
+                    start: product.start.skip(row),
+                    ..*product
+                };
+                // SAFETY: the region is a part of the product.
+                unsafe { self.outer.by_shape[height - 1][width - 1](&region) };
+            }
+        }
+        if is_wasteful {
+            // SAFETY: the caller's promises.
+            unsafe { self.last_columns(product, columns) }
+        }
+    }
+
+    /// The columns from `first` on, which would leave most of a vector idle, as dot products.
+    #[inline(never)]
+    unsafe fn last_columns(&self, product: &Outer<'_, T>, first: usize) {
+        const MOST: usize = MOST_LANES / 4;
+        let mut gathered = MaybeUninit::<[[T; MOST_GATHERED]; MOST]>::uninit();
+        let b = Address(gathered.as_mut_ptr().cast::<T>());
+        let b_rows: [isize; MOST] = std::array::from_fn(|at| (at * MOST_GATHERED) as isize);
+        let b_rows = &b_rows[..product.columns - first];
+        // SAFETY: the caller's promises, and each column fits its row of `gathered`.
+        unsafe {
+            for (column, &start) in (first..).zip(b_rows) {
+                for (at, &offset) in product.b_rows.iter().enumerate() {
+                    b.step(1, start)
+                        .plus(at)
+                        .0
+                        .write(*product.b.step(1, offset).plus(column).0);
+                    keep_loop();
+                }
+            }
+            self.dots(&Dots {
+                rows: product.rows,
+                depth: product.b_rows.len(),
+                a: product.a,
+                a_stride: product.a_strides[0],
+                b,
+                b_rows,
+                c: product.c.plus(first),
+                c_strides: [product.c_stride, 1],
+                start: product.start,
+            });
+        }
+    }
+}
+
+/// Cuts an axis into regions of equal tiles, and gives each one's start, length and tile size. The
+/// last two tiles are made even, since a thin one is slow.
+#[inline(always)]
+pub(super) fn regions(length: usize, full: usize) -> impl Iterator<Item = (usize, usize, usize)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let (start, left) = (done, length - done);
+        let (taken, tile) = match left {
+            0 => return None,
+            _ if left <= full => (left, left),
+            _ if left % full == 0 => (left, full),
+            _ if left < 2 * full => (left.div_ceil(2), left.div_ceil(2)),
+            _ => (left - left % full - full, full),
+        };
+        done += taken;
+        Some((start, taken, tile))
+    })
+}
+
+/// Tiles of `R` rows and `V` vectors. A strip of `a` stays in the first-level cache while `b`
+/// streams past it.
+#[inline(always)]
+unsafe fn region<S: Lanes, T: Real, const R: usize, const V: usize>(
+    simd: S,
+    product: &Outer<'_, T>,
+) {
+    let mut row = 0;
+    while row < product.rows {
         let mut column = 0;
         while column < product.columns {
-            let left = product.columns - column;
-            let vectors = next_size(left.div_ceil(self.lanes), self.outer.vectors);
-            let mut tile = Outer {
-                columns: left.min(vectors * self.lanes),
-                b: product.b.plus(column),
-                ..*product
-            };
-            let mut row = 0;
-            while row < product.rows {
-                tile.rows = next_size(product.rows - row, ROWS);
-                tile.a = product.a.step(row, product.a_strides[0]);
-                tile.c = product.c.step(row, product.c_stride).plus(column);
-                if let Start::Bias(bias) = product.start {
-                    tile.start = Start::Bias(bias.plus(row));
-                }
-                // SAFETY: the tile is a part of the product.
-                unsafe { self.outer.by_shape[tile.rows - 1][vectors - 1](&tile) };
-                row += tile.rows;
-            }
-            column += tile.columns;
+            // SAFETY: the contract of `Kernels::outer`; the region is made of such tiles.
+            unsafe { tile::<S, T, R, V>(simd, product, row, column) };
+            column += V * lanes::<S, T>();
         }
-    }
-}
-
-/// The size of the next tile along an axis. The last two are made even, as a thin one is slow.
-#[inline(always)]
-pub(super) fn next_size(left: usize, full: usize) -> usize {
-    match left {
-        _ if left >= 2 * full => full,
-        _ if left > full => left.div_ceil(2),
-        _ => left,
+        row += R;
     }
 }
 
 #[inline(always)]
-unsafe fn tile<S: Lanes, T: Real, const R: usize, const V: usize>(simd: S, product: &Outer<'_, T>) {
-    let lanes = lanes::<S, T>();
+unsafe fn tile<S: Lanes, T: Real, const R: usize, const V: usize>(
+    simd: S,
+    product: &Outer<'_, T>,
+    row: usize,
+    column: usize,
+) {
+    let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
     let [row_stride, depth_stride] = product.a_strides;
-    let mut sums = [[splat(simd, T::ZERO); V]; R];
-    let mut a = product.a;
-    // SAFETY: the contract of `Kernels::outer`. Only the last vector can pass the end of `c`.
-    unsafe {
-        for &offset in product.b_rows {
-            let b = product.b.step(1, offset);
-            let mut vectors = [splat(simd, T::ZERO); V];
-            for (at, vector) in vectors.iter_mut().enumerate() {
-                *vector = load(simd, b.plus(at * lanes).0);
-            }
-            for (row, sums) in sums.iter_mut().enumerate() {
-                let factor = splat(simd, *a.step(row, row_stride).0);
-                for (sum, &vector) in sums.iter_mut().zip(&vectors) {
-                    *sum = multiply_add(factor, vector, *sum);
+    let (mut a, b) = (product.a.step(row, row_stride), product.b.plus(column));
+    // Only the last vector can pass the end of a row.
+    let last = Mask::new::<T>(simd, &(0..product.columns), column + (V - 1) * lanes);
+    let mut sums = [[zero; V]; R];
+    macro_rules! accumulate {
+        ($whole:expr) => {
+            for &offset in product.b_rows {
+                let mut vectors = [zero; V];
+                for at in 0..V {
+                    let from = b.step(1, offset).plus(at * lanes).0;
+                    vectors[at] = if at < $whole {
+                        load(simd, from)
+                    } else {
+                        last.load(from)
+                    };
                 }
-            }
-            a = a.step(1, depth_stride);
-        }
-
-        let last = Mask::new::<T>(simd, &(0..product.columns), (V - 1) * lanes);
-        let (c, c_stride) = (product.c, product.c_stride);
-        macro_rules! finish {
-            (|$row:ident, $at:ident, $to:ident, $sum:ident| $value:expr) => {
-                for $row in 0..R {
-                    for $at in 0..V {
-                        let ($to, $sum) =
-                            (c.step($row, c_stride).plus($at * lanes).0, sums[$row][$at]);
-                        let value = $value;
-                        if $at + 1 < V {
-                            store::<S, T>($to, value)
-                        } else {
-                            last.store($to, value)
-                        }
+                for row in 0..R {
+                    let factor = splat(simd, *a.step(row, row_stride).0);
+                    for at in 0..V {
+                        sums[row][at] = multiply_add(factor, vectors[at], sums[row][at]);
                     }
                 }
-            };
+                a = a.step(1, depth_stride);
+            }
+        };
+    }
+    let (c, c_stride) = (
+        product.c.step(row, product.c_stride).plus(column),
+        product.c_stride,
+    );
+    macro_rules! finish {
+        (|$row:ident, $at:ident, $to:ident, $sum:ident| $value:expr) => {
+            for $row in 0..R {
+                for $at in 0..V {
+                    let ($to, $sum) = (c.step($row, c_stride).plus($at * lanes).0, sums[$row][$at]);
+                    let value = $value;
+                    if $at + 1 < V {
+                        store::<S, T>($to, value)
+                    } else {
+                        last.store($to, value)
+                    }
+                }
+            }
+        };
+    }
+    // SAFETY: the contract of `Kernels::outer`.
+    unsafe {
+        if !S::MASKS_ARE_FREE && column + V * lanes <= product.columns {
+            accumulate!(V);
+        } else {
+            accumulate!(V - 1);
         }
-        match product.start {
+        match product.start.skip(row) {
             Start::Zero => finish!(|row, at, to, sum| sum),
             Start::Bias(bias) => finish!(|row, at, to, sum| sum + *bias.plus(row).0),
             Start::Result => finish!(|row, at, to, sum| {

@@ -47,24 +47,46 @@ impl<T: Real> Kernels<T> {
     /// The target is valid, and nothing else touches it.
     pub unsafe fn copy(&self, rows: &Rows<T>) {
         // SAFETY: the same contract.
-        unsafe { (self.rows)(rows) }
+        unsafe { (self.rows[0])(rows) }
+    }
+
+    /// The adjoint of [`Self::copy`]: adds the target to the source, where that is inside.
+    ///
+    /// # Safety
+    ///
+    /// As for `copy`, but it is the source, with what lies between its columns, that nothing else
+    /// touches.
+    pub unsafe fn add_back(&self, rows: &Rows<T>) {
+        // SAFETY: the same contract.
+        unsafe { (self.rows[1])(rows) }
     }
 }
 
-pub(super) const fn kernel<S: Lanes, T: Real>() -> unsafe fn(&Rows<T>) {
-    vectorized!(S, |simd, rows: &Rows<T>| {
-        match (rows.from_strides[2], rows.to_strides[2]) {
-            (1, 1) => by_vectors::<S, T, 1>(simd, rows),
-            (2, 1) => by_vectors::<S, T, 2>(simd, rows),
-            (4, 1) => by_vectors::<S, T, 4>(simd, rows),
-            _ => by_elements(rows),
-        }
-    })
+/// The copy and its adjoint.
+pub(super) type Copies<T> = [unsafe fn(&Rows<T>); 2];
+
+pub(super) const fn copies<S: Lanes, T: Real>() -> Copies<T> {
+    macro_rules! by_step {
+        ($back:literal) => {
+            vectorized!(S, |simd, rows: &Rows<T>| {
+                match (rows.from_strides[2], rows.to_strides[2]) {
+                    (1, 1) => by_vectors::<S, T, 1, $back>(simd, rows),
+                    (2, 1) => by_vectors::<S, T, 2, $back>(simd, rows),
+                    (4, 1) if !$back => by_vectors::<S, T, 4, false>(simd, rows),
+                    _ => by_elements::<T, $back>(rows),
+                }
+            })
+        };
+    }
+    [by_step!(false), by_step!(true)]
 }
 
 /// Goes down one column of vectors at a time, so that its masks are worked out once.
 #[inline(always)]
-unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize>(simd: S, copy: &Rows<T>) {
+unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
+    simd: S,
+    copy: &Rows<T>,
+) {
     let (lanes, fill) = (lanes::<S, T>(), splat(simd, copy.fill));
     let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
     let (from_stride, to_stride) = (copy.from_strides[1], copy.to_strides[1]);
@@ -85,6 +107,20 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize>(simd: S, copy: &Rows<
             }
             // SAFETY: the contract of `Kernels::copy`; the masks keep to the rows.
             unsafe {
+                if BACK {
+                    for row in rows.clone() {
+                        let mut parts = [written.load(to.step(row, to_stride).0); STEP];
+                        if STEP == 2 {
+                            (parts[0], parts[STEP - 1]) = parts[0].interleave(splat(simd, T::ZERO));
+                        }
+                        for (at, (mask, part)) in masks.into_iter().zip(parts).enumerate() {
+                            let from = from.step(row, from_stride).plus(at * lanes).0;
+                            mask.store(from, mask.load(from) + part);
+                        }
+                        keep_loop();
+                    }
+                    continue;
+                }
                 for row in 0..rows.start {
                     written.store(to.step(row, to_stride).0, fill);
                     keep_loop();
@@ -113,7 +149,7 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize>(simd: S, copy: &Rows<
 }
 
 #[inline(always)]
-unsafe fn by_elements<T: Real>(copy: &Rows<T>) {
+unsafe fn by_elements<T: Real, const BACK: bool>(copy: &Rows<T>) {
     let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
     let (from_strides, to_strides, fill) = (copy.from_strides, copy.to_strides, copy.fill);
     for layer in 0..layers {
@@ -130,6 +166,14 @@ unsafe fn by_elements<T: Real>(copy: &Rows<T>) {
             };
             // SAFETY: the contract of `Kernels::copy`.
             unsafe {
+                if BACK {
+                    for column in inside {
+                        let from = from.step(column, from_strides[2]).0;
+                        *from = (*from).plus(*to.step(column, to_strides[2]).0);
+                        keep_loop();
+                    }
+                    continue;
+                }
                 for column in (0..inside.start).chain(inside.end..width) {
                     *to.step(column, to_strides[2]).0 = fill;
                     keep_loop();

@@ -1,7 +1,6 @@
 //! Vectors of either float type, with loads and stores of some lanes only.
 
 use std::ops::Range;
-use std::slice;
 
 use fearless_simd::{Bytes, Fallback, SimdBase, SimdFloat, SimdFloatElement, SimdFrom, u8x16};
 
@@ -22,11 +21,14 @@ impl Real for f64 {
 }
 
 pub(crate) type Vector<S, T> = <T as Real>::Vector<S>;
+type Array<S, T> = <Vector<S, T> as SimdBase<S>>::Array;
 
 /// Masked memory access, in words of four bytes. Words outside the mask are not touched, so their
 /// addresses need not be valid.
 pub(crate) trait Lanes: Isa {
     const REGISTERS: usize;
+    /// Whether a masked load is as fast as a plain one.
+    const MASKS_ARE_FREE: bool = false;
     type Words: Copy;
 
     fn words(self, range: Range<usize>) -> Self::Words;
@@ -129,6 +131,7 @@ mod x86 {
 
     impl Lanes for Avx512 {
         const REGISTERS: usize = 32;
+        const MASKS_ARE_FREE: bool = true;
         type Words = __mmask16;
 
         #[inline(always)]
@@ -182,9 +185,7 @@ pub(crate) fn multiply_add<S: Lanes, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
 #[inline(always)]
 pub(crate) unsafe fn load<S: Lanes, T: Real>(simd: S, from: *const T) -> Vector<S, T> {
     // SAFETY: the caller's promise.
-    SimdBase::from_slice(simd, unsafe {
-        slice::from_raw_parts(from, lanes::<S, T>())
-    })
+    SimdBase::load_array(simd, unsafe { from.cast::<Array<S, T>>().read() })
 }
 
 /// # Safety
@@ -193,7 +194,7 @@ pub(crate) unsafe fn load<S: Lanes, T: Real>(simd: S, from: *const T) -> Vector<
 #[inline(always)]
 pub(crate) unsafe fn store<S: Lanes, T: Real>(to: *mut T, value: Vector<S, T>) {
     // SAFETY: the caller's promise.
-    value.store_slice(unsafe { slice::from_raw_parts_mut(to, lanes::<S, T>()) });
+    unsafe { to.cast::<Array<S, T>>().write(value.to_array()) }
 }
 
 /// A run of a vector's lanes.

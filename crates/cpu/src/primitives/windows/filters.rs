@@ -1,15 +1,13 @@
 //! The filter gradient: each tap is the dot product of a feature's response and a run of patches.
 
-use std::slice;
-
 use ndweave_kernel::Threads;
 use ndweave_layout::Result;
 
 use super::Convolution;
 use super::geometry::Axis;
-use super::patches::Patches;
-use crate::grid::{part, share};
-use crate::primitives::micro::{Dots, Real, Scratch};
+use super::patches::{Patches, blocks};
+use crate::grid::part;
+use crate::primitives::micro::{Dots, Real, Shares, Start};
 use crate::primitives::try_share;
 
 /// The most bytes of one feature's response in a block.
@@ -25,19 +23,13 @@ const PIECES: usize = 16;
 /// The arrays are valid, and nothing else touches the filters.
 pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
     let (kernels, taps) = (conv.kernels, conv.taps());
-    let blocks = conv.blocks(RUN / size_of::<T>());
+    let blocks = blocks(kernels, conv.batch, &conv.axes, RUN / size_of::<T>());
     let feature_parts = conv.features.div_ceil(FEATURES);
     let channel_parts = conv.channels.div_ceil((TAPS / taps).clamp(1, 64));
     let pieces = conv.groups * feature_parts * channel_parts;
     let shares = (PIECES / pieces).clamp(1, blocks.count());
     let size = conv.groups * conv.features * conv.channels * taps;
-    let mut scratch = Scratch::new();
-    let others = scratch.reserve((shares - 1) * size)?;
-    let sums = |share: usize| {
-        share
-            .checked_sub(1)
-            .map_or(conv.filters, |at| others.plus(at * size))
-    };
+    let sums = Shares::new(conv.filters, size, shares)?;
     let pointwise = conv.axes.map(|axis| Axis::pointwise(axis.windows));
 
     try_share(pieces * shares, conv.cost(), threads, &|items| {
@@ -74,9 +66,11 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
                         a_stride,
                         b,
                         b_rows: &patches.taps[..channels.len() * taps],
-                        c: sums(share).plus((feature * conv.channels + channels.start) * taps),
+                        c: sums
+                            .of(share)
+                            .plus((feature * conv.channels + channels.start) * taps),
                         c_strides: [(conv.channels * taps) as isize, 1],
-                        adds: done > 0,
+                        start: if done > 0 { Start::Result } else { Start::Zero },
                     });
                 }
             }
@@ -84,19 +78,7 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
         Ok(())
     })?;
 
-    share(size, (shares - 1) * size, threads, &|range| {
-        for share in 1..shares {
-            // SAFETY: each share has written all its sums, and this range is this chunk's own.
-            let (totals, terms) = unsafe {
-                (
-                    slice::from_raw_parts_mut(conv.filters.plus(range.start).0, range.len()),
-                    slice::from_raw_parts(sums(share).plus(range.start).0, range.len()),
-                )
-            };
-            for (total, &term) in totals.iter_mut().zip(terms) {
-                *total = total.plus(term);
-            }
-        }
-    });
+    // SAFETY: each share has written all its sums.
+    unsafe { sums.total(threads) };
     Ok(())
 }

@@ -103,6 +103,12 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// The index of its first window in one channel of a batch of images.
+    pub fn start_in(&self, channel: usize) -> [usize; 5] {
+        let [image, z, y, x] = self.start;
+        [image, channel, z, y, x]
+    }
+
     pub fn size(&self) -> usize {
         self.shape.iter().product()
     }

@@ -57,13 +57,10 @@ impl Phase {
 /// The arrays are valid, the image is dense, and nothing else touches it.
 pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
     let mut scratch = Scratch::new();
+    let adds = conv.axes.iter().any(|axis| axis.stride > 1);
     // SAFETY: the caller's promises. Each phase is a part of the image.
     unsafe {
-        if conv
-            .axes
-            .iter()
-            .any(|axis| Phase::count(axis) < axis.stride)
-        {
+        if adds {
             fill(conv, threads);
         }
         for taps in indices(conv.axes.each_ref().map(Phase::count)) {
@@ -84,6 +81,8 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
                 image: conv.response,
                 filters: reverse(conv, [z, y, x], &mut scratch, threads)?,
                 response: Images { address, strides },
+                bias: conv.bias.filter(|_| !adds),
+                adds,
                 ..*conv
             };
             response::compute(&forward, threads)?;
@@ -92,7 +91,7 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
     Ok(())
 }
 
-/// Writes the bias everywhere, for the positions that no tap reaches.
+/// Writes the bias everywhere, for the phases to add to.
 unsafe fn fill<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) {
     let (channels, size) = (
         conv.groups * conv.channels,

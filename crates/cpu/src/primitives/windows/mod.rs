@@ -1,15 +1,17 @@
 //! Primitives that slide a window over images: convolution and pooling.
 
+mod depthwise;
 mod filters;
 mod geometry;
 mod image;
 mod patches;
 mod pool;
 mod response;
+mod window;
 
 use ndweave_kernel::{Convolved, Operand, Slide, Threads};
 use ndweave_layout::{Result, error};
-pub(super) use pool::{pool, unpool};
+pub(super) use pool::pool;
 
 use self::geometry::{Axes, Axis, volume};
 use super::micro::{Address, Kernels, Real};
@@ -65,6 +67,8 @@ struct Convolution<T: 'static> {
     response: Images<T>,
     /// A value for each channel of the array that is computed.
     bias: Option<Address<T>>,
+    /// Whether to add to the response, which then has no bias.
+    adds: bool,
 }
 
 impl<T> Convolution<T> {
@@ -111,6 +115,7 @@ pub(super) unsafe fn convolve<T: Real>(
         filters: Address::of(filters),
         response: images(response, |axis| axis.windows),
         bias: inputs.get(2).map(Address::of),
+        adds: false,
     };
     // SAFETY: that describes the operands.
     unsafe {

@@ -8,7 +8,7 @@
 use ndweave_layout::Result;
 
 use super::Images;
-use super::geometry::{Axes, Axis, Block};
+use super::geometry::{Axes, Axis, Block, Blocks};
 use crate::primitives::micro::{Address, Kernels, Real, Rows, Scratch};
 
 /// How the taps along one axis are spread over planes.
@@ -86,6 +86,33 @@ impl Layout {
     }
 }
 
+/// Blocks of at most `most` windows, or fewer if one channel's patches would not stay in cache.
+pub(super) fn blocks<T: Real>(
+    kernels: &Kernels<T>,
+    batch: usize,
+    axes: &Axes,
+    mut most: usize,
+) -> Blocks {
+    const BYTES: usize = 256 << 10;
+    loop {
+        let blocks = Blocks::new(batch, axes, most, kernels.lanes);
+        let size = Layout::new(axes, blocks.shape, kernels.lanes).channel;
+        if size <= BYTES / size_of::<T>() || most <= kernels.tile_width() {
+            return blocks;
+        }
+        most /= 2;
+    }
+}
+
+/// For channels that do not mix: blocks that are runs of a dense array, and how many channels of
+/// one fit the first-level cache together.
+pub(super) fn bundles<T: Real>(kernels: &Kernels<T>, batch: usize, axes: &Axes) -> (Blocks, usize) {
+    let most = (axes[1].windows * axes[2].windows).min(4096 / size_of::<T>());
+    let blocks = blocks(kernels, batch, axes, most);
+    let size = Layout::new(axes, blocks.shape, kernels.lanes).channel;
+    (blocks, ((16 << 10) / size_of::<T>() / size).max(1))
+}
+
 /// Every index within `shape`, in row-major order.
 pub(super) fn indices(shape: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
     let [depth, height, width] = shape;
@@ -148,6 +175,53 @@ impl<'a, T: Real> Patches<'a, T> {
         fill: T,
     ) -> Result<Address<T>> {
         let patches = self.arrange(block.shape)?;
+        // SAFETY: the caller's promise, and `arrange` made room for the planes.
+        self.for_each_copy(images, channels, block, patches, &|copy| unsafe {
+            self.kernels.copy(&Rows { fill, ..copy })
+        });
+        Ok(patches)
+    }
+
+    /// Patches of zeros for the first `channels`, to be given to [`Self::add_back`].
+    pub fn zeros(&mut self, channels: usize, block: &Block) -> Result<Address<T>> {
+        let patches = self.arrange(block.shape)?;
+        // SAFETY: `arrange` made room for them.
+        unsafe {
+            patches
+                .0
+                .write_bytes(0, channels.min(self.channels) * self.layout.channel)
+        };
+        Ok(patches)
+    }
+
+    /// The adjoint of [`Self::gather`]: adds each element of the patches to its place in `images`.
+    ///
+    /// # Safety
+    ///
+    /// As for `gather`, and nothing else touches those channels.
+    pub unsafe fn add_back(
+        &mut self,
+        images: Images<T>,
+        channels: usize,
+        block: &Block,
+    ) -> Result<()> {
+        let patches = self.arrange(block.shape)?;
+        // SAFETY: the caller's promises, and `arrange` made room for the planes.
+        self.for_each_copy(images, channels, block, patches, &|copy| unsafe {
+            self.kernels.add_back(&copy)
+        });
+        Ok(())
+    }
+
+    /// The copies that fill the planes. Each keeps to the image.
+    fn for_each_copy(
+        &self,
+        images: Images<T>,
+        channels: usize,
+        block: &Block,
+        patches: Address<T>,
+        body: &impl Fn(Rows<T>),
+    ) {
         let (layout, [deep, down, across]) = (&self.layout, self.axes);
         let ([first_image, front, top, left], [count, depth, ..]) = (block.start, block.shape);
         let [_, height, width] = layout.spreads.map(|spread| spread.length);
@@ -162,7 +236,7 @@ impl<'a, T: Real> Patches<'a, T> {
             for [_, image, layer] in indices([1, count, depth]) {
                 let z = deep.position(front + layer, plane[0]);
                 let is_inside = (0..deep.extent as i128).contains(&z);
-                let copy = Rows {
+                body(Rows {
                     shape: [channels, height, width],
                     from: images.at([first_image + image, 0, z as usize, y as usize, x as usize]),
                     from_strides: [
@@ -173,27 +247,25 @@ impl<'a, T: Real> Patches<'a, T> {
                     to: patches.plus(layout.plane_at(plane) + (image * depth + layer) * width),
                     to_strides: [layout.channel as isize, layout.row as isize, 1],
                     inside: [if is_inside { rows.clone() } else { 0..0 }, columns.clone()],
-                    fill,
-                };
-                // SAFETY: `inside` keeps to the image, and `arrange` made room for the planes.
-                unsafe { self.kernels.copy(&copy) };
+                    fill: T::ZERO,
+                });
             }
         }
-        Ok(patches)
     }
 }
 
 impl<T: Real> Images<T> {
     /// Where a block's values are, if each channel has them contiguous and in the order of patches.
     pub fn run_of(&self, block: &Block) -> Option<Address<T>> {
-        let ([count, depth, height, width], [image, z, y, x]) = (block.shape, block.start);
+        let [count, depth, height, width] = block.shape;
         let is_run = count * depth == 1
             && self.strides[4] == 1
             && (height == 1 || self.strides[3] == width as isize);
-        is_run.then(|| self.at([image, 0, z, y, x]))
+        is_run.then(|| self.at(block.start_in(0)))
     }
 
     /// Writes a block of the first `channels`, from runs in the order of patches, `stride` apart.
+    /// If it `adds`, it also rewrites what lies between its columns.
     ///
     /// # Safety
     ///
@@ -204,6 +276,7 @@ impl<T: Real> Images<T> {
         block: &Block,
         channels: usize,
         (runs, stride): (Address<T>, usize),
+        adds: bool,
     ) {
         let ([count, depth, height, width], [first, front, y, x]) = (block.shape, block.start);
         let run_strides = [stride as isize, (count * depth * width) as isize, 1];
@@ -212,7 +285,13 @@ impl<T: Real> Images<T> {
             let from = (runs.plus((image * depth + layer) * width), run_strides);
             let to = (self.at([first + image, 0, front + layer, y, x]), strides);
             // SAFETY: the caller's promise.
-            unsafe { kernels.copy(&Rows::whole([channels, height, width], from, to)) };
+            unsafe {
+                if adds {
+                    kernels.add_back(&Rows::whole([channels, height, width], to, from));
+                } else {
+                    kernels.copy(&Rows::whole([channels, height, width], from, to));
+                }
+            }
         }
     }
 }

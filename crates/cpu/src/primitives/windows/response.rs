@@ -5,12 +5,11 @@
 use ndweave_kernel::Threads;
 use ndweave_layout::Result;
 
-use super::Convolution;
-use super::geometry::Blocks;
-use super::patches::{Layout, Patches};
+use super::patches::{Patches, blocks};
+use super::{Convolution, depthwise};
 use crate::grid::part;
 use crate::primitives::micro::{Outer, ROWS, Real, Scratch, Start};
-use crate::primitives::try_share;
+use crate::primitives::{part_by, parts_wanted, try_share};
 
 /// The most windows in a block.
 const WINDOWS: usize = 512;
@@ -23,29 +22,30 @@ const DEPTH: usize = 288;
 ///
 /// The arrays are valid, and nothing else touches the response.
 pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
+    if conv.channels == 1 && conv.features == 1 {
+        // SAFETY: the same contract.
+        return unsafe { depthwise::compute(conv, threads) };
+    }
     let (kernels, taps) = (conv.kernels, conv.taps());
-    let blocks = conv.blocks(WINDOWS);
+    let blocks = blocks(kernels, conv.batch, &conv.axes, WINDOWS);
     let passes = conv.channels.div_ceil((DEPTH / taps).max(1));
-    let strips = conv.features.div_ceil(ROWS);
     let pieces = blocks.count() * conv.groups;
-    let parts = conv
-        .features
-        .div_ceil(FEATURES)
-        .max((8 / pieces).min(strips / 4));
+    let parts = conv.features.div_ceil(FEATURES);
+    let parts = (parts * parts_wanted(pieces * parts, conv.cost(), threads))
+        .min(conv.features.div_ceil(ROWS));
     try_share(pieces * parts, conv.cost(), threads, &|items| {
         let mut patches = Patches::new(kernels, &conv.axes, conv.channels.div_ceil(passes));
         let mut scratch = Scratch::new();
         for item in items {
             let block = blocks.get(item / parts % blocks.count());
-            let (group, strips) = (
+            let (group, features) = (
                 item / parts / blocks.count(),
-                part(strips, parts, item % parts),
+                part_by(ROWS, conv.features, parts, item % parts),
             );
-            let rows = conv.features.min(strips.end * ROWS) - strips.start * ROWS;
-            let feature = group * conv.features + strips.start * ROWS;
+            let (feature, rows) = (group * conv.features + features.start, features.len());
             let response = conv.response.skip(feature);
             let (run, stride) = (
-                response.run_of(&block),
+                response.run_of(&block).filter(|_| !conv.adds),
                 block.size().next_multiple_of(kernels.lanes),
             );
             let (c, c_stride) = match run {
@@ -58,7 +58,7 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
             for channels in (0..passes).map(|pass| part(conv.channels, passes, pass)) {
                 let image = conv.image.skip(group * conv.channels + channels.start);
                 // SAFETY: these are parts of the arrays, and no other item has this part of the
-                // response. The patches have room for a last whole vector.
+                // response.
                 unsafe {
                     let b = patches.gather(image, channels.len(), &block, T::ZERO)?;
                     kernels.outer(&Outer {
@@ -79,25 +79,9 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
             }
             if run.is_none() {
                 // SAFETY: as above.
-                unsafe { response.write(kernels, &block, rows, (c, stride)) };
+                unsafe { response.write(kernels, &block, rows, (c, stride), conv.adds) };
             }
         }
         Ok(())
     })
-}
-
-impl<T: Real> Convolution<T> {
-    /// Blocks of at most `most` windows, or fewer if one channel's patches would not stay in cache.
-    pub(super) fn blocks(&self, mut most: usize) -> Blocks {
-        const BYTES: usize = 256 << 10;
-        let lanes = self.kernels.lanes;
-        loop {
-            let blocks = Blocks::new(self.batch, &self.axes, most, lanes);
-            let size = Layout::new(&self.axes, blocks.shape, lanes).channel;
-            if size <= BYTES / size_of::<T>() || most <= self.kernels.tile_width() {
-                return blocks;
-            }
-            most /= 2;
-        }
-    }
 }
