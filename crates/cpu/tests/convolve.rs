@@ -83,6 +83,66 @@ fn any_geometry_matches_plain_loops() {
     }
 }
 
+/// Enough channels for Winograd's method, whose tiles the images fill in every way.
+#[test]
+fn wide_layers_of_stride_one_match_plain_loops() {
+    let mut random = Random(8);
+    for _ in 0..40 {
+        let taps = random.pick(&[3, 3, 5]);
+        let longest = random.pick(&[[9, 9], [18, 18], [4, 300]]);
+        let axes = longest.map(|longest| {
+            let (padding, extent) = (random.between(0, taps + 1), random.between(1, longest));
+            let slide = Slide {
+                taps,
+                stride: 1,
+                dilation: 1,
+                padding,
+            };
+            (
+                slide,
+                extent,
+                (extent + 2 * padding).saturating_sub(taps) + 1,
+            )
+        });
+        let batch = random.between(1, 1 + 300 / (axes[0].2 * axes[1].2));
+        let sizes = [
+            batch,
+            random.pick(&[1, 1, 2]),
+            random.between(17, 50),
+            random.between(17, 50),
+        ];
+        check_all_three(&mut random, sizes, &axes);
+    }
+}
+
+#[test]
+fn an_infinity_reaches_only_the_windows_that_hold_it() {
+    let slide = Slide {
+        taps: 3,
+        stride: 1,
+        dilation: 1,
+        padding: 0,
+    };
+    let slides = [slide; 2].into_iter().collect();
+    let filters = Tensor::new(&[64, 64, 3, 3], vec![1.0; 64 * 64 * 9]);
+    let (mut image, mut expected) = (
+        Tensor::zeros(&[1, 64, 18, 18]),
+        Tensor::zeros(&[1, 64, 16, 16]),
+    );
+    image.values[6 * 18 + 6] = f64::INFINITY;
+    for (at, value) in expected.values.iter_mut().enumerate() {
+        if (4..=6).contains(&(at % 16)) && (4..=6).contains(&(at / 16 % 16)) {
+            *value = f64::INFINITY;
+        }
+    }
+    let primitive = Primitive::Convolve {
+        slides,
+        groups: 1,
+        wanted: Convolved::Response,
+    };
+    check(&primitive, &[&image, &filters], &expected, 0.0);
+}
+
 #[test]
 fn the_layers_of_networks_match_plain_loops() {
     let mut random = Random(2);
@@ -91,6 +151,7 @@ fn the_layers_of_networks_match_plain_loops() {
         ([1, 1, 3, 20], 61, [7, 7], 2),
         ([1, 1, 3, 7], 70, [11, 11], 4),
         ([2, 1, 35, 37], 29, [3, 3], 1),
+        ([1, 1, 140, 60], 14, [3, 3], 1),
         ([13, 1, 33, 32], 7, [3, 3], 1),
         ([1, 1, 70, 150], 7, [3, 3], 1),
         ([3, 2, 34, 33], 14, [3, 3], 1),

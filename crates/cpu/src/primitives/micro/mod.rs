@@ -6,6 +6,7 @@ mod memory;
 mod outer;
 mod rows;
 mod taps;
+mod transforms;
 mod vector;
 
 pub(super) use dots::Dots;
@@ -13,6 +14,7 @@ pub(super) use memory::{Address, Scratch, Shares};
 pub(super) use outer::{Outer, ROWS, Start};
 pub(super) use rows::Rows;
 pub(super) use taps::{Fold, Taps};
+pub(super) use transforms::{Transform, Winograd};
 use vector::Lanes;
 pub(super) use vector::Real;
 
@@ -26,6 +28,7 @@ pub(super) const MOST_LANES: usize = 16;
 pub(super) struct Kernels<T: 'static> {
     /// The elements in a vector.
     pub lanes: usize,
+    pub winograd: Option<[Winograd<T>; 3]>,
     outer: outer::Tiles<T>,
     dots: dots::Tiles<T>,
     rows: rows::Copies<T>,
@@ -38,6 +41,7 @@ impl<T: Real> Kernels<T> {
             const {
                 &Kernels {
                     lanes: vector::lanes::<S, T>(),
+                    winograd: transforms::all::<S, T>(),
                     outer: outer::tiles::<S, T>(),
                     dots: dots::tiles::<S, T>(),
                     rows: rows::copies::<S, T>(),

@@ -10,14 +10,26 @@ use crate::wide::Wide;
 /// `f32` or `f64`.
 pub(crate) trait Real: Wide + SimdFloatElement {
     type Vector<S: Lanes>: SimdFloat<S, Element = Self, ByteVector = S::u8s>;
+
+    fn of(value: f64) -> Self;
 }
 
 impl Real for f32 {
     type Vector<S: Lanes> = S::f32s;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as f32
+    }
 }
 
 impl Real for f64 {
     type Vector<S: Lanes> = S::f64s;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
 }
 
 pub(crate) type Vector<S, T> = <T as Real>::Vector<S>;

@@ -8,6 +8,7 @@ mod patches;
 mod pool;
 mod response;
 mod window;
+mod winograd;
 
 use ndweave_kernel::{Convolved, Operand, Slide, Threads};
 use ndweave_layout::{Result, error};

@@ -6,7 +6,7 @@ use ndweave_kernel::Threads;
 use ndweave_layout::Result;
 
 use super::patches::{Patches, blocks};
-use super::{Convolution, depthwise};
+use super::{Convolution, depthwise, winograd};
 use crate::grid::part;
 use crate::primitives::micro::{Outer, ROWS, Real, Scratch, Start};
 use crate::primitives::{part_by, parts_wanted, try_share};
@@ -25,6 +25,10 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
     if conv.channels == 1 && conv.features == 1 {
         // SAFETY: the same contract.
         return unsafe { depthwise::compute(conv, threads) };
+    }
+    // SAFETY: the same contract.
+    if unsafe { winograd::try_compute(conv, threads)? } {
+        return Ok(());
     }
     let (kernels, taps) = (conv.kernels, conv.taps());
     let blocks = blocks(kernels, conv.batch, &conv.axes, WINDOWS);
