@@ -3,7 +3,7 @@
 mod common;
 
 use common::{DEFAULT, exclusive};
-use ndweave_array::runtime::Settings;
+use ndweave_array::runtime::{MachineCode, Settings};
 use ndweave_array::{
     Array, Axes, DType, ErrorKind, IndexMode, Order, Result, Slice, Task, flush, host, idx,
 };
@@ -13,6 +13,7 @@ use proptest::test_runner::RngSeed;
 const SERIAL: Settings = Settings {
     serial: true,
     threads: 1,
+    machine_code: MachineCode::Never,
     ..DEFAULT
 };
 const REGISTERS: usize = 6;
@@ -246,11 +247,18 @@ fn settings() -> impl Strategy<Value = Settings> {
         1usize..5,
         prop::sample::select(vec![0, 0, 8, 4096]),
         prop_oneof![Just(64), 1usize..64],
+        prop::sample::select(vec![
+            MachineCode::Always,
+            MachineCode::Always,
+            MachineCode::WhenHot,
+            MachineCode::Never,
+        ]),
     )
-        .prop_map(|(threads, small, window_steps)| Settings {
+        .prop_map(|(threads, small, window_steps, machine_code)| Settings {
             threads,
             small,
             window_steps,
+            machine_code,
             ..DEFAULT
         })
 }

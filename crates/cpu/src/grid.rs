@@ -124,6 +124,12 @@ impl Grid {
         &self.axes[self.axes.len() - 1]
     }
 
+    /// An operand's strides along all axes but the innermost.
+    pub fn outer_strides(&self, operand: usize) -> impl Iterator<Item = isize> {
+        let outer = &self.axes[..self.axes.len() - 1];
+        outer.iter().map(move |axis| axis.strides[operand])
+    }
+
     /// Cuts the two innermost axes into tiles of at most `rows` by `columns`.
     pub fn tile(mut self, rows: usize, columns: usize) -> Tiling {
         let inner = self.axes.len() - 1;
@@ -238,6 +244,14 @@ impl Cursor<'_> {
     }
 }
 
+/// About two microseconds.
+const LEAST_PER_CHUNK: usize = 32 << 10;
+
+/// Whether work of that cost gains from other threads.
+pub(crate) fn is_worth_sharing(cost: usize) -> bool {
+    cost >= 4 * LEAST_PER_CHUNK
+}
+
 /// Shares `0..items` among the threads in ranges, if `cost` makes that worth it.
 /// The unit of cost is one cheap vectorised operation on one element.
 pub(crate) fn share(
@@ -246,15 +260,13 @@ pub(crate) fn share(
     threads: &dyn Threads,
     body: &(dyn Fn(Range<usize>) + Sync),
 ) {
-    // About two microseconds.
-    const LEAST_PER_CHUNK: usize = 32 << 10;
     // About a millisecond, so that a caller that helps can soon leave.
     const MOST_PER_CHUNK: usize = 8 << 20;
     // Items can be too large to cut that finely. Beyond this, Ctrl-C would be kept waiting.
     const MOST_FOR_A_CALLER: usize = 1 << 30;
     let balanced = (cost / LEAST_PER_CHUNK).min(threads.count() * 8);
     let chunks = balanced.max(cost / MOST_PER_CHUNK).min(items);
-    if chunks < 2 || balanced < 4 || threads.count() == 1 {
+    if chunks < 2 || !is_worth_sharing(cost) || threads.count() == 1 {
         return body(0..items);
     }
     threads.split(chunks, cost / chunks <= MOST_FOR_A_CALLER, &|chunk| {

@@ -1,4 +1,5 @@
-//! The CPU back end: a SIMD interpreter for fused kernels, the primitives, and a memory pool.
+//! The CPU back end: an interpreter and a compiler for fused kernels, the primitives, and a memory
+//! pool.
 //!
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
@@ -8,14 +9,20 @@
 mod copy;
 mod fused;
 mod grid;
+mod native;
 mod philox;
 mod pool;
 mod primitives;
+mod recipes;
 mod simd;
 mod tile;
 mod wide;
 
 use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+pub use native::MachineCode;
 
 use ndweave_kernel::{Backend, Executable, Memory, Operand, Primitive, Program, Threads};
 use ndweave_layout::Result;
@@ -24,6 +31,7 @@ pub use simd::SimdLevel;
 /// The processor, used at one SIMD level.
 pub struct Cpu {
     level: SimdLevel,
+    tier: Arc<native::Tier>,
 }
 
 impl Cpu {
@@ -31,7 +39,19 @@ impl Cpu {
     pub fn new(limit: SimdLevel) -> Self {
         Self {
             level: SimdLevel::detect().min(limit),
+            tier: Arc::new(native::Tier::new()),
         }
+    }
+
+    /// Decides when kernels become machine code, those that exist included.
+    pub fn set_machine_code(&self, policy: MachineCode) {
+        self.tier.set(policy);
+    }
+
+    /// How many routines of machine code have been compiled, each for a launch that then ran it.
+    /// `None` if there is no compiler for this processor and level.
+    pub fn routines_compiled(&self) -> Option<u64> {
+        native::is_supported(self.level).then(|| self.tier.compiled.load(Ordering::Relaxed))
     }
 }
 
@@ -42,7 +62,9 @@ impl Backend for Cpu {
     }
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(fused::Code::compile(program, self.level)?))
+        Ok(Box::new(fused::Code::compile(
+            program, self.level, &self.tier,
+        )?))
     }
 
     unsafe fn run(

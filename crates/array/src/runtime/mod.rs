@@ -16,6 +16,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub use blocking::{WaitHook, flush, set_wait_hook, waitall};
 pub(crate) use blocking::{if_readable, read_in_task, wait_for};
+pub use ndweave_cpu::MachineCode;
 use ndweave_engine::{Engine, Goal, Task, inside_task};
 use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{Result, ensure};
@@ -24,6 +25,7 @@ pub(crate) use settings::simd_limit;
 pub(crate) use work::{Access, Operand, PrimitiveCall, Work, launch_kernel};
 
 use crate::buffer::Buffer;
+use crate::device::CPU;
 use crate::formula::Kernels;
 use crate::random::Generator;
 use crate::window::{Step, Window};
@@ -61,6 +63,7 @@ static RUNTIME: LazyLock<Mutex<Runtime>> = LazyLock::new(|| {
     #[cfg(unix)]
     fork::register();
     let settings = Settings::from_environment();
+    CPU.set_machine_code(settings.machine_code);
     let launcher = Launcher {
         engine: Engine::new(settings.threads),
         settings,
@@ -145,11 +148,17 @@ pub fn configure(settings: Settings) {
     runtime.launcher.engine.shut_down();
     runtime.launcher.engine = Engine::new(settings.threads);
     runtime.launcher.settings = settings;
+    CPU.set_machine_code(settings.machine_code);
 }
 
 /// How many kernels and primitives have been started.
 pub fn launched() -> u64 {
     lock().launcher.launched
+}
+
+/// How many routines of machine code have been compiled, unless this processor has no compiler.
+pub fn routines_compiled() -> Option<u64> {
+    CPU.routines_compiled()
 }
 
 impl Runtime {

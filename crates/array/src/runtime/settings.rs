@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use ndweave_cpu::SimdLevel;
+use ndweave_cpu::{MachineCode, SimdLevel};
 
 use crate::window::MAX_STEPS;
 
@@ -21,6 +21,8 @@ pub struct Settings {
     pub small: usize,
     /// The most steps that wait in the window, up to 64.
     pub window_steps: usize,
+    /// When kernels become machine code.
+    pub machine_code: MachineCode,
 }
 
 impl Settings {
@@ -28,6 +30,7 @@ impl Settings {
         let serial =
             choice("NDWEAVE_ENGINE", &[(true, "serial"), (false, "default")]).unwrap_or(false);
         let trace = choice("NDWEAVE_TRACE", &[(true, "1"), (false, "0")]).unwrap_or(false);
+        let policies = [(MachineCode::WhenHot, "1"), (MachineCode::Never, "0")];
         let count = |text: &str| {
             text.parse()
                 .ok()
@@ -47,6 +50,7 @@ impl Settings {
             trace,
             small: 4096,
             window_steps: MAX_STEPS,
+            machine_code: choice("NDWEAVE_JIT", &policies).unwrap_or(MachineCode::WhenHot),
         }
     }
 }

@@ -1,13 +1,16 @@
 //! From a program to tile instructions and registers.
 
+use std::sync::Arc;
+
 use ndweave_kernel::{Node, Op, Program, Reduce};
 use ndweave_layout::{DType, Result, error};
 
 use crate::SimdLevel;
 use crate::copy::{self, CopyFn};
+use crate::native::{Native, Tier};
 use crate::simd::for_level;
 use crate::tile::fold::{self, FoldFn};
-use crate::tile::{TileFn, arithmetic, cast, maths};
+use crate::tile::{TileFn, arithmetic, cast, instruction};
 
 /// Names a value. The inputs come first, in order.
 pub(super) type SlotId = usize;
@@ -44,9 +47,12 @@ pub(super) struct Output {
 }
 
 pub(super) struct Reduction {
+    pub op: Reduce,
     pub fold: FoldFn,
     /// Folds accumulators into accumulators.
     pub merge: FoldFn,
+    /// The bits of a value, and of an accumulator, that change nothing.
+    pub neutral: u64,
     pub start: u64,
     pub total_size: usize,
     /// Converts accumulators to the output's dtype, if that is another.
@@ -65,11 +71,14 @@ pub(crate) struct Code {
     pub(super) tile: usize,
     /// The work for one element, as `grid::share` counts it.
     pub(super) cost: usize,
+    /// The same as machine code, where an operation takes less than a load or a store.
+    pub(super) native_cost: usize,
+    pub(super) native: Option<Native>,
     copies: [CopyFn; 4],
 }
 
 impl Code {
-    pub fn compile(program: &Program, level: SimdLevel) -> Result<Self> {
+    pub fn compile(program: &Program, level: SimdLevel, tier: &Arc<Tier>) -> Result<Self> {
         let input = |dtype: &DType| Slot {
             home: Home::Input,
             size: dtype.size(),
@@ -88,6 +97,8 @@ impl Code {
                     .iter()
                     .map(|node| node.op.cost())
                     .sum::<usize>(),
+            native_cost: 0,
+            native: Native::new(program, level, tier),
             copies: [1, 2, 4, 8].map(|size| copy::select(level, size)),
         };
         let mut slots = Vec::with_capacity(program.nodes.len());
@@ -103,6 +114,7 @@ impl Code {
             code.add_output(slots[output.node], reduction.transpose()?, program, level);
         }
         code.assign_registers();
+        code.native_cost = code.cost.div_ceil(2) * code.widest.div_ceil(4);
         Ok(code)
     }
 
@@ -117,8 +129,6 @@ impl Code {
         slots: &[SlotId],
         level: SimdLevel,
     ) -> Option<SlotId> {
-        use arithmetic::{binary, compare, select, unary};
-        use maths::function;
         let (dtype, size) = (node.dtype, node.dtype.size());
         let run = match node.op {
             Op::Input(input) => return Some(input),
@@ -126,11 +136,7 @@ impl Code {
             Op::Cast(source) => {
                 return self.lower_cast(slots[source], program.nodes[source].dtype, dtype, level);
             }
-            Op::Unary(op, _) => for_level!(level, unary(op, dtype))?,
-            Op::Function(op, _) => for_level!(level, function(op, dtype))?,
-            Op::Binary(op, ..) => for_level!(level, binary(op, dtype))?,
-            Op::Compare(op, a, _) => for_level!(level, compare(op, program.nodes[a].dtype))?,
-            Op::Select(..) => for_level!(level, select(size)),
+            op => instruction(op, program.nodes[op.operands().next()?].dtype, dtype, level)?,
         };
         let mut sources = node.op.operands().map(|operand| slots[operand]);
         let first = sources.next()?;
@@ -253,17 +259,19 @@ fn reduction(op: Reduce, dtype: DType, level: SimdLevel) -> Option<Reduction> {
     use cast::select as convert;
     use fold::select;
     let total = fold::total_dtype(dtype);
-    let (fold, start) = for_level!(level, select(op, dtype))?;
-    let (merge, _) = for_level!(level, select(op, total))?;
+    let fold = for_level!(level, select(op, dtype))?;
+    let merge = for_level!(level, select(op, total))?;
     let finish = if total == dtype {
         None
     } else {
         Some(for_level!(level, convert(total, dtype))?)
     };
     Some(Reduction {
+        op,
         fold,
         merge,
-        start,
+        neutral: fold::neutral(op, dtype),
+        start: fold::neutral(op, total),
         total_size: total.size(),
         finish,
     })

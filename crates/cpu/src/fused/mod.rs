@@ -1,50 +1,111 @@
-//! The interpreter for fused kernels.
+//! Fused kernels.
 //!
-//! A program is compiled to a list of tile instructions. A launch cuts its index space into tiles
-//! small enough that every intermediate stays in the L1 cache, and runs the list on each. Operands
+//! A launch cuts its index space into tiles. The interpreter runs a list of instructions on each,
+//! with every intermediate in the L1 cache; machine code takes a whole tile in one loop. Operands
 //! are used where they lie if the tile is contiguous there, and otherwise staged.
 
 mod compile;
+mod driver;
+mod feed;
 mod machine;
 mod plan;
 mod reduce;
+mod scratch;
 
 pub(crate) use compile::Code;
+use driver::Driver;
 use machine::Machine;
 use ndweave_kernel::{Executable, Launch, Threads};
 use ndweave_layout::Result;
 use plan::Plan;
 
-use crate::grid::share;
+use crate::copy::Block;
+use crate::grid::{Cursor, is_worth_sharing, share};
 
 impl Executable for Code {
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
-        let size: usize = launch.shape.iter().product();
-        // SAFETY: the caller's promises are those that the machine needs. Threads get different
-        // tiles, and so write different elements.
+        let (size, reduces) = (launch.shape.iter().product(), !launch.reduced.is_empty());
+        let natively = self.wants_machine_code(size, reduces);
+        // SAFETY: the caller's promises.
         unsafe {
-            if Machine::try_single_tile(self, launch, size) {
-                return Ok(());
+            let is_done = if natively {
+                let is_short = !is_worth_sharing(size.saturating_mul(self.native_cost));
+                is_short && !reduces && Driver::try_single_row(self, launch, size)
+            } else {
+                Machine::try_single_tile(self, launch, size)
+            };
+            if !is_done {
+                self.run(launch, &Plan::new(self, launch, natively), threads);
             }
-            let plan = Plan::new(self, launch);
-            let cost = size.saturating_mul(self.cost + plan.staging_cost);
+        }
+        Ok(())
+    }
+}
+
+impl Code {
+    #[inline]
+    fn wants_machine_code(&self, size: usize, reduces: bool) -> bool {
+        (self.native.as_ref()).is_some_and(|native| native.is_wanted(size, self.cost, reduces))
+    }
+
+    /// # Safety
+    ///
+    /// The launch meets the contract of `Executable::launch`, and `plan` is its plan.
+    unsafe fn run(&self, launch: &Launch<'_>, plan: &Plan, threads: &dyn Threads) {
+        // SAFETY: the caller's promises. Threads get different tiles, and so write different elements.
+        unsafe {
             if !launch.reduced.is_empty() {
-                reduce::run(self, launch, &plan, cost, threads);
-                return Ok(());
+                return reduce::run(self, launch, plan, threads);
             }
-            share(plan.tiling.blocks, cost, threads, &|tiles| {
-                let mut machine = Machine::new(self, launch, &plan);
+            share(plan.tiling.blocks, plan.cost, threads, &|tiles| {
+                let mut runner = Runner::new(self, launch, plan);
                 let mut cursor = plan.tiling.cursor(tiles.start);
                 for _ in tiles {
-                    if plan.streams {
-                        machine.run_stream(&cursor, &plan)
-                    } else {
-                        machine.run_tile(&cursor)
-                    }
+                    runner.run_tile(&cursor, plan);
                     cursor.advance();
                 }
             });
         }
-        Ok(())
+    }
+}
+
+/// One thread's state for a launch, in either tier.
+enum Runner<'a> {
+    Interpreted(Machine<'a>),
+    Native(Driver<'a>),
+}
+
+impl<'a> Runner<'a> {
+    #[inline]
+    fn new(code: &'a Code, launch: &Launch<'_>, plan: &'a Plan) -> Self {
+        match &plan.compiled {
+            Some(compiled) => Self::Native(Driver::new(code, launch, plan, compiled)),
+            None => Self::Interpreted(Machine::new(code, launch, plan)),
+        }
+    }
+
+    /// As [`Machine::run_tile`].
+    #[inline]
+    unsafe fn run_tile(&mut self, cursor: &Cursor<'_>, plan: &Plan) {
+        // SAFETY: the same contract.
+        unsafe {
+            match self {
+                Self::Native(driver) => driver.run_tile(cursor),
+                Self::Interpreted(machine) if plan.streams => machine.run_stream(cursor, plan),
+                Self::Interpreted(machine) => machine.run_tile(cursor),
+            }
+        }
+    }
+
+    /// What the last tile left of an output that is reduced, and its rows and columns.
+    #[inline]
+    fn unreduced(&self, output: usize, cursor: &Cursor<'_>) -> (Block, usize, usize) {
+        match self {
+            Self::Native(driver) => driver.unreduced(output, cursor),
+            Self::Interpreted(machine) => {
+                let (rows, columns) = cursor.shape();
+                (machine.value(output, cursor, columns), rows, columns)
+            }
+        }
     }
 }

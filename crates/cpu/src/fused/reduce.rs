@@ -9,8 +9,9 @@ use std::ops::Range;
 use ndweave_kernel::{Launch, Threads};
 use smallvec::{SmallVec, smallvec};
 
+use super::Runner;
 use super::compile::{Code, Output, Reduction};
-use super::machine::{Machine, fill};
+use super::machine::fill;
 use super::plan::Plan;
 use crate::copy::{Block, Copy2d};
 use crate::grid::{Cursor, part, share};
@@ -35,14 +36,8 @@ struct Reducer<'a> {
 /// # Safety
 ///
 /// The launch meets the contract of `Executable::launch`, and `plan` is its plan.
-pub(super) unsafe fn run(
-    code: &Code,
-    launch: &Launch<'_>,
-    plan: &Plan,
-    cost: usize,
-    threads: &dyn Threads,
-) {
-    let tiling = &plan.tiling;
+pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, threads: &dyn Threads) {
+    let (tiling, cost) = (&plan.tiling, plan.cost);
     let (rows, columns) = kept_shape(plan, tiling.tile_shape());
     let reducer = Reducer {
         code,
@@ -64,12 +59,12 @@ pub(super) unsafe fn run(
     unsafe {
         if parts == 1 {
             return share(blocks, cost, threads, &|blocks| {
-                let mut machine = Machine::new(code, launch, plan);
+                let mut runner = Runner::new(code, launch, plan);
                 let mut totals: Totals = smallvec![0; per_block];
                 let mut cursor = tiling.cursor(blocks.start * tiles);
                 for _ in blocks {
                     let destination = reducer.destination(&cursor);
-                    reducer.accumulate(&mut machine, &mut cursor, 0..tiles, totals.as_mut_ptr());
+                    reducer.accumulate(&mut runner, &mut cursor, 0..tiles, totals.as_mut_ptr());
                     reducer.store(&destination, totals.as_mut_ptr());
                 }
             });
@@ -78,11 +73,11 @@ pub(super) unsafe fn run(
         let address = totals.as_mut_ptr().expose_provenance();
         let totals_of = |piece: usize| (address as *mut u64).add(piece * per_block);
         share(blocks * parts, cost, threads, &|pieces| {
-            let mut machine = Machine::new(code, launch, plan);
+            let mut runner = Runner::new(code, launch, plan);
             for piece in pieces {
                 let range = part(tiles, parts, piece % parts);
                 let mut cursor = tiling.cursor(piece / parts * tiles + range.start);
-                reducer.accumulate(&mut machine, &mut cursor, range, totals_of(piece));
+                reducer.accumulate(&mut runner, &mut cursor, range, totals_of(piece));
             }
         });
         for block in 0..blocks {
@@ -130,7 +125,7 @@ impl Reducer<'_> {
     /// Runs as many tiles as `tiles` has, from the cursor on, and folds them into fresh totals.
     unsafe fn accumulate(
         &self,
-        machine: &mut Machine<'_>,
+        runner: &mut Runner<'_>,
         cursor: &mut Cursor<'_>,
         tiles: Range<usize>,
         totals: *mut u64,
@@ -150,10 +145,9 @@ impl Reducer<'_> {
                 );
             }
             for _ in tiles {
-                machine.run_tile(cursor);
-                let (rows, columns) = cursor.shape();
-                for (nth, (_, output, reduction)) in self.reductions().enumerate() {
-                    let mut values = machine.value(output.slot, cursor, columns);
+                runner.run_tile(cursor, self.plan);
+                for (nth, (at, output, reduction)) in self.reductions().enumerate() {
+                    let (mut values, rows, columns) = runner.unreduced(at, cursor);
                     if values.column_stride != 1 {
                         // One value stands for the whole tile, and a fold needs a row of them.
                         spread.resize(columns, 0u64);

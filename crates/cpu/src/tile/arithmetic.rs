@@ -32,6 +32,11 @@ pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     if (op, dtype) == (Binary::Philox, DType::U64) {
         return Some(philox::instruction::<S>());
     }
+    match (op, dtype) {
+        (Binary::Div, DType::I32) => return Some(each!(S, |a: i32, b: i32| divide(a, b).0)),
+        (Binary::Rem, DType::I32) => return Some(each!(S, |a: i32, b: i32| divide(a, b).1)),
+        _ => {}
+    }
     if !dtype.is_float() {
         // The low bits of these results depend on neither the width nor the sign.
         with_bits_type!(dtype.size(), T => match op {
@@ -55,7 +60,6 @@ pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
             Binary::Sub => each!(S, |a: T, b: T| a - b),
             Binary::Mul => each!(S, |a: T, b: T| a * b),
             Binary::Div => each!(S, |a: T, b: T| a / b),
-            Binary::Rem => each!(S, |a: T, b: T| a % b),
             Binary::CopySign => each!(S, |a: T, b: T| a.copysign(b)),
             _ => return maths::binary::<S>(op, dtype),
         },
@@ -67,6 +71,22 @@ pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
         },
         _ => return None
     ))
+}
+
+/// The quotient and the remainder, through `f64`, which is exact for these and vectorises.
+#[inline(always)]
+fn divide(a: i32, b: i32) -> (i32, i32) {
+    let is_trivial = (b == 0) | (b == -1);
+    let divisor = if is_trivial { 1 } else { b };
+    // SAFETY: with such a divisor, the quotient is within the range of `i32`.
+    let quotient: i32 = unsafe { (f64::from(a) / f64::from(divisor)).to_int_unchecked() };
+    let remainder = a.wrapping_sub(quotient.wrapping_mul(divisor));
+    let quotient = if is_trivial {
+        a.wrapping_mul(b)
+    } else {
+        quotient
+    };
+    (quotient, remainder)
 }
 
 /// The low 64 bits of the power, truncated towards zero if the exponent is negative.

@@ -1,7 +1,8 @@
 //! Vector maths.
 //!
-//! A lane's result depends on that lane alone, so it is the same wherever a tile begins. That rules
-//! out the forms of the trigonometric functions that choose a method for the whole vector.
+//! The commonest functions are [`recipes`], and the others come from a library. A lane's result
+//! depends on that lane alone, so it is the same wherever a tile begins. That rules out the forms of
+//! the trigonometric functions that choose a method for the whole vector.
 
 use elem_simd_math::{f32x, f64x};
 use fearless_simd::{SimdBase, SimdFloat, SimdMask};
@@ -10,7 +11,8 @@ use ndweave_layout::DType;
 
 use super::scalar_maths::erf_inverse;
 use super::{Call, LANES, Source, TileFn, each};
-use crate::simd::{Isa, vectorized};
+use crate::recipes::{self, Lanes, Partial};
+use crate::simd::{Isa, keep_loop, vectorized};
 
 /// Stores `f` of each pair of whole vectors, and returns how many elements it has done. If
 /// `wary`, it stops at a vector that `is_suspect(a, result)` marks.
@@ -135,12 +137,81 @@ macro_rules! instruction {
     };
 }
 
+/// Runs a tile through a recipe, and asks `exact` wherever that does not trust its own answer.
+#[inline(always)]
+unsafe fn map_partial<T: Lanes<Mask = bool> + Default>(
+    call: &Call,
+    recipe: impl Fn(T, T) -> Partial<T>,
+    exact: fn(T, T) -> T,
+) {
+    let (target, [a, b, _]) = (call.target.cast::<T>(), call.sources);
+    let mend = |x, y| match recipe(x, y) {
+        (_, true) => exact(x, y),
+        (result, false) => result,
+    };
+    let whole = call.length - call.length % LANES;
+    // SAFETY: the contract of `TileFn`. Each group is read before it is written.
+    unsafe {
+        for at in (0..whole).step_by(LANES) {
+            let [x, y] = [a, b].map(|source| source.at::<T>(at).cast::<[T; LANES]>().read());
+            let (mut results, mut is_wrong) = ([T::default(); LANES], false);
+            for lane in 0..LANES {
+                let (result, is_suspect) = recipe(x[lane], y[lane]);
+                (results[lane], is_wrong) = (result, is_wrong | is_suspect);
+            }
+            if is_wrong {
+                for lane in 0..LANES {
+                    results[lane] = mend(x[lane], y[lane]);
+                    keep_loop();
+                }
+            }
+            target.add(at).cast::<[T; LANES]>().write(results);
+            keep_loop();
+        }
+        for at in whole..call.length {
+            target.add(at).write(mend(*a.at(at), *b.at(at)));
+            keep_loop();
+        }
+    }
+}
+
+/// The instruction for a recipe, which is only fast with fused multiply-add.
+macro_rules! cooked {
+    ($S:ident, $T:ident, $scalar:path, total $recipe:path) => {
+        if $S::HAS_FMA {
+            each!($S, |x: $T| $recipe(x))
+        } else {
+            each!($S, |x: $T| $scalar(x.into()) as $T)
+        }
+    };
+    ($S:ident, $T:ident, $scalar:path, partial $recipe:path) => {
+        cooked!($S, $T, |x, _y| $scalar(x.into()) as $T, $recipe(x))
+    };
+    ($S:ident, $T:ident, |$a:ident, $b:ident| $exact:expr, $recipe:expr) => {
+        if $S::HAS_FMA {
+            vectorized!($S, |_, call: &Call| map_partial::<$T>(
+                call,
+                #[inline(always)]
+                |$a, $b| $recipe,
+                |$a, $b| $exact
+            ))
+        } else {
+            each!($S, |$a: $T, $b: $T| $exact)
+        }
+    };
+}
+
 pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileFn> {
     const END32: f32 = f32::INFINITY;
     const END64: f64 = f64::INFINITY;
     macro_rules! table {
-        ($($name:ident: $scalar:path, $tier:ident::$vector:ident $(, $weak32:expr, $weak64:expr)?;)*) => {
+        ($($cooked:ident: $exact:path, $kind:ident $recipe:path;)* ---
+         $($name:ident: $scalar:path, $tier:ident::$vector:ident $(, $weak32:expr, $weak64:expr)?;)*) => {
             Some(match (function, dtype) {
+                $(
+                    (Function::$cooked, DType::F32) => cooked!(S, f32, $exact, $kind $recipe),
+                    (Function::$cooked, DType::F64) => cooked!(S, f64, $exact, $kind $recipe),
+                )*
                 $(
                     (Function::$name, DType::F32) => {
                         instruction!(S, f32, f32s, $scalar, f32x::$tier::$vector, S::HAS_FMA $(, $weak32)?)
@@ -158,26 +229,27 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
         };
     }
     table! {
+        Exp: f64::exp, total recipes::exp;
+        Log: f64::ln, total recipes::log;
+        Tanh: f64::tanh, total recipes::tanh;
+        Erf: libm::erf, total recipes::erf;
+        Sin: f64::sin, partial recipes::sin;
+        Cos: f64::cos, partial recipes::cos;
+        ---
         Cbrt: f64::cbrt, u35::cbrt;
-        Exp: f64::exp, u10::exp, 0.0..0.0, 709.78..709.79;
         Expm1: f64::exp_m1, u10::expm1, 88.7..88.8, 709.78..709.79;
-        Log: f64::ln, u10::log;
         Log2: f64::log2, u10::log2;
         Log10: f64::log10, u10::log10;
         Log1p: f64::ln_1p, u10::log1p, 1e37..END32, 1e306..END64;
-        Sin: f64::sin, u35::sin_deterministic, 38_000.0..END32, 1e13..END64;
-        Cos: f64::cos, u35::cos_deterministic, 38_000.0..END32, 1e13..END64;
         Tan: f64::tan, u35::tan_deterministic;
         Asin: f64::asin, u35::asin;
         Acos: f64::acos, u35::acos;
         Atan: f64::atan, u35::atan;
         Sinh: f64::sinh, u35::sinh, 88.0..90.0, 709.0..711.0;
         Cosh: f64::cosh, u35::cosh, 88.0..90.0, 709.0..711.0;
-        Tanh: f64::tanh, u35::tanh;
         Asinh: libm::asinh, u10::asinh, 1e19..END32, 1e154..END64;
         Acosh: libm::acosh, u10::acosh, 1e19..END32, 1e154..END64;
         Atanh: libm::atanh, u10::atanh;
-        Erf: libm::erf, u10::erf;
         Gamma: libm::tgamma, u10::tgamma, 30.0..END32, 170.0..END64;
         LnGamma: libm::lgamma, u10::lgamma, 1e36..END32, 1e305..END64;
     }
@@ -185,6 +257,8 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
 
 pub(super) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     Some(match (op, dtype) {
+        (Binary::Rem, DType::F32) => cooked!(S, f32, |a, b| a % b, recipes::remainder(a, b)),
+        (Binary::Rem, DType::F64) => cooked!(S, f64, |a, b| a % b, recipes::remainder(a, b)),
         // The vector form overflows half a binade early.
         (Binary::Pow, DType::F32) if S::HAS_FMA => vector_instruction!(
             S,

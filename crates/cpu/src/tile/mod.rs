@@ -6,7 +6,12 @@ pub(crate) mod fold;
 pub(crate) mod maths;
 mod scalar_maths;
 
-use crate::simd::keep_loop;
+use ndweave_kernel::Op;
+use ndweave_layout::DType;
+
+use crate::SimdLevel;
+use crate::copy::Block;
+use crate::simd::{for_level, keep_loop};
 
 /// The elements that a loop handles at a time: one AVX-512 vector of `f32`.
 pub(crate) const LANES: usize = 16;
@@ -44,6 +49,16 @@ impl Source {
         self.index_mask == 0
     }
 
+    /// The values in rows of that length. A uniform value has strides of 0.
+    pub fn block(self, columns: usize) -> Block {
+        let step = isize::from(!self.is_uniform());
+        Block {
+            address: self.address,
+            row_stride: step * columns as isize,
+            column_stride: step,
+        }
+    }
+
     #[inline(always)]
     pub fn at<T>(self, index: usize) -> *const T {
         self.address
@@ -63,6 +78,28 @@ pub(crate) struct Call {
 /// The target and each source that the instruction uses must hold `length` elements of their
 /// types. The target is either clear of a source, or is that source with elements no larger.
 pub(crate) type TileFn = unsafe fn(&Call);
+
+/// The instruction that gives `result` from operands of which the first is an `operand`.
+/// A cast has to be one step of a [`cast::route`].
+pub(crate) fn instruction(
+    op: Op,
+    operand: DType,
+    result: DType,
+    level: SimdLevel,
+) -> Option<TileFn> {
+    use arithmetic::{binary, compare, select, unary};
+    use cast::select as convert;
+    use maths::function;
+    match op {
+        Op::Input(_) | Op::Const(_) => None,
+        Op::Cast(_) => for_level!(level, convert(operand, result)),
+        Op::Unary(op, _) => for_level!(level, unary(op, result)),
+        Op::Function(op, _) => for_level!(level, function(op, result)),
+        Op::Binary(op, ..) => for_level!(level, binary(op, result)),
+        Op::Compare(op, ..) => for_level!(level, compare(op, operand)),
+        Op::Select(..) => Some(for_level!(level, select(result.size()))),
+    }
+}
 
 #[inline(always)]
 unsafe fn map_group<A: Copy, B: Copy, C: Copy, R>(

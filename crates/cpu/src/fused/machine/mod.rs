@@ -1,64 +1,21 @@
-//! Running compiled code on one tile after another.
+//! Interpreting a program on one tile after another.
 
 mod stream;
-
-use std::cell::Cell;
 
 use ndweave_kernel::{Input, Launch, Place};
 use smallvec::SmallVec;
 
 use super::compile::{Code, Home, Instruction};
+use super::feed::Feed;
 use super::plan::Plan;
+use super::scratch::{LINE, Scratch};
 use crate::copy::{Block, Copy2d};
 use crate::grid::{Cursor, PerOperand};
 use crate::tile::{COPIES, Call, Source};
 use crate::wide::with_bits_type;
 
-const LINE: usize = 64;
 /// Room for the copies of a uniform value.
 const UNIFORM_BYTES: usize = 8 * COPIES;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([u8; LINE]);
-
-thread_local!(static SPARE: Cell<Vec<Line>> = const { Cell::new(Vec::new()) });
-
-/// Memory for one thread's share of a launch, handed out in pieces. The thread keeps it for the next.
-struct Scratch {
-    lines: Vec<Line>,
-    next: *mut u8,
-}
-
-impl Scratch {
-    #[inline]
-    fn new(bytes: usize) -> Self {
-        let mut lines = SPARE.try_with(Cell::take).unwrap_or_default();
-        if lines.len() * LINE < bytes {
-            lines = vec![Line([0; LINE]); bytes.div_ceil(LINE)];
-        }
-        Self {
-            next: lines.as_mut_ptr().cast(),
-            lines,
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, bytes: usize) -> *mut u8 {
-        let piece = self.next;
-        self.next = piece.wrapping_add(bytes);
-        debug_assert!(self.next.addr() <= self.lines.as_ptr_range().end.addr());
-        piece
-    }
-}
-
-impl Drop for Scratch {
-    #[inline]
-    fn drop(&mut self) {
-        // A thread that is ending has nowhere to keep it.
-        let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.lines)));
-    }
-}
 
 /// Writes `count` elements of `size` bytes with the value `bits`.
 #[inline]
@@ -124,17 +81,6 @@ unsafe fn execute(code: &Code, slots: &[Source], length: usize) {
     }
 }
 
-/// An input that is not a scalar.
-struct Feed {
-    input: usize,
-    size: usize,
-    /// The tile at the origin. Its address is null for positions.
-    origin: Block,
-    staging: *mut u8,
-    /// The offset and shape of the tile that `staging` holds. A broadcast operand repeats them.
-    staged: Option<(isize, usize, usize)>,
-}
-
 /// An output that is not reduced.
 struct Store {
     operand: usize,
@@ -155,18 +101,6 @@ pub(super) struct Machine<'a> {
     unstaged: bool,
 
     _scratch: Scratch,
-}
-
-impl Plan {
-    /// The tile of an operand at the origin.
-    pub(super) fn block(&self, operand: usize, address: *mut u8) -> Block {
-        let (rows, columns) = (self.tiling.grid.rows(), self.tiling.grid.columns());
-        Block {
-            address,
-            row_stride: rows.strides[operand],
-            column_stride: columns.strides[operand],
-        }
-    }
 }
 
 impl<'a> Machine<'a> {
@@ -236,13 +170,7 @@ impl<'a> Machine<'a> {
                 code.slots[input].size,
                 plan.block(input, slots[input].address),
             );
-            feeds.push(Feed {
-                input,
-                size,
-                origin,
-                staging: scratch.take(tile_bytes),
-                staged: None,
-            });
+            feeds.push(Feed::new(input, size, origin, scratch.take(tile_bytes)));
         }
         let mut stores = SmallVec::new();
         for (at, (output, place)) in code.outputs.iter().zip(launch.outputs).enumerate() {
@@ -305,7 +233,7 @@ impl<'a> Machine<'a> {
             }
             for store in &self.stores {
                 let to = store.origin.moved(offsets[store.operand], store.size);
-                let from = self.value(store.slot, cursor, columns);
+                let from = self.tile_of(store.slot, cursor, columns);
                 if from.address != to.address {
                     self.code.copy(store.size)(&Copy2d {
                         from,
@@ -318,72 +246,20 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Where the current tile of a slot is. A uniform value has strides of 0.
+    /// Where the current tile of an output's value is.
     #[inline]
-    pub fn value(&self, slot: usize, cursor: &Cursor<'_>, columns: usize) -> Block {
-        let source = self.slots[slot];
+    pub fn value(&self, output: usize, cursor: &Cursor<'_>, columns: usize) -> Block {
+        self.tile_of(self.code.outputs[output].slot, cursor, columns)
+    }
+
+    /// Where the current tile of a slot is.
+    #[inline]
+    fn tile_of(&self, slot: usize, cursor: &Cursor<'_>, columns: usize) -> Block {
         if self.unstaged {
             let feed = &self.feeds[slot];
             feed.origin.moved(cursor.offsets[slot], feed.size)
-        } else if source.is_uniform() {
-            Block {
-                address: source.address,
-                row_stride: 0,
-                column_stride: 0,
-            }
         } else {
-            Block::dense(source.address, columns)
-        }
-    }
-}
-
-impl Feed {
-    /// Makes the tile at `offset` available as a source.
-    #[inline]
-    unsafe fn load(&mut self, code: &Code, offset: isize, rows: usize, columns: usize) -> Source {
-        let from = self.origin.moved(offset, self.size);
-        let is_memory = !self.origin.address.is_null();
-        if is_memory && from.is_dense(rows, columns) {
-            return Source::tile(from.address);
-        }
-        let is_uniform =
-            is_memory && from.column_stride == 0 && (rows == 1 || from.row_stride == 0);
-        if self.staged.replace((offset, rows, columns)) != Some((offset, rows, columns)) {
-            let (rows, columns) = if is_uniform {
-                (1, COPIES)
-            } else {
-                (rows, columns)
-            };
-            let to = Block::dense(self.staging, columns);
-            // SAFETY: `from` is the input's part in this tile, and `staging` holds a tile.
-            unsafe {
-                if is_memory {
-                    code.copy(self.size)(&Copy2d {
-                        from,
-                        to,
-                        rows,
-                        columns,
-                    });
-                } else {
-                    write_positions(offset, from, to, rows, columns);
-                }
-            }
-        }
-        if is_uniform {
-            Source::uniform(self.staging)
-        } else {
-            Source::tile(self.staging)
-        }
-    }
-}
-
-unsafe fn write_positions(offset: isize, steps: Block, to: Block, rows: usize, columns: usize) {
-    for row in 0..rows {
-        let mut position = offset + row as isize * steps.row_stride;
-        // SAFETY: the caller gives a dense block of that shape.
-        for element in unsafe { std::slice::from_raw_parts_mut(to.at::<i64>(row, 0), columns) } {
-            *element = position as i64;
-            position += steps.column_stride;
+            self.slots[slot].block(columns)
         }
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{LINE, Machine, execute, execute_one};
-use crate::copy::{Block, Copy2d};
+use crate::copy::Copy2d;
 use crate::fused::Code;
 use crate::fused::plan::Plan;
 use crate::grid::{Cursor, PerOperand};
@@ -51,7 +51,7 @@ impl Machine<'_> {
                 }
                 for &(store, to) in &copied {
                     let (from, to) = (
-                        Block::dense(slots[store.slot].address, columns),
+                        slots[store.slot].block(columns),
                         to.moved(start as isize, store.size),
                     );
                     code.copy(store.size)(&Copy2d {

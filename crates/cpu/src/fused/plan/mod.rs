@@ -1,9 +1,13 @@
 //! Choosing the loop order and the shape of a tile for one launch.
 
+mod compiled;
+
+pub(super) use compiled::Compiled;
 use ndweave_kernel::{Input, Launch, Place};
 use ndweave_layout::{MAX_RANK, dense_strides};
 
 use super::Code;
+use crate::copy::Block;
 use crate::grid::{Grid, PerOperand, Tiling};
 
 /// Elements in a tile that is copied or folded where it lies, and so needs no scratch memory.
@@ -17,6 +21,8 @@ const SHORT_ROW: usize = 128;
 /// The most accumulators in a row, so that they stay in the L1 cache.
 const KEPT_COLUMNS: usize = 2048;
 
+/// What rearranging operands adds to the work for one element.
+const STAGING_COST: usize = 4;
 /// Bytes in an operand.
 const PREFETCHED_FROM: usize = 2 << 20;
 
@@ -25,8 +31,10 @@ pub(super) struct Plan {
     pub tiling: Tiling,
     /// Elements in a tile of scratch memory.
     pub scratch_tile: usize,
-    /// What rearranging operands adds to the work for one element.
-    pub staging_cost: usize,
+    /// The whole launch's work, as `grid::share` counts it.
+    pub cost: usize,
+    /// The machine code, if the launch is not interpreted.
+    pub compiled: Option<Compiled>,
     /// Whether nothing is reduced, and every operand is contiguous or uniform along long rows.
     pub streams: bool,
     /// Whether a stream is too large for a core's own cache, and has work to hide its loads behind.
@@ -34,7 +42,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(code: &Code, launch: &Launch<'_>) -> Self {
+    pub fn new(code: &Code, launch: &Launch<'_>, natively: bool) -> Self {
         let (inputs, reduces) = (launch.inputs.len(), !launch.reduced.is_empty());
         let mut grid = grid_of(launch);
         grid.follow_memory(if reduces {
@@ -48,6 +56,9 @@ impl Plan {
             None => code.outputs[operand - inputs].reduction.is_none(),
         };
         let transposed = grid.block_transposed(is_memory);
+        if natively && let Some(compiled) = Compiled::new(code, launch, &grid) {
+            return Self::for_machine_code(code, launch, grid, transposed, compiled);
+        }
 
         let (rows, columns) = (grid.rows().extent, grid.columns());
         let lies_ready =
@@ -92,7 +103,7 @@ impl Plan {
             (1, code.tile)
         };
         let staging_cost = if transposed || columns.extent < SHORT_ROW {
-            4
+            STAGING_COST
         } else {
             0
         };
@@ -103,14 +114,25 @@ impl Plan {
             (_, true) => code.tile,
             _ => tile_rows * tile_columns,
         };
-        let bytes = launch.shape.iter().product::<usize>() * code.widest;
-        let prefetches = bytes >= PREFETCHED_FROM && code.instructions.len() >= 3;
+        let size = launch.shape.iter().product::<usize>();
+        let prefetches = size * code.widest >= PREFETCHED_FROM && code.instructions.len() >= 3;
         Self {
             tiling,
             scratch_tile,
-            staging_cost,
+            cost: size.saturating_mul(code.cost + staging_cost),
+            compiled: None,
             streams,
             prefetches,
+        }
+    }
+
+    /// The tile of an operand at the origin.
+    pub fn block(&self, operand: usize, address: *mut u8) -> Block {
+        let (rows, columns) = (self.tiling.grid.rows(), self.tiling.grid.columns());
+        Block {
+            address,
+            row_stride: rows.strides[operand],
+            column_stride: columns.strides[operand],
         }
     }
 }

@@ -3,6 +3,8 @@
 //! `f32` values are combined a few dozen at a time in their own type, and those partial results in
 //! `f64`. The error of a sum therefore does not grow with its length.
 
+mod short;
+
 use ndweave_kernel::Reduce;
 use ndweave_layout::{DType, Scalar};
 
@@ -43,16 +45,22 @@ macro_rules! in_lanes {
     };
 }
 
-/// The fold, and the bits of an accumulator that has seen nothing.
-pub(crate) fn select<S: Isa>(op: Reduce, dtype: DType) -> Option<(FoldFn, u64)> {
-    Some(with_wide_type!(dtype, T => {
-        let (fold, start): (FoldFn, T) = match op {
-            Reduce::Sum => (in_lanes!(S, T::ZERO, plus), T::ZERO),
-            Reduce::Product => (vectorized!(S, |_, fold: &Fold| multiply::<T>(*fold)), T::ONE),
-            Reduce::Max => (in_lanes!(S, T::LEAST, greater), T::LEAST),
-            Reduce::Min => (in_lanes!(S, T::GREATEST, lesser), T::GREATEST),
-        };
-        (fold, Scalar::from(start).to_bits(total_dtype(dtype)))
+/// The bits of an accumulator of a wide dtype that has seen nothing.
+pub(crate) fn neutral(op: Reduce, dtype: DType) -> u64 {
+    with_wide_type!(dtype, T => Scalar::from(match op {
+        Reduce::Sum => T::ZERO,
+        Reduce::Product => T::ONE,
+        Reduce::Max => T::LEAST,
+        Reduce::Min => T::GREATEST,
+    }).to_bits(dtype), _ => 0)
+}
+
+pub(crate) fn select<S: Isa>(op: Reduce, dtype: DType) -> Option<FoldFn> {
+    Some(with_wide_type!(dtype, T => match op {
+        Reduce::Sum => in_lanes!(S, T::ZERO, plus),
+        Reduce::Product => vectorized!(S, |_, fold: &Fold| multiply::<T>(*fold)),
+        Reduce::Max => in_lanes!(S, T::LEAST, greater),
+        Reduce::Min => in_lanes!(S, T::GREATEST, lesser),
     }, _ => return None))
 }
 
@@ -79,6 +87,19 @@ unsafe fn run<T: Wide>(
     let totals = totals.cast::<T::Total>();
     // SAFETY: the contract of `FoldFn`; every index is within the tile's shape.
     unsafe {
+        if columns <= LANES && rows > 1 && values.is_dense(rows, columns) {
+            let values = std::slice::from_raw_parts(values.at::<T>(0, 0), rows * columns);
+            let absorb = |at: usize, values: &[T]| {
+                let totals = std::slice::from_raw_parts_mut(totals.add(at), values.len());
+                for (total, value) in totals.iter_mut().zip(values) {
+                    *total = total_op(*total, value.to_total());
+                }
+            };
+            return match reduces_columns {
+                true => short::along_rows(values, columns, op, absorb),
+                false => short::down_columns(values, columns, start, op, absorb),
+            };
+        }
         if reduces_columns {
             for row in 0..rows {
                 let total = &mut *totals.add(if reduces_rows { 0 } else { row });

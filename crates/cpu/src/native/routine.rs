@@ -1,0 +1,80 @@
+//! Machine code that is ready to be called.
+
+use ndweave_kernel::Program;
+
+use super::Role;
+use crate::SimdLevel;
+
+/// A routine's argument for one input or output.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Slot {
+    /// The address of the first row, or the bits of a scalar.
+    pub word: u64,
+    /// Bytes from one row to the next.
+    pub row_step: isize,
+}
+
+impl Slot {
+    #[inline]
+    pub fn new(address: *mut u8, row_step: isize) -> Self {
+        Self {
+            word: address.expose_provenance() as u64,
+            row_step,
+        }
+    }
+}
+
+type Entry = unsafe extern "C" fn(*mut Slot, *mut u8, usize, usize, usize);
+
+pub(crate) struct Routine {
+    entry: Entry,
+    /// The scratch memory that a call needs.
+    pub frame_bytes: usize,
+    /// Elements in a vector, and so in each row of [`Role::RowTotals`].
+    pub lanes: usize,
+    /// Vectors that are combined among themselves before they reach an accumulator.
+    pub groups: usize,
+    _pages: Box<dyn Send + Sync>,
+}
+
+impl Routine {
+    #[cfg(all(target_arch = "x86_64", unix))]
+    pub(super) fn compile(program: &Program, roles: &[Role], level: SimdLevel) -> Option<Self> {
+        let code = super::x86::assemble(program, roles, level)?;
+        let pages = super::pages::Pages::new(&code.bytes)?;
+        Some(Self {
+            // SAFETY: the compiler put a function of that type there, and the pages stay with it.
+            entry: unsafe { std::mem::transmute::<*const u8, Entry>(pages.at(code.entry)) },
+            frame_bytes: code.frame_bytes,
+            lanes: code.lanes,
+            groups: code.groups,
+            _pages: Box::new(pages),
+        })
+    }
+
+    #[cfg(not(all(target_arch = "x86_64", unix)))]
+    pub(super) fn compile(_: &Program, _: &[Role], _: SimdLevel) -> Option<Self> {
+        None
+    }
+
+    /// Runs the program on a tile, asking for prefetched operands `lead` elements ahead. This
+    /// leaves each slot's address after its last row.
+    ///
+    /// # Safety
+    ///
+    /// The tile is not empty. Each slot reaches what its role needs for that many rows and columns,
+    /// and an output is clear of every other slot, or the very same elements as an input. The frame
+    /// is this thread's own, and is aligned to a cache line.
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        slots: &mut [Slot],
+        frame: *mut u8,
+        (rows, columns): (usize, usize),
+        lead: usize,
+    ) {
+        // SAFETY: the caller's promises.
+        unsafe { (self.entry)(slots.as_mut_ptr(), frame, rows, columns, lead) }
+    }
+}

@@ -1,0 +1,294 @@
+//! The commonest functions, each written once over [`Lanes`].
+//!
+//! The interpreter runs a recipe on floats, and the machine-code tier traces it into its loop, so
+//! the two cannot differ. The polynomials are least-squares fits at Chebyshev nodes, weighted for
+//! the relative error of the result, with the lowest degree first.
+
+mod lanes;
+
+use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
+
+pub(crate) use lanes::Lanes;
+use ndweave_kernel::{Binary, Function, Op};
+use ndweave_layout::DType;
+
+/// Whether there is a recipe for an operation that gives `dtype`.
+pub(crate) fn exists_for(op: Op, dtype: DType) -> bool {
+    use Function::*;
+    dtype.is_float()
+        && matches!(
+            op,
+            Op::Function(Exp | Log | Tanh | Erf | Sin | Cos, _) | Op::Binary(Binary::Rem, ..)
+        )
+}
+
+/// A result, and where it is wrong. The C library has to answer there.
+pub(crate) type Partial<L> = (L, <L as Lanes>::Mask);
+
+/// `(exp(x) - 1 - x) / x²` for `|x| <= ln(2) / 2`.
+#[rustfmt::skip]
+const EXP: [&[f64]; 2] = [
+    &[0.5, 0.16666666, 0.041666478, 0.0083335675, 0.0013933695, 0.00019742471],
+    &[
+        0.5, 0.16666666666666677, 0.0416666666666666, 0.00833333333332146, 0.001388888888892833,
+        0.00019841269886493394, 2.4801587227585323e-5, 2.755724388131672e-6, 2.755736188966298e-7,
+        2.5109141152171734e-8, 2.0886619015909205e-9,
+    ],
+];
+
+/// `(2 atanh(s) / s - 2) / s²` in powers of `s²`, for `|s| <= 3 - sqrt(8)`.
+#[rustfmt::skip]
+const LOG: [&[f64]; 2] = [
+    &[0.66666776, 0.39977583, 0.2987084],
+    &[
+        0.6666666666666736, 0.39999999999405034, 0.2857142874423165, 0.22222198403083,
+        0.18183572504150583, 0.1531385313789698, 0.14797840067142343,
+    ],
+];
+
+/// `(sin(x) / x - 1) / x²` in powers of `x²`, for `|x|` up to a little over `π / 2`.
+#[rustfmt::skip]
+const SIN: [&[f64]; 2] = [
+    &[-0.1666666, 0.008333068, -0.00019809653, 2.6057207e-6],
+    &[
+        -0.16666666666666666, 0.008333333333333207, -0.00019841269841212343, 2.7557319211520223e-6,
+        -2.505210689766857e-8, 1.6058940560724652e-10, -7.643005494968476e-13,
+        2.7212508335031467e-15,
+    ],
+];
+
+/// `-log(erfc(x)) / x - 1`, from 0 to where `erf` rounds to 1.
+#[rustfmt::skip]
+const ERF: [&[f64]; 2] = [
+    &[
+        0.12837917, 0.63661957, 0.10277618, -0.019146936, -0.00017177453, 0.0016784682,
+        -0.00063913316, 0.000119416705, -9.456028e-6,
+    ],
+    &[
+        0.12837916709551248, 0.6366197723676179, 0.10277260329970316, -0.019128446955175966,
+        -0.00020919532151764234, 0.0016962111682050488, -0.0005901497619688207,
+        2.5964733543918835e-5, 6.42676211450702e-5, -2.928415755610204e-5, 2.742960343553452e-6,
+        3.6197517075959926e-6, -2.4746398066194112e-6, 8.824416479315033e-7,
+        -1.8859385617007395e-7, 1.4124224783860815e-8, 6.001087542542721e-9,
+        -2.728223568703672e-9, 6.046866263417623e-10, -8.547918076883455e-11,
+        7.822565604632439e-12, -4.260372434323798e-13, 1.0544108031469353e-14,
+    ],
+];
+
+#[inline(always)]
+fn polynomial<L: Lanes>(x: L, [single, double]: [&[f64]; 2]) -> L {
+    let coefficients = x.pick(single, double);
+    let mut sum = x.number(coefficients[coefficients.len() - 1]);
+    for &coefficient in coefficients.iter().rev().skip(1) {
+        sum = sum.fma(x, x.number(coefficient));
+    }
+    sum
+}
+
+/// `ln(2)` in two parts. The first is so short that its product with any exponent is exact.
+#[inline(always)]
+fn ln_2<L: Lanes>(like: L) -> [f64; 2] {
+    const SHORT: f64 = 45_426.0 / 65_536.0;
+    like.pick(
+        [SHORT, LN_2 - SHORT],
+        [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10],
+    )
+}
+
+/// Writes `exp(x)` as `2ⁿ (1 + excess)`, and returns `n` plus the rounder, `n` and the excess.
+#[inline(always)]
+fn split_exp<L: Lanes>(x: L) -> (L, L, L) {
+    let (rounder, [high, low]) = (x.rounder(), ln_2(x));
+    let rounded = x.fma(x.number(LOG2_E), rounder);
+    let power = rounded - rounder;
+    let rest = power.fma(x.number(-low), power.fma(x.number(-high), x));
+    (rounded, power, polynomial(rest, EXP).fma(rest * rest, rest))
+}
+
+#[inline(always)]
+pub(crate) fn exp<L: Lanes>(x: L) -> L {
+    let x = x
+        .at_least(x.number(x.pick(-105.0, -746.0)))
+        .at_most(x.number(x.pick(89.0, 710.0)));
+    let (_, power, excess) = split_exp(x);
+    (excess + x.number(1.0)).scaled(power)
+}
+
+/// `exp(x) - 1`, where `exp(x)` is far from the limits of the type.
+#[inline(always)]
+fn moderate_expm1<L: Lanes>(x: L) -> L {
+    let (rounded, _, excess) = split_exp(x);
+    let scale = rounded.shift_left(x.fraction_bits());
+    excess.fma(scale, scale - x.number(1.0))
+}
+
+#[inline(always)]
+pub(crate) fn tanh<L: Lanes>(x: L) -> L {
+    let size = x.size().at_most(x.number(x.pick(10.0, 20.0)));
+    let grown = moderate_expm1(size + size);
+    (grown / (grown + x.number(2.0))).xor(x.sign())
+}
+
+#[inline(always)]
+pub(crate) fn erf<L: Lanes>(x: L) -> L {
+    let size = x.size().at_most(x.number(x.pick(4.0, 6.0)));
+    let negated = size.xor(x.number(-0.0));
+    let logarithm = polynomial(size, ERF).fma(negated, negated);
+    moderate_expm1(logarithm).size().xor(x.sign())
+}
+
+#[inline(always)]
+pub(crate) fn log<L: Lanes>(x: L) -> L {
+    const LIFT: f64 = (1u64 << 60) as f64;
+    let shift = x.fraction_bits();
+    let is_tiny = x.less(x.number(x.pick(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE)));
+    let normal = (x * x.number(LIFT)).where_else(is_tiny, x);
+
+    // x = 2ⁿ (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    let one: u64 = x.pick(1f32.to_bits().into(), 1f64.to_bits());
+    let least: u64 = x.pick(
+        (FRAC_1_SQRT_2 as f32).to_bits().into(),
+        FRAC_1_SQRT_2.to_bits(),
+    );
+    let moved = normal.wrapping_add(x.bits(one - least));
+    let (unit, bias) = ((1u64 << shift) as f64, x.pick(127.0, 1023.0));
+    let n = moved.shift_right(shift).xor(x.number(unit))
+        - x.number(unit + bias + 60.0)
+            .where_else(is_tiny, x.number(unit + bias));
+    let fraction = moved.and(x.bits((1 << shift) - 1));
+    let f = fraction.wrapping_add(x.bits(least)) - x.number(1.0);
+
+    // log(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + s² P(s²)), whose first term is exact.
+    let (s, half_square, [high, low]) = (f / (f + x.number(2.0)), f * f * x.number(0.5), ln_2(x));
+    let square = s * s;
+    let series = polynomial(square, LOG).fma(square, half_square);
+    let small = s.fma(series, n * x.number(low)) - half_square;
+    let result = n.fma(x.number(high), small + f);
+
+    let (zero, infinity) = (x.number(0.0), x.number(f64::INFINITY));
+    let below = x
+        .number(f64::NAN)
+        .where_else(x.less(zero), x.number(f64::NEG_INFINITY));
+    result
+        .where_else(zero.less(x), below)
+        .where_else(x.less(infinity), x)
+}
+
+/// `sin(size - turns * π)`, with the sign bit `flip` applied.
+#[inline(always)]
+fn reduced_sine<L: Lanes>(size: L, turns: L, flip: L) -> Partial<L> {
+    let [high, middle, low] = size.pick(
+        [PI, -8.742_277_657_347_586e-8, -3.430_249_020_011_763_7e-15],
+        [
+            PI,
+            1.224_646_799_147_353_2e-16,
+            -2.994_769_809_718_339_7e-33,
+        ],
+    );
+    let rest = turns.fma(size.number(-high), size);
+    let rest = turns.fma(size.number(-low), turns.fma(size.number(-middle), rest));
+    let square = rest * rest;
+    let sine = (polynomial(square, SIN) * square).fma(rest, rest);
+    let limit = size.number(size.pick(5e4, 1e9));
+    (sine.xor(flip), limit.less(size))
+}
+
+/// The nearest integer to `x * factor`, and a sign bit that is set if it is odd.
+#[inline(always)]
+fn nearest<L: Lanes>(x: L, factor: f64) -> (L, L) {
+    let rounder = x.number((3u64 << (x.fraction_bits() - 1)) as f64);
+    let rounded = x.fma(x.number(factor), rounder);
+    (rounded - rounder, rounded.shift_left(x.pick(31, 63)))
+}
+
+#[inline(always)]
+pub(crate) fn sin<L: Lanes>(x: L) -> Partial<L> {
+    let size = x.size();
+    let (turns, flip) = nearest(size, FRAC_1_PI);
+    reduced_sine(size, turns, flip.xor(x.sign()))
+}
+
+#[inline(always)]
+pub(crate) fn cos<L: Lanes>(x: L) -> Partial<L> {
+    let (size, half) = (x.size(), x.number(0.5));
+    let (turns, flip) = nearest(size.fma(x.number(FRAC_1_PI), half), 1.0);
+    reduced_sine(size, turns - half, flip)
+}
+
+/// The remainder with the sign of the dividend, which is exact.
+#[inline(always)]
+pub(crate) fn remainder<L: Lanes>(a: L, b: L) -> Partial<L> {
+    let (dividend, divisor, zero) = (a.size(), b.size(), a.number(0.0));
+    // Rounding can only make the quotient one too high.
+    let quotient = (dividend / divisor).truncated();
+    let rest = quotient.xor(a.number(-0.0)).fma(divisor, dividend);
+    let rest = (rest + divisor).where_else(rest.less(zero), rest);
+    // An infinite divisor makes this NaN.
+    let judged = divisor.fma(zero, quotient);
+    let limit = a.number((1u64 << a.fraction_bits()) as f64);
+    (rest.xor(a.sign()), judged.not_less(limit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The greatest error in ULPs, over floats spread evenly through all bit patterns.
+    fn worst(recipe: impl Fn(f32) -> Option<f32>, exact: fn(f64) -> f64) -> f64 {
+        let stride = std::env::var("FLOAT_STRIDE").map_or(1021, |text| text.parse().unwrap());
+        let special = [0.0, -0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY];
+        let floats = (0..=u32::MAX).step_by(stride).map(f32::from_bits);
+        floats.chain(special).fold(0.0, |worst: f64, x| {
+            let (Some(found), wanted) = (recipe(x), exact(x.into())) else {
+                return worst;
+            };
+            let rounded = wanted as f32;
+            if found.to_bits() == rounded.to_bits() || found.is_nan() && wanted.is_nan() {
+                return worst;
+            }
+            assert!(wanted != 0.0 || x < -100.0, "{x} gives {found}");
+            let ulp = f64::from(rounded.abs().next_up() - rounded.abs());
+            let error = (f64::from(found) - wanted).abs() / ulp;
+            assert!(error.is_finite(), "{x} gives {found}, not {wanted}");
+            worst.max(error)
+        })
+    }
+
+    fn trusted((value, is_wrong): Partial<f32>) -> Option<f32> {
+        (!is_wrong).then_some(value)
+    }
+
+    /// `FLOAT_STRIDE=1` tries every float.
+    #[test]
+    fn single_precision_is_within_its_bounds() {
+        for (name, error, bound) in [
+            ("exp", worst(|x| Some(exp(x)), f64::exp), 1.0),
+            ("log", worst(|x| Some(log(x)), f64::ln), 1.0),
+            ("tanh", worst(|x| Some(tanh(x)), f64::tanh), 3.0),
+            ("erf", worst(|x| Some(erf(x)), libm::erf), 3.0),
+            ("sin", worst(|x| trusted(sin(x)), f64::sin), 3.0),
+            ("cos", worst(|x| trusted(cos(x)), f64::cos), 3.0),
+        ] {
+            println!("{name}: {error}");
+            assert!(error <= bound, "{name} is {error} ULP off");
+        }
+    }
+
+    #[test]
+    fn a_trusted_remainder_is_exact() {
+        let mut trusted_count = 0;
+        for counter in 0..300_000 {
+            let bits = crate::philox::philox(counter, 1);
+            let b = f32::from_bits(bits as u32);
+            let near_multiple = (b * (bits >> 44) as f32).next_down();
+            for a in [f32::from_bits((bits >> 32) as u32), near_multiple, -b, 0.0] {
+                if let Some(found) = trusted(remainder(a, b)) {
+                    assert_eq!(found.to_bits(), (a % b).to_bits(), "{a} % {b}");
+                    trusted_count += 1;
+                }
+            }
+        }
+        assert!(trusted_count > 900_000);
+        assert_eq!(trusted(remainder(1.0, f32::INFINITY)), None);
+    }
+}
