@@ -22,6 +22,12 @@ from {dots}context import Context
 """
 
 
+HAND_WRITTEN_CONTRIB = """from ._adamw import adamw_update as adamw_update
+from ._adamw import mp_adamw_update as mp_adamw_update
+
+"""
+
+
 def functions(operators: Mapping[str, _core.Operator], as_methods: bool = False) -> str:
     lines = []
     for name, operator in sorted(operators.items()):
@@ -48,7 +54,7 @@ def main() -> int:
     methods = functions(_table.METHODS, as_methods=True)
     stubs = {
         "ndarray/op.pyi": inner + functions(_table.PUBLIC),
-        "ndarray/contrib.pyi": inner + functions(_table.CONTRIB),
+        "ndarray/contrib.pyi": inner + HAND_WRITTEN_CONTRIB + functions(_table.CONTRIB),
         "ndarray/_internal.pyi": inner + functions(_table.INTERNAL),
         "_operator_methods.pyi": f"{outer}class OperatorMethods:\n{methods}",
     }

@@ -9,7 +9,16 @@ CORPUS = ROOT / "tests" / "conformance"
 
 # The cases that need a feature ndweave lacks: whole files, or single cases.
 WAITING = {
-    "Dropout": ["autograd/dropout-predict-1"],
+    "sequence operators": [
+        "nn/SequenceMask-1",
+        "nn/SequenceMask-2",
+        "nn/SequenceMask-3",
+        "nn/SequenceLast-1",
+        "nn/SequenceLast-2",
+        "nn/SequenceLast-3",
+        "nn/SequenceReverse-1",
+        "nn/SequenceReverse-2",
+    ],
     "sparse arrays": [
         "files/0.12.1-sparse.params",
         "files/1.0.0-sparse.params",
@@ -32,7 +41,7 @@ def check():
     return module
 
 
-@pytest.mark.parametrize("group", ["core", "indexing", "npshape", "autograd", "files"])
+@pytest.mark.parametrize("group", ["core", "indexing", "npshape", "autograd", "nn", "files"])
 def test_exactly_the_waiting_cases_fail(check, group):
     cases = check.load_cases(CORPUS, group)
     outcomes = zip(cases, check.observe("ndweave", cases), strict=True)

@@ -15,6 +15,8 @@ def declared(stub, inside=None):
         [body] = (node.body for node in body if getattr(node, "name", None) == inside)
     definitions = {node.name for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     annotated = {node.target.id for node in body if isinstance(node, ast.AnnAssign)}
+    imports = [node.names for node in body if isinstance(node, ast.ImportFrom)]
+    definitions |= {name.name for names in imports for name in names if name.asname == name.name}
     return definitions | annotated | {n.targets[0].id for n in body if isinstance(n, ast.Assign)}
 
 

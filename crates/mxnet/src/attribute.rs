@@ -291,7 +291,8 @@ impl Attributes for () {
 
 /// Declares structs of attributes, in MXNet's positional order, with their defaults as MXNet's text.
 macro_rules! attributes {
-    ($($name:ident { $($field:ident $(as $keyword:literal)?: $type:ty $(= $default:literal)?),* $(,)? })*) => {$(
+    ($($(#[$derive:meta])* $name:ident { $($field:ident $(as $keyword:literal)?: $type:ty $(= $default:literal)?),* $(,)? })*) => {$(
+        $(#[$derive])*
         struct $name { $($field: $type),* }
 
         impl $crate::attribute::Attributes for $name {
@@ -322,9 +323,9 @@ pub(crate) fn declare<T: FromAttr>(names: &[&'static str], default: &[&str]) -> 
 
 /// Declares an enum that an attribute chooses from by name.
 macro_rules! choices {
-    ($($name:ident { $($variant:ident = $text:literal),* $(,)? })*) => {$(
+    ($($visibility:vis $name:ident { $($variant:ident = $text:literal),* $(,)? })*) => {$(
         #[derive(Clone, Copy, PartialEq, Eq)]
-        enum $name { $($variant),* }
+        $visibility enum $name { $($variant),* }
 
         impl $crate::attribute::FromAttr for $name {
             const KIND: $crate::Kind = $crate::Kind::Choice(&[$($text),*]);

@@ -116,6 +116,7 @@ impl Row {
         let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
             let attributes = A::read(given.0, given.1)?;
             let meta = rule(&attributes, &describe(inputs)?)?;
+            check_out(std::slice::from_ref(&meta), out)?;
             let result = run(&attributes, inputs, &meta.shape.known().unwrap_or_default())?;
             deliver(smallvec![result], &[meta], inputs, out)
         };
@@ -125,14 +126,15 @@ impl Row {
     /// As [`Row::one`], for any number of results.
     pub fn several<A: Attributes>(
         self,
-        rule: fn(&A, &[Meta]) -> Result<Metas>,
-        run: fn(&A, &[&Array]) -> Result<Outputs>,
+        rule: impl Fn(&A, &[Meta]) -> Result<Metas> + Copy + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array]) -> Result<Outputs> + Send + Sync + 'static,
     ) -> Operator {
         let infer =
             move |given: Given<'_>, inputs: &[Meta]| rule(&A::read(given.0, given.1)?, inputs);
         let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
             let attributes = A::read(given.0, given.1)?;
             let metas = rule(&attributes, &describe(inputs)?)?;
+            check_out(&metas, out)?;
             deliver(run(&attributes, inputs)?, &metas, inputs, out)
         };
         self.finish::<A>(true, Box::new(infer), Box::new(run))
@@ -207,6 +209,22 @@ fn check_out_count(results: usize, out: &[&Array]) -> Result<()> {
     Ok(())
 }
 
+/// Comes before the computation, which may change its inputs, as an optimiser's does.
+fn check_out(metas: &[Meta], out: &[&Array]) -> Result<()> {
+    check_out_count(metas.len(), out)?;
+    for (Meta { shape, dtype }, out) in metas.iter().zip(out) {
+        let fits = shape.known().is_none_or(|shape| *shape == *out.shape());
+        ensure!(
+            fits,
+            Shape,
+            "the result has the shape {shape}, but `out` has {}",
+            Tuple(out.shape())
+        );
+        dtype.map_or(Ok(()), |dtype| check_keeps_fractions(dtype, out))?;
+    }
+    Ok(())
+}
+
 /// Makes the results what the rule said they are, in arrays of their own or in `out`.
 fn deliver(
     mut results: Outputs,
@@ -214,7 +232,6 @@ fn deliver(
     inputs: &[&Array],
     out: &[&Array],
 ) -> Result<Outputs> {
-    check_out_count(results.len(), out)?;
     let may_stay_a_view = out.len() == 1;
     for (at, (result, meta)) in results.iter_mut().zip(metas).enumerate() {
         let (shape, dtype) = (
@@ -230,14 +247,8 @@ fn deliver(
         if *shape != *result.shape() {
             *result = result.reshape(&shape)?;
         }
-        if let Some(out) = out.get(at) {
-            let (needed, given) = (Tuple(&shape), Tuple(out.shape()));
-            ensure!(
-                *shape == *out.shape(),
-                Shape,
-                "the result has the shape {needed}, but `out` has {given}"
-            );
-            check_keeps_fractions(dtype, out)?;
+        if let Some(out) = out.get(at).filter(|_| meta.shape.known().is_none()) {
+            check_out(&[Meta::from(&*result)], &[out])?;
         }
     }
     if out.is_empty() {

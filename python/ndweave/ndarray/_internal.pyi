@@ -295,6 +295,24 @@ def _RPowerScalar(
 ) -> NDArray:
     """The elementwise power."""
 
+def _adamw_update(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    rescale_grad: NDArray,
+    lr: float,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    wd: float = 0,
+    eta: float = ...,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """See `contrib.adamw_update`."""
+
 def _add(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -644,6 +662,25 @@ def _mod_scalar(
     name: str | None = None,
 ) -> NDArray:
     """The elementwise remainder, with the sign of the divisor."""
+
+def _mp_adamw_update(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    weight32: NDArray,
+    rescale_grad: NDArray,
+    lr: float,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    wd: float = 0,
+    eta: float = ...,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """See `contrib.mp_adamw_update`."""
 
 def _mul(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None

@@ -1,6 +1,8 @@
 # Generated from the operator table by scripts/stubs.py.
 
 from .._core import NDArray
+from ._adamw import adamw_update as adamw_update
+from ._adamw import mp_adamw_update as mp_adamw_update
 
 def allclose(
     a: NDArray,

@@ -7,6 +7,34 @@ from numpy.typing import DTypeLike
 from .._core import NDArray
 from ..context import Context
 
+def Activation(
+    data: NDArray,
+    act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"],
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The function that `act_type` names. 'softrelu' is `log(1 + exp(x))`."""
+
+def BatchNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    moving_mean: NDArray,
+    moving_var: NDArray,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Standardises each position of `axis`: in training by the batch, whose statistics the backward pass mixes into the moving ones, and otherwise by those. `fix_gamma` takes `gamma` as 1."""
+
 def BlockGrad(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A copy, through which no gradient passes."""
 
@@ -20,11 +48,191 @@ def Concat(
 ) -> NDArray:
     """The arrays joined along the existing axis `dim`."""
 
+def Convolution(
+    data: NDArray,
+    weight: NDArray,
+    bias: NDArray | None = None,
+    kernel: int | Sequence[int] = ...,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int = ...,
+    num_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    cudnn_tune: Literal["fastest", "limited_workspace", "off"] | None = None,
+    cudnn_off: bool = False,
+    layout: Literal["NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Slides `weight`, of shape (num_filter, channels / num_group, *kernel), over (batch, channels, ...), and adds `bias`."""
+
+def Deconvolution(
+    data: NDArray,
+    weight: NDArray,
+    bias: NDArray | None = None,
+    kernel: int | Sequence[int] = ...,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    adj: int | Sequence[int] = (),
+    target_shape: int | Sequence[int] = (),
+    num_filter: int = ...,
+    num_group: int = 1,
+    workspace: int = 512,
+    no_bias: bool = True,
+    cudnn_tune: Literal["fastest", "limited_workspace", "off"] | None = None,
+    cudnn_off: bool = False,
+    layout: Literal["NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The transpose of `Convolution`, with `weight` of shape (channels, num_filter / num_group, *kernel). `adj` lengthens the result, or `target_shape` sets it."""
+
+def Dropout(
+    data: NDArray,
+    p: float = 0.5,
+    mode: Literal["always", "training"] = "training",
+    axes: int | Sequence[int] = (),
+    cudnn_off: bool | None = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """In training, zeroes each element with probability `p` and divides the others by `1 - p`. One choice holds along `axes`."""
+
 def ElementWiseSum(*args: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The sum of any number of arrays of one shape."""
 
+def Embedding(
+    data: NDArray,
+    weight: NDArray,
+    input_dim: int,
+    output_dim: int,
+    dtype: DTypeLike | None = "float32",
+    sparse_grad: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The row of `weight` that each index names, or the nearest one. The gradient is dense."""
+
 def Flatten(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A matrix with one row for each position of the first axis."""
+
+def FullyConnected(
+    data: NDArray,
+    weight: NDArray,
+    bias: NDArray | None = None,
+    num_hidden: int = ...,
+    no_bias: bool = False,
+    flatten: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`dot(data, weight.T) + bias`, over all axes after the first, or without `flatten` over the last."""
+
+def GroupNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    num_groups: int = 1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Standardises each group of channels of each image. `gamma` and `beta` have a value for each group, or for each channel."""
+
+def InstanceNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    eps: float = 0.001,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Standardises each channel of each image, then applies that channel's `gamma` and `beta`."""
+
+def L2Normalization(
+    data: NDArray,
+    eps: float = 1e-10,
+    mode: Literal["channel", "instance", "spatial"] = "instance",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Divides by `sqrt(sum(data**2) + eps)`, over each instance, across the channels, or over each channel's positions."""
+
+def LRN(
+    data: NDArray,
+    alpha: float = 0.0001,
+    beta: float = 0.75,
+    knorm: float = 2,
+    nsize: int = ...,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Divides by `(knorm + alpha * mean(data**2)) ** beta`, with the mean over `nsize` neighbouring channels."""
+
+def LayerNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    axis: int = -1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Gives each line along `axis` a mean of 0 and a variance of 1, then applies `gamma` and `beta`."""
+
+def LeakyReLU(
+    data: NDArray,
+    gamma: NDArray | None = None,
+    act_type: Literal["elu", "gelu", "leaky", "prelu", "rrelu", "selu"] = "leaky",
+    slope: float = 0.25,
+    lower_bound: float = 0.125,
+    upper_bound: float = 0.334,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A rectifier that passes negative values: times `slope`, times `gamma` ('prelu'), times a random slope ('rrelu'), or as ELU, SELU or GELU."""
+
+def LinearRegressionOutput(
+    data: NDArray,
+    label: NDArray,
+    grad_scale: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy, with the gradient of half its mean squared distance from `label`."""
+
+def LogisticRegressionOutput(
+    data: NDArray,
+    label: NDArray,
+    grad_scale: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The sigmoid, with the gradient of its mean cross-entropy against `label`."""
+
+def MAERegressionOutput(
+    data: NDArray,
+    label: NDArray,
+    grad_scale: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy, with the gradient of its mean absolute distance from `label`."""
+
+def MakeLoss(
+    data: NDArray,
+    grad_scale: float = 1,
+    valid_thresh: float = 0,
+    normalization: Literal["batch", "null", "valid"] = "null",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy, whose gradient is `grad_scale`, divided by the batch size or by the number of values above `valid_thresh`."""
 
 def Pad(
     data: NDArray,
@@ -35,6 +243,23 @@ def Pad(
     name: str | None = None,
 ) -> NDArray:
     """The array with a border. `pad_width` holds the widths before and after each axis in turn."""
+
+def Pooling(
+    data: NDArray,
+    kernel: int | Sequence[int] = (),
+    pool_type: Literal["avg", "lp", "max", "sum"] = "max",
+    global_pool: bool = False,
+    cudnn_off: bool = False,
+    pooling_convention: Literal["full", "same", "valid"] = "valid",
+    stride: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: Literal["NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The greatest value, mean, sum or Lp norm of each window over (batch, channels, ...). 'full' keeps a last window that overhangs."""
 
 def Reshape(
     data: NDArray,
@@ -47,6 +272,17 @@ def Reshape(
 ) -> NDArray:
     """A copy in another shape. In `shape`, 0 copies an extent, -1 infers one, -2 copies the rest, -3 merges two and -4 splits one."""
 
+def SVMOutput(
+    data: NDArray,
+    label: NDArray,
+    margin: float = 1,
+    regularization_coefficient: float = 1,
+    use_linear: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy, with the gradient of the squared hinge loss of each class against the rest, or with `use_linear` of the plain one."""
+
 def SliceChannel(
     data: NDArray,
     num_outputs: int,
@@ -57,6 +293,46 @@ def SliceChannel(
 ) -> Any:
     """`num_outputs` equal parts along `axis`."""
 
+def Softmax(
+    data: NDArray,
+    label: NDArray,
+    grad_scale: float = 1,
+    ignore_label: float = -1,
+    multi_output: bool = False,
+    use_ignore: bool = False,
+    preserve_shape: bool = False,
+    normalization: Literal["batch", "null", "valid"] = "null",
+    out_grad: bool = False,
+    smooth_alpha: float = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The softmax of each instance, with the gradient of its cross-entropy against `label`, which holds classes or probabilities."""
+
+def SoftmaxActivation(
+    data: NDArray,
+    mode: Literal["channel", "instance"] = "instance",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`softmax` over each instance, or across the channels."""
+
+def SoftmaxOutput(
+    data: NDArray,
+    label: NDArray,
+    grad_scale: float = 1,
+    ignore_label: float = -1,
+    multi_output: bool = False,
+    use_ignore: bool = False,
+    preserve_shape: bool = False,
+    normalization: Literal["batch", "null", "valid"] = "null",
+    out_grad: bool = False,
+    smooth_alpha: float = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The softmax of each instance, with the gradient of its cross-entropy against `label`, which holds classes or probabilities."""
+
 def SwapAxis(
     data: NDArray, dim1: int = 0, dim2: int = 0, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -64,6 +340,24 @@ def SwapAxis(
 
 def abs(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The absolute value."""
+
+def adam_update(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    lr: float,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    lazy_update: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step of Adam, whose bias correction is the caller's to put in `lr`. `mean` and `var` change in place."""
 
 def add_n(*args: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The sum of any number of arrays of one shape."""
@@ -443,6 +737,41 @@ def flip(
 def floor(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The nearest integer below."""
 
+def ftml_update(
+    weight: NDArray,
+    grad: NDArray,
+    d: NDArray,
+    v: NDArray,
+    z: NDArray,
+    lr: float,
+    beta1: float = 0.6,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    t: int = ...,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_grad: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Step `t` of FTML. `d`, `v` and `z` change in place."""
+
+def ftrl_update(
+    weight: NDArray,
+    grad: NDArray,
+    z: NDArray,
+    n: NDArray,
+    lr: float,
+    lamda1: float = 0.01,
+    beta: float = 1,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place."""
+
 def gamma(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The gamma function."""
 
@@ -503,6 +832,9 @@ def log_softmax(
 
 def logical_not(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """1 where the value is zero, and 0 elsewhere."""
+
+def make_loss(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """A copy, whose gradient is 1 everywhere."""
 
 def matmul(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
@@ -567,6 +899,115 @@ def moments(
     name: str | None = None,
 ) -> Any:
     """The mean and the variance over `axes`."""
+
+def mp_nag_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    weight32: NDArray,
+    lr: float,
+    momentum: float = 0,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`nag_mom_update` of `weight32` in place, returned in the dtype of `weight`."""
+
+def mp_sgd_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    weight32: NDArray,
+    lr: float,
+    momentum: float = 0,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    lazy_update: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`sgd_mom_update` of `weight32` in place, returned in the dtype of `weight`."""
+
+def mp_sgd_update(
+    weight: NDArray,
+    grad: NDArray,
+    weight32: NDArray,
+    lr: float,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    lazy_update: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`sgd_update` of `weight32` in place, returned in the dtype of `weight`."""
+
+def multi_mp_sgd_mom_update(
+    *data: NDArray,
+    lrs: float | Sequence[float],
+    wds: float | Sequence[float],
+    momentum: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+
+def multi_mp_sgd_update(
+    *data: NDArray,
+    lrs: float | Sequence[float],
+    wds: float | Sequence[float],
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+
+def multi_sgd_mom_update(
+    *data: NDArray,
+    lrs: float | Sequence[float],
+    wds: float | Sequence[float],
+    momentum: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+
+def multi_sgd_update(
+    *data: NDArray,
+    lrs: float | Sequence[float],
+    wds: float | Sequence[float],
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+
+def nag_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    lr: float,
+    momentum: float = 0,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step with Nesterov's momentum. `mom` changes in place."""
 
 def nanprod(
     data: NDArray,
@@ -807,6 +1248,41 @@ def reverse(
 def rint(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The nearest integer, with halves going down."""
 
+def rmsprop_update(
+    weight: NDArray,
+    grad: NDArray,
+    n: NDArray,
+    lr: float,
+    gamma1: float = 0.95,
+    epsilon: float = 1e-8,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    clip_weights: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step of RMSProp. `n`, the mean square of the gradient, changes in place."""
+
+def rmspropalex_update(
+    weight: NDArray,
+    grad: NDArray,
+    n: NDArray,
+    g: NDArray,
+    delta: NDArray,
+    lr: float,
+    gamma1: float = 0.95,
+    gamma2: float = 0.9,
+    epsilon: float = 1e-8,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    clip_weights: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place."""
+
 def round(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The nearest integer, with halves going away from zero."""
 
@@ -900,6 +1376,34 @@ def scatter_nd(
 ) -> NDArray:
     """Zeros of `shape`, with `data` where `gather_nd` would read it."""
 
+def sgd_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    lr: float,
+    momentum: float = 0,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    lazy_update: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`weight + mom`, after `mom = momentum * mom - lr * (grad + wd * weight)` in place."""
+
+def sgd_update(
+    weight: NDArray,
+    grad: NDArray,
+    lr: float,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    lazy_update: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`weight - lr * (grad + wd * weight)`, with `grad` rescaled and clipped. Pass `out=weight` to update in place."""
+
 def shape_array(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The shape of `data`, as int64."""
 
@@ -911,6 +1415,33 @@ def sigmoid(data: NDArray, out: NDArray | None = None, name: str | None = None) 
 
 def sign(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The sign: -1, 0, 1 or NaN."""
+
+def signsgd_update(
+    weight: NDArray,
+    grad: NDArray,
+    lr: float,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`(1 - lr * wd) * weight - lr * sign(grad)`."""
+
+def signum_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    lr: float,
+    momentum: float = 0,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    wd_lh: float = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step of `lr` against the sign of the gradient's moving mean. `mom` changes in place."""
 
 def sin(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The sine."""
@@ -966,6 +1497,11 @@ def softmax(
     name: str | None = None,
 ) -> NDArray:
     """`exp(data / temperature)`, scaled to sum to 1 along `axis`. Positions from `length` on give 0."""
+
+def softmax_cross_entropy(
+    data: NDArray, label: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The sum over the rows of minus the `log_softmax` at each row's label."""
 
 def softmin(
     data: NDArray,

@@ -6,6 +6,7 @@ mod create;
 pub mod gather;
 mod join;
 mod matmul;
+pub mod nn;
 mod normalise;
 mod operators;
 mod order;

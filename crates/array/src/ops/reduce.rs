@@ -193,18 +193,21 @@ impl Array {
         })
     }
 
-    fn count_over(&self, axes: AxisSet) -> usize {
+    pub(super) fn count_over(&self, axes: AxisSet) -> usize {
         axes.iter().map(|axis| self.shape()[axis]).product()
     }
 
-    fn wide_mean(&self, axes: AxisSet) -> Result<Self> {
+    pub(super) fn wide_mean(&self, axes: AxisSet) -> Result<Self> {
         self.fold(&SUM, Reduce::Sum, axes, mean_dtype(self.dtype()))?
             .div(self.count_over(axes))
     }
 
     fn wide_variance(&self, axes: AxisSet, ddof: usize) -> Result<Self> {
-        let mean = self.wide_mean(axes)?;
-        let args = [Arg::Array(self), Arg::Array(&mean)];
+        self.variance_about(&self.wide_mean(axes)?, axes, ddof)
+    }
+
+    pub(super) fn variance_about(&self, mean: &Self, axes: AxisSet, ddof: usize) -> Result<Self> {
+        let args = [Arg::Array(self), Arg::Array(mean)];
         let total = SUM_OF_DEVIATIONS
             .typed(&args, Types::all(mean.dtype()))
             .reduce(Reduce::Sum, axes)?;

@@ -162,13 +162,10 @@ pub(crate) struct PrimitiveCall {
 impl PrimitiveCall {
     /// Whether an input's shape and strides say all that the primitive will read of it.
     pub fn takes_any_strides(&self) -> bool {
-        !matches!(
+        use Primitive::*;
+        matches!(
             self.primitive,
-            Primitive::Gather { .. }
-                | Primitive::Scatter { .. }
-                | Primitive::ScatterAdd { .. }
-                | Primitive::Nonzero
-                | Primitive::Check(_)
+            Matmul | Sort { .. } | ArgExtreme { .. } | CumulativeSum | Sample { .. }
         )
     }
 

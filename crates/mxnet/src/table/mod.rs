@@ -5,6 +5,7 @@ mod elementwise;
 mod gather;
 mod join;
 mod matrix;
+mod nn;
 mod order;
 mod random;
 mod rearrange;
@@ -35,6 +36,7 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         join::rows,
         gather::rows,
         random::rows,
+        nn::rows,
     ];
     families.iter().flat_map(|rows| rows()).collect()
 });

@@ -1,0 +1,116 @@
+//! Sums and maxima over sliding windows.
+//!
+//! Once a guide has said where each window's greatest value is, both are linear maps. So a gradient
+//! is the adjoint map, and the gradient of that is the map again.
+
+use ndweave_kernel::{Pooled, Primitive, Slide};
+use ndweave_layout::{Dims, Result, Shape, Tuple, ensure};
+
+use super::{check_slides, dense, working_dtype};
+use crate::ops::run_primitive;
+use crate::{Array, tape};
+
+#[derive(Clone)]
+struct Map {
+    slides: Dims<Slide>,
+    is_adjoint: bool,
+    /// The shape of the result.
+    shape: Shape,
+}
+
+impl Map {
+    fn new(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Self> {
+        check_slides(slides)?;
+        let fits = slides.len() == windows.len() && slides.len() <= x.ndim();
+        ensure!(
+            fits,
+            Shape,
+            "{} windows do not fit the shape {}",
+            Tuple(windows),
+            Tuple(x.shape())
+        );
+        let shape = x.shape()[..x.ndim() - slides.len()]
+            .iter()
+            .chain(windows)
+            .copied()
+            .collect();
+        Ok(Self {
+            slides: slides.into(),
+            is_adjoint: false,
+            shape,
+        })
+    }
+
+    fn apply(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
+        tape::record(
+            "pooling",
+            &[values],
+            || self.run(values, guide),
+            |entry, _| {
+                let adjoint = Self {
+                    slides: self.slides.clone(),
+                    is_adjoint: !self.is_adjoint,
+                    shape: values.shape().into(),
+                };
+                match guide {
+                    Some(guide) => entry.gradient(0, [guide], move |seed, [guide]| {
+                        adjoint.apply(seed, Some(guide))
+                    }),
+                    None => entry.gradient(0, [], move |seed, []| adjoint.apply(seed, None)),
+                }
+            },
+        )
+    }
+
+    fn run(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
+        let dtype = working_dtype(guide.map_or(values.dtype(), |guide| {
+            guide.dtype().promote(values.dtype())
+        }));
+        let result = values.new_result(&self.shape, dtype)?;
+        if values.size() == 0 {
+            result.fill(0)?;
+            return Ok(result);
+        }
+        let pooled = if guide.is_some() {
+            Pooled::Greatest
+        } else {
+            Pooled::Sum
+        };
+        let (primitive, windows) = match self.is_adjoint {
+            true => (
+                Primitive::Unpool(pooled, self.slides.clone()),
+                values.size(),
+            ),
+            false => (Primitive::Pool(pooled, self.slides.clone()), result.size()),
+        };
+        let guide = guide.filter(|guide| self.is_adjoint || !guide.is_same_view(values));
+        let inputs = [values]
+            .into_iter()
+            .chain(guide)
+            .map(|input| dense(input, dtype))
+            .collect::<Result<Vec<_>>>()?;
+        let cost = self
+            .slides
+            .iter()
+            .fold(windows, |cost, slide| cost.saturating_mul(slide.taps));
+        let cost = cost.max(result.size()).saturating_mul(4);
+        run_primitive(
+            "pooling",
+            primitive,
+            &inputs.iter().collect::<Vec<_>>(),
+            &[&result],
+            cost,
+        )?;
+        Ok(result)
+    }
+}
+
+/// The sum of each of `windows` windows over the last axes, in `float32` or `float64`.
+pub fn sum_pool(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
+    Map::new(x, slides, windows)?.apply(x, None)
+}
+
+/// As [`sum_pool`], for the greatest value. The first to have it gets the gradient.
+pub fn max_pool(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
+    Map::new(x, slides, windows)?.apply(x, Some(x))
+}

@@ -1,0 +1,171 @@
+//! Activation functions.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+use ndweave_array::formula::Arg;
+use ndweave_array::ops::nn::working_dtype;
+use ndweave_array::ops::unary::{RELU, SIGMOID, SOFTSIGN, TANH};
+use ndweave_array::{Array, autograd, formulas, random, with_device};
+use ndweave_kernel::{Function, Value};
+use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, error, rules};
+
+use super::{check_floats, check_rank};
+use crate::arithmetic::{finish, unary};
+use crate::attribute::{attributes, choices};
+use crate::operator::row;
+use crate::table::DATA;
+use crate::{Arity, Meta, Operator};
+
+/// The constants that make SELU keep a mean of 0 and a variance of 1.
+const SELU_SCALE: f64 = 1.050_700_987_355_480_5;
+const SELU_DEPTH: f64 = 1.673_263_242_354_377_2 * SELU_SCALE;
+
+choices! {
+    Plain { Relu = "relu", Sigmoid = "sigmoid", SoftRelu = "softrelu", SoftSign = "softsign", Tanh = "tanh" }
+    Leak { Elu = "elu", Gelu = "gelu", Leaky = "leaky", Learnt = "prelu", Random = "rrelu", Selu = "selu" }
+    Classes { Channel = "channel", Instance = "instance" }
+}
+
+attributes! {
+    Activation { act_type: Plain }
+    LeakyRelu { act_type: Leak = "leaky", slope: f64 = "0.25", lower_bound: f64 = "0.125", upper_bound: f64 = "0.334" }
+    SoftmaxActivation { mode: Classes = "instance" }
+}
+
+/// The share of a standard normal distribution that lies below `x`.
+fn normal_share(x: Value<'_>) -> Value<'_> {
+    0.5 * (1.0 + (x * FRAC_1_SQRT_2).call(Function::Erf))
+}
+
+formulas! {
+    SOFT_RELU = "softrelu", Float, |x| x.max(0.0) + (-x.abs()).call(Function::Exp).call(Function::Log1p)
+        => |y, g| [-g * (-y).call(Function::Expm1)];
+    LEAKY = "LeakyReLU", Float, |x, slope| x.gt(0.0).select(x, x * slope)
+        => |y, g| [x.gt(0.0).select(g, g * slope), g * x.min(0.0)];
+    ELU = "LeakyReLU", Float, |x, slope, depth| x.gt(0.0).select(x * slope, x.call(Function::Expm1) * depth)
+        => |y, g| [g * x.gt(0.0).select(slope, x.min(0.0).call(Function::Exp) * depth)];
+    GELU = "LeakyReLU", Float, |x| x * normal_share(x)
+        => |y, g| [g * (normal_share(x) + x * (x * x * -0.5).call(Function::Exp) * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0))];
+}
+
+fn activate(a: &Activation, x: &[&Array], out: Option<&Array>) -> Result<Option<Array>> {
+    let formula = match a.act_type {
+        Plain::Relu => &RELU,
+        Plain::Sigmoid => &SIGMOID,
+        Plain::SoftRelu => &SOFT_RELU,
+        Plain::SoftSign => &SOFTSIGN,
+        Plain::Tanh => &TANH,
+    };
+    unary(formula, x[0], out)
+}
+
+/// The shape in which `gamma` broadcasts against the data. A vector lies along the channels.
+fn aligned<E: Extent>(gamma: &[E], data: &[E]) -> Result<Dims<E>> {
+    let before = usize::from(gamma.len() == 1 && data.len() > 1);
+    let mut shape: Dims<E> = std::iter::repeat_n(1.into(), before)
+        .chain(gamma.iter().copied())
+        .collect();
+    shape.resize(shape.len().max(data.len()), 1.into());
+    let refusal = |_| {
+        error!(
+            Shape,
+            "`gamma` must have one slope, or one for each channel of {}, not the shape {}",
+            Tuple(data),
+            Tuple(gamma)
+        )
+    };
+    rules::broadcasts_to(&shape, data).map_err(refusal)?;
+    Ok(shape)
+}
+
+impl LeakyRelu {
+    fn check_gamma(&self, inputs: usize) -> Result<()> {
+        ensure!(
+            (inputs == 2) == (self.act_type == Leak::Learnt),
+            Value,
+            "`gamma` is needed if `act_type` is 'prelu', and only then"
+        );
+        Ok(())
+    }
+
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        self.check_gamma(x.len())?;
+        if let Some((data, gamma)) = x[0]
+            .shape
+            .dims()
+            .zip(x.get(1).and_then(|gamma| gamma.shape.dims()))
+        {
+            aligned(gamma, data)?;
+        }
+        Ok(x[0].clone())
+    }
+
+    fn run(&self, x: &[&Array], out: Option<&Array>) -> Result<Option<Array>> {
+        self.check_gamma(x.len())?;
+        let (data, number) = (x[0], |number: f64| Arg::Scalar(number.into()));
+        let apply = |formula: &'static ndweave_array::formula::Formula, args: &[Arg<'_>]| {
+            finish(formula.with(args)?, data.dtype(), out)
+        };
+        let leaky = |slope| apply(&LEAKY, &[Arg::Array(data), slope]);
+        match self.act_type {
+            Leak::Leaky => leaky(number(self.slope)),
+            Leak::Learnt => leaky(Arg::Array(
+                &x[1].reshape(&aligned(x[1].shape(), data.shape())?)?,
+            )),
+            Leak::Random if autograd::is_training() => {
+                let slopes = || {
+                    random::uniform(
+                        self.lower_bound,
+                        self.upper_bound,
+                        data.shape(),
+                        working_dtype(data.dtype()),
+                    )
+                };
+                apply(
+                    &LEAKY,
+                    &[
+                        Arg::Array(data),
+                        Arg::Array(&with_device(data.device(), slopes)?),
+                    ],
+                )
+            }
+            Leak::Random => leaky(number(self.lower_bound.midpoint(self.upper_bound))),
+            Leak::Elu => apply(&ELU, &[Arg::Array(data), number(1.0), number(self.slope)]),
+            Leak::Selu => apply(
+                &ELU,
+                &[Arg::Array(data), number(SELU_SCALE), number(SELU_DEPTH)],
+            ),
+            Leak::Gelu => unary(&GELU, data, out),
+        }
+    }
+}
+
+impl SoftmaxActivation {
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        check_floats("data", &x[0])?;
+        x[0].reshaped(|dims| check_rank(dims, 2, "(batch, classes, ...)").map(|()| dims.into()))
+    }
+
+    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        match self.mode {
+            Classes::Channel => x[0].softmax(1),
+            Classes::Instance => x[0]
+                .reshape(&[shape[0], rules::size(&shape[1..])])?
+                .softmax(1),
+        }
+    }
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    vec![
+        row(&["Activation"], DATA, "The function that `act_type` names. 'softrelu' is `log(1 + exp(x))`.")
+            .example("x - 2, 'relu'", "[[0.0, 0.0], [1.0, 2.0]]")
+            .elementwise(|_, x| Ok(x[0].clone()), activate),
+        row(&["LeakyReLU"], &["data", "gamma"], "A rectifier that passes negative values: times `slope`, times `gamma` ('prelu'), times a random slope ('rrelu'), or as ELU, SELU or GELU.")
+            .arity(Arity::Optional(1))
+            .example("x - 2, slope=0.5", "[[-0.5, 0.0], [1.0, 2.0]]")
+            .elementwise(LeakyRelu::rule, LeakyRelu::run),
+        row(&["SoftmaxActivation"], DATA, "`softmax` over each instance, or across the channels.")
+            .one(SoftmaxActivation::rule, SoftmaxActivation::run),
+    ]
+}

@@ -1,0 +1,197 @@
+//! Convolution and its transpose.
+
+use ndweave_array::Array;
+use ndweave_array::ops::nn::{self, Convolved, Slide};
+use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
+
+use super::window::{Channels, Layout, per_axis, reach, room, slides};
+use super::{WEIGHTED, bias, expect, promoted};
+use crate::attribute::{attributes, choices};
+use crate::operator::row;
+use crate::{Arity, Meta, Operator};
+
+choices! {
+    Tuning { Fastest = "fastest", Limited = "limited_workspace", Off = "off" }
+}
+
+attributes! {
+    Convolution {
+        kernel: Shape, stride: Shape = "()", dilate: Shape = "()", pad: Shape = "()",
+        num_filter: usize, num_group: usize = "1", _workspace as "workspace": usize = "1024", no_bias: bool = "False",
+        _tuning as "cudnn_tune": Option<Tuning> = "None", _cudnn as "cudnn_off": bool = "False", layout: Option<Layout> = "None",
+    }
+    Deconvolution {
+        kernel: Shape, stride: Shape = "()", dilate: Shape = "()", pad: Shape = "()", adj: Shape = "()", target_shape: Shape = "()",
+        num_filter: usize, num_group: usize = "1", _workspace as "workspace": usize = "512", no_bias: bool = "True",
+        _tuning as "cudnn_tune": Option<Tuning> = "None", _cudnn as "cudnn_off": bool = "False", layout: Option<Layout> = "None",
+    }
+}
+
+/// What the two operators have in common.
+struct Layer {
+    slides: Dims<Slide>,
+    channels: Channels,
+    features: usize,
+    groups: usize,
+    no_bias: bool,
+    /// `Response` for a convolution, and `Image` for its transpose.
+    wanted: Convolved,
+}
+
+impl Layer {
+    fn per_group(&self, count: Dim, what: &str) -> Result<Dim> {
+        let groups = self.groups;
+        let divides = groups > 0 && count.0.is_none_or(|count| count.is_multiple_of(groups));
+        ensure!(
+            divides,
+            Shape,
+            "{count} {what} cannot be cut into {groups} equal groups; change `num_group`"
+        );
+        Ok(count.zip(groups.into(), |count, groups| count / groups))
+    }
+
+    /// `extent` gives the result's length on a spatial axis from that of the data.
+    fn rule(&self, x: &[Meta], extent: impl Fn(usize, usize) -> Result<usize>) -> Result<Meta> {
+        let features = Dim::from(self.features);
+        bias(x, self.no_bias)?.map_or(Ok(()), |bias| expect("bias", bias, &[features]))?;
+        let meta = x[0].reshaped(|dims| {
+            let mut dims = self.channels.of_data(dims)?;
+            let grouped = (
+                self.per_group(dims[1], "channels")?,
+                self.per_group(features, "filters")?,
+            );
+            let leading = if self.wanted == Convolved::Response {
+                [features, grouped.0]
+            } else {
+                [dims[1], grouped.1]
+            };
+            let filters = leading
+                .into_iter()
+                .chain(self.slides.iter().map(|slide| slide.taps.into()));
+            expect("weight", &x[1], &self.channels.placed(filters.collect()))?;
+            dims[1] = features;
+            for (axis, dim) in dims[2..].iter_mut().enumerate() {
+                dim.0 = dim.0.map(|length| extent(axis, length)).transpose()?;
+            }
+            Ok(self.channels.placed(dims))
+        })?;
+        Ok(Meta {
+            dtype: promoted(x),
+            ..meta
+        })
+    }
+
+    fn run(self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        let Self {
+            slides,
+            channels,
+            groups,
+            wanted,
+            ..
+        } = self;
+        let (data, weight) = (channels.to_core(x[0])?, channels.to_core(x[1])?);
+        let given = if wanted == Convolved::Response {
+            [&data, &weight]
+        } else {
+            [&weight, &data]
+        };
+        let convolution = nn::Convolution { slides, groups };
+        channels.to_user(&convolution.compute(
+            wanted,
+            &channels.second(shape),
+            given,
+            x.get(2).copied(),
+        )?)
+    }
+}
+
+impl Convolution {
+    fn layer(&self) -> Result<Layer> {
+        Ok(Layer {
+            slides: slides(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
+            channels: Channels::new(self.layout, self.kernel.len())?,
+            features: self.num_filter,
+            groups: self.num_group,
+            no_bias: self.no_bias,
+            wanted: Convolved::Response,
+        })
+    }
+
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        let layer = self.layer()?;
+        layer.rule(x, |axis, extent| {
+            Ok(room(&layer.slides[axis], extent)? / layer.slides[axis].stride + 1)
+        })
+    }
+}
+
+impl Deconvolution {
+    fn layer(&self) -> Result<Layer> {
+        Ok(Layer {
+            slides: slides(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
+            channels: Channels::new(self.layout, self.kernel.len())?,
+            features: self.num_filter,
+            groups: self.num_group,
+            no_bias: self.no_bias,
+            wanted: Convolved::Image,
+        })
+    }
+
+    /// The result's length along an axis, and how much is cut from its start.
+    fn cropped(&self, axis: usize, slide: &Slide, extent: usize) -> Result<(usize, usize)> {
+        let whole = extent
+            .saturating_mul(slide.stride)
+            .saturating_add(reach(slide))
+            .saturating_sub(slide.stride);
+        let axes = self.kernel.len();
+        if self.target_shape.iter().any(|&extent| extent > 0) {
+            let target = per_axis("target_shape", &self.target_shape, axes, 1)?[axis];
+            ensure!(
+                target <= whole,
+                Shape,
+                "`target_shape` is {}, but spatial axis {axis} reaches only {whole}",
+                Tuple(&self.target_shape)
+            );
+            return Ok((target, (whole - target).div_ceil(2)));
+        }
+        let extra = per_axis("adj", &self.adj, axes, 0)?[axis];
+        let length = whole.saturating_add(extra).checked_sub(2 * slide.padding);
+        let refusal = || {
+            error!(
+                Shape,
+                "`pad` cuts {} from both ends of spatial axis {axis}, which has length {whole}",
+                slide.padding
+            )
+        };
+        Ok((length.ok_or_else(refusal)?, slide.padding))
+    }
+
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        let layer = self.layer()?;
+        layer.rule(x, |axis, extent| {
+            Ok(self.cropped(axis, &layer.slides[axis], extent)?.0)
+        })
+    }
+
+    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        let mut layer = self.layer()?;
+        let extents = layer.channels.second(x[0].shape());
+        for (axis, slide) in layer.slides.iter_mut().enumerate() {
+            slide.padding = self.cropped(axis, slide, extents[axis + 2])?.1;
+        }
+        layer.run(x, shape)
+    }
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    vec![
+        row(&["Convolution"], WEIGHTED, "Slides `weight`, of shape (num_filter, channels / num_group, *kernel), over (batch, channels, ...), and adds `bias`.")
+            .arity(Arity::Optional(1))
+            .example("x.reshape(1, 1, 4), nd.array([[[1, 10]]]), kernel=2, num_filter=1, no_bias=True", "[[[21.0, 32.0, 43.0]]]")
+            .one(Convolution::rule, |a, x, shape| a.layer()?.run(x, shape)),
+        row(&["Deconvolution"], WEIGHTED, "The transpose of `Convolution`, with `weight` of shape (channels, num_filter / num_group, *kernel). `adj` lengthens the result, or `target_shape` sets it.")
+            .arity(Arity::Optional(1))
+            .example("x[None, :1], nd.array([[[1, 10]]]), kernel=2, stride=2, num_filter=1", "[[[1.0, 10.0, 2.0, 20.0]]]")
+            .one(Deconvolution::rule, Deconvolution::run),
+    ]
+}

@@ -1,0 +1,113 @@
+//! Layers that are another operator under a name of their own.
+
+use ndweave_array::ops::nn::dropout;
+use ndweave_array::{Array, IndexMode, autograd};
+use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, ensure, rules};
+
+use super::{WEIGHTED, bias, check_floats, check_rank, expect, promoted};
+use crate::attribute::{attributes, choices};
+use crate::operator::row;
+use crate::table::{DATA, Ints};
+use crate::{Arity, Meta, Operator};
+
+choices! {
+    When { Always = "always", Training = "training" }
+}
+
+attributes! {
+    FullyConnected { num_hidden: usize, no_bias: bool = "False", flatten: bool = "True" }
+    Embedding { input_dim: usize, output_dim: usize, _dtype as "dtype": DType = "float32", _sparse as "sparse_grad": bool = "False" }
+    Dropout { p: f64 = "0.5", mode: When = "training", axes: Ints = "()", _cudnn as "cudnn_off": Option<bool> = "False" }
+}
+
+impl FullyConnected {
+    /// The axes that stay, and those that hold the features.
+    fn split<'a, E>(&self, dims: &'a [E]) -> (&'a [E], &'a [E]) {
+        dims.split_at(if self.flatten { 1 } else { dims.len() - 1 })
+    }
+
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        let hidden = Dim::from(self.num_hidden);
+        if let Some(bias) = bias(x, self.no_bias)? {
+            expect("bias", bias, &[hidden, 1.into()])
+                .or_else(|_| expect("bias", bias, &[hidden]))?;
+        }
+        let meta = x[0].reshaped(|dims| {
+            check_rank(dims, 1, "(batch, ...)")?;
+            let (kept, features) = self.split(dims);
+            expect("weight", &x[1], &[hidden, rules::size(features)])?;
+            Ok(kept.iter().copied().chain([hidden]).collect())
+        })?;
+        Ok(Meta {
+            dtype: promoted(x),
+            ..meta
+        })
+    }
+
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        let (kept, features) = self.split(x[0].shape());
+        let product = x[0]
+            .reshape(&[kept, features].map(rules::size))?
+            .matmul(&x[1].transpose())?;
+        match x.get(2) {
+            Some(bias) => product.add(bias.reshape(&[self.num_hidden])?),
+            None => Ok(product),
+        }
+    }
+}
+
+impl Embedding {
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        expect(
+            "weight",
+            &x[1],
+            &[self.input_dim.into(), self.output_dim.into()],
+        )?;
+        let meta = x[0].reshaped(|dims| rules::inserted(dims, -1, self.output_dim.into()))?;
+        Ok(Meta {
+            dtype: x[1].dtype,
+            ..meta
+        })
+    }
+}
+
+impl Dropout {
+    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        ensure!(
+            (0.0..=1.0).contains(&self.p),
+            Value,
+            "`p` must be from 0 to 1, not {}",
+            self.p
+        );
+        check_floats("data", &x[0])?;
+        x[0].reshaped(|dims| {
+            AxisSet::resolve(&self.axes, dims.len()).map(|_| Dims::from_slice(dims))
+        })
+    }
+
+    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        if self.p == 0.0 || self.mode == When::Training && !autograd::is_training() {
+            return Ok(x[0].clone());
+        }
+        dropout(
+            x[0],
+            self.p,
+            &rules::reduced(shape, AxisSet::resolve(&self.axes, shape.len())?, true),
+        )
+    }
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    vec![
+        row(&["FullyConnected"], WEIGHTED, "`dot(data, weight.T) + bias`, over all axes after the first, or without `flatten` over the last.")
+            .arity(Arity::Optional(1))
+            .example("x, nd.array([[1, 10]]), nd.array([100]), num_hidden=1", "[[121.0], [143.0]]")
+            .one(FullyConnected::rule, FullyConnected::run),
+        row(&["Embedding"], &["data", "weight"], "The row of `weight` that each index names, or the nearest one. The gradient is dense.")
+            .example("nd.array([1, 0, 1]), x, input_dim=2, output_dim=2", "[[3.0, 4.0], [1.0, 2.0], [3.0, 4.0]]")
+            .one(Embedding::rule, |_, x, _| x[1].take(x[0], 0, IndexMode::Clip)),
+        row(&["Dropout"], DATA, "In training, zeroes each element with probability `p` and divides the others by `1 - p`. One choice holds along `axes`.")
+            .example("x, p=1, mode='always'", "[[0.0, 0.0], [0.0, 0.0]]")
+            .one(Dropout::rule, Dropout::run),
+    ]
+}

@@ -1,0 +1,87 @@
+//! The layers, losses and optimisers of neural networks.
+
+mod activation;
+mod convolution;
+mod dense;
+mod loss;
+mod normalisation;
+mod optimiser;
+mod pooling;
+#[cfg(test)]
+pub(super) mod samples;
+mod window;
+
+use ndweave_layout::{DType, Dim, Result, Tuple, ensure, error, rules};
+
+use crate::{Meta, Operator};
+
+const WEIGHTED: &[&str] = &["data", "weight", "bias"];
+
+/// Checks the shape of a parameter, as far as it is known.
+fn expect(name: &str, given: &Meta, needed: &[Dim]) -> Result<()> {
+    let Some(given) = given.shape.dims() else {
+        return Ok(());
+    };
+    let refusal = |_| {
+        error!(
+            Shape,
+            "`{name}` must have the shape {}, not {}",
+            Tuple(needed),
+            Tuple(given)
+        )
+    };
+    rules::same(given, needed).map(drop).map_err(refusal)
+}
+
+fn check_rank(dims: &[Dim], least: usize, meaning: &str) -> Result<()> {
+    ensure!(
+        dims.len() >= least,
+        Shape,
+        "`data` must have the shape {meaning}, not {}",
+        Tuple(dims)
+    );
+    Ok(())
+}
+
+fn check_floats(name: &str, array: &Meta) -> Result<()> {
+    match array.dtype.filter(|dtype| !dtype.is_float()) {
+        Some(dtype) => Err(error!(
+            DType,
+            "`{name}` must hold floats, not {dtype}; convert it with `astype`"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The bias among [`WEIGHTED`] inputs.
+fn bias(x: &[Meta], no_bias: bool) -> Result<Option<&Meta>> {
+    ensure!(
+        no_bias || x.len() == 3,
+        Value,
+        "`bias` is missing; give it, or pass no_bias=True"
+    );
+    ensure!(
+        !no_bias || x.len() == 2,
+        Value,
+        "a `bias` is given, so pass no_bias=False"
+    );
+    Ok(x.get(2))
+}
+
+fn promoted(x: &[Meta]) -> Option<DType> {
+    x.iter()
+        .try_fold(DType::Bool, |dtype, next| Some(dtype.promote(next.dtype?)))
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    let families = [
+        dense::rows,
+        convolution::rows,
+        pooling::rows,
+        normalisation::rows,
+        activation::rows,
+        loss::rows,
+        optimiser::rows,
+    ];
+    families.iter().flat_map(|rows| rows()).collect()
+}

@@ -1,0 +1,447 @@
+//! Optimiser updates. Each changes its state in place and gives the new weights. It is a few
+//! formulas over one index space, which the window fuses into one pass.
+
+use ndweave_array::formula::{Arg, Formula, Types};
+use ndweave_array::tape::unrecorded;
+use ndweave_array::{Array, formulas};
+use ndweave_kernel::{Unary, Value};
+use ndweave_layout::{DType, Result, ensure, error};
+use smallvec::SmallVec;
+
+use super::check_floats;
+use crate::attribute::{Attributes, attributes};
+use crate::operator::{Metas, row};
+use crate::{Arity, Meta, Operator, Outputs};
+
+attributes! {
+    Sgd { lr: f64, wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", _lazy as "lazy_update": bool = "True" }
+    Momentum { lr: f64, momentum: f64 = "0", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", _lazy as "lazy_update": bool = "True" }
+    Nesterov { lr: f64, momentum: f64 = "0", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1" }
+    MultiSgd { lrs: Vec<f64>, wds: Vec<f64>, rescale_grad: f64 = "1", clip_gradient: f64 = "-1", num_weights: usize = "1" }
+    MultiMomentum { lrs: Vec<f64>, wds: Vec<f64>, momentum: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", num_weights: usize = "1" }
+    Adam {
+        lr: f64, beta1: f64 = "0.9", beta2: f64 = "0.999", epsilon: f64 = "1e-08", wd: f64 = "0",
+        rescale_grad: f64 = "1", clip_gradient: f64 = "-1", _lazy as "lazy_update": bool = "True",
+    }
+    AdamW { lr: f64, beta1: f64 = "0.9", beta2: f64 = "0.999", epsilon: f64 = "1e-08", wd: f64 = "0", eta: f64, clip_gradient: f64 = "-1" }
+    RmsProp {
+        lr: f64, gamma1: f64 = "0.95", epsilon: f64 = "1e-08", wd: f64 = "0",
+        rescale_grad: f64 = "1", clip_gradient: f64 = "-1", clip_weights: f64 = "-1",
+    }
+    CentredRmsProp {
+        lr: f64, gamma1: f64 = "0.95", gamma2: f64 = "0.9", epsilon: f64 = "1e-08", wd: f64 = "0",
+        rescale_grad: f64 = "1", clip_gradient: f64 = "-1", clip_weights: f64 = "-1",
+    }
+    Ftrl { lr: f64, lamda1: f64 = "0.01", beta: f64 = "1", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1" }
+    Ftml { lr: f64, beta1: f64 = "0.6", beta2: f64 = "0.999", epsilon: f64 = "1e-08", t: usize, wd: f64 = "0", rescale_grad: f64 = "1", clip_grad: f64 = "-1" }
+    SignSgd { lr: f64, wd: f64 = "0", _rescale as "rescale_grad": f64 = "1", _clip as "clip_gradient": f64 = "-1" }
+    Signum { lr: f64, momentum: f64 = "0", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", wd_lh: f64 = "0" }
+}
+
+fn root(x: Value<'_>) -> Value<'_> {
+    x.unary(Unary::Sqrt)
+}
+
+/// A negative limit is none.
+fn clipped<'a>(x: Value<'a>, limit: Value<'a>) -> Value<'a> {
+    limit.lt(0.0).select(x, x.max(-limit).min(limit))
+}
+
+/// Loss scaling skips a step by giving a factor of zero, infinity or NaN.
+fn goes_ahead(rescale: Value<'_>) -> Value<'_> {
+    rescale.abs().lt(f64::INFINITY) & rescale.ne(0.0)
+}
+
+formulas! {
+    CLIP_THEN_DECAY = "gradient", Float, |grad, weight, rescale, limit, decay| clipped(grad * rescale, limit) + weight * decay;
+    DECAY_THEN_CLIP = "gradient", Float, |grad, weight, rescale, limit, decay| clipped(grad * rescale + weight * decay, limit);
+    MIX = "update", Float, |old, new, of_old, of_new| old * of_old + new * of_new;
+    MIX_SQUARE = "update", Float, |old, new, of_old, of_new| old * of_old + new * new * of_new;
+    MIX_SIGN = "update", Float, |old, new, of_old, of_new| old * of_old + new.gt(0.0).select(of_new, new.lt(0.0).select(-of_new, 0.0));
+    NESTEROV = "update", Float, |weight, velocity, grad, momentum, rate| weight + (velocity * momentum - grad * rate) * momentum - grad * rate;
+    ADAM = "update", Float, |weight, mean, square, rate, epsilon| weight - rate * mean / (root(square) + epsilon);
+    ADAMW_GRADIENT = "gradient", Float, |grad, rescale, limit| clipped(grad * rescale, limit);
+    ADAMW_MEAN = "update", Float, |old, new, rescale, share| goes_ahead(rescale).select(old * share + new * (1.0 - share), old);
+    ADAMW = "update", Float, |weight, mean, square, rescale, rate, decay, epsilon| {
+        goes_ahead(rescale).select(weight - (rate * mean / (root(square) + epsilon) + decay * weight), weight)
+    };
+    RMSPROP = "update", Float, |weight, grad, square, rate, epsilon, limit| clipped(weight - rate * grad / root(square + epsilon), limit);
+    CENTRED_VELOCITY = "update", Float, |velocity, grad, mean, square, momentum, rate, epsilon| {
+        velocity * momentum - rate * grad / root(square - mean * mean + epsilon)
+    };
+    CLIPPED_SUM = "update", Float, |weight, velocity, limit| clipped(weight + velocity, limit);
+    FTRL_PULL = "update", Float, |z, grad, squares, weight, rate| z + grad - (root(squares + grad * grad) - root(squares)) * weight / rate;
+    FTRL = "update", Float, |z, squares, sparsity, beta, rate, decay| {
+        (z.max(-sparsity).min(sparsity) - z) / ((beta + root(squares)) / rate + decay)
+    };
+    FTML_DIVISOR = "update", Float, |square, scale, correction, epsilon| scale * (root(square / correction) + epsilon);
+    FTML_PULL = "update", Float, |z, grad, divisor, earlier, weight, share| z * share + grad * (1.0 - share) - (divisor - share * earlier) * weight;
+    FTML = "update", Float, |z, divisor| -z / divisor;
+}
+
+/// Applies a formula to arrays and then numbers. 16-bit floats would lose the small ones.
+fn apply(
+    formula: &'static Formula,
+    arrays: &[&Array],
+    numbers: &[f64],
+    out: Option<&Array>,
+) -> Result<Array> {
+    let dtype = arrays
+        .iter()
+        .fold(DType::F32, |dtype, array| dtype.promote(array.dtype()));
+    let numbers = numbers.iter().map(|&number| Arg::Scalar(number.into()));
+    let args: SmallVec<[_; 8]> = arrays
+        .iter()
+        .copied()
+        .map(Arg::Array)
+        .chain(numbers)
+        .collect();
+    let call = formula.typed(&args, Types::all(dtype));
+    out.map_or_else(
+        || call.evaluate(),
+        |out| call.write_to(out).map(|()| out.clone()),
+    )
+}
+
+fn new(formula: &'static Formula, arrays: &[&Array], numbers: &[f64]) -> Result<Array> {
+    apply(formula, arrays, numbers, None)
+}
+
+/// Writes to the first array.
+fn change(formula: &'static Formula, arrays: &[&Array], numbers: &[f64]) -> Result<()> {
+    apply(formula, arrays, numbers, Some(arrays[0])).map(drop)
+}
+
+/// The arrays of one update.
+struct Step<'a> {
+    weight: &'a Array,
+    grad: &'a Array,
+    state: &'a [&'a Array],
+}
+
+impl Step<'_> {
+    fn gradient(
+        &self,
+        order: &'static Formula,
+        rescale: f64,
+        limit: f64,
+        decay: f64,
+    ) -> Result<Array> {
+        new(order, &[self.grad, self.weight], &[rescale, limit, decay])
+    }
+
+    /// Plain descent, or with a velocity in the state.
+    fn descend(&self, [lr, momentum, wd, rescale, limit]: [f64; 5]) -> Result<Array> {
+        let grad = self.gradient(&CLIP_THEN_DECAY, rescale, limit, wd)?;
+        let Some(&velocity) = self.state.first() else {
+            return new(&MIX, &[self.weight, &grad], &[1.0, -lr]);
+        };
+        change(&MIX, &[velocity, &grad], &[momentum, -lr])?;
+        self.weight.add(velocity)
+    }
+}
+
+fn sgd(a: &Sgd, step: Step<'_>) -> Result<Array> {
+    step.descend([a.lr, 0.0, a.wd, a.rescale_grad, a.clip_gradient])
+}
+
+fn momentum(a: &Momentum, step: Step<'_>) -> Result<Array> {
+    step.descend([a.lr, a.momentum, a.wd, a.rescale_grad, a.clip_gradient])
+}
+
+fn nesterov(a: &Nesterov, step: Step<'_>) -> Result<Array> {
+    let gradient = |weight| {
+        Step { weight, ..step }.gradient(&CLIP_THEN_DECAY, a.rescale_grad, a.clip_gradient, a.wd)
+    };
+    let velocity = step.state[0];
+    let weight = new(
+        &NESTEROV,
+        &[step.weight, velocity, &gradient(step.weight)?],
+        &[a.momentum, a.lr],
+    )?;
+    // The velocity takes its decay from the new weights, as in MXNet's update in place.
+    change(&MIX, &[velocity, &gradient(&weight)?], &[a.momentum, -a.lr])?;
+    Ok(weight)
+}
+
+fn adam(a: &Adam, step: Step<'_>) -> Result<Array> {
+    let (grad, mean, square) = (
+        step.gradient(&DECAY_THEN_CLIP, a.rescale_grad, a.clip_gradient, a.wd)?,
+        step.state[0],
+        step.state[1],
+    );
+    change(&MIX, &[mean, &grad], &[a.beta1, 1.0 - a.beta1])?;
+    change(&MIX_SQUARE, &[square, &grad], &[a.beta2, 1.0 - a.beta2])?;
+    new(&ADAM, &[step.weight, mean, square], &[a.lr, a.epsilon])
+}
+
+fn adamw(a: &AdamW, step: Step<'_>) -> Result<Array> {
+    let (mean, square, rescale) = (step.state[0], step.state[1], &step.state[2].reshape(&[])?);
+    let grad = new(&ADAMW_GRADIENT, &[step.grad, rescale], &[a.clip_gradient])?;
+    change(&ADAMW_MEAN, &[mean, &grad, rescale], &[a.beta1])?;
+    change(&ADAMW_MEAN, &[square, &grad.square()?, rescale], &[a.beta2])?;
+    new(
+        &ADAMW,
+        &[step.weight, mean, square, rescale],
+        &[a.eta * a.lr, a.eta * a.wd, a.epsilon],
+    )
+}
+
+fn rmsprop(a: &RmsProp, step: Step<'_>) -> Result<Array> {
+    let (grad, square) = (
+        step.gradient(&DECAY_THEN_CLIP, a.rescale_grad, a.clip_gradient, a.wd)?,
+        step.state[0],
+    );
+    change(&MIX_SQUARE, &[square, &grad], &[a.gamma1, 1.0 - a.gamma1])?;
+    new(
+        &RMSPROP,
+        &[step.weight, &grad, square],
+        &[a.lr, a.epsilon, a.clip_weights],
+    )
+}
+
+fn centred_rmsprop(a: &CentredRmsProp, step: Step<'_>) -> Result<Array> {
+    let grad = step.gradient(&DECAY_THEN_CLIP, a.rescale_grad, a.clip_gradient, a.wd)?;
+    let (square, mean, velocity) = (step.state[0], step.state[1], step.state[2]);
+    change(&MIX_SQUARE, &[square, &grad], &[a.gamma1, 1.0 - a.gamma1])?;
+    change(&MIX, &[mean, &grad], &[a.gamma1, 1.0 - a.gamma1])?;
+    change(
+        &CENTRED_VELOCITY,
+        &[velocity, &grad, mean, square],
+        &[a.gamma2, a.lr, a.epsilon],
+    )?;
+    new(&CLIPPED_SUM, &[step.weight, velocity], &[a.clip_weights])
+}
+
+fn ftrl(a: &Ftrl, step: Step<'_>) -> Result<Array> {
+    let (grad, z, squares) = (
+        step.gradient(&CLIP_THEN_DECAY, a.rescale_grad, a.clip_gradient, 0.0)?,
+        step.state[0],
+        step.state[1],
+    );
+    change(&FTRL_PULL, &[z, &grad, squares, step.weight], &[a.lr])?;
+    change(&MIX_SQUARE, &[squares, &grad], &[1.0, 1.0])?;
+    new(&FTRL, &[z, squares], &[a.lamda1, a.beta, a.lr, a.wd])
+}
+
+fn ftml(a: &Ftml, step: Step<'_>) -> Result<Array> {
+    ensure!(
+        a.t > 0,
+        Value,
+        "`t` counts the updates from 1, and cannot be 0"
+    );
+    let grad = step.gradient(&DECAY_THEN_CLIP, a.rescale_grad, a.clip_grad, a.wd)?;
+    let (earlier, square, z) = (step.state[0], step.state[1], step.state[2]);
+    let warmed = |beta: f64| 1.0 - beta.powf(a.t as f64);
+    change(&MIX_SQUARE, &[square, &grad], &[a.beta2, 1.0 - a.beta2])?;
+    let divisor = new(
+        &FTML_DIVISOR,
+        &[square],
+        &[warmed(a.beta1) / a.lr, warmed(a.beta2), a.epsilon],
+    )?;
+    change(
+        &FTML_PULL,
+        &[z, &grad, &divisor, earlier, step.weight],
+        &[a.beta1],
+    )?;
+    earlier.assign(&divisor)?;
+    new(&FTML, &[z, &divisor], &[])
+}
+
+/// Rescaling and clipping are taken to leave the sign alone, as in MXNet.
+fn sign_sgd(a: &SignSgd, step: Step<'_>) -> Result<Array> {
+    new(
+        &MIX_SIGN,
+        &[step.weight, step.grad],
+        &[1.0 - a.lr * a.wd, -a.lr],
+    )
+}
+
+fn signum(a: &Signum, step: Step<'_>) -> Result<Array> {
+    let (grad, velocity) = (
+        step.gradient(&CLIP_THEN_DECAY, a.rescale_grad, a.clip_gradient, a.wd)?,
+        step.state[0],
+    );
+    change(&MIX, &[velocity, &grad], &[a.momentum, a.momentum - 1.0])?;
+    new(
+        &MIX_SIGN,
+        &[step.weight, velocity],
+        &[1.0 - a.lr * a.wd_lh, a.lr],
+    )
+}
+
+/// The names of one update's arrays: the weights, the gradient, and the state.
+#[derive(Clone, Copy)]
+struct Arrays(&'static [&'static str]);
+
+impl Arrays {
+    fn rule(self, x: &[Meta]) -> Result<Meta> {
+        let mut weight = x[0].clone();
+        for (&name, array) in self.0.iter().zip(x) {
+            check_floats(name, array)?;
+            if name == "rescale_grad" {
+                let is_one = array
+                    .shape
+                    .known()
+                    .is_none_or(|shape| shape.iter().all(|&extent| extent == 1));
+                ensure!(
+                    is_one,
+                    Shape,
+                    "`{name}` must have one element, not the shape {}",
+                    array.shape
+                );
+                continue;
+            }
+            let refusal = |_| {
+                error!(
+                    Shape,
+                    "`{name}` must have the shape of `weight`, {}, not {}",
+                    weight.shape,
+                    array.shape
+                )
+            };
+            weight.shape = weight.unified(array).map_err(refusal)?.shape;
+        }
+        Ok(weight)
+    }
+
+    /// In mixed precision, `weight32` is what is updated, and the weights are a rounded copy.
+    fn run(self, x: &[&Array], update: impl FnOnce(Step<'_>) -> Result<Array>) -> Result<Array> {
+        let mut state = SmallVec::<[&Array; 4]>::from_slice(&x[2..]);
+        let master = self
+            .0
+            .iter()
+            .position(|&name| name == "weight32")
+            .map(|at| state.remove(at - 2));
+        unrecorded(|| {
+            let weight = update(Step {
+                weight: master.unwrap_or(x[0]),
+                grad: x[1],
+                state: &state,
+            })?;
+            master.map_or(Ok(()), |master| master.assign(&weight))?;
+            Ok(weight)
+        })
+    }
+
+    fn row<A: Attributes>(
+        self,
+        names: &'static [&'static str],
+        summary: &'static str,
+        example: [&'static str; 2],
+        update: fn(&A, Step<'_>) -> Result<Array>,
+    ) -> Operator {
+        row(names, self.0, summary)
+            .example(example[0], example[1])
+            .one(
+                move |_, x| self.rule(x),
+                move |a, x, _| self.run(x, |step| update(a, step)),
+            )
+    }
+
+    /// A row for `num_weights` descents, whose arrays follow one another.
+    fn several<A: Attributes>(
+        self,
+        names: &'static [&'static str],
+        example: &'static str,
+        read: fn(&A) -> Descents<'_>,
+    ) -> Operator {
+        let each = self.0.len();
+        let rule = move |a: &A, x: &[Meta]| -> Result<Metas> {
+            let Descents {
+                count, lrs, wds, ..
+            } = read(a);
+            let fits =
+                count.checked_mul(each) == Some(x.len()) && [lrs.len(), wds.len()] == [count; 2];
+            ensure!(
+                fits,
+                Value,
+                "`num_weights` is {count}, so there must be that many `lrs`, `wds` and runs of {}, not {}, {} and {} arrays",
+                self.0.join(", "),
+                lrs.len(),
+                wds.len(),
+                x.len()
+            );
+            x.chunks(each).map(|x| self.rule(x)).collect()
+        };
+        let run = move |a: &A, x: &[&Array]| -> Result<Outputs> {
+            let Descents {
+                lrs,
+                wds,
+                shared: [momentum, rescale, limit],
+                ..
+            } = read(a);
+            let one = |(at, x)| {
+                self.run(x, |step| {
+                    step.descend([lrs[at], momentum, wds[at], rescale, limit])
+                })
+            };
+            x.chunks(each).enumerate().map(one).collect()
+        };
+        row(names, &["data"], "Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another.")
+            .arity(Arity::Variadic)
+            .example(example, HALVED)
+            .several(rule, run)
+    }
+}
+
+struct Descents<'a> {
+    count: usize,
+    lrs: &'a Vec<f64>,
+    wds: &'a Vec<f64>,
+    /// The momentum, and the gradient's scale and limit.
+    shared: [f64; 3],
+}
+
+fn plain_descents(a: &MultiSgd) -> Descents<'_> {
+    Descents {
+        count: a.num_weights,
+        lrs: &a.lrs,
+        wds: &a.wds,
+        shared: [0.0, a.rescale_grad, a.clip_gradient],
+    }
+}
+
+fn momentum_descents(a: &MultiMomentum) -> Descents<'_> {
+    Descents {
+        count: a.num_weights,
+        lrs: &a.lrs,
+        wds: &a.wds,
+        shared: [a.momentum, a.rescale_grad, a.clip_gradient],
+    }
+}
+
+const HALVED: &str = "[[0.5, 1.0], [1.5, 2.0]]";
+const LOWERED: &str = "[[0.5, 1.5], [2.5, 3.5]]";
+
+pub(super) fn rows() -> Vec<Operator> {
+    let (plain, mixed) = (
+        Arrays(&["weight", "grad"]),
+        Arrays(&["weight", "grad", "weight32"]),
+    );
+    let (moving, mixed_moving) = (
+        Arrays(&["weight", "grad", "mom"]),
+        Arrays(&["weight", "grad", "mom", "weight32"]),
+    );
+    vec![
+        plain.row(&["sgd_update"], "`weight - lr * (grad + wd * weight)`, with `grad` rescaled and clipped. Pass `out=weight` to update in place.", ["x, x, lr=0.5", HALVED], sgd),
+        mixed.row(&["mp_sgd_update"], "`sgd_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x.copy(), lr=0.5", HALVED], sgd),
+        moving.row(&["sgd_mom_update"], "`weight + mom`, after `mom = momentum * mom - lr * (grad + wd * weight)` in place.", ["x, x, x * 0, lr=0.5", HALVED], momentum),
+        mixed_moving.row(&["mp_sgd_mom_update"], "`sgd_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], momentum),
+        moving.row(&["nag_mom_update"], "A step with Nesterov's momentum. `mom` changes in place.", ["x, x, x * 0, lr=0.25, momentum=1", HALVED], nesterov),
+        mixed_moving.row(&["mp_nag_mom_update"], "`nag_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], nesterov),
+        Arrays(&["weight", "grad", "mean", "var"]).row(&["adam_update"], "A step of Adam, whose bias correction is the caller's to put in `lr`. `mean` and `var` change in place.", ["x, x, x * 0, x * 0, lr=0.5, beta1=0, beta2=0", LOWERED], adam),
+        Arrays(&["weight", "grad", "mean", "var", "rescale_grad"]).row(&["_adamw_update"], "See `contrib.adamw_update`.", ["", ""], adamw),
+        Arrays(&["weight", "grad", "mean", "var", "weight32", "rescale_grad"]).row(&["_mp_adamw_update"], "See `contrib.mp_adamw_update`.", ["", ""], adamw),
+        Arrays(&["weight", "grad", "n"]).row(&["rmsprop_update"], "A step of RMSProp. `n`, the mean square of the gradient, changes in place.", ["x, x, x * 0, lr=0.5, gamma1=0", LOWERED], rmsprop),
+        Arrays(&["weight", "grad", "n", "g", "delta"]).row(&["rmspropalex_update"], "A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.25, gamma1=0.5, epsilon=0", LOWERED], centred_rmsprop),
+        Arrays(&["weight", "grad", "z", "n"]).row(&["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
+        Arrays(&["weight", "grad", "d", "v", "z"]).row(&["ftml_update"], "Step `t` of FTML. `d`, `v` and `z` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.5, beta1=0, beta2=0, t=1", LOWERED], ftml),
+        plain.row(&["signsgd_update"], "`(1 - lr * wd) * weight - lr * sign(grad)`.", ["x, x, lr=0.5", LOWERED], sign_sgd),
+        moving.row(&["signum_update"], "A step of `lr` against the sign of the gradient's moving mean. `mom` changes in place.", ["x, x, x * 0, lr=0.5", LOWERED], signum),
+        plain.several(&["multi_sgd_update"], "x, x, lrs=[0.5], wds=[0]", plain_descents),
+        mixed.several(&["multi_mp_sgd_update"], "x, x, x.copy(), lrs=[0.5], wds=[0]", plain_descents),
+        moving.several(&["multi_sgd_mom_update"], "x, x, x * 0, lrs=[0.5], wds=[0]", momentum_descents),
+        mixed_moving.several(&["multi_mp_sgd_mom_update"], "x, x, x * 0, x.copy(), lrs=[0.5], wds=[0]", momentum_descents),
+    ]
+}
