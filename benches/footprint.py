@@ -1,29 +1,24 @@
 #!/usr/bin/env python3
-"""Measure the peak memory of a long chain and the time to import. Exits 1 if either is too high.
+"""Measure peak memory and the time to import. Exits 1 if a figure is too high.
 
-Each measurement runs in a process of its own. The memory figure needs Linux or macOS.
+Each measurement runs in a process of its own. The memory figures need Linux.
 """
 
+import importlib
+import re
 import statistics
 import subprocess
 import sys
+from pathlib import Path
+
+from libraries import LIBRARIES
+from timing import in_new_process
+from workloads import WORKLOADS
 
 ELEMENTS = 100_000_000
 MEMORY_LIMIT = 1.10
 IMPORT_LIMIT_MS = 50
-
-CHAIN = f"""
-import resource, sys
-from ndweave import nd
-
-a, b = nd.linspace(0, 1, {ELEMENTS}), nd.linspace(1, 2, {ELEMENTS})
-nd.waitall()
-result = nd.sqrt(nd.exp(a * b - 1) + nd.tanh(a + 2 * b) * 3) / b
-result.wait_to_read()
-assert abs(float(result[0]) - 1.805537) < 1e-5
-unit = 1 if sys.platform == "darwin" else 1024
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)
-"""
+TRAINING_STEPS = 10
 
 IMPORT = """
 import time, numpy
@@ -34,19 +29,55 @@ print(time.perf_counter() - start)
 """
 
 
-def measure(program: str) -> float:
-    return float(subprocess.check_output([sys.executable, "-c", program], text=True))
+def memory(field: str) -> int:
+    """One of the kernel's figures for this process, in bytes."""
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def chain_peak() -> int:
+    nd = importlib.import_module("ndweave").nd
+    a, b = nd.linspace(0, 1, ELEMENTS), nd.linspace(1, 2, ELEMENTS)
+    nd.waitall()
+    result = nd.sqrt(nd.exp(a * b - 1) + nd.tanh(a + 2 * b) * 3) / b
+    result.wait_to_read()
+    assert abs(float(result[0]) - 1.805537) < 1e-5
+    return memory("VmHWM")
+
+
+def training_growth(name: str) -> int:
+    """How far training lifts the resident set above its size with the model and data loaded.
+
+    Code that is paged in meanwhile is left out, as it would count against the larger library.
+    """
+    library, work = LIBRARIES[name](), WORKLOADS["convnet_step"]
+    run, arguments = library.prepare(work), library.arguments(work)
+    library.wait(arguments[0])
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    baseline = memory("VmRSS") - memory("RssFile")
+    for _ in range(TRAINING_STEPS):
+        library.wait(run(*arguments))
+    return memory("VmHWM") - memory("RssFile") - baseline
+
+
+def import_time() -> float:
+    """In a bare interpreter, since this script's own imports would do some of the work."""
+    return float(subprocess.check_output([sys.executable, "-c", IMPORT], text=True))
 
 
 def main() -> int:
-    needed, peak = 3 * 4 * ELEMENTS, measure(CHAIN)
+    needed, peak = 3 * 4 * ELEMENTS, in_new_process(chain_peak)
     print(
         f"ten operators over {ELEMENTS:,} floats: the whole process peaks at {peak / 1e6:.0f} MB, "
         f"{peak / needed:.3f} times the {needed / 1e6:.0f} MB of two inputs and the output"
     )
-    milliseconds = 1e3 * statistics.median(measure(IMPORT) for _ in range(11))
+    ours, theirs = (in_new_process(training_growth, name) for name in ("ndweave", "torch"))
+    print(
+        f"{TRAINING_STEPS} training steps of the convnet: the resident set grows by "
+        f"{ours / 1e6:.1f} MB, {ours / theirs:.2f} times PyTorch's {theirs / 1e6:.1f} MB"
+    )
+    milliseconds = 1e3 * statistics.median(import_time() for _ in range(11))
     print(f"import ndweave, after NumPy: {milliseconds:.1f} ms (median of 11)")
-    return int(peak > MEMORY_LIMIT * needed or milliseconds > IMPORT_LIMIT_MS)
+    return int(peak > MEMORY_LIMIT * needed or ours > theirs or milliseconds > IMPORT_LIMIT_MS)
 
 
 if __name__ == "__main__":
