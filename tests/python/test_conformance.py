@@ -9,16 +9,6 @@ CORPUS = ROOT / "tests" / "conformance"
 
 # The cases that need a feature ndweave lacks: whole files, or single cases.
 WAITING = {
-    "sequence operators": [
-        "nn/SequenceMask-1",
-        "nn/SequenceMask-2",
-        "nn/SequenceMask-3",
-        "nn/SequenceLast-1",
-        "nn/SequenceLast-2",
-        "nn/SequenceLast-3",
-        "nn/SequenceReverse-1",
-        "nn/SequenceReverse-2",
-    ],
     "sparse arrays": [
         "files/0.12.1-sparse.params",
         "files/1.0.0-sparse.params",

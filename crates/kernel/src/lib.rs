@@ -13,5 +13,5 @@ pub use backend::{Backend, Executable, Input, Launch, Memory, Operand, Place, Se
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
 pub use primitive::{
-    Bounds, Convolved, Distribution, IndexMode, IndexedAxis, Pooled, Primitive, Slide,
+    Bounds, Convolved, Distribution, IndexMode, IndexedAxis, Pooled, Primitive, Resampling, Slide,
 };

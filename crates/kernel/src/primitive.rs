@@ -178,6 +178,45 @@ pub enum Primitive {
         /// What an index out of range means.
         mode: IndexMode,
     },
+    /// Greedy suppression along the last axis. The inputs are the left, top, right and bottom of
+    /// boxes, in `float32` or `float64`, then their classes and their labels, in `int64`. A box
+    /// survives unless its label is negative or it overlaps an earlier survivor of its class. The
+    /// output has the survivors' labels in their order, and then -1.
+    Suppress {
+        /// Two boxes overlap if their intersection over their union is greater than this.
+        threshold: f64,
+    },
+    /// From images `[batch, sets, height, width, channels]` to a dense `[regions, rows, columns,
+    /// channels]`: the mean of bilinear samples in each bin of each region. There is one set of
+    /// channels, or one for each bin. The second input is dense `float64`, with a row for each region:
+    /// its image, its left and top, and the width and height of a bin. A sample more than a pixel
+    /// outside is 0, as is one in a negative image. An image beyond the batch is an error.
+    Align {
+        /// The samples along each side of a bin. `None` takes its length, rounded up.
+        samples: Option<usize>,
+        /// Whether to go from the bins to dense images instead.
+        adjoint: bool,
+    },
+    /// Gives images `[batch, channels, height, width]` the output's height and width. Both are
+    /// dense, and `float32` or `float64`.
+    Resample {
+        /// How a new pixel follows from the old ones.
+        resampling: Resampling,
+        /// Whether to go from the new pixels to the old ones instead.
+        adjoint: bool,
+    },
+}
+
+/// How the pixels along an axis become more or fewer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resampling {
+    /// Linear interpolation, with the centres of the first and last pixels kept in place.
+    Corners,
+    /// Linear interpolation, with the edges of the image kept in place. A single new pixel is the
+    /// first old one.
+    Centres,
+    /// The mean of the old pixels that a new one covers, even in part.
+    Mean,
 }
 
 impl IndexMode {

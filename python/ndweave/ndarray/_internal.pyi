@@ -1,6 +1,6 @@
 # Generated from the operator table by scripts/stubs.py.
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import DTypeLike
 
@@ -373,6 +373,43 @@ def _bitwise_xor_scalar(
 ) -> NDArray:
     """The bits set in exactly one. For floats, which comparisons give, `logical_xor`."""
 
+def _contrib_AdaptiveAvgPooling2D(
+    data: NDArray,
+    output_size: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The means of as many windows over each image as `output_size` says, by default one."""
+
+def _contrib_BilinearResize2D(
+    data: NDArray,
+    like: NDArray | None = None,
+    height: int = 1,
+    width: int = 1,
+    scale_height: float | None = None,
+    scale_width: float | None = None,
+    mode: Literal[
+        "like", "odd_scale", "size", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"
+    ] = "size",
+    align_corners: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Images interpolated to a new height and width, which `mode` takes from the sizes or scales, from `like`, or from the nearest even or odd size."""
+
+def _contrib_ROIAlign(
+    data: NDArray,
+    rois: NDArray,
+    pooled_size: int | Sequence[int],
+    spatial_scale: float,
+    sample_ratio: int = -1,
+    position_sensitive: bool = False,
+    aligned: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Each region cut into `pooled_size` bins, with the mean of bilinear samples in each. A row of `rois` is an image's position, then left, top, right and bottom; a negative position gives zeros. No gradient passes to `rois`."""
+
 def _contrib_allclose(
     a: NDArray,
     b: NDArray,
@@ -383,6 +420,70 @@ def _contrib_allclose(
     name: str | None = None,
 ) -> NDArray:
     """1 if `|a - b| <= atol + rtol * |b|` everywhere, and otherwise 0."""
+
+def _contrib_arange_like(
+    data: NDArray,
+    start: float = 0,
+    step: float = 1,
+    repeat: int = 1,
+    ctx: Context | None = None,
+    axis: int | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Evenly spaced values, each `repeat` times, in the shape of `data` or along its `axis`."""
+
+def _contrib_boolean_mask(
+    data: NDArray,
+    index: NDArray,
+    axis: int = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The slices along `axis` at which `index` is not zero. The call waits for `index`, on which the shape depends."""
+
+def _contrib_box_iou(
+    lhs: NDArray,
+    rhs: NDArray,
+    format: Literal["center", "corner"] = "corner",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The intersection over the union of each box of `lhs` with each of `rhs`. A box is left, top, right and bottom, or for 'center' x, y, width and height. No gradient passes."""
+
+def _contrib_box_nms(
+    data: NDArray,
+    overlap_thresh: float = 0.5,
+    valid_thresh: float = 0,
+    topk: int = -1,
+    coord_start: int = 2,
+    score_index: int = 1,
+    id_index: int = -1,
+    background_id: int = -1,
+    force_suppress: bool = False,
+    in_format: Literal["center", "corner"] = "corner",
+    out_format: Literal["center", "corner"] = "corner",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is."""
+
+def _contrib_box_non_maximum_suppression(
+    data: NDArray,
+    overlap_thresh: float = 0.5,
+    valid_thresh: float = 0,
+    topk: int = -1,
+    coord_start: int = 2,
+    score_index: int = 1,
+    id_index: int = -1,
+    background_id: int = -1,
+    force_suppress: bool = False,
+    in_format: Literal["center", "corner"] = "corner",
+    out_format: Literal["center", "corner"] = "corner",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is."""
 
 def _contrib_isfinite(
     data: NDArray, out: NDArray | None = None, name: str | None = None

@@ -261,6 +261,28 @@ def Pooling(
 ) -> NDArray:
     """The greatest value, mean, sum or Lp norm of each window over (batch, channels, ...). 'full' keeps a last window that overhangs."""
 
+def RNN(
+    data: NDArray,
+    parameters: NDArray,
+    state: NDArray,
+    state_cell: NDArray | None = None,
+    sequence_length: NDArray | None = None,
+    state_size: int = ...,
+    num_layers: int = ...,
+    bidirectional: bool = False,
+    mode: Literal["gru", "lstm", "rnn_relu", "rnn_tanh"] = ...,
+    p: float = 0,
+    state_outputs: bool = False,
+    projection_size: int | None = None,
+    lstm_state_clip_min: float | None = None,
+    lstm_state_clip_max: float | None = None,
+    lstm_state_clip_nan: bool = False,
+    use_sequence_length: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Recurrent layers over `data` of the shape (steps, batch, features), with dropout `p` between them in training. `parameters` holds the input's, the state's and any projection's matrix for each layer and direction, then the input's and the state's bias for each. The gates of an LSTM are input, forget, cell and output; those of a GRU are reset, update and new. Outputs beyond a sequence's length are 0."""
+
 def Reshape(
     data: NDArray,
     shape: int | Sequence[int] = (),
@@ -282,6 +304,37 @@ def SVMOutput(
     name: str | None = None,
 ) -> NDArray:
     """A copy, with the gradient of the squared hinge loss of each class against the rest, or with `use_linear` of the plain one."""
+
+def SequenceLast(
+    data: NDArray,
+    sequence_length: NDArray | None = None,
+    use_sequence_length: bool = False,
+    axis: int = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The last step of each sequence along `axis`. Lengths are clipped to between 1 and the number of steps."""
+
+def SequenceMask(
+    data: NDArray,
+    sequence_length: NDArray | None = None,
+    use_sequence_length: bool = False,
+    value: float = 0,
+    axis: int = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`value` in place of the steps beyond each sequence's length. The steps lie along `axis`, and the batch along the other of the first two axes."""
+
+def SequenceReverse(
+    data: NDArray,
+    sequence_length: NDArray | None = None,
+    use_sequence_length: bool = False,
+    axis: int = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Each sequence along `axis` in reverse. The steps beyond its length stay where they are."""
 
 def SliceChannel(
     data: NDArray,
@@ -337,6 +390,18 @@ def SwapAxis(
     data: NDArray, dim1: int = 0, dim2: int = 0, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
     """Two axes exchanged."""
+
+def UpSampling(
+    *data: NDArray,
+    scale: int,
+    num_filter: int = 0,
+    sample_type: Literal["bilinear", "nearest"] = ...,
+    multi_input_mode: Literal["concat", "sum"] = "concat",
+    workspace: int = 512,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Images `scale` times as high and as wide. 'nearest' repeats pixels; it brings any further inputs to the size of the first, and joins or adds them. 'bilinear' is a `Deconvolution` of each channel by the second input, whose filters have `2 * scale - scale % 2` taps a side."""
 
 def abs(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The absolute value."""

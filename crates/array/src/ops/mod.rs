@@ -1,6 +1,7 @@
 //! The operators, one family to a file.
 
 pub mod binary;
+pub mod boxes;
 mod convert;
 mod create;
 pub mod gather;
@@ -12,6 +13,7 @@ mod operators;
 mod order;
 pub mod random;
 pub mod reduce;
+pub mod resample;
 pub mod unary;
 
 use std::borrow::Cow;

@@ -115,7 +115,7 @@ pub(super) fn total_dtype(dtype: DType) -> DType {
 }
 
 /// The dtype of a mean of `dtype`.
-pub(super) fn mean_dtype(dtype: DType) -> DType {
+pub fn mean_dtype(dtype: DType) -> DType {
     if dtype.is_float() { dtype } else { DType::F64 }
 }
 

@@ -1,11 +1,14 @@
 //! The routines behind [`Primitive`].
 
+mod align;
 mod gather;
 mod matmul;
 mod micro;
+mod resample;
 mod sample;
 mod scan;
 mod sort;
+mod suppress;
 mod windows;
 
 use std::ops::Range;
@@ -103,6 +106,15 @@ pub(crate) unsafe fn run(
                 key,
             } => sample::run(input, output, distribution, (first, key), threads),
             Primitive::Nonzero => scan::nonzero(input, output),
+            Primitive::Suppress { threshold } => with_real_type!(
+                T => suppress::suppress::<T>(inputs, output, threshold, threads)?),
+            Primitive::Align { samples, adjoint } => with_real_type!(
+                T => align::align::<T>(inputs, output, (samples, adjoint), threads)?),
+            Primitive::Resample {
+                resampling,
+                adjoint,
+            } => with_real_type!(
+                T => resample::resample::<T>(input, output, (resampling, adjoint), threads)?),
         }
     }
     Ok(())
@@ -147,6 +159,18 @@ fn parts_wanted(pieces: usize, cost: usize, threads: &dyn Threads) -> usize {
 fn part_by(unit: usize, items: usize, parts: usize, index: usize) -> Range<usize> {
     let units = part(items.div_ceil(unit), parts, index);
     units.start * unit..items.min(units.end * unit)
+}
+
+/// An empty table with room for `length` entries.
+fn with_capacity<E>(length: usize) -> Result<Vec<E>> {
+    let mut table = Vec::new();
+    match table.try_reserve_exact(length) {
+        Ok(()) => Ok(table),
+        Err(_) => Err(error!(
+            OutOfMemory,
+            "cannot allocate a table of {length} entries; free some arrays or use smaller sizes"
+        )),
+    }
 }
 
 /// The offset of the `index`th position, in row-major order, of an operand's first `axes` axes.

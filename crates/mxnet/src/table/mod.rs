@@ -1,6 +1,7 @@
 //! The operator table. Python's `nd`, its docstrings and its type stubs are all made from it.
 
 mod create;
+mod detection;
 mod elementwise;
 mod gather;
 mod join;
@@ -9,7 +10,10 @@ mod nn;
 mod order;
 mod random;
 mod rearrange;
+mod recurrent;
 mod reduce;
+mod resize;
+mod sequence;
 mod slice;
 
 use std::sync::LazyLock;
@@ -33,6 +37,10 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         matrix::rows,
         rearrange::rows,
         slice::rows,
+        sequence::rows,
+        recurrent::rows,
+        resize::rows,
+        detection::rows,
         join::rows,
         gather::rows,
         random::rows,

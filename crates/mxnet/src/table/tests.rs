@@ -11,7 +11,13 @@ use crate::{Arity, Attr, Kind, Meta, Operator};
 pub(super) type Sample = (&'static str, &'static [&'static [usize]], &'static str);
 
 /// Valid calls of the rows whose arguments chance would seldom get right.
-const SAMPLES: &[&[Sample]] = &[super::nn::samples::SAMPLES];
+const SAMPLES: &[&[Sample]] = &[
+    super::nn::samples::SAMPLES,
+    super::sequence::SAMPLES,
+    super::recurrent::SAMPLES,
+    super::resize::SAMPLES,
+    super::detection::SAMPLES,
+];
 
 /// A small generator, so that the sample is the same in every run.
 struct Dice(u64);

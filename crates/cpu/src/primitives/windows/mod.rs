@@ -11,11 +11,12 @@ mod window;
 mod winograd;
 
 use ndweave_kernel::{Convolved, Operand, Slide, Threads};
-use ndweave_layout::{Result, error};
+use ndweave_layout::Result;
 pub(super) use pool::pool;
 
 use self::geometry::{Axes, Axis, volume};
 use super::micro::{Address, Kernels, Real};
+use super::with_capacity;
 use crate::SimdLevel;
 
 /// A batch of images. The axes are the batch, the channels, depth, height and width.
@@ -125,17 +126,5 @@ pub(super) unsafe fn convolve<T: Real>(
             Convolved::Filters => filters::compute(&convolution, threads),
             Convolved::Response => response::compute(&convolution, threads),
         }
-    }
-}
-
-/// An empty table with room for `length` entries.
-fn with_capacity<E>(length: usize) -> Result<Vec<E>> {
-    let mut table = Vec::new();
-    match table.try_reserve_exact(length) {
-        Ok(()) => Ok(table),
-        Err(_) => Err(error!(
-            OutOfMemory,
-            "cannot allocate a table of {length} taps; free some arrays or use a smaller window"
-        )),
     }
 }

@@ -68,7 +68,7 @@ fn bias(x: &[Meta], no_bias: bool) -> Result<Option<&Meta>> {
     Ok(x.get(2))
 }
 
-fn promoted(x: &[Meta]) -> Option<DType> {
+pub(super) fn promoted(x: &[Meta]) -> Option<DType> {
     x.iter()
         .try_fold(DType::Bool, |dtype, next| Some(dtype.promote(next.dtype?)))
 }
