@@ -166,6 +166,8 @@ fn the_layers_of_networks_match_plain_loops() {
         ([1, 40, 1, 2], 7, [5, 5], 1),
         ([40, 1, 1, 6], 28, [5, 5], 1),
         ([1, 1, 1, 1], 64, [41, 41], 1),
+        ([2, 1, 1, 1], 4, [401, 401], 1),
+        ([20, 1, 100, 100], 4, [3, 3], 1),
     ];
     for (sizes, side, taps, stride) in layers {
         let axes = taps.map(|taps| {

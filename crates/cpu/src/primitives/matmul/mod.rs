@@ -253,6 +253,7 @@ impl<'a, T: Real> Worker<'a, T> {
                             c: c.0,
                             c_stride: c.1[0],
                             start,
+                            upcoming: None,
                         }),
                         Method::Dots => self.kernels.dots(&Dots {
                             rows: height,

@@ -4,9 +4,11 @@
 mod dots;
 mod memory;
 mod outer;
+mod polynomials;
 mod rows;
 mod taps;
 mod transforms;
+mod upcoming;
 mod vector;
 
 pub(super) use dots::Dots;
@@ -14,7 +16,8 @@ pub(super) use memory::{Address, Scratch, Shares};
 pub(super) use outer::{Outer, ROWS, Start};
 pub(super) use rows::Rows;
 pub(super) use taps::{Fold, Taps};
-pub(super) use transforms::{Transform, Winograd};
+pub(super) use transforms::{Evaluate, Transform, Values, Winograd};
+pub(super) use upcoming::Upcoming;
 use vector::Lanes;
 pub(super) use vector::Real;
 

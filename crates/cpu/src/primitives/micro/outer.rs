@@ -4,7 +4,7 @@
 use std::mem::MaybeUninit;
 
 use super::vector::{Lanes, Mask, Real, lanes, load, multiply_add, splat, store};
-use super::{Address, Dots, Kernels, MOST_LANES};
+use super::{Address, Dots, Kernels, MOST_LANES, Upcoming};
 use crate::simd::{keep_loop, vectorized};
 
 /// The rows of a full tile.
@@ -48,6 +48,8 @@ pub(crate) struct Outer<'a, T> {
     /// The distance between the rows of `c`, which are contiguous.
     pub c_stride: isize,
     pub start: Start<T>,
+    /// Takes a step for each tile.
+    pub upcoming: Option<&'a Upcoming>,
 }
 
 type Tile<T> = unsafe fn(&Outer<'_, T>);
@@ -79,6 +81,11 @@ impl<T: Real> Kernels<T> {
     /// The columns of a full tile.
     pub fn tile_width(&self) -> usize {
         self.outer.vectors * self.lanes
+    }
+
+    /// About how many tiles a product has.
+    pub fn tiles(&self, rows: usize, columns: usize) -> usize {
+        rows.div_ceil(ROWS) * (columns / self.tile_width()).max(1)
     }
 
     /// An element's bits do not depend on how the rows were cut, or the columns if by whole vectors.
@@ -169,22 +176,36 @@ pub(super) fn regions(length: usize, full: usize) -> impl Iterator<Item = (usize
     })
 }
 
-/// Tiles of `R` rows and `V` vectors. A strip of `a` stays in the first-level cache while `b`
-/// streams past it.
+/// Tiles of `R` rows and `V` vectors.
 #[inline(always)]
 unsafe fn region<S: Lanes, T: Real, const R: usize, const V: usize>(
     simd: S,
     product: &Outer<'_, T>,
 ) {
-    let mut row = 0;
-    while row < product.rows {
-        let mut column = 0;
+    let width = V * lanes::<S, T>();
+    // Rows of `b` that fill several cache lines stream well from the second-level cache, past a strip
+    // of `a`. Narrower ones do not, so they stay in the first level for several strips.
+    let band = if width * size_of::<T>() > 128 {
+        R
+    } else {
+        8 * R
+    };
+    let mut top = 0;
+    while top < product.rows {
+        let (mut column, bottom) = (0, product.rows.min(top + band));
         while column < product.columns {
-            // SAFETY: the contract of `Kernels::outer`; the region is made of such tiles.
-            unsafe { tile::<S, T, R, V>(simd, product, row, column) };
-            column += V * lanes::<S, T>();
+            let mut row = top;
+            while row < bottom {
+                if let Some(upcoming) = product.upcoming {
+                    upcoming.step();
+                }
+                // SAFETY: the contract of `Kernels::outer`; the region is made of such tiles.
+                unsafe { tile::<S, T, R, V>(simd, product, row, column) };
+                row += R;
+            }
+            column += width;
         }
-        row += R;
+        top = bottom;
     }
 }
 

@@ -95,56 +95,77 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
     } else {
         columns.start * STEP..(columns.end - 1) * STEP + 1
     };
-    for layer in 0..layers {
-        let from = copy.from.step(layer, copy.from_strides[0]);
-        let to = copy.to.step(layer, copy.to_strides[0]);
+    let ([from_layer, ..], [to_layer, ..], source, target) =
+        (copy.from_strides, copy.to_strides, copy.from, copy.to);
+    // Wide layers are finished one by one, since memory is best read in order.
+    let together = if width <= lanes { layers } else { 1 };
+    let mut first = 0;
+    while first < layers {
         for column in (0..width).step_by(lanes) {
-            let (from, to) = (from.plus(column * STEP), to.plus(column));
             let written = Mask::new::<T>(simd, &(0..width), column);
             let mut masks = [written; STEP];
             for (at, mask) in masks.iter_mut().enumerate() {
                 *mask = Mask::new::<T>(simd, &read, column * STEP + at * lanes);
             }
-            // SAFETY: the contract of `Kernels::copy`; the masks keep to the rows.
+            let from = |layer, row| {
+                source
+                    .plus(column * STEP)
+                    .step(layer, from_layer)
+                    .step(row, from_stride)
+            };
+            let to = |layer, row| {
+                target
+                    .plus(column)
+                    .step(layer, to_layer)
+                    .step(row, to_stride)
+                    .0
+            };
+            // SAFETY: the contract of `Kernels::copy` or `add_back`; the masks keep to the rows.
             unsafe {
                 if BACK {
-                    for row in rows.clone() {
-                        let mut parts = [written.load(to.step(row, to_stride).0); STEP];
-                        if STEP == 2 {
-                            (parts[0], parts[STEP - 1]) = parts[0].interleave(splat(simd, T::ZERO));
+                    // A load waits for any store near it, whatever the masks, so empty parts are skipped.
+                    for layer in first..first + together {
+                        for row in rows.clone() {
+                            let mut parts = [written.load(to(layer, row)); STEP];
+                            if STEP == 2 {
+                                (parts[0], parts[STEP - 1]) =
+                                    parts[0].interleave(splat(simd, T::ZERO));
+                            }
+                            for at in (0..STEP).filter(|at| at * lanes < (width - column) * STEP) {
+                                let from = from(layer, row).plus(at * lanes).0;
+                                masks[at].store(from, masks[at].load(from) + parts[at]);
+                            }
+                            keep_loop();
                         }
-                        for (at, (mask, part)) in masks.into_iter().zip(parts).enumerate() {
-                            let from = from.step(row, from_stride).plus(at * lanes).0;
-                            mask.store(from, mask.load(from) + part);
-                        }
-                        keep_loop();
                     }
                     continue;
                 }
-                for row in 0..rows.start {
-                    written.store(to.step(row, to_stride).0, fill);
-                    keep_loop();
-                }
-                for row in rows.clone() {
-                    let from = from.step(row, from_stride);
-                    let mut parts = [fill; STEP];
-                    for (at, part) in parts.iter_mut().enumerate() {
-                        *part = masks[at].load_or(from.plus(at * lanes).0, fill);
+                for layer in first..first + together {
+                    for row in 0..rows.start {
+                        written.store(to(layer, row), fill);
+                        keep_loop();
                     }
-                    for round in 1..=STEP.ilog2() {
-                        for at in 0..STEP >> round {
-                            parts[at] = parts[2 * at].unzip_low(parts[2 * at + 1]);
+                    for row in rows.clone() {
+                        let mut parts = [fill; STEP];
+                        for (at, part) in parts.iter_mut().enumerate() {
+                            *part = masks[at].load_or(from(layer, row).plus(at * lanes).0, fill);
                         }
+                        for round in 1..=STEP.ilog2() {
+                            for at in 0..STEP >> round {
+                                parts[at] = parts[2 * at].unzip_low(parts[2 * at + 1]);
+                            }
+                        }
+                        written.store(to(layer, row), parts[0]);
+                        keep_loop();
                     }
-                    written.store(to.step(row, to_stride).0, parts[0]);
-                    keep_loop();
-                }
-                for row in rows.end..height {
-                    written.store(to.step(row, to_stride).0, fill);
-                    keep_loop();
+                    for row in rows.end..height {
+                        written.store(to(layer, row), fill);
+                        keep_loop();
+                    }
                 }
             }
         }
+        first += together;
     }
 }
 

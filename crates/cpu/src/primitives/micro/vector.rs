@@ -12,25 +12,29 @@ pub(crate) trait Real: Wide + SimdFloatElement {
     type Vector<S: Lanes>: SimdFloat<S, Element = Self, ByteVector = S::u8s>;
 
     fn of(value: f64) -> Self;
+    /// `self * b + c`, rounded once.
+    fn fused(self, b: Self, c: Self) -> Self;
 }
 
-impl Real for f32 {
-    type Vector<S: Lanes> = S::f32s;
+macro_rules! reals {
+    ($($T:ident: $vector:ident),*) => {$(
+        impl Real for $T {
+            type Vector<S: Lanes> = S::$vector;
 
-    #[inline(always)]
-    fn of(value: f64) -> Self {
-        value as f32
-    }
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as $T
+            }
+
+            #[inline(always)]
+            fn fused(self, b: Self, c: Self) -> Self {
+                self.mul_add(b, c)
+            }
+        }
+    )*};
 }
 
-impl Real for f64 {
-    type Vector<S: Lanes> = S::f64s;
-
-    #[inline(always)]
-    fn of(value: f64) -> Self {
-        value
-    }
-}
+reals!(f32: f32s, f64: f64s);
 
 pub(crate) type Vector<S, T> = <T as Real>::Vector<S>;
 type Array<S, T> = <Vector<S, T> as SimdBase<S>>::Array;
@@ -183,9 +187,12 @@ pub(crate) fn splat<S: Lanes, T: Real>(simd: S, value: T) -> Vector<S, T> {
 
 /// `a * b + c`, fused where that is fast.
 #[inline(always)]
-pub(crate) fn multiply_add<S: Lanes, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
+pub(crate) fn multiply_add<S: Lanes, V: SimdFloat<S, Element: Real>>(a: V, b: V, c: V) -> V {
     if S::HAS_FMA {
         a.mul_add(b, c)
+    } else if cfg!(target_arch = "aarch64") {
+        // Its baseline has the instruction, which the portable vectors do not use.
+        V::from_fn(a.token(), |lane| a[lane].fused(b[lane], c[lane]))
     } else {
         a * b + c
     }

@@ -1,13 +1,15 @@
 //! The filter gradient: each tap is the dot product of a feature's response and a run of patches.
 
+use std::ops::Range;
+
 use ndweave_kernel::Threads;
 use ndweave_layout::Result;
 
-use super::Convolution;
 use super::geometry::Axis;
 use super::patches::{Patches, blocks};
+use super::{Convolution, Images, winograd};
 use crate::grid::part;
-use crate::primitives::micro::{Dots, Real, Shares, Start};
+use crate::primitives::micro::{Address, Dots, Real, Shares, Start};
 use crate::primitives::try_share;
 
 /// The most bytes of one feature's response in a block.
@@ -15,70 +17,132 @@ const RUN: usize = 4096;
 /// The most features, and taps over all channels, in one piece of the filters.
 const FEATURES: usize = 72;
 const TAPS: usize = 288;
-/// Filters of fewer pieces than this are summed in several shares of the windows.
-const PIECES: usize = 16;
 
 /// # Safety
 ///
 /// The arrays are valid, and nothing else touches the filters.
 pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
+    // SAFETY: the same contract.
+    if unsafe { winograd::try_filters(conv, threads)? } {
+        return Ok(());
+    }
     let (kernels, taps) = (conv.kernels, conv.taps());
     let blocks = blocks(kernels, conv.batch, &conv.axes, RUN / size_of::<T>());
-    let feature_parts = conv.features.div_ceil(FEATURES);
-    let channel_parts = conv.channels.div_ceil((TAPS / taps).clamp(1, 64));
-    let pieces = conv.groups * feature_parts * channel_parts;
-    let shares = (PIECES / pieces).clamp(1, blocks.count());
-    let size = conv.groups * conv.features * conv.channels * taps;
-    let sums = Shares::new(conv.filters, size, shares)?;
+    let most = [
+        FEATURES.min(conv.features),
+        (TAPS / taps).clamp(1, 64).min(conv.channels),
+    ];
+    let pieces = Pieces::new(conv, most, blocks.count(), 16)?;
     let pointwise = conv.axes.map(|axis| Axis::pointwise(axis.windows));
 
-    try_share(pieces * shares, conv.cost(), threads, &|items| {
-        let mut patches = Patches::new(kernels, &conv.axes, conv.channels.div_ceil(channel_parts));
-        let mut runs = Patches::new(kernels, &pointwise, conv.features.div_ceil(feature_parts));
-        for item in items {
-            let (share, piece) = (item / pieces, item % pieces);
-            let channels = part(conv.channels, channel_parts, piece % channel_parts);
-            let features = part(
-                conv.features,
-                feature_parts,
-                piece / channel_parts % feature_parts,
-            );
-            let group = piece / channel_parts / feature_parts;
-            let feature = group * conv.features + features.start;
-            let image = conv.image.skip(group * conv.channels + channels.start);
-            let response = conv.response.skip(feature);
-            for (done, block) in part(blocks.count(), shares, share).enumerate() {
-                let block = blocks.get(block);
+    try_share(pieces.count(), conv.cost(), threads, &|items| {
+        let mut runs = Patches::new(kernels, &pointwise, most[0]);
+        let mut patches = Patches::new(kernels, &conv.axes, most[1]);
+        for piece in items.map(|item| pieces.get(item)) {
+            let ((response, features), (image, channels)) = (piece.response, piece.image);
+            let mut start = Start::Zero;
+            for block in piece.blocks.map(|index| blocks.get(index)) {
                 // SAFETY: these are parts of the arrays, and no other item has this part of the sums.
                 unsafe {
                     let (a, a_stride) = match response.run_of(&block) {
                         Some(run) => (run, response.strides[1]),
                         None => (
-                            runs.gather(response, features.len(), &block, T::ZERO)?,
+                            runs.gather(response, features, &block, T::ZERO)?,
                             runs.layout.channel as isize,
                         ),
                     };
-                    let b = patches.gather(image, channels.len(), &block, T::ZERO)?;
                     kernels.dots(&Dots {
-                        rows: features.len(),
+                        rows: features,
                         depth: block.size(),
                         a,
                         a_stride,
-                        b,
-                        b_rows: &patches.taps[..channels.len() * taps],
-                        c: sums
-                            .of(share)
-                            .plus((feature * conv.channels + channels.start) * taps),
+                        b: patches.gather(image, channels, &block, T::ZERO)?,
+                        b_rows: &patches.taps[..channels * taps],
+                        c: piece.filters,
                         c_strides: [(conv.channels * taps) as isize, 1],
-                        start: if done > 0 { Start::Result } else { Start::Zero },
+                        start,
                     });
                 }
+                start = Start::Result;
             }
         }
         Ok(())
     })?;
-
     // SAFETY: each share has written all its sums.
-    unsafe { sums.total(threads) };
+    unsafe { pieces.sums.total(threads) };
     Ok(())
+}
+
+/// The filters cut by features and channels, and their sums cut into shares of the blocks.
+pub(super) struct Pieces<'a, T: 'static> {
+    conv: &'a Convolution<T>,
+    feature_parts: usize,
+    channel_parts: usize,
+    blocks: usize,
+    shares: usize,
+    pub sums: Shares<T>,
+}
+
+pub(super) struct Piece<T> {
+    /// Its first feature and channel, and how many it has.
+    pub response: (Images<T>, usize),
+    pub image: (Images<T>, usize),
+    pub blocks: Range<usize>,
+    /// Where its sums go, with the strides of the filters.
+    pub filters: Address<T>,
+}
+
+impl<'a, T: Real> Pieces<'a, T> {
+    /// Pieces of at most `most` features and channels, in enough shares to make about `wanted`.
+    pub fn new(
+        conv: &'a Convolution<T>,
+        most: [usize; 2],
+        blocks: usize,
+        wanted: usize,
+    ) -> Result<Self> {
+        let (feature_parts, channel_parts) = (
+            conv.features.div_ceil(most[0]),
+            conv.channels.div_ceil(most[1]),
+        );
+        let shares = (wanted / (conv.groups * feature_parts * channel_parts)).clamp(1, blocks);
+        let size = conv.groups * conv.features * conv.channels * conv.taps();
+        let sums = Shares::new(conv.filters, size, shares)?;
+        Ok(Self {
+            conv,
+            feature_parts,
+            channel_parts,
+            blocks,
+            shares,
+            sums,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.shares * self.conv.groups * self.feature_parts * self.channel_parts
+    }
+
+    pub fn get(&self, mut index: usize) -> Piece<T> {
+        let conv = self.conv;
+        let mut next = |count: usize| {
+            let digit = index % count;
+            index /= count;
+            digit
+        };
+        let channels = part(conv.channels, self.channel_parts, next(self.channel_parts));
+        let features = part(conv.features, self.feature_parts, next(self.feature_parts));
+        let (group, share) = (next(conv.groups), next(self.shares));
+        let feature = group * conv.features + features.start;
+        Piece {
+            response: (conv.response.skip(feature), features.len()),
+            image: (
+                conv.image.skip(group * conv.channels + channels.start),
+                channels.len(),
+            ),
+            blocks: part(self.blocks, self.shares, share),
+            filters: self
+                .sums
+                .of(share)
+                .plus((feature * conv.channels + channels.start) * conv.taps()),
+        }
+    }
 }

@@ -93,11 +93,16 @@ pub(super) fn blocks<T: Real>(
     axes: &Axes,
     mut most: usize,
 ) -> Blocks {
-    const BYTES: usize = 256 << 10;
     loop {
         let blocks = Blocks::new(batch, axes, most, kernels.lanes);
         let size = Layout::new(axes, blocks.shape, kernels.lanes).channel;
-        if size <= BYTES / size_of::<T>() || most <= kernels.tile_width() {
+        // Blocks narrower than a tile are slow, so only a vast filter gets them.
+        let bytes = if most > kernels.tile_width() {
+            256 << 10
+        } else {
+            8 << 20
+        };
+        if size <= bytes / size_of::<T>() || most == 1 {
             return blocks;
         }
         most /= 2;

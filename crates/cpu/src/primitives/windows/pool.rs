@@ -7,10 +7,11 @@ use ndweave_kernel::{Operand, Pooled, Slide, Threads};
 use ndweave_layout::Result;
 
 use super::Images;
-use super::geometry::{self, Axes, Blocks, volume};
+use super::geometry::{self, Axes, Block, Blocks, volume};
 use super::patches::{Patches, bundles, indices};
 use super::window::Window;
 use crate::SimdLevel;
+use crate::grid::part;
 use crate::primitives::micro::{Address, Fold, Kernels, Real, Taps};
 use crate::primitives::try_share;
 
@@ -64,24 +65,26 @@ pub(crate) unsafe fn pool<T: Real>(
         volume(&axes, |axis| axis.extent),
         volume(&axes, |axis| axis.windows),
     );
-    let (blocks, bundle) = if has_vector_form && taps <= MOST_TAPS && count > 1 {
-        let (blocks, bundle) = bundles(pooling.kernels, 1, &axes);
-        (Some(blocks), bundle.min(planes))
+    let has_patches = has_vector_form && taps <= MOST_TAPS && count > 1;
+    let (blocks, bundle) = if has_patches {
+        bundles(pooling.kernels, 1, &axes)
     } else {
-        (None, (4096 / area).max(1))
+        (Blocks::new(1, &axes, 256, 1), (4096 / area).max(1))
     };
+    // The blocks of an adjoint may add to the same elements, so one thread takes them in order.
+    let spans = if is_adjoint { 1 } else { blocks.count() };
     let cost = (planes * count).saturating_mul(taps.min(area) * 4);
-    try_share(planes.div_ceil(bundle), cost, threads, &|items| {
-        let mut patches = [(); 2].map(|()| Patches::new(pooling.kernels, &axes, bundle));
-        for planes in items.map(|item| item * bundle..planes.min((item + 1) * bundle)) {
-            // SAFETY: the caller's promises, and no other item has these planes.
+    try_share(planes.div_ceil(bundle) * spans, cost, threads, &|items| {
+        let mut patches =
+            [(); 2].map(|()| Patches::new(pooling.kernels, &axes, bundle.min(planes)));
+        for item in items {
+            let first = item / spans * bundle;
+            let planes = first..planes.min(first + bundle);
+            let blocks = part(blocks.count(), spans, item % spans).map(|index| blocks.get(index));
+            // SAFETY: the caller's promises, and no other item has this part of the output.
             unsafe {
-                let is_done = match &blocks {
-                    Some(blocks) => pooling.by_vectors(&planes, blocks, &mut patches)?,
-                    None => false,
-                };
-                if !is_done {
-                    pooling.one_by_one(&planes);
+                if !(has_patches && pooling.by_vectors(&planes, blocks.clone(), &mut patches)?) {
+                    pooling.one_by_one(&planes, blocks);
                 }
             }
         }
@@ -103,7 +106,7 @@ impl<T: Real> Pooling<T> {
     unsafe fn by_vectors(
         &self,
         planes: &Range<usize>,
-        blocks: &Blocks,
+        blocks: impl Iterator<Item = Block>,
         [patches, guides]: &mut [Patches<'_, T>; 2],
     ) -> Result<bool> {
         let [image, guide, values] =
@@ -112,7 +115,7 @@ impl<T: Real> Pooling<T> {
         // SAFETY: these planes of the operands are the caller's.
         unsafe {
             self.clear(planes);
-            for block in (0..blocks.count()).map(|index| blocks.get(index)) {
+            for block in blocks {
                 let (fold, padding) = match (self.pooled, self.is_adjoint) {
                     (Pooled::Sum, false) => (Fold::Sum, Some(T::ZERO)),
                     (Pooled::Greatest, false) => (Fold::Greatest, Some(T::LEAST)),
@@ -146,7 +149,7 @@ impl<T: Real> Pooling<T> {
         Ok(true)
     }
 
-    unsafe fn one_by_one(&self, planes: &Range<usize>) {
+    unsafe fn one_by_one(&self, planes: &Range<usize>, blocks: impl Iterator<Item = Block>) {
         let plane_of = |images: &Images<T>, plane| {
             std::ptr::slice_from_raw_parts_mut(
                 images.skip(plane).address.0,
@@ -156,12 +159,12 @@ impl<T: Real> Pooling<T> {
         // SAFETY: these planes of the operands are the caller's, and the output is clear of the rest.
         unsafe {
             self.clear(planes);
-            for (number, index) in indices(self.axes.map(|axis| axis.windows)).enumerate() {
-                let window = Window::new(&self.axes, index);
+            for [z, y, x] in blocks.flat_map(windows_of) {
+                let window = Window::new(&self.axes, [z, y, x]);
                 for plane in planes.clone() {
                     let (image, guide) =
                         (plane_of(&self.image, plane), plane_of(&self.guide, plane));
-                    let value = self.values.skip(plane).address.plus(number).0;
+                    let value = self.values.at([0, plane, z, y, x]).0;
                     match (self.pooled, self.is_adjoint) {
                         (Pooled::Sum, false) => *value = window.sum(&*image),
                         (Pooled::Sum, true) => window.add(&mut *image, *value),
@@ -178,4 +181,9 @@ impl<T: Real> Pooling<T> {
             }
         }
     }
+}
+
+fn windows_of(block: Block) -> impl Iterator<Item = [usize; 3]> {
+    let ([_, front, top, left], [_, shape @ ..]) = (block.start, block.shape);
+    indices(shape).map(move |[z, y, x]| [front + z, top + y, left + x])
 }

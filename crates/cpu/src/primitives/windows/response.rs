@@ -8,10 +8,10 @@ use ndweave_layout::Result;
 use super::patches::{Patches, blocks};
 use super::{Convolution, depthwise, winograd};
 use crate::grid::part;
-use crate::primitives::micro::{Outer, ROWS, Real, Scratch, Start};
+use crate::primitives::micro::{Outer, ROWS, Real, Scratch, Start, Upcoming};
 use crate::primitives::{part_by, parts_wanted, try_share};
 
-/// The most windows in a block.
+/// The most windows in a block. With few taps, each has a plane to itself, and half as many fit.
 const WINDOWS: usize = 512;
 /// The most features that share one gathering of the patches.
 const FEATURES: usize = 132;
@@ -27,11 +27,16 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
         return unsafe { depthwise::compute(conv, threads) };
     }
     // SAFETY: the same contract.
-    if unsafe { winograd::try_compute(conv, threads)? } {
+    if unsafe { winograd::try_response(conv, threads)? } {
         return Ok(());
     }
     let (kernels, taps) = (conv.kernels, conv.taps());
-    let blocks = blocks(kernels, conv.batch, &conv.axes, WINDOWS);
+    let blocks = blocks(
+        kernels,
+        conv.batch,
+        &conv.axes,
+        if taps < 4 { WINDOWS / 2 } else { WINDOWS },
+    );
     let passes = conv.channels.div_ceil((DEPTH / taps).max(1));
     let pieces = blocks.count() * conv.groups;
     let parts = conv.features.div_ceil(FEATURES);
@@ -61,6 +66,16 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
                 .map_or(Start::Zero, |bias| Start::Bias(bias.plus(feature)));
             for channels in (0..passes).map(|pass| part(conv.channels, passes, pass)) {
                 let image = conv.image.skip(group * conv.channels + channels.start);
+                let a = conv
+                    .filters
+                    .plus((feature * conv.channels + channels.start) * taps);
+                let (a_stride, depth) = ((conv.channels * taps) as isize, channels.len() * taps);
+                let upcoming = Upcoming::new(
+                    a.plus(depth),
+                    [rows, depth],
+                    a_stride,
+                    kernels.tiles(rows, block.size()),
+                );
                 // SAFETY: these are parts of the arrays, and no other item has this part of the
                 // response.
                 unsafe {
@@ -68,15 +83,14 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
                     kernels.outer(&Outer {
                         rows,
                         columns: block.size(),
-                        a: conv
-                            .filters
-                            .plus((feature * conv.channels + channels.start) * taps),
-                        a_strides: [(conv.channels * taps) as isize, 1],
+                        a,
+                        a_strides: [a_stride, 1],
                         b,
-                        b_rows: &patches.taps[..channels.len() * taps],
+                        b_rows: &patches.taps[..depth],
                         c,
                         c_stride,
                         start,
+                        upcoming: (channels.end < conv.channels).then_some(&upcoming),
                     });
                 }
                 start = Start::Result;
