@@ -77,6 +77,18 @@ impl Buffer {
         matches!(self.origin, Origin::Foreign)
     }
 
+    /// Whether a pending step uses the buffer. Asked only under the runtime's lock.
+    #[inline]
+    pub fn is_in_window(&self) -> bool {
+        self.window_slot.load(Ordering::Relaxed) != 0
+    }
+
+    /// Whether neither the engine nor the tape has ever had to do with the buffer.
+    #[inline]
+    pub fn is_unknown(&self) -> bool {
+        self.var.get().is_none() && self.taped.get().is_none()
+    }
+
     /// The engine's variable. Asking for it means that a task is about to use the buffer.
     pub fn var(&self) -> &Var {
         self.commit();

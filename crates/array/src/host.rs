@@ -96,7 +96,7 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
     if !array.is_contiguous() {
         return read_bytes(&array.copy()?, to);
     }
-    let start = array.layout.offset as usize * array.dtype().size();
+    let start = array.layout().offset as usize * array.dtype().size();
     // SAFETY: the array is these bytes of its buffer. Both calls below hold it for reading: one
     // through the runtime's lock, the other through the engine.
     let download = move |buffer: &Buffer, to: &mut [u8], threads: &dyn Threads| unsafe {

@@ -133,7 +133,7 @@ fn apply(
         .filter(|part| matches!(part, Index::Ellipsis))
         .count();
     ensure!(ellipses <= 1, Index, "an index can have only one ellipsis");
-    let (mut layout, mut axis, mut original) = (array.layout.clone(), 0, 0);
+    let (mut layout, mut axis, mut original) = (array.layout().clone(), 0, 0);
     for part in index {
         axis += match *part {
             Index::At(position) => {

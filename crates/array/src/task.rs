@@ -147,7 +147,7 @@ impl Task {
             let offset = if array.size() == 0 {
                 0
             } else {
-                array.layout.offset as usize
+                array.layout().offset as usize
             };
             Ok(Lease {
                 buffer: array.buffer().clone(),

@@ -19,7 +19,7 @@ impl Array {
         } else {
             0
         };
-        let (span, size) = (self.layout.span(), self.dtype().size() as isize);
+        let (span, size) = (self.layout().span(), self.dtype().size() as isize);
         base as isize + span.start * size..base as isize + span.end * size
     }
 
@@ -35,14 +35,16 @@ impl Array {
     }
 
     pub(crate) fn is_same_view(&self, other: &Self) -> bool {
-        self.shares_buffer(other) && self.dtype() == other.dtype() && self.layout == other.layout
+        self.shares_buffer(other)
+            && self.dtype() == other.dtype()
+            && self.layout() == other.layout()
     }
 
     /// Comes before every write to an array that a user has seen.
     #[inline]
     pub(crate) fn prepare_to_write(&self) -> Result<()> {
         ensure!(
-            !self.layout.repeats_elements(),
+            !self.layout().repeats_elements(),
             Value,
             "a broadcast view cannot be written, since it repeats elements; write to a copy"
         );
@@ -56,7 +58,7 @@ impl Array {
         change: impl FnOnce(&mut Layout) -> Result<()>,
     ) -> Result<Self> {
         operator(name, &[self], || {
-            let mut layout = self.layout.clone();
+            let mut layout = self.layout().clone();
             change(&mut layout)?;
             Ok(self.view(layout))
         })
@@ -80,7 +82,7 @@ impl Array {
                     &shape.iter().copied().map(Some).collect::<Dims<_>>(),
                 )?;
             }
-            match self.layout.reshaped(shape) {
+            match self.layout().reshaped(shape) {
                 Some(layout) => Ok(self.view(layout)),
                 None => self.copy()?.reshape(shape),
             }
@@ -112,7 +114,7 @@ impl Array {
             let start = if needed == 0 {
                 0
             } else {
-                self.layout.offset as usize * self.dtype().size()
+                self.layout().offset as usize * self.dtype().size()
             };
             let base = if self.buffer().is_foreign() {
                 self.buffer().address(false)?.addr()
@@ -189,17 +191,17 @@ impl Array {
     /// ```
     #[must_use]
     pub fn transpose(&self) -> Self {
-        let mut view = self.view(self.layout.clone());
-        view.layout.shape.reverse();
-        view.layout.strides.reverse();
-        view
+        let mut layout = self.layout().clone();
+        layout.shape.reverse();
+        layout.strides.reverse();
+        self.view(layout)
     }
 
     /// The view whose axis `i` is this array's axis `axes[i]`. See [`Array::transpose`].
     pub fn permute(&self, axes: &[isize]) -> Result<Self> {
         operator("permute", &[self], || {
             Ok(self.view(
-                self.layout
+                self.layout()
                     .permuted(&rules::permutation(axes, self.ndim())?),
             ))
         })
@@ -264,7 +266,7 @@ impl Array {
     /// ```
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
         operator("broadcast_to", &[self], || {
-            Ok(self.view(self.layout.broadcast_to(shape)?))
+            Ok(self.view(self.layout().broadcast_to(shape)?))
         })
     }
 

@@ -17,5 +17,7 @@ pub use error::{Error, ErrorKind, Result, panic_message};
 pub use half::{bf16, f16};
 pub use partial::{Dim, Extent, PartialShape};
 pub use scalar::{Scalar, round_to_odd};
-pub use shape::{AxisSet, Dims, MAX_RANK, Shape, Strides, Tuple, checked_size, resolve_axis};
+pub use shape::{
+    AxisSet, Dims, MAX_RANK, Shape, Strides, Tuple, checked_size, copy_dims, resolve_axis,
+};
 pub use strided::{Layout, Slice, dense_strides, index_error, resolve_index};

@@ -9,12 +9,24 @@ use crate::{Result, ensure, error};
 /// The most axes that an array can have.
 pub const MAX_RANK: usize = 32;
 
+const INLINE_RANK: usize = 4;
+
 /// One value for each axis.
-pub type Dims<T> = SmallVec<[T; 4]>;
+pub type Dims<T> = SmallVec<[T; INLINE_RANK]>;
 /// The extent of each axis.
 pub type Shape = Dims<usize>;
 /// The step along each axis, in elements.
 pub type Strides = Dims<isize>;
+
+/// `Dims::from_slice`, without the call to `memcpy` that would take longer than the copy.
+#[inline(always)]
+pub fn copy_dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
+    if values.len() > INLINE_RANK {
+        return Dims::from_slice(values);
+    }
+    let padded = std::array::from_fn(|at| values.get(at).copied().unwrap_or_default());
+    Dims::from_buf_and_len(padded, values.len())
+}
 
 /// Shows a slice as Python shows a tuple.
 pub struct Tuple<'a, T>(pub &'a [T]);

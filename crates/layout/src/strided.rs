@@ -2,11 +2,17 @@
 
 use std::ops::Range;
 
-use crate::{Error, Result, Shape, Strides, ensure, error, rules};
+use crate::{Error, Result, Shape, Strides, copy_dims, ensure, error, rules};
 
 /// The strides of a row-major array without gaps.
-#[inline]
+#[inline(always)]
 pub fn dense_strides(shape: &[usize]) -> Strides {
+    let short = |strides| Strides::from_buf_and_len(strides, shape.len());
+    match *shape {
+        [] | [_] => return short([1, 0, 0, 0]),
+        [_, columns] => return short([columns.max(1) as isize, 1, 0, 0]),
+        _ => {}
+    }
     let mut strides = Strides::from_elem(0, shape.len());
     let mut step = 1;
     for (stride, &extent) in strides.iter_mut().zip(shape).rev() {
@@ -141,10 +147,7 @@ pub struct Layout {
 impl Clone for Layout {
     #[inline]
     fn clone(&self) -> Self {
-        let (shape, strides) = (
-            Shape::from_slice(&self.shape),
-            Strides::from_slice(&self.strides),
-        );
+        let (shape, strides) = (copy_dims(&self.shape), copy_dims(&self.strides));
         Self {
             offset: self.offset,
             shape,

@@ -128,6 +128,17 @@ impl Operator {
         Ok(())
     }
 
+    /// The commonest call, with one array and nothing else, needs no arranging.
+    #[inline]
+    fn call_plainly<'py>(&self, args: &Bound<'py, PyTuple>) -> Option<PyResult<Object<'py>>> {
+        if args.len() != 1 || !self.row.attributes.is_empty() {
+            return None;
+        }
+        let input = args.get_borrowed_item(0).ok()?.cast::<NDArray>().ok()?;
+        let outputs = guard(|| self.row.invoke(&[input.get().array()], &[], &[]));
+        Some(outputs.and_then(|outputs| wrap(args.py(), outputs)))
+    }
+
     /// The inputs, when some of them are not NDArrays.
     #[cold]
     fn convert_inputs(&self, inputs: &[&Object<'_>]) -> PyResult<Vec<Array>> {
@@ -210,6 +221,11 @@ impl Operator {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
+        if kwargs.is_none()
+            && let Some(outcome) = self.call_plainly(args)
+        {
+            return outcome;
+        }
         let mut arguments = Arguments {
             inputs: SmallVec::new(),
             attributes: SmallVec::new(),

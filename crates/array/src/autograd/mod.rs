@@ -74,7 +74,7 @@ pub enum GradReq {
 /// Gradients.
 impl Array {
     /// Makes this array a variable, with a new gradient of zeros that each backward pass overwrites.
-    /// How it was computed is forgotten. Clones that are made afterwards are the same variable.
+    /// How it was computed is forgotten. Its clones are the same variable, and its views are not.
     /// See [`record`] for an example.
     pub fn attach_grad(&self) -> Result<()> {
         operator("attach_grad", &[self], || {
@@ -103,7 +103,7 @@ impl Array {
                 Shape,
                 "a variable of shape {needed} cannot have a gradient of shape {given}"
             );
-            let repeats = self.layout.repeats_elements() || gradient.layout.repeats_elements();
+            let repeats = self.layout().repeats_elements() || gradient.layout().repeats_elements();
             ensure!(
                 !repeats,
                 Value,

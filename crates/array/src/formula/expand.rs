@@ -6,7 +6,6 @@
 use ndweave_kernel::{Binary, Builder, Compare, Function, Op, Unary};
 use ndweave_layout::{DType, Result, Scalar, error};
 
-use super::typing::scalar_bits;
 use super::{Arg, Call, Formula, Types};
 use crate::ops::WHERE;
 use crate::ops::binary::*;
@@ -82,9 +81,7 @@ pub(super) fn expand(call: &Call<'_>) -> Result<Array> {
     let Call {
         formula,
         args,
-        types: Types {
-            promoted, compute, ..
-        },
+        types: Types { compute, .. },
     } = *call;
     let (wide, full) = (formula.typing.widen(compute), call.arrays().last());
     let number = |bits, dtype| {
@@ -97,8 +94,14 @@ pub(super) fn expand(call: &Call<'_>) -> Result<Array> {
     let input = |(at, arg): (usize, &Arg<'_>)| match *arg {
         Arg::Array(array) if at < formula.untyped => Ok(array.clone()),
         Arg::Array(array) => array.in_dtype(wide),
-        Arg::Scalar(value) if at < formula.untyped => number(value.to_bits(DType::U64), DType::U64),
-        Arg::Scalar(value) => number(scalar_bits(value, formula.typing, promoted, wide), wide),
+        Arg::Scalar(value) => number(
+            call.bits(at, value),
+            if at < formula.untyped {
+                DType::U64
+            } else {
+                wide
+            },
+        ),
         Arg::Position(_) => Err(unsupported()),
     };
     let inputs = args

@@ -9,12 +9,39 @@ use super::Formula;
 /// The most operands that a formula has.
 pub(super) const MAX_OPERANDS: usize = 8;
 
+/// The dtypes of the operands, a byte each, so that they are built and compared in one register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct DTypes(u64);
+
+impl FromIterator<DType> for DTypes {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = DType>>(dtypes: I) -> Self {
+        Self(
+            dtypes
+                .into_iter()
+                .fold(0, |bytes, dtype| bytes << 8 | (dtype as u64 + 1)),
+        )
+    }
+}
+
+impl DTypes {
+    fn iter(self) -> impl Iterator<Item = DType> {
+        let bytes: [u8; MAX_OPERANDS] = self.0.to_be_bytes();
+        bytes.into_iter().filter_map(|byte| {
+            DType::ALL
+                .iter()
+                .copied()
+                .find(|&dtype| dtype as u8 + 1 == byte)
+        })
+    }
+}
+
 /// Everything that the program of a step depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Signature {
     pub formula: usize,
     pub backend: usize,
-    pub inputs: [DType; MAX_OPERANDS],
+    pub inputs: DTypes,
     pub wide: DType,
     pub result: DType,
     pub stored: DType,
@@ -26,7 +53,7 @@ impl std::hash::Hash for Signature {
     #[inline]
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         state.write_usize(self.formula ^ self.stored as usize);
-        state.write_u64(u64::from_ne_bytes(self.inputs.map(|dtype| dtype as u8)));
+        state.write_u64(self.inputs.0);
     }
 }
 
@@ -49,30 +76,26 @@ impl Kernels {
     pub(super) fn get(
         &mut self,
         formula: &Formula,
-        arity: usize,
+
         signature: Signature,
         backend: &dyn Backend,
     ) -> Result<&'static Kernel> {
         if let Some(kernel) = self.0.get(&signature) {
             return Ok(kernel);
         }
-        let kernel = Box::leak(Box::new(Kernel::new(formula, arity, signature, backend)?));
+        let kernel = Box::leak(Box::new(Kernel::new(formula, signature, backend)?));
         Ok(*self.0.entry(signature).or_insert(kernel))
     }
 }
 
 impl Kernel {
     #[cold]
-    fn new(
-        formula: &Formula,
-        arity: usize,
-        signature: Signature,
-        backend: &dyn Backend,
-    ) -> Result<Self> {
+    fn new(formula: &Formula, signature: Signature, backend: &dyn Backend) -> Result<Self> {
         let builder = Builder::default();
-        let mut operands: Vec<_> = signature.inputs[..arity]
+        let mut operands: Vec<_> = signature
+            .inputs
             .iter()
-            .map(|&dtype| builder.input(dtype))
+            .map(|dtype| builder.input(dtype))
             .collect();
         operands[formula.untyped..]
             .iter_mut()

@@ -3,6 +3,8 @@
 //! A [`Formula`] is written once, over IR values. That is all it takes for the operator to work on
 //! every dtype, to broadcast, to fuse and to run on any back end. Its derivatives stand beside it.
 
+#[allow(unsafe_code)]
+mod direct;
 mod expand;
 mod gradient;
 mod kernel;
@@ -10,9 +12,9 @@ mod typing;
 
 pub use gradient::Gradient;
 pub(crate) use gradient::broadcast_axes;
+use kernel::Signature;
 pub(crate) use kernel::{Kernel, Kernels};
-use kernel::{MAX_OPERANDS, Signature};
-use ndweave_kernel::{Reduce, Value};
+use ndweave_kernel::{Backend, Reduce, Value};
 use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Strides, Tuple, ensure, rules};
 use smallvec::SmallVec;
 use typing::scalar_bits;
@@ -222,6 +224,11 @@ impl Call<'_> {
 
     #[inline]
     fn compute(&self) -> Result<Array> {
+        self.compute_directly()
+            .map_or_else(|| self.compute_as_step(), Ok)
+    }
+
+    fn compute_as_step(&self) -> Result<Array> {
         self.named(|| {
             let result = self.new_result(self.shape()?)?;
             self.issue(result.shape(), None, &result)?;
@@ -275,6 +282,9 @@ impl Call<'_> {
     fn store(&self, target: &Array) -> Result<()> {
         self.named(|| {
             target.prepare_to_write()?;
+            if self.store_directly(target) {
+                return Ok(());
+            }
             self.arrays()
                 .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
             if self
@@ -320,6 +330,41 @@ impl Call<'_> {
         })
     }
 
+    /// The bits of the `nth` operand, which is `value`, in the dtype that the signature gives it.
+    #[inline]
+    fn bits(&self, nth: usize, value: Scalar) -> u64 {
+        let typing = self.formula.typing;
+        match nth < self.formula.untyped {
+            true => value.to_bits(DType::U64),
+            false => scalar_bits(
+                value,
+                typing,
+                self.types.promoted,
+                typing.widen(self.types.compute),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn signature(&self, backend: &dyn Backend, stored: DType, reduce: Option<Reduce>) -> Signature {
+        let wide = self.formula.typing.widen(self.types.compute);
+        let inputs = self.args.iter().enumerate().map(|(nth, arg)| match arg {
+            Arg::Array(array) => array.dtype(),
+            Arg::Scalar(_) if nth < self.formula.untyped => DType::U64,
+            Arg::Scalar(_) => wide,
+            Arg::Position(_) => DType::I64,
+        });
+        Signature {
+            formula: std::ptr::from_ref(self.formula).addr(),
+            backend: std::ptr::from_ref(backend).addr(),
+            inputs: inputs.collect(),
+            wide,
+            result: self.types.result,
+            stored,
+            reduce,
+        }
+    }
+
     fn issue(
         &self,
         shape: &[usize],
@@ -332,43 +377,16 @@ impl Call<'_> {
         if size == 0 {
             return Ok(());
         }
-        let (
-            Self {
-                formula,
-                args,
-                types,
-            },
-            backend,
-        ) = (*self, target.buffer().backend);
-        let wide = formula.typing.widen(types.compute);
+        let (Self { formula, args, .. }, backend) = (*self, target.buffer().backend);
         let mut sources = SmallVec::new();
-        let mut inputs = [DType::Bool; MAX_OPERANDS];
-        for (nth, (arg, dtype)) in args.iter().zip(&mut inputs).enumerate() {
-            *dtype = match *arg {
-                Arg::Array(array) => {
-                    sources.push(Source::View(View::new(array, shape, size)));
-                    array.dtype()
-                }
-                Arg::Scalar(value) if nth < formula.untyped => {
-                    sources.push(Source::Scalar(value.to_bits(DType::U64)));
-                    DType::U64
-                }
-                Arg::Scalar(value) => {
-                    sources.push(Source::Scalar(scalar_bits(
-                        value,
-                        formula.typing,
-                        types.promoted,
-                        wide,
-                    )));
-                    wide
-                }
-                Arg::Position(strides) => {
-                    sources.push(Source::Position(
-                        on_long_axes(shape, strides.iter().copied()).collect::<Strides>(),
-                    ));
-                    DType::I64
-                }
-            };
+        for (nth, arg) in args.iter().enumerate() {
+            sources.push(match *arg {
+                Arg::Array(array) => Source::View(View::new(array, shape, size)),
+                Arg::Scalar(value) => Source::Scalar(self.bits(nth, value)),
+                Arg::Position(strides) => Source::Position(
+                    on_long_axes(shape, strides.iter().copied()).collect::<Strides>(),
+                ),
+            });
         }
         let (mut space, mut reduced) = (Shape::new(), AxisSet::default());
         for (axis, extent) in on_long_axes(shape, shape.iter().copied().enumerate()) {
@@ -377,21 +395,12 @@ impl Call<'_> {
             }
             space.push(extent);
         }
-        let signature = Signature {
-            formula: std::ptr::from_ref(formula).addr(),
-            backend: std::ptr::from_ref(backend).addr(),
-            inputs,
-            wide,
-            result: types.result,
-            stored: target.dtype(),
-            reduce: reduction.map(|(op, _)| op).filter(|_| !reduced.is_empty()),
-        };
+        let reduce = reduction.map(|(op, _)| op).filter(|_| !reduced.is_empty());
+        let signature = self.signature(backend, target.dtype(), reduce);
         let access = Access::writing(target.nbytes(), target.buffer());
         let target = View::new(target, shape, size);
         runtime::issue(|runtime| {
-            let kernel = runtime
-                .kernels
-                .get(formula, args.len(), signature, backend)?;
+            let kernel = runtime.kernels.get(formula, signature, backend)?;
             runtime.add_step(Step {
                 kernel,
                 shape: space,

@@ -67,7 +67,7 @@ impl Array {
     pub fn to_device(&self, device: Device) -> Result<Self> {
         operator("to_device", &[self], || {
             let copy = Self::new(
-                self.layout.shape.clone(),
+                self.layout().shape.clone(),
                 self.dtype(),
                 device,
                 Origin::Result,

@@ -78,7 +78,7 @@ impl Selection {
         follows.insert_many(place, block.iter().map(|_| None));
         checked_size(&shape)?;
         let spread = |(.., indices): &(usize, usize, Array)| {
-            let mut padded = indices.layout.shape.clone();
+            let mut padded = indices.layout().shape.clone();
             padded.resize(indices.ndim() + after, 1);
             as_indices(indices)?.reshape(&padded)?.broadcast_to(&shape)
         };
@@ -160,7 +160,7 @@ impl Selection {
             .map(|axis| axis.map_or(0, |axis| source.strides()[axis]))
             .collect();
         let layout = Layout {
-            offset: source.layout.offset,
+            offset: source.layout().offset,
             shape: shape.clone(),
             strides,
         };

@@ -28,7 +28,7 @@ fn concatenate(arrays: &[&Array], axis: isize) -> Result<Array> {
     let at = resolve_axis(axis, first.ndim())?;
     let shape = others
         .iter()
-        .try_fold(first.layout.shape.clone(), |shape, next| {
+        .try_fold(first.layout().shape.clone(), |shape, next| {
             rules::joined(&shape, next.shape(), axis)
         })?;
     let result = first.new_result(
@@ -89,7 +89,7 @@ impl Array {
         }
         let (extents, strides) = axes.filter(|&(extent, _)| extent != 1).unzip();
         self.view(Layout {
-            offset: self.layout.offset,
+            offset: self.layout().offset,
             shape: extents,
             strides,
         })
@@ -113,7 +113,7 @@ impl Array {
             let counts =
                 std::iter::repeat_n(1, shape.len() - counts.len()).chain(counts.iter().copied());
             let axes =
-                std::iter::repeat_n((1, 0), shape.len() - self.ndim()).chain(self.layout.axes());
+                std::iter::repeat_n((1, 0), shape.len() - self.ndim()).chain(self.layout().axes());
             self.spread(
                 counts
                     .zip(axes)
@@ -131,7 +131,7 @@ impl Array {
                 Shape::from_slice(self.shape()),
             );
             shape[axis] = shape[axis].saturating_mul(count);
-            let mut layout = self.layout.clone();
+            let mut layout = self.layout().clone();
             layout.insert_axis(axis + 1, count);
             self.spread(layout.axes(), &shape)
         })
@@ -149,7 +149,7 @@ impl Array {
         operator("pad", &[self], || {
             let result = self.new_result(&rules::padded(self.shape(), widths)?, self.dtype())?;
             // The filled part grows to its full length one axis at a time.
-            let mut filled = result.layout.clone();
+            let mut filled = result.layout().clone();
             for (axis, (&(before, after), &extent)) in widths.iter().zip(self.shape()).enumerate() {
                 let (width, most) = (before.max(after), padding.widest(extent));
                 ensure!(

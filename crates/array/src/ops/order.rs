@@ -28,7 +28,7 @@ impl Array {
         dtype: DType,
         outputs: [DType; N],
     ) -> Result<[Self; N]> {
-        let mut shape = self.layout.shape.clone();
+        let mut shape = self.layout().shape.clone();
         shape[resolve_axis(axis, self.ndim())?] = length;
         let (mut results, mut lines) = (outputs.map(|_| Self::none()), Vec::new());
         for (result, dtype) in results.iter_mut().zip(outputs) {

@@ -299,11 +299,11 @@ fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
         .iter()
         .chain(axes.iter())
         .collect();
-    let (moved, length) = (x.view(x.layout.permuted(&order)), x.count_over(axes));
+    let (moved, length) = (x.view(x.layout().permuted(&order)), x.count_over(axes));
     let others = of_rows(&moved.reshape(&[x.size() / length, length])?)?.reshape(moved.shape())?;
     let mut back: Dims<_> = (0..x.ndim()).collect();
     back.sort_by_key(|&at| order[at]);
-    Ok(others.view(others.layout.permuted(&back)))
+    Ok(others.view(others.layout().permuted(&back)))
 }
 
 fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {

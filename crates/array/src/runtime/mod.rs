@@ -5,6 +5,7 @@
 //! `configure` wait under it.
 
 mod blocking;
+mod direct;
 #[cfg(unix)]
 #[allow(unsafe_code)]
 mod fork;
@@ -16,6 +17,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub use blocking::{WaitHook, flush, set_wait_hook, waitall};
 pub(crate) use blocking::{if_readable, read_in_task, wait_for};
+pub(crate) use direct::{SMALL_AT_MOST, directly};
 pub use ndweave_cpu::MachineCode;
 use ndweave_engine::{Engine, Goal, Task, inside_task};
 use ndweave_kernel::{Serial, Threads};

@@ -145,7 +145,7 @@ impl From<&Array> for Operand {
         Self {
             buffer: array.buffer().clone(),
             dtype: array.dtype(),
-            layout: array.layout.clone(),
+            layout: array.layout().clone(),
         }
     }
 }

@@ -97,7 +97,7 @@ impl Taped {
 impl Array {
     /// The same values, in a copy if this view repeats elements.
     pub(super) fn unrepeated(self) -> Result<Self> {
-        if self.layout.repeats_elements() {
+        if self.layout().repeats_elements() {
             unrecorded(|| self.copy())
         } else {
             Ok(self)
@@ -135,7 +135,7 @@ impl Array {
             let whole = is_much.then(|| whole.copy()).transpose()?;
             for (node, at, view) in &views {
                 let copy = match &whole {
-                    Some(whole) => whole.view_as(view.layout.clone(), view.dtype()),
+                    Some(whole) => whole.view_as(view.layout().clone(), view.dtype()),
                     None => view.copy()?,
                 };
                 let copy = copy.with_lineage(Lineage::absent());

@@ -46,7 +46,7 @@ impl Family {
 }
 
 /// An array's place on the tape.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Lineage {
     /// The family that this very array founded.
     own: OnceLock<Arc<Family>>,
@@ -80,6 +80,12 @@ impl Lineage {
         }
     }
 
+    /// Whether it is that of a new array.
+    #[inline]
+    pub fn is_blank(&self) -> bool {
+        matches!(self.family(), (None, 0))
+    }
+
     #[inline]
     fn family(&self) -> (Option<&Arc<Family>>, u64) {
         self.own
@@ -100,13 +106,13 @@ impl Lineage {
 
 impl Array {
     pub(super) fn descend_from(&mut self, port: Port) {
-        self.lineage = Lineage::founding(Some(port));
+        self.set_lineage(Lineage::founding(Some(port)));
     }
 
     /// Runs `action` on the array's family, if it has one, and the time from which it sees it.
     #[inline]
     fn with_family<R>(&self, action: impl FnOnce(&Family, u64) -> Option<R>) -> Option<R> {
-        match self.lineage.family() {
+        match self.lineage().family() {
             (Some(family), since) => action(family, since),
             (None, since) => action(&*self.buffer().taped.get()?.family()?, since),
         }
@@ -114,7 +120,7 @@ impl Array {
 
     pub(super) fn family(&self) -> Arc<Family> {
         let of_buffer = || self.buffer().taped.get_or_init(Box::default).found_family();
-        self.lineage.family().0.cloned().unwrap_or_else(of_buffer)
+        self.lineage().family().0.cloned().unwrap_or_else(of_buffer)
     }
 
     /// The node of the family's present values, whether or not this view sees it.
@@ -126,7 +132,7 @@ impl Array {
     #[inline]
     pub(super) fn edge(&self) -> Option<Edge> {
         let port = self.with_family(Family::port)?;
-        let view = (port.frame().layout != self.layout).then(|| Box::new(self.layout.clone()));
+        let view = (port.frame().layout != *self.layout()).then(|| Box::new(self.layout().clone()));
         Some(Edge { port, view })
     }
 
@@ -143,13 +149,13 @@ impl Array {
             variable: Some(Node::for_variable(self, variable)),
         };
         let _earlier = std::mem::replace(
-            &mut *lock(&self.lineage.own.get_or_init(Arc::default).0),
+            &mut *lock(&self.lineage().own.get_or_init(Arc::default).0),
             history,
         );
     }
 
     /// The node of this array as a variable. Its views have none.
     pub(crate) fn variable_node(&self) -> Option<Arc<Node>> {
-        lock(&self.lineage.own.get()?.0).variable.clone()
+        lock(&self.lineage().own.get()?.0).variable.clone()
     }
 }

@@ -37,7 +37,7 @@ pub(super) struct Frame {
 impl From<&Array> for Frame {
     fn from(array: &Array) -> Self {
         Self {
-            layout: array.layout.clone(),
+            layout: array.layout().clone(),
             dtype: array.dtype(),
             device: array.device(),
         }

@@ -59,7 +59,7 @@ pub fn enter(
 fn separate(inputs: &[&Array], outputs: &mut [Array]) -> Result<()> {
     for at in 0..outputs.len() {
         let (output, mut others) = (&outputs[at], inputs.iter().copied().chain(&outputs[..at]));
-        if output.layout.repeats_elements() || others.any(|other| other.shares_buffer(output)) {
+        if output.layout().repeats_elements() || others.any(|other| other.shares_buffer(output)) {
             outputs[at] = unrecorded(|| output.copy())?;
         }
     }

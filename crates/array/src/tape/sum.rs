@@ -109,7 +109,7 @@ fn unbroadcast(gradient: Array, shape: &[usize]) -> Result<Array> {
 
 /// The view of `gradient` that undoes the permutation and the flips of `view`.
 fn in_memory_order(gradient: &Array, view: &Layout) -> Array {
-    let mut layout = gradient.layout.clone();
+    let mut layout = gradient.layout().clone();
     for (axis, (extent, _)) in view
         .axes()
         .enumerate()

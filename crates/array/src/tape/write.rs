@@ -93,7 +93,7 @@ pub(crate) fn record_update(
     if !is_recorded {
         return Ok(());
     }
-    let (earlier, layout) = (target.family_port(), target.layout.clone());
+    let (earlier, layout) = (target.family_port(), target.layout().clone());
     let frame = target.frame_after(earlier.as_ref());
     let mut entry = Entry::new("assign", inputs(value, earlier), &[]);
     entry.gradients(needed, move |pass, kept| {

@@ -40,12 +40,12 @@ impl View {
     pub fn new(array: &Array, shape: &[usize], size: usize) -> Self {
         let strides = match array.size() == size && array.is_contiguous() {
             true => Strides::new(),
-            false => on_long_axes(shape, array.layout.strides_over(shape)).collect(),
+            false => on_long_axes(shape, array.layout().strides_over(shape)).collect(),
         };
         Self {
             buffer: array.buffer().clone(),
             dtype: array.dtype(),
-            offset: array.layout.offset,
+            offset: array.layout().offset,
             strides,
         }
     }

@@ -1,5 +1,7 @@
 //! The array handle.
 
+mod reuse;
+
 use std::sync::Arc;
 
 use ndweave_kernel::Memory;
@@ -46,12 +48,36 @@ use crate::{current_device, runtime};
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Array {
+pub struct Array(Arc<Parts>);
+
+/// Behind a pointer, since a call moves its result several times and that would cost more.
+struct Parts {
     handle: Handle,
-    pub(crate) layout: Layout,
+    layout: Layout,
+    size: usize,
+    is_contiguous: bool,
+    /// Whether it may serve as another small result once it is dropped.
+    is_reusable: bool,
     dtype: DType,
     device: Device,
-    pub(crate) lineage: Lineage,
+    lineage: Lineage,
+}
+
+impl Parts {
+    #[inline(always)]
+    fn dense(handle: Handle, shape: Shape, size: usize, dtype: DType, device: Device) -> Self {
+        let (layout, lineage) = (Layout::dense(shape), Lineage::default());
+        Self {
+            handle,
+            layout,
+            size,
+            is_contiguous: true,
+            is_reusable: false,
+            dtype,
+            device,
+            lineage,
+        }
+    }
 }
 
 /// Runs the body of an operator, and puts its name on the errors.
@@ -76,15 +102,11 @@ impl Array {
         origin: Origin,
         memory: Option<Memory>,
     ) -> Result<Self> {
-        let bytes = checked_size(&shape)? * dtype.size();
-        let handle = Handle::new(bytes, backend(device)?, origin, memory);
-        Ok(Self {
-            handle,
-            layout: Layout::dense(shape),
-            dtype,
-            device,
-            lineage: Lineage::default(),
-        })
+        let size = checked_size(&shape)?;
+        let handle = Handle::new(size * dtype.size(), backend(device)?, origin, memory);
+        Ok(Self(Arc::new(Parts::dense(
+            handle, shape, size, dtype, device,
+        ))))
     }
 
     /// An array for a result, on this array's device.
@@ -92,24 +114,21 @@ impl Array {
         Self::new(
             Shape::from_slice(shape),
             dtype,
-            self.device,
+            self.0.device,
             Origin::Result,
             None,
         )
     }
 
     fn without_data(origin: Origin) -> Self {
-        let (handle, layout) = (
-            Handle::new(0, &*CPU, origin, None),
-            Layout::dense(Shape::from_slice(&[0])),
-        );
-        Self {
+        let handle = Handle::new(0, &*CPU, origin, None);
+        Self(Arc::new(Parts::dense(
             handle,
-            layout,
-            dtype: DType::F32,
-            device: Device::default(),
-            lineage: Lineage::default(),
-        }
+            Shape::from_slice(&[0]),
+            0,
+            DType::F32,
+            Device::default(),
+        )))
     }
 
     /// An array whose every use returns `error`.
@@ -130,18 +149,18 @@ impl Array {
 
     #[inline]
     pub(crate) fn buffer(&self) -> &Arc<Buffer> {
-        &self.handle.buffer
+        &self.0.handle.buffer
     }
 
     /// The same buffer under a layout that stays inside it.
     #[inline]
     pub(crate) fn view(&self, layout: Layout) -> Self {
-        self.alias(layout, self.dtype, self.lineage.of_view())
+        self.alias(layout, self.0.dtype, self.0.lineage.of_view())
     }
 
     /// As `view`, in any dtype. No gradient passes from one dtype to another.
     pub(crate) fn view_as(&self, layout: Layout, dtype: DType) -> Self {
-        match dtype == self.dtype {
+        match dtype == self.0.dtype {
             true => self.view(layout),
             false => self.alias(layout, dtype, Lineage::detached()),
         }
@@ -149,17 +168,40 @@ impl Array {
 
     #[inline]
     pub(crate) fn with_lineage(&self, lineage: Lineage) -> Self {
-        self.alias(self.layout.clone(), self.dtype, lineage)
+        self.alias(self.0.layout.clone(), self.0.dtype, lineage)
+    }
+
+    #[inline(always)]
+    fn alias(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Self {
+        let (size, is_contiguous) = (layout.size(), layout.is_dense());
+        let (handle, device) = (self.0.handle.clone(), self.0.device);
+        Self(Arc::new(Parts {
+            handle,
+            layout,
+            size,
+            is_contiguous,
+            is_reusable: false,
+            dtype,
+            device,
+            lineage,
+        }))
     }
 
     #[inline]
-    fn alias(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Self {
-        Self {
-            handle: self.handle.clone(),
-            layout,
-            dtype,
-            device: self.device,
-            lineage,
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    #[inline]
+    pub(crate) fn lineage(&self) -> &Lineage {
+        &self.0.lineage
+    }
+
+    /// Changes this handle alone, and none of its clones.
+    pub(crate) fn set_lineage(&mut self, lineage: Lineage) {
+        match Arc::get_mut(&mut self.0) {
+            Some(parts) => parts.lineage = lineage,
+            None => *self = self.with_lineage(lineage),
         }
     }
 
@@ -216,49 +258,49 @@ impl Array {
     /// The extent of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {
-        &self.layout.shape
+        &self.0.layout.shape
     }
 
     /// The step along each axis, in elements.
     #[inline]
     pub fn strides(&self) -> &[isize] {
-        &self.layout.strides
+        &self.0.layout.strides
     }
 
     /// The number of axes.
     #[inline]
     pub fn ndim(&self) -> usize {
-        self.layout.shape.len()
+        self.0.layout.shape.len()
     }
 
     /// The number of elements.
     #[inline]
     pub fn size(&self) -> usize {
-        self.layout.size()
+        self.0.size
     }
 
     /// The bytes that the elements take.
     #[inline]
     pub fn nbytes(&self) -> usize {
-        self.size() * self.dtype.size()
+        self.size() * self.0.dtype.size()
     }
 
     /// The type of the elements.
     #[inline]
     pub fn dtype(&self) -> DType {
-        self.dtype
+        self.0.dtype
     }
 
     /// Where the array lives.
     #[inline]
     pub fn device(&self) -> Device {
-        self.device
+        self.0.device
     }
 
     /// Whether the elements lie in row-major order without gaps.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        self.layout.is_dense()
+        self.0.is_contiguous
     }
 
     /// Whether the two arrays are views of one buffer.

@@ -1,0 +1,85 @@
+//! Small results that have been dropped, kept whole for the next call with the same shape.
+//!
+//! A loop over small arrays would otherwise spend a third of its time on three allocations and
+//! their reference counts.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+
+use ndweave_layout::{DType, Result, copy_dims};
+
+use super::{Array, Parts};
+use crate::buffer::{Handle, Origin};
+
+const KEPT: usize = 8;
+
+thread_local! {
+    /// The latest is last.
+    static SPARE: RefCell<Vec<Arc<Parts>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Array {
+    /// An array in this one's shape and on its device, which has its memory and no other user.
+    #[inline(always)]
+    pub(crate) fn small_result(&self, dtype: DType) -> Result<Self> {
+        let fits = |parts: &Arc<Parts>| {
+            (parts.dtype, parts.device) == (dtype, self.device())
+                && parts.layout.shape.iter().eq(self.shape())
+        };
+        let spare = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            let at = spare.iter().rposition(fits)?;
+            Some(spare.swap_remove(at))
+        });
+        spare
+            .ok()
+            .flatten()
+            .map_or_else(|| self.new_small_result(dtype), |parts| Ok(Self(parts)))
+    }
+
+    fn new_small_result(&self, dtype: DType) -> Result<Self> {
+        let (backend, bytes) = (self.buffer().backend, self.size() * dtype.size());
+        let handle = Handle::new(
+            bytes,
+            backend,
+            Origin::Result,
+            Some(backend.allocate(bytes, false)?),
+        );
+        let parts = Parts::dense(
+            handle,
+            copy_dims(self.shape()),
+            self.size(),
+            dtype,
+            self.device(),
+        );
+        Ok(Self(Arc::new(Parts {
+            is_reusable: true,
+            ..parts
+        })))
+    }
+
+    /// Whether this is the last reference to the buffer, which neither the engine nor the tape knows.
+    #[inline]
+    fn is_as_new(&self) -> bool {
+        let is_last = Arc::strong_count(&self.0) == 1 && Arc::strong_count(self.buffer()) == 1;
+        // Whatever other threads did with their references happened before they dropped them.
+        fence(Ordering::Acquire);
+        is_last && self.buffer().is_unknown() && self.lineage().is_blank()
+    }
+}
+
+impl Drop for Array {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.is_reusable && self.is_as_new() {
+            // While the thread ends there is nowhere to keep it.
+            let _oldest = SPARE.try_with(|spare| {
+                let mut spare = spare.borrow_mut();
+                let oldest = (spare.len() == KEPT).then(|| spare.remove(0));
+                spare.push(self.0.clone());
+                oldest
+            });
+        }
+    }
+}
