@@ -15,6 +15,7 @@ use crate::runtime::{self, Access};
 ///
 /// If it fails or panics, the arrays that it writes carry the error. If an array that it uses has
 /// failed, it does not run. It must not wait for arrays, or call anything that reads one.
+/// While recording, what it writes counts as a constant.
 ///
 /// ```
 /// # use ndweave_array::*;
@@ -169,7 +170,11 @@ impl Task {
                 written.prepare_to_write()?;
             }
             let leases = |arrays: &[Array]| arrays.iter().map(lease).collect::<Result<_>>();
-            Ok((leases(&self.reads)?, leases(&self.writes)?))
+            let leases = (leases(&self.reads)?, leases(&self.writes)?);
+            for written in self.writes.iter().filter(|array| array.records_writes()) {
+                written.assign(written.detach())?;
+            }
+            Ok(leases)
         })
     }
 }

@@ -103,7 +103,18 @@ impl Arithmetic {
             }
             (Arg::Scalar(scalar), Arg::Array(array)) => {
                 let (left, dtype) = beside(array, scalar);
-                ([left, right], dtype)
+                // At a tie the first gets the gradient, and in MXNet that is always the array.
+                let chooses = [&MAXIMUM, &MINIMUM]
+                    .iter()
+                    .any(|&one| std::ptr::eq(one, self.formula));
+                (
+                    if chooses {
+                        [right, left]
+                    } else {
+                        [left, right]
+                    },
+                    dtype,
+                )
             }
             _ => ([left, right], DType::F32),
         };

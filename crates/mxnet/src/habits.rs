@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use ndweave_array::{Array, Index, Operand, basic_view};
-use ndweave_layout::{DType, Dim, Dims, ErrorKind, Result};
+use ndweave_layout::{DType, Dim, Dims, ErrorKind, Result, Slice};
 
 thread_local!(static NP_SHAPE: Cell<bool> = const { Cell::new(false) });
 
@@ -21,6 +21,21 @@ pub fn set_np_shape(active: bool) -> bool {
 /// shape `(1,)` unless NumPy's shapes are on.
 #[inline]
 pub fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
+    // In MXNet these give the array itself, so a variable stays one.
+    if let (
+        []
+        | [
+            Index::Slice(Slice {
+                start: None,
+                stop: None,
+                step: 1,
+            }),
+        ],
+        1..,
+    ) = (index, array.ndim())
+    {
+        return Ok(array.clone());
+    }
     let Some(view) = basic_view(array, index) else {
         return array.index(index);
     };

@@ -113,11 +113,27 @@ impl Row {
         rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
         run: impl Fn(&A, &[&Array], &[usize]) -> Result<Array> + Send + Sync + 'static,
     ) -> Operator {
+        self.one_seeing_out(rule, move |attributes, inputs, shape, _| {
+            run(attributes, inputs, shape)
+        })
+    }
+
+    /// As [`Row::one`], for a computation that depends on where its result will go.
+    pub fn one_seeing_out<A: Attributes>(
+        self,
+        rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array], &[usize], &[&Array]) -> Result<Array> + Send + Sync + 'static,
+    ) -> Operator {
         let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
             let attributes = A::read(given.0, given.1)?;
             let meta = rule(&attributes, &describe(inputs)?)?;
             check_out(std::slice::from_ref(&meta), out)?;
-            let result = run(&attributes, inputs, &meta.shape.known().unwrap_or_default())?;
+            let result = run(
+                &attributes,
+                inputs,
+                &meta.shape.known().unwrap_or_default(),
+                out,
+            )?;
             deliver(smallvec![result], &[meta], inputs, out)
         };
         self.finish::<A>(false, single_rule(rule), Box::new(run))

@@ -294,6 +294,11 @@ impl Operator {
     }
 
     #[getter]
+    fn _names(&self) -> Vec<&'static str> {
+        self.row.names.to_vec()
+    }
+
+    #[getter]
     fn _is_method(&self) -> bool {
         self.row.is_method
             && self

@@ -128,19 +128,21 @@ impl Backward {
         let nodes = variables.iter().map(node_of).collect::<Result<Vec<_>>>()?;
         let reached = tape::differentiate(&self.seeded("grad")?, Some(&nodes), self.retains())
             .map_err(|error| error.named("grad"))?;
+        // A gradient has a derivative for every variable, even for those that it does not involve.
+        let involved = reached.iter().map(|(node, _)| node).chain(&nodes);
+        let anchor = tape::anchor(involved.cloned())?;
         let reached: FxHashMap<_, _> = reached
             .into_iter()
             .map(|(node, gradient)| (Arc::as_ptr(&node), gradient))
             .collect();
-        let gradient_of = |(node, variable): (_, &&Array)| {
-            let mut gradient = [match reached.get(&Arc::as_ptr(node)) {
-                Some(Some(gradient)) => gradient.to_device(variable.device())?,
-                _ => variable.full_like(0)?,
-            }];
-            // A gradient that is constant has a derivative too.
-            tape::link("grad", &[variable], &mut gradient)?;
-            let [gradient] = gradient;
-            Ok(gradient)
+        let gradient_of = |(node, variable): (_, &&Array)| match reached.get(&Arc::as_ptr(node)) {
+            Some(Some(gradient)) => {
+                let copy = || gradient.to_device(variable.device());
+                tape::record("grad", &[gradient, &anchor], copy, |entry, _| {
+                    entry.gradient(0, [], |seed, []| Ok(seed.clone()));
+                })
+            }
+            _ => tape::record("grad", &[&anchor], || variable.full_like(0), |_, _| ()),
         };
         nodes.iter().zip(variables).map(gradient_of).collect()
     }

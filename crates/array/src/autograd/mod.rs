@@ -130,7 +130,8 @@ impl Array {
         let variable = node
             .variable()
             .filter(|variable| variable.request != GradReq::Null)?;
-        Some(variable.gradient.clone())
+        // The variable owns this buffer, so a write recorded on the buffer would own itself.
+        Some(variable.gradient.detach())
     }
 
     /// Whether a backward pass has written this variable's gradient since the flag was cleared.

@@ -51,7 +51,7 @@ binary_operators! {
     /// The power. Between integers, a negative exponent gives the truncated result.
     pow(7, 2) = 49, POW: Arithmetic, |a, b| a.binary(Binary::Pow, b)
         => |y, g| [
-            b.eq(0.0).select(g.constant(0.0), g * b * a.binary(Binary::Pow, b - 1.0)),
+            g * b * harmless_base(a, b).binary(Binary::Pow, b - 1.0),
             g * y * unless_zero(a).call(Function::Log)
         ];
     /// The greater of the two, or NaN.
@@ -109,6 +109,13 @@ formulas! {
 /// The value, or 1 in place of 0: a divisor that makes the gradient of a norm 0 at the origin.
 pub fn unless_zero(x: Value<'_>) -> Value<'_> {
     x.eq(0.0).select(x.constant(1.0), x)
+}
+
+/// The base, or 1 where the exponent is 0 and `1 / base` may not be finite. Masking the gradient
+/// instead would leave `0 * inf` in the next derivative.
+fn harmless_base<'a>(base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
+    let is_safe = exponent.ne(0.0) | base.abs().gt(1e-12);
+    is_safe.select(base, 1.0)
 }
 
 /// Whether a truncated remainder has to move by one divisor to take the divisor's sign.

@@ -97,7 +97,7 @@ impl Array {
         if let Arg::Array(value) = value {
             value.check_usable("assign")?;
             // `a[i] += b` ends by assigning a view to itself.
-            if value.is_same_view(self) {
+            if value.is_same_view(self) && !self.would_change_history(value) {
                 return Ok(());
             }
             if let Some(value) = value.without_leading_units(self.ndim()) {

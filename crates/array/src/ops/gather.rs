@@ -249,10 +249,11 @@ impl Selection {
         let value = value
             .without_leading_units(self.pattern.shape.len())
             .unwrap_or(value);
+        // The tape keeps the indices, and a buffer whose history kept that buffer would never go.
         for indices in self
             .indices
             .iter_mut()
-            .filter(|indices| indices.overlaps(target))
+            .filter(|indices| indices.overlaps(target) || indices.shares_buffer(target))
         {
             *indices = indices.copy()?;
         }

@@ -1,6 +1,6 @@
 //! Reductions. Each is a formula whose values are combined, so it fuses with what comes before it.
 
-use ndweave_kernel::{Reduce, Value};
+use ndweave_kernel::{Reduce, Unary, Value};
 use ndweave_layout::{AxisSet, DType, Dims, Result, rules};
 
 use super::binary::unless_zero;
@@ -101,6 +101,7 @@ formulas! {
     SUM_OF_SCALED_SQUARES = "norm", Arithmetic, |x, scale| (x / scale) * (x / scale);
     SUM_OF_DEVIATIONS = "var", Arithmetic, |x, mean| (x - mean) * (x - mean)
         => |y, g| [g * 2.0 * (x - mean), g * 2.0 * (mean - x)];
+    DEVIATION = "std", Float, |variance| variance.unary(Unary::Sqrt) => |y, g| [g / unless_zero(y + y)];
     NORM_GRADIENT = "norm gradient", Arithmetic, |seed, x, norm| seed * (x / unless_zero(norm))
         => |y, g| [g * (x / unless_zero(norm)), g * seed / unless_zero(norm), -g * y / unless_zero(norm)];
 }
@@ -363,8 +364,9 @@ impl Array {
     /// The standard deviation. See [`Array::var`].
     pub fn std(&self, axes: impl Into<Axes>, ddof: usize) -> Result<Self> {
         self.reduction("std", &axes.into(), |axes| {
-            self.wide_variance(axes, ddof)?
-                .sqrt()?
+            DEVIATION
+                .with(&[Arg::Array(&self.wide_variance(axes, ddof)?)])?
+                .evaluate()?
                 .into_dtype(mean_dtype(self.dtype()))
         })
     }

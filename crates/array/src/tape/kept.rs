@@ -71,6 +71,12 @@ pub(crate) struct Taped(Mutex<Claims>);
 impl Taped {
     pub(super) fn add_keeper(&self, node: &Arc<Node>) {
         let keepers = &mut lock(&self.0).keepers;
+        if keepers
+            .last()
+            .is_some_and(|last| last.as_ptr() == Arc::as_ptr(node))
+        {
+            return;
+        }
         // A buffer that is never written would otherwise list every node that ever kept it.
         if keepers.len() == keepers.capacity() {
             keepers.retain(|keeper| keeper.strong_count() > 0);

@@ -78,6 +78,23 @@ pub fn link(name: &'static str, inputs: &[&Array], outputs: &mut [Array]) -> Res
     Ok(())
 }
 
+/// An empty array that depends on the variables, with a gradient of zero. A backward pass that
+/// comes by it writes their gradients too, rather than leave those of an earlier pass.
+pub(crate) fn anchor(variables: impl Iterator<Item = Arc<Node>>) -> Result<Array> {
+    let edge = |node| {
+        Some(Edge {
+            port: Port { node, output: 0 },
+            view: None,
+        })
+    };
+    let mut anchor = [Array::none()];
+    Entry::new("grad", variables.map(edge).collect(), &anchor)
+        .finish()?
+        .adopt(&mut anchor);
+    let [anchor] = anchor;
+    Ok(anchor)
+}
+
 /// A call on its way onto the tape.
 pub struct Entry<'a> {
     plan: Plan,

@@ -39,6 +39,14 @@ impl Array {
         is_recording() && self.family_port().is_some()
     }
 
+    /// Whether assigning another view of these very elements is still a write to the tape, as it is
+    /// if one of the two is detached.
+    pub(crate) fn would_change_history(&self, alias: &Self) -> bool {
+        let number = |port: Port| port.node.number;
+        is_recording()
+            && self.family_port().map(number) != alias.edge().map(|edge| number(edge.port))
+    }
+
     /// The frame of the family's next node. A family of constants may reach the whole buffer.
     fn frame_after(&self, earlier: Option<&Port>) -> Frame {
         earlier.map(|port| port.frame().clone()).unwrap_or_else(|| {

@@ -196,7 +196,7 @@ impl Ravel {
     }
 
     fn ravel(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        let coordinates = coordinates(x[0])?;
+        let coordinates = coordinates(&x[0].detach())?;
         let mut inner = self.inner()?.into_iter().zip(&coordinates[1..]);
         inner.try_fold(coordinates[0].clone(), |position, (extent, next)| {
             position.mul(extent)?.add(next)
@@ -204,7 +204,7 @@ impl Ravel {
     }
 
     fn unravel(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        let (mut position, mut coordinates) = (x[0].astype(DType::I64)?, Vec::new());
+        let (mut position, mut coordinates) = (x[0].detach().astype(DType::I64)?, Vec::new());
         for extent in self.inner()?.into_iter().rev() {
             coordinates.insert(0, position.rem(extent)?);
             position = position.floor_divide(extent)?;

@@ -146,12 +146,10 @@ impl SoftmaxActivation {
         x[0].reshaped(|dims| check_rank(dims, 2, "(batch, classes, ...)").map(|()| dims.into()))
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         match self.mode {
             Classes::Channel => x[0].softmax(1),
-            Classes::Instance => x[0]
-                .reshape(&[shape[0], rules::size(&shape[1..])])?
-                .softmax(1),
+            Classes::Instance => x[0].softmax(-1),
         }
     }
 }
@@ -165,7 +163,7 @@ pub(super) fn rows() -> Vec<Operator> {
             .arity(Arity::Optional(1))
             .example("x - 2, slope=0.5", "[[-0.5, 0.0], [1.0, 2.0]]")
             .elementwise(LeakyRelu::rule, LeakyRelu::run),
-        row(&["SoftmaxActivation"], DATA, "`softmax` over each instance, or across the channels.")
+        row(&["SoftmaxActivation"], DATA, "`softmax` along the last axis, or across the channels.")
             .one(SoftmaxActivation::rule, SoftmaxActivation::run),
     ]
 }

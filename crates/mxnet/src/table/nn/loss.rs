@@ -30,22 +30,24 @@ attributes! {
     MakeLoss { grad_scale: f64 = "1", valid_thresh: f64 = "0", normalization: Divisor = "null" }
 }
 
-/// Records a head. `gradient` gets the arriving gradient, the prediction and the label.
+/// Records a head. `gradient` gets the arriving gradient, the prediction and the label. The backward
+/// pass predicts again, since a second derivative needs the prediction's true gradient.
 fn head(
     x: &[&Array],
-    predict: impl FnOnce() -> Result<Array>,
+    predict: impl Fn(&Array) -> Result<Array> + Copy + Send + Sync + 'static,
     gradient: impl Fn(&Array, Array, &Array) -> Result<Array> + Send + Sync + 'static,
 ) -> Result<Array> {
-    tape::record("output", x, predict, |entry, prediction| {
-        entry.gradient(0, [prediction, x[1]], move |seed, [prediction, label]| {
-            gradient(
-                seed,
-                prediction.clone().into_dtype(prediction.dtype().wide())?,
-                label,
-            )?
-            .reshape(seed.shape())
-        });
-    })
+    tape::record(
+        "output",
+        x,
+        || predict(x[0]),
+        |entry, _| {
+            entry.gradient(0, [x[0], x[1]], move |seed, [data, label]| {
+                let prediction = predict(&data.clone().into_dtype(data.dtype().wide())?)?;
+                gradient(seed, prediction, label)?.reshape(seed.shape())
+            });
+        },
+    )
 }
 
 /// Checks that there are `needed(dims)` labels, in whatever shape.
@@ -121,10 +123,10 @@ impl SoftmaxOutput {
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        let this = *self;
+        let (this, split) = (*self, self.split(shape));
         head(
             x,
-            || x[0].reshape(&self.split(shape))?.softmax(1)?.reshape(shape),
+            move |data| data.reshape(&split)?.softmax(1)?.reshape(data.shape()),
             move |seed, shares, label| {
                 let gradient = this.gradient(&shares, label)?;
                 if this.out_grad {
@@ -150,13 +152,9 @@ fn regression(
         |_: &Regression, x| labelled(x, rules::size),
         move |a, x, shape| {
             let scale = a.grad_scale / rules::size(&shape[1..]) as f64;
-            head(
-                x,
-                || predict(x[0]),
-                move |_, prediction, label| {
-                    slope(&prediction.sub(label.reshape(prediction.shape())?)?)?.mul(scale)
-                },
-            )
+            head(x, predict, move |_, prediction, label| {
+                slope(&prediction.sub(label.reshape(prediction.shape())?)?)?.mul(scale)
+            })
         },
     )
 }
@@ -164,27 +162,22 @@ fn regression(
 impl Svm {
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
         let (this, matrix) = (*self, [shape[0], rules::size(&shape[1..])]);
-        head(
-            x,
-            || x[0].copy(),
-            move |_, scores, label| {
-                let side =
-                    label
-                        .reshape(&matrix[..1])?
-                        .one_hot(matrix[1], -1, 1, scores.dtype())?;
-                let violation = scores
-                    .reshape(&matrix)?
-                    .mul(&side)?
-                    .add(this.margin)?
-                    .relu()?;
-                let slope = if this.use_linear {
-                    violation.sign()?
-                } else {
-                    violation.mul(2)?
-                };
-                slope.mul(side)?.mul(this.regularization_coefficient)
-            },
-        )
+        head(x, Array::copy, move |_, scores, label| {
+            let side = label
+                .reshape(&matrix[..1])?
+                .one_hot(matrix[1], -1, 1, scores.dtype())?;
+            let violation = scores
+                .reshape(&matrix)?
+                .mul(&side)?
+                .add(this.margin)?
+                .relu()?;
+            let slope = if this.use_linear {
+                violation.sign()?
+            } else {
+                violation.mul(2)?
+            };
+            slope.mul(side)?.mul(this.regularization_coefficient)
+        })
     }
 }
 
@@ -251,6 +244,8 @@ fn cross_entropy(_: &(), x: &[&Array], _: &[usize]) -> Result<Array> {
 
 pub(super) fn rows() -> Vec<Operator> {
     let unchanged: Function = |x| Ok(x.clone());
+    // MXNet has -1 at 0.
+    let side: Function = |x| x.eq(0)?.select(-1, x.sign()?);
     vec![
         row(&["softmax_cross_entropy"], LABELLED, "The sum over the rows of minus the `log_softmax` at each row's label.")
             .example("x * 100, nd.array([0, 1])", "[100.0]")
@@ -259,7 +254,7 @@ pub(super) fn rows() -> Vec<Operator> {
             .example("x * 0, nd.array([0, 1])", "[[0.5, 0.5], [0.5, 0.5]]")
             .one(SoftmaxOutput::rule, SoftmaxOutput::run),
         regression(&["LinearRegressionOutput"], "A copy, with the gradient of half its mean squared distance from `label`.", Array::copy, unchanged),
-        regression(&["MAERegressionOutput"], "A copy, with the gradient of its mean absolute distance from `label`.", Array::copy, Array::sign),
+        regression(&["MAERegressionOutput"], "A copy, with the gradient of its mean absolute distance from `label`.", Array::copy, side),
         regression(&["LogisticRegressionOutput"], "The sigmoid, with the gradient of its mean cross-entropy against `label`.", Array::sigmoid, unchanged),
         row(&["SVMOutput"], LABELLED, "A copy, with the gradient of the squared hinge loss of each class against the rest, or with `use_linear` of the plain one.")
             .example("x, nd.array([0, 1])", "[[1.0, 2.0], [3.0, 4.0]]")

@@ -117,6 +117,8 @@ struct Step<'a> {
     weight: &'a Array,
     grad: &'a Array,
     state: &'a [&'a Array],
+    /// Whether the new weights will replace `weight`.
+    is_in_place: bool,
 }
 
 impl Step<'_> {
@@ -159,8 +161,13 @@ fn nesterov(a: &Nesterov, step: Step<'_>) -> Result<Array> {
         &[step.weight, velocity, &gradient(step.weight)?],
         &[a.momentum, a.lr],
     )?;
-    // The velocity takes its decay from the new weights, as in MXNet's update in place.
-    change(&MIX, &[velocity, &gradient(&weight)?], &[a.momentum, -a.lr])?;
+    // MXNet reads the weights again for the velocity's decay, after it has written the result.
+    let decayed = if step.is_in_place {
+        &weight
+    } else {
+        step.weight
+    };
+    change(&MIX, &[velocity, &gradient(decayed)?], &[a.momentum, -a.lr])?;
     Ok(weight)
 }
 
@@ -306,7 +313,12 @@ impl Arrays {
     }
 
     /// In mixed precision, `weight32` is what is updated, and the weights are a rounded copy.
-    fn run(self, x: &[&Array], update: impl FnOnce(Step<'_>) -> Result<Array>) -> Result<Array> {
+    fn run(
+        self,
+        x: &[&Array],
+        out: &[&Array],
+        update: impl FnOnce(Step<'_>) -> Result<Array>,
+    ) -> Result<Array> {
         let mut state = SmallVec::<[&Array; 4]>::from_slice(&x[2..]);
         let master = self
             .0
@@ -318,6 +330,7 @@ impl Arrays {
                 weight: master.unwrap_or(x[0]),
                 grad: x[1],
                 state: &state,
+                is_in_place: master.is_some() || out.iter().any(|out| out.shares_buffer(x[0])),
             })?;
             master.map_or(Ok(()), |master| master.assign(&weight))?;
             Ok(weight)
@@ -333,9 +346,9 @@ impl Arrays {
     ) -> Operator {
         row(names, self.0, summary)
             .example(example[0], example[1])
-            .one(
+            .one_seeing_out(
                 move |_, x| self.rule(x),
-                move |a, x, _| self.run(x, |step| update(a, step)),
+                move |a, x, _, out| self.run(x, out, |step| update(a, step)),
             )
     }
 
@@ -372,7 +385,7 @@ impl Arrays {
                 ..
             } = read(a);
             let one = |(at, x)| {
-                self.run(x, |step| {
+                self.run(x, &[], |step| {
                     step.descend([lrs[at], momentum, wds[at], rescale, limit])
                 })
             };
