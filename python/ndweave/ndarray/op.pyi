@@ -368,7 +368,7 @@ def SoftmaxActivation(
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:
-    """`softmax` over each instance, or across the channels."""
+    """`softmax` along the last axis, or across the channels."""
 
 def SoftmaxOutput(
     data: NDArray,
