@@ -68,6 +68,19 @@ impl Buffer {
         Ok(self.memory.get_or_init(|| memory).address())
     }
 
+    pub fn memory(&self) -> Option<&Memory> {
+        self.memory.get()
+    }
+
+    /// Takes a block with leftovers in it, for a buffer that has none and is to be overwritten.
+    pub fn adopt(&self, memory: Memory) {
+        self.commit();
+        assert!(
+            self.memory.set(memory).is_ok(),
+            "only its writer allocates it"
+        );
+    }
+
     pub fn is_allocated(&self) -> bool {
         self.memory.get().is_some()
     }

@@ -17,6 +17,11 @@ const SERIAL: Settings = Settings {
     ..DEFAULT
 };
 const REGISTERS: usize = 6;
+const OPCODES: usize = 30;
+/// Those that make reductions along rows, their consumers, and what can get in their way.
+const ROW_OPCODES: &[usize] = &[
+    0, 1, 2, 4, 6, 7, 8, 10, 14, 15, 16, 17, 20, 22, 24, 24, 25, 26, 27, 28, 29,
+];
 
 /// An opcode, three registers and two parameters. Any numbers make sense, so that cases shrink well.
 type Instruction = [usize; 6];
@@ -130,9 +135,10 @@ impl Machine {
             self.registers[b % REGISTERS].clone(),
         );
         let axis = (q % a.ndim().max(1)) as isize;
+        let last = Axes::from(&[-1, -2][..1 + usize::from(q % 7 == 0)]).keepdims();
         // Floating-point sums may round differently when fused, so those here are of integers.
         let whole = |x: &Array| x.clip(-9, 9)?.astype(DType::I32);
-        self.registers[target] = match opcode % 24 {
+        self.registers[target] = match opcode % OPCODES {
             0 => fresh(&self.shape, p, dtype(q))?,
             1 => pick(UNARY, p)(&a)?,
             2..=4 => pick(BINARY, p)(&a, &b)?,
@@ -187,6 +193,23 @@ impl Machine {
                     flush();
                 }
                 Array::empty(&self.shape, dtype(q))?
+            }
+            24 => {
+                let shifted = pick(UNARY, p)(&a.sub(a.max(last.clone())?)?)?;
+                shifted.div(whole(&shifted.mul(&b)?)?.sum(last)?.add(1)?)?
+            }
+            25 => return a.assign(a.sub(b.min(last)?)?),
+            26 => return view(&a, p % 4, a.ndim().max(1) - 1)?.assign(b.max(last)?),
+            27 => {
+                let gaps = a.sub(b.min(last.clone())?)?;
+                view(&gaps, p % 5, q)?.abs()?.max(last)?
+            }
+            28 => view(&a.astype(dtype(p))?, q, p)?.copy()?,
+            29 => {
+                // The register gives up its array, so that the result may take over its memory.
+                self.registers[target] = b.neg()?;
+                self.registers[target].wait_to_read()?;
+                pick(BINARY, p)(&self.registers[target], &a)?
             }
             _ => {
                 self.seen.push(read(&a)?);
@@ -320,5 +343,27 @@ proptest! {
             threads.into_iter().map(|thread| thread.join().unwrap()).collect()
         });
         prop_assert_eq!((seen, read(&total)?), expected);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    /// Only large arrays run row by row, or give their memory to a result.
+    #[test]
+    fn large_programs_along_rows_match_program_order(
+        program in prop::collection::vec(prop::array::uniform6(0usize..240), 1..14),
+        shape in prop::sample::select(vec![
+            vec![257, 257], vec![23_000, 3], vec![7000, 10], vec![17, 4100], vec![5, 7, 2000], vec![20, 110, 33],
+        ]),
+        settings in settings(),
+    ) {
+        let mut program = program;
+        program.iter_mut().for_each(|[opcode, ..]| *opcode = pick(ROW_OPCODES, *opcode));
+        let [expected, actual] = [SERIAL, settings].map(|settings| {
+            let _turn = exclusive(settings);
+            Machine::run(&shape, &program, |_| ())
+        });
+        prop_assert_eq!(actual, expected);
     }
 }

@@ -8,6 +8,7 @@ use ndweave_kernel::Threads;
 use crate::SimdLevel;
 use crate::grid::share;
 use crate::simd::{Isa, for_level, vectorized};
+use crate::tile::LANES;
 
 /// A two-dimensional block of memory, with strides in elements.
 #[derive(Clone, Copy)]
@@ -114,16 +115,36 @@ unsafe fn run<S: Isa, V: SimdBase<S>, const N: usize>(simd: S, mut copy: Copy2d)
                 }
             }
             _ if from.column_stride == 0 => {
-                for row in 0..rows {
+                // A short row is written as a whole vector, whose excess the next rows overwrite.
+                let is_short = columns <= LANES && to.is_dense(rows, columns);
+                let quick = if is_short {
+                    rows.saturating_sub(LANES / columns)
+                } else {
+                    0
+                };
+                for row in 0..quick {
+                    let value = from.at::<V::Element>(row, 0).read();
+                    to.at::<V::Element>(row, 0)
+                        .cast::<[_; LANES]>()
+                        .write([value; LANES]);
+                    crate::simd::keep_loop();
+                }
+                for row in quick..rows {
                     let value = from.at::<V::Element>(row, 0).read();
                     std::slice::from_raw_parts_mut(to.at(row, 0), columns).fill(value);
                 }
             }
-            _ if from.row_stride != 1 => one_by_one::<V::Element>(copy),
-            (_, 2) if from.column_stride == 2 => unweave::<V::Element, 2>(copy),
-            (_, 3) if from.column_stride == 3 => unweave::<V::Element, 3>(copy),
-            (_, 4) if from.column_stride == 4 => unweave::<V::Element, 4>(copy),
-            _ => transpose::<S, V, N>(simd, copy),
+            _ => match (from.row_stride, from.column_stride, rows) {
+                (1, 2, 2) => unweave::<V::Element, 2>(copy),
+                (1, 3, 3) => unweave::<V::Element, 3>(copy),
+                (1, 4, 4) => unweave::<V::Element, 4>(copy),
+                (_, -1, _) => pick::<V::Element, -1>(copy),
+                (_, 2, _) => pick::<V::Element, 2>(copy),
+                (_, 3, _) => pick::<V::Element, 3>(copy),
+                (_, 4, _) => pick::<V::Element, 4>(copy),
+                (1, ..) => transpose::<S, V, N>(simd, copy),
+                _ => one_by_one::<V::Element>(copy),
+            },
         }
     }
 }
@@ -156,6 +177,21 @@ unsafe fn one_by_one<T: Copy>(copy: Copy2d) {
                     .write(copy.from.at::<T>(row, column).read())
             };
             crate::simd::keep_loop();
+        }
+    }
+}
+
+/// Fills contiguous rows from every `STEP`th element, which the compiler does with shuffles.
+#[inline(always)]
+unsafe fn pick<T: Copy, const STEP: isize>(copy: Copy2d) {
+    for row in 0..copy.rows {
+        let (from, to) = (copy.from.at::<T>(row, 0), copy.to.at::<T>(row, 0));
+        for column in 0..copy.columns {
+            // SAFETY: both are elements of their blocks.
+            unsafe {
+                to.add(column)
+                    .write(from.offset(column as isize * STEP).read())
+            };
         }
     }
 }

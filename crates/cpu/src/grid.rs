@@ -244,12 +244,12 @@ impl Cursor<'_> {
     }
 }
 
-/// About two microseconds.
-const LEAST_PER_CHUNK: usize = 32 << 10;
+/// About four microseconds.
+const LEAST_PER_CHUNK: usize = 64 << 10;
 
 /// Whether work of that cost gains from other threads.
 pub(crate) fn is_worth_sharing(cost: usize) -> bool {
-    cost >= 4 * LEAST_PER_CHUNK
+    cost >= 2 * LEAST_PER_CHUNK
 }
 
 /// Shares `0..items` among the threads in ranges, if `cost` makes that worth it.
@@ -264,7 +264,10 @@ pub(crate) fn share(
     const MOST_PER_CHUNK: usize = 8 << 20;
     // Items can be too large to cut that finely. Beyond this, Ctrl-C would be kept waiting.
     const MOST_FOR_A_CALLER: usize = 1 << 30;
-    let balanced = (cost / LEAST_PER_CHUNK).min(threads.count() * 8);
+    let mut balanced = (cost / LEAST_PER_CHUNK).min(threads.count() * 8);
+    if balanced > threads.count() {
+        balanced -= balanced % threads.count();
+    }
     let chunks = balanced.max(cost / MOST_PER_CHUNK).min(items);
     if chunks < 2 || !is_worth_sharing(cost) || threads.count() == 1 {
         return body(0..items);

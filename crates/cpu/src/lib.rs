@@ -24,7 +24,7 @@ use std::sync::atomic::Ordering;
 
 pub use native::MachineCode;
 
-use ndweave_kernel::{Backend, Executable, Memory, Operand, Primitive, Program, Threads};
+use ndweave_kernel::{Backend, Executable, Memory, Operand, Primitive, Program, Rows, Threads};
 use ndweave_layout::Result;
 pub use simd::SimdLevel;
 
@@ -65,6 +65,12 @@ impl Backend for Cpu {
         Ok(Box::new(fused::Code::compile(
             program, self.level, &self.tier,
         )?))
+    }
+
+    unsafe fn launch_rows(&self, rows: &Rows<'_>, threads: &dyn Threads) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { fused::rows::run(rows, threads) };
+        Ok(())
     }
 
     unsafe fn run(

@@ -317,7 +317,9 @@ proptest! {
             prop_assert_eq!(cpu.routines_compiled().unwrap_or(0), 0);
             cpu.set_machine_code(MachineCode::Always);
             let found = case.run(&cpu, &program);
-            prop_assert_eq!(cpu.routines_compiled().unwrap_or(1), 1, "it was not compiled");
+            // A bare reduction may be left to the interpreter.
+            let is_bare = case.reduced != 0 && program.nodes.len() == program.inputs.len();
+            prop_assert!(is_bare || cpu.routines_compiled().unwrap_or(1) == 1, "it was not compiled");
             for (nth, (found, expected)) in found.iter().zip(&expected).enumerate() {
                 let wrong = found.iter().zip(expected).enumerate().find(|(_, (a, b))| a != b);
                 prop_assert_eq!(wrong, None, "operand {} at {:?} in {:?}", nth, level, program);

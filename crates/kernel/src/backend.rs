@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndweave_layout::{AxisSet, DType, Result};
 
@@ -16,6 +17,15 @@ pub trait Backend: Send + Sync {
 
     /// Prepares a fused kernel.
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>>;
+
+    /// Runs several kernels, with the effect of launching them in turn. A back end may do just that,
+    /// with memory for each whole temporary, or take each row through all of them.
+    ///
+    /// # Safety
+    ///
+    /// This back end compiled the stages, and each meets the contract of [`Executable::launch`].
+    /// What one row of a stage writes, no other row of any stage touches.
+    unsafe fn launch_rows(&self, rows: &Rows<'_>, threads: &dyn Threads) -> Result<()>;
 
     /// Runs a primitive.
     ///
@@ -51,7 +61,7 @@ pub trait Backend: Send + Sync {
 }
 
 /// A compiled [`Program`].
-pub trait Executable: Send + Sync {
+pub trait Executable: Any + Send + Sync {
     /// Runs the program at every point of the index space.
     ///
     /// # Safety
@@ -76,6 +86,28 @@ pub struct Launch<'a> {
     pub outputs: &'a [Place<'a>],
 }
 
+/// Kernels whose index spaces start with the same axes. An index along those is a row.
+pub struct Rows<'a> {
+    /// The extents of those axes, which no stage reduces.
+    pub outer: &'a [usize],
+    /// The kernels, in order. None has an [`Input::Position`].
+    pub stages: &'a [Stage<'a>],
+    /// Bytes in a row of each temporary: a dense array of rows that only the stages use, and that
+    /// the back end finds memory for.
+    pub temporaries: &'a [usize],
+}
+
+/// One kernel of [`Rows`].
+pub struct Stage<'a> {
+    /// Its code.
+    pub executable: &'a dyn Executable,
+    /// Its arguments, for all rows.
+    pub launch: Launch<'a>,
+    /// For each input and then each output, the temporary that it lies in, if any. Its address is
+    /// then an offset from the start of that temporary.
+    pub temporaries: &'a [Option<usize>],
+}
+
 /// Where a program's input comes from.
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -85,6 +117,17 @@ pub enum Input<'a> {
     Scalar(u64),
     /// The `int64` sum of each index times its stride.
     Position(&'a [isize]),
+}
+
+impl<'a> Input<'a> {
+    /// Where the input is, if it is in memory.
+    #[inline]
+    pub fn place(&self) -> Option<Place<'a>> {
+        match *self {
+            Self::Memory(place) => Some(place),
+            _ => None,
+        }
+    }
 }
 
 /// An element for each point of an index space.
@@ -143,11 +186,12 @@ pub struct Memory {
     address: NonNull<u8>,
     token: usize,
     release: unsafe fn(NonNull<u8>, usize),
+    is_owned: AtomicBool,
 }
 
 // SAFETY: `Memory::new` demands that `release` may run on any thread.
 unsafe impl Send for Memory {}
-// SAFETY: a shared `Memory` gives out only its address.
+// SAFETY: a shared `Memory` gives out its address, and its block at most once.
 unsafe impl Sync for Memory {}
 
 impl Memory {
@@ -165,7 +209,24 @@ impl Memory {
             address,
             token,
             release,
+            is_owned: AtomicBool::new(true),
         }
+    }
+
+    /// Whether the block has not been [handed over](Memory::hand_over).
+    pub fn is_owned(&self) -> bool {
+        self.is_owned.load(Ordering::Relaxed)
+    }
+
+    /// Moves the ownership of the block to a new value, unless that has been done before.
+    ///
+    /// # Safety
+    ///
+    /// From now on, this value's address is used only while the new one lives.
+    pub unsafe fn hand_over(&self) -> Option<Self> {
+        // SAFETY: what `new` was promised for this value, which now will not release the block.
+        (self.is_owned.swap(false, Ordering::Relaxed))
+            .then(|| unsafe { Self::new(self.address, self.token, self.release) })
     }
 
     /// The address of the first byte.
@@ -178,7 +239,9 @@ impl Memory {
 impl Drop for Memory {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: this is the one call that `Memory::new` was promised is sound.
-        unsafe { (self.release)(self.address, self.token) }
+        if *self.is_owned.get_mut() {
+            // SAFETY: this is the one call that `Memory::new` was promised is sound.
+            unsafe { (self.release)(self.address, self.token) }
+        }
     }
 }

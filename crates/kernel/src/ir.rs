@@ -148,8 +148,9 @@ impl Op {
         match self {
             Self::Input(_) | Self::Const(_) => 0,
             Self::Function(Function::ErfInv | Function::Gamma | Function::LnGamma, _) => 200,
-            Self::Binary(Binary::Pow | Binary::Rem, ..) => 80,
-            Self::Function(..) => 8,
+            Self::Binary(Binary::Pow, ..) => 40,
+            Self::Binary(Binary::Rem, ..) => 16,
+            Self::Function(..) => 12,
             Self::Binary(Binary::Philox, ..) => 24,
             Self::Unary(Unary::Sqrt, _) | Self::Binary(Binary::Div | Binary::Hypot, ..) => 3,
             _ => 1,

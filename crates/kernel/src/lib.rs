@@ -9,7 +9,9 @@ mod builder;
 mod ir;
 mod primitive;
 
-pub use backend::{Backend, Executable, Input, Launch, Memory, Operand, Place, Serial, Threads};
+pub use backend::{
+    Backend, Executable, Input, Launch, Memory, Operand, Place, Rows, Serial, Stage, Threads,
+};
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
 pub use primitive::{

@@ -101,7 +101,7 @@ fn await_task(
 pub(crate) fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
     let mut runtime = lock();
     let access = if writes { Access::Update } else { Access::Read };
-    runtime.close_before([(buffer, access)].into_iter(), "read");
+    runtime.awaiting(|runtime| runtime.close_before([(buffer, access)].into_iter(), "read"));
     if buffer.is_ready(writes) {
         return Ok(());
     }
@@ -131,7 +131,7 @@ pub(crate) fn read_in_task(
     read: impl FnOnce(&dyn Threads) -> Result<()> + Send + 'static,
 ) -> Result<()> {
     let mut runtime = lock();
-    runtime.close_before([(buffer, Access::Read)].into_iter(), "read");
+    runtime.awaiting(|runtime| runtime.close_before([(buffer, Access::Read)].into_iter(), "read"));
     await_task(runtime, buffer, |engine, mut task| {
         task.set_brief(cost <= BRIEF_COST);
         engine.push(task, |engine| read(&Pool(engine)).map_err(Failure::new))
@@ -166,7 +166,7 @@ pub fn flush() {
 /// ```
 pub fn waitall() -> Result<()> {
     let mut runtime = lock();
-    runtime.close_all("waitall");
+    runtime.awaiting(|runtime| runtime.close_all("waitall"));
     if runtime.launcher.engine.unfinished() > 0 {
         let goal = runtime.launcher.engine.all_so_far();
         unlock_and_block(runtime, goal)?;

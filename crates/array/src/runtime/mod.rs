@@ -9,6 +9,8 @@ mod direct;
 #[cfg(unix)]
 #[allow(unsafe_code)]
 mod fork;
+#[allow(unsafe_code)]
+mod launch;
 mod settings;
 #[allow(unsafe_code)]
 mod work;
@@ -18,13 +20,14 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 pub use blocking::{WaitHook, flush, set_wait_hook, waitall};
 pub(crate) use blocking::{if_readable, read_in_task, wait_for};
 pub(crate) use direct::{SMALL_AT_MOST, directly};
+pub(crate) use launch::{KernelCall, donate, launch_rows};
 pub use ndweave_cpu::MachineCode;
 use ndweave_engine::{Engine, Goal, Task, inside_task};
 use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{Result, ensure};
 pub use settings::Settings;
 pub(crate) use settings::simd_limit;
-pub(crate) use work::{Access, Operand, PrimitiveCall, Work, launch_kernel};
+pub(crate) use work::{Access, Operand, PrimitiveCall, Work};
 
 use crate::buffer::Buffer;
 use crate::device::CPU;
@@ -34,6 +37,8 @@ use crate::window::{Step, Window};
 
 /// Work up to this cost, about ten microseconds, is not worth handing to another thread.
 const INLINE_COST: usize = 128 << 10;
+/// Work up to this cost, about 100 microseconds, need not be a task if its caller is about to wait.
+const AWAITED_COST: usize = 4 << 20;
 /// Work up to this cost, a few milliseconds, may be run by a thread that waits.
 const BRIEF_COST: usize = 64 << 20;
 
@@ -49,6 +54,8 @@ pub(crate) struct Launcher {
     settings: Settings,
     engine: Engine,
     launched: u64,
+    /// Whether the current call will wait for what it launches.
+    is_awaited: bool,
     /// What the current call must do once it has released the lock.
     debt: Option<Debt>,
 }
@@ -70,6 +77,7 @@ static RUNTIME: LazyLock<Mutex<Runtime>> = LazyLock::new(|| {
         engine: Engine::new(settings.threads),
         settings,
         launched: 0,
+        is_awaited: false,
         debt: None,
     };
     Mutex::new(Runtime {
@@ -165,7 +173,7 @@ pub fn routines_compiled() -> Option<u64> {
 
 impl Runtime {
     #[inline]
-    pub fn add_step(&mut self, step: Step) -> Result<()> {
+    pub fn add_step(&mut self, mut step: Step) -> Result<()> {
         let Settings {
             serial,
             small,
@@ -179,6 +187,7 @@ impl Runtime {
         } else if step.size() <= small && self.window.conflicts(step.accesses()) == 0 {
             self.launcher.launch(step, "small");
         } else {
+            self.window.look_through_cast(&mut step);
             self.window.push(step);
             if let Some(budget) = self.window.exhausted_budget(window_steps) {
                 self.close_all(budget);
@@ -218,6 +227,14 @@ impl Runtime {
         }
     }
 
+    /// Runs `close` for a caller that has nothing to do but wait for that work.
+    #[inline]
+    fn awaiting(&mut self, close: impl FnOnce(&mut Self)) {
+        self.launcher.is_awaited = true;
+        close(self);
+        self.launcher.is_awaited = false;
+    }
+
     fn close_all(&mut self, reason: &str) {
         if !self.window.is_empty() {
             self.window.close(u64::MAX, &[], &mut self.launcher, reason);
@@ -235,8 +252,17 @@ impl Launcher {
         let is_ready =
             |(buffer, access): (&Arc<Buffer>, Access)| buffer.is_ready(access != Access::Read);
         let mut failure = None;
-        if work.cost() <= INLINE_COST && work.accesses().all(is_ready) {
-            match work.run(&Serial) {
+        let is_shared =
+            || self.is_awaited && work.cost() <= AWAITED_COST && self.engine.unfinished() == 0;
+        let threads: Option<&dyn Threads> = match () {
+            _ if work.cost() <= INLINE_COST => Some(&Serial),
+            _ if is_shared() => Some(&Pool(&self.engine)),
+            _ => None,
+        };
+        if let Some(threads) = threads
+            && work.accesses().all(is_ready)
+        {
+            match work.run(threads) {
                 Ok(()) => return,
                 // It still goes through the engine, which marks what it should have written.
                 Err(error) => failure = Some(error),

@@ -48,7 +48,7 @@ impl Settings {
             threads,
             serial,
             trace,
-            small: 4096,
+            small: 2000,
             window_steps: MAX_STEPS,
             machine_code: choice("NDWEAVE_JIT", &policies).unwrap_or(MachineCode::WhenHot),
         }

@@ -1,15 +1,14 @@
-//! Units of work, and the two calls that hand a buffer's address to a back end.
+//! Units of work, and the call that hands a primitive's operands to a back end.
 
 use std::sync::Arc;
 
 use ndweave_engine::{Failure, Task};
-use ndweave_kernel::{Executable, Input, Launch, Place, Primitive, Threads};
-use ndweave_layout::{AxisSet, DType, Error, Layout, Result, Tuple};
+use ndweave_kernel::{Primitive, Threads};
+use ndweave_layout::{DType, Error, Layout, Result, Tuple};
 use smallvec::SmallVec;
 
 use crate::Array;
 use crate::buffer::Buffer;
-use crate::window::{Source, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -81,56 +80,15 @@ pub(crate) trait Work: Send + 'static {
 }
 
 #[inline]
-fn address(buffer: &Buffer, offset: isize, dtype: DType, access: Access) -> Result<*mut u8> {
+pub(super) fn address(
+    buffer: &Buffer,
+    offset: isize,
+    dtype: DType,
+    access: Access,
+) -> Result<*mut u8> {
     Ok(buffer
         .address(access == Access::Overwrite)?
         .wrapping_offset(offset * dtype.size() as isize))
-}
-
-/// The body of [`Work::run`] for a kernel. The views lie over `shape`, have the dtypes that the
-/// executable was compiled for, and overlap only where they are equal.
-#[inline]
-pub(crate) fn launch_kernel<'a>(
-    executable: &dyn Executable,
-    (shape, reduced): (&[usize], AxisSet),
-    sources: &'a [Source],
-    targets: impl Iterator<Item = (&'a View, Access)>,
-    threads: &dyn Threads,
-) -> Result<()> {
-    let place = |view: &'a View, access| {
-        let strides = (!view.is_dense()).then_some(&view.strides[..]);
-        address(&view.buffer, view.offset, view.dtype, access)
-            .map(|address| Place { address, strides })
-    };
-    // Sources first, so that a blank buffer that is both read and overwritten is zeroed.
-    let mut inputs = SmallVec::<[Input<'_>; 4]>::new();
-    for source in sources {
-        inputs.push(match source {
-            Source::View(view) => Input::Memory(place(view, Access::Read)?),
-            Source::Scalar(bits) => Input::Scalar(*bits),
-            Source::Position(strides) => Input::Position(strides),
-        });
-    }
-    let mut outputs = SmallVec::<[Place<'_>; 2]>::new();
-    for (view, access) in targets {
-        outputs.push(place(view, access)?);
-    }
-    // SAFETY:
-    // - Valid: a view comes from an array, whose layout never leaves its buffer.
-    // - Distinct: `formula` refuses a target that repeats elements and copies a source that
-    //   overlaps it, and the window fuses accesses to a written buffer only if they are equal.
-    // - Exclusive: the launcher holds these accesses, through the engine or the runtime's lock.
-    unsafe {
-        executable.launch(
-            &Launch {
-                shape,
-                reduced,
-                inputs: &inputs,
-                outputs: &outputs,
-            },
-            threads,
-        )
-    }
 }
 
 /// An array as a primitive's operand. Unlike an array, it does not count as holding the buffer.
@@ -229,7 +187,7 @@ impl Work for PrimitiveCall {
             });
         }
         let (inputs, outputs) = operands.split_at(self.inputs.len());
-        // SAFETY: as in `launch_kernel`. The operators in `ops` build operands as each primitive
+        // SAFETY: as in `KernelCall::launch`. The operators in `ops` build operands as each primitive
         // describes them, with outputs in buffers of their own.
         unsafe {
             self.outputs[0]

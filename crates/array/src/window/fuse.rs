@@ -1,46 +1,46 @@
-//! Splicing the steps of a group into one kernel.
+//! The steps of a bundle as one task: a kernel for each group, and what they read and write.
 
 use std::sync::{Arc, OnceLock};
 
 use ndweave_engine::{Failure, Task, Var};
-use ndweave_kernel::{Builder, Executable, Program, Threads, Value};
+use ndweave_kernel::Threads;
 use ndweave_layout::{AxisSet, Error, ErrorKind, Result, Shape, Tuple};
 use smallvec::SmallVec;
 
+use super::rows::Bundle;
 use super::schedule::Liveness;
+use super::splice::{Programs, Spliced};
 use super::{Source, Step, StepSet, View, Window, members, slot_of};
 use crate::buffer::Buffer;
-use crate::runtime::{Access, Work, launch_kernel};
+use crate::runtime::{Access, KernelCall, Work, donate, launch_rows};
 
 pub(super) struct Fused {
-    names: SmallVec<[&'static str; 8]>,
-    program: Program,
-    executable: Box<dyn Executable>,
+    pub stages: SmallVec<[Stage; 1]>,
+    /// The axes that count rows, if there are several stages.
+    pub outer: Shape,
+    cost: usize,
+    /// The buffers whose earlier contents, or earlier failure, matter.
+    pub reads: Vec<Arc<Buffer>>,
+    /// The targets that were written although the kernel failed.
+    pub salvaged: OnceLock<Vec<Var>>,
+}
+
+pub(super) struct Stage {
+    pub spliced: Arc<Spliced>,
     shape: Shape,
     reduced: AxisSet,
-    cost: usize,
-    sources: Vec<Source>,
-    targets: Vec<Target>,
-    /// The buffers whose earlier contents, or earlier failure, matter.
-    reads: Vec<Arc<Buffer>>,
-    /// The targets that were written although the kernel failed.
-    salvaged: OnceLock<Vec<Var>>,
+    pub sources: Vec<Source>,
+    pub targets: SmallVec<[Target; 1]>,
 }
 
-struct Target {
-    name: &'static str,
-    view: View,
-    access: Access,
+pub(super) struct Target {
+    pub name: &'static str,
+    pub view: View,
+    pub access: Access,
     /// The `reads` whose failure it would inherit if the steps ran one by one.
-    taint: u64,
-}
-
-/// A view whose value the kernel has at hand.
-struct Known<'a> {
-    view: &'a View,
-    value: Value<'a>,
-    /// The position of the step that wrote it.
-    writer: Option<usize>,
+    pub taint: u64,
+    /// Whether only later stages see it, so that its buffer needs no memory.
+    pub is_temporary: bool,
 }
 
 /// Follows failures through the steps. Those of one kernel need not all depend on the same inputs.
@@ -73,103 +73,136 @@ impl Taints {
 }
 
 impl Window {
-    pub(super) fn fuse(&self, group: StepSet, liveness: &Liveness) -> Result<Fused> {
-        let steps = || members(group).map(|position| self.step(position));
-        let builder = Builder::default();
-        let (mut known, mut sources) = (SmallVec::<[Known<'_>; 16]>::new(), Vec::new());
+    pub(super) fn fuse(
+        &self,
+        bundle: Bundle,
+        liveness: &Liveness,
+        programs: &mut Programs,
+    ) -> Result<Fused> {
+        let steps = |set: StepSet| members(set).map(|position| self.step(position));
         let mut taints = Taints {
             of_buffer: SmallVec::from_elem(None, self.uses.len()),
             reads: Vec::new(),
         };
-        for (position, step) in members(group).zip(steps()) {
-            let program = &step.kernel.program;
-            let mut inputs = SmallVec::<[Value<'_>; 4]>::new();
-            for (source, &dtype) in step.sources.iter().zip(&program.inputs) {
-                let view = if let Source::View(view) = source {
-                    Some(view)
-                } else {
-                    None
-                };
-                let at_hand =
-                    view.and_then(|view| known.iter().rfind(|known| known.view.is_same(view)));
-                inputs.push(at_hand.map(|known| known.value).unwrap_or_else(|| {
-                    sources.push(source.clone());
-                    let value = builder.input(dtype);
-                    known.extend(view.map(|view| Known {
-                        view,
-                        value,
-                        writer: None,
-                    }));
-                    value
-                }));
+        steps(bundle.steps).for_each(|step| taints.follow(step));
+        let mut target = |step: &Step| {
+            let buffer = &step.target.buffer;
+            let mut writers =
+                members(self.conflicts([(buffer, Access::Read)].into_iter()) & bundle.steps);
+            Target {
+                name: step.name(),
+                view: step.target.clone(),
+                access: step.access,
+                taint: taints.get(buffer),
+                is_temporary: !writers.any(|writer| liveness.outlives(writer, bundle.steps))
+                    && !taints.reads.iter().any(|read| Arc::ptr_eq(read, buffer)),
             }
-            let written = Known {
-                view: &step.target,
-                value: builder.inline(program, &inputs),
-                writer: Some(position),
-            };
-            match known
-                .iter_mut()
-                .rfind(|known| known.view.is_same(&step.target))
-            {
-                Some(earlier) => *earlier = written,
-                None => known.push(written),
+        };
+        let mut stages = SmallVec::<[_; 1]>::new();
+        for &group in &bundle.groups {
+            let (mut sources, mut targets) = (Vec::with_capacity(8), SmallVec::new());
+            let store = |position| targets.push(target(self.step(position)));
+            let (wiring, shaping) = (
+                self.wire(group, liveness, &mut sources, store),
+                self.shaping_step(group),
+            );
+            let mut shape = shaping.shape.clone();
+            if shaping.is_flat() && !bundle.outer.is_empty() {
+                let length = shaping.size() / bundle.outer.iter().product::<usize>();
+                shape = bundle.outer.iter().copied().chain([length]).collect();
             }
-            taints.follow(step);
+            let mut reduced = steps(group).map(|step| step.reduced);
+            stages.push(Stage {
+                spliced: programs.get(wiring, shaping.target.buffer.backend)?,
+                shape,
+                reduced: reduced.find(|axes| !axes.is_empty()).unwrap_or_default(),
+                sources,
+                targets,
+            });
         }
-
-        let mut targets = Vec::new();
-        for Known {
-            view,
-            value,
-            writer,
-        } in &known
-        {
-            if let Some(step) = writer
-                .filter(|&at| liveness.outlives(at, group))
-                .map(|at| self.step(at))
-            {
-                builder.output(*value, step.kernel.program.outputs[0].reduce);
-                targets.push(Target {
-                    name: step.name(),
-                    view: (*view).clone(),
-                    access: step.access,
-                    taint: taints.get(&view.buffer),
-                });
-            }
-        }
-        drop(known);
-
-        let (first, program) = (self.step(group.trailing_zeros() as usize), builder.finish());
+        // With its values in registers, a fused operation costs far less than one on its own.
+        let cost = |stage: &Stage| {
+            let in_memory =
+                stage.sources.iter().filter_map(Source::view).count() + stage.targets.len();
+            let each = (stage.spliced.cost + 3 * in_memory).div_ceil(4);
+            stage
+                .shape
+                .iter()
+                .fold(each, |cost, &extent| cost.saturating_mul(extent))
+        };
         Ok(Fused {
-            names: steps().map(Work::name).collect(),
-            executable: first.target.buffer.backend.compile(&program)?,
-            program,
-            salvaged: OnceLock::new(),
-            shape: Shape::from_slice(&steps().find(|step| !step.is_flat()).unwrap_or(first).shape),
-            reduced: steps()
-                .map(|step| step.reduced)
-                .find(|axes| !axes.is_empty())
-                .unwrap_or_default(),
-            cost: steps().fold(0, |cost, step| cost.saturating_add(step.cost())),
-            sources,
-            targets,
+            cost: stages.iter().map(cost).fold(0, usize::saturating_add),
+            stages,
+            outer: bundle.outer,
             reads: taints.reads,
+            salvaged: OnceLock::new(),
         })
+    }
+}
+
+impl Stage {
+    pub fn call(&self) -> KernelCall<'_, impl Iterator<Item = (&View, Access)> + Clone> {
+        KernelCall {
+            executable: &*self.spliced.executable,
+            shape: &self.shape,
+            reduced: self.reduced,
+            sources: &self.sources,
+            targets: self
+                .targets
+                .iter()
+                .map(|target| (&target.view, target.access)),
+        }
+    }
+}
+
+impl Fused {
+    pub fn targets(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.stages.iter().flat_map(|stage| &stage.targets)
+    }
+
+    /// The targets that are seen from outside.
+    pub fn results(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.targets().filter(|target| !target.is_temporary)
+    }
+
+    fn launch(&self, threads: &dyn Threads) -> Result<()> {
+        let results = self.results().map(|target| &target.view);
+        donate(self.stages.iter().map(Stage::call), 1, results);
+        if let [stage] = &self.stages[..] {
+            return stage.call().launch(threads);
+        }
+        let temporaries = self.targets().filter(|target| target.is_temporary);
+        let temporaries: SmallVec<[_; 8]> = temporaries.map(|target| &target.view.buffer).collect();
+        launch_rows(
+            &self.outer,
+            self.stages.iter().map(Stage::call),
+            &temporaries,
+            threads,
+        )
     }
 }
 
 impl Work for Fused {
     fn name(&self) -> &'static str {
-        self.names[self.names.len() - 1]
+        let names = &self.stages[self.stages.len() - 1].spliced.names;
+        names[names.len() - 1]
     }
 
     fn describe(&self) -> String {
-        let (names, shape) = (self.names.join(" + "), Tuple(&self.shape));
+        let stage = |stage: &Stage| {
+            format!(
+                "{} over {}",
+                stage.spliced.names.join(" + "),
+                Tuple(&stage.shape)
+            )
+        };
+        let stages: Vec<_> = self.stages.iter().map(stage).collect();
         format!(
-            "{names} over {shape}, {} read and {} written",
+            "{}{}, {} read and {} written",
+            if stages.len() > 1 { "row by row, " } else { "" },
+            stages.join(", then "),
             self.reads.len(),
-            self.targets.len()
+            self.results().count()
         )
     }
 
@@ -180,8 +213,7 @@ impl Work for Fused {
     fn accesses(&self) -> impl Iterator<Item = (&Arc<Buffer>, Access)> + Clone {
         let reads = self.reads.iter().map(|buffer| (buffer, Access::Read));
         reads.chain(
-            self.targets
-                .iter()
+            self.results()
                 .map(|target| (&target.view.buffer, target.access)),
         )
     }
@@ -189,20 +221,13 @@ impl Work for Fused {
     fn declare(&self) -> Task {
         let mut task = Task::new(self.name());
         self.reads.iter().for_each(|buffer| task.read(buffer.var()));
-        self.targets
-            .iter()
+        self.results()
             .for_each(|target| task.write_from(target.view.buffer.var(), target.taint));
         task
     }
 
     fn run(&self, threads: &dyn Threads) -> Result<()> {
-        let outcome = self.launch(
-            &*self.executable,
-            &self.sources,
-            self.targets.iter(),
-            threads,
-        );
-        outcome.or_else(|error| match error.kind() {
+        self.launch(threads).or_else(|error| match error.kind() {
             ErrorKind::OutOfMemory => self.salvage(threads),
             _ => Err(error.named(self.name())),
         })
@@ -210,81 +235,5 @@ impl Work for Fused {
 
     fn failure(&self, error: Error) -> Failure {
         Failure::sparing(error, self.salvaged.get().cloned().unwrap_or_default())
-    }
-}
-
-impl Fused {
-    fn launch<'a>(
-        &self,
-        executable: &dyn Executable,
-        sources: &'a [Source],
-        targets: impl Iterator<Item = &'a Target>,
-        threads: &dyn Threads,
-    ) -> Result<()> {
-        let targets = targets.map(|target| (&target.view, target.access));
-        launch_kernel(
-            executable,
-            (&self.shape, self.reduced),
-            sources,
-            targets,
-            threads,
-        )
-    }
-
-    /// After a buffer could not be allocated, computes the targets that do not need it. An update in
-    /// place must not be lost because it shared a kernel with a large result.
-    #[cold]
-    fn salvage(&self, threads: &dyn Threads) -> Result<()> {
-        let (mut failure, mut lost) = (None, 0);
-        for (nth, buffer) in self.reads.iter().enumerate() {
-            if let Err(error) = buffer.address(false) {
-                (failure, lost) = (Some(error.named(self.name())), lost | Task::source_bit(nth));
-            }
-        }
-        let (mut program, mut targets) = (
-            Program {
-                outputs: Vec::new(),
-                ..self.program.clone()
-            },
-            Vec::new(),
-        );
-        for (target, &output) in self
-            .targets
-            .iter()
-            .zip(&self.program.outputs)
-            .filter(|(target, _)| target.taint & lost == 0)
-        {
-            match target
-                .view
-                .buffer
-                .address(target.access == Access::Overwrite)
-            {
-                Ok(_) => {
-                    program.outputs.push(output);
-                    targets.push(target);
-                }
-                Err(error) => failure = Some(error.named(target.name)),
-            }
-        }
-        let present = |source: &Source| match source {
-            Source::View(view) if !view.buffer.is_allocated() => Source::Scalar(0),
-            _ => source.clone(),
-        };
-        if let Some(first) = targets.first() {
-            let sources: Vec<_> = self.sources.iter().map(present).collect();
-            self.launch(
-                &*first.view.buffer.backend.compile(&program)?,
-                &sources,
-                targets.iter().copied(),
-                threads,
-            )?;
-            self.salvaged.get_or_init(|| {
-                targets
-                    .iter()
-                    .map(|target| target.view.buffer.var().clone())
-                    .collect()
-            });
-        }
-        failure.map_or(Ok(()), Err)
     }
 }

@@ -2,18 +2,22 @@
 //!
 //! Sets of steps are bit masks, indexed by position. Hazards are tracked per buffer.
 
+mod bypass;
 mod fuse;
+mod rows;
+mod salvage;
 mod schedule;
+mod splice;
 mod step;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use ndweave_layout::dense_strides;
+use smallvec::SmallVec;
 pub(crate) use step::{Source, Step, View, on_long_axes};
 
-use crate::buffer::Buffer;
-use crate::runtime::{Access, Launcher, Operand, Work};
+use crate::buffer::{Buffer, orphaned_bytes};
+use crate::runtime::{Access, Launcher, Work};
 
 pub(crate) const MAX_STEPS: usize = StepSet::BITS as usize;
 /// Buffers that the steps read from outside. A kernel with more streams prefetches badly.
@@ -61,6 +65,17 @@ pub(crate) struct Window {
     steps: Vec<Option<Step>>,
     pending: StepSet,
     uses: Vec<Uses>,
+    /// How many of the `uses` are read from outside.
+    operands: usize,
+    programs: splice::Programs,
+    /// Empty except during a close, and kept for its capacity.
+    batch: Vec<Ready>,
+}
+
+/// Work that has left the window, and is about to be launched.
+enum Ready {
+    Step(Step),
+    Fused(fuse::Fused),
 }
 
 /// The buffer's place in [`Window::uses`].
@@ -114,6 +129,7 @@ impl Window {
                     readers: 0,
                     writers: 0,
                 });
+                self.operands += usize::from(access == Access::Read);
                 buffer.window_slot.store(self.uses.len(), Ordering::Relaxed);
                 self.uses.len() - 1
             });
@@ -133,11 +149,14 @@ impl Window {
         if self.pending.count_ones() as usize >= max_steps.min(MAX_STEPS) {
             return Some("step budget");
         }
-        if self.uses.iter().filter(|uses| uses.is_operand()).count() >= MAX_OPERANDS {
+        if self.operands >= MAX_OPERANDS {
             return Some("operand budget");
         }
-        let largest = self.pinned().max().unwrap_or(0);
-        (self.pinned_bytes().saturating_sub(largest) > MAX_PINNED_BYTES).then_some("memory budget")
+        let beside_largest = || {
+            self.pinned_bytes()
+                .saturating_sub(self.pinned().max().unwrap_or(0))
+        };
+        (self.is_worth_sweeping() && beside_largest() > MAX_PINNED_BYTES).then_some("memory budget")
     }
 
     fn pinned(&self) -> impl Iterator<Item = usize> {
@@ -155,7 +174,7 @@ impl Window {
     /// Whether dropping the dead steps might free much memory.
     #[inline]
     pub fn is_worth_sweeping(&self) -> bool {
-        !self.is_empty() && self.pinned_bytes() > MAX_PINNED_BYTES
+        orphaned_bytes() > MAX_PINNED_BYTES && self.pinned_bytes() > MAX_PINNED_BYTES
     }
 
     /// Sends off the `wanted` steps and those that they depend on, and drops any that are dead.
@@ -169,22 +188,36 @@ impl Window {
     ) {
         let liveness = self.liveness(kept);
         let chosen = self.with_dependencies(wanted & liveness.live, liveness.live);
-        for group in self.group(chosen) {
-            if group.count_ones() > 1 {
-                match self.fuse(group, &liveness) {
-                    Ok(kernel) => {
-                        launcher.launch(kernel, reason);
+        let (mut bundles, mut programs) = (
+            SmallVec::<[_; 4]>::new(),
+            std::mem::take(&mut self.programs),
+        );
+        self.bundle(&self.group(chosen), &mut |bundle| bundles.push(bundle));
+        let mut batch = std::mem::take(&mut self.batch);
+        for bundle in bundles {
+            let steps = bundle.steps;
+            if steps.count_ones() > 1 {
+                match self.fuse(bundle, &liveness, &mut programs) {
+                    Ok(fused) => {
+                        batch.push(Ready::Fused(fused));
                         continue;
                     }
                     // Each step has been compiled on its own, so they can still run that way.
                     Err(_) => debug_assert!(false, "a fused program failed to compile"),
                 }
             }
-            for step in members(group).filter_map(|position| self.steps[position].take()) {
-                launcher.launch(step, reason);
+            let steps = members(steps).filter_map(|position| self.steps[position].take());
+            batch.extend(steps.map(Ready::Step));
+        }
+        // First, since a kernel can take over only a buffer that nothing else refers to.
+        self.forget(chosen | !liveness.live);
+        for ready in batch.drain(..) {
+            match ready {
+                Ready::Step(step) => launcher.launch(step, reason),
+                Ready::Fused(fused) => launcher.launch(fused, reason),
             }
         }
-        self.forget(chosen | !liveness.live);
+        (self.programs, self.batch) = (programs, batch);
     }
 
     fn forget(&mut self, set: StepSet) {
@@ -204,45 +237,6 @@ impl Window {
                 .store(if is_used { kept } else { 0 }, Ordering::Relaxed);
             is_used
         });
-    }
-
-    /// If `operand` is a pending copy of a view, as a transpose or a slice in MXNet's dialect is,
-    /// points it at that view. The copy is then never made, unless something else needs it.
-    pub fn look_through_copy(&self, operand: &mut Operand) {
-        let Some(uses) = slot_of(&operand.buffer).map(|slot| &self.uses[slot]) else {
-            return;
-        };
-        let Some(position) = members_reversed(uses.writers).next() else {
-            return;
-        };
-        let copy = self.step(position);
-        let [Source::View(source)] = &copy.sources[..] else {
-            return;
-        };
-        let is_plain_copy =
-            copy.kernel.is_copy && copy.access == Access::Overwrite && copy.target.is_dense();
-        let is_stale =
-            self.conflicts([(&source.buffer, Access::Read)].into_iter()) & !before(position) != 0;
-        if !is_plain_copy || is_stale || operand.dtype != source.dtype || operand.layout.offset != 0
-        {
-            return;
-        }
-        // Each axis of the operand must be one whole axis of the copy, or a repetition.
-        let copied = dense_strides(&copy.shape);
-        let original = if source.is_dense() {
-            &copied
-        } else {
-            &source.strides
-        };
-        let follow = |(extent, stride): (usize, isize)| match extent == 1 || stride == 0 {
-            true => Some(0),
-            false => (0..copied.len())
-                .find(|&at| (copy.shape[at], copied[at]) == (extent, stride))
-                .map(|at| original[at]),
-        };
-        if let Some(strides) = operand.layout.axes().map(follow).collect() {
-            operand.layout.strides = strides;
-            (operand.buffer, operand.layout.offset) = (source.buffer.clone(), source.offset);
-        }
+        self.operands = self.uses.iter().filter(|uses| uses.is_operand()).count();
     }
 }

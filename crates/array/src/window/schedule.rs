@@ -188,11 +188,7 @@ impl Window {
                 && let Some(position) = members(part & !visited).next()
             {
                 visited |= 1 << position;
-                let shared = self
-                    .step(position)
-                    .accesses()
-                    .map(|(buffer, _)| (buffer, Access::Update));
-                part |= self.conflicts(shared) & group;
+                part |= self.around(1 << position, true) & group;
             }
             group &= !part;
             Some(part)

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::Array;
 use crate::buffer::Buffer;
 use crate::formula::Kernel;
-use crate::runtime::{Access, Work, launch_kernel};
+use crate::runtime::{Access, KernelCall, Work, donate};
 
 /// An element of a buffer for each point of a step's index space.
 #[derive(Clone)]
@@ -71,6 +71,16 @@ pub(crate) enum Source {
     Position(Strides),
 }
 
+impl Source {
+    #[inline]
+    pub fn view(&self) -> Option<&View> {
+        match self {
+            Self::View(view) => Some(view),
+            _ => None,
+        }
+    }
+}
+
 pub(crate) struct Step {
     pub kernel: &'static Kernel,
     /// The index space, without axes of length 1. It is not empty.
@@ -90,13 +100,7 @@ impl Step {
 
     #[inline]
     pub fn reads(&self) -> impl Iterator<Item = &View> + Clone {
-        self.sources.iter().filter_map(|source| {
-            if let Source::View(view) = source {
-                Some(view)
-            } else {
-                None
-            }
-        })
+        self.sources.iter().filter_map(Source::view)
     }
 
     /// Whether the step means the same in any index space of its size.
@@ -133,13 +137,14 @@ impl Work for Step {
 
     #[inline]
     fn run(&self, threads: &dyn Threads) -> Result<()> {
-        let targets = [(&self.target, self.access)].into_iter();
-        launch_kernel(
-            &*self.kernel.executable,
-            (&self.shape, self.reduced),
-            &self.sources,
-            targets,
-            threads,
-        )
+        let call = || KernelCall {
+            executable: &*self.kernel.executable,
+            shape: &self.shape,
+            reduced: self.reduced,
+            sources: &self.sources,
+            targets: std::iter::once((&self.target, self.access)),
+        };
+        donate(std::iter::once_with(call), 0, std::iter::once(&self.target));
+        call().launch(threads)
     }
 }

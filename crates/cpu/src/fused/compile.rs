@@ -51,9 +51,8 @@ pub(super) struct Reduction {
     pub fold: FoldFn,
     /// Folds accumulators into accumulators.
     pub merge: FoldFn,
-    /// The bits of a value, and of an accumulator, that change nothing.
+    /// The bits of a value that changes nothing.
     pub neutral: u64,
-    pub start: u64,
     pub total_size: usize,
     /// Converts accumulators to the output's dtype, if that is another.
     pub finish: Option<TileFn>,
@@ -71,9 +70,8 @@ pub(crate) struct Code {
     pub(super) tile: usize,
     /// The work for one element, as `grid::share` counts it.
     pub(super) cost: usize,
-    /// The same as machine code, where an operation takes less than a load or a store.
-    pub(super) native_cost: usize,
     pub(super) native: Option<Native>,
+    inputs: usize,
     copies: [CopyFn; 4],
 }
 
@@ -97,7 +95,7 @@ impl Code {
                     .iter()
                     .map(|node| node.op.cost())
                     .sum::<usize>(),
-            native_cost: 0,
+            inputs: program.inputs.len(),
             native: Native::new(program, level, tier),
             copies: [1, 2, 4, 8].map(|size| copy::select(level, size)),
         };
@@ -114,8 +112,16 @@ impl Code {
             code.add_output(slots[output.node], reduction.transpose()?, program, level);
         }
         code.assign_registers();
-        code.native_cost = code.cost.div_ceil(2) * code.widest.div_ceil(4);
         Ok(code)
+    }
+
+    /// Bytes in an element of an input, or after those, of an output.
+    #[inline]
+    pub(super) fn operand_size(&self, operand: usize) -> usize {
+        let output = operand
+            .checked_sub(self.inputs)
+            .map(|nth| self.outputs[nth].slot);
+        self.slots[output.unwrap_or(operand)].size
     }
 
     pub(super) fn copy(&self, size: usize) -> CopyFn {
@@ -271,7 +277,6 @@ fn reduction(op: Reduce, dtype: DType, level: SimdLevel) -> Option<Reduction> {
         fold,
         merge,
         neutral: fold::neutral(op, dtype),
-        start: fold::neutral(op, total),
         total_size: total.size(),
         finish,
     })

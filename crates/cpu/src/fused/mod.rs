@@ -10,14 +10,15 @@ mod feed;
 mod machine;
 mod plan;
 mod reduce;
+pub(crate) mod rows;
 mod scratch;
 
 pub(crate) use compile::Code;
 use driver::Driver;
 use machine::Machine;
-use ndweave_kernel::{Executable, Launch, Threads};
+use ndweave_kernel::{Executable, Input, Launch, Threads};
 use ndweave_layout::Result;
-use plan::Plan;
+use plan::{Plan, Traffic};
 
 use crate::copy::Block;
 use crate::grid::{Cursor, is_worth_sharing, share};
@@ -29,13 +30,14 @@ impl Executable for Code {
         // SAFETY: the caller's promises.
         unsafe {
             let is_done = if natively {
-                let is_short = !is_worth_sharing(size.saturating_mul(self.native_cost));
+                let is_short = !is_worth_sharing(size.saturating_mul(self.native_cost(launch)));
                 is_short && !reduces && Driver::try_single_row(self, launch, size)
             } else {
                 Machine::try_single_tile(self, launch, size)
             };
             if !is_done {
-                self.run(launch, &Plan::new(self, launch, natively), threads);
+                let traffic = natively.then(|| Traffic::of(self, launch));
+                self.run(launch, &Plan::new(self, launch, traffic.as_ref()), threads);
             }
         }
         Ok(())
@@ -43,6 +45,14 @@ impl Executable for Code {
 }
 
 impl Code {
+    /// The work for one element as machine code, where an operand in memory outweighs an operation.
+    #[inline]
+    fn native_cost(&self, launch: &Launch<'_>) -> usize {
+        let in_memory =
+            launch.inputs.iter().filter_map(Input::place).count() + launch.outputs.len();
+        (self.cost + 3 * in_memory).div_ceil(6) * self.widest.div_ceil(4)
+    }
+
     #[inline]
     fn wants_machine_code(&self, size: usize, reduces: bool) -> bool {
         (self.native.as_ref()).is_some_and(|native| native.is_wanted(size, self.cost, reduces))

@@ -11,7 +11,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Runner;
 use super::compile::{Code, Output, Reduction};
-use super::machine::fill;
 use super::plan::Plan;
 use crate::copy::{Block, Copy2d};
 use crate::grid::{Cursor, part, share};
@@ -63,9 +62,9 @@ pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, threads:
                 let mut totals: Totals = smallvec![0; per_block];
                 let mut cursor = tiling.cursor(blocks.start * tiles);
                 for _ in blocks {
-                    let destination = reducer.destination(&cursor);
                     reducer.accumulate(&mut runner, &mut cursor, 0..tiles, totals.as_mut_ptr());
-                    reducer.store(&destination, totals.as_mut_ptr());
+                    reducer.store(&cursor, totals.as_mut_ptr());
+                    cursor.advance();
                 }
             });
         }
@@ -83,7 +82,7 @@ pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, threads:
         for block in 0..blocks {
             let first = totals_of(block * parts);
             reducer.merge(first, parts, per_block);
-            reducer.store(&reducer.destination(&tiling.cursor(block * tiles)), first);
+            reducer.store(&tiling.cursor(block * tiles), first);
         }
     }
 }
@@ -97,12 +96,6 @@ fn kept_shape(plan: &Plan, (rows, columns): (usize, usize)) -> (usize, usize) {
     )
 }
 
-/// Where a block's results go, and their shape.
-struct Destination {
-    blocks: SmallVec<[Block; 2]>,
-    shape: (usize, usize),
-}
-
 impl Reducer<'_> {
     /// The position among the outputs of each one that is reduced.
     fn reductions(&self) -> impl Iterator<Item = (usize, &Output, &Reduction)> {
@@ -110,19 +103,8 @@ impl Reducer<'_> {
         outputs.filter_map(|(at, output)| Some((at, output, output.reduction.as_ref()?)))
     }
 
-    fn destination(&self, cursor: &Cursor<'_>) -> Destination {
-        let blocks = self.reductions().map(|(at, output, _)| {
-            let operand = self.launch.inputs.len() + at;
-            let origin = self.plan.block(operand, self.launch.outputs[at].address);
-            origin.moved(cursor.offsets[operand], self.code.slots[output.slot].size)
-        });
-        Destination {
-            blocks: blocks.collect(),
-            shape: kept_shape(self.plan, cursor.shape()),
-        }
-    }
-
     /// Runs as many tiles as `tiles` has, from the cursor on, and folds them into fresh totals.
+    /// The cursor is left on the last of them.
     unsafe fn accumulate(
         &self,
         runner: &mut Runner<'_>,
@@ -136,15 +118,10 @@ impl Reducer<'_> {
         let mut spread = Vec::new();
         // SAFETY: the caller's promises; each reduction has `width` accumulators of its own.
         unsafe {
-            for (nth, (_, _, reduction)) in self.reductions().enumerate() {
-                fill(
-                    totals_of(nth),
-                    reduction.start,
-                    reduction.total_size,
-                    self.width,
-                );
-            }
-            for _ in tiles {
+            for tile in 0..tiles.len() {
+                if tile > 0 {
+                    cursor.advance();
+                }
                 runner.run_tile(cursor, self.plan);
                 for (nth, (at, output, reduction)) in self.reductions().enumerate() {
                     let (mut values, rows, columns) = runner.unreduced(at, cursor);
@@ -172,9 +149,9 @@ impl Reducer<'_> {
                         reduces_rows,
                         reduces_columns,
                         totals,
+                        is_first: tile == 0,
                     });
                 }
-                cursor.advance();
             }
         }
     }
@@ -199,16 +176,26 @@ impl Reducer<'_> {
                     reduces_rows: true,
                     reduces_columns: false,
                     totals,
+                    is_first: false,
                 });
             }
         }
     }
 
-    unsafe fn store(&self, destination: &Destination, totals: *mut u64) {
-        let (rows, columns) = destination.shape;
-        for (nth, (_, output, reduction)) in self.reductions().enumerate() {
+    /// Stores the results of the block that the cursor is in.
+    unsafe fn store(&self, cursor: &Cursor<'_>, totals: *mut u64) {
+        let (rows, columns) = kept_shape(self.plan, cursor.shape());
+        for (nth, (at, output, reduction)) in self.reductions().enumerate() {
             let address = totals.wrapping_add(nth * self.width).cast();
-            let (from, to) = (Block::dense(address, columns), destination.blocks[nth]);
+            let (operand, size) = (
+                self.launch.inputs.len() + at,
+                self.code.slots[output.slot].size,
+            );
+            let origin = self.plan.block(operand, self.launch.outputs[at].address);
+            let (from, to) = (
+                Block::dense(address, columns),
+                origin.moved(cursor.offsets[operand], size),
+            );
             // SAFETY: the totals are dense in that shape, and `to` is the output's part for them.
             unsafe {
                 if let Some(finish) = reduction.finish {
@@ -218,7 +205,7 @@ impl Reducer<'_> {
                         length: rows * columns,
                     });
                 }
-                self.code.copy(self.code.slots[output.slot].size)(&Copy2d {
+                self.code.copy(size)(&Copy2d {
                     from,
                     to,
                     rows,

@@ -8,24 +8,39 @@ pub(super) const LINE: usize = 64;
 #[repr(C, align(64))]
 struct Line([u8; LINE]);
 
-thread_local!(static SPARE: Cell<Vec<Line>> = const { Cell::new(Vec::new()) });
+// One for tiles, and one for the temporaries that are in use meanwhile.
+thread_local!(static SPARE: [Cell<Vec<Line>>; 2] = const { [const { Cell::new(Vec::new()) }; 2] });
+
+/// The most that a thread keeps of either.
+const KEPT_BYTES: usize = 4 << 20;
 
 /// It is handed out in pieces. The thread keeps it for the next launch.
 pub(super) struct Scratch {
     lines: Vec<Line>,
     next: *mut u8,
+    spare: usize,
 }
 
 impl Scratch {
     #[inline]
     pub fn new(bytes: usize) -> Self {
-        let mut lines = SPARE.try_with(Cell::take).unwrap_or_default();
+        Self::from_spare(0, bytes)
+    }
+
+    pub fn for_temporaries(bytes: usize) -> Self {
+        Self::from_spare(1, bytes)
+    }
+
+    #[inline]
+    fn from_spare(spare: usize, bytes: usize) -> Self {
+        let mut lines = SPARE.try_with(|all| all[spare].take()).unwrap_or_default();
         if lines.len() * LINE < bytes {
             lines = vec![Line([0; LINE]); bytes.div_ceil(LINE)];
         }
         Self {
             next: lines.as_mut_ptr().cast(),
             lines,
+            spare,
         }
     }
 
@@ -41,7 +56,9 @@ impl Scratch {
 impl Drop for Scratch {
     #[inline]
     fn drop(&mut self) {
-        // A thread that is ending has nowhere to keep it.
-        let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.lines)));
+        if self.lines.len() * LINE <= KEPT_BYTES {
+            // A thread that is ending has nowhere to keep it.
+            let _ = SPARE.try_with(|all| all[self.spare].set(std::mem::take(&mut self.lines)));
+        }
     }
 }

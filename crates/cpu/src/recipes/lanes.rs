@@ -49,6 +49,11 @@ pub(crate) trait Lanes:
         self.and(self.bits(self.pick(u32::MAX.into(), u64::MAX) >> 1))
     }
 
+    #[inline(always)]
+    fn negated(self) -> Self {
+        self.xor(self.number(-0.0))
+    }
+
     /// A zero with this value's sign.
     #[inline(always)]
     fn sign(self) -> Self {

@@ -5,12 +5,16 @@
 //! the relative error of the result, with the lowest degree first.
 
 mod lanes;
+mod power;
+#[cfg(test)]
+mod tests;
 
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
 pub(crate) use lanes::Lanes;
 use ndweave_kernel::{Binary, Function, Op};
 use ndweave_layout::DType;
+pub(crate) use power::power;
 
 /// Whether there is a recipe for an operation that gives `dtype`.
 pub(crate) fn exists_for(op: Op, dtype: DType) -> bool {
@@ -18,7 +22,8 @@ pub(crate) fn exists_for(op: Op, dtype: DType) -> bool {
     dtype.is_float()
         && matches!(
             op,
-            Op::Function(Exp | Log | Tanh | Erf | Sin | Cos, _) | Op::Binary(Binary::Rem, ..)
+            Op::Function(Exp | Log | Tanh | Erf | Sin | Cos, _)
+                | Op::Binary(Binary::Rem | Binary::Pow, ..)
         )
 }
 
@@ -105,12 +110,16 @@ fn split_exp<L: Lanes>(x: L) -> (L, L, L) {
     (rounded, power, polynomial(rest, EXP).fma(rest * rest, rest))
 }
 
+/// Beyond these limits, `exp` is 0 or infinite.
+#[inline(always)]
+fn clamp_exponent<L: Lanes>(x: L) -> L {
+    x.at_least(x.number(x.pick(-106.0, -747.0)))
+        .at_most(x.number(x.pick(90.0, 711.0)))
+}
+
 #[inline(always)]
 pub(crate) fn exp<L: Lanes>(x: L) -> L {
-    let x = x
-        .at_least(x.number(x.pick(-105.0, -746.0)))
-        .at_most(x.number(x.pick(89.0, 710.0)));
-    let (_, power, excess) = split_exp(x);
+    let (_, power, excess) = split_exp(clamp_exponent(x));
     (excess + x.number(1.0)).scaled(power)
 }
 
@@ -132,19 +141,19 @@ pub(crate) fn tanh<L: Lanes>(x: L) -> L {
 #[inline(always)]
 pub(crate) fn erf<L: Lanes>(x: L) -> L {
     let size = x.size().at_most(x.number(x.pick(4.0, 6.0)));
-    let negated = size.xor(x.number(-0.0));
+    let negated = size.negated();
     let logarithm = polynomial(size, ERF).fma(negated, negated);
     moderate_expm1(logarithm).size().xor(x.sign())
 }
 
+/// Writes a positive `x` as `2ⁿ (1 + f)` with `1 + f` between `sqrt(1/2)` and `sqrt(2)`, and
+/// returns `n` and `f`.
 #[inline(always)]
-pub(crate) fn log<L: Lanes>(x: L) -> L {
+fn split_log<L: Lanes>(x: L) -> (L, L) {
     const LIFT: f64 = (1u64 << 60) as f64;
     let shift = x.fraction_bits();
     let is_tiny = x.less(x.number(x.pick(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE)));
     let normal = (x * x.number(LIFT)).where_else(is_tiny, x);
-
-    // x = 2ⁿ (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
     let one: u64 = x.pick(1f32.to_bits().into(), 1f64.to_bits());
     let least: u64 = x.pick(
         (FRAC_1_SQRT_2 as f32).to_bits().into(),
@@ -152,12 +161,17 @@ pub(crate) fn log<L: Lanes>(x: L) -> L {
     );
     let moved = normal.wrapping_add(x.bits(one - least));
     let (unit, bias) = ((1u64 << shift) as f64, x.pick(127.0, 1023.0));
-    let n = moved.shift_right(shift).xor(x.number(unit))
-        - x.number(unit + bias + 60.0)
-            .where_else(is_tiny, x.number(unit + bias));
+    let offset = (x.number(unit + bias + 60.0)).where_else(is_tiny, x.number(unit + bias));
     let fraction = moved.and(x.bits((1 << shift) - 1));
-    let f = fraction.wrapping_add(x.bits(least)) - x.number(1.0);
+    (
+        moved.shift_right(shift).xor(x.number(unit)) - offset,
+        fraction.wrapping_add(x.bits(least)) - x.number(1.0),
+    )
+}
 
+#[inline(always)]
+pub(crate) fn log<L: Lanes>(x: L) -> L {
+    let (n, f) = split_log(x);
     // log(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + s² P(s²)), whose first term is exact.
     let (s, half_square, [high, low]) = (f / (f + x.number(2.0)), f * f * x.number(0.5), ln_2(x));
     let square = s * s;
@@ -221,74 +235,10 @@ pub(crate) fn remainder<L: Lanes>(a: L, b: L) -> Partial<L> {
     let (dividend, divisor, zero) = (a.size(), b.size(), a.number(0.0));
     // Rounding can only make the quotient one too high.
     let quotient = (dividend / divisor).truncated();
-    let rest = quotient.xor(a.number(-0.0)).fma(divisor, dividend);
+    let rest = quotient.negated().fma(divisor, dividend);
     let rest = (rest + divisor).where_else(rest.less(zero), rest);
     // An infinite divisor makes this NaN.
     let judged = divisor.fma(zero, quotient);
     let limit = a.number((1u64 << a.fraction_bits()) as f64);
     (rest.xor(a.sign()), judged.not_less(limit))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The greatest error in ULPs, over floats spread evenly through all bit patterns.
-    fn worst(recipe: impl Fn(f32) -> Option<f32>, exact: fn(f64) -> f64) -> f64 {
-        let stride = std::env::var("FLOAT_STRIDE").map_or(1021, |text| text.parse().unwrap());
-        let special = [0.0, -0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY];
-        let floats = (0..=u32::MAX).step_by(stride).map(f32::from_bits);
-        floats.chain(special).fold(0.0, |worst: f64, x| {
-            let (Some(found), wanted) = (recipe(x), exact(x.into())) else {
-                return worst;
-            };
-            let rounded = wanted as f32;
-            if found.to_bits() == rounded.to_bits() || found.is_nan() && wanted.is_nan() {
-                return worst;
-            }
-            assert!(wanted != 0.0 || x < -100.0, "{x} gives {found}");
-            let ulp = f64::from(rounded.abs().next_up() - rounded.abs());
-            let error = (f64::from(found) - wanted).abs() / ulp;
-            assert!(error.is_finite(), "{x} gives {found}, not {wanted}");
-            worst.max(error)
-        })
-    }
-
-    fn trusted((value, is_wrong): Partial<f32>) -> Option<f32> {
-        (!is_wrong).then_some(value)
-    }
-
-    /// `FLOAT_STRIDE=1` tries every float.
-    #[test]
-    fn single_precision_is_within_its_bounds() {
-        for (name, error, bound) in [
-            ("exp", worst(|x| Some(exp(x)), f64::exp), 1.0),
-            ("log", worst(|x| Some(log(x)), f64::ln), 1.0),
-            ("tanh", worst(|x| Some(tanh(x)), f64::tanh), 3.0),
-            ("erf", worst(|x| Some(erf(x)), libm::erf), 3.0),
-            ("sin", worst(|x| trusted(sin(x)), f64::sin), 3.0),
-            ("cos", worst(|x| trusted(cos(x)), f64::cos), 3.0),
-        ] {
-            println!("{name}: {error}");
-            assert!(error <= bound, "{name} is {error} ULP off");
-        }
-    }
-
-    #[test]
-    fn a_trusted_remainder_is_exact() {
-        let mut trusted_count = 0;
-        for counter in 0..300_000 {
-            let bits = crate::philox::philox(counter, 1);
-            let b = f32::from_bits(bits as u32);
-            let near_multiple = (b * (bits >> 44) as f32).next_down();
-            for a in [f32::from_bits((bits >> 32) as u32), near_multiple, -b, 0.0] {
-                if let Some(found) = trusted(remainder(a, b)) {
-                    assert_eq!(found.to_bits(), (a % b).to_bits(), "{a} % {b}");
-                    trusted_count += 1;
-                }
-            }
-        }
-        assert!(trusted_count > 900_000);
-        assert_eq!(trusted(remainder(1.0, f32::INFINITY)), None);
-    }
 }

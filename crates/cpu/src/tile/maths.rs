@@ -259,22 +259,8 @@ pub(super) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     Some(match (op, dtype) {
         (Binary::Rem, DType::F32) => cooked!(S, f32, |a, b| a % b, recipes::remainder(a, b)),
         (Binary::Rem, DType::F64) => cooked!(S, f64, |a, b| a % b, recipes::remainder(a, b)),
-        // The vector form overflows half a binade early.
-        (Binary::Pow, DType::F32) if S::HAS_FMA => vector_instruction!(
-            S,
-            f32,
-            f32s,
-            |simd, a, b| f32x::u10::pow(simd, a, b),
-            |_, power| power.is_infinite().any_true(),
-            |a, b, power| if power.is_infinite() {
-                a.powf(b)
-            } else {
-                power
-            }
-        ),
-        (Binary::Pow, DType::F32) => each!(S, |a: f32, b: f32| a.powf(b)),
-        // The C library's is faster than the vector form.
-        (Binary::Pow, DType::F64) => each!(S, |a: f64, b: f64| a.powf(b)),
+        (Binary::Pow, DType::F32) => cooked!(S, f32, |a, b| a.powf(b), recipes::power(a, b)),
+        (Binary::Pow, DType::F64) => cooked!(S, f64, |a, b| a.powf(b), recipes::power(a, b)),
         (Binary::Hypot, DType::F32) => each!(S, |a: f32, b: f32| {
             let (x, y) = (f64::from(a), f64::from(b));
             let length = (x * x + y * y).sqrt() as f32;

@@ -4,24 +4,18 @@ use std::sync::Arc;
 
 use ndweave_kernel::{Input, Launch, Reduce};
 
-use super::{KEPT_COLUMNS, PREFETCHED_FROM, Plan, STAGING_COST, TRANSPOSED_TILE, squarish};
+use super::{Distance, KEPT_COLUMNS, Plan, STAGING_COST, TRANSPOSED_TILE, Traffic, squarish};
 use crate::fused::Code;
 use crate::fused::scratch::LINE;
 use crate::grid::Grid;
 use crate::native::{Role, Routine, Variant};
 
-/// Rows shorter than this waste so much of a vector that they are better staged end to end.
-const FLAT_ROW: usize = 12;
 /// Elements in a tile whose operands are all used where they lie.
 const DIRECT_TILE: usize = 4096;
 /// The same for a tile that leaves only a vector for each row.
 const REDUCED_TILE: usize = 16 << 10;
 /// Bytes in a tile of an operand that is staged.
 const STAGED_BYTES: usize = 6 << 10;
-/// Bytes in an output that the caches could not keep for its next reader.
-const STREAMED_FROM: usize = 20 << 20;
-/// How many bytes ahead of its use memory is asked for.
-const LEAD: usize = 2048;
 /// How many terms are added in their own dtype before they go into a wider total.
 const TERMS: usize = 32;
 
@@ -37,20 +31,44 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub(super) fn new(code: &Code, launch: &Launch<'_>, grid: &Grid) -> Option<Self> {
+    pub(super) fn new(
+        code: &Code,
+        launch: &Launch<'_>,
+        grid: &Grid,
+        traffic: &Traffic,
+    ) -> Option<Self> {
         let (rows, columns) = (grid.rows(), grid.columns());
-        let (size, inputs) = (launch.shape.iter().product::<usize>(), launch.inputs.len());
-        let is_flat = columns.extent < FLAT_ROW;
+        let is_flat = is_better_flat(grid, launch);
+        // The interpreter folds these where they lie, several rows at a time.
+        if code.instructions.is_empty()
+            && !launch.reduced.is_empty()
+            && (is_flat || !columns.reduced)
+        {
+            return None;
+        }
         let mut stages = is_flat;
         // The role of an operand that differs along a row.
-        let mut run = |operand: usize, bytes: usize, is_memory: bool| {
+        let mut run = |operand: usize, is_memory: bool| {
             let lies_ready = is_memory && columns.strides[operand] == 1;
             stages |= !lies_ready;
-            let is_far = size * bytes >= PREFETCHED_FROM
-                && (rows.extent == 1 || rows.strides[operand] >= columns.extent as isize);
-            match lies_ready && is_far && !is_flat {
-                true => Role::Prefetched,
-                false => Role::Run,
+            let row_stride = rows.strides[operand];
+            let goes_on = match is_flat {
+                true => row_stride == columns.extent as isize,
+                false => rows.extent == 1 || row_stride >= columns.extent as isize,
+            };
+            let is_aligned = |stride: isize| {
+                (stride.unsigned_abs() * code.operand_size(operand)).is_multiple_of(LINE)
+            };
+            match traffic.distances[operand] {
+                _ if !lies_ready || !goes_on => Role::Run,
+                Distance::Remote if !is_flat && grid.outer_strides(operand).all(is_aligned) => {
+                    Role::Streamed
+                }
+                // With little to compute, the loads themselves run far enough ahead.
+                Distance::Far | Distance::Remote if code.instructions.len() >= 3 => {
+                    Role::Prefetched
+                }
+                _ => Role::Run,
             }
         };
         let mut roles = Variant::new();
@@ -59,50 +77,42 @@ impl Compiled {
             roles.push(match input {
                 Input::Scalar(_) => Role::Scalar,
                 Input::Memory(_) if is_uniform => Role::Uniform,
-                _ => run(at, code.slots[at].size, matches!(input, Input::Memory(_))),
+                _ => run(at, input.place().is_some()),
             });
         }
-        for (nth, (output, place)) in code.outputs.iter().zip(launch.outputs).enumerate() {
-            let (at, bytes) = (inputs + nth, code.slots[output.slot].size);
-            let is_read = || {
-                let is_it = |input: &Input<'_>| matches!(input, Input::Memory(it) if it.address == place.address);
-                launch.inputs.iter().any(is_it)
-            };
-            let is_aligned = || {
-                place.address.addr() % LINE == 0
-                    && grid
-                        .outer_strides(at)
-                        .all(|stride| stride.unsigned_abs() * bytes % LINE == 0)
-            };
+        for output in &code.outputs {
+            let at = roles.len();
             roles.push(match output.reduction.as_ref().map(|it| it.op) {
-                None => match run(at, bytes, true) {
-                    _ if is_read() => Role::Run,
-                    Role::Prefetched
-                        if size * bytes >= STREAMED_FROM && bytes >= 4 && is_aligned() =>
-                    {
-                        Role::Streamed
-                    }
-                    role => role,
-                },
-                Some(op) if is_flat || op == Reduce::Product => run(at, bytes, false),
+                None => run(at, true),
+                Some(op) if is_flat || op == Reduce::Product => run(at, false),
                 Some(op) if columns.reduced => Role::RowTotals(op),
                 Some(op) if rows.reduced => Role::ColumnTotals(op),
-                Some(_) => run(at, bytes, false),
+                Some(_) => run(at, false),
             });
-        }
-        // With so little to compute, the loads themselves run far enough ahead.
-        if code.instructions.len() < 3 {
-            let prefetched = roles.iter_mut().filter(|role| **role == Role::Prefetched);
-            prefetched.for_each(|role| *role = Role::Run);
         }
         Some(Self {
             routine: code.native.as_ref()?.routine(&roles)?,
             roles,
             is_flat,
-            lead: LEAD / code.widest,
+            lead: traffic.lead,
             stages,
         })
     }
+}
+
+/// Whether rows waste so much of their vectors that it pays to stage them end to end.
+fn is_better_flat(grid: &Grid, launch: &Launch<'_>) -> bool {
+    let (length, inputs) = (grid.columns().extent, launch.inputs.len());
+    let strides = grid.rows().strides.iter().zip(&grid.columns().strides);
+    let longest = strides.enumerate().map(|(operand, strides)| match strides {
+        // It is dense already, or is staged only once.
+        (&row, 1) if row == length as isize => 63,
+        (0, _) if operand < inputs => 63,
+        // It is staged with one store for each row, or is folded.
+        (_, 0) | (0, _) => 15,
+        _ => 4,
+    });
+    longest.min().is_some_and(|longest| length <= longest)
 }
 
 impl Plan {
@@ -132,7 +142,8 @@ impl Plan {
                 _ if totals_rows => REDUCED_TILE,
                 _ => DIRECT_TILE,
             };
-            let width = columns.min(most_columns).min(elements);
+            // A power of two, so that each tile of a long row is as aligned as the first.
+            let width = columns.min(most_columns).min(1 << elements.ilog2());
             (elements / width, width)
         };
         let tiling = grid.tile(tile_rows.min(most_rows), tile_columns.min(most_columns));
@@ -147,7 +158,7 @@ impl Plan {
             _ if totals_columns => staged.max(tile_columns),
             _ => staged,
         };
-        let each = code.native_cost + if compiled.stages { STAGING_COST } else { 0 };
+        let each = code.native_cost(launch) + if compiled.stages { STAGING_COST } else { 0 };
         Self {
             tiling,
             scratch_tile,

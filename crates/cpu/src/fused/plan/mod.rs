@@ -1,10 +1,12 @@
 //! Choosing the loop order and the shape of a tile for one launch.
 
 mod compiled;
+mod traffic;
 
 pub(super) use compiled::Compiled;
 use ndweave_kernel::{Input, Launch, Place};
 use ndweave_layout::{MAX_RANK, dense_strides};
+pub(super) use traffic::{Distance, Traffic};
 
 use super::Code;
 use crate::copy::Block;
@@ -42,7 +44,8 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(code: &Code, launch: &Launch<'_>, natively: bool) -> Self {
+    /// With `traffic`, the plan is for machine code if that can be had.
+    pub fn new(code: &Code, launch: &Launch<'_>, traffic: Option<&Traffic>) -> Self {
         let (inputs, reduces) = (launch.inputs.len(), !launch.reduced.is_empty());
         let mut grid = grid_of(launch);
         grid.follow_memory(if reduces {
@@ -56,7 +59,9 @@ impl Plan {
             None => code.outputs[operand - inputs].reduction.is_none(),
         };
         let transposed = grid.block_transposed(is_memory);
-        if natively && let Some(compiled) = Compiled::new(code, launch, &grid) {
+        if let Some(compiled) =
+            traffic.and_then(|traffic| Compiled::new(code, launch, &grid, traffic))
+        {
             return Self::for_machine_code(code, launch, grid, transposed, compiled);
         }
 

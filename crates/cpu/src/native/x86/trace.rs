@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops;
 
-use ndweave_kernel::{Function, Op};
+use ndweave_kernel::{Binary, Function, Op};
 
 use super::encode::Opcode;
 use super::graph::{Graph, Kind, Val};
@@ -34,6 +34,7 @@ pub(super) fn trace(
         Op::Function(Function::Erf, _) => return (recipes::erf(a).value, None),
         Op::Function(Function::Sin, _) => recipes::sin(a),
         Op::Function(Function::Cos, _) => recipes::cos(a),
+        Op::Binary(Binary::Pow, ..) => recipes::power(a, b),
         _ => recipes::remainder(a, b),
     };
     (result.value, Some(is_wrong))

@@ -24,6 +24,23 @@ pub(crate) struct Fold {
     pub reduces_columns: bool,
     /// Dense, in the shape that the tile has without its reduced axes.
     pub totals: *mut u8,
+    /// Whether the totals have seen nothing yet, and hold leftovers.
+    pub is_first: bool,
+}
+
+impl Fold {
+    /// Makes the totals valid, and returns them.
+    #[inline(always)]
+    unsafe fn begin<T: Wide>(&self, start: T) -> *mut T::Total {
+        let kept = |is_reduced: bool, extent: usize| if is_reduced { 1 } else { extent };
+        let count = kept(self.reduces_rows, self.rows) * kept(self.reduces_columns, self.columns);
+        if self.is_first {
+            // SAFETY: the contract of `FoldFn`.
+            unsafe { std::slice::from_raw_parts_mut(self.totals.cast(), count) }
+                .fill(start.to_total());
+        }
+        self.totals.cast()
+    }
 }
 
 /// The values and the totals must be valid for their shapes, and clear of each other.
@@ -82,11 +99,11 @@ unsafe fn run<T: Wide>(
         columns,
         reduces_rows,
         reduces_columns,
-        totals,
+        ..
     } = fold;
-    let totals = totals.cast::<T::Total>();
     // SAFETY: the contract of `FoldFn`; every index is within the tile's shape.
     unsafe {
+        let totals = fold.begin(start);
         if columns <= LANES && rows > 1 && values.is_dense(rows, columns) {
             let values = std::slice::from_raw_parts(values.at::<T>(0, 0), rows * columns);
             let absorb = |at: usize, values: &[T]| {
@@ -141,6 +158,8 @@ unsafe fn run<T: Wide>(
 /// In order: lanes of their own could overflow and vanish where the running product does neither.
 #[inline(always)]
 unsafe fn multiply<T: Wide>(fold: Fold) {
+    // SAFETY: the contract of `FoldFn`.
+    let totals = unsafe { fold.begin(T::ONE) };
     let width = if fold.reduces_columns {
         1
     } else {
@@ -149,10 +168,7 @@ unsafe fn multiply<T: Wide>(fold: Fold) {
     for row in 0..fold.rows {
         // SAFETY: the contract of `FoldFn`.
         let (values, totals) = unsafe {
-            let totals =
-                fold.totals
-                    .cast::<T::Total>()
-                    .add(if fold.reduces_rows { 0 } else { row * width });
+            let totals = totals.add(if fold.reduces_rows { 0 } else { row * width });
             (
                 std::slice::from_raw_parts(fold.values.at::<T>(row, 0), fold.columns),
                 std::slice::from_raw_parts_mut(totals, width),

@@ -16,14 +16,38 @@ fn runs<'a, T: Copy, const C: usize>(
     op: impl Fn(T, T) -> T,
 ) -> &'a [T] {
     let results = &mut results[..values.len() / C];
-    for (result, run) in results.iter_mut().zip(values.as_chunks::<C>().0) {
-        result.write(
-            run[1..]
-                .iter()
-                .fold(run[0], |total, &value| op(total, value)),
-        );
+    let (groups, rest) = values.as_chunks::<C>().0.as_chunks::<LANES>();
+    let (whole, last) = results.as_chunks_mut::<LANES>();
+    for (results, &group) in whole.iter_mut().zip(groups) {
+        let mut lanes: [T; LANES] = std::array::from_fn(|lane| group[lane][0]);
+        for column in 1..C {
+            for (lane, run) in lanes.iter_mut().zip(&group) {
+                *lane = op(*lane, run[column]);
+            }
+        }
+        *results = lanes.map(MaybeUninit::new);
+        keep_loop();
     }
+    one_by_one(rest.as_flattened(), C, last, op);
     // SAFETY: each of them has just been written.
+    unsafe { std::slice::from_raw_parts(results.as_ptr().cast(), results.len()) }
+}
+
+/// As [`runs`], for any length.
+#[inline(always)]
+fn one_by_one<'a, T: Copy>(
+    values: &[T],
+    length: usize,
+    results: &'a mut [MaybeUninit<T>],
+    op: impl Fn(T, T) -> T,
+) -> &'a [T] {
+    for (result, run) in results.iter_mut().zip(values.chunks_exact(length)) {
+        result.write(run[1..].iter().fold(run[0], |total, &value| {
+            keep_loop();
+            op(total, value)
+        }));
+    }
+    // SAFETY: the caller gives one result for each run, and each has just been written.
     unsafe { std::slice::from_raw_parts(results.as_ptr().cast(), results.len()) }
 }
 
@@ -35,27 +59,30 @@ pub(super) fn along_rows<T: Copy>(
     op: impl Fn(T, T) -> T + Copy,
     absorb: impl Fn(usize, &[T]),
 ) {
-    const ROWS: usize = 64;
+    const ROWS: usize = 128;
     #[repr(align(64))]
     struct Room<T>([MaybeUninit<T>; ROWS * LANES]);
     let mut room = Room([MaybeUninit::uninit(); ROWS * LANES]);
     for (batch, mut values) in values.chunks(ROWS * columns).enumerate() {
+        let rows = values.len() / columns;
         // Each pass leaves at most half as many values, so all of them fit.
         let (mut length, mut room) = (columns, &mut room.0[..]);
         while length > 1 {
-            let factor = [2, 3].into_iter().find(|&factor| length % factor == 0);
-            let factor = factor.unwrap_or(length);
+            let factor = match length {
+                _ if length % 2 == 0 => 2,
+                _ if length % 3 == 0 => 3,
+                _ => length,
+            };
             let results;
-            (results, room) = room.split_at_mut(values.len() / factor);
+            length /= factor;
+            (results, room) = room.split_at_mut(rows * length);
             values = match factor {
                 2 => runs::<T, 2>(values, results, op),
                 3 => runs::<T, 3>(values, results, op),
                 5 => runs::<T, 5>(values, results, op),
                 7 => runs::<T, 7>(values, results, op),
-                11 => runs::<T, 11>(values, results, op),
-                _ => runs::<T, 13>(values, results, op),
+                _ => one_by_one(values, factor, results, op),
             };
-            length /= factor;
         }
         absorb(batch * ROWS, values);
     }

@@ -1,0 +1,92 @@
+//! After a buffer could not be allocated, computing the targets that do not need it. An update in
+//! place must not be lost because it shared a kernel with a large result.
+
+use std::sync::Arc;
+
+use ndweave_engine::Task;
+use ndweave_kernel::{Program, Threads};
+use ndweave_layout::Result;
+
+use super::Source;
+use super::fuse::{Fused, Stage, Target};
+use crate::buffer::Buffer;
+use crate::runtime::{Access, KernelCall, Work, launch_rows};
+
+impl Fused {
+    #[cold]
+    pub(super) fn salvage(&self, threads: &dyn Threads) -> Result<()> {
+        let (mut failure, mut lost) = (None, 0);
+        for (nth, buffer) in self.reads.iter().enumerate() {
+            if let Err(error) = buffer.address(false) {
+                (failure, lost) = (Some(error.named(self.name())), lost | Task::source_bit(nth));
+            }
+        }
+        let mut saved = Vec::new();
+        for target in self.results().filter(|target| target.taint & lost == 0) {
+            match (target.view.buffer).address(target.access == Access::Overwrite) {
+                Ok(_) => saved.push(&target.view.buffer),
+                Err(error) => failure = Some(error.named(target.name)),
+            }
+        }
+        if let [stage] = &self.stages[..] {
+            salvage_kernel(stage, &saved, threads)?;
+        } else {
+            // A later stage may need what has no memory, so that becomes a temporary.
+            let written = self.targets().map(|target| &target.view.buffer);
+            let temporaries: Vec<_> = written.filter(|buffer| !buffer.is_allocated()).collect();
+            let sources: Vec<_> = self
+                .stages
+                .iter()
+                .map(|stage| present(stage, &temporaries))
+                .collect();
+            let calls = self.stages.iter().zip(&sources);
+            let calls = calls.map(|(stage, sources)| KernelCall {
+                sources,
+                ..stage.call()
+            });
+            launch_rows(&self.outer, calls, &temporaries, threads)?;
+        }
+        (self.salvaged).get_or_init(|| saved.iter().map(|buffer| buffer.var().clone()).collect());
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+/// The stage's sources, with zeros for those that are nowhere.
+fn present(stage: &Stage, temporaries: &[&Arc<Buffer>]) -> Vec<Source> {
+    let is_missing =
+        |buffer: &Arc<Buffer>| !buffer.is_allocated() && !is_among(buffer, temporaries);
+    let replace = |source: &Source| match source {
+        Source::View(view) if is_missing(&view.buffer) => Source::Scalar(0),
+        _ => source.clone(),
+    };
+    stage.sources.iter().map(replace).collect()
+}
+
+fn is_among(buffer: &Arc<Buffer>, others: &[&Arc<Buffer>]) -> bool {
+    others.iter().any(|other| Arc::ptr_eq(other, buffer))
+}
+
+fn salvage_kernel(stage: &Stage, saved: &[&Arc<Buffer>], threads: &dyn Threads) -> Result<()> {
+    let (Some(first), whole) = (saved.first(), &stage.spliced.program) else {
+        return Ok(());
+    };
+    let is_saved = |target: &&Target| is_among(&target.view.buffer, saved);
+    let outputs = stage.targets.iter().zip(&whole.outputs);
+    let program = Program {
+        outputs: outputs
+            .filter(|(target, _)| is_saved(target))
+            .map(|(_, &output)| output)
+            .collect(),
+        ..whole.clone()
+    };
+    let KernelCall { shape, reduced, .. } = stage.call();
+    let targets = stage.targets.iter().filter(is_saved);
+    let call = KernelCall {
+        executable: &*first.backend.compile(&program)?,
+        shape,
+        reduced,
+        sources: &present(stage, &[]),
+        targets: targets.map(|target| (&target.view, target.access)),
+    };
+    call.launch(threads)
+}
