@@ -43,6 +43,11 @@ impl Cpu {
         }
     }
 
+    /// The level in use.
+    pub fn level(&self) -> SimdLevel {
+        self.level
+    }
+
     /// Decides when kernels become machine code, those that exist included.
     pub fn set_machine_code(&self, policy: MachineCode) {
         self.tier.set(policy);

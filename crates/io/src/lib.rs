@@ -1,80 +1,42 @@
-//! Saving and loading arrays.
+//! Saving and loading arrays: four formats, over the stores in [`store`].
 //!
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
-mod disk;
+mod archive;
+mod entry;
+mod fields;
+mod format;
+mod numpy;
 pub mod params;
+mod safetensors;
+mod saved;
+pub mod store;
+mod values;
 
+use std::io::{Read, Write};
 use std::path::Path;
 
+pub use archive::{Archive, Key};
+pub use entry::Entry;
+use entry::Listing;
+pub use format::Format;
 use ndweave_array::Array;
-use ndweave_layout::Result;
+use ndweave_layout::{Error, Result};
+pub use saved::Saved;
+use store::{Location, Opened, locate};
 
-/// What a file holds: a list of arrays, or arrays with names.
+/// Names the call that failed, unless it was an array's own operator.
+fn naming(operator: &'static str) -> impl Fn(Error) -> Error {
+    move |error| match error.operator() {
+        "" => error.named(operator),
+        _ => error,
+    }
+}
+
+/// Waits for the arrays and saves them. If that fails, an existing file is intact.
 ///
-/// ```
-/// # use ndweave_array::*; use ndweave_io::*;
-/// let weight = Array::ones(&[2], DType::F32)?;
-/// let saved = Saved::from([("weight", weight)]);
-/// assert!(saved.get("weight").is_some() && saved.get("bias").is_none());
-/// assert_eq!(saved.into_arrays().len(), 1);
-/// # Ok::<(), Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Saved {
-    /// Arrays in order.
-    List(Vec<Array>),
-    /// Arrays in order, each with a name.
-    Named(Vec<(String, Array)>),
-}
-
-impl Saved {
-    /// The array of that name.
-    pub fn get(&self, name: &str) -> Option<&Array> {
-        let Self::Named(entries) = self else {
-            return None;
-        };
-        entries
-            .iter()
-            .rfind(|(key, _)| key == name)
-            .map(|(_, array)| array)
-    }
-
-    /// The arrays, without any names.
-    pub fn into_arrays(self) -> Vec<Array> {
-        match self {
-            Self::List(arrays) => arrays,
-            Self::Named(entries) => entries.into_iter().map(|(_, array)| array).collect(),
-        }
-    }
-}
-
-impl From<Vec<Array>> for Saved {
-    fn from(arrays: Vec<Array>) -> Self {
-        Self::List(arrays)
-    }
-}
-
-impl From<Vec<(String, Array)>> for Saved {
-    fn from(entries: Vec<(String, Array)>) -> Self {
-        Self::Named(entries)
-    }
-}
-
-impl<const N: usize> From<[Array; N]> for Saved {
-    fn from(arrays: [Array; N]) -> Self {
-        Self::List(arrays.into())
-    }
-}
-
-impl<const N: usize> From<[(&str, Array); N]> for Saved {
-    fn from(entries: [(&str, Array); N]) -> Self {
-        Self::Named(entries.map(|(name, array)| (name.to_owned(), array)).into())
-    }
-}
-
-/// Waits for the arrays and saves them in MXNet's format. If that fails, an existing file is intact.
+/// `path` may be a `file://`, `s3://` or `hdfs://` URL. The extensions `.npy`, `.npz` and
+/// `.safetensors` choose those formats, and any other MXNet's.
 ///
 /// ```
 /// # use ndweave_array::*; use ndweave_io::*;
@@ -85,20 +47,152 @@ impl<const N: usize> From<[(&str, Array); N]> for Saved {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn save(path: impl AsRef<Path>, arrays: impl Into<Saved>) -> Result<()> {
-    save_as(path.as_ref(), &arrays.into(), false)
+    save_as(path.as_ref(), &arrays.into(), None, false)
 }
 
-/// [`save`], with the choice that [`params::write`] offers.
-pub fn save_as(path: &Path, arrays: &Saved, np_shape: bool) -> Result<()> {
-    disk::replace(path, |file| params::write(file, arrays, np_shape))
+/// [`save`], in a format that the extension need not name, and in either of MXNet's shape modes.
+pub fn save_as(path: &Path, arrays: &Saved, format: Option<Format>, np_shape: bool) -> Result<()> {
+    let attempt = || {
+        let location = Location::parse(path)?;
+        let format = format.unwrap_or_else(|| Format::for_location(&location));
+        let mut draft = location.create()?;
+        write_as(&mut draft, arrays, format, np_shape)?;
+        draft.commit()
+    };
+    attempt().map_err(naming("save"))
 }
 
-/// Loads a file of dense arrays that any version of MXNet, or [`save`], has written.
-/// Arrays that were on a GPU arrive on the CPU.
+/// Loads a file from any version of MXNet, or a `.npy`, `.npz` or `.safetensors` file, whatever it
+/// is called. Arrays that were on a GPU arrive on the CPU. See [`save`].
 pub fn load(path: impl AsRef<Path>) -> Result<Saved> {
-    disk::read(
-        path.as_ref(),
-        &params::CONTAINER_MAGIC.to_le_bytes(),
-        params::read,
-    )
+    let opened = Location::parse(path).and_then(|location| location.open());
+    opened.and_then(load_opened).map_err(naming("load"))
+}
+
+/// [`load`], from a file that is open.
+pub fn load_opened(opened: Opened) -> Result<Saved> {
+    let outcome = match opened {
+        Opened::Stream { label, mut bytes } => {
+            read_stream(&mut bytes).map_err(|error| locate(error, &label))
+        }
+        Opened::Ranged(mut reader) => {
+            let (label, size) = (reader.label().to_owned(), reader.size());
+            let blame = |error| archive::blame(error, &label);
+            let detected = Format::detect(&mut reader).map_err(blame);
+            reader.set_position(0);
+            detected.and_then(|(format, _)| match format {
+                // Listing this format takes a pass of its own.
+                Format::Params => params::read(&mut reader, Some(size)).map_err(blame),
+                _ => load_keys(Opened::Ranged(reader), None),
+            })
+        }
+    };
+    outcome.map_err(naming("load"))
+}
+
+/// Loads the arrays that `keys` name, or all.
+pub fn load_keys(opened: Opened, keys: Option<&[Key]>) -> Result<Saved> {
+    let load = |mut archive: Archive| archive.load(&archive.find(keys)?);
+    Archive::new(opened).and_then(load).map_err(naming("load"))
+}
+
+/// Loads some arrays, by name or position, without reading the values of the others.
+///
+/// ```
+/// # use ndweave_array::*; use ndweave_io::*;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("model.safetensors");
+/// let a = Array::ones(&[2], DType::F32)?;
+/// save(&path, [("weight", a.clone()), ("bias", a)])?;
+/// let some = load_only(&path, ["bias"])?;
+/// assert!(some.get("bias").is_some() && some.get("weight").is_none());
+/// # Ok::<(), Error>(())
+/// ```
+pub fn load_only(
+    path: impl AsRef<Path>,
+    keys: impl IntoIterator<Item: Into<Key>>,
+) -> Result<Saved> {
+    let keys: Vec<_> = keys.into_iter().map(Into::into).collect();
+    let opened = Location::parse(path).and_then(|location| location.open());
+    load_keys(opened.map_err(naming("load"))?, Some(&keys))
+}
+
+/// Describes a file's arrays, without reading their values. See [`Entry`].
+pub fn list(path: impl AsRef<Path>) -> Result<Vec<Entry>> {
+    let archive = Location::parse(path).and_then(|location| Archive::new(location.open()?));
+    Ok(archive.map_err(naming("list"))?.entries().to_vec())
+}
+
+/// Waits for the arrays, and writes them to a stream as one file.
+///
+/// ```
+/// # use ndweave_array::*; use ndweave_io::*;
+/// let mut bytes = Vec::new();
+/// write(&mut bytes, [Array::ones(&[2], DType::U8)?], Format::Npy)?;
+/// assert_eq!(read(&bytes[..])?.into_arrays()[0].to_vec::<u8>()?, [1, 1]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn write(mut to: impl Write, arrays: impl Into<Saved>, format: Format) -> Result<()> {
+    write_as(&mut to, &arrays.into(), format, false)
+}
+
+/// [`write()`], in either of MXNet's shape modes.
+pub fn write_as(to: &mut dyn Write, saved: &Saved, format: Format, np_shape: bool) -> Result<()> {
+    let arrays: Vec<(Option<&str>, &Array)> = match saved {
+        Saved::List(arrays) => arrays.iter().map(|array| (None, array)).collect(),
+        Saved::Named(named) => named.iter().map(|(key, it)| (Some(&**key), it)).collect(),
+    };
+    // A failed array is found before the first byte is written.
+    for (_, array) in arrays.iter().filter(|(_, array)| !array.is_none()) {
+        array.wait_to_read()?;
+    }
+    let listing = Listing {
+        entries: arrays.iter().map(|&(key, it)| Entry::of(key, it)).collect(),
+        is_named: matches!(saved, Saved::Named(_)),
+        np_shape,
+        metadata: Vec::new(),
+    };
+    let mut scratch = Vec::new();
+    let outcome = format.write(to, &listing, &mut |index, to| match arrays[index].1 {
+        array if array.is_none() => Ok(()),
+        array => values::write(array, to, &mut scratch),
+    });
+    outcome.map_err(naming("save"))
+}
+
+/// Reads one file from a stream. MXNet's format is read in one pass, and what follows it is left
+/// unread. The others are read to the end of the stream first. See [`write()`].
+pub fn read(mut from: impl Read) -> Result<Saved> {
+    read_stream(&mut from).map_err(naming("load"))
+}
+
+fn read_stream(from: &mut dyn Read) -> Result<Saved> {
+    match Format::detect(from)? {
+        (Format::Params, head) => params::read(&mut head.as_slice().chain(from), None),
+        (_, head) => {
+            let mut archive = Archive::new(Opened::Ranged(archive::spool(head, from, "")?))?;
+            archive.load(&archive.find(None)?)
+        }
+    }
+}
+
+/// Waits for one array, and writes it as MXNet does inside a file or a pickle.
+///
+/// ```
+/// # use ndweave_array::*; use ndweave_io::*;
+/// let mut bytes = Vec::new();
+/// write_array(&mut bytes, &Array::ones(&[2], DType::F32)?)?;
+/// write_array(&mut bytes, &Array::ones(&[3], DType::I64)?)?;
+/// let mut stream = &bytes[..];
+/// assert_eq!(read_array(&mut stream)?.shape(), [2]);
+/// assert_eq!(read_array(&mut stream)?.shape(), [3]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn write_array(mut to: impl Write, array: &Array) -> Result<()> {
+    params::write_record(&mut to, array, false).map_err(naming("save"))
+}
+
+/// Reads one array, and leaves what follows it unread. See [`write_array`].
+pub fn read_array(mut from: impl Read) -> Result<Array> {
+    params::read_record(&mut from, None)
 }

@@ -109,7 +109,10 @@ impl std::error::Error for Error {}
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::new(ErrorKind::Io(error.kind()), error.to_string())
+        // It may only be carrying one of ours through code that knows nothing else.
+        error
+            .downcast()
+            .unwrap_or_else(|error| Self::new(ErrorKind::Io(error.kind()), error.to_string()))
     }
 }
 

@@ -48,6 +48,15 @@ pub mod autograd {
     };
 }
 
+pub mod files {
+    //! More ways with files than [`load`](crate::load) and [`save`](crate::save): listing, loading
+    //! in part, and streams.
+
+    pub use ndweave_io::{
+        Entry, Format, Key, list, load_only, read, read_array, write, write_array,
+    };
+}
+
 pub mod mxnet {
     //! MXNet's operators, with MXNet's names, arguments and results.
 

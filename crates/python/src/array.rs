@@ -566,7 +566,8 @@ impl NDArray {
             return Ok(());
         }
         let record: std::borrow::Cow<'_, [u8]> = handle.extract()?;
-        let array = guard(|| ndweave_io::params::read_record(&record))?;
+        let array =
+            guard(|| ndweave_io::params::read_record(&mut &record[..], Some(record.len() as u64)))?;
         match &self.0 {
             State::Unpickled(empty) if empty.set(array).is_ok() => Ok(()),
             _ => Err(raise(error!(

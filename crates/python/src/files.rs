@@ -1,15 +1,20 @@
-//! Saving and loading. `ndweave.ndarray.save` and `load` choose among these.
+//! Saving and loading, behind `ndweave.ndarray.save` and its neighbours.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use ndweave_io::{Saved, params};
+use ndweave_io::store::{InMemory, Location, Opened, Reader};
+use ndweave_io::{Archive, Entry, Format, Key, Saved};
+use ndweave_layout::Result;
 use ndweave_mxnet::is_np_shape;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList};
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 
 use crate::array::NDArray;
-use crate::error::{guard, pass};
+use crate::error::guard;
+use crate::numpy::Numpy;
+use crate::stream::FileObject;
 
 fn gather(arrays: Vec<Bound<'_, NDArray>>, names: Option<Vec<String>>) -> Saved {
     let arrays = arrays.iter().map(|array| array.get().array().clone());
@@ -31,47 +36,26 @@ fn scatter(py: Python<'_>, saved: Saved) -> PyResult<Bound<'_, PyAny>> {
     Ok(dict.into_any())
 }
 
+/// Saves to a path or URL, given as a string, or to a file object.
 #[pyfunction]
-pub fn save_path(
-    py: Python<'_>,
-    path: PathBuf,
+pub fn save(
+    file: &Bound<'_, PyAny>,
     arrays: Vec<Bound<'_, NDArray>>,
     names: Option<Vec<String>>,
+    format: Option<&str>,
 ) -> PyResult<()> {
-    let saved = gather(arrays, names);
-    guard(|| py.detach(|| ndweave_io::save_as(&path, &saved, is_np_shape())))
-}
-
-/// A Python file object.
-struct Stream<'a, 'py>(&'a Bound<'py, PyAny>);
-
-impl Write for Stream<'_, '_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self
-            .0
-            .call_method1("write", (PyBytes::new(self.0.py(), bytes),));
-        // Some file objects return nothing, and mean that they took it all.
-        let count = written
-            .map_err(|exception| io::Error::other(pass(exception)))?
-            .extract()
-            .unwrap_or(bytes.len());
-        Ok(count.min(bytes.len()))
+    let (saved, np_shape) = (gather(arrays, names), is_np_shape());
+    let format = format.map(str::parse::<Format>).transpose();
+    let format = guard(|| format.map_err(|error| error.named("save")))?;
+    if file.is_instance_of::<PyString>() {
+        let path: PathBuf = file.extract()?;
+        let save = || ndweave_io::save_as(&path, &saved, format, np_shape);
+        return guard(|| file.py().detach(save));
     }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-#[pyfunction]
-pub fn save_stream(
-    stream: &Bound<'_, PyAny>,
-    arrays: Vec<Bound<'_, NDArray>>,
-    names: Option<Vec<String>>,
-) -> PyResult<()> {
     guard(|| {
-        let mut buffered = BufWriter::new(Stream(stream));
-        let outcome = params::write(&mut buffered, &gather(arrays, names), is_np_shape())
+        let mut buffered = BufWriter::new(FileObject(file.clone().unbind()));
+        let format = format.unwrap_or(Format::Params);
+        let outcome = ndweave_io::write_as(&mut buffered, &saved, format, np_shape)
             .and_then(|()| Ok(buffered.flush()?));
         // After a failure, dropping it whole would try to write again.
         drop(buffered.into_parts());
@@ -79,15 +63,76 @@ pub fn save_stream(
     })
 }
 
-#[pyfunction]
-pub fn load_path(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
-    scatter(py, guard(|| py.detach(|| ndweave_io::load(path)))?)
+/// Opens a path or URL given as a string, contents given as bytes, or a file object.
+fn with_opened<R: Send>(
+    operator: &'static str,
+    file: &Bound<'_, PyAny>,
+    may_seek: bool,
+    read: impl FnOnce(Opened) -> Result<R> + Send,
+) -> PyResult<R> {
+    let py = file.py();
+    let guard = |call: Box<dyn FnOnce() -> Result<R> + '_>| {
+        guard(|| call().map_err(|error| error.named(operator)))
+    };
+    if file.is_instance_of::<PyString>() {
+        let path: PathBuf = file.extract()?;
+        guard(Box::new(|| {
+            py.detach(|| read(Location::parse(path)?.open()?))
+        }))
+    } else if file.is_instance_of::<PyBytes>() {
+        let source = Box::new(InMemory(file.extract::<PyBackedBytes>()?));
+        let opened = Opened::Ranged(Reader::new(source, String::new()));
+        guard(Box::new(|| py.detach(|| read(opened))))
+    } else {
+        let object = FileObject(file.clone().unbind());
+        let opened = match may_seek {
+            true => object.into_ranged(py)?,
+            false => object.into_stream(),
+        };
+        // Every read needs the GIL, so it is kept.
+        guard(Box::new(|| read(opened)))
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum NameOrPosition {
+    Name(String),
+    Position(usize),
 }
 
 #[pyfunction]
-pub fn load_bytes<'py>(py: Python<'py>, contents: &[u8]) -> PyResult<Bound<'py, PyAny>> {
-    scatter(
-        py,
-        guard(|| params::read(&mut &*contents, contents.len() as u64))?,
-    )
+pub fn load<'py>(
+    file: &Bound<'py, PyAny>,
+    may_seek: bool,
+    keys: Option<Vec<NameOrPosition>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let key = |key| match key {
+        NameOrPosition::Name(name) => Key::Name(name),
+        NameOrPosition::Position(position) => Key::Position(position),
+    };
+    let keys: Option<Vec<_>> = keys.map(|keys| keys.into_iter().map(key).collect());
+    let saved = with_opened("load", file, may_seek, |opened| match keys {
+        Some(keys) => ndweave_io::load_keys(opened, Some(&keys)),
+        None => ndweave_io::load_opened(opened),
+    })?;
+    scatter(file.py(), saved)
+}
+
+/// The name, shape, dtype and storage type of each array.
+#[pyfunction]
+pub fn list_arrays<'py>(
+    file: &Bound<'py, PyAny>,
+    may_seek: bool,
+) -> PyResult<Vec<Bound<'py, PyTuple>>> {
+    let (py, archive) = (
+        file.py(),
+        with_opened("list_arrays", file, may_seek, Archive::new)?,
+    );
+    let numpy = Numpy::get(py)?;
+    let describe = |entry: &Entry| {
+        let shape = PyTuple::new(py, entry.shape())?;
+        let dtype = entry.dtype().map(|dtype| numpy.type_of(dtype));
+        (entry.name(), shape, dtype, entry.storage()).into_pyobject(py)
+    };
+    archive.entries().iter().map(describe).collect()
 }

@@ -12,6 +12,7 @@ mod index;
 mod numpy;
 mod operator;
 mod signature;
+mod stream;
 
 use pyo3::prelude::*;
 
@@ -31,7 +32,7 @@ mod _core {
     use crate::convert;
     use crate::error::guard;
     #[pymodule_export]
-    use crate::files::{load_bytes, load_path, save_path, save_stream};
+    use crate::files::{list_arrays, load, save};
     #[pymodule_export]
     use crate::operator::{Arithmetic, Operator, arithmetic, operators};
 

@@ -26,6 +26,21 @@ pub fn set_wait_hook(hook: WaitHook) {
     WAIT_HOOK.get_or_init(|| hook);
 }
 
+/// Waits for something outside the engine, such as a network. `wait` is as a [`WaitHook`] gets it.
+pub fn wait_outside(wait: &(dyn Fn(Duration) -> bool + Sync)) -> Result<()> {
+    match WAIT_HOOK.get() {
+        Some(hook) if !inside_task() => return hook(wait),
+        _ => while !wait(Duration::from_secs(60)) {},
+    }
+    Ok(())
+}
+
+/// Lets the host language interrupt a long job that does not wait.
+pub fn check_interrupt() -> Result<()> {
+    let has_asked = std::sync::atomic::AtomicBool::new(false);
+    wait_outside(&|_| has_asked.swap(true, std::sync::atomic::Ordering::Relaxed))
+}
+
 fn block(engine: &Engine, goal: Goal) -> Result<()> {
     ensure!(
         !inside_task(),

@@ -17,7 +17,7 @@ mod work;
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
-pub use blocking::{WaitHook, flush, set_wait_hook, waitall};
+pub use blocking::{WaitHook, check_interrupt, flush, set_wait_hook, wait_outside, waitall};
 pub(crate) use blocking::{if_readable, read_in_task, wait_for};
 pub(crate) use direct::{SMALL_AT_MOST, directly};
 pub(crate) use launch::{KernelCall, donate, launch_rows};
@@ -159,6 +159,16 @@ pub fn configure(settings: Settings) {
     runtime.launcher.engine = Engine::new(settings.threads);
     runtime.launcher.settings = settings;
     CPU.set_machine_code(settings.machine_code);
+}
+
+/// The settings in force.
+pub fn settings() -> Settings {
+    lock().launcher.settings
+}
+
+/// The name of the SIMD level in use.
+pub fn simd_level() -> &'static str {
+    ndweave_cpu::SimdLevel::ALL[CPU.level() as usize].1
 }
 
 /// How many kernels and primitives have been started.

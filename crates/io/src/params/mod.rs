@@ -4,15 +4,22 @@ mod read;
 mod write;
 
 use ndweave_layout::DType;
-pub use read::{read, read_record};
-pub use write::{write, write_record};
+pub use read::read_record;
+pub(crate) use read::{list, read};
+pub(crate) use write::write;
+pub use write::write_record;
 
 pub(crate) const CONTAINER_MAGIC: u64 = 0x112;
 /// A record that starts with none of these is of the oldest kind, and starts with its rank.
+pub(crate) const RECORD_MAGICS: [u32; 3] = [V1_MAGIC, V2_MAGIC, V3_MAGIC];
 const V1_MAGIC: u32 = 0xF993_FAC8;
 const V2_MAGIC: u32 = 0xF993_FAC9;
 const V3_MAGIC: u32 = 0xF993_FACA;
+
+/// The storage types.
 const DENSE: i32 = 0;
+const ROW_SPARSE: i32 = 1;
+const CSR: i32 = 2;
 
 /// The dtypes, by their number in a file.
 const DTYPES: [DType; 13] = {
@@ -21,12 +28,3 @@ const DTYPES: [DType; 13] = {
         F32, F64, F16, U8, I32, I8, I64, Bool, I16, U16, U32, U64, BF16,
     ]
 };
-
-/// Converts elements between the file's byte order and the machine's.
-fn swap_if_big_endian(bytes: &mut [u8], dtype: DType) {
-    if cfg!(target_endian = "big") {
-        bytes
-            .chunks_exact_mut(dtype.size())
-            .for_each(<[u8]>::reverse);
-    }
-}

@@ -1,180 +1,189 @@
-//! Reading. Every size is checked against the bytes that are left before anything is allocated.
+//! Reading. The names come last and records have no length, so finding one means passing the others.
 
 use std::io::Read;
 
-use ndweave_array::{Array, host};
-use ndweave_layout::{Device, Error, MAX_RANK, Result, Shape, Tuple, checked_size, error};
+use ndweave_array::Array;
+use ndweave_layout::{DType, Device, MAX_RANK, Result, Shape, checked_size};
 
-use super::{CONTAINER_MAGIC, DENSE, DTYPES, V1_MAGIC, V2_MAGIC, V3_MAGIC, swap_if_big_endian};
-use crate::Saved;
+use super::{CSR, DENSE, DTYPES, RECORD_MAGICS, ROW_SPARSE, V2_MAGIC, V3_MAGIC};
+use crate::entry::{Entry, Kind, Listing, MAX_ARRAYS, MAX_NAME, Placement};
+use crate::fields::Fields;
+use crate::store::Reader;
+use crate::{Saved, values};
 
-/// Reads a file of `length` bytes.
-pub fn read(source: &mut dyn Read, length: u64) -> Result<Saved> {
-    Reader::new(source, length)
-        .container()
-        .map_err(|error| error.named("load"))
+/// Reads a whole file in one pass, and nothing beyond it.
+pub(crate) fn read(input: &mut dyn Read, size: Option<u64>) -> Result<Saved> {
+    let mut fields = Fields::new(input, size);
+    let arrays = (0..array_count(&mut fields)?)
+        .map(|index| array(&mut fields, index))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(match names(&mut fields, arrays.len())? {
+        Some(names) => Saved::Named(names.into_iter().zip(arrays).collect()),
+        None => Saved::List(arrays),
+    })
 }
 
-/// Reads one array with no container, as a pickle holds it.
-pub fn read_record(mut bytes: &[u8]) -> Result<Array> {
-    let length = bytes.len() as u64;
-    Reader::new(&mut bytes, length)
-        .record()
-        .map_err(|error| error.named("load"))
+/// Reads one array with no container, as a pickle holds it, and nothing beyond it.
+pub fn read_record(input: &mut dyn Read, size: Option<u64>) -> Result<Array> {
+    array(&mut Fields::new(input, size), 0).map_err(|error| error.named("load"))
 }
 
-struct Reader<'a> {
-    source: &'a mut dyn Read,
-    length: u64,
-    position: u64,
-    /// Where the last field began.
-    field: u64,
+/// Reads everything but the values.
+pub(crate) fn list(reader: &mut Reader) -> Result<(Listing, Vec<Placement>)> {
+    let size = reader.size();
+    let mut fields = Fields::new(reader, Some(size));
+    let (mut listing, mut places) = (Listing::default(), Vec::new());
+    for _ in 0..array_count(&mut fields)? {
+        let record = record(&mut fields)?;
+        places.push(Placement::at(fields.position()));
+        for &part in &record.parts {
+            fields.pass(part, &|| record.entry.summary())?;
+        }
+        fields.input.set_position(fields.position());
+        listing.np_shape |= record.np_shape;
+        listing.entries.push(record.entry);
+    }
+    if let Some(names) = names(&mut fields, places.len())? {
+        listing.is_named = true;
+        for (entry, name) in listing.entries.iter_mut().zip(names) {
+            entry.name = Some(name);
+        }
+    }
+    Ok((listing, places))
 }
 
-impl<'a> Reader<'a> {
-    fn new(source: &'a mut dyn Read, length: u64) -> Self {
-        Self {
-            source,
-            length,
-            position: 0,
-            field: 0,
+fn array_count(fields: &mut Fields<impl Read>) -> Result<usize> {
+    // The magic number has been seen by `Format::detect`.
+    fields.bytes::<16>("the header")?;
+    match fields.u64("the number of arrays")? {
+        count if count <= MAX_ARRAYS as u64 => Ok(count as usize),
+        count => Err(fields.damaged(format_args!(
+            "there are {count} arrays, and the limit is {MAX_ARRAYS}"
+        ))),
+    }
+}
+
+fn names(fields: &mut Fields<impl Read>, count: usize) -> Result<Option<Vec<String>>> {
+    match fields.u64("the number of names")? {
+        0 => Ok(None),
+        names if names == count as u64 => (0..count).map(|_| name(fields).map(Some)).collect(),
+        names => Err(fields.damaged(format_args!("there are {names} names for {count} arrays"))),
+    }
+}
+
+fn name(fields: &mut Fields<impl Read>) -> Result<String> {
+    let length = fields.u64("the length of a name")?;
+    if length > MAX_NAME as u64 {
+        return Err(fields.damaged(format_args!(
+            "a name has {length} bytes, and the limit is {MAX_NAME}"
+        )));
+    }
+    let bytes = fields.vec(length as usize, "a name")?;
+    String::from_utf8(bytes).map_err(|_| fields.damaged("a name is not UTF-8"))
+}
+
+fn array(fields: &mut Fields<impl Read>, index: usize) -> Result<Array> {
+    let Record { entry, parts, .. } = record(fields)?;
+    // A sparse array would be made here, and in `Archive::read`, from its parts.
+    let Some(dtype) = entry.readable(index)? else {
+        return Ok(Array::none());
+    };
+    let what = || entry.summary();
+    fields.expect(parts[0], &what)?;
+    values::read(&entry, dtype, Placement::default(), &mut |bytes| {
+        fields.fill(bytes, &what)
+    })
+}
+
+/// A record, up to its values.
+struct Record {
+    entry: Entry,
+    /// The bytes in the values, and then in each index array.
+    parts: Vec<u64>,
+    np_shape: bool,
+}
+
+fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
+    let magic = fields.u32("an array")?;
+    let (np_shape, is_oldest) = (magic == V3_MAGIC, !RECORD_MAGICS.contains(&magic));
+    let storage = match magic {
+        V2_MAGIC | V3_MAGIC => fields.i32("a storage type")?,
+        _ => DENSE,
+    };
+    let (kind, index_arrays): (fn(DType) -> Kind, _) = match storage {
+        DENSE => (Kind::Dense, 0),
+        ROW_SPARSE => (Kind::RowSparse, 1),
+        CSR => (Kind::Csr, 2),
+        other => return Err(fields.damaged(format_args!("{other} is not a storage type"))),
+    };
+    let stored_shape = (storage != DENSE).then(|| shape(fields)).transpose()?;
+    let rank = match is_oldest {
+        true => magic.into(),
+        false => i64::from(fields.i32("a rank")?),
+    };
+    if rank == -i64::from(np_shape) {
+        return Ok(Record {
+            entry: Entry::new(Shape::new(), Kind::None),
+            parts: Vec::new(),
+            np_shape,
+        });
+    }
+    let logical_shape = extents(fields, rank, is_oldest)?;
+    // The device only says where the array once was.
+    let device = Device::from_codes(fields.u32("a device")?, fields.u32("a device")?);
+    let device = device.filter(|device| device.is_host()).unwrap_or_default();
+    let element = dtype(fields)?;
+
+    let mut parts = vec![0];
+    let mut stored_shape = stored_shape.unwrap_or_else(|| logical_shape.clone());
+    for _ in 0..index_arrays {
+        let (dtype, length) = (dtype(fields)?, shape(fields)?.iter().product::<usize>());
+        parts.push((length * dtype.size()) as u64);
+        // MXNet may write the first extent before it has been computed.
+        if let Some(first) = stored_shape.first_mut() {
+            *first = length;
         }
     }
+    let size = checked_size(&stored_shape).map_err(|error| fields.damaged(error))?;
+    parts[0] = (size * element.size()) as u64;
+    let entry = Entry {
+        device,
+        ..Entry::new(logical_shape, kind(element))
+    };
+    Ok(Record {
+        entry,
+        parts,
+        np_shape,
+    })
+}
 
-    fn damaged(&self, what: impl std::fmt::Display) -> Error {
-        error!(Format, "the file is damaged at byte {}: {what}", self.field)
+fn dtype(fields: &mut Fields<impl Read>) -> Result<DType> {
+    let code = fields.i32("a dtype")?;
+    let dtype = usize::try_from(code).ok().and_then(|code| DTYPES.get(code));
+    let unknown = || fields.damaged(format_args!("{code} is not a dtype"));
+    dtype.copied().ok_or_else(unknown)
+}
+
+fn shape(fields: &mut Fields<impl Read>) -> Result<Shape> {
+    let rank = fields.i32("a rank")?;
+    extents(fields, rank.into(), false)
+}
+
+fn extents(fields: &mut Fields<impl Read>, rank: i64, are_narrow: bool) -> Result<Shape> {
+    if !(0..=MAX_RANK as i64).contains(&rank) {
+        return Err(fields.damaged(format_args!(
+            "an array has {rank} axes, and the limit is {MAX_RANK}"
+        )));
     }
-
-    /// Accounts for a field of `count` bytes that is about to be read.
-    fn claim(&mut self, count: u64, what: &str) -> Result<()> {
-        let left = self.length - self.position;
-        self.field = self.position;
-        if count > left {
-            let at = self.position;
-            return Err(error!(
-                Format,
-                "the file is cut short or damaged: at byte {at}, {what} needs {count} bytes and {left} are left"
-            ));
-        }
-        self.position += count;
-        Ok(())
-    }
-
-    fn bytes<const N: usize>(&mut self, what: &str) -> Result<[u8; N]> {
-        self.claim(N as u64, what)?;
-        let mut bytes = [0; N];
-        self.source.read_exact(&mut bytes)?;
-        Ok(bytes)
-    }
-
-    fn u32(&mut self, what: &str) -> Result<u32> {
-        self.bytes(what).map(u32::from_le_bytes)
-    }
-
-    fn i32(&mut self, what: &str) -> Result<i32> {
-        self.bytes(what).map(i32::from_le_bytes)
-    }
-
-    fn u64(&mut self, what: &str) -> Result<u64> {
-        self.bytes(what).map(u64::from_le_bytes)
-    }
-
-    fn container(&mut self) -> Result<Saved> {
-        let magic = self.bytes("the header")?;
-        if u64::from_le_bytes(magic) != CONTAINER_MAGIC {
-            return Err(error!(
-                Format,
-                "this is not a file of MXNet arrays: it starts with \"{}\"",
-                magic.escape_ascii()
-            ));
-        }
-        self.u64("the header")?;
-        let count = self.u64("the number of arrays")?;
-        let arrays = (0..count)
-            .map(|_| self.record())
-            .collect::<Result<Vec<_>>>()?;
-        match self.u64("the number of names")? {
-            0 => Ok(Saved::List(arrays)),
-            names if names == count => arrays
-                .into_iter()
-                .map(|array| Ok((self.name()?, array)))
-                .collect::<Result<_>>()
-                .map(Saved::Named),
-            names => Err(self.damaged(format_args!("there are {names} names for {count} arrays"))),
-        }
-    }
-
-    fn name(&mut self) -> Result<String> {
-        let length = self.u64("the length of a name")?;
-        self.claim(length, "a name")?;
-        let mut bytes = Vec::new();
-        self.source.take(length).read_to_end(&mut bytes)?;
-        String::from_utf8(bytes).map_err(|_| self.damaged("a name is not UTF-8"))
-    }
-
-    fn record(&mut self) -> Result<Array> {
-        let Some(shape) = self.shape()? else {
-            return Ok(Array::none());
+    let extent = |_| {
+        let extent = match are_narrow {
+            true => fields.u32("a shape")?.into(),
+            false => fields.u64("a shape")?.cast_signed(),
         };
-        let (kind, id) = (self.u32("a device")?, self.u32("a device")?);
-        // The device only says where the array once was.
-        let device = Device::from_codes(kind, id)
-            .filter(|device| device.is_host())
-            .unwrap_or_default();
-        let code = self.i32("a dtype")?;
-        let dtype = usize::try_from(code)
-            .ok()
-            .and_then(|code| DTYPES.get(code).copied());
-        let dtype = dtype.ok_or_else(|| self.damaged(format_args!("{code} is not a dtype")))?;
-        let size = checked_size(&shape).map_err(|error| self.damaged(error))?;
-        self.claim(
-            (size * dtype.size()) as u64,
-            &format!("an array of {dtype} with shape {}", Tuple(&shape)),
-        )?;
-        host::from_writer(&shape, dtype, device, |bytes| {
-            self.source.read_exact(bytes)?;
-            swap_if_big_endian(bytes, dtype);
-            Ok(())
-        })
-    }
-
-    /// The start of a record, up to its shape. `None` for a none array, whose record ends there.
-    fn shape(&mut self) -> Result<Option<Shape>> {
-        let magic = self.u32("an array")?;
-        if matches!(magic, V2_MAGIC | V3_MAGIC) {
-            match self.i32("a storage type")? {
-                DENSE => {}
-                1 | 2 => {
-                    return Err(error!(
-                        Format,
-                        "the file holds a sparse array, which this version of ndweave cannot load"
-                    ));
-                }
-                other => return Err(self.damaged(format_args!("{other} is not a storage type"))),
-            }
-        }
-        let is_oldest = !matches!(magic, V1_MAGIC | V2_MAGIC | V3_MAGIC);
-        let rank = if is_oldest {
-            magic.into()
-        } else {
-            i64::from(self.i32("a rank")?)
-        };
-        if rank == if magic == V3_MAGIC { -1 } else { 0 } {
-            return Ok(None);
-        } else if !(0..=MAX_RANK as i64).contains(&rank) {
-            return Err(self.damaged(format_args!(
-                "an array has {rank} axes, and the limit is {MAX_RANK}"
-            )));
-        }
-        let extent = |_| {
-            let extent = if is_oldest {
-                self.u32("a shape")?.into()
-            } else {
-                self.u64("a shape")?.cast_signed()
-            };
-            usize::try_from(extent)
-                .map_err(|_| self.damaged(format_args!("an axis has length {extent}")))
-        };
-        (0..rank).map(extent).collect::<Result<_>>().map(Some)
-    }
+        usize::try_from(extent)
+            .map_err(|_| fields.damaged(format_args!("an axis has length {extent}")))
+    };
+    let shape: Shape = (0..rank).map(extent).collect::<Result<_>>()?;
+    checked_size(&shape).map_err(|error| fields.damaged(error))?;
+    Ok(shape)
 }

@@ -1,0 +1,47 @@
+//! `ndweave convert`.
+
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ndweave_io::Format;
+use ndweave_io::store::Location;
+use ndweave_layout::Result;
+
+use crate::input::{self, Only};
+
+#[derive(clap::Args)]
+pub struct Convert {
+    /// The path or URL to read
+    source: PathBuf,
+    /// The path or URL to write. A file that is there is replaced only once the new one is whole
+    destination: PathBuf,
+    /// params, npy, npz or safetensors [default: the destination's extension, or else params]
+    #[arg(long)]
+    format: Option<Format>,
+    #[command(flatten)]
+    only: Only,
+}
+
+impl Convert {
+    pub fn run(self) -> Result<()> {
+        let destination = Location::parse(&self.destination)?;
+        let format = self.format.unwrap_or(Format::for_location(&destination));
+        let mut archive = input::open(&self.source)?;
+        let chosen = self.only.find(&archive)?;
+        let sizes = chosen
+            .iter()
+            .filter_map(|&at| archive.entries()[at].nbytes());
+        let bar = progress_bar(sizes.sum());
+        let mut draft = destination.create()?;
+        archive.convert(&chosen, &mut draft, format, &|bytes| bar.inc(bytes))?;
+        draft.commit()
+    }
+}
+
+/// It shows only if the standard error is a terminal.
+fn progress_bar(total: u64) -> ProgressBar {
+    let template = "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::new(total).with_style(style);
+    bar.with_finish(ProgressFinish::AndClear)
+}

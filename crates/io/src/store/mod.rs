@@ -1,0 +1,123 @@
+//! Where bytes are kept: a disk, S3 or HDFS. Stores know nothing of formats.
+//!
+//! A [`Location`] opens as a [`Reader`], which fetches ranges, or starts a [`Draft`], which replaces
+//! the file only when it is committed. Their errors name the location, and never a credential.
+//!
+//! ```
+//! # use ndweave_io::store::*; use std::io::Write;
+//! # let folder = tempfile::tempdir()?;
+//! let location = Location::parse(folder.path().join("greeting"))?;
+//! let mut draft = location.create()?;
+//! draft.write_all(b"hello, world")?;
+//! draft.commit()?;
+//!
+//! let (mut reader, mut word) = (location.open()?.into_reader()?, [0; 5]);
+//! reader.set_position(7);
+//! reader.fill(&mut word)?;
+//! assert_eq!((&word, reader.size()), (b"world", 12));
+//! # Ok::<(), ndweave_layout::Error>(())
+//! ```
+
+mod disk;
+mod draft;
+mod location;
+mod reader;
+#[cfg(feature = "remote")]
+mod remote;
+#[cfg(not(feature = "remote"))]
+mod remote {
+    pub(super) use absent as open;
+    pub(super) use absent as create;
+
+    pub fn absent<T>(_: &super::Location) -> super::Result<T> {
+        Err(ndweave_layout::error!(
+            Value,
+            "this build has no S3 or HDFS"
+        ))
+    }
+}
+
+use std::io::{self, Read};
+
+pub use draft::Draft;
+pub use location::Location;
+use ndweave_layout::{Error, ErrorKind, Result};
+pub use reader::Reader;
+
+/// Bytes that can be read in any order. A forked child may go on reading them.
+pub trait Source: Send + Sync {
+    /// How many bytes there are.
+    fn size(&self) -> u64;
+
+    /// Fills `to` from `offset` on. The range lies inside the source.
+    fn read_at(&self, offset: u64, to: &mut [u8]) -> Result<()>;
+
+    /// The fewest and the most bytes that are worth fetching before they are asked for.
+    fn read_ahead(&self) -> (usize, usize) {
+        (4 << 10, 128 << 10)
+    }
+}
+
+/// A store's side of a [`Draft`]. Dropping it discards what was written.
+trait Sink: Send {
+    fn write(&mut self, bytes: &[u8]) -> Result<()>;
+    fn commit(self: Box<Self>) -> Result<()>;
+}
+
+/// A source in memory.
+pub struct InMemory<T>(pub T);
+
+impl<T: AsRef<[u8]> + Send + Sync> Source for InMemory<T> {
+    fn size(&self) -> u64 {
+        self.0.as_ref().len() as u64
+    }
+
+    fn read_at(&self, offset: u64, to: &mut [u8]) -> Result<()> {
+        to.copy_from_slice(&self.0.as_ref()[offset as usize..][..to.len()]);
+        Ok(())
+    }
+}
+
+/// An open file.
+pub enum Opened {
+    /// It has a size, and can be read in any order.
+    Ranged(Reader),
+    /// A pipe or a device, which can be read once and may have no end.
+    Stream {
+        /// What errors call it.
+        label: String,
+        /// Its contents.
+        bytes: Box<dyn Read + Send>,
+    },
+}
+
+impl Opened {
+    /// The reader, for a caller that has no use for a stream.
+    pub fn into_reader(self) -> Result<Reader> {
+        match self {
+            Self::Ranged(reader) => Ok(reader),
+            Self::Stream { label, .. } => {
+                let kind = ErrorKind::Io(io::ErrorKind::NotSeekable);
+                let error = Error::new(kind, "this is a pipe or a device; copy it to a file first");
+                Err(locate(error, &label))
+            }
+        }
+    }
+}
+
+/// Says which file an error is about, unless `label` is empty.
+pub fn locate(error: Error, label: &str) -> Error {
+    match label {
+        "" => error,
+        _ => Error::new(error.kind(), format!("{label}: {}", error.message())),
+    }
+}
+
+/// Carries an error through code that knows only `std::io`. `downcast` gets it back.
+pub fn to_io(error: Error) -> io::Error {
+    match error.kind() {
+        // The standard library would try again for ever.
+        ErrorKind::Io(kind) if kind != io::ErrorKind::Interrupted => io::Error::new(kind, error),
+        _ => io::Error::other(error),
+    }
+}

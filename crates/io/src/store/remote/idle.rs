@@ -1,0 +1,64 @@
+//! Keeps a forked child off its parent's connections to DataNodes.
+//!
+//! `hdfs-native` holds idle connections in a global cache for three seconds, and cannot be told not
+//! to. If both processes used one, each could get the other's bytes. So `fork` waits until no read
+//! is under way and all those connections have expired.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::thread::sleep;
+use std::time::{Duration, SystemTime};
+
+const EXPIRY_MS: u64 = 3050;
+
+/// Held across a `fork`, so that no read starts.
+static GATE: Mutex<()> = Mutex::new(());
+static READS: AtomicUsize = AtomicUsize::new(0);
+static LAST_READ_MS: AtomicU64 = AtomicU64::new(0);
+
+thread_local!(static SHUT: Cell<Option<MutexGuard<'static, ()>>> = const { Cell::new(None) });
+
+/// By the clock that the cache uses.
+fn now_ms() -> u64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    elapsed.as_millis() as u64
+}
+
+/// Lives as long as a read from a DataNode.
+pub struct Reading(());
+
+impl Reading {
+    pub fn start() -> Self {
+        static REGISTER: Once = Once::new();
+        #[cfg(unix)]
+        REGISTER.call_once(|| {
+            // SAFETY: the handlers are plain functions that live as long as this library is loaded.
+            unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
+        });
+        let _gate = GATE.lock().unwrap_or_else(PoisonError::into_inner);
+        READS.fetch_add(1, SeqCst);
+        Self(())
+    }
+}
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        LAST_READ_MS.fetch_max(now_ms(), SeqCst);
+        READS.fetch_sub(1, SeqCst);
+    }
+}
+
+extern "C" fn before_fork() {
+    SHUT.set(Some(GATE.lock().unwrap_or_else(PoisonError::into_inner)));
+    while READS.load(SeqCst) > 0 {
+        sleep(Duration::from_millis(1));
+    }
+    let idle = now_ms().saturating_sub(LAST_READ_MS.load(SeqCst));
+    sleep(Duration::from_millis(EXPIRY_MS.saturating_sub(idle)));
+}
+
+extern "C" fn after_fork() {
+    SHUT.take();
+}

@@ -1,0 +1,253 @@
+//! Objects in S3. An upload becomes visible only once it is complete, so it needs no draft.
+
+use std::collections::VecDeque;
+use std::io::ErrorKind::{NotFound, Other, PermissionDenied};
+use std::sync::Arc;
+
+use ndweave_layout::{Error, Result, error};
+use object_store::aws::AmazonS3;
+use object_store::multipart::{MultipartStore, PartId};
+use object_store::path::Path;
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
+
+use super::aws::Settings;
+use super::process::{Request, tidy_up};
+use super::{READ_AHEAD, Sink, Source, changed, failure};
+
+/// Reads and writes are cut into requests of this size, a few of which run at a time.
+const PART: usize = 8 << 20;
+const READS_AT_ONCE: usize = 8;
+const UPLOADS_AT_ONCE: usize = 3;
+/// S3 takes 10,000 parts, so their size doubles after this many.
+const PARTS_OF_A_SIZE: usize = 1000;
+
+struct Object {
+    settings: Settings,
+    path: Path,
+}
+
+impl Object {
+    fn new(bucket: &str, key: &str) -> Result<Arc<Self>> {
+        let path = Path::parse(key).ok().filter(|path| path.as_ref() == key);
+        let path = path.ok_or_else(|| {
+            error!(
+                Value,
+                "a key cannot hold control characters, `//`, or the segments `.` and `..`"
+            )
+        })?;
+        let settings = Settings::read(bucket)?;
+        Ok(Arc::new(Self { settings, path }))
+    }
+
+    /// Starts a request, with a client that belongs to this process.
+    fn request<T: Send + 'static, F: Future<Output = object_store::Result<T>> + Send + 'static>(
+        self: &Arc<Self>,
+        request: impl FnOnce(AmazonS3, Path) -> F,
+    ) -> Result<Request<T>> {
+        let (object, request) = (
+            self.clone(),
+            request(self.settings.client()?, self.path.clone()),
+        );
+        Request::start(async move { request.await.map_err(|error| object.explain(&error)) })
+    }
+
+    /// A refusal quotes the key and the signed headers, so only its code is passed on.
+    fn explain(&self, error: &object_store::Error) -> Error {
+        use object_store::Error as E;
+        let text = error.to_string();
+        let after = |mark: &str, end: char| {
+            let word = text.split_once(mark)?.1.split(end).next()?;
+            let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || c == ' ');
+            is_plain.then(|| self.settings.redact(word))
+        };
+        let code = after("<Code>", '<').or_else(|| after("status code: ", ':'));
+        let says = format!("the server says {}", code.as_deref().unwrap_or("no more"));
+        let wrong_region = "the bucket is in another region; set AWS_REGION";
+        match (error, code.as_deref()) {
+            (E::Precondition { .. }, _) => changed(),
+            (_, Some("NoSuchBucket")) => failure(NotFound, "there is no such bucket"),
+            (E::NotFound { .. }, _) => failure(NotFound, format!("not found: {says}")),
+            (E::PermissionDenied { .. } | E::Unauthenticated { .. }, _) => failure(
+                PermissionDenied,
+                format!("access was refused: {says}; check the AWS credentials"),
+            ),
+            (_, Some("PermanentRedirect" | "AuthorizationHeaderMalformed")) => {
+                failure(Other, format!("{says}; perhaps {wrong_region}"))
+            }
+            (_, Some(_)) => failure(Other, format!("the request failed: {says}")),
+            _ if text.contains("redirect without LOCATION") => failure(Other, wrong_region),
+            _ => {
+                let causes =
+                    std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
+                let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+                let cause = self
+                    .settings
+                    .redact(cause.split('<').next().unwrap_or_default());
+                failure(Other, format!("the request failed: {cause}"))
+            }
+        }
+    }
+}
+
+pub(super) fn open(bucket: &str, key: &str) -> Result<Box<dyn Source>> {
+    let object = Object::new(bucket, key)?;
+    let describe = object.request(|client, path| async move {
+        match client.head(&path).await {
+            // The answer to HEAD has no body, so this asks again for the reason.
+            Err(error @ object_store::Error::Generic { .. }) => Err(error),
+            Err(error) => Err(client.get_range(&path, 0..1).await.err().unwrap_or(error)),
+            found => found,
+        }
+    });
+    let found = describe?.wait()?;
+    Ok(Box::new(Download {
+        object,
+        size: found.size,
+        version: found.e_tag,
+    }))
+}
+
+struct Download {
+    object: Arc<Object>,
+    size: u64,
+    /// Every range must come from the object that was opened.
+    version: Option<String>,
+}
+
+impl Source for Download {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read_at(&self, offset: u64, to: &mut [u8]) -> Result<()> {
+        let finish = |(request, part): (Request<bytes::Bytes>, &mut [u8])| {
+            let bytes = request.wait()?;
+            let is_whole = bytes.len() == part.len();
+            is_whole
+                .then(|| part.copy_from_slice(&bytes))
+                .ok_or_else(changed)
+        };
+        let (mut running, mut start) = (VecDeque::new(), offset);
+        for part in to.chunks_mut(PART / 2) {
+            if running.len() == READS_AT_ONCE {
+                running.pop_front().map(finish).transpose()?;
+            }
+            let options = GetOptions {
+                range: Some((start..start + part.len() as u64).into()),
+                if_match: self.version.clone(),
+                ..GetOptions::default()
+            };
+            start += part.len() as u64;
+            let get = |client: AmazonS3, path| async move {
+                client.get_opts(&path, options).await?.bytes().await
+            };
+            running.push_back((self.object.request(get)?, part));
+        }
+        running.into_iter().try_for_each(finish)
+    }
+
+    fn read_ahead(&self) -> (usize, usize) {
+        READ_AHEAD
+    }
+}
+
+pub(super) fn create(bucket: &str, key: &str) -> Result<Box<dyn Sink>> {
+    Ok(Box::new(Upload {
+        object: Object::new(bucket, key)?,
+        pending: Vec::new(),
+        id: None,
+        running: VecDeque::new(),
+        done: Vec::new(),
+    }))
+}
+
+struct Upload {
+    object: Arc<Object>,
+    pending: Vec<u8>,
+    /// Set while an upload in parts is open. An object of one part needs none.
+    id: Option<String>,
+    running: VecDeque<Request<PartId>>,
+    done: Vec<PartId>,
+}
+
+impl Upload {
+    fn parts(&self) -> usize {
+        self.done.len() + self.running.len()
+    }
+
+    fn wait_until_running(&mut self, most: usize) -> Result<()> {
+        while self.running.len() > most
+            && let Some(request) = self.running.pop_front()
+        {
+            self.done.push(request.wait()?);
+        }
+        Ok(())
+    }
+
+    /// Sends what is pending as the next part, and returns the upload's id.
+    fn send_part(&mut self) -> Result<String> {
+        let id = match &self.id {
+            Some(id) => id.clone(),
+            None => {
+                let begin =
+                    |client: AmazonS3, path| async move { client.create_multipart(&path).await };
+                self.id.insert(self.object.request(begin)?.wait()?).clone()
+            }
+        };
+        self.wait_until_running(UPLOADS_AT_ONCE - 1)?;
+        let (number, part, upload) = (self.parts(), std::mem::take(&mut self.pending), id.clone());
+        let send = |client: AmazonS3, path| async move {
+            client.put_part(&path, &upload, number, part.into()).await
+        };
+        self.running.push_back(self.object.request(send)?);
+        Ok(id)
+    }
+}
+
+impl Sink for Upload {
+    fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let room = (PART << (self.parts() / PARTS_OF_A_SIZE)) - self.pending.len();
+            if room == 0 {
+                self.send_part()?;
+                continue;
+            }
+            let (now, later) = bytes.split_at(room.min(bytes.len()));
+            let refused = |_| error!(OutOfMemory, "cannot allocate {room} bytes for an upload");
+            self.pending.try_reserve_exact(room).map_err(refused)?;
+            self.pending.extend_from_slice(now);
+            bytes = later;
+        }
+        Ok(())
+    }
+
+    fn commit(mut self: Box<Self>) -> Result<()> {
+        if self.id.is_none() {
+            let whole = std::mem::take(&mut self.pending);
+            let put = |client: AmazonS3, path| async move { client.put(&path, whole.into()).await };
+            return self.object.request(put)?.wait().map(drop);
+        }
+        let id = self.send_part()?;
+        self.wait_until_running(0)?;
+        let parts = std::mem::take(&mut self.done);
+        let complete = |client: AmazonS3, path| async move {
+            client.complete_multipart(&path, &id, parts).await
+        };
+        self.object.request(complete)?.wait()?;
+        self.id = None;
+        Ok(())
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        self.running.clear();
+        // The parts of an open upload are invisible, but are charged for.
+        if let Some(id) = self.id.take()
+            && let Ok(client) = self.object.settings.client()
+        {
+            let path = self.object.path.clone();
+            tidy_up(async move { client.abort_multipart(&path, &id).await });
+        }
+    }
+}
