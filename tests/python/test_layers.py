@@ -78,6 +78,17 @@ def test_embedding_clips_its_indices_and_adds_up_their_gradients(dtype):
     assert weight.grad.tolist() == [[5000, 5000], [0, 0], [5000, 5000]]
 
 
+def test_a_few_rows_of_a_float16_table_have_exact_derivatives():
+    weight = nd.ones((100_000, 1), dtype="float16")
+    weight.attach_grad()
+    with autograd.record():
+        y = nd.Embedding(nd.array([7] * 5000 + [9]), weight, 100_000, 1) ** 2 / 2
+        [slope] = autograd.grad(y.sum() + 2 * weight[9], weight, create_graph=True)
+    slope.backward()
+    assert slope[6:10, 0].tolist() == [0, 5000, 0, 3]
+    assert weight.grad[6:10, 0].tolist() == [0, 5000, 0, 1]
+
+
 def test_softmax_cross_entropy(rng):
     x, label = rng.normal(size=(50, 7)), rng.integers(7, size=50)
     want = -np.log(softmax(x, 1)[np.arange(50), label]).sum(keepdims=True)

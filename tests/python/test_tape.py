@@ -196,16 +196,23 @@ class TestCost:
         assert run(code).stdout == "done\n"
 
     @one_level
-    def test_an_element_costs_the_same_in_an_array_of_any_size(self):
-        """If each read or write cost a pass over the array, this would move a terabyte."""
-        code = """
-            x, y = nd.ones(2**22), nd.zeros(2**22)
+    @pytest.mark.parametrize(
+        ("dtype", "index", "order"),
+        [("float32", "at", 1), ("float32", "at", 2), ("float16", "[at]", 1)],
+    )
+    def test_reading_or_writing_an_element_costs_no_pass_over_the_array(self, dtype, index, order):
+        code = f"""
+            x, y = nd.ones(50_000, dtype="{dtype}"), nd.zeros(50_000, dtype="{dtype}")
             x.attach_grad()
             with mx.autograd.record():
                 y[0] = x[0]
-                for at in range(1, 20_000):
-                    y[at] = y[at - 1] * x[at]
-            y.backward()
-            print(x.grad[:3].tolist())
+                for at in range(1, 200):
+                    y[at] = y[at - 1] * x[{index}]
+                y = y[at]
+                for more in reversed(range({order})):
+                    [y] = mx.autograd.grad(y, x, create_graph=more)
+            print(y[0].item(), y[at].item())
         """
-        assert run(code).stdout == "[20000.0, 19999.0, 19998.0]\n"
+        done = run(code, NDWEAVE_TRACE="1")
+        assert done.stdout.split() == [["1.0"], ["199.0"]][order - 1] * 2
+        assert 0 < done.stderr.count("over (50000,)") < 20

@@ -219,11 +219,19 @@ impl Selection {
         if matches!(self.source.dtype(), DType::F32 | DType::F64) {
             return self.write(name, Arg::Array(value), mode, true);
         }
-        let sums = self.source.astype(DType::F64)?;
-        self.pattern
-            .within(&sums, &self.indices)
-            .write(name, Arg::Array(value), mode, true)?;
-        self.source.assign(sums)
+        let select = |array: &Array| self.pattern.within(array, &self.indices);
+        if rules::size(&self.pattern.shape) > self.source.size() / 8 {
+            let sums = self.source.astype(DType::F64)?;
+            select(&sums).write(name, Arg::Array(value), mode, true)?;
+            return self.source.assign(sums);
+        }
+        // Only the few selected elements are widened. The rest of `sums` is never touched.
+        let sums = self.source.new_result(self.source.shape(), DType::F64)?;
+        let before = select(&self.source).gather(name, mode)?;
+        select(&sums).scatter(name, Arg::Array(&before), mode)?;
+        select(&sums).write(name, Arg::Array(value), mode, true)?;
+        let after = select(&sums).gather(name, mode)?;
+        select(&self.source).scatter(name, Arg::Array(&after), mode)
     }
 
     fn write(

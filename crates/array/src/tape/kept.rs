@@ -50,7 +50,7 @@ impl Kept {
         };
         let mut values = [self.values.unrepeated()?];
         let mut entry = Entry::new("copy", [Some(edge)].into_iter().collect(), &values);
-        entry.gradient(0, [], |seed, []| Ok(seed.clone()));
+        entry.gradients(&[], |pass, _| pass.give_last(0, pass.seed().clone()));
         entry.finish()?.adopt(&mut values);
         let [values] = values;
         Ok(values)

@@ -22,6 +22,8 @@ pub(crate) struct Head {
 #[derive(Default)]
 struct Sums {
     arrived: FxHashMap<(u64, usize), Sum>,
+    /// What [`Pass::give_last`] holds back, by node.
+    postponed: FxHashMap<u64, Vec<(Edge, Array)>>,
     /// The nodes that lead to a chosen variable, if not all variables are wanted.
     chosen: Option<FxHashSet<u64>>,
 }
@@ -96,6 +98,18 @@ impl<'a> Pass<'a> {
     pub fn give(&mut self, input: usize, gradient: Array) -> Result<()> {
         self.wanted(input)
             .map_or(Ok(()), |edge| self.sums.add(edge, gradient))
+    }
+
+    /// As [`Pass::give`], but a gradient of part of a call's output waits for that call's turn. By
+    /// then later writes have handed on their sum, so each state of an array needs none of its own.
+    pub(super) fn give_last(&mut self, input: usize, gradient: Array) -> Result<()> {
+        let is_part = |edge: &&Edge| edge.view.is_some() && edge.port.node.variable().is_none();
+        let Some(edge) = self.wanted(input).filter(is_part) else {
+            return self.give(input, gradient);
+        };
+        let waiting = self.sums.postponed.entry(edge.port.node.number);
+        waiting.or_default().push((edge.clone(), gradient));
+        Ok(())
     }
 
     /// Lets `add` add to an input's gradient in place, which is quicker if it touches little of it.
@@ -247,6 +261,9 @@ pub(crate) fn differentiate(
 }
 
 fn visit(node: &Arc<Node>, plan: &Plan, kept: Option<Vec<Kept>>, sums: &mut Sums) -> Result<()> {
+    for (edge, gradient) in sums.postponed.remove(&node.number).into_iter().flatten() {
+        sums.add(&edge, gradient)?;
+    }
     let keys = (0..node.frames.len()).map(|output| (node.number, output));
     if !keys.clone().any(|key| sums.arrived.contains_key(&key)) {
         return Ok(());
