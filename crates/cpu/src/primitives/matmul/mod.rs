@@ -10,7 +10,7 @@ use ndweave_layout::Result;
 use smallvec::SmallVec;
 
 use self::plan::{Method, Plan, Product, Strides};
-use super::micro::{Address, Dots, Kernels, Outer, ROWS, Real, Scratch, Shares, Start};
+use super::micro::{Address, Dots, Kernels, Outer, ROWS, Real, Scratch, Shares, Start, Upcoming};
 use super::{Line, offset_of, part_by, parts_wanted, try_share};
 use crate::SimdLevel;
 use crate::copy::{self, Block, Copy2d};
@@ -123,7 +123,7 @@ pub(super) unsafe fn floats<T: Real>(
 }
 
 /// Into how many parts the rows and the columns are cut, to have at least `wanted` blocks if that
-/// is worth it. Cutting the columns comes first, since it repeats no packing of `b`.
+/// is worth it. Cutting the rows would repeat any packing of `b`.
 fn cut(plan: &Plan, wanted: usize) -> [usize; 2] {
     let Product { m, n, .. } = plan.product;
     if wanted == 1 && m <= plan.block[0] && n <= plan.block[1] {
@@ -138,6 +138,14 @@ fn cut(plan: &Plan, wanted: usize) -> [usize; 2] {
             needed
         }
     };
+    if !plan.packs_b && m >= n && wanted > 1 {
+        // This repeats nothing and keeps each block contiguous, so more blocks only even the load.
+        let columns = parts(n, 1, 1);
+        let rows = parts(m, 0, if m >= 64 * wanted { 4 * wanted } else { wanted });
+        if rows * columns >= wanted {
+            return [rows, columns];
+        }
+    }
     let columns = parts(n, 1, wanted.div_ceil(m.div_ceil(plan.block[0])));
     [parts(m, 0, wanted.div_ceil(columns)), columns]
 }
@@ -221,6 +229,15 @@ impl<'a, T: Real> Worker<'a, T> {
             while term < terms.end {
                 let depth = plan.depth.min(terms.end - term);
                 let b = b.from(term, columns.start);
+                let next = plan.depth.min(terms.end - term - depth);
+                let upcoming = (plan.packs_b && next > 0).then(|| {
+                    let (shape, stride) = if b.1[1] == 1 {
+                        ([next, n], b.1[0])
+                    } else {
+                        ([n, next], b.1[1])
+                    };
+                    Upcoming::new(b.from(depth, 0).0, shape, stride, self.kernels.tiles(m, n))
+                });
                 let b = match plan.method {
                     _ if !plan.packs_b => b,
                     Method::Outer => pack(b, [depth, n], self.b_pitch, for_b)?,
@@ -253,7 +270,7 @@ impl<'a, T: Real> Worker<'a, T> {
                             c: c.0,
                             c_stride: c.1[0],
                             start,
-                            upcoming: None,
+                            upcoming: upcoming.as_ref(),
                         }),
                         Method::Dots => self.kernels.dots(&Dots {
                             rows: height,
