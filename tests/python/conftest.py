@@ -1,8 +1,13 @@
+import os
+import subprocess
+import textwrap
 import zlib
+from pathlib import Path
 
 import ndweave as mx
 import numpy as np
 import pytest
+import servers
 
 pytest.register_assert_rewrite("support")
 
@@ -21,3 +26,76 @@ def clean_slate():
     mx.nd.waitall()
     assert not was_on
     assert mx.current_context() == mx.cpu()
+
+
+def pytest_collection_modifyitems(items):
+    """Marks the tests that start another program, so that they can be run just once."""
+    for item in items:
+        if {"start_store", "real_mxnet"} & set(item.fixturenames):
+            item.add_marker("servers")
+
+
+def services():
+    if "NDWEAVE_SERVICES" not in os.environ:
+        pytest.skip("needs scripts/test --services")
+    return Path(os.environ["NDWEAVE_SERVICES"])
+
+
+@pytest.fixture(scope="session")
+def real_mxnet():
+    """Runs code in MXNet 1.9.1, with `sys`, `np`, `mx` and `nd` imported, and gives its output."""
+    python = services() / "mxnet" / "bin" / "python"
+    prelude = "import sys\nimport numpy as np\nimport mxnet as mx\nfrom mxnet import nd\n"
+
+    def run(code, *arguments):
+        command = [python, "-I", "-c", prelude + textwrap.dedent(code), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_cloud():
+    """Hides the user's own accounts and proxies from every test, and what they start."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("AWS_", "HADOOP_")) or name.lower().endswith("_proxy"):
+                patch.delenv(name)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield
+
+
+@pytest.fixture(scope="session")
+def start_store(tmp_path_factory):
+    """Starts each kind of server at its first use, and stops them all at the end."""
+    started = {}
+
+    def start(kind):
+        if kind not in started:
+            needs = [] if kind == "moto" else [services()]
+            started[kind] = getattr(servers, kind)(tmp_path_factory.mktemp(kind), *needs)
+            started[kind].restart()
+        return started[kind]
+
+    yield start
+    for store in started.values():
+        store.stop()
+
+
+@pytest.fixture(params=["moto", "seaweedfs", "hdfs"])
+def store(request, start_store, monkeypatch):
+    """A running `servers.Store`, with its variables set."""
+    store = start_store(request.param)
+    for name, value in store.variables.items():
+        monkeypatch.setenv(name, value)
+    return store
+
+
+@pytest.fixture
+def remote(request, store):
+    """The URL of an empty folder in each store."""
+    return f"{store.root}/{zlib.crc32(request.node.nodeid.encode()):08x}"

@@ -156,6 +156,13 @@ def test_a_pipe_is_written_and_read(tmp_path, format):
     assert pipe.is_fifo()
 
 
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="needs Linux's descriptors")
+def test_saving_to_a_descriptor_reaches_its_holder(tmp_path):
+    with open(tmp_path / "file", "w+b") as file:
+        nd.save(f"/dev/fd/{file.fileno()}", nd.ones(1))
+        assert nd.load(file)[0].item() == 1
+
+
 def test_objects_are_never_unpickled_and_their_neighbours_load(tmp_path):
     class Trap:
         def __reduce__(self):

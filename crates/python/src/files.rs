@@ -1,11 +1,12 @@
 //! Saving and loading, behind `ndweave.ndarray.save` and its neighbours.
 
+use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use ndweave_io::store::{InMemory, Location, Opened, Reader};
 use ndweave_io::{Archive, Entry, Format, Key, Saved};
-use ndweave_layout::Result;
+use ndweave_layout::{Error, Result};
 use ndweave_mxnet::is_np_shape;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -71,18 +72,15 @@ fn with_opened<R: Send>(
     read: impl FnOnce(Opened) -> Result<R> + Send,
 ) -> PyResult<R> {
     let py = file.py();
-    let guard = |call: Box<dyn FnOnce() -> Result<R> + '_>| {
-        guard(|| call().map_err(|error| error.named(operator)))
-    };
+    let named = |error: Error| error.named(operator);
     if file.is_instance_of::<PyString>() {
         let path: PathBuf = file.extract()?;
-        guard(Box::new(|| {
-            py.detach(|| read(Location::parse(path)?.open()?))
-        }))
+        let open_and_read = || read(Location::parse(path)?.open()?);
+        guard(|| py.detach(open_and_read).map_err(named))
     } else if file.is_instance_of::<PyBytes>() {
         let source = Box::new(InMemory(file.extract::<PyBackedBytes>()?));
         let opened = Opened::Ranged(Reader::new(source, String::new()));
-        guard(Box::new(|| py.detach(|| read(opened))))
+        guard(|| py.detach(|| read(opened)).map_err(named))
     } else {
         let object = FileObject(file.clone().unbind());
         let opened = match may_seek {
@@ -90,7 +88,7 @@ fn with_opened<R: Send>(
             false => object.into_stream(),
         };
         // Every read needs the GIL, so it is kept.
-        guard(Box::new(|| read(opened)))
+        guard(|| read(opened).map_err(named))
     }
 }
 
@@ -135,4 +133,10 @@ pub fn list_arrays<'py>(
         (entry.name(), shape, dtype, entry.storage()).into_pyobject(py)
     };
     archive.entries().iter().map(describe).collect()
+}
+
+/// Runs the `ndweave` command, and returns its exit status.
+#[pyfunction]
+pub fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+    guard(|| Ok(py.detach(|| ndweave_cli::run(arguments))))
 }

@@ -32,7 +32,7 @@ mod _core {
     use crate::convert;
     use crate::error::guard;
     #[pymodule_export]
-    use crate::files::{list_arrays, load, save};
+    use crate::files::{list_arrays, load, run_command, save};
     #[pymodule_export]
     use crate::operator::{Arithmetic, Operator, arithmetic, operators};
 

@@ -103,10 +103,10 @@ impl Source for OnDisk {
 
 pub(super) fn create(path: &Path) -> Result<Box<dyn Sink>> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|old| !old.is_file()) {
-        return Ok(Box::new(Device(File::options().write(true).open(path)?)));
-    }
-    let target = std::path::absolute(follow_links(path)?)?;
+    let is_replaceable = existing.as_ref().is_none_or(fs::Metadata::is_file);
+    let Some(target) = follow_links(path)?.filter(|_| is_replaceable) else {
+        return Ok(Box::new(Device(File::create(path)?)));
+    };
     let folder = target.parent().unwrap_or(&target).to_owned();
     let (file, name) = match linux::create_unnamed(&folder) {
         Some(file) => (file, None),
@@ -146,7 +146,7 @@ fn make_draft<F>(
     builder.prefix(".ndweave-").make_in(folder, make)
 }
 
-/// A device or a pipe, which is written to and not replaced.
+/// A device, a pipe or an open descriptor, which is written to and not replaced.
 struct Device(File);
 
 impl Sink for Device {
@@ -196,15 +196,19 @@ impl Sink for Replacement {
     }
 }
 
-/// The file that `path` leads to, which need not exist yet.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
+/// The file that `path` leads to, which need not exist yet. It is nothing for a descriptor such as
+/// `/dev/stdout`, whose holder would not see a file that took its file's place.
+fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
     const MAX_LINKS: usize = 40;
-    let mut path = path.to_owned();
+    let mut path = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
         let Ok(target) = fs::read_link(&path) else {
-            return Ok(path);
+            return Ok(Some(path));
         };
         path.pop();
+        if fs::canonicalize(&path).is_ok_and(|folder| folder.starts_with("/proc")) {
+            return Ok(None);
+        }
         path.push(target);
     }
     Err(io::Error::other("too many levels of symbolic links"))

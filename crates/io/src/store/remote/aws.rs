@@ -22,9 +22,10 @@ const CA_BUNDLE: &str = "aws_ca_bundle";
 const MAX_ATTEMPTS: &str = "aws_max_attempts";
 const ANONYMOUS: &str = "aws_skip_signature";
 
+const WEB_IDENTITY: &[&str] = &["aws_web_identity_token_file", "aws_role_arn"];
 /// Sets of variables with which the client gets a role's credentials by itself.
 const ROLES: [&[&str]; 3] = [
-    &["aws_web_identity_token_file", "aws_role_arn"],
+    WEB_IDENTITY,
     &["aws_container_credentials_relative_uri"],
     &[
         "aws_container_credentials_full_uri",
@@ -32,6 +33,8 @@ const ROLES: [&[&str]; 3] = [
     ],
 ];
 const KEPT_CLIENTS: usize = 8;
+
+type Section = BTreeMap<String, String>;
 
 /// The variables by their lower-case names, completed from the profile. It must never be printed.
 #[derive(Clone, PartialEq)]
@@ -60,6 +63,10 @@ impl Settings {
 
     fn get(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str)
+    }
+
+    fn has_all(&self, names: &[&str]) -> bool {
+        names.iter().all(|name| self.get(name).is_some())
     }
 
     fn flag(&self, name: &str) -> Option<bool> {
@@ -109,24 +116,24 @@ impl Settings {
             Value,
             "the profile {name:?} is in neither of the shared AWS files; check AWS_PROFILE"
         );
+        let needs_none = self.flag(ANONYMOUS) == Some(true) || self.has_all(WEB_IDENTITY);
+        let is_settled = |it: &Self| needs_none || it.get(KEY_ID).or(it.get(SECRET)).is_some();
+        ensure!(
+            is_settled(self) || !(sections.iter().flatten()).any(|it| it.contains_key("role_arn")),
+            Value,
+            "the AWS profile assumes a role, which ndweave cannot do; set variables with \
+             `aws configure export-credentials --format env`"
+        );
         for section in sections.into_iter().flatten() {
             // Credentials all come from one place.
-            let has_keys = self.get(KEY_ID).or(self.get(SECRET)).is_some();
-            if !has_keys {
-                ensure!(
-                    !section.contains_key("role_arn"),
-                    Value,
-                    "the AWS profile assumes a role, which ndweave cannot do; set variables with \
-                     `aws configure export-credentials --format env`"
-                );
-                if section.contains_key(KEY_ID) {
-                    self.values.remove(TOKEN);
-                }
+            let takes_keys = !is_settled(self) && section.contains_key(KEY_ID);
+            if takes_keys {
+                self.values.remove(TOKEN);
             }
             for (key, value) in section {
                 let key = format!("aws_{}", key.trim_start_matches("aws_"));
                 let is_wanted = match key.as_str() {
-                    KEY_ID | SECRET | TOKEN => !has_keys,
+                    KEY_ID | SECRET | TOKEN => takes_keys,
                     REGION | ENDPOINT | CA_BUNDLE | MAX_ATTEMPTS => true,
                     _ => false,
                 };
@@ -171,10 +178,9 @@ impl Settings {
             "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY go together, and only one is set"
         );
         // Anywhere but on EC2, asking the instance for credentials only ends in a long silence.
-        let has_role = |role: &&[&str]| role.iter().all(|name| self.get(name).is_some());
         let has_credentials = self.get(KEY_ID).is_some()
             || self.flag(ANONYMOUS) == Some(true)
-            || ROLES.iter().any(has_role)
+            || ROLES.iter().any(|role| self.has_all(role))
             || self.flag("aws_ec2_metadata_disabled") == Some(false);
         has_credentials.then_some(()).ok_or_else(|| {
             failure(
@@ -249,5 +255,3 @@ impl Settings {
         builder.build().map_err(unusable)
     }
 }
-
-type Section = BTreeMap<String, String>;
