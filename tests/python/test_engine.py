@@ -329,6 +329,6 @@ class TestFusion:
         assert kernel.endswith("[step budget]")
 
     def test_small_steps_run_at_once(self):
-        assert trace("v = a.reshape(-1); r = v[:2000] + 1; s = v[:2001] * 2") == [
-            "add over (2000,) [small]"
+        assert trace("v = a.reshape(-1); r = v[:4096] + 1; s = v[:4097] * 2") == [
+            "add over (4096,) [small]"
         ]

@@ -72,13 +72,10 @@ impl Buffer {
         self.memory.get()
     }
 
-    /// Takes a block with leftovers in it, for a buffer that has none and is to be overwritten.
-    pub fn adopt(&self, memory: Memory) {
+    /// Takes a block with leftovers in it, if it still has none. It is about to be overwritten.
+    pub fn adopt(&self, memory: impl FnOnce() -> Memory) {
         self.commit();
-        assert!(
-            self.memory.set(memory).is_ok(),
-            "only its writer allocates it"
-        );
+        self.memory.get_or_init(memory);
     }
 
     pub fn is_allocated(&self) -> bool {

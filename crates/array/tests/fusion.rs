@@ -186,3 +186,70 @@ fn a_last_use_gives_its_memory_to_the_result_and_no_other_use_does() -> Result<(
     }
     Ok(())
 }
+
+#[test]
+fn results_that_are_stored_past_the_caches_are_right() -> Result<()> {
+    // Rows that are aligned, rows that are not, and rows that end within a vector.
+    for (shape, used) in [
+        ([1300, 4096], 4096),
+        ([1301, 4099], 4099),
+        ([1400, 4096], 4001),
+    ] {
+        let [interpreted, compiled] =
+            [MachineCode::Never, MachineCode::WhenHot].map(|machine_code| {
+                let _turn = exclusive(Settings {
+                    machine_code,
+                    ..DEFAULT
+                });
+                let (a, part) = (ramp(&shape)?, Array::zeros(&shape, DType::F32)?);
+                let columns = idx![.., ..used];
+                part.assign_at(&columns, a.index(&columns)? * 3 + 1)?;
+                part.wait_to_read()?;
+                let shifted = &part - part.max(rows())?;
+                shifted.wait_to_read()?;
+                Ok::<_, ndweave_array::Error>(shifted)
+            });
+        let _turn = exclusive(DEFAULT);
+        assert!(
+            interpreted?.eq(compiled?)?.all(..)?.item::<bool>()?,
+            "{shape:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn machine_code_is_never_writable_and_does_not_pile_up() -> Result<()> {
+    let executable_bytes = || {
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let size = |line: &str| {
+            let fields: Vec<_> = line.split(['-', ' ']).take(2).collect();
+            let [start, end] = [0, 1].map(|at| usize::from_str_radix(fields[at], 16).unwrap());
+            end - start
+        };
+        assert!(!maps.contains(" rwx"));
+        maps.lines()
+            .filter(|line| line.contains(" r-x"))
+            .map(size)
+            .sum::<usize>()
+    };
+    let _turn = exclusive(Settings {
+        machine_code: MachineCode::Always,
+        small: 0,
+        ..DEFAULT
+    });
+    let (a, before) = (ramp(&[100])?, executable_bytes());
+    for choices in 0..2048 {
+        let step = |x: Array, bit| {
+            if choices >> bit & 1 == 1 {
+                x * &a
+            } else {
+                x - &a
+            }
+        };
+        (0..11).fold(a.clone(), step).wait_to_read()?;
+    }
+    assert!(executable_bytes() <= before + 520 * 4096);
+    Ok(())
+}

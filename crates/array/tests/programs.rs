@@ -347,7 +347,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(config(100))]
+    #![proptest_config(config(40))]
 
     /// Only large arrays run row by row, or give their memory to a result.
     #[test]

@@ -191,7 +191,7 @@ pub struct Memory {
 
 // SAFETY: `Memory::new` demands that `release` may run on any thread.
 unsafe impl Send for Memory {}
-// SAFETY: a shared `Memory` gives out its address, and its block at most once.
+// SAFETY: a shared `Memory` gives out only its address, but for the `unsafe` `hand_over`.
 unsafe impl Sync for Memory {}
 
 impl Memory {
@@ -218,15 +218,16 @@ impl Memory {
         self.is_owned.load(Ordering::Relaxed)
     }
 
-    /// Moves the ownership of the block to a new value, unless that has been done before.
+    /// Moves the ownership of the block to a new value.
     ///
     /// # Safety
     ///
-    /// From now on, this value's address is used only while the new one lives.
-    pub unsafe fn hand_over(&self) -> Option<Self> {
+    /// This value [owns](Memory::is_owned) the block, and no other thread hands it over. From now
+    /// on, its address is used only while the new value lives.
+    pub unsafe fn hand_over(&self) -> Self {
+        self.is_owned.store(false, Ordering::Relaxed);
         // SAFETY: what `new` was promised for this value, which now will not release the block.
-        (self.is_owned.swap(false, Ordering::Relaxed))
-            .then(|| unsafe { Self::new(self.address, self.token, self.release) })
+        unsafe { Self::new(self.address, self.token, self.release) }
     }
 
     /// The address of the first byte.

@@ -165,12 +165,9 @@ pub(crate) fn donate<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone>(
         if let Some(donor) = find_donor(calls.clone(), other_references, result) {
             // What other threads did with the donor came before they dropped their references.
             fence(Ordering::Acquire);
-            // SAFETY: only this work can reach the donor, and it keeps the result alive as well.
-            // It reads each element of the donor no later than it writes that of the result.
-            let hand_over = |memory: &Memory| unsafe { memory.hand_over() };
-            if let Some(memory) = donor.memory().and_then(hand_over) {
-                result.buffer.adopt(memory);
-            }
+            // SAFETY: the donor owns its block. Only this work can reach it, and that keeps the
+            // result alive too. It reads each element no later than it writes the result's.
+            result.buffer.adopt(|| unsafe { donor.hand_over() });
         }
     }
 }
@@ -179,7 +176,7 @@ fn find_donor<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone>(
     calls: impl Iterator<Item = KernelCall<'a, Targets>> + Clone,
     other_references: usize,
     result: &View,
-) -> Option<&'a Buffer> {
+) -> Option<&'a Memory> {
     let is_result = |view: &View| Arc::ptr_eq(&view.buffer, &result.buffer);
     let uses = |call: &KernelCall<'a, Targets>| call.reads().chain(call.writes()).any(is_result);
     let (nth, writer) = calls.clone().enumerate().find(|(_, call)| uses(call))?;
@@ -207,5 +204,5 @@ fn find_donor<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone>(
             && buffer.memory().is_some_and(|memory| memory.is_owned())
     };
     let mut inputs = calls.clone().take(nth + 1).flat_map(|call| call.reads());
-    inputs.find(|view| fits(view)).map(|view| &*view.buffer)
+    inputs.find(|view| fits(view))?.buffer.memory()
 }

@@ -27,6 +27,7 @@ use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{Result, ensure};
 pub use settings::Settings;
 pub(crate) use settings::simd_limit;
+use smallvec::SmallVec;
 pub(crate) use work::{Access, Operand, PrimitiveCall, Work};
 
 use crate::buffer::Buffer;
@@ -232,7 +233,7 @@ impl Runtime {
     ) {
         let wanted = self.window.conflicts(accesses.clone());
         if wanted != 0 || self.window.is_worth_sweeping() {
-            let kept: Vec<_> = accesses.map(|(buffer, _)| buffer).collect();
+            let kept: SmallVec<[_; 4]> = accesses.map(|(buffer, _)| buffer).collect();
             self.window.close(wanted, &kept, &mut self.launcher, reason);
         }
     }

@@ -48,7 +48,7 @@ impl Settings {
             threads,
             serial,
             trace,
-            small: 2000,
+            small: 4096,
             window_steps: MAX_STEPS,
             machine_code: choice("NDWEAVE_JIT", &policies).unwrap_or(MachineCode::WhenHot),
         }

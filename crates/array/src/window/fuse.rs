@@ -82,7 +82,7 @@ impl Window {
         let steps = |set: StepSet| members(set).map(|position| self.step(position));
         let mut taints = Taints {
             of_buffer: SmallVec::from_elem(None, self.uses.len()),
-            reads: Vec::new(),
+            reads: Vec::with_capacity(8),
         };
         steps(bundle.steps).for_each(|step| taints.follow(step));
         let mut target = |step: &Step| {

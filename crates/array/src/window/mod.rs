@@ -224,9 +224,10 @@ impl Window {
         self.pending &= !set;
         self.steps
             .truncate(MAX_STEPS - self.pending.leading_zeros() as usize);
-        members(set)
-            .map_while(|position| self.steps.get_mut(position).map(Option::take))
-            .for_each(drop);
+        let length = self.steps.len();
+        for position in members(set).take_while(|&position| position < length) {
+            self.steps[position] = None;
+        }
         let mut kept = 0;
         self.uses.retain_mut(|uses| {
             (uses.readers, uses.writers) = (uses.readers & !set, uses.writers & !set);

@@ -26,7 +26,7 @@ use crate::native::Role;
 /// 32 bytes of ones and 32 of zeros start the constants. Any AVX2 mask is a window on them.
 const MASK_BYTES: usize = 64;
 /// Unrolling stops short of this many instructions, which the processor can still keep decoded.
-const LONGEST_BODY: usize = 1600;
+const LONGEST_BODY: usize = 2000;
 
 pub(crate) struct Assembled {
     pub bytes: Vec<u8>,
@@ -112,13 +112,15 @@ impl<'a> Emitter<'a> {
             self.usable_registers()[0],
         );
         let calls = self.has(|kind| matches!(kind, Kind::Call(_)));
-        let fits = |groups: usize| groups * pressure <= room.count_ones() as usize * 3 / 2;
+        let fits = |groups: usize| groups * pressure <= room.count_ones() as usize * 3;
         let mut groups = match () {
             _ if calls => MOST_GROUPS,
             _ if fits(4) => 4,
             _ => 2,
         };
-        while groups > 1 && groups * self.order.len() > LONGEST_BODY {
+        let is_varying = |&&at: &&Val| !self.graph().insts[at as usize].is_uniform;
+        let varying = self.order.iter().filter(is_varying).count();
+        while groups > 1 && groups * varying > LONGEST_BODY {
             groups /= 2;
         }
         groups
