@@ -8,7 +8,7 @@
 [1.0, 2.0, 5.0, 10.0]
 """
 
-from . import autograd, base, context, ndarray, random, util
+from . import autograd, base, context, ndarray, profiler, random, util
 from . import ndarray as nd
 from ._core import __version__
 from .base import MXNetError
@@ -30,6 +30,7 @@ __all__ = [
     "nd",
     "ndarray",
     "np_shape",
+    "profiler",
     "random",
     "set_np_shape",
     "use_np_shape",

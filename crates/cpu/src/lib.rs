@@ -24,7 +24,9 @@ use std::sync::atomic::Ordering;
 
 pub use native::MachineCode;
 
-use ndweave_kernel::{Backend, Executable, Memory, Operand, Primitive, Program, Rows, Threads};
+use ndweave_kernel::{
+    Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads,
+};
 use ndweave_layout::Result;
 pub use simd::SimdLevel;
 
@@ -83,10 +85,20 @@ impl Backend for Cpu {
         primitive: &Primitive,
         inputs: &[Operand<'_>],
         outputs: &[Operand<'_>],
+        epilogue: Option<&Epilogue<'_>>,
         threads: &dyn Threads,
     ) -> Result<()> {
         // SAFETY: the same contract.
-        unsafe { primitives::run(primitive, inputs, outputs, self.level, threads) }
+        unsafe {
+            primitives::run(
+                primitive,
+                inputs,
+                outputs,
+                primitives::Finish(epilogue),
+                self.level,
+                threads,
+            )
+        }
     }
 
     unsafe fn upload(&self, from: &[u8], to: *mut u8, threads: &dyn Threads) -> Result<()> {

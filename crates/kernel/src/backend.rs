@@ -27,18 +27,19 @@ pub trait Backend: Send + Sync {
     /// What one row of a stage writes, no other row of any stage touches.
     unsafe fn launch_rows(&self, rows: &Rows<'_>, threads: &dyn Threads) -> Result<()>;
 
-    /// Runs a primitive.
+    /// Runs a primitive, and then any epilogue.
     ///
     /// # Safety
     ///
     /// The operands meet the primitive's description, and every element that they reach is in
     /// this device's memory. Until the call returns, nothing else writes an input or touches an
-    /// output.
+    /// output. An epilogue is as it is described, and meets the contract of [`Executable::launch`].
     unsafe fn run(
         &self,
         primitive: &Primitive,
         inputs: &[Operand<'_>],
         outputs: &[Operand<'_>],
+        epilogue: Option<&Epilogue<'_>>,
         threads: &dyn Threads,
     ) -> Result<()>;
 
@@ -106,6 +107,19 @@ pub struct Stage<'a> {
     /// For each input and then each output, the temporary that it lies in, if any. Its address is
     /// then an offset from the start of that temporary.
     pub temporaries: &'a [Option<usize>],
+}
+
+/// A kernel that changes the dense result of a matrix product or a convolution in place. A back end
+/// may launch it afterwards, or on each block of the result as that is computed.
+pub struct Epilogue<'a> {
+    /// This back end compiled it.
+    pub executable: &'a dyn Executable,
+    /// Its three axes are the stack, the rows and the columns of a product, or the first, the second
+    /// and all other axes of a convolution. Every place has strides, no input is a position or is
+    /// otherwise written, and the only output is the result.
+    pub launch: Launch<'a>,
+    /// The bytes in an element of each input, and then of the output.
+    pub sizes: &'a [usize],
 }
 
 /// Where a program's input comes from.

@@ -10,7 +10,8 @@ mod ir;
 mod primitive;
 
 pub use backend::{
-    Backend, Executable, Input, Launch, Memory, Operand, Place, Rows, Serial, Stage, Threads,
+    Backend, Epilogue, Executable, Input, Launch, Memory, Operand, Place, Rows, Serial, Stage,
+    Threads,
 };
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};

@@ -11,6 +11,7 @@ mod index;
 #[allow(unsafe_code)]
 mod numpy;
 mod operator;
+mod profiler;
 mod signature;
 mod stream;
 
@@ -35,6 +36,9 @@ mod _core {
     use crate::files::{list_arrays, load, run_command, save};
     #[pymodule_export]
     use crate::operator::{Arithmetic, Operator, arithmetic, operators};
+
+    #[pymodule_export]
+    use crate::profiler::{clear_profile, profile_spans, profile_totals, set_profiling};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -131,10 +131,9 @@ pub(crate) fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
 /// Runs `read` at once, if nothing pending writes `buffer`. It must be quick.
 pub(crate) fn if_readable<R>(buffer: &Arc<Buffer>, read: impl FnOnce() -> R) -> Option<R> {
     let runtime = lock();
-    let is_pending = runtime
-        .window
-        .conflicts([(buffer, Access::Read)].into_iter())
-        != 0;
+    let access = [(buffer, Access::Read)].into_iter();
+    let is_pending =
+        runtime.window.conflicts(access.clone()) != 0 || runtime.launcher.holds_back(access);
     (!is_pending && buffer.is_ready(false)).then(read)
 }
 
@@ -167,6 +166,18 @@ pub fn flush() {
     lock().close_all("flush");
 }
 
+/// Waits for all work that has been issued, and returns with the lock.
+#[inline]
+pub(super) fn drain(reason: &str) -> Result<MutexGuard<'static, Runtime>> {
+    let mut runtime = lock();
+    runtime.awaiting(|runtime| runtime.close_all(reason));
+    if runtime.launcher.engine.unfinished() == 0 {
+        return Ok(runtime);
+    }
+    let goal = runtime.launcher.engine.all_so_far();
+    unlock_and_block(runtime, goal).map(|()| lock())
+}
+
 /// Waits for all work that has been issued, by any thread.
 ///
 /// The error covers every failure that no call has returned yet, so each is reported once.
@@ -180,13 +191,7 @@ pub fn flush() {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn waitall() -> Result<()> {
-    let mut runtime = lock();
-    runtime.awaiting(|runtime| runtime.close_all("waitall"));
-    if runtime.launcher.engine.unfinished() > 0 {
-        let goal = runtime.launcher.engine.all_so_far();
-        unlock_and_block(runtime, goal)?;
-        runtime = lock();
-    }
+    let runtime = drain("waitall")?;
     let unreported = runtime.launcher.engine.take_unreported();
     drop(runtime);
     foreign::reap();

@@ -25,7 +25,13 @@ pub(crate) fn directly<'a, R>(
     } = runtime.launcher.settings;
     let is_free =
         |(buffer, writes): (&Buffer, bool)| !buffer.is_in_window() && buffer.is_ready(writes);
-    if serial || trace || size > small || !buffers.all(is_free) {
+    let is_watched = trace || runtime.launcher.is_profiling;
+    if serial
+        || is_watched
+        || runtime.launcher.held.is_some()
+        || size > small
+        || !buffers.all(is_free)
+    {
         return None;
     }
     let kernel = kernel(&mut runtime.kernels).filter(|kernel| size * kernel.cost <= INLINE_COST)?;

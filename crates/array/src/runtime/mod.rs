@@ -6,11 +6,14 @@
 
 mod blocking;
 mod direct;
+#[allow(unsafe_code)]
+mod epilogue;
 #[cfg(unix)]
 #[allow(unsafe_code)]
 mod fork;
 #[allow(unsafe_code)]
 mod launch;
+pub mod profile;
 mod settings;
 #[allow(unsafe_code)]
 mod work;
@@ -20,6 +23,8 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 pub use blocking::{WaitHook, check_interrupt, flush, set_wait_hook, wait_outside, waitall};
 pub(crate) use blocking::{if_readable, read_in_task, wait_for};
 pub(crate) use direct::{SMALL_AT_MOST, directly};
+pub(crate) use epilogue::Pointwise;
+use epilogue::{Followed, Held};
 pub(crate) use launch::{KernelCall, donate, launch_rows};
 pub use ndweave_cpu::MachineCode;
 use ndweave_engine::{Engine, Goal, Task, inside_task};
@@ -55,6 +60,9 @@ pub(crate) struct Launcher {
     settings: Settings,
     engine: Engine,
     launched: u64,
+    /// A product that has been issued and not started. Whatever must follow it starts it.
+    held: Option<Held>,
+    is_profiling: bool,
     /// Whether the current call will wait for what it launches.
     is_awaited: bool,
     /// What the current call must do once it has released the lock.
@@ -78,6 +86,8 @@ static RUNTIME: LazyLock<Mutex<Runtime>> = LazyLock::new(|| {
         engine: Engine::new(settings.threads),
         settings,
         launched: 0,
+        held: None,
+        is_profiling: false,
         is_awaited: false,
         debt: None,
     };
@@ -191,6 +201,9 @@ impl Runtime {
             window_steps,
             ..
         } = self.launcher.settings;
+        if self.launcher.held.as_mut().is_some_and(Held::tires) {
+            self.launcher.release();
+        }
         // Whether a step joins the window depends on the program alone, never on how far the engine
         // has got. So the same steps fuse in every run, and sums round alike.
         if serial || step.touches_foreign_memory() {
@@ -221,7 +234,14 @@ impl Runtime {
                 .iter_mut()
                 .for_each(|input| self.window.look_through_copy(input));
         }
-        self.add_work(call)
+        self.close_before(call.accesses(), call.name());
+        self.launcher.release();
+        let Settings { serial, .. } = self.launcher.settings;
+        match if serial { Err(call) } else { Held::new(call) } {
+            Ok(held) => self.launcher.held = Some(held),
+            Err(call) => self.add_work(call)?,
+        }
+        Ok(())
     }
 
     /// Sends off the pending steps that these accesses must follow.
@@ -233,8 +253,11 @@ impl Runtime {
     ) {
         let wanted = self.window.conflicts(accesses.clone());
         if wanted != 0 || self.window.is_worth_sweeping() {
-            let kept: SmallVec<[_; 4]> = accesses.map(|(buffer, _)| buffer).collect();
+            let kept: SmallVec<[_; 4]> = accesses.clone().map(|(buffer, _)| buffer).collect();
             self.window.close(wanted, &kept, &mut self.launcher, reason);
+        }
+        if self.launcher.holds_back(accesses) {
+            self.launcher.release();
         }
     }
 
@@ -250,16 +273,47 @@ impl Runtime {
         if !self.window.is_empty() {
             self.window.close(u64::MAX, &[], &mut self.launcher, reason);
         }
+        self.launcher.release();
     }
 }
 
 impl Launcher {
     #[inline]
     pub fn launch(&mut self, work: impl Work, reason: &str) {
+        let Some(held) = self.held.take_if(|held| held.precedes(work.accesses())) else {
+            return self.start(work, reason);
+        };
+        if work
+            .as_pointwise()
+            .is_some_and(|kernel| held.accepts(&kernel))
+        {
+            return self.start(Followed(held, work), reason);
+        }
+        self.start(held.product, "not fused");
+        self.start(work, reason);
+    }
+
+    /// Whether these accesses must follow a product that has not started.
+    #[inline]
+    fn holds_back<'a>(&self, accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>) -> bool {
+        self.held
+            .as_ref()
+            .is_some_and(|held| held.precedes(accesses))
+    }
+
+    #[inline]
+    fn release(&mut self) {
+        if let Some(held) = self.held.take() {
+            self.start(held.product, "not fused");
+        }
+    }
+
+    fn start(&mut self, work: impl Work, reason: &str) {
         self.launched += 1;
         if self.settings.trace {
             trace(&work.describe(), reason);
         }
+        let label = self.is_profiling.then(|| Arc::from(work.describe()));
         let is_ready =
             |(buffer, access): (&Arc<Buffer>, Access)| buffer.is_ready(access != Access::Read);
         let mut failure = None;
@@ -273,22 +327,28 @@ impl Launcher {
         if let Some(threads) = threads
             && work.accesses().all(is_ready)
         {
-            match work.run(threads) {
+            match profile::run(label.as_ref(), &work, threads) {
                 Ok(()) => return,
                 // It still goes through the engine, which marks what it should have written.
                 Err(error) => failure = Some(error),
             }
         }
-        self.push(work, failure);
+        self.push(work, label, failure);
     }
 
     #[inline(never)]
-    fn push(&mut self, work: impl Work, failure: Option<ndweave_layout::Error>) {
+    fn push(
+        &mut self,
+        work: impl Work,
+        label: Option<Arc<str>>,
+        failure: Option<ndweave_layout::Error>,
+    ) {
         let must_finish = self.settings.serial || work.touches_foreign_memory();
         let mut task = work.declare();
         task.set_brief(work.cost() <= BRIEF_COST);
         let goal = self.engine.push(task, move |engine| {
-            let outcome = failure.map_or_else(|| work.run(&Pool(engine)), Err);
+            let outcome =
+                failure.map_or_else(|| profile::run(label.as_ref(), &work, &Pool(engine)), Err);
             outcome.map_err(|error| work.failure(error))
         });
         self.owe(goal, must_finish);

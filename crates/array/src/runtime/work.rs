@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use ndweave_engine::{Failure, Task};
-use ndweave_kernel::{Primitive, Threads};
+use ndweave_kernel::{Epilogue, Primitive, Threads};
 use ndweave_layout::{DType, Error, Layout, Result, Tuple};
 use smallvec::SmallVec;
 
+use super::Pointwise;
 use crate::Array;
 use crate::buffer::Buffer;
 
@@ -63,6 +64,11 @@ pub(crate) trait Work: Send + 'static {
 
     /// Does the work. Only the launcher calls this, once it holds the accesses.
     fn run(&self, threads: &dyn Threads) -> Result<()>;
+
+    /// The work as a kernel that could be a product's epilogue.
+    fn as_pointwise(&self) -> Option<Pointwise<'_>> {
+        None
+    }
 
     /// What an error from `run` means for the buffers that were to be written.
     fn failure(&self, error: Error) -> Failure {
@@ -166,6 +172,23 @@ impl Work for PrimitiveCall {
     }
 
     fn run(&self, threads: &dyn Threads) -> Result<()> {
+        // SAFETY: there is no epilogue to answer for.
+        unsafe { self.run_into(None, threads) }
+    }
+}
+
+impl PrimitiveCall {
+    /// [`Work::run`], perhaps with the only output at another address and an epilogue there.
+    ///
+    /// # Safety
+    ///
+    /// That address has room for the output and is clear of the inputs, and the epilogue meets the
+    /// contract of `Backend::run`.
+    pub(super) unsafe fn run_into(
+        &self,
+        moved: Option<(*mut u8, &Epilogue<'_>)>,
+        threads: &dyn Threads,
+    ) -> Result<()> {
         let mut operands = SmallVec::<[_; 4]>::new();
         for (operand, (_, access)) in self.inputs.iter().chain(&self.outputs).zip(self.accesses()) {
             let Operand {
@@ -178,7 +201,10 @@ impl Work for PrimitiveCall {
                         strides,
                     },
             } = operand;
-            let address = address(buffer, *offset, *dtype, access)?;
+            let address = match moved {
+                Some((address, _)) if access != Access::Read => address,
+                _ => address(buffer, *offset, *dtype, access)?,
+            };
             operands.push(ndweave_kernel::Operand {
                 address,
                 dtype: *dtype,
@@ -190,10 +216,13 @@ impl Work for PrimitiveCall {
         // SAFETY: as in `KernelCall::launch`. The operators in `ops` build operands as each primitive
         // describes them, with outputs in buffers of their own.
         unsafe {
-            self.outputs[0]
-                .buffer
-                .backend
-                .run(&self.primitive, inputs, outputs, threads)
+            self.outputs[0].buffer.backend.run(
+                &self.primitive,
+                inputs,
+                outputs,
+                moved.map(|(_, epilogue)| epilogue),
+                threads,
+            )
         }
     }
 }

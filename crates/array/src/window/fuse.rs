@@ -12,7 +12,7 @@ use super::schedule::Liveness;
 use super::splice::{Programs, Spliced};
 use super::{Source, Step, StepSet, View, Window, members, slot_of};
 use crate::buffer::Buffer;
-use crate::runtime::{Access, KernelCall, Work, donate, launch_rows};
+use crate::runtime::{Access, KernelCall, Pointwise, Work, donate, launch_rows};
 
 pub(super) struct Fused {
     pub stages: SmallVec<[Stage; 1]>,
@@ -224,6 +224,25 @@ impl Work for Fused {
         self.results()
             .for_each(|target| task.write_from(target.view.buffer.var(), target.taint));
         task
+    }
+
+    fn as_pointwise(&self) -> Option<Pointwise<'_>> {
+        let [stage] = &self.stages[..] else {
+            return None;
+        };
+        let [target] = &stage.targets[..] else {
+            return None;
+        };
+        let is_whole = stage.reduced.is_empty()
+            && target.access == Access::Overwrite
+            && target.view.is_dense();
+        is_whole.then(|| Pointwise {
+            executable: &*stage.spliced.executable,
+            shape: &stage.shape,
+            sources: &stage.sources,
+            target: &target.view,
+            other_references: 1,
+        })
     }
 
     fn run(&self, threads: &dyn Threads) -> Result<()> {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::Array;
 use crate::buffer::Buffer;
 use crate::formula::Kernel;
-use crate::runtime::{Access, KernelCall, Work, donate};
+use crate::runtime::{Access, KernelCall, Pointwise, Work, donate};
 
 /// An element of a buffer for each point of a step's index space.
 #[derive(Clone)]
@@ -133,6 +133,18 @@ impl Work for Step {
         self.reads()
             .map(|view| (&view.buffer, Access::Read))
             .chain([(&self.target.buffer, self.access)])
+    }
+
+    fn as_pointwise(&self) -> Option<Pointwise<'_>> {
+        let is_whole =
+            self.reduced.is_empty() && self.access == Access::Overwrite && self.target.is_dense();
+        is_whole.then(|| Pointwise {
+            executable: &*self.kernel.executable,
+            shape: &self.shape,
+            sources: &self.sources,
+            target: &self.target,
+            other_references: 0,
+        })
     }
 
     #[inline]

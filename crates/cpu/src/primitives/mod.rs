@@ -1,6 +1,7 @@
 //! The routines behind [`Primitive`].
 
 mod align;
+mod finish;
 mod gather;
 mod matmul;
 mod micro;
@@ -14,6 +15,7 @@ mod windows;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+pub(crate) use finish::Finish;
 use ndweave_kernel::{Operand, Primitive, Threads};
 use ndweave_layout::{DType, Error, Result, error};
 
@@ -28,6 +30,7 @@ pub(crate) unsafe fn run(
     primitive: &Primitive,
     inputs: &[Operand<'_>],
     outputs: &[Operand<'_>],
+    finish: Finish<'_>,
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -57,9 +60,12 @@ pub(crate) unsafe fn run(
     unsafe {
         match *primitive {
             Primitive::Matmul => match input.dtype {
-                DType::I64 => matmul::integers(input, &inputs[1], output, threads),
+                DType::I64 => {
+                    matmul::integers(input, &inputs[1], output, threads);
+                    finish.whole(threads)?
+                }
                 _ => {
-                    with_real_type!(T => matmul::floats::<T>(input, &inputs[1], output, level, threads)?)
+                    with_real_type!(T => matmul::floats::<T>(input, &inputs[1], output, finish, level, threads)?)
                 }
             },
             Primitive::Gather { ref axes, mode } => {
@@ -75,7 +81,7 @@ pub(crate) unsafe fn run(
                 groups,
                 wanted,
             } => with_real_type!(
-                T => windows::convolve::<T>(inputs, output, (slides, groups, wanted), level, threads)?),
+                T => windows::convolve::<T>(inputs, output, (slides, groups, wanted), finish, level, threads)?),
             Primitive::Pool(pooled, ref slides) => with_real_type!(
                 T => windows::pool::<T>(inputs, output, (pooled, slides, false), level, threads)?),
             Primitive::Unpool(pooled, ref slides) => with_real_type!(

@@ -181,7 +181,15 @@ pub fn run(
 ) -> Result<()> {
     let inputs: Vec<_> = inputs.iter_mut().map(Stored::operand).collect();
     // SAFETY: the tests describe their own vectors, as the primitive asks.
-    unsafe { Cpu::new(level).run(primitive, &inputs, &[output.operand()], &Backwards(threads)) }
+    unsafe {
+        Cpu::new(level).run(
+            primitive,
+            &inputs,
+            &[output.operand()],
+            None,
+            &Backwards(threads),
+        )
+    }
 }
 
 /// Checks a dense result to within `roundings` of the dtype's epsilon.

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use self::plan::{Method, Plan, Product, Strides};
 use super::micro::{Address, Dots, Kernels, Outer, ROWS, Real, Scratch, Shares, Start, Upcoming};
-use super::{Line, offset_of, part_by, parts_wanted, try_share};
+use super::{Finish, Line, offset_of, part_by, parts_wanted, try_share};
 use crate::SimdLevel;
 use crate::copy::{self, Block, Copy2d};
 use crate::grid::share;
@@ -48,6 +48,7 @@ pub(super) unsafe fn floats<T: Real>(
     a: &Operand<'_>,
     b: &Operand<'_>,
     c: &Operand<'_>,
+    finish: Finish<'_>,
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -105,6 +106,8 @@ pub(super) unsafe fn floats<T: Real>(
                 )
             };
             let c = Matrix(sums.of(share).plus(layer * m * n), plan.product.c);
+            let mut block = [layer..layer + 1, ranges[0].clone(), ranges[1].clone()];
+            block[1..].rotate_left(plan.is_transposed.into());
             // SAFETY: these are parts of the operands, and no other item has this part of the sums.
             unsafe {
                 worker.multiply(
@@ -112,14 +115,23 @@ pub(super) unsafe fn floats<T: Real>(
                     matrix(b, plan.product.b),
                     c,
                     ranges,
-                )?
-            };
+                )?;
+                if plan.shares == 1 {
+                    finish.block(block)?;
+                }
+            }
         }
         Ok(())
     })?;
     // SAFETY: each share has written all its sums.
-    unsafe { sums.total(threads) };
-    Ok(())
+    unsafe {
+        sums.total(threads);
+        if plan.shares == 1 {
+            Ok(())
+        } else {
+            finish.whole(threads)
+        }
+    }
 }
 
 /// Into how many parts the rows and the columns are cut, to have at least `wanted` blocks if that

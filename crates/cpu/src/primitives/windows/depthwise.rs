@@ -6,13 +6,17 @@ use ndweave_layout::Result;
 use super::Convolution;
 use super::patches::{Patches, bundles};
 use crate::primitives::micro::{Fold, Real, Scratch, Taps};
-use crate::primitives::try_share;
+use crate::primitives::{Finish, try_share};
 
 /// # Safety
 ///
 /// The arrays are valid, nothing else touches the response, and each group has one channel and one
 /// feature.
-pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
+pub(super) unsafe fn compute<T: Real>(
+    conv: &Convolution<T>,
+    finish: Finish<'_>,
+    threads: &dyn Threads,
+) -> Result<()> {
     let (kernels, taps) = (conv.kernels, conv.taps());
     let (blocks, bundle) = bundles(kernels, conv.batch, &conv.axes);
     let (count, bundle) = (blocks.count(), bundle.min(conv.groups));
@@ -55,6 +59,7 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
                     if run.is_none() {
                         response.write(kernels, &block, channels, (values, windows), conv.adds);
                     }
+                    conv.finish(finish, &block, first..first + channels)?;
                 }
             }
             Ok(())

@@ -85,7 +85,7 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
                 adds,
                 ..*conv
             };
-            response::compute(&forward, threads)?;
+            response::compute(&forward, super::Finish::default(), threads)?;
         }
     }
     Ok(())

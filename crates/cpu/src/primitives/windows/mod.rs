@@ -10,13 +10,15 @@ mod response;
 mod window;
 mod winograd;
 
+use std::ops::Range;
+
 use ndweave_kernel::{Convolved, Operand, Slide, Threads};
 use ndweave_layout::Result;
 pub(super) use pool::pool;
 
-use self::geometry::{Axes, Axis, volume};
+use self::geometry::{Axes, Axis, Block, volume};
 use super::micro::{Address, Kernels, Real};
-use super::with_capacity;
+use super::{Finish, with_capacity};
 use crate::SimdLevel;
 
 /// A batch of images. The axes are the batch, the channels, depth, height and width.
@@ -78,6 +80,41 @@ impl<T> Convolution<T> {
         volume(&self.axes, |axis| axis.taps)
     }
 
+    /// Runs the epilogue on some features of a block of windows, which may overhang the response.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Finish::block`].
+    unsafe fn finish(
+        &self,
+        finish: Finish<'_>,
+        block: &Block,
+        features: Range<usize>,
+    ) -> Result<()> {
+        if !finish.is_wanted() {
+            return Ok(());
+        }
+        let [depth, height, width] = self.axes.map(|axis| axis.windows);
+        let ends = [self.batch, depth, height, width];
+        let [images, planes, rows, columns] = std::array::from_fn(|at| {
+            block.start[at]..ends[at].min(block.start[at] + block.shape[at])
+        });
+        // Whole rows follow one another, and so do whole planes.
+        let mut run = 0..0;
+        for row in
+            planes.flat_map(|plane| rows.clone().map(move |row| (plane * height + row) * width))
+        {
+            if run.end != row + columns.start {
+                // SAFETY: the caller's promises.
+                unsafe { finish.block([images.clone(), features.clone(), run.clone()])? };
+                run.start = row + columns.start;
+            }
+            run.end = row + columns.end;
+        }
+        // SAFETY: the caller's promises.
+        unsafe { finish.block([images, features, run]) }
+    }
+
     /// In the unit of `share`.
     fn cost(&self) -> usize {
         let windows = self.batch * volume(&self.axes, |axis| axis.windows);
@@ -94,6 +131,7 @@ pub(super) unsafe fn convolve<T: Real>(
     inputs: &[Operand<'_>],
     output: &Operand<'_>,
     (slides, groups, wanted): (&[Slide], usize, Convolved),
+    finish: Finish<'_>,
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -122,9 +160,13 @@ pub(super) unsafe fn convolve<T: Real>(
     // SAFETY: that describes the operands.
     unsafe {
         match wanted {
-            Convolved::Image => image::compute(&convolution, threads),
-            Convolved::Filters => filters::compute(&convolution, threads),
-            Convolved::Response => response::compute(&convolution, threads),
+            Convolved::Image => {
+                image::compute(&convolution, threads).and_then(|()| finish.whole(threads))
+            }
+            Convolved::Filters => {
+                filters::compute(&convolution, threads).and_then(|()| finish.whole(threads))
+            }
+            Convolved::Response => response::compute(&convolution, finish, threads),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::patches::{Patches, blocks};
 use super::{Convolution, depthwise, winograd};
 use crate::grid::part;
 use crate::primitives::micro::{Outer, ROWS, Real, Scratch, Start, Upcoming};
-use crate::primitives::{part_by, parts_wanted, try_share};
+use crate::primitives::{Finish, part_by, parts_wanted, try_share};
 
 /// The most windows in a block. With few taps, each has a plane to itself, and half as many fit.
 const WINDOWS: usize = 512;
@@ -21,13 +21,17 @@ const DEPTH: usize = 288;
 /// # Safety
 ///
 /// The arrays are valid, and nothing else touches the response.
-pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
+pub(super) unsafe fn compute<T: Real>(
+    conv: &Convolution<T>,
+    finish: Finish<'_>,
+    threads: &dyn Threads,
+) -> Result<()> {
     if conv.channels == 1 && conv.features == 1 {
         // SAFETY: the same contract.
-        return unsafe { depthwise::compute(conv, threads) };
+        return unsafe { depthwise::compute(conv, finish, threads) };
     }
     // SAFETY: the same contract.
-    if unsafe { winograd::try_response(conv, threads)? } {
+    if unsafe { winograd::try_response(conv, finish, threads)? } {
         return Ok(());
     }
     let (kernels, taps) = (conv.kernels, conv.taps());
@@ -99,6 +103,8 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
                 // SAFETY: as above.
                 unsafe { response.write(kernels, &block, rows, (c, stride), conv.adds) };
             }
+            // SAFETY: as above.
+            unsafe { conv.finish(finish, &block, feature..feature + rows)? };
         }
         Ok(())
     })

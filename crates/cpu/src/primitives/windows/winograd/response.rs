@@ -10,7 +10,7 @@ use super::{Block, Convolution, LINES, Patches, TILE_CYCLES, Tiling};
 use crate::primitives::micro::{
     Address, Outer, ROWS, Real, Rows, Scratch, Start, Transform, Upcoming, Values,
 };
-use crate::primitives::{part_by, parts_wanted, try_share};
+use crate::primitives::{Finish, part_by, parts_wanted, try_share};
 
 /// The features and the channels of the filters that are evaluated at a time.
 const FEATURES: usize = 4 * ROWS;
@@ -25,6 +25,7 @@ const MOST_CHANNELS: usize = 1024;
 /// The arrays are valid, and nothing else touches the response.
 pub(in super::super) unsafe fn try_response<T: Real>(
     conv: &Convolution<T>,
+    finish: Finish<'_>,
     threads: &dyn Threads,
 ) -> Result<bool> {
     let (channels, features) = (conv.channels as f64, conv.features as f64);
@@ -65,6 +66,7 @@ pub(in super::super) unsafe fn try_response<T: Real>(
                     if !tiling.respond(image, &block, feature, rows, &mut scratch)? {
                         is_finite.store(false, Ordering::Relaxed);
                     }
+                    conv.finish(finish, &tiling.windows_of(block), feature..feature + rows)?;
                 }
             }
         }
@@ -74,6 +76,14 @@ pub(in super::super) unsafe fn try_response<T: Real>(
 }
 
 impl<T: Real> Tiling<'_, T> {
+    /// The windows that a block of tiles covers.
+    fn windows_of(&self, mut block: Block) -> Block {
+        for extent in block.start[2..].iter_mut().chain(&mut block.shape[2..]) {
+            *extent *= self.form.side;
+        }
+        block
+    }
+
     /// Writes a block of `rows` features. Returns whether all its values are finite.
     unsafe fn respond(
         &self,
