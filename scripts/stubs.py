@@ -55,6 +55,7 @@ def main() -> int:
     stubs = {
         "ndarray/op.pyi": inner + functions(_table.PUBLIC),
         "ndarray/contrib.pyi": inner + HAND_WRITTEN_CONTRIB + functions(_table.CONTRIB),
+        "ndarray/image.pyi": inner + functions(_table.IMAGE),
         "ndarray/_internal.pyi": inner + functions(_table.INTERNAL),
         "_operator_methods.pyi": f"{outer}class OperatorMethods:\n{methods}",
     }

@@ -8,7 +8,8 @@
 [1.0, 2.0, 5.0, 10.0]
 """
 
-from . import autograd, base, context, ndarray, profiler, random, util
+from . import autograd, base, context, image, ndarray, profiler, random, recordio, util
+from . import image as img
 from . import ndarray as nd
 from ._core import __version__
 from .base import MXNetError
@@ -26,12 +27,15 @@ __all__ = [
     "cpu_pinned",
     "current_context",
     "gpu",
+    "image",
+    "img",
     "is_np_shape",
     "nd",
     "ndarray",
     "np_shape",
     "profiler",
     "random",
+    "recordio",
     "set_np_shape",
     "use_np_shape",
     "util",

@@ -6,11 +6,10 @@ OPERATORS = {operator.__name__: operator for operator in _core.operators()}
 
 PUBLIC = {name: op for name, op in OPERATORS.items() if not name.startswith("_")}
 INTERNAL = {name: op for name, op in OPERATORS.items() if name.startswith("_")}
-CONTRIB = {
-    name.removeprefix("_contrib_"): op
-    for name, op in OPERATORS.items()
-    if name.startswith("_contrib_")
-}
+CONTRIB, IMAGE = (
+    {name.removeprefix(prefix): op for name, op in OPERATORS.items() if name.startswith(prefix)}
+    for prefix in ("_contrib_", "_image_")
+)
 METHODS = {name: op for name, op in OPERATORS.items() if op._is_method}
 
 

@@ -338,7 +338,30 @@ SEQUENCES_AND_IMAGES = {
     ],
 }
 
+PIXELS = positive(4, 5, 3)
+PICTURES = {
+    "_image_normalize": [case((3, 4, 5), mean=(1, 2, 3), std=(2, 3, 4))],
+    "_image_resize": [case((2, 4, 5, 3), size=(3, 3), interp=interp) for interp in range(5)],
+    "_cvimresize": [case(PIXELS, w=7, h=3)],
+    "_image_crop": [case(PIXELS, x=1, y=2, width=3, height=1)],
+    **each("_image_flip_left_right _image_random_flip_left_right", case(PIXELS)),
+    **each("_image_flip_top_bottom _image_random_flip_top_bottom", case(PIXELS)),
+    **each(
+        " ".join(f"_image_random_{x}" for x in ("brightness", "contrast", "saturation", "hue")),
+        case(PIXELS, min_factor=0.2, max_factor=0.9),
+    ),
+    "_image_random_color_jitter": [
+        case(PIXELS, brightness=0.1, contrast=0.2, saturation=0.3, hue=0.4)
+    ],
+    "_image_adjust_lighting": [case(PIXELS, alpha=(0.01, 0.2, 0.3))],
+    "_image_random_lighting": [case(PIXELS)],
+}
+
 DIFFERENTIABLE = ELEMENTWISE | REDUCTIONS | PRODUCTS | MOVES | LAYERS | SEQUENCES_AND_IMAGES
+DIFFERENTIABLE |= PICTURES
+
+# Their result is float32, too coarse for differences. `loss` is the same function in NumPy.
+ROUNDED = {"_image_to_tensor": [case(PIXELS, loss=lambda x: x.transpose(2, 0, 1) / 255)]}
 
 
 def log_softmax(x, axis=-1):

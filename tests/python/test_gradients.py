@@ -3,7 +3,7 @@
 import ndweave as mx
 import numpy as np
 import pytest
-from gradient_cases import DIFFERENTIABLE, HEADS, NO_ARRAY_INPUT, ZERO_GRADIENT, Uniform
+from gradient_cases import DIFFERENTIABLE, HEADS, NO_ARRAY_INPUT, ROUNDED, ZERO_GRADIENT, Uniform
 from ndweave import autograd
 from ndweave._table import OPERATORS
 from support import array
@@ -105,6 +105,18 @@ def check_head(rng, operator, case):
     assert_slopes(rng, case, values, second, lambda x: slopes(variables(x))[1].item(), case)
 
 
+def check_rounded(rng, operator, case):
+    values = [draw(rng, spec) for spec in case.inputs]
+    inputs = variables(values)
+    with autograd.record():
+        total = weighted_sum(outputs_of(operator, case, inputs), 0)
+
+    def function(values):
+        return weighted_sum([array(case.loss(*values))], 0).item()
+
+    assert_slopes(rng, case, values, autograd.grad(total, inputs), function, case)
+
+
 def check_zero(rng, operator, case):
     inputs = variables(draw(rng, spec) for spec in case.inputs)
     for x in inputs:
@@ -123,6 +135,7 @@ def check_no_input(_, operator, __):
 CHECKS = [
     (check_derivatives, DIFFERENTIABLE),
     (check_head, HEADS),
+    (check_rounded, ROUNDED),
     (check_zero, ZERO_GRADIENT),
     (check_no_input, dict.fromkeys(NO_ARRAY_INPUT, (None,))),
 ]

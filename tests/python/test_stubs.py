@@ -34,6 +34,6 @@ def test_the_extension_module():
     assert public(declared("_core.pyi")) == public(dir(mx._core))
 
 
-@pytest.mark.parametrize("module", ["op", "contrib"])
+@pytest.mark.parametrize("module", ["op", "contrib", "image"])
 def test_operators(module):
     assert public(declared(f"ndarray/{module}.pyi")) == public(dir(getattr(mx.nd, module)))

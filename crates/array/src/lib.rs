@@ -13,6 +13,7 @@ mod foreign;
 pub mod formula;
 #[allow(unsafe_code)]
 pub mod host;
+pub mod image;
 mod index;
 pub mod ops;
 pub mod runtime;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndweave_engine::Failure;
+use ndweave_engine::{Engine, Failure};
 use ndweave_layout::{DType, Element, Result, ensure, error};
 
 use crate::Array;
@@ -84,10 +84,18 @@ impl Task {
         self,
         work: impl FnOnce(Inputs<'_>, Outputs<'_>) -> Result<()> + Send + 'static,
     ) -> Result<()> {
+        self.push_splitting(|inputs, outputs, _| work(inputs, outputs))
+    }
+
+    /// As [`Task::push`], for work that splits itself over the engine's threads.
+    pub(crate) fn push_splitting(
+        self,
+        work: impl FnOnce(Inputs<'_>, Outputs<'_>, &Engine) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
         let (name, (reads, writes)) = (self.name, self.leases()?);
         runtime::push_task(name, &self.accesses(), |engine, task| {
-            engine.push(task, move |_| {
-                work(Inputs(&reads), Outputs(&writes))
+            engine.push(task, move |engine| {
+                work(Inputs(&reads), Outputs(&writes), engine)
                     .map_err(|error| Failure::new(error.named(name)))
             })
         })

@@ -16,6 +16,7 @@ use crate::{params, safetensors};
 const SIGNATURE: usize = 9;
 /// The bytes from which a foreign file is described.
 const SAMPLE: usize = 512;
+const ARRAYS: &str = "a file of arrays (.params, .npy, .npz or .safetensors)";
 const ZIP_MAGICS: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
 
 /// A format for files of arrays.
@@ -74,7 +75,7 @@ impl Format {
             head if head.starts_with(&params::CONTAINER_MAGIC.to_le_bytes()) => Self::Params,
             head if head.starts_with(npy::MAGIC) => Self::Npy,
             head if ZIP_MAGICS.iter().any(|magic| head.starts_with(magic)) => Self::Npz,
-            _ => return Err(foreign(&[head, read(SAMPLE)?].concat())),
+            _ => return Err(foreign_to(ARRAYS, &[head, read(SAMPLE)?].concat())),
         };
         Ok((format, head))
     }
@@ -104,22 +105,23 @@ impl FromStr for Format {
     }
 }
 
-/// The error for a file that starts with `sample` and is in none of our formats.
-fn foreign(sample: &[u8]) -> Error {
+/// The error for a file that starts with `bytes` and is not what was `wanted`.
+pub(crate) fn foreign_to(wanted: &str, bytes: &[u8]) -> Error {
+    let sample = &bytes[..bytes.len().min(SAMPLE)];
     match sample.len() {
         0 => error!(Format, "the file is empty: it ends at byte 0"),
         size @ ..SIGNATURE => error!(Format, "the file is cut short: it ends at byte {size}"),
         _ => error!(
             Format,
-            "this is not a file of arrays but {}. At byte 0 it has \"{}\"",
+            "this is not {wanted} but {}. At byte 0 it has \"{}\"",
             describe(sample),
             sample[..sample.len().min(24)].escape_ascii()
         ),
     }
 }
 
-fn describe(sample: &[u8]) -> &'static str {
-    const SIGNATURES: [(&[u8], &str); 10] = [
+pub(crate) fn describe(sample: &[u8]) -> &'static str {
+    const SIGNATURES: [(&[u8], &str); 13] = [
         (b"\x0a\x23\xd7\xce", "a RecordIO file: use mx.recordio"),
         (b"\x1f\x8b", "gzip data: unpack it first"),
         (b"BZh", "bzip2 data: unpack it first"),
@@ -129,6 +131,9 @@ fn describe(sample: &[u8]) -> &'static str {
         (b"GGUF", "a GGUF file"),
         (b"\x89PNG", "a PNG image"),
         (b"\xff\xd8\xff", "a JPEG image"),
+        (b"GIF8", "a GIF image"),
+        (b"II*\0", "a TIFF image"),
+        (b"MM\0*", "a TIFF image"),
         (&[0; SIGNATURE], "zeros, as an unfinished copy leaves"),
     ];
     if let Some((_, what)) = SIGNATURES.iter().find(|(it, _)| sample.starts_with(it)) {
@@ -156,6 +161,6 @@ fn describe(sample: &[u8]) -> &'static str {
     } else if !text.contains(|c: char| c.is_control() && !c.is_whitespace()) {
         "text"
     } else {
-        "data in an unknown format; ndweave reads .params, .npy, .npz and .safetensors"
+        "data in an unknown format"
     }
 }

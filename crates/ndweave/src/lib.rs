@@ -57,6 +57,19 @@ pub mod files {
     };
 }
 
+pub mod image {
+    //! Images as arrays of (height, width, channels), decoded and resized on all cores.
+
+    pub use ndweave_array::image::{Colour, Interpolation, resize, upright};
+    pub use ndweave_io::image::{decode, read};
+}
+
+pub mod recordio {
+    //! MXNet's RecordIO files, and their indexes.
+
+    pub use ndweave_io::recordio::{Reader, Writer, read_index};
+}
+
 pub mod mxnet {
     //! MXNet's operators, with MXNet's names, arguments and results.
 

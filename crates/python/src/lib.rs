@@ -7,11 +7,13 @@ mod autograd;
 mod convert;
 mod error;
 mod files;
+mod image;
 mod index;
 #[allow(unsafe_code)]
 mod numpy;
 mod operator;
 mod profiler;
+mod recordio;
 mod signature;
 mod stream;
 
@@ -35,7 +37,11 @@ mod _core {
     #[pymodule_export]
     use crate::files::{list_arrays, load, run_command, save};
     #[pymodule_export]
+    use crate::image::{decode_image, encode_image, read_image};
+    #[pymodule_export]
     use crate::operator::{Arithmetic, Operator, arithmetic, operators};
+    #[pymodule_export]
+    use crate::recordio::{RecordReader, RecordWriter, read_index};
 
     #[pymodule_export]
     use crate::profiler::{clear_profile, profile_spans, profile_totals, set_profiling};

@@ -11,10 +11,12 @@ from .._core import flush as flush
 from .._core import waitall as waitall
 from . import _internal as _internal
 from . import contrib as contrib
+from . import image as image
 from . import op as op
 from . import random as random
 from ._arithmetic import *
 from ._creation import *
+from ._decoding import *
 from ._files import *
 from ._manipulation import *
 from .ndarray import NDArray as NDArray

@@ -521,6 +521,16 @@ def _crop_assign_scalar(
 ) -> NDArray:
     """`data` with a slice set to `scalar`."""
 
+def _cvimresize(
+    src: NDArray,
+    w: int,
+    h: int,
+    interp: int = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image `w` wide and `h` high. See `nd.image.resize` for `interp`."""
+
 def _div(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -625,6 +635,119 @@ def _hypot_scalar(
     name: str | None = None,
 ) -> NDArray:
     """The square root of the sum of each pair's squares."""
+
+def _image_adjust_lighting(
+    data: NDArray,
+    alpha: float | Sequence[float],
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image plus `alpha` times the three principal components of ImageNet's colours, as for AlexNet."""
+
+def _image_crop(
+    data: NDArray,
+    x: int,
+    y: int,
+    width: int,
+    height: int,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The rectangle of an image or a batch whose top left corner is at `x` and `y`."""
+
+def _image_flip_left_right(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """An image or a batch with left and right exchanged."""
+
+def _image_flip_top_bottom(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """An image or a batch with top and bottom exchanged."""
+
+def _image_normalize(
+    data: NDArray,
+    mean: float | Sequence[float] = 0,
+    std: float | Sequence[float] = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`(data - mean) / std` for each channel of (channels, height, width), or of a batch."""
+
+def _image_random_brightness(
+    data: NDArray,
+    min_factor: float,
+    max_factor: float,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image times a random factor."""
+
+def _image_random_color_jitter(
+    data: NDArray,
+    brightness: float,
+    contrast: float,
+    saturation: float,
+    hue: float,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image whose brightness, contrast, saturation and hue each change by at most that much, in a random order."""
+
+def _image_random_contrast(
+    data: NDArray,
+    min_factor: float,
+    max_factor: float,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image whose distance from its mean grey is scaled by a random factor."""
+
+def _image_random_flip_left_right(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`flip_left_right`, in one call of two."""
+
+def _image_random_flip_top_bottom(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`flip_top_bottom`, in one call of two."""
+
+def _image_random_hue(
+    data: NDArray,
+    min_factor: float,
+    max_factor: float,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image whose hue is turned by a random share of the full circle."""
+
+def _image_random_lighting(
+    data: NDArray, alpha_std: float = 0.05, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`adjust_lighting` by normal draws whose standard deviation is `alpha_std`."""
+
+def _image_random_saturation(
+    data: NDArray,
+    min_factor: float,
+    max_factor: float,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image in which each pixel's distance from its own grey is scaled by a random factor."""
+
+def _image_resize(
+    data: NDArray,
+    size: int | Sequence[int],
+    keep_ratio: bool = False,
+    interp: int = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An image or a batch in the `size` (width, height). One number is for both, or with `keep_ratio` for the shorter side. `interp` is 0 (nearest), 1 (bilinear), 2 (bicubic), 3 (area) or 4 (Lanczos), as in OpenCV."""
+
+def _image_to_tensor(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """An image of (height, width, channels) from 0 to 255, or a batch, as float32 of (channels, height, width) from 0 to 1."""
 
 def _lesser(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None

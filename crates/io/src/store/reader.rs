@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use ndweave_layout::{Result, ensure};
+use ndweave_layout::{Result, ensure, error};
 
 use super::{Source, locate, to_io};
 
@@ -78,6 +78,15 @@ impl Reader {
             [] => Ok(()),
             rest => self.fetch(rest).map_err(|error| locate(error, &self.label)),
         }
+    }
+
+    /// Reads exactly `count` bytes, which the caller knows to be there, onto the end of `to`.
+    pub fn append(&mut self, count: u64, to: &mut Vec<u8>) -> Result<()> {
+        let (start, more) = (to.len(), usize::try_from(count).unwrap_or(usize::MAX));
+        let refused = |_| error!(OutOfMemory, "cannot allocate {count} bytes");
+        to.try_reserve(more).map_err(refused)?;
+        to.resize(start + more, 0);
+        self.fill(&mut to[start..])
     }
 
     fn take_buffered(&mut self, to: &mut [u8]) -> usize {

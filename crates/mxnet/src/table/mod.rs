@@ -1,9 +1,11 @@
 //! The operator table. Python's `nd`, its docstrings and its type stubs are all made from it.
 
+mod colour;
 mod create;
 mod detection;
 mod elementwise;
 mod gather;
+mod image;
 mod join;
 mod matrix;
 mod nn;
@@ -40,6 +42,8 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         sequence::rows,
         recurrent::rows,
         resize::rows,
+        image::rows,
+        colour::rows,
         detection::rows,
         join::rows,
         gather::rows,

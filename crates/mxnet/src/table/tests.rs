@@ -16,6 +16,8 @@ const SAMPLES: &[&[Sample]] = &[
     super::sequence::SAMPLES,
     super::recurrent::SAMPLES,
     super::resize::SAMPLES,
+    super::image::SAMPLES,
+    super::colour::SAMPLES,
     super::detection::SAMPLES,
 ];
 
