@@ -42,7 +42,13 @@ def location():
     return b"~/a file:///a%20b s3://b/k hdfs://h:1/p hdfs://[::1]:1/p hdfs:///p hdfs///a".split()
 
 
-for seeds in (numpy, safetensors, params, location):
+def recordio():
+    magic = b"\x0a\x23\xd7\xce"
+    parts = [b"\x01\0\0\0a\0\0\0", b"\x04\0\0\x20abcd", b"\0\0\0\x40", b"\0\0\0\x60"]
+    return [magic.join([b"", *parts]), b"\xef\xbb\xbf0\t0\r\n\nkey 16\n"]
+
+
+for seeds in (numpy, safetensors, params, location, recordio):
     folder = HERE / "corpus" / seeds.__name__
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds()):

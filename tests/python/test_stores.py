@@ -14,7 +14,7 @@ import time
 import numpy as np
 import pytest
 import servers
-from ndweave import nd
+from ndweave import image, nd, recordio
 from servers import BUCKET, HOST, KEY_ID, SECRET
 from support import HANG_SECONDS, array, assert_same, failure, run, run_python
 
@@ -330,3 +330,15 @@ def test_waiting_on_a_silent_server_lets_threads_run_and_heeds_ctrl_c(url):
     [port] = servers.free_ports(1)
     done = run(code, url.format(port), HOST, port, **servers.s3_variables(port))
     assert done.stdout == "interrupted\n"
+
+
+def test_recordio_and_images(remote):
+    paths, pixels = (f"{remote}/data.idx", f"{remote}/data.rec"), np.uint8([[1, 2, 3]])
+    with recordio.MXIndexedRecordIO(*paths, "w") as file:
+        file.write_idx(4, LARGE.tobytes())
+        file.write_idx(5, recordio.pack_img((0, 1, 2, 3), pixels, img_fmt=".png"))
+    file = recordio.MXIndexedRecordIO(*paths, "r")
+    assert recordio.unpack_img(file.read_idx(5))[1].tolist() == pixels.tolist()
+    assert file.read_idx(4) == LARGE.tobytes()
+    with pytest.raises(ValueError, match="image but a RecordIO file"):
+        image.imread(paths[1])
