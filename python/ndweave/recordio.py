@@ -78,7 +78,7 @@ class MXRecordIO:
     def close(self) -> None:
         """Closes the file. A writer's records now replace the old file, or this raises."""
         handle, self._handle = self._handle, None
-        if hasattr(handle, "finish") and self._pid == os.getpid():
+        if isinstance(handle, _core.RecordWriter) and self._pid == os.getpid():
             handle.finish()
 
     def reset(self) -> None:
