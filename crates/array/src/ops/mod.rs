@@ -1,5 +1,6 @@
 //! The operators, one family to a file.
 
+mod axes;
 pub mod binary;
 pub mod boxes;
 mod convert;
@@ -14,10 +15,12 @@ mod order;
 pub mod random;
 pub mod reduce;
 pub mod resample;
+mod selection;
 pub mod unary;
 
 use std::borrow::Cow;
 
+pub use axes::Axes;
 pub use convert::WHERE;
 pub use create::arange_length;
 pub use join::Padding;
@@ -25,7 +28,6 @@ use ndweave_kernel::Primitive;
 use ndweave_layout::{Result, Scalar};
 pub use operators::check_keeps_fractions;
 pub use order::Order;
-pub use reduce::Axes;
 
 use crate::Array;
 use crate::device::check_together;

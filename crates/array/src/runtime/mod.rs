@@ -13,6 +13,7 @@ mod epilogue;
 mod fork;
 #[allow(unsafe_code)]
 mod launch;
+mod launcher;
 pub mod profile;
 mod settings;
 #[allow(unsafe_code)]
@@ -23,12 +24,14 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 pub use blocking::{WaitHook, check_interrupt, flush, set_wait_hook, wait_outside, waitall};
 pub(crate) use blocking::{if_readable, read_in_task, wait_for};
 pub(crate) use direct::{SMALL_AT_MOST, directly};
+use epilogue::Held;
 pub(crate) use epilogue::Pointwise;
-use epilogue::{Followed, Held};
 pub(crate) use launch::{KernelCall, donate, launch_rows};
+use launcher::{BRIEF_COST, Debt, INLINE_COST};
+pub(crate) use launcher::{Launcher, Pool};
 pub use ndweave_cpu::MachineCode;
 use ndweave_engine::{Engine, Goal, Task, inside_task};
-use ndweave_kernel::{Serial, Threads};
+
 use ndweave_layout::{Result, ensure};
 pub use settings::Settings;
 pub(crate) use settings::simd_limit;
@@ -41,40 +44,11 @@ use crate::formula::Kernels;
 use crate::random::Generator;
 use crate::window::{Step, Window};
 
-/// Work up to this cost, about ten microseconds, is not worth handing to another thread.
-const INLINE_COST: usize = 128 << 10;
-/// Work up to this cost, about 100 microseconds, need not be a task if its caller is about to wait.
-const AWAITED_COST: usize = 4 << 20;
-/// Work up to this cost, a few milliseconds, may be run by a thread that waits.
-const BRIEF_COST: usize = 64 << 20;
-
 pub(crate) struct Runtime {
     pub kernels: Kernels,
     generator: Generator,
     window: Window,
     launcher: Launcher,
-}
-
-/// Starts work: on this thread if it is small and can run now, and otherwise through the engine.
-pub(crate) struct Launcher {
-    settings: Settings,
-    engine: Engine,
-    launched: u64,
-    /// A product that has been issued and not started. Whatever must follow it starts it.
-    held: Option<Held>,
-    is_profiling: bool,
-    /// Whether the current call will wait for what it launches.
-    is_awaited: bool,
-    /// What the current call must do once it has released the lock.
-    debt: Option<Debt>,
-}
-
-#[derive(Clone, Copy)]
-enum Debt {
-    /// Wait if the queue is too long.
-    Throttle,
-    /// Wait for this task.
-    Finish(Goal),
 }
 
 static RUNTIME: LazyLock<Mutex<Runtime>> = LazyLock::new(|| {
@@ -274,111 +248,5 @@ impl Runtime {
             self.window.close(u64::MAX, &[], &mut self.launcher, reason);
         }
         self.launcher.release();
-    }
-}
-
-impl Launcher {
-    #[inline]
-    pub fn launch(&mut self, work: impl Work, reason: &str) {
-        let Some(held) = self.held.take_if(|held| held.precedes(work.accesses())) else {
-            return self.start(work, reason);
-        };
-        if work
-            .as_pointwise()
-            .is_some_and(|kernel| held.accepts(&kernel))
-        {
-            return self.start(Followed(held, work), reason);
-        }
-        self.start(held.product, "not fused");
-        self.start(work, reason);
-    }
-
-    /// Whether these accesses must follow a product that has not started.
-    #[inline]
-    fn holds_back<'a>(&self, accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>) -> bool {
-        self.held
-            .as_ref()
-            .is_some_and(|held| held.precedes(accesses))
-    }
-
-    #[inline]
-    fn release(&mut self) {
-        if let Some(held) = self.held.take() {
-            self.start(held.product, "not fused");
-        }
-    }
-
-    fn start(&mut self, work: impl Work, reason: &str) {
-        self.launched += 1;
-        if self.settings.trace {
-            trace(&work.describe(), reason);
-        }
-        let label = self.is_profiling.then(|| Arc::from(work.describe()));
-        let is_ready =
-            |(buffer, access): (&Arc<Buffer>, Access)| buffer.is_ready(access != Access::Read);
-        let mut failure = None;
-        let is_shared =
-            || self.is_awaited && work.cost() <= AWAITED_COST && self.engine.unfinished() == 0;
-        let threads: Option<&dyn Threads> = match () {
-            _ if work.cost() <= INLINE_COST => Some(&Serial),
-            _ if is_shared() => Some(&Pool(&self.engine)),
-            _ => None,
-        };
-        if let Some(threads) = threads
-            && work.accesses().all(is_ready)
-        {
-            match profile::run(label.as_ref(), &work, threads) {
-                Ok(()) => return,
-                // It still goes through the engine, which marks what it should have written.
-                Err(error) => failure = Some(error),
-            }
-        }
-        self.push(work, label, failure);
-    }
-
-    #[inline(never)]
-    fn push(
-        &mut self,
-        work: impl Work,
-        label: Option<Arc<str>>,
-        failure: Option<ndweave_layout::Error>,
-    ) {
-        let must_finish = self.settings.serial || work.touches_foreign_memory();
-        let mut task = work.declare();
-        task.set_brief(work.cost() <= BRIEF_COST);
-        let goal = self.engine.push(task, move |engine| {
-            let outcome =
-                failure.map_or_else(|| profile::run(label.as_ref(), &work, &Pool(engine)), Err);
-            outcome.map_err(|error| work.failure(error))
-        });
-        self.owe(goal, must_finish);
-    }
-
-    fn owe(&mut self, goal: Goal, must_finish: bool) {
-        self.debt = Some(if must_finish {
-            Debt::Finish(goal)
-        } else {
-            self.debt.unwrap_or(Debt::Throttle)
-        });
-    }
-}
-
-#[cold]
-fn trace(work: &str, reason: &str) {
-    use std::io::Write;
-    // A closed standard error is no reason to stop.
-    let _ = writeln!(std::io::stderr(), "ndweave: {work} [{reason}]");
-}
-
-/// The engine's threads, as a back end sees them.
-pub(crate) struct Pool<'a>(pub &'a Engine);
-
-impl Threads for Pool<'_> {
-    fn count(&self) -> usize {
-        self.0.threads()
-    }
-
-    fn split(&self, chunks: usize, brief: bool, body: &(dyn Fn(usize) + Sync)) {
-        self.0.split(chunks, brief, body);
     }
 }

@@ -1,0 +1,253 @@
+//! Issuing a call: into a new array, into an existing one, or as a reduction.
+
+use ndweave_kernel::{Backend, Reduce};
+use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Strides, Tuple, ensure, rules};
+use smallvec::SmallVec;
+
+use super::kernel::Signature;
+use super::typing::scalar_bits;
+use super::{Arg, COPY, Call, Types};
+use crate::buffer::Origin;
+use crate::device::check_together;
+use crate::runtime::{self, Access};
+use crate::window::{Source, Step, View, on_long_axes};
+use crate::{Array, current_device, tape};
+
+impl Call<'_> {
+    pub(crate) fn name(&self) -> &'static str {
+        self.formula.name
+    }
+
+    #[inline]
+    pub(super) fn arrays(&self) -> impl Iterator<Item = &Array> {
+        self.args.iter().filter_map(Arg::array)
+    }
+
+    #[inline]
+    fn shape(&self) -> Result<Shape> {
+        let mut arrays = self.arrays();
+        let first = Shape::from_slice(arrays.next().map_or(&[], Array::shape));
+        arrays.try_fold(first, |shape, array| match *shape == *array.shape() {
+            true => Ok(shape),
+            false => rules::broadcast(&shape, array.shape()),
+        })
+    }
+
+    #[inline]
+    fn new_result(&self, shape: Shape) -> Result<Array> {
+        let device = self
+            .arrays()
+            .next()
+            .map_or_else(current_device, Array::device);
+        Array::new(shape, self.types.result, device, Origin::Result, None)
+    }
+
+    #[inline]
+    fn named<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        body().map_err(|error| error.named(self.formula.name))
+    }
+
+    /// Computes into a new array, in the shape to which the operands broadcast.
+    #[inline]
+    pub fn evaluate(&self) -> Result<Array> {
+        match tape::is_recording() {
+            true => self.record(None, &|| self.compute()),
+            false => self.compute(),
+        }
+    }
+
+    #[inline]
+    fn compute(&self) -> Result<Array> {
+        self.compute_directly()
+            .map_or_else(|| self.compute_as_step(), Ok)
+    }
+
+    fn compute_as_step(&self) -> Result<Array> {
+        self.named(|| {
+            let result = self.new_result(self.shape()?)?;
+            self.issue(result.shape(), None, &result)?;
+            Ok(result)
+        })
+    }
+
+    /// Computes into a new array of a shape to which the operands broadcast.
+    pub fn evaluate_over(&self, shape: &[usize]) -> Result<Array> {
+        let compute = || {
+            let result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+            self.store(&result)?;
+            Ok(result)
+        };
+        if tape::is_recording() {
+            self.record(None, &compute)
+        } else {
+            compute()
+        }
+    }
+
+    /// Computes into `target`, converting to its dtype. Operands that overlap it are read first.
+    #[inline]
+    pub fn write_to(&self, target: &Array) -> Result<()> {
+        target.check_usable(self.formula.name)?;
+        let is_recorded = target.records_writes() || tape::watches(self.arrays());
+        if is_recorded && target.size() > 0 {
+            self.record_write(target)
+        } else {
+            self.store(target)
+        }
+    }
+
+    /// On the tape, a write is an operator and then an assignment.
+    #[inline(never)]
+    fn record_write(&self, target: &Array) -> Result<()> {
+        let is_assignment =
+            std::ptr::eq(self.formula, &COPY) && self.types.result == target.dtype();
+        let value = match self.args {
+            [Arg::Array(value)] if is_assignment => value,
+            _ => &self.evaluate_over(target.shape())?,
+        };
+        let store = || {
+            COPY.typed(&[Arg::Array(value)], Types::all(target.dtype()))
+                .store(target)
+        };
+        self.named(|| tape::record_assignment(target, value, store))
+    }
+
+    #[inline]
+    fn store(&self, target: &Array) -> Result<()> {
+        self.named(|| {
+            target.prepare_to_write()?;
+            if self.store_directly(target) {
+                return Ok(());
+            }
+            self.arrays()
+                .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
+            if self
+                .arrays()
+                .any(|array| array.overlaps(target) && !array.is_same_view(target))
+            {
+                let result = self.evaluate_over(target.shape())?;
+                return COPY
+                    .typed(&[Arg::Array(&result)], Types::all(result.dtype()))
+                    .issue(target.shape(), None, target);
+            }
+            self.issue(target.shape(), None, target)
+        })
+    }
+
+    /// Computes, and reduces over `axes`, which remain with length 1. The result's dtype is wide.
+    /// Only a sum is differentiated here.
+    pub fn reduce(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+        if !tape::watches(self.arrays()) {
+            return self.fold(op, axes);
+        }
+        debug_assert_eq!(op, Reduce::Sum);
+        self.record(Some(self.named(|| self.shape())?), &|| self.fold(op, axes))
+    }
+
+    fn fold(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+        self.named(|| {
+            let shape = self.shape()?;
+            let result = self.new_result(rules::reduced(&shape, axes, true))?;
+            if shape.contains(&0) && result.size() > 0 {
+                let identity =
+                    matches!(op, Reduce::Sum | Reduce::Product).then_some(op == Reduce::Product);
+                ensure!(
+                    identity.is_some(),
+                    Shape,
+                    "an array of shape {} has no values to choose from",
+                    Tuple(&shape)
+                );
+                result.fill(identity == Some(true))?;
+            }
+            self.issue(&shape, Some((op, axes)), &result)?;
+            Ok(result)
+        })
+    }
+
+    /// The bits of the `nth` operand, which is `value`, in the dtype that the signature gives it.
+    #[inline]
+    pub(super) fn bits(&self, nth: usize, value: Scalar) -> u64 {
+        let typing = self.formula.typing;
+        match nth < self.formula.untyped {
+            true => value.to_bits(DType::U64),
+            false => scalar_bits(
+                value,
+                typing,
+                self.types.promoted,
+                typing.widen(self.types.compute),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn signature(
+        &self,
+        backend: &dyn Backend,
+        stored: DType,
+        reduce: Option<Reduce>,
+    ) -> Signature {
+        let wide = self.formula.typing.widen(self.types.compute);
+        let inputs = self.args.iter().enumerate().map(|(nth, arg)| match arg {
+            Arg::Array(array) => array.dtype(),
+            Arg::Scalar(_) if nth < self.formula.untyped => DType::U64,
+            Arg::Scalar(_) => wide,
+            Arg::Position(_) => DType::I64,
+        });
+        Signature {
+            formula: std::ptr::from_ref(self.formula).addr(),
+            backend: std::ptr::from_ref(backend).addr(),
+            inputs: inputs.collect(),
+            wide,
+            result: self.types.result,
+            stored,
+            reduce,
+        }
+    }
+
+    fn issue(
+        &self,
+        shape: &[usize],
+        reduction: Option<(Reduce, AxisSet)>,
+        target: &Array,
+    ) -> Result<()> {
+        self.arrays()
+            .try_for_each(|array| check_together(array.device(), target.device()))?;
+        let size = shape.iter().product();
+        if size == 0 {
+            return Ok(());
+        }
+        let (Self { formula, args, .. }, backend) = (*self, target.buffer().backend);
+        let mut sources = SmallVec::new();
+        for (nth, arg) in args.iter().enumerate() {
+            sources.push(match *arg {
+                Arg::Array(array) => Source::View(View::new(array, shape, size)),
+                Arg::Scalar(value) => Source::Scalar(self.bits(nth, value)),
+                Arg::Position(strides) => Source::Position(
+                    on_long_axes(shape, strides.iter().copied()).collect::<Strides>(),
+                ),
+            });
+        }
+        let (mut space, mut reduced) = (Shape::new(), AxisSet::default());
+        for (axis, extent) in on_long_axes(shape, shape.iter().copied().enumerate()) {
+            if reduction.is_some_and(|(_, axes)| axes.contains(axis)) {
+                reduced = reduced.with(space.len());
+            }
+            space.push(extent);
+        }
+        let reduce = reduction.map(|(op, _)| op).filter(|_| !reduced.is_empty());
+        let signature = self.signature(backend, target.dtype(), reduce);
+        let access = Access::writing(target.nbytes(), target.buffer());
+        let target = View::new(target, shape, size);
+        runtime::issue(|runtime| {
+            let kernel = runtime.kernels.get(formula, signature, backend)?;
+            runtime.add_step(Step {
+                kernel,
+                shape: space,
+                reduced,
+                sources,
+                target,
+                access,
+            })
+        })
+    }
+}
