@@ -134,6 +134,8 @@ def predict_mode() -> AbstractContextManager[None]:
 
 
 def _listed(operator: str, name: str, given: Any, *, allows_none: bool = False) -> list[Any]:
+    if isinstance(given, NDArray):
+        return [given]
     is_several = isinstance(given, Iterable) and not hasattr(given, "shape")
     items = list(given) if is_several else [given]
     for item in items:

@@ -4,6 +4,7 @@ import os
 import sys
 import weakref
 
+import numpy as np
 import pytest
 from ndweave import autograd, nd
 from recording import derivatives, gradient, modes, variable
@@ -216,3 +217,19 @@ class TestCost:
         done = run(code, NDWEAVE_TRACE="1")
         assert done.stdout.split() == [["1.0"], ["199.0"]][order - 1] * 2
         assert 0 < done.stderr.count("over (50000,)") < 20
+
+
+@pytest.mark.parametrize("steps", [2, 3, 400])
+def test_a_matrix_that_is_used_at_every_step_gets_the_sum_of_its_gradients(steps):
+    rng = np.random.default_rng(steps)
+    inputs, seeds = rng.normal(size=(2, steps, 3, 4))
+    weights = nd.array(rng.normal(size=(3, 4, 4)), dtype="float64")
+    weights.attach_grad()
+    with autograd.record():
+        scaled, total = 2 * weights[2], 0
+        for x, seed in zip(*(nd.array(a, dtype="float64") for a in (inputs, seeds)), strict=True):
+            turned = nd.dot(x, weights[1], transpose_b=True)
+            total = total + ((nd.dot(x, weights[0]) + turned + nd.dot(x, scaled)) * seed).sum()
+    total.backward()
+    plain = np.einsum("tri,trj->ij", inputs, seeds)
+    np.testing.assert_allclose(weights.grad.asnumpy(), [plain, plain.T, 2 * plain], atol=1e-10)

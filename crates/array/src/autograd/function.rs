@@ -68,7 +68,8 @@ pub fn record_function(
     let count = inputs.len();
     tape::enter(NAME, inputs, outputs, |entry, _| {
         entry.gradients(&saved.iter().collect::<Vec<_>>(), move |pass, saved| {
-            // Copies, since the user may write to either and other nodes may share them.
+            pass.settle()?;
+// Copies, since the user may write to either and other nodes may share them.
             let copies = |arrays: &mut dyn Iterator<Item = &Array>| arrays.map(Array::copy).collect::<Result<Vec<_>>>();
             let gradients = backward(&copies(&mut pass.seeds())?, &copies(&mut saved.iter())?)?;
             let given = gradients.len();

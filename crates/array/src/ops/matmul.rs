@@ -66,12 +66,20 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
             entry.gradient(0, [b], move |seed, [b]| {
                 laid_out(a_is_turned, seed, &b.swap_axes(-1, -2)?)
             });
-            // One matrix that serves a whole stack gets its gradient from one product.
-            let is_shared = b.ndim() == 2;
-            entry.gradient(1, [a], move |seed, [a]| match is_shared {
-                true => laid_out(b_is_turned, &as_matrix(a)?.transpose(), &as_matrix(seed)?),
-                false => laid_out(b_is_turned, &a.swap_axes(-1, -2)?, seed),
-            });
+            if b.ndim() > 2 {
+                entry.gradient(1, [a], move |seed, [a]| {
+                    laid_out(b_is_turned, &a.swap_axes(-1, -2)?, seed)
+                });
+            } else if entry.wants(1) {
+                // One matrix that serves a whole stack gets its gradient from one product.
+                let product: tape::Product = match b_is_turned {
+                    true => |a, seed| laid_out(true, &a.transpose(), seed),
+                    false => |a, seed| laid_out(false, &a.transpose(), seed),
+                };
+                entry.gradients(&[a], move |pass, kept| {
+                    pass.give_product(1, [as_matrix(&kept[0])?, as_matrix(pass.seed())?], product)
+                });
+            }
         },
     )
 }
@@ -94,6 +102,9 @@ fn laid_out(is_turned: bool, a: &Array, b: &Array) -> Result<Array> {
 
 /// The rows of a stack of matrices.
 fn as_matrix(stack: &Array) -> Result<Array> {
+    if stack.ndim() == 2 {
+        return Ok(stack.clone());
+    }
     let (rows, columns) = stack.shape().split_at(stack.ndim() - 1);
     stack.reshape(&[rules::size(rows), columns[0]])
 }

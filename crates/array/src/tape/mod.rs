@@ -9,6 +9,7 @@ mod lineage;
 mod mode;
 mod node;
 mod pass;
+mod products;
 mod record;
 mod sum;
 mod write;
@@ -20,6 +21,7 @@ pub use mode::{is_recording, is_training, set_recording, set_training, unrecorde
 pub(crate) use node::{Node, Variable};
 pub use pass::Pass;
 pub(crate) use pass::{Head, differentiate};
+pub(crate) use products::Product;
 pub(crate) use record::anchor;
 pub use record::{Entry, enter, link, record, watches};
 pub(crate) use write::{Undo, record_assignment, record_update};

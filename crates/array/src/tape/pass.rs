@@ -1,5 +1,6 @@
 //! The backward pass: every node that the heads depend on, from the latest to the earliest.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ndweave_layout::{DType, Error, Result, error};
@@ -8,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::kept::Kept;
 use super::node::{Edge, Plan, Port};
+use super::products::{Product, SHORT, Stack};
 use super::sum::{Owned, Sum};
 use super::{Node, is_recording};
 use crate::{Array, with_device};
@@ -24,6 +26,8 @@ struct Sums {
     arrived: FxHashMap<(u64, usize), Sum>,
     /// What [`Pass::give_last`] holds back, by node.
     postponed: FxHashMap<u64, Vec<(Edge, Array)>>,
+    /// What [`Pass::give_product`] holds back, by node.
+    stacks: BTreeMap<u64, Vec<Stack>>,
     /// The nodes that lead to a chosen variable, if not all variables are wanted.
     chosen: Option<FxHashSet<u64>>,
 }
@@ -55,6 +59,17 @@ impl Sums {
             true => self.update(&edge.port, |sum| Sum::plus(sum, edge, gradient)),
             false => Ok(()),
         }
+    }
+
+    fn add_stacks(&mut self, stacks: impl IntoIterator<Item = Stack>) -> Result<()> {
+        stacks
+            .into_iter()
+            .try_for_each(|stack| self.add(&stack.edge, stack.total()?))
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        let stacks = std::mem::take(&mut self.stacks);
+        self.add_stacks(stacks.into_values().flatten())
     }
 }
 
@@ -110,6 +125,41 @@ impl<'a> Pass<'a> {
         let waiting = self.sums.postponed.entry(edge.port.node.number);
         waiting.or_default().push((edge.clone(), gradient));
         Ok(())
+    }
+
+    /// Gives an input the `product` of two matrices with equally many rows, perhaps later.
+    pub(crate) fn give_product(
+        &mut self,
+        input: usize,
+        operands: [Array; 2],
+        product: Product,
+    ) -> Result<()> {
+        /// Stacks are searched one by one.
+        const MOST_VIEWS: usize = 32;
+        let Some(edge) = self.wanted(input) else {
+            return Ok(());
+        };
+        let number = edge.port.node.number;
+        let is_reused = self.sums.arrived.contains_key(&(number, edge.port.output));
+        if !is_reused || operands[0].shape()[0] > SHORT || is_recording() {
+            return self.give(input, product(&operands[0], &operands[1])?);
+        }
+        let stacks = self.sums.stacks.entry(number).or_default();
+        let at = stacks
+            .iter()
+            .position(|stack| stack.is_for(edge))
+            .unwrap_or_else(|| {
+                stacks.push(Stack::new(edge, product));
+                stacks.len() - 1
+            });
+        let is_due = stacks[at].push(operands) || stacks.len() > MOST_VIEWS;
+        let due = is_due.then(|| stacks.swap_remove(at));
+        self.sums.add_stacks(due)
+    }
+
+    /// Computes the products that have been held back, before code that might write their operands.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        self.sums.settle()
     }
 
     /// Lets `add` add to an input's gradient in place, which is quicker if it touches little of it.
@@ -253,6 +303,7 @@ pub(crate) fn differentiate(
             )
         })?;
     }
+    sums.settle()?;
     let reached = |node: Arc<Node>| {
         let gradient = sums.arrived.remove(&(node.number, 0));
         (node, gradient.map(|sum| sum.values().clone()))
@@ -263,6 +314,9 @@ pub(crate) fn differentiate(
 fn visit(node: &Arc<Node>, plan: &Plan, kept: Option<Vec<Kept>>, sums: &mut Sums) -> Result<()> {
     for (edge, gradient) in sums.postponed.remove(&node.number).into_iter().flatten() {
         sums.add(&edge, gradient)?;
+    }
+    if let Some(stacks) = sums.stacks.remove(&node.number) {
+        sums.add_stacks(stacks)?;
     }
     let keys = (0..node.frames.len()).map(|output| (node.number, output));
     if !keys.clone().any(|key| sums.arrived.contains_key(&key)) {
