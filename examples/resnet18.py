@@ -3,7 +3,7 @@
 
 It prints the five likeliest of ImageNet's 1,000 classes: by number, or by name with --labels.
 
-Needs: pip install huggingface_hub pillow safetensors scikit-learn
+Needs: pip install huggingface_hub pillow scikit-learn
 """
 
 import argparse
@@ -61,10 +61,8 @@ def resnet18(weights: Weights, images: nd.NDArray) -> nd.NDArray:
 def load_weights(path: Path | None = None) -> Weights:
     """The arrays of a safetensors file, by default that of `MODEL` on the Hugging Face hub."""
     from huggingface_hub import hf_hub_download
-    from safetensors.numpy import load_file
 
-    arrays = load_file(path or hf_hub_download(MODEL, "model.safetensors"))
-    return {name: nd.array(array) for name, array in arrays.items()}
+    return dict(nd.load(path or hf_hub_download(MODEL, "model.safetensors")))
 
 
 def load_image(path: Path | None = None) -> nd.NDArray:

@@ -30,5 +30,5 @@ def test_pow_refuses_a_modulus():
 
 
 def test_an_endless_file_is_refused_by_its_first_bytes():
-    with pytest.raises(mx.MXNetError, match="not a file of MXNet arrays"):
+    with pytest.raises(mx.MXNetError, match="not a file of arrays"):
         nd.load("/dev/zero")
