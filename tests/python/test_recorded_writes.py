@@ -107,12 +107,23 @@ class TestWrites:
         assert x.grad.tolist() == [3, 3]
 
 
+class ReadsFirst(np.ndarray):
+    """NumPy 1 does not read an overlapping value first when it assigns through a list."""
+
+    def __setitem__(self, key, value):
+        super().__setitem__(key, np.array(value))
+
+
+def complex_array(values):
+    return values.astype(complex).view(ReadsFirst)
+
+
 ROWS, NAMES = 4, "xwabc"
 OURS = SimpleNamespace(
     sin=nd.sin, tanh=nd.tanh, dot=nd.dot, detach=nd.NDArray.detach, constant=array
 )
 NUMPY = SimpleNamespace(
-    sin=np.sin, tanh=np.tanh, dot=np.dot, detach=np.real, constant=lambda x: x.astype(complex)
+    sin=np.sin, tanh=np.tanh, dot=np.dot, detach=np.real, constant=complex_array
 )
 
 
@@ -191,7 +202,8 @@ def test_random_programs(rng, order, columns, count):
         )
 
         def slope(at, source=source, direction=direction, constants=constants):
-            return execute(source, NUMPY, *(at + 1e-30j * direction), constants).imag * 1e30
+            moved = complex_array(at + 1e-30j * direction)
+            return complex(execute(source, NUMPY, *moved, constants)).imag * 1e30
 
         # Results of the variables, because a variable that is wholly refilled stays a variable.
         inputs = [array(value) for value in values]
