@@ -208,12 +208,13 @@ impl Runtime {
                 .iter_mut()
                 .for_each(|input| self.window.look_through_copy(input));
         }
+        check_can_finish(call.touches_foreign_memory())?;
         self.close_before(call.accesses(), call.name());
         self.launcher.release();
         let Settings { serial, .. } = self.launcher.settings;
         match if serial { Err(call) } else { Held::new(call) } {
             Ok(held) => self.launcher.held = Some(held),
-            Err(call) => self.add_work(call)?,
+            Err(call) => self.launcher.launch(call, "not fused"),
         }
         Ok(())
     }
