@@ -1,7 +1,7 @@
 //! What is known of an array without having it.
 
 use ndweave_array::Array;
-use ndweave_layout::{DType, Dim, Dims, PartialShape, Result};
+use ndweave_layout::{DType, Dim, Dims, PartialShape, Result, Tuple, ensure};
 
 /// A shape and a dtype, each of which may be partly or wholly unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -77,6 +77,20 @@ impl Meta {
             shape: PartialShape(shape),
             ..both
         })
+    }
+
+    /// Checks that the input `name` can have the shape `needed`. An error gives any `reason` for it.
+    pub(crate) fn expect(&self, name: &str, needed: &[Dim], reason: Option<&str>) -> Result<()> {
+        let fits = |dims| ndweave_layout::rules::same(dims, needed).is_ok();
+        ensure!(
+            self.shape.dims().is_none_or(fits),
+            Shape,
+            "`{name}` must have the shape {}, {}not {}",
+            Tuple(needed),
+            reason.map_or(String::new(), |reason| format!("{reason}, ")),
+            self.shape
+        );
+        Ok(())
     }
 
     /// The same shape, in `dtype`.

@@ -9,7 +9,7 @@ use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, rules};
 
 use super::create::zeros_beside;
 use super::resize::{height_and_width, image_extents};
-use super::sequence::{expect, extents};
+use super::sequence::extents;
 use super::{DATA, PAIR};
 use crate::attribute::{attributes, choices};
 use crate::operator::row;
@@ -179,7 +179,7 @@ impl Align {
         );
         let [_, mut channels, ..] = image_extents(&x[0], "data")?;
         let [regions, _] = extents(&x[1], "rois", "(regions, 5)")?;
-        expect(&x[1], "rois", &[regions, 5.into()], ROW)?;
+        x[1].expect("rois", &[regions, 5.into()], Some(ROW))?;
         if let Some(count) = channels.0.filter(|_| self.position_sensitive) {
             let bins = rows.saturating_mul(columns);
             ensure!(

@@ -10,7 +10,7 @@ use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, checked_size, ensu
 use super::DATA;
 use super::create::zeros_beside;
 use super::nn::promoted;
-use super::sequence::{expect, extents};
+use super::sequence::extents;
 use crate::attribute::{attributes, choices};
 use crate::operator::row;
 use crate::{Arity, Meta, Operator};
@@ -108,11 +108,10 @@ impl UpSampling {
             self.num_filter
         );
         let taps = self.taps().into();
-        expect(
-            &x[1],
+        x[1].expect(
             "weight",
             &[channels, 1.into(), taps, taps],
-            "a filter for each channel",
+            Some("a filter for each channel"),
         )
     }
 

@@ -39,19 +39,6 @@ pub(super) fn extents<const N: usize>(input: &Meta, name: &str, axes: &str) -> R
     Ok(std::array::from_fn(|axis| dims[axis]))
 }
 
-/// Checks that an input can have the shape `needed`, for which `reason` says why.
-pub(super) fn expect(input: &Meta, name: &str, needed: &[Dim], reason: &str) -> Result<()> {
-    let fits = |dims| rules::same(dims, needed).is_ok();
-    ensure!(
-        input.shape.dims().is_none_or(fits),
-        Shape,
-        "`{name}` must have the shape {}, {reason}, not {}",
-        Tuple(needed),
-        input.shape
-    );
-    Ok(())
-}
-
 /// Checks the optional input `sequence_length` against its switch and the size of the batch.
 pub(super) fn check_lengths(lengths: Option<&Meta>, are_used: bool, batch: Dim) -> Result<()> {
     ensure!(
@@ -60,12 +47,7 @@ pub(super) fn check_lengths(lengths: Option<&Meta>, are_used: bool, batch: Dim) 
         "`sequence_length` and `use_sequence_length=True` go together; give both or neither"
     );
     lengths.map_or(Ok(()), |lengths| {
-        expect(
-            lengths,
-            "sequence_length",
-            &[batch],
-            "one for each sequence",
-        )
+        lengths.expect("sequence_length", &[batch], Some("one for each sequence"))
     })
 }
 
@@ -162,7 +144,7 @@ impl Chosen {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         x[0].reshaped(|dims| {
             let (axis, mut shape) = (resolve_axis(self.axis, dims.len())?, Dims::from_slice(dims));
-            expect(&x[1], "index", &[dims[axis]], "a flag for each slice")?;
+            x[1].expect("index", &[dims[axis]], Some("a flag for each slice"))?;
             shape[axis] = Dim::UNKNOWN;
             Ok(shape)
         })

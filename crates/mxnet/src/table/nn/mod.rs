@@ -11,7 +11,7 @@ mod pooling;
 pub(super) mod samples;
 mod window;
 
-use ndweave_layout::{DType, Dim, Result, Tuple, ensure, error, rules};
+use ndweave_layout::{DType, Dim, Result, Tuple, ensure, error};
 
 use crate::{Meta, Operator};
 
@@ -19,18 +19,7 @@ const WEIGHTED: &[&str] = &["data", "weight", "bias"];
 
 /// Checks the shape of a parameter, as far as it is known.
 fn expect(name: &str, given: &Meta, needed: &[Dim]) -> Result<()> {
-    let Some(given) = given.shape.dims() else {
-        return Ok(());
-    };
-    let refusal = |_| {
-        error!(
-            Shape,
-            "`{name}` must have the shape {}, not {}",
-            Tuple(needed),
-            Tuple(given)
-        )
-    };
-    rules::same(given, needed).map(drop).map_err(refusal)
+    given.expect(name, needed, None)
 }
 
 fn check_rank(dims: &[Dim], least: usize, meaning: &str) -> Result<()> {

@@ -15,7 +15,7 @@ use self::cell::State;
 use self::reused::Reused;
 use super::create::zeros_beside;
 use super::nn::promoted;
-use super::sequence::{check_lengths, expect, extents, positions};
+use super::sequence::{check_lengths, extents, positions};
 use crate::attribute::{attributes, choices};
 use crate::operator::{Metas, Outputs, row};
 use crate::{Arity, Meta, Operator};
@@ -133,11 +133,10 @@ impl Rnn {
         let [steps, batch, features] = extents(&x[0], "data", "(steps, batch, features)")?;
         check_lengths(x.get(values), self.use_sequence_length, batch)?;
         let count = self.parameter_count(features);
-        expect(
-            &x[1],
+        x[1].expect(
             "parameters",
             &[count],
-            "all the weights and then all the biases",
+            Some("all the weights and then all the biases"),
         )?;
 
         let dtype = promoted(&x[..values]);
@@ -150,12 +149,7 @@ impl Rnn {
         let states = [("state", self.width()), ("state_cell", self.state_size)];
         for (input, (name, width)) in x[2..values].iter().zip(states) {
             let shape = [both(self.num_layers), batch, width.into()];
-            expect(
-                input,
-                name,
-                &shape,
-                "for each layer, direction and sequence",
-            )?;
+            input.expect(name, &shape, Some("for each layer, direction and sequence"))?;
             results.extend(self.state_outputs.then(|| result(shape)));
         }
         Ok(results)
