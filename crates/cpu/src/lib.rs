@@ -6,6 +6,8 @@
 // Kernels work on raw addresses, because an input and an output may be the same memory.
 #![allow(unsafe_code)]
 
+#[cfg(test)]
+mod accuracy;
 mod copy;
 mod fused;
 mod grid;
@@ -13,7 +15,6 @@ mod native;
 mod philox;
 mod pool;
 mod primitives;
-mod recipes;
 mod simd;
 mod tile;
 mod wide;
@@ -25,7 +26,7 @@ use std::sync::atomic::Ordering;
 pub use native::MachineCode;
 
 use ndweave_kernel::{
-    Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads,
+    Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads, recipes,
 };
 use ndweave_layout::Result;
 pub use simd::SimdLevel;

@@ -135,13 +135,19 @@ impl Graph {
             return false;
         };
         let (name, brief, doomed) = (task.name, task.brief, task.is_doomed());
-        self.ready.push_back(Runnable {
+        // Work that only hands its token on takes no time, and sets something else going.
+        let goes_first = brief && matches!(work, Work::Deferred(_));
+        let runnable = Runnable {
             id,
             name,
             work,
             brief,
             doomed,
-        });
+        };
+        match goes_first {
+            true => self.ready.push_front(runnable),
+            false => self.ready.push_back(runnable),
+        }
         true
     }
 

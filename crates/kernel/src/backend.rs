@@ -6,11 +6,24 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndweave_layout::{AxisSet, DType, Result};
 
-use crate::{Primitive, Program};
+use crate::{Primitive, Program, Queue};
 
 /// A device's memory and kernels. A back end owns no threads and orders nothing: the engine has
 /// done that before any of these methods is called.
+///
+/// On a device with a [`Queue`], a kernel or a primitive has only been queued when its call returns.
 pub trait Backend: Send + Sync {
+    /// The queue of a device whose memory is not the host's.
+    #[inline]
+    fn queue(&self) -> Option<&dyn Queue> {
+        None
+    }
+
+    /// Whether [`Backend::run`] takes the primitive. If not, it goes through the host.
+    fn runs(&self, _primitive: &Primitive) -> bool {
+        true
+    }
+
     /// Allocates `bytes` bytes, aligned for every dtype. They are initialised in any case, but
     /// hold leftovers unless `zeroed`.
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Memory>;
@@ -43,14 +56,14 @@ pub trait Backend: Send + Sync {
         threads: &dyn Threads,
     ) -> Result<()>;
 
-    /// Copies from the host to the device.
+    /// Copies from the host to the device, beside any queued work, and waits for that.
     ///
     /// # Safety
     ///
     /// `to` has room for `from`, and nothing else touches it during the call.
     unsafe fn upload(&self, from: &[u8], to: *mut u8, threads: &dyn Threads) -> Result<()>;
 
-    /// Copies from the device to the host.
+    /// Copies from the device to the host, beside any queued work, and waits for that.
     ///
     /// # Safety
     ///
@@ -180,6 +193,12 @@ pub trait Threads: Sync {
     /// Calls `body` once for each of `0..chunks`, and returns when all have finished.
     /// A thread that has to stay responsive takes a chunk only if they are `brief`.
     fn split(&self, chunks: usize, brief: bool, body: &(dyn Fn(usize) + Sync));
+
+    /// Whether the caller can afford to wait for a compiler or a device. If not, work that would
+    /// returns [`postponed`](crate::postponed).
+    fn is_patient(&self) -> bool {
+        true
+    }
 }
 
 /// The calling thread alone.
@@ -242,6 +261,12 @@ impl Memory {
         self.is_owned.store(false, Ordering::Relaxed);
         // SAFETY: what `new` was promised for this value, which now will not release the block.
         unsafe { Self::new(self.address, self.token, self.release) }
+    }
+
+    /// What the back end gave [`Memory::new`] to know the block by.
+    #[inline]
+    pub fn token(&self) -> usize {
+        self.token
     }
 
     /// The address of the first byte.

@@ -8,6 +8,9 @@ mod backend;
 mod builder;
 mod ir;
 mod primitive;
+#[allow(unsafe_code)]
+mod queue;
+pub mod recipes;
 
 pub use backend::{
     Backend, Epilogue, Executable, Input, Launch, Memory, Operand, Place, Rows, Serial, Stage,
@@ -18,3 +21,4 @@ pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduc
 pub use primitive::{
     Bounds, Convolved, Distribution, IndexMode, IndexedAxis, Pooled, Primitive, Resampling, Slide,
 };
+pub use queue::{Mark, Queue, is_postponed, postponed};

@@ -1,23 +1,25 @@
 //! The commonest functions, each written once over [`Lanes`].
 //!
-//! The interpreter runs a recipe on floats, and the machine-code tier traces it into its loop, so
-//! the two cannot differ. The polynomials are least-squares fits at Chebyshev nodes, weighted for
-//! the relative error of the result, with the lowest degree first.
+//! The CPU's interpreter runs a recipe on floats, and its machine-code tier and the GPU trace it into
+//! their kernels, so they cannot differ. The polynomials are least-squares fits at Chebyshev nodes,
+//! weighted for the relative error of the result, with the lowest degree first.
+
+// The functions and the operations are those of their names.
+#![allow(missing_docs)]
 
 mod lanes;
 mod power;
-#[cfg(test)]
-mod tests;
 
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
-pub(crate) use lanes::Lanes;
-use ndweave_kernel::{Binary, Function, Op};
+pub use lanes::Lanes;
 use ndweave_layout::DType;
-pub(crate) use power::power;
+pub use power::power;
+
+use crate::{Binary, Function, Op};
 
 /// Whether there is a recipe for an operation that gives `dtype`.
-pub(crate) fn exists_for(op: Op, dtype: DType) -> bool {
+pub fn exists_for(op: Op, dtype: DType) -> bool {
     use Function::*;
     dtype.is_float()
         && matches!(
@@ -28,7 +30,7 @@ pub(crate) fn exists_for(op: Op, dtype: DType) -> bool {
 }
 
 /// A result, and where it is wrong. The C library has to answer there.
-pub(crate) type Partial<L> = (L, <L as Lanes>::Mask);
+pub type Partial<L> = (L, <L as Lanes>::Mask);
 
 /// `(exp(x) - 1 - x) / x²` for `|x| <= ln(2) / 2`.
 #[rustfmt::skip]
@@ -118,7 +120,7 @@ fn clamp_exponent<L: Lanes>(x: L) -> L {
 }
 
 #[inline(always)]
-pub(crate) fn exp<L: Lanes>(x: L) -> L {
+pub fn exp<L: Lanes>(x: L) -> L {
     let (_, power, excess) = split_exp(clamp_exponent(x));
     (excess + x.number(1.0)).scaled(power)
 }
@@ -132,14 +134,14 @@ fn moderate_expm1<L: Lanes>(x: L) -> L {
 }
 
 #[inline(always)]
-pub(crate) fn tanh<L: Lanes>(x: L) -> L {
+pub fn tanh<L: Lanes>(x: L) -> L {
     let size = x.size().at_most(x.number(x.pick(10.0, 20.0)));
     let grown = moderate_expm1(size + size);
     (grown / (grown + x.number(2.0))).xor(x.sign())
 }
 
 #[inline(always)]
-pub(crate) fn erf<L: Lanes>(x: L) -> L {
+pub fn erf<L: Lanes>(x: L) -> L {
     let size = x.size().at_most(x.number(x.pick(4.0, 6.0)));
     let negated = size.negated();
     let logarithm = polynomial(size, ERF).fma(negated, negated);
@@ -170,7 +172,7 @@ fn split_log<L: Lanes>(x: L) -> (L, L) {
 }
 
 #[inline(always)]
-pub(crate) fn log<L: Lanes>(x: L) -> L {
+pub fn log<L: Lanes>(x: L) -> L {
     let (n, f) = split_log(x);
     // log(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + s² P(s²)), whose first term is exact.
     let (s, half_square, [high, low]) = (f / (f + x.number(2.0)), f * f * x.number(0.5), ln_2(x));
@@ -216,14 +218,14 @@ fn nearest<L: Lanes>(x: L, factor: f64) -> (L, L) {
 }
 
 #[inline(always)]
-pub(crate) fn sin<L: Lanes>(x: L) -> Partial<L> {
+pub fn sin<L: Lanes>(x: L) -> Partial<L> {
     let size = x.size();
     let (turns, flip) = nearest(size, FRAC_1_PI);
     reduced_sine(size, turns, flip.xor(x.sign()))
 }
 
 #[inline(always)]
-pub(crate) fn cos<L: Lanes>(x: L) -> Partial<L> {
+pub fn cos<L: Lanes>(x: L) -> Partial<L> {
     let (size, half) = (x.size(), x.number(0.5));
     let (turns, flip) = nearest(size.fma(x.number(FRAC_1_PI), half), 1.0);
     reduced_sine(size, turns - half, flip)
@@ -231,7 +233,7 @@ pub(crate) fn cos<L: Lanes>(x: L) -> Partial<L> {
 
 /// The remainder with the sign of the dividend, which is exact.
 #[inline(always)]
-pub(crate) fn remainder<L: Lanes>(a: L, b: L) -> Partial<L> {
+pub fn remainder<L: Lanes>(a: L, b: L) -> Partial<L> {
     let (dividend, divisor, zero) = (a.size(), b.size(), a.number(0.0));
     // Rounding can only make the quotient one too high.
     let quotient = (dividend / divisor).truncated();

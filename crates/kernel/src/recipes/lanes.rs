@@ -4,7 +4,7 @@ use std::ops::{Add, Div, Mul, Sub};
 
 /// A float, or whatever stands for one. Every operation has one exact answer, so all
 /// implementations give the same bits.
-pub(crate) trait Lanes:
+pub trait Lanes:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     type Mask: Copy;

@@ -1,6 +1,6 @@
 //! The recipes against the C library. `tests/python/test_accuracy.py` has `f64` against mpmath.
 
-use super::*;
+use ndweave_kernel::recipes::*;
 
 /// The greatest error in ULPs, over floats spread evenly through all bit patterns.
 fn worst(recipe: impl Fn(f32) -> Option<f32>, exact: fn(f64) -> f64) -> f64 {

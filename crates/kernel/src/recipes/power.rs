@@ -39,7 +39,7 @@ fn long_exp<L: Lanes>(x: L, x_low: L) -> L {
 }
 
 #[inline(always)]
-pub(crate) fn power<L: Lanes>(x: L, y: L) -> Partial<L> {
+pub fn power<L: Lanes>(x: L, y: L) -> Partial<L> {
     let (size, zero) = (x.size(), x.number(0.0));
     let ((log, log_low), s) = long_log(size);
     let product = y * log;
