@@ -28,6 +28,13 @@ from ._adamw import mp_adamw_update as mp_adamw_update
 """
 
 
+HAND_WRITTEN_SPARSE = """from ._sparse_arithmetic import *
+from ._sparse_classes import *
+from ._sparse_creation import *
+
+"""
+
+
 def functions(operators: Mapping[str, _core.Operator], as_methods: bool = False) -> str:
     lines = []
     for name, operator in sorted(operators.items()):
@@ -56,6 +63,7 @@ def main() -> int:
         "ndarray/op.pyi": inner + functions(_table.PUBLIC),
         "ndarray/contrib.pyi": inner + HAND_WRITTEN_CONTRIB + functions(_table.CONTRIB),
         "ndarray/image.pyi": inner + functions(_table.IMAGE),
+        "ndarray/sparse.pyi": inner + HAND_WRITTEN_SPARSE + functions(_table.SPARSE),
         "ndarray/_internal.pyi": inner + functions(_table.INTERNAL),
         "_operator_methods.pyi": f"{outer}class OperatorMethods:\n{methods}",
     }

@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use ndweave_engine::Var;
 use ndweave_kernel::{Backend, Memory};
-use ndweave_layout::{Error, Result};
+use ndweave_layout::{Error, Result, ensure};
 
 use crate::foreign;
+use crate::sparse::Contents;
 use crate::tape::Taped;
 
 /// Smaller buffers are bounded by the number of queued tasks, and are not worth counting.
@@ -31,6 +32,8 @@ pub(crate) enum Origin {
     Result,
     /// Memory that its owner can change unseen.
     Foreign,
+    /// A sparse array, which has its parts in place of memory.
+    Sparse(Box<Contents>),
     /// The none array.
     None,
     /// Stands in for the result of a Rust operator, which cannot return its error.
@@ -61,6 +64,12 @@ impl Buffer {
         if let Some(memory) = self.memory.get() {
             return Ok(memory.address());
         }
+        // Whatever lets a sparse array come this far, no kernel takes it for a dense one.
+        ensure!(
+            !matches!(self.origin, Origin::Sparse(_)),
+            Value,
+            "a sparse array has no dense memory"
+        );
         let zeroed = matches!(self.origin, Origin::Blank) && !will_overwrite;
         let memory = self.backend.allocate(self.bytes, zeroed)?;
         self.commit();
@@ -121,6 +130,10 @@ impl Buffer {
     #[inline]
     pub fn is_held(&self) -> bool {
         self.handles.load(Ordering::Relaxed) > 0
+    }
+
+    pub fn has_one_handle(&self) -> bool {
+        self.handles.load(Ordering::Relaxed) == 1
     }
 
     /// Whether the buffer counts among the [`orphaned_bytes`].

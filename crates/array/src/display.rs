@@ -13,7 +13,16 @@ const EDGE: usize = 3;
 /// Shows the shape, dtype and device, and does not wait.
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.check_usable("") {
+        match self.check_exists("") {
+            Ok(()) if self.is_sparse() => {
+                let (storage, shape) = (self.storage(), Tuple(self.shape()));
+                write!(
+                    f,
+                    "<Array {storage} {shape} {} @{}>",
+                    self.dtype(),
+                    self.device()
+                )
+            }
             Ok(()) => write!(
                 f,
                 "<Array {} {} @{}>",
@@ -36,6 +45,9 @@ impl fmt::Debug for Array {
 /// ```
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_sparse() {
+            return fmt::Debug::fmt(self, f);
+        }
         match self
             .wait_to_read()
             .and_then(|()| render(self, self.size() > SHOWN_WHOLE, 1))

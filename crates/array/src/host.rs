@@ -4,14 +4,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{
-    DType, Device, Element, Result, Scalar, Shape, Tuple, checked_size, ensure, error,
+    DType, Device, Element, Result, Scalar, Shape, Storage, Tuple, checked_size, ensure, error,
 };
 
 use crate::array::operator;
 use crate::buffer::{Buffer, Origin};
 use crate::device::backend;
 use crate::runtime::{self, Pool};
-use crate::{Array, current_device};
+use crate::{Array, current_device, sparse, tape};
 
 /// Up to this many bytes are copied by the calling thread alone.
 const SMALL_COPY: usize = 256 << 10;
@@ -83,6 +83,9 @@ impl Drop for Recall {
 
 /// Waits for the array, and copies its elements' bytes to `to` in row-major order.
 pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
+    if array.is_sparse() {
+        return read_bytes(&tape::unrecorded(|| array.to_storage(Storage::Dense))?, to);
+    }
     array.check_usable("read")?;
     let (size, room) = (array.size(), to.len() / array.dtype().size());
     ensure!(
@@ -125,7 +128,7 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
 
 /// The value of an array with one element.
 pub fn scalar(array: &Array) -> Result<Scalar> {
-    array.check_usable("item")?;
+    array.check_exists("item")?;
     let (size, shape) = (array.size(), Tuple(array.shape()));
     ensure!(
         size == 1,
@@ -179,7 +182,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn copy_from_slice<T: Element>(&self, values: &[T]) -> Result<()> {
-        operator("copy_from_slice", &[self], || {
+        sparse::operator("copy_from_slice", &[self], || {
             check_element::<T>(self.dtype())?;
             self.assign(Self::from_slice(values, self.shape())?)
         })
@@ -197,7 +200,7 @@ impl Array {
                     .for_each(|byte| *byte = u8::from(*byte != 0));
             }
         }
-        operator("copy_to_slice", &[self], || {
+        sparse::operator("copy_to_slice", &[self], || {
             check_element::<T>(self.dtype())
         })?;
         // SAFETY: any bits are a valid element, except for `bool`, which `Bools` repairs before
@@ -221,7 +224,7 @@ impl Array {
     /// ```
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        operator("to_vec", &[self], || {
+        sparse::operator("to_vec", &[self], || {
             check_element::<T>(self.dtype())?;
             let refused = |_| error!(OutOfMemory, "cannot allocate {} bytes", self.nbytes());
             values.try_reserve_exact(self.size()).map_err(refused)

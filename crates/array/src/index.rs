@@ -271,7 +271,7 @@ impl Array {
         value
             .arg()
             .array()
-            .map_or(Ok(()), |value| value.check_usable("assign"))?;
+            .map_or(Ok(()), |value| value.check_exists("assign"))?;
         operator("assign", &[self], || {
             // Filling under a mask needs no positions, so it need not wait, and it fuses.
             if let ([part], scalar @ Arg::Scalar(_)) = (index, value.arg())

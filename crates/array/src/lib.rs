@@ -17,10 +17,12 @@ pub mod image;
 mod index;
 pub mod ops;
 pub mod runtime;
+pub mod sparse;
 pub mod tape;
 #[allow(unsafe_code)]
 mod task;
 mod views;
+pub mod warning;
 mod window;
 
 pub use array::{Array, check_usable};
@@ -28,7 +30,7 @@ pub use device::{current_device, num_gpus, set_current_device, with_device};
 pub use index::{Index, basic_view};
 pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{
-    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, bf16, f16,
+    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
 pub use ops::{Axes, Operand, Order, Padding, random};
 pub use runtime::{flush, waitall};

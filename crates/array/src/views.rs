@@ -7,8 +7,8 @@ use ndweave_layout::{
     resolve_index, rules,
 };
 
-use crate::Array;
 use crate::array::operator;
+use crate::{Array, sparse};
 
 impl Array {
     /// The bytes from the first element to the last: within the buffer, or as addresses for foreign
@@ -34,7 +34,8 @@ impl Array {
         }
     }
 
-    pub(crate) fn is_same_view(&self, other: &Self) -> bool {
+    #[doc(hidden)]
+    pub fn is_same_view(&self, other: &Self) -> bool {
         self.shares_buffer(other)
             && self.dtype() == other.dtype()
             && self.layout() == other.layout()
@@ -173,6 +174,10 @@ impl Array {
     /// A range of any axis. See [`Array::slice`].
     pub fn slice_axis(&self, axis: isize, range: impl Into<Slice>) -> Result<Self> {
         let range = range.into();
+        if self.is_sparse() {
+            let axis = resolve_axis(axis, self.ndim()).map_err(|error| error.named("slice"))?;
+            return sparse::slice(self, &[vec![(..).into(); axis], vec![range]].concat());
+        }
         self.viewed("slice", |layout| {
             layout.slice(resolve_axis(axis, self.ndim())?, range)
         })
@@ -191,6 +196,9 @@ impl Array {
     /// ```
     #[must_use]
     pub fn transpose(&self) -> Self {
+        if self.is_sparse() {
+            return sparse::transpose(self).unwrap_or_else(Self::refused);
+        }
         let mut layout = self.layout().clone();
         layout.shape.reverse();
         layout.strides.reverse();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 
-use ndweave_array::{Array, host};
+use ndweave_array::{Array, Storage, host, sparse};
 use ndweave_io::{Archive, Entry};
 use ndweave_layout::{DType, Result, Tuple};
 
@@ -126,10 +126,19 @@ impl Diff {
         } else if !has_data(first) {
             return Ok(None);
         }
-        self.compare_values(&a.read(i)?, &b.read(j)?)
+        let (a, b) = (a.read(i)?, b.read(j)?);
+        let size = a.size();
+        let [a, b] = match a.is_sparse() && a.storage() == b.storage() {
+            true => sparse::paired_values(&a, &b)?,
+            false => [
+                a.into_storage(Storage::Dense)?,
+                b.into_storage(Storage::Dense)?,
+            ],
+        };
+        self.compare_values(&a, &b, size)
     }
 
-    fn compare_values(&self, a: &Array, b: &Array) -> Result<Option<String>> {
+    fn compare_values(&self, a: &Array, b: &Array, size: usize) -> Result<Option<String>> {
         // Made anew for each use, so that it fuses and is never stored.
         let is_off = || {
             let is_same = a.eq(b)?.logical_or(&a.ne(a)?.logical_and(&b.ne(b)?)?)?;
@@ -152,10 +161,7 @@ impl Diff {
             widest if widest.is_nan() => "and some are NaN on one side only".into(),
             widest => format!("by up to {widest:.3e}"),
         };
-        Ok(Some(format!(
-            "{count} of {} values differ, {how}",
-            a.size()
-        )))
+        Ok(Some(format!("{count} of {size} values differ, {how}")))
     }
 }
 

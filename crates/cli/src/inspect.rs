@@ -27,7 +27,7 @@ pub struct Inspect {
     only: Only,
 }
 
-/// What the values of a dense array come to.
+/// What the stored values of an array come to.
 struct Stats {
     /// The least and the greatest that are not NaN, if there are any.
     range: Option<[String; 2]>,
@@ -36,6 +36,9 @@ struct Stats {
 
 impl Stats {
     fn of(array: &Array) -> Result<Self> {
+        if array.is_sparse() {
+            return Self::of(&array.stored_values()?);
+        }
         let dtype = array.dtype();
         let nans = match dtype.is_float() {
             true => host::scalar(&array.is_nan()?.sum(..)?)?.to_i128() as usize,

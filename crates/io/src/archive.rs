@@ -218,10 +218,10 @@ impl Archive {
     /// An array as it lies in the file, which may be column-major.
     fn view(&mut self, index: usize) -> Result<Array> {
         let (entry, place) = (&self.listing.entries[index], self.places[index]);
-        let Some(dtype) = entry.readable(index)? else {
+        if entry.readable(index)?.is_none() {
             return Ok(Array::none());
-        };
-        let read = |fill: Fill| values::read(entry, dtype, place, fill);
+        }
+        let read = |fill: Fill| values::read(entry, index, place, fill);
         self.body.with_values(entry, place, read)
     }
 

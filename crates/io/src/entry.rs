@@ -1,7 +1,7 @@
 //! What a file says about its arrays, apart from their values.
 
 use ndweave_array::Array;
-use ndweave_layout::{DType, Device, Error, Result, Shape, Tuple, ensure, error};
+use ndweave_layout::{DType, Device, Error, Result, Shape, Storage, Tuple, ensure, error};
 
 /// The most bytes in an array's name.
 pub(crate) const MAX_NAME: usize = 32 << 10;
@@ -31,8 +31,8 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
     Dense(DType),
-    RowSparse(DType),
-    Csr(DType),
+    /// With its dense parts: the values, and then the index arrays.
+    Sparse(Storage, Vec<Entry>),
     /// MXNet's handle with no data.
     None,
     /// Elements that ndweave has no dtype for, by the name that the file gives them.
@@ -49,10 +49,13 @@ impl Entry {
         }
     }
 
-    pub(crate) fn of(name: Option<&str>, array: &Array) -> Self {
-        let kind = match array.is_none() {
-            true => Kind::None,
-            false => Kind::Dense(array.dtype()),
+    /// Describes an array, given its [`parts`](crate::sparse::parts).
+    pub(crate) fn of(name: Option<&str>, array: &Array, parts: &[Array]) -> Self {
+        let dense = |part: &Array| Self::new(part.shape().into(), Kind::Dense(part.dtype()));
+        let kind = match array.storage() {
+            _ if array.is_none() => Kind::None,
+            Storage::Dense => Kind::Dense(array.dtype()),
+            storage => Kind::Sparse(storage, parts.iter().map(dense).collect()),
         };
         Self {
             name: name.map(str::to_owned),
@@ -73,8 +76,9 @@ impl Entry {
 
     /// The array's dtype, unless it has no data or ndweave has no such dtype.
     pub fn dtype(&self) -> Option<DType> {
-        match self.kind {
-            Kind::Dense(dtype) | Kind::RowSparse(dtype) | Kind::Csr(dtype) => Some(dtype),
+        match &self.kind {
+            Kind::Dense(dtype) => Some(*dtype),
+            Kind::Sparse(_, parts) => parts[0].dtype(),
             Kind::None | Kind::Foreign(_) => None,
         }
     }
@@ -84,8 +88,7 @@ impl Entry {
     pub fn storage(&self) -> &'static str {
         match self.kind {
             Kind::Dense(_) | Kind::Foreign(_) => "default",
-            Kind::RowSparse(_) => "row_sparse",
-            Kind::Csr(_) => "csr",
+            Kind::Sparse(storage, _) => storage.name(),
             Kind::None => "undefined",
         }
     }
@@ -99,10 +102,13 @@ impl Entry {
         }
     }
 
-    /// The bytes in the values of a dense array.
+    /// The bytes in the values, and in the indices of a sparse array.
     #[doc(hidden)]
     pub fn nbytes(&self) -> Option<u64> {
-        match self.kind {
+        match &self.kind {
+            Kind::Sparse(_, parts) => parts.iter().try_fold(0u64, |total, part| {
+                Some(total.saturating_add(part.nbytes()?))
+            }),
             Kind::Dense(dtype) => {
                 Some((self.shape.iter().product::<usize>() * dtype.size()) as u64)
             }
@@ -117,12 +123,7 @@ impl Entry {
             Err(error!(Format, "{} {why}; {way_out}", self.title(index)))
         };
         match &self.kind {
-            Kind::Dense(dtype) => Ok(Some(*dtype)),
-            Kind::None => Ok(None),
-            Kind::RowSparse(_) | Kind::Csr(_) => refuse(format!(
-                "is a sparse array ({}), which this version of ndweave cannot load",
-                self.storage()
-            )),
+            Kind::Dense(_) | Kind::Sparse(..) | Kind::None => Ok(self.dtype()),
             Kind::Foreign(name) if name == "object" => {
                 refuse("holds Python objects, which ndweave never unpickles".into())
             }
@@ -134,6 +135,13 @@ impl Entry {
     pub(crate) fn dense(&self, index: usize) -> Result<DType> {
         let title = || self.title(index);
         let no_data = || error!(Value, "{} has no data; only .params can hold it", title());
+        ensure!(
+            !matches!(self.kind, Kind::Sparse(..)),
+            Value,
+            "{} is {}; only .params can hold it, unless it is made dense first",
+            title(),
+            self.storage()
+        );
         self.readable(index)?.ok_or_else(no_data)
     }
 

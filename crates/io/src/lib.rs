@@ -12,6 +12,7 @@ pub mod params;
 pub mod recordio;
 mod safetensors;
 mod saved;
+mod sparse;
 pub mod store;
 mod values;
 
@@ -144,20 +145,23 @@ pub fn write_as(to: &mut dyn Write, saved: &Saved, format: Format, np_shape: boo
         Saved::List(arrays) => arrays.iter().map(|array| (None, array)).collect(),
         Saved::Named(named) => named.iter().map(|(key, it)| (Some(&**key), it)).collect(),
     };
+    let parts = arrays.iter().map(|(_, array)| sparse::parts(array));
+    let parts = parts.collect::<Result<Vec<_>>>()?;
     // A failed array is found before the first byte is written.
-    for (_, array) in arrays.iter().filter(|(_, array)| !array.is_none()) {
-        array.wait_to_read()?;
-    }
+    parts.iter().flatten().try_for_each(Array::wait_to_read)?;
+    let entries = arrays.iter().zip(&parts);
     let listing = Listing {
-        entries: arrays.iter().map(|&(key, it)| Entry::of(key, it)).collect(),
+        entries: entries
+            .map(|(&(key, it), parts)| Entry::of(key, it, parts))
+            .collect(),
         is_named: matches!(saved, Saved::Named(_)),
         np_shape,
         metadata: Vec::new(),
     };
     let mut scratch = Vec::new();
-    let outcome = format.write(to, &listing, &mut |index, to| match arrays[index].1 {
-        array if array.is_none() => Ok(()),
-        array => values::write(array, to, &mut scratch),
+    let outcome = format.write(to, &listing, &mut |index, to| {
+        let mut parts = parts[index].iter();
+        parts.try_for_each(|part| values::write(part, to, &mut scratch))
     });
     outcome.map_err(naming("save"))
 }

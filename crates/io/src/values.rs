@@ -5,7 +5,8 @@ use std::io::Write;
 use ndweave_array::{Array, host};
 use ndweave_layout::{DType, Result, Shape};
 
-use crate::entry::{Entry, Placement};
+use crate::entry::{Entry, Kind, Placement};
+use crate::sparse;
 
 /// Values are passed on in pieces of about this many bytes.
 pub(crate) const PIECE: usize = 4 << 20;
@@ -29,8 +30,20 @@ pub(crate) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
     }
 }
 
+/// Reads the array at position `index` of its file.
+pub(crate) fn read(entry: &Entry, index: usize, place: Placement, fill: Fill) -> Result<Array> {
+    match (&entry.kind, entry.readable(index)?) {
+        (Kind::Sparse(storage, parts), _) => {
+            let parts = parts.iter().map(|part| read(part, index, place, fill));
+            sparse::assemble(entry, index, *storage, &parts.collect::<Result<Vec<_>>>()?)
+        }
+        (_, Some(dtype)) => read_dense(entry, dtype, place, fill),
+        (_, None) => Ok(Array::none()),
+    }
+}
+
 /// Reads values straight into a new array's memory. Column-major ones give a transposed view.
-pub(crate) fn read(entry: &Entry, dtype: DType, place: Placement, fill: Fill) -> Result<Array> {
+fn read_dense(entry: &Entry, dtype: DType, place: Placement, fill: Fill) -> Result<Array> {
     let mut shape = Shape::from_slice(entry.shape());
     if place.is_column_major {
         shape.reverse();

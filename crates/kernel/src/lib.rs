@@ -11,6 +11,7 @@ mod primitive;
 #[allow(unsafe_code)]
 mod queue;
 pub mod recipes;
+mod sparse;
 
 pub use backend::{
     Backend, Epilogue, Executable, Input, Launch, Memory, Operand, Place, Rows, Serial, Stage,
@@ -22,3 +23,4 @@ pub use primitive::{
     Bounds, Convolved, Distribution, IndexMode, IndexedAxis, Pooled, Primitive, Resampling, Slide,
 };
 pub use queue::{Mark, Queue, is_postponed, postponed};
+pub use sparse::Sparse;

@@ -197,6 +197,8 @@ pub enum Primitive {
         /// Whether to go from the bins to dense images instead.
         adjoint: bool,
     },
+    /// Works on the parts of a sparse array.
+    Sparse(crate::Sparse),
     /// Gives images `[batch, channels, height, width]` the output's height and width. Both are
     /// dense, and `float32` or `float64`.
     Resample {

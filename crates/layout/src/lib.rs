@@ -9,6 +9,7 @@ mod partial;
 pub mod rules;
 mod scalar;
 mod shape;
+mod storage;
 mod strided;
 
 pub use device::Device;
@@ -20,4 +21,5 @@ pub use scalar::{Scalar, round_to_odd};
 pub use shape::{
     AxisSet, Dims, MAX_RANK, Shape, Strides, Tuple, checked_size, copy_dims, resolve_axis,
 };
+pub use storage::Storage;
 pub use strided::{Layout, Slice, dense_strides, index_error, resolve_index};

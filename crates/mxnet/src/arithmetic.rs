@@ -89,6 +89,32 @@ impl Arithmetic {
         right: Arg<'_>,
         out: Option<&Array>,
     ) -> Result<Option<Array>> {
+        self.apply_as(left, right, out, false)
+    }
+
+    #[inline]
+    pub(crate) fn apply_as(
+        &self,
+        left: Arg<'_>,
+        right: Arg<'_>,
+        out: Option<&Array>,
+        is_same_shape_row: bool,
+    ) -> Result<Option<Array>> {
+        match left.array().is_some_and(Array::is_sparse)
+            || right.array().is_some_and(Array::is_sparse)
+        {
+            true => self.apply_sparse([left, right], out, is_same_shape_row),
+            false => self.compute(left, right, out),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn compute(
+        &self,
+        left: Arg<'_>,
+        right: Arg<'_>,
+        out: Option<&Array>,
+    ) -> Result<Option<Array>> {
         let beside = |array: &Array, scalar| {
             (
                 Arg::Scalar(scalar_beside(array.dtype(), scalar)),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ndweave_layout::{DType, Device, Dims, Error, Result, Scalar, Tuple, error};
+use ndweave_layout::{DType, Device, Dims, Error, Result, Scalar, Storage, Tuple, error};
 
 /// The value of an operator's attribute. See [`invoke`](crate::invoke).
 #[derive(Clone, Debug, PartialEq)]
@@ -318,6 +318,16 @@ pub(crate) fn declare<T: FromAttr>(names: &[&'static str], default: &[&str]) -> 
         kind: T::KIND,
         nullable: T::NULLABLE,
         default,
+    }
+}
+
+impl FromAttr for Storage {
+    const KIND: Kind =
+        Kind::Choice(&[Self::Csr.name(), Self::Dense.name(), Self::RowSparse.name()]);
+
+    fn from_attr(value: &Attr) -> Option<Self> {
+        let Attr::Text(text) = value else { return None };
+        text.parse().ok()
     }
 }
 

@@ -36,6 +36,9 @@ pub fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
     {
         return Ok(array.clone());
     }
+    if array.is_sparse() {
+        return crate::sparse::get_item(array, index);
+    }
     let Some(view) = basic_view(array, index) else {
         return array.index(index);
     };
@@ -49,6 +52,9 @@ pub fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
 /// `array[index] = value`. Unlike NumPy, MXNet also takes a value that lacks the index's new axes.
 #[inline]
 pub fn set_item(array: &Array, index: &[Index], value: Operand<'_>) -> Result<()> {
+    if array.is_sparse() {
+        return crate::sparse::set_item(array, index, value);
+    }
     let assign = |index: &[Index]| array.assign_at(index, &value);
     assign(index).or_else(|error| {
         let plain: Vec<_> = index

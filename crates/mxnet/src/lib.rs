@@ -11,6 +11,7 @@ mod habits;
 mod meta;
 mod operator;
 mod reshape;
+mod sparse;
 mod table;
 
 pub use attribute::{Attr, Attribute, Kind};

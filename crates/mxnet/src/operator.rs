@@ -1,7 +1,8 @@
 //! One row of the operator table, and how a call goes through it.
 
 use ndweave_array::ops::check_keeps_fractions;
-use ndweave_array::{Array, tape};
+use ndweave_array::sparse::fall_back;
+use ndweave_array::{Array, Storage, tape};
 use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
@@ -48,6 +49,8 @@ pub struct Operator {
     pub is_method: bool,
     /// Whether a front end may turn a number into an input.
     pub takes_numbers: bool,
+    /// Whether it has a sparse form. Otherwise sparse inputs are made dense, with a warning.
+    pub takes_sparse: bool,
     infer: Box<Infer>,
     run: Box<Run>,
 }
@@ -66,6 +69,7 @@ pub(crate) fn row(
         arity: Arity::Fixed,
         is_method: false,
         takes_numbers: false,
+        takes_sparse: false,
     }
 }
 
@@ -78,6 +82,7 @@ pub(crate) struct Row {
     arity: Arity,
     is_method: bool,
     takes_numbers: bool,
+    takes_sparse: bool,
 }
 
 impl Row {
@@ -102,6 +107,14 @@ impl Row {
     pub fn takes_numbers(self) -> Self {
         Self {
             takes_numbers: true,
+            ..self
+        }
+    }
+
+    /// Its computation gets sparse inputs as they are.
+    pub fn sparse(self) -> Self {
+        Self {
+            takes_sparse: true,
             ..self
         }
     }
@@ -185,6 +198,7 @@ impl Row {
             arity,
             is_method,
             takes_numbers,
+            takes_sparse,
         } = self;
         Operator {
             names,
@@ -196,6 +210,7 @@ impl Row {
             has_several_outputs,
             is_method,
             takes_numbers,
+            takes_sparse,
             infer,
             run,
         }
@@ -255,13 +270,16 @@ fn deliver(
             meta.shape.known().unwrap_or_else(|| result.shape().into()),
             meta.dtype.unwrap_or(result.dtype()),
         );
-        let is_view =
-            !result.is_contiguous() || inputs.iter().any(|input| input.shares_buffer(result));
+        let is_view = !(result.is_contiguous() || result.is_sparse())
+            || inputs.iter().any(|input| input.shares_buffer(result));
         if dtype != result.dtype() || is_view && !may_stay_a_view {
             *result = result.astype(dtype)?;
         }
         if *shape != *result.shape() {
-            *result = result.reshape(&shape)?;
+            *result = result
+                .clone()
+                .into_storage(Storage::Dense)?
+                .reshape(&shape)?;
         }
         if let Some(out) = out.get(at).filter(|_| meta.shape.known().is_none()) {
             check_out(&[Meta::from(&*result)], &[out])?;
@@ -348,10 +366,28 @@ impl Operator {
                 inputs,
                 out,
             ),
+            _ if !self.takes_sparse && inputs.iter().any(|input| input.is_sparse()) => {
+                self.run_densely(inputs, attributes, out)
+            }
             _ => (self.run)((&self.attributes, attributes), inputs, out),
         })?;
         tape::link(self.names[0], inputs, &mut results)?;
         Ok(results)
+    }
+
+    #[cold]
+    fn run_densely(
+        &self,
+        inputs: &[&Array],
+        attributes: &[Option<Attr>],
+        out: &[&Array],
+    ) -> Result<Outputs> {
+        let given = (&self.attributes[..], attributes);
+        // A bad call is refused before any memory is spent on it.
+        (self.infer)(given, &describe(inputs)?)?;
+        let dense = inputs.iter().map(|input| fall_back(self.name(), input));
+        let dense = dense.collect::<Result<Vec<_>>>()?;
+        (self.run)(given, &dense.iter().collect::<Vec<_>>(), out)
     }
 
     /// An operator without inputs takes from `out` the shape, dtype and device that it was not given.

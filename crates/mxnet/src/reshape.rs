@@ -9,7 +9,10 @@ use ndweave_layout::{Dims, Extent, Result, Tuple, error, rules};
 /// remaining extents, -3 merges two, and -4 splits one into the next two codes.
 pub fn reshape(array: &Array, codes: &[isize], reverse: bool) -> Result<Array> {
     let shape = resolve(array.shape(), codes, reverse).map_err(|error| error.named("reshape"))?;
-    array.reshape(&shape)
+    match array.is_sparse() {
+        true => ndweave_array::sparse::fall_back("reshape", array)?.reshape(&shape),
+        false => array.reshape(&shape),
+    }
 }
 
 pub(crate) fn resolve<E: Extent>(shape: &[E], codes: &[isize], reverse: bool) -> Result<Dims<E>> {

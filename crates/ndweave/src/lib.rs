@@ -22,7 +22,7 @@ pub use ndweave_array::{
 };
 pub use ndweave_io::{Saved, load, save};
 pub use ndweave_layout::{
-    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, bf16, f16,
+    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
 
 pub mod autograd {

@@ -5,6 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use ndweave_array::formula::Arg;
 use ndweave_array::ops::unary::{ABS, NEG};
+use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, host};
 use ndweave_layout::{DType, Result, Scalar, error, rules};
 use ndweave_mxnet::arithmetic::{self, *};
@@ -15,6 +16,7 @@ use pyo3::types::{PyByteArray, PyDict, PyTuple};
 
 use crate::error::{guard, raise};
 use crate::numpy::{self, Numpy};
+use crate::sparse::Wrapped;
 use crate::{convert, index};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -40,7 +42,7 @@ pub struct NDArray(State);
 
 enum State {
     Made(Array),
-    /// Made by `NDArray(None)` and filled in by `__setstate__`, as MXNet's pickles do it.
+    /// Made by `NDArray(None)` and filled in later, as MXNet's pickles and the sparse classes are.
     Unpickled(Box<OnceLock<Array>>),
 }
 
@@ -53,8 +55,8 @@ impl From<Array> for NDArray {
 
 /// Wraps the result of a call that was given no `out`.
 #[inline]
-pub fn fresh(call: impl FnOnce() -> Result<Option<Array>>) -> PyResult<NDArray> {
-    guard(call).map(|array| array.unwrap_or_default().into())
+pub fn fresh(call: impl FnOnce() -> Result<Option<Array>>) -> PyResult<Wrapped> {
+    guard(call).map(|array| Wrapped(array.unwrap_or_default()))
 }
 
 impl NDArray {
@@ -84,7 +86,7 @@ impl NDArray {
         } else {
             (this, other)
         };
-        fresh(|| op.apply(left, right, None))?.into_bound_py_any(py)
+        fresh(|| op.apply_infix(left, right))?.into_bound_py_any(py)
     }
 
     #[inline]
@@ -118,6 +120,16 @@ impl NDArray {
         match modulo {
             Some(_) => Ok(other.py().NotImplemented().into_bound(other.py())),
             None => self.binary(&POWER, other, reversed),
+        }
+    }
+
+    pub fn fill_in(&self, array: Array) -> PyResult<()> {
+        match &self.0 {
+            State::Unpickled(empty) if empty.set(array).is_ok() => Ok(()),
+            _ => Err(raise(error!(
+                Value,
+                "only a new NDArray(None) can be given a state"
+            ))),
         }
     }
 
@@ -277,19 +289,19 @@ impl NDArray {
         self.binary(op, other, false)
     }
 
-    fn __neg__(&self) -> PyResult<Self> {
+    fn __neg__(&self) -> PyResult<Wrapped> {
         fresh(|| arithmetic::unary(&NEG, self.array(), None))
     }
 
-    fn __pos__(&self) -> PyResult<Self> {
+    fn __pos__(&self) -> PyResult<Wrapped> {
         self.copy()
     }
 
-    fn __abs__(&self) -> PyResult<Self> {
+    fn __abs__(&self) -> PyResult<Wrapped> {
         fresh(|| arithmetic::unary(&ABS, self.array(), None))
     }
 
-    fn __invert__(&self) -> PyResult<Self> {
+    fn __invert__(&self) -> PyResult<Wrapped> {
         fresh(|| arithmetic::invert(self.array(), None))
     }
 
@@ -365,10 +377,10 @@ impl NDArray {
         true
     }
 
-    /// The storage type, which is 'default' for a dense array.
+    /// The storage type, which is 'default', 'csr' or 'row_sparse'.
     #[getter]
     fn stype(&self) -> &'static str {
-        "default"
+        self.array().storage().name()
     }
 
     /// A copy with the axes reversed, or the array itself if it has fewer than two.
@@ -378,7 +390,10 @@ impl NDArray {
         if array.ndim() < 2 {
             return Ok(this.clone());
         }
-        Bound::new(this.py(), Self::from(guard(|| array.transpose().copy())?))
+        Bound::new(
+            this.py(),
+            Self::from(guard(|| fall_back("transpose", array)?.transpose().copy())?),
+        )
     }
 
     fn __len__(&self) -> PyResult<usize> {
@@ -389,11 +404,11 @@ impl NDArray {
             .ok_or_else(|| raise(error!(Argument, "an array with no axes has no length")))
     }
 
-    fn __getitem__(&self, key: &Object<'_>) -> PyResult<Self> {
+    fn __getitem__(&self, key: &Object<'_>) -> PyResult<Wrapped> {
         index::with_parts(key, |index| {
             guard(|| ndweave_mxnet::get_item(self.array(), index))
         })
-        .map(Self::from)
+        .map(Wrapped)
     }
 
     fn __setitem__(&self, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
@@ -455,8 +470,8 @@ impl NDArray {
     }
 
     /// A new array with the same values.
-    fn copy(&self) -> PyResult<Self> {
-        guard(|| self.array().copy()).map(Self::from)
+    fn copy(&self) -> PyResult<Wrapped> {
+        guard(|| self.array().copy()).map(Wrapped)
     }
 
     /// A copy in another dtype. With `copy=False`, the array itself if it has that dtype.
@@ -470,7 +485,7 @@ impl NDArray {
         if !copy && dtype == array.dtype() {
             return Ok(this.clone());
         }
-        Bound::new(this.py(), Self::from(guard(|| array.astype(dtype))?))
+        Wrapped(guard(|| array.astype(dtype))?).into_pyobject(this.py())
     }
 
     /// Copies into an array of the same shape, converting to its dtype, or onto a context.
@@ -478,7 +493,7 @@ impl NDArray {
     fn copyto<'py>(&self, other: &Object<'py>) -> PyResult<Object<'py>> {
         let Ok(target) = other.cast::<Self>().map(|target| target.get().array()) else {
             let device = convert::device(other)?;
-            return Self::from(guard(|| self.array().to_device(device))?)
+            return Wrapped(guard(|| self.array().to_device(device))?)
                 .into_bound_py_any(other.py());
         };
         let copy = || {
@@ -490,14 +505,14 @@ impl NDArray {
     }
 
     /// A view of the same elements, through which no gradient passes.
-    fn detach(&self) -> Self {
-        self.array().detach().into()
+    fn detach(&self) -> Wrapped {
+        Wrapped(self.array().detach())
     }
 
     /// The array that receives this variable's gradient, or None. See `attach_grad`.
     #[getter]
-    fn grad(&self) -> Option<Self> {
-        self.array().grad().map(Self::from)
+    fn grad(&self) -> Option<Wrapped> {
+        self.array().grad().map(Wrapped)
     }
 
     /// Whether a backward pass has written `grad` since this was last set to False.
@@ -536,9 +551,11 @@ impl NDArray {
     }
 
     fn __getstate__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (mut record, bytes) = (Vec::new(), self.array().nbytes());
+        let parts = ndweave_array::sparse::parts(self.array());
+        let stored = |parts: Vec<Array>| parts.iter().map(Array::nbytes).sum();
+        let (mut record, bytes) = (Vec::new(), parts.map_or(self.array().nbytes(), stored));
         // With room for the header, since a vector that fails to grow ends the process.
-        record.try_reserve_exact(bytes + 512).map_err(|_| {
+        record.try_reserve_exact(bytes + 1024).map_err(|_| {
             raise(error!(
                 OutOfMemory,
                 "cannot allocate {bytes} bytes for a pickle"
@@ -568,12 +585,6 @@ impl NDArray {
         let record: std::borrow::Cow<'_, [u8]> = handle.extract()?;
         let array =
             guard(|| ndweave_io::params::read_record(&mut &record[..], Some(record.len() as u64)))?;
-        match &self.0 {
-            State::Unpickled(empty) if empty.set(array).is_ok() => Ok(()),
-            _ => Err(raise(error!(
-                Value,
-                "only a new NDArray(None) can be given a state"
-            ))),
-        }
+        self.fill_in(array)
     }
 }

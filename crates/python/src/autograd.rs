@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use crate::array::NDArray;
 use crate::convert::flag;
 use crate::error::{guard, pass, raise};
+use crate::sparse::Wrapped;
 
 type Given<'py> = Bound<'py, NDArray>;
 
@@ -15,8 +16,8 @@ fn arrays<'a>(given: &'a [Given<'_>]) -> Vec<&'a Array> {
     given.iter().map(|array| array.get().array()).collect()
 }
 
-fn wrapped(arrays: impl IntoIterator<Item = Array>) -> Vec<NDArray> {
-    arrays.into_iter().map(NDArray::from).collect()
+fn wrapped(arrays: impl IntoIterator<Item = Array>) -> Vec<Wrapped> {
+    arrays.into_iter().map(Wrapped).collect()
 }
 
 #[pyfunction]
@@ -90,7 +91,7 @@ pub fn grad(
     retain_graph: bool,
     create_graph: bool,
     train_mode: bool,
-) -> PyResult<Vec<NDArray>> {
+) -> PyResult<Vec<Wrapped>> {
     let pass = starting_at(&heads, retain_graph, train_mode).create_graph(create_graph);
     guard(|| pass.grad(&arrays(&variables))).map(wrapped)
 }
@@ -102,7 +103,7 @@ pub fn record_function(
     outputs: Vec<Given<'_>>,
     saved: Vec<Given<'_>>,
     backward: Py<PyAny>,
-) -> PyResult<Vec<NDArray>> {
+) -> PyResult<Vec<Wrapped>> {
     let call_back = move |gradients: &[Array], saved: &[Array]| {
         Python::attach(|py| {
             let arguments = (wrapped(gradients.to_vec()), wrapped(saved.to_vec()));

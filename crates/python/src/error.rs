@@ -65,6 +65,16 @@ pub fn wait_without_gil(wait: &(dyn Fn(Duration) -> bool + Sync)) -> Result<()> 
     })
 }
 
+/// Gives a `RuntimeWarning` at the line that called the library.
+pub fn warn(message: &str) -> Result<()> {
+    Python::attach(|py| {
+        let category = py.get_type::<pyo3::exceptions::PyRuntimeWarning>();
+        let warnings = py.import("warnings")?;
+        warnings.call_method1("warn", (message, category)).map(drop)
+    })
+    .map_err(pass)
+}
+
 /// The name of an object's type, for a message.
 pub fn type_name(object: &Bound<'_, PyAny>) -> String {
     object

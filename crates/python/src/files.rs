@@ -15,6 +15,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 use crate::array::NDArray;
 use crate::error::guard;
 use crate::numpy::Numpy;
+use crate::sparse::Wrapped;
 use crate::stream::FileObject;
 
 fn gather(arrays: Vec<Bound<'_, NDArray>>, names: Option<Vec<String>>) -> Saved {
@@ -27,13 +28,12 @@ fn gather(arrays: Vec<Bound<'_, NDArray>>, names: Option<Vec<String>>) -> Saved 
 
 fn scatter(py: Python<'_>, saved: Saved) -> PyResult<Bound<'_, PyAny>> {
     let Saved::Named(entries) = saved else {
-        return PyList::new(py, saved.into_arrays().into_iter().map(NDArray::from))
-            .map(Bound::into_any);
+        return PyList::new(py, saved.into_arrays().into_iter().map(Wrapped)).map(Bound::into_any);
     };
     let dict = PyDict::new(py);
     entries
         .into_iter()
-        .try_for_each(|(name, array)| dict.set_item(name, NDArray::from(array)))?;
+        .try_for_each(|(name, array)| dict.set_item(name, Wrapped(array)))?;
     Ok(dict.into_any())
 }
 

@@ -15,6 +15,7 @@ mod operator;
 mod profiler;
 mod recordio;
 mod signature;
+mod sparse;
 mod stream;
 
 use pyo3::prelude::*;
@@ -46,9 +47,13 @@ mod _core {
     #[pymodule_export]
     use crate::profiler::{clear_profile, profile_spans, profile_totals, set_profiling};
 
+    #[pymodule_export]
+    use crate::sparse::{check_format, csr, row_sparse, sparse_part, zeros_in};
+
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
+        ndweave_array::warning::set_hook(crate::error::warn);
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 

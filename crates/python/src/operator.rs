@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use crate::array::{NDArray, fresh};
 use crate::error::{guard, raise, type_name};
+use crate::sparse::Wrapped;
 use crate::{convert, signature};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -205,11 +206,9 @@ fn is_sequence(object: &Object<'_>) -> bool {
 #[inline]
 fn wrap(py: Python<'_>, outputs: Outputs) -> PyResult<Object<'_>> {
     match outputs.into_inner() {
-        Ok([only]) => NDArray::from(only).into_bound_py_any(py),
-        Err(mut one) if one.len() == 1 => NDArray::from(one.remove(0)).into_bound_py_any(py),
-        Err(several) => {
-            PyList::new(py, several.into_iter().map(NDArray::from)).map(Bound::into_any)
-        }
+        Ok([only]) => Wrapped(only).into_bound_py_any(py),
+        Err(mut one) if one.len() == 1 => Wrapped(one.remove(0)).into_bound_py_any(py),
+        Err(several) => PyList::new(py, several.into_iter().map(Wrapped)).map(Bound::into_any),
     }
 }
 
@@ -346,7 +345,9 @@ impl Arithmetic {
                 guard(|| self.0.apply(left, right, Some(out.get().array()))).map(|_| Some(out))
             }
             None if left.array().or(right.array()).is_none() => Ok(None),
-            None => Bound::new(lhs.py(), fresh(|| self.0.apply(left, right, None))?).map(Some),
+            None => fresh(|| self.0.apply(left, right, None))?
+                .into_pyobject(lhs.py())
+                .map(Some),
         }
     }
 }

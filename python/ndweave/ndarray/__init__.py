@@ -14,6 +14,7 @@ from . import contrib as contrib
 from . import image as image
 from . import op as op
 from . import random as random
+from . import sparse as sparse
 from ._arithmetic import *
 from ._creation import *
 from ._decoding import *

@@ -21,7 +21,8 @@ _DType = npt.DTypeLike | None
 def array(source_array: Any, ctx: Context | None = None, dtype: _DType = None) -> NDArray:
     """A copy of nested lists, a number or any array.
 
-    The dtype is float32 unless it is given or the source is an NDArray.
+    The dtype is float32 unless it is given or the source is an NDArray or one of SciPy's sparse
+    matrices. A sparse source gives a sparse copy.
 
     >>> nd.array([[1, 2], [3, 4]], dtype="int32").tolist()
     [[1, 2], [3, 4]]
@@ -29,6 +30,10 @@ def array(source_array: Any, ctx: Context | None = None, dtype: _DType = None) -
     if isinstance(source_array, NDArray):
         converted = source_array.astype(source_array.dtype if dtype is None else dtype)
         return converted.as_in_context(ctx or current_context())
+    if _is_scipy(source_array):
+        from ._sparse_creation import csr_matrix
+
+        return csr_matrix(source_array, None, ctx, dtype)
     name = _core.dtype_name(dtype)
     try:
         values = _as_numpy(source_array, name)
@@ -36,6 +41,11 @@ def array(source_array: Any, ctx: Context | None = None, dtype: _DType = None) -
         kind = _TypeError if isinstance(error, TypeError) else _ValueError
         raise kind(f"array: the source is not a rectangular array of numbers: {error}") from None
     return _core.from_numpy(values, ctx).astype(name, copy=False)
+
+
+def _is_scipy(source: object) -> bool:
+    """Whether it is one of SciPy's sparse matrices or arrays, without importing SciPy to ask."""
+    return hasattr(source, "tocoo") and type(source).__module__.startswith("scipy.sparse")
 
 
 def _as_numpy(source: Any, dtype: str) -> npt.NDArray[Any]:
@@ -56,11 +66,6 @@ def _as_numpy(source: Any, dtype: str) -> npt.NDArray[Any]:
         return values.astype(dtype, order="C", copy=False)
 
 
-def _check_dense(function: str, stype: str | None) -> None:
-    if stype not in (None, "default"):
-        raise _ValueError(f"{function}: this version of ndweave has no {stype!r} arrays")
-
-
 def empty(
     shape: _Shape, ctx: Context | None = None, dtype: _DType = None, stype: str | None = None
 ) -> NDArray:
@@ -69,7 +74,8 @@ def empty(
     >>> nd.empty((2, 3)).shape
     (2, 3)
     """
-    _check_dense("empty", stype)
+    if stype not in (None, "default"):
+        return zeros(shape, ctx, dtype, stype)
     return _core.empty(shape, ctx, dtype)
 
 
@@ -82,12 +88,13 @@ def zeros(
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:
-    """An array of zeros.
+    """An array of zeros, in the storage type `stype` if that is given.
 
     >>> nd.zeros(2).tolist()
     [0.0, 0.0]
     """
-    _check_dense("zeros", stype)
+    if out is None and stype is not None and stype != "default":
+        return _core.zeros_in(stype, shape, ctx, dtype)
     return _internal._zeros(shape, ctx, dtype, out)
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from .. import autograd
+from .. import _core, autograd
 from .._core import NDArray
 from .._table import METHODS
 from ..base import _TypeError, _ValueError
@@ -91,7 +91,7 @@ def as_nd_ndarray(self: NDArray) -> NDArray:
 
 @_method
 def tostype(self: NDArray, stype: Any) -> NDArray:
-    """A copy in a storage type. Only 'default' is available."""
+    """A copy in a storage type: 'default', 'csr' or 'row_sparse'."""
     return op.cast_storage(self, stype)
 
 
@@ -149,10 +149,10 @@ def attach_grad(self: NDArray, grad_req: str = "write", stype: str | None = None
     """Makes the array a variable with a new `grad` of zeros, and forgets how it was computed.
 
     Each backward pass overwrites `grad` if `grad_req` is 'write', adds to it if 'add', and leaves
-    it alone if 'null'. See `ndweave.autograd`.
+    it alone if 'null'. Its storage type is `stype`, or else the array's. See `ndweave.autograd`.
     """
-    zeros = op.zeros_like(self.detach())
-    autograd.mark_variables(self, zeros if stype is None else zeros.tostype(stype), grad_req)
+    zeros = _core.zeros_in(stype or self.stype, self.shape, self.context, self.dtype)
+    autograd.mark_variables(self, zeros, grad_req)
 
 
 @_method

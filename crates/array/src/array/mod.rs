@@ -5,10 +5,11 @@ mod reuse;
 use std::sync::Arc;
 
 use ndweave_kernel::Memory;
-use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, checked_size, error};
+use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, Storage, checked_size, error};
 
 use crate::buffer::{Buffer, Handle, Origin};
 use crate::device::{CPU, backend};
+use crate::sparse::Contents;
 use crate::tape::Lineage;
 use crate::{current_device, runtime};
 
@@ -58,6 +59,7 @@ struct Parts {
     is_contiguous: bool,
     /// Whether it may serve as another small result once it is dropped.
     is_reusable: bool,
+    storage: Storage,
     dtype: DType,
     device: Device,
     lineage: Lineage,
@@ -73,6 +75,7 @@ impl Parts {
             size,
             is_contiguous: true,
             is_reusable: false,
+            storage: Storage::Dense,
             dtype,
             device,
             lineage,
@@ -109,6 +112,22 @@ impl Array {
         ))))
     }
 
+    pub(crate) fn new_sparse(
+        shape: Shape,
+        dtype: DType,
+        device: Device,
+        storage: Storage,
+        contents: Box<Contents>,
+    ) -> Result<Self> {
+        let size = checked_size(&shape)?;
+        let handle = Handle::new(0, backend(device)?, Origin::Sparse(contents), None);
+        Ok(Self(Arc::new(Parts {
+            is_contiguous: false,
+            storage,
+            ..Parts::dense(handle, shape, size, dtype, device)
+        })))
+    }
+
     /// An array for a result, on this array's device.
     pub(crate) fn new_result(&self, shape: &[usize], dtype: DType) -> Result<Self> {
         Self::new(
@@ -136,8 +155,27 @@ impl Array {
         Self::without_data(Origin::Refused(error))
     }
 
+    /// Refuses all but a dense array with data.
     #[inline]
     pub(crate) fn check_usable(&self, operator: &'static str) -> Result<()> {
+        match self.is_sparse() {
+            true => Err(self.not_dense().named(operator)),
+            false => self.check_exists(operator),
+        }
+    }
+
+    #[cold]
+    fn not_dense(&self) -> Error {
+        error!(
+            Value,
+            "this needs a dense array, not a {} one; convert it to the default storage type",
+            self.storage()
+        )
+    }
+
+    /// Refuses an array without data.
+    #[inline]
+    pub(crate) fn check_exists(&self, operator: &'static str) -> Result<()> {
         match &self.buffer().origin {
             Origin::Refused(error) => Err(error.clone()),
             Origin::None => Err(
@@ -155,6 +193,9 @@ impl Array {
     /// The same buffer under a layout that stays inside it.
     #[inline]
     pub(crate) fn view(&self, layout: Layout) -> Self {
+        if self.is_sparse() {
+            return Self::refused(self.not_dense());
+        }
         self.alias(layout, self.0.dtype, self.0.lineage.of_view())
     }
 
@@ -173,7 +214,7 @@ impl Array {
 
     #[inline(always)]
     fn alias(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Self {
-        let (size, is_contiguous) = (layout.size(), layout.is_dense());
+        let (size, is_contiguous) = (layout.size(), layout.is_dense() && !self.is_sparse());
         let (handle, device) = (self.0.handle.clone(), self.0.device);
         Self(Arc::new(Parts {
             handle,
@@ -181,6 +222,7 @@ impl Array {
             size,
             is_contiguous,
             is_reusable: false,
+            storage: self.0.storage,
             dtype,
             device,
             lineage,
@@ -195,6 +237,11 @@ impl Array {
     #[inline]
     pub(crate) fn lineage(&self) -> &Lineage {
         &self.0.lineage
+    }
+
+    /// Whether no other array refers to the buffer.
+    pub(crate) fn is_only_handle(&self) -> bool {
+        Arc::strong_count(&self.0) == 1 && self.buffer().has_one_handle()
     }
 
     /// Changes this handle alone, and none of its clones.
@@ -297,6 +344,18 @@ impl Array {
         self.0.device
     }
 
+    /// How the elements are stored. See [`Array::to_storage`].
+    #[inline]
+    pub fn storage(&self) -> Storage {
+        self.0.storage
+    }
+
+    /// Whether the [storage](Array::storage) is other than dense.
+    #[inline]
+    pub fn is_sparse(&self) -> bool {
+        self.0.storage != Storage::Dense
+    }
+
     /// Whether the elements lie in row-major order without gaps.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
@@ -320,8 +379,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn wait_to_read(&self) -> Result<()> {
-        self.check_usable("wait_to_read")?;
-        runtime::wait_for(self.buffer(), false)
+        self.wait("wait_to_read", false)
     }
 
     /// Waits for every earlier read and write of the array, and returns the error if a write failed.
@@ -335,8 +393,17 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn wait_to_write(&self) -> Result<()> {
-        self.check_usable("wait_to_write")?;
-        runtime::wait_for(self.buffer(), true)
+        self.wait("wait_to_write", true)
+    }
+
+    #[inline]
+    fn wait(&self, name: &'static str, for_readers: bool) -> Result<()> {
+        self.check_exists(name)?;
+        match &self.buffer().origin {
+            // A write replaces the parts, so no reader holds it up.
+            Origin::Sparse(contents) => contents.wait_to_read(),
+            _ => runtime::wait_for(self.buffer(), for_readers),
+        }
     }
 }
 
@@ -349,5 +416,5 @@ impl Default for Array {
 
 /// Refuses the none array, and the array that a Rust operator gave in place of an error.
 pub fn check_usable(array: &Array) -> Result<()> {
-    array.check_usable("")
+    array.check_exists("")
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{GradReq, not_a_variable};
 use crate::Array;
-use crate::array::operator;
+use crate::sparse::operator;
 use crate::tape::{self, Head, Scope, unrecorded};
 
 /// A backward pass, from one or more heads.
@@ -105,6 +105,9 @@ impl Backward {
                 match (variable.request, gradient) {
                     (GradReq::Write, Some(gradient)) => variable.gradient.assign(gradient)?,
                     (GradReq::Write, None) => variable.gradient.fill(0)?,
+                    (_, Some(gradient)) if gradient.is_sparse() => variable
+                        .gradient
+                        .add_assign(gradient.into_dtype(variable.gradient.dtype())?)?,
                     (_, Some(gradient)) => {
                         variable.gradient.assign(variable.gradient.add(gradient)?)?
                     }
@@ -135,14 +138,25 @@ impl Backward {
             .into_iter()
             .map(|(node, gradient)| (Arc::as_ptr(&node), gradient))
             .collect();
+        let storage_for =
+            |variable: &Array| variable.grad().map(|it| it.storage()).unwrap_or_default();
         let gradient_of = |(node, variable): (_, &&Array)| match reached.get(&Arc::as_ptr(node)) {
             Some(Some(gradient)) => {
-                let copy = || gradient.to_device(variable.device());
+                let copy = || {
+                    gradient
+                        .to_device(variable.device())?
+                        .into_storage(storage_for(variable))
+                };
                 tape::record("grad", &[gradient, &anchor], copy, |entry, _| {
                     entry.gradient(0, [], |seed, []| Ok(seed.clone()));
                 })
             }
-            _ => tape::record("grad", &[&anchor], || variable.full_like(0), |_, _| ()),
+            _ => tape::record(
+                "grad",
+                &[&anchor],
+                || variable.zeros_like_in(storage_for(variable)),
+                |_, _| (),
+            ),
         };
         nodes.iter().zip(variables).map(gradient_of).collect()
     }

@@ -64,7 +64,7 @@ pub fn record_function(
     outputs
         .iter()
         .chain(saved)
-        .try_for_each(|array| array.check_usable(NAME))?;
+        .try_for_each(|array| array.check_exists(NAME))?;
     let count = inputs.len();
     tape::enter(NAME, inputs, outputs, |entry, _| {
         entry.gradients(&saved.iter().collect::<Vec<_>>(), move |pass, saved| {

@@ -11,7 +11,7 @@ pub use function::{Function, record_function};
 use ndweave_layout::{Result, Tuple, ensure, error};
 
 use crate::Array;
-use crate::array::operator;
+use crate::sparse::operator;
 use crate::tape::{self, Lineage, Scope, Variable};
 pub use crate::tape::{is_recording, is_training, set_recording, set_training};
 
@@ -73,12 +73,13 @@ pub enum GradReq {
 
 /// Gradients.
 impl Array {
-    /// Makes this array a variable, with a new gradient of zeros that each backward pass overwrites.
+    /// Makes this array a variable, with a new gradient of zeros, in its own storage type, that each
+    /// backward pass overwrites.
     /// How it was computed is forgotten. Its clones are the same variable, and its views are not.
     /// See [`record`] for an example.
     pub fn attach_grad(&self) -> Result<()> {
         operator("attach_grad", &[self], || {
-            self.mark_variable(&self.full_like(0)?, GradReq::Write)
+            self.mark_variable(&self.zeros_like_in(self.storage())?, GradReq::Write)
         })
     }
 

@@ -18,8 +18,26 @@ impl Call<'_> {
         self.formula.name
     }
 
+    pub(crate) fn is(&self, formula: &'static super::Formula) -> bool {
+        std::ptr::eq(self.formula, formula)
+    }
+
+    pub(crate) fn args(&self) -> &[Arg<'_>] {
+        self.args
+    }
+
+    /// The same formula and dtypes, on other operands of the same kinds.
+    pub(crate) fn with_args<'a>(&self, args: &'a [Arg<'a>]) -> Call<'a> {
+        self.formula.typed(args, self.types)
+    }
+
     #[inline]
-    pub(super) fn arrays(&self) -> impl Iterator<Item = &Array> {
+    fn has_sparse(&self) -> bool {
+        self.arrays().any(Array::is_sparse)
+    }
+
+    #[inline]
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = &Array> {
         self.args.iter().filter_map(Arg::array)
     }
 
@@ -64,6 +82,9 @@ impl Call<'_> {
 
     fn compute_as_step(&self) -> Result<Array> {
         self.named(|| {
+            if self.has_sparse() {
+                return self.evaluate_sparse(&self.shape()?);
+            }
             let result = self.new_result(self.shape()?)?;
             self.issue(result.shape(), None, &result)?;
             Ok(result)
@@ -73,6 +94,9 @@ impl Call<'_> {
     /// Computes into a new array of a shape to which the operands broadcast.
     pub fn evaluate_over(&self, shape: &[usize]) -> Result<Array> {
         let compute = || {
+            if self.has_sparse() {
+                return self.named(|| self.evaluate_sparse(shape));
+            }
             let result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
             self.store(&result)?;
             Ok(result)
@@ -87,7 +111,7 @@ impl Call<'_> {
     /// Computes into `target`, converting to its dtype. Operands that overlap it are read first.
     #[inline]
     pub fn write_to(&self, target: &Array) -> Result<()> {
-        target.check_usable(self.formula.name)?;
+        target.check_exists(self.formula.name)?;
         let is_recorded = target.records_writes() || tape::watches(self.arrays());
         if is_recorded && target.size() > 0 {
             self.record_write(target)
@@ -99,8 +123,7 @@ impl Call<'_> {
     /// On the tape, a write is an operator and then an assignment.
     #[inline(never)]
     fn record_write(&self, target: &Array) -> Result<()> {
-        let is_assignment =
-            std::ptr::eq(self.formula, &COPY) && self.types.result == target.dtype();
+        let is_assignment = self.is(&COPY) && self.types.result == target.dtype();
         let value = match self.args {
             [Arg::Array(value)] if is_assignment => value,
             _ => &self.evaluate_over(target.shape())?,
@@ -118,6 +141,8 @@ impl Call<'_> {
             target.prepare_to_write()?;
             if self.store_directly(target) {
                 return Ok(());
+            } else if target.is_sparse() || self.has_sparse() {
+                return self.store_sparse(target);
             }
             self.arrays()
                 .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
@@ -146,6 +171,9 @@ impl Call<'_> {
 
     fn fold(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
         self.named(|| {
+            if self.has_sparse() {
+                return self.fold_sparse(op, axes);
+            }
             let shape = self.shape()?;
             let result = self.new_result(rules::reduced(&shape, axes, true))?;
             if shape.contains(&0) && result.size() > 0 {

@@ -110,7 +110,7 @@ impl Formula {
     pub fn with<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
         args.iter()
             .filter_map(Arg::array)
-            .try_for_each(|array| array.check_usable(self.name))?;
+            .try_for_each(|array| array.check_exists(self.name))?;
         let typed = &args[self.untyped..];
         let mut promoted = typed
             .iter()

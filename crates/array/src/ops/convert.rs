@@ -3,7 +3,7 @@
 use ndweave_layout::{DType, Device, Result, Scalar};
 
 use super::Operand;
-use crate::array::operator;
+
 use crate::buffer::Origin;
 use crate::formula::{Arg, COPY, Types};
 use crate::{Array, formulas};
@@ -38,7 +38,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn astype(&self, dtype: DType) -> Result<Self> {
-        self.check_usable("copy")?;
+        self.check_exists("copy")?;
         COPY.typed(&[Arg::Array(self)], Types::all(dtype))
             .evaluate()
     }
@@ -65,7 +65,10 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn to_device(&self, device: Device) -> Result<Self> {
-        operator("to_device", &[self], || {
+        crate::sparse::operator("to_device", &[self], || {
+            if self.is_sparse() {
+                return self.sparse_to_device(device);
+            }
             let copy = Self::new(
                 self.layout().shape.clone(),
                 self.dtype(),
@@ -93,9 +96,9 @@ impl Array {
     }
 
     pub(crate) fn assign_arg(&self, value: Arg<'_>) -> Result<()> {
-        self.check_usable("assign")?;
+        self.check_exists("assign")?;
         if let Arg::Array(value) = value {
-            value.check_usable("assign")?;
+            value.check_exists("assign")?;
             // `a[i] += b` ends by assigning a view to itself.
             if value.is_same_view(self) && !self.would_change_history(value) {
                 return Ok(());

@@ -69,7 +69,7 @@ impl Array {
 
     /// An array of one value, with this array's shape, dtype and device. See [`Array::full`].
     pub fn full_like(&self, value: impl Into<Scalar>) -> Result<Self> {
-        operator("full_like", &[self], || {
+        crate::sparse::operator("full_like", &[self], || {
             let result = self.new_result(self.shape(), self.dtype())?;
             result.fill(value)?;
             Ok(result)

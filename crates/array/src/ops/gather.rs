@@ -5,8 +5,8 @@ use ndweave_layout::{DType, Result, resolve_axis};
 
 pub use super::selection::{Selection, as_indices};
 use super::{Operand, run_primitive};
-use crate::Array;
 use crate::array::operator;
+use crate::{Array, sparse};
 
 impl Array {
     /// The slices at `indices` along an axis, which the axes of `indices` replace. Indices that are
@@ -19,8 +19,15 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn take(&self, indices: &Self, axis: isize, mode: IndexMode) -> Result<Self> {
-        operator("take", &[self, indices], || {
+        sparse::operator("take", &[self], || {
+            indices.check_usable("take")?;
             let axis = resolve_axis(axis, self.ndim())?;
+            if self.is_sparse() {
+                return match axis {
+                    0 => sparse::take("take", self, indices, mode),
+                    _ => sparse::fall_back("take", self)?.take(indices, axis as isize, mode),
+                };
+            }
             Selection::new(self.clone(), &[(axis, axis, indices.clone())], axis)?
                 .gather("take", mode)
         })

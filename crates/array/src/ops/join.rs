@@ -58,7 +58,10 @@ impl Array {
     /// ```
     pub fn concatenate(arrays: &[impl Borrow<Self>], axis: isize) -> Result<Self> {
         let arrays: Vec<&Self> = arrays.iter().map(Borrow::borrow).collect();
-        let forward = || operator("concatenate", &arrays, || concatenate(&arrays, axis));
+        let forward = || match arrays.iter().any(|array| array.is_sparse()) {
+            true => crate::sparse::concatenate(&arrays, axis),
+            false => operator("concatenate", &arrays, || concatenate(&arrays, axis)),
+        };
         tape::record("concatenate", &arrays, forward, |entry, result| {
             let (at, mut start) = (axis.rem_euclid(result.ndim() as isize) as usize, 0);
             for (input, array) in arrays.iter().enumerate() {

@@ -24,6 +24,9 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn matmul(&self, other: &Self) -> Result<Self> {
+        if self.is_sparse() || other.is_sparse() {
+            return self.sparse_matmul(other);
+        }
         operator("matmul", &[self, other], || {
             let shape = rules::matmul(self.shape(), other.shape())?;
             let dtype = self.dtype().promote(other.dtype());

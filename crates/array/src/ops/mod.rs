@@ -92,7 +92,7 @@ impl<T: Into<Scalar>> From<T> for Operand<'_> {
 }
 
 /// Issues a primitive, unless its outputs are empty. The operands must be as it describes them.
-fn run_primitive(
+pub(crate) fn run_primitive(
     name: &'static str,
     primitive: Primitive,
     inputs: &[&Array],

@@ -1,13 +1,13 @@
 //! Reductions. Each is a formula whose values are combined, so it fuses with what comes before it.
 
 use ndweave_kernel::{Reduce, Unary, Value};
-use ndweave_layout::{AxisSet, DType, Dims, Result, rules};
+use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 
 use super::Axes;
 use super::binary::unless_zero;
 use super::unary::slope_of_abs;
-use crate::array::operator;
 use crate::formula::{Arg, Formula, Types};
+use crate::sparse::operator;
 use crate::{Array, Padding, formulas, idx, tape};
 
 fn unless_nan(x: Value<'_>, instead: f64) -> Value<'_> {
@@ -115,7 +115,8 @@ impl Array {
             };
             tape::record(formula.name, &[factors], forward, |entry, _| {
                 entry.gradient(0, [factors], move |seed, [x]| {
-                    seed.mul(cofactors(&x.in_dtype(dtype.wide())?, axes)?)
+                    let x = x.in_dtype(dtype.wide())?.into_storage(Storage::Dense)?;
+                    seed.mul(cofactors(&x, axes)?)
                 });
             })
         })
@@ -250,7 +251,7 @@ fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {
 }
 
 fn root_of_squares(x: &Array, axes: AxisSet) -> Result<Array> {
-    if x.dtype() != DType::F64 || x.size() == 0 {
+    if x.dtype() != DType::F64 || x.size() == 0 || x.is_sparse() {
         return x
             .fold(&SUM_OF_SQUARES, Reduce::Sum, axes, DType::F64)?
             .sqrt()?

@@ -243,7 +243,11 @@ impl Selection {
         let target = &self.source;
         target.prepare_to_write()?;
         let value = match value {
-            Arg::Array(value) if value.dtype() == target.dtype() && !value.overlaps(target) => {
+            Arg::Array(value)
+                if value.dtype() == target.dtype()
+                    && !value.overlaps(target)
+                    && !value.is_sparse() =>
+            {
                 value.clone()
             }
             _ => {

@@ -12,7 +12,7 @@ use super::node::{Edge, Plan, Port};
 use super::products::{Product, SHORT, Stack};
 use super::sum::{Owned, Sum};
 use super::{Node, is_recording};
-use crate::{Array, with_device};
+use crate::{Array, sparse, with_device};
 
 /// Where a backward pass starts: an array, and its gradient in the same shape.
 pub(crate) struct Head {
@@ -296,7 +296,7 @@ pub(crate) fn differentiate(
             true => Some(body.as_ref()?.kept.clone()),
             false => Some(body.take()?.kept),
         });
-        visit(&node, &plan, kept, &mut sums).map_err(|error| {
+        sparse::quietly(|| visit(&node, &plan, kept, &mut sums)).map_err(|error| {
             Error::new(
                 error.kind(),
                 format!("in the gradient of {}: {}", plan.name, error.message()),
@@ -332,7 +332,7 @@ fn visit(node: &Arc<Node>, plan: &Plan, kept: Option<Vec<Kept>>, sums: &mut Sums
         seeds.push(
             sums.arrived
                 .remove(&key)
-                .map_or_else(|| zeros().map(Sum::Shared), Ok)?,
+                .map_or_else(|| zeros().map(Sum::Shared), Sum::into_dense)?,
         );
     }
     let recall = |kept: Kept| {

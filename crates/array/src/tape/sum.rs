@@ -1,6 +1,6 @@
 //! Adding up the gradient of one output, whose readers may each have seen another view of it.
 
-use ndweave_layout::{Dims, Layout, Result, Shape};
+use ndweave_layout::{Dims, Layout, Result, Shape, Storage};
 
 use super::node::{Edge, Frame};
 use crate::Array;
@@ -54,6 +54,14 @@ impl Sum {
         }
     }
 
+    /// Rules take dense seeds. Only a variable's gradient stays sparse.
+    pub fn into_dense(self) -> Result<Self> {
+        match self {
+            Self::Shared(values) => values.into_storage(Storage::Dense).map(Self::Shared),
+            owned => Ok(owned),
+        }
+    }
+
     pub fn into_owned(sum: Option<Self>, frame: &Frame) -> Result<Owned> {
         match sum {
             Some(Self::Owned(owned)) => Ok(owned),
@@ -76,7 +84,10 @@ impl Sum {
     /// `sum` plus the gradient of what `edge` read, which is not empty.
     pub fn plus(sum: Option<Self>, edge: &Edge, gradient: Array) -> Result<Self> {
         let frame = edge.port.frame();
-        let gradient = unbroadcast(gradient, &edge.layout().shape)?;
+        let gradient = match edge.view.is_none() && gradient.shape() == &frame.layout.shape[..] {
+            true => gradient,
+            false => unbroadcast(gradient.into_storage(Storage::Dense)?, &edge.layout().shape)?,
+        };
         let Some(view) = &edge.view else {
             return Self::plus_whole(sum, Self::Shared(gradient.into_dtype(frame.dtype)?));
         };

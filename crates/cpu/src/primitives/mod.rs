@@ -9,6 +9,8 @@ mod resample;
 mod sample;
 mod scan;
 mod sort;
+mod sparse;
+
 mod suppress;
 mod windows;
 
@@ -111,6 +113,7 @@ pub(crate) unsafe fn run(
                 first,
                 key,
             } => sample::run(input, output, distribution, (first, key), threads),
+            Primitive::Sparse(routine) => sparse::run(routine, inputs, outputs, level, threads)?,
             Primitive::Nonzero => scan::nonzero(input, output),
             Primitive::Suppress { threshold } => with_real_type!(
                 T => suppress::suppress::<T>(inputs, output, threshold, threads)?),

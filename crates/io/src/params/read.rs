@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use ndweave_array::Array;
-use ndweave_layout::{DType, Device, MAX_RANK, Result, Shape, checked_size};
+use ndweave_layout::{DType, Device, MAX_RANK, Result, Shape, Storage, checked_size};
 
 use super::{CSR, DENSE, DTYPES, RECORD_MAGICS, ROW_SPARSE, V2_MAGIC, V3_MAGIC};
 use crate::entry::{Entry, Kind, Listing, MAX_ARRAYS, MAX_NAME, Placement};
@@ -36,9 +36,9 @@ pub(crate) fn list(reader: &mut Reader) -> Result<(Listing, Vec<Placement>)> {
     for _ in 0..array_count(&mut fields)? {
         let record = record(&mut fields)?;
         places.push(Placement::at(fields.position()));
-        for &part in &record.parts {
-            fields.pass(part, &|| record.entry.summary())?;
-        }
+        fields.pass(record.entry.nbytes().unwrap_or(0), &|| {
+            record.entry.summary()
+        })?;
         fields.input.set_position(fields.position());
         listing.np_shape |= record.np_shape;
         listing.entries.push(record.entry);
@@ -83,14 +83,10 @@ fn name(fields: &mut Fields<impl Read>) -> Result<String> {
 }
 
 fn array(fields: &mut Fields<impl Read>, index: usize) -> Result<Array> {
-    let Record { entry, parts, .. } = record(fields)?;
-    // A sparse array would be made here, and in `Archive::read`, from its parts.
-    let Some(dtype) = entry.readable(index)? else {
-        return Ok(Array::none());
-    };
+    let entry = record(fields)?.entry;
     let what = || entry.summary();
-    fields.expect(parts[0], &what)?;
-    values::read(&entry, dtype, Placement::default(), &mut |bytes| {
+    fields.expect(entry.nbytes().unwrap_or(0), &what)?;
+    values::read(&entry, index, Placement::default(), &mut |bytes| {
         fields.fill(bytes, &what)
     })
 }
@@ -98,8 +94,6 @@ fn array(fields: &mut Fields<impl Read>, index: usize) -> Result<Array> {
 /// A record, up to its values.
 struct Record {
     entry: Entry,
-    /// The bytes in the values, and then in each index array.
-    parts: Vec<u64>,
     np_shape: bool,
 }
 
@@ -110,13 +104,13 @@ fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
         V2_MAGIC | V3_MAGIC => fields.i32("a storage type")?,
         _ => DENSE,
     };
-    let (kind, index_arrays): (fn(DType) -> Kind, _) = match storage {
-        DENSE => (Kind::Dense, 0),
-        ROW_SPARSE => (Kind::RowSparse, 1),
-        CSR => (Kind::Csr, 2),
+    let (storage, index_arrays) = match storage {
+        DENSE => (Storage::Dense, 0),
+        ROW_SPARSE => (Storage::RowSparse, 1),
+        CSR => (Storage::Csr, 2),
         other => return Err(fields.damaged(format_args!("{other} is not a storage type"))),
     };
-    let stored_shape = (storage != DENSE).then(|| shape(fields)).transpose()?;
+    let stored_shape = (index_arrays > 0).then(|| shape(fields)).transpose()?;
     let rank = match is_oldest {
         true => magic.into(),
         false => i64::from(fields.i32("a rank")?),
@@ -124,7 +118,6 @@ fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
     if rank == -i64::from(np_shape) {
         return Ok(Record {
             entry: Entry::new(Shape::new(), Kind::None),
-            parts: Vec::new(),
             np_shape,
         });
     }
@@ -134,27 +127,36 @@ fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
     let device = device.filter(|device| device.is_host()).unwrap_or_default();
     let element = dtype(fields)?;
 
-    let mut parts = vec![0];
-    let mut stored_shape = stored_shape.unwrap_or_else(|| logical_shape.clone());
+    let kind = match stored_shape {
+        Some(stored) => Kind::Sparse(storage, parts(fields, stored, element, index_arrays)?),
+        None => Kind::Dense(element),
+    };
+    let entry = Entry {
+        device,
+        ..Entry::new(logical_shape, kind)
+    };
+    Ok(Record { entry, np_shape })
+}
+
+/// Describes the values of a sparse array, and then its index arrays.
+fn parts(
+    fields: &mut Fields<impl Read>,
+    mut stored: Shape,
+    element: DType,
+    index_arrays: usize,
+) -> Result<Vec<Entry>> {
+    let mut parts = Vec::new();
     for _ in 0..index_arrays {
         let (dtype, length) = (dtype(fields)?, shape(fields)?.iter().product::<usize>());
-        parts.push((length * dtype.size()) as u64);
+        parts.push(Entry::new([length][..].into(), Kind::Dense(dtype)));
         // MXNet may write the first extent before it has been computed.
-        if let Some(first) = stored_shape.first_mut() {
+        if let Some(first) = stored.first_mut() {
             *first = length;
         }
     }
-    let size = checked_size(&stored_shape).map_err(|error| fields.damaged(error))?;
-    parts[0] = (size * element.size()) as u64;
-    let entry = Entry {
-        device,
-        ..Entry::new(logical_shape, kind(element))
-    };
-    Ok(Record {
-        entry,
-        parts,
-        np_shape,
-    })
+    checked_size(&stored).map_err(|error| fields.damaged(error))?;
+    parts.insert(0, Entry::new(stored, Kind::Dense(element)));
+    Ok(parts)
 }
 
 fn dtype(fields: &mut Fields<impl Read>) -> Result<DType> {

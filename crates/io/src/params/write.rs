@@ -3,15 +3,15 @@
 use std::io::Write;
 
 use ndweave_array::Array;
-use ndweave_layout::{Result, error};
+use ndweave_layout::{Result, Storage, error};
 
-use super::{CONTAINER_MAGIC, DENSE, DTYPES, V2_MAGIC, V3_MAGIC};
+use super::{CONTAINER_MAGIC, CSR, DENSE, DTYPES, ROW_SPARSE, V2_MAGIC, V3_MAGIC};
 use crate::entry::{Entry, Kind, Listing};
 use crate::values::{self, Values};
 
 /// Whether only the layout for NumPy's shapes can express the array's.
 fn needs_np_shape(entry: &Entry) -> bool {
-    entry.kind != Kind::None && (entry.shape.is_empty() || entry.shape.contains(&0))
+    matches!(entry.kind, Kind::Dense(_)) && (entry.shape.is_empty() || entry.shape.contains(&0))
 }
 
 /// Writes a file. MXNet reads one layout under `np_shape` and another outside it, so all records
@@ -37,32 +37,59 @@ pub(crate) fn write(to: &mut dyn Write, listing: &Listing, values: Values) -> Re
 
 /// Writes one array with no container, as a pickle holds it.
 pub fn write_record(to: &mut dyn Write, array: &Array, np_shape: bool) -> Result<()> {
-    let entry = Entry::of(None, array);
-    let header = header(&entry, 0, np_shape || needs_np_shape(&entry))?;
-    if array.is_none() {
-        return Ok(to.write_all(&header)?);
-    }
-    array.wait_to_read()?;
-    to.write_all(&header)?;
-    values::write(array, to, &mut Vec::new())
+    let parts = crate::sparse::parts(array)?;
+    parts.iter().try_for_each(Array::wait_to_read)?;
+    let entry = Entry::of(None, array, &parts);
+    to.write_all(&header(&entry, 0, np_shape || needs_np_shape(&entry))?)?;
+    let mut scratch = Vec::new();
+    parts
+        .iter()
+        .try_for_each(|part| values::write(part, to, &mut scratch))
 }
 
 fn header(entry: &Entry, index: usize, np_shape: bool) -> Result<Vec<u8>> {
-    let mut header = Vec::from(if np_shape { V3_MAGIC } else { V2_MAGIC }.to_le_bytes());
-    header.extend(DENSE.to_le_bytes());
-    let Some(dtype) = entry.readable(index)? else {
+    let (storage, parts) = match &entry.kind {
+        Kind::Sparse(Storage::Csr, parts) => (CSR, &parts[..]),
+        Kind::Sparse(_, parts) => (ROW_SPARSE, &parts[..]),
+        _ => (DENSE, &[][..]),
+    };
+    // The layout for NumPy's shapes has no sparse records.
+    let magic = if np_shape && storage == DENSE {
+        V3_MAGIC
+    } else {
+        V2_MAGIC
+    };
+    let mut header = [magic.to_le_bytes(), storage.to_le_bytes()].concat();
+    if entry.readable(index)?.is_none() {
         header.extend((-i32::from(np_shape)).to_le_bytes());
         return Ok(header);
-    };
-    let code = DTYPES.iter().position(|&known| known == dtype);
-    let code = code.ok_or_else(|| error!(DType, "MXNet's format has no {dtype}"))?;
-    header.extend((entry.shape.len() as u32).to_le_bytes());
-    for &extent in &entry.shape {
-        header.extend((extent as u64).to_le_bytes());
     }
+    header.extend(parts.iter().take(1).chain([entry]).flat_map(shape));
     let (kind, id) = entry.device.to_codes();
-    for field in [kind, id, code as u32] {
-        header.extend(field.to_le_bytes());
+    header.extend(
+        [kind, id, dtype_code(entry)?]
+            .map(u32::to_le_bytes)
+            .concat(),
+    );
+    for indices in parts.iter().skip(1) {
+        header.extend(dtype_code(indices)?.to_le_bytes());
+        header.extend(shape(indices));
     }
     Ok(header)
+}
+
+fn shape(entry: &Entry) -> impl Iterator<Item = u8> {
+    let extents = entry.shape.iter().flat_map(|&it| (it as u64).to_le_bytes());
+    (entry.shape.len() as u32)
+        .to_le_bytes()
+        .into_iter()
+        .chain(extents)
+}
+
+fn dtype_code(entry: &Entry) -> Result<u32> {
+    let code = DTYPES
+        .iter()
+        .position(|&known| Some(known) == entry.dtype());
+    let code = code.ok_or_else(|| error!(DType, "MXNet's format has no {}", entry.type_name()))?;
+    Ok(code as u32)
 }

@@ -1,7 +1,7 @@
 //! Operators that make an array from attributes alone.
 
 use ndweave_array::ops::arange_length;
-use ndweave_array::{Array, current_device, with_device};
+use ndweave_array::{Array, Storage, current_device, with_device};
 use ndweave_layout::{DType, Device, Dim, Dims, Result, Scalar, Shape, ensure};
 
 use super::DATA;
@@ -74,8 +74,9 @@ pub(super) fn rows() -> Vec<Operator> {
     let filled = |a: &Filled, _: &[Meta]| Ok(Meta::known(&a.shape, a.dtype));
 
     vec![
-        row(&["_zeros"], &[], "An array of zeros.").one(filled, |a, _, shape| {
-            on(a.ctx, || Array::zeros(shape, a.dtype))
+        row(&["_zeros"], &[], "An array of zeros.").one_seeing_out(filled, |a, _, shape, out| {
+            let storage = out.first().map(|out| out.storage()).unwrap_or_default();
+            on(a.ctx, || Array::zeros_in(shape, a.dtype, storage))
         }),
         row(&["_ones"], &[], "An array of ones.").one(filled, |a, _, shape| {
             on(a.ctx, || Array::ones(shape, a.dtype))
@@ -123,14 +124,19 @@ pub(super) fn rows() -> Vec<Operator> {
             "Zeros in the shape and dtype of `data`.",
         )
         .method()
+        .sparse()
         .example("x", "[[0.0, 0.0], [0.0, 0.0]]")
-        .one(Like::rule, |a, x, _| a.fill(x[0], 0)),
+        .one(Like::rule, |a, x, _| match x[0].storage() {
+            Storage::Dense => a.fill(x[0], 0),
+            storage => x[0].zeros_like_in(storage),
+        }),
         row(
             &["ones_like"],
             DATA,
             "Ones in the shape and dtype of `data`.",
         )
         .method()
+        .sparse()
         .example("x", "[[1.0, 1.0], [1.0, 1.0]]")
         .one(Like::rule, |a, x, _| a.fill(x[0], 1)),
         row(&["shape_array"], DATA, "The shape of `data`, as int64.")

@@ -4,13 +4,13 @@ use ndweave_array::formula::{Arg, COPY, Formula, Types};
 use ndweave_array::ops::WHERE;
 use ndweave_array::ops::binary::CLIP;
 use ndweave_array::ops::unary::*;
-use ndweave_array::{Array, formulas};
+use ndweave_array::{Array, Storage, formulas};
 use ndweave_kernel::Unary;
-use ndweave_layout::{AxisSet, DType, Extent, Result, Scalar, ensure, error, rules};
+use ndweave_layout::{AxisSet, DType, Extent, Result, Scalar, error, rules};
 
 use super::{DATA, PAIR};
 use crate::arithmetic::{self, Arithmetic, dtype_with_scalar, finish, scalar_beside};
-use crate::attribute::{attributes, choices};
+use crate::attribute::attributes;
 use crate::operator::row;
 use crate::{Arity, Meta, Operator};
 
@@ -37,7 +37,6 @@ formulas! {
 type Function = (&'static [&'static str], &'static Formula, &'static str);
 
 const FUNCTIONS: &[Function] = &[
-    (&["negative"], &NEG, "The negation."),
     (&["softsign"], &SOFTSIGN, "`x / (1 + |x|)`."),
     (&["erf"], &ERF, "The error function."),
     (&["erfinv"], &ERFINV, "The inverse error function."),
@@ -69,7 +68,7 @@ const FUNCTIONS: &[Function] = &[
     ),
 ];
 
-/// Those that are methods too.
+/// Those that are methods too. If they keep zeros, they keep sparse storage.
 const METHODS: &[Function] = &[
     (&["abs"], &ABS, "The absolute value."),
     (&["sign"], &SIGN, "The sign: -1, 0, 1 or NaN."),
@@ -121,14 +120,10 @@ const METHODS: &[Function] = &[
     ),
 ];
 
-choices! {
-    Storage { Default = "default", Csr = "csr", RowSparse = "row_sparse" }
-}
-
 attributes! {
     WithScalar { scalar: Scalar = "1", is_int: bool = "False" }
     Cast { dtype: DType }
-    CastStorage { stype: Storage }
+
     Clip { a_min: Option<Scalar>, a_max: Option<Scalar> }
     HardSigmoid { alpha: f64 = "0.2", beta: f64 = "0.5" }
     SmoothL1 { scalar: f64 = "1.0" }
@@ -152,32 +147,37 @@ impl WithScalar {
 }
 
 fn arithmetic_rows(op: &'static Arithmetic) -> impl Iterator<Item = Operator> {
-    let arrays =
-        move |x: &[&Array], out: Option<&Array>| op.apply(Arg::Array(x[0]), Arg::Array(x[1]), out);
+    let arrays = move |x: &[&Array], out: Option<&Array>, is_same_shape_row| {
+        op.apply_as(Arg::Array(x[0]), Arg::Array(x[1]), out, is_same_shape_row)
+    };
     let with_scalar = |a: &WithScalar, x: &[Meta]| {
         Ok(x[0]
             .clone()
             .retyped(|dtype| dtype_with_scalar(dtype, a.value())))
     };
     let rows = [
-        row(op.broadcast, PAIR, op.summary).elementwise(
+        row(op.broadcast, PAIR, op.summary).sparse().elementwise(
             |_: &(), x| x[0].combined(&x[1], rules::broadcast),
-            move |_, x, out| arrays(x, out),
+            move |_, x, out| arrays(x, out, false),
         ),
-        row(op.same_shape, PAIR, op.summary).elementwise(
+        row(op.same_shape, PAIR, op.summary).sparse().elementwise(
             |_: &(), x| x[0].unified(&x[1]),
             move |_, x, out| {
                 rules::same(x[0].shape(), x[1].shape())
                     .map_err(|error| error!(Shape, "{error}; `{}` broadcasts", op.broadcast[0]))?;
-                arrays(x, out)
+                arrays(x, out, true)
             },
         ),
-        row(op.scalar, DATA, op.summary).elementwise(with_scalar, move |a, x, out| {
-            op.apply(Arg::Array(x[0]), Arg::Scalar(a.value()), out)
-        }),
-        row(op.reversed_scalar, DATA, op.summary).elementwise(with_scalar, move |a, x, out| {
-            op.apply(Arg::Scalar(a.value()), Arg::Array(x[0]), out)
-        }),
+        row(op.scalar, DATA, op.summary)
+            .sparse()
+            .elementwise(with_scalar, move |a, x, out| {
+                op.apply(Arg::Array(x[0]), Arg::Scalar(a.value()), out)
+            }),
+        row(op.reversed_scalar, DATA, op.summary)
+            .sparse()
+            .elementwise(with_scalar, move |a, x, out| {
+                op.apply(Arg::Scalar(a.value()), Arg::Array(x[0]), out)
+            }),
     ];
     rows.into_iter().filter(|row| !row.names.is_empty())
 }
@@ -240,6 +240,15 @@ fn convert(array: &Array, dtype: DType, out: Option<&Array>) -> Result<Option<Ar
     )
 }
 
+/// As in MXNet, only row-sparse arrays have a sparse sum.
+fn add_all(x: &[&Array]) -> Result<Array> {
+    let first = match x.iter().all(|array| array.storage() == Storage::RowSparse) {
+        true => x[0].clone(),
+        false => x[0].clone().into_storage(Storage::Dense)?,
+    };
+    x[1..].iter().try_fold(first, |sum, &next| sum.add(next))
+}
+
 fn all_close(a: &AllClose, x: &[&Array], _: &[usize]) -> Result<Array> {
     let close = x[0].is_close(x[1], a.rtol, a.atol)?;
     if a.equal_nan {
@@ -258,25 +267,19 @@ pub(super) fn rows() -> Vec<Operator> {
     };
     let methods = METHODS.iter().map(|method| {
         let mut row = function(method);
-        row.is_method = true;
+        (row.is_method, row.takes_sparse) = (true, true);
         row
     });
     let functions = FUNCTIONS.iter().map(function).chain(methods);
     let others = [
+        row(&["negative"], DATA, "The negation.").sparse().elementwise(alike::<()>, |_, x, out| arithmetic::unary(&NEG, x[0], out)),
         row(&["invert"], DATA, "Every bit flipped. For floats, which comparisons give, `logical_not`.")
             .elementwise(alike::<()>, |_, x, out| arithmetic::invert(x[0], out)),
-        row(&["_copy", "identity"], DATA, "A copy.").elementwise(alike::<()>, |_, x, out| convert(x[0], x[0].dtype(), out)),
-        row(&["BlockGrad", "stop_gradient"], DATA, "A copy, through which no gradient passes.").one(alike::<()>, |_, x, _| x[0].stop_gradient()),
+        row(&["_copy", "identity"], DATA, "A copy.").sparse().elementwise(alike::<()>, |_, x, out| convert(x[0], x[0].dtype(), out)),
+        row(&["BlockGrad", "stop_gradient"], DATA, "A copy, through which no gradient passes.").sparse().one(alike::<()>, |_, x, _| x[0].stop_gradient()),
         row(&["Cast", "cast"], DATA, "A copy in another dtype. Floats truncate to integers.")
             .example("x / 2, 'int32'", "[[0, 1], [1, 2]]").elementwise(|a: &Cast, x| Ok(x[0].clone().of(a.dtype)), |a, x, out| convert(x[0], a.dtype, out)),
-        row(&["cast_storage"], DATA, "A copy in a storage type. Only 'default' is available.").example("x, 'default'", "[[1.0, 2.0], [3.0, 4.0]]").one(
-            |a: &CastStorage, x| {
-                ensure!(a.stype == Storage::Default, Value, "this version of ndweave has no sparse arrays; use 'default'");
-                alike(a, x)
-            },
-            |_, x, _| x[0].copy(),
-        ),
-        row(&["clip"], DATA, "The values limited to `a_min` and `a_max`, either of which may be None.").method().example("x, 2, 3", "[[2.0, 2.0], [3.0, 3.0]]").elementwise(alike, clip),
+        row(&["clip"], DATA, "The values limited to `a_min` and `a_max`, either of which may be None.").sparse().method().example("x, 2, 3", "[[2.0, 2.0], [3.0, 3.0]]").elementwise(alike, clip),
         row(&["hard_sigmoid"], DATA, "`alpha * x + beta`, limited to 0 and 1.").elementwise(alike, |a: &HardSigmoid, x, out| {
             let args = [Arg::Array(x[0]), Arg::Scalar(a.alpha.into()), Arg::Scalar(a.beta.into())];
             finish(HARD_SIGMOID.with(&args)?, x[0].dtype(), out)
@@ -288,9 +291,9 @@ pub(super) fn rows() -> Vec<Operator> {
         row(&["where"], &["condition", "x", "y"], "`x` where `condition` is not zero, and `y` elsewhere. A vector as long as the first axis chooses rows.")
             .takes_numbers()
             .example("x > 2, x, 0", "[[0.0, 0.0], [3.0, 4.0]]").elementwise(where_rule, choose),
-        row(&["add_n", "ElementWiseSum"], &["args"], "The sum of any number of arrays of one shape.").arity(Arity::Variadic).example("x, x, x", "[[3.0, 6.0], [9.0, 12.0]]").one(
+        row(&["add_n", "ElementWiseSum"], &["args"], "The sum of any number of arrays of one shape.").sparse().arity(Arity::Variadic).example("x, x, x", "[[3.0, 6.0], [9.0, 12.0]]").one(
             |_: &(), x| x[1..].iter().try_fold(x[0].clone(), |sum, next| sum.unified(next)),
-            |_, x, _| x[1..].iter().try_fold(x[0].clone(), |sum, &next| sum.add(next)),
+            |_, x, _| add_all(x),
         ),
         row(&["_contrib_allclose"], &["a", "b"], "1 if `|a - b| <= atol + rtol * |b|` everywhere, and otherwise 0.")
             .one(|_, x| x[0].combined(&x[1], rules::broadcast).map(|_| Meta::known(&[], DType::I32)), all_close),

@@ -2,6 +2,7 @@
 
 use ndweave_array::formula::Arg;
 use ndweave_array::ops::gather::{Selection, as_indices};
+use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, IndexMode};
 use ndweave_layout::{
     AxisSet, DType, Dim, Dims, Extent, PartialShape, Result, Scalar, Shape, Tuple, ensure, error,
@@ -223,7 +224,8 @@ pub(super) fn rows() -> Vec<Operator> {
     vec![
         row(&["take"], &["a", "indices"], "The slices at `indices` along `axis`. `mode` says what an index out of range means.")
             .method()
-            .example("x, nd.array([1, 1])", "[[3.0, 4.0], [3.0, 4.0]]").one(take_rule, |a, x, _| x[0].take(x[1], a.axis, a.mode.into())),
+            .sparse()
+            .example("x, nd.array([1, 1])", "[[3.0, 4.0], [3.0, 4.0]]").one(take_rule, |a, x, _| x[0].take(&fall_back("take", x[1])?, a.axis, a.mode.into())),
         row(&["pick", "choose_element_0index"], &["data", "index"], "One element from each line along `axis`, at the position that `index` gives.")
             .method()
             .example("x, nd.array([1, 0])", "[2.0, 3.0]").one(Pick::rule, |a, x, _| a.run(x)),

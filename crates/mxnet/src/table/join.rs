@@ -7,6 +7,7 @@ use super::DATA;
 use super::order::{along, along_rule};
 use crate::attribute::{attributes, choices};
 use crate::operator::row;
+use crate::sparse::only_csr;
 use crate::{Arity, Meta, Operator};
 
 choices! {
@@ -63,8 +64,9 @@ fn stack_rule(a: &Stack, x: &[Meta]) -> Result<Meta> {
 pub(super) fn rows() -> Vec<Operator> {
     vec![
         row(&["Concat", "concat"], DATA, "The arrays joined along the existing axis `dim`.")
+            .sparse()
             .arity(Arity::Variadic)
-            .example("x, x, dim=1", "[[1.0, 2.0, 1.0, 2.0], [3.0, 4.0, 3.0, 4.0]]").one(concat_rule, |a, x, _| Array::concatenate(x, a.dim)),
+            .example("x, x, dim=1", "[[1.0, 2.0, 1.0, 2.0], [3.0, 4.0, 3.0, 4.0]]").one(concat_rule, |a, x, _| only_csr(Array::concatenate(x, a.dim)?)),
         row(&["stack"], DATA, "Arrays of one shape joined along a new `axis`.")
             .arity(Arity::Variadic)
             .example("x[0], x[1], axis=1", "[[1.0, 3.0], [2.0, 4.0]]").one(stack_rule, |a, x, _| Array::stack(x, a.axis)),

@@ -1,20 +1,17 @@
 //! Matrix products.
 
-use ndweave_array::Array;
+use ndweave_array::sparse::{self, Factor, fall_back};
+use ndweave_array::{Array, Storage};
 use ndweave_layout::{Dim, Dims, Result, Tuple, ensure, error, rules};
 
 use super::PAIR;
-use crate::attribute::{attributes, choices};
+use crate::attribute::attributes;
 use crate::habits::at_least_one_axis;
 use crate::operator::row;
 use crate::{Meta, Operator};
 
-choices! {
-    Dense { Default = "default" }
-}
-
 attributes! {
-    Dot { transpose_a: bool = "False", transpose_b: bool = "False", _storage as "forward_stype": Option<Dense> = "None" }
+    Dot { transpose_a: bool = "False", transpose_b: bool = "False", forward_stype: Option<Storage> = "None" }
 }
 
 /// The axis that `dot` sums over, which is the first or the last, and the other extents.
@@ -29,6 +26,13 @@ fn split_off<E>(shape: &[E], first: bool) -> (usize, &[E]) {
 
 /// The operand as a matrix whose rows are summed over.
 fn as_matrix(x: &Array, first: bool) -> Result<Array> {
+    if x.is_sparse() {
+        return match (x.ndim(), first) {
+            (2, true) => Ok(x.clone()),
+            (2, false) => Ok(x.transpose()),
+            _ => as_matrix(&fall_back("dot", x)?, first),
+        };
+    }
     let (axis, others) = split_off(x.shape(), first);
     let (depth, width) = (x.shape()[axis], rules::size(others));
     if first {
@@ -57,10 +61,35 @@ impl Dot {
         })
     }
 
-    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        as_matrix(x[0], self.transpose_a)?
-            .transpose()
-            .matmul(&as_matrix(x[1], !self.transpose_b)?)
+    /// The storage type that MXNet gives the result.
+    fn storage(&self, x: &[&Array], rank: usize) -> Storage {
+        use Storage::{Csr, Dense, RowSparse};
+        self.forward_stype
+            .unwrap_or(match (x[0].storage(), self.transpose_a, x[1].storage()) {
+                (Csr, true, Dense | RowSparse) if !self.transpose_b => RowSparse,
+                (Dense, false, Csr) if rank == 2 => Csr,
+                _ => Dense,
+            })
+    }
+
+    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        let storage = self.storage(x, shape.len());
+        if x.iter().any(|it| it.is_sparse()) && x.iter().all(|it| it.ndim() <= 2) {
+            let (a, b) = (
+                Factor::new(x[0], self.transpose_a),
+                Factor::new(x[1], self.transpose_b),
+            );
+            return sparse::product(a, b, Some(storage));
+        }
+        let a = as_matrix(x[0], self.transpose_a)?.transpose();
+        let product = a.matmul(&as_matrix(x[1], !self.transpose_b)?)?;
+        match (product.storage(), storage) {
+            (Storage::Dense, Storage::Dense) => Ok(product),
+            _ => product
+                .into_storage(Storage::Dense)?
+                .reshape(shape)?
+                .into_storage(storage),
+        }
     }
 
     fn batch_rule(&self, x: &[Meta]) -> Result<Meta> {
@@ -102,9 +131,10 @@ impl Dot {
 pub(super) fn rows() -> Vec<Operator> {
     vec![
         row(&["dot"], PAIR, "The sum of products over the last axis of `lhs` and the first of `rhs`. A transpose flag takes the other end.")
+            .sparse()
             .example("x, x, transpose_b=True", "[[5.0, 11.0], [11.0, 25.0]]").one(Dot::rule, Dot::run),
         row(&["batch_dot"], PAIR, "The products of two stacks of matrices.").example("x[None], x[None]", "[[[7.0, 10.0], [15.0, 22.0]]]").one(Dot::batch_rule, Dot::run_batch),
-        row(&["matmul"], PAIR, "NumPy's `matmul`, which is the `@` operator: stacks of matrices broadcast.").example("x, x[0]", "[5.0, 11.0]").one(
+        row(&["matmul"], PAIR, "NumPy's `matmul`, which is the `@` operator: stacks of matrices broadcast.").sparse().example("x, x[0]", "[5.0, 11.0]").one(
             |_: &(), x| x[0].combined(&x[1], |a, b| rules::matmul(a, b).map(at_least_one_axis)),
             |_, x, _| x[0].matmul(x[1]),
         ),

@@ -17,6 +17,7 @@ mod reduce;
 mod resize;
 mod sequence;
 mod slice;
+mod sparse;
 
 use std::sync::LazyLock;
 
@@ -47,6 +48,7 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         detection::rows,
         join::rows,
         gather::rows,
+        sparse::rows,
         random::rows,
         nn::rows,
     ];

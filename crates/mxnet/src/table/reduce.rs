@@ -1,7 +1,7 @@
 //! Reductions, and the normalisations that are built on them.
 
 use ndweave_array::formula::Arg;
-use ndweave_array::{Array, Axes, with_device};
+use ndweave_array::{Array, Axes, sparse, with_device};
 use ndweave_layout::{AxisSet, DType, Result, ensure, resolve_axis, rules};
 use smallvec::smallvec;
 
@@ -81,7 +81,7 @@ fn reduction(
     dtype: fn(DType) -> DType,
     run: fn(&Array, Axes) -> Result<Array>,
 ) -> Operator {
-    row(names, DATA, summary).method().one(
+    row(names, DATA, summary).method().sparse().one(
         move |a: &Reduce, x| Ok(reduced(&x[0], &a.axis, a.exclude, a.keepdims)?.retyped(dtype)),
         move |a, x, _| run(x[0], axes(&a.axis, a.exclude, x[0])?),
     )
@@ -209,7 +209,11 @@ pub(super) fn rows() -> Vec<Operator> {
         row(&["std"], DATA, "The standard deviation over `axis`, with `ddof` taken from the divisor.")
             .method()
             .example("x, axis=0", "[1.0, 1.0]").one(spread_rule, |a, x, _| x[0].std(axes(&a.axis, false, x[0])?, a.ddof)),
-        row(&["norm"], DATA, "The L1 or L2 norm of the elements over `axis`.").method().example("x, ord=1, axis=1", "[3.0, 7.0]").one(Norm::rule, Norm::run),
+        row(&["norm"], DATA, "The L1 or L2 norm of the elements over `axis`.").method().sparse().example("x, ord=1, axis=1", "[3.0, 7.0]").one(Norm::rule, Norm::run),
+        row(&["_square_sum"], DATA, "The sum of the squares over `axis`. A sparse array has a sparse gradient.").sparse().one(
+            |a: &Reduce, x| Ok(reduced(&x[0], &a.axis, a.exclude, a.keepdims)?.retyped(total_dtype)),
+            |a, x, _| sparse::sum_of_squares(x[0], axis_set(&a.axis, a.exclude, x[0].ndim())?, a.keepdims),
+        ),
         row(&["moments"], DATA, "The mean and the variance over `axes`.").example("x, axes=0", "[[2.0, 3.0], [1.0, 1.0]]").several(
             |a: &Moments, x| Ok(smallvec![reduced(&x[0], &a.axes, false, a.keepdims)?.retyped(float_dtype); 2]),
             |a, x| {

@@ -1,6 +1,6 @@
 //! Operators that cut parts out of an array.
 
-use ndweave_array::{Array, Index};
+use ndweave_array::{Array, Index, Storage, sparse};
 use ndweave_layout::{
     AxisSet, Dim, Dims, Result, Scalar, Slice, Tuple, ensure, resolve_axis, rules,
 };
@@ -65,6 +65,18 @@ impl Window {
 
     fn view(&self, x: &Array) -> Result<Array> {
         x.index(&self.ranges().map(Index::Slice).collect::<Vec<_>>())
+    }
+
+    /// In MXNet, only a csr matrix that is sliced without steps stays sparse.
+    fn read(&self, x: &Array) -> Result<Array> {
+        if !x.is_sparse() {
+            return self.view(x);
+        }
+        let part = sparse::slice(x, &self.ranges().collect::<Vec<_>>())?;
+        match self.ranges().all(|range| range.step == 1) {
+            true => crate::sparse::only_csr(part),
+            false => part.into_storage(Storage::Dense),
+        }
     }
 
     /// A copy of `x` whose window `write` has changed.
@@ -213,18 +225,23 @@ pub(super) fn rows() -> Vec<Operator> {
             "A copy of `data[begin:end:step]` on the leading axes.",
         )
         .method()
+        .sparse()
         .example("x, (0, 1), (2, None)", "[[2.0], [4.0]]")
-        .one(|a: &Window, x| a.rule(&x[0]), |a, x, _| a.view(x[0])),
+        .one(|a: &Window, x| a.rule(&x[0]), |a, x, _| a.read(x[0])),
         row(
             &["slice_axis"],
             DATA,
             "A copy of the range from `begin` to `end` along `axis`.",
         )
         .method()
+        .sparse()
         .example("x, axis=1, begin=1, end=None", "[[2.0], [4.0]]")
         .one(
             |a: &SliceAxis, x| x[0].reshaped(|dims| a.rule(dims)),
-            |a, x, _| x[0].slice_axis(a.axis, a.range()),
+            |a, x, _| {
+                x[0].slice_axis(a.axis, a.range())?
+                    .into_storage(Storage::Dense)
+            },
         ),
         row(
             &["slice_like"],

@@ -6,9 +6,10 @@ use std::slice;
 use ndweave_kernel::{Memory, Operand, Threads};
 use ndweave_layout::Result;
 
-use super::{MOST_LANES, Real};
+use super::MOST_LANES;
 use crate::grid::share;
 use crate::pool;
+use crate::wide::Wide;
 
 /// The address of an element, which threads may share. Each use of it is `unsafe`, and answers for
 /// races. Arithmetic wraps, since a window may start far outside its image.
@@ -77,7 +78,7 @@ pub(crate) struct Shares<T> {
     _scratch: Scratch<T>,
 }
 
-impl<T: Real> Shares<T> {
+impl<T: Wide> Shares<T> {
     #[inline]
     pub fn new(result: Address<T>, size: usize, count: usize) -> Result<Self> {
         let mut scratch = Scratch::new();

@@ -1,6 +1,7 @@
 //! The innermost loops of products, convolutions and pooling. Only these are compiled for each
 //! instruction set; the code that cuts up the work reaches them through [`Kernels`].
 
+mod compressed;
 mod dots;
 mod memory;
 mod outer;
@@ -11,6 +12,7 @@ mod transforms;
 mod upcoming;
 mod vector;
 
+pub(super) use compressed::{Compressed, Loop, Part};
 pub(super) use dots::Dots;
 pub(super) use memory::{Address, Scratch, Shares};
 pub(super) use outer::{Outer, ROWS, Start};
@@ -33,6 +35,7 @@ pub(super) struct Kernels<T: 'static> {
     pub lanes: usize,
     pub winograd: Option<[Winograd<T>; 3]>,
     outer: outer::Tiles<T>,
+    compressed: Loop<T>,
     dots: dots::Tiles<T>,
     rows: rows::Copies<T>,
     taps: taps::Folds<T>,
@@ -46,6 +49,7 @@ impl<T: Real> Kernels<T> {
                     lanes: vector::lanes::<S, T>(),
                     winograd: transforms::all::<S, T>(),
                     outer: outer::tiles::<S, T>(),
+                    compressed: compressed::with_vectors::<S, T>(),
                     dots: dots::tiles::<S, T>(),
                     rows: rows::copies::<S, T>(),
                     taps: taps::folds::<S, T>(),

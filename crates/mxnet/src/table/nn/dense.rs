@@ -1,7 +1,8 @@
 //! Layers that are another operator under a name of their own.
 
 use ndweave_array::ops::nn::dropout;
-use ndweave_array::{Array, IndexMode, autograd};
+use ndweave_array::sparse::{self, Factor, fall_back};
+use ndweave_array::{Array, IndexMode, Storage, autograd};
 use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, ensure, rules};
 
 use super::{WEIGHTED, bias, check_floats, check_rank, expect, promoted};
@@ -16,7 +17,7 @@ choices! {
 
 attributes! {
     FullyConnected { num_hidden: usize, no_bias: bool = "False", flatten: bool = "True" }
-    Embedding { input_dim: usize, output_dim: usize, _dtype as "dtype": DType = "float32", _sparse as "sparse_grad": bool = "False" }
+    Embedding { input_dim: usize, output_dim: usize, _dtype as "dtype": DType = "float32", sparse_grad: bool = "False" }
     Dropout { p: f64 = "0.5", mode: When = "training", axes: Ints = "()", _cudnn as "cudnn_off": Option<bool> = "False" }
 }
 
@@ -46,11 +47,27 @@ impl FullyConnected {
 
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let (kept, features) = self.split(x[0].shape());
-        let product = x[0]
-            .reshape(&[kept, features].map(rules::size))?
-            .matmul(&x[1].transpose())?;
+        let data = match x[0].is_sparse() && x[0].ndim() == 2 {
+            true => x[0].clone(),
+            false => {
+                fall_back("FullyConnected", x[0])?.reshape(&[kept, features].map(rules::size))?
+            }
+        };
+        let product = match data.is_sparse() || x[1].is_sparse() {
+            true => sparse::product(
+                Factor::new(&data, false),
+                Factor::new(x[1], true),
+                Some(Storage::Dense),
+            )?,
+            false => data.matmul(&x[1].transpose())?,
+        };
         match x.get(2) {
-            Some(bias) => product.add(bias.reshape(&[self.num_hidden])?),
+            Some(bias) => product.add(
+                (*bias)
+                    .clone()
+                    .into_storage(Storage::Dense)?
+                    .reshape(&[self.num_hidden])?,
+            ),
             None => Ok(product),
         }
     }
@@ -68,6 +85,14 @@ impl Embedding {
             dtype: x[1].dtype,
             ..meta
         })
+    }
+
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        let indices = fall_back("Embedding", x[0])?;
+        match self.sparse_grad || x[1].is_sparse() {
+            true => x[1].embed(&indices, IndexMode::Clip),
+            false => x[1].take(&indices, 0, IndexMode::Clip),
+        }
     }
 }
 
@@ -100,12 +125,18 @@ impl Dropout {
 pub(super) fn rows() -> Vec<Operator> {
     vec![
         row(&["FullyConnected"], WEIGHTED, "`dot(data, weight.T) + bias`, over all axes after the first, or without `flatten` over the last.")
+            .sparse()
             .arity(Arity::Optional(1))
             .example("x, nd.array([[1, 10]]), nd.array([100]), num_hidden=1", "[[121.0], [143.0]]")
             .one(FullyConnected::rule, FullyConnected::run),
-        row(&["Embedding"], &["data", "weight"], "The row of `weight` that each index names, or the nearest one. The gradient is dense.")
+        row(&["Embedding"], &["data", "weight"], "The row of `weight` that each index names, or the nearest one. With `sparse_grad`, the gradient has only those rows.")
+            .sparse()
             .example("nd.array([1, 0, 1]), x, input_dim=2, output_dim=2", "[[3.0, 4.0], [1.0, 2.0], [3.0, 4.0]]")
-            .one(Embedding::rule, |_, x, _| x[1].take(x[0], 0, IndexMode::Clip)),
+            .one(Embedding::rule, Embedding::run),
+                row(&["_contrib_SparseEmbedding"], &["data", "weight"], "`Embedding` with `sparse_grad`.")
+            .sparse()
+            .example("nd.array([1, 0]), x, input_dim=2, output_dim=2", "[[3.0, 4.0], [1.0, 2.0]]")
+            .one(Embedding::rule, |a, x, shape| Embedding { sparse_grad: true, ..*a }.run(x, shape)),
         row(&["Dropout"], DATA, "In training, zeroes each element with probability `p` and divides the others by `1 - p`. One choice holds along `axes`.")
             .example("x, p=1, mode='always'", "[[0.0, 0.0], [0.0, 0.0]]")
             .one(Dropout::rule, Dropout::run),

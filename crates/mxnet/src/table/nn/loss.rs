@@ -260,6 +260,7 @@ pub(super) fn rows() -> Vec<Operator> {
             .example("x, nd.array([0, 1])", "[[1.0, 2.0], [3.0, 4.0]]")
             .one(|_, x| labelled(x, |dims| dims[0]), Svm::run),
         row(&["make_loss"], DATA, "A copy, whose gradient is 1 everywhere.")
+            .sparse()
             .one(|_: &(), x| Ok(x[0].clone()), |_, x, shape| MakeLoss::PLAIN.run(x, shape)),
         row(&["MakeLoss"], DATA, "A copy, whose gradient is `grad_scale`, divided by the batch size or by the number of values above `valid_thresh`.")
             .one(|_, x| Ok(x[0].clone()), MakeLoss::run),

@@ -1,11 +1,13 @@
 //! The rows of the optimiser updates.
 
+mod sparse;
 mod updates;
 
 use ndweave_array::Array;
 use ndweave_array::tape::unrecorded;
 use ndweave_layout::{Result, ensure, error};
 use smallvec::SmallVec;
+use sparse::Laziness;
 use updates::*;
 
 use super::check_floats;
@@ -14,14 +16,14 @@ use crate::operator::{Metas, row};
 use crate::{Arity, Meta, Operator, Outputs};
 
 attributes! {
-    Sgd { lr: f64, wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", _lazy as "lazy_update": bool = "True" }
-    Momentum { lr: f64, momentum: f64 = "0", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", _lazy as "lazy_update": bool = "True" }
+    Sgd { lr: f64, wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", lazy_update: bool = "True" }
+    Momentum { lr: f64, momentum: f64 = "0", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", lazy_update: bool = "True" }
     Nesterov { lr: f64, momentum: f64 = "0", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1" }
     MultiSgd { lrs: Vec<f64>, wds: Vec<f64>, rescale_grad: f64 = "1", clip_gradient: f64 = "-1", num_weights: usize = "1" }
     MultiMomentum { lrs: Vec<f64>, wds: Vec<f64>, momentum: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1", num_weights: usize = "1" }
     Adam {
         lr: f64, beta1: f64 = "0.9", beta2: f64 = "0.999", epsilon: f64 = "1e-08", wd: f64 = "0",
-        rescale_grad: f64 = "1", clip_gradient: f64 = "-1", _lazy as "lazy_update": bool = "True",
+        rescale_grad: f64 = "1", clip_gradient: f64 = "-1", lazy_update: bool = "True",
     }
     AdamW { lr: f64, beta1: f64 = "0.9", beta2: f64 = "0.999", epsilon: f64 = "1e-08", wd: f64 = "0", eta: f64, clip_gradient: f64 = "-1" }
     RmsProp {
@@ -32,6 +34,7 @@ attributes! {
         lr: f64, gamma1: f64 = "0.95", gamma2: f64 = "0.9", epsilon: f64 = "1e-08", wd: f64 = "0",
         rescale_grad: f64 = "1", clip_gradient: f64 = "-1", clip_weights: f64 = "-1",
     }
+    Adagrad { lr: f64, epsilon: f64 = "1e-07", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1" }
     Ftrl { lr: f64, lamda1: f64 = "0.01", beta: f64 = "1", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1" }
     Ftml { lr: f64, beta1: f64 = "0.6", beta2: f64 = "0.999", epsilon: f64 = "1e-08", t: usize, wd: f64 = "0", rescale_grad: f64 = "1", clip_grad: f64 = "-1" }
     SignSgd { lr: f64, wd: f64 = "0", _rescale as "rescale_grad": f64 = "1", _clip as "clip_gradient": f64 = "-1" }
@@ -105,12 +108,28 @@ impl Arrays {
         example: [&'static str; 2],
         update: fn(&A, Step<'_>) -> Result<Array>,
     ) -> Operator {
+        self.lazy_row(|_| Laziness::Unknown, names, summary, example, update)
+    }
+
+    fn lazy_row<A: Attributes>(
+        self,
+        laziness: fn(&A) -> Laziness,
+        names: &'static [&'static str],
+        summary: &'static str,
+        example: [&'static str; 2],
+        update: fn(&A, Step<'_>) -> Result<Array>,
+    ) -> Operator {
+        let run = move |a: &A, x: &[&Array], _: &[usize], out: &[&Array]| {
+            let dense = |x: &[&Array]| self.run(x, out, |step| update(a, step));
+            match x.iter().any(|array| array.is_sparse()) {
+                true => unrecorded(|| sparse::update(names[0], laziness(a), x, out, dense)),
+                false => dense(x),
+            }
+        };
         row(names, self.0, summary)
+            .sparse()
             .example(example[0], example[1])
-            .one_seeing_out(
-                move |_, x| self.rule(x),
-                move |a, x, _, out| self.run(x, out, |step| update(a, step)),
-            )
+            .one_seeing_out(move |_, x| self.rule(x), run)
     }
 
     /// A row for `num_weights` descents, whose arrays follow one another.
@@ -198,18 +217,19 @@ pub(super) fn rows() -> Vec<Operator> {
         Arrays(&["weight", "grad", "mom", "weight32"]),
     );
     vec![
-        plain.row(&["sgd_update"], "`weight - lr * (grad + wd * weight)`, with `grad` rescaled and clipped. Pass `out=weight` to update in place.", ["x, x, lr=0.5", HALVED], sgd),
+        plain.lazy_row(|a: &Sgd| a.lazy_update.into(), &["sgd_update"], "`weight - lr * (grad + wd * weight)`, with `grad` rescaled and clipped. Pass `out=weight` to update in place.", ["x, x, lr=0.5", HALVED], sgd),
         mixed.row(&["mp_sgd_update"], "`sgd_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x.copy(), lr=0.5", HALVED], sgd),
-        moving.row(&["sgd_mom_update"], "`weight + mom`, after `mom = momentum * mom - lr * (grad + wd * weight)` in place.", ["x, x, x * 0, lr=0.5", HALVED], momentum),
+        moving.lazy_row(|a: &Momentum| a.lazy_update.into(), &["sgd_mom_update"], "`weight + mom`, after `mom = momentum * mom - lr * (grad + wd * weight)` in place.", ["x, x, x * 0, lr=0.5", HALVED], momentum),
         mixed_moving.row(&["mp_sgd_mom_update"], "`sgd_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], momentum),
         moving.row(&["nag_mom_update"], "A step with Nesterov's momentum. `mom` changes in place.", ["x, x, x * 0, lr=0.25, momentum=1", HALVED], nesterov),
         mixed_moving.row(&["mp_nag_mom_update"], "`nag_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], nesterov),
-        Arrays(&["weight", "grad", "mean", "var"]).row(&["adam_update"], "A step of Adam, whose bias correction is the caller's to put in `lr`. `mean` and `var` change in place.", ["x, x, x * 0, x * 0, lr=0.5, beta1=0, beta2=0", LOWERED], adam),
+        Arrays(&["weight", "grad", "mean", "var"]).lazy_row(|a: &Adam| a.lazy_update.into(), &["adam_update"], "A step of Adam, whose bias correction is the caller's to put in `lr`. `mean` and `var` change in place.", ["x, x, x * 0, x * 0, lr=0.5, beta1=0, beta2=0", LOWERED], adam),
         Arrays(&["weight", "grad", "mean", "var", "rescale_grad"]).row(&["_adamw_update"], "See `contrib.adamw_update`.", ["", ""], adamw),
         Arrays(&["weight", "grad", "mean", "var", "weight32", "rescale_grad"]).row(&["_mp_adamw_update"], "See `contrib.mp_adamw_update`.", ["", ""], adamw),
         Arrays(&["weight", "grad", "n"]).row(&["rmsprop_update"], "A step of RMSProp. `n`, the mean square of the gradient, changes in place.", ["x, x, x * 0, lr=0.5, gamma1=0", LOWERED], rmsprop),
         Arrays(&["weight", "grad", "n", "g", "delta"]).row(&["rmspropalex_update"], "A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.25, gamma1=0.5, epsilon=0", LOWERED], centred_rmsprop),
-        Arrays(&["weight", "grad", "z", "n"]).row(&["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
+        Arrays(&["weight", "grad", "history"]).lazy_row(|_| Laziness::Lazy, &["_sparse_adagrad_update"], "A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place.", ["x, x, x * 0, lr=0.5, epsilon=0", LOWERED], adagrad),
+        Arrays(&["weight", "grad", "z", "n"]).lazy_row(|_| Laziness::Lazy, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
         Arrays(&["weight", "grad", "d", "v", "z"]).row(&["ftml_update"], "Step `t` of FTML. `d`, `v` and `z` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.5, beta1=0, beta2=0, t=1", LOWERED], ftml),
         plain.row(&["signsgd_update"], "`(1 - lr * wd) * weight - lr * sign(grad)`.", ["x, x, lr=0.5", LOWERED], sign_sgd),
         moving.row(&["signum_update"], "A step of `lr` against the sign of the gradient's moving mean. `mom` changes in place.", ["x, x, x * 0, lr=0.5", LOWERED], signum),

@@ -8,7 +8,8 @@ use ndweave_layout::{DType, Result, ensure};
 use smallvec::SmallVec;
 
 use super::{
-    Adam, AdamW, CentredRmsProp, Ftml, Ftrl, Momentum, Nesterov, RmsProp, Sgd, SignSgd, Signum,
+    Adagrad, Adam, AdamW, CentredRmsProp, Ftml, Ftrl, Momentum, Nesterov, RmsProp, Sgd, SignSgd,
+    Signum,
 };
 
 fn root(x: Value<'_>) -> Value<'_> {
@@ -191,6 +192,16 @@ pub(super) fn centred_rmsprop(a: &CentredRmsProp, step: Step<'_>) -> Result<Arra
         &[a.gamma2, a.lr, a.epsilon],
     )?;
     new(&CLIPPED_SUM, &[step.weight, velocity], &[a.clip_weights])
+}
+
+pub(super) fn adagrad(a: &Adagrad, step: Step<'_>) -> Result<Array> {
+    let grad = step.gradient(&CLIP_THEN_DECAY, a.rescale_grad, a.clip_gradient, a.wd)?;
+    change(&MIX_SQUARE, &[step.state[0], &grad], &[1.0, 1.0])?;
+    new(
+        &RMSPROP,
+        &[step.weight, &grad, step.state[0]],
+        &[a.lr, a.epsilon, -1.0],
+    )
 }
 
 pub(super) fn ftrl(a: &Ftrl, step: Step<'_>) -> Result<Array> {

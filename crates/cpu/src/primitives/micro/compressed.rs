@@ -1,0 +1,243 @@
+//! Rows of a sparse matrix against a dense one.
+
+use std::ops::Range;
+
+use super::vector::{Lanes, Mask, Real, lanes, load, multiply_add, splat, store};
+use super::{Address, Kernels};
+use crate::simd::{prefetch, vectorized};
+use crate::wide::Wide;
+
+/// How many values ahead the row that a value will need is asked for.
+const AHEAD: usize = 12;
+
+/// Which values take part, and what is done with them.
+#[derive(Clone)]
+pub(crate) enum Part {
+    /// The values at these positions. Each row of `by_row` becomes the sum of the rows of
+    /// `by_column`, weighted by its values.
+    Gather(Range<usize>),
+    /// The values in these columns. Each adds its row of `by_row`, weighted, to that of `by_column`.
+    Spread(Range<i64>),
+}
+
+/// Some rows of a valid matrix, and two dense ones of the same width.
+#[derive(Clone)]
+pub(crate) struct Compressed<'a, T> {
+    /// Where each row starts, and then where the last ends.
+    pub starts: &'a [i64],
+    pub columns: &'a [i64],
+    pub values: &'a [T],
+    pub part: Part,
+    pub width: usize,
+    /// Has a row for each of `starts`.
+    pub by_row: Address<T>,
+    /// Has a row for each column.
+    pub by_column: Address<T>,
+    /// Whether `by_column` is too large to stay in cache.
+    pub is_far: bool,
+}
+
+pub(crate) type Loop<T> = unsafe fn(&Compressed<'_, T>);
+
+impl<T: Real> Kernels<T> {
+    /// The loop for dense matrices of this width. It has the contract of [`Compressed::run_plainly`].
+    pub fn compressed(&self, width: usize) -> Loop<T> {
+        match width {
+            1 => |job| {
+                // SAFETY: the same contract.
+                unsafe { job.run_plainly() }
+            },
+            _ => self.compressed,
+        }
+    }
+}
+
+impl<T: Wide> Compressed<'_, T> {
+    /// The positions of the row's values that take part.
+    #[inline(always)]
+    fn positions(&self, row: usize) -> Range<usize> {
+        let (start, end) = (self.starts[row] as usize, self.starts[row + 1] as usize);
+        match &self.part {
+            Part::Gather(positions) => start.max(positions.start)..end.min(positions.end),
+            Part::Spread(wanted) => {
+                let columns = &self.columns[start..end];
+                let before = |bound: i64| match columns {
+                    [first, ..] if *first >= bound => start,
+                    [.., last] if *last < bound => end,
+                    _ => start + columns.partition_point(|&column| column < bound),
+                };
+                before(wanted.start)..before(wanted.end)
+            }
+        }
+    }
+
+    /// The value at a position, and where its column's row of `by_column` starts.
+    ///
+    /// # Safety
+    ///
+    /// The position is one of a row's.
+    #[inline(always)]
+    unsafe fn entry(&self, position: usize) -> (T, Address<T>) {
+        // SAFETY: the caller's promise, and the matrix is valid.
+        let (value, column) = unsafe {
+            (
+                *self.values.get_unchecked(position),
+                *self.columns.get_unchecked(position),
+            )
+        };
+        (value, self.by_column.plus(column as usize * self.width))
+    }
+
+    /// Runs without vectors, one column of the dense matrices at a time.
+    ///
+    /// # Safety
+    ///
+    /// The operands are valid as described, and nothing else touches the rows that are written.
+    pub unsafe fn run_plainly(&self) {
+        // With the width known, the common matrix times a vector has no inner loop.
+        // SAFETY: the same contract.
+        unsafe {
+            match self.width {
+                1 => Self {
+                    width: 1,
+                    ..self.clone()
+                }
+                .run_columns(),
+                _ => self.run_columns(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run_columns(&self) {
+        for row in 0..self.starts.len() - 1 {
+            let positions = self.positions(row);
+            for at in 0..self.width {
+                let own = self.by_row.plus(row * self.width + at).0;
+                // SAFETY: the contract of `run_plainly`.
+                unsafe {
+                    if let Part::Spread(_) = self.part {
+                        let factor = *own;
+                        for (value, to) in positions.clone().map(|it| self.entry(it)) {
+                            let to = to.plus(at).0;
+                            *to = (*to).plus(value.times(factor));
+                        }
+                        continue;
+                    }
+                    let term = |position| {
+                        let (value, from) = self.entry(position);
+                        value.times(*from.plus(at).0)
+                    };
+                    let (mut sums, mut next) = ([T::ZERO; 2], positions.start);
+                    while next + 1 < positions.end {
+                        sums = [sums[0].plus(term(next)), sums[1].plus(term(next + 1))];
+                        next += 2;
+                    }
+                    if next < positions.end {
+                        sums[0] = sums[0].plus(term(next));
+                    }
+                    *own = sums[0].plus(sums[1]);
+                }
+            }
+        }
+    }
+}
+
+pub(super) const fn with_vectors<S: Lanes, T: Real>() -> Loop<T> {
+    vectorized!(S, |simd, job: &Compressed<'_, T>| {
+        let lanes = lanes::<S, T>();
+        for row in 0..job.starts.len() - 1 {
+            let (positions, mut at) = (job.positions(row), 0);
+            while at < job.width {
+                at += lanes
+                    * match (job.width - at).div_ceil(lanes) {
+                        1 => strip::<S, T, 1>(simd, job, row, &positions, at),
+                        2 => strip::<S, T, 2>(simd, job, row, &positions, at),
+                        3 => strip::<S, T, 3>(simd, job, row, &positions, at),
+                        4..8 => strip::<S, T, 4>(simd, job, row, &positions, at),
+                        _ => strip::<S, T, 8>(simd, job, row, &positions, at),
+                    };
+            }
+        }
+    })
+}
+
+/// `V` vectors of one row, from column `first`. The last may be partial. Returns `V`.
+#[inline(always)]
+unsafe fn strip<S: Lanes, T: Real, const V: usize>(
+    simd: S,
+    job: &Compressed<'_, T>,
+    row: usize,
+    positions: &Range<usize>,
+    first: usize,
+) -> usize {
+    let lanes = lanes::<S, T>();
+    let last = Mask::new::<T>(simd, &(0..job.width), first + (V - 1) * lanes);
+    let own = job.by_row.plus(row * job.width);
+    macro_rules! read {
+        ($row:expr, $at:expr) => {{
+            let from = $row.plus(first + $at * lanes).0;
+            if $at + 1 < V {
+                load(simd, from)
+            } else {
+                last.load(from)
+            }
+        }};
+    }
+    macro_rules! write {
+        ($row:expr, $at:expr, $value:expr) => {{
+            let (to, value) = ($row.plus(first + $at * lanes).0, $value);
+            if $at + 1 < V {
+                store::<S, T>(to, value)
+            } else {
+                last.store(to, value)
+            }
+        }};
+    }
+    let look_ahead = |position: usize, end: usize| {
+        if job.is_far && position + AHEAD < end {
+            let column = job.columns[position + AHEAD] as usize;
+            let start = job
+                .by_column
+                .plus(column * job.width + first)
+                .0
+                .cast::<u8>();
+            for line in 0..(V * lanes * size_of::<T>()).div_ceil(64) {
+                prefetch(start.wrapping_add(line * 64));
+            }
+        }
+    };
+    let mut vectors = [splat(simd, T::ZERO); V];
+    // SAFETY: the contract of `run_plainly`.
+    unsafe {
+        if let Part::Gather(_) = job.part {
+            for position in positions.clone() {
+                look_ahead(position, job.columns.len());
+                let (value, from) = job.entry(position);
+                for (at, sum) in vectors.iter_mut().enumerate() {
+                    *sum = multiply_add(splat(simd, value), read!(from, at), *sum);
+                }
+            }
+            for (at, sum) in vectors.into_iter().enumerate() {
+                write!(own, at, sum);
+            }
+        } else if !positions.is_empty() {
+            for (at, vector) in vectors.iter_mut().enumerate() {
+                *vector = read!(own, at);
+            }
+            for position in positions.clone() {
+                // Rows beyond these positions may be another thread's to write.
+                look_ahead(position, positions.end);
+                let (value, to) = job.entry(position);
+                for (at, vector) in vectors.into_iter().enumerate() {
+                    write!(
+                        to,
+                        at,
+                        multiply_add(splat(simd, value), vector, read!(to, at))
+                    );
+                }
+            }
+        }
+    }
+    V
+}

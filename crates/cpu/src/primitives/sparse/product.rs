@@ -1,0 +1,198 @@
+//! Cutting up the product of a sparse matrix and a dense one.
+//!
+//! Work is cut by the number of values, not of rows, so a few long rows do not hold up a thread.
+//! Whatever changes the order of a sum follows from the matrix alone.
+
+use ndweave_kernel::{Operand, Threads};
+use ndweave_layout::Result;
+
+use super::super::micro::{Address, Compressed, Kernels, Loop, Part, Real, Scratch, Shares};
+use super::elements;
+use crate::SimdLevel;
+use crate::grid::{part, share};
+use crate::wide::Wide;
+
+/// A row with more values than this may be shared between chunks.
+const LONG_ROW: usize = 4096;
+/// The cost of a chunk, about 20 microseconds.
+const LEAST_PER_CHUNK: usize = 256 << 10;
+const MOST_CHUNKS: usize = 256;
+/// Bytes. A smaller dense matrix stays in the second-level cache.
+const FAR_FROM: usize = 1 << 20;
+
+/// # Safety
+///
+/// The operands are those of `Sparse::Product`, and of `T`.
+pub(super) unsafe fn floats<T: Real>(
+    inputs: &[Operand<'_>],
+    result: &Operand<'_>,
+    transposed: bool,
+    level: SimdLevel,
+    threads: &dyn Threads,
+) -> Result<()> {
+    let run = Kernels::<T>::new(level).compressed(result.shape[1]);
+    // SAFETY: the same contract.
+    unsafe { multiply(inputs, result, transposed, run, threads) }
+}
+
+/// # Safety
+///
+/// As [`floats`], for `int64`.
+pub(super) unsafe fn integers(
+    inputs: &[Operand<'_>],
+    result: &Operand<'_>,
+    transposed: bool,
+    threads: &dyn Threads,
+) -> Result<()> {
+    // SAFETY: the same contract, which gives the loop its own.
+    unsafe { multiply::<i64>(inputs, result, transposed, |job| job.run_plainly(), threads) }
+}
+
+unsafe fn multiply<T: Wide>(
+    inputs: &[Operand<'_>],
+    result: &Operand<'_>,
+    transposed: bool,
+    run: Loop<T>,
+    threads: &dyn Threads,
+) -> Result<()> {
+    let (by_row, by_column) = match transposed {
+        true => (&inputs[3], result),
+        false => (result, &inputs[3]),
+    };
+    let (extent, width) = (by_column.shape[0], by_column.shape[1]);
+    // SAFETY: the operands are the primitive's.
+    unsafe {
+        let whole = Compressed {
+            starts: elements(&inputs[0]),
+            columns: elements(&inputs[1]),
+            values: elements(&inputs[2]),
+            part: Part::Gather(0..usize::MAX),
+            width,
+            by_row: Address::of(by_row),
+            by_column: Address::of(by_column),
+            is_far: extent * width * size_of::<T>() >= FAR_FROM,
+        };
+        match transposed {
+            true => whole.spread(extent, run, threads),
+            false => whole.gather(run, threads),
+        }
+    }
+}
+
+impl<T: Wide> Compressed<'_, T> {
+    fn cost(&self) -> usize {
+        (self.starts.len() + self.values.len()).saturating_mul(self.width + 8)
+    }
+
+    /// The row and the position at which part `index` of `parts` starts. Rows count as values do.
+    fn cut(&self, parts: usize, index: usize) -> (usize, usize) {
+        let rows = self.starts.len() - 1;
+        let wanted = part(rows + self.values.len(), parts, index).start;
+        let start = |row: usize| self.starts[row] as usize;
+        let (mut row, mut beyond) = (0, rows + 1);
+        while row + 1 < beyond {
+            let middle = row.midpoint(beyond);
+            match middle + start(middle) <= wanted {
+                true => row = middle,
+                false => beyond = middle,
+            }
+        }
+        let is_long = row < rows && start(row + 1) - start(row) > LONG_ROW;
+        (row, if is_long { wanted - row } else { start(row) })
+    }
+
+    fn rows(&self, first: usize, end: usize) -> Self {
+        Self {
+            starts: &self.starts[first..=end],
+            by_row: self.by_row.plus(first * self.width),
+            ..self.clone()
+        }
+    }
+
+    /// A chunk writes the rows that end in it. Its share of the next row is added afterwards.
+    unsafe fn gather(&self, run: Loop<T>, threads: &dyn Threads) -> Result<()> {
+        let chunks = (self.cost() / LEAST_PER_CHUNK).clamp(1, MOST_CHUNKS);
+        let mut scratch = Scratch::<T>::new();
+        let carried = scratch.reserve((chunks - 1) * self.width)?;
+        let unfinished =
+            |(row, position): (usize, usize)| (position > self.starts[row] as usize).then_some(row);
+        share(chunks, self.cost(), threads, &|range| {
+            for chunk in range {
+                let (from, to) = (self.cut(chunks, chunk), self.cut(chunks, chunk + 1));
+                let part = Part::Gather(from.1..to.1);
+                let carry = unfinished(to).map(|row| Self {
+                    by_row: carried.plus(chunk * self.width),
+                    part: part.clone(),
+                    ..self.rows(row, row + 1)
+                });
+                let finished = Self {
+                    part,
+                    ..self.rows(from.0, to.0)
+                };
+                // SAFETY: the operands are valid, and these rows are the chunk's own.
+                carry
+                    .iter()
+                    .chain([&finished])
+                    .for_each(|job| unsafe { run(job) });
+            }
+        });
+        for chunk in 0..chunks - 1 {
+            let Some(row) = unfinished(self.cut(chunks, chunk + 1)) else {
+                continue;
+            };
+            for at in 0..self.width {
+                let to = self.by_row.plus(row * self.width + at).0;
+                // SAFETY: the chunks have finished, and each has written its row of `carried`.
+                unsafe { *to = (*to).plus(*carried.plus(chunk * self.width + at).0) };
+            }
+        }
+        Ok(())
+    }
+
+    /// A small result is summed in shares, each from some of the rows. Threads that are left over
+    /// each take a range of the columns, which leaves the order of every sum alone.
+    unsafe fn spread(&self, extent: usize, run: Loop<T>, threads: &dyn Threads) -> Result<()> {
+        const MOST_SHARES: usize = 8;
+        const VALUES_PER_SHARED_ROW: usize = 8;
+        let chunks = (self.cost() / LEAST_PER_CHUNK).max(1);
+        let affordable = self.values.len() / extent.saturating_mul(VALUES_PER_SHARED_ROW);
+        let count = 1 << affordable.clamp(1, chunks.min(MOST_SHARES)).ilog2();
+        let shares = Shares::new(self.by_column, extent * self.width, count)?;
+        let bounds = self.even_columns(threads.count().min(chunks).div_ceil(count), extent);
+        let ranges = bounds.len() - 1;
+        share(count * ranges, self.cost(), threads, &|pieces| {
+            for (nth, range) in pieces.map(|piece| (piece / ranges, piece % ranges)) {
+                let (first, end) = (bounds[range], bounds[range + 1]);
+                let job = Self {
+                    part: Part::Spread(first..end),
+                    by_column: shares.of(nth),
+                    ..self.rows(self.cut(count, nth).0, self.cut(count, nth + 1).0)
+                };
+                // SAFETY: the operands are valid, and these rows of this share are the piece's own.
+                unsafe {
+                    let rows = job.by_column.plus(first as usize * self.width).0;
+                    rows.write_bytes(0, (end - first) as usize * self.width);
+                    run(&job);
+                }
+            }
+        });
+        // SAFETY: the pieces have finished.
+        unsafe { shares.total(threads) };
+        Ok(())
+    }
+
+    /// Bounds that cut the columns into ranges with about as many values, judged from a sample.
+    fn even_columns(&self, ranges: usize, extent: usize) -> Vec<i64> {
+        let mut bounds = vec![0];
+        if ranges > 1 && !self.columns.is_empty() {
+            // Multiples of a large odd number, since a fixed step could follow the rows' length.
+            let pick =
+                |nth: usize| self.columns[nth.wrapping_mul(0x9E37_79B1) % self.columns.len()];
+            let mut sample: Vec<_> = (0..ranges * 128).map(pick).collect();
+            sample.sort_unstable();
+            bounds.extend(sample.into_iter().step_by(128).skip(1));
+        }
+        bounds.push(extent as i64);
+        bounds
+    }
+}

@@ -1,0 +1,65 @@
+//! Updates with sparse arrays.
+
+use ndweave_array::sparse::{Rows, fall_back};
+use ndweave_array::{Array, Storage};
+use ndweave_layout::Result;
+
+/// What an optimiser does about a row-sparse gradient.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Laziness {
+    /// It has no sparse form.
+    Unknown,
+    /// It updates every row.
+    Eager,
+    /// It updates only the gradient's rows, if the state is stored as the weights are.
+    Lazy,
+}
+
+impl From<bool> for Laziness {
+    fn from(is_lazy: bool) -> Self {
+        if is_lazy { Self::Lazy } else { Self::Eager }
+    }
+}
+
+/// Runs a dense update on `x`: the weights, the gradient, and the state that it changes in place.
+pub(super) fn update(
+    name: &'static str,
+    laziness: Laziness,
+    x: &[&Array],
+    out: &[&Array],
+    dense: impl FnOnce(&[&Array]) -> Result<Array>,
+) -> Result<Array> {
+    let (weight, state) = (x[0], &x[2..]);
+    let is_lazy = laziness == Laziness::Lazy
+        && x[1].storage() == Storage::RowSparse
+        && weight.storage() != Storage::Csr
+        && state.iter().all(|it| it.storage() == weight.storage());
+    let rows = is_lazy.then(|| Rows::of(x[1])).transpose()?;
+    let read = |&array: &&Array| match (&rows, laziness) {
+        (Some(rows), _) => rows.read(array),
+        (None, Laziness::Unknown) => fall_back(name, array),
+        (None, _) => array.clone().into_storage(Storage::Dense),
+    };
+    let given = x.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let updated = dense(&given.iter().collect::<Vec<_>>())?;
+    for (state, changed) in state.iter().zip(&given[2..]) {
+        match &rows {
+            Some(rows) => rows.write(state, changed)?,
+            None => state.assign(changed)?,
+        }
+    }
+    let Some(rows) = rows else {
+        let is_kept = laziness != Laziness::Unknown && out.is_empty();
+        return updated.into_storage(if is_kept {
+            weight.storage()
+        } else {
+            Storage::Dense
+        });
+    };
+    let result = match out {
+        [out] if out.is_same_view(weight) => weight.clone(),
+        _ => weight.copy()?,
+    };
+    rows.write(&result, &updated)?;
+    Ok(result)
+}

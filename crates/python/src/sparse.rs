@@ -1,0 +1,102 @@
+//! What `ndweave.ndarray.sparse` is written on, and how an array gets its class.
+
+use ndweave_array::{Array, Storage, with_device};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+
+use crate::array::NDArray;
+use crate::convert;
+use crate::error::guard;
+
+/// An array on its way to Python, where its class follows from its storage type.
+pub struct Wrapped(pub Array);
+
+impl<'py> IntoPyObject<'py> for Wrapped {
+    type Target = NDArray;
+    type Output = Bound<'py, NDArray>;
+    type Error = PyErr;
+
+    #[inline]
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        match self.0.is_sparse() {
+            true => wrap_sparse(py, self.0),
+            false => Bound::new(py, NDArray::from(self.0)),
+        }
+    }
+}
+
+#[cold]
+fn wrap_sparse(py: Python<'_>, array: Array) -> PyResult<Bound<'_, NDArray>> {
+    static CLASSES: [PyOnceLock<Py<PyType>>; 2] = [const { PyOnceLock::new() }; 2];
+    let (class, name) = match array.storage() {
+        Storage::Csr => (&CLASSES[0], "CSRNDArray"),
+        _ => (&CLASSES[1], "RowSparseNDArray"),
+    };
+    let class = class.import(py, "ndweave.ndarray.sparse", name)?;
+    let object = class.call1((py.None(),))?.cast_into::<NDArray>()?;
+    object.get().fill_in(array)?;
+    Ok(object)
+}
+
+type Given<'py> = Bound<'py, NDArray>;
+
+#[pyfunction]
+pub fn zeros_in(
+    stype: &str,
+    shape: &Bound<'_, PyAny>,
+    ctx: &Bound<'_, PyAny>,
+    dtype: &Bound<'_, PyAny>,
+) -> PyResult<Wrapped> {
+    let (shape, device, dtype) = (
+        convert::shape(shape)?,
+        convert::device(ctx)?,
+        convert::dtype(dtype)?,
+    );
+    let zeros = || Array::zeros_in(&shape, dtype, stype.parse()?);
+    guard(|| with_device(device, zeros).map_err(|error| error.named("zeros"))).map(Wrapped)
+}
+
+/// From values, and then indices and `indptr`, or rows and columns.
+#[pyfunction]
+pub fn csr(
+    parts: [Given<'_>; 3],
+    shape: &Bound<'_, PyAny>,
+    are_coordinates: bool,
+) -> PyResult<Wrapped> {
+    let ([a, b, c], shape) = (
+        parts.each_ref().map(|it| it.get().array()),
+        convert::shape(shape)?,
+    );
+    let make = if are_coordinates {
+        Array::csr_from_coordinates
+    } else {
+        Array::csr
+    };
+    guard(|| make(a, b, c, &shape)).map(Wrapped)
+}
+
+#[pyfunction]
+pub fn row_sparse(
+    rows: Given<'_>,
+    indices: Given<'_>,
+    shape: &Bound<'_, PyAny>,
+) -> PyResult<Wrapped> {
+    let shape = convert::shape(shape)?;
+    guard(|| Array::row_sparse(rows.get().array(), indices.get().array(), &shape)).map(Wrapped)
+}
+
+#[pyfunction]
+pub fn sparse_part(array: Given<'_>, name: &str) -> PyResult<Wrapped> {
+    let part = match name {
+        "indptr" => Array::indptr,
+        "indices" => Array::indices,
+        _ => Array::stored_values,
+    };
+    guard(|| part(array.get().array())).map(Wrapped)
+}
+
+#[pyfunction]
+pub fn check_format(array: Given<'_>) -> PyResult<()> {
+    guard(|| array.get().array().check_format())
+}
