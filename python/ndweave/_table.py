@@ -16,8 +16,8 @@ _ALSO_SPARSE = """
     broadcast_add broadcast_div broadcast_minus broadcast_mul broadcast_plus broadcast_sub
     cast_storage cbrt ceil clip concat cos cosh degrees dot elemwise_add elemwise_div elemwise_mul
     elemwise_sub exp expm1 fix floor ftrl_update gamma gammaln log log10 log1p log2 make_loss mean
-    negative norm radians relu rint round rsqrt sgd_mom_update sgd_update sigmoid sign sin sinh slice
-    sqrt square stop_gradient sum take tan tanh trunc where zeros_like
+    negative norm radians relu rint round rsqrt sgd_mom_update sgd_update sigmoid sign sin sinh
+    slice sqrt square stop_gradient sum take tan tanh trunc where zeros_like
 """
 SPARSE = {name: OPERATORS[name] for name in _ALSO_SPARSE.split()} | {
     name: OPERATORS[f"_sparse_{name}"] for name in ("adagrad_update", "retain")

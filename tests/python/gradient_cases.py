@@ -63,7 +63,9 @@ ELEMENTWISE = {
     **each("gamma gammaln", case(Uniform(M, 0.2, 9)), case(Uniform(M, -1.8, -1.2))),
     **each("arccosh", case(Uniform(M, 1.2, 4), orders=3)),
     **each("cast", case(M, dtype="float64")),
-    **each("cast_storage", case(M, stype="default")),
+    **each("cast_storage", *(case(M, stype=stype) for stype in ("default", "csr", "row_sparse"))),
+    **each("_sparse_retain", case(M, [2, 0])),
+    **each("_square_sum", *(case(CUBE, **axes) for axes in AXES)),
     **each("clip", case(M, a_min=-0.3, a_max=0.4), case(M, a_min=None, a_max=0)),
     **each("hard_sigmoid", case(wide(*M)), case(M, alpha=2, beta=0.3)),
     **each("smooth_l1", case(wide(*M)), case(M, scalar=2)),
@@ -206,7 +208,9 @@ LAYERS = {
         case(CUBE, (5, 4), num_hidden=5, flatten=False, no_bias=True),
         case((1, 4), (1, 4), (1,), num_hidden=1),
     ],
-    "Embedding": [case([[0, 2], [2, 8]], M, input_dim=3, output_dim=4)],
+    **each(
+        "Embedding _contrib_SparseEmbedding", case([[0, 2], [2, 8]], M, input_dim=3, output_dim=4)
+    ),
     "Dropout": [
         case(CUBE, p=0.3),
         case(CUBE, axes=(0, 2), p=0.2),
@@ -459,7 +463,7 @@ ZERO_GRADIENT = {
     **each(
         """zeros_like ones_like shape_array size_array logical_not isnan isinf isfinite sign round
         rint fix trunc floor ceil invert stop_gradient any all argmax argmin argmax_channel
-        argsort _contrib_arange_like""",
+        argsort _contrib_arange_like _contrib_getnnz""",
         case(FIXED),
     ),
     **each(spelled("broadcast_{0} _{0}", COMPARISONS.split()), case(FIXED, FIXED[::-1])),
@@ -478,6 +482,7 @@ ZERO_GRADIENT = {
         update(3, lr=0.1),
     ),
     **each("mp_sgd_mom_update mp_nag_mom_update adam_update ftrl_update", update(4, lr=0.1)),
+    **each("_sparse_adagrad_update", update(3, lr=0.1)),
     **each("rmspropalex_update", update(5, lr=0.1)),
     **each("ftml_update", update(5, lr=0.1, t=1)),
     **each("_adamw_update", case(*[FIXED] * 4, [1], lr=0.1, eta=1)),

@@ -59,9 +59,14 @@ def test_stats_of_every_dtype_and_of_nothing(ndweave):
     ]
 
 
-def test_sparse_and_none_arrays_are_listed(ndweave):
+def test_sparse_and_none_arrays_are_listed_converted_and_compared(ndweave):
     status, text = ndweave("inspect", "--stats", RECORDED / "1.9.1-sparse.params")
     assert (status, "float32 csr" in text, "float32 row_sparse" in text) == (0, True, True)
+    stale = RECORDED / "1.9.1-stale-csr.nd"
+    assert (ndweave("convert", stale, "copy")[0], ndweave("diff", stale, "copy")[0]) == (0, 0)
+    for name, column in [("a", 1), ("b", 2)]:
+        nd.save(name, nd.sparse.csr_matrix(([5], [column], [0, 1]), (1, 10**12)))
+    assert "2 of 1000000000000 values differ" in ndweave("diff", "a", "b")[1]
     none = RECORDED / "0.9.5-none.nd"
     assert " none " in ndweave("inspect", "--stats", none)[1]
     assert (ndweave("convert", none, "copy")[0], ndweave("diff", none, "copy")[0]) == (0, 0)

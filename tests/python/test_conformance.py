@@ -9,16 +9,6 @@ CORPUS = ROOT / "tests" / "conformance"
 
 # The cases that need a feature ndweave lacks: whole files, or single cases.
 WAITING = {
-    "sparse arrays": [
-        "files/0.12.1-sparse.params",
-        "files/1.0.0-sparse.params",
-        "files/1.9.1-sparse.params",
-        "files/1.9.1-sparse.pkl",
-        "files/1.9.1-sparse-dtypes.nd",
-        "files/1.9.1-sparse-zero.nd",
-        "files/1.9.1-stale-csr.nd",
-        "files/1.9.1-stale-row_sparse.nd",
-    ],
     "symbols": ["files/model-symbol.json"],
 }
 
@@ -31,7 +21,9 @@ def check():
     return module
 
 
-@pytest.mark.parametrize("group", ["core", "indexing", "npshape", "autograd", "nn", "files"])
+@pytest.mark.parametrize(
+    "group", ["core", "indexing", "npshape", "autograd", "nn", "sparse", "files"]
+)
 def test_exactly_the_waiting_cases_fail(check, group):
     cases = check.load_cases(CORPUS, group)
     outcomes = zip(cases, check.observe("ndweave", cases), strict=True)

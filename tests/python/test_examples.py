@@ -1,4 +1,4 @@
-"""Runs the digits and ResNet-18 examples as a user would, but with no download."""
+"""Runs the examples as a user would, but with no download."""
 
 import re
 import runpy
@@ -22,6 +22,12 @@ def test_digits_learns_to_read_held_out_images_and_plots_its_loss(tmp_path):
     assert float(re.search(r"held-out images: (\S+)%", output)[1]) > 97
     with Image.open(tmp_path / "loss.png") as plot:
         assert len(plot.convert("L").getcolors()) > 2
+
+
+def test_logistic_regression_learns_from_ten_million_sparse_features():
+    output = run_python(ROOT / "examples/sparse_logistic.py", "--steps", 100).stdout
+    learnt, best = map(float, re.findall(r"(\S+)%", output))
+    assert 65 < learnt < best
 
 
 @pytest.fixture

@@ -410,6 +410,18 @@ def _contrib_ROIAlign(
 ) -> NDArray:
     """Each region cut into `pooled_size` bins, with the mean of bilinear samples in each. A row of `rois` is an image's position, then left, top, right and bottom; a negative position gives zeros. No gradient passes to `rois`."""
 
+def _contrib_SparseEmbedding(
+    data: NDArray,
+    weight: NDArray,
+    input_dim: int,
+    output_dim: int,
+    dtype: DTypeLike | None = "float32",
+    sparse_grad: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`Embedding` with `sparse_grad`."""
+
 def _contrib_allclose(
     a: NDArray,
     b: NDArray,
@@ -484,6 +496,11 @@ def _contrib_box_non_maximum_suppression(
     name: str | None = None,
 ) -> NDArray:
     """Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is."""
+
+def _contrib_getnnz(
+    data: NDArray, axis: int | None = None, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """How many values a csr matrix stores, zeros included: in all, or along `axis`."""
 
 def _contrib_isfinite(
     data: NDArray, out: NDArray | None = None, name: str | None = None
@@ -1270,6 +1287,25 @@ def _slice_assign_scalar(
 ) -> NDArray:
     """`data` with a slice set to `scalar`."""
 
+def _sparse_adagrad_update(
+    weight: NDArray,
+    grad: NDArray,
+    history: NDArray,
+    lr: float,
+    epsilon: float = 1e-7,
+    wd: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place."""
+
+def _sparse_retain(
+    data: NDArray, indices: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """A row-sparse array that stores the rows at `indices`, and no others."""
+
 def _split_v2(
     data: NDArray,
     indices: int | Sequence[int],
@@ -1280,6 +1316,16 @@ def _split_v2(
     name: str | None = None,
 ) -> Any:
     """The parts that start at `indices` along `axis`, or `sections` equal ones."""
+
+def _square_sum(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The sum of the squares over `axis`. A sparse array has a sparse gradient."""
 
 def _sub(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None

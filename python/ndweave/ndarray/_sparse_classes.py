@@ -73,7 +73,9 @@ class CSRNDArray(BaseSparseNDArray):
         # SciPy trusts its indices, and a snapshot keeps the three parts in step.
         matrix = self.copy()
         _core.check_format(matrix)
-        parts = (_core.sparse_part(matrix, name).asnumpy() for name in ("data", "indices", "indptr"))
+        parts = (
+            _core.sparse_part(matrix, name).asnumpy() for name in ("data", "indices", "indptr")
+        )
         return scipy.sparse.csr_matrix(tuple(parts), shape=self.shape)
 
 

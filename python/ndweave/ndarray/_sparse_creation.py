@@ -70,7 +70,11 @@ def _from_scipy(source: Any, ctx: Context | None, dtype: _DType) -> NDArray:
 
 
 def _converted(source: Any, stype: str, ctx: Context | None, dtype: _DType) -> NDArray:
-    made = _from_scipy(source, ctx, dtype) if _creation._is_scipy(source) else _values(source, ctx, dtype)
+    made = (
+        _from_scipy(source, ctx, dtype)
+        if _creation._is_scipy(source)
+        else _values(source, ctx, dtype)
+    )
     return made if made.stype == stype else made.tostype(stype)
 
 
@@ -84,12 +88,12 @@ def csr_matrix(
     - `(data, indices, indptr)`, which are kept as they are given;
     - `(data, (row, col))`, coordinates in any order. Values in one place are added up.
 
-    The dtype is that of the values if they have one, and otherwise float32.
+    The dtype is that of the values. Lists give float32, or with coordinates what NumPy gives.
 
     >>> nd.sparse.csr_matrix(([1, 2], [2, 0], [0, 1, 2])).tolist()
     [[0.0, 0.0, 1.0], [2.0, 0.0, 0.0]]
     >>> nd.sparse.csr_matrix(([1, 2], ([0, 0], [1, 1])), shape=(2, 2)).tolist()
-    [[0.0, 3.0], [0.0, 0.0]]
+    [[0, 3], [0, 0]]
     """
     name = "csr_matrix"
     if not isinstance(arg1, tuple):

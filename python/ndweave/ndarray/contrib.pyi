@@ -2,6 +2,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from numpy.typing import DTypeLike
+
 from .._core import NDArray
 from ..context import Context
 from ._adamw import adamw_update as adamw_update
@@ -43,6 +45,18 @@ def ROIAlign(
     name: str | None = None,
 ) -> NDArray:
     """Each region cut into `pooled_size` bins, with the mean of bilinear samples in each. A row of `rois` is an image's position, then left, top, right and bottom; a negative position gives zeros. No gradient passes to `rois`."""
+
+def SparseEmbedding(
+    data: NDArray,
+    weight: NDArray,
+    input_dim: int,
+    output_dim: int,
+    dtype: DTypeLike | None = "float32",
+    sparse_grad: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`Embedding` with `sparse_grad`."""
 
 def allclose(
     a: NDArray,
@@ -118,6 +132,11 @@ def box_non_maximum_suppression(
     name: str | None = None,
 ) -> NDArray:
     """Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is."""
+
+def getnnz(
+    data: NDArray, axis: int | None = None, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """How many values a csr matrix stores, zeros included: in all, or along `axis`."""
 
 def isfinite(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """1 where the value is neither infinite nor NaN, and 0 elsewhere."""

@@ -114,7 +114,7 @@ def Embedding(
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:
-    """The row of `weight` that each index names, or the nearest one. The gradient is dense."""
+    """The row of `weight` that each index names, or the nearest one. With `sparse_grad`, the gradient has only those rows."""
 
 def Flatten(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A matrix with one row for each position of the first axis."""
@@ -501,7 +501,7 @@ def batch_dot(
     rhs: NDArray,
     transpose_a: bool = False,
     transpose_b: bool = False,
-    forward_stype: Literal["default"] | None = None,
+    forward_stype: Literal["csr", "default", "row_sparse"] | None = None,
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:
@@ -655,11 +655,11 @@ def cast(
 
 def cast_storage(
     data: NDArray,
-    stype: Literal["default", "csr", "row_sparse"],
+    stype: Literal["csr", "default", "row_sparse"],
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:
-    """A copy in a storage type. Only 'default' is available."""
+    """A copy in a storage type. Zeros are left out on the way to another sparse one."""
 
 def cbrt(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The cube root."""
@@ -740,7 +740,7 @@ def dot(
     rhs: NDArray,
     transpose_a: bool = False,
     transpose_b: bool = False,
-    forward_stype: Literal["default"] | None = None,
+    forward_stype: Literal["csr", "default", "row_sparse"] | None = None,
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:

@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::{GradReq, not_a_variable};
 use crate::Array;
-use crate::sparse::operator;
+use crate::formula::Arg;
+use crate::ops::binary::ADD;
+use crate::sparse::{operator, quietly};
 use crate::tape::{self, Head, Scope, unrecorded};
 
 /// A backward pass, from one or more heads.
@@ -105,12 +107,10 @@ impl Backward {
                 match (variable.request, gradient) {
                     (GradReq::Write, Some(gradient)) => variable.gradient.assign(gradient)?,
                     (GradReq::Write, None) => variable.gradient.fill(0)?,
-                    (_, Some(gradient)) if gradient.is_sparse() => variable
-                        .gradient
-                        .add_assign(gradient.into_dtype(variable.gradient.dtype())?)?,
-                    (_, Some(gradient)) => {
-                        variable.gradient.assign(variable.gradient.add(gradient)?)?
-                    }
+                    (_, Some(gradient)) => quietly(|| {
+                        let args = [&variable.gradient, &gradient].map(Arg::Array);
+                        ADD.with(&args)?.write_to(&variable.gradient)
+                    })?,
                     (_, None) => {}
                 }
                 variable.is_fresh.store(true, Ordering::Relaxed);

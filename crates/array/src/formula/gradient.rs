@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 
 use ndweave_kernel::{Builder, Op, Reduce, Value};
-use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape};
+use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Storage};
 use smallvec::SmallVec;
 
 use super::{Arg, Call, Formula, Types, Typing, expand::expand};
@@ -186,6 +186,13 @@ impl Call<'_> {
 
 impl Recorded {
     fn backward(&self, pass: &mut Pass<'_>, kept: &[Array]) -> Result<()> {
+        // A derivative that is recorded node by node broadcasts views of its operands.
+        if tape::is_recording() && kept.iter().any(Array::is_sparse) {
+            let dense = kept
+                .iter()
+                .map(|it| it.clone().into_storage(Storage::Dense));
+            return self.backward(pass, &dense.collect::<Result<Vec<_>>>()?);
+        }
         let seed = match &self.summed {
             Some(shape) => pass.seed().broadcast_to(shape)?,
             None => pass.seed().clone(),
