@@ -64,6 +64,7 @@ def main() -> int:
         "ndarray/contrib.pyi": inner + HAND_WRITTEN_CONTRIB + functions(_table.CONTRIB),
         "ndarray/image.pyi": inner + functions(_table.IMAGE),
         "ndarray/sparse.pyi": inner + HAND_WRITTEN_SPARSE + functions(_table.SPARSE),
+        "ndarray/linalg.pyi": inner + functions(_table.LINALG),
         "ndarray/_internal.pyi": inner + functions(_table.INTERNAL),
         "_operator_methods.pyi": f"{outer}class OperatorMethods:\n{methods}",
     }

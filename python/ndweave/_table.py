@@ -6,9 +6,9 @@ OPERATORS = {operator.__name__: operator for operator in _core.operators()}
 
 PUBLIC = {name: op for name, op in OPERATORS.items() if not name.startswith("_")}
 INTERNAL = {name: op for name, op in OPERATORS.items() if name.startswith("_")}
-CONTRIB, IMAGE = (
+CONTRIB, IMAGE, LINALG = (
     {name.removeprefix(prefix): op for name, op in OPERATORS.items() if name.startswith(prefix)}
-    for prefix in ("_contrib_", "_image_")
+    for prefix in ("_contrib_", "_image_", "_linalg_")
 )
 _ALSO_SPARSE = """
     ElementWiseSum Embedding FullyConnected LinearRegressionOutput LogisticRegressionOutput

@@ -26,6 +26,9 @@ class Case:
     output: int | None = None
     # For a head, the NumPy function of the inputs whose gradient it must give.
     loss: Callable | None = None
+    # Functions of the inputs, which make them fit for the operator, and of the outputs.
+    before: Callable | None = None
+    after: Callable | None = None
 
 
 def case(*inputs, orders=2, training=True, output=None, loss=None, **attributes):

@@ -22,7 +22,7 @@ def check():
 
 
 @pytest.mark.parametrize(
-    "group", ["core", "indexing", "npshape", "autograd", "nn", "sparse", "files"]
+    "group", ["core", "indexing", "npshape", "autograd", "nn", "sparse", "linalg", "files"]
 )
 def test_exactly_the_waiting_cases_fail(check, group):
     cases = check.load_cases(CORPUS, group)

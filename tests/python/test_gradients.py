@@ -4,6 +4,7 @@ import ndweave as mx
 import numpy as np
 import pytest
 from gradient_cases import DIFFERENTIABLE, HEADS, NO_ARRAY_INPUT, ROUNDED, ZERO_GRADIENT, Uniform
+from linalg_gradient_cases import LINALG
 from ndweave import autograd
 from ndweave._table import OPERATORS
 from support import array
@@ -32,8 +33,9 @@ def variables(values):
 
 def outputs_of(operator, case, inputs):
     mx.random.seed(1)
-    result = operator(*inputs, **case.attributes)
+    result = operator(*(case.before(*inputs) if case.before else inputs), **case.attributes)
     results = result if isinstance(result, list) else [result]
+    results = case.after(*results) if case.after else results
     return results if case.output is None else [results[case.output]]
 
 
@@ -134,6 +136,7 @@ def check_no_input(_, operator, __):
 
 CHECKS = [
     (check_derivatives, DIFFERENTIABLE),
+    (check_derivatives, LINALG),
     (check_head, HEADS),
     (check_rounded, ROUNDED),
     (check_zero, ZERO_GRADIENT),

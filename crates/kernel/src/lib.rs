@@ -7,6 +7,7 @@
 mod backend;
 mod builder;
 mod ir;
+mod linalg;
 mod primitive;
 #[allow(unsafe_code)]
 mod queue;
@@ -19,6 +20,7 @@ pub use backend::{
 };
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
+pub use linalg::Linalg;
 pub use primitive::{
     Bounds, Convolved, Distribution, IndexMode, IndexedAxis, Pooled, Primitive, Resampling, Slide,
 };

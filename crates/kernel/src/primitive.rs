@@ -116,6 +116,8 @@ pub enum Primitive {
     /// `[.., m, k]` times `[.., k, n]` into a dense `[.., m, n]`, with equal leading axes.
     /// The dtype is `float32`, `float64` or `int64`.
     Matmul,
+    /// Decomposes each matrix of a stack.
+    Linalg(crate::Linalg),
     /// Computes one array of a cross-correlation from the other two, which are the inputs in the
     /// order of [`Convolved`]. Taps outside the image are 0. All are dense, and `float32` or
     /// `float64`.
@@ -186,6 +188,20 @@ pub enum Primitive {
         /// Two boxes overlap if their intersection over their union is greater than this.
         threshold: f64,
     },
+    /// Greedy matching of the rows and columns of scores `[.., rows, columns]`, in `float32` or
+    /// `float64`. The greatest score of a free row and a free column pairs them; of equal scores,
+    /// that in the first column, and then in the first row. The output `[.., rows]` has each row's
+    /// column, or -1. Both are dense.
+    Match {
+        /// Only a greater score than this makes a pair.
+        threshold: f64,
+    },
+    /// For each channel of images `[batch, channels, height, width]`, in `float32` or `float64`, the
+    /// row-major position of the first greatest value in each of some rectangles. The second input,
+    /// `[regions, bins, 5]`, has their images and their top, bottom, left and right, with the ends
+    /// left out. The output is `[regions, channels, bins]`, with -1 for a rectangle that has no pixel
+    /// inside the batch. NaN counts as `-inf`. All are dense.
+    Peaks,
     /// From images `[batch, sets, height, width, channels]` to a dense `[regions, rows, columns,
     /// channels]`: the mean of bilinear samples in each bin of each region. There is one set of
     /// channels, or one for each bin. The second input is dense `float64`, with a row for each region:

@@ -17,8 +17,8 @@
 //! Start at [`Array`], which has NumPy's semantics. [`mxnet`] has MXNet's operators by name.
 
 pub use ndweave_array::{
-    Array, Axes, Completion, Index, IndexMode, Inputs, Operand, Order, Outputs, Padding, Task,
-    current_device, flush, idx, num_gpus, random, waitall, with_device,
+    Array, Axes, Basis, Completion, Index, IndexMode, Inputs, Operand, Order, Outputs, Padding,
+    Task, Triangle, current_device, flush, idx, num_gpus, random, waitall, with_device,
 };
 pub use ndweave_io::{Saved, load, save};
 pub use ndweave_layout::{

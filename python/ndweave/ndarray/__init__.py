@@ -12,6 +12,7 @@ from .._core import waitall as waitall
 from . import _internal as _internal
 from . import contrib as contrib
 from . import image as image
+from . import linalg as linalg
 from . import op as op
 from . import random as random
 from . import sparse as sparse

@@ -7,6 +7,7 @@ mod convert;
 mod create;
 pub mod gather;
 mod join;
+pub mod linalg;
 mod matmul;
 pub mod nn;
 mod normalise;

@@ -1,8 +1,10 @@
 //! The routines behind [`Primitive`].
 
 mod align;
+mod detect;
 mod finish;
 mod gather;
+mod linalg;
 mod matmul;
 mod micro;
 mod resample;
@@ -70,6 +72,8 @@ pub(crate) unsafe fn run(
                     with_real_type!(T => matmul::floats::<T>(input, &inputs[1], output, finish, level, threads)?)
                 }
             },
+            Primitive::Linalg(linalg) => with_real_type!(
+                T => linalg::run::<T>(linalg, inputs, outputs, threads)?),
             Primitive::Gather { ref axes, mode } => {
                 return gather::gather(input, &inputs[1..], output, axes, mode, threads);
             }
@@ -117,6 +121,10 @@ pub(crate) unsafe fn run(
             Primitive::Nonzero => scan::nonzero(input, output),
             Primitive::Suppress { threshold } => with_real_type!(
                 T => suppress::suppress::<T>(inputs, output, threshold, threads)?),
+            Primitive::Match { threshold } => with_real_type!(
+                T => detect::pair_up::<T>(input, output, threshold, threads)?),
+            Primitive::Peaks => with_real_type!(
+                T => detect::peaks::<T>(input, &inputs[1], output, threads)),
             Primitive::Align { samples, adjoint } => with_real_type!(
                 T => align::align::<T>(inputs, output, (samples, adjoint), threads)?),
             Primitive::Resample {

@@ -7,6 +7,7 @@ mod elementwise;
 mod gather;
 mod image;
 mod join;
+mod linalg;
 mod matrix;
 mod nn;
 mod order;
@@ -38,6 +39,7 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         reduce::rows,
         order::rows,
         matrix::rows,
+        linalg::rows,
         rearrange::rows,
         slice::rows,
         sequence::rows,

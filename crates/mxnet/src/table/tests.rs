@@ -13,6 +13,7 @@ pub(super) type Sample = (&'static str, &'static [&'static [usize]], &'static st
 /// Valid calls of the rows whose arguments chance would seldom get right.
 const SAMPLES: &[&[Sample]] = &[
     super::nn::samples::SAMPLES,
+    super::linalg::SAMPLES,
     super::sequence::SAMPLES,
     super::recurrent::SAMPLES,
     super::resize::SAMPLES,

@@ -1,0 +1,169 @@
+//! Linear algebra on stacks of matrices, with NumPy's semantics.
+//!
+//! Every gradient is written in ordinary operators, and so has a gradient of its own.
+
+mod factor;
+mod solve;
+mod spectral;
+
+use ndweave_kernel::{Linalg, Primitive};
+use ndweave_layout::{DType, Dims, Extent, Result, Shape, Tuple, ensure, error, rules};
+pub use solve::solution_shape;
+
+use super::nn::working_dtype;
+use super::reduce::mean_dtype;
+use super::run_primitive;
+use crate::formula::{Arg, Types};
+use crate::{Array, formulas, tape, with_device};
+
+formulas! {
+    NOT_NEGATIVE = "triangle", Predicate[1], |distance| distance.ge(0.0);
+    RECIPROCAL_OR_ZERO = "reciprocal", Float, |x| x.eq(0.0).select(x, 1.0 / x) => |y, g| [-g * y * y];
+}
+
+/// A half of a matrix, with its diagonal. See [`Array::solve_triangular`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Triangle {
+    /// On and below the diagonal.
+    Lower,
+    /// On and above the diagonal.
+    Upper,
+}
+
+/// How many orthonormal vectors a decomposition gives. See [`Array::qr`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// As many as the matrix has rows or columns, whichever are fewer.
+    Thin,
+    /// Enough to make a square matrix.
+    Full,
+}
+
+/// The leading axes of a stack of matrices, and their rows and columns.
+pub fn matrices<E: Extent>(shape: &[E]) -> Result<(&[E], [E; 2])> {
+    let parts = shape.split_last_chunk().map(|(stack, &last)| (stack, last));
+    parts.ok_or_else(|| {
+        error!(
+            Shape,
+            "a matrix or a stack of them has at least 2 axes, unlike {}",
+            Tuple(shape)
+        )
+    })
+}
+
+/// The leading axes of a stack of square matrices, and their order.
+pub fn squares<E: Extent>(shape: &[E]) -> Result<(&[E], E)> {
+    let (stack, [rows, columns]) = matrices(shape)?;
+    let order = rows.unify(columns);
+    ensure!(
+        order.is_some(),
+        Shape,
+        "the matrices must be square, but the shape is {}",
+        Tuple(shape)
+    );
+    Ok((stack, order.unwrap_or(rows)))
+}
+
+/// The shape of a stack of arrays of the shape `each`.
+pub fn stacked<E: Extent>(stack: &[E], each: &[E]) -> Dims<E> {
+    stack.iter().chain(each).copied().collect()
+}
+
+/// Each matrix transposed, as a view.
+pub fn turned(x: &Array) -> Result<Array> {
+    x.swap_axes(-1, -2)
+}
+
+/// Where each matrix of `x` has this triangle.
+fn mask(x: &Array, triangle: Triangle) -> Result<Array> {
+    let distance = Arg::Position(match triangle {
+        Triangle::Lower => &[1, -1],
+        Triangle::Upper => &[-1, 1],
+    });
+    with_device(x.device(), || {
+        NOT_NEGATIVE
+            .typed(&[distance], Types::all(DType::I64).giving(DType::Bool))
+            .evaluate_over(&matrices(x.shape())?.1)
+    })
+}
+
+/// Each matrix with zeros outside a triangle.
+pub fn triangle_of(x: &Array, triangle: Triangle) -> Result<Array> {
+    mask(x, triangle)?.select(x, 0)
+}
+
+/// The symmetric matrices that have the lower triangles of `x`.
+pub fn mirrored(x: &Array) -> Result<Array> {
+    mask(x, Triangle::Lower)?.select(x, turned(x)?)
+}
+
+/// The identity of order `n`, in the dtype and on the device of `like`.
+pub fn identity(n: usize, like: &Array) -> Result<Array> {
+    with_device(like.device(), || Array::eye(n, n, 0, like.dtype()))
+}
+
+fn reciprocal_or_zero(x: &Array) -> Result<Array> {
+    RECIPROCAL_OR_ZERO.with(&[Arg::Array(x)])?.evaluate()
+}
+
+/// Runs `body` in `float32` or `float64`, and gives its results the float dtype that `x` leads to.
+fn in_floats<const N: usize>(
+    x: &Array,
+    body: impl FnOnce(&Array) -> Result<[Array; N]>,
+) -> Result<[Array; N]> {
+    let mut results = body(&x.in_dtype(working_dtype(x.dtype()))?)?;
+    for result in &mut results {
+        *result = result.in_dtype(mean_dtype(x.dtype()))?;
+    }
+    Ok(results)
+}
+
+/// Issues the primitive, without recording. The inputs have one dtype, and their leading axes
+/// broadcast to `stack`. `each` has the shape of each result for one matrix. If the matrices are
+/// empty, the results are left for the caller to fill.
+fn compute<const N: usize>(
+    name: &'static str,
+    linalg: Linalg,
+    inputs: &[&Array],
+    stack: &[usize],
+    each: [&[usize]; N],
+) -> Result<[Array; N]> {
+    let a = inputs[0];
+    let outputs = each.map(|each| a.new_result(&stacked(stack, each), a.dtype()));
+    let outputs: Vec<_> = outputs.into_iter().collect::<Result<_>>()?;
+    let prepared = |input: &&Array| {
+        let shape: Shape = stacked(stack, &matrices(input.shape())?.1);
+        match input.is_contiguous() {
+            true => input.broadcast_to(&shape),
+            false => input.copy()?.broadcast_to(&shape),
+        }
+    };
+    if a.size() > 0 && outputs[0].size() > 0 {
+        let inputs: Vec<_> =
+            tape::unrecorded(|| inputs.iter().map(prepared).collect::<Result<_>>())?;
+        let results = each.iter().map(|each| rules::size(each)).sum();
+        let cost = linalg.cost(matrices(a.shape())?.1, results);
+        run_primitive(
+            name,
+            Primitive::Linalg(linalg),
+            &inputs.iter().collect::<Vec<_>>(),
+            &outputs.iter().collect::<Vec<_>>(),
+            cost.saturating_mul(rules::size(stack)),
+        )?;
+    }
+    Ok(std::array::from_fn(|at| outputs[at].clone()))
+}
+
+/// The first `k` columns of a basis, and the gradient that they get from the `seed` of all.
+///
+/// Any rotation of the other columns would have served as well. So they are taken to turn no more
+/// than they must to stay orthogonal to the first, which is exact for what depends on their span.
+fn thinned(basis: &Array, seed: &Array, k: usize) -> Result<[Array; 2]> {
+    let (thin, thin_seed) = (basis.slice_axis(-1, ..k)?, seed.slice_axis(-1, ..k)?);
+    if basis.shape().last() == Some(&k) {
+        return Ok([thin, thin_seed]);
+    }
+    let overlap = turned(&seed.slice_axis(-1, k..)?)?.matmul(&thin)?;
+    let push = basis.slice_axis(-1, k..)?.matmul(&overlap)?;
+    Ok([thin, thin_seed.sub(push)?])
+}

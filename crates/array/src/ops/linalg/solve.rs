@@ -1,0 +1,211 @@
+//! Linear systems, inverses and determinants.
+
+use ndweave_kernel::Linalg;
+use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, rules};
+
+use super::{Triangle, compute, identity, in_floats, squares, stacked, triangle_of, turned};
+use crate::array::operator;
+use crate::ops::nn::working_dtype;
+use crate::ops::reduce::mean_dtype;
+use crate::{Array, tape};
+
+/// The shape of the `x` with `a x = b`.
+pub fn solution_shape<E: Extent>(a: &[E], b: &[E]) -> Result<Dims<E>> {
+    let (stack, n) = squares(a)?;
+    let rows = b.get(b.len().saturating_sub(2));
+    ensure!(
+        rows.is_some_and(|rows| rows.unify(n).is_some()),
+        Shape,
+        "with matrices of the shape {}, the right-hand side must be a vector of length {n} or \
+         matrices of {n} rows, not {}",
+        Tuple(a),
+        Tuple(b)
+    );
+    let n = rows.and_then(|rows| rows.unify(n)).unwrap_or(n);
+    rules::matmul(&stacked(stack, &[n, n]), b)
+}
+
+impl Array {
+    /// The `x` with `self.matmul(x) == b`, by elimination with row pivots. Stacks of matrices
+    /// broadcast, and `b` may be one vector. If a matrix is singular, reading `x` gives an error with
+    /// its place in the stack.
+    ///
+    /// Like all the linear algebra, it computes `float16` and `bfloat16` in `float32`, and gives
+    /// `float64` for integers.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[2f32, 1., 4., 3.], &[2, 2])?;
+    /// let b = Array::from_slice(&[4f32, 10.], &[2])?;
+    /// assert_eq!(a.solve(&b)?.to_vec::<f32>()?, [1., 2.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn solve(&self, b: &Self) -> Result<Self> {
+        System(None).solve(self, b)
+    }
+
+    /// As [`Array::solve`], taking the matrices to be zero outside a triangle.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[2f32, 1., 4., 3.], &[2, 2])?;
+    /// let b = Array::from_slice(&[2f32, 10.], &[2])?;
+    /// assert_eq!(a.solve_triangular(&b, Triangle::Lower)?.to_vec::<f32>()?, [1., 2.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn solve_triangular(&self, b: &Self, triangle: Triangle) -> Result<Self> {
+        System(Some(triangle)).solve(self, b)
+    }
+
+    /// The inverse of each matrix. [`Array::solve`] is quicker and more accurate than multiplying
+    /// by it, and has the same errors.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[2f32, 1., 4., 3.], &[2, 2])?;
+    /// assert_eq!(a.inverse()?.to_vec::<f32>()?, [1.5, -0.5, -2., 1.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn inverse(&self) -> Result<Self> {
+        let [result] = operator("inverse", &[self], || in_floats(self, inverse))?;
+        Ok(result)
+    }
+
+    /// The determinant of each matrix. Where it is 0, its gradient is taken to be 0.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::from_slice(&[2f32, 1., 4., 3.], &[2, 2])?.det()?.item::<f32>()?, 2.);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn det(&self) -> Result<Self> {
+        let [result] = operator("det", &[self], || in_floats(self, determinant))?;
+        Ok(result)
+    }
+
+    /// The sign of each determinant and the logarithm of its magnitude, which do not overflow.
+    /// For a singular matrix they are 0 and `-inf`, with a gradient of 0.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let (sign, log) = Array::eye(3, 3, 0, DType::F64)?.neg()?.slogdet()?;
+    /// assert_eq!((sign.item::<f64>()?, log.item::<f64>()?), (-1., 0.));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn slogdet(&self) -> Result<(Self, Self)> {
+        operator("slogdet", &[self], || in_floats(self, log_determinant)).map(Into::into)
+    }
+}
+
+/// The triangle that is read, or `None` for the whole matrix.
+#[derive(Clone, Copy)]
+struct System(Option<Triangle>);
+
+impl System {
+    fn name(self) -> &'static str {
+        self.0.map_or("solve", |_| "solve_triangular")
+    }
+
+    fn transposed(self) -> Self {
+        Self(self.0.map(|triangle| match triangle {
+            Triangle::Lower => Triangle::Upper,
+            Triangle::Upper => Triangle::Lower,
+        }))
+    }
+
+    fn solve(self, a: &Array, b: &Array) -> Result<Array> {
+        operator(self.name(), &[a, b], || {
+            let shape = solution_shape(a.shape(), b.shape())?;
+            let dtype = mean_dtype(a.dtype().promote(b.dtype()));
+            let wide = working_dtype(dtype);
+            let (a, b) = (a.in_dtype(wide)?, b.in_dtype(wide)?);
+            let x = match (a.ndim(), b.ndim()) {
+                (_, 1) => self.step(&a, &b.expand_dims(1)?)?.reshape(&shape)?,
+                // One matrix is factored once for a whole stack of right-hand sides.
+                (2, 3..) => {
+                    let b = b.move_axis(-2, 0)?;
+                    let columns = b.reshape(&[b.shape()[0], rules::size(&b.shape()[1..])])?;
+                    let x = self.step(&a, &columns)?;
+                    x.reshape(b.shape())?.move_axis(0, -2)?.copy()?
+                }
+                _ => self.step(&a, &b)?,
+            };
+            x.into_dtype(dtype)
+        })
+    }
+
+    fn step(self, a: &Array, b: &Array) -> Result<Array> {
+        let linalg = self.0.map_or(Linalg::Solve, |triangle| {
+            let lower = triangle == Triangle::Lower;
+            Linalg::SolveTriangular { lower }
+        });
+        let shape = solution_shape(a.shape(), b.shape())?;
+        let (stack, each) = shape.split_at(shape.len() - 2);
+        let forward = || compute(self.name(), linalg, &[a, b], stack, [each]).map(|[x]| x);
+        tape::record(self.name(), &[a, b], forward, |entry, x| {
+            entry.gradients(&[a, x], move |pass, kept| {
+                let of_b = self.transposed().step(&turned(&kept[0])?, pass.seed())?;
+                if pass.wants(0) {
+                    let of_a = of_b.matmul(&turned(&kept[1])?)?.neg()?;
+                    match self.0 {
+                        Some(triangle) => pass.give(0, triangle_of(&of_a, triangle)?)?,
+                        None => pass.give(0, of_a)?,
+                    }
+                }
+                pass.give(1, of_b)
+            });
+        })
+    }
+}
+
+fn inverse(a: &Array) -> Result<[Array; 1]> {
+    let (stack, n) = squares(a.shape())?;
+    // The identity alone could be too large for memory, beside an empty stack.
+    let b = if a.size() == 0 { a } else { &identity(n, a)? };
+    let mut results = compute("inverse", Linalg::Solve, &[a, b], stack, [&[n, n]])?;
+    tape::enter("inverse", &[a], &mut results, |entry, results| {
+        entry.gradient(0, [&results[0]], |seed, [y]| {
+            let y = turned(y)?;
+            y.matmul(seed)?.matmul(&y)?.neg()
+        });
+    })?;
+    Ok(results)
+}
+
+/// `factor` times the transposed inverse of each matrix, and 0 where `unless_singular` is 0.
+fn scaled_inverse(a: &Array, factor: &Array, unless_singular: &Array) -> Result<Array> {
+    let each = |x: &Array| x.reshape(&stacked(x.shape(), &[1, 1]));
+    let is_regular = each(unless_singular)?.ne(0)?;
+    let regular = is_regular.select(a, identity(squares(a.shape())?.1, a)?)?;
+    is_regular.select(turned(&regular.inverse()?)?.mul(each(factor)?)?, 0)
+}
+
+fn determinant(a: &Array) -> Result<[Array; 1]> {
+    let (stack, n) = squares(a.shape())?;
+    let mut results = compute("det", Linalg::Determinant, &[a], stack, [&[]])?;
+    if n == 0 {
+        results[0].fill(1)?;
+    }
+    tape::enter("det", &[a], &mut results, |entry, results| {
+        entry.gradient(0, [a, &results[0]], |seed, [a, det]| {
+            scaled_inverse(a, &seed.mul(det)?, det)
+        });
+    })?;
+    Ok(results)
+}
+
+fn log_determinant(a: &Array) -> Result<[Array; 2]> {
+    let (stack, n) = squares(a.shape())?;
+    let mut results = compute("slogdet", Linalg::LogDeterminant, &[a], stack, [&[], &[]])?;
+    if n == 0 {
+        results[0].fill(1)?;
+        results[1].fill(0)?;
+    }
+    let [sign, log] = &mut results;
+    tape::enter("slogdet", &[a], std::slice::from_mut(log), |entry, _| {
+        entry.gradient(0, [a, sign], |seed, [a, sign]| {
+            scaled_inverse(a, seed, sign)
+        });
+    })?;
+    Ok(results)
+}

@@ -1,0 +1,174 @@
+//! Eigenvalues of symmetric matrices, and singular values.
+
+use ndweave_kernel::Linalg;
+use ndweave_layout::Result;
+
+use super::{
+    Basis, compute, identity, in_floats, matrices, reciprocal_or_zero, squares, thinned, turned,
+};
+use crate::array::operator;
+use crate::{Array, tape};
+
+impl Array {
+    /// The eigenvalues of each symmetric matrix, ascending, and a matrix with the eigenvectors as its
+    /// columns. The first largest element of each vector is positive. Only the lower triangle is read,
+    /// and if that is not finite, the results are NaN.
+    ///
+    /// The gradient is symmetric. It leaves out the rotation among vectors of equal eigenvalues.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let (values, vectors) = Array::from_slice(&[3f32, 0., 0., 2.], &[2, 2])?.eigh()?;
+    /// assert_eq!(values.to_vec::<f32>()?, [2., 3.]);
+    /// assert_eq!(vectors.to_vec::<f32>()?, [0., 1., 1., 0.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn eigh(&self) -> Result<(Self, Self)> {
+        let [values, rows] = operator("eigh", &[self], || in_floats(self, eigh))?;
+        Ok((values, turned(&rows)?))
+    }
+
+    /// The eigenvalues of [`Array::eigh`], which are quicker to find alone.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let a = Array::from_slice(&[2f32, 1., 1., 2.], &[2, 2])?;
+    /// assert_eq!(a.eigvalsh()?.to_vec::<f32>()?, [1., 3.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn eigvalsh(&self) -> Result<Self> {
+        let values = |a: &Array| {
+            let (stack, n) = squares(a.shape())?;
+            match tape::watches([a]) {
+                true => eigh(a).map(|[values, _]| [values]),
+                false => compute("eigvalsh", Linalg::Eigh, &[a], stack, [&[n]]),
+            }
+        };
+        let [values] = operator("eigvalsh", &[self], || in_floats(self, values))?;
+        Ok(values)
+    }
+
+    /// `(u, s, vt)`, such that each matrix is `u diag(s) vt`. The singular values `s` descend, and
+    /// the columns of `u` and the rows of `vt` are orthonormal. The first largest element in each row
+    /// of `vt` is positive. If a matrix is not finite, its results are NaN.
+    ///
+    /// The gradient leaves out the rotation among vectors of equal singular values.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let (u, s, vt) = Array::from_slice(&[-3f32, -4.], &[1, 2])?.svd(Basis::Thin)?;
+    /// assert_eq!((u.item::<f32>()?, s.item::<f32>()?), (-1., 5.));
+    /// assert_eq!(vt.to_vec::<f32>()?, [0.6, 0.8]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn svd(&self, basis: Basis) -> Result<(Self, Self, Self)> {
+        let [s, u, vt] = operator("svd", &[self], || in_floats(self, |a| svd(a, basis)))?;
+        Ok((u, s, vt))
+    }
+
+    /// The singular values of [`Array::svd`], which are quicker to find alone.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::from_slice(&[3f32, 4.], &[1, 2])?.svdvals()?.to_vec::<f32>()?, [5.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn svdvals(&self) -> Result<Self> {
+        let values = |a: &Array| {
+            let (stack, [m, n]) = matrices(a.shape())?;
+            match tape::watches([a]) {
+                true => svd(a, Basis::Thin).map(|[values, ..]| [values]),
+                false => compute("svdvals", Linalg::Svd, &[a], stack, [&[m.min(n)]]),
+            }
+        };
+        let [values] = operator("svdvals", &[self], || in_floats(self, values))?;
+        Ok(values)
+    }
+}
+
+/// Each vector as a matrix of one row, and as one of one column.
+fn row_and_column(vectors: &Array) -> Result<[Array; 2]> {
+    Ok([vectors.expand_dims(-2)?, vectors.expand_dims(-1)?])
+}
+
+/// `x - xᵀ` for `x = aᵀ b`.
+fn skew_product(a: &Array, b: &Array) -> Result<Array> {
+    let product = turned(a)?.matmul(b)?;
+    product.sub(turned(&product)?)
+}
+
+/// The square matrices `x` with these diagonals instead of their own.
+fn with_diagonal(x: &Array, diagonals: &Array) -> Result<Array> {
+    identity(squares(x.shape())?.1, x)?.select(diagonals.expand_dims(-1)?, x)
+}
+
+/// The values, and the vectors as rows.
+fn eigh(a: &Array) -> Result<[Array; 2]> {
+    let (stack, n) = squares(a.shape())?;
+    let mut results = compute("eigh", Linalg::Eigh, &[a], stack, [&[n], &[n, n]])?;
+    tape::enter("eigh", &[a], &mut results, |entry, results| {
+        entry.gradients(&[&results[0], &results[1]], |pass, kept| {
+            let seeds: Vec<_> = pass.seeds().collect();
+            let (vectors, [row, column]) = (turned(&kept[1])?, row_and_column(&kept[0])?);
+            let turn = skew_product(&vectors, &turned(seeds[1])?)?;
+            let turn = turn.mul(reciprocal_or_zero(&row.sub(column)?)?)?.mul(0.5)?;
+            let middle = with_diagonal(&turn, seeds[0])?;
+            pass.give(0, vectors.matmul(&middle)?.matmul(&kept[1])?)
+        });
+    })?;
+    Ok(results)
+}
+
+/// The values, `u` and `vt`.
+fn svd(a: &Array, basis: Basis) -> Result<[Array; 3]> {
+    let (stack, [m, n]) = matrices(a.shape())?;
+    let k = m.min(n);
+    let [left, right] = if basis == Basis::Full { [m, n] } else { [k, k] };
+    let each: [&[usize]; 3] = [&[k], &[m, left], &[right, n]];
+    let mut results = compute("svd", Linalg::Svd, &[a], stack, each)?;
+    for (square, order) in results[1..].iter().zip([m, n]) {
+        if k == 0 && square.size() > 0 {
+            square.assign(identity(order, a)?)?;
+        }
+    }
+    tape::enter("svd", &[a], &mut results, |entry, results| {
+        let kept: Vec<_> = results.iter().collect();
+        entry.gradients(&kept, move |pass, kept| {
+            let seeds: Vec<_> = pass.seeds().collect();
+            let left = thinned(&kept[1], seeds[1], k)?;
+            let right = thinned(&turned(&kept[2])?, &turned(seeds[2])?, k)?;
+            pass.give(0, svd_gradient([&kept[0], seeds[0]], left, right)?)
+        });
+    })?;
+    Ok(results)
+}
+
+/// From each thin factor and its gradient.
+fn svd_gradient([s, of_s]: [&Array; 2], left: [Array; 2], right: [Array; 2]) -> Result<Array> {
+    let ([u, of_u], [v, of_v], [row, column]) = (&left, &right, row_and_column(s)?);
+    // The bases turn together or against each other. Apart, neither term squares a singular value.
+    let (turn_u, turn_v) = (skew_product(u, of_u)?, skew_product(v, of_v)?);
+    let together = turn_u.add(&turn_v)?;
+    let together = together.mul(reciprocal_or_zero(&row.sub(&column)?)?)?;
+    let against = turn_u.sub(turn_v)?;
+    let against = against.mul(reciprocal_or_zero(&row.add(column)?)?)?;
+    let middle = with_diagonal(&together.add(against)?.mul(0.5)?, of_s)?;
+
+    // A basis that is not square can also leave its span.
+    let outwards = |[basis, seed]: &[Array; 2]| {
+        let within = basis.matmul(&turned(basis)?.matmul(seed)?)?;
+        seed.sub(within)?.mul(reciprocal_or_zero(&row)?)
+    };
+    let is_tall = |basis: &Array| matches!(basis.shape(), [.., rows, columns] if rows > columns);
+    if is_tall(u) {
+        return u
+            .matmul(&middle)?
+            .add(outwards(&left)?)?
+            .matmul(&turned(v)?);
+    }
+    let rows = middle.matmul(&turned(v)?)?;
+    match is_tall(v) {
+        true => u.matmul(&rows.add(turned(&outwards(&right)?)?)?),
+        false => u.matmul(&rows),
+    }
+}

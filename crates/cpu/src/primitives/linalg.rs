@@ -1,0 +1,109 @@
+//! Takes each matrix of a stack through `ndweave-linalg`.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::slice;
+
+use ndweave_kernel::{Linalg, Operand, Serial, Threads};
+use ndweave_layout::{Error, Result, error};
+use ndweave_linalg::{Call, Failure, Float, Problem, Routine};
+
+use super::micro::Scratch;
+use super::{offset_of, try_share};
+
+/// From about this cost, one matrix keeps several threads busy.
+const LARGE: usize = 1 << 24;
+
+/// # Safety
+///
+/// The contract of `Primitive::Linalg`, and `T` is the operands' type.
+pub(super) unsafe fn run<T: Float>(
+    linalg: Linalg,
+    inputs: &[Operand<'_>],
+    outputs: &[Operand<'_>],
+    threads: &dyn Threads,
+) -> Result<()> {
+    let (stack, &[m, n]) = (inputs[0].shape.split_last_chunk()).expect("it holds matrices");
+    let length = |operand: &Operand<'_>| operand.shape[stack.len()..].iter().product::<usize>();
+    let (k, batch) = (m.min(n), stack.iter().product::<usize>());
+    let vectors = outputs.len() > 1;
+    let routine = match linalg {
+        Linalg::Cholesky => Routine::Cholesky,
+        Linalg::Solve => Routine::Solve,
+        Linalg::SolveTriangular { lower } => Routine::SolveTriangular { lower },
+        Linalg::Determinant => Routine::Determinant,
+        Linalg::LogDeterminant => Routine::LogDeterminant,
+        Linalg::Qr => Routine::Qr {
+            full: length(&outputs[0]) > m * k,
+        },
+        Linalg::Eigh => Routine::Eigh { vectors },
+        Linalg::Svd => Routine::Svd {
+            vectors,
+            full: vectors && length(&outputs[1]) + length(&outputs[2]) > (m + n) * k,
+        },
+    };
+    let problem = Problem(routine, [m, n]);
+    let bytes = T::scratch(problem);
+
+    let each = |items: Range<usize>, threads: &dyn Threads| {
+        let mut scratch = Scratch::<MaybeUninit<u8>>::new();
+        let scratch = scratch.reserve(bytes)?.0;
+        for item in items {
+            let matrix = |operand: &Operand<'_>| {
+                let offset = offset_of(operand, stack.len(), item);
+                operand.address.cast::<T>().wrapping_offset(offset)
+            };
+            // SAFETY: each matrix is dense. Those of the outputs are this item's own, and the scratch
+            // is this closure's.
+            let call = unsafe {
+                Call {
+                    inputs: std::array::from_fn(|at| match inputs.get(at) {
+                        Some(input) => slice::from_raw_parts(matrix(input), length(input)),
+                        None => &[],
+                    }),
+                    outputs: std::array::from_fn(|at| match outputs.get(at) {
+                        Some(output) => slice::from_raw_parts_mut(matrix(output), length(output)),
+                        None => &mut [],
+                    }),
+                    scratch: slice::from_raw_parts_mut(scratch, bytes),
+                }
+            };
+            // Ctrl-C would be kept waiting by a piece of a huge matrix.
+            let split =
+                |count, body: &(dyn Fn(usize) + Sync)| threads.split(count, m * n <= 1 << 24, body);
+            T::solve(problem, call, &split).map_err(|failure| describe(failure, stack, item))?;
+        }
+        Ok(())
+    };
+    let cost = linalg.cost([m, n], outputs.iter().map(length).sum());
+    match batch == 1 || cost >= LARGE && batch < threads.count() {
+        true => each(0..batch, threads),
+        false => try_share(batch, batch.saturating_mul(cost), threads, &|items| {
+            each(items, &Serial)
+        }),
+    }
+}
+
+#[cold]
+fn describe(failure: Failure, stack: &[usize], mut item: usize) -> Error {
+    let mut place = vec![0; stack.len()];
+    for (position, extent) in place.iter_mut().zip(stack).rev() {
+        (*position, item) = (item % extent, item / extent);
+    }
+    let matrix = match stack {
+        [] => "the matrix".into(),
+        _ => format!("the matrix at {place:?} in the batch"),
+    };
+    match failure {
+        Failure::Singular(at) => error!(
+            Value,
+            "{matrix} is singular: the pivot in column {at} is 0. `svd` works on any matrix"
+        ),
+        Failure::Indefinite(at) => error!(
+            Value,
+            "{matrix} is not positive definite: the pivot in column {at} is not above 0. If rounding \
+             is to blame, add a small number to the diagonal or use float64"
+        ),
+        Failure::NoConvergence => error!(Value, "the iteration did not converge on {matrix}"),
+    }
+}

@@ -1,0 +1,44 @@
+//! The decompositions of matrices.
+
+/// What to compute from each matrix `a` of a stack `[.., m, n]`, where `k` is the lesser of `m` and
+/// `n`. All operands are `float32` or all `float64`, and have the same leading axes. Outputs are
+/// dense. Each matrix of an input is dense, and its leading axes have any strides.
+///
+/// Where a matrix has no answer, the error gives the first such position in the stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linalg {
+    /// The lower triangular `l` with `l lᵀ = a`, from the lower triangle of `a`.
+    Cholesky,
+    /// The `x` with `a x = b`, where `b` is the second input.
+    Solve,
+    /// As `Solve`, from one triangle of `a`.
+    SolveTriangular {
+        /// Whether that is the lower one.
+        lower: bool,
+    },
+    /// The determinant, in the shape of the stack.
+    Determinant,
+    /// Its sign, and the logarithm of its magnitude.
+    LogDeterminant,
+    /// `q` and `r`, with LAPACK's signs. `q` has `k` columns, or `m`.
+    Qr,
+    /// The eigenvalues of a symmetric matrix, ascending, from its lower triangle. Any second output
+    /// has the eigenvectors as its rows, and the first largest element of each is positive.
+    Eigh,
+    /// The singular values, descending. Any more outputs are `u` and `vᵀ`, which both have `k`
+    /// vectors or are both square. The first largest element in each row of `vᵀ` is positive.
+    Svd,
+}
+
+impl Linalg {
+    /// Roughly the work on one matrix whose results have so many elements, in cheap vectorised
+    /// operations on one element.
+    pub fn cost(self, [m, n]: [usize; 2], results: usize) -> usize {
+        let sweeps = match self {
+            Self::Eigh | Self::Svd => 8,
+            _ => 1,
+        };
+        let elements = (m * n).saturating_add(results);
+        (elements.saturating_mul(m.min(n) / 4 + 32)).saturating_mul(sweeps)
+    }
+}

@@ -1,0 +1,188 @@
+//! Elimination with row pivots, by halving, and what follows from it. Unlike `faer`'s, it passes over
+//! a column of zeros, so a singular matrix has a determinant of 0 and not NaN.
+
+use std::f64::consts::LN_2;
+
+use faer::MatMut;
+use faer::dyn_stack::{MemStack, StackReq};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::traits::pulp::Arch;
+
+use crate::matrix::{Real, Work, column, half, room, subtract_multiple, two_columns};
+use crate::pieces::{Update, each_column};
+use crate::triangular::{Part, check_diagonal, divide, divide_rows};
+use crate::{Failure, Split};
+
+const MOST_FOR_LOOPS: usize = 8;
+/// A panel that is this short is quick in loops whatever its width.
+const SHORT: usize = 24;
+
+pub fn scratch<T>(n: usize) -> StackReq {
+    room::<T>(n, n).and(StackReq::new::<usize>(n))
+}
+
+/// Gives `body` the two factors in one matrix, and for each row how far below it its pivot lay.
+fn with_factors<T: Real, R>(
+    n: usize,
+    a: &[T],
+    stack: &mut MemStack,
+    split: Split<'_>,
+    body: impl FnOnce(MatMut<'_, T>, &[usize]) -> R,
+) -> R {
+    let (mut work, stack) = Work::zeros(n, n, stack);
+    let (mut swaps, _) = stack.make_with(n, |_| 0);
+    work.fill(split, |row, column| a[row * n + column]);
+    factor(work.view(), &mut swaps, split);
+    body(work.view(), &swaps)
+}
+
+pub fn solve<T: Real>(
+    n: usize,
+    [a, b]: [&[T]; 2],
+    x: &mut [T],
+    stack: &mut MemStack,
+    split: Split<'_>,
+) -> Result<(), Failure> {
+    with_factors(n, a, stack, split, |factors, swaps| {
+        check_diagonal(factors.rb())?;
+        x.copy_from_slice(b);
+        let width = x.len() / n;
+        for (row, &distance) in swaps.iter().enumerate().filter(|swap| *swap.1 > 0) {
+            let (upper, lower) = x[row * width..].split_at_mut(distance * width);
+            upper[..width].swap_with_slice(&mut lower[..width]);
+        }
+        divide_rows(factors.rb(), Part::UnitLower, x, split);
+        divide_rows(factors.rb(), Part::Upper, x, split);
+        Ok(())
+    })
+}
+
+pub fn determinant<T: Real>(n: usize, a: &[T], stack: &mut MemStack, split: Split<'_>) -> Product {
+    with_factors(n, a, stack, split, |factors, swaps| {
+        let signed = |at: usize| factors[(at, at)].wide() * if swaps[at] > 0 { -1.0 } else { 1.0 };
+        (0..n).map(signed).fold(Product::new(1.0), Product::times)
+    })
+}
+
+/// A product that does not overflow on the way: `fraction * 2^(SHIFT * shifts)`.
+#[derive(Clone, Copy)]
+pub struct Product {
+    fraction: f64,
+    shifts: i32,
+}
+
+impl Product {
+    const SHIFT: u64 = 256;
+    const UNIT: f64 = f64::from_bits((1023 + Self::SHIFT) << 52);
+
+    fn new(mut fraction: f64) -> Self {
+        let mut shifts = 0;
+        while fraction.is_finite() && fraction.abs() > Self::UNIT {
+            (fraction, shifts) = (fraction / Self::UNIT, shifts + 1);
+        }
+        while fraction != 0.0 && fraction.abs() < 1.0 / Self::UNIT {
+            (fraction, shifts) = (fraction * Self::UNIT, shifts - 1);
+        }
+        Self { fraction, shifts }
+    }
+
+    fn times(self, factor: f64) -> Self {
+        let factor = Self::new(factor);
+        let product = Self::new(self.fraction * factor.fraction);
+        Self {
+            shifts: self.shifts + factor.shifts + product.shifts,
+            ..product
+        }
+    }
+
+    pub fn value(self) -> f64 {
+        let unit = Self::UNIT.powi(self.shifts.signum());
+        // Adding zero makes a zero positive.
+        (0..self.shifts.abs()).fold(self.fraction + 0.0, |value, _| value * unit)
+    }
+
+    pub fn sign(self) -> f64 {
+        match self.fraction {
+            0.0 => 0.0,
+            fraction => fraction.signum(),
+        }
+    }
+
+    pub fn logarithm(self) -> f64 {
+        self.fraction.abs().ln() + f64::from(self.shifts) * Self::SHIFT as f64 * LN_2
+    }
+}
+
+/// Factors a panel that has at least as many rows as columns.
+fn factor<T: Real>(a: MatMut<'_, T>, swaps: &mut [usize], split: Split<'_>) {
+    if a.nrows() <= SHORT {
+        return factor_by_columns(a, swaps);
+    } else if a.ncols() <= MOST_FOR_LOOPS {
+        return Arch::new().dispatch(
+            #[inline(always)]
+            || factor_by_columns(a, swaps),
+        );
+    }
+    let middle = half(a.ncols());
+    let ((mut left, mut right), (early, late)) =
+        (a.split_at_col_mut(middle), swaps.split_at_mut(middle));
+    factor(left.rb_mut(), early, split);
+    swap_rows(right.rb_mut(), early, split);
+    let (first, below) = left.split_at_row_mut(middle);
+    let (mut beside, mut second) = right.split_at_row_mut(middle);
+    divide(first.rb(), Part::UnitLower, beside.rb_mut(), split);
+    let update = Update {
+        c: second.rb_mut(),
+        a: below.rb(),
+        b: beside.rb(),
+        is_lower: false,
+    };
+    update.run(split);
+    factor(second, late, split);
+    swap_rows(below, late, split);
+}
+
+fn swap_rows<T: Real>(a: MatMut<'_, T>, swaps: &[usize], split: Split<'_>) {
+    each_column(a, split, &|_, values| {
+        for (row, distance) in swaps.iter().enumerate() {
+            values.swap(row, row + distance);
+        }
+    });
+}
+
+#[inline(always)]
+fn factor_by_columns<T: Real>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
+    for (at, swap) in swaps.iter_mut().enumerate() {
+        let values = &mut column(a.rb_mut(), at)[at..];
+        let distance = position_of_largest(values);
+        *swap = distance;
+        values.swap(0, distance);
+        let pivot = values[0];
+        if pivot != T::zero() {
+            // A reciprocal would be quicker, but equal rows must cancel exactly.
+            (values[1..].iter_mut()).for_each(|value| *value /= pivot);
+        }
+        for earlier in 0..at {
+            column(a.rb_mut(), earlier).swap(at, at + distance);
+        }
+        for later in at + 1..a.ncols() {
+            let [done, values] = two_columns(a.rb_mut(), at, later);
+            values.swap(at, at + distance);
+            let factor = values[at];
+            subtract_multiple(&mut values[at + 1..], factor, &done[at + 1..]);
+        }
+    }
+}
+
+/// The first of the greatest magnitude, or a NaN, which then spreads to the result.
+pub fn position_of_largest<T: Real>(values: &[T]) -> usize {
+    let (mut position, mut largest) = (0, T::zero());
+    for (at, value) in values.iter().enumerate() {
+        if value.abs() > largest {
+            (position, largest) = (at, value.abs());
+        } else if value.is_nan() {
+            return at;
+        }
+    }
+    position
+}

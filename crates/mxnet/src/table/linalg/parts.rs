@@ -1,0 +1,128 @@
+//! Taking a diagonal or a triangle out of a matrix, and making a matrix from one.
+
+use ndweave_array::ops::linalg::{squares, stacked, turned};
+use ndweave_array::ops::nn::working_dtype;
+use ndweave_array::{Array, IndexMode, with_device};
+use ndweave_layout::{DType, Dim, Extent, Result, ensure, error, rules};
+
+use super::{A, floats};
+use crate::attribute::attributes;
+use crate::habits::at_least_one_axis;
+use crate::operator::row;
+use crate::table::create::zeros_beside;
+use crate::{Meta, Operator};
+
+attributes! {
+    Diagonal { offset: isize = "0" }
+    Packed { offset: isize = "0", lower: bool = "True" }
+}
+
+/// The result of taking a vector from each matrix, whose `length` follows from that of the diagonal.
+fn extracted(x: &Meta, offset: isize, length: fn(usize) -> usize) -> Result<Meta> {
+    x.reshaped(|shape| {
+        let (stack, n) = squares(shape)?;
+        ensure!(
+            n.0.is_none_or(|n| offset == 0 || offset.unsigned_abs() < n),
+            Value,
+            "a matrix of order {n} has no diagonal at the offset {offset}"
+        );
+        Ok(stacked(
+            stack,
+            &[Dim(rules::diagonal(n, n, offset).0.map(length))],
+        ))
+    })
+}
+
+/// The result of making a matrix from each vector, whose length gives that of the `diagonal`.
+fn made(x: &Meta, offset: isize, diagonal: fn(usize) -> Result<usize>) -> Result<Meta> {
+    x.reshaped(|shape| {
+        let (length, stack) = (shape.split_last())
+            .ok_or_else(|| error!(Shape, "`A` has no axes; give a vector or a stack of them"))?;
+        let n = Dim(length.0.map(diagonal).transpose()?).plus(offset.unsigned_abs().into());
+        Ok(stacked(stack, &[n, n]))
+    })
+}
+
+fn triangle_size(side: usize) -> usize {
+    side.saturating_mul(side.saturating_add(1)) / 2
+}
+
+fn triangle_side(size: usize) -> Result<usize> {
+    let side = size.saturating_mul(2).isqrt();
+    ensure!(
+        triangle_size(side) == size,
+        Shape,
+        "{size} values do not fill a triangle, which holds n (n + 1) / 2, such as {}",
+        triangle_size(side)
+    );
+    Ok(side)
+}
+
+impl Diagonal {
+    fn make(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        let result = zeros_beside(x[0], shape)?;
+        result.diagonal(self.offset, -2, -1)?.assign(x[0])?;
+        Ok(result)
+    }
+}
+
+impl Packed {
+    /// A square view of the matrices, in which the triangle is the lower one.
+    fn corner(&self, x: &Array) -> Result<Array> {
+        let is_lower = self.offset < 0 || self.offset == 0 && self.lower;
+        let (n, skipped) = (squares(x.shape())?.1, self.offset.unsigned_abs());
+        let x = if is_lower { x } else { &turned(x)? };
+        x.slice_axis(-2, skipped..)?.slice_axis(-1, ..n - skipped)
+    }
+
+    fn extract(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        if shape.contains(&0) {
+            return zeros_beside(x[0], shape);
+        }
+        let corner = self.corner(x[0])?;
+        let ((stack, side), size) = (squares(corner.shape())?, shape[shape.len() - 1]);
+        let places = with_device(x[0].device(), || Array::arange(0, size, 1, DType::F64))?;
+        let rows = places.mul(2)?.add(0.25)?.sqrt()?.sub(0.5)?.floor()?;
+        let columns = places.sub(rows.add(1)?.mul(&rows)?.div(2)?)?;
+        let flat = corner.reshape(&stacked(stack, &[side * side]))?;
+        flat.take(&rows.mul(side)?.add(columns)?, -1, IndexMode::Clip)
+    }
+
+    fn make(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+        let result = zeros_beside(x[0], shape)?;
+        if x[0].size() > 0 {
+            let corner = self.corner(&result)?;
+            let side = squares(corner.shape())?.1;
+            let columns = with_device(x[0].device(), || Array::arange(0, side, 1, DType::I64))?;
+            let rows = columns.expand_dims(1)?;
+            let places = rows.add(1)?.mul(&rows)?.floor_divide(2)?.add(&columns)?;
+            let values = x[0].take(&places, -1, IndexMode::Clip)?;
+            corner.assign(rows.ge(columns)?.select(values, 0)?)?;
+        }
+        Ok(result)
+    }
+}
+
+fn sum_of_logs(_: &(), x: &[&Array], _: &[usize]) -> Result<Array> {
+    let diagonal = x[0].diagonal(0, -2, -1)?;
+    diagonal
+        .into_dtype(working_dtype(x[0].dtype()))?
+        .log()?
+        .sum(-1)
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    vec![
+        row(&["_linalg_sumlogdiag", "linalg_sumlogdiag"], A, "The sum of the logarithms of each matrix's diagonal.")
+            .example("nd.eye(3)", "[0.0]").one(|_: &(), x| floats(&x[0], |shape| Ok(at_least_one_axis(squares(shape)?.0.into()))), sum_of_logs),
+        row(&["_linalg_extractdiag", "linalg_extractdiag"], A, "The diagonal of each square matrix that lies `offset` above the main one.")
+            .example("x", "[1.0, 4.0]").one(|a: &Diagonal, x| extracted(&x[0], a.offset, |length| length), |a, x, _| x[0].diagonal(a.offset, -2, -1)),
+        row(&["_linalg_makediag", "linalg_makediag"], A, "For each vector, a square matrix of zeros with the vector on the diagonal that lies `offset` above the main one.")
+            .example("x[0]", "[[1.0, 0.0], [0.0, 2.0]]").one(|a: &Diagonal, x| made(&x[0], a.offset, Ok), Diagonal::make),
+        row(&["_linalg_extracttrian", "linalg_extracttrian"], A, "A triangle of each square matrix as a vector: a lower one row by row, an upper one column by column. \
+             It starts at the diagonal `offset` and leads away from the main one; for 0, `lower` gives the side.")
+            .example("x", "[1.0, 3.0, 4.0]").one(|a: &Packed, x| extracted(&x[0], a.offset, triangle_size), Packed::extract),
+        row(&["_linalg_maketrian", "linalg_maketrian"], A, "The reverse of `extracttrian`, with zeros outside the triangle.")
+            .example("nd.array([1, 3, 4])", "[[1.0, 0.0], [3.0, 4.0]]").one(|a: &Packed, x| made(&x[0], a.offset, triangle_side), Packed::make),
+    ]
+}
