@@ -24,6 +24,10 @@ from {dots}context import Context
 
 HAND_WRITTEN_CONTRIB = """from ._adamw import adamw_update as adamw_update
 from ._adamw import mp_adamw_update as mp_adamw_update
+from ._multi_updates import multi_adamw_update as multi_adamw_update
+from ._multi_updates import multi_lamb_update as multi_lamb_update
+from ._multi_updates import multi_mp_adamw_update as multi_mp_adamw_update
+from ._multi_updates import multi_mp_lamb_update as multi_mp_lamb_update
 
 """
 

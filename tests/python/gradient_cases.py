@@ -497,5 +497,6 @@ ZERO_GRADIENT = {
 
 NO_ARRAY_INPUT = [
     *("_zeros", "_ones", "_full", "_arange", "_linspace", "_eye", "random_randint"),
+    "_sample_unique_zipfian",
     *(f"random_{name}" for name in DISTRIBUTIONS),
 ]

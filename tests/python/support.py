@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -97,6 +98,14 @@ def failure(call):
             nd.waitall()
         return error
     raise AssertionError("no error was raised")
+
+
+def missing_operators():
+    """The names and patterns in the manual's table of the operators that ndweave lacks."""
+    page = (ROOT / "docs" / "mxnet.md").read_text(encoding="utf-8")
+    section = page.partition("\n## Missing\n")[2]
+    rows = [line for line in section.splitlines() if line.startswith("|")]
+    return re.findall(r"`([\w*]+)`", "".join(row.split("|")[2] for row in rows))
 
 
 def run_python(*arguments, **variables):

@@ -1,6 +1,7 @@
 """Runs every `>>>` example in the docstrings, the README and docs/."""
 
 import doctest
+import fnmatch
 import importlib
 import inspect
 import pkgutil
@@ -9,7 +10,8 @@ import re
 import ndweave as mx
 import numpy as np
 import pytest
-from support import ROOT
+from ndweave._table import OPERATORS
+from support import ROOT, missing_operators
 
 
 def docstrings():
@@ -59,3 +61,9 @@ def test_examples(name, tmp_path, monkeypatch):
     failed, attempted = runner.run(examples, out=report.append)
     assert not failed, "".join(report)
     assert attempted
+
+
+def test_no_operator_of_the_table_is_listed_as_missing():
+    patterns = missing_operators()
+    listed = [name for pattern in patterns for name in fnmatch.filter(OPERATORS, pattern)]
+    assert listed == ["_np_cumsum"]

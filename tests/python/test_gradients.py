@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gradient_cases import DIFFERENTIABLE, HEADS, NO_ARRAY_INPUT, ROUNDED, ZERO_GRADIENT, Uniform
 from linalg_gradient_cases import LINALG
+from model_gradient_cases import MODELS, MODELS_WITH_ZERO_GRADIENT
 from ndweave import autograd
 from ndweave._table import OPERATORS
 from support import array
@@ -134,9 +135,19 @@ def check_no_input(_, operator, __):
     assert "NDArray" not in parameters
 
 
+def check_no_result(_, operator, __):
+    [x] = variables([np.ones(2)])
+    with autograd.record():
+        assert operator(x, num_arrays=1) == []
+    assert x.tolist() == [0, 0]
+
+
 CHECKS = [
     (check_derivatives, DIFFERENTIABLE),
     (check_derivatives, LINALG),
+    (check_derivatives, MODELS),
+    (check_zero, MODELS_WITH_ZERO_GRADIENT),
+    (check_no_result, {"reset_arrays": [None]}),
     (check_head, HEADS),
     (check_rounded, ROUNDED),
     (check_zero, ZERO_GRADIENT),

@@ -1,10 +1,14 @@
-"""Files exchanged with MXNet 1.9.1 itself, under `scripts/test --services`."""
+"""Files and results compared with MXNet 1.9.1 itself, under `scripts/test --services`."""
+
+import fnmatch
+import pickle
 
 import ndweave as mx
 import numpy as np
 import pytest
 from ndweave import nd
-from support import array, assert_same, sample
+from ndweave._table import OPERATORS, SPARSE
+from support import ROOT, array, assert_same, missing_operators, run, sample
 
 DTYPES = ["float16", "float32", "float64", "uint8", "int8", "int32", "int64", "bool"]
 
@@ -33,3 +37,55 @@ def test_each_reads_what_the_other_wrote(real_mxnet, rng, tmp_path, np_shape):
     for name, x in values.items():
         assert_same(loaded[name], x)
     assert (tmp_path / "theirs.params").read_bytes() == (tmp_path / "ours.params").read_bytes()
+
+
+def test_operators_agree_in_their_results_gradients_and_changes_to_inputs(real_mxnet, tmp_path):
+    code = """
+        import os, pickle, warnings
+        os.environ["MXNET_MKLDNN_ENABLED"] = "0"  # It refuses most dtypes in the AMP casts.
+        warnings.simplefilter("ignore")
+        sys.path.insert(0, sys.argv[1])
+        from mxnet_calls import CONSTANT, DIFFERENTIATED
+        found = []
+        for at, (call, *inputs) in enumerate(DIFFERENTIATED + CONSTANT):
+            x = [nd.array(values, dtype=values.dtype) for values in inputs]
+            variables = x if at < len(DIFFERENTIATED) else []
+            for variable in variables:
+                variable.attach_grad()
+            with mx.autograd.record() if variables else mx.autograd.pause():
+                y = eval("nd." + call, {"nd": nd, "x": x})
+            if variables:
+                y.backward(nd.cos(nd.arange(y.size)).reshape(y.shape))
+            arrays = [*([y] if isinstance(y, nd.NDArray) else y), *x, *(v.grad for v in variables)]
+            found.append((call, [(np.dtype(a.dtype).name, a.asnumpy().tolist()) for a in arrays]))
+        with open(sys.argv[2], "wb") as file:
+            pickle.dump(found, file)
+    """
+    real_mxnet(code, ROOT / "tests" / "python", tmp_path / "theirs")
+    run(code, ROOT / "tests" / "python", tmp_path / "ours")
+    ours, theirs = (pickle.loads((tmp_path / name).read_bytes()) for name in ("ours", "theirs"))
+
+    def agree(got, want):
+        tolerance = 2e-3 if want[0] == "float16" else 1e-4
+        is_alike = got[0] == want[0] and np.shape(got[1]) == np.shape(want[1])
+        return is_alike and np.allclose(got[1], want[1], tolerance, tolerance)
+
+    assert [
+        (call, at)
+        for (call, got), (_, want) in zip(ours, theirs, strict=True)
+        for at, pair in enumerate(zip(got, want, strict=True))
+        if not agree(*pair)
+    ] == []
+
+
+def test_the_manual_lists_exactly_the_missing_operators(real_mxnet):
+    code = """
+        from mxnet.operator import get_all_registered_operators
+        print(*get_all_registered_operators())
+    """
+    missing = (
+        set(real_mxnet(code).split()) - OPERATORS.keys() - {f"_sparse_{name}" for name in SPARSE}
+    )
+    patterns = missing_operators()
+    assert sorted(missing - {name for p in patterns for name in fnmatch.filter(missing, p)}) == []
+    assert [pattern for pattern in patterns if not fnmatch.filter(missing, pattern)] == []

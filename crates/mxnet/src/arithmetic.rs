@@ -183,7 +183,7 @@ macro_rules! arithmetic {
 
 arithmetic! {
     PLUS = "add", ADD, "The elementwise sum.",
-        ["broadcast_add", "broadcast_plus"], ["elemwise_add", "_Plus", "_add", "_plus"], ["_plus_scalar", "_PlusScalar"], [];
+        ["broadcast_add", "broadcast_plus"], ["elemwise_add", "_Plus", "_add", "_plus", "_grad_add"], ["_plus_scalar", "_PlusScalar"], [];
     MINUS = "subtract", SUB, "The elementwise difference.",
         ["broadcast_sub", "broadcast_minus"], ["elemwise_sub", "_Minus", "_minus", "_sub"],
         ["_minus_scalar", "_MinusScalar"], ["_rminus_scalar", "_RMinusScalar"];

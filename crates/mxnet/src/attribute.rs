@@ -291,9 +291,9 @@ impl Attributes for () {
 
 /// Declares structs of attributes, in MXNet's positional order, with their defaults as MXNet's text.
 macro_rules! attributes {
-    ($($(#[$derive:meta])* $name:ident { $($field:ident $(as $keyword:literal)?: $type:ty $(= $default:literal)?),* $(,)? })*) => {$(
+    ($($(#[$derive:meta])* $visibility:vis $name:ident { $($field:ident $(as $keyword:literal)?: $type:ty $(= $default:literal)?),* $(,)? })*) => {$(
         $(#[$derive])*
-        struct $name { $($field: $type),* }
+        $visibility struct $name { $($field: $type),* }
 
         impl $crate::attribute::Attributes for $name {
             fn declare() -> Vec<$crate::Attribute> {

@@ -397,6 +397,62 @@ def _contrib_BilinearResize2D(
 ) -> NDArray:
     """Images interpolated to a new height and width, which `mode` takes from the sizes or scales, from `like`, or from the nearest even or odd size."""
 
+def _contrib_CTCLoss(
+    data: NDArray,
+    label: NDArray,
+    data_lengths: NDArray | None = None,
+    label_lengths: NDArray | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: Literal["first", "last"] = "first",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The loss of connectionist temporal classification for each sequence, from scores before softmax in the shape (steps, batch, symbols). Rows of `label` are padded with 0 if the blank is the first symbol, and with -1 if it is the last. A sequence too short for its labels has the loss 0."""
+
+def _contrib_MultiBoxDetection(
+    cls_prob: NDArray,
+    loc_pred: NDArray,
+    anchor: NDArray,
+    clip: bool = True,
+    threshold: float = 0.01,
+    background_id: int = 0,
+    nms_threshold: float = 0.5,
+    force_suppress: bool = False,
+    variances: float | Sequence[float] = (0.1, 0.1, 0.2, 0.2),
+    nms_topk: int = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A row of a class, a score and 4 corners for each anchor, by falling score. The class is -1 for a row that is suppressed or scores under `threshold`. Class 0 of `cls_prob` is the background, whatever `background_id` says, as in MXNet."""
+
+def _contrib_MultiBoxPrior(
+    data: NDArray,
+    sizes: float | Sequence[float] = (1,),
+    ratios: float | Sequence[float] = (1,),
+    clip: bool = False,
+    steps: float | Sequence[float] = (-1, -1),
+    offsets: float | Sequence[float] = (0.5, 0.5),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The corners of anchor boxes around each pixel, as fractions of the image: each of `sizes` at the first ratio, then the other `ratios` at the first size."""
+
+def _contrib_MultiBoxTarget(
+    anchor: NDArray,
+    label: NDArray,
+    cls_pred: NDArray,
+    overlap_threshold: float = 0.5,
+    ignore_label: float = -1,
+    negative_mining_ratio: float = -1,
+    negative_mining_thresh: float = 0.5,
+    minimum_negative_samples: int = 0,
+    variances: float | Sequence[float] = (0.1, 0.1, 0.2, 0.2),
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """What a detector should predict at each anchor: 4 offsets, a mask for them, and a class, which is 0 for the background. A row of `label` is a class and 4 corners, and a class of -1 ends the rows. Each object gets its best free anchor, and any that it overlaps by more than `overlap_threshold`. A positive `negative_mining_ratio` keeps only the hardest background anchors."""
+
 def _contrib_ROIAlign(
     data: NDArray,
     rois: NDArray,
@@ -497,10 +553,60 @@ def _contrib_box_non_maximum_suppression(
 ) -> NDArray:
     """Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is."""
 
+def _contrib_ctc_loss(
+    data: NDArray,
+    label: NDArray,
+    data_lengths: NDArray | None = None,
+    label_lengths: NDArray | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: Literal["first", "last"] = "first",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The loss of connectionist temporal classification for each sequence, from scores before softmax in the shape (steps, batch, symbols). Rows of `label` are padded with 0 if the blank is the first symbol, and with -1 if it is the last. A sequence too short for its labels has the loss 0."""
+
+def _contrib_div_sqrt_dim(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`data` over the square root of the length of its last axis."""
+
 def _contrib_getnnz(
     data: NDArray, axis: int | None = None, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
     """How many values a csr matrix stores, zeros included: in all, or along `axis`."""
+
+def _contrib_interleaved_matmul_encdec_qk(
+    queries: NDArray,
+    keys_values: NDArray,
+    heads: int,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """As `interleaved_matmul_selfatt_qk`, with the keys in an array (steps, batch, heads * 2 * depth)."""
+
+def _contrib_interleaved_matmul_encdec_valatt(
+    keys_values: NDArray,
+    attention: NDArray,
+    heads: int,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The values weighted by `attention`, in the shape (queries, batch, heads * depth)."""
+
+def _contrib_interleaved_matmul_selfatt_qk(
+    queries_keys_values: NDArray, heads: int, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """Each query's product with each key, over the root of their depth. The input is (steps, batch, heads * 3 * depth), and the result (batch * heads, steps, steps)."""
+
+def _contrib_interleaved_matmul_selfatt_valatt(
+    queries_keys_values: NDArray,
+    attention: NDArray,
+    heads: int,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The values weighted by `attention`, in the shape (queries, batch, heads * depth)."""
 
 def _contrib_isfinite(
     data: NDArray, out: NDArray | None = None, name: str | None = None
@@ -611,6 +717,11 @@ def _full(
 ) -> NDArray:
     """An array of one value."""
 
+def _grad_add(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The elementwise sum."""
+
 def _greater(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -639,6 +750,16 @@ def _greater_scalar(
 ) -> NDArray:
     """1 where the first is greater, and 0 elsewhere."""
 
+def _histogram(
+    data: NDArray,
+    bins: NDArray | None = None,
+    bin_cnt: int | None = None,
+    range: float | Sequence[float] | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """See `histogram`."""
+
 def _hypot(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -652,6 +773,11 @@ def _hypot_scalar(
     name: str | None = None,
 ) -> NDArray:
     """The square root of the sum of each pair's squares."""
+
+def _identity_with_attr_like_rhs(
+    lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """A copy of `lhs`, which has the shape of `rhs`."""
 
 def _image_adjust_lighting(
     data: NDArray,
@@ -1080,6 +1206,74 @@ def _mul_scalar(
 ) -> NDArray:
     """The elementwise product."""
 
+def _multi_adamw_update(
+    *data: NDArray,
+    lrs: float | Sequence[float],
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    wds: float | Sequence[float] = ...,
+    etas: float | Sequence[float] = ...,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """See `contrib.multi_adamw_update`."""
+
+def _multi_lamb_update(
+    *data: NDArray,
+    learning_rates: float | Sequence[float],
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-6,
+    wds: float | Sequence[float] = ...,
+    rescale_grad: float = 1,
+    lower_bound: float = -1,
+    upper_bound: float = -1,
+    clip_gradient: float = -1,
+    bias_correction: bool = True,
+    step_count: int | Sequence[int] = ...,
+    num_tensors: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """See `contrib.multi_lamb_update`."""
+
+def _multi_mp_adamw_update(
+    *data: NDArray,
+    lrs: float | Sequence[float],
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    wds: float | Sequence[float] = ...,
+    etas: float | Sequence[float] = ...,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """See `contrib.multi_adamw_update`."""
+
+def _multi_mp_lamb_update(
+    *data: NDArray,
+    learning_rates: float | Sequence[float],
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-6,
+    wds: float | Sequence[float] = ...,
+    rescale_grad: float = 1,
+    lower_bound: float = -1,
+    upper_bound: float = -1,
+    clip_gradient: float = -1,
+    bias_correction: bool = True,
+    step_count: int | Sequence[int] = ...,
+    num_tensors: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """See `contrib.multi_lamb_update`."""
+
 def _not_equal(
     lhs: NDArray, rhs: NDArray, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -1231,6 +1425,83 @@ def _random_normal_like(
 ) -> NDArray:
     """Normal values with a mean and a standard deviation. They take the shape and dtype of `data`."""
 
+def _random_pdf_dirichlet(
+    sample: NDArray,
+    alpha: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The Dirichlet density of each vector along the last axis, which `alpha` has too. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def _random_pdf_exponential(
+    sample: NDArray,
+    lam: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The exponential density with the rate `lam`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def _random_pdf_gamma(
+    sample: NDArray,
+    alpha: NDArray,
+    beta: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The gamma density with the shape `alpha` and the rate `beta`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def _random_pdf_generalized_negative_binomial(
+    sample: NDArray,
+    mu: NDArray,
+    alpha: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The probability of each count, for the mean `mu` and the variance `mu + alpha * mu**2`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def _random_pdf_negative_binomial(
+    sample: NDArray,
+    k: NDArray,
+    p: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The probability of each count of failures before `k` successes of probability `p`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def _random_pdf_normal(
+    sample: NDArray,
+    mu: NDArray,
+    sigma: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The normal density. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def _random_pdf_poisson(
+    sample: NDArray,
+    lam: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The Poisson probability of each count. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def _random_pdf_uniform(
+    sample: NDArray,
+    low: NDArray,
+    high: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`1 / (high - low)` for each sample, wherever it lies. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
 def _random_poisson(
     lam: float = 1,
     shape: int | Sequence[int] = (1,),
@@ -1318,6 +1589,11 @@ def _rmod_scalar(
 ) -> NDArray:
     """The elementwise remainder, with the sign of the divisor."""
 
+def _rnn_param_concat(
+    *data: NDArray, dim: int = 1, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`concat`, as Gluon uses it to make the parameters of `RNN`."""
+
 def _rpower_scalar(
     data: NDArray,
     scalar: float = 1,
@@ -1404,6 +1680,14 @@ def _sample_uniform(
     name: str | None = None,
 ) -> NDArray:
     """Uniform values from `low` up to `high`. There are `shape` for each element of the parameters."""
+
+def _sample_unique_zipfian(
+    range_max: int,
+    shape: int | Sequence[int],
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Rows of different classes below `range_max`, whose logarithms are about uniform, and how many draws each row took."""
 
 def _shuffle(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A copy with the first axis in a random order."""

@@ -35,8 +35,30 @@ def BatchNorm(
 ) -> Any:
     """Standardises each position of `axis`: in training by the batch, whose statistics the backward pass mixes into the moving ones, and otherwise by those. `fix_gamma` takes `gamma` as 1."""
 
+def BilinearSampler(
+    data: NDArray,
+    grid: NDArray,
+    cudnn_off: bool | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The images interpolated at the x and y that `grid` gives for each new pixel. They run from -1 at the first pixel to 1 at the last, and beyond those the image is 0."""
+
 def BlockGrad(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A copy, through which no gradient passes."""
+
+def CTCLoss(
+    data: NDArray,
+    label: NDArray,
+    data_lengths: NDArray | None = None,
+    label_lengths: NDArray | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: Literal["first", "last"] = "first",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The loss of connectionist temporal classification for each sequence, from scores before softmax in the shape (steps, batch, symbols). Rows of `label` are padded with 0 if the blank is the first symbol, and with -1 if it is the last. A sequence too short for its labels has the loss 0."""
 
 def Cast(
     data: NDArray, dtype: DTypeLike | None, out: NDArray | None = None, name: str | None = None
@@ -67,6 +89,30 @@ def Convolution(
     name: str | None = None,
 ) -> NDArray:
     """Slides `weight`, of shape (num_filter, channels / num_group, *kernel), over (batch, channels, ...), and adds `bias`."""
+
+def Correlation(
+    data1: NDArray,
+    data2: NDArray,
+    kernel_size: int = 1,
+    max_displacement: int = 1,
+    stride1: int = 1,
+    stride2: int = 1,
+    pad_size: int = 0,
+    is_multiply: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """For windows of `data1` that are `stride1` apart, the mean of their products with windows of `data2`, or without `is_multiply` of their absolute differences. There is a channel for each displacement up to `max_displacement`, in steps of `stride2`."""
+
+def Crop(
+    *data: NDArray,
+    offset: int | Sequence[int] = (0, 0),
+    h_w: int | Sequence[int] = (0, 0),
+    center_crop: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A rectangle of each image, from `offset` or around the centre. Its height and width are `h_w`, or those of a second array of images."""
 
 def Deconvolution(
     data: NDArray,
@@ -131,6 +177,15 @@ def FullyConnected(
 ) -> NDArray:
     """`dot(data, weight.T) + bias`, over all axes after the first, or without `flatten` over the last."""
 
+def GridGenerator(
+    data: NDArray,
+    transform_type: Literal["affine", "warp"],
+    target_shape: int | Sequence[int] = (0, 0),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A grid for `BilinearSampler`. For 'affine', `data` has a 2 by 3 matrix for each image, and for 'warp' a shift in x and in y for each pixel."""
+
 def GroupNorm(
     data: NDArray,
     gamma: NDArray,
@@ -142,6 +197,17 @@ def GroupNorm(
     name: str | None = None,
 ) -> Any:
     """Standardises each group of channels of each image. `gamma` and `beta` have a value for each group, or for each channel."""
+
+def IdentityAttachKLSparseReg(
+    data: NDArray,
+    moving_avg: NDArray | None = None,
+    sparseness_target: float = 0.1,
+    penalty: float = 0.001,
+    momentum: float = 0.9,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy, whose gradient also draws each unit's mean towards `sparseness_target`. The backward pass updates `moving_avg` in place and uses that; without it, the mean is the batch's."""
 
 def InstanceNorm(
     data: NDArray,
@@ -283,6 +349,16 @@ def RNN(
 ) -> Any:
     """Recurrent layers over `data` of the shape (steps, batch, features), with dropout `p` between them in training. `parameters` holds the input's, the state's and any projection's matrix for each layer and direction, then the input's and the state's bias for each. The gates of an LSTM are input, forget, cell and output; those of a GRU are reset, update and new. Outputs beyond a sequence's length are 0."""
 
+def ROIPooling(
+    data: NDArray,
+    rois: NDArray,
+    pooled_size: int | Sequence[int],
+    spatial_scale: float,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Each region rounded to whole pixels and cut into `pooled_size` bins, with the greatest value in each. A row of `rois` is an image's position, then left, top, right and bottom. A bin outside the images gives 0. No gradient passes to `rois`."""
+
 def Reshape(
     data: NDArray,
     shape: int | Sequence[int] = (),
@@ -386,6 +462,18 @@ def SoftmaxOutput(
 ) -> NDArray:
     """The softmax of each instance, with the gradient of its cross-entropy against `label`, which holds classes or probabilities."""
 
+def SpatialTransformer(
+    data: NDArray,
+    loc: NDArray,
+    target_shape: int | Sequence[int] = (0, 0),
+    transform_type: Literal["affine"] = ...,
+    sampler_type: Literal["bilinear"] = ...,
+    cudnn_off: bool | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`BilinearSampler` on the grid that `GridGenerator` makes from the 2 by 3 matrices in `loc`."""
+
 def SwapAxis(
     data: NDArray, dim1: int = 0, dim2: int = 0, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -436,6 +524,25 @@ def all(
     name: str | None = None,
 ) -> NDArray:
     """Whether no value over `axis` is zero."""
+
+def all_finite(
+    data: NDArray, init_output: bool = True, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """1 if no element is NaN or infinite, and otherwise 0. Without `init_output`, an `out` that is 0 stays so."""
+
+def amp_cast(
+    data: NDArray, dtype: DTypeLike | None, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """A copy in `dtype` if `data` is float32, float16 or bfloat16, and otherwise in its own dtype."""
+
+def amp_multicast(
+    *data: NDArray,
+    num_outputs: int,
+    cast_narrow: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Copies, in which the float32, float16 and bfloat16 arrays all have the widest of their dtypes, or the narrowest."""
 
 def any(
     data: NDArray,
@@ -687,6 +794,18 @@ def clip(
 ) -> NDArray:
     """The values limited to `a_min` and `a_max`, either of which may be None."""
 
+def col2im(
+    data: NDArray,
+    output_size: int | Sequence[int],
+    kernel: int | Sequence[int],
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Images of `output_size`, in which each pixel is the sum of the values that `im2col` would have taken from it."""
+
 def concat(
     *data: NDArray, dim: int = 1, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
@@ -707,6 +826,19 @@ def crop(
     name: str | None = None,
 ) -> NDArray:
     """A copy of `data[begin:end:step]` on the leading axes."""
+
+def ctc_loss(
+    data: NDArray,
+    label: NDArray,
+    data_lengths: NDArray | None = None,
+    label_lengths: NDArray | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: Literal["first", "last"] = "first",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The loss of connectionist temporal classification for each sequence, from scores before softmax in the shape (steps, batch, symbols). Rows of `label` are padded with 0 if the blank is the first symbol, and with -1 if it is the last. A sequence too short for its labels has the loss 0."""
 
 def cumsum(
     a: NDArray,
@@ -860,6 +992,17 @@ def hard_sigmoid(
 def identity(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A copy."""
 
+def im2col(
+    data: NDArray,
+    kernel: int | Sequence[int],
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The windows of a convolution as columns, in the shape (batch, channels * taps, windows)."""
+
 def invert(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """Every bit flipped. For floats, which comparisons give, `logical_not`."""
 
@@ -874,6 +1017,37 @@ def isnan(data: NDArray, out: NDArray | None = None, name: str | None = None) ->
 
 def khatri_rao(*args: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The Kronecker products of the matrices' corresponding columns."""
+
+def lamb_update_phase1(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-6,
+    t: int = ...,
+    bias_correction: bool = True,
+    wd: float = ...,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The direction of step `t` of LAMB, which is Adam's plus `wd * weight`. `mean` and `var` change in place."""
+
+def lamb_update_phase2(
+    weight: NDArray,
+    g: NDArray,
+    r1: NDArray,
+    r2: NDArray,
+    lr: float,
+    lower_bound: float = -1,
+    upper_bound: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`weight - lr * r1 / r2 * g`, where `r1` is the norm of `weight`, within the bounds, and `r2` that of `g`. If either is 0, their ratio is 1."""
 
 def linalg_det(A: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The determinant of each matrix."""
@@ -1111,6 +1285,39 @@ def moments(
 ) -> Any:
     """The mean and the variance over `axes`."""
 
+def mp_lamb_update_phase1(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    weight32: NDArray,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-6,
+    t: int = ...,
+    bias_correction: bool = True,
+    wd: float = ...,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`lamb_update_phase1` of `weight32`, in its dtype."""
+
+def mp_lamb_update_phase2(
+    weight: NDArray,
+    g: NDArray,
+    r1: NDArray,
+    r2: NDArray,
+    weight32: NDArray,
+    lr: float,
+    lower_bound: float = -1,
+    upper_bound: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`lamb_update_phase2` of `weight32` in place, returned in the dtype of `weight`."""
+
 def mp_nag_mom_update(
     weight: NDArray,
     grad: NDArray,
@@ -1155,6 +1362,28 @@ def mp_sgd_update(
     name: str | None = None,
 ) -> NDArray:
     """`sgd_update` of `weight32` in place, returned in the dtype of `weight`."""
+
+def multi_all_finite(
+    *data: NDArray,
+    num_arrays: int = 1,
+    init_output: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`all_finite` of several arrays together."""
+
+def multi_lars(
+    lrs: NDArray,
+    weights_sum_sq: NDArray,
+    grads_sum_sq: NDArray,
+    wds: NDArray,
+    eta: float,
+    eps: float,
+    rescale_grad: float = 1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The learning rates of LARS: `lrs * eta * |w| / (|g| * rescale_grad + wds * |w| + eps)`, or `lrs` where a norm is 0."""
 
 def multi_mp_sgd_mom_update(
     *data: NDArray,
@@ -1205,6 +1434,11 @@ def multi_sgd_update(
     name: str | None = None,
 ) -> Any:
     """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+
+def multi_sum_sq(
+    *data: NDArray, num_arrays: int, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The sum of the squares in each array, as float32."""
 
 def nag_mom_update(
     weight: NDArray,
@@ -1306,6 +1540,48 @@ def pick(
 ) -> NDArray:
     """One element from each line along `axis`, at the position that `index` gives."""
 
+def preloaded_multi_mp_sgd_mom_update(
+    *data: NDArray,
+    momentum: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays."""
+
+def preloaded_multi_mp_sgd_update(
+    *data: NDArray,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays."""
+
+def preloaded_multi_sgd_mom_update(
+    *data: NDArray,
+    momentum: float = 0,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays."""
+
+def preloaded_multi_sgd_update(
+    *data: NDArray,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    num_weights: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays."""
+
 def prod(
     data: NDArray,
     axis: int | Sequence[int] | None = None,
@@ -1373,6 +1649,83 @@ def random_normal(
 ) -> NDArray:
     """Normal values with a mean and a standard deviation."""
 
+def random_pdf_dirichlet(
+    sample: NDArray,
+    alpha: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The Dirichlet density of each vector along the last axis, which `alpha` has too. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def random_pdf_exponential(
+    sample: NDArray,
+    lam: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The exponential density with the rate `lam`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def random_pdf_gamma(
+    sample: NDArray,
+    alpha: NDArray,
+    beta: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The gamma density with the shape `alpha` and the rate `beta`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def random_pdf_generalized_negative_binomial(
+    sample: NDArray,
+    mu: NDArray,
+    alpha: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The probability of each count, for the mean `mu` and the variance `mu + alpha * mu**2`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def random_pdf_negative_binomial(
+    sample: NDArray,
+    k: NDArray,
+    p: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The probability of each count of failures before `k` successes of probability `p`. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def random_pdf_normal(
+    sample: NDArray,
+    mu: NDArray,
+    sigma: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The normal density. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def random_pdf_poisson(
+    sample: NDArray,
+    lam: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The Poisson probability of each count. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
+def random_pdf_uniform(
+    sample: NDArray,
+    low: NDArray,
+    high: NDArray,
+    is_log: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`1 / (high - low)` for each sample, wherever it lies. The parameters have the first axes of `sample`. `is_log` gives the logarithm."""
+
 def random_poisson(
     lam: float = 1,
     shape: int | Sequence[int] = (1,),
@@ -1427,6 +1780,14 @@ def repeat(
     name: str | None = None,
 ) -> NDArray:
     """Each element repeated along `axis`, or in the flattened array."""
+
+def reset_arrays(
+    *data: NDArray,
+    num_arrays: int,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Fills each array with zeros, in place. It has no result."""
 
 def reshape(
     data: NDArray,

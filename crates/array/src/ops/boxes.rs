@@ -3,7 +3,7 @@
 use ndweave_kernel::{Primitive, Value};
 use ndweave_layout::{DType, Result, Shape};
 
-use super::nn::working_dtype;
+use super::nn::{dense, working_dtype};
 use super::run_primitive;
 use crate::formula::Arg;
 use crate::{Array, formulas, tape, with_device};
@@ -55,6 +55,35 @@ impl Boxes {
         )?;
         Ok(survivors)
     }
+}
+
+/// See [`Primitive::Match`]. The scores are not empty.
+pub fn pair_up(scores: &Array, threshold: f64) -> Result<Array> {
+    let scores = dense(scores, working_dtype(scores.dtype()))?;
+    let partners = scores.new_result(&scores.shape()[..scores.ndim() - 1], DType::I64)?;
+    let (primitive, cost) = (
+        Primitive::Match { threshold },
+        scores.size().saturating_mul(16),
+    );
+    run_primitive("match", primitive, &[&scores], &[&partners], cost)?;
+    Ok(partners)
+}
+
+/// See [`Primitive::Peaks`]. The images are not empty.
+pub fn peaks(images: &Array, rectangles: &Array) -> Result<Array> {
+    let shape = [
+        rectangles.shape()[0],
+        images.shape()[1],
+        rectangles.shape()[1],
+    ];
+    let positions = images.new_result(&shape, DType::I64)?;
+    let inputs = [
+        &dense(images, working_dtype(images.dtype()))?,
+        &dense(rectangles, DType::I64)?,
+    ];
+    let cost = positions.size().saturating_mul(256);
+    run_primitive("ROIPooling", Primitive::Peaks, &inputs, &[&positions], cost)?;
+    Ok(positions)
 }
 
 /// How regions of images are pooled. See [`Primitive::Align`].

@@ -6,7 +6,7 @@ use ndweave_array::ops::binary::CLIP;
 use ndweave_array::ops::unary::*;
 use ndweave_array::{Array, Storage, formulas};
 use ndweave_kernel::Unary;
-use ndweave_layout::{AxisSet, DType, Extent, Result, Scalar, error, rules};
+use ndweave_layout::{AxisSet, DType, Dim, Dims, Extent, Result, Scalar, error, rules};
 
 use super::{DATA, PAIR};
 use crate::arithmetic::{self, Arithmetic, dtype_with_scalar, finish, scalar_beside};
@@ -209,11 +209,15 @@ fn chooses_rows<E: Extent>(condition: &[E], values: &[E]) -> bool {
 fn where_rule(_: &(), x: &[Meta]) -> Result<Meta> {
     x[1].combined(&x[2], rules::broadcast)?
         .reshaped_with(&x[0], |values, condition| {
-            if chooses_rows(condition, values) {
-                Ok(values.into())
-            } else {
-                rules::broadcast(condition, values)
+            if !chooses_rows(condition, values) {
+                return rules::broadcast(condition, values);
             }
+            // If the vector turns out not to fit the rows, it stretches a last axis of length 1.
+            let (mut shape, last) = (Dims::from_slice(values), values.len() - 1);
+            if shape[last] == 1.into() && [condition[0], values[0]].contains(&Dim::UNKNOWN) {
+                shape[last] = Dim::UNKNOWN;
+            }
+            Ok(shape)
         })
 }
 
@@ -276,6 +280,8 @@ pub(super) fn rows() -> Vec<Operator> {
         row(&["invert"], DATA, "Every bit flipped. For floats, which comparisons give, `logical_not`.")
             .elementwise(alike::<()>, |_, x, out| arithmetic::invert(x[0], out)),
         row(&["_copy", "identity"], DATA, "A copy.").sparse().elementwise(alike::<()>, |_, x, out| convert(x[0], x[0].dtype(), out)),
+        row(&["_identity_with_attr_like_rhs"], super::PAIR, "A copy of `lhs`, which has the shape of `rhs`.")
+            .one(|_: &(), x| Ok(Meta { dtype: x[0].dtype, ..x[0].unified(&x[1])? }), |_, x, _| x[0].copy()),
         row(&["BlockGrad", "stop_gradient"], DATA, "A copy, through which no gradient passes.").sparse().one(alike::<()>, |_, x, _| x[0].stop_gradient()),
         row(&["Cast", "cast"], DATA, "A copy in another dtype. Floats truncate to integers.")
             .example("x / 2, 'int32'", "[[0, 1], [1, 2]]").elementwise(|a: &Cast, x| Ok(x[0].clone().of(a.dtype)), |a, x, out| convert(x[0], a.dtype, out)),

@@ -1,7 +1,10 @@
 //! The operator table. Python's `nd`, its docstrings and its type stubs are all made from it.
 
+mod attention;
 mod colour;
+mod counting;
 mod create;
+mod densities;
 mod detection;
 mod elementwise;
 mod gather;
@@ -9,16 +12,20 @@ mod image;
 mod join;
 mod linalg;
 mod matrix;
+mod multibox;
 mod nn;
 mod order;
+mod precision;
 mod random;
 mod rearrange;
 mod recurrent;
 mod reduce;
+mod regions;
 mod resize;
 mod sequence;
 mod slice;
 mod sparse;
+mod warp;
 
 use std::sync::LazyLock;
 
@@ -53,6 +60,13 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         sparse::rows,
         random::rows,
         nn::rows,
+        attention::rows,
+        counting::rows,
+        densities::rows,
+        multibox::rows,
+        precision::rows,
+        regions::rows,
+        warp::rows,
     ];
     families.iter().flat_map(|rows| rows()).collect()
 });

@@ -20,6 +20,11 @@ const SAMPLES: &[&[Sample]] = &[
     super::image::SAMPLES,
     super::colour::SAMPLES,
     super::detection::SAMPLES,
+    super::attention::SAMPLES,
+    super::counting::SAMPLES,
+    super::multibox::SAMPLES,
+    super::regions::SAMPLES,
+    super::warp::SAMPLES,
 ];
 
 /// A small generator, so that the sample is the same in every run.
@@ -195,8 +200,9 @@ fn no_name_is_taken_twice() {
 /// Most of these calls are wrong in some way, and none may panic. Those that are accepted have gradients.
 #[test]
 fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
-    let mut dice = Dice(1);
     for operator in operators() {
+        // Each row has dice of its own, so that a new row leaves the others' calls as they were.
+        let mut dice = Dice(operator.name().bytes().map(u64::from).sum());
         let mut accepted = 0;
         let samples: Vec<_> = SAMPLES
             .iter()
@@ -230,7 +236,7 @@ fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
             }) else {
                 continue;
             };
-            if !variables.is_empty() {
+            if !variables.is_empty() && !results.is_empty() {
                 let pass = results.iter().fold(Backward::new(), Backward::head);
                 let gradients = pass.create_graph(attempt % 2 == 0).grad(&variables);
                 for (gradient, variable) in gradients

@@ -26,7 +26,7 @@ pub fn working_dtype(dtype: DType) -> DType {
 }
 
 /// The array as a primitive takes it.
-fn dense(array: &Array, dtype: DType) -> Result<Array> {
+pub(super) fn dense(array: &Array, dtype: DType) -> Result<Array> {
     match array.is_contiguous() {
         true => array.in_dtype(dtype),
         false => array.astype(dtype),

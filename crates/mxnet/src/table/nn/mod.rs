@@ -2,13 +2,17 @@
 
 mod activation;
 mod convolution;
+mod correlation;
+mod ctc;
 mod dense;
 mod loss;
 mod normalisation;
 mod optimiser;
+mod patches;
 mod pooling;
 #[cfg(test)]
 pub(super) mod samples;
+mod sparseness;
 mod window;
 
 use ndweave_layout::{DType, Dim, Result, Tuple, ensure, error};
@@ -71,6 +75,10 @@ pub(super) fn rows() -> Vec<Operator> {
         activation::rows,
         loss::rows,
         optimiser::rows,
+        correlation::rows,
+        ctc::rows,
+        patches::rows,
+        sparseness::rows,
     ];
     families.iter().flat_map(|rows| rows()).collect()
 }

@@ -1,5 +1,7 @@
 //! The rows of the optimiser updates.
 
+mod grouped;
+mod layerwise;
 mod sparse;
 mod updates;
 
@@ -50,7 +52,7 @@ impl Arrays {
         let mut weight = x[0].clone();
         for (&name, array) in self.0.iter().zip(x) {
             check_floats(name, array)?;
-            if name == "rescale_grad" {
+            if matches!(name, "rescale_grad" | "r1" | "r2") {
                 let is_one = array
                     .shape
                     .known()
@@ -164,12 +166,9 @@ impl Arrays {
                 shared: [momentum, rescale, limit],
                 ..
             } = read(a);
-            let one = |(at, x)| {
-                self.run(x, &[], |step| {
-                    step.descend([lrs[at], momentum, wds[at], rescale, limit])
-                })
-            };
-            x.chunks(each).enumerate().map(one).collect()
+            self.run_each(x, |at, step| {
+                step.descend([lrs[at], momentum, wds[at], rescale, limit])
+            })
         };
         row(names, &["data"], "Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another.")
             .arity(Arity::Variadic)
@@ -216,7 +215,7 @@ pub(super) fn rows() -> Vec<Operator> {
         Arrays(&["weight", "grad", "mom"]),
         Arrays(&["weight", "grad", "mom", "weight32"]),
     );
-    vec![
+    let rows = vec![
         plain.lazy_row(|a: &Sgd| a.lazy_update.into(), &["sgd_update"], "`weight - lr * (grad + wd * weight)`, with `grad` rescaled and clipped. Pass `out=weight` to update in place.", ["x, x, lr=0.5", HALVED], sgd),
         mixed.row(&["mp_sgd_update"], "`sgd_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x.copy(), lr=0.5", HALVED], sgd),
         moving.lazy_row(|a: &Momentum| a.lazy_update.into(), &["sgd_mom_update"], "`weight + mom`, after `mom = momentum * mom - lr * (grad + wd * weight)` in place.", ["x, x, x * 0, lr=0.5", HALVED], momentum),
@@ -237,5 +236,9 @@ pub(super) fn rows() -> Vec<Operator> {
         mixed.several(&["multi_mp_sgd_update"], "x, x, x.copy(), lrs=[0.5], wds=[0]", plain_descents),
         moving.several(&["multi_sgd_mom_update"], "x, x, x * 0, lrs=[0.5], wds=[0]", momentum_descents),
         mixed_moving.several(&["multi_mp_sgd_mom_update"], "x, x, x * 0, x.copy(), lrs=[0.5], wds=[0]", momentum_descents),
-    ]
+    ];
+    [rows, grouped::rows(), layerwise::rows()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

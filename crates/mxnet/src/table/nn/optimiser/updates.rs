@@ -12,12 +12,12 @@ use super::{
     Signum,
 };
 
-fn root(x: Value<'_>) -> Value<'_> {
+pub(super) fn root(x: Value<'_>) -> Value<'_> {
     x.unary(Unary::Sqrt)
 }
 
 /// A negative limit is none.
-fn clipped<'a>(x: Value<'a>, limit: Value<'a>) -> Value<'a> {
+pub(super) fn clipped<'a>(x: Value<'a>, limit: Value<'a>) -> Value<'a> {
     limit.lt(0.0).select(x, x.max(-limit).min(limit))
 }
 
@@ -29,12 +29,12 @@ fn goes_ahead(rescale: Value<'_>) -> Value<'_> {
 formulas! {
     CLIP_THEN_DECAY = "gradient", Float, |grad, weight, rescale, limit, decay| clipped(grad * rescale, limit) + weight * decay;
     DECAY_THEN_CLIP = "gradient", Float, |grad, weight, rescale, limit, decay| clipped(grad * rescale + weight * decay, limit);
-    MIX = "update", Float, |old, new, of_old, of_new| old * of_old + new * of_new;
-    MIX_SQUARE = "update", Float, |old, new, of_old, of_new| old * of_old + new * new * of_new;
+    pub(super) MIX = "update", Float, |old, new, of_old, of_new| old * of_old + new * of_new;
+    pub(super) MIX_SQUARE = "update", Float, |old, new, of_old, of_new| old * of_old + new * new * of_new;
     MIX_SIGN = "update", Float, |old, new, of_old, of_new| old * of_old + new.gt(0.0).select(of_new, new.lt(0.0).select(-of_new, 0.0));
     NESTEROV = "update", Float, |weight, velocity, grad, momentum, rate| weight + (velocity * momentum - grad * rate) * momentum - grad * rate;
     ADAM = "update", Float, |weight, mean, square, rate, epsilon| weight - rate * mean / (root(square) + epsilon);
-    ADAMW_GRADIENT = "gradient", Float, |grad, rescale, limit| clipped(grad * rescale, limit);
+    pub(super) ADAMW_GRADIENT = "gradient", Float, |grad, rescale, limit| clipped(grad * rescale, limit);
     ADAMW_MEAN = "update", Float, |old, new, rescale, share| goes_ahead(rescale).select(old * share + new * (1.0 - share), old);
     ADAMW = "update", Float, |weight, mean, square, rescale, rate, decay, epsilon| {
         goes_ahead(rescale).select(weight - (rate * mean / (root(square) + epsilon) + decay * weight), weight)
@@ -77,12 +77,12 @@ fn apply(
     )
 }
 
-fn new(formula: &'static Formula, arrays: &[&Array], numbers: &[f64]) -> Result<Array> {
+pub(super) fn new(formula: &'static Formula, arrays: &[&Array], numbers: &[f64]) -> Result<Array> {
     apply(formula, arrays, numbers, None)
 }
 
 /// Writes to the first array.
-fn change(formula: &'static Formula, arrays: &[&Array], numbers: &[f64]) -> Result<()> {
+pub(super) fn change(formula: &'static Formula, arrays: &[&Array], numbers: &[f64]) -> Result<()> {
     apply(formula, arrays, numbers, Some(arrays[0])).map(drop)
 }
 

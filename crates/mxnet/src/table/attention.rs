@@ -1,0 +1,203 @@
+//! The products of attention, on projections that are interleaved as GluonNLP's models have them.
+
+use ndweave_array::Array;
+use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_layout::{Dim, Dims, Extent, Result, ensure};
+
+use super::DATA;
+use super::nn::promoted;
+use super::sequence::extents;
+use crate::attribute::attributes;
+use crate::operator::row;
+use crate::{Meta, Operator};
+
+attributes! {
+    Heads { heads: usize }
+}
+
+/// An input `[steps, batch, heads * parts * depth]`, and which of its parts is meant.
+#[derive(Clone, Copy)]
+struct Projection {
+    name: &'static str,
+    input: usize,
+    part: usize,
+    parts: usize,
+}
+
+impl Projection {
+    /// The steps, the batch and the depth.
+    fn extents(self, heads: usize, x: &[Meta]) -> Result<[Dim; 3]> {
+        let Self { name, parts, .. } = self;
+        let [steps, batch, width] = extents(&x[self.input], name, "(steps, batch, features)")?;
+        let count = heads.saturating_mul(parts);
+        ensure!(
+            heads > 0 && width.0.is_none_or(|width| width.is_multiple_of(count)),
+            Shape,
+            "the {width} features of `{name}` do not divide into {parts} parts for each of {heads} `heads`"
+        );
+        Ok([steps, batch, Dim(width.0.map(|width| width / count))])
+    }
+
+    /// A view `[batch * heads, steps, depth]`.
+    fn view(self, heads: usize, x: &[&Array]) -> Result<Array> {
+        let shape = x[self.input].shape();
+        let depth = shape[2] / heads / self.parts;
+        let split = x[self.input].reshape(&[
+            shape[0],
+            shape[1].saturating_mul(heads),
+            self.parts,
+            depth,
+        ])?;
+        split.permute(&[2, 1, 0, 3])?.at(self.part as i64)
+    }
+}
+
+fn result(shape: [Dim; 3], x: &[Meta]) -> Result<Meta> {
+    Ok(Meta {
+        shape: Dims::from_slice(&shape).into(),
+        dtype: promoted(x).map(mean_dtype),
+    })
+}
+
+fn over_root(x: &Array, count: usize) -> Result<Array> {
+    x.div((count as f64).sqrt())
+}
+
+fn scores(
+    names: &'static [&'static str],
+    inputs: &'static [&'static str],
+    [queries, keys]: [Projection; 2],
+    summary: &'static str,
+    example: [&'static str; 2],
+) -> Operator {
+    let rule = move |&Heads { heads }: &Heads, x: &[Meta]| {
+        let ([steps, batch, depth], [sources, ..]) =
+            (queries.extents(heads, x)?, keys.extents(heads, x)?);
+        let width = depth.times(heads.into()).times(keys.parts.into());
+        x[keys.input].expect(
+            keys.name,
+            &[sources, batch, width],
+            Some("to fit the queries"),
+        )?;
+        result([batch.times(heads.into()), steps, sources], x)
+    };
+    row(names, inputs, summary)
+        .example(example[0], example[1])
+        .one(rule, move |a, x, _| {
+            let (queries, keys) = (queries.view(a.heads, x)?, keys.view(a.heads, x)?);
+            over_root(&queries, queries.shape()[2])?.matmul(&keys.swap_axes(1, 2)?)
+        })
+}
+
+fn mixture(
+    names: &'static [&'static str],
+    inputs: &'static [&'static str],
+    values: Projection,
+    example: [&'static str; 2],
+) -> Operator {
+    let rule = move |&Heads { heads }: &Heads, x: &[Meta]| {
+        let [sources, batch, depth] = values.extents(heads, x)?;
+        let [_, steps, _] = extents(&x[1], "attention", "(batch * heads, queries, keys)")?;
+        x[1].expect(
+            "attention",
+            &[batch.times(heads.into()), steps, sources],
+            Some("a row for each query of each head"),
+        )?;
+        result([steps, batch, depth.times(heads.into())], x)
+    };
+    row(
+        names,
+        inputs,
+        "The values weighted by `attention`, in the shape (queries, batch, heads * depth).",
+    )
+    .example(example[0], example[1])
+    .one(rule, move |a, x, _| {
+        x[1].matmul(&values.view(a.heads, x)?)?.swap_axes(0, 1)
+    })
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    let own = |part| Projection {
+        name: "queries_keys_values",
+        input: 0,
+        part,
+        parts: 3,
+    };
+    let source = |input, part| Projection {
+        name: "keys_values",
+        input,
+        part,
+        parts: 2,
+    };
+    let queries = Projection {
+        name: "queries",
+        input: 0,
+        part: 0,
+        parts: 1,
+    };
+    vec![
+        scores(
+            &["_contrib_interleaved_matmul_selfatt_qk"],
+            &["queries_keys_values"],
+            [own(0), own(1)],
+            "Each query's product with each key, over the root of their depth. The input is (steps, batch, heads * 3 * depth), and the result (batch * heads, steps, steps).",
+            ["nd.array([[[2, 3, 4]]]), heads=1", "[[[6.0]]]"],
+        ),
+        scores(
+            &["_contrib_interleaved_matmul_encdec_qk"],
+            &["queries", "keys_values"],
+            [queries, source(1, 0)],
+            "As `interleaved_matmul_selfatt_qk`, with the keys in an array (steps, batch, heads * 2 * depth).",
+            ["nd.array([[[2]]]), x[:, None], heads=1", "[[[2.0, 6.0]]]"],
+        ),
+        mixture(
+            &["_contrib_interleaved_matmul_selfatt_valatt"],
+            &["queries_keys_values", "attention"],
+            own(2),
+            [
+                "nd.array([[[2, 3, 4]]]), nd.array([[[0.5]]]), heads=1",
+                "[[[2.0]]]",
+            ],
+        ),
+        mixture(
+            &["_contrib_interleaved_matmul_encdec_valatt"],
+            &["keys_values", "attention"],
+            source(0, 1),
+            ["x[:, None], nd.array([[[0.5, 0.5]]]), heads=1", "[[[3.0]]]"],
+        ),
+        row(
+            &["_contrib_div_sqrt_dim"],
+            DATA,
+            "`data` over the square root of the length of its last axis.",
+        )
+        .example("x.reshape(-1)", "[0.5, 1.0, 1.5, 2.0]")
+        .one(
+            |_: &(), x| Ok(x[0].clone().retyped(mean_dtype)),
+            |_, x, shape| over_root(x[0], shape.last().map_or(1, |&length| length)),
+        ),
+    ]
+}
+
+#[cfg(test)]
+pub(super) const SAMPLES: &[super::tests::Sample] = &[
+    (
+        "_contrib_interleaved_matmul_selfatt_qk",
+        &[&[5, 3, 12]],
+        "heads=2",
+    ),
+    (
+        "_contrib_interleaved_matmul_selfatt_valatt",
+        &[&[5, 3, 12], &[6, 5, 5]],
+        "heads=2",
+    ),
+    (
+        "_contrib_interleaved_matmul_encdec_qk",
+        &[&[5, 3, 4], &[9, 3, 8]],
+        "heads=2",
+    ),
+    (
+        "_contrib_interleaved_matmul_encdec_valatt",
+        &[&[9, 3, 8], &[6, 5, 9]],
+        "heads=2",
+    ),
+];

@@ -1,0 +1,190 @@
+//! Histograms, and draws without repeats.
+
+use ndweave_array::ops::gather::{Selection, as_indices};
+use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::{Array, IndexMode, random, tape, with_device};
+use ndweave_layout::{DType, Dim, Dims, Result, Shape, Tuple, ensure, error};
+use rustc_hash::FxHashSet;
+use smallvec::smallvec;
+
+use super::sequence::extents;
+use crate::attribute::attributes;
+use crate::operator::{Metas, row};
+use crate::{Arity, Meta, Operator, Outputs};
+
+attributes! {
+    Histogram { bin_cnt: Option<usize> = "None", range: Option<Vec<f64>> = "None" }
+    Zipfian { range_max: usize, shape: Shape }
+}
+
+impl Histogram {
+    /// The number of even bins, and their first and last edges.
+    fn even_bins(&self) -> Result<(usize, f64, f64)> {
+        let (Some(count @ 1..), Some(&[low, high])) = (self.bin_cnt, self.range.as_deref()) else {
+            return Err(error!(
+                Value,
+                "give the edges as `bins`, or a `bin_cnt` of at least 1 and a `range` of two numbers"
+            ));
+        };
+        ensure!(
+            low <= high && (high - low).is_finite(),
+            Value,
+            "`range` must be finite and ascend, unlike ({low}, {high})"
+        );
+        let margin = if low == high { 0.5 } else { 0.0 };
+        Ok((count, low - margin, high + margin))
+    }
+
+    fn rule(&self, x: &[Meta]) -> Result<Metas> {
+        let (edges, dtype) = match x.get(1) {
+            Some(bins) => {
+                ensure!(
+                    self.bin_cnt.is_none() && self.range.is_none(),
+                    Value,
+                    "`bins` has the edges, so leave out `bin_cnt` and `range`"
+                );
+                let [edges] = extents(bins, "bins", "(edges,)")?;
+                ensure!(
+                    edges.0.is_none_or(|edges| edges >= 2),
+                    Shape,
+                    "`bins` needs at least 2 edges, not {edges}"
+                );
+                (edges, bins.dtype)
+            }
+            None => (
+                self.even_bins()?.0.saturating_add(1).into(),
+                x[0].dtype.map(mean_dtype),
+            ),
+        };
+        let vector = |length: Dim, dtype| Meta {
+            shape: Dims::from_elem(length, 1).into(),
+            dtype,
+        };
+        Ok(smallvec![
+            vector(Dim(edges.0.map(|edges| edges - 1)), Some(DType::I64)),
+            vector(edges, dtype)
+        ])
+    }
+
+    /// The edges, and the bin of each value that lies within them.
+    fn place_evenly(&self, values: &Array) -> Result<(Array, Array)> {
+        let (count, low, high) = self.even_bins()?;
+        let edges = Array::linspace(
+            low,
+            high,
+            count.saturating_add(1),
+            true,
+            mean_dtype(values.dtype()),
+        )?;
+        let guess = values
+            .astype(DType::F64)?
+            .sub(low)?
+            .mul(count as f64 / (high - low))?;
+        let guess = as_indices(&guess)?.clip(0, count - 1)?;
+        // Rounding can put a value that is beside an edge on its wrong side.
+        let is_below = values.lt(edges.take(&guess, 0, IndexMode::Clip)?)?;
+        let is_above = values.ge(edges.slice(1..)?.take(&guess, 0, IndexMode::Clip)?)?;
+        Ok((edges, guess.sub(is_below)?.add(is_above)?))
+    }
+
+    fn run(&self, x: &[&Array]) -> Result<Outputs> {
+        let values = x[0].reshape(&[x[0].size()])?;
+        let (edges, bins) = match x.get(1) {
+            Some(edges) => (edges.copy()?, search(edges, &values)?),
+            None => self.place_evenly(&values)?,
+        };
+        // The last bin includes its far edge. What is in no bin is counted after them all.
+        let count = edges.size() - 1;
+        let is_inside = values
+            .ge(edges.at(0)?)?
+            .logical_and(values.le(edges.at(-1)?)?)?;
+        let bins = is_inside.select(bins.clip(0, count - 1)?, count)?;
+        let (counts, one) = (
+            Array::zeros(&[count + 1], DType::F64)?,
+            Array::ones(&[], DType::F64)?,
+        );
+        Selection::along(&counts, &bins, 0)?.add("histogram", &one, IndexMode::Clip)?;
+        Ok(smallvec![counts.slice(..count)?, edges])
+    }
+}
+
+/// For each value, the position of the last of the ascending edges that is not above it.
+fn search(edges: &Array, values: &Array) -> Result<Array> {
+    let first = Array::zeros(values.shape(), DType::I64)?;
+    (0..=(edges.size() - 1).ilog2())
+        .rev()
+        .try_fold(first, |found, bit| {
+            let further = found.add(1usize << bit)?;
+            values
+                .ge(edges.take(&further, 0, IndexMode::Clip)?)?
+                .select(further, found)
+        })
+}
+
+impl Zipfian {
+    fn rule(&self, _: &[Meta]) -> Result<Metas> {
+        ensure!(
+            matches!(*self.shape, [_, count] if count <= self.range_max),
+            Value,
+            "`shape` must be a number of rows and a length of at most `range_max`, {}, not {}",
+            self.range_max,
+            Tuple(&self.shape)
+        );
+        Ok(smallvec![
+            Meta::known(&self.shape, DType::I64),
+            Meta::known(&self.shape[..1], DType::I64)
+        ])
+    }
+
+    /// How many draws it takes is not known beforehand, so the call waits for them.
+    fn run(&self, _: &[&Array]) -> Result<Outputs> {
+        let (rows, length, scale) = (self.shape[0], self.shape[1], (self.range_max as f64).ln());
+        let (mut classes, mut tries, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        let has_room = classes
+            .try_reserve_exact(rows.saturating_mul(length))
+            .is_ok()
+            && tries.try_reserve_exact(rows).is_ok()
+            && seen.try_reserve(length.min(classes.capacity())).is_ok();
+        ensure!(
+            has_room,
+            OutOfMemory,
+            "cannot allocate {rows} rows of {length} classes; ask for fewer"
+        );
+        let (mut draws, at_once) = (Vec::new(), (rows * length).clamp(256, 1 << 16));
+        for _ in 0..rows {
+            let mut count = 0i64;
+            seen.clear();
+            while seen.len() < length {
+                let Some(draw) = draws.pop() else {
+                    draws = random::uniform(0, scale, &[at_once], DType::F64)?
+                        .exp()?
+                        .to_vec::<f64>()?;
+                    continue;
+                };
+                let class = (draw.round() as i64 - 1).min(self.range_max as i64 - 1);
+                classes.extend(seen.insert(class).then_some(class));
+                count += 1;
+            }
+            tries.push(count);
+        }
+        Ok(smallvec![
+            Array::from_slice(&classes, &self.shape)?,
+            Array::from_slice(&tries, &[rows])?
+        ])
+    }
+}
+
+pub(super) fn rows() -> Vec<Operator> {
+    vec![
+        row(&["_histogram"], &["data", "bins"], "See `histogram`.").arity(Arity::Optional(1))
+            .several(Histogram::rule, |a, x| tape::unrecorded(|| with_device(x[0].device(), || a.run(x)))),
+        row(&["_sample_unique_zipfian"], &[], "Rows of different classes below `range_max`, whose logarithms are about uniform, and how many draws each row took.")
+            .several(Zipfian::rule, Zipfian::run),
+    ]
+}
+
+#[cfg(test)]
+pub(super) const SAMPLES: &[super::tests::Sample] = &[
+    ("_histogram", &[&[2, 3]], "bin_cnt=4 range=(0,2.5)"),
+    ("_histogram", &[&[2, 3], &[5]], ""),
+];
