@@ -156,6 +156,9 @@ def awkward_matrices(rng, n):
     yield 1 / (1 + steps + steps[:, None])
     yield np.diag(np.abs(steps % 21 - 10.0)) + band
     yield np.diag(steps % 3.0)
+    for _ in range(3):
+        below = np.diag(10 ** rng.uniform(-200, 0, n - 1), -1)
+        yield below + below.T
     for values in steps % 2, 1 + 1e-15 * steps, 0.1**steps, 1e300 * q[0], 1e-300 * q[0]:
         a = q * values @ q.T
         yield a / 2 + a.T / 2

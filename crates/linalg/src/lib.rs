@@ -1,6 +1,6 @@
 //! Matrix decompositions on slices, in row-major order.
 //!
-//! `faer` supplies products, triangular solves, reflections, the QR iteration and the SVD, always
+//! `faer` supplies products, triangular solves, reflections and the SVD, always
 //! on one thread. The blocked algorithms here cut their large updates by shape alone and hand the
 //! pieces to the caller's threads, so no result depends on how many there are.
 //!

@@ -1,15 +1,12 @@
 //! The eigenvectors of a symmetric tridiagonal matrix, by Cuppen's division into halves.
 
 use std::f64::consts::FRAC_1_SQRT_2;
-use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
-use faer::diag::{DiagMut, DiagRef};
-use faer::dyn_stack::MemStack;
-use faer::linalg::evd::tridiagonal_self_adjoint_evd;
+use faer::MatMut;
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{MatMut, Par};
 
+use super::iterate::{iterate, rotate};
 use super::secular::{Root, Secular};
 use crate::matrix::{column, dot, read_column, two_columns};
 use crate::pieces::{Update, each_column, for_each, one_by_one};
@@ -40,27 +37,6 @@ enum Rows {
     Lower,
 }
 
-/// The implicit QR iteration, which gives the eigenvalues in ascending order.
-pub fn iterate(
-    [diagonal, beside]: [&[f64]; 2],
-    values: &mut [f64],
-    vectors: Option<MatMut<'_, f64>>,
-    stack: &mut MemStack,
-) -> Result<(), Failure> {
-    let [diagonal, beside] = [diagonal, beside].map(DiagRef::from_slice);
-    let values = DiagMut::from_slice_mut(values);
-    tridiagonal_self_adjoint_evd(
-        diagonal,
-        beside,
-        values,
-        vectors,
-        Par::Seq,
-        stack,
-        Default::default(),
-    )
-    .map_err(|_| Failure::NoConvergence)
-}
-
 /// The two squares on the diagonal.
 fn squares(matrix: MatMut<'_, f64>, middle: usize) -> [MatMut<'_, f64>; 2] {
     let (first, _, _, second) = matrix.split_at_mut(middle, middle);
@@ -71,15 +47,10 @@ impl Tridiagonal<'_> {
     pub fn diagonalise(mut self, split: Split<'_>) -> Result<(), Failure> {
         let (n, middle) = (self.diagonal.len(), self.diagonal.len() / 2);
         if n <= LEAF {
-            let (mut copy, mut scratch) = ([0.0; LEAF], [MaybeUninit::uninit(); 64 * LEAF]);
-            copy[..n].copy_from_slice(self.diagonal);
-            let stack = MemStack::new(&mut scratch);
-            return iterate(
-                [&copy[..n], self.beside],
-                self.diagonal,
-                Some(self.vectors),
-                stack,
-            );
+            let mut beside = [0.0; LEAF];
+            beside[..n - 1].copy_from_slice(self.beside);
+            (0..n).for_each(|at| self.vectors[(at, at)] = 1.0);
+            return iterate(self.diagonal, &mut beside[..n], self.vectors);
         }
         // What is left after taking the halves apart has rank 1.
         let link = self.beside[middle - 1];
@@ -152,9 +123,7 @@ impl Tridiagonal<'_> {
                         two_columns(self.vectors.rb_mut(), before.min(at), before.max(at));
                     pair.rotate_left((before > at).into());
                     let [first, second] = pair;
-                    for (x, y) in first.iter_mut().zip(second) {
-                        (*x, *y) = (cos * *x + sin * *y, cos * *y - sin * *x);
-                    }
+                    rotate(first, second, [cos, sin]);
                     values[before] += gap * sin * sin;
                     values[at] -= gap * sin * sin;
                     weights[at] = norm;

@@ -4,6 +4,7 @@
 //! A matrix that is not finite gives NaN throughout, and never reaches an iteration.
 
 mod conquer;
+mod iterate;
 mod loops;
 mod reduce;
 mod secular;
@@ -11,13 +12,13 @@ mod secular;
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::svd::{self, ComputeSvdVectors};
-use faer::linalg::temp_mat_scratch;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, Par};
 
-use self::conquer::{LEAF, Tridiagonal, iterate};
+use self::conquer::{LEAF, Tridiagonal};
+use self::iterate::iterate;
 use crate::lu::position_of_largest;
-use crate::matrix::{Real, Work, column, room, two_columns};
+use crate::matrix::{Real, Work, room, two_columns};
 use crate::qr::{self, Reflections, block_size};
 use crate::{Failure, Split};
 
@@ -69,11 +70,10 @@ pub fn eigh_scratch(n: usize, vectors: bool) -> StackReq {
     StackReq::all_of(&[
         room::<f64>(n, n),
         room::<f64>(n, width),
-        room::<f64>(n, 3),
+        room::<f64>(n, 2),
         room::<f64>(size, n - 1),
         StackReq::any_of(&[
             reduce::scratch(n),
-            temp_mat_scratch::<f64>(n, 1).array(3),
             room::<f64>(n, spare).array(2),
             Reflections::<f64>::scratch(size, width),
         ]),
@@ -89,7 +89,7 @@ pub fn eigh<T: Real>(
 ) -> Result<(), Failure> {
     let (mut work, stack) = Work::zeros(n, n, stack);
     let (mut basis, stack) = Work::zeros(n, vectors.len() / n, stack);
-    let (mut lines, stack) = Work::zeros(n, 3, stack);
+    let (mut lines, stack) = Work::zeros(n, 2, stack);
     work.fill(split, |row, column| match column <= row {
         true => a[row * n + column].wide(),
         false => 0.0,
@@ -110,7 +110,7 @@ pub fn eigh<T: Real>(
     Ok(())
 }
 
-/// The eigenvalues go, in no order, to the first of three `lines`. `basis` holds zeros, and has no
+/// The eigenvalues go, in no order, to the first of two `lines`. `basis` holds zeros, and has no
 /// columns if the vectors are not wanted.
 fn diagonalise(
     mut a: MatMut<'_, f64>,
@@ -122,21 +122,18 @@ fn diagonalise(
     let n = a.nrows();
     let (mut blocks, stack) = Work::zeros(reduce::block_size(n), n - 1, stack);
     reduce::tridiagonalise(a.rb_mut(), blocks.view(), stack, split);
-    let (values, rest) = lines.split_at_col_mut(1);
-    let (values, [diagonal, beside]) = (column(values, 0), two_columns(rest, 0, 1));
+    let [diagonal, beside] = two_columns(lines, 0, 1);
     (0..n).for_each(|at| diagonal[at] = a[(at, at)]);
     (1..n).for_each(|at| beside[at - 1] = a[(at, at - 1)]);
-    let beside = &beside[..n - 1];
     if basis.ncols() == 0 {
-        return iterate([diagonal, beside], values, None, stack);
+        return iterate(diagonal, beside, basis);
     }
-    values.copy_from_slice(diagonal);
     {
         let (mut first, stack) = Work::zeros(n, widths(n, true)[1], stack);
         let (mut second, _) = Work::zeros(n, widths(n, true)[1], stack);
         let tridiagonal = Tridiagonal {
-            diagonal: values,
-            beside,
+            diagonal,
+            beside: &beside[..n - 1],
             vectors: basis.rb_mut(),
             spare: [first.view(), second.view()],
         };
