@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 from . import _core
 from .base import _ValueError
 
-__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "num_gpus"]
+__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
 
 class _Outer(threading.local):
@@ -76,6 +76,13 @@ class Context:
     def __exit__(self, *exception: object) -> None:
         _core.set_current_device(_outer.contexts.pop())
 
+    def empty_cache(self) -> None:
+        """Waits for all work, and gives a GPU's memory that no array uses back to its driver.
+
+        >>> mx.cpu().empty_cache()  # does nothing
+        """
+        _core.empty_cache(self)
+
 
 def _from_codes(kind: int, device_id: int) -> Context:
     return Context(Context.devtype2str[kind], device_id)
@@ -91,7 +98,7 @@ def cpu(device_id: int = 0) -> Context:
 
 
 def cpu_pinned(device_id: int = 0) -> Context:
-    """MXNet's page-locked memory, which is ordinary main memory here.
+    """Main memory that a GPU copies faster: once a GPU is in use, large arrays are page-locked.
 
     >>> mx.cpu_pinned()
     cpu_pinned(0)
@@ -109,11 +116,21 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
-    """How many GPUs arrays can live on. There is no GPU back end yet, so none.
+    """How many GPUs the NVIDIA driver has, or 0 without one.
+
+    Asking starts the driver, which then does not work in a forked child.
 
     >>> device = mx.gpu() if mx.context.num_gpus() else mx.cpu()
     """
     return _core.num_gpus()
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """The free and the total bytes of a GPU. See also `Context.empty_cache`.
+
+    >>> memory = [mx.context.gpu_memory_info(i) for i in range(mx.context.num_gpus())]
+    """
+    return _core.gpu_memory_info(gpu(device_id).device_id)
 
 
 def current_context() -> Context:

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use ndweave_engine::Var;
-use ndweave_kernel::{Backend, Memory};
+use ndweave_kernel::{Backend, Memory, Queue};
 use ndweave_layout::{Error, Result, ensure};
 
 use crate::foreign;
@@ -79,6 +80,25 @@ impl Buffer {
 
     pub fn memory(&self) -> Option<&Memory> {
         self.memory.get()
+    }
+
+    /// The queue of the buffer's device, unless that is the host.
+    #[inline]
+    pub fn queue(&self) -> Option<&'static dyn Queue> {
+        self.backend.queue()
+    }
+
+    /// Waits for the queued kernels that must come before a read, or a write. The engine has counted
+    /// those as finished. Returns false on a timeout.
+    #[inline]
+    pub fn wait_for_device(&self, writes: bool, timeout: Duration) -> Result<bool> {
+        let Some(queue) = self.queue() else {
+            return Ok(true);
+        };
+        // SAFETY: the memory is that device's. If it has been handed over, the only user of this
+        // buffer is a kernel, which does not wait.
+        let mark = (self.memory()).map(|memory| unsafe { queue.mark_of(memory, writes) });
+        queue.wait(mark.unwrap_or_default(), timeout)
     }
 
     /// Takes a block with leftovers in it, if it still has none. It is about to be overwritten.

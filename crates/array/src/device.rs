@@ -7,7 +7,9 @@ use ndweave_cpu::Cpu;
 use ndweave_kernel::Backend;
 use ndweave_layout::{Device, Result, ensure};
 
-use crate::runtime::simd_limit;
+use crate::gpu;
+use crate::pinned::Pinned;
+use crate::runtime::{finish_all, simd_limit};
 
 pub(crate) static CPU: LazyLock<Cpu> = LazyLock::new(|| Cpu::new(simd_limit()));
 
@@ -15,28 +17,36 @@ thread_local!(static CURRENT: Cell<Device> = const { Cell::new(Device::Cpu(0)) }
 
 #[inline]
 pub(crate) fn backend(device: Device) -> Result<&'static dyn Backend> {
-    ensure!(
-        device.is_host(),
-        Device,
-        "{device} is not available: this version of ndweave has no GPU back end. \
-         Use cpu(), or ask num_gpus() first."
-    );
-    Ok(&*CPU)
+    match device {
+        Device::Gpu(number) => gpu::backend(number),
+        Device::CpuPinned(_) => Ok(&Pinned),
+        _ => Ok(&*CPU),
+    }
 }
 
-/// Checks that arrays on these devices can be operands of one operator.
+/// Whether arrays can be made on the device.
+pub fn is_available(device: Device) -> bool {
+    backend(device).is_ok()
+}
+
+/// Whether arrays on these devices can be operands of one operator.
+#[inline]
+pub(crate) fn are_together(a: Device, b: Device) -> bool {
+    a == b || a.is_host() && b.is_host()
+}
+
 #[inline]
 pub(crate) fn check_together(a: Device, b: Device) -> Result<()> {
-    let together = a == b || a.is_host() && b.is_host();
     ensure!(
-        together,
+        are_together(a, b),
         Device,
         "the operands are on {a} and {b}; copy one to the other's device"
     );
     Ok(())
 }
 
-/// How many GPUs arrays can live on. There is no GPU back end yet, so none.
+/// How many GPUs the NVIDIA driver has, or 0 without one. Asking starts the driver, which then does
+/// not work in a forked child.
 ///
 /// ```
 /// # use ndweave_array::*;
@@ -45,7 +55,33 @@ pub(crate) fn check_together(a: Device, b: Device) -> Result<()> {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn num_gpus() -> usize {
-    0
+    gpu::count().unwrap_or(0)
+}
+
+/// The free and the total bytes of a GPU. What ndweave keeps for reuse is not free until
+/// [`empty_cache`] gives it back.
+///
+/// ```
+/// # use ndweave_array::*;
+/// for number in 0..num_gpus() as u32 {
+///     empty_cache(Device::Gpu(number))?;
+///     let (free, total) = gpu_memory_info(number)?;
+///     assert!(free <= total);
+/// }
+/// # Ok::<(), Error>(())
+/// ```
+pub fn gpu_memory_info(number: u32) -> Result<(usize, usize)> {
+    gpu::memory_info(number).map_err(|error| error.named("gpu_memory_info"))
+}
+
+/// Waits for all work, and gives a GPU's memory that no array uses back to its driver. For any
+/// other device it does nothing. See [`gpu_memory_info`].
+pub fn empty_cache(device: Device) -> Result<()> {
+    let Device::Gpu(number) = device else {
+        return Ok(());
+    };
+    (finish_all("empty_cache").and_then(|()| gpu::empty_cache(number)))
+        .map_err(|error| error.named("empty_cache"))
 }
 
 /// The device on which this thread creates arrays.

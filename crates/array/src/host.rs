@@ -11,7 +11,7 @@ use crate::array::operator;
 use crate::buffer::{Buffer, Origin};
 use crate::device::backend;
 use crate::runtime::{self, Pool};
-use crate::{Array, current_device, sparse, tape};
+use crate::{Array, current_device, sparse, tape, with_device};
 
 /// Up to this many bytes are copied by the calling thread alone.
 const SMALL_COPY: usize = 256 << 10;
@@ -27,6 +27,11 @@ pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> 
     );
     let device = current_device();
     let backend = backend(device)?;
+    if backend.queue().is_some() {
+        // The device may be busy for a long while, and the bytes have to be free on return.
+        return with_device(Device::default(), || from_bytes(bytes, shape, dtype))?
+            .to_device(device);
+    }
     let memory = backend.allocate(bytes.len(), false)?;
     // SAFETY: the block is that long, and nothing else knows of it yet.
     let upload =
@@ -45,14 +50,16 @@ pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> 
     )
 }
 
-/// Makes an array in main memory, whose bytes `fill` writes in place.
+/// Makes an array whose bytes `fill` writes, in place if it is in main memory.
 pub fn from_writer(
     shape: &[usize],
     dtype: DType,
     device: Device,
     fill: impl FnOnce(&mut [u8]) -> Result<()>,
 ) -> Result<Array> {
-    ensure!(device.is_host(), Device, "{device} is not in main memory");
+    if !device.is_host() {
+        return from_writer(shape, dtype, Device::default(), fill)?.to_device(device);
+    }
     let bytes = checked_size(shape)? * dtype.size();
     let memory = backend(device)?.allocate(bytes, false)?;
     // SAFETY: the block is that long and initialised, and nothing else knows of it yet.
@@ -108,6 +115,12 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
             .download(buffer.address(false)?.add(start), to, threads)
     };
     let buffer = array.buffer();
+    if buffer.queue().is_some() {
+        // Waiting here keeps the device's lane free for other downloads.
+        array.wait_to_read()?;
+        // A blank array is zeroed by queued work, which the download must know of.
+        buffer.address(false)?;
+    }
     if to.len() <= SMALL_COPY {
         array.wait_to_read()?;
         if let Some(outcome) = runtime::if_readable(buffer, || download(buffer, to, &Serial)) {

@@ -197,7 +197,7 @@ fn select(array: &Array, index: &[Index]) -> Result<Selection> {
         Index::Array(mask) if mask.dtype() == DType::Bool => {
             let covered = axis..axis + mask.ndim();
             check_mask(mask, &layout.shape[covered.clone()])?;
-            let mut flat = mask.flat_nonzero()?;
+            let mut flat = mask.flat_nonzero()?.beside(array)?;
             let mut merged = layout.shape.clone();
             merged.drain(covered.clone());
             merged.insert(axis, mask.size());
@@ -213,7 +213,7 @@ fn select(array: &Array, index: &[Index]) -> Result<Selection> {
             Ok(mask.ndim())
         }
         Index::Array(positions) => {
-            picks.push((axis, original, positions.clone()));
+            picks.push((axis, original, positions.clone().beside(array)?));
             Ok(1)
         }
         _ => Ok(0),

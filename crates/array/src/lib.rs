@@ -5,17 +5,21 @@
 
 mod array;
 pub mod autograd;
+#[allow(unsafe_code)]
 mod buffer;
 mod device;
 mod display;
 #[allow(unsafe_code)]
 mod foreign;
 pub mod formula;
+mod gpu;
 #[allow(unsafe_code)]
 pub mod host;
 pub mod image;
 mod index;
 pub mod ops;
+#[allow(unsafe_code)]
+mod pinned;
 pub mod runtime;
 pub mod sparse;
 pub mod tape;
@@ -26,7 +30,11 @@ pub mod warning;
 mod window;
 
 pub use array::{Array, check_usable};
-pub use device::{current_device, num_gpus, set_current_device, with_device};
+pub use device::{
+    current_device, empty_cache, gpu_memory_info, is_available, num_gpus, set_current_device,
+    with_device,
+};
+pub use gpu::search_packages_in;
 pub use index::{Index, basic_view};
 pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use ndweave_engine::{Engine, Failure};
-use ndweave_layout::{DType, Element, Result, ensure, error};
+use ndweave_engine::{Engine, Failure, Goal};
+use ndweave_layout::{DType, Device, Element, Result, ensure, error};
 
-use crate::Array;
 use crate::array::operator;
 use crate::buffer::Buffer;
 use crate::host::check_element;
 use crate::runtime::{self, Access};
+use crate::{Array, tape};
 
 /// A closure that runs after the earlier work on its arrays, and before the later work.
 ///
 /// If it fails or panics, the arrays that it writes carry the error. If an array that it uses has
 /// failed, it does not run. It must not wait for arrays, or call anything that reads one.
-/// While recording, what it writes counts as a constant.
+/// While recording, what it writes counts as a constant. Of an array on a GPU it gets a copy in main
+/// memory, which goes back afterwards if it is one to write.
 ///
 /// ```
 /// # use ndweave_array::*;
@@ -92,8 +93,7 @@ impl Task {
         self,
         work: impl FnOnce(Inputs<'_>, Outputs<'_>, &Engine) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let (name, (reads, writes)) = (self.name, self.leases()?);
-        runtime::push_task(name, &self.accesses(), |engine, task| {
+        self.submit(|engine, task, name, (reads, writes)| {
             engine.push(task, move |engine| {
                 work(Inputs(&reads), Outputs(&writes), engine)
                     .map_err(|error| Failure::new(error.named(name)))
@@ -117,8 +117,7 @@ impl Task {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn push_deferred(self, work: impl FnOnce(Completion) + Send + 'static) -> Result<()> {
-        let (name, (reads, writes)) = (self.name, self.leases()?);
-        runtime::push_task(name, &self.accesses(), |engine, task| {
+        self.submit(|engine, task, name, (reads, writes)| {
             engine.push_deferred(task, move |token| {
                 work(Completion {
                     name,
@@ -127,6 +126,30 @@ impl Task {
                     token,
                 })
             })
+        })
+    }
+
+    fn submit(
+        mut self,
+        push: impl FnOnce(&Engine, ndweave_engine::Task, &'static str, (Vec<Lease>, Vec<Lease>)) -> Goal,
+    ) -> Result<()> {
+        let (name, originals) = (self.name, self.writes.clone());
+        let arrays = self.reads.iter_mut().chain(&mut self.writes);
+        let mut abroad = arrays.filter(|it| !it.device().is_host()).peekable();
+        if abroad.peek().is_some() {
+            runtime::note_fallback(name)?;
+        }
+        for array in abroad {
+            *array = tape::unrecorded(|| array.to_device(Device::default()))?;
+        }
+        let leases = self.leases()?;
+        runtime::push_task(name, &self.accesses(), |engine, task| {
+            push(engine, task, name, leases)
+        })?;
+        let mut results = originals.iter().zip(&self.writes);
+        results.try_for_each(|(original, copy)| match original.device().is_host() {
+            true => Ok(()),
+            false => original.assign(copy),
         })
     }
 
@@ -147,11 +170,10 @@ impl Task {
     fn leases(&self) -> Result<(Vec<Lease>, Vec<Lease>)> {
         let arrays: Vec<_> = self.reads.iter().chain(&self.writes).collect();
         let lease = |array: &Array| {
-            let is_plain = array.is_contiguous() && array.device().is_host();
             ensure!(
-                is_plain,
+                array.is_contiguous(),
                 Value,
-                "{array:?} is not contiguous in main memory; pass a copy"
+                "{array:?} is not contiguous; pass a copy"
             );
             let offset = if array.size() == 0 {
                 0

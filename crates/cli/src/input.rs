@@ -7,7 +7,7 @@ use ndweave_io::{Archive, Key};
 use ndweave_layout::Result;
 
 pub fn open(file: &Path) -> Result<Archive> {
-    Archive::new(Location::parse(file)?.open()?)
+    Archive::new(Location::parse(file)?.open()?).map(Archive::on_host)
 }
 
 /// The choice of some of a file's arrays.

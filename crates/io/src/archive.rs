@@ -121,6 +121,15 @@ impl Archive {
         })
     }
 
+    /// Reads every array into main memory, even one that was saved from a GPU.
+    #[must_use]
+    pub fn on_host(mut self) -> Self {
+        let abroad = self.listing.entries.iter_mut();
+        (abroad.filter(|entry| !entry.device.is_host()))
+            .for_each(|entry| entry.device = Default::default());
+        self
+    }
+
     /// The file's format.
     pub fn format(&self) -> Format {
         self.format

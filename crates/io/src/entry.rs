@@ -40,6 +40,14 @@ pub(crate) enum Kind {
 }
 
 impl Entry {
+    /// Where the array is loaded: where it was saved, unless that is a GPU that cannot be used.
+    pub(crate) fn destination(&self) -> Device {
+        match ndweave_array::is_available(self.device) {
+            true => self.device,
+            false => Device::default(),
+        }
+    }
+
     pub(crate) fn new(shape: Shape, kind: Kind) -> Self {
         Self {
             name: None,

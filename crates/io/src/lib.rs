@@ -66,7 +66,7 @@ pub fn save_as(path: &Path, arrays: &Saved, format: Option<Format>, np_shape: bo
 }
 
 /// Loads a file from any version of MXNet, or a `.npy`, `.npz` or `.safetensors` file, whatever it
-/// is called. Arrays that were on a GPU arrive on the CPU. See [`save`].
+/// is called. An array returns to its GPU if that can be used, and otherwise to the CPU. See [`save`].
 pub fn load(path: impl AsRef<Path>) -> Result<Saved> {
     let opened = Location::parse(path).and_then(|location| location.open());
     opened.and_then(load_opened).map_err(naming("load"))

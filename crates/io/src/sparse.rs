@@ -27,7 +27,7 @@ pub(crate) fn assemble(
 ) -> Result<Array> {
     let shape = entry.shape();
     let checked = |array: Array| array.check_format().map(|()| array);
-    let array = with_device(entry.device, || match parts {
+    let array = with_device(entry.destination(), || match parts {
         [values, indices @ ..] if indices.iter().all(|it| it.size() == 0) => {
             Array::zeros_in(shape, values.dtype(), storage)
         }

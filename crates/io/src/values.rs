@@ -48,7 +48,7 @@ fn read_dense(entry: &Entry, dtype: DType, place: Placement, fill: Fill) -> Resu
     if place.is_column_major {
         shape.reverse();
     }
-    let array = host::from_writer(&shape, dtype, entry.device, |bytes| {
+    let array = host::from_writer(&shape, dtype, entry.destination(), |bytes| {
         fill(bytes)?;
         if place.is_big_endian != cfg!(target_endian = "big") {
             swap_bytes(bytes, dtype);

@@ -2,7 +2,7 @@
 
 use ndweave_array::ops::check_keeps_fractions;
 use ndweave_array::sparse::fall_back;
-use ndweave_array::{Array, Storage, tape};
+use ndweave_array::{Array, Storage, current_device, tape, with_device};
 use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
@@ -366,6 +366,9 @@ impl Operator {
                 inputs,
                 out,
             ),
+            ([first, ..], _) if first.device() != current_device() => {
+                self.run_beside(first, inputs, attributes, out)
+            }
             _ if !self.takes_sparse && inputs.iter().any(|input| input.is_sparse()) => {
                 self.run_densely(inputs, attributes, out)
             }
@@ -373,6 +376,18 @@ impl Operator {
         })?;
         tape::link(self.names[0], inputs, &mut results)?;
         Ok(results)
+    }
+
+    /// Whatever a computation makes on the way belongs on the device of its inputs.
+    #[inline(never)]
+    fn run_beside(
+        &self,
+        first: &Array,
+        inputs: &[&Array],
+        attributes: &[Option<Attr>],
+        out: &[&Array],
+    ) -> Result<Outputs> {
+        with_device(first.device(), || self.invoke(inputs, attributes, out))
     }
 
     #[cold]

@@ -77,7 +77,7 @@ impl NDArray {
         reversed: bool,
     ) -> PyResult<Object<'py>> {
         let py = other.py();
-        let Some(other) = convert::operand(other)? else {
+        let Some(other) = convert::operand(other, || self.array().device())? else {
             return Ok(py.NotImplemented().into_bound(py));
         };
         let (this, other) = (Arg::Array(self.array()), other.arg());
@@ -91,7 +91,7 @@ impl NDArray {
 
     #[inline]
     fn in_place(&self, op: &Arithmetic, other: &Object<'_>) -> PyResult<()> {
-        let other = convert::required_operand(other, op.name)?;
+        let other = convert::required_operand(other, op.name, || self.array().device())?;
         guard(|| {
             op.apply(Arg::Array(self.array()), other.arg(), Some(self.array()))
                 .map(drop)
@@ -99,7 +99,10 @@ impl NDArray {
     }
 
     fn matmul<'py>(&self, other: &Object<'py>, reversed: bool) -> PyResult<Object<'py>> {
-        let (py, operand) = (other.py(), convert::operand(other)?);
+        let (py, operand) = (
+            other.py(),
+            convert::operand(other, || self.array().device())?,
+        );
         let Some(other) = operand.as_ref().and_then(|operand| operand.arg().array()) else {
             return Ok(py.NotImplemented().into_bound(py));
         };
@@ -412,8 +415,8 @@ impl NDArray {
     }
 
     fn __setitem__(&self, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
-        let value =
-            convert::operand(value)?.map_or_else(|| numpy::copy_in(value).map(Into::into), Ok)?;
+        let value = convert::operand(value, Default::default)?
+            .map_or_else(|| numpy::copy_in(value).map(Into::into), Ok)?;
         index::with_parts(key, |index| {
             guard(|| ndweave_mxnet::set_item(self.array(), index, value))
         })

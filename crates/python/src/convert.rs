@@ -1,6 +1,7 @@
 //! Python's values as the library's.
 
 use ndweave_array::Operand;
+use ndweave_array::with_device;
 use ndweave_layout::{DType, Device, Scalar, Shape, error};
 use ndweave_mxnet::{Attr, Attribute, Kind};
 use pyo3::intern;
@@ -57,16 +58,27 @@ pub fn flag(object: &Bound<'_, PyAny>) -> PyResult<bool> {
 
 /// An NDArray, a number, or a copy of a NumPy array.
 #[inline]
-pub fn operand<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<Option<Operand<'a>>> {
+pub fn operand<'a>(
+    object: &'a Bound<'_, PyAny>,
+    home: impl FnOnce() -> Device,
+) -> PyResult<Option<Operand<'a>>> {
     if let Ok(array) = object.cast::<NDArray>() {
         Ok(Some(array.get().array().into()))
     } else if let Some(number) = number(object)? {
         Ok(Some(number.into()))
     } else if numpy::is_array(object)? {
-        Ok(Some(numpy::copy_in(object)?.into()))
+        Ok(Some(with_device(home(), || numpy::copy_in(object))?.into()))
     } else {
         Ok(None)
     }
+}
+
+/// Where the operands go that are not arrays yet: to the device of the first that is.
+pub fn home_of(operands: &[&Bound<'_, PyAny>]) -> Device {
+    let first = operands.iter().find_map(|it| it.cast::<NDArray>().ok());
+    first.map_or_else(ndweave_array::current_device, |it| {
+        it.get().array().device()
+    })
 }
 
 /// As [`operand`], for a place where anything else is an error.
@@ -74,6 +86,7 @@ pub fn operand<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<Option<Operand<'a>>
 pub fn required_operand<'a>(
     object: &'a Bound<'_, PyAny>,
     operator: &'static str,
+    home: impl FnOnce() -> Device,
 ) -> PyResult<Operand<'a>> {
     let refusal = || {
         error!(
@@ -82,7 +95,7 @@ pub fn required_operand<'a>(
             type_name(object)
         )
     };
-    operand(object)?.ok_or_else(|| raise(refusal().named(operator)))
+    operand(object, home)?.ok_or_else(|| raise(refusal().named(operator)))
 }
 
 /// Anything that NumPy takes for a dtype, or `bfloat16`. `None` is `float32`, as in MXNet.

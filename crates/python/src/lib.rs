@@ -54,6 +54,12 @@ mod _core {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
         ndweave_array::warning::set_hook(crate::error::warn);
+        let (py, finish) = (module.py(), module.getattr("finish_device_threads")?);
+        py.import("atexit")?.call_method1("register", (finish,))?;
+        let folders = py.import("sys")?.getattr("path")?.try_iter()?;
+        ndweave_array::search_packages_in(
+            folders.filter_map(|it| it.ok()?.extract().ok()).collect(),
+        );
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 
@@ -86,6 +92,27 @@ mod _core {
     #[pyfunction]
     fn num_gpus() -> usize {
         ndweave_array::num_gpus()
+    }
+
+    #[pyfunction]
+    fn gpu_memory_info(number: u32) -> PyResult<(usize, usize)> {
+        guard(|| ndweave_array::gpu_memory_info(number))
+    }
+
+    #[pyfunction]
+    fn empty_cache(ctx: &Bound<'_, PyAny>) -> PyResult<()> {
+        let device = convert::device(ctx)?;
+        guard(|| ndweave_array::empty_cache(device))
+    }
+
+    #[pyfunction]
+    fn host_fallbacks() -> u64 {
+        ndweave_array::runtime::host_fallbacks()
+    }
+
+    #[pyfunction]
+    fn finish_device_threads() {
+        ndweave_array::runtime::finish_device_threads();
     }
 
     #[pyfunction]

@@ -145,7 +145,7 @@ impl Operator {
     fn convert_inputs(&self, inputs: &[&Object<'_>]) -> PyResult<Vec<Array>> {
         let operands = inputs
             .iter()
-            .map(|input| convert::operand(input))
+            .map(|input| convert::operand(input, || convert::home_of(inputs)))
             .collect::<PyResult<Vec<Option<Operand<'_>>>>>()?;
         // A number takes the dtype of the values, which the first input only chooses between.
         let arrays = operands
@@ -160,9 +160,11 @@ impl Operator {
                 .map(Operand::arg)
             {
                 Some(Arg::Array(array)) => Ok(array.clone()),
-                Some(Arg::Scalar(number)) if self.row.takes_numbers && at > 0 => {
-                    guard(|| Array::full(&[], number, dtype))
-                }
+                Some(Arg::Scalar(number)) if self.row.takes_numbers && at > 0 => guard(|| {
+                    ndweave_array::with_device(convert::home_of(inputs), || {
+                        Array::full(&[], number, dtype)
+                    })
+                }),
                 _ => {
                     let (name, given) = (
                         self.row.inputs[at.min(self.row.inputs.len() - 1)],
@@ -336,8 +338,8 @@ impl Arithmetic {
         out: Option<Bound<'py, NDArray>>,
     ) -> PyResult<Option<Bound<'py, NDArray>>> {
         let (left, right) = (
-            convert::required_operand(lhs, self.0.name)?,
-            convert::required_operand(rhs, self.0.name)?,
+            convert::required_operand(lhs, self.0.name, || convert::home_of(&[rhs]))?,
+            convert::required_operand(rhs, self.0.name, || convert::home_of(&[lhs]))?,
         );
         let (left, right) = (left.arg(), right.arg());
         match out {

@@ -11,7 +11,7 @@ use crate::buffer::Origin;
 use crate::device::check_together;
 use crate::runtime::{self, Access};
 use crate::window::{Source, Step, View, on_long_axes};
-use crate::{Array, current_device, tape};
+use crate::{Array, current_device, tape, with_device};
 
 impl Call<'_> {
     pub(crate) fn name(&self) -> &'static str {
@@ -126,7 +126,7 @@ impl Call<'_> {
         let is_assignment = self.is(&COPY) && self.types.result == target.dtype();
         let value = match self.args {
             [Arg::Array(value)] if is_assignment => value,
-            _ => &self.evaluate_over(target.shape())?,
+            _ => &with_device(target.device(), || self.evaluate_over(target.shape()))?,
         };
         let store = || {
             COPY.typed(&[Arg::Array(value)], Types::all(target.dtype()))

@@ -1,4 +1,4 @@
-//! The short way for small, contiguous operands of one shape that no pending work uses.
+//! The short way for small, contiguous operands of one shape in main memory that no pending work uses.
 //!
 //! It gives what the step would, without making one: no reference is counted and no view is built.
 //! It reports no errors either. Whatever it declines goes the usual way.
@@ -38,7 +38,9 @@ impl Call<'_> {
             Arg::Scalar(_) => true,
             Arg::Position(_) => false,
         };
-        (1..=SMALL_AT_MOST).contains(&model.size()) && self.args.iter().all(agrees)
+        (1..=SMALL_AT_MOST).contains(&model.size())
+            && model.device().is_host()
+            && self.args.iter().all(agrees)
     }
 
     #[inline(always)]

@@ -3,10 +3,11 @@
 use ndweave_layout::{DType, Device, Result, Scalar};
 
 use super::Operand;
-
 use crate::buffer::Origin;
+use crate::device::are_together;
 use crate::formula::{Arg, COPY, Types};
-use crate::{Array, formulas};
+use crate::runtime::{self, Transfer};
+use crate::{Array, formulas, tape};
 
 formulas! {
     /// The second operand where the first is not zero, and otherwise the third.
@@ -76,13 +77,58 @@ impl Array {
                 Origin::Result,
                 None,
             )?;
-            copy.assign(self)?;
-            Ok(copy)
+            if are_together(self.device(), device) {
+                return copy.assign(self).map(|()| copy);
+            }
+            let (forward, home) = (|| copy.receive(self).map(|()| copy), self.device());
+            tape::record("copyto", &[self], forward, |entry, _| {
+                entry.gradient(0, [], move |seed, []| seed.to_device(home));
+            })
         })
     }
 
-    /// Overwrites the elements with `value`, broadcast and converted. If the two overlap, the
-    /// effect is that of reading `value` first.
+    /// The array itself if it can be an operand with `other`, and otherwise a copy on its device.
+    pub(crate) fn beside(self, other: &Self) -> Result<Self> {
+        match are_together(self.device(), other.device()) {
+            true => Ok(self),
+            false => self.to_device(other.device()),
+        }
+    }
+
+    /// Overwrites this contiguous array with one of its shape and dtype from another device.
+    fn receive(&self, value: &Self) -> Result<()> {
+        if !value.is_contiguous() {
+            return self.receive(&value.copy()?);
+        }
+        self.prepare_to_write()?;
+        let start = |it: &Self| {
+            (
+                it.buffer().clone(),
+                it.layout().offset as usize * it.dtype().size(),
+            )
+        };
+        match self.nbytes() {
+            0 => Ok(()),
+            bytes => {
+                let (from, to) = (start(value), start(self));
+                runtime::issue(|runtime| runtime.add_work(Transfer { from, to, bytes }))
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn assign_across(&self, value: &Self) -> Result<()> {
+        let is_alike = (self.shape(), self.dtype()) == (value.shape(), value.dtype());
+        let is_recorded = self.records_writes() || tape::watches([value]);
+        let is_dense = !self.is_sparse() && !value.is_sparse();
+        match is_alike && is_dense && self.is_contiguous() && !is_recorded {
+            true => self.receive(value).map_err(|error| error.named("assign")),
+            false => self.assign(value.to_device(self.device())?),
+        }
+    }
+
+    /// Overwrites the elements with `value`, broadcast and converted, from any device. If the two
+    /// overlap, the effect is that of reading `value` first.
     ///
     /// ```
     /// # use ndweave_array::*;
@@ -99,6 +145,9 @@ impl Array {
         self.check_exists("assign")?;
         if let Arg::Array(value) = value {
             value.check_exists("assign")?;
+            if !are_together(self.device(), value.device()) {
+                return self.assign_across(value);
+            }
             // `a[i] += b` ends by assigning a view to itself.
             if value.is_same_view(self) && !self.would_change_history(value) {
                 return Ok(());

@@ -106,15 +106,15 @@ pub(crate) fn run_primitive(
     if outputs[0].size() == 0 {
         return Ok(());
     }
-    let inputs = inputs.iter().copied().map(Into::into).collect();
-    let outputs = outputs.iter().copied().map(Into::into).collect();
-    runtime::issue(|runtime| {
-        runtime.add_primitive(PrimitiveCall {
-            name,
-            primitive,
-            inputs,
-            outputs,
-            cost,
-        })
-    })
+    let call = PrimitiveCall {
+        name,
+        primitive,
+        inputs: inputs.iter().copied().map(Into::into).collect(),
+        outputs: outputs.iter().copied().map(Into::into).collect(),
+        cost,
+    };
+    if !outputs[0].buffer().backend.runs(&call.primitive) {
+        return runtime::through_host(call);
+    }
+    runtime::issue(|runtime| runtime.add_primitive(call))
 }

@@ -248,7 +248,7 @@ impl Selection {
                     && !value.overlaps(target)
                     && !value.is_sparse() =>
             {
-                value.clone()
+                value.clone().beside(target)?
             }
             _ => {
                 let converted =

@@ -4,12 +4,12 @@ use std::sync::{Arc, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use ndweave_engine::{Engine, Failure, Goal, Task, Var, inside_task};
-use ndweave_kernel::Threads;
+use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{Error, ErrorKind, Result, ensure, error};
 
-use super::{Access, BRIEF_COST, Pool, Runtime, lock};
+use super::{Access, BRIEF_COST, Lane, Pool, Runtime, lock};
 use crate::buffer::{Buffer, orphaned_bytes};
-use crate::foreign;
+use crate::{foreign, gpu};
 
 /// A caller is held back while the queue is longer than this, or alone keeps more memory alive.
 const MAX_QUEUED_TASKS: usize = 1 << 14;
@@ -39,6 +39,22 @@ pub fn wait_outside(wait: &(dyn Fn(Duration) -> bool + Sync)) -> Result<()> {
 pub fn check_interrupt() -> Result<()> {
     let has_asked = std::sync::atomic::AtomicBool::new(false);
     wait_outside(&|_| has_asked.swap(true, std::sync::atomic::Ordering::Relaxed))
+}
+
+/// Waits for a device through `wait`, which returns false on a timeout.
+#[inline]
+fn block_on_device(wait: impl Fn(Duration) -> Result<bool> + Sync) -> Result<()> {
+    if wait(Duration::ZERO)? {
+        return Ok(());
+    }
+    let failure = OnceLock::new();
+    wait_outside(&|timeout| {
+        wait(timeout).unwrap_or_else(|error| {
+            failure.get_or_init(|| error);
+            true
+        })
+    })?;
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 fn block(engine: &Engine, goal: Goal) -> Result<()> {
@@ -118,14 +134,16 @@ pub(crate) fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
     let access = if writes { Access::Update } else { Access::Read };
     runtime.awaiting(|runtime| runtime.close_before([(buffer, access)].into_iter(), "read"));
     if buffer.is_ready(writes) {
-        return Ok(());
+        drop(runtime);
+    } else {
+        await_task(runtime, buffer, |engine, mut task| {
+            if writes {
+                task.write(buffer.var());
+            }
+            engine.push_marker(task)
+        })?;
     }
-    await_task(runtime, buffer, |engine, mut task| {
-        if writes {
-            task.write(buffer.var());
-        }
-        engine.push_marker(task)
-    })
+    block_on_device(|timeout| buffer.wait_for_device(writes, timeout))
 }
 
 /// Runs `read` at once, if nothing pending writes `buffer`. It must be quick.
@@ -134,7 +152,8 @@ pub(crate) fn if_readable<R>(buffer: &Arc<Buffer>, read: impl FnOnce() -> R) -> 
     let access = [(buffer, Access::Read)].into_iter();
     let is_pending =
         runtime.window.conflicts(access.clone()) != 0 || runtime.launcher.holds_back(access);
-    (!is_pending && buffer.is_ready(false)).then(read)
+    let is_written = || buffer.wait_for_device(false, Duration::ZERO) == Ok(true);
+    (!is_pending && buffer.is_ready(false) && is_written()).then(read)
 }
 
 /// Runs `read` as a task and waits for it. As a task, it finishes even if the caller cannot, so a
@@ -146,6 +165,19 @@ pub(crate) fn read_in_task(
 ) -> Result<()> {
     let mut runtime = lock();
     runtime.awaiting(|runtime| runtime.close_before([(buffer, Access::Read)].into_iter(), "read"));
+    if let Some(queue) = buffer.queue() {
+        let (courier, source) = (
+            runtime.launcher.lanes.get(queue, Lane::Download)?,
+            buffer.clone(),
+        );
+        let read = move || {
+            source.wait_for_device(false, Duration::MAX)?;
+            read(&Serial)
+        };
+        return await_task(runtime, buffer, |engine, task| {
+            courier.push(engine, task, || read().map_err(Failure::new))
+        });
+    }
     await_task(runtime, buffer, |engine, mut task| {
         task.set_brief(cost <= BRIEF_COST);
         engine.push(task, |engine| read(&Pool(engine)).map_err(Failure::new))
@@ -178,6 +210,20 @@ pub(super) fn drain(reason: &str) -> Result<MutexGuard<'static, Runtime>> {
     unlock_and_block(runtime, goal).map(|()| lock())
 }
 
+#[inline]
+fn finish_queues() -> Result<()> {
+    gpu::queues().try_for_each(|queue| {
+        let end = queue.end();
+        block_on_device(|timeout| queue.wait(end, timeout))
+    })
+}
+
+/// As [`waitall`], leaving the failures of operators unreported.
+pub(crate) fn finish_all(reason: &str) -> Result<()> {
+    drop(drain(reason)?);
+    finish_queues()
+}
+
 /// Waits for all work that has been issued, by any thread.
 ///
 /// The error covers every failure that no call has returned yet, so each is reported once.
@@ -191,7 +237,12 @@ pub(super) fn drain(reason: &str) -> Result<MutexGuard<'static, Runtime>> {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn waitall() -> Result<()> {
-    let runtime = drain("waitall")?;
+    let mut runtime = drain("waitall")?;
+    if gpu::queues().next().is_some() {
+        drop(runtime);
+        finish_queues()?;
+        runtime = lock();
+    }
     let unreported = runtime.launcher.engine.take_unreported();
     drop(runtime);
     foreign::reap();

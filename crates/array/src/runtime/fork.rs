@@ -27,6 +27,11 @@ pub(super) fn register() {
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }
 
+pub(super) fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: as in `register`.
+    unsafe { libc::atexit(handler) };
+}
+
 /// Finishes all work, and returns with the lock held.
 fn drain() -> MutexGuard<'static, Runtime> {
     loop {

@@ -6,6 +6,7 @@ use ndweave_engine::{Engine, Goal};
 use ndweave_kernel::{Serial, Threads};
 
 use super::epilogue::{Followed, Held};
+use super::lanes::Lanes;
 use super::{Access, Settings, Work, profile};
 use crate::buffer::Buffer;
 
@@ -28,6 +29,7 @@ pub(crate) struct Launcher {
     pub(super) is_awaited: bool,
     /// What the current call must do once it has released the lock.
     pub(super) debt: Option<Debt>,
+    pub(super) lanes: Lanes,
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +80,9 @@ impl Launcher {
             trace(&work.describe(), reason);
         }
         let label = self.is_profiling.then(|| Arc::from(work.describe()));
+        if let Some(route) = work.route() {
+            return self.start_on(route, work, label);
+        }
         let is_ready =
             |(buffer, access): (&Arc<Buffer>, Access)| buffer.is_ready(access != Access::Read);
         let mut failure = None;
@@ -101,7 +106,7 @@ impl Launcher {
     }
 
     #[inline(never)]
-    fn push(
+    pub(super) fn push(
         &mut self,
         work: impl Work,
         label: Option<Arc<str>>,

@@ -8,29 +8,40 @@ mod blocking;
 mod direct;
 #[allow(unsafe_code)]
 mod epilogue;
+mod fallback;
 #[cfg(unix)]
 #[allow(unsafe_code)]
 mod fork;
+mod lanes;
 #[allow(unsafe_code)]
 mod launch;
 mod launcher;
 pub mod profile;
+#[allow(unsafe_code)]
+mod queued;
 mod settings;
+#[allow(unsafe_code)]
+mod transfer;
 #[allow(unsafe_code)]
 mod work;
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub use blocking::{WaitHook, check_interrupt, flush, set_wait_hook, wait_outside, waitall};
-pub(crate) use blocking::{if_readable, read_in_task, wait_for};
+pub(crate) use blocking::{finish_all, if_readable, read_in_task, wait_for};
 pub(crate) use direct::{SMALL_AT_MOST, directly};
 use epilogue::Held;
 pub(crate) use epilogue::Pointwise;
+pub use fallback::host_fallbacks;
+pub(crate) use fallback::{note_fallback, through_host};
+pub(crate) use lanes::Lane;
+pub use lanes::finish_device_threads;
 pub(crate) use launch::{KernelCall, donate, launch_rows};
 use launcher::{BRIEF_COST, Debt, INLINE_COST};
 pub(crate) use launcher::{Launcher, Pool};
 pub use ndweave_cpu::MachineCode;
 use ndweave_engine::{Engine, Goal, Task, inside_task};
+pub(crate) use transfer::Transfer;
 
 use ndweave_layout::{Result, ensure};
 pub use settings::Settings;
@@ -64,6 +75,7 @@ static RUNTIME: LazyLock<Mutex<Runtime>> = LazyLock::new(|| {
         is_profiling: false,
         is_awaited: false,
         debt: None,
+        lanes: Default::default(),
     };
     Mutex::new(Runtime {
         kernels: Kernels::default(),
@@ -182,7 +194,11 @@ impl Runtime {
         // has got. So the same steps fuse in every run, and sums round alike.
         if serial || step.touches_foreign_memory() {
             self.add_work(step)?;
-        } else if step.size() <= small && self.window.conflicts(step.accesses()) == 0 {
+        } else if step.size() <= small
+            // On a GPU, no step is cheaper than its launch.
+            && step.target.buffer.queue().is_none()
+            && self.window.conflicts(step.accesses()) == 0
+        {
             self.launcher.launch(step, "small");
         } else {
             self.window.look_through_cast(&mut step);
@@ -195,7 +211,7 @@ impl Runtime {
     }
 
     /// Starts work that does not fuse.
-    fn add_work(&mut self, work: impl Work) -> Result<()> {
+    pub fn add_work(&mut self, work: impl Work) -> Result<()> {
         check_can_finish(work.touches_foreign_memory())?;
         self.close_before(work.accesses(), work.name());
         self.launcher.launch(work, "not fused");

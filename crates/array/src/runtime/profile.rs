@@ -172,6 +172,14 @@ pub(super) fn run(label: Option<&Arc<str>>, work: &impl Work, threads: &dyn Thre
     timed(kernel, false, || work.run(&helpers))
 }
 
+/// Runs `body` on this thread alone, and records it if it has a label.
+pub(super) fn time<R>(label: Option<&Arc<str>>, body: impl FnOnce() -> R) -> R {
+    match label {
+        Some(kernel) => timed(kernel, false, body),
+        None => body(),
+    }
+}
+
 /// Switches recording on or off, for the calls that follow.
 pub fn set_profiling(is_on: bool) -> Result<()> {
     super::issue(|runtime| {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ndweave_engine::{Failure, Task};
-use ndweave_kernel::{Epilogue, Primitive, Threads};
+use ndweave_kernel::{Epilogue, Primitive, Queue, Threads};
 use ndweave_layout::{DType, Error, Layout, Result, Tuple};
 use smallvec::SmallVec;
 
-use super::Pointwise;
+use super::{Lane, Pointwise};
 use crate::Array;
 use crate::buffer::Buffer;
 
@@ -64,6 +64,12 @@ pub(crate) trait Work: Send + 'static {
 
     /// Does the work. Only the launcher calls this, once it holds the accesses.
     fn run(&self, threads: &dyn Threads) -> Result<()>;
+
+    /// The device that the work is for, unless that is the host, and the lane that can wait for it.
+    #[inline]
+    fn route(&self) -> Option<(&'static dyn Queue, Lane)> {
+        Some((self.accesses().next()?.0.queue()?, Lane::Launch))
+    }
 
     /// The work as a kernel that could be a product's epilogue.
     fn as_pointwise(&self) -> Option<Pointwise<'_>> {

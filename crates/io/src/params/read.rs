@@ -122,9 +122,8 @@ fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
         });
     }
     let logical_shape = extents(fields, rank, is_oldest)?;
-    // The device only says where the array once was.
     let device = Device::from_codes(fields.u32("a device")?, fields.u32("a device")?);
-    let device = device.filter(|device| device.is_host()).unwrap_or_default();
+    let device = device.unwrap_or_default();
     let element = dtype(fields)?;
 
     let kind = match stored_shape {

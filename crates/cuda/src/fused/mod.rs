@@ -1,0 +1,181 @@
+//! Fused kernels. A program is compiled for each *form* in which it is launched: how its threads are
+//! arranged, how many axes are left after merging, and how each operand is read. Sizes, strides and
+//! scalars are arguments.
+
+mod expression;
+mod form;
+mod plan;
+mod recipes;
+mod source;
+mod stage;
+mod sweep;
+
+use std::any::Any;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use form::Form;
+use ndweave_kernel::{Executable, Input, Launch, Place, Program, Rows, Stage, Threads};
+use ndweave_layout::Result;
+use plan::Plan;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::driver::{Grid, Module};
+use crate::job::{Args, Job, Scratch, Template};
+use crate::{Gpu, lock};
+
+const WHOLE: Template = Template {
+    name: "fused",
+    text: "",
+    kernels: &[c"fused"],
+};
+const IN_SHARES: Template = Template {
+    kernels: &[c"fused", c"finish"],
+    ..WHOLE
+};
+
+/// A program, and the code for each form of it that has been launched.
+pub struct Code {
+    gpu: &'static Gpu,
+    program: Program,
+    /// Stands for the program in a form.
+    id: u64,
+    /// Cheap operations for each element.
+    cost: usize,
+    /// With those of the rows whose last stage it is.
+    modules: Mutex<FxHashMap<Form, &'static Module>>,
+}
+
+/// A launch that can no longer be postponed or run out of memory.
+struct Ready {
+    module: &'static Module,
+    args: Args,
+    grid: Grid,
+    /// The results of each share of a reduction, and the grid that combines them.
+    shares: Option<(Scratch, Grid)>,
+}
+
+impl Code {
+    pub fn new(gpu: &'static Gpu, program: Program) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Self {
+            gpu,
+            id: COUNT.fetch_add(1, Ordering::Relaxed),
+            cost: program.nodes.iter().map(|node| node.op.cost()).sum(),
+            program,
+            modules: Mutex::default(),
+        }
+    }
+
+    fn of(executable: &dyn Executable) -> &Self {
+        let code = (executable as &dyn Any).downcast_ref();
+        code.expect("this back end compiled the stages")
+    }
+
+    fn reductions(&self) -> usize {
+        let outputs = self.program.outputs.iter();
+        outputs.filter(|output| output.reduce.is_some()).count()
+    }
+
+    /// # Safety
+    ///
+    /// The contract of [`Executable::launch`].
+    pub unsafe fn run(&self, job: &Job, launch: &Launch<'_>) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { Ready::new(job, &Plan::single(self, launch))?.launch(job) }
+    }
+}
+
+impl Executable for Code {
+    unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { self.run(&Job::new(self.gpu, threads)?, launch) }
+    }
+}
+
+impl Ready {
+    fn new(job: &Job, plan: &Plan<'_>) -> Result<Self> {
+        let (last, form) = (plan.stages[plan.stages.len() - 1].code, plan.form());
+        let [_, shares] = plan.grid.blocks;
+        let known = lock(&last.modules).get(&form).copied();
+        let module = known.map(Ok).unwrap_or_else(|| {
+            job.need_patience()?;
+            let programs: Vec<_> = plan.stages.iter().map(|it| &it.code.program).collect();
+            let template = if shares > 1 { &IN_SHARES } else { &WHOLE };
+            (job.module(source::generate(&form, &programs), template))
+                .inspect(|&module| _ = lock(&last.modules).insert(form.clone(), module))
+        })?;
+        let shares = (shares > 1).then(|| {
+            let scratch = job.scratch(8 * shares * plan.outer.size() * last.reductions());
+            scratch.map(|scratch| (scratch, plan.finishing_grid()))
+        });
+        let shares = shares.transpose()?;
+        let partials = shares.as_ref().map(|(scratch, _)| scratch.address());
+        Ok(Self {
+            module,
+            args: plan.args(&form, partials.unwrap_or_default()),
+            grid: plan.grid,
+            shares,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The launches that were planned meet their contracts.
+    unsafe fn launch(&self, job: &Job) -> Result<()> {
+        // SAFETY: the source and the arguments follow from one form, and only reach the operands.
+        unsafe {
+            job.launch((self.module, 0), self.grid, &self.args)?;
+            (self.shares.iter())
+                .try_for_each(|&(_, grid)| job.launch((self.module, 1), grid, &self.args))
+        }
+    }
+}
+
+/// Runs the stages as one kernel, with the temporaries in shared memory, or failing that in turn.
+///
+/// # Safety
+///
+/// The contract of `Backend::launch_rows`.
+pub unsafe fn launch_rows(job: &Job, rows: &Rows<'_>) -> Result<()> {
+    if let Some(plan) = Plan::of_rows(rows) {
+        // SAFETY: the same contract.
+        return unsafe { Ready::new(job, &plan)?.launch(job) };
+    }
+    let count: usize = rows.outer.iter().product();
+    let whole = rows.temporaries.iter().map(|row| job.scratch(row * count));
+    let whole = whole.collect::<Result<Vec<_>>>()?;
+    let prepare = |stage: &Stage<'_>| {
+        let Stage {
+            launch,
+            temporaries,
+            ..
+        } = stage;
+        let (of_inputs, of_outputs) = temporaries.split_at(launch.inputs.len());
+        let inputs = launch.inputs.iter().zip(of_inputs);
+        let inputs = inputs.map(|(&input, &temporary)| match input {
+            Input::Memory(place) => Input::Memory(within(place, temporary, &whole)),
+            other => other,
+        });
+        let outputs = launch.outputs.iter().zip(of_outputs);
+        let outputs = outputs.map(|(&place, &temporary)| within(place, temporary, &whole));
+        let launch = Launch {
+            inputs: &inputs.collect::<SmallVec<[_; 8]>>(),
+            outputs: &outputs.collect::<SmallVec<[_; 4]>>(),
+            ..*launch
+        };
+        Ready::new(job, &Plan::single(Code::of(stage.executable), &launch))
+    };
+    let stages = rows.stages.iter().map(prepare);
+    let stages = stages.collect::<Result<Vec<_>>>()?;
+    // SAFETY: the same contract, and each temporary has all its rows.
+    stages.iter().try_for_each(|it| unsafe { it.launch(job) })
+}
+
+fn within<'a>(place: Place<'a>, temporary: Option<usize>, whole: &[Scratch]) -> Place<'a> {
+    temporary.map_or(place, |nth| Place {
+        address: whole[nth].address().wrapping_add(place.address.addr()),
+        ..place
+    })
+}

@@ -1,0 +1,212 @@
+//! What a kernel or a primitive has at hand while it queues its work.
+
+use std::ffi::CStr;
+use std::sync::{Mutex, OnceLock};
+
+use ndweave_kernel::{Backend, Memory, Program, Serial, Threads, postponed};
+use ndweave_layout::{DType, Result};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::cache::CACHE;
+use crate::driver::blas::{Blas, Product, WORKSPACE_BYTES};
+use crate::driver::{Current, Grid, Module};
+use crate::fused::Code;
+use crate::pool::{self, Block, with_room};
+use crate::{Gpu, lock};
+
+const PRELUDE: &str = include_str!("prelude.cu");
+
+/// What a device has loaded so far. None of it is ever dropped.
+#[derive(Default)]
+pub struct Loaded {
+    /// By their generated source, and the name of the template that follows it.
+    modules: Mutex<FxHashMap<(String, &'static str), &'static Module>>,
+    /// The fused kernels that primitives are built from.
+    programs: Mutex<FxHashMap<Program, &'static Code>>,
+    blas: OnceLock<Mutex<Blas>>,
+}
+
+/// A source file that needs some definitions before it.
+pub struct Template {
+    pub name: &'static str,
+    pub text: &'static str,
+    pub kernels: &'static [&'static CStr],
+}
+
+/// The fields of a kernel's struct, in order.
+#[derive(Clone, Default)]
+pub struct Args(SmallVec<[u64; 32]>);
+
+impl Args {
+    pub fn word(&mut self, word: u64) -> &mut Self {
+        self.0.push(word);
+        self
+    }
+
+    pub fn address(&mut self, address: *mut u8) -> &mut Self {
+        self.word(address as u64)
+    }
+
+    pub fn size(&mut self, size: usize) -> &mut Self {
+        self.word(size as u64)
+    }
+
+    pub fn strides(&mut self, strides: impl IntoIterator<Item = isize>) -> &mut Self {
+        self.0.extend(strides.into_iter().map(|it| it as u64));
+        self
+    }
+
+    /// The prelude's `Extent`: a length, and how to divide a number below 2³¹ by it with one
+    /// multiplication (Granlund and Montgomery, 1994).
+    pub fn extent(&mut self, length: usize) -> &mut Self {
+        let divisor = (length as u64).clamp(1, 1 << 31);
+        let shift = u64::from(divisor.next_power_of_two().ilog2());
+        let magic = (((1 << shift) - divisor) << 32) / divisor + 1;
+        self.size(length).word(shift << 32 | magic)
+    }
+}
+
+/// Memory for the work that is being queued. It may be dropped as soon as that has been.
+pub struct Scratch(&'static Gpu, Memory);
+
+impl Scratch {
+    pub fn address(&self) -> *mut u8 {
+        self.1.address()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // SAFETY: it came from the pool.
+        unsafe { Block::of(&self.1) }.note(self.0.timeline.advance(), true);
+    }
+}
+
+pub struct Job {
+    gpu: &'static Gpu,
+    is_patient: bool,
+    _current: Current,
+}
+
+impl Job {
+    pub fn new(gpu: &'static Gpu, threads: &dyn Threads) -> Result<Self> {
+        Ok(Self {
+            gpu,
+            is_patient: threads.is_patient(),
+            _current: gpu.context.enter()?,
+        })
+    }
+
+    /// Comes before anything slow. So work finds its kernels before it changes an array in place.
+    pub fn need_patience(&self) -> Result<()> {
+        self.is_patient.then_some(()).ok_or_else(postponed)
+    }
+
+    pub fn scratch(&self, bytes: usize) -> Result<Scratch> {
+        Ok(Scratch(self.gpu, pool::allocate(self.gpu, bytes, false)?))
+    }
+
+    pub fn module(&self, generated: String, template: &Template) -> Result<&'static Module> {
+        let (modules, key) = (&self.gpu.loaded.modules, (generated, template.name));
+        if let Some(&module) = lock(modules).get(&key) {
+            return Ok(module);
+        }
+        self.need_patience()?;
+        let source = [PRELUDE, &key.0, template.text].join("\n");
+        let compiler = &self.gpu.compiler;
+        let entry = format!("{}\n{source}", compiler.identity());
+        let image = match CACHE.as_ref().and_then(|cache| cache.get(&entry)) {
+            Some(image) => image,
+            None => (compiler.compile(&source))
+                .inspect(|image| CACHE.iter().for_each(|cache| cache.put(&entry, image)))?,
+        };
+        // SAFETY: the compiler gave the image, now or under this very key and checksum.
+        let module = with_room(self.gpu, || unsafe {
+            Module::load(&image, template.kernels)
+        })?;
+        let mut modules = lock(modules);
+        Ok(modules.entry(key).or_insert(Box::leak(Box::new(module))))
+    }
+
+    pub fn code(&self, program: Program) -> &'static Code {
+        let new = |program: &Program| &*Box::leak(Box::new(Code::new(self.gpu, program.clone())));
+        (lock(&self.gpu.loaded.programs).entry(program)).or_insert_with_key(new)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Module::launch`].
+    pub unsafe fn launch(
+        &self,
+        (module, nth): (&Module, usize),
+        grid: Grid,
+        args: &Args,
+    ) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { module.launch(nth, grid, &args.0, self.gpu.timeline.stream) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Blas::multiply`].
+    pub unsafe fn multiply(&self, product: &Product) -> Result<()> {
+        let (gpu, slot) = (self.gpu, &self.gpu.loaded.blas);
+        let blas = match slot.get() {
+            Some(blas) => blas,
+            None => {
+                self.need_patience()?;
+                // Creating the handle may report a lack of memory as some other failure.
+                let new = || Blas::new(gpu.timeline.stream, gpu.allocate(WORKSPACE_BYTES, false)?);
+                let blas = new().or_else(|_| gpu.empty_cache().and_then(|()| new()))?;
+                slot.get_or_init(|| Mutex::new(blas))
+            }
+        };
+        // SAFETY: the same contract.
+        unsafe { lock(blas).multiply(product) }
+    }
+
+    /// Waits for all that has been queued, and reads eight bytes.
+    ///
+    /// # Safety
+    ///
+    /// They are in this device's memory, and nothing else writes them.
+    pub unsafe fn read(&self, address: *const u8) -> Result<u64> {
+        let (timeline, mut bytes) = (&self.gpu.timeline, [0; 8]);
+        self.need_patience()?;
+        timeline.finish(timeline.advance())?;
+        // SAFETY: the caller's promise.
+        unsafe { self.gpu.download(address, &mut bytes, &Serial)? };
+        Ok(u64::from_ne_bytes(bytes))
+    }
+}
+
+/// The prelude's name for the type that stores a dtype.
+pub fn c_type(dtype: DType) -> &'static str {
+    match dtype {
+        DType::Bool | DType::U8 => "u8",
+        DType::I8 => "i8",
+        DType::I16 => "i16",
+        DType::I32 => "i32",
+        DType::I64 => "i64",
+        DType::U16 | DType::F16 | DType::BF16 => "u16",
+        DType::U32 => "u32",
+        DType::F32 => "f32",
+        DType::F64 => "f64",
+        _ => "u64",
+    }
+}
+
+/// Defines `U` for counts and `I` for offsets. They have 32 bits, which is much quicker, unless
+/// something reaches this far.
+pub fn index_types(is_wide: bool) -> &'static str {
+    match is_wide {
+        true => "typedef u64 U;\ntypedef i64 I;\n",
+        false => "typedef u32 U;\ntypedef i32 I;\n",
+    }
+}
+
+/// Whether a count or an offset needs 64 bits. The margin is for the threads past the end.
+pub fn is_wide(reach: usize) -> bool {
+    reach > (1 << 31) - (1 << 24)
+}

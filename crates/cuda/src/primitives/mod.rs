@@ -1,0 +1,115 @@
+//! The routines behind [`Primitive`]. Where they can, they are built from fused kernels.
+//!
+//! Any of them may be postponed half way, and is then run again from the start. So one that changes
+//! its output in place does so with its last kernel alone.
+
+mod convolve;
+mod index;
+mod matmul;
+mod resample;
+mod sample;
+mod scan;
+mod sort;
+mod sparse;
+mod tensor;
+mod windows;
+
+use ndweave_kernel::{Operand, Primitive, Sparse};
+use ndweave_layout::{Result, error};
+use smallvec::SmallVec;
+use tensor::Tensor;
+
+use crate::job::Job;
+
+pub fn has_kernel(primitive: &Primitive) -> bool {
+    use Primitive::*;
+    use ndweave_kernel::Sparse::{Distinct, Product, Search};
+    matches!(
+        primitive,
+        Check(_)
+            | Sample { .. }
+            | Matmul
+            | Convolve { .. }
+            | Pool(..)
+            | Unpool(..)
+            | Resample { .. }
+            | Sort { .. }
+            | ArgExtreme { .. }
+            | CumulativeSum
+            | Nonzero
+            | Gather { .. }
+            | Scatter { .. }
+            | ScatterAdd { .. }
+            | Sparse(Search | Distinct { .. } | Product { .. })
+    )
+}
+
+/// # Safety
+///
+/// The contract of `Backend::run`.
+pub unsafe fn run(
+    job: &Job,
+    primitive: &Primitive,
+    inputs: &[Operand<'_>],
+    outputs: &[Operand<'_>],
+) -> Result<()> {
+    let [inputs, outputs]: [SmallVec<[Tensor; 3]>; 2] =
+        [inputs, outputs].map(|operands| operands.iter().map(Tensor::from).collect());
+    let (input, others, output) = (&inputs[0], &inputs[1..], &outputs[0]);
+    // SAFETY: each routine's contract is that of its primitive.
+    unsafe {
+        match *primitive {
+            Primitive::Check(bounds) => sample::check(job, input, output, bounds),
+            Primitive::Sample {
+                distribution,
+                first,
+                key,
+            } => sample::run(job, input, output, distribution, (first, key)),
+            Primitive::Matmul => matmul::run(job, input, &others[0], output),
+            Primitive::Convolve {
+                ref slides,
+                groups,
+                wanted,
+            } => convolve::run(job, &inputs, output, (slides, groups, wanted)),
+            Primitive::Pool(pooled, ref slides) => {
+                windows::pool(job, &inputs, output, pooled, slides)
+            }
+            Primitive::Unpool(pooled, ref slides) => {
+                windows::unpool(job, &inputs, output, pooled, slides)
+            }
+            Primitive::Resample {
+                resampling,
+                adjoint,
+            } => resample::run(job, input, output, resampling, adjoint),
+            Primitive::Sort {
+                descending,
+                values,
+                positions,
+            } => {
+                let wanted = [
+                    values.then_some(output),
+                    outputs.last().filter(|_| positions),
+                ];
+                sort::run(job, input, wanted, descending)
+            }
+            Primitive::ArgExtreme { greatest } => scan::arg_extreme(job, input, output, greatest),
+            Primitive::CumulativeSum => scan::cumulative_sum(job, input, output),
+            Primitive::Nonzero => scan::nonzero(job, input, output),
+            Primitive::Gather { ref axes, mode } => {
+                index::Picks::new(job, others, axes, mode)?.gather(input, output)
+            }
+            Primitive::Scatter { ref axes, mode } => {
+                index::Picks::new(job, others, axes, mode)?.scatter(input, output, false)
+            }
+            Primitive::ScatterAdd { ref axes, mode } => {
+                index::Picks::new(job, others, axes, mode)?.scatter(input, output, true)
+            }
+            Primitive::Sparse(Sparse::Search) => sparse::search(job, input, &others[0], output),
+            Primitive::Sparse(Sparse::Distinct { .. }) => sparse::distinct(job, input, &outputs),
+            Primitive::Sparse(Sparse::Product { transposed }) => {
+                sparse::product(job, &inputs, output, transposed)
+            }
+            _ => Err(error!(Device, "{primitive:?} has no GPU kernel")),
+        }
+    }
+}

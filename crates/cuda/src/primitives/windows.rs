@@ -1,0 +1,222 @@
+//! Pooling, and the kernels over windows that convolution shares with it.
+
+use std::ptr::null_mut;
+
+use ndweave_kernel::{Pooled, Slide};
+use ndweave_layout::{DType, Result};
+
+use super::tensor::Tensor;
+use crate::driver::Grid;
+use crate::job::{Args, Job, Template, c_type, index_types, is_wide};
+
+const WINDOWS: Template = Template {
+    name: "windows",
+    text: include_str!("windows.cu"),
+    kernels: &[c"windows"],
+};
+
+/// How windows lie over one plane of an image. The slides are compiled in, and the sizes are not.
+pub struct Geometry<'a> {
+    job: &'a Job,
+    definitions: String,
+    is_wide: bool,
+    /// Whether each pixel is one window, which has no other.
+    pub is_pointwise: bool,
+    sides: [usize; 3],
+    windows: [usize; 3],
+}
+
+/// The fields of `Args` in `windows.cu` that are not the geometry's.
+#[derive(Default)]
+pub struct Call {
+    pub to: *mut u8,
+    pub from: *mut u8,
+    pub other: *mut u8,
+    pub plane: usize,
+    pub planes: usize,
+    pub group: usize,
+    pub first: usize,
+    pub sources: usize,
+    pub count: usize,
+}
+
+fn padded<T: Copy>(values: &[T], rank: usize, unit: T) -> [T; 3] {
+    let mut three = [unit; 3];
+    three[3 - rank..].copy_from_slice(&values[values.len() - rank..]);
+    three
+}
+
+impl<'a> Geometry<'a> {
+    /// No array that a kernel is given has more elements than these two, or than `largest`.
+    pub fn new(
+        job: &'a Job,
+        image: &Tensor,
+        response: &Tensor,
+        slides: &[Slide],
+        largest: usize,
+    ) -> Self {
+        let (rank, unit) = (
+            slides.len(),
+            Slide {
+                taps: 1,
+                stride: 1,
+                dilation: 1,
+                padding: 0,
+            },
+        );
+        let slides = padded(slides, rank, unit);
+        let [sides, windows] = [image, response].map(|it| padded(&it.shape, rank, 1));
+        let reach = |axis: usize| {
+            let Slide {
+                taps,
+                stride,
+                dilation,
+                padding,
+            } = slides[axis];
+            let spans = [
+                taps.saturating_mul(dilation),
+                windows[axis].saturating_mul(stride),
+            ];
+            spans
+                .into_iter()
+                .fold(padding.saturating_add(sides[axis]), usize::saturating_add)
+        };
+        let taps = slides
+            .iter()
+            .map(|it| it.taps)
+            .fold(1, usize::saturating_mul);
+        let sizes = [image.size(), response.size(), largest, taps];
+        let is_wide = (0..3).map(reach).chain(sizes).any(is_wide);
+        let mut definitions = format!(
+            "{}typedef {} T;\n#define FIRST_AXIS {}\n",
+            index_types(is_wide),
+            c_type(image.dtype),
+            3 - rank
+        );
+        let fields = slides.map(|it| [it.taps, it.stride, it.dilation, it.padding]);
+        for (nth, name) in ["taps", "stride", "dilation", "padding"]
+            .into_iter()
+            .enumerate()
+        {
+            let [a, b, c] = fields.map(|slide| slide[nth]);
+            definitions += &format!(
+                "constexpr I {name}(int axis) {{ return axis == 0 ? {a} : axis == 1 ? {b} : {c}; }}\n"
+            );
+        }
+        let is_single = |it: &Slide| (it.taps, it.stride, it.padding) == (1, 1, 0);
+        let is_pointwise = sides == windows && slides.iter().all(is_single);
+        Self {
+            job,
+            definitions,
+            is_wide,
+            is_pointwise,
+            sides,
+            windows,
+        }
+    }
+
+    /// The pixels in a plane.
+    pub fn pixels(&self) -> usize {
+        self.sides.iter().product()
+    }
+
+    /// The windows over a plane.
+    pub fn windows(&self) -> usize {
+        self.windows.iter().product()
+    }
+
+    /// Launches the kernel of that name, with a thread for each of `call.count`.
+    ///
+    /// # Safety
+    ///
+    /// The call has what that kernel needs.
+    pub unsafe fn launch(&self, kernel: &str, call: Call) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { self.launch_on(Grid::of_threads(call.count), kernel, call) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Geometry::launch`].
+    pub unsafe fn launch_on(&self, grid: Grid, kernel: &str, call: Call) -> Result<()> {
+        let definitions = format!("{}#define {kernel}\n", self.definitions);
+        let (module, mut args) = (self.job.module(definitions, &WINDOWS)?, Args::default());
+        args.address(call.to).address(call.from).address(call.other);
+        let extents = self.sides.into_iter().chain(self.windows);
+        for extent in extents.chain([call.plane, call.planes, call.group]) {
+            args.extent(extent);
+        }
+        args.size(call.first).size(call.sources).size(call.count);
+        // SAFETY: the caller's promise, and those are the struct's fields.
+        unsafe { self.job.launch((module, 0), grid, &args) }
+    }
+}
+
+/// The call of a kernel that has a thread for each element of `to`.
+fn filling(to: &Tensor, plane: usize, from: &Tensor, other: *mut u8) -> Call {
+    Call {
+        to: to.address,
+        from: from.address,
+        other,
+        plane,
+        count: to.size(),
+        ..Call::default()
+    }
+}
+
+/// # Safety
+///
+/// The contract of `Primitive::Pool`.
+pub unsafe fn pool(
+    job: &Job,
+    inputs: &[Tensor],
+    output: &Tensor,
+    pooled: Pooled,
+    slides: &[Slide],
+) -> Result<()> {
+    let (image, guide) = (&inputs[0], &inputs[inputs.len() - 1]);
+    let geometry = Geometry::new(job, image, output, slides, 0);
+    let kernel = match pooled {
+        Pooled::Sum => "POOL_SUM",
+        Pooled::Greatest => "POOL_GREATEST",
+    };
+    // SAFETY: the operands are dense, and as the geometry describes them.
+    unsafe {
+        geometry.launch(
+            kernel,
+            filling(output, geometry.windows(), image, guide.address),
+        )
+    }
+}
+
+/// # Safety
+///
+/// The contract of `Primitive::Unpool`.
+pub unsafe fn unpool(
+    job: &Job,
+    inputs: &[Tensor],
+    output: &Tensor,
+    pooled: Pooled,
+    slides: &[Slide],
+) -> Result<()> {
+    let (values, guide) = (&inputs[0], &inputs[inputs.len() - 1]);
+    let geometry = Geometry::new(job, output, values, slides, 0);
+    let (pixels, windows) = (geometry.pixels(), geometry.windows());
+    // SAFETY: the operands are dense, and as the geometry describes them. A winner is an `I`.
+    unsafe {
+        if pooled == Pooled::Sum {
+            return geometry.launch("UNPOOL_SUM", filling(output, pixels, values, null_mut()));
+        }
+        let dtype = if geometry.is_wide {
+            DType::I64
+        } else {
+            DType::I32
+        };
+        let winners = Tensor::new(job, &values.shape, dtype)?;
+        geometry.launch("WINNERS", filling(&winners, windows, guide, guide.address))?;
+        geometry.launch(
+            "UNPOOL_GREATEST",
+            filling(output, pixels, values, winners.address),
+        )
+    }
+}
