@@ -39,6 +39,17 @@ from ._sparse_creation import *
 """
 
 
+SYMBOL_HEADER = HEADER.partition("\n")[0] + "\nfrom .symbol import _Function\n\n"
+SYMBOL_MODULES = {
+    "op": _table.SYMBOLIC,
+    "_internal": _table.INTERNAL,
+    "contrib": _table.CONTRIB,
+    "image": _table.IMAGE,
+    "linalg": _table.LINALG,
+    "sparse": _table.SPARSE,
+}
+
+
 def functions(operators: Mapping[str, _core.Operator], as_methods: bool = False) -> str:
     lines = []
     for name, operator in sorted(operators.items()):
@@ -72,6 +83,10 @@ def main() -> int:
         "ndarray/_internal.pyi": inner + functions(_table.INTERNAL),
         "_operator_methods.pyi": f"{outer}class OperatorMethods:\n{methods}",
     }
+    for module, operators in SYMBOL_MODULES.items():
+        stubs[f"symbol/{module}.pyi"] = SYMBOL_HEADER + "".join(
+            f"{name}: _Function\n" for name in sorted(operators)
+        )
     wanted = {PACKAGE / name: tidy(PACKAGE / name, text) for name, text in stubs.items()}
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
     if "--check" in sys.argv:

@@ -8,35 +8,63 @@
 [1.0, 2.0, 5.0, 10.0]
 """
 
-from . import autograd, base, context, image, ndarray, profiler, random, recordio, util
+from . import (
+    attribute,
+    autograd,
+    base,
+    context,
+    executor,
+    image,
+    model,
+    name,
+    ndarray,
+    operator,
+    profiler,
+    random,
+    recordio,
+    symbol,
+    util,
+)
 from . import image as img
 from . import ndarray as nd
+from . import symbol as sym
 from ._core import __version__
+from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
+from .model import Predictor
 from .util import is_np_shape, np_shape, set_np_shape, use_np_shape
 
 __all__ = [
+    "AttrScope",
     "Context",
     "MXNetError",
+    "Predictor",
     "__version__",
+    "attribute",
     "autograd",
     "base",
     "context",
     "cpu",
     "cpu_pinned",
     "current_context",
+    "executor",
     "gpu",
     "image",
     "img",
     "is_np_shape",
+    "model",
+    "name",
     "nd",
     "ndarray",
     "np_shape",
+    "operator",
     "profiler",
     "random",
     "recordio",
     "set_np_shape",
+    "sym",
+    "symbol",
     "use_np_shape",
     "util",
 ]

@@ -22,6 +22,8 @@ _ALSO_SPARSE = """
 SPARSE = {name: OPERATORS[name] for name in _ALSO_SPARSE.split()} | {
     name: OPERATORS[f"_sparse_{name}"] for name in ("adagrad_update", "retain")
 }
+# Among symbols, `var` makes a variable.
+SYMBOLIC = {"variance" if name == "var" else name: op for name, op in PUBLIC.items()}
 METHODS = {name: op for name, op in OPERATORS.items() if op._is_method}
 
 

@@ -13,15 +13,19 @@ Views, indexing and writes are differentiated like any other operator. Recording
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._core import NDArray
 from .base import _TypeError, _ValueError
 
+if TYPE_CHECKING:
+    from .symbol import Symbol
+
 __all__ = [
     "Function",
     "backward",
+    "get_symbol",
     "grad",
     "is_recording",
     "is_training",
@@ -238,6 +242,21 @@ def grad(
         bool(create_graph),
         bool(train_mode),
     )
+
+
+def get_symbol(x: NDArray) -> "Symbol":
+    """The recorded computation of `x`. Its inputs are the variables and the constants that it read.
+
+    >>> x = nd.array([2])
+    >>> x.attach_grad()
+    >>> with mx.autograd.record():
+    ...     y = nd.exp(x) * x
+    >>> mx.autograd.get_symbol(y).eval(var0=nd.array([0, 0]))[0].tolist()
+    [0.0, 0.0]
+    """
+    from .symbol import Symbol
+
+    return Symbol(_core.Graph.recorded(_listed("get_symbol", "`x`", [x])[0]))
 
 
 class Function:

@@ -28,6 +28,18 @@ def clean_slate():
     assert mx.current_context() == mx.cpu()
 
 
+@pytest.fixture
+def ndweave(capfd, tmp_path, monkeypatch):
+    """Runs the command in this process, and gives its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        status = mx._core.run_command(list(map(str, arguments)))
+        return status, "".join(capfd.readouterr())
+
+    return call
+
+
 def pytest_collection_modifyitems(items):
     """Marks the tests that start another program, so that they can be run just once."""
     for item in items:

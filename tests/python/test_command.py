@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 
-import ndweave as mx
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -16,18 +15,6 @@ from support import ALL_DTYPES, HANG_SECONDS, ROOT, array, assert_same, run, sam
 
 RECORDED = ROOT / "tests" / "conformance" / "files"
 NAN, INF = float("nan"), float("inf")
-
-
-@pytest.fixture
-def ndweave(capfd, tmp_path, monkeypatch):
-    """Runs the command in this process, and gives its exit status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        status = mx._core.run_command(list(map(str, arguments)))
-        return status, "".join(capfd.readouterr())
-
-    return call
 
 
 def test_inspect(ndweave):

@@ -84,7 +84,9 @@ def test_the_manual_lists_exactly_the_missing_operators(real_mxnet):
         print(*get_all_registered_operators())
     """
     missing = (
-        set(real_mxnet(code).split()) - OPERATORS.keys() - {f"_sparse_{name}" for name in SPARSE}
+        set(real_mxnet(code).split())
+        - {"Custom", *OPERATORS}
+        - {f"_sparse_{name}" for name in SPARSE}
     )
     patterns = missing_operators()
     assert sorted(missing - {name for p in patterns for name in fnmatch.filter(missing, p)}) == []

@@ -11,11 +11,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::input::{self, Only};
+use crate::layers::{Layers, is_missing};
 use crate::text;
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A path or a URL
+    /// A path or a URL: of a file of arrays, of a model's JSON, or its prefix
     file: PathBuf,
     /// Write JSON in place of a table
     #[arg(long)]
@@ -25,6 +26,8 @@ pub struct Inspect {
     stats: bool,
     #[command(flatten)]
     only: Only,
+    #[command(flatten)]
+    layers: Layers,
 }
 
 /// What the stored values of an array come to.
@@ -73,7 +76,17 @@ impl Row<'_> {
 
 impl Inspect {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let mut archive = input::open(&self.file)?;
+        let (archive, is_json) = (
+            input::open(&self.file),
+            self.file.extension().is_some_and(|it| it == "json"),
+        );
+        if archive.is_err() && is_json || is_missing(&archive) {
+            let symbol = self.layers.symbol(&self.file);
+            if !is_missing(&symbol) {
+                return self.layers.print(out, &self.file, &symbol?, self.json);
+            }
+        }
+        let mut archive = archive?;
         let entries = archive.entries().to_vec();
         let mut rows = Vec::new();
         for position in self.only.find(&archive)? {

@@ -8,6 +8,8 @@ mod diff;
 mod info;
 mod input;
 mod inspect;
+mod layers;
+mod predict;
 mod text;
 
 use std::ffi::OsString;
@@ -16,19 +18,21 @@ use std::io::{self, BufWriter, Write};
 use clap::Parser;
 use ndweave_layout::{ErrorKind, Result};
 
-/// Inspect, convert and compare files of arrays
+/// Inspect, convert and compare files of arrays, and run saved models
 ///
 /// A file is a path, or a URL: file:///path, s3://bucket/key or hdfs://host:port/path. It may be in
 /// MXNet's format (.params), or be a .npy, .npz or .safetensors file.
 #[derive(Parser)]
 #[command(name = "ndweave", bin_name = "ndweave", version, verbatim_doc_comment)]
 enum Command {
-    /// List the arrays in a file
+    /// List the arrays in a file, or the layers of a model
     Inspect(inspect::Inspect),
     /// Copy a file to another format or store
     Convert(convert::Convert),
     /// Compare the arrays in two files; the exit status is 1 if they differ
     Diff(diff::Diff),
+    /// Run a saved model on an image or on arrays
+    Predict(predict::Predict),
     /// Show the devices, the SIMD level and the number of threads
     Info,
 }
@@ -49,6 +53,7 @@ impl Command {
             Self::Inspect(inspect) => inspect.run(out)?,
             Self::Convert(convert) => convert.run()?,
             Self::Diff(diff) => return diff.run(out),
+            Self::Predict(predict) => predict.run(out)?,
             Self::Info => info::run(out)?,
         }
         Ok(Status::Success)

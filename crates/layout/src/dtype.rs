@@ -206,6 +206,31 @@ impl FromStr for DType {
     }
 }
 
+impl DType {
+    /// In the order of MXNet's numbers for them, which its files use.
+    const BY_CODE: [Self; 13] = {
+        use DType::*;
+        [
+            F32, F64, F16, U8, I32, I8, I64, Bool, I16, U16, U32, U64, BF16,
+        ]
+    };
+
+    /// The dtype that MXNet has this number for.
+    #[doc(hidden)]
+    pub fn from_code(code: usize) -> Option<Self> {
+        Self::BY_CODE.get(code).copied()
+    }
+
+    /// MXNet's number for the dtype.
+    #[doc(hidden)]
+    pub fn code(self) -> usize {
+        Self::BY_CODE
+            .iter()
+            .take_while(|&&other| other != self)
+            .count()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::DType::{self, *};

@@ -84,9 +84,19 @@ impl fmt::Display for Dim {
     }
 }
 
-/// A shape whose rank, or some of whose extents, may be unknown.
+/// A shape whose rank, or some of whose extents, may be unknown. Neither is confused with a shape
+/// of no axes or of no elements.
+///
+/// ```
+/// # use ndweave_layout::PartialShape;
+/// let any_batch = PartialShape::from_iter([None, Some(0)]);
+/// assert!(any_batch.ndim_is_known() && !any_batch.shape_is_known());
+/// assert!(!any_batch.dim_size_is_known(0) && any_batch.dim_size_is_known(1));
+/// assert!(PartialShape::from(&[][..]).shape_is_known() && !PartialShape::UNKNOWN.ndim_is_known());
+/// assert_eq!(any_batch.unify(&[5, 0][..].into()).unwrap().known().unwrap()[..], [5, 0]);
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PartialShape(pub Option<Dims<Dim>>);
+pub struct PartialShape(#[doc(hidden)] pub Option<Dims<Dim>>);
 
 impl PartialShape {
     /// A shape of unknown rank.
@@ -95,6 +105,33 @@ impl PartialShape {
     /// The extents, if the rank is known.
     pub fn dims(&self) -> Option<&[Dim]> {
         self.0.as_deref()
+    }
+
+    /// Whether the number of axes is known.
+    pub fn ndim_is_known(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Whether there is such an axis, and its extent is known.
+    pub fn dim_size_is_known(&self, axis: usize) -> bool {
+        self.dims().and_then(|dims| dims.get(axis)?.0).is_some()
+    }
+
+    /// Whether the number of axes and every extent are known.
+    pub fn shape_is_known(&self) -> bool {
+        self.dims()
+            .is_some_and(|dims| !dims.contains(&Dim::UNKNOWN))
+    }
+
+    /// What is known of a shape that equals both, or `None` if they differ.
+    pub fn unify(&self, other: &Self) -> Option<Self> {
+        let Some((a, b)) = self.dims().zip(other.dims()) else {
+            return Some(Self(self.0.clone().or_else(|| other.0.clone())));
+        };
+        let dims = a.iter().zip(b).map(|(&a, &b)| a.unify(b));
+        dims.collect::<Option<Dims<_>>>()
+            .filter(|_| a.len() == b.len())
+            .map(Into::into)
     }
 
     /// The shape, if all of it is known.
@@ -106,6 +143,12 @@ impl PartialShape {
 impl From<&[usize]> for PartialShape {
     fn from(shape: &[usize]) -> Self {
         Self(Some(shape.iter().map(|&extent| extent.into()).collect()))
+    }
+}
+
+impl FromIterator<Option<usize>> for PartialShape {
+    fn from_iter<I: IntoIterator<Item = Option<usize>>>(extents: I) -> Self {
+        Self(Some(extents.into_iter().map(Dim).collect()))
     }
 }
 

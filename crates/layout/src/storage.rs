@@ -25,6 +25,15 @@ pub enum Storage {
 }
 
 impl Storage {
+    /// In the order of MXNet's numbers for them, which are their discriminants.
+    const ALL: [Self; 3] = [Self::Dense, Self::RowSparse, Self::Csr];
+
+    /// The storage type that MXNet has this number for.
+    #[doc(hidden)]
+    pub fn from_code(code: usize) -> Option<Self> {
+        Self::ALL.get(code).copied()
+    }
+
     /// `default`, `row_sparse` or `csr`.
     pub const fn name(self) -> &'static str {
         match self {
@@ -45,7 +54,7 @@ impl FromStr for Storage {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let mut all = [Self::Dense, Self::RowSparse, Self::Csr].into_iter();
+        let mut all = Self::ALL.into_iter();
         all.find(|storage| storage.name() == name).ok_or_else(|| {
             error!(
                 Value,

@@ -7,6 +7,9 @@ use ndweave_array::ops::unary::{LOGICAL_NOT, inversion};
 use ndweave_array::{Array, formulas};
 use ndweave_layout::{DType, Result, Scalar};
 
+use crate::Attr;
+use crate::symbol::recorded;
+
 /// The dtype of arithmetic between an array and a number.
 #[inline]
 pub(crate) fn dtype_with_scalar(dtype: DType, scalar: Scalar) -> DType {
@@ -89,7 +92,45 @@ impl Arithmetic {
         right: Arg<'_>,
         out: Option<&Array>,
     ) -> Result<Option<Array>> {
-        self.apply_as(left, right, out, false)
+        self.apply_labelled(left, right, out, false)
+    }
+
+    /// As `apply_as`, and labels the tape with the row that does the same.
+    #[inline]
+    pub(crate) fn apply_labelled(
+        &self,
+        left: Arg<'_>,
+        right: Arg<'_>,
+        out: Option<&Array>,
+        is_same_shape_row: bool,
+    ) -> Result<Option<Array>> {
+        let sources = recorded::sources(left.array().into_iter().chain(right.array()));
+        let result = self.apply_as(left, right, out, is_same_shape_row)?;
+        if let Some(sources) = sources {
+            let (names, scalar) = match (left, right) {
+                (_, Arg::Scalar(scalar)) => (self.scalar, Some(scalar)),
+                (Arg::Scalar(scalar), _) => (self.with_scalar_first(), Some(scalar)),
+                _ => (self.broadcast, None),
+            };
+            let attributes = scalar.map(|scalar| Some(Attr::Number(scalar)));
+            recorded::label(
+                names[0],
+                attributes.as_slice(),
+                sources,
+                &mut result.iter().chain(out),
+            );
+        }
+        Ok(result)
+    }
+
+    /// The row for a number and an array, in that order.
+    fn with_scalar_first(&self) -> &'static [&'static str] {
+        let mirrors = [(&GREATER, &LESSER), (&GREATER_EQUAL, &LESSER_EQUAL)];
+        let mut pairs = mirrors.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+        match pairs.find(|(it, _)| std::ptr::eq(self, *it)) {
+            _ if !self.reversed_scalar.is_empty() => self.reversed_scalar,
+            mirror => mirror.map_or(self.scalar, |(_, mirror)| mirror.scalar),
+        }
     }
 
     #[inline]

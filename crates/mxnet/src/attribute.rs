@@ -70,8 +70,18 @@ impl fmt::Display for Attr {
 }
 
 impl Attr {
+    /// The value as a symbol's JSON holds it.
+    #[doc(hidden)]
+    pub fn to_text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::DType(dtype) => dtype.to_string(),
+            other => other.to_string(),
+        }
+    }
+
     /// Reads `None`, a number or a tuple as Python writes it.
-    fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         if let Some(items) = text
             .strip_prefix(['(', '['])

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use ndweave_array::{Array, Index, Operand, basic_view};
-use ndweave_layout::{DType, Dim, Dims, ErrorKind, Result, Slice};
+use ndweave_layout::{DType, Dim, Dims, ErrorKind, PartialShape, Result, Slice};
 
 thread_local!(static NP_SHAPE: Cell<bool> = const { Cell::new(false) });
 
@@ -15,6 +15,41 @@ pub fn is_np_shape() -> bool {
 /// Switches NumPy's shapes on or off for this thread, and returns the setting before.
 pub fn set_np_shape(active: bool) -> bool {
     NP_SHAPE.replace(active)
+}
+
+/// Puts the shape mode back when it is dropped.
+pub(crate) struct ShapeMode(bool);
+
+impl ShapeMode {
+    pub fn enter(np_shape: bool) -> Self {
+        Self(set_np_shape(np_shape))
+    }
+}
+
+impl Drop for ShapeMode {
+    fn drop(&mut self) {
+        set_np_shape(self.0);
+    }
+}
+
+/// A shape as MXNet writes it. An unknown extent is -1. Without NumPy's shapes it may be 0 too, and
+/// a shape with no axes is unknown.
+pub fn shape_from_codes(codes: &[i64], np_shape: bool) -> PartialShape {
+    let extent = |&code: &i64| usize::try_from(code).ok().filter(|&it| np_shape || it > 0);
+    match codes.is_empty() && !np_shape {
+        true => PartialShape::UNKNOWN,
+        false => codes.iter().map(extent).collect(),
+    }
+}
+
+/// The reverse of [`shape_from_codes`]. With NumPy's shapes, one of unknown rank is `None`.
+pub fn shape_to_codes(shape: &PartialShape, np_shape: bool) -> Option<Vec<i64>> {
+    let code = |dim: &Dim| {
+        dim.0
+            .map_or(-i64::from(np_shape), |it| it.min(i64::MAX as usize) as i64)
+    };
+    let dims = shape.dims().or((!np_shape).then_some(&[]))?;
+    Some(dims.iter().map(code).collect())
 }
 
 /// `array[index]`. A contiguous selection is a view and any other a copy, and one element has the

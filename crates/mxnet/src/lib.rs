@@ -7,20 +7,26 @@
 
 pub mod arithmetic;
 mod attribute;
+mod custom;
 mod habits;
 mod meta;
+pub mod model;
 mod operator;
 mod reshape;
 mod sparse;
+mod symbol;
 mod table;
 
 pub use attribute::{Attr, Attribute, Kind};
-pub use habits::{get_item, is_np_shape, set_item, set_np_shape};
+pub use custom::{CustomOperator, register};
+pub use habits::{get_item, is_np_shape, set_item, set_np_shape, shape_from_codes, shape_to_codes};
 pub use meta::Meta;
+pub use model::Predictor;
 use ndweave_array::Array;
 use ndweave_layout::Result;
 pub use operator::{Arity, Operator, Outputs};
 pub use reshape::reshape;
+pub use symbol::{CachedOp, Executor, Inferred, Symbol};
 pub use table::{find, operators};
 
 /// Calls one of MXNet's operators by name or alias, with MXNet's results.
@@ -36,6 +42,13 @@ pub use table::{find, operators};
 /// # Ok::<(), Error>(())
 /// ```
 pub fn invoke(name: &str, inputs: &[&Array], attributes: &[(&str, Attr)]) -> Result<Vec<Array>> {
+    if name == custom::Custom::NAME {
+        let texts = attributes
+            .iter()
+            .map(|(key, value)| (key.to_string(), value.to_text()));
+        let results = custom::Custom::new(&texts.collect()).and_then(|it| it.invoke(inputs));
+        return results.map_err(|error| error.named(custom::Custom::NAME));
+    }
     let operator = find(name)?;
     Ok(operator
         .invoke(inputs, &operator.arrange(attributes)?, &[])?

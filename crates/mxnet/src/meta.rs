@@ -1,15 +1,45 @@
 //! What is known of an array without having it.
 
+use std::cell::RefCell;
+
 use ndweave_array::Array;
 use ndweave_layout::{DType, Dim, Dims, PartialShape, Result, Tuple, ensure};
 
 /// A shape and a dtype, each of which may be partly or wholly unknown.
+///
+/// ```
+/// # use ndweave_array::*; use ndweave_mxnet::Meta;
+/// assert_eq!(Meta::from(&Array::ones(&[2], DType::U8)?), Meta::known(&[2], DType::U8));
+/// assert!(!Meta::default().shape.ndim_is_known());
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Meta {
     /// The shape.
     pub shape: PartialShape,
     /// The dtype, if it is known.
     pub dtype: Option<DType>,
+}
+
+/// What a rule has demanded of some of its inputs.
+type Demands = Vec<(usize, Meta)>;
+
+thread_local! {
+    /// While a graph is being inferred, the address of the rule's inputs, and its demands so far.
+    static LISTENER: RefCell<Option<(std::ops::Range<usize>, Demands)>> = const { RefCell::new(None) };
+}
+
+/// Runs a rule on `inputs`, and notes what it [demands](Meta::demand) of them. So the checks that
+/// refuse a wrong weight also tell a graph the right one.
+pub(crate) fn with_demands<R>(
+    inputs: &[Meta],
+    rule: impl FnOnce() -> Result<R>,
+) -> Result<(R, Demands)> {
+    let range = inputs.as_ptr_range();
+    LISTENER.set(Some((range.start.addr()..range.end.addr(), Vec::new())));
+    let outcome = rule();
+    let demands = LISTENER.take().unwrap_or_default().1;
+    Ok((outcome?, demands))
 }
 
 impl From<&Array> for Meta {
@@ -19,11 +49,41 @@ impl From<&Array> for Meta {
 }
 
 impl Meta {
-    pub(crate) fn known(shape: &[usize], dtype: DType) -> Self {
+    /// With nothing unknown.
+    pub fn known(shape: &[usize], dtype: DType) -> Self {
         Self {
             shape: shape.into(),
             dtype: Some(dtype),
         }
+    }
+
+    /// Says what this input is, unless a graph knows otherwise. It checks nothing.
+    #[inline]
+    pub(crate) fn demand(&self, demand: impl FnOnce() -> Self) {
+        if self.shape.shape_is_known() && self.dtype.is_some() {
+            return;
+        }
+        let address = std::ptr::from_ref(self).addr();
+        LISTENER.with_borrow_mut(|listener| {
+            if let Some((inputs, demands)) = listener.as_mut().filter(|it| it.0.contains(&address))
+            {
+                demands.push(((address - inputs.start) / size_of::<Self>(), demand()));
+            }
+        });
+    }
+
+    pub(crate) fn demand_shape(&self, dims: &[Dim]) {
+        self.demand(|| Self {
+            shape: Dims::from_slice(dims).into(),
+            dtype: None,
+        });
+    }
+
+    pub(crate) fn demand_dtype(&self, dtype: Option<DType>) {
+        self.demand(|| Self {
+            dtype,
+            ..Self::default()
+        });
     }
 
     /// The same dtype, with the shape that `rule` gives once the rank is known.
@@ -73,6 +133,10 @@ impl Meta {
             .0
             .or_else(|| self.shape.0.clone())
             .or_else(|| other.shape.0.clone());
+        if let Some(dims) = &shape {
+            self.demand_shape(dims);
+            other.demand_shape(dims);
+        }
         Ok(Self {
             shape: PartialShape(shape),
             ..both
@@ -90,6 +154,7 @@ impl Meta {
             reason.map_or(String::new(), |reason| format!("{reason}, ")),
             self.shape
         );
+        self.demand_shape(needed);
         Ok(())
     }
 

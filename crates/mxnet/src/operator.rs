@@ -7,6 +7,7 @@ use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
 use crate::attribute::Attributes;
+use crate::symbol::recorded;
 use crate::{Attr, Attribute, Kind, Meta};
 
 /// The results of an operator.
@@ -360,6 +361,7 @@ impl Operator {
         attributes: &[Option<Attr>],
         out: &[&Array],
     ) -> Result<Outputs> {
+        let sources = recorded::sources(inputs.iter().copied());
         let mut results = self.checked(inputs.len(), || match (inputs, out) {
             ([], [target]) => (self.run)(
                 (&self.attributes, &self.described_by(target, attributes)),
@@ -375,6 +377,14 @@ impl Operator {
             _ => (self.run)((&self.attributes, attributes), inputs, out),
         })?;
         tape::link(self.names[0], inputs, &mut results)?;
+        if let Some(sources) = sources {
+            recorded::label(
+                self.names[0],
+                attributes,
+                sources,
+                &mut results.iter().chain(out.iter().copied()),
+            );
+        }
         Ok(results)
     }
 

@@ -69,12 +69,8 @@ impl Arithmetic {
     /// What Python's operator gives. A sparse array on the left chooses the row for one shape.
     #[inline]
     pub fn apply_infix(&self, left: Arg<'_>, right: Arg<'_>) -> Result<Option<Array>> {
-        match (left, right) {
-            (Arg::Array(a), Arg::Array(b)) if a.is_sparse() && a.shape() == b.shape() => {
-                self.apply_sparse([left, right], None, true)
-            }
-            _ => self.apply(left, right, None),
-        }
+        let is_alike = matches!((left, right), (Arg::Array(a), Arg::Array(b)) if a.is_sparse() && a.shape() == b.shape());
+        self.apply_labelled(left, right, None, is_alike)
     }
 }
 

@@ -74,5 +74,9 @@ pub mod recordio {
 pub mod mxnet {
     //! MXNet's operators, with MXNet's names, arguments and results.
 
-    pub use ndweave_mxnet::{Attr, invoke};
+    pub use ndweave_layout::{Dim, PartialShape};
+    pub use ndweave_mxnet::{
+        Attr, CachedOp, CustomOperator, Executor, Inferred, Meta, Predictor, Symbol, invoke,
+        register,
+    };
 }

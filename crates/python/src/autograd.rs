@@ -1,22 +1,21 @@
 //! What `ndweave.autograd` is written on.
 
 use ndweave_array::Array;
-use ndweave_array::autograd::{self, Backward, GradReq};
-use ndweave_layout::error;
+use ndweave_array::autograd::{self, Backward};
 use pyo3::prelude::*;
 
 use crate::array::NDArray;
 use crate::convert::flag;
-use crate::error::{guard, pass, raise};
+use crate::error::{guard, pass};
 use crate::sparse::Wrapped;
 
-type Given<'py> = Bound<'py, NDArray>;
+pub type Given<'py> = Bound<'py, NDArray>;
 
-fn arrays<'a>(given: &'a [Given<'_>]) -> Vec<&'a Array> {
+pub fn arrays<'a>(given: &'a [Given<'_>]) -> Vec<&'a Array> {
     given.iter().map(|array| array.get().array()).collect()
 }
 
-fn wrapped(arrays: impl IntoIterator<Item = Array>) -> Vec<Wrapped> {
+pub fn wrapped(arrays: impl IntoIterator<Item = Array>) -> Vec<Wrapped> {
     arrays.into_iter().map(Wrapped).collect()
 }
 
@@ -46,17 +45,7 @@ pub fn mark_variable(
     gradient: Given<'_>,
     request: Bound<'_, PyAny>,
 ) -> PyResult<()> {
-    let request = match request.extract::<&str>() {
-        Ok("write") => GradReq::Write,
-        Ok("add") => GradReq::Add,
-        Ok("null") => GradReq::Null,
-        _ => {
-            return Err(raise(error!(
-                Value,
-                "`grad_req` must be 'write', 'add' or 'null', not {request:?}"
-            )));
-        }
-    };
+    let request = crate::convert::grad_req(&request)?;
     guard(|| {
         variable
             .get()

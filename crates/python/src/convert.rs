@@ -1,6 +1,7 @@
 //! Python's values as the library's.
 
 use ndweave_array::Operand;
+use ndweave_array::autograd::GradReq;
 use ndweave_array::with_device;
 use ndweave_layout::{DType, Device, Scalar, Shape, error};
 use ndweave_mxnet::{Attr, Attribute, Kind};
@@ -240,4 +241,16 @@ pub fn attr(
                 .named(operator),
         )
     })
+}
+
+pub fn grad_req(request: &Bound<'_, PyAny>) -> PyResult<GradReq> {
+    match request.extract::<&str>() {
+        Ok("write") => Ok(GradReq::Write),
+        Ok("add") => Ok(GradReq::Add),
+        Ok("null") => Ok(GradReq::Null),
+        _ => Err(raise(error!(
+            Value,
+            "`grad_req` must be 'write', 'add' or 'null', not {request:?}"
+        ))),
+    }
 }

@@ -5,7 +5,9 @@
 mod array;
 mod autograd;
 mod convert;
+mod custom;
 mod error;
+mod executor;
 mod files;
 mod image;
 mod index;
@@ -17,6 +19,7 @@ mod recordio;
 mod signature;
 mod sparse;
 mod stream;
+mod symbol;
 
 use pyo3::prelude::*;
 
@@ -49,6 +52,13 @@ mod _core {
 
     #[pymodule_export]
     use crate::sparse::{check_format, csr, row_sparse, sparse_part, zeros_in};
+
+    #[pymodule_export]
+    use crate::custom::{call_custom, register_operator};
+    #[pymodule_export]
+    use crate::executor::{Binding, Model, Plan};
+    #[pymodule_export]
+    use crate::symbol::Graph;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -139,6 +149,11 @@ mod _core {
     #[pyfunction]
     fn dtype_name(dtype: &Bound<'_, PyAny>) -> PyResult<&'static str> {
         Ok(convert::dtype(dtype)?.name())
+    }
+
+    #[pyfunction]
+    fn dtype_code(dtype: &Bound<'_, PyAny>) -> PyResult<usize> {
+        Ok(convert::dtype(dtype)?.code())
     }
 
     #[pyfunction]

@@ -299,6 +299,19 @@ impl Operator {
         self.row.names.to_vec()
     }
 
+    /// The keywords in positional order, unless it takes any number of arrays.
+    #[getter]
+    fn _keywords(&self) -> Option<Vec<&'static str>> {
+        let attributes = self.row.attributes.iter().map(|it| it.name);
+        (self.row.arity != Arity::Variadic)
+            .then(|| self.row.inputs.iter().copied().chain(attributes).collect())
+    }
+
+    #[getter]
+    fn _inputs(&self) -> Vec<&'static str> {
+        self.row.inputs.to_vec()
+    }
+
     #[getter]
     fn _is_method(&self) -> bool {
         self.row.is_method

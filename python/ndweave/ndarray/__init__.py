@@ -20,6 +20,7 @@ from ._arithmetic import *
 from ._creation import *
 from ._decoding import *
 from ._files import *
+from ._graphs import *
 from ._histogram import *
 from ._manipulation import *
 from .ndarray import NDArray as NDArray

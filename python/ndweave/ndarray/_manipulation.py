@@ -56,6 +56,11 @@ def split_v2(
     >>> [part.tolist() for part in nd.split_v2(nd.arange(3), (1,))]
     [[0.0], [1.0, 2.0]]
     """
+    indices, sections = _split_points(indices_or_sections)
+    return _internal._split_v2(ary, indices, axis, squeeze_axis, sections)
+
+
+def _split_points(indices_or_sections: int | Sequence[int]) -> tuple[tuple[int, ...], int]:
     if isinstance(indices_or_sections, int | np.integer):
-        return _internal._split_v2(ary, (), axis, squeeze_axis, int(indices_or_sections))
-    return _internal._split_v2(ary, (0, *indices_or_sections), axis, squeeze_axis)
+        return (), int(indices_or_sections)
+    return (0, *indices_or_sections), 0

@@ -1,5 +1,6 @@
 //! The values that gradients need, and how they survive a write.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use ndweave_layout::{DType, Layout, Result};
@@ -62,6 +63,7 @@ struct Claims {
     /// The nodes that keep views of the buffer.
     keepers: SmallVec<[Weak<Node>; 2]>,
     family: Option<Arc<Family>>,
+    number: Option<u64>,
 }
 
 /// What the tape has to do with one buffer.
@@ -83,6 +85,14 @@ impl Taped {
             keepers.reserve(keepers.len());
         }
         keepers.push(Arc::downgrade(node));
+    }
+
+    /// Tells the buffer from every other, even one that later has its address.
+    pub(super) fn number(&self) -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        *lock(&self.0)
+            .number
+            .get_or_insert_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
     }
 
     pub(super) fn family(&self) -> Option<Arc<Family>> {

@@ -72,6 +72,12 @@ impl Drop for Scope {
     }
 }
 
+/// Runs `body` with both switches set.
+pub fn in_mode<R>(recording: bool, training: bool, body: impl FnOnce() -> R) -> R {
+    let _scope = Scope::enter(recording, training);
+    body()
+}
+
 /// Runs `body` without recording, and with training as it is.
 #[inline]
 pub fn unrecorded<R>(body: impl FnOnce() -> R) -> R {

@@ -92,6 +92,7 @@ pub(super) struct Plan {
 pub(super) struct Body {
     pub plan: Arc<Plan>,
     pub kept: Vec<Kept>,
+    pub label: Option<super::Label>,
 }
 
 /// An array whose gradient is wanted.

@@ -196,6 +196,7 @@ impl<'a> Entry<'a> {
             Body {
                 plan: Arc::new(self.plan),
                 kept: self.kept,
+                label: None,
             },
         );
         node.with_body(|body| {

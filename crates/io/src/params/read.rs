@@ -5,7 +5,7 @@ use std::io::Read;
 use ndweave_array::Array;
 use ndweave_layout::{DType, Device, MAX_RANK, Result, Shape, Storage, checked_size};
 
-use super::{CSR, DENSE, DTYPES, RECORD_MAGICS, ROW_SPARSE, V2_MAGIC, V3_MAGIC};
+use super::{RECORD_MAGICS, V2_MAGIC, V3_MAGIC};
 use crate::entry::{Entry, Kind, Listing, MAX_ARRAYS, MAX_NAME, Placement};
 use crate::fields::Fields;
 use crate::store::Reader;
@@ -100,16 +100,13 @@ struct Record {
 fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
     let magic = fields.u32("an array")?;
     let (np_shape, is_oldest) = (magic == V3_MAGIC, !RECORD_MAGICS.contains(&magic));
-    let storage = match magic {
-        V2_MAGIC | V3_MAGIC => fields.i32("a storage type")?,
-        _ => DENSE,
+    let code = match magic {
+        V2_MAGIC | V3_MAGIC => fields.u32("a storage type")?,
+        _ => 0,
     };
-    let (storage, index_arrays) = match storage {
-        DENSE => (Storage::Dense, 0),
-        ROW_SPARSE => (Storage::RowSparse, 1),
-        CSR => (Storage::Csr, 2),
-        other => return Err(fields.damaged(format_args!("{other} is not a storage type"))),
-    };
+    let unknown = || fields.damaged(format_args!("{} is not a storage type", code.cast_signed()));
+    let storage = Storage::from_code(code as usize).ok_or_else(unknown)?;
+    let index_arrays = code as usize;
     let stored_shape = (index_arrays > 0).then(|| shape(fields)).transpose()?;
     let rank = match is_oldest {
         true => magic.into(),
@@ -160,9 +157,9 @@ fn parts(
 
 fn dtype(fields: &mut Fields<impl Read>) -> Result<DType> {
     let code = fields.i32("a dtype")?;
-    let dtype = usize::try_from(code).ok().and_then(|code| DTYPES.get(code));
+    let dtype = usize::try_from(code).ok().and_then(DType::from_code);
     let unknown = || fields.damaged(format_args!("{code} is not a dtype"));
-    dtype.copied().ok_or_else(unknown)
+    dtype.ok_or_else(unknown)
 }
 
 fn shape(fields: &mut Fields<impl Read>) -> Result<Shape> {

@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use ndweave_array::Array;
-use ndweave_layout::{Result, Storage, error};
+use ndweave_layout::{Result, Storage};
 
-use super::{CONTAINER_MAGIC, CSR, DENSE, DTYPES, ROW_SPARSE, V2_MAGIC, V3_MAGIC};
+use super::{CONTAINER_MAGIC, V2_MAGIC, V3_MAGIC};
 use crate::entry::{Entry, Kind, Listing};
 use crate::values::{self, Values};
 
@@ -49,30 +49,25 @@ pub fn write_record(to: &mut dyn Write, array: &Array, np_shape: bool) -> Result
 
 fn header(entry: &Entry, index: usize, np_shape: bool) -> Result<Vec<u8>> {
     let (storage, parts) = match &entry.kind {
-        Kind::Sparse(Storage::Csr, parts) => (CSR, &parts[..]),
-        Kind::Sparse(_, parts) => (ROW_SPARSE, &parts[..]),
-        _ => (DENSE, &[][..]),
+        Kind::Sparse(storage, parts) => (*storage, &parts[..]),
+        _ => (Storage::Dense, &[][..]),
     };
     // The layout for NumPy's shapes has no sparse records.
-    let magic = if np_shape && storage == DENSE {
+    let magic = if np_shape && storage == Storage::Dense {
         V3_MAGIC
     } else {
         V2_MAGIC
     };
-    let mut header = [magic.to_le_bytes(), storage.to_le_bytes()].concat();
+    let mut header = [magic.to_le_bytes(), (storage as u32).to_le_bytes()].concat();
     if entry.readable(index)?.is_none() {
         header.extend((-i32::from(np_shape)).to_le_bytes());
         return Ok(header);
     }
     header.extend(parts.iter().take(1).chain([entry]).flat_map(shape));
     let (kind, id) = entry.device.to_codes();
-    header.extend(
-        [kind, id, dtype_code(entry)?]
-            .map(u32::to_le_bytes)
-            .concat(),
-    );
+    header.extend([kind, id, dtype_code(entry)].map(u32::to_le_bytes).concat());
     for indices in parts.iter().skip(1) {
-        header.extend(dtype_code(indices)?.to_le_bytes());
+        header.extend(dtype_code(indices).to_le_bytes());
         header.extend(shape(indices));
     }
     Ok(header)
@@ -86,10 +81,6 @@ fn shape(entry: &Entry) -> impl Iterator<Item = u8> {
         .chain(extents)
 }
 
-fn dtype_code(entry: &Entry) -> Result<u32> {
-    let code = DTYPES
-        .iter()
-        .position(|&known| Some(known) == entry.dtype());
-    let code = code.ok_or_else(|| error!(DType, "MXNet's format has no {}", entry.type_name()))?;
-    Ok(code as u32)
+fn dtype_code(entry: &Entry) -> u32 {
+    entry.dtype().map_or(0, |dtype| dtype.code() as u32)
 }

@@ -92,6 +92,42 @@ pub enum Opened {
 }
 
 impl Opened {
+    /// What messages call the file.
+    pub fn label(&self) -> &str {
+        match self {
+            Self::Ranged(reader) => reader.label(),
+            Self::Stream { label, .. } => label,
+        }
+    }
+
+    /// The whole of a text file, which an editor may have saved with a BOM or in UTF-16.
+    pub fn into_text(self) -> Result<String> {
+        let (label, mut bytes) = (self.label().to_owned(), Vec::new());
+        match self {
+            Self::Ranged(mut reader) => reader.append(reader.size(), &mut bytes)?,
+            Self::Stream {
+                bytes: mut stream, ..
+            } => _ = stream.read_to_end(&mut bytes)?,
+        }
+        let wide = |unit: fn([u8; 2]) -> u16| {
+            let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
+            char::decode_utf16(units)
+                .collect::<Result<String, _>>()
+                .ok()
+        };
+        let text = match bytes[..] {
+            [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
+            [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
+            _ => String::from_utf8(bytes).ok(),
+        };
+        let text =
+            text.ok_or_else(|| locate(Error::new(ErrorKind::Format, "this is not text"), &label))?;
+        Ok(text
+            .strip_prefix('\u{feff}')
+            .map(str::to_owned)
+            .unwrap_or(text))
+    }
+
     /// The reader, for a caller that has no use for a stream.
     pub fn into_reader(self) -> Result<Reader> {
         match self {

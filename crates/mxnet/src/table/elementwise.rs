@@ -171,12 +171,12 @@ fn arithmetic_rows(op: &'static Arithmetic) -> impl Iterator<Item = Operator> {
         row(op.scalar, DATA, op.summary)
             .sparse()
             .elementwise(with_scalar, move |a, x, out| {
-                op.apply(Arg::Array(x[0]), Arg::Scalar(a.value()), out)
+                op.apply_as(Arg::Array(x[0]), Arg::Scalar(a.value()), out, false)
             }),
         row(op.reversed_scalar, DATA, op.summary)
             .sparse()
             .elementwise(with_scalar, move |a, x, out| {
-                op.apply(Arg::Scalar(a.value()), Arg::Array(x[0]), out)
+                op.apply_as(Arg::Scalar(a.value()), Arg::Array(x[0]), out, false)
             }),
     ];
     rows.into_iter().filter(|row| !row.names.is_empty())
@@ -207,6 +207,10 @@ fn chooses_rows<E: Extent>(condition: &[E], values: &[E]) -> bool {
 }
 
 fn where_rule(_: &(), x: &[Meta]) -> Result<Meta> {
+    if let Some(dims) = x[1].shape.dims().or(x[2].shape.dims()) {
+        // MXNet broadcasts nothing here, so one array tells a graph of the others.
+        x.iter().for_each(|input| input.demand_shape(dims));
+    }
     x[1].combined(&x[2], rules::broadcast)?
         .reshaped_with(&x[0], |values, condition| {
             if !chooses_rows(condition, values) {

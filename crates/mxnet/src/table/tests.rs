@@ -193,7 +193,7 @@ fn no_name_is_taken_twice() {
         operators()
             .iter()
             .map(|operator| operator.names.len())
-            .sum()
+            .sum::<usize>()
     );
 }
 

@@ -90,6 +90,12 @@ impl LeakyRelu {
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         self.check_gamma(x.len())?;
+        if let Some((gamma, dims)) = x
+            .get(1)
+            .zip(x[0].shape.dims().filter(|dims| !dims.is_empty()))
+        {
+            gamma.demand_shape(&[dims[usize::from(dims.len() > 1)]]);
+        }
         if let Some((data, gamma)) = x[0]
             .shape
             .dims()

@@ -17,7 +17,7 @@ choices! {
 
 attributes! {
     FullyConnected { num_hidden: usize, no_bias: bool = "False", flatten: bool = "True" }
-    Embedding { input_dim: usize, output_dim: usize, _dtype as "dtype": DType = "float32", sparse_grad: bool = "False" }
+    Embedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", sparse_grad: bool = "False" }
     Dropout { p: f64 = "0.5", mode: When = "training", axes: Ints = "()", _cudnn as "cudnn_off": Option<bool> = "False" }
 }
 
@@ -30,8 +30,8 @@ impl FullyConnected {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let hidden = Dim::from(self.num_hidden);
         if let Some(bias) = bias(x, self.no_bias)? {
-            expect("bias", bias, &[hidden, 1.into()])
-                .or_else(|_| expect("bias", bias, &[hidden]))?;
+            expect("bias", bias, &[hidden])
+                .or_else(|error| expect("bias", bias, &[hidden, 1.into()]).or(Err(error)))?;
         }
         let meta = x[0].reshaped(|dims| {
             check_rank(dims, 1, "(batch, ...)")?;
@@ -80,6 +80,7 @@ impl Embedding {
             &x[1],
             &[self.input_dim.into(), self.output_dim.into()],
         )?;
+        x[1].demand_dtype(Some(self.dtype));
         let meta = x[0].reshaped(|dims| rules::inserted(dims, -1, self.output_dim.into()))?;
         Ok(Meta {
             dtype: x[1].dtype,

@@ -3,7 +3,7 @@
 
 use ndweave_array::ops::gather::as_indices;
 use ndweave_array::{Array, IndexMode, tape};
-use ndweave_layout::{Dim, Extent, Result, Tuple, ensure, rules};
+use ndweave_layout::{Dim, Dims, Extent, Result, Tuple, ensure, rules};
 
 use super::{check_floats, check_rank, expect};
 use crate::attribute::{attributes, choices};
@@ -50,12 +50,14 @@ fn head(
     )
 }
 
-/// Checks that there are `needed(dims)` labels, in whatever shape.
-fn labelled(x: &[Meta], needed: impl FnOnce(&[Dim]) -> Dim) -> Result<Meta> {
+/// Checks that there are as many labels as in the shape `usual(dims)`, in whatever shape.
+fn labelled(x: &[Meta], usual: impl FnOnce(&[Dim]) -> Dims<Dim>) -> Result<Meta> {
     check_floats("data", &x[0])?;
     x[0].reshaped(|dims| {
         check_rank(dims, 1, "(batch, ...)")?;
-        let (needed, label) = (needed(dims), x[1].shape.dims());
+        let usual = usual(dims);
+        x[1].demand_shape(&usual);
+        let (needed, label) = (rules::size(&usual), x[1].shape.dims());
         let fits = label.is_none_or(|label| rules::size(label).unify(needed).is_some());
         ensure!(
             fits,
@@ -82,11 +84,15 @@ impl SoftmaxOutput {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let of_classes = labelled(x, |dims| {
             let [instances, _, positions] = self.split(dims);
-            instances.times(positions)
+            match () {
+                _ if self.multi_output => [instances, positions][..].into(),
+                _ if self.preserve_shape && dims.len() > 1 => dims[..dims.len() - 1].into(),
+                _ => [instances.times(positions)][..].into(),
+            }
         });
         of_classes.or_else(|error| {
             x[0].unified(&x[1])
-                .and(labelled(x, rules::size))
+                .and(labelled(x, Dims::from_slice))
                 .or(Err(error))
         })
     }
@@ -149,7 +155,16 @@ fn regression(
     slope: Function,
 ) -> Operator {
     row(names, LABELLED, summary).one(
-        |_: &Regression, x| labelled(x, rules::size),
+        |_: &Regression, x| {
+            labelled(x, |dims| {
+                if matches!(dims, [_, Dim(Some(1))]) {
+                    &dims[..1]
+                } else {
+                    dims
+                }
+                .into()
+            })
+        },
         move |a, x, shape| {
             let scale = a.grad_scale / rules::size(&shape[1..]) as f64;
             head(x, predict, move |_, prediction, label| {
@@ -258,7 +273,7 @@ pub(super) fn rows() -> Vec<Operator> {
         regression(&["LogisticRegressionOutput"], "The sigmoid, with the gradient of its mean cross-entropy against `label`.", Array::sigmoid, unchanged),
         row(&["SVMOutput"], LABELLED, "A copy, with the gradient of the squared hinge loss of each class against the rest, or with `use_linear` of the plain one.")
             .example("x, nd.array([0, 1])", "[[1.0, 2.0], [3.0, 4.0]]")
-            .one(|_, x| labelled(x, |dims| dims[0]), Svm::run),
+            .one(|_, x| labelled(x, |dims| dims[..1].into()), Svm::run),
         row(&["make_loss"], DATA, "A copy, whose gradient is 1 everywhere.")
             .sparse()
             .one(|_: &(), x| Ok(x[0].clone()), |_, x, shape| MakeLoss::PLAIN.run(x, shape)),

@@ -93,6 +93,9 @@ fn with_deviation(
 
 impl BatchNorm {
     fn rule(&self, x: &[Meta]) -> Result<Metas> {
+        x[1..]
+            .iter()
+            .for_each(|vector| vector.demand_dtype(x[0].dtype.map(working_dtype)));
         let statistic = x[0].reshaped(|dims| {
             let channels = dims[resolve_axis(self.axis, dims.len())?];
             expect_vectors(x, channels).map(|()| smallvec![channels])
@@ -217,7 +220,16 @@ impl GroupNorm {
                     dims[1]
                 )
             })?;
-            expect_vectors(x, dims[1]).or_else(|_| expect_vectors(x, groups))?;
+            // MXNet has a scale for each group, and one for each channel is taken too.
+            let is_per_group = |it: &Meta| it.shape.unify(&[self.num_groups][..].into()).is_some();
+            expect_vectors(
+                x,
+                if x[1..].iter().all(is_per_group) {
+                    groups
+                } else {
+                    dims[1]
+                },
+            )?;
             Ok(smallvec![dims[0], groups])
         })?;
         with_statistics(&x[0], statistic, self.output_mean_var)

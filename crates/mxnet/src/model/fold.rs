@@ -1,0 +1,198 @@
+//! Rewriting a graph for inference with fixed parameters.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use ndweave_array::{Array, DType};
+use ndweave_layout::Result;
+use rustc_hash::FxHashMap;
+
+use crate::Symbol;
+use crate::symbol::graph::Graph;
+use crate::symbol::node::{Node, Port, Texts};
+
+/// The values of some variables, each with how many readers it has left. An entry keeps its node
+/// alive, so no other gets its address.
+#[derive(Default)]
+pub(super) struct Constants(FxHashMap<*const Node, (Arc<Node>, Array, usize)>);
+
+impl Constants {
+    fn insert(&mut self, node: Arc<Node>, array: Array, uses: usize) -> Port {
+        self.0
+            .insert(Arc::as_ptr(&node), (node.clone(), array, uses));
+        Port { node, index: 0 }
+    }
+
+    fn add(&mut self, name: &str, array: Array, uses: usize) -> Port {
+        self.insert(Node::variable(name.into(), Texts::new(), true), array, uses)
+    }
+
+    /// Frees each value that has lost its last reader, so that folding needs no second model.
+    fn release(&mut self, ports: &[Port]) {
+        for key in ports.iter().map(|port| Arc::as_ptr(&port.node)) {
+            if let Entry::Occupied(entry) = self.0.entry(key).and_modify(|it| it.2 -= 1)
+                && entry.get().2 == 0
+            {
+                entry.remove();
+            }
+        }
+    }
+
+    pub fn get(&self, node: &Arc<Node>) -> Option<&Array> {
+        Some(&self.0.get(&Arc::as_ptr(node))?.1)
+    }
+
+    fn all(&self, ports: &[Port]) -> Option<Vec<&Array>> {
+        ports.iter().map(|port| self.get(&port.node)).collect()
+    }
+}
+
+struct Folder<'a> {
+    graph: &'a Graph,
+    constants: Constants,
+    /// How many nodes and outputs read each value.
+    uses: Vec<usize>,
+}
+
+/// The symbol with all that is fixed worked out, and the values of its new variables.
+pub(super) fn for_inference(
+    symbol: &Symbol,
+    parameters: FxHashMap<String, Array>,
+) -> Result<(Symbol, Constants)> {
+    let graph = &Graph::of(symbol);
+    let mut uses: Vec<_> = graph.readers.iter().map(Vec::len).collect();
+    graph.heads.iter().for_each(|&value| uses[value] += 1);
+    let mut folder = Folder {
+        graph,
+        constants: Constants::default(),
+        uses,
+    };
+    for value in graph.variables() {
+        if let Some(array) = parameters.get(&graph.maker(value).name) {
+            folder.constants.insert(
+                graph.maker(value).clone(),
+                array.clone(),
+                folder.uses[value],
+            );
+        }
+    }
+    drop(parameters);
+    let folded = graph.rewrite(|at, inputs| {
+        let node = &graph.nodes[at];
+        if !node.is_variable() {
+            folder.fold(at, inputs)
+        } else if folder.constants.get(node).is_none() && folder.is_label(graph.outputs(at).start) {
+            Ok(Node::call("_zeros", node.name.clone(), Texts::new(), Vec::new(), false)?.ports())
+        } else {
+            Ok(node.ports())
+        }
+    })?;
+    Ok((folded, folder.constants))
+}
+
+impl Folder<'_> {
+    /// Whether a variable is read only by heads whose result does not depend on it.
+    fn is_label(&self, value: usize) -> bool {
+        let is_ignored = |&reader: &usize| {
+            self.graph.nodes[reader].operator().ends_with("Output")
+                && self.graph.inputs[reader][0] != value
+        };
+        self.uses[value] == self.graph.readers[value].len()
+            && self.graph.readers[value].iter().all(is_ignored)
+    }
+
+    fn fold(&mut self, at: usize, inputs: Vec<Port>) -> Result<Vec<Port>> {
+        let node = &self.graph.nodes[at];
+        let is_plain_dropout = node.operator() == "Dropout"
+            && node.texts().get("mode").is_none_or(|mode| mode != "always");
+        if is_plain_dropout && self.constants.all(&inputs).is_none() {
+            // Its input now has its readers too.
+            self.uses[self.graph.outputs(at).start] += self.uses[self.graph.inputs[at][0]] - 1;
+            return Ok(inputs);
+        } else if let Some(arrays) = self
+            .constants
+            .all(&inputs)
+            .filter(|it| !it.is_empty() && node.is_repeatable())
+        {
+            let results = node.run(&node.work, &arrays, None)?;
+            self.constants.release(&inputs);
+            let results = results.into_iter().zip(&self.uses[self.graph.outputs(at)]);
+            return Ok(results
+                .map(|(result, &uses)| self.constants.add(&node.name, result, uses))
+                .collect());
+        } else if node.operator() == "BatchNorm"
+            && node.outputs == 1
+            && self.uses[self.graph.inputs[at][0]] == 1
+            && let Some(layer) = self.absorb(node, &inputs)?
+        {
+            return Ok(layer.ports());
+        }
+        Ok(self.graph.copied(at, inputs))
+    }
+
+    /// The layer before a `BatchNorm`, with weights that do the work of both.
+    fn absorb(&mut self, norm: &Node, inputs: &[Port]) -> Result<Option<Arc<Node>>> {
+        let layer = &inputs[0].node;
+        let layout = layer.texts().get("layout").cloned().unwrap_or_default();
+        let channel_axes: &[isize] = match layer.operator() {
+            "Convolution" if layout.ends_with('C') => &[-1, layout.len() as isize - 1],
+            "Convolution" => &[1],
+            "FullyConnected" if layer.attribute("flatten") == Some(true) => &[1, -1],
+            "FullyConnected" => &[-1],
+            _ => return Ok(None),
+        };
+        let (Some(own), Some(statistics)) = (
+            self.constants.all(&layer.inputs[1..]),
+            self.constants.all(&inputs[1..]),
+        ) else {
+            return Ok(None);
+        };
+        let (weight, channels) = (own[0], own[0].shape().get(..1));
+        let is_vector = |it: &&Array| Some(it.shape()) == channels && !it.is_sparse();
+        let fits = norm
+            .attribute("axis")
+            .is_some_and(|axis: isize| channel_axes.contains(&axis))
+            && statistics.iter().chain(&own[1..]).all(is_vector)
+            && matches!(weight.dtype(), DType::F32 | DType::F64)
+            && !weight.is_sparse();
+        if !fits {
+            return Ok(None);
+        }
+        let wide = |array: &Array| array.astype(DType::F64);
+        let epsilon = norm.attribute::<f64>("eps").unwrap_or_default();
+        let mut scale = wide(statistics[3])?.add(epsilon)?.sqrt()?.reciprocal()?;
+        if norm.attribute("fix_gamma") == Some(false) {
+            scale = scale.mul(statistics[0])?;
+        }
+        let centred = own.get(1).map_or_else(
+            || wide(statistics[2])?.neg(),
+            |bias| wide(bias)?.sub(statistics[2]),
+        )?;
+        let bias = centred
+            .mul(&scale)?
+            .add(statistics[1])?
+            .astype(weight.dtype())?;
+        let mut upright = vec![1; weight.ndim()];
+        upright[0] = scale.size();
+        let weight = weight.mul(scale.astype(weight.dtype())?.reshape(&upright)?)?;
+        let mut texts = layer.texts().clone();
+        texts.insert("no_bias".into(), "False".into());
+        self.constants
+            .release(&[&layer.inputs[1..], &inputs[1..]].concat());
+        let names = [&layer.inputs[1].node.name, &inputs[2].node.name];
+        let ports = [
+            layer.inputs[0].clone(),
+            self.constants.add(names[0], weight, 1),
+            self.constants.add(names[1], bias, 1),
+        ];
+        let ports = ports.map(|port| (None, Some(port)));
+        Node::call(
+            layer.operator(),
+            layer.name.clone(),
+            texts,
+            ports.into(),
+            layer.np_shape,
+        )
+        .map(Some)
+    }
+}

@@ -1,0 +1,335 @@
+//! Symbols in MXNet's JSON, as every version since 0.8 has written it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use ndweave_io::store::{Location, locate};
+use ndweave_layout::{Error, Result, ensure, error};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Symbol;
+use super::conventions::{self, split_hint};
+use super::graph::Graph;
+use super::node::{Node, Port, Texts};
+use crate::custom::{self, Custom};
+
+/// The version of MXNet whose files these are, as it numbers them.
+const VERSION: i64 = 10901;
+/// The version of a file that does not give one. Its nodes do not list their auxiliary states.
+const OLDEST: i64 = 800;
+/// Before this version, `argmax` took an axis of -1 to mean all.
+const NEGATIVE_AXES: i64 = 905;
+
+/// A node, an output of it, and perhaps a count of writes to it.
+type Reference = Vec<usize>;
+
+#[derive(Deserialize)]
+struct File {
+    nodes: Vec<Listed>,
+    heads: Vec<Reference>,
+    #[serde(default)]
+    attrs: BTreeMap<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    op: String,
+    name: String,
+    #[serde(default)]
+    inputs: Vec<Reference>,
+    attrs: Option<BTreeMap<String, Value>>,
+    attr: Option<BTreeMap<String, Value>>,
+    param: Option<BTreeMap<String, Value>>,
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    op: &'a str,
+    name: &'a str,
+    #[serde(skip_serializing_if = "Texts::is_empty")]
+    attrs: Texts,
+    inputs: Vec<[usize; 3]>,
+}
+
+impl Listed {
+    fn texts(&self) -> Texts {
+        // Beside `param`, `attr` holds only the user's own notes, which MXNet now marks.
+        let are_notes = self.param.is_some() && self.op != "null";
+        let key = |key: &str, is_note: bool| match is_note && !conventions::is_hidden(key) {
+            true => format!("__{key}__"),
+            false => conventions::stored_key(key),
+        };
+        let all = [
+            (&self.attr, are_notes),
+            (&self.attrs, false),
+            (&self.param, false),
+        ];
+        let entries = all
+            .into_iter()
+            .flat_map(|(map, is_note)| map.iter().flatten().map(move |it| (it, is_note)));
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        entries
+            .map(|((name, value), is_note)| (key(name, is_note), text(value)))
+            .collect()
+    }
+
+    /// What to call its operator, if there is no such operator here.
+    fn missing(&self) -> Option<String> {
+        match self.op.as_str() {
+            "null" => None,
+            Custom::NAME => {
+                let op_type = self.texts().remove("op_type")?;
+                (!custom::is_registered(&op_type))
+                    .then(|| format!("Custom ({op_type}, which must be registered first)"))
+            }
+            name => crate::find(name).is_err().then(|| name.into()),
+        }
+    }
+}
+
+struct Builder {
+    file: File,
+    built: Vec<Option<Arc<Node>>>,
+}
+
+impl Builder {
+    fn number(&self, key: &str) -> Option<i64> {
+        self.file.attrs.get(key)?.get(1)?.as_i64()
+    }
+
+    /// The node that is referred to, by a node or by the list of heads.
+    fn target(&self, reference: &Reference, by: Option<&Listed>) -> Result<usize> {
+        let count = self.file.nodes.len();
+        match reference[..] {
+            [node, _] | [node, _, _] if node < count => Ok(node),
+            _ => Err(dangling(
+                by,
+                format!("{reference:?}, which is not an output of one of the {count} nodes"),
+            )),
+        }
+    }
+
+    fn port(&self, reference: &Reference, by: Option<&Listed>) -> Result<Port> {
+        let node = self.built[self.target(reference, by)?].clone();
+        let (node, index) = (node.expect("inputs are built first"), reference[1]);
+        match index < node.outputs {
+            true => Ok(Port { node, index }),
+            false => Err(dangling(
+                by,
+                format!(
+                    "output {index} of {:?}, which has {}",
+                    node.name, node.outputs
+                ),
+            )),
+        }
+    }
+
+    fn node(&self, listed: &Listed) -> Result<Arc<Node>> {
+        let (name, mut texts) = (listed.name.clone(), listed.texts());
+        let (version, np_shape) = (
+            self.number("mxnet_version").unwrap_or(OLDEST),
+            self.number("is_np_shape") > Some(0),
+        );
+        if listed.op == "null" {
+            ensure!(
+                listed.inputs.is_empty(),
+                Format,
+                "the variable {name:?} has inputs"
+            );
+            let node = Node::variable(name, texts, np_shape);
+            return node.declared().map(|_| node);
+        } else if version < NEGATIVE_AXES && ["argmax", "argmin"].contains(&listed.op.as_str()) {
+            texts.retain(|key, text| (key.as_str(), text.as_str()) != ("axis", "-1"));
+        }
+        let inputs = listed
+            .inputs
+            .iter()
+            .map(|it| Ok((None, Some(self.port(it, Some(listed))?))));
+        let node = Node::call(
+            &listed.op,
+            name,
+            texts,
+            inputs.collect::<Result<_>>()?,
+            np_shape,
+        )?;
+        let mut added = listed.inputs.len()..node.inputs.len();
+        if let Some(input) = added.find(|&input| !node.is_state(input)) {
+            let name = node.input_name(input).unwrap_or_default();
+            return Err(node.blame(error!(Format, "its input `{name}` is missing")));
+        }
+        hand_hints_to_inputs(&node);
+        Ok(node)
+    }
+
+    /// Builds a node and all that it needs, in whatever order the file has them.
+    fn build(&mut self, head: usize, is_on_path: &mut [bool]) -> Result<()> {
+        let mut path = vec![(head, 0)];
+        while let Some((at, next)) = path.pop() {
+            let listed = &self.file.nodes[at];
+            if self.built[at].is_some() {
+                continue;
+            }
+            ensure!(
+                next > 0 || !is_on_path[at],
+                Format,
+                "node {:?} is in a cycle: it depends on its own output",
+                listed.name
+            );
+            is_on_path[at] = true;
+            match listed.inputs.get(next) {
+                Some(input) => {
+                    path.extend([(at, next + 1), (self.target(input, Some(listed))?, 0)])
+                }
+                None => self.built[at] = Some(self.node(listed)?),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn dangling(by: Option<&Listed>, what: String) -> Error {
+    match by {
+        Some(node) => error!(Format, "node {:?} refers to {what}", node.name),
+        None => error!(Format, "`heads` refers to {what}"),
+    }
+}
+
+/// Old files give `weight_lr_mult` on a layer, for `lr_mult` on its weight.
+fn hand_hints_to_inputs(node: &Node) {
+    let texts = node.texts().clone();
+    for (key, text) in texts {
+        let Some((input, hint)) = split_hint(&key) else {
+            continue;
+        };
+        let mut ports = node.inputs.iter().enumerate();
+        if let Some((_, port)) =
+            ports.find(|(at, port)| node.input_name(*at) == Some(input) && port.node.is_variable())
+        {
+            port.node.texts().insert(hint, text);
+            node.texts().remove(&key);
+        }
+    }
+}
+
+/// MXNet's JSON.
+///
+/// ```
+/// # use ndweave_array::*; use ndweave_mxnet::*;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("net-symbol.json");
+/// let net = Symbol::apply("exp", "e", &[&Symbol::variable("x")], &[])?;
+/// net.save(&path)?;
+/// assert_eq!(Symbol::load(&path)?.to_json(), net.to_json());
+///
+/// let error = Symbol::from_json(&net.to_json().replace("exp", "exq")).unwrap_err();
+/// assert!(error.to_string().contains("operators that ndweave lacks: exq"));
+/// # Ok::<(), Error>(())
+/// ```
+impl Symbol {
+    /// Reads JSON from any version of MXNet.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let file: File = serde_json::from_str(text)
+            .map_err(|why| error!(Format, "this is not a symbol's JSON: {why}"))?;
+        let missing: BTreeSet<_> = file.nodes.iter().filter_map(Listed::missing).collect();
+        let names = Vec::from_iter(missing).join(", ");
+        ensure!(
+            names.is_empty(),
+            Format,
+            "the model uses operators that ndweave lacks: {names}"
+        );
+        ensure!(
+            !file.heads.is_empty(),
+            Format,
+            "`heads` is empty, so the symbol has no outputs"
+        );
+        let (count, heads) = (file.nodes.len(), file.heads.clone());
+        let (mut builder, mut is_on_path) = (
+            Builder {
+                file,
+                built: vec![None; count],
+            },
+            vec![false; count],
+        );
+        let port = |head: &Reference| {
+            builder.build(builder.target(head, None)?, &mut is_on_path)?;
+            builder.port(head, None)
+        };
+        Ok(Self {
+            ports: heads.iter().map(port).collect::<Result<_>>()?,
+        })
+    }
+
+    /// JSON that MXNet 1.9.1 reads, if it has the operators. Each node takes one line.
+    pub fn to_json(&self) -> String {
+        let graph = Graph::of(self);
+        let reference = |value: usize, is_written: bool| {
+            let node = graph.makers[value];
+            [
+                node,
+                value - graph.outputs(node).start,
+                usize::from(is_written),
+            ]
+        };
+        let line = |(node, inputs): (&Arc<Node>, &Vec<usize>)| {
+            let inputs = inputs.iter().enumerate();
+            let written = Written {
+                op: node.operator(),
+                name: &node.name,
+                attrs: node.texts().clone(),
+                inputs: inputs
+                    .map(|(at, &value)| reference(value, node.is_state(at)))
+                    .collect(),
+            };
+            serde_json::to_string(&written).expect("strings and numbers have a form in JSON")
+        };
+        let nodes: Vec<_> = graph.nodes.iter().zip(&graph.inputs).map(line).collect();
+        let variables: Vec<_> = graph
+            .variables()
+            .iter()
+            .map(|&value| graph.makers[value])
+            .collect();
+        let starts = (0..nodes.len())
+            .map(|at| graph.outputs(at).start)
+            .chain([graph.makers.len()]);
+        let heads: Vec<_> = graph
+            .heads
+            .iter()
+            .map(|&value| reference(value, false))
+            .collect();
+        let mut attrs = json!({ "mxnet_version": ["int", VERSION] });
+        if graph.nodes.iter().any(|node| node.np_shape) {
+            attrs["is_np_shape"] = json!(["int", 1]);
+        }
+        format!(
+            "{{\n  \"nodes\": [\n    {}\n  ],\n  \"arg_nodes\": {},\n  \"node_row_ptr\": {},\n  \"heads\": {},\n  \"attrs\": {attrs}\n}}\n",
+            nodes.join(",\n    "),
+            json!(variables),
+            json!(starts.collect::<Vec<_>>()),
+            json!(heads),
+        )
+    }
+
+    /// Reads a path or a URL.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let load = || {
+            let opened = Location::parse(path)?.open()?;
+            let label = opened.label().to_owned();
+            Self::from_json(&opened.into_text()?).map_err(|error| locate(error, &label))
+        };
+        load().map_err(|error| error.named("load"))
+    }
+
+    /// Writes a path or a URL. If that fails, an existing file is intact.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let save = || {
+            let mut draft = Location::parse(path)?.create()?;
+            draft.write_all(self.to_json().as_bytes())?;
+            draft.commit()
+        };
+        save().map_err(|error| error.named("save"))
+    }
+}

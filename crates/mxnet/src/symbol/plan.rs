@@ -1,0 +1,155 @@
+//! Running a graph. Each node is an ordinary call, so the engine fuses and the tape records them.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ndweave_array::{Array, with_device};
+use ndweave_layout::{Result, ensure};
+use smallvec::SmallVec;
+
+use super::graph::Graph;
+use super::infer::{Aspect, infer};
+use super::node::Work;
+use super::{Symbol, abridged};
+use crate::Meta;
+use crate::custom::Custom;
+
+/// The inputs, and what they imply for every value.
+type Inferred = (Vec<Meta>, Vec<Meta>);
+
+/// A symbol, prepared to be called like an operator. It records gradients as one does, and frees
+/// each intermediate result at its last use.
+///
+/// ```
+/// # use ndweave_array::*; use ndweave_mxnet::*;
+/// let x = Symbol::variable("x");
+/// let square = CachedOp::new(&Symbol::apply("elemwise_mul", "square", &[&x, &x], &[])?)?;
+/// let three = Array::full(&[1], 3, DType::F32)?;
+/// three.attach_grad()?;
+/// autograd::record(|| square.call(&[&three]))?[0].backward()?;
+/// assert_eq!(three.grad().unwrap().item::<f32>()?, 6.);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct CachedOp {
+    pub(crate) graph: Graph,
+    variables: Vec<usize>,
+    steps: Vec<Step>,
+    /// Kept for the last inputs, if some node needs its shape to be inferred.
+    inferred: Mutex<Option<Arc<Inferred>>>,
+    has_open_nodes: bool,
+}
+
+struct Step {
+    node: usize,
+    work: Work,
+    is_open: bool,
+    /// The values that nothing needs afterwards.
+    last_uses: SmallVec<[usize; 4]>,
+}
+
+impl CachedOp {
+    /// Prepares a symbol.
+    pub fn new(symbol: &Symbol) -> Result<Self> {
+        let graph = Graph::of(symbol);
+        let mut last_uses = vec![SmallVec::new(); graph.nodes.len()];
+        let mut is_head = vec![false; graph.makers.len()];
+        graph.heads.iter().for_each(|&value| is_head[value] = true);
+        for value in (0..is_head.len()).filter(|&value| !is_head[value]) {
+            last_uses[*graph.readers[value].last().unwrap_or(&graph.makers[value])].push(value);
+        }
+        let mut steps = Vec::new();
+        for ((at, node), last_uses) in graph.nodes.iter().enumerate().zip(last_uses) {
+            let work = match &node.work {
+                Work::Variable => continue,
+                // A user's operator may keep a state, which two executors must not share.
+                Work::Custom(_) => {
+                    let texts = node.texts().clone();
+                    Work::Custom(Custom::new(&texts).map_err(|error| node.blame(error))?)
+                }
+                row => row.clone(),
+            };
+            let is_open = node.open_shape().is_some();
+            steps.push(Step {
+                node: at,
+                work,
+                is_open,
+                last_uses,
+            });
+        }
+        Ok(Self {
+            variables: graph.variables(),
+            has_open_nodes: steps.iter().any(|step| step.is_open),
+            inferred: Mutex::default(),
+            graph,
+            steps,
+        })
+    }
+
+    fn infer(&self, inputs: &[&Array]) -> Result<Arc<Inferred>> {
+        let given: Vec<_> = inputs.iter().map(|&input| Meta::from(input)).collect();
+        let latest = || self.inferred.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(inferred) = latest().clone().filter(|inferred| inferred.0 == given) {
+            return Ok(inferred);
+        }
+        let values = infer(
+            &self.graph,
+            &given.iter().map(Some).collect::<Vec<_>>(),
+            Aspect::Shapes,
+        )?
+        .values;
+        Ok(latest().insert(Arc::new((given, values))).clone())
+    }
+
+    /// Computes the outputs from an array for each of [`Symbol::list_inputs`].
+    pub fn call(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        let (graph, given) = (&self.graph, inputs.len());
+        ensure!(
+            given == self.variables.len(),
+            Argument,
+            "the symbol has the {} inputs {}, and was given {given} arrays",
+            self.variables.len(),
+            abridged(&graph.names(&self.variables))
+        );
+        let inferred = self
+            .has_open_nodes
+            .then(|| self.infer(inputs))
+            .transpose()?;
+        let mut values: Vec<Option<Array>> = vec![None; graph.makers.len()];
+        for (&value, &input) in self.variables.iter().zip(inputs) {
+            values[value] = Some(input.clone());
+        }
+        let device = inputs
+            .first()
+            .map_or_else(ndweave_array::current_device, |it| it.device());
+        for Step {
+            node,
+            work,
+            is_open,
+            last_uses,
+        } in &self.steps
+        {
+            let (operands, results) = (graph.inputs[*node].iter(), graph.outputs(*node));
+            let operands: SmallVec<[_; 5]> = operands
+                .filter_map(|&value| values[value].as_ref())
+                .collect();
+            let shape = inferred
+                .as_ref()
+                .filter(|_| *is_open)
+                .map(|it| &it.1[results.start].shape);
+            let outputs = with_device(device, || graph.nodes[*node].run(work, &operands, shape))?;
+            drop(operands);
+            results
+                .zip(outputs)
+                .for_each(|(value, output)| values[value] = Some(output));
+            last_uses.iter().for_each(|&value| values[value] = None);
+        }
+        // An output is an array of its own, even if it is an input or is listed twice.
+        let mut is_taken = vec![false; values.len()];
+        let output = |&value: &usize| {
+            let array = values[value].clone().unwrap_or_default();
+            let is_shared =
+                std::mem::replace(&mut is_taken[value], true) || graph.maker(value).is_variable();
+            if is_shared { array.copy() } else { Ok(array) }
+        };
+        graph.heads.iter().map(output).collect()
+    }
+}

@@ -1,0 +1,120 @@
+"""Saved models: a symbol in `PREFIX-symbol.json`, and its parameters in `PREFIX-0000.params`."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+from . import _core, ndarray
+from . import symbol as symbols
+from ._core import NDArray
+from .base import _TypeError, _ValueError
+from .context import Context, cpu
+from .ndarray._files import _path
+from .symbol import Symbol
+
+__all__ = ["Predictor", "load_checkpoint", "load_params", "save_checkpoint"]
+
+_Prefix = str | os.PathLike[str]
+_Parameters = dict[str, NDArray]
+
+
+def _parameters_path(function: str, prefix: _Prefix, epoch: int) -> str:
+    if not hasattr(epoch, "__index__") or epoch < 0:
+        raise _ValueError(f"{function}: `epoch` must be an integer from 0, not {epoch!r}")
+    return f"{_path(function, prefix)}-{epoch:04d}.params"
+
+
+def save_checkpoint(
+    prefix: _Prefix,
+    epoch: int,
+    symbol: Symbol | None,
+    arg_params: Mapping[str, NDArray],
+    aux_params: Mapping[str, NDArray],
+    remove_amp_cast: bool = True,
+) -> None:
+    """Saves the parameters, and the symbol unless it is None, at a path or a URL.
+
+    >>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, no_bias=True, name="fc")
+    >>> mx.model.save_checkpoint("net", 3, net, {"fc_weight": nd.ones((1, 2))}, {})
+    >>> symbol, arguments, states = mx.model.load_checkpoint("net", 3)
+    >>> symbol.name, list(arguments), states
+    ('fc', ['fc_weight'], {})
+    """
+    kinds = {"arg": arg_params, "aux": aux_params or {}}
+    marked = {f"{kind}:{name}": it for kind, arrays in kinds.items() for name, it in arrays.items()}
+    on_host = {name: array.as_in_context(cpu()) for name, array in marked.items()}
+    # The parameters first: they are the likelier to fail, and an old symbol then still fits.
+    ndarray.save(_parameters_path("save_checkpoint", prefix, epoch), on_host)
+    if symbol is not None:
+        symbol.save(f"{_path('save_checkpoint', prefix)}-symbol.json", remove_amp_cast)
+
+
+def load_params(prefix: _Prefix, epoch: int) -> tuple[_Parameters, _Parameters]:
+    """The arguments and the auxiliary states of a checkpoint."""
+    saved = ndarray.load(path := _parameters_path("load_params", prefix, epoch)) or {}
+    if not isinstance(saved, dict) or not all(name[:4] in ("arg:", "aux:") for name in saved):
+        raise _ValueError(f"load_params: the names in {path} lack 'arg:' or 'aux:'; use nd.load")
+    arguments, states = (
+        {name[4:]: array for name, array in saved.items() if name[:4] == kind}
+        for kind in ("arg:", "aux:")
+    )
+    return arguments, states
+
+
+def load_checkpoint(prefix: _Prefix, epoch: int) -> tuple[Symbol, _Parameters, _Parameters]:
+    """The symbol, the arguments and the auxiliary states. See `save_checkpoint`."""
+    symbol = symbols.load(f"{_path('load_checkpoint', prefix)}-symbol.json")
+    return symbol, *load_params(prefix, epoch)
+
+
+class Predictor:
+    """A checkpoint, loaded for inference. It takes any batch size, and threads may share it.
+
+    Whatever depends on the parameters alone is computed once, and a `BatchNorm` that follows a
+    convolution or a dense layer is folded into its weights. The labels of a loss are not needed.
+
+    >>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, no_bias=True, name="fc")
+    >>> mx.model.save_checkpoint("net", 0, net, {"fc_weight": nd.array([[1, 10]])}, {})
+    >>> model = mx.Predictor("net")
+    >>> model.inputs, model.outputs, model(np.array([[2, 3]])).tolist()
+    (['data'], ['fc_output'], [[32.0]])
+    >>> mx.Predictor.from_symbol(net, {"fc_weight": nd.ones((1, 2))})(data=[[2, 3]]).tolist()
+    [[5.0]]
+    """
+
+    def __init__(self, prefix: _Prefix, epoch: int = 0, ctx: Context | None = None) -> None:
+        _parameters_path("Predictor", prefix, epoch)
+        self._model = _core.Model.load(_path("Predictor", prefix), epoch, ctx)
+
+    @classmethod
+    def from_symbol(
+        cls, symbol: Symbol, params: Mapping[str, NDArray], ctx: Context | None = None
+    ) -> Self:
+        """From a symbol and copies of its arguments and auxiliary states, by name."""
+        predictor = cls.__new__(cls)
+        predictor._model = _core.Model(symbol._graph, dict(params), ctx)
+        return predictor
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the variables that have no parameter."""
+        return self._model.inputs()
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of the outputs."""
+        return self._model.outputs()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The output, or a list if there are several, from the inputs in order or by name."""
+        names = self.inputs
+        if len(args) > len(names) or kwargs.keys() != set(names[len(args) :]):
+            given = f"{len(args)} in order" + "".join(f" and {name!r}" for name in kwargs)
+            raise _TypeError(f"predict: the model has the inputs {names}, and was given {given}")
+        inputs = [*args, *(kwargs[name] for name in names[len(args) :])]
+        arrays = [
+            it if isinstance(it, NDArray) else ndarray.array(it, dtype=getattr(it, "dtype", None))
+            for it in inputs
+        ]
+        outputs = self._model.predict(arrays)
+        return outputs[0] if len(outputs) == 1 else outputs

@@ -1,0 +1,17 @@
+"""Graphs of operators, as in `mxnet.symbol`. Every operator of `nd` is here too.
+
+>>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=10, name="fc")
+>>> dict(zip(net.list_arguments(), net.infer_shape(data=(32, 784))[0]))
+{'data': (32, 784), 'fc_weight': (10, 784), 'fc_bias': (10,)}
+"""
+
+from . import _internal as _internal
+from . import contrib as contrib
+from . import image as image
+from . import linalg as linalg
+from . import op as op
+from . import random as random
+from . import sparse as sparse
+from ._creation import *
+from .op import *
+from .symbol import Symbol as Symbol

@@ -1,0 +1,7 @@
+"""Operators on images, for symbols."""
+
+from .._table import IMAGE as _OPERATORS
+from .symbol import _functions
+
+globals().update(_functions(_OPERATORS))
+__all__ = list(_OPERATORS)

@@ -1,0 +1,7 @@
+"""MXNet's operators, for symbols."""
+
+from .._table import SYMBOLIC as _OPERATORS
+from .symbol import _functions
+
+globals().update(_functions(_OPERATORS))
+__all__ = list(_OPERATORS)
