@@ -327,6 +327,36 @@ def a_missing_library_is_an_error(rng, missing):
 
 
 @check()
+def the_real_nvrtc_is_found_among_the_packages(rng):
+    emulator()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "libcuda.so").symlink_to(Path(os.environ["LD_LIBRARY_PATH"], "libcuda.so"))
+        code = """
+            # The emulator cannot load its code.
+            with raises("cuModuleLoadData"):
+                nd.ones(3, GPU).wait_to_read()
+        """
+        run(code, LD_LIBRARY_PATH=folder, NDWEAVE_CACHE_DIR=folder)
+        (entry,) = Path(folder).glob("kernels/*")
+        assert b"\0\x7fELF" in entry.read_bytes()
+
+
+WIDE = {
+    "elementwise": ["layouts(rng, 0)"] * 5
+    + ["more_transposed_inputs_than_squares(rng, 5, 47, 17)"],
+    "reductions": ["any_axes_and_layout(rng, 0)"] * 5 + ["row_by_row(rng, 'softmax', (2100, 32))"],
+    "primitives": ["convolutions(rng, 0)", "pooling(rng, 0)", "gathers_and_scatters(rng, 0)"] * 3
+    + ["sorting(rng, 3, 7000)", "running_sums_and_extremes(rng, 3, 7000)", "resampling(rng, 0)"],
+}
+
+
+@check(list(WIDE), share=0.2)
+def indices_of_64_bits_give_the_same(rng, module):
+    start = [f"from {module} import *", "rng = np.random.default_rng(0)"]
+    run("\n".join(start + WIDE[module]), NDWEAVE_TEST_WIDE="1")
+
+
+@check()
 def a_forked_child_keeps_the_cpu(rng):
     run("""
         x, pinned = nd.ones(100_000, GPU) * 2, nd.ones(100_000, mx.cpu_pinned())

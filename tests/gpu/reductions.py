@@ -39,6 +39,11 @@ def long_sums_are_accurate_and_never_vary(rng, axis):
     assert_alike(x.sum(axis), first)
 
 
+@check(share=0.3)
+def thirty_totals_in_one_kernel(rng):
+    agree(lambda x: [(x + nth).sum(0) for nth in range(30)], whole(rng, (300, 40)))
+
+
 def softmax(x, *_):
     grown = nd.exp(x - x.max(-1, keepdims=True))
     return grown / grown.sum(-1, keepdims=True)

@@ -1,7 +1,7 @@
 //! What a kernel or a primitive has at hand while it queues its work.
 
 use std::ffi::CStr;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use ndweave_kernel::{Backend, Memory, Program, Serial, Threads, postponed};
 use ndweave_layout::{DType, Result};
@@ -208,5 +208,8 @@ pub fn index_types(is_wide: bool) -> &'static str {
 
 /// Whether a count or an offset needs 64 bits. The margin is for the threads past the end.
 pub fn is_wide(reach: usize) -> bool {
-    reach > (1 << 31) - (1 << 24)
+    // Lets the checks run the 64-bit kernels on small arrays.
+    static ALWAYS: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("NDWEAVE_TEST_WIDE").is_some());
+    reach > (1 << 31) - (1 << 24) || *ALWAYS
 }

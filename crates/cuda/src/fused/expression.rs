@@ -29,14 +29,24 @@ fn limits(dtype: DType) -> [String; 2] {
     bits.map(|bits| literal(dtype, bits))
 }
 
-/// The function that combines a reduction's values, and the value that it starts from.
-pub fn combination(reduce: Reduce, dtype: DType) -> (&'static str, String) {
+/// The function that combines a reduction's values.
+pub fn combiner(reduce: Reduce) -> &'static str {
+    match reduce {
+        Reduce::Sum => "plus",
+        Reduce::Product => "times",
+        Reduce::Max => "greater",
+        Reduce::Min => "lesser",
+    }
+}
+
+/// The value that a reduction starts from.
+pub fn identity(reduce: Reduce, dtype: DType) -> String {
     let [least, greatest] = limits(dtype);
     match reduce {
-        Reduce::Sum => ("plus", "0".into()),
-        Reduce::Product => ("times", "1".into()),
-        Reduce::Max => ("greater", least),
-        Reduce::Min => ("lesser", greatest),
+        Reduce::Sum => "0".into(),
+        Reduce::Product => "1".into(),
+        Reduce::Max => least,
+        Reduce::Min => greatest,
     }
 }
 

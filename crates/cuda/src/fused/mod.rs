@@ -9,6 +9,7 @@ mod recipes;
 mod source;
 mod stage;
 mod sweep;
+mod tiles;
 
 use std::any::Any;
 use std::sync::Mutex;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ndweave_kernel::Program;
 
+use super::expression::combiner;
 use super::form::Form;
 use super::plan::Arrangement;
 use super::recipes;
@@ -57,6 +58,13 @@ pub fn generate(form: &Form, programs: &[&Program]) -> String {
     text.source += include_str!("helpers.cu");
     text.source += index_types(form.is_wide);
     text.source.extend(functions.collect::<BTreeSet<_>>());
+    // A fold has shared memory for each of these types, however many totals there are.
+    let outputs = programs.iter().flat_map(|program| &program.outputs);
+    let combiners = outputs.filter_map(|output| output.reduce.map(combiner));
+    for name in combiners.collect::<BTreeSet<_>>() {
+        let call = format!("INLINE T operator()(T x, T y) const {{ return {name}(x, y); }}");
+        emit!(text, "struct by_{name} {{ template <class T> {call} }};");
+    }
     declare(&mut text, form);
 
     let stages = form.stages.iter().zip(programs).enumerate();

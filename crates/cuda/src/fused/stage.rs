@@ -1,13 +1,12 @@
-//! The source of one stage: its loop over a row or a square, and the end of its reductions.
+//! The source of one stage: its loop over a row, and the end of its reductions.
 
 use ndweave_kernel::{Program, Reduce};
 use ndweave_layout::DType;
 
-use super::expression::{combination, from_bits, statements};
+use super::expression::{combiner, from_bits, identity, statements};
 use super::form::{Access, Form, Role, StageForm};
-use super::plan::{Arrangement, TILE};
+use super::plan::Arrangement;
 use super::source::{Text, emit};
-use crate::driver::Grid;
 use crate::job::c_type;
 
 pub struct Stage<'a> {
@@ -18,12 +17,12 @@ pub struct Stage<'a> {
 }
 
 /// An operand. Its number names its variables.
-struct Operand {
-    nth: usize,
-    role: Role,
-    ty: &'static str,
+pub struct Operand {
+    pub nth: usize,
+    pub role: Role,
+    pub ty: &'static str,
     /// For an output, the node that it stores.
-    node: usize,
+    pub node: usize,
 }
 
 /// An output that reduces.
@@ -46,7 +45,7 @@ impl Stage<'_> {
     }
 
     /// The inputs that are loaded.
-    fn loads(&self) -> impl Iterator<Item = Operand> {
+    pub(super) fn loads(&self) -> impl Iterator<Item = Operand> {
         let inputs = self.program.inputs.iter().enumerate();
         (inputs.map(|(nth, &dtype)| self.operand(nth, dtype, 0)))
             .filter(|it| !matches!(it.role.access, Access::Scalar | Access::Position))
@@ -62,7 +61,7 @@ impl Stage<'_> {
         outputs.map(|(nth, it)| (self.operand(nth, nodes[it.node].dtype, it.node), it.reduce))
     }
 
-    fn stores(&self) -> impl Iterator<Item = Operand> {
+    pub(super) fn stores(&self) -> impl Iterator<Item = Operand> {
         self.outputs()
             .filter_map(|(operand, reduce)| reduce.is_none().then_some(operand))
     }
@@ -70,7 +69,7 @@ impl Stage<'_> {
     fn totals(&self) -> impl Iterator<Item = Total> {
         self.outputs().filter_map(|(operand, reduce)| {
             let dtype = self.program.nodes[operand.node].dtype;
-            let (combine, start) = combination(reduce?, dtype);
+            let (combine, start) = (combiner(reduce?), identity(reduce?, dtype));
             let is_widened = (reduce?, dtype) == (Reduce::Sum, DType::F32);
             let long = if is_widened { "f64" } else { operand.ty };
             Some(Total {
@@ -83,7 +82,7 @@ impl Stage<'_> {
     }
 
     /// A pattern's stride along an axis of the row.
-    fn stride(&self, pattern: impl Into<usize>, axis: usize) -> String {
+    pub(super) fn stride(&self, pattern: impl Into<usize>, axis: usize) -> String {
         format!(
             "(I)s.stride[{}][{}]",
             pattern.into(),
@@ -92,7 +91,7 @@ impl Stage<'_> {
     }
 
     /// Opens the stage's scope, and defines each pattern's `base` and each operand's pointer.
-    fn open(&self, text: &mut Text) {
+    pub(super) fn open(&self, text: &mut Text) {
         text.line("{");
         emit!(text, "const auto& s = a.stage{};", self.nth);
         let is_flat = self.form.arrangement == Arrangement::Flat;
@@ -128,7 +127,7 @@ impl Stage<'_> {
     }
 
     /// The program's nodes. `read` gives an input that is no scalar.
-    fn compute(&self, text: &mut Text, read: impl Fn(usize, Role) -> String) {
+    pub(super) fn compute(&self, text: &mut Text, read: impl Fn(usize, Role) -> String) {
         let input = |nth: usize| match self.own.roles[nth] {
             Role {
                 access: Access::Scalar,
@@ -302,8 +301,7 @@ impl Stage<'_> {
         ) in self.totals().enumerate()
         {
             let Operand { nth, role, ty, .. } = operand;
-            let both = format!("[]({long} x, {long} y) {{ return {combine}(x, y); }}");
-            emit!(text, "total{nth} = {fold}(total{nth}, {both});");
+            emit!(text, "total{nth} = {fold}(total{nth}, by_{combine}());");
             let store = match self.form.has_shares && !is_finish {
                 true => format!("{} = total{nth}", Self::partial(at, long, "blockIdx.y")),
                 false => format!("p{nth}[base{}] = ({ty})total{nth}", role.pattern),
@@ -334,65 +332,6 @@ impl Stage<'_> {
         }
         text.line("}");
         self.store_totals(text, true);
-        text.line("}");
-    }
-
-    /// A block reads its square of each turned input along the columns, and computes along the rows.
-    pub fn tile(&self, text: &mut Text) {
-        let (rank, lines) = (self.form.outer_rank, Grid::THREADS / TILE);
-        let offset = |pattern: u16| {
-            format!(
-                "base{pattern} + y * {} + x * {}",
-                self.stride(pattern, 0),
-                self.stride(pattern, 1)
-            )
-        };
-        let turned = || self.loads().filter(|it| it.role.access == Access::Turned);
-        self.open(text);
-        emit!(
-            text,
-            "const I height = (I)s.inner[0].length - row{} * {TILE};",
-            rank - 2
-        );
-        emit!(
-            text,
-            "const I width = (I)s.length - row{} * {TILE};",
-            rank - 1
-        );
-        for Operand { nth, ty, .. } in turned() {
-            // The spare column keeps the threads of a warp in different banks.
-            emit!(text, "__shared__ {ty} square{nth}[{TILE}][{TILE} + 1];");
-        }
-        text.unrolled("u", TILE / lines);
-        emit!(text, "const I line = threadIdx.y + u * {lines};");
-        text.line("const I y = lesser<I>(threadIdx.x, height - 1), x = lesser(line, width - 1);");
-        for Operand { nth, role, .. } in turned() {
-            emit!(
-                text,
-                "square{nth}[line][threadIdx.x] = p{nth}[{}];",
-                offset(role.pattern)
-            );
-        }
-        text.line("}");
-        text.line("__syncthreads();");
-        text.unrolled("u", TILE / lines);
-        emit!(
-            text,
-            "const I y = threadIdx.y + u * {lines}, x = threadIdx.x;"
-        );
-        text.line("if (y >= height || x >= width) continue;");
-        self.compute(text, |nth, role| match role.access {
-            Access::Turned => format!("square{nth}[x][y]"),
-            Access::Position => offset(role.pattern),
-            _ => format!("p{nth}[{}]", offset(role.pattern)),
-        });
-        for Operand {
-            nth, role, node, ..
-        } in self.stores()
-        {
-            emit!(text, "p{nth}[{}] = n{node};", offset(role.pattern));
-        }
-        text.line("}");
         text.line("}");
     }
 }
