@@ -4,6 +4,7 @@ import doctest
 import importlib.util
 import re
 import sys
+import warnings
 
 import ndweave as mx
 import numpy as np
@@ -22,6 +23,7 @@ CASES = {
 }
 CONSTANT = {OPERATORS[name]._names[0] for name in ZERO_GRADIENT}
 CASES_AT_ONCE = 12
+warnings.filterwarnings("ignore", ".*there is no GPU kernel")
 
 
 def documented_fallbacks():
