@@ -51,6 +51,11 @@ impl Cpu {
         self.level
     }
 
+    /// How many blocks of up to 256 MiB have been allocated, reused ones included.
+    pub fn allocations(&self) -> u64 {
+        pool::freeze().requests
+    }
+
     /// Decides when kernels become machine code, those that exist included.
     pub fn set_machine_code(&self, policy: MachineCode) {
         self.tier.set(policy);

@@ -16,6 +16,7 @@ static POOL: Mutex<Pool> = Mutex::new(Pool {
     classes: [const { VecDeque::new() }; CLASSES],
     bytes: 0,
     clock: 0,
+    requests: 0,
 });
 
 pub(crate) struct Pool {
@@ -23,6 +24,8 @@ pub(crate) struct Pool {
     classes: [VecDeque<Block>; CLASSES],
     bytes: usize,
     clock: u64,
+    /// How many blocks of a size that it keeps have been asked for.
+    pub requests: u64,
 }
 
 struct Block {
@@ -55,6 +58,7 @@ pub(crate) fn freeze() -> MutexGuard<'static, Pool> {
 
 impl Pool {
     fn take(&mut self, size: usize) -> Option<NonNull<u8>> {
+        self.requests += 1;
         let block = self.classes[class_of(size)].pop_back()?;
         self.bytes -= size;
         Some(block.address)

@@ -132,6 +132,25 @@ pub(crate) fn prefetch(address: *const u8) {
     let _ = address;
 }
 
+/// Copies a cache line, past the caches where the processor can. [`finish_streaming`] must follow.
+///
+/// # Safety
+///
+/// Both are valid for 64 bytes, and `to` is aligned to that.
+#[inline(always)]
+pub(crate) unsafe fn stream_line(from: *const u8, to: *mut u8) {
+    // SAFETY: the caller's promises, and every x86-64 has the instructions.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        for at in [0, 16, 32, 48] {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
+            _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        to.copy_from_nonoverlapping(from, 64);
+    }
+}
+
 /// Makes this thread's streaming stores visible before any store that follows.
 pub(crate) fn finish_streaming() {
     #[cfg(target_arch = "x86_64")]

@@ -119,8 +119,8 @@ pub enum Primitive {
     /// Decomposes each matrix of a stack.
     Linalg(crate::Linalg),
     /// Computes one array of a cross-correlation from the other two, which are the inputs in the
-    /// order of [`Convolved`]. Taps outside the image are 0. All are dense, and `float32` or
-    /// `float64`.
+    /// order of [`Convolved`]. Taps outside the image are 0. All are `float32` or `float64`, and
+    /// dense, except that in main memory an input image or response may have its channels last.
     Convolve {
         /// One for each spatial axis, of which there are 1 to 3.
         slides: Dims<Slide>,

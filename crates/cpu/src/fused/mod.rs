@@ -9,6 +9,7 @@ mod driver;
 mod feed;
 mod machine;
 mod plan;
+mod rearrange;
 mod reduce;
 pub(crate) mod rows;
 mod scratch;
@@ -68,6 +69,9 @@ impl Code {
                 return reduce::run(self, launch, plan, threads);
             }
             share(plan.tiling.blocks, plan.cost, threads, &|tiles| {
+                if plan.bypasses_cache {
+                    return rearrange::run(self, launch, plan, tiles);
+                }
                 let mut runner = Runner::new(self, launch, plan);
                 let mut cursor = plan.tiling.cursor(tiles.start);
                 for _ in tiles {

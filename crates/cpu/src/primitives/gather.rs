@@ -7,9 +7,16 @@ use ndweave_layout::{AxisSet, Result, index_error};
 
 use super::try_share;
 use crate::grid::{Grid, PerOperand, Tiling};
+use crate::simd::prefetch;
 use crate::wide::{Wide, with_bits_type};
 
 const TILE: usize = 4096;
+/// Elements in a tile of long runs, so that it has rows to ask for while others are copied.
+const TILE_OF_RUNS: usize = 32 << 10;
+/// How many bytes of the coming runs are asked for.
+const LEAD: usize = 8 << 10;
+/// The same for one run. Further on, the processor sees the pattern.
+const LEAD_IN_RUN: usize = 2 << 10;
 // The operands of the grid: the source, the target, then the indices.
 const FROM: usize = 0;
 const TO: usize = 1;
@@ -101,7 +108,11 @@ impl<'a> Walk<'a> {
         let strides: PerOperand<_> = operands.map(|operand| operand.strides).collect();
         let mut grid = Grid::new(to.shape, AxisSet::default(), &strides);
         grid.merge();
-        let rows = TILE / grid.columns().extent;
+        let columns = grid.columns().extent.min(TILE);
+        let rows = match Self::has_runs(&grid) {
+            true => (TILE_OF_RUNS / columns).min(64).max(TILE / columns),
+            false => TILE / columns,
+        };
         Self {
             from,
             to,
@@ -113,9 +124,13 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether the indices stay the same along a row of a tile, which is contiguous on both sides.
-    fn moves_runs(&self) -> bool {
-        let steps = &self.tiling.grid.columns().strides;
+    fn has_runs(grid: &Grid) -> bool {
+        let steps = &grid.columns().strides;
         steps[FROM] == 1 && steps[TO] == 1 && steps[INDICES..].iter().all(|&step| step == 0)
+    }
+
+    fn moves_runs(&self) -> bool {
+        Self::has_runs(&self.tiling.grid)
     }
 
     unsafe fn run(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
@@ -165,10 +180,23 @@ impl<'a> Walk<'a> {
                 isize::from(pass == Pass::Gather),
                 isize::from(pass == Pass::Scatter),
             );
+            let bytes = (columns * size_of::<T>()).min(LEAD_IN_RUN);
+            let ahead = (LEAD / bytes).min(16);
+            let fetches = pass == Pass::Gather && moves_runs;
+            let fetch = |row: usize| {
+                if let Some(shift) = shifts.get(row).filter(|_| fetches) {
+                    let start = cursor.offsets[FROM] + row as isize * row_steps[FROM] + shift;
+                    let run = from.wrapping_offset(start).cast::<u8>();
+                    let lines = (0..bytes).step_by(64).chain([bytes - 1]);
+                    lines.for_each(|at| prefetch(run.wrapping_add(at)));
+                }
+            };
+            (0..ahead).for_each(fetch);
             for (row, shifts) in (0..)
                 .zip(shifts.chunks_exact(per_row))
                 .filter(|_| pass != Pass::Check)
             {
+                fetch(row as usize + ahead);
                 let start = |operand: usize| cursor.offsets[operand] + row * row_steps[operand];
                 let (from, to) = (
                     from.wrapping_offset(start(FROM)),

@@ -169,6 +169,7 @@ impl Plan {
             compiled: Some(compiled),
             streams: false,
             prefetches: false,
+            bypasses_cache: false,
         }
     }
 }

@@ -9,6 +9,7 @@ use ndweave_layout::{MAX_RANK, dense_strides};
 pub(super) use traffic::{Distance, Traffic};
 
 use super::Code;
+use super::scratch::LINE;
 use crate::copy::Block;
 use crate::grid::{Grid, PerOperand, Tiling};
 
@@ -18,6 +19,8 @@ const UNSTAGED_TILE: usize = 16 << 10;
 const STREAMED_TILE: usize = 4096;
 /// Elements in a tile with a transposed operand, whose cache lines have to be used whole.
 const TRANSPOSED_TILE: usize = 2048;
+/// A thin tile that bypasses the cache is this small, so that its loads and stores overlap.
+const THIN_TILE_BYTES: usize = 3 << 10;
 /// Rows shorter than this share a tile, although their operands may then have to be staged.
 const SHORT_ROW: usize = 128;
 /// The most accumulators in a row, so that they stay in the L1 cache.
@@ -41,6 +44,9 @@ pub(super) struct Plan {
     pub streams: bool,
     /// Whether a stream is too large for a core's own cache, and has work to hide its loads behind.
     pub prefetches: bool,
+    /// Whether it only rearranges one operand, into an output too large for the caches. Each tile
+    /// is then put in order in scratch memory, and stored past them.
+    pub bypasses_cache: bool,
 }
 
 impl Plan {
@@ -78,8 +84,18 @@ impl Plan {
             && !code.instructions.is_empty()
             && columns.extent >= SHORT_ROW
             && columns.strides.iter().enumerate().all(is_run);
+        let size = launch.shape.iter().product::<usize>();
+        let bypasses_cache = cfg!(target_arch = "x86_64")
+            && unstaged
+            && transposed
+            && !reduces
+            && (inputs, launch.outputs.len()) == (1, 1)
+            && size * code.widest >= traffic::STREAMED_FROM
+            && fills_lines(&grid, launch.outputs[0].address, code.widest);
         let (tile_rows, tile_columns) = if streams {
             (1, STREAMED_TILE)
+        } else if bypasses_cache && rows.min(columns.extent) <= 8 {
+            squarish(rows, columns.extent, THIN_TILE_BYTES / code.widest)
         } else if transposed {
             squarish(
                 rows,
@@ -119,7 +135,6 @@ impl Plan {
             (_, true) => code.tile,
             _ => tile_rows * tile_columns,
         };
-        let size = launch.shape.iter().product::<usize>();
         let prefetches = size * code.widest >= PREFETCHED_FROM && code.instructions.len() >= 3;
         Self {
             tiling,
@@ -128,6 +143,7 @@ impl Plan {
             compiled: None,
             streams,
             prefetches,
+            bypasses_cache,
         }
     }
 
@@ -152,6 +168,16 @@ fn grid_of<'a>(launch: &Launch<'a>) -> Grid {
     });
     let strides: PerOperand<&[isize]> = inputs.chain(launch.outputs.iter().map(of_place)).collect();
     Grid::new(launch.shape, launch.reduced, &strides)
+}
+
+/// Whether the tiles of a transposed copy's output are made of whole cache lines, or are one run.
+fn fills_lines(grid: &Grid, output: *mut u8, size: usize) -> bool {
+    let (rows, columns) = (grid.rows(), grid.columns());
+    let is_one_run = columns.extent <= 64 && rows.strides[1] == columns.extent as isize;
+    let is_aligned = |stride: isize| (stride.unsigned_abs() * size).is_multiple_of(LINE);
+    let has_lines =
+        size >= 4 && output.addr().is_multiple_of(LINE) && grid.outer_strides(1).all(is_aligned);
+    columns.strides[1] == 1 && (is_one_run || has_lines)
 }
 
 /// A tile of about `size` elements that is as near to square as the extents allow.

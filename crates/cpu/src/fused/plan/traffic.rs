@@ -8,7 +8,7 @@ use crate::fused::scratch::LINE;
 use crate::grid::PerOperand;
 
 /// Bytes in an output that the caches could not keep for its next reader.
-const STREAMED_FROM: usize = 20 << 20;
+pub(super) const STREAMED_FROM: usize = 20 << 20;
 /// How many bytes ahead of its use memory is asked for.
 const LEAD: usize = 2048;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::SimdBase;
 
 use super::vector::{Lanes, Mask, Real, lanes, splat};
-use super::{Address, Kernels};
+use super::{Address, Kernels, MOST_LANES};
 use crate::simd::{keep_loop, vectorized};
 
 /// A copy of a stack of rectangles. Shapes and strides are for layers, rows and columns.
@@ -72,6 +72,9 @@ pub(super) const fn copies<S: Lanes, T: Real>() -> Copies<T> {
                 match (rows.from_strides[2], rows.to_strides[2]) {
                     (1, 1) => by_vectors::<S, T, 1, $back>(simd, rows),
                     (2, 1) => by_vectors::<S, T, 2, $back>(simd, rows),
+                    (_, 1) if !$back && rows.from_strides[0] == 1 && rows.shape[0] > 1 => {
+                        across_layers::<S, T>(simd, rows)
+                    }
                     (4, 1) if !$back => by_vectors::<S, T, 4, false>(simd, rows),
                     _ => by_elements::<T, $back>(rows),
                 }
@@ -166,6 +169,66 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
             }
         }
         first += together;
+    }
+}
+
+/// For a source whose layers lie side by side, as an image's channels do when they are last.
+#[inline(always)]
+unsafe fn across_layers<S: Lanes, T: Real>(simd: S, copy: &Rows<T>) {
+    let lanes = lanes::<S, T>();
+    for first in (0..copy.shape[0]).step_by(lanes) {
+        // SAFETY: the contract of `Kernels::copy`.
+        unsafe {
+            match lanes / (copy.shape[0] - first) {
+                0 | 1 => by_squares::<S, T, 1>(simd, copy, first),
+                2 | 3 => by_squares::<S, T, 2>(simd, copy, first),
+                _ => by_squares::<S, T, 4>(simd, copy, first),
+            }
+        }
+    }
+}
+
+/// Transposes the layers from `first` on, as many as fill one `PART`th of a vector. The shuffles
+/// for the rest of each square are never compiled.
+#[inline(always)]
+unsafe fn by_squares<S: Lanes, T: Real, const PART: usize>(simd: S, copy: &Rows<T>, first: usize) {
+    let (lanes, fill) = (lanes::<S, T>(), splat(simd, copy.fill));
+    let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
+    let ([_, from_row, from_column], [to_layer, to_row, _]) = (copy.from_strides, copy.to_strides);
+    let read = Mask::new::<T>(simd, &(0..layers), first);
+    let (source, target) = (copy.from.plus(first), copy.to.step(first, to_layer));
+    for row in 0..height {
+        let inside = if rows.contains(&row) {
+            columns.clone()
+        } else {
+            0..0
+        };
+        for column in (0..width).step_by(lanes) {
+            let from = source.step(row, from_row).step(column, from_column);
+            let (to, written) = (
+                target.step(row, to_row).plus(column),
+                Mask::new::<T>(simd, &(0..width), column),
+            );
+            let mut lines = [fill; MOST_LANES];
+            for (at, line) in lines.iter_mut().enumerate().take(lanes) {
+                if inside.contains(&(column + at)) {
+                    // SAFETY: this column is inside, and the mask keeps to its layers.
+                    *line = unsafe { read.load(from.step(at, from_column).0) };
+                }
+            }
+            for _ in 0..lanes.ilog2() {
+                let old = lines;
+                for at in 0..lanes / 2 {
+                    (lines[2 * at], lines[2 * at + 1]) = old[at].interleave(old[at + lanes / 2]);
+                }
+            }
+            for (at, &line) in lines.iter().enumerate().take(lanes / PART) {
+                if first + at < layers {
+                    // SAFETY: the target has this layer, and the mask keeps to its row.
+                    unsafe { written.store(to.step(at, to_layer).0, line) };
+                }
+            }
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use ndweave_kernel::Threads;
 use ndweave_layout::Result;
 
 use super::Convolution;
-use super::patches::{Patches, bundles};
+use super::patches::{Patches, blocks, bundles};
 use crate::primitives::micro::{Fold, Real, Scratch, Taps};
 use crate::primitives::{Finish, try_share};
 
@@ -18,7 +18,11 @@ pub(super) unsafe fn compute<T: Real>(
     threads: &dyn Threads,
 ) -> Result<()> {
     let (kernels, taps) = (conv.kernels, conv.taps());
-    let (blocks, bundle) = bundles(kernels, conv.batch, &conv.axes);
+    let (blocks, bundle) = match conv.image.has_channels_last() {
+        // Neighbouring channels share cache lines, so a vector of them goes together.
+        true => (blocks(kernels, conv.batch, &conv.axes, 256), kernels.lanes),
+        false => bundles(kernels, conv.batch, &conv.axes),
+    };
     let (count, bundle) = (blocks.count(), bundle.min(conv.groups));
     try_share(
         conv.groups.div_ceil(bundle) * count,

@@ -38,6 +38,23 @@ impl<T: Real> Images<T> {
         }
     }
 
+    /// The operand is dense, or would be with its channels last.
+    fn of(operand: &Operand<'_>, extents: [usize; 3]) -> Self {
+        let (address, channels) = (Address::of(operand), operand.shape[1]);
+        let mut images = Self::dense(address, channels, extents);
+        if channels > 1 && operand.strides[1] == 1 && images.strides[1] > 1 {
+            images.strides[1] = 1;
+            for stride in &mut images.strides[2..] {
+                *stride *= channels as isize;
+            }
+        }
+        images
+    }
+
+    fn has_channels_last(&self) -> bool {
+        self.strides[4] > 1
+    }
+
     fn at(&self, index: [usize; 5]) -> Address<T> {
         let steps = index.into_iter().zip(self.strides);
         steps.fold(self.address, |address, (count, stride)| {
@@ -141,9 +158,8 @@ pub(super) unsafe fn convolve<T: Real>(
         Convolved::Response => (&inputs[0], &inputs[1], output),
     };
     let axes = geometry::axes(slides, image.shape, response.shape);
-    let images = |operand: &Operand<'_>, size: fn(Axis) -> usize| {
-        Images::dense(Address::<T>::of(operand), operand.shape[1], axes.map(size))
-    };
+    let images =
+        |operand: &Operand<'_>, size: fn(Axis) -> usize| Images::<T>::of(operand, axes.map(size));
     let convolution = Convolution {
         kernels: Kernels::new(level),
         axes,
