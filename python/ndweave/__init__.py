@@ -15,6 +15,7 @@ from . import (
     context,
     executor,
     image,
+    io,
     model,
     name,
     ndarray,
@@ -23,6 +24,7 @@ from . import (
     random,
     recordio,
     symbol,
+    tensor,
     util,
 )
 from . import image as img
@@ -52,6 +54,7 @@ __all__ = [
     "gpu",
     "image",
     "img",
+    "io",
     "is_np_shape",
     "model",
     "name",
@@ -65,6 +68,7 @@ __all__ = [
     "set_np_shape",
     "sym",
     "symbol",
+    "tensor",
     "use_np_shape",
     "util",
 ]

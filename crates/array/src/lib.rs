@@ -25,6 +25,7 @@ pub mod sparse;
 pub mod tape;
 #[allow(unsafe_code)]
 mod task;
+pub mod tensor;
 mod views;
 pub mod warning;
 mod window;

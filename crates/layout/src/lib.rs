@@ -2,9 +2,11 @@
 //!
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
+mod desc;
 mod device;
 mod dtype;
 mod error;
+mod packing;
 mod partial;
 pub mod rules;
 mod scalar;
@@ -12,6 +14,7 @@ mod shape;
 mod storage;
 mod strided;
 
+pub use desc::Desc;
 pub use device::Device;
 pub use dtype::{DType, Element};
 pub use error::{Error, ErrorKind, Result, panic_message};

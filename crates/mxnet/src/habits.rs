@@ -79,9 +79,16 @@ pub fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
     };
     match view? {
         view if view.ndim() == 0 && array.ndim() > 0 && !is_np_shape() => view.reshape(&[1]),
-        view if view.is_contiguous() => Ok(view),
+        view if array.is_contiguous() && view.is_contiguous() => Ok(view),
+        view if !array.is_contiguous() && selects_a_run(array, index) => Ok(view),
         view => view.copy(),
     }
+}
+
+/// Whether an array in another layout would give a contiguous selection if it were row-major.
+fn selects_a_run(array: &Array, index: &[Index]) -> bool {
+    let selection = || basic_view(&Array::empty(array.shape(), array.dtype()).ok()?, index)?.ok();
+    selection().is_some_and(|view| view.is_contiguous())
 }
 
 /// `array[index] = value`. Unlike NumPy, MXNet also takes a value that lacks the index's new axes.

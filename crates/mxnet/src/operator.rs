@@ -2,6 +2,7 @@
 
 use ndweave_array::ops::check_keeps_fractions;
 use ndweave_array::sparse::fall_back;
+use ndweave_array::tensor::keeps_order;
 use ndweave_array::{Array, Storage, current_device, tape, with_device};
 use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use smallvec::{SmallVec, smallvec};
@@ -271,10 +272,16 @@ fn deliver(
             meta.shape.known().unwrap_or_else(|| result.shape().into()),
             meta.dtype.unwrap_or(result.dtype()),
         );
-        let is_view = !(result.is_contiguous() || result.is_sparse())
-            || inputs.iter().any(|input| input.shares_buffer(result));
+        // Only an input in another layout, which no MXNet program has, gives a result in one.
+        let is_in_order = result.is_contiguous()
+            || result.is_sparse()
+            || inputs.iter().any(|input| keeps_order(result, input));
+        let is_view = !is_in_order || inputs.iter().any(|input| input.shares_buffer(result));
         if dtype != result.dtype() || is_view && !may_stay_a_view {
-            *result = result.astype(dtype)?;
+            *result = match is_in_order {
+                true => result.astype_in_layout(dtype)?,
+                false => result.astype(dtype)?,
+            };
         }
         if *shape != *result.shape() {
             *result = result

@@ -49,6 +49,33 @@ pub mod autograd {
     };
 }
 
+pub mod tensor {
+    //! Layouts, and transfers between them that are prepared once and run for every batch.
+    //!
+    //! A tensor is an ordinary [`Array`](crate::Array). Its shape is always in logical order, and
+    //! its layout says how that lies in memory.
+    //!
+    //! ```
+    //! use ndweave::DType;
+    //! use ndweave::tensor::{desc, shuffler, tensor};
+    //!
+    //! let images = tensor(&desc(&[100, 3, 8, 8], DType::U8, "nhwc")?)?;
+    //! let batch = tensor(&desc(&[32, 3, 8, 8], DType::F32, "nchw")?)?;
+    //! let mut seen = 0;
+    //! for batch in shuffler(&images, &batch)?.epoch()? {
+    //!     seen += batch?.shape()[0];
+    //! }
+    //! assert_eq!(seen, 100);
+    //! # Ok::<(), ndweave::Error>(())
+    //! ```
+
+    pub use ndweave_array::tensor::{
+        Batcher, Desc, End, Layout, Part, Shuffler, Transformer, batch_size, batcher, connector,
+        default_desc, desc, fold, layout, map, offset, shuffler, storage, tensor, transfer,
+        transfer_values, transformer, view,
+    };
+}
+
 pub mod files {
     //! More ways with files than [`load`](crate::load) and [`save`](crate::save): listing, loading
     //! in part, and streams.

@@ -38,7 +38,7 @@ type Object<'py> = Bound<'py, PyAny>;
 /// (10.0, (2, 3), (2, 3))
 /// >>> a.copyto(nd.empty((2, 3))).as_in_context(mx.cpu(1)).wait_to_read()
 #[pyclass(frozen, subclass, weakref, module = "ndweave.ndarray")]
-pub struct NDArray(State);
+pub struct NDArray(State, pub crate::moves::Moves);
 
 enum State {
     Made(Array),
@@ -49,7 +49,7 @@ enum State {
 impl From<Array> for NDArray {
     #[inline]
     fn from(array: Array) -> Self {
-        Self(State::Made(array))
+        Self(State::Made(array), Default::default())
     }
 }
 
@@ -62,6 +62,11 @@ pub fn fresh(call: impl FnOnce() -> Result<Option<Array>>) -> PyResult<Wrapped> 
 impl NDArray {
     #[inline]
     pub fn array(&self) -> &Array {
+        self.1.current().unwrap_or_else(|| self.unmoved())
+    }
+
+    #[inline]
+    pub fn unmoved(&self) -> &Array {
         static NONE: LazyLock<Array> = LazyLock::new(Array::none);
         match &self.0 {
             State::Made(array) => array,
@@ -318,7 +323,7 @@ impl NDArray {
         };
         handle
             .is_none()
-            .then(|| Self(State::Unpickled(Box::default())))
+            .then(|| Self(State::Unpickled(Box::default()), Default::default()))
             .ok_or_else(refusal)
     }
 
@@ -488,7 +493,7 @@ impl NDArray {
         if !copy && dtype == array.dtype() {
             return Ok(this.clone());
         }
-        Wrapped(guard(|| array.astype(dtype))?).into_pyobject(this.py())
+        Wrapped(guard(|| array.astype_in_layout(dtype))?).into_pyobject(this.py())
     }
 
     /// Copies into an array of the same shape, converting to its dtype, or onto a context.

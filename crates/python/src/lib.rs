@@ -11,6 +11,7 @@ mod executor;
 mod files;
 mod image;
 mod index;
+mod moves;
 #[allow(unsafe_code)]
 mod numpy;
 mod operator;
@@ -20,6 +21,7 @@ mod signature;
 mod sparse;
 mod stream;
 mod symbol;
+mod tensor;
 
 use pyo3::prelude::*;
 
@@ -59,6 +61,11 @@ mod _core {
     use crate::executor::{Binding, Model, Plan};
     #[pymodule_export]
     use crate::symbol::Graph;
+    #[pymodule_export]
+    use crate::tensor::{
+        BatchPlan, Desc, Epoch, ShufflePlan, TransferPlan, allocations, connect, fill_from,
+        move_view, new_tensor, storage_of, transfer, view_of,
+    };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,5 +1,6 @@
 //! The array handle.
 
+mod arrange;
 mod reuse;
 
 use std::sync::Arc;
@@ -60,9 +61,13 @@ struct Parts {
     /// Whether it may serve as another small result once it is dropped.
     is_reusable: bool,
     storage: Storage,
+    /// The axis that counts samples.
+    batch_axis: u8,
     dtype: DType,
     device: Device,
     lineage: Lineage,
+    /// For a view that can be moved, the array that it was cut from.
+    parent: Option<Arc<Layout>>,
 }
 
 impl Parts {
@@ -76,9 +81,11 @@ impl Parts {
             is_contiguous: true,
             is_reusable: false,
             storage: Storage::Dense,
+            batch_axis: 0,
             dtype,
             device,
             lineage,
+            parent: None,
         }
     }
 }
@@ -210,6 +217,7 @@ impl Array {
     #[inline]
     pub(crate) fn with_lineage(&self, lineage: Lineage) -> Self {
         self.alias(self.0.layout.clone(), self.0.dtype, lineage)
+            .with_batch_axis(self.batch_axis())
     }
 
     #[inline(always)]
@@ -223,9 +231,11 @@ impl Array {
             is_contiguous,
             is_reusable: false,
             storage: self.0.storage,
+            batch_axis: 0,
             dtype,
             device,
             lineage,
+            parent: None,
         }))
     }
 

@@ -24,7 +24,8 @@ impl Array {
     #[inline(always)]
     pub(crate) fn small_result(&self, dtype: DType) -> Result<Self> {
         let fits = |parts: &Arc<Parts>| {
-            (parts.dtype, parts.device) == (dtype, self.device())
+            (parts.dtype, parts.device, parts.batch_axis)
+                == (dtype, self.device(), self.0.batch_axis)
                 && parts.layout.shape.iter().eq(self.shape())
         };
         let spare = SPARE.try_with(|spare| {
@@ -55,6 +56,7 @@ impl Array {
         );
         Ok(Self(Arc::new(Parts {
             is_reusable: true,
+            batch_axis: self.0.batch_axis,
             ..parts
         })))
     }

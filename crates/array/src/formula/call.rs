@@ -60,12 +60,36 @@ impl Call<'_> {
         Array::new(shape, self.types.result, device, Origin::Result, None)
     }
 
+    /// The operand whose layout a result takes: the one with the most elements of its own. Among
+    /// equals it is the first, with masks and their like counting last.
+    fn model(&self) -> Option<&Array> {
+        let elements = |array: &&Array| {
+            let moving = array.layout().axes().filter(|&(_, stride)| stride != 0);
+            moving.map(|(extent, _)| extent).product::<usize>()
+        };
+        let (untyped, typed) = self.args.split_at(self.formula.untyped);
+        let arrays = typed.iter().chain(untyped).filter_map(Arg::array);
+        arrays.rev().max_by_key(elements)
+    }
+
+    /// An array for the result, whose axes lie in memory as those of the operands do.
+    #[inline]
+    fn new_result_in_layout(&self, shape: Shape) -> Result<Array> {
+        let result = self.new_result(shape)?;
+        let is_usual = |array: &Array| array.is_contiguous() && array.batch_axis() == 0;
+        Ok(match self.arrays().all(is_usual) {
+            true => result,
+            false => self.model().into_iter().fold(result, Array::arranged_like),
+        })
+    }
+
     #[inline]
     fn named<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
         body().map_err(|error| error.named(self.formula.name))
     }
 
-    /// Computes into a new array, in the shape to which the operands broadcast.
+    /// Computes into a new array, in the shape to which the operands broadcast. It has no gaps,
+    /// and is contiguous only if its axes lie in row-major order in the largest operand.
     #[inline]
     pub fn evaluate(&self) -> Result<Array> {
         match tape::is_recording() {
@@ -85,19 +109,22 @@ impl Call<'_> {
             if self.has_sparse() {
                 return self.evaluate_sparse(&self.shape()?);
             }
-            let result = self.new_result(self.shape()?)?;
+            let result = self.new_result_in_layout(self.shape()?)?;
             self.issue(result.shape(), None, &result)?;
             Ok(result)
         })
     }
 
-    /// Computes into a new array of a shape to which the operands broadcast.
+    /// Computes into a new contiguous array, of a shape to which the operands broadcast.
     pub fn evaluate_over(&self, shape: &[usize]) -> Result<Array> {
         let compute = || {
             if self.has_sparse() {
                 return self.named(|| self.evaluate_sparse(shape));
             }
-            let result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+            let mut result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+            if let Some(model) = self.model().filter(|model| model.ndim() == shape.len()) {
+                result = result.with_batch_axis(model.batch_axis());
+            }
             self.store(&result)?;
             Ok(result)
         };

@@ -30,7 +30,7 @@ impl Array {
         self.astype(self.dtype())
     }
 
-    /// A copy in another dtype. Floats truncate to integers, and integers wrap.
+    /// A contiguous copy in another dtype. Floats truncate to integers, and integers wrap.
     ///
     /// ```
     /// # use ndweave_array::*;
@@ -39,6 +39,18 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn astype(&self, dtype: DType) -> Result<Self> {
+        self.check_exists("copy")?;
+        match self.is_contiguous() || self.is_sparse() {
+            true => self.astype_in_layout(dtype),
+            false => COPY
+                .typed(&[Arg::Array(self)], Types::all(dtype))
+                .evaluate_over(self.shape()),
+        }
+    }
+
+    /// As `astype`, with the axes in the order in which this array has them in memory.
+    #[doc(hidden)]
+    pub fn astype_in_layout(&self, dtype: DType) -> Result<Self> {
         self.check_exists("copy")?;
         COPY.typed(&[Arg::Array(self)], Types::all(dtype))
             .evaluate()

@@ -34,19 +34,26 @@ pub(crate) struct Generator {
     key: u32,
 }
 
+/// The `nth` number of SplitMix64.
+fn split_mix(seed: u64, nth: u64) -> u64 {
+    let state = seed.wrapping_add(nth.wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    let mixed = (state ^ state >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+    mixed ^ mixed >> 31
+}
+
+/// `count` numbers of 64 random bits for the calling thread itself, which need no wait.
+pub(crate) fn host_bits(count: usize) -> Result<impl Iterator<Item = u64>> {
+    let Generator { counter, key } = Generator::reserve(&[count])?;
+    Ok((0..count as u64).map(move |nth| split_mix(key.into(), counter.wrapping_add(nth))))
+}
+
 impl Generator {
     /// Scatters the seed, so that neighbouring seeds share neither a key nor counters.
     fn new(seed: u64) -> Self {
-        // SplitMix64.
-        let scatter = |nth: u64| {
-            let state = seed.wrapping_add(nth.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-            let mixed = (state ^ state >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-            let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-            mixed ^ mixed >> 31
-        };
         Self {
-            counter: scatter(1),
-            key: scatter(2) as u32,
+            counter: split_mix(seed, 1),
+            key: split_mix(seed, 2) as u32,
         }
     }
 
@@ -177,9 +184,10 @@ const fn positive(requirement: &'static str) -> Bounds {
 
 /// The parameter as `float64`, in an array that fails if a value is out of bounds.
 fn checked(name: &'static str, parameter: &Operand<'_>, bounds: Bounds) -> Result<Array> {
-    let values = COPY
-        .typed(&[parameter.arg()], Types::all(DType::F64))
-        .evaluate()?;
+    let values = match parameter.arg() {
+        Arg::Array(values) => values.astype(DType::F64)?,
+        number => COPY.typed(&[number], Types::all(DType::F64)).evaluate()?,
+    };
     let result = values.new_result(values.shape(), DType::F64)?;
     run_primitive(
         name,

@@ -173,6 +173,20 @@ pub fn launched() -> u64 {
     lock().launcher.launched
 }
 
+/// How many blocks of main memory have been taken for arrays and scratch.
+pub fn allocations() -> u64 {
+    CPU.allocations()
+}
+
+/// Starts the pending work that writes these arrays, without waiting for it.
+pub(crate) fn start(arrays: &[crate::Array], reason: &str) -> Result<()> {
+    issue(|runtime| {
+        let reads = arrays.iter().map(|array| (array.buffer(), Access::Read));
+        runtime.close_before(reads, reason);
+        Ok(())
+    })
+}
+
 /// How many routines of machine code have been compiled, unless this processor has no compiler.
 pub fn routines_compiled() -> Option<u64> {
     CPU.routines_compiled()

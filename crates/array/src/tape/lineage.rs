@@ -93,6 +93,20 @@ impl Lineage {
             .map_or((self.inherited.as_ref(), self.since), |own| (Some(own), 0))
     }
 
+    /// Whether it has a family other than its buffer's, whose nodes may cover only a part of that.
+    pub fn is_confined(&self) -> bool {
+        self.family().0.is_some()
+    }
+
+    /// For the same view in another place.
+    pub fn of_moved(&self) -> Self {
+        let since = self.family().1;
+        Self {
+            since,
+            ..self.of_view()
+        }
+    }
+
     #[inline]
     pub fn of_view(&self) -> Self {
         let (family, since) = self.family();

@@ -3,7 +3,7 @@
 use ndweave_kernel::{Convolved, Primitive, Slide};
 use ndweave_layout::{AxisSet, DType, Dims, Result, Shape, Tuple, ensure, rules};
 
-use super::{check_slides, dense, working_dtype};
+use super::{check_slides, dense, has_channels_last, working_dtype};
 use crate::ops::run_primitive;
 use crate::{Array, tape};
 
@@ -80,9 +80,22 @@ impl Convolution {
         }
         let [_, filters, response] = shapes;
         let cost = rules::size(response).saturating_mul(rules::size(&filters[1..])) / 4;
+        // The gradient of filters takes one group at a time, and would use little of each cache line.
+        let is_narrow = ROLES[place] == Convolved::Filters && self.groups > 1 && filters[1] < 16;
+        let roles = ROLES.iter().filter(|&&role| role != ROLES[place]);
+        let mut may_stay = roles.map(|&role| role != Convolved::Filters && !is_narrow);
         let inputs = inputs
             .iter()
-            .map(|input| dense(input, dtype))
+            .map(|&input| {
+                let stays = may_stay.next() == Some(true)
+                    && input.device().is_host()
+                    && has_channels_last(input, 1);
+                match stays {
+                    true if input.dtype() == dtype => Ok(input.clone()),
+                    true => input.astype_in_layout(dtype),
+                    false => dense(input, dtype),
+                }
+            })
             .collect::<Result<Vec<_>>>()?;
         let primitive = Primitive::Convolve {
             slides: self.slides.clone(),

@@ -33,6 +33,12 @@ pub(super) fn dense(array: &Array, dtype: DType) -> Result<Array> {
     }
 }
 
+/// Whether an array would be contiguous with its `channels` axis last, and is not as it stands.
+fn has_channels_last(array: &Array, channels: usize) -> bool {
+    let moved = || array.move_axis(channels as isize, -1);
+    !array.is_contiguous() && moved().is_ok_and(|array| array.is_contiguous())
+}
+
 fn check_slides(slides: &[Slide]) -> Result<()> {
     let count = slides.len();
     ensure!(

@@ -6,7 +6,7 @@
 use ndweave_kernel::{Pooled, Primitive, Slide};
 use ndweave_layout::{Dims, Result, Shape, Tuple, ensure};
 
-use super::{check_slides, dense, working_dtype};
+use super::{check_slides, dense, has_channels_last, working_dtype};
 use crate::ops::run_primitive;
 use crate::{Array, tape};
 
@@ -63,6 +63,26 @@ impl Map {
     }
 
     fn run(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
+        let channels = (self.shape.len() - self.slides.len()).checked_sub(1);
+        let is_last = |&axis: &usize| has_channels_last(guide.unwrap_or(values), axis);
+        let Some(channels) = channels.filter(|_| self.slides.len() < 3).filter(is_last) else {
+            return self.run_dense(values, guide);
+        };
+        // Channels that lie last are one more axis of the image, along which a window has one tap.
+        let mut map = self.clone();
+        map.shape[channels..].rotate_left(1);
+        map.slides.push(Slide {
+            taps: 1,
+            stride: 1,
+            dilation: 1,
+            padding: 0,
+        });
+        let turn = |array: &Array| array.move_axis(channels as isize, -1);
+        map.run_dense(&turn(values)?, guide.map(turn).transpose()?.as_ref())?
+            .move_axis(-1, channels as isize)
+    }
+
+    fn run_dense(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
         let dtype = working_dtype(guide.map_or(values.dtype(), |guide| {
             guide.dtype().promote(values.dtype())
         }));

@@ -1,0 +1,28 @@
+"""Transfers, batches and epochs to, from and on the GPU."""
+
+import ndweave as mx
+from harness import GPU, assert_alike, check, whole
+from ndweave import tensor as tz
+
+CPU = mx.cpu()
+
+
+@check({"up": (CPU, GPU), "down": (GPU, CPU), "within": (GPU, GPU)})
+def prepared_transfers(rng, source, target):
+    values = whole(rng, (7, 3, 4, 5), bound=200)
+    for had, wanted in [("uint8", "float32"), ("float32", "int8"), ("float32", "float32")]:
+        outcomes = []
+        for here, there in [(source, target), (CPU, CPU)]:
+            x = tz.transfer(values, tz.tensor(values.shape, had, "nhwc", ctx=here))
+            y = tz.tensor((3, 3, 4, 5), wanted, "nchw", ctx=there)
+            shuffle = tz.shuffler(x, y)
+            calls = [
+                tz.transformer(tz.view(x, 3), y),
+                tz.batcher(x, y, 2),
+                lambda s=shuffle: s([6, 1]),
+            ]
+            mx.random.seed(1)
+            outcomes.append([*(call().copy() for call in calls), *shuffle.epoch()])
+        for got, want in zip(*outcomes, strict=True):
+            assert got.context == target
+            assert_alike(got, want)
