@@ -176,6 +176,12 @@ def test_eigenvectors_of_a_matrix_whose_halves_are_shared_among_threads(rng):
     check_eigh(a + a.T)
 
 
+def test_singular_vectors_of_large_projections(rng):
+    for n in range(130, 250, 3):
+        q = np.linalg.qr(rng.normal(size=(n, n // 2)))[0]
+        check_svd(q @ q.T)
+
+
 def test_a_tall_float32_matrix_keeps_its_nearly_dependent_columns(rng):
     a = (1 + 0.01 * rng.normal(size=(50_000, 3))).astype("float32")
     check_qr(a)

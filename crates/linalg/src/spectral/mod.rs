@@ -3,13 +3,13 @@
 //!
 //! A matrix that is not finite gives NaN throughout, and never reaches an iteration.
 
+mod checked;
 mod conquer;
 mod iterate;
 mod loops;
 mod reduce;
 mod secular;
 
-use faer::diag::DiagMut;
 use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::svd::{self, ComputeSvdVectors};
 use faer::reborrow::{Reborrow, ReborrowMut};
@@ -218,10 +218,7 @@ fn decompose(
 ) -> Result<(), Failure> {
     let (m, n) = a.shape();
     if !is_tall(m, n) {
-        let [u, v] = [u, v].map(|basis| Some(basis).filter(|basis| basis.ncols() > 0));
-        let values = DiagMut::from_slice_mut(values);
-        return svd::svd(a.rb(), values, u, v, Par::Seq, stack, Default::default())
-            .map_err(|_| Failure::NoConvergence);
+        return checked::svd(a.rb(), values, [u, v.as_dyn_mut()], stack);
     }
     let (mut blocks, stack) = Work::zeros(block_size(n), n, stack);
     let (mut square, stack) = Work::zeros(n, n, stack);
