@@ -79,6 +79,23 @@ impl Array {
         dtype: DType,
         owner: impl Any + Send,
     ) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::from_raw_parts_on(Device::default(), data, shape, dtype, owner) }
+    }
+
+    /// As [`Array::from_raw_parts`], on any device whose memory is main memory.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[doc(hidden)]
+    pub unsafe fn from_raw_parts_on(
+        device: Device,
+        data: *mut u8,
+        shape: &[usize],
+        dtype: DType,
+        owner: impl Any + Send,
+    ) -> Result<Self> {
         operator("from_raw_parts", &[], || {
             let size = dtype.size();
             let is_usable = !data.is_null() && data.addr().is_multiple_of(size);
@@ -102,7 +119,7 @@ impl Array {
             Self::new(
                 Shape::from_slice(shape),
                 dtype,
-                Device::default(),
+                device,
                 Origin::Foreign,
                 Some(memory),
             )

@@ -139,6 +139,23 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
     })
 }
 
+/// Where a contiguous array in main memory has its elements, for as long as it lives. It does not wait.
+pub fn address(array: &Array) -> Result<*mut u8> {
+    array.check_usable("address")?;
+    ensure!(
+        array.device().is_host() && array.is_contiguous(),
+        Value,
+        "only a contiguous array in main memory has an address, and this is {array:?}"
+    );
+    let start = array.layout().offset as usize * array.dtype().size();
+    Ok(array.buffer().address(false)?.wrapping_add(start))
+}
+
+/// Whether the array is on memory that something else may read.
+pub fn is_foreign(array: &Array) -> bool {
+    array.buffer().is_foreign()
+}
+
 /// The value of an array with one element.
 pub fn scalar(array: &Array) -> Result<Scalar> {
     array.check_exists("item")?;

@@ -81,7 +81,8 @@ impl Attr {
     }
 
     /// Reads `None`, a number or a tuple as Python writes it.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         if let Some(items) = text
             .strip_prefix(['(', '['])
@@ -114,8 +115,8 @@ impl Attr {
         }
         match text {
             "None" | "" => Some(Self::None),
-            "True" | "true" => Some(true.into()),
-            "False" | "false" => Some(false.into()),
+            "True" | "true" | "TRUE" => Some(true.into()),
+            "False" | "false" | "FALSE" => Some(false.into()),
             _ => text
                 .parse::<i64>()
                 .map(Self::from)

@@ -8,7 +8,7 @@ use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
 use crate::attribute::Attributes;
-use crate::symbol::recorded;
+use crate::symbol::{conventions, recorded};
 use crate::{Attr, Attribute, Kind, Meta};
 
 /// The results of an operator.
@@ -352,6 +352,21 @@ impl Operator {
             arranged[self.attribute(keyword)?] = Some(value.clone());
         }
         Ok(arranged)
+    }
+
+    /// The position and the value of an attribute that is given as text, unless it is not read.
+    pub fn parse(&self, keyword: &str, text: &str) -> Result<Option<(usize, Attr)>> {
+        // MXNet looks at no attribute of an operator that has none.
+        if self.attributes.is_empty() || conventions::is_hidden(keyword) || self.ignores(keyword) {
+            return Ok(None);
+        }
+        let at = self.attribute(keyword)?;
+        let is_word = matches!(
+            self.attributes[at].kind,
+            Kind::Choice(_) | Kind::DType | Kind::Device
+        );
+        let value = Attr::parse(text).filter(|value| !is_word || *value == Attr::None);
+        Ok(Some((at, value.unwrap_or_else(|| text.into()))))
     }
 
     /// Whether MXNet takes this keyword, and it has no effect on arrays.

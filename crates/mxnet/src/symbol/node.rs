@@ -9,7 +9,7 @@ use ndweave_layout::{DType, Dim, Error, ErrorKind, PartialShape, Result, ensure,
 use super::conventions;
 use crate::custom::Custom;
 use crate::habits::{ShapeMode, shape_from_codes};
-use crate::{Arity, Attr, Kind, Meta, Operator, Outputs, find};
+use crate::{Arity, Attr, Meta, Operator, Outputs, find};
 
 /// Attributes as a file holds them.
 pub type Texts = BTreeMap<String, String>;
@@ -61,18 +61,10 @@ pub(crate) fn blame(name: &str, operator: &str, error: Error) -> Error {
 
 fn parse_attributes(operator: &Operator, texts: &Texts) -> Result<Vec<Option<Attr>>> {
     let mut parsed = vec![None; operator.attributes.len()];
-    // MXNet looks at no attribute of an operator that has none.
-    let is_read = |key: &str| {
-        !(operator.attributes.is_empty() || conventions::is_hidden(key) || operator.ignores(key))
-    };
-    for (key, text) in texts.iter().filter(|(key, _)| is_read(key)) {
-        let at = operator.attribute(key)?;
-        let is_word = matches!(
-            operator.attributes[at].kind,
-            Kind::Choice(_) | Kind::DType | Kind::Device
-        );
-        let value = Attr::parse(text).filter(|value| !is_word || *value == Attr::None);
-        parsed[at] = Some(value.unwrap_or_else(|| text.as_str().into()));
+    for (key, text) in texts {
+        if let Some((at, value)) = operator.parse(key, text)? {
+            parsed[at] = Some(value);
+        }
     }
     Ok(parsed)
 }

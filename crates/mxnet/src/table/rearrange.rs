@@ -124,6 +124,9 @@ impl BroadcastLike {
         if self.lhs_axes.is_none() && self.rhs_axes.is_none() {
             return broadcast(lhs, rhs.into());
         }
+        if self.lhs_axes.as_ref().is_some_and(|axes| axes.is_empty()) {
+            return Err(error!(Value, "`lhs_axes` is empty; give axes, or None"));
+        }
         let extents = self
             .rhs_axes
             .iter()

@@ -1,0 +1,387 @@
+//! Operators and gradients that a client gives as callbacks. They run on the calling thread.
+
+use std::collections::BTreeMap;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ndweave_array::autograd;
+use ndweave_mxnet::{CustomOperator, Meta, is_np_shape, shape_to_codes};
+
+use crate::array::Held;
+use crate::ffi::*;
+use crate::infer::{shaped, typed};
+use crate::process::is_shutting_down;
+
+/// A copy of a client's list, and the place in it of the callback that ends it.
+struct Callbacks(
+    Vec<(Option<unsafe extern "C" fn() -> c_int>, *mut c_void)>,
+    usize,
+);
+
+// SAFETY: MXNet calls these from threads of its own, so clients allow any thread.
+unsafe impl Send for Callbacks {}
+// SAFETY: as above.
+unsafe impl Sync for Callbacks {}
+
+/// Calls the callback at a position, whose arguments before its context have these types.
+macro_rules! call {
+    ($callbacks:expr, $at:expr, $what:literal $(, $value:expr => $type:ty)*) => {{
+        let (function, context) = $callbacks.get($at, $what)?;
+        let function = std::mem::transmute::<unsafe extern "C" fn() -> c_int, unsafe extern "C" fn($($type,)* *mut c_void) -> c_int>(function);
+        ensure!(function($($value,)* context) != 0, Task, "the callback `{}` failed", $what);
+    }};
+}
+
+impl Callbacks {
+    unsafe fn new(given: &MXCallbackList, delete: usize) -> Result<Self> {
+        let count = given.num_callbacks;
+        Ok(Self(
+            list(given.callbacks, count)?
+                .iter()
+                .copied()
+                .zip(list(given.contexts, count)?.iter().copied())
+                .collect(),
+            delete,
+        ))
+    }
+
+    /// From a callback that fills in a list. The first in such a list ends it.
+    unsafe fn made(make: impl FnOnce(*mut MXCallbackList) -> Result<()>) -> Result<Self> {
+        let mut made = MXCallbackList {
+            num_callbacks: 0,
+            callbacks: null_mut(),
+            contexts: null_mut(),
+        };
+        make(&mut made)?;
+        Self::new(&made, 0)
+    }
+
+    fn get(&self, at: usize, what: &str) -> Result<(unsafe extern "C" fn() -> c_int, *mut c_void)> {
+        let found = self
+            .0
+            .get(at)
+            .and_then(|&(function, context)| Some((function?, context)));
+        found.ok_or_else(|| error!(Argument, "there is no callback `{what}`"))
+    }
+
+    unsafe fn delete(&self) -> Result<()> {
+        call!(self, self.1, "delete");
+        Ok(())
+    }
+
+    unsafe fn names(&self, at: usize) -> Result<Vec<String>> {
+        let mut names = null_mut();
+        call!(self, at, "list", &mut names => *mut *mut *const c_char);
+        place(names)?;
+        (0..)
+            .map(|at| *names.add(at))
+            .take_while(|it| !it.is_null())
+            .map(|it| text(it).map(String::from))
+            .collect()
+    }
+}
+
+impl Drop for Callbacks {
+    fn drop(&mut self) {
+        if !is_shutting_down() {
+            // SAFETY: the client keeps its callbacks until this one. Nothing can be done if it fails.
+            let _ = unsafe { self.delete() };
+        }
+    }
+}
+
+const WRITE: c_int = 1;
+
+fn zeros_like(array: &Array) -> Result<Array> {
+    array.zeros_like_in(Storage::Dense)
+}
+
+/// Records outputs that the caller has computed, with callbacks for `backward` and `delete`.
+/// The handles that `backward` gets are its to free.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXCustomFunctionRecord(
+    num_inputs: c_int,
+    inputs: *mut NDArrayHandle,
+    num_outputs: c_int,
+    outputs: *mut NDArrayHandle,
+    callbacks: *mut MXCallbackList,
+) -> c_int {
+    guard("MXCustomFunctionRecord", || {
+        let callbacks = Callbacks::new(behind(callbacks.cast())?, 1)?;
+        let inputs = arrays(inputs, num_inputs)?;
+        let mut results: Vec<_> = arrays(outputs, num_outputs)?.into_iter().cloned().collect();
+        let models: Vec<_> = inputs
+            .iter()
+            .map(|it| (it.shape().to_vec(), it.dtype(), it.device()))
+            .collect();
+        let backward = move |seeds: &[Array], _: &[Array]| {
+            let gradients = models
+                .iter()
+                .map(|(shape, dtype, device)| with_device(*device, || Array::zeros(shape, *dtype)))
+                .collect::<Result<Vec<_>>>()?;
+            let mut handles: Vec<_> = seeds
+                .iter()
+                .chain(&gradients)
+                .cloned()
+                .map(new_handle)
+                .collect();
+            let requests = vec![WRITE; gradients.len()];
+            call!(callbacks, 0, "backward", num_outputs => c_int, num_inputs => c_int, handles.as_mut_ptr() => *mut NDArrayHandle, requests.as_ptr() => *const c_int, autograd::is_training().into() => c_int);
+            Ok(gradients.into_iter().map(Some).collect())
+        };
+        autograd::record_function(&inputs, &mut results, &[], Box::new(backward))?;
+        for (&handle, result) in list(outputs, num_outputs)?.iter().zip(results) {
+            behind_mut::<Held>(handle)?.array = result;
+        }
+        Ok(())
+    })
+}
+
+/// What an array is to a custom operator, by MXNet's numbers.
+#[derive(Clone, Copy)]
+enum Tag {
+    Input,
+    Output,
+    InputGradient,
+    OutputGradient,
+    State,
+}
+
+struct Foreign {
+    /// The client's operator, with the inputs that it was made for. It goes before `property`.
+    instance: Mutex<Option<(Vec<Meta>, Arc<Callbacks>)>>,
+    property: Callbacks,
+    arguments: Vec<String>,
+    outputs: Vec<String>,
+    states: Vec<String>,
+}
+
+impl Foreign {
+    const LIST_ARGUMENTS: usize = 1;
+    const LIST_OUTPUTS: usize = 2;
+    const LIST_STATES: usize = 3;
+    const INFER_SHAPE: usize = 4;
+    const CREATE: usize = 6;
+    const INFER_TYPE: usize = 7;
+    const FORWARD: usize = 1;
+    const BACKWARD: usize = 2;
+
+    unsafe fn new(
+        name: &str,
+        creator: CustomOpPropCreator,
+        attributes: &BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let create = creator.ok_or_else(null)?;
+        let own = attributes.iter().filter(|it| it.0 != "op_type");
+        let (keys, values): (Vec<_>, Vec<_>) = own
+            .map(|(key, value)| (c_string(key), c_string(value)))
+            .unzip();
+        let [mut keys, mut values] =
+            [&keys, &values].map(|all| all.iter().map(|it| it.as_ptr()).collect::<Vec<_>>());
+        let property = Callbacks::made(|out| {
+            let status = create(
+                c_string(name).as_ptr(),
+                keys.len() as c_int,
+                keys.as_mut_ptr(),
+                values.as_mut_ptr(),
+                out,
+            );
+            ensure!(status != 0, Task, "the operator {name:?} could not be made");
+            Ok(())
+        })?;
+        Ok(Self {
+            instance: Mutex::default(),
+            arguments: property.names(Self::LIST_ARGUMENTS)?,
+            outputs: property.names(Self::LIST_OUTPUTS)?,
+            states: property.names(Self::LIST_STATES)?,
+            property,
+        })
+    }
+
+    fn shapes(metas: &[Meta]) -> Result<(Vec<c_int>, Vec<Vec<c_int>>)> {
+        let codes = metas
+            .iter()
+            .map(|it| shape_to_codes(&it.shape, is_np_shape()));
+        let ranks = codes
+            .clone()
+            .map(|it| it.map_or(-1, |it| it.len() as c_int))
+            .collect();
+        Ok((
+            ranks,
+            codes
+                .map(|it| it.into_iter().flatten().map(narrow).collect())
+                .collect::<Result<_>>()?,
+        ))
+    }
+
+    /// `metas` has the arguments, the outputs and the states. Clients go by the first.
+    unsafe fn complete(&self, metas: &mut [Meta]) -> Result<()> {
+        let count = metas.len() as c_int;
+        let first = metas[..self.arguments.len()].first().cloned();
+        if first.as_ref().is_none_or(|it| it.shape.shape_is_known()) {
+            let (mut ranks, mut shapes) = Self::shapes(metas)?;
+            let mut pointers: Vec<_> = shapes.iter_mut().map(Vec::as_mut_ptr).collect();
+            call!(self.property, Self::INFER_SHAPE, "infer_shape", count => c_int, ranks.as_mut_ptr() => *mut c_int, pointers.as_mut_ptr() => *mut *mut c_int);
+            for ((meta, rank), extents) in metas
+                .iter_mut()
+                .zip(ranks)
+                .zip(pointers)
+                .filter(|it| it.0.1 >= 0)
+            {
+                meta.shape = shaped(
+                    &list(extents, rank)?
+                        .iter()
+                        .map(|&it| it.into())
+                        .collect::<Vec<_>>(),
+                )
+                .shape;
+            }
+        }
+        if first.is_none_or(|it| it.dtype.is_some()) {
+            let mut codes: Vec<_> = metas.iter().map(|it| dtype_code(it.dtype)).collect();
+            if self.property.0.len() > Self::INFER_TYPE {
+                call!(self.property, Self::INFER_TYPE, "infer_type", count => c_int, codes.as_mut_ptr() => *mut c_int);
+            } else {
+                codes = vec![codes.first().map_or(0, |&code| code.max(0)); codes.len()];
+            }
+            for (meta, code) in metas.iter_mut().zip(codes) {
+                meta.dtype = typed(code)?.dtype;
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn instance(&self, inputs: &[&Array]) -> Result<Arc<Callbacks>> {
+        let metas: Vec<_> = inputs[..self.arguments.len()]
+            .iter()
+            .map(|&it| Meta::from(it))
+            .collect();
+        let kept = || self.instance.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, instance)) = kept().as_ref().filter(|it| it.0 == metas) {
+            return Ok(instance.clone());
+        }
+        let (ranks, mut shapes) = Self::shapes(&metas)?;
+        let mut pointers: Vec<_> = shapes.iter_mut().map(Vec::as_mut_ptr).collect();
+        let dtypes: Vec<_> = metas.iter().map(|it| dtype_code(it.dtype)).collect();
+        let device = c_string(
+            &inputs
+                .first()
+                .map(|it| it.device())
+                .unwrap_or_default()
+                .to_string(),
+        );
+        let instance = Arc::new(Callbacks::made(|out| {
+            call!(self.property, Self::CREATE, "create_operator", device.as_ptr() => *const c_char, metas.len() as c_int => c_int, pointers.as_mut_ptr() => *mut *mut c_int, ranks.as_ptr() => *const c_int, dtypes.as_ptr() => *const c_int, out => *mut MXCallbackList);
+            Ok(())
+        })?);
+        let _earlier = kept().replace((metas, instance.clone()));
+        Ok(instance)
+    }
+
+    unsafe fn run(&self, pass: usize, inputs: &[&Array], tagged: &[(Tag, &[Array])]) -> Result<()> {
+        let instance = self.instance(inputs)?;
+        let each = tagged.iter().flat_map(|&(tag, arrays)| {
+            arrays
+                .iter()
+                .map(move |it| (tag as c_int, new_handle(it.detach())))
+        });
+        let (mut tags, mut handles): (Vec<_>, Vec<_>) = each.unzip();
+        let requests = vec![WRITE; handles.len()];
+        call!(instance, pass, "forward or backward", handles.len() as c_int => c_int, handles.as_mut_ptr() => *mut NDArrayHandle, tags.as_mut_ptr() => *mut c_int, requests.as_ptr() => *const c_int, autograd::is_training().into() => c_int);
+        Ok(())
+    }
+}
+
+impl CustomOperator for Foreign {
+    fn arguments(&self) -> Vec<String> {
+        self.arguments.clone()
+    }
+
+    fn auxiliary_states(&self) -> Vec<String> {
+        self.states.clone()
+    }
+
+    fn outputs(&self) -> Vec<String> {
+        self.outputs.clone()
+    }
+
+    fn infer(&self, inputs: &mut [Meta]) -> Result<Vec<Meta>> {
+        let (first, count) = (self.arguments.len(), self.outputs.len());
+        let mut metas = inputs.to_vec();
+        metas.splice(first..first, vec![Meta::default(); count]);
+        // SAFETY: the client keeps its callbacks until they are deleted.
+        unsafe { self.complete(&mut metas) }?;
+        let outputs = metas.drain(first..first + count).collect();
+        inputs.clone_from_slice(&metas);
+        Ok(outputs)
+    }
+
+    fn forward(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        let zeros = |meta: Meta| {
+            let shape = meta
+                .shape
+                .known()
+                .ok_or_else(|| error!(Shape, "`infer_shape` left an output unknown"))?;
+            let device = inputs.first().map(|it| it.device()).unwrap_or_default();
+            with_device(device, || {
+                Array::zeros(&shape, meta.dtype.unwrap_or(DType::F32))
+            })
+        };
+        let metas = self.infer(&mut inputs.iter().map(|&it| it.into()).collect::<Vec<_>>())?;
+        let outputs = metas.into_iter().map(zeros).collect::<Result<Vec<_>>>()?;
+        let given: Vec<_> = inputs.iter().copied().cloned().collect();
+        let (arguments, states) = given.split_at(self.arguments.len());
+        // SAFETY: as in `infer`.
+        unsafe {
+            self.run(
+                Self::FORWARD,
+                inputs,
+                &[
+                    (Tag::Input, arguments),
+                    (Tag::Output, &outputs),
+                    (Tag::State, states),
+                ],
+            )
+        }?;
+        Ok(outputs)
+    }
+
+    fn backward(
+        &self,
+        seeds: &[Array],
+        inputs: &[Array],
+        outputs: &[Array],
+    ) -> Result<Vec<Option<Array>>> {
+        let (arguments, states) = inputs.split_at(self.arguments.len());
+        let gradients = arguments
+            .iter()
+            .map(zeros_like)
+            .collect::<Result<Vec<_>>>()?;
+        let tagged = [
+            (Tag::OutputGradient, seeds),
+            (Tag::Input, arguments),
+            (Tag::Output, outputs),
+            (Tag::InputGradient, &gradients),
+            (Tag::State, states),
+        ];
+        // SAFETY: as in `infer`.
+        unsafe { self.run(Self::BACKWARD, &inputs.iter().collect::<Vec<_>>(), &tagged) }?;
+        Ok(gradients.into_iter().map(Some).collect())
+    }
+}
+
+/// Makes `Custom` with this `op_type` call the operator whose callbacks `creator` gives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXCustomOpRegister(
+    op_type: *const c_char,
+    creator: CustomOpPropCreator,
+) -> c_int {
+    guard("MXCustomOpRegister", || {
+        let name = text(op_type)?.to_owned();
+        creator.ok_or_else(null)?;
+        ndweave_mxnet::register(&name.clone(), move |attributes| {
+            Foreign::new(&name, creator, attributes)
+        });
+        Ok(())
+    })
+}

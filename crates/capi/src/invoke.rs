@@ -1,0 +1,326 @@
+//! Calling operators and cached symbols on arrays.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use ndweave_mxnet::{Attr, CachedOp, Operator, Outputs};
+use smallvec::{SmallVec, smallvec};
+
+use crate::array::{Held, copy_into};
+use crate::ffi::*;
+use crate::internal::Call;
+use crate::registry::{Entry, Work};
+use crate::shared;
+use crate::symbol::symbol;
+
+/// A value without what NumPy 2 prints around its scalars, as in `(np.int64(2), 3)`.
+pub fn plain(value: &str) -> Cow<'_, str> {
+    let Some((before, rest)) = value.split_once("np.") else {
+        return value.into();
+    };
+    let is_type = |name: &str| {
+        ["int", "uint", "float"].contains(&name.trim_end_matches(|it: char| it.is_ascii_digit()))
+    };
+    let wrapped = rest
+        .split_once('(')
+        .filter(|it| is_type(it.0))
+        .and_then(|it| it.1.split_once(')'));
+    let truth = || {
+        ["True", "False"]
+            .into_iter()
+            .find_map(|word| Some((word, rest.strip_prefix(word)?.strip_prefix('_')?)))
+    };
+    match wrapped.or_else(truth) {
+        Some((inside, after)) => format!("{before}{inside}{}", plain(after)).into(),
+        None => value.into(),
+    }
+}
+
+fn call_row(
+    row: &Operator,
+    inputs: &[&Array],
+    attributes: &[(&str, &str)],
+    out: &[&Array],
+) -> Result<Outputs> {
+    let mut arranged: SmallVec<[Option<Attr>; 4]> = smallvec![None; row.attributes.len()];
+    for (key, value) in attributes {
+        if let Some((at, value)) = row.parse(key, &plain(value))? {
+            arranged[at] = Some(value);
+        }
+    }
+    row.invoke(inputs, &arranged, out)
+}
+
+impl Entry {
+    /// The results, unless they have been written to `out`.
+    fn call(
+        &self,
+        inputs: &[&Array],
+        attributes: &[(&str, &str)],
+        file: &[u8],
+        out: &[&Array],
+    ) -> Result<Outputs> {
+        let outcome = match self.work {
+            Work::Row(row) => return call_row(row, inputs, attributes, out),
+            Work::Internal(run) => {
+                let values: Vec<_> = attributes.iter().map(|it| plain(it.1)).collect();
+                let attributes: Vec<_> = attributes
+                    .iter()
+                    .zip(&values)
+                    .map(|(it, value)| (it.0, &**value))
+                    .collect();
+                run(&Call {
+                    inputs,
+                    attributes: &attributes,
+                    file,
+                    out: out.first().copied(),
+                })
+                .map(Outputs::from_iter)
+            }
+            Work::Custom => {
+                let attributes: Vec<_> = attributes
+                    .iter()
+                    .map(|&(key, value)| (key, value.into()))
+                    .collect();
+                ndweave_mxnet::invoke("Custom", inputs, &attributes).map(Outputs::from_vec)
+            }
+            Work::Missing => Err(not_implemented()),
+        };
+        outcome.map_err(|error| error.named(self.name))
+    }
+}
+
+thread_local! {
+    /// The latest call's new handles and storage codes. They are reused, since this path is hot.
+    static RETURNED: RefCell<(Vec<NDArrayHandle>, Vec<c_int>)> = const { RefCell::new((Vec::new(), Vec::new())) };
+}
+
+/// Runs `call`, and hands over its results: in the handles at `*outputs`, or else in new ones.
+#[inline]
+unsafe fn deliver(
+    count: *mut c_int,
+    outputs: *mut *mut NDArrayHandle,
+    storages: Option<*mut *const c_int>,
+    call: impl FnOnce(&[&Array]) -> Result<Outputs>,
+) -> Result<()> {
+    let given = *outputs.as_ref().ok_or_else(null)?;
+    place(count)?;
+    let storages = storages.map(|it| place(it)).transpose()?;
+    let targets = if given.is_null() {
+        &[]
+    } else {
+        list(given, *count)?
+    };
+    let mut results = {
+        let out = arrays(given, targets.len())?;
+        call(if out.iter().any(|it| it.is_none()) {
+            &[]
+        } else {
+            &out
+        })?
+    };
+    if !targets.is_empty() && !results.is_empty() {
+        fill(targets, std::mem::take(&mut results))?;
+    }
+    RETURNED.with_borrow_mut(|(handles, codes)| {
+        codes.clear();
+        if targets.is_empty() {
+            codes.extend(results.iter().map(storage_code));
+            handles.clear();
+            handles.extend(results.into_iter().map(new_handle));
+            (*count, *outputs) = (handles.len() as c_int, handles.as_mut_ptr());
+        }
+        for &target in targets {
+            codes.push(storage_code(array(target)?));
+        }
+        if let Some(storages) = storages {
+            storages.write(codes.as_ptr());
+        }
+        Ok(())
+    })
+}
+
+unsafe fn fill(targets: &[NDArrayHandle], results: Outputs) -> Result<()> {
+    let (made, given) = (results.len(), targets.len());
+    ensure!(
+        made == given,
+        Value,
+        "there are {made} results, but `out` has {given} arrays"
+    );
+    for (&target, result) in targets.iter().zip(results) {
+        match array(target)? {
+            empty if empty.is_none() => behind_mut::<Held>(target)?.array = result,
+            target => copy_into(target, &result)?,
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+unsafe fn invoke(
+    creator: AtomicSymbolCreator,
+    inputs: &[&Array],
+    count: *mut c_int,
+    outputs: *mut *mut NDArrayHandle,
+    keys: &[*const c_char],
+    values: &[*const c_char],
+    storages: Option<*mut *const c_int>,
+) -> Result<()> {
+    let entry = behind::<Entry>(creator)?;
+    let mut attributes = SmallVec::<[_; 4]>::new();
+    let mut image = None;
+    for (&key, &value) in keys.iter().zip(values) {
+        match text(key)? {
+            "str_img" if entry.name == "_imdecode" => image = Some(value),
+            key => attributes.push((key, text(value)?)),
+        }
+    }
+    // That one is not a string: it holds zeros, and another attribute has its length.
+    let size = || {
+        attributes
+            .iter()
+            .find(|it| it.0 == "size")?
+            .1
+            .parse::<usize>()
+            .ok()
+    };
+    let file = image.map_or(Ok(&[][..]), |image| list(image.cast(), size().unwrap_or(0)))?;
+    deliver(count, outputs, storages, |out| {
+        let results = entry.call(inputs, &attributes, file, out)?;
+        if inputs.is_empty() {
+            results.into_iter().map(shared::settle).collect()
+        } else {
+            Ok(results)
+        }
+    })
+}
+
+/// Calls an operator. If `*outputs` is null it gets a list of new handles. Otherwise the results
+/// go to the `*num_outputs` arrays there.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXImperativeInvoke(
+    creator: AtomicSymbolCreator,
+    num_inputs: c_int,
+    inputs: *mut NDArrayHandle,
+    num_outputs: *mut c_int,
+    outputs: *mut *mut NDArrayHandle,
+    num_params: c_int,
+    keys: *mut *const c_char,
+    values: *mut *const c_char,
+) -> c_int {
+    guard("MXImperativeInvoke", || {
+        invoke(
+            creator,
+            &arrays(inputs, num_inputs)?,
+            num_outputs,
+            outputs,
+            list(keys, num_params)?,
+            list(values, num_params)?,
+            None,
+        )
+    })
+}
+
+/// As `MXImperativeInvoke`, with the storage type of each result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXImperativeInvokeEx(
+    creator: AtomicSymbolCreator,
+    num_inputs: c_int,
+    inputs: *mut NDArrayHandle,
+    num_outputs: *mut c_int,
+    outputs: *mut *mut NDArrayHandle,
+    num_params: c_int,
+    keys: *mut *const c_char,
+    values: *mut *const c_char,
+    storages: *mut *const c_int,
+) -> c_int {
+    guard("MXImperativeInvokeEx", || {
+        invoke(
+            creator,
+            &arrays(inputs, num_inputs)?,
+            num_outputs,
+            outputs,
+            list(keys, num_params)?,
+            list(values, num_params)?,
+            Some(storages),
+        )
+    })
+}
+
+/// Plans a symbol, to be called with an array for each of its variables.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXCreateCachedOp(handle: SymbolHandle, out: *mut CachedOpHandle) -> c_int {
+    guard("MXCreateCachedOp", || {
+        give(out, CachedOp::new(&symbol(handle)?)?)
+    })
+}
+
+/// As `MXCreateCachedOp`. The flags tune MXNet's planner, and have no effect here.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXCreateCachedOpEx(
+    handle: SymbolHandle,
+    _num_flags: c_int,
+    _keys: *mut *const c_char,
+    _values: *mut *const c_char,
+    out: *mut CachedOpHandle,
+) -> c_int {
+    MXCreateCachedOp(handle, out)
+}
+
+/// As `MXCreateCachedOpEx`. Threads may share any plan.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXCreateCachedOpEX(
+    handle: SymbolHandle,
+    _num_flags: c_int,
+    _keys: *mut *const c_char,
+    _values: *mut *const c_char,
+    out: *mut CachedOpHandle,
+    _thread_safe: bool,
+) -> c_int {
+    MXCreateCachedOp(handle, out)
+}
+
+/// Frees a plan.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXFreeCachedOp(handle: CachedOpHandle) -> c_int {
+    guard("MXFreeCachedOp", || free::<CachedOp>(handle))
+}
+
+unsafe fn call_plan(handle: CachedOpHandle, inputs: &[&Array]) -> Result<Outputs> {
+    let plan = behind::<CachedOp>(handle)?;
+    let device = inputs.first().map(|it| it.device()).unwrap_or_default();
+    with_device(device, || plan.call(inputs)).map(Outputs::from_vec)
+}
+
+/// Calls a plan, with outputs as in `MXImperativeInvoke`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXInvokeCachedOp(
+    handle: CachedOpHandle,
+    num_inputs: c_int,
+    inputs: *mut NDArrayHandle,
+    num_outputs: *mut c_int,
+    outputs: *mut *mut NDArrayHandle,
+) -> c_int {
+    guard("MXInvokeCachedOp", || {
+        deliver(num_outputs, outputs, None, |_| {
+            call_plan(handle, &arrays(inputs, num_inputs)?)
+        })
+    })
+}
+
+/// As `MXInvokeCachedOp`, with the storage type of each result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXInvokeCachedOpEx(
+    handle: CachedOpHandle,
+    num_inputs: c_int,
+    inputs: *mut NDArrayHandle,
+    num_outputs: *mut c_int,
+    outputs: *mut *mut NDArrayHandle,
+    storages: *mut *const c_int,
+) -> c_int {
+    guard("MXInvokeCachedOpEx", || {
+        deliver(num_outputs, outputs, Some(storages), |_| {
+            call_plan(handle, &arrays(inputs, num_inputs)?)
+        })
+    })
+}

@@ -1,0 +1,210 @@
+//! Arrays that pass between processes.
+//!
+//! A segment is a file with no name, so it goes when its last user does, however that ends. As in
+//! MXNet on Linux, its number is a descriptor of the process that has it.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ndweave_array::{host, tape};
+use ndweave_layout::checked_size;
+
+use crate::array::{Held, copy_into, put_array};
+use crate::ffi::*;
+
+/// The descriptor of each mapped segment, by its address.
+static MAPPED: Mutex<BTreeMap<usize, c_int>> = Mutex::new(BTreeMap::new());
+
+fn mapped() -> MutexGuard<'static, BTreeMap<usize, c_int>> {
+    MAPPED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Segment {
+    address: usize,
+    bytes: usize,
+    file: Option<File>,
+}
+
+impl Drop for Segment {
+    fn drop(&mut self) {
+        let mut mapped = mapped();
+        mapped.remove(&self.address);
+        // Closed under the lock, or the descriptor would look like one that has been received.
+        self.file = None;
+        // SAFETY: this is the whole of a mapping, and no array is left on it.
+        unsafe { libc::munmap(self.address as *mut c_void, self.bytes) };
+    }
+}
+
+fn bytes(shape: &[usize], dtype: DType) -> Result<usize> {
+    Ok((checked_size(shape)? * dtype.size()).max(1))
+}
+
+fn map(file: File, shape: &[usize], dtype: DType, device: Device) -> Result<Array> {
+    let (bytes, held, descriptor) = (
+        bytes(shape, dtype)?,
+        file.metadata()?.len(),
+        file.as_raw_fd(),
+    );
+    ensure!(
+        bytes as u64 <= held,
+        Shape,
+        "the array needs {bytes} bytes, and the segment has {held}"
+    );
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    // SAFETY: this makes a new mapping, of a file that is long enough.
+    let data = unsafe {
+        libc::mmap(
+            std::ptr::null_mut(),
+            bytes,
+            access,
+            libc::MAP_SHARED,
+            descriptor,
+            0,
+        )
+    };
+    if data == libc::MAP_FAILED {
+        return Err(std::io::Error::last_os_error().into());
+    }
+    mapped().insert(data as usize, descriptor);
+    let segment = Segment {
+        address: data as usize,
+        bytes,
+        file: Some(file),
+    };
+    // SAFETY: the mapping lasts as long as the segment.
+    unsafe { Array::from_raw_parts_on(device, data.cast(), shape, dtype, segment) }
+}
+
+#[cfg(target_os = "linux")]
+fn new_file() -> Result<File> {
+    // SAFETY: the name is a string.
+    match unsafe { libc::memfd_create(c"ndweave".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => Err(std::io::Error::last_os_error().into()),
+        // SAFETY: nothing else knows of the descriptor.
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn new_file() -> Result<File> {
+    Err(error!(Device, "shared memory needs Linux"))
+}
+
+pub fn allocate(shape: &[usize], dtype: DType, device: Device) -> Result<Array> {
+    let file = new_file()?;
+    file.set_len(bytes(shape, dtype)? as u64)?;
+    map(file, shape, dtype, device)
+}
+
+fn copy(array: &Array, device: Device) -> Result<Array> {
+    let shared = allocate(array.shape(), array.dtype(), device)?;
+    tape::unrecorded(|| copy_into(&shared, array))?;
+    Ok(shared)
+}
+
+/// Moves a new array to a segment, if its device says that it belongs in one.
+pub fn settle(array: Array) -> Result<Array> {
+    match array.device() {
+        device @ Device::CpuShared(_) if !array.is_sparse() => copy(&array, device),
+        _ => Ok(array),
+    }
+}
+
+/// The descriptor of the segment that the array starts, once its work is done.
+fn descriptor(array: &Array) -> Result<Option<c_int>> {
+    array.wait_to_write()?;
+    let address = host::is_foreign(array)
+        .then(|| host::address(array))
+        .transpose()?;
+    Ok(address.and_then(|it| mapped().get(&(it as usize)).copied()))
+}
+
+/// Waits for the array, and gives the numbers by which another process can map it while this
+/// handle lives. An array that is not in shared memory is copied there.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXNDArrayGetSharedMemHandle(
+    handle: NDArrayHandle,
+    pid: *mut c_int,
+    id: *mut c_int,
+) -> c_int {
+    guard("MXNDArrayGetSharedMemHandle", || {
+        let Held { array, extras } = behind_mut(handle)?;
+        let found = match descriptor(array)? {
+            None => descriptor(
+                extras
+                    .get_or_insert_default()
+                    .shared
+                    .insert(copy(array, Device::CpuShared(0))?),
+            )?,
+            found => found,
+        };
+        put(pid, std::process::id() as c_int)?;
+        put(id, found.unwrap_or(-1))
+    })
+}
+
+fn open(pid: c_int, id: c_int) -> Result<File> {
+    let is_segment = |path: &str| {
+        std::fs::read_link(path).is_ok_and(|it| it.to_string_lossy().starts_with("/memfd:ndweave"))
+    };
+    // Python sends the descriptor itself, and then it is a new one that no segment here owns.
+    let mapped = mapped();
+    if is_segment(&format!("/proc/self/fd/{id}")) && !mapped.values().any(|&it| it == id) {
+        // SAFETY: it is open, and the caller hands it over.
+        return Ok(unsafe { File::from_raw_fd(id) });
+    }
+    let path = format!("/proc/{pid}/fd/{id}");
+    ensure!(
+        is_segment(&path),
+        Value,
+        "process {pid} has no shared array numbered {id}"
+    );
+    Ok(File::options().read(true).write(true).open(path)?)
+}
+
+unsafe fn receive(
+    pid: c_int,
+    id: c_int,
+    shape: &[usize],
+    dtype: DType,
+    out: *mut NDArrayHandle,
+) -> Result<()> {
+    put_array(
+        out,
+        map(open(pid, id)?, shape, dtype, Device::CpuShared(0))?,
+    )
+}
+
+/// The old form of `MXNDArrayCreateFromSharedMemEx`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXNDArrayCreateFromSharedMem(
+    pid: c_int,
+    id: c_int,
+    extents: *const u32,
+    ndim: u32,
+    type_code: c_int,
+    out: *mut NDArrayHandle,
+) -> c_int {
+    guard("MXNDArrayCreateFromSharedMem", || {
+        receive(pid, id, &shape(extents, ndim)?, dtype(type_code)?, out)
+    })
+}
+
+/// Maps another process's array. `id` is what that was given, or a copy of the descriptor that has
+/// been sent here, which the array then owns.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MXNDArrayCreateFromSharedMemEx(
+    pid: c_int,
+    id: c_int,
+    extents: *const c_int,
+    ndim: c_int,
+    type_code: c_int,
+    out: *mut NDArrayHandle,
+) -> c_int {
+    guard("MXNDArrayCreateFromSharedMemEx", || {
+        receive(pid, id, &shape(extents, ndim)?, dtype(type_code)?, out)
+    })
+}

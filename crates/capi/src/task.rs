@@ -1,0 +1,100 @@
+//! A caller's own work, in order with the work on arrays.
+
+use std::cell::Cell;
+
+use ndweave_array::Task;
+
+use crate::ffi::*;
+use crate::process::is_shutting_down;
+
+/// A caller's context, which is released when this is dropped.
+pub struct Lent(pub *mut c_void, pub NDWRelease);
+
+// SAFETY: the calls that take a context say that any thread may use and release it.
+unsafe impl Send for Lent {}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        if let Some(release) = self.1.filter(|_| !is_shutting_down()) {
+            // SAFETY: the caller gave the two together, and this happens once.
+            unsafe { release(self.0) }
+        }
+    }
+}
+
+thread_local!(static IS_IN_TASK: Cell<bool> = const { Cell::new(false) });
+
+/// A task holds its arrays already, and would wait for itself.
+pub fn is_in_task() -> bool {
+    IS_IN_TASK.get()
+}
+
+struct Var(Array);
+
+/// What orders the work on an array's memory. It keeps that memory alive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn NDWNDArrayGetVar(handle: NDArrayHandle, out: *mut NDWVarHandle) -> c_int {
+    guard("NDWNDArrayGetVar", || {
+        let array = array(handle)?;
+        ndweave_array::check_usable(array)?;
+        give(out, Var(array.clone()))
+    })
+}
+
+/// Frees a handle, which may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn NDWVarFree(handle: NDWVarHandle) -> c_int {
+    guard("NDWVarFree", || free::<Var>(handle))
+}
+
+/// Queues `work`, to run on any thread after the earlier work on these variables and before the
+/// later work. It may call `MXNDArrayGetData` on their arrays. If it fails, so do waits for what it
+/// writes. `release`, unless it is null, gets `context` once, whether or not `work` has run.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn NDWPushTask(
+    work: NDWTask,
+    context: *mut c_void,
+    release: NDWRelease,
+    num_reads: c_int,
+    reads: *const NDWVarHandle,
+    num_writes: c_int,
+    writes: *const NDWVarHandle,
+) -> c_int {
+    guard("NDWPushTask", || {
+        let lent = Lent(context, release);
+        let work = work.ok_or_else(null)?;
+        let (mut task, mut held) = (Task::new("task"), Vec::<Array>::new());
+        let written = list(writes, num_writes)?.iter().map(|&it| (it, true));
+        for (handle, is_written) in
+            written.chain(list(reads, num_reads)?.iter().map(|&it| (it, false)))
+        {
+            let Var(array) = behind(handle)?;
+            ensure!(
+                array.device().is_host(),
+                Device,
+                "a task cannot reach an array on {}",
+                array.device()
+            );
+            // Views of one buffer have one variable.
+            if !held.iter().any(|it| it.shares_buffer(array)) {
+                task = if is_written {
+                    task.write(array)
+                } else {
+                    task.read(array)
+                };
+            }
+            held.push(array.clone());
+        }
+        task.push(move |_, _| {
+            let (lent, _held) = (&lent, &held);
+            let was_in_task = IS_IN_TASK.replace(true);
+            let failure = work(lent.0);
+            IS_IN_TASK.set(was_in_task);
+            if failure.is_null() {
+                Ok(())
+            } else {
+                Err(error!(Task, "{}", text(failure)?))
+            }
+        })
+    })
+}
