@@ -179,6 +179,10 @@ class Executor:
         binding = self._binding.reshape(kwargs, bool(partial_shaping), bool(allow_up_sizing))
         return Executor(binding, self._graph, self._ctx, self._requests)
 
+    def debug_str(self) -> str:
+        """A line for each node."""
+        return self._graph.to_json()
+
     def _sharing(self, other: "Executor", names: Sequence[str]) -> "Executor":
         arguments, gradients = other.arg_dict, other.grad_dict
         return _bind(

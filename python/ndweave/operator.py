@@ -102,7 +102,7 @@ class CustomOpProp:
         return in_stype, ["default"] * len(self.list_outputs()), []
 
     def create_operator(self, ctx: Context, in_shapes: list[Any], in_dtypes: list[Any]) -> CustomOp:
-        """The computation, for one call of `nd.Custom` or for one executor."""
+        """The computation, for one executor or else for one call."""
         return CustomOp()
 
 
@@ -116,7 +116,7 @@ class _Adapter:
             lists = prop.list_arguments(), prop.list_auxiliary_states(), prop.list_outputs()
         self.names = [list(names) for names in lists]
         self.count = len(self.names[0])
-        self.operators: dict[object, CustomOp] = {}
+        self.instance: CustomOp | None = None
 
     @contextlib.contextmanager
     def blamed(self) -> Iterator[None]:
@@ -154,12 +154,10 @@ class _Adapter:
 
     def operator(self, inputs: list[NDArray]) -> tuple[CustomOp, Context]:
         ctx = inputs[0].context if inputs else current_context()
-        shapes, dtypes = tuple(x.shape for x in inputs), tuple(x.dtype for x in inputs)
-        if (key := (ctx, shapes, dtypes)) not in self.operators:
-            # A few, since a caller may alternate between shapes before going backwards.
-            self.operators = dict(list(self.operators.items())[-7:])
-            self.operators[key] = self.prop.create_operator(ctx, list(map(list, shapes)), [*dtypes])
-        return self.operators[key], ctx
+        if self.instance is None:
+            shapes, dtypes = [list(x.shape) for x in inputs], [x.dtype for x in inputs]
+            self.instance = self.prop.create_operator(ctx, shapes, dtypes)
+        return self.instance, ctx
 
     def forward(self, inputs: list[NDArray]) -> list[NDArray]:
         arguments, states = inputs[: self.count], inputs[self.count :]

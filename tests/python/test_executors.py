@@ -33,16 +33,35 @@ def test_a_classifier_is_trained_as_in_mxnets_tutorials(rng):
 
 
 @pytest.mark.parametrize("is_train", [False, True])
-@pytest.mark.parametrize("is_random", [False, True])
-def test_backward_may_follow_any_forward_pass_any_number_of_times(is_train, is_random):
+@pytest.mark.parametrize("options", [{"p": 0}, {"p": 0.5}, {"p": 0.5, "mode": "always"}])
+def test_backward_may_follow_any_forward_pass_any_number_of_times(is_train, options):
     x, total = nd.ones(50), nd.zeros(50)
-    net = sym.Dropout(sym.var("x"), 0.5) if is_random else sym.var("x") * 2
+    net = sym.Dropout(sym.var("x"), **options) * 2
     executor = sym.Group([net, sym.zeros(1)]).bind(mx.cpu(), [x], [total], "add")
     y = executor.forward(is_train)[0]
     executor.backward([nd.ones(50)])
     executor.backward()
     assert_same(total, 2 * y.asnumpy())
     assert x.grad is None
+
+
+def test_labels_may_be_written_after_the_forward_pass():
+    executor = sym.SoftmaxOutput(sym.var("x"), name="s").simple_bind(mx.cpu(), x=(1, 2), other=(1,))
+    executor.forward(True)
+    executor.arg_dict["s_label"][:] = 1
+    executor.backward()
+    assert executor.grad_dict["x"].tolist() == [[0.5, -0.5]]
+
+
+def test_outputs_are_the_same_arrays_from_the_start_even_if_sparse_or_reshaped():
+    for stype in ("default", "csr"):
+        executor = (sym.var("x", stype=stype) * 2).simple_bind(mx.cpu(), x=(2, 2))
+        [output] = executor.outputs
+        executor.forward(x=nd.eye(2))
+        assert (output.stype, output.tolist()) == (stype, [[2, 0], [0, 2]])
+    executor = (sym.var("x") + 1).simple_bind(mx.cpu(), x=(2,))
+    executor.reshape(x=(1,)).forward()
+    assert executor.outputs[0].tolist() == [1, 0]
 
 
 def test_variables_of_one_name_share_their_array_and_add_their_gradients():
@@ -134,6 +153,7 @@ def test_intermediates_are_freed_at_their_last_use():
 RECORDED = [
     "x * x + 2 * x - 1 / (1 + abs(-x)) + nd.greater(2, x)",
     "nd.dot(x.T, c + x).sum(axis=0) * c[0]",
+    "x @ x.T",
     "x[1].reshape(3, 1).astype('float64') * x[:, ::2].mean()",
     "nd.concat(*nd.split(x, 3)[::-1]) + nd.moments(x, 1, True)[1]",
     "(y := x.copy()).__iadd__(c) * nd.relu(y, out=y)",
@@ -243,3 +263,16 @@ def test_a_custom_operator_in_a_symbol():
             [[weight] * 2],
             11,
         )
+
+
+def test_each_call_of_a_graph_has_its_own_custom_operator_and_can_become_a_symbol():
+    call = nd.CachedOp(sym.Custom(sym.var("x"), op_type="affine")[0])
+    xs = [nd.ones((1, 1)), nd.ones((1, 1))]
+    for x in xs:
+        x.attach_grad()
+    with autograd.record():
+        first, second = (call(x, nd.full(1, at + 2), nd.zeros(1)) for at, x in enumerate(xs))
+        total = first + second
+    assert autograd.get_symbol(second).attr("op_type") == "affine"
+    total.backward()
+    assert [x.grad.item() for x in xs] == [2, 3]

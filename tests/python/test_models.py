@@ -23,13 +23,13 @@ def network():
     )
     x = sym.Pooling(sym.BatchNorm(x, axis=2, name="n4"), global_pool=True, pool_type="avg")
     x = sym.BatchNorm(sym.FullyConnected(x, num_hidden=5, name="f"), eps=0.1, name="n5")
-    return sym.SoftmaxOutput(x, name="softmax")
+    return sym.SoftmaxOutput(x, sym.var("label").reshape(-1), name="softmax")
 
 
 @pytest.fixture
 def checkpoint(rng, tmp_path):
     """The prefix, and an executor with the same parameters."""
-    executor = network().simple_bind(mx.cpu(), "null", data=(3, 3, 8, 8))
+    executor = network().simple_bind(mx.cpu(), "null", data=(3, 3, 8, 8), label=(3, 1))
     for name, it in (executor.arg_dict | executor.aux_dict).items():
         it[:] = rng.uniform(*((0.5, 2) if name.endswith("var") else (-0.7, 0.7)), it.shape)
     weights = {name: it for name, it in executor.arg_dict.items() if name[0] in "cfnw"}
@@ -77,6 +77,8 @@ def test_a_predictor_keeps_its_own_parameters():
         ("arg:c2_weight", (4, 3, 1, 1), r'node "c2": `weight` must have the shape \(4, 2, 1, 1\)'),
         ("arg:w", (4, 4), r'node "_mulscalar\d+": `w` must have the shape \(4, 4, 1, 1\)'),
         ("arg:n1_gamma", (5,), r'node "n1": `gamma` must have the shape \(4,\)'),
+        ("arg:f_bias", None, "the parameters lack f_bias"),
+        ("arg:n0_beta", (2,), r'not fit the input data \(1, 3, 8, 8\): BatchNorm: in node "n0"'),
         ("aux:n1_moving_var", None, "the parameters lack n1_moving_var"),
     ],
 )
@@ -104,7 +106,7 @@ def test_inspect_prints_layers_shapes_and_counts(ndweave, checkpoint):
     rows = [line.split() for line in text.splitlines()]
     assert ["c1", "Convolution", "(2,", "4,", "6,", "6)", "108"] in rows
     total = sum(it.size for it in nd.load("net-0000.params").values())
-    assert (status, rows[-1]) == (0, ["16", "layers,", str(total), "parameters"])
+    assert (status, rows[-1]) == (0, ["17", "layers,", str(total), "parameters"])
     layers = json.loads(ndweave("inspect", "--json", "net-symbol.json")[1])["layers"]
     assert (layers[0]["operator"], layers[-1]["shapes"]) == ("input", [None])
     assert "absent" in ndweave("inspect", "absent")[1]
@@ -159,7 +161,7 @@ def test_mxnet_runs_our_checkpoints(real_mxnet, checkpoint, monkeypatch):
     mx.model.save_checkpoint(prefix, 0, symbol, arguments, states)
     code = """
         symbol, arguments, states = mx.model.load_checkpoint(sys.argv[1], 0)
-        executor = symbol.simple_bind(mx.cpu(), "null", data=(1, 3, 8, 8))
+        executor = symbol.simple_bind(mx.cpu(), "null", data=(1, 3, 8, 8), label=(1, 1))
         executor.copy_params_from(arguments, states)
         print(executor.forward(data=nd.ones((1, 3, 8, 8)))[0].asnumpy().tolist())
     """

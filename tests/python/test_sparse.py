@@ -246,7 +246,7 @@ def test_nothing_sparse_takes_the_room_of_its_dense_form():
     nd.sgd_update(table, table.grad, lr=1, out=table)
     assert table.indices.tolist() == state[1].indices.tolist() == [5, 9, columns - 1]
     assert nd.add_n(table.grad, table.grad).retain(array([5])).data[0, 0].item() == 6
-    assert (x @ table).shape == (rows, rows)
+    assert (x @ table).shape == nd.dot(table, table, True).shape == (rows, rows)
     with pytest.raises(MemoryError, match=r"softmax: .*csr.*dense.*40000000000000 bytes"):
         nd.softmax(x)
 

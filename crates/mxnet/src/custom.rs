@@ -8,6 +8,7 @@ use ndweave_array::{Array, tape};
 use ndweave_layout::{Result, Tuple, ensure, error};
 
 use crate::Meta;
+use crate::symbol::recorded;
 
 /// An operator of one's own, for arrays and symbols alike. See [`register`].
 pub trait CustomOperator: Send + Sync + 'static {
@@ -101,6 +102,8 @@ pub(crate) fn is_registered(op_type: &str) -> bool {
 #[derive(Clone)]
 pub(crate) struct Custom {
     operator: Arc<dyn CustomOperator>,
+    /// With `op_type`.
+    attributes: BTreeMap<String, String>,
     /// The arguments, and then the auxiliary states.
     pub inputs: Vec<String>,
     pub arguments: usize,
@@ -110,8 +113,8 @@ pub(crate) struct Custom {
 impl Custom {
     pub const NAME: &str = "Custom";
 
-    pub fn new(attributes: &BTreeMap<String, String>) -> Result<Self> {
-        let mut attributes = attributes.clone();
+    pub fn new(given: &BTreeMap<String, String>) -> Result<Self> {
+        let mut attributes = given.clone();
         attributes.retain(|key, _| !key.starts_with("__") && key != "num_args");
         let op_type = attributes.remove("op_type");
         let op_type = op_type.ok_or_else(|| error!(Argument, "`op_type` is missing"))?;
@@ -129,7 +132,13 @@ impl Custom {
             inputs: [arguments, operator.auxiliary_states()].concat(),
             outputs,
             operator,
+            attributes: given.clone(),
         })
+    }
+
+    /// Another instance of the same operator.
+    pub fn afresh(&self) -> Result<Self> {
+        Self::new(&self.attributes)
     }
 
     /// The results, and what the operator has learnt of the inputs.
@@ -168,6 +177,7 @@ impl Custom {
             .try_for_each(|input| ndweave_array::check_usable(input))?;
         let (promised, _) =
             self.infer(&inputs.iter().map(|&input| input.into()).collect::<Vec<_>>())?;
+        let sources = recorded::sources(inputs.iter().copied());
         let mut outputs = tape::unrecorded(|| self.operator.forward(inputs))?;
         self.check_count("`forward`", outputs.len())?;
         for ((name, output), promised) in self.outputs.iter().zip(&outputs).zip(&promised) {
@@ -187,6 +197,18 @@ impl Custom {
                 operator.backward(gradients, &[arguments, &states].concat(), outputs)
             };
             record_function(arguments, &mut outputs, &saved, Box::new(backward))?;
+        }
+        if let Some(sources) = sources {
+            let texts = self
+                .attributes
+                .iter()
+                .flat_map(|(key, text)| [key, text].map(|it| Some(it.as_str().into())));
+            recorded::label(
+                Self::NAME,
+                &texts.collect::<Vec<_>>(),
+                sources,
+                &mut outputs.iter(),
+            );
         }
         Ok(outputs)
     }

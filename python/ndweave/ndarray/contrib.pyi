@@ -112,7 +112,7 @@ def SparseEmbedding(
     input_dim: int,
     output_dim: int,
     dtype: DTypeLike | None = "float32",
-    sparse_grad: bool = False,
+    deterministic: bool = False,
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:

@@ -275,6 +275,10 @@ class Symbol:
         """Writes `tojson` to a path or a URL. If that fails, an existing file is intact."""
         self._to_save(remove_amp_cast).save(_path("save", fname))
 
+    def debug_str(self) -> str:
+        """A line for each node."""
+        return self._graph.to_json()
+
     def bind(
         self,
         ctx: Context,
@@ -309,7 +313,8 @@ class Symbol:
         Any `shared_exec` lends its auxiliary states, and the arguments in `shared_arg_names`.
         """
         types = type_dict or {}
-        known = {name: (kwargs.get(name), types.get(name)) for name in [*kwargs, *types]}
+        # As in MXNet, a name that the graph lacks, such as that of a label, is passed over.
+        known = {name: (kwargs.get(name), types.get(name)) for name in self.list_inputs()}
         new = executor._simple_bind(self._graph, ctx, grad_req, known, stype_dict or {})
         return new if shared_exec is None else new._sharing(shared_exec, shared_arg_names or [])
 

@@ -201,6 +201,15 @@ pub(super) fn multiply(a: Factor<'_>, b: Factor<'_>, wanted: Storage) -> Result<
                 .transpose()
                 .matmul(&pick(&b.dense(), &pattern.indices)?)?
         }
+        (RowSparse, true, _, false) => {
+            let Stored { pattern, values } = a.array.stored()?;
+            let rows = b.array.take(&pattern.indices, 0, IndexMode::Clip)?;
+            multiply(
+                Factor::new(&values, true),
+                Factor::new(&rows, false),
+                wanted,
+            )?
+        }
         (Dense, _, RowSparse, false) => {
             let Stored { pattern, values } = b.array.stored()?;
             a.dense()

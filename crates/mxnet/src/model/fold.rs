@@ -79,32 +79,25 @@ pub(super) fn for_inference(
     drop(parameters);
     let folded = graph.rewrite(|at, inputs| {
         let node = &graph.nodes[at];
-        if !node.is_variable() {
-            folder.fold(at, inputs)
-        } else if folder.constants.get(node).is_none() && folder.is_label(graph.outputs(at).start) {
-            Ok(Node::call("_zeros", node.name.clone(), Texts::new(), Vec::new(), false)?.ports())
-        } else {
-            Ok(node.ports())
+        match node.is_variable() {
+            true => Ok(node.ports()),
+            false => folder.fold(at, inputs),
         }
     })?;
     Ok((folded, folder.constants))
 }
 
 impl Folder<'_> {
-    /// Whether a variable is read only by heads whose result does not depend on it.
-    fn is_label(&self, value: usize) -> bool {
-        let is_ignored = |&reader: &usize| {
-            self.graph.nodes[reader].operator().ends_with("Output")
-                && self.graph.inputs[reader][0] != value
-        };
-        self.uses[value] == self.graph.readers[value].len()
-            && self.graph.readers[value].iter().all(is_ignored)
-    }
-
-    fn fold(&mut self, at: usize, inputs: Vec<Port>) -> Result<Vec<Port>> {
+    fn fold(&mut self, at: usize, mut inputs: Vec<Port>) -> Result<Vec<Port>> {
         let node = &self.graph.nodes[at];
-        let is_plain_dropout = node.operator() == "Dropout"
-            && node.texts().get("mode").is_none_or(|mode| mode != "always");
+        if node.is_loss() {
+            // Zeros of whatever shape is needed. Whatever made the labels drops out of the graph.
+            let name = format!("{}_label", node.name);
+            inputs[1] = Node::call("_zeros", name, Texts::new(), Vec::new(), false)?
+                .ports()
+                .remove(0);
+        }
+        let is_plain_dropout = node.operator() == "Dropout" && node.is_repeatable(false);
         if is_plain_dropout && self.constants.all(&inputs).is_none() {
             // Its input now has its readers too.
             self.uses[self.graph.outputs(at).start] += self.uses[self.graph.inputs[at][0]] - 1;
@@ -112,7 +105,7 @@ impl Folder<'_> {
         } else if let Some(arrays) = self
             .constants
             .all(&inputs)
-            .filter(|it| !it.is_empty() && node.is_repeatable())
+            .filter(|it| !it.is_empty() && node.is_repeatable(false))
         {
             let results = node.run(&node.work, &arrays, None)?;
             self.constants.release(&inputs);

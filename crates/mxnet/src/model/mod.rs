@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use ndweave_array::{Array, DType, Device, autograd, current_device};
 use ndweave_io::Saved;
-use ndweave_layout::{Result, ensure};
+use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use rustc_hash::FxHashMap;
 
 use crate::symbol::graph::Graph;
@@ -179,7 +179,18 @@ impl Predictor {
                 Input::Constant(array) => array,
                 Input::Given(at) => &inputs[*at],
             });
-            self.plan.call(&all.collect::<Vec<_>>())
+            self.plan.call(&all.collect::<Vec<_>>()).map_err(|error| {
+                if error.kind() != ErrorKind::Shape {
+                    return error;
+                }
+                let shapes = self
+                    .inputs
+                    .iter()
+                    .zip(&inputs)
+                    .map(|(name, it)| format!("{name} {}", Tuple(it.shape())));
+                let given = abridged(&shapes.collect::<Vec<_>>());
+                error!(Shape, "the model does not fit the input {given}: {error}").named("predict")
+            })
         })
     }
 }
@@ -198,8 +209,14 @@ fn check(graph: &Graph, parameters: &FxHashMap<String, Array>) -> Result<FxHashM
         given.push(meta);
     }
     let states = graph.names(&graph.arguments_and_states().1);
-    let missing: Vec<_> = states
-        .into_iter()
+    let is_weight = |name: &String| {
+        ["_weight", "_bias", "_gamma", "_beta"]
+            .iter()
+            .any(|end| name.ends_with(end))
+    };
+    let weights = graph.names(&variables).into_iter().filter(is_weight);
+    let missing: Vec<_> = weights
+        .chain(states)
         .filter(|name| !parameters.contains_key(name))
         .collect();
     ensure!(

@@ -3,16 +3,20 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_array::autograd::{self, Backward, GradReq};
+use ndweave_array::sparse::quietly;
 use ndweave_array::{Array, Device, Storage, current_device, tape, with_device};
 use ndweave_layout::{Result, Tuple, ensure, error};
+use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
 use super::infer::{Aspect, infer};
-use super::{CachedOp, Symbol, abridged, by_name};
+use super::node::Node;
+use super::plan::Customs;
+use super::{CachedOp, by_name};
 use crate::Meta;
 
 /// Where an argument's gradient goes, and how.
-type Gradient = Option<(Array, GradReq)>;
+pub(super) type Gradient = Option<(Array, GradReq)>;
 
 /// A symbol with arrays for its variables, their gradients and its outputs.
 ///
@@ -35,6 +39,7 @@ type Gradient = Option<(Array, GradReq)>;
 /// ```
 pub struct Executor {
     plan: Arc<CachedOp>,
+    customs: Customs,
     device: Device,
     arguments: Vec<Array>,
     gradients: Vec<Gradient>,
@@ -47,9 +52,17 @@ pub struct Executor {
 #[derive(Default)]
 struct Latest {
     outputs: Vec<Array>,
-    /// The outputs on the tape, until a backward pass has used it up.
-    heads: Option<Vec<Array>>,
+    /// Until a backward pass has used it up.
+    pass: Option<Pass>,
     is_training: bool,
+}
+
+/// A forward pass.
+#[derive(Clone)]
+struct Pass {
+    results: Vec<Array>,
+    /// The operands of each loss that is a result, by node.
+    losses: FxHashMap<usize, Vec<Array>>,
 }
 
 /// `arguments` and `states` together, in the order of the graph's variables.
@@ -66,7 +79,7 @@ fn interleaved<T: Clone>(graph: &Graph, arguments: &[T], states: &[T]) -> Vec<T>
 }
 
 /// An array of zeros that takes no memory until it is used.
-fn blank(meta: &Meta, storage: Storage) -> Option<Result<Array>> {
+pub(super) fn blank(meta: &Meta, storage: Storage) -> Option<Result<Array>> {
     let (shape, dtype) = (meta.shape.known()?, meta.dtype?);
     Some(match storage {
         Storage::Dense => Array::empty(&shape, dtype),
@@ -74,120 +87,8 @@ fn blank(meta: &Meta, storage: Storage) -> Option<Result<Array>> {
     })
 }
 
-/// Whether every use of a variable gives it a row-sparse gradient.
-fn has_sparse_gradient(graph: &Graph, value: usize, storage_of: impl Fn(usize) -> Storage) -> bool {
-    let is_sparse = |&reader: &usize| {
-        let (node, inputs) = (&graph.nodes[reader], &graph.inputs[reader]);
-        inputs.get(1) == Some(&value)
-            && match node.operator() {
-                "dot" => {
-                    storage_of(inputs[0]) == Storage::Csr
-                        && node.attribute("transpose_b") == Some(false)
-                }
-                name => {
-                    name == "_contrib_SparseEmbedding"
-                        || node.attribute("sparse_grad") == Some(true)
-                }
-            }
-    };
-    !graph.readers[value].is_empty() && graph.readers[value].iter().all(is_sparse)
-}
-
-impl Symbol {
-    /// Binds arrays to the arguments and the auxiliary states, in the order in which they are
-    /// listed. Each argument has an array for its gradient, or none. See [`Executor`].
-    pub fn bind(
-        &self,
-        arguments: &[Array],
-        gradients: &[Gradient],
-        auxiliary_states: &[Array],
-    ) -> Result<Executor> {
-        Executor::new(
-            Arc::new(CachedOp::new(self)?),
-            arguments.to_vec(),
-            gradients.to_vec(),
-            auxiliary_states.to_vec(),
-        )
-    }
-
-    /// Binds new zeros, whose shapes and dtypes follow from what is `known`. An argument gets a
-    /// gradient as `request` says for its name. See [`Executor`].
-    pub fn simple_bind(
-        &self,
-        known: &[(&str, Meta)],
-        request: impl Fn(&str) -> GradReq,
-    ) -> Result<Executor> {
-        self.simple_bind_in(known, &[], &request)
-    }
-
-    /// As [`Symbol::simple_bind`], with storage types for some variables.
-    #[doc(hidden)]
-    pub fn simple_bind_in(
-        &self,
-        known: &[(&str, Meta)],
-        storages: &[(&str, Storage)],
-        request: &dyn Fn(&str) -> GradReq,
-    ) -> Result<Executor> {
-        let plan = Arc::new(CachedOp::new(self)?);
-        let (graph, variables) = (&plan.graph, plan.graph.variables());
-        let names = graph.names(&variables);
-        let named = |error: ndweave_layout::Error| error.named("simple_bind");
-        let mut inference = infer(graph, &by_name(&names, known).map_err(named)?, Aspect::Both)?;
-        inference.assume_floats()?;
-        let mut storage = vec![Storage::Dense; graph.makers.len()];
-        for (&value, given) in variables
-            .iter()
-            .zip(by_name(&names, storages).map_err(named)?)
-        {
-            storage[value] = given.copied().unwrap_or(graph.maker(value).declared()?.1);
-        }
-        let unknown = variables
-            .iter()
-            .filter(|&&value| !inference.values[value].shape.shape_is_known());
-        let unknown: Vec<_> = unknown
-            .map(|&it| format!("{} {}", graph.maker(it).name, inference.values[it].shape))
-            .collect();
-        if !unknown.is_empty() {
-            return Err(named(error!(
-                Shape,
-                "these shapes cannot be inferred, so give them: {}",
-                abridged(&unknown)
-            )));
-        }
-        let zeros = |value: usize, storage| {
-            blank(&inference.values[value], storage).unwrap_or_else(|| Ok(Array::none()))
-        };
-        let all = |values: &[usize]| {
-            values
-                .iter()
-                .map(|&value| zeros(value, storage[value]))
-                .collect::<Result<Vec<_>>>()
-        };
-        let gradient = |&value: &usize| match request(&graph.maker(value).name) {
-            GradReq::Null => Ok(None),
-            request => {
-                let is_sparse = has_sparse_gradient(graph, value, |it| storage[it]);
-                Ok(Some((
-                    zeros(
-                        value,
-                        if is_sparse {
-                            Storage::RowSparse
-                        } else {
-                            storage[value]
-                        },
-                    )?,
-                    request,
-                )))
-            }
-        };
-        let (arguments, states) = graph.arguments_and_states();
-        let gradients = arguments.iter().map(gradient).collect::<Result<_>>()?;
-        Executor::new(plan.clone(), all(&arguments)?, gradients, all(&states)?)
-    }
-}
-
 impl Executor {
-    fn new(
+    pub(super) fn new(
         plan: Arc<CachedOp>,
         arguments: Vec<Array>,
         mut gradients: Vec<Gradient>,
@@ -210,7 +111,7 @@ impl Executor {
             Tuple(&counts)
         );
         let mut variables: Vec<Array> = Vec::new();
-        let mut by_name = rustc_hash::FxHashMap::<&str, usize>::default();
+        let mut by_name = FxHashMap::<&str, usize>::default();
         for (at, (argument, &value)) in arguments.iter().zip(&argument_values).enumerate() {
             let node = graph.maker(value);
             gradients[at].take_if(|(_, request)| *request == GradReq::Null);
@@ -238,16 +139,31 @@ impl Executor {
             &given.iter().map(Some).collect::<Vec<_>>(),
             Aspect::Both,
         )?;
-        let output = |&value: &usize| {
-            blank(&inference.values[value], Storage::Dense).unwrap_or_else(|| Ok(Array::none()))
+        // Only running the graph tells which outputs are sparse. Dense work on it is never awaited.
+        let is_sparse = |node: &Arc<Node>| node.operator() == "cast_storage";
+        let may_be_sparse =
+            inputs.iter().any(Array::is_sparse) || graph.nodes.iter().any(is_sparse);
+        let tries = may_be_sparse && graph.nodes.iter().all(|node| node.is_repeatable(false));
+        let trial =
+            || quietly(|| autograd::pause(|| plan.call(&inputs.iter().collect::<Vec<_>>())));
+        let tried = tries.then(trial).and_then(Result::ok).unwrap_or_default();
+        let output = |(at, &value): (usize, &usize)| {
+            let storage = tried.get(at).map(Array::storage).unwrap_or_default();
+            blank(&inference.values[value], storage).unwrap_or_else(|| Ok(Array::none()))
         };
-        let outputs = graph.heads.iter().map(output).collect::<Result<_>>()?;
+        let outputs = graph
+            .heads
+            .iter()
+            .enumerate()
+            .map(output)
+            .collect::<Result<_>>()?;
         Ok(Self {
             latest: Mutex::new(Latest {
                 outputs,
                 ..Latest::default()
             }),
             device: current_device(),
+            customs: plan.new_customs()?,
             plan,
             arguments,
             gradients,
@@ -283,21 +199,39 @@ impl Executor {
         self.latest().outputs.clone()
     }
 
-    fn run(&self, records: bool, is_training: bool) -> Result<Vec<Array>> {
-        let inputs: Vec<_> = self.inputs.iter().collect();
-        with_device(self.device, || {
-            tape::in_mode(records, is_training, || self.plan.call(&inputs))
-        })
+    fn run(&self, records: bool, is_training: bool) -> Result<Pass> {
+        let (graph, inputs): (_, Vec<_>) = (&self.plan.graph, self.inputs.iter().collect());
+        let mut losses = FxHashMap::default();
+        let mut watch = |at: usize, operands: &[&Array]| {
+            if records
+                && graph.nodes[at].is_loss()
+                && graph.readers[graph.outputs(at).start].is_empty()
+            {
+                losses.insert(at, operands.iter().copied().cloned().collect());
+            }
+        };
+        let call = || self.plan.call_with(&inputs, &self.customs, &mut watch);
+        let results = with_device(self.device, || tape::in_mode(records, is_training, call))?;
+        Ok(Pass { results, losses })
+    }
+
+    fn is_repeatable(&self, is_training: bool) -> bool {
+        self.plan
+            .graph
+            .nodes
+            .iter()
+            .all(|node| node.is_repeatable(is_training))
     }
 
     /// Computes the outputs, with operators such as dropout in training mode or not.
     pub fn forward(&self, is_training: bool) -> Result<Vec<Array>> {
         // Bound to a name, so that it is dropped after the lock is released.
-        let earlier = self.latest().heads.take();
+        let earlier = self.latest().pass.take();
         drop(earlier);
-        let records = is_training && self.gradients.iter().any(Option::is_some);
-        let (results, mut outputs) = (self.run(records, is_training)?, self.outputs());
-        for (output, result) in outputs.iter_mut().zip(&results) {
+        let records = self.gradients.iter().any(Option::is_some)
+            && (is_training || !self.is_repeatable(false));
+        let (pass, mut outputs) = (self.run(records, is_training)?, self.outputs());
+        for (output, result) in outputs.iter_mut().zip(&pass.results) {
             let fits = |it: &Array| {
                 (
                     it.shape().to_vec(),
@@ -314,7 +248,7 @@ impl Executor {
         }
         let latest = Latest {
             outputs: outputs.clone(),
-            heads: records.then_some(results),
+            pass: records.then_some(pass),
             is_training,
         };
         let _earlier = std::mem::replace(&mut *self.latest(), latest);
@@ -324,7 +258,7 @@ impl Executor {
     /// Computes the gradients, from those of the first outputs. The others count as ones.
     ///
     /// If the last forward pass was not for training, or a backward pass has followed it, it is
-    /// run again, which spares inference and ordinary training the memory of a kept tape.
+    /// run again if that gives the same results. So no tape is kept without need.
     pub fn backward(&self, head_gradients: &[&Array]) -> Result<()> {
         let (given, count) = (head_gradients.len(), self.plan.graph.heads.len());
         ensure!(
@@ -335,24 +269,25 @@ impl Executor {
         if self.gradients.iter().all(Option::is_none) {
             return Ok(());
         }
-        let retains = self
-            .plan
-            .graph
-            .nodes
-            .iter()
-            .any(|node| !node.is_repeatable());
-        let (heads, is_training) = {
-            let mut latest = self.latest();
-            (
-                if retains {
-                    latest.heads.clone()
-                } else {
-                    latest.heads.take()
-                },
-                latest.is_training,
-            )
+        let is_training = self.latest().is_training;
+        let retains = !self.is_repeatable(is_training);
+        let kept = if retains {
+            self.latest().pass.clone()
+        } else {
+            self.latest().pass.take()
         };
-        let heads = heads.map_or_else(|| self.run(true, is_training), Ok)?;
+        let Pass {
+            results: mut heads,
+            losses,
+        } = kept.map_or_else(|| self.run(true, is_training), Ok)?;
+        // A program may write its labels once it has seen the outputs.
+        let graph = &self.plan.graph;
+        for (head, &value) in heads.iter_mut().zip(&graph.heads) {
+            if let Some(operands) = losses.get(&graph.makers[value]) {
+                let (loss, operands): (_, Vec<_>) = (graph.maker(value), operands.iter().collect());
+                *head = autograd::record(|| loss.run(&loss.work, &operands, None))?.remove(0);
+            }
+        }
         let is_on_tape = |(_, head): &(usize, &Array)| autograd::record(|| tape::watches([*head]));
         let add = |pass: Backward, (at, head)| match head_gradients.get(at) {
             Some(&gradient) => pass.head_with_grad(head, gradient),
@@ -441,8 +376,17 @@ impl Executor {
             all(&self.arguments, &arguments)?,
             all(&self.states, &states)?,
         );
-        with_device(self.device, || {
+        let new = with_device(self.device, || {
             Self::new(self.plan.clone(), arguments, gradients, states)
-        })
+        })?;
+        for (output, old) in new.latest().outputs.iter_mut().zip(self.outputs()) {
+            if let Some(shared) = (!output.is_sparse() && !output.is_none())
+                .then(|| old.reinterpret(output.shape(), output.dtype()).ok())
+                .flatten()
+            {
+                *output = shared;
+            }
+        }
+        Ok(new)
     }
 }

@@ -41,7 +41,7 @@ pub(crate) struct Inference<'a> {
     graph: &'a Graph,
     aspect: Aspect,
     pub values: Vec<Meta>,
-    /// Earliest first, so that what follows from the inputs is known before anything is guessed.
+    /// The nodes that have something new around them.
     waiting: BTreeSet<usize>,
 }
 
@@ -109,14 +109,29 @@ impl Inference<'_> {
         true
     }
 
+    /// Sweeps forwards and backwards in turn, so that a node with many values sees their news at once.
+    /// What follows from the inputs is known first, before anything is guessed.
     fn settle(&mut self) -> Result<()> {
-        while let Some(at) = self.waiting.pop_first() {
-            let node = &self.graph.nodes[at];
-            if !node.is_variable() {
-                self.visit(at, node).map_err(|error| node.blame(error))?;
+        while !self.waiting.is_empty() {
+            let mut from = 0;
+            while let Some(&at) = self.waiting.range(from..).next() {
+                self.attend(at)?;
+                from = at + 1;
+            }
+            while let Some(&at) = self.waiting.range(..from).next_back() {
+                self.attend(at)?;
+                from = at;
             }
         }
         Ok(())
+    }
+
+    fn attend(&mut self, at: usize) -> Result<()> {
+        self.waiting.remove(&at);
+        match &self.graph.nodes[at] {
+            node if node.is_variable() => Ok(()),
+            node => self.visit(at, node).map_err(|error| node.blame(error)),
+        }
     }
 
     /// Gives `float32` to each variable in turn whose dtype nothing has decided.

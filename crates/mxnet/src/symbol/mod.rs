@@ -1,6 +1,9 @@
 //! Graphs of operators, over the same table as eager calls.
 
+mod bind;
+mod connect;
 pub(crate) mod conventions;
+mod declared;
 mod executor;
 pub(crate) mod graph;
 mod infer;

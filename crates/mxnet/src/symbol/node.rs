@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ndweave_array::{Array, Storage};
-use ndweave_layout::{DType, Dim, Error, ErrorKind, PartialShape, Result, ensure, error};
+use ndweave_array::Array;
+use ndweave_layout::{Error, ErrorKind, PartialShape, Result, error};
 
 use super::conventions;
 use crate::custom::Custom;
-use crate::habits::{ShapeMode, shape_from_codes};
-use crate::{Arity, Attr, Meta, Operator, Outputs, find};
+use crate::habits::ShapeMode;
+use crate::{Attr, Meta, Operator, Outputs};
 
 /// Attributes as a file holds them.
 pub type Texts = BTreeMap<String, String>;
@@ -35,7 +35,7 @@ pub(crate) struct Node {
     pub outputs: usize,
     /// Whether an extent of 0 in its attributes is a length. Otherwise it stands for unknown.
     pub np_shape: bool,
-    texts: Mutex<Texts>,
+    pub(super) texts: Mutex<Texts>,
 }
 
 // A node owns a chain of any length, so each is taken apart before it is dropped.
@@ -59,16 +59,6 @@ pub(crate) fn blame(name: &str, operator: &str, error: Error) -> Error {
     }
 }
 
-fn parse_attributes(operator: &Operator, texts: &Texts) -> Result<Vec<Option<Attr>>> {
-    let mut parsed = vec![None; operator.attributes.len()];
-    for (key, text) in texts {
-        if let Some((at, value)) = operator.parse(key, text)? {
-            parsed[at] = Some(value);
-        }
-    }
-    Ok(parsed)
-}
-
 impl Node {
     pub fn variable(name: String, texts: Texts, np_shape: bool) -> Arc<Self> {
         Arc::new(Self {
@@ -79,133 +69,6 @@ impl Node {
             np_shape,
             texts: Mutex::new(texts),
         })
-    }
-
-    /// A call of an operator. Each input has a keyword or takes the next place, and a new variable
-    /// stands for any that is needed and missing.
-    pub fn call(
-        operator: &str,
-        name: String,
-        texts: Texts,
-        inputs: Vec<(Option<&str>, Option<Port>)>,
-        np_shape: bool,
-    ) -> Result<Arc<Self>> {
-        let make = || {
-            let work = match operator {
-                Custom::NAME => Work::Custom(Custom::new(&texts)?),
-                _ => find(operator)
-                    .and_then(|row| Ok(Work::Row(row, parse_attributes(row, &texts)?)))?,
-            };
-            let mut node = Self {
-                name: name.clone(),
-                work,
-                inputs: Vec::new(),
-                outputs: 0,
-                np_shape,
-                texts: Mutex::new(texts),
-            };
-            node.connect(inputs)?;
-            Ok(Arc::new(node))
-        };
-        make().map_err(|error| blame(&name, operator, error))
-    }
-
-    fn input_names(&self) -> Vec<&str> {
-        match &self.work {
-            Work::Row(row, _) => conventions::input_names(row, &self.texts()),
-            Work::Custom(custom) => custom.inputs.iter().map(String::as_str).collect(),
-            Work::Variable => Vec::new(),
-        }
-    }
-
-    /// The keyword of an input.
-    pub fn input_name(&self, input: usize) -> Option<&str> {
-        self.input_names().get(input).copied()
-    }
-
-    fn connect(&mut self, given: Vec<(Option<&str>, Option<Port>)>) -> Result<()> {
-        let names = self.input_names();
-        let (arity, required, declared) = match &self.work {
-            Work::Row(row, _) => (row.arity, row.required_inputs(), row.inputs),
-            _ => (Arity::Fixed, names.len(), &[][..]),
-        };
-        let mut slots = vec![None; names.len()];
-        for (at, (keyword, port)) in given
-            .into_iter()
-            .enumerate()
-            .filter(|(_, it)| it.1.is_some())
-        {
-            // As in a call on arrays, one that these attributes leave out lets the next move up.
-            let place = |keyword| {
-                [&names[..], declared]
-                    .into_iter()
-                    .find_map(|all| all.iter().position(|&it| it == keyword))
-            };
-            let known = keyword.and_then(place).filter(|&at| at < names.len());
-            let is_free =
-                arity == Arity::Variadic || keyword.map_or(at < names.len(), |_| known.is_some());
-            ensure!(
-                is_free,
-                Argument,
-                "it takes the symbols {}, and not {}",
-                ndweave_layout::Tuple(&names),
-                keyword.map_or(format!("{} of them", at + 1), |it| format!("`{it}`"))
-            );
-            let at = known.unwrap_or(at);
-            slots.resize(slots.len().max(at + 1), None);
-            ensure!(
-                std::mem::replace(&mut slots[at], port).is_none(),
-                Argument,
-                "input {} is given twice",
-                at + 1
-            );
-        }
-        // The rule says which optional inputs these attributes call for, and how many results.
-        let mut missing =
-            (required..slots.len()).filter(|&at| slots[at].is_none() && at < names.len());
-        let mut used: Vec<_> = (0..slots.len())
-            .filter(|&at| at < required || slots[at].is_some())
-            .collect();
-        let outputs = match self.count_outputs(used.len()) {
-            Ok(outputs) => outputs,
-            Err(error) => loop {
-                used.push(missing.next().ok_or_else(|| error.clone())?);
-                if let Ok(outputs) = self.count_outputs(used.len()) {
-                    break outputs;
-                }
-            },
-        };
-        used.sort_unstable();
-        let input = |at: usize| {
-            slots[at].clone().unwrap_or_else(|| {
-                let texts = conventions::inherited(self.operator(), names[at], &self.texts());
-                let name = if self.name.is_empty() {
-                    names[at].into()
-                } else {
-                    format!("{}_{}", self.name, names[at])
-                };
-                Port {
-                    node: Self::variable(name, texts, self.np_shape),
-                    index: 0,
-                }
-            })
-        };
-        (self.inputs, self.outputs) = (used.into_iter().map(input).collect(), outputs);
-        if let Work::Row(row, _) = self.work
-            && conventions::counts_inputs(row)
-        {
-            self.texts()
-                .entry("num_args".into())
-                .or_insert(self.inputs.len().to_string());
-        }
-        Ok(())
-    }
-
-    fn count_outputs(&self, inputs: usize) -> Result<usize> {
-        match &self.work {
-            Work::Custom(custom) => Ok(custom.outputs.len()),
-            _ => Ok(self.infer(&vec![Meta::default(); inputs])?.len()),
-        }
     }
 
     /// The same node, on other inputs.
@@ -267,14 +130,21 @@ impl Node {
     }
 
     /// Whether running it again gives the same results, and changes nothing.
-    pub fn is_repeatable(&self) -> bool {
+    pub fn is_repeatable(&self, is_training: bool) -> bool {
         let name = self.operator();
-        let is_random = ["random", "_sample", "shuffle", "Dropout"]
+        let says = |key: &str, value: &str| self.texts().get(key).is_some_and(|it| it == value);
+        let drops = matches!(name, "Dropout" | "RNN") && self.attribute("p") != Some(0.0);
+        let is_random = ["random", "_sample", "shuffle"]
             .iter()
             .any(|part| name.contains(part))
-            || name == "RNN" && self.attribute("p") != Some(0.0)
-            || self.texts().get("act_type").is_some_and(|it| it == "rrelu");
+            || drops && (is_training || says("mode", "always"))
+            || is_training && says("act_type", "rrelu");
         !(is_random || name.ends_with("_update") || name == Custom::NAME)
+    }
+
+    /// Whether it is a loss whose result ignores its second input, the label.
+    pub fn is_loss(&self) -> bool {
+        self.operator().ends_with("Output")
     }
 
     /// Whether the operator keeps a state in this input.
@@ -300,90 +170,6 @@ impl Node {
         } else {
             format!("{}_{suffix}", self.name)
         }
-    }
-
-    fn partial(&self, extents: &[Option<i64>]) -> PartialShape {
-        let extents: Vec<_> = extents.iter().map(|extent| extent.unwrap_or(-1)).collect();
-        shape_from_codes(&extents, self.np_shape)
-    }
-
-    /// What a variable's attributes say of it.
-    pub fn declared(&self) -> Result<(Meta, Storage)> {
-        let texts = self.texts();
-        let read = |key: &str| texts.get(key).map(|text| (text, Attr::parse(text)));
-        let refusal =
-            |key: &str, text: &str| self.blame(error!(Value, "`{key}` cannot be {text:?}"));
-        let shape = match read("__shape__") {
-            None | Some((_, Some(Attr::None))) => PartialShape::UNKNOWN,
-            Some((_, Some(Attr::Tuple(extents)))) => self.partial(&extents),
-            Some((_, Some(Attr::Number(extent)))) => {
-                self.partial(&[i64::try_from(extent.to_i128()).ok()])
-            }
-            Some((text, _)) => return Err(refusal("__shape__", text)),
-        };
-        let code = |key: &str| {
-            read(key)
-                .filter(|(text, _)| *text != "-1")
-                .map(|(text, _)| (text, text.parse::<usize>().ok()))
-        };
-        let dtype = code("__dtype__").map(|(text, code)| {
-            code.and_then(DType::from_code)
-                .ok_or_else(|| refusal("__dtype__", text))
-        });
-        let storage = code("__storage_type__").map(|(text, code)| {
-            code.and_then(Storage::from_code)
-                .ok_or_else(|| refusal("__storage_type__", text))
-        });
-        Ok((
-            Meta {
-                shape,
-                dtype: dtype.transpose()?,
-            },
-            storage.transpose()?.unwrap_or_default(),
-        ))
-    }
-
-    /// For a node without inputs that leaves some of its shape to be inferred, the rest of it.
-    pub fn open_shape(&self) -> Option<PartialShape> {
-        let Work::Row(row, given) = &self.work else {
-            return None;
-        };
-        if !row.inputs.is_empty() {
-            return None;
-        } else if self.attribute("infer_range") == Some(true) {
-            let is_open = self.attribute::<Option<f64>>("stop") == Some(None);
-            return is_open.then(|| PartialShape(Some([Dim::UNKNOWN][..].into())));
-        }
-        let at = row.attributes.iter().position(|it| it.name == "shape")?;
-        let shape = match &given[at] {
-            Some(Attr::Tuple(extents)) => self.partial(extents),
-            Some(Attr::Number(extent)) => self.partial(&[i64::try_from(extent.to_i128()).ok()]),
-            Some(Attr::None) | None => PartialShape::UNKNOWN,
-            Some(_) => return None,
-        };
-        (!shape.shape_is_known()).then_some(shape)
-    }
-
-    /// The attributes that give an open node this shape.
-    fn closed(
-        &self,
-        row: &Operator,
-        given: &[Option<Attr>],
-        shape: &[usize],
-    ) -> Result<Vec<Option<Attr>>> {
-        let mut given = given.to_vec();
-        if self.attribute("infer_range") == Some(true) {
-            let [start, step, repeat] =
-                ["start", "step", "repeat"].map(|key| self.attribute::<f64>(key).unwrap_or(1.0));
-            // Half a step short, so that rounding cannot add a value.
-            let steps = (shape[0] as f64 / repeat).ceil() - 0.5;
-            given[row.attribute("stop")?] = Some((start + step * steps).into());
-        } else {
-            given[row.attribute("shape")?] = Some(Attr::Tuple(
-                shape.iter().map(|&it| Some(it as i64)).collect(),
-            ));
-        }
-        Ok(given)
     }
 
     /// A row reads its attributes in the mode that they were written in, on whatever thread. A

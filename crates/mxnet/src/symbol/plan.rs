@@ -11,7 +11,9 @@ use super::infer::{Aspect, infer};
 use super::node::Work;
 use super::{Symbol, abridged};
 use crate::Meta;
-use crate::custom::Custom;
+
+/// Users' operators, by node.
+pub(super) type Customs = rustc_hash::FxHashMap<usize, Work>;
 
 /// The inputs, and what they imply for every value.
 type Inferred = (Vec<Meta>, Vec<Meta>);
@@ -40,7 +42,6 @@ pub struct CachedOp {
 
 struct Step {
     node: usize,
-    work: Work,
     is_open: bool,
     /// The values that nothing needs afterwards.
     last_uses: SmallVec<[usize; 4]>,
@@ -58,19 +59,12 @@ impl CachedOp {
         }
         let mut steps = Vec::new();
         for ((at, node), last_uses) in graph.nodes.iter().enumerate().zip(last_uses) {
-            let work = match &node.work {
-                Work::Variable => continue,
-                // A user's operator may keep a state, which two executors must not share.
-                Work::Custom(_) => {
-                    let texts = node.texts().clone();
-                    Work::Custom(Custom::new(&texts).map_err(|error| node.blame(error))?)
-                }
-                row => row.clone(),
-            };
+            if node.is_variable() {
+                continue;
+            }
             let is_open = node.open_shape().is_some();
             steps.push(Step {
                 node: at,
-                work,
                 is_open,
                 last_uses,
             });
@@ -101,6 +95,32 @@ impl CachedOp {
 
     /// Computes the outputs from an array for each of [`Symbol::list_inputs`].
     pub fn call(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        self.call_with(inputs, &self.new_customs()?, &mut |_, _| ())
+    }
+
+    /// A user's operator may keep a state from its forward to its backward pass, so each call and
+    /// each executor has operators of its own.
+    pub(super) fn new_customs(&self) -> Result<Customs> {
+        let nodes = self.graph.nodes.iter().enumerate();
+        let fresh = nodes.filter_map(|(at, node)| match &node.work {
+            Work::Custom(custom) => Some(
+                custom
+                    .afresh()
+                    .map(|it| (at, Work::Custom(it)))
+                    .map_err(|error| node.blame(error)),
+            ),
+            _ => None,
+        });
+        fresh.collect()
+    }
+
+    /// `watch` sees each node's operands.
+    pub(super) fn call_with(
+        &self,
+        inputs: &[&Array],
+        customs: &Customs,
+        watch: &mut dyn FnMut(usize, &[&Array]),
+    ) -> Result<Vec<Array>> {
         let (graph, given) = (&self.graph, inputs.len());
         ensure!(
             given == self.variables.len(),
@@ -122,7 +142,6 @@ impl CachedOp {
             .map_or_else(ndweave_array::current_device, |it| it.device());
         for Step {
             node,
-            work,
             is_open,
             last_uses,
         } in &self.steps
@@ -135,6 +154,8 @@ impl CachedOp {
                 .as_ref()
                 .filter(|_| *is_open)
                 .map(|it| &it.1[results.start].shape);
+            watch(*node, &operands);
+            let work = customs.get(node).unwrap_or(&graph.nodes[*node].work);
             let outputs = with_device(device, || graph.nodes[*node].run(work, &operands, shape))?;
             drop(operands);
             results

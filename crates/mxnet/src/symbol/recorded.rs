@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Symbol;
+use crate::custom::Custom;
 use crate::{Attr, find};
 
 pub(crate) type Sources = SmallVec<[Source; 2]>;
@@ -16,10 +17,36 @@ pub(crate) type Sources = SmallVec<[Source; 2]>;
 /// A call of a row.
 struct Call {
     name: &'static str,
+    /// In the row's order. A user's operator has no row, so it has each key and then its value.
     attributes: SmallVec<[Option<Attr>; 2]>,
     inputs: Sources,
     /// The identity and the layout of each result.
     outputs: SmallVec<[((u64, usize), Layout); 1]>,
+}
+
+impl Call {
+    fn in_mxnets_terms(&self) -> Result<(&'static str, Vec<(String, Attr)>)> {
+        if self.name == Custom::NAME {
+            let pair =
+                |[key, value]: &[Option<Attr>; 2]| Some((key.as_ref()?.to_text(), value.clone()?));
+            return Ok((
+                self.name,
+                self.attributes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .filter_map(pair)
+                    .collect(),
+            ));
+        }
+        let given = find(self.name)?.attributes.iter().zip(&self.attributes);
+        let given =
+            given.filter_map(|(declared, value)| Some((declared.name.into(), value.clone()?)));
+        // MXNet has no `matmul`.
+        let is_dot =
+            self.name == "matmul" && self.inputs.iter().all(|it| it.layout().shape.len() <= 2);
+        Ok((if is_dot { "dot" } else { self.name }, given.collect()))
+    }
 }
 
 /// Where the inputs of a call come from, if it is about to be recorded.
@@ -188,12 +215,12 @@ impl Builder {
                     .iter()
                     .map(|input| self.read(input))
                     .collect::<Result<Vec<_>>>()?;
-                let given = find(call.name)?.attributes.iter().zip(&call.attributes);
-                let attributes: Vec<_> = given
-                    .filter_map(|(declared, value)| Some((declared.name, value.clone()?)))
+                let (name, attributes) = call.in_mxnets_terms()?;
+                let attributes: Vec<_> = attributes
+                    .iter()
+                    .map(|(key, it)| (key.as_str(), it.clone()))
                     .collect();
-                let results =
-                    self.apply(call.name, &inputs.iter().collect::<Vec<_>>(), &attributes)?;
+                let results = self.apply(name, &inputs.iter().collect::<Vec<_>>(), &attributes)?;
                 for (index, (identity, layout)) in call.outputs.iter().enumerate() {
                     self.made
                         .insert(*identity, (results.output(index)?, layout.clone()));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::vector::{Lanes, Mask, Real, lanes, load, multiply_add, splat, store};
 use super::{Address, Kernels};
-use crate::simd::{prefetch, vectorized};
+use crate::simd::{keep_loop, prefetch, vectorized};
 use crate::wide::Wide;
 
 /// How many values ahead the row that a value will need is asked for.
@@ -16,8 +16,9 @@ pub(crate) enum Part {
     /// The values at these positions. Each row of `by_row` becomes the sum of the rows of
     /// `by_column`, weighted by its values.
     Gather(Range<usize>),
-    /// The values in these columns. Each adds its row of `by_row`, weighted, to that of `by_column`.
-    Spread(Range<i64>),
+    /// The values in these columns, or in all. Each adds its row of `by_row`, weighted, to that of
+    /// `by_column`.
+    Spread(Option<Range<i64>>),
 }
 
 /// Some rows of a valid matrix, and two dense ones of the same width.
@@ -59,7 +60,8 @@ impl<T: Wide> Compressed<'_, T> {
         let (start, end) = (self.starts[row] as usize, self.starts[row + 1] as usize);
         match &self.part {
             Part::Gather(positions) => start.max(positions.start)..end.min(positions.end),
-            Part::Spread(wanted) => {
+            Part::Spread(None) => start..end,
+            Part::Spread(Some(wanted)) => {
                 let columns = &self.columns[start..end];
                 let before = |bound: i64| match columns {
                     [first, ..] if *first >= bound => start,
@@ -94,49 +96,64 @@ impl<T: Wide> Compressed<'_, T> {
     ///
     /// The operands are valid as described, and nothing else touches the rows that are written.
     pub unsafe fn run_plainly(&self) {
-        // With the width known, the common matrix times a vector has no inner loop.
+        // A matrix times a vector is so quick that it pays to know the width.
         // SAFETY: the same contract.
         unsafe {
             match self.width {
-                1 => Self {
-                    width: 1,
-                    ..self.clone()
-                }
-                .run_columns(),
-                _ => self.run_columns(),
+                1 => self.run_column(0, 1),
+                width => (0..width).for_each(|column| self.run_column(column, width)),
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn run_columns(&self) {
-        for row in 0..self.starts.len() - 1 {
-            let positions = self.positions(row);
-            for at in 0..self.width {
-                let own = self.by_row.plus(row * self.width + at).0;
-                // SAFETY: the contract of `run_plainly`.
-                unsafe {
-                    if let Part::Spread(_) = self.part {
-                        let factor = *own;
-                        for (value, to) in positions.clone().map(|it| self.entry(it)) {
-                            let to = to.plus(at).0;
-                            *to = (*to).plus(value.times(factor));
+    unsafe fn run_column(&self, column: usize, width: usize) {
+        let (by_row, by_column) = (self.by_row.plus(column), self.by_column.plus(column));
+        let (values, columns) = (self.values.as_ptr(), self.columns.as_ptr());
+        // SAFETY: the contract of `run_plainly`, and every position is one of a row's.
+        unsafe {
+            let entry = |at: usize| {
+                (
+                    *values.add(at),
+                    by_column.plus(*columns.add(at) as usize * width).0,
+                )
+            };
+            let spread = |row: usize, positions: Range<usize>| {
+                let factor = *by_row.plus(row * width).0;
+                for (value, to) in positions.map(entry) {
+                    *to = (*to).plus(value.times(factor));
+                }
+            };
+            let rows = self
+                .starts
+                .windows(2)
+                .map(|ends| ends[0] as usize..ends[1] as usize)
+                .enumerate();
+            match &self.part {
+                Part::Spread(None) => rows.for_each(|(row, positions)| spread(row, positions)),
+                Part::Spread(_) => rows.for_each(|(row, _)| spread(row, self.positions(row))),
+                Part::Gather(part) => {
+                    let (first, end) = (part.start, part.end);
+                    for (row, positions) in rows {
+                        let (mut at, end) = (positions.start.max(first), positions.end.min(end));
+                        let mut sums = [T::ZERO; 4];
+                        let add = |sum: &mut T, (value, from): (T, *mut T)| {
+                            *sum = sum.plus(value.times(*from))
+                        };
+                        while at + sums.len() <= end {
+                            sums.iter_mut()
+                                .zip(at..)
+                                .for_each(|(sum, at)| add(sum, entry(at)));
+                            at += sums.len();
                         }
-                        continue;
+                        let mut sum = sums[0].plus(sums[1]).plus(sums[2].plus(sums[3]));
+                        while at < end {
+                            add(&mut sum, entry(at));
+                            at += 1;
+                            keep_loop();
+                        }
+                        *by_row.plus(row * width).0 = sum;
                     }
-                    let term = |position| {
-                        let (value, from) = self.entry(position);
-                        value.times(*from.plus(at).0)
-                    };
-                    let (mut sums, mut next) = ([T::ZERO; 2], positions.start);
-                    while next + 1 < positions.end {
-                        sums = [sums[0].plus(term(next)), sums[1].plus(term(next + 1))];
-                        next += 2;
-                    }
-                    if next < positions.end {
-                        sums[0] = sums[0].plus(term(next));
-                    }
-                    *own = sums[0].plus(sums[1]);
                 }
             }
         }

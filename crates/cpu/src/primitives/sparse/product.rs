@@ -164,7 +164,7 @@ impl<T: Wide> Compressed<'_, T> {
             for (nth, range) in pieces.map(|piece| (piece / ranges, piece % ranges)) {
                 let (first, end) = (bounds[range], bounds[range + 1]);
                 let job = Self {
-                    part: Part::Spread(first..end),
+                    part: Part::Spread((ranges > 1).then_some(first..end)),
                     by_column: shares.of(nth),
                     ..self.rows(self.cut(count, nth).0, self.cut(count, nth + 1).0)
                 };

@@ -18,6 +18,7 @@ choices! {
 attributes! {
     FullyConnected { num_hidden: usize, no_bias: bool = "False", flatten: bool = "True" }
     Embedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", sparse_grad: bool = "False" }
+    SparseEmbedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", _ordered as "deterministic": bool = "False" }
     Dropout { p: f64 = "0.5", mode: When = "training", axes: Ints = "()", _cudnn as "cudnn_off": Option<bool> = "False" }
 }
 
@@ -97,6 +98,23 @@ impl Embedding {
     }
 }
 
+impl SparseEmbedding {
+    fn embedding(&self) -> Embedding {
+        let Self {
+            input_dim,
+            output_dim,
+            dtype,
+            ..
+        } = *self;
+        Embedding {
+            input_dim,
+            output_dim,
+            dtype,
+            sparse_grad: true,
+        }
+    }
+}
+
 impl Dropout {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         ensure!(
@@ -137,7 +155,7 @@ pub(super) fn rows() -> Vec<Operator> {
                 row(&["_contrib_SparseEmbedding"], &["data", "weight"], "`Embedding` with `sparse_grad`.")
             .sparse()
             .example("nd.array([1, 0]), x, input_dim=2, output_dim=2", "[[3.0, 4.0], [1.0, 2.0]]")
-            .one(Embedding::rule, |a, x, shape| Embedding { sparse_grad: true, ..*a }.run(x, shape)),
+            .one(|a: &SparseEmbedding, x| a.embedding().rule(x), |a, x, shape| a.embedding().run(x, shape)),
         row(&["Dropout"], DATA, "In training, zeroes each element with probability `p` and divides the others by `1 - p`. One choice holds along `axes`.")
             .example("x, p=1, mode='always'", "[[0.0, 0.0], [0.0, 0.0]]")
             .one(Dropout::rule, Dropout::run),
