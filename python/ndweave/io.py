@@ -249,6 +249,10 @@ class NDArrayIter(DataIter):
         self._epoch: Iterator[list[NDArray]] = iter(())
         self._batch: tuple[int, Sequence[NDArray]] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy starts an epoch of its own, from the same position.
+        return {**vars(self), "_epoch": iter(()), "_batch": None}
+
     def _rest(self) -> npt.NDArray[np.int64]:
         """The samples from the current batch on."""
         return np.concatenate([self._carried, self._order])[len(self._carried) + self.cursor :]

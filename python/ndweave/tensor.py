@@ -170,7 +170,8 @@ def transfer(src: NDArray | Iterable[Any], dst: _Target) -> _Target:
     """Copies by logical index, across layout, dtype and device, and returns `dst`.
 
     A flat sequence or an iterator fills memory order, or logical order if `dst` has gaps. A surplus
-    is not read, and too few values fill a prefix. Either end may be a NumPy array.
+    is not read, and too few values fill a prefix. Either end may be a NumPy array. A source
+    with one axis then counts as a flat sequence.
 
     Unlike `astype`, it rounds to the nearest integer, or the even one, and saturates. NaN gives 0.
 
@@ -178,7 +179,10 @@ def transfer(src: NDArray | Iterable[Any], dst: _Target) -> _Target:
     [2, 2, 127, 0]
     """
     if isinstance(dst, np.ndarray):
-        twin = transfer(dst, tensor(dst.shape, dst.dtype, ctx=cpu()))
+        order = sorted(range(dst.ndim), key=lambda axis: -dst.strides[axis])
+        order = order if dst.transpose(order).flags.c_contiguous else sorted(order)
+        tag = "".join(chr(ord("a") + axis) for axis in order) if order != sorted(order) else None
+        twin = transfer(dst, tensor(dst.shape, dst.dtype, tag, ctx=cpu()))
         dst[...] = transfer(src, twin).asnumpy()
         return dst
     _values.checked("transfer", dst)

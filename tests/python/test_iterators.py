@@ -1,5 +1,6 @@
 """`mx.io`, by answers recorded from MXNet 1.9.1 and, under `scripts/test --services`, by MXNet."""
 
+import copy
 import json
 import pickle
 
@@ -116,3 +117,10 @@ def test_every_batch_is_that_of_mxnet(real_mxnet):
     scope = {"mx": mx, "nd": nd, "np": np}
     exec(PROGRAM, scope)
     assert scope["log"] == json.loads(real_mxnet(PROGRAM + "print(json.dumps(log))"))
+
+
+def test_a_copy_of_an_iterator_goes_on_from_the_same_batch():
+    batches = mx.io.NDArrayIter(nd.arange(6), batch_size=2)
+    batches.next()
+    assert [it.data[0].tolist() for it in copy.deepcopy(batches)] == [[2, 3], [4, 5]]
+    assert batches.next().data[0].tolist() == [2, 3]

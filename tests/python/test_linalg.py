@@ -363,3 +363,10 @@ def test_signs_and_gradients_are_those_of_mxnet(real_mxnet, rng, tmp_path):
     run(code, inputs, tmp_path / "ours")
     for got, want in zip(nd.load(tmp_path / "ours"), nd.load(tmp_path / "theirs"), strict=True):
         assert_near(got, want.asnumpy(), slack=1e5)
+
+
+@pytest.mark.parametrize(("dtype", "unit"), [("float32", 1e-38), ("float64", 1e-308)])
+def test_qr_is_right_near_underflow(dtype, unit):
+    a = (np.array([[2, 1], [1, 2]]) * unit).astype(dtype)
+    q, r = (it.asnumpy().astype(float) for it in nd.linalg.qr(nd.array(a, dtype=dtype)))
+    np.testing.assert_allclose(q @ (r / unit), [[2, 1], [1, 2]], rtol=1e-5)

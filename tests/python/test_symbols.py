@@ -290,5 +290,6 @@ def test_a_graph_of_100_000_nodes_needs_no_recursion():
     assert sym.load_json(net.tojson()).eval(x=nd.ones(2), y=nd.ones(2))[0].tolist() == [2, 2]
     wide = sym.add_n(*(sym.var(f"x{at}") for at in range(20_000)))
     assert set(wide.infer_shape(x19999=(3,))[0]) == {(3,)}
-    parts = sym.Group([it + sym.var("y") for it in sym.split(sym.var("x"), 20_000, axis=0)])
+    y = sym.var("y")
+    parts = sym.Group([it + y for it in sym.split(sym.var("x"), 20_000, axis=0)])
     assert parts.infer_shape(y=(1,))[0] == [(20_000,), (1,)]

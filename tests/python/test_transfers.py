@@ -158,3 +158,14 @@ def test_a_prepared_transfer_allocates_nothing(each, source):
     assert _core.allocations() == before
     (x + 1).wait_to_read()
     assert _core.allocations() > before
+
+
+def test_a_tensor_keeps_its_batch_axis_on_another_device():
+    x = mx.tensor.transfer(range(4), mx.tensor.tensor((2, 2), layout="tn"))
+    y = mx.tensor.tensor((2, 2), layout="tn")
+    assert mx.tensor.shuffler(x.as_in_context(mx.cpu(1)), y)([1, 0]).tolist() == [[1, 0], [3, 2]]
+
+
+def test_a_sequence_fills_a_numpy_array_in_memory_order():
+    target = np.zeros((2, 3), order="F")
+    assert mx.tensor.transfer(range(6), target).tolist() == [[0, 2, 4], [1, 3, 5]]

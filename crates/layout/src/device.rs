@@ -22,7 +22,7 @@ pub enum Device {
     Cpu(u32),
     /// The memory of a GPU.
     Gpu(u32),
-    /// MXNet's `cpu_pinned`. Ordinary main memory here.
+    /// MXNet's `cpu_pinned`: main memory, which is page-locked once a GPU is in use.
     CpuPinned(u32),
     /// MXNet's `cpu_shared`. Ordinary main memory here.
     CpuShared(u32),

@@ -173,10 +173,15 @@ pub fn qr<T: Real>(
     let (mut work, stack) = Work::zeros(m, n, stack);
     let (mut blocks, stack) = Work::zeros(size, k, stack);
     let (mut basis, stack) = Work::zeros(m, width, stack);
-    work.fill(split, |row, column| a[row * n + column]);
+    // A reflection takes a column near underflow for zero. A power of two lifts it with no rounding.
+    let tiny = T::min_positive_value().sqrt();
+    let is_tiny = a.iter().all(|&value| value < tiny && value > -tiny);
+    let unit = if is_tiny { tiny } else { T::one() };
+    let scale = T::one() / unit;
+    work.fill(split, |row, column| a[row * n + column] * scale);
     factor(work.view(), blocks.view(), stack, split);
     work.store(r, n, |row, column, value| match column >= row {
-        true => value,
+        true => value * unit,
         false => T::zero(),
     });
 

@@ -88,7 +88,8 @@ impl Array {
                 device,
                 Origin::Result,
                 None,
-            )?;
+            )?
+            .with_batch_axis(self.batch_axis());
             if are_together(self.device(), device) {
                 return copy.assign(self).map(|()| copy);
             }

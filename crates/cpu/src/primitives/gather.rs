@@ -182,11 +182,15 @@ impl<'a> Walk<'a> {
             );
             let bytes = (columns * size_of::<T>()).min(LEAD_IN_RUN);
             let ahead = (LEAD / bytes).min(16);
-            let fetches = pass == Pass::Gather && moves_runs;
+            let fetches = pass != Pass::Check && moves_runs;
+            let (indexed, base) = match pass {
+                Pass::Scatter => (TO, to),
+                _ => (FROM, from),
+            };
             let fetch = |row: usize| {
                 if let Some(shift) = shifts.get(row).filter(|_| fetches) {
-                    let start = cursor.offsets[FROM] + row as isize * row_steps[FROM] + shift;
-                    let run = from.wrapping_offset(start).cast::<u8>();
+                    let start = cursor.offsets[indexed] + row as isize * row_steps[indexed] + shift;
+                    let run = base.wrapping_offset(start).cast::<u8>();
                     let lines = (0..bytes).step_by(64).chain([bytes - 1]);
                     lines.for_each(|at| prefetch(run.wrapping_add(at)));
                 }

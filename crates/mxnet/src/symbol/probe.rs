@@ -81,12 +81,14 @@ impl Probe<'_> {
             dims[axis] = extent.into();
             dims
         };
-        if self.fits(input, with(ROUND)) && self.fits(input, with(2 * ROUND)) {
+        // A split needs a multiple of its number of results.
+        let round = ROUND * self.outputs.len().max(1);
+        if self.fits(input, with(round)) && self.fits(input, with(2 * round)) {
             return None;
         }
         let mut likely = Vec::new();
         // Where an extent of a result follows this one along a line, that line is solved.
-        let [near, far] = [ROUND, 2 * ROUND].map(|extent| self.results(input, with(extent)));
+        let [near, far] = [round, 2 * round].map(|extent| self.results(input, with(extent)));
         for ((near, far), wanted) in near
             .iter()
             .flatten()
@@ -98,7 +100,8 @@ impl Probe<'_> {
                 [near, far, wanted].map(|it| it.shape.dims().unwrap_or_default());
             let extents = near.iter().zip(far).zip(wanted);
             likely.extend(
-                extents.filter_map(|((near, far), wanted)| solve(near.0?, far.0?, wanted.0?)),
+                extents
+                    .filter_map(|((near, far), wanted)| solve(round, near.0?, far.0?, wanted.0?)),
             );
         }
         // Else it is another array's extent, or what is left of another array's size.
@@ -165,9 +168,9 @@ impl Probe<'_> {
     }
 }
 
-/// Where the line that is `near` at [`ROUND`] and `far` at twice that is `wanted`.
-fn solve(near: usize, far: usize, wanted: usize) -> Option<usize> {
-    let [near, far, wanted, round] = [near, far, wanted, ROUND].map(|it| it as i128);
+/// Where the line that is `near` at `round` and `far` at twice that is `wanted`.
+fn solve(round: usize, near: usize, far: usize, wanted: usize) -> Option<usize> {
+    let [near, far, wanted, round] = [near, far, wanted, round].map(|it| it as i128);
     (round + ((wanted - near) * round).checked_div(far - near)?)
         .try_into()
         .ok()
