@@ -35,8 +35,9 @@ def count(name: str, what: str, value: Any, kind: type[Exception] = _IndexError)
 
 def indices(given: Any, most: int) -> npt.NDArray[np.int64]:
     """Sample numbers. Of an iterator it reads one more than `most`, enough to refuse it."""
+    given = given.asnumpy() if isinstance(given, NDArray) else given
     try:
-        is_array = isinstance(given, np.ndarray | NDArray | list | tuple)
+        is_array = isinstance(given, np.ndarray | list | tuple)
         values = np.asarray(given if is_array else list(itertools.islice(given, most + 1)))
     except (TypeError, ValueError):
         values = np.asarray(None)

@@ -33,6 +33,11 @@ class _TypeError(MXNetError, TypeError):
     pass
 
 
+# The Array API asks for one or the other where memory cannot be shared, depending on the call.
+class _BufferError(MXNetError, BufferError, ValueError):
+    pass
+
+
 class _MemoryError(MXNetError, MemoryError):
     pass
 

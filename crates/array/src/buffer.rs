@@ -8,6 +8,7 @@ use ndweave_engine::Var;
 use ndweave_kernel::{Backend, Memory, Queue};
 use ndweave_layout::{Error, Result, ensure};
 
+use crate::exchange::Tenure;
 use crate::foreign;
 use crate::sparse::Contents;
 use crate::tape::Taped;
@@ -31,8 +32,8 @@ pub(crate) enum Origin {
     Blank,
     /// The result of an operator, which writes all of it.
     Result,
-    /// Memory that its owner can change unseen.
-    Foreign,
+    /// Memory that ndweave did not allocate.
+    Foreign(Tenure),
     /// A sparse array, which has its parts in place of memory.
     Sparse(Box<Contents>),
     /// The none array.
@@ -51,6 +52,8 @@ pub(crate) struct Buffer {
     var: OnceLock<Var>,
     /// Unlike the `Arc`'s count, this does not depend on how far the engine has got.
     handles: AtomicUsize,
+    /// How many [`Export`](crate::exchange::Export)s of the buffer are alive.
+    pub exports: AtomicUsize,
     state: AtomicU8,
     /// One more than the buffer's place in the window, or 0. Used only under the runtime's lock.
     pub window_slot: AtomicUsize,
@@ -113,7 +116,21 @@ impl Buffer {
 
     #[inline]
     pub fn is_foreign(&self) -> bool {
-        matches!(self.origin, Origin::Foreign)
+        matches!(self.origin, Origin::Foreign(_))
+    }
+
+    /// Whether other code may read or write the memory between any two calls, unseen.
+    #[inline]
+    pub fn is_exposed(&self) -> bool {
+        matches!(
+            self.origin,
+            Origin::Foreign(Tenure::Shared | Tenure::ReadOnly)
+        ) || self.exports.load(Ordering::Acquire) > 0
+    }
+
+    #[inline]
+    pub fn is_read_only(&self) -> bool {
+        matches!(self.origin, Origin::Foreign(Tenure::ReadOnly))
     }
 
     /// Whether a pending step uses the buffer. Asked only under the runtime's lock.
@@ -212,6 +229,7 @@ impl Handle {
             memory: memory.map_or_else(OnceLock::new, OnceLock::from),
             var: OnceLock::new(),
             handles: AtomicUsize::new(1),
+            exports: AtomicUsize::new(0),
             state: AtomicU8::new(state),
             window_slot: AtomicUsize::new(0),
             taped: OnceLock::new(),

@@ -1,18 +1,20 @@
 //! Arrays over memory that ndweave did not allocate.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ndweave_kernel::Memory;
-use ndweave_layout::{DType, Device, Result, Shape, ensure};
+use ndweave_layout::{DType, Device, Layout, Result, Shape, checked_size, ensure};
 
 use crate::Array;
 use crate::array::operator;
 use crate::buffer::Origin;
+use crate::exchange::Tenure;
 
-type Owner = Box<dyn Any + Send>;
+pub(crate) type Owner = Box<dyn Any + Send>;
 
 /// Owners whose memory is no longer used. Their destructors may take any lock, Python's included,
 /// so they run neither on a worker nor under a lock of ours.
@@ -27,7 +29,25 @@ pub(crate) fn retired() -> MutexGuard<'static, Vec<Owner>> {
 #[inline]
 pub(crate) fn reap() {
     if ANY_RETIRED.load(Ordering::Acquire) && !ndweave_engine::inside_task() {
-        ANY_RETIRED.store(false, Ordering::Release);
+        drop_retired();
+    }
+}
+
+/// An owner may hold an export of another foreign array, and so on, so this must not recurse.
+#[cold]
+fn drop_retired() {
+    thread_local!(static IS_REAPING: Cell<bool> = const { Cell::new(false) });
+    struct Done;
+    impl Drop for Done {
+        fn drop(&mut self) {
+            IS_REAPING.set(false);
+        }
+    }
+    if IS_REAPING.replace(true) {
+        return;
+    }
+    let _done = Done;
+    while ANY_RETIRED.swap(false, Ordering::AcqRel) {
         let owners = std::mem::take(&mut *retired());
         drop(owners);
     }
@@ -49,6 +69,29 @@ unsafe fn retire(_: NonNull<u8>, token: usize) {
     // SAFETY: the caller's promise.
     retired().push(*unsafe { Box::from_raw(token as *mut Owner) });
     ANY_RETIRED.store(true, Ordering::Release);
+}
+
+/// An array with `layout`, whose offset is ignored, on memory that starts at its lowest element.
+///
+/// # Safety
+///
+/// `lowest` is aligned for `dtype`. Until `owner` is dropped, the elements are initialised and
+/// valid for what `tenure` allows.
+pub(crate) unsafe fn wrap(
+    lowest: NonNull<u8>,
+    layout: Layout,
+    dtype: DType,
+    device: Device,
+    tenure: Tenure,
+    owner: Owner,
+) -> Result<Array> {
+    // Declared first, so that after an error it drops the owner that `memory` retires.
+    let _reaper = Reaper;
+    let token = Box::into_raw(Box::new(owner)).expose_provenance();
+    // SAFETY: the memory is valid for as long as the owner lives, and `retire` gets the token that
+    // it expects.
+    let memory = unsafe { Memory::new(lowest, token, retire) };
+    Array::laid_over(layout, dtype, device, Origin::Foreign(tenure), Some(memory))
 }
 
 impl Array {
@@ -104,25 +147,13 @@ impl Array {
                 Value,
                 "{dtype} needs a non-null address that is a multiple of {size}, not {data:p}"
             );
-            let owner: Box<Owner> = Box::new(Box::new(owner));
-            // Declared first, so that after an error it drops the owner that `memory` retires.
-            let _reaper = Reaper;
-            // SAFETY: `data` is not null, the caller keeps it valid for as long as the owner lives,
-            // and `retire` gets the token that it expects.
-            let memory = unsafe {
-                Memory::new(
-                    NonNull::new_unchecked(data),
-                    Box::into_raw(owner).expose_provenance(),
-                    retire,
-                )
-            };
-            Self::new(
-                Shape::from_slice(shape),
-                dtype,
-                device,
-                Origin::Foreign,
-                Some(memory),
-            )
+            checked_size(shape)?;
+            let (layout, owner) = (Layout::dense(Shape::from_slice(shape)), Box::new(owner));
+            // SAFETY: the address has been checked, and the rest is the caller's promise.
+            unsafe {
+                let data = NonNull::new_unchecked(data);
+                wrap(data, layout, dtype, device, Tenure::Shared, owner)
+            }
         })
     }
 }

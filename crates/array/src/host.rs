@@ -153,7 +153,7 @@ pub fn address(array: &Array) -> Result<*mut u8> {
 
 /// Whether the array is on memory that something else may read.
 pub fn is_foreign(array: &Array) -> bool {
-    array.buffer().is_foreign()
+    array.buffer().is_exposed()
 }
 
 /// The value of an array with one element.

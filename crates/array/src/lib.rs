@@ -10,6 +10,8 @@ mod buffer;
 mod device;
 mod display;
 #[allow(unsafe_code)]
+pub mod exchange;
+#[allow(unsafe_code)]
 mod foreign;
 pub mod formula;
 mod gpu;

@@ -11,14 +11,8 @@ use crate::array::operator;
 use crate::{Array, sparse};
 
 impl Array {
-    /// The bytes from the first element to the last: within the buffer, or as addresses for foreign
-    /// memory, which several buffers may wrap.
-    fn byte_span(&self) -> Range<isize> {
-        let base = if self.buffer().is_foreign() {
-            self.buffer().address(false).map_or(0, |at| at.addr())
-        } else {
-            0
-        };
+    /// The bytes from the first element to the last, if the buffer starts at `base`.
+    fn byte_span(&self, base: usize) -> Range<isize> {
         let (span, size) = (self.layout().span(), self.dtype().size() as isize);
         base as isize + span.start * size..base as isize + span.end * size
     }
@@ -26,10 +20,14 @@ impl Array {
     /// Whether the arrays may have an element in common.
     #[inline]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        let is_near =
-            self.shares_buffer(other) || self.buffer().is_foreign() && other.buffer().is_foreign();
+        let is_together = self.shares_buffer(other);
+        // Several buffers may wrap the same exposed memory.
+        let is_near = is_together || self.buffer().is_exposed() && other.buffer().is_exposed();
         is_near && self.size() > 0 && other.size() > 0 && {
-            let (a, b) = (self.byte_span(), other.byte_span());
+            let [a, b] = [self, other].map(|array| {
+                let memory = array.buffer().memory().filter(|_| !is_together);
+                array.byte_span(memory.map_or(0, |memory| memory.address().addr()))
+            });
             a.start < b.end && b.start < a.end
         }
     }
@@ -44,6 +42,11 @@ impl Array {
     /// Comes before every write to an array that a user has seen.
     #[inline]
     pub(crate) fn prepare_to_write(&self) -> Result<()> {
+        ensure!(
+            !self.buffer().is_read_only(),
+            Value,
+            "the array shares memory that its owner has made read-only; write to a copy"
+        );
         ensure!(
             !self.layout().repeats_elements(),
             Value,

@@ -12,9 +12,10 @@ use ndweave_mxnet::arithmetic::{self, *};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
-use pyo3::types::{PyByteArray, PyDict, PyTuple};
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::error::{guard, raise};
+use crate::exchange::{buffer, pickle};
 use crate::numpy::{self, Numpy};
 use crate::sparse::Wrapped;
 use crate::{convert, index};
@@ -379,10 +380,10 @@ impl NDArray {
         self.context(py)
     }
 
-    /// Whether the array can be written, which every array can.
+    /// Whether the array can be written: it repeats no elements, and shares no read-only memory.
     #[getter]
     fn writable(&self) -> bool {
-        true
+        ndweave_array::exchange::is_writable(self.array())
     }
 
     /// The storage type, which is 'default', 'csr' or 'row_sparse'.
@@ -559,40 +560,26 @@ impl NDArray {
     }
 
     fn __getstate__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let parts = ndweave_array::sparse::parts(self.array());
-        let stored = |parts: Vec<Array>| parts.iter().map(Array::nbytes).sum();
-        let (mut record, bytes) = (Vec::new(), parts.map_or(self.array().nbytes(), stored));
-        // With room for the header, since a vector that fails to grow ends the process.
-        record.try_reserve_exact(bytes + 1024).map_err(|_| {
-            raise(error!(
-                OutOfMemory,
-                "cannot allocate {bytes} bytes for a pickle"
-            ))
-        })?;
-        guard(|| {
-            ndweave_io::params::write_record(
-                &mut record,
-                self.array(),
-                ndweave_mxnet::is_np_shape(),
-            )
-        })?;
-        let state = PyDict::new(py);
-        let copy = |bytes: &mut [u8]| {
-            bytes.copy_from_slice(&record);
-            Ok(())
-        };
-        state.set_item("handle", PyByteArray::new_with(py, record.len(), copy)?)?;
-        Ok(state)
+        pickle::record_state(py, self.array())
     }
 
     fn __setstate__(&self, state: &Object<'_>) -> PyResult<()> {
-        let handle = state.get_item("handle")?;
-        if handle.is_none() {
-            return Ok(());
-        }
-        let record: std::borrow::Cow<'_, [u8]> = handle.extract()?;
-        let array =
-            guard(|| ndweave_io::params::read_record(&mut &record[..], Some(record.len() as u64)))?;
-        self.fill_in(array)
+        pickle::restore(state)?.map_or(Ok(()), |array| self.fill_in(array))
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut pyo3::ffi::Py_buffer,
+        flags: std::ffi::c_int,
+    ) -> PyResult<()> {
+        // SAFETY: Python passes room for a view.
+        unsafe { buffer::fill(this, view, flags) }
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn __releasebuffer__(&self, view: *mut pyo3::ffi::Py_buffer) {
+        // SAFETY: Python passes a view that `__getbuffer__` filled, once.
+        unsafe { buffer::release(view) }
     }
 }

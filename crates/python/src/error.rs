@@ -34,6 +34,12 @@ pub fn raise(error: Error) -> PyErr {
         ErrorKind::Io(_) => "_OSError",
         _ => "MXNetError",
     };
+    raise_as(class, &error)
+}
+
+/// The exception of a class in `ndweave.base`.
+#[cold]
+pub fn raise_as(class: &str, error: &Error) -> PyErr {
     Python::attach(|py| {
         let exception = py
             .import("ndweave.base")

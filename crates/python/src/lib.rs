@@ -7,6 +7,8 @@ mod autograd;
 mod convert;
 mod custom;
 mod error;
+#[allow(unsafe_code)]
+mod exchange;
 mod executor;
 mod files;
 mod image;
@@ -40,6 +42,12 @@ mod _core {
     };
     use crate::convert;
     use crate::error::guard;
+    #[pymodule_export]
+    use crate::exchange::{
+        buffer::{import_buffer, shared_view},
+        dlpack::{dlpack_device, export_dlpack, import_dlpack},
+        pickle::buffer_state,
+    };
     #[pymodule_export]
     use crate::files::{list_arrays, load, run_command, save};
     #[pymodule_export]

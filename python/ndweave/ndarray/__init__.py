@@ -19,6 +19,7 @@ from . import sparse as sparse
 from ._arithmetic import *
 from ._creation import *
 from ._decoding import *
+from ._exchange import *
 from ._files import *
 from ._graphs import *
 from ._histogram import *

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-import numpy.typing as npt
-
 from .. import _core, autograd
 from .._core import NDArray
 from .._table import METHODS
-from ..base import _TypeError, _ValueError
+from ..base import _TypeError
 from ..context import Context
 from . import _internal, _manipulation, op
 
@@ -46,11 +43,6 @@ def __contains__(self: NDArray, value: Any) -> bool:
 
 
 @_method
-def __reduce__(self: NDArray) -> tuple[Any, ...]:
-    return NDArray, (None,), self.__getstate__()
-
-
-@_method
 def __copy__(self: NDArray) -> NDArray:
     return self.copyto(self.context)
 
@@ -58,15 +50,6 @@ def __copy__(self: NDArray) -> NDArray:
 @_method
 def __deepcopy__(self: NDArray, memo: object) -> NDArray:
     return self.__copy__()
-
-
-@_method
-def __array__(
-    self: NDArray, dtype: npt.DTypeLike | None = None, copy: bool | None = None
-) -> npt.NDArray[Any]:
-    if copy is False:
-        raise _ValueError("an NDArray reaches NumPy only as a copy; leave out `copy=False`")
-    return np.asarray(self.asnumpy(), dtype)
 
 
 @_method

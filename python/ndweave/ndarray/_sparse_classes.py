@@ -26,9 +26,6 @@ class BaseSparseNDArray(NDArray):
     def __repr__(self) -> str:
         return f"\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (None,), self.__getstate__()
-
     @property
     def data(self) -> NDArray:
         """A copy of the stored values, or rows."""

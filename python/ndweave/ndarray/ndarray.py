@@ -5,4 +5,5 @@ from .._core import waitall as waitall
 from . import _methods as _methods
 from ._arithmetic import *
 from ._creation import *
+from ._exchange import *
 from ._manipulation import *

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Desc, Device, Layout, Result, Shape, Tuple, checked_size, ensure};
 
 use super::{Array, Parts};
@@ -11,10 +12,21 @@ use crate::tape::{self, Lineage};
 impl Array {
     /// An array with a buffer that just holds `layout`, whose own offset is ignored.
     pub(crate) fn in_layout(
+        layout: Layout,
+        dtype: DType,
+        device: Device,
+        origin: Origin,
+    ) -> Result<Self> {
+        Self::laid_over(layout, dtype, device, origin, None)
+    }
+
+    /// As [`Array::in_layout`], perhaps on `memory`, which starts at the lowest element.
+    pub(crate) fn laid_over(
         mut layout: Layout,
         dtype: DType,
         device: Device,
         origin: Origin,
+        memory: Option<Memory>,
     ) -> Result<Self> {
         let span = match checked_size(&layout.shape)? {
             0 => layout.offset..layout.offset,
@@ -26,7 +38,7 @@ impl Array {
             dtype,
             device,
             origin,
-            None,
+            memory,
         )?;
         Ok(buffer.changed(|parts| parts.place(layout)))
     }

@@ -13,7 +13,7 @@ use crate::runtime::{SMALL_AT_MOST, directly};
 
 #[inline(always)]
 fn is_plain(array: &Array) -> bool {
-    array.is_contiguous() && !array.buffer().is_foreign()
+    array.is_contiguous() && !array.buffer().is_exposed()
 }
 
 #[inline(always)]

@@ -43,7 +43,7 @@ impl Held {
         let output = &product.outputs[0];
         let shape = &output.layout.shape;
         let rows = match product.primitive {
-            _ if output.buffer.bytes < HELD_FROM_BYTES || product.touches_foreign_memory() => {
+            _ if output.buffer.bytes < HELD_FROM_BYTES || product.touches_exposed_memory() => {
                 return Err(product);
             }
             Primitive::Matmul => shape.len() - 2,

@@ -112,7 +112,7 @@ impl Launcher {
         label: Option<Arc<str>>,
         failure: Option<ndweave_layout::Error>,
     ) {
-        let must_finish = self.settings.serial || work.touches_foreign_memory();
+        let must_finish = self.settings.serial || work.touches_exposed_memory();
         let mut task = work.declare();
         task.set_brief(work.cost() <= BRIEF_COST);
         let goal = self.engine.push(task, move |engine| {

@@ -117,12 +117,12 @@ pub(crate) fn issue(body: impl FnOnce(&mut Runtime) -> Result<()>) -> Result<()>
     })
 }
 
-/// Work on foreign memory has to finish within its call, and a task cannot wait for that.
-fn check_can_finish(touches_foreign_memory: bool) -> Result<()> {
+/// Work on memory that other code can see has to finish within its call, and a task cannot wait for that.
+fn check_can_finish(touches_exposed_memory: bool) -> Result<()> {
     ensure!(
-        !(touches_foreign_memory && inside_task()),
+        !(touches_exposed_memory && inside_task()),
         Task,
-        "a task cannot issue work on foreign memory; declare the array with `read` or `write`"
+        "a task cannot issue work on foreign or exported memory; declare the array with `read` or `write`"
     );
     Ok(())
 }
@@ -133,15 +133,15 @@ pub(crate) fn push_task(
     accesses: &[(&Arc<Buffer>, Access)],
     push: impl FnOnce(&Engine, Task) -> Goal,
 ) -> Result<()> {
-    let is_foreign = accesses.iter().any(|(buffer, _)| buffer.is_foreign());
-    check_can_finish(is_foreign).map_err(|error| error.named(name))?;
+    let is_exposed = accesses.iter().any(|(buffer, _)| buffer.is_exposed());
+    check_can_finish(is_exposed).map_err(|error| error.named(name))?;
     issue(|runtime| {
         runtime.close_before(accesses.iter().copied(), name);
         let goal = push(
             &runtime.launcher.engine,
             work::declare(name, accesses.iter().copied()),
         );
-        runtime.launcher.owe(goal, is_foreign);
+        runtime.launcher.owe(goal, is_exposed);
         Ok(())
     })
 }
@@ -206,7 +206,7 @@ impl Runtime {
         }
         // Whether a step joins the window depends on the program alone, never on how far the engine
         // has got. So the same steps fuse in every run, and sums round alike.
-        if serial || step.touches_foreign_memory() {
+        if serial || step.touches_exposed_memory() {
             self.add_work(step)?;
         } else if step.size() <= small
             // On a GPU, no step is cheaper than its launch.
@@ -226,7 +226,7 @@ impl Runtime {
 
     /// Starts work that does not fuse.
     pub fn add_work(&mut self, work: impl Work) -> Result<()> {
-        check_can_finish(work.touches_foreign_memory())?;
+        check_can_finish(work.touches_exposed_memory())?;
         self.close_before(work.accesses(), work.name());
         self.launcher.launch(work, "not fused");
         Ok(())
@@ -238,7 +238,7 @@ impl Runtime {
                 .iter_mut()
                 .for_each(|input| self.window.look_through_copy(input));
         }
-        check_can_finish(call.touches_foreign_memory())?;
+        check_can_finish(call.touches_exposed_memory())?;
         self.close_before(call.accesses(), call.name());
         self.launcher.release();
         let Settings { serial, .. } = self.launcher.settings;

@@ -90,7 +90,7 @@ impl Launcher {
             Ok(courier) => courier,
             Err(error) => return self.push(work, label, Some(error)),
         };
-        let must_finish = self.settings.serial || work.touches_foreign_memory();
+        let must_finish = self.settings.serial || work.touches_exposed_memory();
         let goal = courier.push(&self.engine, work.declare(), move || {
             profile::time(label.as_ref(), || run_patiently(&work, route, is_timed))
                 .map_err(|error| work.failure(error))

@@ -86,8 +86,8 @@ pub(crate) trait Work: Send + 'static {
     }
 
     #[inline]
-    fn touches_foreign_memory(&self) -> bool {
-        self.accesses().any(|(buffer, _)| buffer.is_foreign())
+    fn touches_exposed_memory(&self) -> bool {
+        self.accesses().any(|(buffer, _)| buffer.is_exposed())
     }
 }
 

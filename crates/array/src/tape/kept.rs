@@ -28,8 +28,8 @@ pub(super) struct Kept {
 
 impl Kept {
     pub fn new(array: &Array, role: Role) -> Result<Self> {
-        // Nothing announces a write to foreign memory, and a copy of a sparse array is free.
-        let values = match array.buffer().is_foreign() || array.is_sparse() {
+        // Nothing announces a write to exposed memory, and a copy of a sparse array is free.
+        let values = match array.buffer().is_exposed() || array.is_sparse() {
             true => unrecorded(|| array.copy())?,
             false => array.with_lineage(Lineage::absent()),
         };

@@ -1,0 +1,41 @@
+//! Memory that ndweave shares with other libraries, in either direction.
+//!
+//! Such memory is *exposed*: other code may read and write it between any two calls. So work on it
+//! finishes within the call that issues it, and the tape keeps copies in place of views of it.
+
+pub mod dlpack;
+mod export;
+mod import;
+mod owned;
+
+pub use export::Export;
+pub use import::{Region, Tenure};
+pub use owned::{elements_mut, from_vec};
+
+use crate::Array;
+
+/// When an exchange makes a copy: the Array API's `copy` argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Copying {
+    /// What cannot be shared is an error.
+    Never,
+    /// Only what cannot be shared.
+    IfNeeded,
+    /// The result has memory of its own.
+    Always,
+}
+
+impl From<Option<bool>> for Copying {
+    fn from(copy: Option<bool>) -> Self {
+        match copy {
+            Some(false) => Self::Never,
+            None => Self::IfNeeded,
+            Some(true) => Self::Always,
+        }
+    }
+}
+
+/// Whether the array can be written: it repeats no elements, and its memory is not read-only.
+pub fn is_writable(array: &Array) -> bool {
+    !array.buffer().is_read_only() && !array.layout().repeats_elements()
+}

@@ -1,0 +1,326 @@
+//! The buffer protocol, in both directions.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::ffi::{CStr, c_int, c_long};
+use std::ptr::{NonNull, null_mut};
+
+use ndweave_array::Array;
+use ndweave_array::exchange::{Copying, Export, Region, Tenure, is_writable};
+use ndweave_layout::{DType, Error, ErrorKind, Layout, Result, Shape, Strides, ensure, error};
+use pyo3::prelude::*;
+use pyo3::types::{PyMemoryView, PyTraceback};
+use pyo3::{ffi, intern};
+
+use super::{import_own, owner, refuse};
+use crate::array::NDArray;
+use crate::convert;
+use crate::error::guard;
+use crate::numpy::{self, Numpy};
+
+/// The `struct` module's code for a dtype, as NumPy chooses it.
+fn format_of(dtype: DType) -> Result<&'static CStr> {
+    let is_long = size_of::<c_long>() == 8;
+    Ok(match dtype {
+        DType::Bool => c"?",
+        DType::I8 => c"b",
+        DType::U8 => c"B",
+        DType::I16 => c"h",
+        DType::U16 => c"H",
+        DType::I32 => c"i",
+        DType::U32 => c"I",
+        DType::I64 if is_long => c"l",
+        DType::U64 if is_long => c"L",
+        DType::I64 => c"q",
+        DType::U64 => c"Q",
+        DType::F16 => c"e",
+        DType::F32 => c"f",
+        DType::F64 => c"d",
+        _ => {
+            return Err(error!(
+                DType,
+                "a buffer cannot hold {dtype}; use DLPack, or `astype`"
+            ));
+        }
+    })
+}
+
+/// The dtype for a format, and whether its bytes are swapped.
+fn parse_format(format: &CStr, width: usize) -> Result<(DType, bool)> {
+    let (order, code) = match *format.to_bytes() {
+        [code] => (b'@', code),
+        [order @ (b'@' | b'=' | b'^' | b'<' | b'>' | b'!'), code] => (order, code),
+        _ => (b'@', 0),
+    };
+    let family: &[DType] = match code {
+        b'?' => &[DType::Bool],
+        b'b' | b'h' | b'i' | b'l' | b'q' | b'n' => &[DType::I8, DType::I16, DType::I32, DType::I64],
+        b'B' | b'H' | b'I' | b'L' | b'Q' | b'N' => &[DType::U8, DType::U16, DType::U32, DType::U64],
+        b'e' | b'f' | b'd' => &[DType::F16, DType::F32, DType::F64],
+        _ => &[],
+    };
+    let is_swapped = match order {
+        b'<' => cfg!(target_endian = "big"),
+        b'>' | b'!' => cfg!(target_endian = "little"),
+        _ => false,
+    };
+    let found = family.iter().find(|dtype| dtype.size() == width);
+    let refusal = || {
+        error!(
+            DType,
+            "no dtype has the format {format:?}; convert the values to a real type"
+        )
+    };
+    Ok((*found.ok_or_else(refusal)?, is_swapped))
+}
+
+/// The array's format, unless it cannot be the buffer that `flags` asks for.
+fn check_request(array: &Array, flags: c_int) -> Result<&'static CStr> {
+    Export::check(array)?;
+    let wants = |flag| flags & flag == flag;
+    ensure!(
+        is_writable(array) || !wants(ffi::PyBUF_WRITABLE),
+        Value,
+        "the array is read-only; pass a copy"
+    );
+    let is_by_rows = array.is_contiguous();
+    let is_by_columns = || {
+        let axes = array.shape().iter().zip(array.strides()).rev();
+        let (shape, strides) = axes.map(|(&extent, &stride)| (extent, stride)).unzip();
+        Layout {
+            offset: 0,
+            shape,
+            strides,
+        }
+        .is_dense()
+    };
+    let is_in_order = match () {
+        _ if wants(ffi::PyBUF_C_CONTIGUOUS) || !wants(ffi::PyBUF_STRIDES) => is_by_rows,
+        _ if wants(ffi::PyBUF_F_CONTIGUOUS) => is_by_columns(),
+        _ if wants(ffi::PyBUF_ANY_CONTIGUOUS) => is_by_rows || is_by_columns(),
+        _ => true,
+    };
+    ensure!(
+        is_in_order,
+        Value,
+        "the array is not contiguous in the order that is needed; pass a copy"
+    );
+    format_of(array.dtype())
+}
+
+/// What a view points to.
+struct Lent {
+    shape: Strides,
+    strides: Strides,
+    export: Export,
+}
+
+/// The exception that ended a wait for an array's buffer.
+struct Interruption {
+    /// Only ever compared.
+    array: *mut ffi::PyObject,
+    exception: PyErr,
+    traceback: Option<Py<PyTraceback>>,
+}
+
+thread_local!(static INTERRUPTION: Cell<Option<Interruption>> = const { Cell::new(None) });
+
+fn export(this: &Bound<'_, NDArray>) -> PyResult<Export> {
+    let (py, mut is_interrupted) = (this.py(), false);
+    let note = |error: &Error| is_interrupted = error.kind() == ErrorKind::Interrupted;
+    let outcome = guard(|| Export::new(this.get().array()).inspect_err(note));
+    let exception = outcome.as_ref().err().filter(|_| is_interrupted);
+    INTERRUPTION.set(exception.map(|exception| Interruption {
+        array: this.as_ptr(),
+        exception: exception.clone_ref(py),
+        traceback: exception.traceback(py).map(Bound::unbind),
+    }));
+    outcome
+}
+
+/// Fills in `view`, and lends the array's memory until that is [released](release).
+///
+/// # Safety
+///
+/// `view` is valid for writes.
+pub unsafe fn fill(
+    this: Bound<'_, NDArray>,
+    view: *mut ffi::Py_buffer,
+    flags: c_int,
+) -> PyResult<()> {
+    // SAFETY: the caller's promise. A view that is refused must have no object.
+    let view = unsafe {
+        view.write(ffi::Py_buffer::new());
+        &mut *view
+    };
+    let format = check_request(this.get().array(), flags).map_err(|why| refuse("buffer", why))?;
+    let export = export(&this)?;
+    let array = export.array().clone();
+    let width = array.dtype().size() as isize;
+    let lent = Box::leak(Box::new(Lent {
+        shape: array
+            .shape()
+            .iter()
+            .map(|&extent| extent as isize)
+            .collect(),
+        strides: export
+            .strides()
+            .iter()
+            .map(|stride| stride * width)
+            .collect(),
+        export,
+    }));
+    let wants = |flag| flags & flag == flag;
+    let list = |flag, list: &mut Strides| match wants(flag) && array.ndim() > 0 {
+        true => list.as_mut_ptr(),
+        false => null_mut(),
+    };
+    view.buf = lent.export.address().cast();
+    (view.len, view.itemsize) = (array.nbytes() as isize, width);
+    view.readonly = (!is_writable(&array)).into();
+    view.ndim = if wants(ffi::PyBUF_ND) {
+        array.ndim() as c_int
+    } else {
+        1
+    };
+    if wants(ffi::PyBUF_FORMAT) {
+        view.format = format.as_ptr().cast_mut();
+    }
+    view.shape = list(ffi::PyBUF_ND, &mut lent.shape);
+    view.strides = list(ffi::PyBUF_STRIDES, &mut lent.strides);
+    view.internal = std::ptr::from_mut(lent).cast();
+    view.obj = this.into_ptr();
+    Ok(())
+}
+
+/// # Safety
+///
+/// [`fill`] has filled in `view`, which is released only this once.
+pub unsafe fn release(view: *mut ffi::Py_buffer) {
+    // SAFETY: the caller's promise.
+    drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
+}
+
+/// `memoryview(array)`, for `__array__`. NumPy calls that after it has asked for a buffer itself and
+/// discarded the exception, which must not be the end of a Ctrl-C.
+#[pyfunction]
+pub fn shared_view<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyMemoryView>> {
+    let py = array.py();
+    if let Some(it) = INTERRUPTION.take().filter(|it| it.array == array.as_ptr()) {
+        // One that reached Python code has gained a frame.
+        let now = it.exception.traceback(py).map(|it| it.as_ptr());
+        if now == it.traceback.as_ref().map(Py::as_ptr) {
+            return Err(it.exception);
+        }
+    }
+    PyMemoryView::from(array)
+}
+
+/// Another object's buffer.
+pub(super) struct Borrowed {
+    /// Alive for as long as `owner` is. It is on the heap, since a view may point into itself.
+    view: NonNull<ffi::Py_buffer>,
+    owner: Box<dyn Any + Send>,
+}
+
+impl Borrowed {
+    pub fn new(source: &Bound<'_, PyAny>, flags: c_int) -> PyResult<Self> {
+        let view = NonNull::from(Box::leak(Box::new(ffi::Py_buffer::new())));
+        // SAFETY: the owner frees the view once, with the GIL. Releasing one that was not filled
+        // in does nothing.
+        unsafe {
+            let owner = owner(move || ffi::PyBuffer_Release(&mut *Box::from_raw(view.as_ptr())));
+            match ffi::PyObject_GetBuffer(source.as_ptr(), view.as_ptr(), flags) {
+                0 => Ok(Self { view, owner }),
+                _ => Err(PyErr::fetch(source.py())),
+            }
+        }
+    }
+
+    fn view(&self) -> &ffi::Py_buffer {
+        // SAFETY: the owner is alive.
+        unsafe { self.view.as_ref() }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.view().readonly != 0
+    }
+
+    /// The bytes of a buffer that is contiguous, as row-major elements.
+    pub fn as_rows(&self, shape: &[usize], dtype: DType) -> Result<Region> {
+        let region = Region::new(self.view().buf.cast(), shape, None, dtype)?;
+        let (needed, given) = (
+            shape.iter().product::<usize>() * dtype.size(),
+            self.view().len,
+        );
+        ensure!(
+            needed == given as usize,
+            Value,
+            "the array takes {needed} bytes, and its buffer has {given}"
+        );
+        Ok(region)
+    }
+
+    /// The elements as the buffer describes them, unless they are known to be of another `dtype`.
+    fn region(&self, dtype: Option<DType>) -> Result<Region> {
+        let view = self.view();
+        // SAFETY: the protocol gives a string and two lists of `ndim` entries, or null for any.
+        let (format, shape, strides) = unsafe {
+            let list = |it: *mut isize| {
+                (!it.is_null()).then(|| std::slice::from_raw_parts(it, view.ndim as usize))
+            };
+            let format = (!view.format.is_null()).then(|| CStr::from_ptr(view.format));
+            (format.unwrap_or(c"B"), list(view.shape), list(view.strides))
+        };
+        let (stated, is_swapped) = parse_format(format, view.itemsize as usize)?;
+        let shape: Shape = shape
+            .unwrap_or_default()
+            .iter()
+            .map(|&it| it as usize)
+            .collect();
+        let mut region = Region::new(view.buf.cast(), &shape, strides, dtype.unwrap_or(stated))?;
+        region.is_swapped = is_swapped;
+        Ok(region)
+    }
+
+    /// # Safety
+    ///
+    /// The region is one that this buffer gave.
+    pub unsafe fn import(self, mut region: Region, copying: Copying) -> Result<Array> {
+        if self.is_read_only() {
+            region.tenure = Tenure::ReadOnly;
+        }
+        // SAFETY: the exporter keeps the elements where they are until the view is released.
+        unsafe { region.import(copying, self.owner) }
+    }
+}
+
+/// An array from a NumPy array or any other buffer.
+#[pyfunction]
+pub fn import_buffer(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<NDArray> {
+    const IMPORT: &str = "asarray";
+    let (py, mut copying) = (source.py(), Copying::from(copy));
+    if let Some(own) = import_own(source, copying) {
+        return own;
+    }
+    let (mut source, mut dtype) = (source.clone(), None);
+    let is_scalar = source.is_instance(Numpy::get(py)?.generic.bind(py))?;
+    if is_scalar && copying == Copying::IfNeeded {
+        // Or the array could not be written.
+        copying = Copying::Always;
+    }
+    // No format stands for bfloat16.
+    if (is_scalar || numpy::is_array(&source)?)
+        && convert::dtype(&source.getattr(intern!(py, "dtype"))?)? == DType::BF16
+    {
+        source = numpy::as_array(&source)?.call_method1("view", ("uint16",))?;
+        dtype = Some(DType::BF16);
+    }
+    let borrowed = Borrowed::new(&source, ffi::PyBUF_RECORDS_RO)?;
+    let region = (borrowed.region(dtype))
+        .and_then(|region| region.check(copying).map(|()| region))
+        .map_err(|why| refuse(IMPORT, why))?;
+    // SAFETY: the region is this buffer's.
+    guard(|| unsafe { borrowed.import(region, copying) }.map_err(|error| error.named(IMPORT)))
+        .map(NDArray::from)
+}
