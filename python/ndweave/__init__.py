@@ -13,9 +13,11 @@ from . import (
     autograd,
     base,
     context,
+    distributed,
     executor,
     image,
     io,
+    kvstore,
     model,
     name,
     ndarray,
@@ -28,6 +30,7 @@ from . import (
     util,
 )
 from . import image as img
+from . import kvstore as kv
 from . import ndarray as nd
 from . import symbol as sym
 from ._core import __version__
@@ -50,12 +53,15 @@ __all__ = [
     "cpu",
     "cpu_pinned",
     "current_context",
+    "distributed",
     "executor",
     "gpu",
     "image",
     "img",
     "io",
     "is_np_shape",
+    "kv",
+    "kvstore",
     "model",
     "name",
     "nd",

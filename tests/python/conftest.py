@@ -78,6 +78,9 @@ def no_cloud():
         patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
         patch.setenv("AWS_CONFIG_FILE", os.devnull)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        # MPI keeps to shared memory and loopback.
+        patch.setenv("UCX_TLS", "self,sm")
+        patch.setenv("FI_TCP_IFACE", "lo")
         yield
 
 

@@ -19,6 +19,7 @@ mod gpu;
 pub mod host;
 pub mod image;
 mod index;
+pub mod loan;
 pub mod ops;
 #[allow(unsafe_code)]
 mod pinned;

@@ -1,36 +1,20 @@
 //! The key-value store of one process.
 
-use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ndweave_array::tape::unrecorded;
+use ndweave_mxnet::kvstore::{self, Key, Pairs};
 
-use crate::array::copy_into;
 use crate::ffi::*;
 use crate::loan::put_text;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
-    Number(c_int),
-    Name(String),
-}
 
 #[derive(Clone, Copy)]
 struct Updater(MXKVStoreUpdater, MXKVStoreStrUpdater, *mut c_void);
 
-#[derive(Default)]
-struct Contents {
-    values: BTreeMap<Key, Array>,
-    updater: Option<Updater>,
-}
-
 struct Store {
     kind: String,
-    contents: Mutex<Contents>,
+    values: kvstore::Store,
+    updater: Mutex<Option<Updater>>,
 }
-
-/// Keys, each with one of the arrays that go with it.
-type Pairs<'a> = Vec<(Key, &'a Array)>;
 
 unsafe fn numbered<'a>(
     count: u32,
@@ -39,7 +23,7 @@ unsafe fn numbered<'a>(
 ) -> Result<Pairs<'a>> {
     Ok(list(keys, count)?
         .iter()
-        .map(|&it| Key::Number(it))
+        .map(|&it| Key::Number(it.into()))
         .zip(arrays(handles, count)?)
         .collect())
 }
@@ -57,57 +41,23 @@ unsafe fn named<'a>(
 }
 
 impl Store {
-    fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn get(&self, key: &Key) -> Result<Array> {
-        let found = self.contents().values.get(key).cloned();
-        found.ok_or_else(|| error!(Value, "the key {key} has not been initialised"))
+    fn updater(&self) -> MutexGuard<'_, Option<Updater>> {
+        self.updater.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn init(&self, pairs: Pairs<'_>) -> Result<&Self> {
-        let values = &mut self.contents().values;
-        for (key, value) in pairs {
-            ensure!(
-                !values.contains_key(&key),
-                Value,
-                "the key {key} is initialised already"
-            );
-            let is_alike = |other| std::mem::discriminant(other) == std::mem::discriminant(&key);
-            ensure!(
-                values.keys().next().is_none_or(is_alike),
-                Value,
-                "a store's keys are all numbers or all strings"
-            );
-            values.insert(key, unrecorded(|| value.copy())?);
-        }
-        Ok(self)
+        self.values.init(pairs).map(|()| self)
     }
 
     unsafe fn push(&self, pairs: Pairs<'_>) -> Result<&Self> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        pairs
-            .into_iter()
-            .for_each(|(key, value)| groups.entry(key).or_default().push(value));
-        for (key, values) in groups {
-            let stored = self.get(&key)?;
-            let sum = unrecorded(|| {
-                let values = values
-                    .iter()
-                    .map(|it| it.to_device(stored.device()))
-                    .collect::<Result<Vec<_>>>()?;
-                Ok::<_, Error>(
-                    ndweave_mxnet::invoke("add_n", &values.iter().collect::<Vec<_>>(), &[])?
-                        .remove(0),
-                )
-            })?;
+        for (key, sum) in self.values.sums(pairs)? {
+            let stored = self.values.get(&key)?;
             // The lock is not held while the updater runs, since that may use the store.
-            let updater = self.contents().updater;
+            let updater = *self.updater();
             match (updater, &key) {
-                (None, _) => unrecorded(|| copy_into(&stored, &sum))?,
+                (None, _) => self.values.replace(&key, sum)?,
                 (Some(Updater(Some(update), _, context)), &Key::Number(key)) => {
-                    update(key, new_handle(sum), new_handle(stored), context)
+                    update(key as c_int, new_handle(sum), new_handle(stored), context)
                 }
                 (Some(Updater(_, Some(update), context)), Key::Name(key)) => update(
                     c_string(key).as_ptr(),
@@ -124,43 +74,6 @@ impl Store {
             }
         }
         Ok(self)
-    }
-
-    fn pull(&self, pairs: Pairs<'_>, ignores_sparse: bool) -> Result<()> {
-        let mut wanted = pairs
-            .into_iter()
-            .filter(|it| !(ignores_sparse && it.1.is_sparse()));
-        unrecorded(|| wanted.try_for_each(|(key, target)| copy_into(target, &self.get(&key)?)))
-    }
-
-    fn pull_rows(&self, pairs: Pairs<'_>, rows: &[&Array]) -> Result<()> {
-        for ((key, target), rows) in pairs.into_iter().zip(rows) {
-            let stored = self.get(&key)?;
-            let are_row_sparse = [&stored, target]
-                .iter()
-                .all(|it| it.storage() == Storage::RowSparse);
-            ensure!(
-                are_row_sparse,
-                Value,
-                "rows of {key} can be pulled only from and to row_sparse arrays"
-            );
-            unrecorded(|| {
-                copy_into(
-                    target,
-                    &stored.retain(&rows.reshape(&[rows.size()])?.to_device(stored.device())?)?,
-                )
-            })?;
-        }
-        Ok(())
-    }
-}
-
-impl std::fmt::Display for Key {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Number(number) => write!(f, "{number}"),
-            Self::Name(name) => write!(f, "{name:?}"),
-        }
     }
 }
 
@@ -182,7 +95,8 @@ pub unsafe extern "C" fn MXKVStoreCreate(kind: *const c_char, out: *mut KVStoreH
             out,
             Store {
                 kind,
-                contents: Mutex::default(),
+                values: Default::default(),
+                updater: Mutex::default(),
             },
         )
     })
@@ -262,7 +176,9 @@ pub unsafe extern "C" fn MXKVStorePull(
     _priority: c_int,
 ) -> c_int {
     guard("MXKVStorePull", || {
-        store(handle)?.pull(numbered(count, keys, outs)?, true)
+        store(handle)?
+            .values
+            .pull(numbered(count, keys, outs)?, true)
     })
 }
 
@@ -276,7 +192,7 @@ pub unsafe extern "C" fn MXKVStorePullEx(
     _priority: c_int,
 ) -> c_int {
     guard("MXKVStorePullEx", || {
-        store(handle)?.pull(named(count, keys, outs)?, true)
+        store(handle)?.values.pull(named(count, keys, outs)?, true)
     })
 }
 
@@ -291,7 +207,9 @@ pub unsafe extern "C" fn MXKVStorePullWithSparse(
     ignore_sparse: bool,
 ) -> c_int {
     guard("MXKVStorePullWithSparse", || {
-        store(handle)?.pull(numbered(count, keys, outs)?, ignore_sparse)
+        store(handle)?
+            .values
+            .pull(numbered(count, keys, outs)?, ignore_sparse)
     })
 }
 
@@ -306,7 +224,9 @@ pub unsafe extern "C" fn MXKVStorePullWithSparseEx(
     ignore_sparse: bool,
 ) -> c_int {
     guard("MXKVStorePullWithSparseEx", || {
-        store(handle)?.pull(named(count, keys, outs)?, ignore_sparse)
+        store(handle)?
+            .values
+            .pull(named(count, keys, outs)?, ignore_sparse)
     })
 }
 
@@ -321,7 +241,9 @@ pub unsafe extern "C" fn MXKVStorePullRowSparse(
     _priority: c_int,
 ) -> c_int {
     guard("MXKVStorePullRowSparse", || {
-        store(handle)?.pull_rows(numbered(count, keys, outs)?, &arrays(rows, count)?)
+        store(handle)?
+            .values
+            .pull_rows(numbered(count, keys, outs)?, &arrays(rows, count)?)
     })
 }
 
@@ -336,7 +258,9 @@ pub unsafe extern "C" fn MXKVStorePullRowSparseEx(
     _priority: c_int,
 ) -> c_int {
     guard("MXKVStorePullRowSparseEx", || {
-        store(handle)?.pull_rows(named(count, keys, outs)?, &arrays(rows, count)?)
+        store(handle)?
+            .values
+            .pull_rows(named(count, keys, outs)?, &arrays(rows, count)?)
     })
 }
 
@@ -355,6 +279,7 @@ pub unsafe extern "C" fn MXKVStorePushPull(
     guard("MXKVStorePushPull", || {
         store(handle)?
             .push(numbered(count, keys, values)?)?
+            .values
             .pull(numbered(num_outs, out_keys, outs)?, true)
     })
 }
@@ -374,6 +299,7 @@ pub unsafe extern "C" fn MXKVStorePushPullEx(
     guard("MXKVStorePushPullEx", || {
         store(handle)?
             .push(named(count, keys, values)?)?
+            .values
             .pull(named(num_outs, out_keys, outs)?, true)
     })
 }
@@ -393,6 +319,7 @@ pub unsafe extern "C" fn MXKVStoreBroadcast(
     guard("MXKVStoreBroadcast", || {
         store(handle)?
             .init(numbered(count, keys, values)?)?
+            .values
             .pull(numbered(num_outs, out_keys, outs)?, true)
     })
 }
@@ -412,6 +339,7 @@ pub unsafe extern "C" fn MXKVStoreBroadcastEx(
     guard("MXKVStoreBroadcastEx", || {
         store(handle)?
             .init(named(count, keys, values)?)?
+            .values
             .pull(named(num_outs, out_keys, outs)?, true)
     })
 }
@@ -440,7 +368,7 @@ pub unsafe extern "C" fn MXKVStoreSetUpdaterEx(
             Argument,
             "the updater is null"
         );
-        store(handle)?.contents().updater = Some(Updater(by_number, by_name, context));
+        *store(handle)?.updater() = Some(Updater(by_number, by_name, context));
         Ok(())
     })
 }

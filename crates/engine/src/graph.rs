@@ -62,6 +62,20 @@ impl Graph {
         self.next_id - self.nodes.len() as u64
     }
 
+    pub fn next_id(&self) -> TaskId {
+        self.next_id
+    }
+
+    pub fn unfinished_from(&self, first: TaskId) -> impl Iterator<Item = &Task> {
+        self.nodes.range(first..).map(|(_, node)| &node.task)
+    }
+
+    /// The unfinished tasks that hold all their variables.
+    pub fn started(&self) -> impl Iterator<Item = &Task> {
+        let nodes = self.nodes.values().filter(|node| node.missing_vars == 0);
+        nodes.map(|node| &node.task)
+    }
+
     pub fn all_so_far(&self) -> Goal {
         Goal(Milestone::AllBefore(self.next_id))
     }

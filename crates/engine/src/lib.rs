@@ -9,6 +9,7 @@
 mod engine;
 mod failure;
 mod graph;
+mod held;
 mod pool;
 #[allow(unsafe_code)]
 mod split;
@@ -19,6 +20,7 @@ mod var;
 pub use engine::{Completion, Engine};
 pub use failure::{Failure, Unreported};
 pub use graph::Goal;
+pub use held::Peers;
 pub use pool::inside_task;
 pub use task::Task;
 pub use var::Var;

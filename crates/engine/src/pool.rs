@@ -60,7 +60,7 @@ pub(crate) struct State {
     /// Workers that have been told to wake or start, and have not yet looked for work.
     rising_workers: usize,
     wake_tokens: usize,
-    sleeping_callers: Vec<Goal>,
+    pub sleeping_callers: Vec<Goal>,
     stopping: bool,
 }
 

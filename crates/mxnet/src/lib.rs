@@ -9,6 +9,7 @@ pub mod arithmetic;
 mod attribute;
 mod custom;
 mod habits;
+pub mod kvstore;
 mod meta;
 pub mod model;
 mod operator;

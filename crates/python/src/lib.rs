@@ -13,6 +13,8 @@ mod executor;
 mod files;
 mod image;
 mod index;
+mod kvstore;
+mod loan;
 mod moves;
 #[allow(unsafe_code)]
 mod numpy;
@@ -67,6 +69,10 @@ mod _core {
     use crate::custom::{call_custom, register_operator};
     #[pymodule_export]
     use crate::executor::{Binding, Model, Plan};
+    #[pymodule_export]
+    use crate::kvstore::Store;
+    #[pymodule_export]
+    use crate::loan::{Loan, Peers};
     #[pymodule_export]
     use crate::symbol::Graph;
     #[pymodule_export]

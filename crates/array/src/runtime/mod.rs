@@ -146,6 +146,19 @@ pub(crate) fn push_task(
     })
 }
 
+/// As [`push_task`], for a task that only its caller can finish, who must not be made to wait.
+pub(crate) fn push_unthrottled<R>(
+    name: &'static str,
+    accesses: &[(&Arc<Buffer>, Access)],
+    push: impl FnOnce(&Engine, Task) -> R,
+) -> R {
+    let mut runtime = lock();
+    runtime.close_before(accesses.iter().copied(), name);
+    runtime.launcher.debt = None;
+    let task = work::declare(name, accesses.iter().copied());
+    push(&runtime.launcher.engine, task)
+}
+
 /// Waits for all work, then changes the settings. For tests, which compare settings in one process.
 pub fn configure(settings: Settings) {
     let mut runtime = lock();

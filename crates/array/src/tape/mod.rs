@@ -4,6 +4,7 @@
 //! An operator gives its gradient through [`record`], or beside its formula. Views need nothing:
 //! an input is an edge to a node, together with the layout through which it was read.
 
+mod arrivals;
 mod kept;
 mod lineage;
 mod mode;
@@ -15,6 +16,7 @@ mod record;
 mod sum;
 mod write;
 
+pub use arrivals::{Arrival, arrival, watch_arrivals};
 pub(crate) use kept::Taped;
 pub(crate) use lineage::Lineage;
 pub(crate) use mode::Scope;

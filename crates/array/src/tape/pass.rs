@@ -284,6 +284,9 @@ pub(crate) fn differentiate(
     };
     let edges = heads.iter().map(start).collect::<Result<Vec<_>>>()?;
     let mut graph = Graph::behind(&edges)?;
+    if chosen.is_none() {
+        super::arrivals::note(graph.calls.iter().map(|(_, plan)| &**plan));
+    }
     let mut sums = Sums {
         chosen: chosen.map(|chosen| graph.leading_to(chosen)),
         ..Sums::default()

@@ -1,0 +1,120 @@
+//! Lending an array's bytes to a thread outside the engine, such as one that talks to a network.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use ndweave_engine::Peers;
+use ndweave_engine::{Completion, Failure, Var};
+use ndweave_layout::{Device, Result, ensure, error};
+
+use crate::array::operator;
+use crate::runtime::{self, Access};
+use crate::{Array, tape};
+
+const TASK: &str = "loan";
+
+/// Where the engine leaves the task's token.
+#[derive(Default)]
+struct Slot {
+    token: Mutex<Option<Completion>>,
+    filled: Condvar,
+}
+
+impl Slot {
+    fn lock(&self) -> MutexGuard<'_, Option<Completion>> {
+        self.token.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The right to read and write an array, after the earlier work on it and before the later work.
+///
+/// Unlike a [`Task`](crate::Task), a loan is granted even if the array has failed, so that its
+/// holder can tell others. Dropping it unfinished fails the array. The tape does not see the write.
+pub struct Loan {
+    original: Array,
+    /// The original, or a copy if that is not contiguous in our own main memory.
+    lent: Array,
+    slot: Arc<Slot>,
+}
+
+impl Loan {
+    /// Queues the loan, and says whether it can be granted while `peers` are unfinished.
+    ///
+    /// Nothing waits once it is queued, so the caller can hand it on before [`Loan::write_back`].
+    pub fn new(name: &'static str, array: &Array, peers: &mut Peers) -> Result<(Self, bool)> {
+        let lent = operator(name, &[array], || {
+            array.prepare_to_write()?;
+            tape::unrecorded(|| match array.device().is_host() {
+                true if array.is_contiguous() && !array.buffer().is_foreign() => Ok(array.clone()),
+                true => array.copy(),
+                false => array.to_device(Device::default()),
+            })
+        })?;
+        let slot = Arc::<Slot>::default();
+        let (granted, accesses) = (slot.clone(), [(lent.buffer(), Access::Update)]);
+        let is_peer = runtime::push_unthrottled(TASK, &accesses, |engine, mut task| {
+            let is_peer = engine.join(peers, &task);
+            // A write that inherits no failure keeps the engine from skipping the task.
+            task.write_from(&Var::default(), 0);
+            task.set_brief(true);
+            engine.push_deferred(task, move |token| {
+                *granted.lock() = Some(token);
+                granted.filled.notify_all();
+            });
+            is_peer
+        });
+        let original = array.clone();
+        Ok((
+            Self {
+                original,
+                lent,
+                slot,
+            },
+            is_peer,
+        ))
+    }
+
+    /// Queues the copy of the result to the array, if a copy was lent. This may wait for the loan.
+    pub fn write_back(&self) -> Result<()> {
+        match self.lent.shares_buffer(&self.original) {
+            true => Ok(()),
+            false => tape::unrecorded(|| self.original.assign(&self.lent)),
+        }
+    }
+
+    /// Waits until the loan is granted. Returns false on a timeout.
+    pub fn wait(&self, timeout: Duration) -> bool {
+        let Slot { filled, .. } = &*self.slot;
+        let woken = filled.wait_timeout_while(self.slot.lock(), timeout, |it| it.is_none());
+        woken.unwrap_or_else(PoisonError::into_inner).0.is_some()
+    }
+
+    /// The bytes of a granted loan, valid until it is finished, or else the array's failure.
+    pub fn bytes(&self) -> Result<*mut [u8]> {
+        ensure!(
+            self.slot.lock().is_some(),
+            Task,
+            "the array is not on loan now"
+        );
+        let (buffer, length) = (self.lent.buffer(), self.lent.nbytes());
+        if let Some(failure) = buffer.var().failure() {
+            return Err(error!(Task, "{}", failure.report()));
+        }
+        let offset = self.lent.layout().offset * self.lent.dtype().size() as isize;
+        let first = buffer.address(false)?.wrapping_offset(offset);
+        Ok(std::ptr::slice_from_raw_parts_mut(first, length))
+    }
+
+    /// Ends a granted loan. An error sticks to the array.
+    pub fn finish(&self, outcome: Result<()>) {
+        let token = self.slot.lock().take();
+        if let Some(token) = token {
+            token.finish(outcome.map_err(Failure::new));
+        }
+    }
+}
+
+/// Whether a caller waits, and nothing can go on until a loan is finished.
+pub fn is_stalled() -> bool {
+    runtime::engine().is_stalled_by(TASK)
+}

@@ -1,0 +1,69 @@
+//! What `ndweave.distributed` is written on.
+
+use std::time::Duration;
+
+use ndweave_array::{loan, tape};
+use ndweave_layout::error;
+use pyo3::prelude::*;
+
+use crate::autograd::Given;
+use crate::error::guard;
+
+/// Loans of which none waits for another.
+#[pyclass(module = "ndweave._core")]
+pub struct Peers(loan::Peers);
+
+#[pymethods]
+impl Peers {
+    #[new]
+    fn new() -> Self {
+        Self(Default::default())
+    }
+
+    /// A loan, and whether it has joined the earlier ones. If not, it is the first of new peers.
+    fn lend(&mut self, array: Given<'_>) -> PyResult<(Loan, bool)> {
+        let lend = || loan::Loan::new("distributed", array.get().array(), &mut self.0);
+        guard(lend).map(|(loan, is_peer)| (Loan(loan), is_peer))
+    }
+}
+
+#[pyclass(frozen, module = "ndweave._core")]
+pub struct Loan(loan::Loan);
+
+#[pymethods]
+impl Loan {
+    fn write_back(&self) -> PyResult<()> {
+        guard(|| self.0.write_back())
+    }
+
+    fn wait(&self, py: Python<'_>, milliseconds: u64) -> bool {
+        self.0.wait(Duration::ZERO)
+            || py.detach(|| self.0.wait(Duration::from_millis(milliseconds)))
+    }
+
+    /// The address and the number of the bytes.
+    fn bytes(&self) -> PyResult<(usize, usize)> {
+        guard(|| self.0.bytes()).map(|bytes| (bytes.cast::<u8>().expose_provenance(), bytes.len()))
+    }
+
+    fn finish(&self, failure: Option<&str>) {
+        self.0
+            .finish(failure.map_or(Ok(()), |message| Err(error!(Task, "{message}"))));
+    }
+
+    #[staticmethod]
+    fn is_stalled() -> bool {
+        loan::is_stalled()
+    }
+
+    #[staticmethod]
+    fn watch_arrivals() {
+        tape::watch_arrivals();
+    }
+
+    /// The number of the last backward pass, the array's place among its gradients, and their count.
+    #[staticmethod]
+    fn arrival(array: Given<'_>) -> Option<(u64, usize, usize)> {
+        tape::arrival(array.get().array()).map(|it| (it.pass, it.place, it.gradients))
+    }
+}

@@ -1,0 +1,123 @@
+"""The communication thread's work: agreeing on each batch with the other ranks, and sending it."""
+
+import hashlib
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+import numpy as np
+
+from .._core import Loan
+from ..base import MXNetError
+from . import _plan
+from ._plan import LEAVE, Request
+from ._queue import Item, Queue
+from ._wire import Bytes, Wire
+
+# Seconds between two looks at a batch that is still open.
+_PATIENCE = 1e-3
+
+
+class _Broken(Exception):
+    """Every rank raises this at the same point."""
+
+
+def _digest(items: Sequence[Item]) -> int:
+    text = repr([(item.request, item.place) for item in items]).encode()
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
+
+
+def _granted(item: Item) -> Loan:
+    assert item.loan
+    while not item.loan.wait(60_000):
+        pass
+    return item.loan
+
+
+def _memory(loan: Loan) -> Bytes:
+    """The array's own bytes, which must not be used once the loan is finished."""
+    address, length = loan.bytes()
+    if length == 0:
+        return np.empty(0, np.uint8)
+    interface = {"data": (address, False), "shape": (length,), "typestr": "|u1", "version": 3}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+class Courier:
+    def __init__(self, wire: Wire, queue: Queue) -> None:
+        self._wire, self._queue = wire, queue
+        self._done = 0
+        # Why the job cannot go on. Every later array fails with this.
+        self.failure: str | None = None
+
+    def run(self) -> None:
+        """Returns when this rank leaves."""
+        while True:
+            items, is_due = self._queue.front(0 if self.failure else _PATIENCE)
+            unsent = dict(enumerate(items))
+            try:
+                if self.failure is None:
+                    items, places = self._agree(items, is_due)
+                    if items and items[0].request == LEAVE:
+                        return
+                    for bucket in _plan.buckets([item.request for item in items], places):
+                        self._send([items[at] for at in bucket])
+                        for at in bucket:
+                            del unsent[at]
+            except _Broken as broken:
+                self.failure = f"ndweave.distributed: {broken}"
+            if self.failure:
+                for at, item in unsent.items():
+                    if item.request == LEAVE:
+                        return
+                    if at < len(items):
+                        _granted(item).finish(self.failure)
+            self._done += len(items)
+            self._queue.remove(len(items))
+
+    def _agree(self, items: list[Item], is_due: bool) -> tuple[list[Item], list[int]]:
+        """The items that go now, if any, and their places on rank 0.
+
+        A batch ends at the first point where any rank closed it, or cannot go on without it. Ranks
+        that have not come so far are waited for, so their speed changes nothing.
+        """
+        reports = self._wire.meet(len(items), is_due, _digest(items) if is_due else 0)
+        ends = [count for count, due, _ in reports if due]
+        if not ends or min(ends) > min(count for count, _, _ in reports):
+            return [], []
+        items = items[: min(ends)]
+        places = [item.place for item in items]
+        if all(report == reports[0] for report in reports):
+            return items, places
+        shared = self._wire.share(([tuple(item.request) for item in items], places))
+        batches = [[Request(*fields) for fields in requests] for requests, _ in shared]
+        if difference := _plan.disagreement(batches, self._done):
+            raise _Broken(difference)
+        return items, shared[0][1]
+
+    def _send(self, bucket: list[Item]) -> None:
+        loans, problem = [_granted(item) for item in bucket], None
+        parts = []
+        for item, loan in zip(bucket, loans, strict=True):
+            try:
+                parts.append(_memory(loan))
+            except MXNetError as error:
+                problem = f"rank {self._wire.rank} {item.request}, but that array failed: {error}"
+                break
+        if any(failed for [failed] in self._wire.meet(problem is not None)):
+            raise _Broken(next(filter(None, self._wire.share(problem))))
+        data = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        self._exchange(bucket[0].request, data)
+        start = 0
+        for part, loan in zip(parts, loans, strict=True):
+            if part is not data:
+                part.data[:] = data.data[start : start + len(part)]
+                start += len(part)
+            loan.finish(None)
+
+    def _exchange(self, request: Request, data: Bytes) -> None:
+        if request.kind == "allreduce":
+            self._wire.allreduce(data, str(request.argument), request.dtype)
+        elif request.kind == "broadcast":
+            self._wire.broadcast(data, int(request.argument))
+        else:
+            self._wire.allgather(data)

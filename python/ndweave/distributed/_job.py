@@ -1,0 +1,179 @@
+"""This process's part in the job: starting MPI, and every way of ending."""
+
+import atexit
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .. import _core
+from ..base import MXNetError
+from ._courier import Courier
+from ._queue import Entry, Queue
+from ._wire import Wire
+
+_job: "Job | None" = None
+_starting = threading.Lock()
+
+
+class _ImportError(MXNetError, ImportError):
+    pass
+
+
+def _import_mpi() -> tuple[Any, bool]:
+    """The module, and whether we are to finalise MPI, which a forked child must not do."""
+    try:
+        import mpi4py
+
+        is_ours = "mpi4py.MPI" not in sys.modules
+        if is_ours:
+            mpi4py.rc.finalize = False
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise _ImportError(
+            "ndweave.distributed needs mpi4py and an MPI library; install them with "
+            f"`pip install 'ndweave[mpi]'` ({error})"
+        ) from error
+    if not MPI.Is_initialized():
+        MPI.Init_thread()
+    # Under another library's launcher each process would train alone, and say nothing.
+    for variable in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"):
+        if MPI.COMM_WORLD.size == 1 and os.environ.get(variable, "1") != "1":
+            raise MXNetError(
+                f"ndweave.distributed: {variable} is {os.environ[variable]}, but MPI sees one "
+                f"process; start the job with the `mpiexec` of {MPI.get_vendor()[0]}"
+            )
+    return MPI, is_ours
+
+
+def job() -> "Job":
+    global _job
+    if _job is None:
+        with _starting:
+            _job = _job or Job(*_import_mpi())
+    return _job
+
+
+class _ExitWatch:
+    """Rides on a `SystemExit`. If it is dropped while no Python code runs, nothing caught that."""
+
+    def __init__(self, job: "Job", status: object) -> None:
+        self._job, self._status = job, status
+
+    def __del__(self) -> None:
+        if sys._getframe().f_back is None:
+            self._job.exit_status = self._status
+
+
+class Job:
+    def __init__(self, mpi: Any, finalises: bool) -> None:
+        self._mpi, self._pid, self._finalises = mpi, os.getpid(), finalises
+        self.rank: int = mpi.COMM_WORLD.rank
+        self.size: int = mpi.COMM_WORLD.size
+        self.exit_status: object = None
+        self._is_over = self.size == 1
+        atexit.register(self._at_exit)
+        if self.size == 1:
+            return
+        if mpi.Query_thread() < mpi.THREAD_MULTIPLE:
+            raise MXNetError(
+                "ndweave.distributed: MPI was started without MPI_THREAD_MULTIPLE; leave "
+                "`mpi4py.rc.thread_level` at its default"
+            )
+        self._queue = Queue()
+        self._courier = Courier(Wire(mpi), self._queue)
+        self._thread = threading.Thread(target=self._serve, name="ndweave-mpi", daemon=True)
+        self._thread.start()
+        _core.Loan.watch_arrivals()
+        self._watch_for_the_end()
+
+    def submit(self, entries: Sequence[Entry]) -> None:
+        if os.getpid() != self._pid:
+            raise MXNetError("ndweave.distributed: a forked child is not a rank of the job")
+        if self._is_over:
+            raise MXNetError("ndweave.distributed: this rank has left the job")
+        if self._courier.failure:
+            raise MXNetError(self._courier.failure)
+        if entries:
+            self._queue.submit(entries)
+
+    def _is_running(self) -> bool:
+        return not self._is_over and os.getpid() == self._pid
+
+    def _serve(self) -> None:
+        try:
+            self._courier.run()
+        except BaseException:
+            traceback.print_exc()
+            self._abort("its communication thread failed")
+
+    def _abort(self, reason: str, status: int = 1) -> NoReturn:
+        try:
+            sys.stderr.write(f"ndweave: rank {self.rank} ends the job: {reason}\n")
+            sys.stderr.flush()
+            sys.stdout.flush()
+            # A launcher drops the output that it has not read when the job is aborted.
+            time.sleep(0.2)
+        finally:
+            self._mpi.COMM_WORLD.Abort(status)
+            os._exit(status)
+
+    def _watch_for_the_end(self) -> None:
+        show, plain_exit = sys.excepthook, sys.exit
+
+        def excepthook(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+            try:
+                show(kind, error, trace)
+            finally:
+                if self._is_running():
+                    self._abort(f"it did not catch {kind.__name__}")
+
+        # Python tells an `atexit` function nothing of the status.
+        def watched_exit(status: Any = None, /) -> NoReturn:
+            try:
+                plain_exit(status)
+            except SystemExit as leaving:
+                vars(leaving)["_watch"] = _ExitWatch(self, leaving.code)
+                raise
+
+        sys.excepthook, sys.exit = excepthook, watched_exit
+        os.register_at_fork(before=self._before_fork, after_in_parent=self._after_fork)
+        # `MPI.Finalize` starts by deleting these attributes.
+        key = self._mpi.Comm.Create_keyval(delete_fn=lambda *_: self._leave())
+        self._mpi.COMM_SELF.Set_attr(key, None)
+
+    def _before_fork(self) -> None:
+        """The fork drains the engine while it holds the GIL, which the other thread needs."""
+        if self._is_running():
+            try:
+                self._queue.drain_and_lock()
+            except BaseException as error:
+                self._abort(f"{type(error).__name__} came while a fork waited for other ranks")
+
+    def _after_fork(self) -> None:
+        if self._is_running():
+            self._queue.calling.release()
+
+    def _leave(self) -> None:
+        """Finishes the queued work, and waits until each other rank leaves or makes a call."""
+        if not self._is_running():
+            return
+        if status := self.exit_status:
+            code = status % 256 if isinstance(status, int) else 1
+            self._abort(f"it called sys.exit({status!r})", code or 1)
+        try:
+            self._queue.leave()
+            self._thread.join()
+        except BaseException as error:
+            self._abort(f"{type(error).__name__} came while it waited for other ranks")
+        if self._courier.failure:
+            self._abort(self._courier.failure.removeprefix("ndweave.distributed: "))
+        self._is_over = True
+
+    def _at_exit(self) -> None:
+        self._leave()
+        if self._finalises and os.getpid() == self._pid and not self._mpi.Is_finalized():
+            self._mpi.Finalize()
