@@ -9,6 +9,7 @@
 """
 
 from . import (
+    _missing,
     attribute,
     autograd,
     base,
@@ -33,6 +34,7 @@ from . import image as img
 from . import kvstore as kv
 from . import ndarray as nd
 from . import symbol as sym
+from ._alias import install_as_mxnet
 from ._core import __version__
 from .attribute import AttrScope
 from .base import MXNetError
@@ -58,6 +60,7 @@ __all__ = [
     "gpu",
     "image",
     "img",
+    "install_as_mxnet",
     "io",
     "is_np_shape",
     "kv",
@@ -78,3 +81,5 @@ __all__ = [
     "use_np_shape",
     "util",
 ]
+
+_missing.explain()

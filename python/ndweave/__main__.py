@@ -1,13 +1,73 @@
-"""The `ndweave` command, which `python -m ndweave` runs too."""
+"""The `ndweave` command, which `python -m ndweave` runs too.
 
+Given a script or `-m module` in place of a subcommand, it runs that with ndweave as `mxnet`.
+"""
+
+import builtins
+import os
+import runpy
 import sys
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
 
-from . import _core
+from . import _core, install_as_mxnet
+
+_TROUBLE = 2
+
+
+def _start(arguments: list[str], folder: str) -> ModuleType:
+    """Sets up what Python would. Unlike that of `runpy`, this `__main__` lasts until exit."""
+    sys.argv[:] = arguments
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+    install_as_mxnet()
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module)["__builtins__"] = builtins
+    return module
+
+
+def _run_script(arguments: list[str]) -> int:
+    path = os.path.abspath(arguments[0])
+    loader = SourceFileLoader("__main__", path)
+    try:
+        source = loader.get_data(path)
+    except OSError as error:
+        print(f"ndweave: cannot open {path}: {error.strerror}", file=sys.stderr)
+        return _TROUBLE
+    scope = vars(_start(arguments, os.path.dirname(os.path.realpath(path))))
+    scope.update(__file__=path, __loader__=loader, __cached__=None)
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), scope)
+    except Exception as error:
+        # The traceback starts in the script.
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 1
+    return 0
+
+
+def _run_module(arguments: list[str]) -> int:
+    if not arguments:
+        print("ndweave: -m needs the name of a module", file=sys.stderr)
+        return _TROUBLE
+    _start(["-m", *arguments[1:]], os.getcwd())
+    # This is what `python -m` calls.
+    runpy._run_module_as_main(arguments[0])  # type: ignore[attr-defined]
+    return 0
 
 
 def main() -> int:
     """Runs the command with the process's arguments, and returns its exit status."""
-    return _core.run_command(sys.argv[1:])
+    arguments = sys.argv[1:]
+    first = arguments[0] if arguments else ""
+    if first == "-m":
+        return _run_module(arguments[1:])
+    if not first.startswith("-") and (first.endswith(".py") or os.path.dirname(first)):
+        return _run_script(arguments)
+    status = _core.run_command(arguments)
+    if first in ("-h", "--help"):
+        print("\nIn place of a command, SCRIPT.py or -m MODULE runs with ndweave as `mxnet`.")
+    return status
 
 
 if __name__ == "__main__":

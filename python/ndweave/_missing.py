@@ -1,0 +1,74 @@
+"""The parts of MXNet that ndweave lacks, and errors that say where to find them."""
+
+import functools
+import importlib
+import opcode
+import sys
+from fnmatch import fnmatchcase
+from typing import Any
+
+# MXNet's other names for modules that ndweave has.
+RENAMED = {"numpy": "np", "numpy_extension": "npx", "rnd": "random"}
+
+_CONTRIBUTED = """foreach while_loop cond *quantize* dgl_* *Deformable* *Proposal SyncBatchNorm
+    BatchNormWithReLU PSROIPooling RROIAlign bipartite_matching box_decode box_encode count_sketch
+    calibrate_entropy edge_id fft ifft gradientmultiplier group_adagrad_update hawkesll index_array
+    index_copy quadratic rand_zipfian *_ste"""
+
+# Patterns, by module. They are consulted only for a name that is not there.
+_LACKING = {
+    "ndweave": """api callback contrib engine error executor_manager gluon init initializer libinfo
+        library log lr_scheduler metric misc mod module mon monitor ndarray_doc notebook np_symbol
+        onnx optimizer registry rnn rtc runtime space symbol_doc test_utils th torch tvmop
+        visualization viz""",
+    "ndweave.base": "_LIB *Handle c_* check_call ctypes2* data_dir* mx_uint NotImplemented* py_str",
+    "ndweave.image": "*Aug Create*Augmenter *Augmenter Image*Iter det detection *rotate "
+    "random_size_crop scale_down",
+    "ndweave.io": "CSVIter Image*Iter* LibSVMIter MNISTIter MXDataIter PrefetchingIter ResizeIter",
+    "ndweave.kvstore": "KVStoreBase KVStoreServer TestStore",
+    "ndweave.model": "BatchEndParam FeedForward",
+    "ndweave.ndarray.contrib": _CONTRIBUTED,
+    "ndweave.operator": "NDArrayOp NumpyOp PythonOp",
+    "ndweave.profiler": "Counter Domain Event Frame Marker Task dump_profile profiler_set_*",
+    "ndweave.symbol.contrib": _CONTRIBUTED,
+}
+
+
+def _explanation(module: str, name: str) -> str | None:
+    if not any(fnmatchcase(name, pattern) for pattern in _LACKING.get(module, "").split()):
+        return None
+    return (
+        f"ndweave has no {module.replace('ndweave', 'mxnet')}.{name}. MXNet's own Python package "
+        "has, and it runs on ndweave's C library: install mxnet, set MXNET_LIBRARY_PATH to "
+        "ndweave's libmxnet.so, and import mxnet itself. See docs/languages.md"
+    )
+
+
+def _look_up(module: str, name: str) -> Any:
+    if module == "ndweave" and name in RENAMED:
+        return importlib.import_module(f"ndweave.{RENAMED[name]}")
+    explanation = _explanation(module, name)
+    if explanation is None:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    # `from module import name` would replace an AttributeError's message with its own.
+    caller = sys._getframe().f_back
+    if caller and caller.f_code.co_code[caller.f_lasti] == opcode.opmap["IMPORT_FROM"]:
+        raise ImportError(explanation, name=module)
+    raise AttributeError(explanation, name=name, obj=None)
+
+
+class _LastFinder:
+    """Is asked for a module only when no other finder has it."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        parent, _, child = name.rpartition(".")
+        if explanation := _explanation(parent, child):
+            # Under its own name, `from ndweave import gluon` would take this for a plain absence.
+            raise ModuleNotFoundError(explanation, name=name.replace("ndweave", "mxnet"))
+
+
+def explain() -> None:
+    """Makes an import or a use of a missing part raise an error that points to MXNet's package."""
+    for module in _LACKING:
+        vars(sys.modules[module])["__getattr__"] = functools.partial(_look_up, module)
+    sys.meta_path.append(_LastFinder())
