@@ -26,6 +26,9 @@ pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
 
+#[cfg(feature = "ndarray")]
+pub mod ndarray;
+
 pub mod autograd {
     //! Gradients, by recording what is computed and going through it backwards.
     //!
