@@ -52,6 +52,7 @@ def show_jax() -> None:
     array = jnp.arange(1_000_000)
     x = nd.from_dlpack(array)
     report("ndweave has JAX's address", array.unsafe_buffer_pointer() == address(x))
+    report("ndweave will not write it", not x.writable)
     del array
     report("ndweave keeps that memory alive", x.max().item() == 999_999)
 

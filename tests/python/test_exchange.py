@@ -437,6 +437,13 @@ class TestCapsules:
         nd.from_dlpack(Old(), copy=False)[:] = 4
         assert values.tolist() == [4, 4]
 
+    def test_a_newer_producer_that_gives_no_flags_is_read_only(self):
+        class LikeJax:
+            def __dlpack__(self, *, max_version=None):
+                return np.zeros(2).__dlpack__()
+
+        assert not nd.from_dlpack(LikeJax()).writable
+
 
 class TestLifetimes:
     @pytest.mark.parametrize("take", IMPORTS)

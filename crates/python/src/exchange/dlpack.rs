@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ptr::NonNull;
 
 use ndweave_array::exchange::dlpack::{self, CPU, Legacy, Managed, VERSION, Versioned};
-use ndweave_array::exchange::{Copying, Export, is_writable};
+use ndweave_array::exchange::{Copying, Export, Tenure, is_writable};
 use ndweave_layout::{Device, error};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -92,8 +92,11 @@ pub fn export_dlpack<'py>(
     }
 }
 
-/// Asks an object for a capsule, in the newest way that it knows.
-fn request<'py>(source: &Bound<'py, PyAny>, copying: Copying) -> PyResult<Bound<'py, PyAny>> {
+/// Asks an object for a capsule, in the newest way that it knows. Says whether that is 1.0's.
+fn request<'py>(
+    source: &Bound<'py, PyAny>,
+    copying: Copying,
+) -> PyResult<(Bound<'py, PyAny>, bool)> {
     let py = source.py();
     let Some(method) = source.getattr_opt(intern!(py, "__dlpack__"))? else {
         let given = type_name(source);
@@ -126,8 +129,8 @@ fn request<'py>(source: &Bound<'py, PyAny>, copying: Copying) -> PyResult<Bound<
         }
     }
     match method.call((), Some(&options)) {
-        Err(error) if error.is_instance_of::<PyTypeError>(py) => method.call0(),
-        outcome => outcome,
+        Err(error) if error.is_instance_of::<PyTypeError>(py) => Ok((method.call0()?, false)),
+        outcome => Ok((outcome?, true)),
     }
 }
 
@@ -139,8 +142,8 @@ pub fn import_dlpack(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
     if let Some(own) = import_own(source, copying) {
         return own;
     }
-    let capsule = match source.is_instance_of::<PyCapsule>() {
-        true => source.clone(),
+    let (capsule, knows_flags) = match source.is_instance_of::<PyCapsule>() {
+        true => (source.clone(), false),
         false => request(source, copying)?,
     };
     // SAFETY: the object is alive.
@@ -152,9 +155,13 @@ pub fn import_dlpack(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
         return Err(refuse(IMPORT, why));
     };
     // SAFETY: the capsule's name vouches for the tensor.
-    let region = unsafe { tensor.region() }
+    let mut region = unsafe { tensor.region() }
         .and_then(|region| region.check(copying).map(|()| region))
         .map_err(|why| refuse(IMPORT, why))?;
+    // JAX, whose arrays are immutable, answers with the kind that has no flag to say so.
+    if knows_flags && matches!(tensor, Managed::Legacy(_)) {
+        region.tenure = Tenure::ReadOnly;
+    }
     // SAFETY: renaming a valid capsule cannot fail, and makes the tensor ours. DLPack keeps its
     // elements valid until it is deleted, which any thread may do.
     unsafe {
