@@ -8,13 +8,14 @@
 [1.0, 2.0, 5.0, 10.0]
 """
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from . import (
     _missing,
     attribute,
     autograd,
     base,
     context,
-    distributed,
     executor,
     image,
     io,
@@ -41,6 +42,10 @@ from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
 from .model import Predictor
 from .util import is_np_shape, np_shape, set_np_shape, use_np_shape
+
+if _TYPE_CHECKING:
+    # Imported at its first use, since that makes this process a rank of a job.
+    from . import distributed
 
 __all__ = [
     "AttrScope",

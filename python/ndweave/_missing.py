@@ -45,8 +45,8 @@ def _explanation(module: str, name: str) -> str | None:
 
 
 def _look_up(module: str, name: str) -> Any:
-    if module == "ndweave" and name in RENAMED:
-        return importlib.import_module(f"ndweave.{RENAMED[name]}")
+    if module == "ndweave" and name in (*RENAMED, "distributed"):
+        return importlib.import_module(f"ndweave.{RENAMED.get(name, name)}")
     explanation = _explanation(module, name)
     if explanation is None:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")

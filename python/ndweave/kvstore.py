@@ -9,6 +9,7 @@
 [3.0, 3.0]
 """
 
+import importlib
 import numbers
 import os
 import pickle
@@ -16,7 +17,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _core, autograd, distributed
+from . import _core, autograd
 from ._core import NDArray
 from .base import MXNetError, _TypeError, _ValueError
 from .context import cpu
@@ -87,7 +88,9 @@ class KVStore:
         self._kind = kind
         self._store = _core.Store()
         self._updater: _Updater | None = None
-        self._is_shared = kind == "mpi" and distributed.size() > 1
+        self._job = importlib.import_module("ndweave.distributed") if kind == "mpi" else None
+        self._rank: int = self._job.rank() if self._job else 0
+        self._size: int = self._job.size() if self._job else 1
 
     @property
     def type(self) -> str:
@@ -97,19 +100,19 @@ class KVStore:
     @property
     def rank(self) -> int:
         """The number of this process, from 0."""
-        return distributed.rank() if self._is_shared else 0
+        return self._rank
 
     @property
     def num_workers(self) -> int:
         """How many processes share the store."""
-        return distributed.size() if self._is_shared else 1
+        return self._size
 
     def init(self, key: _Keys, value: _Values) -> None:
         """Stores a copy of a value under a new key. Among processes, rank 0's value counts."""
         pairs = _pairs("init", key, value)
         self._store.init(pairs)
-        if self._is_shared:
-            distributed._issue(
+        if self._job:
+            self._job._issue(
                 "broadcast", 0, [(f"init({k!r})", self._store.get(k), v) for k, v in pairs]
             )
 
@@ -117,9 +120,9 @@ class KVStore:
         """Sums a key's values, and stores the sum or gives it to the updater."""
         pairs = _pairs("push", key, value)
         sums = self._store.sums(pairs)
-        if self._is_shared:
+        if self._job:
             sources = dict(pairs)
-            distributed._issue(
+            self._job._issue(
                 "allreduce", "sum", [(f"push({k!r})", total, sources[k]) for k, total in sums]
             )
         for each, total in sums:
@@ -241,9 +244,9 @@ class KVStore:
 
     def _barrier(self) -> None:
         """Returns once every process has called this."""
-        if self._is_shared:
+        if self._job:
             token = _core.empty((1,), cpu(), "uint8")
-            distributed._issue("allreduce", "max", [("_barrier", token, token)])
+            self._job._issue("allreduce", "max", [("_barrier", token, token)])
             token.wait_to_read()
 
 

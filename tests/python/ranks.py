@@ -74,6 +74,13 @@ def views_and_edges():
     assert allreduce([]) == []
 
 
+def memory_that_numpy_sees():
+    ours, theirs = nd.ones(LARGE), np.ones(LARGE)
+    seen = np.from_dlpack(ours)
+    allreduce([ours, nd.from_dlpack(theirs)])
+    assert (seen[-1], theirs[-1]) == (SIZE, SIZE)
+
+
 def program_order():
     a = nd.full(LARGE, RANK)
     before = a + 1

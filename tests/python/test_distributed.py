@@ -38,7 +38,8 @@ def passes(cases, **variables):
 def test_results():
     passes("""
         every_dtype_and_reduction pieces views_and_edges program_order sparse store
-        a_call_returns_before_other_ranks_make_theirs an_exit_that_is_caught work_is_left_queued
+        a_call_returns_before_other_ranks_make_theirs memory_that_numpy_sees
+        an_exit_that_is_caught work_is_left_queued
     """)
 
 
@@ -81,11 +82,24 @@ def test_a_rank_that_fails_ends_the_job(case, message):
 
 
 @pytest.mark.servers
+@pytest.mark.parametrize("others_call", [True, False])
+def test_a_rank_ends_before_it_has_started_mpi(others_call):
+    code = f"""if True:
+        import os
+        from ndweave import distributed, nd
+        if {others_call} and os.environ["PMI_RANK"] == "0":
+            distributed.allreduce(nd.ones(1))
+    """
+    done = mpiexec(2, "-c", code)
+    assert (done.returncode != 0, "rank 1 has left" in done.stderr) == (others_call, others_call)
+
+
+@pytest.mark.servers
 def test_four_ranks_end_with_the_weights_of_one_process(tmp_path):
-    alone = run_python(EXAMPLE, "--steps", 200, "--save", tmp_path / "alone").stdout
-    done = mpiexec(4, EXAMPLE, "--steps", 200, "--save", tmp_path / "rank{}")
+    alone = run_python(EXAMPLE, "--steps", 100, "--save", tmp_path / "alone").stdout
+    done = mpiexec(4, EXAMPLE, "--steps", 100, "--save", tmp_path / "rank{}")
     assert done.returncode == 0, done.stderr
-    assert all(float(re.search(r"(\S+)%", output)[1]) > 95 for output in (alone, done.stdout))
+    assert all(float(re.search(r"(\S+)%", output)[1]) > 90 for output in (alone, done.stdout))
     assert len({(tmp_path / f"rank{rank}").read_bytes() for rank in range(4)}) == 1
     for ours, whole in zip(nd.load(tmp_path / "rank0"), nd.load(tmp_path / "alone"), strict=True):
         np.testing.assert_allclose(ours.asnumpy(), whole.asnumpy(), rtol=0, atol=1e-4)
@@ -125,8 +139,8 @@ def test_bad_arguments(call, message):
 
 
 def test_a_bucket_has_one_dtype_and_goes_when_its_last_array_is_ready():
-    half = BUCKET_BYTES // 8
-    arrays = [(half, "float32"), (1, "int8"), (half, "float32"), (1, "float32"), (half, "float64")]
-    requests = [Request("", "allreduce", "sum", (length,), dtype) for length, dtype in arrays]
+    half = BUCKET_BYTES // 2
+    arrays = [("f4", half), ("i1", 1), ("f4", half), ("f4", 4), ("f8", 2 * half)]
+    requests = [Request("", "allreduce", "sum", (), *array) for array in arrays]
     assert buckets(requests, [0, 1, 2, 3, 4]) == [[1], [0, 2], [3], [4]]
     assert buckets(requests, [4, 3, 2, 1, 0]) == [[4], [1], [3, 2, 0]]

@@ -32,7 +32,7 @@ impl Slot {
 /// holder can tell others. Dropping it unfinished fails the array. The tape does not see the write.
 pub struct Loan {
     original: Array,
-    /// The original, or a copy if that is not contiguous in our own main memory.
+    /// The original, or a copy if that is strided, on a GPU, or visible to another library.
     lent: Array,
     slot: Arc<Slot>,
 }
@@ -45,7 +45,7 @@ impl Loan {
         let lent = operator(name, &[array], || {
             array.prepare_to_write()?;
             tape::unrecorded(|| match array.device().is_host() {
-                true if array.is_contiguous() && !array.buffer().is_foreign() => Ok(array.clone()),
+                true if array.is_contiguous() && !array.buffer().is_exposed() => Ok(array.clone()),
                 true => array.copy(),
                 false => array.to_device(Device::default()),
             })

@@ -99,7 +99,8 @@ def allgather(array: _Array) -> _Array:
             own = array if array.stype == "default" else array.tostype("default")
             joined[rank() * rows : (rank() + 1) * rows] = own
         if size() > 1:
-            job().submit([(_request("allgather", 0, "allgather", array), joined, joined)])
+            request = _request("allgather", 0, "allgather", joined)._replace(shape=array.shape)
+            job().submit([(request, joined, joined)])
         result: Any = joined.as_in_context(array.context)
         if array.stype != "default":
             result = result.tostype(array.stype)
@@ -118,7 +119,7 @@ def _listed(name: str, arrays: object) -> list[NDArray]:
 
 
 def _request(kind: str, argument: str | int, label: str, array: NDArray) -> Request:
-    return Request(label, kind, argument, array.shape, _core.dtype_name(array.dtype))
+    return Request(label, kind, argument, array.shape, _core.dtype_name(array.dtype), array.nbytes)
 
 
 def _issue(kind: str, argument: str | int, entries: Sequence[tuple[str, NDArray, NDArray]]) -> None:

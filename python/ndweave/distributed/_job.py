@@ -1,7 +1,10 @@
 """This process's part in the job: starting MPI, and every way of ending."""
 
 import atexit
+import contextlib
+import multiprocessing
 import os
+import stat
 import sys
 import threading
 import time
@@ -53,8 +56,31 @@ def job() -> "Job":
     global _job
     if _job is None:
         with _starting:
-            _job = _job or Job(*_import_mpi())
+            if _job is None:
+                started = Job(*_import_mpi())
+                started.start()
+                _job = started
     return _job
+
+
+def _is_launched_by_mpich() -> bool:
+    """A rank's subprocesses inherit the variable, but not the socket."""
+    try:
+        return stat.S_ISSOCK(os.fstat(int(os.environ["PMI_FD"])).st_mode)
+    except (KeyError, ValueError, OSError):
+        return False
+
+
+def _leave_unstarted(pid: int) -> None:
+    """MPICH's launcher lets the others wait for ever for a rank that ends before it starts MPI."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    if _job is None and os.getpid() == pid and not (mpi and mpi.Is_finalized()):
+        with contextlib.suppress(_ImportError):
+            Job(*_import_mpi()).end()
+
+
+if _is_launched_by_mpich() and multiprocessing.current_process().name == "MainProcess":
+    atexit.register(_leave_unstarted, os.getpid())
 
 
 class _ExitWatch:
@@ -75,7 +101,7 @@ class Job:
         self.size: int = mpi.COMM_WORLD.size
         self.exit_status: object = None
         self._is_over = self.size == 1
-        atexit.register(self._at_exit)
+        self._thread: threading.Thread | None = None
         if self.size == 1:
             return
         if mpi.Query_thread() < mpi.THREAD_MULTIPLE:
@@ -85,6 +111,11 @@ class Job:
             )
         self._queue = Queue()
         self._courier = Courier(Wire(mpi), self._queue)
+
+    def start(self) -> None:
+        atexit.register(self.end)
+        if self.size == 1:
+            return
         self._thread = threading.Thread(target=self._serve, name="ndweave-mpi", daemon=True)
         self._thread.start()
         _core.Loan.watch_arrivals()
@@ -166,14 +197,17 @@ class Job:
             self._abort(f"it called sys.exit({status!r})", code or 1)
         try:
             self._queue.leave()
-            self._thread.join()
+            if self._thread:
+                self._thread.join()
+            else:
+                self._courier.run()
         except BaseException as error:
             self._abort(f"{type(error).__name__} came while it waited for other ranks")
         if self._courier.failure:
             self._abort(self._courier.failure.removeprefix("ndweave.distributed: "))
         self._is_over = True
 
-    def _at_exit(self) -> None:
+    def end(self) -> None:
         self._leave()
         if self._finalises and os.getpid() == self._pid and not self._mpi.Is_finalized():
             self._mpi.Finalize()

@@ -1,6 +1,5 @@
 """Which arrays travel together, and in what order. Everything here is a pure function."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,11 +15,7 @@ class Request(NamedTuple):
     argument: str | int
     shape: tuple[int, ...]
     dtype: str
-
-    @property
-    def nbytes(self) -> int:
-        bits = self.dtype.lstrip("abcdefghijklmnopqrstuvwxyz") or "8"
-        return math.prod(self.shape) * int(bits) // 8
+    nbytes: int
 
     def __str__(self) -> str:
         if self == LEAVE:
@@ -28,7 +23,7 @@ class Request(NamedTuple):
         return f"calls {self.label} with {self.dtype} {self.shape}"
 
 
-LEAVE = Request("exit", "leave", 0, (), "")
+LEAVE = Request("exit", "leave", 0, (), "", 0)
 
 
 def buckets(requests: Sequence[Request], places: Sequence[int]) -> list[list[int]]:
