@@ -11,7 +11,10 @@ from support import run
 
 LEVELS = ["baseline", "avx2", "avx512"]
 DTYPES = ["float32", "float64"]
-BOUNDS = {"exp": 1, "log": 1}
+WITHIN_ONE = {
+    "float32": {"exp", "log"},
+    "float64": {"exp", "log", "sin", "cos", "arcsin", "arccos", "arctan"},
+}
 DEFAULT_BOUND = 4
 
 mp = mpmath.mp.clone()
@@ -186,7 +189,7 @@ def test_error_is_within_its_bound(results, record_property, name, dtype):
     worst = np.argmax(distances)
     record_property("ulp", float(distances[worst]))
     where = f"{name}{points(name, dtype)[:, worst].tolist()} gave {got[worst]}"
-    bound = BOUNDS.get(name, DEFAULT_BOUND)
+    bound = 1 if name in WITHIN_ONE[dtype] else DEFAULT_BOUND
     assert distances[worst] <= bound, where
 
 

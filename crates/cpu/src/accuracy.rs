@@ -44,6 +44,29 @@ fn single_precision_is_within_its_bounds() {
 }
 
 #[test]
+fn double_precision_is_nearly_always_the_c_librarys() {
+    type Function = fn(f64) -> f64;
+    const COUNT: u64 = 100_000;
+    let functions: [(&str, Function, Function, f64); 5] = [
+        ("exp", exp, f64::exp, 700.0),
+        ("sin", |x| sin(x).0, f64::sin, 4.0),
+        ("sin", |x| sin(x).0, f64::sin, 1e9),
+        ("cos", |x| cos(x).0, f64::cos, 1.0),
+        ("cos", |x| cos(x).0, f64::cos, 1e9),
+    ];
+    for (name, recipe, exact, reach) in functions {
+        let distances = (0..COUNT).map(|counter| {
+            let x = crate::philox::philox(counter, 3) as i64 as f64 / 2f64.powi(63) * reach;
+            let distance = recipe(x).to_bits().abs_diff(exact(x).to_bits());
+            assert!(distance <= 1, "{name}({x}) is {distance} floats away");
+            distance
+        });
+        let misses: u64 = distances.sum();
+        assert!(misses < COUNT / 40, "{name} differs {misses} times");
+    }
+}
+
+#[test]
 fn a_trusted_remainder_is_exact() {
     let mut trusted_count = 0;
     for counter in 0..300_000 {

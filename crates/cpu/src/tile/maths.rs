@@ -206,7 +206,7 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
     const END64: f64 = f64::INFINITY;
     macro_rules! table {
         ($($cooked:ident: $exact:path, $kind:ident $recipe:path;)* ---
-         $($name:ident: $scalar:path, $tier:ident::$vector:ident $(, $weak32:expr, $weak64:expr)?;)*) => {
+         $($name:ident: $scalar:path, [$tier32:ident, $tier64:ident] $vector:ident $(, $weak32:expr, $weak64:expr)?;)*) => {
             Some(match (function, dtype) {
                 $(
                     (Function::$cooked, DType::F32) => cooked!(S, f32, $exact, $kind $recipe),
@@ -214,11 +214,11 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
                 )*
                 $(
                     (Function::$name, DType::F32) => {
-                        instruction!(S, f32, f32s, $scalar, f32x::$tier::$vector, S::HAS_FMA $(, $weak32)?)
+                        instruction!(S, f32, f32s, $scalar, f32x::$tier32::$vector, S::HAS_FMA $(, $weak32)?)
                     }
                     // The scalar gamma is good to only 6 ULP.
                     (Function::$name, DType::F64) => instruction!(
-                        S, f64, f64s, $scalar, f64x::$tier::$vector,
+                        S, f64, f64s, $scalar, f64x::$tier64::$vector,
                         const { S::HAS_FMA || matches!(Function::$name, Function::Gamma) } $(, $weak64)?
                     ),
                 )*
@@ -228,6 +228,7 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
             })
         };
     }
+    // The library's tiers, for `float32` and `float64`, are good to 3.5 or 1.0 ULP.
     table! {
         Exp: f64::exp, total recipes::exp;
         Log: f64::ln, total recipes::log;
@@ -236,22 +237,22 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
         Sin: f64::sin, partial recipes::sin;
         Cos: f64::cos, partial recipes::cos;
         ---
-        Cbrt: f64::cbrt, u35::cbrt;
-        Expm1: f64::exp_m1, u10::expm1, 88.7..88.8, 709.78..709.79;
-        Log2: f64::log2, u10::log2;
-        Log10: f64::log10, u10::log10;
-        Log1p: f64::ln_1p, u10::log1p, 1e37..END32, 1e306..END64;
-        Tan: f64::tan, u35::tan_deterministic;
-        Asin: f64::asin, u35::asin;
-        Acos: f64::acos, u35::acos;
-        Atan: f64::atan, u35::atan;
-        Sinh: f64::sinh, u35::sinh, 88.0..90.0, 709.0..711.0;
-        Cosh: f64::cosh, u35::cosh, 88.0..90.0, 709.0..711.0;
-        Asinh: libm::asinh, u10::asinh, 1e19..END32, 1e154..END64;
-        Acosh: libm::acosh, u10::acosh, 1e19..END32, 1e154..END64;
-        Atanh: libm::atanh, u10::atanh;
-        Gamma: libm::tgamma, u10::tgamma, 30.0..END32, 170.0..END64;
-        LnGamma: libm::lgamma, u10::lgamma, 1e36..END32, 1e305..END64;
+        Cbrt: f64::cbrt, [u35, u35] cbrt;
+        Expm1: f64::exp_m1, [u10, u10] expm1, 88.7..88.8, 709.78..709.79;
+        Log2: f64::log2, [u10, u10] log2;
+        Log10: f64::log10, [u10, u10] log10;
+        Log1p: f64::ln_1p, [u10, u10] log1p, 1e37..END32, 1e306..END64;
+        Tan: f64::tan, [u35, u35] tan_deterministic;
+        Asin: f64::asin, [u35, u10] asin;
+        Acos: f64::acos, [u35, u10] acos;
+        Atan: f64::atan, [u35, u10] atan;
+        Sinh: f64::sinh, [u35, u35] sinh, 88.0..90.0, 709.0..711.0;
+        Cosh: f64::cosh, [u35, u35] cosh, 88.0..90.0, 709.0..711.0;
+        Asinh: libm::asinh, [u10, u10] asinh, 1e19..END32, 1e154..END64;
+        Acosh: libm::acosh, [u10, u10] acosh, 1e19..END32, 1e154..END64;
+        Atanh: libm::atanh, [u10, u10] atanh;
+        Gamma: libm::tgamma, [u10, u10] tgamma, 30.0..END32, 170.0..END64;
+        LnGamma: libm::lgamma, [u10, u10] lgamma, 1e36..END32, 1e305..END64;
     }
 }
 

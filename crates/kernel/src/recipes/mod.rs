@@ -9,12 +9,14 @@
 
 mod lanes;
 mod power;
+mod sine;
 
-use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 pub use lanes::Lanes;
 use ndweave_layout::DType;
 pub use power::power;
+pub use sine::{cos, sin};
 
 use crate::{Binary, Function, Op};
 
@@ -53,17 +55,6 @@ const LOG: [&[f64]; 2] = [
     ],
 ];
 
-/// `(sin(x) / x - 1) / x²` in powers of `x²`, for `|x|` up to a little over `π / 2`.
-#[rustfmt::skip]
-const SIN: [&[f64]; 2] = [
-    &[-0.1666666, 0.008333068, -0.00019809653, 2.6057207e-6],
-    &[
-        -0.16666666666666666, 0.008333333333333207, -0.00019841269841212343, 2.7557319211520223e-6,
-        -2.505210689766857e-8, 1.6058940560724652e-10, -7.643005494968476e-13,
-        2.7212508335031467e-15,
-    ],
-];
-
 /// `-log(erfc(x)) / x - 1`, from 0 to where `erf` rounds to 1.
 #[rustfmt::skip]
 const ERF: [&[f64]; 2] = [
@@ -84,12 +75,23 @@ const ERF: [&[f64]; 2] = [
 
 #[inline(always)]
 fn polynomial<L: Lanes>(x: L, [single, double]: [&[f64]; 2]) -> L {
-    let coefficients = x.pick(single, double);
+    horner(x, x.pick(single, double))
+}
+
+#[inline(always)]
+fn horner<L: Lanes>(x: L, coefficients: &[f64]) -> L {
     let mut sum = x.number(coefficients[coefficients.len() - 1]);
     for &coefficient in coefficients.iter().rev().skip(1) {
         sum = sum.fma(x, x.number(coefficient));
     }
     sum
+}
+
+/// The rounded sum and its error. `a` is zero or the larger.
+#[inline(always)]
+fn exact_sum<L: Lanes>(a: L, b: L) -> (L, L) {
+    let sum = a + b;
+    (sum, a - sum + b)
 }
 
 /// `ln(2)` in two parts. The first is so short that its product with any exponent is exact.
@@ -119,8 +121,21 @@ fn clamp_exponent<L: Lanes>(x: L) -> L {
         .at_most(x.number(x.pick(90.0, 711.0)))
 }
 
+/// `exp(x + x_low)`, so nearly rounded right that a result which is a float comes out exactly.
+#[inline(always)]
+fn long_exp<L: Lanes>(x: L, x_low: L) -> L {
+    let (x, [high, low]) = (clamp_exponent(x), ln_2(x));
+    let (n, _) = nearest(x, LOG2_E);
+    let (large, small) = (n.fma(x.number(-high), x), n.fma(x.number(-low), x_low));
+    let (rest, (head, error)) = (large + small, exact_sum(x.number(1.0), large));
+    (head + polynomial(rest, EXP).fma(rest * rest, small + error)).scaled(n)
+}
+
 #[inline(always)]
 pub fn exp<L: Lanes>(x: L) -> L {
+    if x.is_double() {
+        return long_exp(x, x.number(0.0));
+    }
     let (_, power, excess) = split_exp(clamp_exponent(x));
     (excess + x.number(1.0)).scaled(power)
 }
@@ -190,45 +205,12 @@ pub fn log<L: Lanes>(x: L) -> L {
         .where_else(x.less(infinity), x)
 }
 
-/// `sin(size - turns * π)`, with the sign bit `flip` applied.
-#[inline(always)]
-fn reduced_sine<L: Lanes>(size: L, turns: L, flip: L) -> Partial<L> {
-    let [high, middle, low] = size.pick(
-        [PI, -8.742_277_657_347_586e-8, -3.430_249_020_011_763_7e-15],
-        [
-            PI,
-            1.224_646_799_147_353_2e-16,
-            -2.994_769_809_718_339_7e-33,
-        ],
-    );
-    let rest = turns.fma(size.number(-high), size);
-    let rest = turns.fma(size.number(-low), turns.fma(size.number(-middle), rest));
-    let square = rest * rest;
-    let sine = (polynomial(square, SIN) * square).fma(rest, rest);
-    let limit = size.number(size.pick(5e4, 1e9));
-    (sine.xor(flip), limit.less(size))
-}
-
 /// The nearest integer to `x * factor`, and a sign bit that is set if it is odd.
 #[inline(always)]
 fn nearest<L: Lanes>(x: L, factor: f64) -> (L, L) {
     let rounder = x.number((3u64 << (x.fraction_bits() - 1)) as f64);
     let rounded = x.fma(x.number(factor), rounder);
     (rounded - rounder, rounded.shift_left(x.pick(31, 63)))
-}
-
-#[inline(always)]
-pub fn sin<L: Lanes>(x: L) -> Partial<L> {
-    let size = x.size();
-    let (turns, flip) = nearest(size, FRAC_1_PI);
-    reduced_sine(size, turns, flip.xor(x.sign()))
-}
-
-#[inline(always)]
-pub fn cos<L: Lanes>(x: L) -> Partial<L> {
-    let (size, half) = (x.size(), x.number(0.5));
-    let (turns, flip) = nearest(size.fma(x.number(FRAC_1_PI), half), 1.0);
-    reduced_sine(size, turns - half, flip)
 }
 
 /// The remainder with the sign of the dividend, which is exact.

@@ -1,16 +1,7 @@
 //! `xʸ = exp(y log(x))`. The exponential magnifies every error of the logarithm, so that is carried
 //! as the sum of two floats.
 
-use std::f64::consts::LOG2_E;
-
-use super::{EXP, LOG, Lanes, Partial, clamp_exponent, ln_2, nearest, polynomial, split_log};
-
-/// The rounded sum and its error. `a` is zero or the larger.
-#[inline(always)]
-fn exact_sum<L: Lanes>(a: L, b: L) -> (L, L) {
-    let sum = a + b;
-    (sum, a - sum + b)
-}
+use super::{LOG, Lanes, Partial, exact_sum, ln_2, long_exp, nearest, polynomial, split_log};
 
 /// The logarithm of a positive `x` in two parts, and the `s` of its series, by which its error grows.
 #[inline(always)]
@@ -26,16 +17,6 @@ fn long_log<L: Lanes>(x: L) -> ((L, L), L) {
     let tail = (s * square).fma(polynomial(square, LOG), small);
     let (head, error) = exact_sum(n * x.number(high), s + s);
     (exact_sum(head, error + tail), s)
-}
-
-/// `exp(x + x_low)`, so nearly rounded right that a result which is a float comes out exactly.
-#[inline(always)]
-fn long_exp<L: Lanes>(x: L, x_low: L) -> L {
-    let (x, [high, low]) = (clamp_exponent(x), ln_2(x));
-    let (n, _) = nearest(x, LOG2_E);
-    let (large, small) = (n.fma(x.number(-high), x), n.fma(x.number(-low), x_low));
-    let (rest, (head, error)) = (large + small, exact_sum(x.number(1.0), large));
-    (head + polynomial(rest, EXP).fma(rest * rest, small + error)).scaled(n)
 }
 
 #[inline(always)]
