@@ -4,11 +4,15 @@ use std::ops::Range;
 
 use super::vector::{Lanes, Mask, Real, lanes, load, multiply_add, splat, store};
 use super::{Address, Kernels};
-use crate::simd::{keep_loop, prefetch, vectorized};
+use crate::simd::{keep_loop, prefetch, prefetch_near, vectorized};
 use crate::wide::Wide;
 
 /// How many values ahead the row that a value will need is asked for.
 const AHEAD: usize = 12;
+/// How many values ahead the matrix itself is asked for, when each value is little work.
+const STREAM_AHEAD: usize = 128;
+/// How many values of a row are in flight together.
+const GROUP: usize = 4;
 
 /// Which values take part, and what is done with them.
 #[derive(Clone)]
@@ -108,54 +112,113 @@ impl<T: Wide> Compressed<'_, T> {
 
     #[inline(always)]
     unsafe fn run_column(&self, column: usize, width: usize) {
-        let (by_row, by_column) = (self.by_row.plus(column), self.by_column.plus(column));
-        let (values, columns) = (self.values.as_ptr(), self.columns.as_ptr());
+        let by_row = self.by_row.plus(column);
+        let entries = Entries {
+            values: self.values.as_ptr(),
+            columns: self.columns.as_ptr(),
+            dense: self.by_column.plus(column),
+            width,
+        };
+        let rows = self.starts.windows(2);
+        let rows = rows.map(|ends| ends[0] as usize..ends[1] as usize);
+        // Closures here would keep `entries` in memory, to be read again after every store.
         // SAFETY: the contract of `run_plainly`, and every position is one of a row's.
         unsafe {
-            let entry = |at: usize| {
-                (
-                    *values.add(at),
-                    by_column.plus(*columns.add(at) as usize * width).0,
-                )
-            };
-            let spread = |row: usize, positions: Range<usize>| {
-                let factor = *by_row.plus(row * width).0;
-                for (value, to) in positions.map(entry) {
-                    *to = (*to).plus(value.times(factor));
+            match self.part.clone() {
+                Part::Spread(None) => {
+                    for (row, positions) in rows.enumerate() {
+                        entries.spread(positions, *by_row.plus(row * width).0);
+                    }
                 }
-            };
-            let rows = self
-                .starts
-                .windows(2)
-                .map(|ends| ends[0] as usize..ends[1] as usize)
-                .enumerate();
-            match &self.part {
-                Part::Spread(None) => rows.for_each(|(row, positions)| spread(row, positions)),
-                Part::Spread(_) => rows.for_each(|(row, _)| spread(row, self.positions(row))),
+                Part::Spread(_) => {
+                    for row in 0..rows.len() {
+                        entries.spread(self.positions(row), *by_row.plus(row * width).0);
+                    }
+                }
                 Part::Gather(part) => {
-                    let (first, end) = (part.start, part.end);
-                    for (row, positions) in rows {
-                        let (mut at, end) = (positions.start.max(first), positions.end.min(end));
-                        let mut sums = [T::ZERO; 4];
-                        let add = |sum: &mut T, (value, from): (T, *mut T)| {
-                            *sum = sum.plus(value.times(*from))
-                        };
-                        while at + sums.len() <= end {
-                            sums.iter_mut()
-                                .zip(at..)
-                                .for_each(|(sum, at)| add(sum, entry(at)));
-                            at += sums.len();
-                        }
-                        let mut sum = sums[0].plus(sums[1]).plus(sums[2].plus(sums[3]));
-                        while at < end {
-                            add(&mut sum, entry(at));
-                            at += 1;
-                            keep_loop();
-                        }
-                        *by_row.plus(row * width).0 = sum;
+                    for (row, Range { start, end }) in rows.enumerate() {
+                        let positions = start.max(part.start)..end.min(part.end);
+                        *by_row.plus(row * width).0 = entries.sum(positions);
                     }
                 }
             }
+        }
+    }
+}
+
+/// The values of a matrix, against one column of `by_column`. The positions that its methods take
+/// must be those of one row.
+#[derive(Clone, Copy)]
+struct Entries<T> {
+    values: *const T,
+    columns: *const i64,
+    dense: Address<T>,
+    width: usize,
+}
+
+impl<T: Wide> Entries<T> {
+    /// The value at a position, and its column's element.
+    #[inline(always)]
+    unsafe fn get(self, position: usize) -> (T, *mut T) {
+        // SAFETY: the position is one of a row's.
+        let (value, column) = unsafe { (*self.values.add(position), *self.columns.add(position)) };
+        (value, self.dense.plus(column as usize * self.width).0)
+    }
+
+    /// The processor's own prefetching falls behind among so many scattered accesses.
+    #[inline(always)]
+    fn look_ahead(self, position: usize) {
+        prefetch_near(self.columns.wrapping_add(position + STREAM_AHEAD).cast());
+        prefetch_near(self.values.wrapping_add(position + 2 * STREAM_AHEAD).cast());
+    }
+
+    #[inline(always)]
+    unsafe fn spread(self, Range { mut start, end }: Range<usize>, factor: T) {
+        // SAFETY: the contract of `run_plainly`.
+        unsafe {
+            // A row's columns differ, so a group can be read before any of it is written.
+            while start + GROUP <= end {
+                self.look_ahead(start);
+                let mut sums = [(T::ZERO, self.dense.0); GROUP];
+                for (sum, at) in sums.iter_mut().zip(0..GROUP) {
+                    let (value, to) = self.get(start + at);
+                    *sum = ((*to).plus(value.times(factor)), to);
+                }
+                for (sum, to) in sums {
+                    *to = sum;
+                }
+                start += GROUP;
+            }
+            while start < end {
+                let (value, to) = self.get(start);
+                *to = (*to).plus(value.times(factor));
+                start += 1;
+                keep_loop();
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn sum(self, Range { mut start, end }: Range<usize>) -> T {
+        let mut sums = [T::ZERO; GROUP];
+        // SAFETY: the contract of `run_plainly`.
+        unsafe {
+            while start + GROUP <= end {
+                self.look_ahead(start);
+                for (sum, at) in sums.iter_mut().zip(0..GROUP) {
+                    let (value, from) = self.get(start + at);
+                    *sum = sum.plus(value.times(*from));
+                }
+                start += GROUP;
+            }
+            let mut sum = sums[0].plus(sums[1]).plus(sums[2].plus(sums[3]));
+            while start < end {
+                let (value, from) = self.get(start);
+                sum = sum.plus(value.times(*from));
+                start += 1;
+                keep_loop();
+            }
+            sum
         }
     }
 }

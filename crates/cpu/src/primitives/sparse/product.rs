@@ -153,9 +153,10 @@ impl<T: Wide> Compressed<'_, T> {
     /// each take a range of the columns, which leaves the order of every sum alone.
     unsafe fn spread(&self, extent: usize, run: Loop<T>, threads: &dyn Threads) -> Result<()> {
         const MOST_SHARES: usize = 8;
-        const VALUES_PER_SHARED_ROW: usize = 8;
+        // Shares are cleared and added in whole vectors, which is cheap beside single elements.
+        let values_per_shared_row = if self.width == 1 { 4 } else { 8 };
         let chunks = (self.cost() / LEAST_PER_CHUNK).max(1);
-        let affordable = self.values.len() / extent.saturating_mul(VALUES_PER_SHARED_ROW);
+        let affordable = self.values.len() / extent.saturating_mul(values_per_shared_row);
         let count = 1 << affordable.clamp(1, chunks.min(MOST_SHARES)).ilog2();
         let shares = Shares::new(self.by_column, extent * self.width, count)?;
         let bounds = self.even_columns(threads.count().min(chunks).div_ceil(count), extent);
