@@ -55,6 +55,32 @@ fn repeated_indices_add_up_in_order() {
     }
 }
 
+/// Threads share rising rows. The tests' threads go backwards, which would reorder a repeat.
+#[test]
+fn one_repeat_among_rising_indices_keeps_its_order() {
+    const COUNT: usize = 2048;
+    const WIDTH: usize = 64;
+    let mut random = Random(7);
+    let (table, values) = (
+        random.tensor(&[COUNT, WIDTH]),
+        random.tensor(&[COUNT, WIDTH]),
+    );
+    // With all their digits in use, the values show the order in which they are added.
+    let thirds = values.values.iter().map(|&it| f64::from(it as f32 / 3.0));
+    let values = Tensor::new(&values.shape, thirds.collect());
+    for repeat in [0, 1, COUNT / 2, COUNT - 1] {
+        let mut rows: Vec<_> = (0..COUNT).map(|row| row as f64).collect();
+        rows[repeat] = rows[repeat.saturating_sub(1)];
+        let mut expected = table.values.clone();
+        for (at, value) in values.values.iter().enumerate() {
+            let total = &mut expected[rows[at / WIDTH] as usize * WIDTH + at % WIDTH];
+            *total = f64::from((*total + value) as f32);
+        }
+        let found = add_rows(&table, &rows, &values, DType::F32);
+        assert!(found == (true, expected), "a repeat at {repeat}");
+    }
+}
+
 #[test]
 fn a_bad_index_leaves_the_output_alone() {
     let mut random = Random(6);

@@ -6,7 +6,7 @@ use ndweave_kernel::{IndexMode, IndexedAxis, Operand, Threads};
 use ndweave_layout::{AxisSet, Result, index_error};
 
 use super::try_share;
-use crate::grid::{Grid, PerOperand, Tiling};
+use crate::grid::{Cursor, Grid, PerOperand, Tiling};
 use crate::simd::prefetch;
 use crate::wide::{Wide, with_bits_type};
 
@@ -25,7 +25,6 @@ const INDICES: usize = 2;
 #[derive(Clone, Copy, PartialEq)]
 enum Pass {
     Gather,
-    Check,
     Scatter,
 }
 
@@ -47,12 +46,7 @@ pub(super) unsafe fn gather(
     threads: &dyn Threads,
 ) -> Result<()> {
     let walk = Walk::new(from, to, indices, axes, mode);
-    let cost = to
-        .shape
-        .iter()
-        .product::<usize>()
-        .saturating_mul(if walk.moves_runs() { 2 } else { 24 });
-    try_share(walk.tiling.blocks, cost, threads, &|tiles| {
+    try_share(walk.tiling.blocks, walk.cost(), threads, &|tiles| {
         // SAFETY: the operands are the primitive's, and different tiles have different outputs.
         unsafe { walk.run(Pass::Gather, tiles) }
     })
@@ -64,13 +58,11 @@ pub(super) unsafe fn scatter(
     to: &Operand<'_>,
     axes: &[IndexedAxis],
     mode: IndexMode,
+    threads: &dyn Threads,
 ) -> Result<()> {
     let walk = Walk::new(from, to, indices, axes, mode);
-    // SAFETY: the operands are the primitive's. One thread writes, so the last write wins.
-    unsafe {
-        walk.run(Pass::Check, 0..walk.tiling.blocks)?;
-        walk.run(Pass::Scatter, 0..walk.tiling.blocks)
-    }
+    // SAFETY: the operands are the primitive's, and `write` keeps threads apart.
+    unsafe { walk.write(threads, &|tiles| walk.run(Pass::Scatter, tiles)) }
 }
 
 pub(super) unsafe fn scatter_add<T: Wide>(
@@ -79,20 +71,18 @@ pub(super) unsafe fn scatter_add<T: Wide>(
     to: &Operand<'_>,
     axes: &[IndexedAxis],
     mode: IndexMode,
+    threads: &dyn Threads,
 ) -> Result<()> {
     let walk = Walk::new(from, to, indices, axes, mode);
-    // SAFETY: the operands are the primitive's. One thread adds, so the order is that of the values.
+    // SAFETY: the operands are the primitive's, and `write` keeps threads apart.
     unsafe {
-        walk.run(Pass::Check, 0..walk.tiling.blocks)?;
-        walk.run_as(
-            Pass::Scatter,
-            0..walk.tiling.blocks,
-            |from: *const T, to, count| {
+        walk.write(threads, &|tiles| {
+            walk.run_as(Pass::Scatter, tiles, |from: *const T, to, count| {
                 for at in 0..count {
                     *to.add(at) = (*to.add(at)).plus(*from.add(at));
                 }
-            },
-        )
+            })
+        })
     }
 }
 
@@ -110,7 +100,7 @@ impl<'a> Walk<'a> {
         grid.merge();
         let columns = grid.columns().extent.min(TILE);
         let rows = match Self::has_runs(&grid) {
-            true => (TILE_OF_RUNS / columns).min(64).max(TILE / columns),
+            true => (TILE_OF_RUNS / columns).min(256).max(TILE / columns),
             false => TILE / columns,
         };
         Self {
@@ -133,6 +123,66 @@ impl<'a> Walk<'a> {
         Self::has_runs(&self.tiling.grid)
     }
 
+    fn cost(&self) -> usize {
+        let size: usize = self.to.shape.iter().product();
+        size.saturating_mul(if self.moves_runs() { 2 } else { 24 })
+    }
+
+    /// Lists how far the indices move each run or element of a tile. Returns how many a row has.
+    unsafe fn find_shifts(&self, cursor: &Cursor<'_>, shifts: &mut Vec<isize>) -> Result<usize> {
+        let (grid, (rows, columns)) = (&self.tiling.grid, cursor.shape());
+        let per_row = if self.moves_runs() { 1 } else { columns };
+        shifts.clear();
+        shifts.resize(rows * per_row, 0);
+        for (at, (axis, indices)) in (INDICES..).zip(self.axes.iter().zip(self.indices)) {
+            let (row_step, step) = (grid.rows().strides[at], grid.columns().strides[at]);
+            let mut row = indices
+                .address
+                .cast::<i64>()
+                .wrapping_offset(cursor.offsets[at]);
+            for shifts in shifts.chunks_exact_mut(per_row) {
+                for (column, shift) in (0..).zip(shifts) {
+                    // SAFETY: this is an element of the indices.
+                    let index = unsafe { *row.offset(column * step) };
+                    let position = self.mode.resolve(index, axis.extent);
+                    *shift += position.ok_or_else(|| index_error(index, axis.axis, axis.extent))?
+                        as isize
+                        * axis.stride;
+                }
+                row = row.wrapping_offset(row_step);
+            }
+        }
+        Ok(per_row)
+    }
+
+    /// Checks every index, and then has `body` write the tiles. Threads share them only if each run
+    /// starts after the one before it has ended. Otherwise one thread writes, in order, so that the
+    /// last value wins and sums do not vary.
+    unsafe fn write(
+        &self,
+        threads: &dyn Threads,
+        body: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let row_step = self.tiling.grid.rows().strides[TO];
+        let (mut cursor, mut shifts) = (self.tiling.cursor(0), Vec::new());
+        let (mut rises, mut end) = (self.moves_runs(), isize::MIN);
+        for _ in 0..self.tiling.blocks {
+            // SAFETY: the caller's promises.
+            unsafe { self.find_shifts(&cursor, &mut shifts)? };
+            let length = cursor.shape().1 as isize;
+            rises = rises
+                && (0..).zip(&shifts).all(|(row, shift)| {
+                    let start = cursor.offsets[TO] + row * row_step + shift;
+                    std::mem::replace(&mut end, start + length) <= start
+                });
+            cursor.advance();
+        }
+        match rises {
+            true => try_share(self.tiling.blocks, self.cost(), threads, body),
+            false => body(0..self.tiling.blocks),
+        }
+    }
+
     unsafe fn run(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
         // SAFETY: the caller's promises; `T` has the size of an element.
         with_bits_type!(self.from.dtype.size(), T => unsafe {
@@ -153,53 +203,32 @@ impl<'a> Walk<'a> {
         let mut cursor = self.tiling.cursor(tiles.start);
         let mut shifts = Vec::new();
         for _ in tiles {
-            let (rows, columns) = cursor.shape();
-            // How far the indices move each run or element of the tile.
-            let per_row = if moves_runs { 1 } else { columns };
-            shifts.clear();
-            shifts.resize(rows * per_row, 0isize);
-            for (at, (axis, indices)) in (INDICES..).zip(self.axes.iter().zip(self.indices)) {
-                let mut row = indices
-                    .address
-                    .cast::<i64>()
-                    .wrapping_offset(cursor.offsets[at]);
-                for shifts in shifts.chunks_exact_mut(per_row) {
-                    for (column, shift) in (0..).zip(shifts) {
-                        // SAFETY: this is an element of the indices.
-                        let index = unsafe { *row.offset(column * steps[at]) };
-                        let position = self.mode.resolve(index, axis.extent);
-                        *shift += position
-                            .ok_or_else(|| index_error(index, axis.axis, axis.extent))?
-                            as isize
-                            * axis.stride;
-                    }
-                    row = row.wrapping_offset(row_steps[at]);
-                }
-            }
+            let columns = cursor.shape().1;
+            // SAFETY: the caller's promises.
+            let per_row = unsafe { self.find_shifts(&cursor, &mut shifts)? };
             let (moves_from, moves_to) = (
                 isize::from(pass == Pass::Gather),
                 isize::from(pass == Pass::Scatter),
             );
             let bytes = (columns * size_of::<T>()).min(LEAD_IN_RUN);
             let ahead = (LEAD / bytes).min(16);
-            let fetches = pass != Pass::Check && moves_runs;
             let (indexed, base) = match pass {
                 Pass::Scatter => (TO, to),
-                _ => (FROM, from),
+                Pass::Gather => (FROM, from),
             };
             let fetch = |row: usize| {
-                if let Some(shift) = shifts.get(row).filter(|_| fetches) {
+                if let Some(shift) = shifts.get(row).filter(|_| moves_runs) {
                     let start = cursor.offsets[indexed] + row as isize * row_steps[indexed] + shift;
                     let run = base.wrapping_offset(start).cast::<u8>();
-                    let lines = (0..bytes).step_by(64).chain([bytes - 1]);
-                    lines.for_each(|at| prefetch(run.wrapping_add(at)));
+                    let mut line = run.wrapping_sub(run.addr() % 64);
+                    while line < run.wrapping_add(bytes) {
+                        prefetch(line);
+                        line = line.wrapping_add(64);
+                    }
                 }
             };
             (0..ahead).for_each(fetch);
-            for (row, shifts) in (0..)
-                .zip(shifts.chunks_exact(per_row))
-                .filter(|_| pass != Pass::Check)
-            {
+            for (row, shifts) in (0..).zip(shifts.chunks_exact(per_row)) {
                 fetch(row as usize + ahead);
                 let start = |operand: usize| cursor.offsets[operand] + row * row_steps[operand];
                 let (from, to) = (

@@ -78,10 +78,10 @@ pub(crate) unsafe fn run(
                 return gather::gather(input, &inputs[1..], output, axes, mode, threads);
             }
             Primitive::Scatter { ref axes, mode } => {
-                return gather::scatter(input, &inputs[1..], output, axes, mode);
+                return gather::scatter(input, &inputs[1..], output, axes, mode, threads);
             }
             Primitive::ScatterAdd { ref axes, mode } => with_real_type!(
-                T => gather::scatter_add::<T>(input, &inputs[1..], output, axes, mode)?),
+                T => gather::scatter_add::<T>(input, &inputs[1..], output, axes, mode, threads)?),
             Primitive::Convolve {
                 ref slides,
                 groups,

@@ -40,15 +40,13 @@ pub(super) fn update(
         (None, Laziness::Unknown) => fall_back(name, array),
         (None, _) => array.clone().into_storage(Storage::Dense),
     };
-    let given = x.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let mut given = x.iter().map(read).collect::<Result<Vec<_>>>()?;
     let updated = dense(&given.iter().collect::<Vec<_>>())?;
-    for (state, changed) in state.iter().zip(&given[2..]) {
-        match &rows {
-            Some(rows) => rows.write(state, changed)?,
-            None => state.assign(changed)?,
-        }
-    }
+    // Without a handle, the copy of the gradient is never stored.
+    given.drain(..2);
+    let mut changes = state.iter().zip(&given);
     let Some(rows) = rows else {
+        changes.try_for_each(|(state, changed)| state.assign(changed))?;
         let is_kept = laziness != Laziness::Unknown && out.is_empty();
         return updated.into_storage(if is_kept {
             weight.storage()
@@ -60,6 +58,8 @@ pub(super) fn update(
         [out] if out.is_same_view(weight) => weight.clone(),
         _ => weight.copy()?,
     };
+    // The weights need every step, so asking for them first makes one kernel of all.
     rows.write(&result, &updated)?;
+    changes.try_for_each(|(state, changed)| rows.write(state, changed))?;
     Ok(result)
 }
