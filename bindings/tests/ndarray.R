@@ -19,9 +19,25 @@ stopifnot(
   same(mx.nd.invoke("sum", loaded$cube, axis = c(0, 2)), apply(cube, 2, sum)),
   length(mx.nd.invoke("split", a, num_outputs = 3)) == 3,
   same(mx.nd.array(0.1, "float64") + 1 / 3, 0.1 + 1 / 3),
+  same(mx.nd.array(1:2, "float64") + c(0.1, 0.2), 1:2 + c(0.1, 0.2)),
+  all(is.na(as.array(a + NA_real_))), identical(as.matrix(mx.nd.array(a / 2, "int32")), m %/% 2),
+  fails(mx.nd.invoke("sum", a, keepdims = NA), "cannot be NA"),
   fails(a + mx.nd.array(t(m)), "3, 2"), fails(mx.nd.invoke("nothing"), "no operator"),
   fails(mx.nd.save(list(1), path), "expected an array"), fails(mx.nd.array("x"), "numbers"),
   fails(dim(unserialize(serialize(a, NULL))), "mx.nd.save")
 )
+
+# Dead arrays are collected by their size, which R does not see.
+invisible(gc())
+is_collected <- FALSE
+invisible(reg.finalizer(new.env(), function(it) is_collected <<- TRUE))
+for (turn in 1:3) mx.nd.invoke("_zeros", shape = 2^26, dtype = "uint8")
+stopifnot(is_collected)
+
+# The help pages cover the package, and their examples run.
+stopifnot(length(unlist(tools::undoc("ndweave"))) == 0, length(tools::codoc("ndweave")) == 0)
+for (topic in getNamespaceExports("ndweave")) {
+  capture.output(example(topic, "ndweave", character.only = TRUE, echo = FALSE))
+}
 rm(a, loaded)
 invisible(gc())

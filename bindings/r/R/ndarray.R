@@ -14,6 +14,8 @@ as_text <- function(value) {
   if (is.list(value) || length(value) != 1) {
     return(paste0("(", paste(vapply(value, as_text, ""), collapse = ", "), ")"))
   }
+  if (is.numeric(value) && is.na(value)) return("NaN")
+  if (is.na(value)) stop("an attribute cannot be NA", call. = FALSE)
   if (is.numeric(value)) return(sprintf("%.17g", as.double(value)))
   if (is.logical(value)) return(if (value) "True" else "False")
   as.character(value)
@@ -30,6 +32,7 @@ mx.nd.invoke <- function(.name, ...) {
 }
 
 mx.nd.array <- function(src.array, dtype = "float32") {
+  if (is_ndarray(src.array)) return(mx.nd.invoke("cast", src.array, dtype = dtype))
   if (!is.numeric(src.array) && !is.logical(src.array)) stop("an array holds numbers")
   values <- as.array(src.array)
   mx.nd.invoke("cast", .Call(C_from_doubles, as.double(aperm(values)), dim(values)), dtype = dtype)
@@ -50,6 +53,8 @@ as.array.MXNDArray <- function(x, ...) {
   values <- .Call(C_to_doubles, mx.nd.invoke("cast", x, dtype = "float64"), length(x))
   if (length(dim(x)) == 0) values else aperm(array(values, rev(dim(x))))
 }
+
+as.matrix.MXNDArray <- function(x, ...) as.matrix(as.array(x), ...)
 
 print.MXNDArray <- function(x, ...) {
   print(as.array(x), ...)
@@ -77,8 +82,11 @@ Ops.MXNDArray <- function(e1, e2) {
   if (is.null(forms)) stop("arrays have no operator ", .Generic, "; see mx.nd.invoke")
   if (missing(e2)) return(if (.Generic == "-") mx.nd.invoke("negative", e1) else e1)
   is_number <- function(x) !is_ndarray(x) && is.numeric(x) && length(x) == 1
-  as_ndarray <- function(x) if (is_ndarray(x)) x else mx.nd.array(x)
+  # R's own values keep their digits, unless the array is of narrower floats.
+  as_ndarray <- function(x, other) {
+    if (is_ndarray(x)) x else mx.nd.array(x, if (.Call(C_is_narrow, other)) "float32" else "float64")
+  }
   if (is_number(e2)) return(mx.nd.invoke(forms[2], e1, scalar = e2))
   if (is_number(e1)) return(mx.nd.invoke(forms[3], e2, scalar = e1))
-  mx.nd.invoke(forms[1], as_ndarray(e1), as_ndarray(e2))
+  mx.nd.invoke(forms[1], as_ndarray(e1, e2), as_ndarray(e2, e1))
 }

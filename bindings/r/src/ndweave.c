@@ -3,6 +3,9 @@
 #include <Rinternals.h>
 #include <ndweave/c_api.h>
 
+enum { CPU = 1 };
+enum { FLOAT32 = 0, FLOAT64 = 1, FLOAT16 = 2, BFLOAT16 = 12 };
+
 static void check(int status) {
   if (status != 0) Rf_error("%s", MXGetLastError());
 }
@@ -12,10 +15,32 @@ static void finalise(SEXP array) {
   R_ClearExternalPtr(array);
 }
 
+// R sees only a pointer, so it would let dead arrays fill the memory long before it collected them.
+static const double ELEMENTS_PER_COLLECTION = 1 << 27;
+static double elements_made;
+
+static void count_elements(NDArrayHandle handle) {
+  int storage, rank;
+  const int64_t *extents;
+  check(MXNDArrayGetStorageType(handle, &storage));
+  check(MXNDArrayGetShapeEx64(handle, &rank, &extents));
+  double size = storage == 0;
+  for (int axis = 0; axis < rank; axis++) size *= (double)extents[axis];
+  elements_made += size;
+}
+
+// This runs finalisers, which may call the library, so it comes before a call and never after.
+static void make_room(void) {
+  if (elements_made < ELEMENTS_PER_COLLECTION) return;
+  elements_made = 0;
+  R_gc();
+}
+
 static SEXP wrap(NDArrayHandle handle) {
   SEXP array = PROTECT(R_MakeExternalPtr(handle, Rf_install("MXNDArray"), R_NilValue));
   R_RegisterCFinalizer(array, finalise);
   Rf_setAttrib(array, R_ClassSymbol, PROTECT(Rf_mkString("MXNDArray")));
+  count_elements(handle);
   UNPROTECT(2);
   return array;
 }
@@ -50,17 +75,28 @@ static const char **texts(SEXP strings) {
 
 static SEXP from_doubles(SEXP values, SEXP shape) {
   NDArrayHandle handle;
-  check(MXNDArrayCreateEx((uint32_t *)INTEGER(shape), Rf_length(shape), 1, 0, 1, 1, &handle));
+  make_room();
+  check(MXNDArrayCreateEx((uint32_t *)INTEGER(shape), Rf_length(shape), CPU, 0, 1, FLOAT64,
+                          &handle));
   SEXP array = PROTECT(wrap(handle));
   check(MXNDArraySyncCopyFromCPU(handle, REAL(values), XLENGTH(values)));
   UNPROTECT(1);
   return array;
 }
 
-static SEXP to_doubles(SEXP array, SEXP size) {
+static int dtype_of(SEXP array) {
   int dtype;
   check(MXNDArrayGetDType(unwrap(array), &dtype));
-  if (dtype != 1) Rf_error("expected an array of float64");
+  return dtype;
+}
+
+static SEXP is_narrow(SEXP array) {
+  int dtype = dtype_of(array);
+  return Rf_ScalarLogical(dtype == FLOAT32 || dtype == FLOAT16 || dtype == BFLOAT16);
+}
+
+static SEXP to_doubles(SEXP array, SEXP size) {
+  if (dtype_of(array) != FLOAT64) Rf_error("expected an array of float64");
   SEXP values = PROTECT(Rf_allocVector(REALSXP, (R_xlen_t)Rf_asReal(size)));
   check(MXNDArraySyncCopyToCPU(unwrap(array), REAL(values), XLENGTH(values)));
   UNPROTECT(1);
@@ -80,6 +116,7 @@ static SEXP call_operator(SEXP name, SEXP inputs, SEXP keys, SEXP values) {
   OpHandle op;
   NDArrayHandle *results = NULL;
   int count = 0;
+  make_room();
   check(NNGetOpHandle(texts(name)[0], &op));
   check(MXImperativeInvoke(op, Rf_length(inputs), unwrap_all(inputs), &count, &results,
                            Rf_length(keys), texts(keys), texts(values)));
@@ -90,6 +127,7 @@ static SEXP load_file(SEXP path) {
   uint32_t count, name_count;
   NDArrayHandle *handles;
   const char **keys;
+  make_room();
   check(MXNDArrayLoad(texts(path)[0], &count, &handles, &name_count, &keys));
   SEXP arrays = PROTECT(wrap_all(handles, count));
   SEXP names = PROTECT(Rf_allocVector(STRSXP, name_count));
@@ -111,7 +149,7 @@ static SEXP save_file(SEXP path, SEXP arrays) {
 void R_init_ndweave(DllInfo *library) {
   static const R_CallMethodDef calls[] = {
       CALL(from_doubles, 2), CALL(to_doubles, 2), CALL(shape_of, 1), CALL(call_operator, 4),
-      CALL(load_file, 1),    CALL(save_file, 2),  {NULL, NULL, 0}};
+      CALL(load_file, 1),    CALL(save_file, 2),  CALL(is_narrow, 1), {NULL, NULL, 0}};
   R_registerRoutines(library, NULL, calls, NULL, NULL);
   R_useDynamicSymbols(library, FALSE);
 }
