@@ -37,6 +37,14 @@ static void making() {
   CHECK(a.ctx() == Context::CPU(1) && a.data<int64_t>()[1] == (int64_t{1} << 60) + 1);
   CHECK(a.Copy(Context::CPU(2)).ctx() == Context::CPU(2));
   CHECK(throws([&] { a.data<float>(); }, "dtype"));
+  NDArray wide({1}, {}, false, DType::kUint64), moved = std::move(wide);
+  wide = UINT64_MAX;
+  CHECK(*moved.data<uint64_t>() == UINT64_MAX);
+  CHECK(throws([] { NDArray({int64_t{1} << 45}, Context::CPUShared()); }, "cannot allocate"));
+  NDArray sparse = Invoke("cast_storage", {matrix()}, {{"stype", "csr"}})[0].Copy(Context::CPU(1));
+  int storage;
+  OK(MXNDArrayGetStorageType(sparse.handle(), &storage));
+  CHECK(storage == 2 && sparse.ctx() == Context::CPU(1) && values(sparse) == values(matrix()));
 
   auto memory = std::make_shared<Floats>(Floats{1, 2});
   {
@@ -62,6 +70,15 @@ static void computing() {
   a.Slice(1, 2) = 7;
   a.Reshape({-1}).At(0) = 1;
   CHECK(values(a) == Floats{1, 0, 3, 7, 7, 7});
+  static_assert(!std::is_assignable_v<NDArray, NDArray>, "a.At(0) = b would do nothing");
+  a.At(1).CopyTo(copy.At(0));
+  CHECK(values(copy) == Floats{7, 7, 7, 4, 5, 6});
+  NDArray integers({1, 3}, {}, false, DType::kInt32);
+  Attributes rows{{"num_outputs", "2"}, {"axis", "0"}};
+  CHECK(throws([&] { Invoke("split", {a}, rows, {NDArray(), integers}); }, "is int32"));
+  std::string ones;
+  for (int axis = 0; axis < 100000; axis++) ones += "np.int64(1), ";
+  CHECK(throws([&] { Invoke("Reshape", {a}, {{"shape", "(" + ones + ")"}}); }, "reshape"));
   CHECK(a.AsArray({1}, DType::kInt32).data<int32_t>()[0] == 0x3f800000);
   CHECK(throws([&] { a + a.T(); }, "(3, 2)") && throws([&] { a.At(2); }, "2 rows"));
   CHECK(throws([&] { a.AsArray({7}, DType::kFloat32); }, "") && throws([&] { a + NDArray(); }, "none"));
@@ -116,6 +133,14 @@ static void ordering() {
   CHECK(throws([&] { (b + 1).WaitToRead(); }, "out of luck"));
   a.WaitToWrite();
 }
+
+// Its destructor runs after those of the library's own values for the thread.
+static struct Last {
+  ~Last() {
+    CHECK(values(Invoke("sum", {matrix() + 1})[0]) == Floats{27});
+    CHECK(throws([] { matrix().At(2); }, "2 rows"));
+  }
+} last;
 
 int main() {
   making();

@@ -1,9 +1,9 @@
-//! Gives the library the name that programs linked against MXNet look for.
+//! Links the library under the name that MXNet's programs look for, and keeps it loaded.
 
 fn main() {
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libmxnet.so");
-        // Or it would export the C functions of its dependencies too.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,--exclude-libs,ALL");
+        // The engine's threads outlast `dlclose`, so the code that they run has to.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }
 }

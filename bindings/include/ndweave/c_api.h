@@ -1587,7 +1587,8 @@ int MXSymbolGetAtomicSymbolInfo(AtomicSymbolCreator creator,
                                 const char **return_type);
 
 // Waits for the array, and gives the numbers by which another process can map it while this
-// handle lives. An array that is not in shared memory is copied there.
+// handle lives. An array that is not in shared memory is copied there, and the numbers of a copy
+// last only until the next such call on the handle.
 int MXNDArrayGetSharedMemHandle(NDArrayHandle handle, int *pid, int *id);
 
 // The old form of `MXNDArrayCreateFromSharedMemEx`.

@@ -154,6 +154,11 @@ class NDArray {
                      dev_id, new std::shared_ptr<void>(std::move(owner)),
                      detail::release<std::shared_ptr<void>>)) {}
 
+  // A move copies too, so that no array is left without a handle. Assigning to a temporary, as in
+  // `a.At(0) = b`, would change no element and does not compile: use `b.CopyTo(a.At(0))`.
+  NDArray(const NDArray &) = default;
+  NDArray &operator=(const NDArray &) & = default;
+
   // Takes over a handle from the C API.
   static NDArray Adopt(NDArrayHandle owned) { return {Owned{}, owned}; }
   NDArrayHandle handle() const { return handle_.get(); }
@@ -217,9 +222,21 @@ class NDArray {
   // These are copies.
   NDArray T() const { return Invoke("transpose", {*this})[0]; }
   NDArray Copy(Context to) const {
-    return Invoke("_copyto", {*this}, {}, {NDArray(shape(), to, true, dtype())})[0];
+    if (is_none()) throw Error("Copy: the none array has no data");
+    Shape extents = shape();
+    int storage = detail::get<int>(MXNDArrayGetStorageType, handle());
+    // The constructor makes neither a sparse array nor one with no axes.
+    NDArray copy = storage == 0 && !extents.empty()
+                       ? NDArray(extents, to, true, dtype())
+                       : Make(MXNDArrayCreateSparseEx64, storage, extents.data(), Rank(extents),
+                              to.dev_type, to.dev_id, 1, static_cast<int>(dtype()), 0u, nullptr,
+                              nullptr, nullptr);
+    CopyTo(copy);
+    return copy;
   }
   NDArray Copy() const { return Invoke("_copyto", {*this})[0]; }
+  // Overwrites the elements of an array of the same shape, on any device and of any dtype.
+  void CopyTo(const NDArray &target) const { Invoke("_copyto", {*this}, {}, {target}); }
 
   // Makes the array a variable, with a gradient of zeros. See Recording.
   void AttachGrad(GradReq request = GradReq::kWrite) const {

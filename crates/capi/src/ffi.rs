@@ -1,6 +1,5 @@
 //! Errors, pointers and codes at the boundary.
 
-use std::cell::RefCell;
 use std::ffi::{CStr, CString};
 pub use std::ffi::{c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,10 +10,9 @@ use ndweave_layout::{ErrorKind, Shape, panic_message};
 pub use ndweave_layout::{ensure, error};
 
 pub use crate::array::{array, arrays, new_handle};
+use crate::loan::with_kept;
 pub use crate::loan::{Loan, Slot};
 pub use crate::types::*;
-
-thread_local!(static LAST_ERROR: RefCell<CString> = RefCell::default());
 
 /// Runs the body of a call. An error or a panic becomes -1 and this thread's last error.
 #[inline]
@@ -51,16 +49,13 @@ fn fail(name: &'static str, error: Error) -> c_int {
 }
 
 fn set_last_error(message: CString) {
-    // A thread that is ending has nobody left to read it.
-    let _ = LAST_ERROR.try_with(|last| last.replace(message));
+    with_kept(|kept| kept.error = message);
 }
 
 /// The message of the latest call that failed on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn MXGetLastError() -> *const c_char {
-    LAST_ERROR
-        .try_with(|last| last.borrow().as_ptr())
-        .unwrap_or(c"".as_ptr())
+    with_kept(|kept| kept.error.as_ptr())
 }
 
 /// The same as `MXGetLastError`.

@@ -2,6 +2,7 @@
 
 use ndweave_array::image::{self, Colour};
 use ndweave_array::{Index, Scalar};
+use ndweave_layout::ErrorKind;
 use ndweave_mxnet::{Attr, invoke, set_item};
 
 use crate::array::copy_into;
@@ -38,7 +39,8 @@ impl Call<'_> {
     }
 
     fn out(&self) -> Result<&Array> {
-        self.out.ok_or_else(|| error!(Argument, "it needs `out`"))
+        self.out
+            .ok_or_else(|| error!(Argument, "it needs an `out` that is not the none array"))
     }
 
     /// Calls a row of the table with the same inputs, and these attributes under new names.
@@ -80,9 +82,7 @@ pub fn find(name: &str) -> Option<Internal> {
         "_npi_ones" => |call| call.as_row("_ones", CREATION),
         "_np_reshape" => |call| call.as_row("reshape", &[("newshape", "shape")]),
         "_cvimdecode" => |call| call.decode(&call.inputs::<1>()?[0].to_vec()?),
-        "_cvimread" => {
-            |call| call.decode(&std::fs::read(call.text("filename").unwrap_or_default())?)
-        }
+        "_cvimread" => read_image,
         "_imdecode" => decode_to_planes,
         _ => return None,
     })
@@ -94,6 +94,14 @@ fn copy_to(call: &Call<'_>) -> Result<Option<Array>> {
         Some(target) => copy_into(target, source).map(|()| None),
         None => source.copy().map(Some),
     }
+}
+
+fn read_image(call: &Call<'_>) -> Result<Option<Array>> {
+    let path = call.text("filename").unwrap_or_default();
+    let unread =
+        |why: std::io::Error| Error::new(ErrorKind::Io(why.kind()), format!("{path}: {why}"));
+    let file = std::fs::read(path).map_err(unread)?;
+    call.decode(&file)
 }
 
 fn scatter_set(call: &Call<'_>) -> Result<Option<Array>> {

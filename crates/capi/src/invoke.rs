@@ -1,7 +1,6 @@
 //! Calling operators and cached symbols on arrays.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 
 use ndweave_mxnet::{Attr, CachedOp, Operator, Outputs};
 use smallvec::{SmallVec, smallvec};
@@ -9,30 +8,35 @@ use smallvec::{SmallVec, smallvec};
 use crate::array::{Held, copy_into};
 use crate::ffi::*;
 use crate::internal::Call;
+use crate::loan::{Kept, with_kept};
 use crate::registry::{Entry, Work};
 use crate::shared;
 use crate::symbol::symbol;
 
+/// The value inside a NumPy scalar that has been printed after `np.`, and the text that follows.
+fn unwrapped(text: &str) -> Option<(&str, &str)> {
+    let truth = |word| Some((word, text.strip_prefix(word)?.strip_prefix('_')?));
+    let number = |kind| {
+        let rest = text.strip_prefix(kind)?;
+        let rest = rest.trim_start_matches(|it: char| it.is_ascii_digit());
+        rest.strip_prefix('(')?.split_once(')')
+    };
+    let found = ["True", "False"].into_iter().find_map(truth);
+    found.or_else(|| ["int", "uint", "float"].into_iter().find_map(number))
+}
+
 /// A value without what NumPy 2 prints around its scalars, as in `(np.int64(2), 3)`.
 pub fn plain(value: &str) -> Cow<'_, str> {
-    let Some((before, rest)) = value.split_once("np.") else {
-        return value.into();
-    };
-    let is_type = |name: &str| {
-        ["int", "uint", "float"].contains(&name.trim_end_matches(|it: char| it.is_ascii_digit()))
-    };
-    let wrapped = rest
-        .split_once('(')
-        .filter(|it| is_type(it.0))
-        .and_then(|it| it.1.split_once(')'));
-    let truth = || {
-        ["True", "False"]
-            .into_iter()
-            .find_map(|word| Some((word, rest.strip_prefix(word)?.strip_prefix('_')?)))
-    };
-    match wrapped.or_else(truth) {
-        Some((inside, after)) => format!("{before}{inside}{}", plain(after)).into(),
-        None => value.into(),
+    let (mut done, mut rest) = (String::new(), value);
+    while let Some((before, printed)) = rest.split_once("np.")
+        && let Some((inside, after)) = unwrapped(printed)
+    {
+        done.extend([before, inside]);
+        rest = after;
+    }
+    match done.is_empty() {
+        true => rest.into(),
+        false => (done + rest).into(),
     }
 }
 
@@ -90,11 +94,6 @@ impl Entry {
     }
 }
 
-thread_local! {
-    /// The latest call's new handles and storage codes. They are reused, since this path is hot.
-    static RETURNED: RefCell<(Vec<NDArrayHandle>, Vec<c_int>)> = const { RefCell::new((Vec::new(), Vec::new())) };
-}
-
 /// Runs `call`, and hands over its results: in the handles at `*outputs`, or else in new ones.
 #[inline]
 unsafe fn deliver(
@@ -122,7 +121,7 @@ unsafe fn deliver(
     if !targets.is_empty() && !results.is_empty() {
         fill(targets, std::mem::take(&mut results))?;
     }
-    RETURNED.with_borrow_mut(|(handles, codes)| {
+    with_kept(|Kept { handles, codes, .. }| {
         codes.clear();
         if targets.is_empty() {
             codes.extend(results.iter().map(storage_code));
@@ -147,6 +146,15 @@ unsafe fn fill(targets: &[NDArrayHandle], results: Outputs) -> Result<()> {
         Value,
         "there are {made} results, but `out` has {given} arrays"
     );
+    for (&target, result) in targets.iter().zip(&results) {
+        let (target, made) = (array(target)?, result.dtype());
+        ensure!(
+            target.is_none() || target.dtype() == made,
+            DType,
+            "a result is {made}, but its array in `out` is {}",
+            target.dtype()
+        );
+    }
     for (&target, result) in targets.iter().zip(results) {
         match array(target)? {
             empty if empty.is_none() => behind_mut::<Held>(target)?.array = result,

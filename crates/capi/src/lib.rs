@@ -20,6 +20,7 @@ mod dlpack;
 mod executor;
 mod ffi;
 mod files;
+mod hidden;
 mod infer;
 mod internal;
 mod invoke;

@@ -2,6 +2,8 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::ffi::CString;
+use std::mem::ManuallyDrop;
 
 use crate::ffi::*;
 
@@ -18,12 +20,41 @@ pub enum Slot {
     Bound,
 }
 
-type Kept = Vec<Box<dyn Any>>;
+type Lists = Vec<Box<dyn Any>>;
 
-thread_local!(static KEPT: RefCell<[Kept; Slot::Bound as usize + 1]> = RefCell::default());
+/// All that a thread's callers may still be reading.
+#[derive(Default)]
+pub struct Kept {
+    pub error: CString,
+    /// The latest operator's new handles and storage codes. They are reused, since that path is hot.
+    pub handles: Vec<NDArrayHandle>,
+    pub codes: Vec<c_int>,
+    slots: [Lists; Slot::Bound as usize + 1],
+}
+
+struct Sweeper;
+
+impl Drop for Sweeper {
+    fn drop(&mut self) {
+        KEPT.with(|kept| kept.take());
+    }
+}
+
+thread_local! {
+    /// This has no destructor, so it is still there for calls from a client's own destructors.
+    static KEPT: ManuallyDrop<RefCell<Kept>> = ManuallyDrop::default();
+    static SWEEPER: Sweeper = const { Sweeper };
+}
+
+#[inline]
+pub fn with_kept<R>(body: impl FnOnce(&mut Kept) -> R) -> R {
+    // After the sweep, the few bytes that a thread keeps are never freed.
+    let _ = SWEEPER.try_with(|_| ());
+    KEPT.with(|kept| body(&mut kept.borrow_mut()))
+}
 
 /// The results of one call. Dropping it puts them in place of the slot's earlier ones.
-pub struct Loan(Slot, Kept);
+pub struct Loan(Slot, Lists);
 
 impl Loan {
     pub fn new(slot: Slot) -> Self {
@@ -53,11 +84,7 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let results = std::mem::take(&mut self.1);
-        // While a thread ends there is nowhere to keep them, and the caller still reads them.
-        let mut results = std::mem::ManuallyDrop::new(results);
-        let _ = KEPT
-            .try_with(|kept| kept.borrow_mut()[self.0 as usize] = std::mem::take(&mut *results));
+        with_kept(|kept| kept.slots[self.0 as usize] = std::mem::take(&mut self.1));
     }
 }
 

@@ -94,8 +94,21 @@ fn new_file() -> Result<File> {
 }
 
 pub fn allocate(shape: &[usize], dtype: DType, device: Device) -> Result<Array> {
+    // The system grants a segment of any size, and ends the process that then fills it.
+    // SAFETY: these only ask.
+    let [pages, page] =
+        [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|it| unsafe { libc::sysconf(it) });
+    let (wanted, most) = (
+        bytes(shape, dtype)? as u64,
+        (pages as u64).saturating_mul(page as u64),
+    );
+    ensure!(
+        wanted <= most,
+        OutOfMemory,
+        "cannot allocate {wanted} bytes of shared memory: the machine has {most}"
+    );
     let file = new_file()?;
-    file.set_len(bytes(shape, dtype)? as u64)?;
+    file.set_len(wanted)?;
     map(file, shape, dtype, device)
 }
 
@@ -123,7 +136,8 @@ fn descriptor(array: &Array) -> Result<Option<c_int>> {
 }
 
 /// Waits for the array, and gives the numbers by which another process can map it while this
-/// handle lives. An array that is not in shared memory is copied there.
+/// handle lives. An array that is not in shared memory is copied there, and the numbers of a copy
+/// last only until the next such call on the handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXNDArrayGetSharedMemHandle(
     handle: NDArrayHandle,
@@ -172,6 +186,7 @@ unsafe fn receive(
     dtype: DType,
     out: *mut NDArrayHandle,
 ) -> Result<()> {
+    place(out)?;
     put_array(
         out,
         map(open(pid, id)?, shape, dtype, Device::CpuShared(0))?,

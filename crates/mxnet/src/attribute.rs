@@ -120,6 +120,7 @@ impl Attr {
             _ => text
                 .parse::<i64>()
                 .map(Self::from)
+                .or_else(|_| text.parse::<u64>().map(|it| Self::Number(it.into())))
                 .or_else(|_| text.parse::<f64>().map(Self::from))
                 .ok(),
         }

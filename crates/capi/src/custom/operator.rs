@@ -1,141 +1,14 @@
-//! Operators and gradients that a client gives as callbacks. They run on the calling thread.
+//! A client's operator, which `Custom` calls by its `op_type`.
 
 use std::collections::BTreeMap;
-use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_array::autograd;
 use ndweave_mxnet::{CustomOperator, Meta, is_np_shape, shape_to_codes};
 
-use crate::array::Held;
+use super::{Callbacks, WRITE, call};
 use crate::ffi::*;
 use crate::infer::{shaped, typed};
-use crate::process::is_shutting_down;
-
-/// A copy of a client's list, and the place in it of the callback that ends it.
-struct Callbacks(
-    Vec<(Option<unsafe extern "C" fn() -> c_int>, *mut c_void)>,
-    usize,
-);
-
-// SAFETY: MXNet calls these from threads of its own, so clients allow any thread.
-unsafe impl Send for Callbacks {}
-// SAFETY: as above.
-unsafe impl Sync for Callbacks {}
-
-/// Calls the callback at a position, whose arguments before its context have these types.
-macro_rules! call {
-    ($callbacks:expr, $at:expr, $what:literal $(, $value:expr => $type:ty)*) => {{
-        let (function, context) = $callbacks.get($at, $what)?;
-        let function = std::mem::transmute::<unsafe extern "C" fn() -> c_int, unsafe extern "C" fn($($type,)* *mut c_void) -> c_int>(function);
-        ensure!(function($($value,)* context) != 0, Task, "the callback `{}` failed", $what);
-    }};
-}
-
-impl Callbacks {
-    unsafe fn new(given: &MXCallbackList, delete: usize) -> Result<Self> {
-        let count = given.num_callbacks;
-        Ok(Self(
-            list(given.callbacks, count)?
-                .iter()
-                .copied()
-                .zip(list(given.contexts, count)?.iter().copied())
-                .collect(),
-            delete,
-        ))
-    }
-
-    /// From a callback that fills in a list. The first in such a list ends it.
-    unsafe fn made(make: impl FnOnce(*mut MXCallbackList) -> Result<()>) -> Result<Self> {
-        let mut made = MXCallbackList {
-            num_callbacks: 0,
-            callbacks: null_mut(),
-            contexts: null_mut(),
-        };
-        make(&mut made)?;
-        Self::new(&made, 0)
-    }
-
-    fn get(&self, at: usize, what: &str) -> Result<(unsafe extern "C" fn() -> c_int, *mut c_void)> {
-        let found = self
-            .0
-            .get(at)
-            .and_then(|&(function, context)| Some((function?, context)));
-        found.ok_or_else(|| error!(Argument, "there is no callback `{what}`"))
-    }
-
-    unsafe fn delete(&self) -> Result<()> {
-        call!(self, self.1, "delete");
-        Ok(())
-    }
-
-    unsafe fn names(&self, at: usize) -> Result<Vec<String>> {
-        let mut names = null_mut();
-        call!(self, at, "list", &mut names => *mut *mut *const c_char);
-        place(names)?;
-        (0..)
-            .map(|at| *names.add(at))
-            .take_while(|it| !it.is_null())
-            .map(|it| text(it).map(String::from))
-            .collect()
-    }
-}
-
-impl Drop for Callbacks {
-    fn drop(&mut self) {
-        if !is_shutting_down() {
-            // SAFETY: the client keeps its callbacks until this one. Nothing can be done if it fails.
-            let _ = unsafe { self.delete() };
-        }
-    }
-}
-
-const WRITE: c_int = 1;
-
-fn zeros_like(array: &Array) -> Result<Array> {
-    array.zeros_like_in(Storage::Dense)
-}
-
-/// Records outputs that the caller has computed, with callbacks for `backward` and `delete`.
-/// The handles that `backward` gets are its to free.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn MXCustomFunctionRecord(
-    num_inputs: c_int,
-    inputs: *mut NDArrayHandle,
-    num_outputs: c_int,
-    outputs: *mut NDArrayHandle,
-    callbacks: *mut MXCallbackList,
-) -> c_int {
-    guard("MXCustomFunctionRecord", || {
-        let callbacks = Callbacks::new(behind(callbacks.cast())?, 1)?;
-        let inputs = arrays(inputs, num_inputs)?;
-        let mut results: Vec<_> = arrays(outputs, num_outputs)?.into_iter().cloned().collect();
-        let models: Vec<_> = inputs
-            .iter()
-            .map(|it| (it.shape().to_vec(), it.dtype(), it.device()))
-            .collect();
-        let backward = move |seeds: &[Array], _: &[Array]| {
-            let gradients = models
-                .iter()
-                .map(|(shape, dtype, device)| with_device(*device, || Array::zeros(shape, *dtype)))
-                .collect::<Result<Vec<_>>>()?;
-            let mut handles: Vec<_> = seeds
-                .iter()
-                .chain(&gradients)
-                .cloned()
-                .map(new_handle)
-                .collect();
-            let requests = vec![WRITE; gradients.len()];
-            call!(callbacks, 0, "backward", num_outputs => c_int, num_inputs => c_int, handles.as_mut_ptr() => *mut NDArrayHandle, requests.as_ptr() => *const c_int, autograd::is_training().into() => c_int);
-            Ok(gradients.into_iter().map(Some).collect())
-        };
-        autograd::record_function(&inputs, &mut results, &[], Box::new(backward))?;
-        for (&handle, result) in list(outputs, num_outputs)?.iter().zip(results) {
-            behind_mut::<Held>(handle)?.array = result;
-        }
-        Ok(())
-    })
-}
 
 /// What an array is to a custom operator, by MXNet's numbers.
 #[derive(Clone, Copy)]
@@ -355,7 +228,7 @@ impl CustomOperator for Foreign {
         let (arguments, states) = inputs.split_at(self.arguments.len());
         let gradients = arguments
             .iter()
-            .map(zeros_like)
+            .map(|it| it.zeros_like_in(Storage::Dense))
             .collect::<Result<Vec<_>>>()?;
         let tagged = [
             (Tag::OutputGradient, seeds),

@@ -1,9 +1,13 @@
 //! Binding a symbol to new arrays, from shapes.
 
+mod reshape;
+mod sharing;
+
 use std::collections::{BTreeMap, HashMap};
 
 use ndweave_array::autograd::GradReq;
-use ndweave_mxnet::{Executor, Meta, Symbol};
+use ndweave_mxnet::{Meta, Symbol};
+use sharing::Sharing;
 
 use crate::executor::Bound;
 use crate::ffi::*;
@@ -22,23 +26,32 @@ struct Destination {
 }
 
 impl Destination {
+    unsafe fn check(&self) -> Result<()> {
+        place(self.executor)?;
+        [self.arguments.0, self.states.0]
+            .into_iter()
+            .try_for_each(|it| place(it).map(drop))?;
+        [self.arguments.1, self.states.1, self.gradients]
+            .into_iter()
+            .try_for_each(|it| place(it).map(drop))
+    }
+
     unsafe fn put(self, bound: Bound, loan: &mut Loan) -> Result<()> {
         let executor = &bound.executor;
-        let places = [
-            place(self.arguments.1)?,
-            place(self.states.1)?,
-            place(self.gradients)?,
-        ];
-        place(self.executor)?;
+        self.check()?;
         put(self.arguments.0, executor.arguments().len() as u32)?;
         put(self.states.0, executor.auxiliary_states().len() as u32)?;
         let gradients = executor
             .gradients()
             .into_iter()
             .map(|it| it.cloned().map_or(std::ptr::null_mut(), new_handle));
-        places[0].write(loan.arrays(executor.arguments().to_vec()));
-        places[1].write(loan.arrays(executor.auxiliary_states().to_vec()));
-        places[2].write(loan.list(gradients.collect()));
+        self.arguments
+            .1
+            .write(loan.arrays(executor.arguments().to_vec()));
+        self.states
+            .1
+            .write(loan.arrays(executor.auxiliary_states().to_vec()));
+        self.gradients.write(loan.list(gradients.collect()));
         give(self.executor, bound)
     }
 }
@@ -76,94 +89,6 @@ unsafe fn requests(
         .collect()
 }
 
-/// What a new executor has in common with others, as the buckets of a module do.
-struct Sharing<'a> {
-    executor: Option<&'a Bound>,
-    /// The arguments that are those of `executor`, with their gradients.
-    parameters: Vec<&'a str>,
-    /// Memory for the other arguments, which gains what had to be allocated.
-    buffers: Option<BTreeMap<String, Array>>,
-}
-
-impl Sharing<'_> {
-    fn buffer(&mut self, name: String, fresh: &Array) -> Result<Array> {
-        let Some(buffers) = self.buffers.as_mut().filter(|_| !fresh.is_sparse()) else {
-            return Ok(fresh.clone());
-        };
-        match buffers.get(&name) {
-            Some(old) if old.dtype() == fresh.dtype() && old.size() >= fresh.size() => {
-                old.reinterpret(fresh.shape(), fresh.dtype())
-            }
-            _ => {
-                buffers.insert(name, fresh.clone());
-                Ok(fresh.clone())
-            }
-        }
-    }
-
-    fn rebind(
-        &mut self,
-        symbol: &Symbol,
-        fresh: Executor,
-        request: &dyn Fn(&str) -> GradReq,
-    ) -> Result<Executor> {
-        let (mut old_arguments, mut old_states) = (HashMap::new(), HashMap::new());
-        match self.executor {
-            None if self.buffers.is_none() => return Ok(fresh),
-            None => {}
-            Some(Bound { executor, symbol }) => {
-                old_arguments.extend(
-                    symbol
-                        .list_arguments()
-                        .into_iter()
-                        .zip(executor.arguments().iter().zip(executor.gradients())),
-                );
-                old_states.extend(
-                    symbol
-                        .list_auxiliary_states()
-                        .into_iter()
-                        .zip(executor.auxiliary_states()),
-                );
-            }
-        }
-        let (mut arguments, mut gradients) = (Vec::new(), Vec::new());
-        for (name, (argument, gradient)) in symbol
-            .list_arguments()
-            .into_iter()
-            .zip(fresh.arguments().iter().zip(fresh.gradients()))
-        {
-            let (argument, gradient) = match self.parameters.contains(&name.as_str()) {
-                true => {
-                    let (old, old_gradient) = old_arguments
-                        .get(&name)
-                        .copied()
-                        .unwrap_or((argument, None));
-                    (
-                        old.clone(),
-                        gradient.map(|it| old_gradient.unwrap_or(it).clone()),
-                    )
-                }
-                false => (
-                    self.buffer(name.clone(), argument)?,
-                    gradient
-                        .map(|it| self.buffer(format!("grad of {name}"), it))
-                        .transpose()?,
-                ),
-            };
-            arguments.push(argument);
-            gradients.push(gradient.zip(Some(request(&name))));
-        }
-        let states = symbol
-            .list_auxiliary_states()
-            .into_iter()
-            .zip(fresh.auxiliary_states());
-        let states: Vec<_> = states
-            .map(|(name, state)| old_states.get(&name).copied().unwrap_or(state).clone())
-            .collect();
-        symbol.bind(&arguments, &gradients, &states)
-    }
-}
-
 /// The arguments of the three forms of `MXExecutorSimpleBind`, in their groups.
 unsafe fn simple_bind(
     handle: SymbolHandle,
@@ -177,6 +102,7 @@ unsafe fn simple_bind(
     new_buffers: (*mut *mut *const c_char, Handles),
     destination: Destination,
 ) -> Result<()> {
+    destination.check()?;
     let symbol = symbol(handle)?;
     let mut known = BTreeMap::<_, Meta>::new();
     known.extend(
@@ -404,112 +330,6 @@ pub unsafe extern "C" fn MXExecutorSimpleBindEx64(
                 states: (num_aux, aux),
                 executor: out,
             },
-        )
-    })
-}
-
-unsafe fn reshape(
-    handle: ExecutorHandle,
-    names: Names,
-    shapes: Vec<Vec<i64>>,
-    is_partial: bool,
-    may_grow: bool,
-    destination: Destination,
-) -> Result<()> {
-    let Bound { executor, symbol } = behind(handle)?;
-    let shapes = shapes
-        .iter()
-        .map(|it| shape(it.as_ptr(), it.len()))
-        .collect::<Result<Vec<_>>>()?;
-    let named: Vec<_> = texts(names, shapes.len())?
-        .into_iter()
-        .zip(shapes.iter().map(|it| &it[..]))
-        .collect();
-    let bound = Bound {
-        executor: executor.reshape(&named, is_partial, may_grow)?,
-        symbol: symbol.clone(),
-    };
-    destination.put(bound, &mut Loan::new(Slot::Bound))
-}
-
-/// An executor for other shapes, on the same memory as far as that is large enough.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn MXExecutorReshapeEx(
-    partial_shaping: c_int,
-    allow_up_sizing: c_int,
-    _dev_type: c_int,
-    _dev_id: c_int,
-    _num_groups: u32,
-    _groups: *mut *const c_char,
-    _dev_types: *const c_int,
-    _dev_ids: *const c_int,
-    num_shapes: u32,
-    shape_names: *mut *const c_char,
-    extents: *const c_int,
-    offsets: *const u32,
-    num_args: *mut u32,
-    args: *mut *mut NDArrayHandle,
-    grads: *mut *mut NDArrayHandle,
-    num_aux: *mut u32,
-    aux: *mut *mut NDArrayHandle,
-    handle: ExecutorHandle,
-    out: *mut ExecutorHandle,
-) -> c_int {
-    guard("MXExecutorReshapeEx", || {
-        let destination = Destination {
-            arguments: (num_args, args),
-            gradients: grads,
-            states: (num_aux, aux),
-            executor: out,
-        };
-        reshape(
-            handle,
-            shape_names,
-            packed_shapes(num_shapes, offsets, extents)?,
-            partial_shaping != 0,
-            allow_up_sizing != 0,
-            destination,
-        )
-    })
-}
-
-/// The old form of `MXExecutorReshapeEx`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn MXExecutorReshape(
-    partial_shaping: c_int,
-    allow_up_sizing: c_int,
-    _dev_type: c_int,
-    _dev_id: c_int,
-    _num_groups: u32,
-    _groups: *mut *const c_char,
-    _dev_types: *const c_int,
-    _dev_ids: *const c_int,
-    num_shapes: u32,
-    shape_names: *mut *const c_char,
-    extents: *const u32,
-    offsets: *const u32,
-    num_args: *mut u32,
-    args: *mut *mut NDArrayHandle,
-    grads: *mut *mut NDArrayHandle,
-    num_aux: *mut u32,
-    aux: *mut *mut NDArrayHandle,
-    handle: ExecutorHandle,
-    out: *mut ExecutorHandle,
-) -> c_int {
-    guard("MXExecutorReshape", || {
-        let destination = Destination {
-            arguments: (num_args, args),
-            gradients: grads,
-            states: (num_aux, aux),
-            executor: out,
-        };
-        reshape(
-            handle,
-            shape_names,
-            packed_shapes(num_shapes, offsets, extents)?,
-            partial_shaping != 0,
-            allow_up_sizing != 0,
-            destination,
         )
     })
 }
