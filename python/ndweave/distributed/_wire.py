@@ -4,7 +4,6 @@ MPI only moves data. Sums are taken here, in the order of the ranks, so that the
 neither the buckets nor the MPI library, and so that 16-bit floats can add up in float32.
 """
 
-import os
 import time
 from typing import Any
 
@@ -25,8 +24,8 @@ REDUCTIONS: dict[str, np.ufunc] = {
 PIECE_BYTES = 4 << 20
 # Up to this many bytes from all ranks together, one exchange is quicker than two that send less.
 _SMALL_BYTES = 128 << 10
-# Seconds for which a wait for other ranks spins, and for which it sleeps at most.
-_SPIN, _LONGEST_NAP = 200e-6, 1e-3
+# Seconds for which a wait spins between two naps, and the bounds of a nap.
+_SPIN, _SHORTEST_NAP, _LONGEST_NAP = 50e-6, 20e-6, 1e-3
 
 
 def _combined(rows: Bytes, op: str, dtype: str) -> Bytes:
@@ -53,10 +52,17 @@ def _combined(rows: Bytes, op: str, dtype: str) -> Bytes:
     return total.view(np.uint8)  # type: ignore[no-any-return]
 
 
-def _finish(request: Any) -> None:
-    """For an exchange that every rank has reached. It advances only while it is being tested."""
+def _finish(request: Any, longest_nap: float = _SHORTEST_NAP) -> None:
+    """Waits for an exchange, which advances only while it is being tested.
+
+    With every core computing, a thread that naps gets one back when it wakes. One that spins, as
+    MPI's own wait does, or that yields, seldom runs at the same time as its peers.
+    """
+    start = woken = time.monotonic()
     while not request.Test():
-        os.sched_yield()
+        if (now := time.monotonic()) - woken > _SPIN:
+            time.sleep(max(_SHORTEST_NAP, min((now - start) / 8, longest_nap)))
+            woken = time.monotonic()
 
 
 class Wire:
@@ -68,14 +74,9 @@ class Wire:
         self._scratch: Bytes = np.empty(0, np.uint8)
 
     def meet(self, *numbers: int) -> list[list[int]]:
-        """Every rank's numbers. A long wait sleeps, where MPI's own would take up a core."""
+        """Every rank's numbers. The other ranks may be long in coming."""
         own, everyones = np.array(numbers, np.int64), np.empty((self.size, len(numbers)), np.int64)
-        request, start = self._comm.Iallgather(own, everyones), time.monotonic()
-        while not request.Test():
-            if (waited := time.monotonic() - start) < _SPIN:
-                os.sched_yield()
-            else:
-                time.sleep(min(waited / 8, _LONGEST_NAP))
+        _finish(self._comm.Iallgather(own, everyones), _LONGEST_NAP)
         return everyones.tolist()
 
     def share(self, thing: object) -> list[Any]:
