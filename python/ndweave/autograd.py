@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from . import _core
 from ._core import NDArray
 from .base import _TypeError, _ValueError
+from .np import ndarray
 
 if TYPE_CHECKING:
     from .symbol import Symbol
@@ -235,13 +236,25 @@ def grad(
     >>> slope.item(), curvature.item()
     (12.0, 12.0)
     """
-    return _core.grad(
+    variables = _listed("grad", "`variables`", variables)
+    gradients = _core.grad(
         _heads("grad", heads, head_grads),
-        _listed("grad", "`variables`", variables),
+        variables,
         bool(create_graph if retain_graph is None else retain_graph),
         bool(create_graph),
         bool(train_mode),
     )
+    return _in_dialects(gradients, _dialects(variables))
+
+
+def _dialects(arrays: Iterable[Any]) -> list[bool]:
+    """Which of the arrays are those of `np`."""
+    return [isinstance(array, ndarray) for array in arrays]
+
+
+def _in_dialects(arrays: list[NDArray], are_np: list[bool]) -> list[NDArray]:
+    pairs = zip(arrays, are_np, strict=True)
+    return [it.as_np_ndarray() if is_np and it.stype == "default" else it for it, is_np in pairs]
 
 
 def get_symbol(x: NDArray) -> "Symbol":
@@ -313,8 +326,11 @@ class Function:
             at: item for at, item in enumerate(self.saved_tensors) if not isinstance(item, NDArray)
         }
         self.saved_tensors = ()
+        outputs = _listed(name, "what `forward` returns", result)
+        of_outputs, of_saved = _dialects(outputs), _dialects(saved)
 
         def differentiate(gradients: list[NDArray], kept: list[Any]) -> list[NDArray | None]:
+            gradients, kept = _in_dialects(gradients, of_outputs), _in_dialects(kept, of_saved)
             for at, item in others.items():
                 kept.insert(at, item)
             self.saved_tensors = tuple(kept)
@@ -324,8 +340,8 @@ class Function:
                 self.saved_tensors = ()
             return _listed(name, "what `backward` returns", returned, allows_none=True)
 
-        outputs = _listed(name, "what `forward` returns", result)
         outputs = _core.record_function(_arrays_among(inputs), outputs, saved, differentiate)
+        outputs = _in_dialects(outputs, of_outputs)
         if isinstance(result, NDArray):
             return outputs[0]
         return outputs if isinstance(result, list) else tuple(outputs)

@@ -29,6 +29,22 @@ class _IndexError(MXNetError, IndexError):
     pass
 
 
+class _AxisError(_ValueError, _IndexError, np.exceptions.AxisError):
+    pass
+
+
+class _LinAlgError(_ValueError, np.linalg.LinAlgError):
+    pass
+
+
+class _OverflowError(MXNetError, OverflowError):
+    pass
+
+
+class _NotImplementedError(MXNetError, NotImplementedError):
+    pass
+
+
 class _TypeError(MXNetError, TypeError):
     pass
 

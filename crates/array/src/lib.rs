@@ -45,6 +45,6 @@ pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
 pub use ops::linalg::{Basis, Triangle};
-pub use ops::{Axes, Operand, Order, Padding, random};
+pub use ops::{Axes, Operand, Order, Padding, Side, random};
 pub use runtime::{flush, waitall};
 pub use task::{Completion, Inputs, Outputs, Task};

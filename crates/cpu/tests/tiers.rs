@@ -50,6 +50,10 @@ fn operation<'a>(
         )),
         2 => float.call(pick(&[Exp, Log, Tanh, Erf, Sin, Cos, Atan, Log1p], p)),
         3 | 4 => x.binary(pick(&[Add, Sub, Mul], p), y).cast(a.dtype()),
+        5 if is_narrow && p % 5 == 0 => {
+            // Most counts are within the width, and some on either side of it.
+            x.binary(pick(&[ShiftLeft, ShiftRight], p / 5), (y & 127.0) - 8.0)
+        }
         5 => x.binary(pick(&[Div, Rem, Max, Min, Max, Pow], p), y),
         6 => pick(&[x.eq(y), x.ne(y), x.lt(y), x.le(y)], p),
         7 => c.cast(DType::Bool).select(a, b.cast(a.dtype())),

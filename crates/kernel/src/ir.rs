@@ -81,6 +81,11 @@ pub enum Binary {
     And,
     Or,
     Xor,
+    /// Wide integers only, as is the next. A negative count, or one of the width or more, moves
+    /// every bit out.
+    ShiftLeft,
+    /// The sign fills the bits that come free.
+    ShiftRight,
     /// The 64 bits of Philox2x32-10 for a counter and the low half of a key. `uint64` only, and
     /// the key must be the same at every point.
     Philox,

@@ -152,8 +152,11 @@ pub enum Primitive {
         /// Whether to look for the greatest value.
         greatest: bool,
     },
-    /// Running sums along the last axis of a wide input.
-    CumulativeSum,
+    /// Running sums or products along the last axis of a wide input.
+    Cumulative {
+        /// Whether to multiply.
+        product: bool,
+    },
     /// The row-major positions of a dense `bool` input's true elements, as many as fit the output.
     Nonzero,
     /// The inputs are a source and one array of indices for each of `axes`, all in the output's

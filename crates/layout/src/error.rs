@@ -12,12 +12,18 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// Shapes or axes do not fit together.
     Shape,
+    /// The array has no such axis.
+    Axis,
     /// The operator is not defined for a dtype.
     DType,
     /// An index is out of range.
     Index,
     /// An argument has a value that the operator cannot use.
     Value,
+    /// A number does not fit the integer dtype that it has to take.
+    Overflow,
+    /// A matrix is singular or not positive definite, or its decomposition did not converge.
+    Linalg,
     /// An argument is missing, unknown or of the wrong type.
     Argument,
     /// A device is absent, or operands are on different devices.

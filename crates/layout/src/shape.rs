@@ -79,9 +79,9 @@ pub fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
         .ok()
         .filter(|&axis| axis < rank)
         .ok_or_else(|| match rank {
-            0 => error!(Shape, "axis {axis} is out of range: the array has no axes"),
+            0 => error!(Axis, "axis {axis} is out of range: the array has no axes"),
             _ => error!(
-                Shape,
+                Axis,
                 "axis {axis} is out of range; use -{rank} to {}",
                 rank - 1
             ),

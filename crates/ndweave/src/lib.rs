@@ -18,8 +18,8 @@
 
 pub use ndweave_array::{
     Array, Axes, Basis, Completion, Index, IndexMode, Inputs, Operand, Order, Outputs, Padding,
-    Task, Triangle, current_device, empty_cache, flush, gpu_memory_info, idx, num_gpus, random,
-    waitall, with_device,
+    Side, Task, Triangle, current_device, empty_cache, flush, gpu_memory_info, idx, num_gpus,
+    random, waitall, with_device,
 };
 pub use ndweave_io::{Saved, load, save};
 pub use ndweave_layout::{

@@ -315,7 +315,7 @@ impl NDArray {
     }
 
     #[new]
-    fn new(handle: &Object<'_>) -> PyResult<Self> {
+    pub fn new(handle: &Object<'_>) -> PyResult<Self> {
         let refusal = || {
             raise(error!(
                 Argument,
@@ -414,7 +414,7 @@ impl NDArray {
     }
 
     fn __getitem__(&self, key: &Object<'_>) -> PyResult<Wrapped> {
-        index::with_parts(key, |index| {
+        index::with_parts(key, index::from_values, |index| {
             guard(|| ndweave_mxnet::get_item(self.array(), index))
         })
         .map(Wrapped)
@@ -423,7 +423,7 @@ impl NDArray {
     fn __setitem__(&self, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
         let value = convert::operand(value, Default::default)?
             .map_or_else(|| numpy::copy_in(value).map(Into::into), Ok)?;
-        index::with_parts(key, |index| {
+        index::with_parts(key, index::from_values, |index| {
             guard(|| ndweave_mxnet::set_item(self.array(), index, value))
         })
     }

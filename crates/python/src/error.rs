@@ -27,6 +27,9 @@ pub fn raise(error: Error) -> PyErr {
     let class = match error.kind() {
         ErrorKind::Shape | ErrorKind::DType | ErrorKind::Value | ErrorKind::Format => "_ValueError",
         ErrorKind::Index => "_IndexError",
+        ErrorKind::Axis => "_AxisError",
+        ErrorKind::Overflow => "_OverflowError",
+        ErrorKind::Linalg => "_LinAlgError",
         ErrorKind::Argument => "_TypeError",
         ErrorKind::OutOfMemory => "_MemoryError",
         ErrorKind::Io(std::io::ErrorKind::NotFound) => "_FileNotFoundError",

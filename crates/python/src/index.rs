@@ -11,25 +11,28 @@ use crate::array::NDArray;
 use crate::error::{raise, type_name};
 use crate::numpy;
 
-/// Calls `body` with the parts of `key`.
+type Advanced = fn(&Bound<'_, PyAny>) -> PyResult<Index>;
+
+/// Calls `body` with the parts of `key`. `advanced` has a dialect's rules for arrays and lists.
 #[inline]
 pub fn with_parts<R>(
     key: &Bound<'_, PyAny>,
+    advanced: Advanced,
     body: impl FnOnce(&[Index]) -> PyResult<R>,
 ) -> PyResult<R> {
     match key.cast::<PyTuple>() {
         Ok(parts) => body(
             &parts
                 .iter()
-                .map(|key| part(&key))
+                .map(|key| part(&key, advanced))
                 .collect::<PyResult<SmallVec<[_; 4]>>>()?,
         ),
-        Err(_) => body(&[part(key)?]),
+        Err(_) => body(&[part(key, advanced)?]),
     }
 }
 
 #[inline]
-fn part(key: &Bound<'_, PyAny>) -> PyResult<Index> {
+fn part(key: &Bound<'_, PyAny>, advanced: Advanced) -> PyResult<Index> {
     let py = key.py();
     if key.is_instance_of::<PyInt>() && !key.is_instance_of::<PyBool>() {
         Ok(Index::At(position(key)?))
@@ -52,10 +55,8 @@ fn part(key: &Bound<'_, PyAny>) -> PyResult<Index> {
         Ok(Index::NewAxis)
     } else if key.is_instance_of::<PyEllipsis>() {
         Ok(Index::Ellipsis)
-    } else if let Ok(array) = key.cast::<NDArray>() {
-        Ok(Index::Array(array.get().array().clone()))
     } else {
-        from_values(key)
+        advanced(key)
     }
 }
 
@@ -76,15 +77,17 @@ fn position(key: &Bound<'_, PyAny>) -> PyResult<i64> {
         })
 }
 
-/// A list, a range, or a NumPy array or scalar.
-fn from_values(key: &Bound<'_, PyAny>) -> PyResult<Index> {
+/// An array, a list, a range or a NumPy scalar, by MXNet's rules.
+pub fn from_values(key: &Bound<'_, PyAny>) -> PyResult<Index> {
+    if let Ok(array) = key.cast::<NDArray>() {
+        return Ok(Index::Array(array.get().array().clone()));
+    }
     let refusal = || {
         let given = type_name(key);
         raise(error!(Index, "an index is an integer, a slice, None, `...`, or an array of integers or bools, not this {given}").named("index"))
     };
     let values = numpy::as_array(key).map_err(|_| refusal())?;
-    let kind: char = values.getattr("dtype")?.getattr("kind")?.extract()?;
-    let shape: Vec<usize> = values.getattr("shape")?.extract()?;
+    let (shape, kind) = numpy::shape_and_kind(&values)?;
     match (kind, shape.is_empty()) {
         // In MXNet, as in a Python list, `True` is 1.
         ('b', true) => Ok(Index::At(values.is_truthy()?.into())),

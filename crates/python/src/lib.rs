@@ -16,6 +16,7 @@ mod index;
 mod kvstore;
 mod loan;
 mod moves;
+mod np;
 #[allow(unsafe_code)]
 mod numpy;
 mod operator;
@@ -91,6 +92,7 @@ mod _core {
         ndweave_array::search_packages_in(
             folders.filter_map(|it| it.ok()?.extract().ok()).collect(),
         );
+        module.add("np", crate::np::module(py)?)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 

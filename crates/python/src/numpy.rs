@@ -63,11 +63,22 @@ impl Numpy {
     }
 
     pub fn type_of(&self, dtype: DType) -> &Py<PyAny> {
-        &self.types[DType::ALL
-            .iter()
-            .position(|&known| known == dtype)
-            .unwrap_or(0)]
+        &self.types[position(dtype)]
     }
+
+    pub fn dtype_of(&self, dtype: DType) -> &Py<PyAny> {
+        &self.dtypes[position(dtype)]
+    }
+}
+
+fn position(dtype: DType) -> usize {
+    DType::ALL.iter().position(|&it| it == dtype).unwrap_or(0)
+}
+
+/// A NumPy array's shape, and the letter for its kind of dtype.
+pub fn shape_and_kind(values: &Bound<'_, PyAny>) -> PyResult<(Vec<usize>, char)> {
+    let kind = values.getattr("dtype")?.getattr("kind")?;
+    Ok((values.getattr("shape")?.extract()?, kind.extract()?))
 }
 
 pub fn is_array(object: &Bound<'_, PyAny>) -> PyResult<bool> {

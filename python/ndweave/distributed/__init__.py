@@ -18,6 +18,7 @@ from .. import _core, autograd
 from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from ..context import cpu
+from ..np import ndarray
 from ._job import job
 from ._plan import Request
 from ._wire import REDUCTIONS
@@ -104,7 +105,7 @@ def allgather(array: _Array) -> _Array:
         result: Any = joined.as_in_context(array.context)
         if array.stype != "default":
             result = result.tostype(array.stype)
-    return cast(_Array, result.as_np_ndarray() if type(array).__name__ == "ndarray" else result)
+    return cast(_Array, result.as_np_ndarray() if isinstance(array, ndarray) else result)
 
 
 def _listed(name: str, arrays: object) -> list[NDArray]:

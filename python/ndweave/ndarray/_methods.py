@@ -67,6 +67,12 @@ def as_in_context(self: NDArray, context: Context) -> NDArray:
 
 
 @_method
+def as_np_ndarray(self: NDArray) -> Any:
+    """An array of `ndweave.np` with the same elements and the same history."""
+    return self if type(self) is _core.np.ndarray else _core.np.as_np(self)
+
+
+@_method
 def as_nd_ndarray(self: NDArray) -> NDArray:
     """The array itself."""
     return self

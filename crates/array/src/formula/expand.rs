@@ -62,6 +62,8 @@ fn operator_for(op: Op) -> Option<&'static Formula> {
             Binary::And => &BITAND,
             Binary::Or => &BITOR,
             Binary::Xor => &BITXOR,
+            Binary::ShiftLeft => &SHL,
+            Binary::ShiftRight => &SHR,
             Binary::Philox => return None,
         },
         Op::Compare(compare, ..) => match compare {

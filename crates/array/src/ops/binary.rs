@@ -1,10 +1,12 @@
 //! Elementwise functions of two operands, which broadcast.
 
+use std::f64::consts::PI;
+
 use ndweave_kernel::{Binary, Function, Unary, Value};
 use ndweave_layout::{Result, Scalar};
 
 use super::Operand;
-use super::unary::{RECIPROCAL, SQRT, SQUARE};
+use super::unary::{RECIPROCAL, SQRT, SQUARE, is_signed, sigmoid};
 use crate::formula::{Arg, Call, Formula};
 use crate::{Array, formulas};
 
@@ -63,6 +65,15 @@ binary_operators! {
     /// `sqrt(a² + b²)`, without overflow.
     hypot(3, 4) = 5.0, HYPOT: Float, |a, b| a.binary(Binary::Hypot, b)
         => |y, g| [g * a / unless_zero(y), g * b / unless_zero(y)];
+    /// The angle of the point (`other`, `self`), from -π to π.
+    atan2(0, 4) = 0.0, ATAN2: Float, |a, b| atan2(a, b)
+        => |y, g| [g * (b / radius(a, b)) / radius(a, b), -g * (a / radius(a, b)) / radius(a, b)];
+    /// `log(exp(a) + exp(b))`, without overflow.
+    logaddexp(1000.0, 0) = 1000.0, LOGADDEXP: Float, |a, b| a.max(b) + (-gap(a, b).abs()).call(Function::Exp).call(Function::Log1p)
+        => |y, g| [g * sigmoid(gap(a, b)), g * sigmoid(gap(b, a))];
+    /// The magnitude with the other's sign.
+    copysign(7, -2) = -7.0, COPY_SIGN: Float, |a, b| a.binary(Binary::CopySign, b)
+        => |y, g| [(is_signed(a) ^ is_signed(b)).select(-g, g), g.constant(0.0)];
     /// Whether the two are equal.
     eq(7, 7) = true, EQ: Predicate, |a, b| a.eq(b);
     /// Whether the two differ.
@@ -87,13 +98,15 @@ binary_operators! {
     bitor(6, 3) = 7, BITOR: Bitwise, |a, b| a | b;
     /// The bits set in exactly one, for integers and `bool`.
     bitxor(6, 3) = 5, BITXOR: Bitwise, |a, b| a ^ b;
+    /// The bits moved up, for integers. A count that is negative, or the width or more, gives 0.
+    shl(6, 2) = 24, SHL: Bitwise, |a, b| shift(a, Binary::ShiftLeft, b);
+    /// The bits moved down, keeping the sign. A count that is negative, or the width or more, leaves only that.
+    shr(6, 2) = 1, SHR: Bitwise, |a, b| shift(a, Binary::ShiftRight, b);
 }
 
 formulas! {
     CUBE = "pow", Arithmetic, |x| x * x * x => |y, g| [g * 3.0 * x * x];
     pub(crate) TRUNCATED_REM = "rem", Arithmetic, |a, b| a % b => |y, g| [g, -g * ((a - y) / b).unary(Unary::RoundTiesEven)];
-    pub(crate) COPY_SIGN = "copysign", Float, |a, b| a.binary(Binary::CopySign, b)
-        => |y, g| [(a * y).lt(0.0).select(-g, g)];
     /// The first operand limited to the other two.
     pub CLIP = "clip", Arithmetic, |x, low, high| x.max(low).min(high) => |y, g| [
         (x.ge(low) & x.le(high)).select(g, 0.0),
@@ -109,6 +122,32 @@ formulas! {
 /// The value, or 1 in place of 0: a divisor that makes the gradient of a norm 0 at the origin.
 pub fn unless_zero(x: Value<'_>) -> Value<'_> {
     x.eq(0.0).select(x.constant(1.0), x)
+}
+
+fn shift<'a>(a: Value<'a>, op: Binary, count: Value<'a>) -> Value<'a> {
+    let wide = a.dtype().wide();
+    a.cast(wide).binary(op, count.cast(wide))
+}
+
+/// `a - b`, where equal infinities are no distance apart.
+fn gap<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+    a.eq(b).select(a.constant(0.0), a - b)
+}
+
+fn radius<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+    unless_zero(a.binary(Binary::Hypot, b))
+}
+
+fn atan2<'a>(y: Value<'a>, x: Value<'a>) -> Value<'a> {
+    let (height, width) = (y.abs(), x.abs());
+    // Two zeros lie on the axis, and two infinities on the diagonal.
+    let slope = height
+        .eq(width)
+        .select(height.ne(0.0).cast(y.dtype()), height / width);
+    let angle = slope.call(Function::Atan);
+    is_signed(x)
+        .select(PI - angle, angle)
+        .binary(Binary::CopySign, y)
 }
 
 /// The base, or 1 where the exponent is 0 and `1 / base` may not be finite. Masking the gradient
@@ -133,7 +172,7 @@ fn remainder<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
     }
 }
 
-fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+pub(super) fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
     let truncated = a % b;
     let correction = changes_sign(truncated, b).cast(a.dtype());
     if !a.dtype().is_float() {

@@ -5,6 +5,7 @@ pub mod binary;
 pub mod boxes;
 mod convert;
 mod create;
+mod cumulative;
 pub mod gather;
 mod join;
 pub mod linalg;
@@ -17,6 +18,7 @@ pub mod random;
 pub mod reduce;
 pub mod resample;
 mod selection;
+pub mod ufunc;
 pub mod unary;
 
 use std::borrow::Cow;
@@ -28,7 +30,7 @@ pub use join::Padding;
 use ndweave_kernel::Primitive;
 use ndweave_layout::{Result, Scalar};
 pub use operators::check_keeps_fractions;
-pub use order::Order;
+pub use order::{Order, Side};
 
 use crate::Array;
 use crate::device::check_together;
@@ -54,6 +56,15 @@ enum Kind<'a> {
 }
 
 impl Operand<'_> {
+    /// The same operand, with a handle of its own.
+    #[doc(hidden)]
+    pub fn into_owned(self) -> Operand<'static> {
+        match self.0 {
+            Kind::Array(array) => array.into_owned().into(),
+            Kind::Scalar(value) => value.into(),
+        }
+    }
+
     /// The operand as a formula takes it.
     #[doc(hidden)]
     #[inline]

@@ -1,12 +1,12 @@
-//! Operators that depend on the order along one axis: sorting, extremes and running sums.
+//! Operators that depend on the order along one axis: sorting, searching and extremes.
 
 use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result, Tuple, ensure, resolve_axis, rules};
 
-use super::reduce::total_dtype;
 use super::run_primitive;
 use crate::array::operator;
-use crate::{Array, IndexMode, tape};
+use crate::formula::Arg;
+use crate::{Array, IndexMode, formulas, tape};
 
 /// The direction of a sort. Equal values keep their order, and NaN counts as the greatest.
 /// See [`Array::sort`].
@@ -18,10 +18,19 @@ pub enum Order {
     Descending,
 }
 
+/// Where a value goes among its equals. See [`Array::search_sorted`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// Before the first.
+    Before,
+    /// After the last.
+    After,
+}
+
 impl Array {
     /// Runs a primitive along `axis`, on the values in `dtype`. Its outputs have the given dtypes,
     /// and `length` along that axis.
-    fn along_axis<const N: usize>(
+    pub(super) fn along_axis<const N: usize>(
         &self,
         (name, primitive, cost): (&'static str, Primitive, usize),
         (axis, length): (isize, usize),
@@ -46,7 +55,7 @@ impl Array {
         Ok(results)
     }
 
-    fn extent(&self, axis: isize) -> Result<usize> {
+    pub(super) fn extent(&self, axis: isize) -> Result<usize> {
         Ok(self.shape()[resolve_axis(axis, self.ndim())?])
     }
 
@@ -157,33 +166,46 @@ impl Array {
         self.arg_extreme("argmin", axis, false)
     }
 
-    /// The running sums along an axis. Integers and `bool` give 64-bit integers.
+    /// For each of `values`, the `int64` position at which it would keep this array's last axis in
+    /// ascending order. Any other axes must match the leading ones of `values`.
     ///
     /// ```
     /// # use ndweave_array::*;
-    /// assert_eq!(Array::ones(&[3], DType::F32)?.cumsum(0)?.to_vec::<f32>()?, [1., 2., 3.]);
+    /// let (sorted, values) = (Array::from_slice(&[1, 3, 3], &[3])?, Array::from_slice(&[3, 0], &[2])?);
+    /// assert_eq!(sorted.search_sorted(&values, Side::Before)?.to_vec::<i64>()?, [1, 0]);
+    /// assert_eq!(sorted.search_sorted(&values, Side::After)?.to_vec::<i64>()?, [3, 0]);
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn cumsum(&self, axis: isize) -> Result<Self> {
-        let forward = || {
-            operator("cumsum", &[self], || {
-                let (dtype, primitive) = (
-                    total_dtype(self.dtype()),
-                    ("cumsum", Primitive::CumulativeSum, 12),
-                );
-                let [sums] = self.along_axis(
-                    primitive,
-                    (axis, self.extent(axis)?),
-                    dtype.wide(),
-                    [dtype.wide()],
-                )?;
-                sums.into_dtype(dtype)
-            })
-        };
-        tape::record("cumsum", &[self], forward, |entry, _| {
-            entry.gradient(0, [], move |seed, []| {
-                seed.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
-            });
+    pub fn search_sorted(&self, values: &Self, side: Side) -> Result<Self> {
+        operator("searchsorted", &[self, values], || {
+            let (length, sorted, values) = (self.extent(-1)?, self.detach(), values.detach());
+            let mut passed = values.new_result(values.shape(), DType::I64)?;
+            passed.fill(0)?;
+            // A binary search for all the values at once, so that their cache misses overlap.
+            let mut left = length;
+            while left > 0 {
+                let step = left.div_ceil(2);
+                let probe = passed.add(step - 1)?;
+                let met = match self.ndim() {
+                    1 => sorted.take(&probe, 0, IndexMode::Clip)?,
+                    _ => sorted.take_along_axis(&probe, -1, IndexMode::Clip)?,
+                };
+                let is_passed = match side {
+                    Side::Before => precedes(&met, &values)?,
+                    Side::After => precedes(&values, &met)?.logical_not()?,
+                };
+                passed = is_passed.select(passed.add(step)?, &passed)?;
+                left -= step;
+            }
+            Ok(passed)
         })
     }
+}
+
+formulas! {
+    PRECEDES = "searchsorted", Predicate, |a, b| a.lt(b) | (a.eq(a) & b.is_nan());
+}
+
+fn precedes(a: &Array, b: &Array) -> Result<Array> {
+    PRECEDES.with(&[a, b].map(Arg::Array))?.evaluate()
 }

@@ -16,18 +16,19 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+use std::cell::RefCell;
 use std::f64::consts::TAU;
 use std::hash::{BuildHasher, RandomState};
 
 use ndweave_kernel::{Binary, Bounds, Distribution, Function, IndexMode, Primitive, Unary, Value};
 use ndweave_layout::{DType, Result, Tuple, checked_size, dense_strides, ensure};
 
-use super::{Operand, Order, run_primitive};
+use super::{Operand, Order, Side, run_primitive};
 use crate::array::operator;
 use crate::formula::{Arg, COPY, Formula, Types};
 use crate::{Array, formulas, runtime, tape};
 
-/// The state of the process's one generator.
+/// The state of a generator.
 #[derive(Clone, Copy)]
 pub(crate) struct Generator {
     counter: u64,
@@ -60,11 +61,13 @@ impl Generator {
     /// Takes a counter for each element of `shape`, and returns the state before.
     fn reserve(shape: &[usize]) -> Result<Self> {
         let count = checked_size(shape)? as u64;
-        Ok(runtime::with_generator(|generator| {
+        let advance = |generator: &mut Self| {
             let before = *generator;
             generator.counter = before.counter.wrapping_add(count);
             before
-        }))
+        };
+        let own = OWN.with_borrow_mut(|own| own.as_mut().map(advance));
+        Ok(own.unwrap_or_else(|| runtime::with_generator(advance)))
     }
 }
 
@@ -73,6 +76,26 @@ impl Default for Generator {
     fn default() -> Self {
         Self::new(RandomState::new().hash_one(()))
     }
+}
+
+thread_local! {
+    /// What this thread draws on in place of the process's generator.
+    static OWN: RefCell<Option<Generator>> = const { RefCell::new(None) };
+}
+
+/// The counter and the key of a generator that was given this seed.
+#[doc(hidden)]
+pub fn state_for(seed: u64) -> (u64, u32) {
+    let Generator { counter, key } = Generator::new(seed);
+    (counter, key)
+}
+
+/// Makes this thread draw on a generator in this state, or on the process's. Returns the state of
+/// the one that it drew on until now.
+#[doc(hidden)]
+pub fn swap_state(state: Option<(u64, u32)>) -> Option<(u64, u32)> {
+    let before = OWN.replace(state.map(|(counter, key)| Generator { counter, key }));
+    before.map(|Generator { counter, key }| (counter, key))
 }
 
 /// Restarts the generator, which all threads share. Without a seed, each run has other numbers.
@@ -391,14 +414,7 @@ pub fn multinomial(weights: &Array, count: usize) -> Result<Array> {
             positive("the weights must have a finite, positive sum"),
         )?;
         let level = uniform(0, &total, &shape, DType::F64)?;
-        // A binary search, for all draws at once: how many running sums are not above the level.
-        let mut passed = level.new_result(&shape, DType::I64)?;
-        passed.fill(0)?;
-        for step in (0..=choices.ilog2()).rev().map(|bit| 1i64 << bit) {
-            let sum = running.take_along_axis(&passed.add(step - 1)?, -1, IndexMode::Clip)?;
-            passed = sum.le(&level)?.select(passed.add(step)?, &passed)?;
-        }
-        Ok(passed)
+        running.search_sorted(&level, Side::After)
     })
 }
 

@@ -44,6 +44,12 @@ fn sign(x: Value<'_>) -> Value<'_> {
         .select(x.constant(1.0), x.lt(0.0).select(x.constant(-1.0), x.abs()))
 }
 
+/// Whether the sign bit is set, as it is in -0 and in some NaNs.
+pub(super) fn is_signed(x: Value<'_>) -> Value<'_> {
+    let x = as_float(x);
+    x.constant(1.0).binary(Binary::CopySign, x).lt(0.0)
+}
+
 /// The derivative of `|x|`, with 0 at 0, and whose own derivative is 0 everywhere.
 pub fn slope_of_abs(x: Value<'_>) -> Value<'_> {
     sign(x).unary(Unary::Trunc)
@@ -180,6 +186,8 @@ unary_operators! {
     is_infinite(f64::INFINITY) = 1.0, IS_INFINITE: Predicate, |x| as_float(x).abs().eq(f64::INFINITY);
     /// Whether the value is neither infinite nor NaN.
     is_finite(f64::NAN) = 0.0, IS_FINITE: Predicate, |x| as_float(x).abs().lt(f64::INFINITY);
+    /// Whether the sign bit is set, as it is in -0.
+    is_sign_negative(-0.0) = 1.0, IS_SIGN_NEGATIVE: Predicate, |x| is_signed(x);
     /// Whether the value is zero.
     logical_not(0.0) = 1.0, LOGICAL_NOT: Predicate, |x| x.eq(0.0);
 }

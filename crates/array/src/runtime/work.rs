@@ -135,7 +135,7 @@ impl PrimitiveCall {
         use Primitive::*;
         matches!(
             self.primitive,
-            Matmul | Sort { .. } | ArgExtreme { .. } | CumulativeSum | Sample { .. }
+            Matmul | Sort { .. } | ArgExtreme { .. } | Cumulative { .. } | Sample { .. }
         )
     }
 

@@ -96,14 +96,14 @@ fn describe(failure: Failure, stack: &[usize], mut item: usize) -> Error {
     };
     match failure {
         Failure::Singular(at) => error!(
-            Value,
+            Linalg,
             "{matrix} is singular: the pivot in column {at} is 0. `svd` works on any matrix"
         ),
         Failure::Indefinite(at) => error!(
-            Value,
+            Linalg,
             "{matrix} is not positive definite: the pivot in column {at} is not above 0. If rounding \
              is to blame, add a small number to the diagonal or use float64"
         ),
-        Failure::NoConvergence => error!(Value, "the iteration did not converge on {matrix}"),
+        Failure::NoConvergence => error!(Linalg, "the iteration did not converge on {matrix}"),
     }
 }

@@ -25,7 +25,7 @@ use ndweave_layout::{DType, Error, Result, error};
 
 use crate::SimdLevel;
 use crate::grid::{part, share};
-use crate::wide::with_wide_type;
+use crate::wide::{Wide, with_wide_type};
 
 /// # Safety
 ///
@@ -108,8 +108,11 @@ pub(crate) unsafe fn run(
             Primitive::ArgExtreme { greatest } => {
                 scan::arg_extreme(input, output, greatest, level, threads)
             }
-            Primitive::CumulativeSum => with_wide_type!(input.dtype,
-                T => scan::cumulative_sum::<T>(input, output, threads),
+            Primitive::Cumulative { product } => with_wide_type!(input.dtype,
+                T => match product {
+                    true => scan::cumulative::<T>(input, output, Wide::ONE, Wide::times, threads),
+                    false => scan::cumulative::<T>(input, output, Wide::ZERO, Wide::plus, threads),
+                },
                 _ => return unsupported()),
             Primitive::Check(bounds) => return sample::check(input, output, bounds),
             Primitive::Sample {

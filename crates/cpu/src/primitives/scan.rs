@@ -40,25 +40,27 @@ fn for_each_bundle<A, B>(
     });
 }
 
-pub(super) unsafe fn cumulative_sum<T: Wide>(
+pub(super) unsafe fn cumulative<T: Wide>(
     input: &Operand<'_>,
     output: &Operand<'_>,
+    neutral: T::Total,
+    combine: impl Fn(T::Total, T::Total) -> T::Total + Sync,
     threads: &dyn Threads,
 ) {
     // SAFETY: the lines are the operands' own, and each is written by one thread.
     for_each_bundle::<T, T>(input, output, threads, &|from, to, count, spacing| unsafe {
         if count == 1 {
-            let mut total = T::Total::ZERO;
+            let mut total = neutral;
             for position in 0..from.length {
-                total = total.plus((*from.at(position)).to_total());
+                total = combine(total, (*from.at(position)).to_total());
                 *to.at(position) = T::from_total(total);
             }
             return;
         }
-        let mut totals = [T::Total::ZERO; BUNDLE];
+        let mut totals = [neutral; BUNDLE];
         for position in 0..from.length {
             for (line, total) in totals[..count].iter_mut().enumerate() {
-                *total = total.plus((*from.at(position).add(line)).to_total());
+                *total = combine(*total, (*from.at(position).add(line)).to_total());
                 *to.at(position).offset(line as isize * spacing) = T::from_total(*total);
             }
         }

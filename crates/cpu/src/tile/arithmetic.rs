@@ -67,6 +67,8 @@ pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
             Binary::Div => each!(S, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }),
             Binary::Rem => each!(S, |a: T, b: T| if b == 0 { 0 } else { a.wrapping_rem(b) }),
             Binary::Pow => each!(S, |a: T, b: T| integer_power(a.into(), b.into()) as T),
+            Binary::ShiftLeft => each!(S, |a: T, b: T| a.unbounded_shl((b as u64).min(64) as u32)),
+            Binary::ShiftRight => each!(S, |a: T, b: T| a.unbounded_shr((b as u64).min(64) as u32)),
             _ => return None,
         },
         _ => return None

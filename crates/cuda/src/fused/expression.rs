@@ -148,6 +148,8 @@ fn binary(op: Binary, dtype: DType, a: &str, b: &str) -> String {
         Binary::And => infix("&"),
         Binary::Or => infix("|"),
         Binary::Xor => infix("^"),
+        Binary::ShiftLeft => call("shifted_left"),
+        Binary::ShiftRight => call("shifted_right"),
         Binary::Div if is_float => infix("/"),
         Binary::Div => call("quotient"),
         Binary::Rem if is_float => call(&library("fmod", dtype)),

@@ -38,6 +38,14 @@ template <class T> INLINE T magnitude(T x) { return x > 0 ? x : negated(x); }
 template <class T> INLINE T quotient(T a, T b) { return b == 0 ? 0 : is_minus_one(b) ? negated(a) : a / b; }
 template <class T> INLINE T residue(T a, T b) { return b == 0 || is_minus_one(b) ? 0 : a % b; }
 
+template <class T> INLINE T shifted_left(T a, T count) {
+    return (u64)count < 8 * sizeof(T) ? (T)((u64)a << count) : 0;
+}
+
+template <class T> INLINE T shifted_right(T a, T count) {
+    return (u64)count < 8 * sizeof(T) ? a >> count : a >> (8 * sizeof(T) - 1) >> 1;
+}
+
 template <class T> INLINE T integer_power(T base, T exponent) {
     if (exponent < (T)1 && exponent != 0) {
         if (base != 1 && !is_minus_one(base)) return 0;

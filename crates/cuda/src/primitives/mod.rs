@@ -35,7 +35,7 @@ pub fn has_kernel(primitive: &Primitive) -> bool {
             | Resample { .. }
             | Sort { .. }
             | ArgExtreme { .. }
-            | CumulativeSum
+            | Cumulative { .. }
             | Nonzero
             | Gather { .. }
             | Scatter { .. }
@@ -93,7 +93,7 @@ pub unsafe fn run(
                 sort::run(job, input, wanted, descending)
             }
             Primitive::ArgExtreme { greatest } => scan::arg_extreme(job, input, output, greatest),
-            Primitive::CumulativeSum => scan::cumulative_sum(job, input, output),
+            Primitive::Cumulative { product } => scan::cumulative(job, input, output, product),
             Primitive::Nonzero => scan::nonzero(job, input, output),
             Primitive::Gather { ref axes, mode } => {
                 index::Picks::new(job, others, axes, mode)?.gather(input, output)

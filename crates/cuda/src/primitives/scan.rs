@@ -28,8 +28,8 @@ const ENOUGH_THREADS: usize = 256 << 10;
 ///
 /// # Safety
 ///
-/// The contract of `Primitive::CumulativeSum`.
-pub unsafe fn cumulative_sum(job: &Job, input: &Tensor, output: &Tensor) -> Result<()> {
+/// The contract of `Primitive::Cumulative`.
+pub unsafe fn cumulative(job: &Job, input: &Tensor, output: &Tensor, product: bool) -> Result<()> {
     let last = input.shape.len() - 1;
     let space = Space::of(&input.shape[..last], &[&input.strides, &output.strides]);
     let (lines, length) = (space.size(), input.shape[last]);
@@ -46,8 +46,10 @@ pub unsafe fn cumulative_sum(job: &Job, input: &Tensor, output: &Tensor) -> Resu
     } else {
         input.dtype
     };
+    let (combine, neutral) = if product { ("times", 1) } else { ("plus", 0) };
     let definitions = format!(
-        "{}typedef {} T;\ntypedef {} Total;\n#define RANK {}\n#define TEAM {team}\n",
+        "{}typedef {} T;\ntypedef {} Total;\n#define RANK {}\n#define TEAM {team}\n\
+         #define COMBINE {combine}\n#define NEUTRAL {neutral}\n",
         index_types(is_wide(input.size())),
         c_type(input.dtype),
         c_type(total),
@@ -74,7 +76,7 @@ pub unsafe fn cumulative_sum(job: &Job, input: &Tensor, output: &Tensor) -> Resu
     let totals = Tensor::new(job, &[lines, segments], total)?;
     launch(null_mut(), totals.address)?;
     // SAFETY: they are scratch of a wide dtype.
-    unsafe { cumulative_sum(job, &totals, &totals)? };
+    unsafe { cumulative(job, &totals, &totals, product)? };
     launch(output.address, totals.address)
 }
 
@@ -93,7 +95,7 @@ pub unsafe fn nonzero(job: &Job, input: &Tensor, output: &Tensor) -> Result<()> 
     // SAFETY: both operands are dense, and the kernel keeps within the output's room.
     unsafe {
         evaluate(job, &[(&mask).into()], &counts, |x| x[0].cast(DType::I64))?;
-        cumulative_sum(job, &counts, &counts)?;
+        cumulative(job, &counts, &counts, false)?;
         job.launch((module, 0), Grid::of_threads(length), &args)
     }
 }

@@ -73,7 +73,7 @@ pub unsafe fn distinct(job: &Job, keys: &Tensor, outputs: &[Tensor]) -> Result<(
             );
             evaluate(job, &pairs, &to, |x| x[0].lt(x[1]).cast(DType::I64))?;
         }
-        scan::cumulative_sum(job, &rises, &rises)?;
+        scan::cumulative(job, &rises, &rises, false)?;
         for array in outputs.iter().chain([&sorted, &order, &rises]) {
             args.address(array.address);
         }

@@ -180,7 +180,7 @@ impl Predictor {
                 Input::Given(at) => &inputs[*at],
             });
             self.plan.call(&all.collect::<Vec<_>>()).map_err(|error| {
-                if error.kind() != ErrorKind::Shape {
+                if !matches!(error.kind(), ErrorKind::Shape | ErrorKind::Axis) {
                     return error;
                 }
                 let shapes = self

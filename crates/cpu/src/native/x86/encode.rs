@@ -279,6 +279,12 @@ impl Opcode {
         self
     }
 
+    /// The form for lanes of `size` bytes, where AVX2 tells them apart by the W bit too.
+    pub const fn always_sized(mut self, size: usize) -> Self {
+        self.wide = [size == 8; 2];
+        self
+    }
+
     /// The `ps` or `pd` form of an instruction that has no prefix for the first.
     pub const fn float(mut self, size: usize) -> Self {
         self.prefix = (size == 8) as u8;

@@ -36,6 +36,9 @@ opcodes! {
     PADDD = X66 1 0xFE;
     PSUBD = X66 1 0xFA;
     PMULLD = X66 2 0x40;
+    PSRLVD = X66 2 0x45;
+    PSRAVD = X66 2 0x46;
+    PSLLVD = X66 2 0x47;
     PABSD = X66 2 0x1E;
     PMINSD = X66 2 0x39;
     PMAXSD = X66 2 0x3D;

@@ -253,6 +253,11 @@ impl Graph {
             (Add, _) => self.add_integers(size, a, b),
             (Sub, _) => self.op(PSUBD.or_quad(0xFB, size), size, both),
             (Mul, _) if size == 4 || self.avx512 => self.op(PMULLD.sized(size), size, both),
+            (ShiftLeft, _) => self.op(PSLLVD.always_sized(size), size, both),
+            (ShiftRight, U64) => self.op(PSRLVD.always_sized(size), size, both),
+            (ShiftRight, _) if size == 4 || self.avx512 => {
+                self.op(PSRAVD.always_sized(size), size, both)
+            }
             _ => return None,
         };
         Some(self.wrapped(result, dtype))

@@ -1,0 +1,68 @@
+//! Running sums and products.
+
+use ndweave_kernel::Primitive;
+use ndweave_layout::Result;
+
+use super::reduce::total_dtype;
+use crate::array::operator;
+use crate::{Array, tape};
+
+impl Array {
+    fn cumulative(&self, name: &'static str, axis: isize, product: bool) -> Result<Self> {
+        operator(name, &[self], || {
+            let (dtype, line) = (total_dtype(self.dtype()), (axis, self.extent(axis)?));
+            let primitive = (name, Primitive::Cumulative { product }, 12);
+            let [totals] = self.along_axis(primitive, line, dtype.wide(), [dtype.wide()])?;
+            totals.into_dtype(dtype)
+        })
+    }
+
+    /// The running sums along an axis. Integers and `bool` give 64-bit integers.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::ones(&[3], DType::F32)?.cumsum(0)?.to_vec::<f32>()?, [1., 2., 3.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn cumsum(&self, axis: isize) -> Result<Self> {
+        let forward = || self.cumulative("cumsum", axis, false);
+        tape::record("cumsum", &[self], forward, |entry, _| {
+            entry.gradient(0, [], move |seed, []| {
+                seed.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
+            });
+        })
+    }
+
+    /// The running products along an axis. Integers and `bool` give 64-bit integers.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// assert_eq!(Array::full(&[3], 2, DType::F32)?.cumprod(0)?.to_vec::<f32>()?, [2., 4., 8.]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn cumprod(&self, axis: isize) -> Result<Self> {
+        let forward = || self.cumulative("cumprod", axis, true);
+        tape::record("cumprod", &[self], forward, |entry, products| {
+            entry.gradient(0, [self, products], move |seed, [x, products]| {
+                // The gradient at `i` is the product before it, times `s[i] = seed[i] + x[i + 1] s[i + 1]`.
+                // Doubling the reach of that recurrence needs no division, so zeros are right too.
+                let (mut sums, mut factors) = (seed.clone(), moved(x, axis, -1, 0)?);
+                let length = x.extent(axis)?;
+                for reach in (0..length.next_power_of_two().ilog2()).map(|bit| -1 << bit) {
+                    sums = sums.add(factors.mul(moved(&sums, axis, reach, 0)?)?)?;
+                    factors = factors.mul(moved(&factors, axis, reach, 0)?)?;
+                }
+                sums.mul(moved(products, axis, 1, 1)?)
+            });
+        })
+    }
+}
+
+/// The values `by` places further along `axis`, with `fill` in the places that they leave.
+fn moved(x: &Array, axis: isize, by: isize, fill: i32) -> Result<Array> {
+    let gap = x.slice_axis(axis, ..by.abs())?.full_like(fill)?;
+    match by > 0 {
+        true => Array::concatenate(&[gap, x.slice_axis(axis, ..-by)?], axis),
+        false => Array::concatenate(&[x.slice_axis(axis, -by..)?, gap], axis),
+    }
+}

@@ -1,0 +1,64 @@
+"""The arguments that many functions share."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from ..base import _AxisError, _TypeError, _ValueError
+from ..context import Context
+from . import _native
+from ._native import ndarray
+
+Like: TypeAlias = Any
+"""An array, a number, or anything else that `np.array` takes."""
+DTypeLike: TypeAlias = Any
+Ints: TypeAlias = int | Sequence[int]
+Axes: TypeAlias = Ints | None
+Device: TypeAlias = Context | str | None
+Out: TypeAlias = ndarray | None
+
+
+def integers(given: Any) -> tuple[int, ...]:
+    """One integer or several, as a tuple."""
+    if isinstance(given, Iterable) and getattr(given, "ndim", None) != 0:
+        return tuple(map(operator.index, given))
+    return (operator.index(given),)
+
+
+def axis_of(name: str, axis: int, rank: int) -> int:
+    """The axis, counted from the start."""
+    if not -rank <= operator.index(axis) < rank:
+        choices = f"; use {-rank} to {rank - 1}" if rank else ": the array has no axes"
+        raise _AxisError(f"{name}: axis {axis} is out of range{choices}")
+    return operator.index(axis) % rank
+
+
+def axes_of(name: str, given: Axes, rank: int) -> tuple[int, ...]:
+    """Distinct axes, counted from the start. None stands for all."""
+    if given is None:
+        return tuple(range(rank))
+    axes = tuple(axis_of(name, axis, rank) for axis in integers(given))
+    if len(set(axes)) < len(axes):
+        raise _ValueError(f"{name}: {given} names an axis twice")
+    return axes
+
+
+def check_choice(name: str, what: str, given: Any, choices: Sequence[Any]) -> None:
+    if given not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise _ValueError(f"{name}: `{what}` must be one of {listed}, not {given!r}")
+
+
+def along(axis: int, part: Any) -> tuple[Any, ...]:
+    """The index that applies `part` to an axis, which is not negative."""
+    return (*[slice(None)] * axis, part, ...)
+
+
+def deliver(result: ndarray, out: Out) -> ndarray:
+    """The result, stored in `out` if there is one. The two steps fuse."""
+    if out is None:
+        return result
+    if not isinstance(out, ndarray):
+        raise _TypeError(f"`out` must be an ndweave.np array, not {type(out).__name__}")
+    _native.store(result, out)
+    return out

@@ -1,0 +1,145 @@
+"""NumPy's own functions on ndweave's arrays, through `__array_ufunc__` and `__array_function__`.
+
+A call goes to the function of that name in `ndweave.np`, and stays lazy. What that lacks or
+refuses, NumPy computes on the host.
+"""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy
+
+from .. import _core
+from .._core import NDArray
+from ..base import _TypeError
+from . import _native
+from ._native import ndarray
+
+# With a NumPy array on the left, these operators arrive as functions. MXNet's dtypes still hold.
+_REFLECTED = {
+    "add": "radd",
+    "subtract": "rsub",
+    "multiply": "rmul",
+    "divide": "rtruediv",
+    "floor_divide": "rfloordiv",
+    "remainder": "rmod",
+    "power": "rpow",
+    "matmul": "rmatmul",
+    "bitwise_and": "rand",
+    "bitwise_or": "ror",
+    "bitwise_xor": "rxor",
+    "equal": "eq",
+    "not_equal": "ne",
+    "less": "gt",
+    "less_equal": "ge",
+    "greater": "lt",
+    "greater_equal": "le",
+}
+
+
+def _mapped(convert: Callable[[Any], Any], value: Any) -> Any:
+    """With `convert` applied to everything inside lists, tuples and dicts."""
+    if isinstance(value, dict):
+        return {key: _mapped(convert, item) for key, item in value.items()}
+    if not isinstance(value, list | tuple):
+        return convert(value)
+    items = [_mapped(convert, item) for item in value]
+    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+
+
+def _ours(module: str | None, name: str) -> Any:
+    from .. import np
+
+    namespace = {"numpy": np, "numpy.linalg": np.linalg}.get(module or "")
+    return getattr(namespace, name, None)
+
+
+def _are_recorded(arrays: list[NDArray]) -> bool:
+    return any(map(_native.is_watched, arrays))
+
+
+def _on_host(function: Any, args: Any, kwargs: Any, arrays: list[NDArray], as_np: bool) -> Any:
+    if _are_recorded(arrays):
+        raise _TypeError(
+            f"{function.__name__}: only NumPy takes this call, and no gradient passes through "
+            "NumPy; use functions of ndweave.np, or `detach` the arrays"
+        )
+    seen = {id(it): numpy.asarray(it) for it in arrays}
+    originals = {id(seen[id(it)]): it for it in arrays}
+    foreign = {id(it) for it in (*args, *kwargs.values())}
+
+    def back(result: Any) -> Any:
+        if id(result) in originals:
+            return originals[id(result)]
+        is_real = type(result) is numpy.ndarray or isinstance(result, numpy.generic)
+        if not (as_np and is_real and result.dtype.kind in "biuf") or id(result) in foreign:
+            return result
+        return _native.as_np(_core.from_numpy(result, arrays[0].context))
+
+    args, kwargs = _mapped(lambda it: seen.get(id(it), it), (args, kwargs))
+    return _mapped(back, function(*args, **kwargs))
+
+
+def _call(ours: Any, theirs: Any, args: Any, kwargs: Any) -> Any:
+    arrays: list[NDArray] = []
+    _mapped(lambda it: isinstance(it, NDArray) and arrays.append(it), (args, kwargs))  # type: ignore[func-returns-value]
+    as_np = not arrays or any(type(it) is ndarray for it in arrays)
+    if ours is not None:
+        try:
+            if all(type(it) is ndarray for it in arrays):
+                return ours(*args, **kwargs)
+            given = _mapped(
+                lambda it: _native.as_np(it) if isinstance(it, NDArray) else it, (args, kwargs)
+            )
+            result = ours(*given[0], **given[1])
+            return result if as_np else _mapped(_as_nd, result)
+        except (TypeError, ValueError, NotImplementedError):
+            if not arrays or _are_recorded(arrays):
+                raise
+    return _on_host(theirs, args, kwargs, arrays, as_np)
+
+
+def _as_nd(value: Any) -> Any:
+    return value.as_nd_ndarray() if isinstance(value, ndarray) else value
+
+
+def __array_ufunc__(self: NDArray, function: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+    kinds = map(type, (*args, *kwargs.get("out", ())))
+    if any(
+        hasattr(it, "__array_ufunc__") and not issubclass(it, NDArray | numpy.ndarray)
+        for it in kinds
+    ):
+        return NotImplemented
+    name, is_call = function.__name__, method == "__call__"
+    if (
+        is_call
+        and not kwargs
+        and type(self) is not ndarray
+        and args[0] is not self
+        and name in _REFLECTED
+    ):
+        result = getattr(self, f"__{_REFLECTED[name]}__")(args[0])
+        if result is not NotImplemented:
+            return result
+    ours = _ours("numpy", name) if getattr(numpy, name, None) is function else None
+    if is_call:
+        return _call(ours, function, args, _with_one_out(kwargs))
+    return _call(
+        getattr(ours, method, None), getattr(function, method), args, _with_one_out(kwargs)
+    )
+
+
+def _with_one_out(kwargs: dict[str, Any]) -> dict[str, Any]:
+    return kwargs | {"out": kwargs["out"][0]} if len(kwargs.get("out", ())) == 1 else kwargs
+
+
+def __array_function__(
+    self: NDArray, function: Any, types: Collection[type], args: Any, kwargs: Any
+) -> Any:
+    if not all(issubclass(kind, NDArray | numpy.ndarray) for kind in types):
+        return NotImplemented
+    return _call(_ours(function.__module__, function.__name__), function, args, kwargs)
+
+
+for _method in (__array_ufunc__, __array_function__):
+    setattr(NDArray, _method.__name__, _method)

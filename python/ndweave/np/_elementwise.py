@@ -1,0 +1,263 @@
+"""The elementwise functions that are composed of others. They fuse all the same."""
+
+import math
+from typing import Any
+
+from ..base import _ValueError
+from . import _native
+from . import _ufuncs as u
+from ._arguments import Like, Out, deliver
+from ._conversion import cast, converted, together
+from ._creation import zeros_like
+from ._dtypes import finfo, float_for, iinfo, is_float, result_type
+from ._native import ndarray
+
+__all__ = [
+    "allclose",
+    "around",
+    "array_equal",
+    "clip",
+    "divmod",
+    "float_power",
+    "imag",
+    "isclose",
+    "isneginf",
+    "isposinf",
+    "modf",
+    "nan_to_num",
+    "nextafter",
+    "real",
+    "round",
+    "select",
+    "sinc",
+    "where",
+]
+
+
+def _beside_numbers(*operands: Like) -> list[Any]:
+    """As `together`, but Python's numbers stay as they are, and so have no dtype."""
+    arrays = iter(together(it for it in operands if type(it) not in (bool, int, float)))
+    return [it if type(it) in (bool, int, float) else next(arrays) for it in operands]
+
+
+def where(condition: Like, x: Like = None, y: Like = None, /) -> Any:
+    """`x` where the condition is not zero, and otherwise `y`. Without those, `nonzero`.
+
+    >>> np.where([True, False], 1, [5, 6])
+    array([1, 6])
+    """
+    if x is None and y is None:
+        return converted(condition).nonzero()
+    if x is None or y is None:
+        raise _ValueError("where: give both `x` and `y`, or neither")
+    if type(condition) is ndarray and {type(x), type(y)} <= {ndarray, int, float}:
+        return _native.select(condition, x, y)
+    return _native.select(*_beside_numbers(condition, x, y))
+
+
+def select(condlist: Any, choicelist: Any, default: Like = 0) -> ndarray:
+    """At each place, the choice of the first condition that holds there.
+
+    >>> x = np.arange(3)
+    >>> np.select([x < 1, x < 2], [10, 20], -1)
+    array([10, 20, -1])
+    """
+    if len(condlist) != len(choicelist) or not len(condlist):
+        counts = f"{len(condlist)} conditions and {len(choicelist)} choices"
+        raise _ValueError(f"select: there are {counts}; give equally many, and at least one")
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = where(condition, choice, default)
+    return converted(default)
+
+
+def clip(
+    a: Like,
+    min: Like = None,
+    max: Like = None,
+    out: Out = None,
+    *,
+    a_min: Like = None,
+    a_max: Like = None,
+) -> ndarray:
+    """The values limited to a range, either end of which may be None. NaN stays NaN.
+
+    >>> np.clip([-5, 1, 9], 0, 2)
+    array([0, 1, 2])
+    """
+    a, low, high = converted(a), min if a_min is None else a_min, max if a_max is None else a_max
+    if a.dtype.kind in "iu":
+        limits = iinfo(a.dtype)
+        low = None if type(low) is int and low <= limits.min else low
+        high = None if type(high) is int and high >= limits.max else high
+    if low is None:
+        return u.positive(a, out=out) if high is None else u.minimum(a, high, out=out)
+    if high is None:
+        return u.maximum(a, low, out=out)
+    return deliver(_native.clip(*_beside_numbers(a, low, high)), out)
+
+
+def round(a: Like, decimals: int = 0, out: Out = None) -> ndarray:
+    """The nearest value with that many decimals. Halves go to the even one.
+
+    >>> np.round([0.5, 1.5]), np.round(1234, -2)
+    (array([0., 2.]), array(1200))
+    """
+    a = converted(a)
+    if not is_float(a.dtype) and decimals >= 0:
+        return u.positive(a, out=out)
+    if decimals == 0:
+        return u.rint(a, out=out)
+    wide, scale = a if is_float(a.dtype) else cast(a, "float64"), 10.0 ** min(abs(decimals), 308)
+    rounded = u.rint(wide * scale) / scale if decimals > 0 else u.rint(wide / scale) * scale
+    return deliver(cast(rounded, a.dtype), out)
+
+
+around = round
+
+
+def real(val: Like) -> ndarray:
+    """The array itself, since no dtype is complex.
+
+    >>> np.real([1, 2])
+    array([1, 2])
+    """
+    return converted(val)
+
+
+def imag(val: Like) -> ndarray:
+    """Zeros, since no dtype is complex.
+
+    >>> np.imag([1, 2])
+    array([0, 0])
+    """
+    return zeros_like(val)
+
+
+def nextafter(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
+    """The float next to the first, in the direction of the second. It has no gradient.
+
+    >>> np.nextafter(1.0, 2.0) - 1
+    array(2.22044605e-16)
+    """
+    dtype = float_for(result_type(*_beside_numbers(x1, x2)))
+    start, goal = (cast(it, dtype).detach() for it in together([x1, x2]))
+    # The magnitudes of floats are in the order of their bits.
+    bits = _native.copy(start).view(f"int{8 * dtype.itemsize}")
+    stepped = _native.copy(where((start < goal) == (start > 0), bits + 1, bits - 1)).view(dtype)
+    stepped = where(start == 0, u.copysign(finfo(dtype).smallest_subnormal, goal), stepped)
+    unmoved = where(u.isnan(start), start, goal)
+    return deliver(where((start < goal) | (start > goal), stepped, unmoved), out)
+
+
+def divmod(x1: Like, x2: Like, /) -> tuple[ndarray, ndarray]:
+    """`floor_divide` and `remainder`.
+
+    >>> np.divmod(7, -2)
+    (array(-4), array(-1))
+    """
+    return u.floor_divide(x1, x2), u.remainder(x1, x2)
+
+
+def modf(x: Like, /) -> tuple[ndarray, ndarray]:
+    """The fractional and the whole part, each with the value's sign.
+
+    >>> np.modf(-2.5)
+    (array(-0.5), array(-2.))
+    """
+    x = cast(x := converted(x), float_for(x.dtype))
+    return u.copysign(where(u.isinf(x), 0, x - u.trunc(x)), x), u.trunc(x)
+
+
+def float_power(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
+    """The power, in `float64`.
+
+    >>> np.float_power(2, -1)
+    array(0.5)
+    """
+    return u.power(x1, x2, out=out, dtype="float64")
+
+
+def sinc(x: Like) -> ndarray:
+    """`sin(pi * x) / (pi * x)`, and 1 at 0.
+
+    >>> np.sinc([0, 0.5])
+    array([1.        , 0.63661977])
+    """
+    x = converted(x)
+    angle = where(x == 0, 1, x * math.pi)
+    return converted(where(x == 0, 1, u.sin(angle) / angle))
+
+
+def isposinf(x: Like, out: Out = None) -> ndarray:
+    """Whether the value is positive infinity.
+
+    >>> np.isposinf([np.inf, -np.inf])
+    array([ True, False])
+    """
+    return u.equal(x, math.inf, out=out)
+
+
+def isneginf(x: Like, out: Out = None) -> ndarray:
+    """Whether the value is negative infinity.
+
+    >>> np.isneginf([np.inf, -np.inf])
+    array([False,  True])
+    """
+    return u.equal(x, -math.inf, out=out)
+
+
+def nan_to_num(
+    x: Like,
+    copy: bool = True,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> ndarray:
+    """The values with numbers in place of NaN and the infinities, which default to the limits.
+
+    >>> np.nan_to_num([np.nan, np.inf], posinf=9)
+    array([0., 9.])
+    """
+    x = result = converted(x)
+    if is_float(x.dtype):
+        most = finfo(x.dtype).max
+        result = where(x == math.inf, most if posinf is None else float(posinf), x)
+        result = where(x == -math.inf, -most if neginf is None else float(neginf), result)
+        result = where(u.isnan(x), float(nan), result)
+    return u.positive(result, out=None if copy else x)
+
+
+def isclose(
+    a: Like, b: Like, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> ndarray:
+    """Whether `abs(a - b) <= atol + rtol * abs(b)`.
+
+    >>> np.isclose([1, 1.1], 1.000001)
+    array([ True, False])
+    """
+    a, b = together([a, b])
+    close = _native.is_close(a, b, rtol, atol)
+    return close | (u.isnan(a) & u.isnan(b)) if equal_nan else close
+
+
+def allclose(
+    a: Like, b: Like, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Whether `isclose` holds everywhere. It waits for the answer.
+
+    >>> np.allclose([1, 2], [1, 2.000001])
+    True
+    """
+    return bool(isclose(a, b, rtol, atol, equal_nan).all())
+
+
+def array_equal(a1: Like, a2: Like, equal_nan: bool = False) -> bool:
+    """Whether the shapes and the values are equal. It waits for the answer.
+
+    >>> np.array_equal([1, 2], [1.0, 2.0])
+    True
+    """
+    a, b = together([a1, a2])
+    if a.shape != b.shape:
+        return False
+    return bool(((a == b) | (u.isnan(a) & u.isnan(b)) if equal_nan else a == b).all())

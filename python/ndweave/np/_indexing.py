@@ -1,0 +1,255 @@
+"""Reading and writing at positions, and making positions."""
+
+import math
+from typing import Any
+
+from ..base import _TypeError, _ValueError
+from . import _native
+from ._arguments import Ints, Like, Out, deliver, integers
+from ._conversion import cast, converted, together
+from ._creation import arange, empty, tri, zeros_like
+from ._native import ndarray
+from ._ufuncs import positive
+from ._views import diagonal
+
+__all__ = [
+    "argwhere",
+    "compress",
+    "copyto",
+    "diag",
+    "fill_diagonal",
+    "flatnonzero",
+    "ix_",
+    "nonzero",
+    "put_along_axis",
+    "take",
+    "take_along_axis",
+    "tril",
+    "tril_indices",
+    "triu",
+    "triu_indices",
+    "unravel_index",
+]
+
+
+def _with_indices(
+    name: str, a: Like, indices: Like, axis: int | None
+) -> tuple[ndarray, ndarray, int]:
+    a, indices = together([a, indices])
+    if indices.size and indices.dtype.kind not in "biu":
+        raise _TypeError(f"{name}: the indices must be integers, not {indices.dtype}")
+    return (a.reshape(-1), indices, 0) if axis is None else (a, indices, axis)
+
+
+def take(
+    a: Like, indices: Like, axis: int | None = None, out: Out = None, mode: str = "raise"
+) -> ndarray:
+    """The slices at some positions along an axis, or in row-major order.
+
+    For a position out of range, `mode` is 'raise', when the result is read, 'wrap' or 'clip'.
+
+    >>> np.take([5, 6, 7], [-1, 0])
+    array([7, 5])
+    """
+    return deliver(_native.take(*_with_indices("take", a, indices, axis), mode), out)
+
+
+def take_along_axis(arr: Like, indices: Like, axis: int | None = -1) -> ndarray:
+    """For each index, the element at that position along `axis` and its own along the others.
+
+    >>> np.take_along_axis(np.array([[5, 6], [7, 8]]), np.array([[1], [0]]), 1).tolist()
+    [[6], [7]]
+    """
+    return _native.take_along_axis(*_with_indices("take_along_axis", arr, indices, axis))
+
+
+def _target(name: str, a: Any) -> ndarray:
+    if not isinstance(a, ndarray):
+        raise _TypeError(f"{name}: only an ndweave.np array can be written, not {type(a).__name__}")
+    return a
+
+
+def put_along_axis(arr: ndarray, indices: Like, values: Like, axis: int | None) -> None:
+    """Writes the elements that `take_along_axis` reads.
+
+    >>> x = np.zeros((1, 3))
+    >>> np.put_along_axis(x, np.array([[1]]), 9, 1)
+    >>> x
+    array([[0., 9., 0.]])
+    """
+    target, indices, at = _with_indices(
+        "put_along_axis", _target("put_along_axis", arr), indices, axis
+    )
+    with arr.context:
+        _native.put_along_axis(target, indices, values, at)
+    if not _native.shares_buffer(target, arr):
+        arr[...] = target.reshape(arr.shape)
+
+
+def copyto(dst: ndarray, src: Like, casting: str = "same_kind", where: Like = True) -> None:
+    """Writes `src`, broadcast, to the places where `where` holds.
+
+    >>> x = np.zeros(2)
+    >>> np.copyto(x, 5, where=[True, False])
+    >>> x
+    array([5., 0.])
+    """
+    positive(src, out=_target("copyto", dst), where=where, casting=casting)
+
+
+def compress(condition: Like, a: Like, axis: int | None = None, out: Out = None) -> ndarray:
+    """The slices along an axis for which a vector is not zero. The call waits for that.
+
+    >>> np.compress([False, True], [5, 6, 7])
+    array([6])
+    """
+    condition, a = together([condition, a])
+    return take(a, flatnonzero(condition), axis, out)
+
+
+def flatnonzero(a: Like) -> ndarray:
+    """The row-major positions of the values that are not zero. The call waits for their number.
+
+    >>> np.flatnonzero([[0, 5], [6, 0]])
+    array([1, 2])
+    """
+    return _native.flat_nonzero(a)
+
+
+def _coordinates(flat: ndarray, shape: tuple[int, ...]) -> tuple[ndarray, ...]:
+    coordinates = []
+    for extent in reversed(shape[1:]):
+        coordinates.append(flat % extent)
+        flat = flat // extent
+    return (flat, *reversed(coordinates))[: len(shape)]
+
+
+def nonzero(a: Like) -> tuple[ndarray, ...]:
+    """For each axis, the coordinates of the values that are not zero. See `flatnonzero`.
+
+    >>> np.nonzero([[0, 5], [6, 0]])
+    (array([0, 1]), array([1, 0]))
+    """
+    a = converted(a)
+    if not a.ndim:
+        raise _ValueError("nonzero: an array with no axes has no coordinates; use atleast_1d")
+    return _coordinates(flatnonzero(a), a.shape)
+
+
+def argwhere(a: Like) -> ndarray:
+    """The coordinates of `nonzero`, as one row for each value.
+
+    >>> np.argwhere([[0, 5], [6, 0]]).tolist()
+    [[0, 1], [1, 0]]
+    """
+    a = converted(a)
+    return (
+        _native.stack(nonzero(a), 1)
+        if a.ndim
+        else empty((int(bool(a)), 0), "int64", device=a.context)
+    )
+
+
+def unravel_index(indices: Like, shape: Ints) -> tuple[ndarray, ...]:
+    """For each axis, the coordinates of some row-major positions. The call waits to check them.
+
+    >>> np.unravel_index([5], (2, 3))
+    (array([1]), array([2]))
+    """
+    _, flat, _ = _with_indices("unravel_index", indices, indices, 0)
+    shape = integers(shape)
+    if ((flat < 0) | (flat >= math.prod(shape))).any():
+        ends = f"from {flat.min()} to {flat.max()}"
+        raise _ValueError(f"unravel_index: positions {ends} do not all lie in the shape {shape}")
+    return _coordinates(_native.astype(flat, "int64"), shape)
+
+
+def ix_(*args: Like) -> tuple[ndarray, ...]:
+    """The index that selects every combination of these positions, or of these masks.
+
+    >>> np.arange(9).reshape(3, 3)[np.ix_([0, 2], [1])].tolist()
+    [[1], [7]]
+    """
+    lines = [
+        flatnonzero(it) if it.dtype.kind == "b" else cast(it, "int64") for it in together(args)
+    ]
+    return tuple(
+        it.reshape([it.size if at == nth else 1 for at in range(len(lines))])
+        for nth, it in enumerate(lines)
+    )
+
+
+def _below(name: str, m: ndarray, k: int) -> ndarray:
+    if not m.ndim:
+        raise _ValueError(f"{name}: an array with no axes has no triangles")
+    return tri(m.shape[-2:][0], m.shape[-1], k, bool, device=m.context)
+
+
+def tril(m: Like, k: int = 0) -> ndarray:
+    """Each matrix with zeros above diagonal `k`.
+
+    >>> np.tril([[1, 2], [3, 4]]).tolist()
+    [[1, 0], [3, 4]]
+    """
+    m = converted(m)
+    return _native.select(_below("tril", m, k), m, False)
+
+
+def triu(m: Like, k: int = 0) -> ndarray:
+    """Each matrix with zeros below diagonal `k`.
+
+    >>> np.triu([[1, 2], [3, 4]]).tolist()
+    [[1, 2], [0, 4]]
+    """
+    m = converted(m)
+    return _native.select(_below("triu", m, k - 1), False, m)
+
+
+def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
+    """The rows and columns of what `tril` keeps.
+
+    >>> np.tril_indices(2)
+    (array([0, 1, 1]), array([0, 0, 1]))
+    """
+    return nonzero(tri(n, m, k, bool))
+
+
+def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
+    """The rows and columns of what `triu` keeps.
+
+    >>> np.triu_indices(3, 1)
+    (array([0, 0, 1]), array([1, 2, 2]))
+    """
+    return nonzero(~tri(n, m, k - 1, bool))
+
+
+def diag(v: Like, k: int = 0) -> ndarray:
+    """Diagonal `k` of a matrix, or the matrix that has a vector as that diagonal.
+
+    >>> np.diag([1, 2]).tolist()
+    [[1, 0], [0, 2]]
+    """
+    v = converted(v)
+    if v.ndim not in (1, 2):
+        raise _ValueError(f"diag: expected a vector or a matrix, not the shape {v.shape}")
+    if v.ndim == 2:
+        return diagonal(v, k)
+    result = zeros_like(v, shape=(v.size + abs(k),) * 2)
+    diagonal(result, k)[...] = v
+    return result
+
+
+def fill_diagonal(a: ndarray, val: Like) -> None:
+    """Writes the elements whose coordinates are all equal, repeating `val` if it is too short.
+
+    >>> x = np.zeros((2, 2), int)
+    >>> np.fill_diagonal(x, 7)
+    >>> x.tolist()
+    [[7, 0], [0, 7]]
+    """
+    line = diagonal(_target("fill_diagonal", a))
+    while line.ndim > 1:
+        line = diagonal(line)
+    if not isinstance(val, int | float):
+        val = take(together([a, val])[1], arange(line.size, device=a.context), mode="wrap")
+    line[...] = val

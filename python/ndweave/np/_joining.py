@@ -1,0 +1,228 @@
+"""Larger or rearranged copies of arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy
+
+from ..base import _NotImplementedError, _TypeError, _ValueError
+from . import _native
+from ._arguments import Axes, DTypeLike, Ints, Like, Out, along, axis_of, deliver, integers
+from ._conversion import cast, converted, together
+from ._creation import arange, empty_like, ones_like
+from ._native import ndarray
+from ._ufuncs import absolute
+from ._views import atleast_1d, atleast_2d, atleast_3d, broadcast_to
+
+__all__ = [
+    "append",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "delete",
+    "dstack",
+    "hstack",
+    "pad",
+    "repeat",
+    "roll",
+    "stack",
+    "tile",
+    "vstack",
+]
+
+
+def concatenate(
+    arrays: Iterable[Like], /, axis: int | None = 0, out: Out = None, *, dtype: DTypeLike = None
+) -> ndarray:
+    """The arrays joined along an axis, or flattened and joined.
+
+    >>> np.concatenate([[1, 2], [3]])
+    array([1, 2, 3])
+    """
+    parts = [cast(it.reshape(-1) if axis is None else it, dtype) for it in together(arrays)]
+    return deliver(_native.concatenate(parts, axis or 0), out)
+
+
+concat = concatenate
+
+
+def stack(
+    arrays: Iterable[Like], axis: int = 0, out: Out = None, *, dtype: DTypeLike = None
+) -> ndarray:
+    """Arrays of one shape joined along a new axis.
+
+    >>> np.stack([[1, 2], [3, 4]], axis=1).tolist()
+    [[1, 3], [2, 4]]
+    """
+    return deliver(_native.stack([cast(it, dtype) for it in together(arrays)], axis), out)
+
+
+def vstack(tup: Iterable[Like], *, dtype: DTypeLike = None) -> ndarray:
+    """The arrays joined along the first axis, with vectors as rows.
+
+    >>> np.vstack([[1, 2], [3, 4]]).tolist()
+    [[1, 2], [3, 4]]
+    """
+    return concatenate(map(atleast_2d, together(tup)), 0, dtype=dtype)
+
+
+def hstack(tup: Iterable[Like], *, dtype: DTypeLike = None) -> ndarray:
+    """The arrays joined along the second axis, or the only one.
+
+    >>> np.hstack([1, [2, 3]])
+    array([1, 2, 3])
+    """
+    parts = [atleast_1d(it) for it in together(tup)]
+    return concatenate(parts, int(bool(parts) and parts[0].ndim > 1), dtype=dtype)
+
+
+def dstack(tup: Iterable[Like]) -> ndarray:
+    """The arrays joined along the third axis.
+
+    >>> np.dstack([[1, 2], [3, 4]]).tolist()
+    [[[1, 3], [2, 4]]]
+    """
+    return concatenate(map(atleast_3d, together(tup)), 2)
+
+
+def column_stack(tup: Iterable[Like]) -> ndarray:
+    """The arrays joined along the second axis, with vectors as columns.
+
+    >>> np.column_stack([[1, 2], [3, 4]]).tolist()
+    [[1, 3], [2, 4]]
+    """
+    return concatenate([it.reshape(it.size, 1) if it.ndim < 2 else it for it in together(tup)], 1)
+
+
+def append(arr: Like, values: Like, axis: int | None = None) -> ndarray:
+    """`concatenate` of two arrays.
+
+    >>> np.append([1, 2], 3)
+    array([1, 2, 3])
+    """
+    return concatenate([arr, values], axis)
+
+
+def _with_axis(name: str, a: Like, axis: int | None) -> tuple[ndarray, int]:
+    a = converted(a)
+    return (a.reshape(-1), 0) if axis is None else (a, axis_of(name, axis, a.ndim))
+
+
+def delete(arr: Like, obj: Any, axis: int | None = None) -> ndarray:
+    """A copy without the positions that an index selects along an axis.
+
+    >>> np.delete([5, 6, 7], [0, -1])
+    array([6])
+    """
+    arr, axis = _with_axis("delete", arr, axis)
+    is_kept = ones_like(arr, bool, shape=arr.shape[axis])
+    is_kept[obj] = False
+    return converted(arr[along(axis, is_kept)])
+
+
+def tile(A: Like, reps: Ints) -> ndarray:
+    """The whole array repeated along each axis.
+
+    >>> np.tile([1, 2], 2)
+    array([1, 2, 1, 2])
+    """
+    return _native.tile(A, reps)
+
+
+def repeat(a: Like, repeats: Like, axis: int | None = None) -> ndarray:
+    """Each element repeated along an axis. An array of counts makes the call wait for their sum.
+
+    >>> np.repeat([5, 6], [1, 3])
+    array([5, 6, 6, 6])
+    """
+    a, axis = _with_axis("repeat", a, axis)
+    if not isinstance(repeats, int):
+        a, repeats = together([a, repeats])
+        if repeats.size and repeats.dtype.kind not in "biu":
+            raise _TypeError(f"repeat: the counts must be integers, not {repeats.dtype}")
+    if (least := repeats if isinstance(repeats, int) else repeats.min(initial=0).item()) < 0:
+        raise _ValueError(f"repeat: a count is {least}; none may be negative")
+    if isinstance(repeats, int):
+        return _native.repeat(a, repeats, axis)
+    ends = broadcast_to(cast(repeats, "int64"), a.shape[axis]).cumsum()
+    # The source moves on by one at the end of each run.
+    steps = _native.full(int(ends[-1]) + 1 if ends.size else 1, 0, "float64", a.context)
+    _native.add_at(steps, [ends], ones_like(steps, shape=()))
+    return _native.take(a, cast(steps[:-1].cumsum(), "int64"), axis, "clip")
+
+
+def roll(a: Like, shift: Ints, axis: Axes = None) -> ndarray:
+    """The elements moved along some axes, or in row-major order, with the last coming first.
+
+    >>> np.roll([1, 2, 3], 1)
+    array([3, 1, 2])
+    """
+    a = converted(a)
+    if axis is None:
+        return roll(a.reshape(-1), sum(integers(shift)), 0).reshape(a.shape)
+    shifts, axes = numpy.broadcast_arrays(numpy.array(integers(shift), object), integers(axis))
+    for by, at in zip(shifts, axes.tolist(), strict=True):
+        at = axis_of("roll", at, a.ndim)
+        cut = -by % max(a.shape[at], 1)
+        a = _native.concatenate([a[along(at, slice(cut, None))], a[along(at, slice(cut))]], at)
+    return a if axes.size else _native.copy(a)
+
+
+def _pairs(what: str, given: Any, rank: int) -> list[list[Any]]:
+    try:
+        return list(numpy.broadcast_to(numpy.asarray(given), (rank, 2)).tolist())
+    except ValueError:
+        rule = "a number, a pair for before and after, or a pair for each axis"
+        raise _ValueError(f"pad: `{what}` must be {rule}, not {given!r}") from None
+
+
+def _sources(mode: str, positions: ndarray, length: int) -> ndarray:
+    """For positions beyond an axis, those within it that they repeat."""
+    if mode == "edge" or length == 1:
+        return positions.clip(0, length - 1)
+    if mode == "wrap":
+        return positions % length
+    if mode == "reflect":
+        return absolute((positions + length - 1) % (2 * length - 2) - (length - 1))
+    folded = positions % (2 * length)
+    return _native.select(folded < length, folded, 2 * length - 1 - folded)
+
+
+def pad(
+    array: Like, pad_width: Any, mode: str = "constant", *, constant_values: Like = 0
+) -> ndarray:
+    """The array with more elements before and after each axis.
+
+    `mode` is 'constant', 'edge', 'wrap', 'reflect', or 'symmetric', which repeats the edge.
+
+    >>> np.pad([1, 2, 3], (2, 1), "reflect")
+    array([3, 2, 1, 2, 3, 2])
+    """
+    a, modes = converted(array), ("constant", "edge", "wrap", "reflect", "symmetric")
+    if mode not in modes:
+        raise _NotImplementedError(f"pad: `mode` must be one of {modes}, not {mode!r}")
+    widths, values = (
+        _pairs("pad_width", pad_width, a.ndim),
+        _pairs("constant_values", constant_values, a.ndim),
+    )
+    if any(type(width) is not int or width < 0 for pair in widths for width in pair):
+        raise _ValueError(f"pad: the widths must be integers from 0, not {pad_width!r}")
+    result = empty_like(a, shape=[n + sum(pair) for n, pair in zip(a.shape, widths, strict=True)])
+    filled = [slice(pair[0], pair[0] + n) for n, pair in zip(a.shape, widths, strict=True)]
+    result[(*filled, ...)] = a
+    for axis, (length, (before, after)) in enumerate(zip(a.shape, widths, strict=True)):
+        inner = result[(*filled, ...)]
+        for (start, stop), value in zip(
+            [(-before, 0), (length, length + after)], values[axis], strict=True
+        ):
+            if start == stop:
+                continue
+            if mode != "constant":
+                if not length:
+                    raise _ValueError(f"pad: axis {axis} is empty, so only 'constant' can pad it")
+                positions = _sources(mode, arange(start, stop, device=a.context), length)
+                value = _native.take(inner, positions, axis, "clip")
+            filled[axis] = slice(before + start, before + stop)
+            result[(*filled, ...)] = value
+        filled[axis] = slice(None)
+    return result

@@ -1,0 +1,280 @@
+"""The methods of `ndarray` that are not written in Rust. `_native.pyi` has their types."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn, TypeVar
+
+from .._core import NDArray
+from ..base import _TypeError, _ValueError
+from ..context import Context, cpu
+from . import (
+    _conversion,
+    _elementwise,
+    _indexing,
+    _joining,
+    _native,
+    _products,
+    _reductions,
+    _running,
+    _sorting,
+    _views,
+)
+from ._arguments import Device, DTypeLike, Like, check_choice
+from ._dtypes import as_dtype, bfloat16, can_cast
+from ._native import ndarray
+
+API_VERSIONS: tuple[str, ...] = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+_FUNCTIONS = {
+    _elementwise: "clip round",
+    _indexing: "nonzero take",
+    _joining: "repeat",
+    _products: "dot trace",
+    _reductions: "all any argmax argmin max mean min prod std sum var",
+    _running: "cumprod cumsum",
+    _sorting: "argsort searchsorted",
+    _views: "diagonal ravel squeeze swapaxes",
+}
+# What it keeps of `NDArray`. The rest is in MXNet's dialect.
+_INHERITED = """
+    as_in_context as_np_ndarray asnumpy attach_grad backward context ctx item nbytes ndim shape size
+    stype to_dlpack_for_read to_dlpack_for_write tolist wait_to_read wait_to_write writable
+"""
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+for _module, _names in _FUNCTIONS.items():
+    for _name in _names.split():
+        setattr(ndarray, _name, getattr(_module, _name))
+
+
+def _method(function: _Function) -> _Function:
+    setattr(ndarray, function.__name__, function)
+    return function
+
+
+def _property(function: Callable[[ndarray], Any]) -> None:
+    setattr(ndarray, function.__name__, property(function))
+
+
+@_property
+def device(self: ndarray) -> Context:
+    """The context on which the array lives."""
+    return self.context
+
+
+@_property
+def itemsize(self: ndarray) -> int:
+    """The bytes in one element."""
+    return self.dtype.itemsize
+
+
+@_property
+def mT(self: ndarray) -> ndarray:
+    """A view with each matrix of a stack transposed."""
+    return _views.matrix_transpose(self)
+
+
+@_property
+def real(self: ndarray) -> ndarray:
+    """The array itself, since no dtype is complex."""
+    return self
+
+
+@_property
+def imag(self: ndarray) -> ndarray:
+    """Zeros, since no dtype is complex."""
+    return _elementwise.imag(self)
+
+
+@_method
+def conj(self: ndarray) -> ndarray:
+    """The array itself, since no dtype is complex."""
+    return self
+
+
+@_method
+def __array_namespace__(self: ndarray, /, *, api_version: str | None = None) -> Any:
+    from .. import np
+
+    check_choice("__array_namespace__", "api_version", api_version, (None, *API_VERSIONS))
+    return np
+
+
+@_method
+def __repr__(self: ndarray) -> str:
+    text = repr(self.asnumpy())
+    if self.dtype == bfloat16:
+        text = text.replace("dtype=float32", "dtype=bfloat16")
+    return text if self.context == cpu() else f"{text[:-1]}, device={self.context})"
+
+
+@_method
+def __str__(self: ndarray) -> str:
+    return str(self.asnumpy())
+
+
+@_method
+def __iter__(self: ndarray) -> Iterator[ndarray]:
+    return map(self.__getitem__, range(len(self)))
+
+
+@_method
+def __contains__(self: ndarray, value: Like) -> bool:
+    return bool(_reductions.any(self == value))
+
+
+@_method
+def __index__(self: ndarray) -> int:
+    if self.ndim or self.dtype.kind not in "iu":
+        kind = f"{self.dtype} of the shape {self.shape}"
+        raise _TypeError(f"only an array of integers with no axes is an index, not {kind}")
+    return int(self)
+
+
+@_method
+def __complex__(self: ndarray) -> complex:
+    return complex(float(self))
+
+
+@_method
+def __round__(self: ndarray, digits: int | None = None) -> Any:
+    return round(self.item()) if digits is None else self.round(digits)
+
+
+@_method
+def __divmod__(self: ndarray, other: Like) -> tuple[ndarray, ndarray]:
+    return _elementwise.divmod(self, other)
+
+
+@_method
+def __rdivmod__(self: ndarray, other: Like) -> tuple[ndarray, ndarray]:
+    return _elementwise.divmod(other, self)
+
+
+@_method
+def __imatmul__(self: ndarray, other: Like) -> ndarray:
+    return _products.matmul(self, other, self)
+
+
+@_method
+def __copy__(self: ndarray) -> ndarray:
+    return _native.astype(self, self.dtype)
+
+
+@_method
+def _reshape_with(self: ndarray, shape: Any, order: str = "C", copy: bool | None = None) -> ndarray:
+    return _views.reshape(self, shape, order, copy=copy)
+
+
+@_method
+def astype(
+    self: ndarray,
+    dtype: DTypeLike,
+    order: str = "K",
+    casting: str = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+) -> ndarray:
+    """A copy in another dtype. With `copy=False`, the array itself if nothing would change."""
+    if casting != "unsafe" and not can_cast(self, dtype, casting):
+        raise _TypeError(
+            f"astype: `casting={casting!r}` does not allow {self.dtype} to {as_dtype(dtype)}"
+        )
+    if copy and order == "K":
+        return _native.astype(self, dtype)
+    return _conversion.array(self, as_dtype(dtype), copy=copy or None, order=order)
+
+
+@_method
+def copy(self: ndarray, order: str = "C") -> ndarray:
+    """A new array with the same values, in row-major order unless another is given."""
+    return _native.copy(self) if order == "C" else _conversion.copy(self, order)
+
+
+@_method
+def copyto(self: ndarray, other: NDArray | Context) -> NDArray:
+    """Copies into an array of the same shape, or onto a context. Returns the copy."""
+    return (
+        _native.to_device(self, other)
+        if isinstance(other, Context)
+        else NDArray.copyto(self, other)
+    )
+
+
+@_method
+def to_device(self: ndarray, device: Device, /, *, stream: Any = None) -> ndarray:
+    """The array itself if it is on `device`, and otherwise a copy there."""
+    check_choice("to_device", "stream", stream, (None,))
+    return _conversion.asarray(self, device=device)
+
+
+@_method
+def as_in_ctx(self: ndarray, ctx: Context) -> ndarray:
+    """MXNet's name for `to_device`."""
+    return to_device(self, ctx)
+
+
+@_method
+def fill(self: ndarray, value: Like) -> None:
+    """Sets every element."""
+    self[...] = value
+
+
+@_method
+def flatten(self: ndarray, order: str = "C") -> ndarray:
+    """A copy as a vector."""
+    return _views.reshape(self, -1, order, copy=True)
+
+
+@_method
+def sort(
+    self: ndarray, axis: int = -1, kind: str | None = None, *, stable: bool | None = True
+) -> None:
+    """Puts an axis in order, in place."""
+    self[...] = _sorting.sort(self, axis)
+
+
+@_method
+def tobytes(self: ndarray) -> bytes:
+    """Waits for the array, and returns its elements in row-major order."""
+    return view(_views.ravel(self), "uint8").asnumpy().tobytes()
+
+
+@_method
+def transpose(self: ndarray, *axes: Any) -> ndarray:
+    """See `np.transpose`. The axes are a tuple or several integers."""
+    return _views.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+
+@_method
+def view(self: ndarray, dtype: DTypeLike = None) -> ndarray:
+    """A view, which if the array is contiguous may read its bytes as another dtype."""
+    if dtype is None or as_dtype(dtype) == self.dtype:
+        return self[...]
+    size, shape = as_dtype(dtype).itemsize, list(self.shape)
+    if size != self.itemsize:
+        if not shape or shape[-1] * self.itemsize % size:
+            raise _ValueError(
+                f"view: rows of {self.dtype} in {self.shape} do not divide into {as_dtype(dtype)}"
+            )
+        shape[-1] = shape[-1] * self.itemsize // size
+    return _native.reinterpret(self, shape, dtype)
+
+
+class _Absent:
+    """Hides a method of `NDArray`."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: object) -> NoReturn:
+        way_out = "use the function in ndweave.np or npx, or call `as_nd_ndarray` first"
+        raise AttributeError(f"an ndweave.np array has no `{self._name}`; {way_out}")
+
+
+_HIDDEN = {it for it in dir(NDArray) if it[0] != "_"} - {*vars(ndarray), *_INHERITED.split()}
+for _name in _HIDDEN:
+    setattr(ndarray, _name, _Absent(_name))
+
+
+@_method
+def __dir__(self: ndarray) -> list[str]:
+    return [name for name in dir(ndarray) if name not in _HIDDEN]

@@ -1,0 +1,154 @@
+"""Products of vectors, matrices and tensors."""
+
+import math
+from typing import Any
+
+from ..base import _ValueError
+from . import _native
+from ._arguments import DTypeLike, Like, Out, axes_of, axis_of, deliver
+from ._conversion import converted, together
+from ._native import ndarray
+from ._views import diagonal, moveaxis, unstack
+
+__all__ = [
+    "cross",
+    "dot",
+    "inner",
+    "kron",
+    "matmul",
+    "outer",
+    "tensordot",
+    "trace",
+    "vdot",
+    "vecdot",
+]
+
+
+def matmul(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
+    """The product of matrices, or of stacks, which broadcast. A vector is a row or a column.
+
+    >>> np.matmul([[1, 2], [3, 4]], [1, 1])
+    array([3, 7])
+    """
+    if type(x1) is not ndarray or type(x2) is not ndarray:
+        x1, x2 = together([x1, x2])
+    return deliver(_native.matmul(x1, x2), out)
+
+
+def dot(a: Like, b: Like, out: Out = None) -> ndarray:
+    """The sum of products over the last axis of `a` and the last but one of `b`, or its only one.
+
+    >>> np.dot([1, 2], [3, 4])
+    array(11)
+    """
+    if type(a) is not ndarray or type(b) is not ndarray:
+        a, b = together([a, b])
+    if not (a.ndim and b.ndim):
+        return deliver(a * b, out)
+    return deliver(_native.matmul(a, b) if b.ndim <= 2 else tensordot(a, b, (-1, -2)), out)
+
+
+def tensordot(a: Like, b: Like, axes: Any = 2) -> ndarray:
+    """The sum of products over pairs of axes: two lists, or how many of the last and the first.
+
+    >>> np.tensordot(np.ones((2, 3, 4)), np.ones((4, 3)), ([1, 2], [1, 0]))
+    array([12., 12.])
+    """
+    a, b = together([a, b])
+    pairs = axes if hasattr(axes, "__len__") else (range(-axes, 0), range(axes))
+    ours, theirs = axes_of("tensordot", pairs[0], a.ndim), axes_of("tensordot", pairs[1], b.ndim)
+    extents = [a.shape[at] for at in ours]
+    if extents != [b.shape[at] for at in theirs]:
+        raise _ValueError(
+            f"tensordot: axes {ours} of {a.shape} do not match axes {theirs} of {b.shape}"
+        )
+    count, depth = len(ours), math.prod(extents)
+    a, b = moveaxis(a, ours, range(-count, 0)), moveaxis(b, theirs, range(count))
+    rows, columns = a.shape[: a.ndim - count], b.shape[count:]
+    product = a.reshape(math.prod(rows), depth) @ b.reshape(depth, math.prod(columns))
+    return converted(product).reshape((*rows, *columns))
+
+
+def inner(a: Like, b: Like, /) -> ndarray:
+    """The sum of products over the last axis of each.
+
+    >>> np.inner([[1, 2], [3, 4]], [1, 1])
+    array([3, 7])
+    """
+    a, b = together([a, b])
+    return tensordot(a, b, (-1, -1) if a.ndim and b.ndim else 0)
+
+
+def outer(a: Like, b: Like, out: Out = None) -> ndarray:
+    """The matrix of each element of `a` times each of `b`.
+
+    >>> np.outer([1, 2], [3, 4]).tolist()
+    [[3, 4], [6, 8]]
+    """
+    a, b = together([a, b])
+    return deliver(a.reshape(a.size, 1) * b.reshape(-1), out)
+
+
+def vdot(a: Like, b: Like, /) -> ndarray:
+    """The sum of products of all the elements, in row-major order.
+
+    >>> np.vdot([[1, 2]], [3, 4])
+    array(11)
+    """
+    return _native.matmul(*(it.reshape(-1) for it in together([a, b])))
+
+
+def vecdot(x1: Like, x2: Like, /, *, axis: int = -1) -> ndarray:
+    """The sum of products along one axis. The others broadcast.
+
+    >>> np.vecdot([[1, 2], [3, 4]], [1, 1])
+    array([3, 7])
+    """
+    a, b = (moveaxis(it, axis_of("vecdot", axis, it.ndim), -1) for it in together([x1, x2]))
+    return _native.matmul(a[..., None, :], b[..., None])[..., 0, 0]
+
+
+def trace(
+    a: Like,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DTypeLike = None,
+    out: Out = None,
+) -> ndarray:
+    """The sum of a `diagonal`.
+
+    >>> np.trace([[1, 2], [3, 4]])
+    array(5)
+    """
+    return diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
+
+
+def cross(a: Like, b: Like, *, axis: int = -1) -> ndarray:
+    """The cross product of the vectors of length 3 along an axis.
+
+    >>> np.cross([1, 0, 0], [0, 1, 0])
+    array([0, 0, 1])
+    """
+    a, b = (moveaxis(it, axis, -1) for it in together([a, b]))
+    if (a.shape[-1], b.shape[-1]) != (3, 3):
+        raise _ValueError(
+            f"cross: the vectors must have length 3, not {a.shape[-1]} and {b.shape[-1]}"
+        )
+    p, q = unstack(a, axis=-1), unstack(b, axis=-1)
+    return _native.stack([p[i - 2] * q[i - 1] - p[i - 1] * q[i - 2] for i in range(3)], axis)
+
+
+def kron(a: Like, b: Like) -> ndarray:
+    """The Kronecker product: a block of `b` times each element of `a`.
+
+    >>> np.kron([1, 10], [1, 2])
+    array([ 1,  2, 10, 20])
+    """
+    a, b = together([a, b])
+    rank = max(a.ndim, b.ndim)
+    blocks, within = ((1,) * (rank - it.ndim) + it.shape for it in (a, b))
+    product = a.reshape([n for it in blocks for n in (it, 1)]) * b.reshape(
+        [n for it in within for n in (1, it)]
+    )
+    return converted(product).reshape([m * n for m, n in zip(blocks, within, strict=True)])

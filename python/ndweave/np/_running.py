@@ -1,0 +1,108 @@
+"""Running totals and differences along an axis."""
+
+from collections.abc import Callable
+
+from ..base import _ValueError
+from . import _native
+from ._arguments import DTypeLike, Like, Out, along, axis_of, deliver
+from ._conversion import cast, converted, together
+from ._creation import full_like
+from ._native import ndarray
+
+__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "diff"]
+
+_Scan = Callable[[ndarray, int], ndarray]
+
+
+def _running(scan: _Scan, a: Like, axis: int | None, dtype: DTypeLike) -> ndarray:
+    a = cast(converted(a), dtype)
+    return cast(scan(a.reshape(-1) if axis is None or not a.ndim else a, axis or 0), dtype)
+
+
+def cumsum(a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None) -> ndarray:
+    """The running sums along an axis, or in row-major order.
+
+    >>> np.cumsum([[1, 2], [3, 4]])
+    array([ 1,  3,  6, 10])
+    """
+    return deliver(_running(_native.cumsum, a, axis, dtype), out)
+
+
+def cumprod(a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None) -> ndarray:
+    """The running products along an axis, or in row-major order.
+
+    >>> np.cumprod([[1, 2], [3, 4]])
+    array([ 1,  2,  6, 24])
+    """
+    return deliver(_running(_native.cumprod, a, axis, dtype), out)
+
+
+def _with_initial(
+    name: str, scan: _Scan, x: Like, axis: int | None, dtype: DTypeLike, initial: int | None
+) -> ndarray:
+    if axis is None and converted(x).ndim > 1:
+        raise _ValueError(f"{name}: an array of the shape {converted(x).shape} needs an `axis`")
+    totals = _running(scan, x, axis, dtype)
+    if initial is None:
+        return totals
+    axis, shape = axis_of(name, axis or 0, totals.ndim), list(totals.shape)
+    shape[axis] = 1
+    return _native.concatenate([full_like(totals, initial, shape=shape), totals], axis)
+
+
+def cumulative_sum(
+    x: Like,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike = None,
+    out: Out = None,
+    include_initial: bool = False,
+) -> ndarray:
+    """The running sums along an axis, which only a vector may leave out.
+
+    >>> np.cumulative_sum([1, 2], include_initial=True)
+    array([0, 1, 3])
+    """
+    initial = 0 if include_initial else None
+    return deliver(_with_initial("cumulative_sum", _native.cumsum, x, axis, dtype, initial), out)
+
+
+def cumulative_prod(
+    x: Like,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike = None,
+    out: Out = None,
+    include_initial: bool = False,
+) -> ndarray:
+    """The running products along an axis, which only a vector may leave out.
+
+    >>> np.cumulative_prod([2, 3], include_initial=True)
+    array([1, 2, 6])
+    """
+    initial = 1 if include_initial else None
+    return deliver(_with_initial("cumulative_prod", _native.cumprod, x, axis, dtype, initial), out)
+
+
+def diff(a: Like, n: int = 1, axis: int = -1, prepend: Like = None, append: Like = None) -> ndarray:
+    """The differences of neighbours along an axis, taken `n` times.
+
+    >>> np.diff([1, 4, 9], prepend=0)
+    array([1, 3, 5])
+    """
+    a = converted(a)
+    axis = axis_of("diff", axis, a.ndim)
+    if n < 0:
+        raise _ValueError(f"diff: `n` is {n}; it must not be negative")
+    if n and (prepend is not None or append is not None):
+        edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+        parts = together(it for it in (prepend, a, append) if it is not None)
+        a = _native.concatenate(
+            [it if it.ndim else _native.broadcast_to(it, edge) for it in parts], axis
+        )
+    for _ in range(min(n, a.shape[axis])):
+        later, earlier = a[along(axis, slice(1, None))], a[along(axis, slice(-1))]
+        a = later != earlier if a.dtype.kind == "b" else later - earlier
+    return converted(a)

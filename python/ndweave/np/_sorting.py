@@ -1,0 +1,241 @@
+"""Sorting, searching and sets. Every sort is stable, and counts NaN as the greatest value."""
+
+from typing import Any, NamedTuple
+
+from ..base import _ValueError
+from . import _native
+from ._arguments import Like, axis_of, check_choice
+from ._conversion import converted, together
+from ._creation import empty_like, full_like, ones_like, zeros_like
+from ._indexing import flatnonzero
+from ._native import ndarray
+from ._ufuncs import isnan
+from ._views import moveaxis
+
+__all__ = [
+    "argpartition",
+    "argsort",
+    "digitize",
+    "isin",
+    "lexsort",
+    "partition",
+    "searchsorted",
+    "sort",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]
+
+
+def sort(
+    a: Like,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = True,
+    descending: bool = False,
+) -> ndarray:
+    """A copy in order along an axis, or flattened. `kind` and `stable` make no difference.
+
+    >>> np.sort([3, 1, 2])
+    array([1, 2, 3])
+    """
+    return _native.sort(
+        converted(a).reshape(-1) if axis is None else a, axis or 0, bool(descending)
+    )
+
+
+def argsort(
+    a: Like,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = True,
+    descending: bool = False,
+) -> ndarray:
+    """The positions that `sort` takes its values from.
+
+    >>> np.argsort([3, 1, 2])
+    array([1, 2, 0])
+    """
+    a = converted(a)
+    return _native.argsort(
+        a.reshape(-1) if axis is None or not a.ndim else a, axis or 0, bool(descending)
+    )
+
+
+def partition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
+    """`sort`, after which nothing before position `kth` is greater and nothing after it less.
+
+    >>> np.partition([3, 1, 2], 1)
+    array([1, 2, 3])
+    """
+    return sort(a, axis)
+
+
+def argpartition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
+    """The positions that `partition` takes its values from.
+
+    >>> np.argpartition([3, 1, 2], 1)
+    array([1, 2, 0])
+    """
+    return argsort(a, axis)
+
+
+def lexsort(keys: Any, axis: int = -1) -> ndarray:
+    """The positions that put the last key in order, with ties going by the keys before it.
+
+    >>> np.lexsort([[2, 1, 0], [5, 5, 9]])
+    array([1, 0, 2])
+    """
+    if not len(keys):
+        raise _ValueError("lexsort: give at least one key")
+    first, *later = together(keys)
+    order = argsort(first, axis)
+    for key in later:
+        within = argsort(_native.take_along_axis(key, order, axis), axis)
+        order = _native.take_along_axis(order, within, axis)
+    return order
+
+
+def searchsorted(a: Like, v: Like, side: str = "left", sorter: Like = None) -> ndarray:
+    """Where each value would keep an ascending vector in order: left or right of its equals.
+
+    >>> np.searchsorted([1, 3, 3], [3, 0], "right")
+    array([3, 0])
+    """
+    check_choice("searchsorted", "side", side, ("left", "right"))
+    a, v = together([a, v])
+    if a.ndim != 1:
+        raise _ValueError(f"searchsorted: only a vector can be searched, not the shape {a.shape}")
+    return _native.search_sorted(a if sorter is None else a[sorter], v, side == "right")
+
+
+def digitize(x: Like, bins: Like, right: bool = False) -> ndarray:
+    """The number of each value's bin, for ascending or descending edges. It waits for those.
+
+    >>> np.digitize([0.5, 2], [1, 2, 3])
+    array([0, 2])
+    """
+    x, bins = together([x, bins])
+    side, steps = "left" if right else "right", (bins[:-1], bins[1:])
+    if (steps[0] <= steps[1]).all():
+        return searchsorted(bins, x, side)
+    if not (steps[0] >= steps[1]).all():
+        raise _ValueError(f"digitize: the edges must ascend or descend, unlike {bins}")
+    return converted(bins.size - searchsorted(bins[::-1], x, side))
+
+
+def isin(
+    element: Like, test_elements: Like, assume_unique: bool = False, invert: bool = False
+) -> ndarray:
+    """Whether each value is among some others.
+
+    >>> np.isin([1, 2, 3], [3, 1])
+    array([ True, False,  True])
+    """
+    values, others = together([element, test_elements])
+    if not others.size:
+        return full_like(values, bool(invert), bool)
+    others = sort(others, None)
+    nearest = _native.take(others, searchsorted(others, values), 0, "clip")
+    return nearest != values if invert else nearest == values
+
+
+def unique(
+    ar: Like,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+) -> Any:
+    """The distinct values, or slices along an axis, in order. It waits for their number.
+
+    They may come with where each is first, which of them each element is, and their counts.
+
+    >>> np.unique([5, 3, 5], return_counts=True)
+    (array([3, 5]), array([1, 2]))
+    """
+    ar = converted(ar)
+    items = ar.reshape(-1) if axis is None else moveaxis(ar, axis_of("unique", axis, ar.ndim), 0)
+    rest = tuple(range(1, items.ndim))
+    order: Any = None
+    if rest and items.size:
+        order = lexsort(items.reshape(len(items), -1).T[::-1])
+    elif rest or return_index or return_inverse:
+        order = argsort(zeros_like(items, shape=len(items)) if rest else items)
+    ordered = sort(items) if order is None else items[order]
+    differs = ordered[1:] != ordered[:-1]
+    if equal_nan and not rest:
+        differs &= ~isnan(ordered[:-1])
+    is_first = ones_like(items, bool, shape=len(items))
+    is_first[1:] = differs.any(rest)
+    starts = flatnonzero(is_first)
+    results = [moveaxis(ordered[starts], 0, axis or 0)]
+    if return_index:
+        results.append(order[starts])
+    if return_inverse:
+        inverse = empty_like(order)
+        inverse[order] = is_first.cumsum() - 1
+        results.append(inverse.reshape(ar.shape) if axis is None else inverse)
+    if return_counts:
+        ends = _native.concatenate([starts, full_like(starts, len(items), shape=1)], 0)
+        results.append(ends[1:] - starts)
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+class UniqueAllResult(NamedTuple):
+    values: ndarray
+    indices: ndarray
+    inverse_indices: ndarray
+    counts: ndarray
+
+
+class UniqueCountsResult(NamedTuple):
+    values: ndarray
+    counts: ndarray
+
+
+class UniqueInverseResult(NamedTuple):
+    values: ndarray
+    inverse_indices: ndarray
+
+
+def unique_all(x: Like, /) -> UniqueAllResult:
+    """All that `unique` gives, by name. Each NaN is distinct.
+
+    >>> np.unique_all([5, 3, 5]).indices
+    array([1, 0])
+    """
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
+
+
+def unique_counts(x: Like, /) -> UniqueCountsResult:
+    """The `values` and `counts` of `unique_all`.
+
+    >>> np.unique_counts([5, 3, 5]).counts
+    array([1, 2])
+    """
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+def unique_inverse(x: Like, /) -> UniqueInverseResult:
+    """The `values` and `inverse_indices` of `unique_all`.
+
+    >>> np.unique_inverse([5, 3, 5]).inverse_indices
+    array([1, 0, 1])
+    """
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+def unique_values(x: Like, /) -> ndarray:
+    """The `values` of `unique_all`.
+
+    >>> np.unique_values([5, 3, 5])
+    array([3, 5])
+    """
+    return converted(unique(x, equal_nan=False))

@@ -1,0 +1,390 @@
+"""Other shapes and orders of the same elements. A write through a view shows in the original."""
+
+from typing import Any
+
+import numpy
+
+from ..base import _ValueError
+from . import _native
+from ._arguments import Axes, Ints, Like, along, axes_of, axis_of, check_choice, integers
+from ._conversion import converted, together
+from ._native import ndarray
+
+__all__ = [
+    "array_split",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "diagonal",
+    "dsplit",
+    "expand_dims",
+    "flip",
+    "fliplr",
+    "flipud",
+    "hsplit",
+    "matrix_transpose",
+    "may_share_memory",
+    "moveaxis",
+    "ndim",
+    "permute_dims",
+    "ravel",
+    "reshape",
+    "rot90",
+    "shape",
+    "shares_memory",
+    "size",
+    "split",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+    "unstack",
+    "vsplit",
+]
+
+
+def shape(a: Like) -> tuple[int, ...]:
+    """The extent of each axis.
+
+    >>> np.shape([[1, 2]])
+    (1, 2)
+    """
+    return converted(a).shape
+
+
+def ndim(a: Like) -> int:
+    """The number of axes.
+
+    >>> np.ndim([[1, 2]])
+    2
+    """
+    return converted(a).ndim
+
+
+def size(a: Like, axis: int | None = None) -> int:
+    """The number of elements, or the extent of an axis.
+
+    >>> np.size([[1, 2]])
+    2
+    """
+    a = converted(a)
+    return int(a.size if axis is None else a.shape[axis_of("size", axis, a.ndim)])
+
+
+def reshape(
+    a: Like,
+    /,
+    shape: Any = None,
+    order: str = "C",
+    *,
+    newshape: Any = None,
+    copy: bool | None = None,
+) -> ndarray:
+    """The elements in another shape, one extent of which may be -1: a view if strides allow.
+
+    >>> np.reshape(np.arange(4), (2, -1)).tolist()
+    [[0, 1], [2, 3]]
+    """
+    a, shape = converted(a), newshape if shape is None else shape
+    if order != "C":
+        check_choice("reshape", "order", order, ("C", "F"))
+        return reshape(a.T, integers(shape)[::-1], copy=copy).T
+    result = _native.reshape(_native.copy(a) if copy else a, shape)
+    if copy is False and not _native.shares_buffer(a, result):
+        raise _ValueError(f"reshape: no view of these strides has the shape {shape}; allow a copy")
+    return result
+
+
+def ravel(a: Like, order: str = "C") -> ndarray:
+    """The elements as a contiguous vector, which is a view if they already lie that way.
+
+    >>> np.ravel([[1, 2], [3, 4]], "F")
+    array([1, 3, 2, 4])
+    """
+    result = reshape(a, -1, order)
+    return result if _native.is_contiguous(result) else _native.copy(result)
+
+
+def transpose(a: Like, axes: Axes = None) -> ndarray:
+    """The view whose axis `i` is the array's `axes[i]`. The default reverses them.
+
+    >>> np.transpose(np.ones((2, 3, 4)), (1, 0, 2)).shape
+    (3, 2, 4)
+    """
+    return converted(a).T if axes is None else _native.permute(a, axes)
+
+
+permute_dims = transpose
+
+
+def matrix_transpose(x: Like, /) -> ndarray:
+    """A view with each matrix of a stack transposed.
+
+    >>> np.matrix_transpose(np.ones((2, 3, 4))).shape
+    (2, 4, 3)
+    """
+    x = converted(x)
+    if x.ndim < 2:
+        raise _ValueError(f"matrix_transpose: a matrix has 2 axes, unlike the shape {x.shape}")
+    return _native.swap_axes(x, -1, -2)
+
+
+def swapaxes(a: Like, axis1: int, axis2: int) -> ndarray:
+    """A view with two axes exchanged.
+
+    >>> np.swapaxes(np.ones((2, 3, 4)), 0, 2).shape
+    (4, 3, 2)
+    """
+    return _native.swap_axes(a, axis1, axis2)
+
+
+def moveaxis(a: Like, source: Ints, destination: Ints) -> ndarray:
+    """A view with some axes moved, and the others in their order.
+
+    >>> np.moveaxis(np.ones((2, 3, 4)), 0, -1).shape
+    (3, 4, 2)
+    """
+    a = converted(a)
+    moved, places = axes_of("moveaxis", source, a.ndim), axes_of("moveaxis", destination, a.ndim)
+    if len(moved) != len(places):
+        raise _ValueError(f"moveaxis: {source} and {destination} must name equally many axes")
+    order = [axis for axis in range(a.ndim) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return _native.permute(a, order)
+
+
+def expand_dims(a: Like, axis: Ints = 0) -> ndarray:
+    """A view with new axes of length 1, at those positions in the result.
+
+    >>> np.expand_dims([1, 2], (0, -1)).shape
+    (1, 2, 1)
+    """
+    a = converted(a)
+    rank, extents = a.ndim + len(integers(axis)), iter(a.shape)
+    new = axes_of("expand_dims", axis, rank)
+    return _native.reshape(a, [1 if at in new else next(extents) for at in range(rank)])
+
+
+def squeeze(a: Like, axis: Axes = None) -> ndarray:
+    """A view without some axes of length 1, or without all.
+
+    >>> np.squeeze(np.ones((1, 3, 1)), 0).shape
+    (3, 1)
+    """
+    a = converted(a)
+    return _native.squeeze(
+        a, [at for at, n in enumerate(a.shape) if n == 1] if axis is None else axis
+    )
+
+
+def _at_least(arrays: tuple[Like, ...], indices: list[tuple[Any, ...]]) -> Any:
+    """`indices` has the index for an array of each rank that is too low."""
+    results = [it[indices[it.ndim]] if it.ndim < len(indices) else it for it in together(arrays)]
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def atleast_1d(*arys: Like) -> Any:
+    """Each array, as a vector if it has no axes.
+
+    >>> np.atleast_1d(5)
+    array([5])
+    """
+    return _at_least(arys, [(None,)])
+
+
+def atleast_2d(*arys: Like) -> Any:
+    """Each array, as a row if it has fewer than two axes.
+
+    >>> np.atleast_2d([1, 2])
+    array([[1, 2]])
+    """
+    return _at_least(arys, [(None, None), (None,)])
+
+
+def atleast_3d(*arys: Like) -> Any:
+    """Each array, as an image of one channel if it has fewer than three axes.
+
+    >>> np.atleast_3d([1, 2]).shape
+    (1, 2, 1)
+    """
+    return _at_least(arys, [(None, None, None), (None, ..., None), (..., None)])
+
+
+def broadcast_shapes(*args: Ints) -> tuple[int, ...]:
+    """The shape to which arrays of these shapes broadcast.
+
+    >>> np.broadcast_shapes((2, 1), (3,))
+    (2, 3)
+    """
+    try:
+        return numpy.broadcast_shapes(*args)
+    except ValueError as error:
+        raise _ValueError(f"broadcast_shapes: {error}") from None
+
+
+def broadcast_to(array: Like, shape: Ints, subok: bool = False) -> ndarray:
+    """A view that repeats the elements to fill a shape. It cannot be written.
+
+    >>> np.broadcast_to([1, 2], (2, 2)).tolist()
+    [[1, 2], [1, 2]]
+    """
+    return _native.broadcast_to(array, shape)
+
+
+def broadcast_arrays(*args: Like, subok: bool = False) -> tuple[ndarray, ...]:
+    """A view of each array, in the shape to which they all broadcast.
+
+    >>> np.broadcast_arrays([1, 2], 7)
+    (array([1, 2]), array([7, 7]))
+    """
+    arrays = together(args)
+    common = broadcast_shapes(*(it.shape for it in arrays))
+    return tuple(it if it.shape == common else _native.broadcast_to(it, common) for it in arrays)
+
+
+def flip(m: Like, axis: Axes = None) -> ndarray:
+    """A view with some axes reversed, or all.
+
+    >>> np.flip([1, 2, 3])
+    array([3, 2, 1])
+    """
+    m = converted(m)
+    return _native.flip(m, range(m.ndim) if axis is None else axis)
+
+
+def flipud(m: Like) -> ndarray:
+    """A view with the first axis reversed.
+
+    >>> np.flipud([[1], [2]]).tolist()
+    [[2], [1]]
+    """
+    return flip(m, 0)
+
+
+def fliplr(m: Like) -> ndarray:
+    """A view with the second axis reversed.
+
+    >>> np.fliplr([[1, 2]])
+    array([[2, 1]])
+    """
+    return flip(m, 1)
+
+
+def rot90(m: Like, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
+    """A view turned by `k` quarters, from the first of two axes towards the second.
+
+    >>> np.rot90([[1, 2], [3, 4]]).tolist()
+    [[2, 4], [1, 3]]
+    """
+    m = converted(m)
+    first, second = axes_of("rot90", axes, m.ndim)
+    flipped = flip(m, [(), (second,), (first, second), (first,)][k % 4])
+    return swapaxes(flipped, first, second) if k % 2 else flipped
+
+
+def diagonal(a: Like, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
+    """A view of a diagonal of the matrices that two axes form, as a new last axis.
+
+    >>> np.diagonal([[1, 2], [3, 4]])
+    array([1, 4])
+    """
+    return _native.diagonal(a, offset, axis1, axis2)
+
+
+def unstack(x: Like, /, *, axis: int = 0) -> tuple[ndarray, ...]:
+    """A view of each position along an axis.
+
+    >>> np.unstack(np.arange(4).reshape(2, 2), axis=1)
+    (array([0, 2]), array([1, 3]))
+    """
+    x = converted(x)
+    axis = axis_of("unstack", axis, x.ndim)
+    return tuple(x[along(axis, at)] for at in range(x.shape[axis]))
+
+
+def array_split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
+    """Views of the parts between some positions, or of a number of parts, the first ones longer.
+
+    >>> np.array_split(np.arange(3), 2)
+    [array([0, 1]), array([2])]
+    """
+    ary = converted(ary)
+    axis = axis_of("split", axis, ary.ndim)
+    cuts = integers(indices_or_sections)
+    if not numpy.ndim(indices_or_sections):
+        if cuts[0] < 1:
+            raise _ValueError(f"split: there must be at least one part, not {cuts[0]}")
+        each, longer = divmod(ary.shape[axis], cuts[0])
+        cuts = tuple(nth * each + min(nth, longer) for nth in range(1, cuts[0]))
+    return [ary[along(axis, slice(*ends))] for ends in zip((0, *cuts), (*cuts, None), strict=True)]
+
+
+def split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
+    """As `array_split`, where a number of parts must divide the axis.
+
+    >>> np.split(np.arange(4), [1])
+    [array([0]), array([1, 2, 3])]
+    """
+    parts = array_split(ary, indices_or_sections, axis)
+    if not numpy.ndim(indices_or_sections) and parts[0].shape != parts[-1].shape:
+        counts = f"{size(ary, axis)} elements do not make {len(parts)} equal parts"
+        raise _ValueError(f"split: {counts}; use array_split")
+    return parts
+
+
+def vsplit(ary: Like, indices_or_sections: Like) -> list[ndarray]:
+    """`split` along the first axis.
+
+    >>> np.vsplit(np.eye(2), 2)
+    [array([[1., 0.]]), array([[0., 1.]])]
+    """
+    return split(ary, indices_or_sections, 0)
+
+
+def hsplit(ary: Like, indices_or_sections: Like) -> list[ndarray]:
+    """`split` along the second axis, or the only one.
+
+    >>> np.hsplit(np.ones((1, 2)), 2)
+    [array([[1.]]), array([[1.]])]
+    """
+    return split(ary, indices_or_sections, int(ndim(ary) > 1))
+
+
+def dsplit(ary: Like, indices_or_sections: Like) -> list[ndarray]:
+    """`split` along the third axis.
+
+    >>> np.dsplit(np.ones((1, 1, 2)), 2)
+    [array([[[1.]]]), array([[[1.]]])]
+    """
+    return split(ary, indices_or_sections, 2)
+
+
+def _on_host(*arrays: Like) -> bool:
+    return all(not isinstance(it, ndarray) or it.context.device_type != "gpu" for it in arrays)
+
+
+def may_share_memory(a: Like, b: Like, /) -> bool:
+    """Whether the memory from the first element to the last overlaps that of the other array.
+
+    >>> x = np.arange(4)
+    >>> np.may_share_memory(x[::2], x[1::2])
+    True
+    """
+    if not _on_host(a, b):
+        return _native.shares_buffer(a, b)
+    return bool(numpy.may_share_memory(numpy.asarray(a), numpy.asarray(b)))
+
+
+def shares_memory(a: Like, b: Like, /) -> bool:
+    """Whether two arrays have an element in common. On a GPU, whether they view one block.
+
+    >>> x = np.arange(4)
+    >>> np.shares_memory(x[::2], x[1::2])
+    False
+    """
+    if not _on_host(a, b):
+        return _native.shares_buffer(a, b)
+    return bool(numpy.shares_memory(numpy.asarray(a), numpy.asarray(b)))

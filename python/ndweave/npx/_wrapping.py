@@ -1,0 +1,31 @@
+"""The operators of `nd`, for the arrays of `np`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import _core
+from .._table import OPERATORS
+
+
+def as_np(results: Any) -> Any:
+    """An array, a list of them or a dict of them, as those of `np`."""
+    if isinstance(results, dict):
+        return {name: array.as_np_ndarray() for name, array in results.items()}
+    return [*map(as_np, results)] if isinstance(results, list | tuple) else results.as_np_ndarray()
+
+
+def wrapped(name: str, row: str | None = None) -> Callable[..., Any]:
+    """A function that calls the row of the operator table with NumPy's shapes on."""
+    operator = OPERATORS[row or name]
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        before = _core.set_np_shape(True)
+        try:
+            return as_np(operator(*args, **kwargs))
+        finally:
+            _core.set_np_shape(before)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = operator.__doc__
+    function.__wrapped__ = operator  # type: ignore[attr-defined]
+    return function
