@@ -30,7 +30,8 @@ class _IndexError(MXNetError, IndexError):
 
 
 class _AxisError(_ValueError, _IndexError, np.exceptions.AxisError):
-    pass
+    def __init__(self, message: str) -> None:
+        np.exceptions.AxisError.__init__(self, message)
 
 
 class _LinAlgError(_ValueError, np.linalg.LinAlgError):
