@@ -70,7 +70,7 @@ pub fn decode(format: Format, bytes: &[u8], colour: Colour, label: String) -> Re
 pub fn upright(image: &Array, file: &[u8]) -> Result<Array> {
     operator("upright", &[image], || {
         image_shape(image)?;
-        let (orientation, mut view) = (Orientation::of(file), image.clone());
+        let (orientation, mut view) = (Orientation::of(file)?, image.clone());
         if orientation.transposes {
             view = view.swap_axes(0, 1)?;
         }

@@ -2,12 +2,13 @@
 //!
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
-mod decode;
-mod encode;
+mod file;
+#[cfg_attr(not(feature = "images"), path = "absent.rs")]
+mod libraries;
 mod resize;
 
-pub use decode::{Format, Header, Orientation};
-pub use encode::{Samples, encode_jpeg, encode_png};
+pub use file::{Format, Header, Orientation, Samples};
+pub use libraries::{encode_jpeg, encode_png};
 use ndweave_layout::{Result, ensure, error};
 pub use resize::{Interpolation, Resizer, Sample};
 

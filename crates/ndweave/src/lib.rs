@@ -15,6 +15,18 @@
 //! ```
 //!
 //! Start at [`Array`], which has NumPy's semantics. [`mxnet`] has MXNet's operators by name.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `cuda` | on | NVIDIA GPUs. It builds without CUDA, and loads the driver at the first use |
+//! | `images` | on | Decoding JPEG, PNG, BMP and WebP files in [`image`] |
+//! | `remote` | on | `s3://` and `hdfs://` URLs |
+//! | `ndarray` | off | The module `ndarray`, which converts from and to that crate's arrays |
+//!
+//! Without one of the first three the API is the same, and a call that needs the feature returns
+//! an error that names it.
 
 pub use ndweave_array::{
     Array, Axes, Basis, Completion, Index, IndexMode, Inputs, Operand, Order, Outputs, Padding,

@@ -32,7 +32,7 @@ mod remote {
     pub fn absent<T>(_: &super::Location) -> super::Result<T> {
         Err(ndweave_layout::error!(
             Value,
-            "this build has no S3 or HDFS"
+            "S3 and HDFS are not available: ndweave was built without its `remote` feature"
         ))
     }
 }

@@ -4,15 +4,7 @@ use jpeg_encoder::SamplingFactor;
 use ndweave_layout::{Result, ensure, error};
 use png::{BitDepth, ColorType, DeflateCompression};
 
-use crate::check_size;
-
-/// The samples of an image.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
-pub enum Samples<'a> {
-    Bytes(&'a [u8]),
-    Deep(&'a [u16]),
-}
+use crate::{Samples, check_size};
 
 fn check_shape([height, width, channels]: [usize; 3]) -> Result<()> {
     ensure!(

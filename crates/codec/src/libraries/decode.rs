@@ -1,4 +1,4 @@
-//! The calls to each format's library.
+//! From a file's bytes to its size, and to its pixels in the channels that the caller wants.
 
 use std::io::Cursor;
 
@@ -12,8 +12,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::{Format, Header};
-use crate::zeros;
+use crate::{Format, Header, zeros};
 
 type Jpeg<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 type Input<'a, 'b> = &'a mut Cursor<&'b [u8]>;
