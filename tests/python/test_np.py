@@ -189,7 +189,8 @@ def test_writes(rng, statements):
     np.einsum("i,i", v, i[:2]); np.einsum("i->j", v); np.einsum("...i->i", m); np.tensordot(m, m, 1)
     np.nonzero(s); np.where(b, v); v.mT; np.linalg.inv(q * 0); np.linalg.cholesky(-q @ q.T)
     np.linalg.solve(q * 0, m); np.linalg.norm(t, 2); np.linalg.matrix_power(m, 2)
-    np.unravel_index(i, (2, 2))
+    np.unravel_index(i, (2, 2)); np.split(v, 2**40); np.array_split(v, 2**55); np.rot90(t, 1, [0])
+    np.histogram(v, 3, (0, 1, 2)); np.tensordot(m, m, [0]); np.tensordot(v, v, 5)
     """.replace("\n", ";")
     .strip("; ")
     .split(";"),

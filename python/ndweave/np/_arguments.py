@@ -1,5 +1,6 @@
 """The arguments that many functions share."""
 
+import itertools
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -41,6 +42,14 @@ def axes_of(name: str, given: Axes, rank: int) -> tuple[int, ...]:
     if len(set(axes)) < len(axes):
         raise _ValueError(f"{name}: {given} names an axis twice")
     return axes
+
+
+def pair_of(name: str, what: str, given: Any) -> tuple[Any, Any]:
+    """The two items of an argument that must have two."""
+    items = tuple(itertools.islice(given, 3)) if isinstance(given, Iterable) else ()
+    if len(items) != 2:
+        raise _ValueError(f"{name}: `{what}` must be a pair, not {given!r}")
+    return items[0], items[1]
 
 
 def check_choice(name: str, what: str, given: Any, choices: Sequence[Any]) -> None:

@@ -12,7 +12,7 @@ from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from ..context import Context
 from . import _native
-from ._arguments import Device, DTypeLike, Ints, Like, Out, deliver, integers
+from ._arguments import Device, DTypeLike, Ints, Like, Out, axis_of, deliver, integers
 from ._conversion import cast, converted, together
 from ._creation import arange, zeros
 from ._dtypes import default_float
@@ -183,7 +183,7 @@ class Generator:
     ) -> ndarray:
         """Integers from `low` up to `high`, or from 0 up to `low`. `endpoint` includes the end."""
         low, high = (0, low) if high is None else (low, high)
-        shape = size if size is not None else () if out is None else out.shape
+        shape = size if size is not None else getattr(out, "shape", ())
         with _context(device or ctx), self._turn():
             return deliver(_native.randint(low, high + endpoint, shape, dtype or "int64"), out)
 
@@ -228,7 +228,7 @@ class Generator:
     ) -> ndarray:
         """Slices along an axis, or integers up to `a`, drawn evenly or with the weights `p`."""
         pool, *weights = together([a] if p is None else [a, p])
-        length = int(pool.shape[axis] if pool.ndim else a)
+        length = int(pool.shape[axis_of("choice", axis, pool.ndim)] if pool.ndim else a)
         shape = () if size is None else integers(size)
         count = math.prod(shape)
         if weights and weights[0].shape != (length,):

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from ..base import _ValueError
+from ..base import _AxisError, _ValueError
 from . import _native
-from ._arguments import DTypeLike, Like, Out, axes_of, axis_of, deliver
+from ._arguments import DTypeLike, Like, Out, axes_of, axis_of, deliver, pair_of
 from ._conversion import converted, together
 from ._native import ndarray
 from ._views import diagonal, moveaxis, unstack
@@ -55,7 +55,10 @@ def tensordot(a: Like, b: Like, axes: Any = 2) -> ndarray:
     array([12., 12.])
     """
     a, b = together([a, b])
+    if not hasattr(axes, "__len__") and axes > min(a.ndim, b.ndim):
+        raise _AxisError(f"tensordot: {a.shape} and {b.shape} do not both have {axes} axes")
     pairs = axes if hasattr(axes, "__len__") else (range(-axes, 0), range(axes))
+    pairs = pair_of("tensordot", "axes", pairs)
     ours, theirs = axes_of("tensordot", pairs[0], a.ndim), axes_of("tensordot", pairs[1], b.ndim)
     extents = [a.shape[at] for at in ours]
     if extents != [b.shape[at] for at in theirs]:

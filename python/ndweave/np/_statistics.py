@@ -7,7 +7,7 @@ import numpy
 
 from ..base import _NotImplementedError, _TypeError, _ValueError
 from . import _native
-from ._arguments import Axes, DTypeLike, Like, Out, axes_of, deliver
+from ._arguments import Axes, DTypeLike, Like, Out, axes_of, deliver, pair_of
 from ._conversion import array, cast, converted, together
 from ._creation import full_like, linspace, ones_like, zeros_like
 from ._dtypes import default_float, float_for, is_float, result_type
@@ -232,7 +232,9 @@ def _edges(a: ndarray, bins: Like, ends: Any) -> ndarray:
         if edges.ndim != 1 or not edges.size or (edges[:-1] > edges[1:]).any():
             raise _ValueError(f"histogram: the edges must be an ascending vector, not {edges}")
         return edges
-    low, high = map(float, ends if ends is not None else (a.min(), a.max()) if a.size else (0, 1))
+    if ends is None:
+        ends = (a.min(), a.max()) if a.size else (0, 1)
+    low, high = map(float, pair_of("histogram", "range", ends))
     if bins < 1 or not -math.inf < low <= high < math.inf:
         raise _ValueError(
             f"histogram: cannot make {bins} bins from {low} to {high}; give a finite `range` "

@@ -40,7 +40,7 @@ def _call_with(
     name, operands = self.__name__, list(args)
     if len(args) == self.nin + 1 and out is None:
         out = operands.pop()
-    [out] = out if isinstance(out, tuple) else [out]
+    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
     if len(operands) != self.nin:
         raise _TypeError(f"{name}: expected {self.nin} operands and perhaps `out`, not {len(args)}")
     if out is not None and not isinstance(out, ndarray):

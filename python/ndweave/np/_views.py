@@ -1,12 +1,13 @@
 """Other shapes and orders of the same elements. A write through a view shows in the original."""
 
+import operator
 from typing import Any
 
 import numpy
 
-from ..base import _ValueError
+from ..base import _MemoryError, _ValueError
 from . import _native
-from ._arguments import Axes, Ints, Like, along, axes_of, axis_of, check_choice, integers
+from ._arguments import Axes, Ints, Like, along, axes_of, axis_of, check_choice, integers, pair_of
 from ._conversion import converted, together
 from ._native import ndarray
 
@@ -43,6 +44,8 @@ __all__ = [
     "unstack",
     "vsplit",
 ]
+
+_BYTES_OF_A_VIEW = 256
 
 
 def shape(a: Like) -> tuple[int, ...]:
@@ -221,7 +224,7 @@ def broadcast_shapes(*args: Ints) -> tuple[int, ...]:
     """
     try:
         return numpy.broadcast_shapes(*args)
-    except ValueError as error:
+    except (ValueError, RuntimeError) as error:
         raise _ValueError(f"broadcast_shapes: {error}") from None
 
 
@@ -280,7 +283,7 @@ def rot90(m: Like, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
     [[2, 4], [1, 3]]
     """
     m = converted(m)
-    first, second = axes_of("rot90", axes, m.ndim)
+    first, second = axes_of("rot90", pair_of("rot90", "axes", axes), m.ndim)
     flipped = flip(m, [(), (second,), (first, second), (first,)][k % 4])
     return swapaxes(flipped, first, second) if k % 2 else flipped
 
@@ -302,7 +305,22 @@ def unstack(x: Like, /, *, axis: int = 0) -> tuple[ndarray, ...]:
     """
     x = converted(x)
     axis = axis_of("unstack", axis, x.ndim)
+    _check_room("unstack", x.shape[axis])
     return tuple(x[along(axis, at)] for at in range(x.shape[axis]))
+
+
+def _check_room(name: str, views: int) -> None:
+    """Made one at a time, too many views would fill the memory before anything failed."""
+    try:
+        numpy.empty((views, _BYTES_OF_A_VIEW), "uint8")
+    except (MemoryError, ValueError):
+        raise _MemoryError(f"{name}: there is no memory for {views} arrays") from None
+
+
+def _count_of_parts(given: Like) -> int:
+    if (count := operator.index(given)) < 1:
+        raise _ValueError(f"split: there must be at least one part, not {count}")
+    return count
 
 
 def array_split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
@@ -313,12 +331,12 @@ def array_split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[nda
     """
     ary = converted(ary)
     axis = axis_of("split", axis, ary.ndim)
-    cuts = integers(indices_or_sections)
-    if not numpy.ndim(indices_or_sections):
-        if cuts[0] < 1:
-            raise _ValueError(f"split: there must be at least one part, not {cuts[0]}")
-        each, longer = divmod(ary.shape[axis], cuts[0])
-        cuts = tuple(nth * each + min(nth, longer) for nth in range(1, cuts[0]))
+    if numpy.ndim(indices_or_sections):
+        cuts = integers(indices_or_sections)
+    else:
+        _check_room("split", count := _count_of_parts(indices_or_sections))
+        each, longer = divmod(ary.shape[axis], count)
+        cuts = tuple(nth * each + min(nth, longer) for nth in range(1, count))
     return [ary[along(axis, slice(*ends))] for ends in zip((0, *cuts), (*cuts, None), strict=True)]
 
 
@@ -328,11 +346,12 @@ def split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
     >>> np.split(np.arange(4), [1])
     [array([0]), array([1, 2, 3])]
     """
-    parts = array_split(ary, indices_or_sections, axis)
-    if not numpy.ndim(indices_or_sections) and parts[0].shape != parts[-1].shape:
-        counts = f"{size(ary, axis)} elements do not make {len(parts)} equal parts"
+    ary = converted(ary)
+    length = ary.shape[axis_of("split", axis, ary.ndim)]
+    if not numpy.ndim(indices_or_sections) and length % _count_of_parts(indices_or_sections):
+        counts = f"{length} elements do not make {indices_or_sections} equal parts"
         raise _ValueError(f"split: {counts}; use array_split")
-    return parts
+    return array_split(ary, indices_or_sections, axis)
 
 
 def vsplit(ary: Like, indices_or_sections: Like) -> list[ndarray]:
