@@ -19,6 +19,9 @@ __all__ = [
     "unpack_img",
 ]
 
+# Pickles then name the public module.
+IRHeader.__module__ = __name__
+
 _Path = str | bytes | os.PathLike[str]
 
 
@@ -178,7 +181,8 @@ class MXIndexedRecordIO(MXRecordIO):
         except (TypeError, ValueError) as error:
             name = getattr(self.key_type, "__name__", self.key_type)
             raise _ValueError(
-                f"recordio: the key {given!r} is no {name}; pass another `key_type`, such as str"
+                f"recordio: {self.idx_path}: the key {given!r} is no {name}; pass another "
+                "`key_type`, such as str"
             ) from error
 
     def _position(self, key: object) -> int:

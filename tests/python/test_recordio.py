@@ -65,7 +65,7 @@ def test_keys(paths):
     assert (file.keys, list(file)) == (["a é"], [b"1"])
     with pytest.raises(KeyError, match="'b' is not among the 1 keys"):
         file.read_idx("b")
-    with pytest.raises(ValueError, match="is no int; pass another `key_type`"):
+    with pytest.raises(ValueError, match=r"idx: the key .* is no int; pass another `key_type`"):
         MXIndexedRecordIO(*paths, "r")
 
 

@@ -42,6 +42,9 @@ __all__ = [
     "uniform",
 ]
 
+# Pickles then name the public module.
+Generator.__module__ = __name__
+
 
 class _Shared(Generator):
     def _turn(self) -> Any:
