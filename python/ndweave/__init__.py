@@ -11,6 +11,7 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import (
+    _listing,
     _missing,
     attribute,
     autograd,
@@ -91,4 +92,5 @@ __all__ = [
     "util",
 ]
 
+_listing.hide_all_imports()
 _missing.explain()

@@ -5,7 +5,11 @@ import numbers
 from . import _core
 from .base import _ValueError
 from .context import Context
+from .ndarray import random as _distributions
 from .ndarray.random import *
+
+__all__ = ["seed"]
+__all__ += _distributions.__all__
 
 
 def seed(seed_state: int, ctx: Context | str = "all") -> None:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .. import _core, autograd
+from .. import _core, _listing, autograd
 from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from ..context import cpu
@@ -24,6 +24,7 @@ from ._plan import Request
 from ._wire import REDUCTIONS
 
 __all__ = ["allgather", "allreduce", "broadcast", "rank", "size"]
+_listing.hide_imports(__name__)
 
 _Array = TypeVar("_Array", bound=NDArray)
 _Arrays = TypeVar("_Arrays", bound=NDArray | Iterable[NDArray])
