@@ -20,46 +20,12 @@ mod triangular;
 use std::mem::MaybeUninit;
 
 use faer::dyn_stack::{MemStack, StackReq};
+use ndweave_kernel::Linalg;
 
 use crate::matrix::{Real, room};
 
 /// Calls a function once for each of `0..count`, on any threads, and returns when all have finished.
 pub type Split<'a> = &'a (dyn Fn(usize, &(dyn Fn(usize) + Sync)) + Sync);
-
-/// What to compute from a matrix `a` of `m` rows and `n` columns, where `k` is the lesser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Routine {
-    /// The lower triangular `l` with `l lᵀ = a`. Only the lower triangle is read.
-    Cholesky,
-    /// The `x` with `a x = b`, where `b` is the second input.
-    Solve,
-    /// As `Solve`, reading one triangle of `a`.
-    SolveTriangular {
-        /// Whether that is the lower one.
-        lower: bool,
-    },
-    /// The determinant.
-    Determinant,
-    /// Its sign, and the logarithm of its magnitude.
-    LogDeterminant,
-    /// `q` and `r`, with `q r = a`.
-    Qr {
-        /// Whether `q` has `m` columns instead of `k`.
-        full: bool,
-    },
-    /// The eigenvalues of a symmetric matrix, ascending. Only the lower triangle is read.
-    Eigh {
-        /// Whether a second output has the eigenvectors as its rows.
-        vectors: bool,
-    },
-    /// The singular values, descending.
-    Svd {
-        /// Whether two more outputs have `u` and `vᵀ`.
-        vectors: bool,
-        /// Whether those are square, instead of having `k` vectors.
-        full: bool,
-    },
-}
 
 /// Why a matrix has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,15 +38,22 @@ pub enum Failure {
     NoConvergence,
 }
 
-/// A routine, and the rows and columns of its matrix. Neither is 0.
+/// All that the method and its scratch depend on.
 #[derive(Clone, Copy, Debug)]
-pub struct Problem(pub Routine, pub [usize; 2]);
+pub struct Problem {
+    /// What to compute.
+    pub linalg: Linalg,
+    /// The rows and columns of the matrix. Neither is 0.
+    pub shape: [usize; 2],
+    /// The elements in each result, or 0 for one that is not wanted.
+    pub lengths: [usize; 3],
+}
 
 /// The memory of one call. Slices that the routine has no use for are empty.
 pub struct Call<'a, T> {
     /// The matrix, then any right-hand sides.
     pub inputs: [&'a [T]; 2],
-    /// The results, in the order that [`Routine`] gives.
+    /// The results, in the order that [`Linalg`] gives.
     pub outputs: [&'a mut [T]; 3],
     /// At least [`Float::scratch`] bytes.
     pub scratch: &'a mut [MaybeUninit<u8>],
@@ -112,14 +85,16 @@ macro_rules! floats {
 
 floats!(f32 f64);
 
-fn scratch<T: Real>(Problem(routine, [m, n]): Problem) -> usize {
-    let needed = match routine {
-        Routine::Cholesky => room::<T>(n, n),
-        Routine::SolveTriangular { .. } => StackReq::EMPTY,
-        Routine::Solve | Routine::Determinant | Routine::LogDeterminant => lu::scratch::<T>(n),
-        Routine::Qr { full } => qr::scratch::<T>(m, n, full),
-        Routine::Eigh { vectors } => spectral::eigh_scratch(n, vectors),
-        Routine::Svd { vectors, full } => spectral::svd_scratch(m, n, vectors, full),
+fn scratch<T: Real>(problem: Problem) -> usize {
+    let ([m, n], [first, second, third]) = (problem.shape, problem.lengths);
+    let (k, has_vectors) = (m.min(n), second > 0);
+    let needed = match problem.linalg {
+        Linalg::Cholesky => room::<T>(n, n),
+        Linalg::SolveTriangular { .. } => StackReq::EMPTY,
+        Linalg::Solve | Linalg::Determinant | Linalg::LogDeterminant => lu::scratch::<T>(n),
+        Linalg::Qr => qr::scratch::<T>(m, n, first > m * k),
+        Linalg::Eigh => spectral::eigh_scratch(n, has_vectors),
+        Linalg::Svd => spectral::svd_scratch(m, n, has_vectors, second + third > (m + n) * k),
     };
     needed
         .layout()
@@ -127,20 +102,20 @@ fn scratch<T: Real>(Problem(routine, [m, n]): Problem) -> usize {
 }
 
 fn solve<T: Real>(problem: Problem, call: Call<'_, T>, split: Split<'_>) -> Result<(), Failure> {
-    let (Problem(routine, [m, n]), [a, b]) = (problem, call.inputs);
+    let ([m, n], [a, b]) = (problem.shape, call.inputs);
     let ([first, second, third], stack) = (call.outputs, MemStack::new(call.scratch));
-    match routine {
-        Routine::Cholesky => cholesky::cholesky(n, a, first, stack, split)?,
-        Routine::Solve => lu::solve(n, [a, b], first, stack, split)?,
-        Routine::SolveTriangular { lower } => triangular::solve(n, lower, [a, b], first, split)?,
-        Routine::Determinant => first[0] = T::of(lu::determinant(n, a, stack, split).value()),
-        Routine::LogDeterminant => {
+    match problem.linalg {
+        Linalg::Cholesky => cholesky::cholesky(n, a, first, stack, split)?,
+        Linalg::Solve => lu::solve(n, [a, b], first, stack, split)?,
+        Linalg::SolveTriangular { lower } => triangular::solve(n, lower, [a, b], first, split)?,
+        Linalg::Determinant => first[0] = T::of(lu::determinant(n, a, stack, split).value()),
+        Linalg::LogDeterminant => {
             let determinant = lu::determinant(n, a, stack, split);
             (first[0], second[0]) = (T::of(determinant.sign()), T::of(determinant.logarithm()));
         }
-        Routine::Qr { .. } => qr::qr([m, n], a, [first, second], stack, split),
-        Routine::Eigh { .. } => spectral::eigh(n, a, [first, second], stack, split)?,
-        Routine::Svd { .. } => spectral::svd([m, n], a, [first, second, third], stack, split)?,
+        Linalg::Qr => qr::qr([m, n], a, [first, second], stack, split),
+        Linalg::Eigh => spectral::eigh(n, a, [first, second], stack, split)?,
+        Linalg::Svd => spectral::svd([m, n], a, [first, second, third], stack, split)?,
     }
     Ok(())
 }

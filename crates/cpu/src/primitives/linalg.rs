@@ -6,7 +6,7 @@ use std::slice;
 
 use ndweave_kernel::{Linalg, Operand, Serial, Threads};
 use ndweave_layout::{Error, Result, error};
-use ndweave_linalg::{Call, Failure, Float, Problem, Routine};
+use ndweave_linalg::{Call, Failure, Float, Problem};
 
 use super::micro::Scratch;
 use super::{offset_of, try_share};
@@ -25,24 +25,12 @@ pub(super) unsafe fn run<T: Float>(
 ) -> Result<()> {
     let (stack, &[m, n]) = (inputs[0].shape.split_last_chunk()).expect("it holds matrices");
     let length = |operand: &Operand<'_>| operand.shape[stack.len()..].iter().product::<usize>();
-    let (k, batch) = (m.min(n), stack.iter().product::<usize>());
-    let vectors = outputs.len() > 1;
-    let routine = match linalg {
-        Linalg::Cholesky => Routine::Cholesky,
-        Linalg::Solve => Routine::Solve,
-        Linalg::SolveTriangular { lower } => Routine::SolveTriangular { lower },
-        Linalg::Determinant => Routine::Determinant,
-        Linalg::LogDeterminant => Routine::LogDeterminant,
-        Linalg::Qr => Routine::Qr {
-            full: length(&outputs[0]) > m * k,
-        },
-        Linalg::Eigh => Routine::Eigh { vectors },
-        Linalg::Svd => Routine::Svd {
-            vectors,
-            full: vectors && length(&outputs[1]) + length(&outputs[2]) > (m + n) * k,
-        },
+    let batch = stack.iter().product::<usize>();
+    let problem = Problem {
+        linalg,
+        shape: [m, n],
+        lengths: std::array::from_fn(|at| outputs.get(at).map_or(0, length)),
     };
-    let problem = Problem(routine, [m, n]);
     let bytes = T::scratch(problem);
 
     let each = |items: Range<usize>, threads: &dyn Threads| {
@@ -75,7 +63,7 @@ pub(super) unsafe fn run<T: Float>(
         }
         Ok(())
     };
-    let cost = linalg.cost([m, n], outputs.iter().map(length).sum());
+    let cost = linalg.cost([m, n], problem.lengths.iter().sum());
     match batch == 1 || cost >= LARGE && batch < threads.count() {
         true => each(0..batch, threads),
         false => try_share(batch, batch.saturating_mul(cost), threads, &|items| {
