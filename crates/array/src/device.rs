@@ -20,7 +20,8 @@ pub(crate) fn backend(device: Device) -> Result<&'static dyn Backend> {
     match device {
         Device::Gpu(number) => gpu::backend(number),
         Device::CpuPinned(_) => Ok(&Pinned),
-        _ => Ok(&*CPU),
+        _ if device.is_host() => Ok(&*CPU),
+        _ => unreachable!("no back end serves {device}"),
     }
 }
 

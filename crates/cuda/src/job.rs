@@ -191,9 +191,10 @@ pub fn c_type(dtype: DType) -> &'static str {
         DType::I64 => "i64",
         DType::U16 | DType::F16 | DType::BF16 => "u16",
         DType::U32 => "u32",
+        DType::U64 => "u64",
         DType::F32 => "f32",
         DType::F64 => "f64",
-        _ => "u64",
+        other => unreachable!("the prelude has no type for {other}"),
     }
 }
 

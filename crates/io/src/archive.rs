@@ -95,21 +95,20 @@ impl Archive {
         reader.set_position(0);
         let (label, size) = (reader.label().to_owned(), reader.size());
         let piece = reader.best_read().max(PIECE);
-        let (listing, places, body) = if format == Format::Npz {
-            let (npz, listing, places) = Npz::open(reader)?;
-            (listing, places, Body::Zipped(npz))
-        } else {
-            let (listing, places) = match format {
-                Format::Params => params::list(&mut reader)?,
-                Format::Safetensors => safetensors::list(&mut reader, size)?,
-                _ => {
-                    let (entry, place) = npy::read_header(&mut reader, size)?;
-                    let mut listing = Listing::default();
-                    listing.entries.push(entry);
-                    (listing, vec![place])
-                }
-            };
-            (listing, places, Body::Flat(reader))
+        let flat = |(listing, places), reader| (listing, places, Body::Flat(reader));
+        let (listing, places, body) = match format {
+            Format::Params => flat(params::list(&mut reader)?, reader),
+            Format::Safetensors => flat(safetensors::list(&mut reader, size)?, reader),
+            Format::Npy => {
+                let (entry, place) = npy::read_header(&mut reader, size)?;
+                let mut listing = Listing::default();
+                listing.entries.push(entry);
+                flat((listing, vec![place]), reader)
+            }
+            Format::Npz => {
+                let (npz, listing, places) = Npz::open(reader)?;
+                (listing, places, Body::Zipped(npz))
+            }
         };
         Ok(Self {
             label,

@@ -30,8 +30,12 @@ pub enum Device {
 
 impl Device {
     /// Whether the device's memory is main memory.
+    #[inline]
     pub fn is_host(self) -> bool {
-        !matches!(self, Self::Gpu(_))
+        match self {
+            Self::Cpu(_) | Self::CpuPinned(_) | Self::CpuShared(_) => true,
+            Self::Gpu(_) => false,
+        }
     }
 
     /// MXNet's number for the type of device, and the device's own number.

@@ -24,8 +24,17 @@ mod sealed {
     pub trait Sealed {}
 }
 
+/// How the bits of an element are read.
+enum Class {
+    Truth,
+    Signed,
+    Unsigned,
+    /// With so many binary digits.
+    Float(u32),
+}
+
 macro_rules! dtypes {
-    ($($variant:ident $rust:ident $name:literal,)*) => {
+    ($($variant:ident $rust:ident $name:literal: $class:expr, $wide:ident, $code:literal;)*) => {
         /// The type of an array's elements.
         ///
         /// ```
@@ -55,6 +64,34 @@ macro_rules! dtypes {
             pub const fn size(self) -> usize {
                 match self { $(Self::$variant => size_of::<$rust>(),)* }
             }
+
+            #[inline]
+            const fn class(self) -> Class {
+                use Class::*;
+                match self { $(Self::$variant => $class,)* }
+            }
+
+            /// The dtype that kernels compute in. There are five, which keeps back ends small.
+            #[doc(hidden)]
+            #[inline]
+            #[must_use]
+            pub const fn wide(self) -> Self {
+                match self { $(Self::$variant => Self::$wide,)* }
+            }
+
+            /// MXNet's number for the dtype, which its files and its C ABI use.
+            #[doc(hidden)]
+            #[inline]
+            pub const fn code(self) -> usize {
+                match self { $(Self::$variant => $code,)* }
+            }
+
+            /// The dtype that MXNet has this number for.
+            #[doc(hidden)]
+            #[inline]
+            pub const fn from_code(code: usize) -> Option<Self> {
+                match code { $($code => Some(Self::$variant),)* _ => None }
+            }
         }
 
         $(
@@ -66,42 +103,40 @@ macro_rules! dtypes {
     };
 }
 
+// After the names come the class, the dtype that kernels compute in, and MXNet's number.
 dtypes! {
-    Bool bool "bool",
-    I8 i8 "int8",
-    I16 i16 "int16",
-    I32 i32 "int32",
-    I64 i64 "int64",
-    U8 u8 "uint8",
-    U16 u16 "uint16",
-    U32 u32 "uint32",
-    U64 u64 "uint64",
-    F16 f16 "float16",
-    BF16 bf16 "bfloat16",
-    F32 f32 "float32",
-    F64 f64 "float64",
+    Bool bool "bool": Truth, I32, 7;
+    I8 i8 "int8": Signed, I32, 5;
+    I16 i16 "int16": Signed, I32, 8;
+    I32 i32 "int32": Signed, I32, 4;
+    I64 i64 "int64": Signed, I64, 6;
+    U8 u8 "uint8": Unsigned, I32, 3;
+    U16 u16 "uint16": Unsigned, I32, 9;
+    U32 u32 "uint32": Unsigned, I64, 10;
+    U64 u64 "uint64": Unsigned, U64, 11;
+    F16 f16 "float16": Float(f16::MANTISSA_DIGITS), F32, 2;
+    BF16 bf16 "bfloat16": Float(bf16::MANTISSA_DIGITS), F32, 12;
+    F32 f32 "float32": Float(f32::MANTISSA_DIGITS), F32, 0;
+    F64 f64 "float64": Float(f64::MANTISSA_DIGITS), F64, 1;
 }
 
 impl DType {
     /// Whether this is a floating-point type.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+        matches!(self.class(), Class::Float(_))
     }
 
     /// Whether this is an integer type. `bool` is not one.
     #[inline]
     pub const fn is_integer(self) -> bool {
-        !self.is_float() && !matches!(self, Self::Bool)
+        matches!(self.class(), Class::Signed | Class::Unsigned)
     }
 
     /// Whether the type has negative values.
     #[inline]
     pub const fn is_signed(self) -> bool {
-        !matches!(
-            self,
-            Self::Bool | Self::U8 | Self::U16 | Self::U32 | Self::U64
-        )
+        matches!(self.class(), Class::Signed | Class::Float(_))
     }
 
     /// The dtype of arithmetic between `self` and `other`, by NumPy's rules.
@@ -151,32 +186,16 @@ impl DType {
         }
     }
 
-    /// The dtype that kernels compute in. There are five, which keeps back ends small.
-    #[doc(hidden)]
-    #[inline]
-    #[must_use]
-    pub const fn wide(self) -> Self {
-        match self {
-            Self::F16 | Self::BF16 | Self::F32 => Self::F32,
-            Self::F64 | Self::U64 => self,
-            Self::I64 | Self::U32 => Self::I64,
-            _ => Self::I32,
-        }
-    }
-
     /// The least and greatest of the consecutive integers that the dtype holds exactly.
     #[doc(hidden)]
     #[inline]
     pub const fn exact_integers(self) -> (i128, i128) {
         let bits = self.size() * 8;
-        match self {
-            Self::Bool => (0, 1),
-            Self::F16 => (-(1 << 11), 1 << 11),
-            Self::BF16 => (-(1 << 8), 1 << 8),
-            Self::F32 => (-(1 << 24), 1 << 24),
-            Self::F64 => (-(1 << 53), 1 << 53),
-            _ if self.is_signed() => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
-            _ => (0, (1 << bits) - 1),
+        match self.class() {
+            Class::Truth => (0, 1),
+            Class::Signed => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
+            Class::Unsigned => (0, (1 << bits) - 1),
+            Class::Float(digits) => (-(1 << digits), 1 << digits),
         }
     }
 }
@@ -206,34 +225,23 @@ impl FromStr for DType {
     }
 }
 
-impl DType {
-    /// In the order of MXNet's numbers for them, which its files use.
-    const BY_CODE: [Self; 13] = {
-        use DType::*;
-        [
-            F32, F64, F16, U8, I32, I8, I64, Bool, I16, U16, U32, U64, BF16,
-        ]
-    };
-
-    /// The dtype that MXNet has this number for.
-    #[doc(hidden)]
-    pub fn from_code(code: usize) -> Option<Self> {
-        Self::BY_CODE.get(code).copied()
-    }
-
-    /// MXNet's number for the dtype.
-    #[doc(hidden)]
-    pub fn code(self) -> usize {
-        Self::BY_CODE
-            .iter()
-            .take_while(|&&other| other != self)
-            .count()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::DType::{self, *};
+    use crate::Scalar;
+
+    #[test]
+    fn every_dtype_has_its_conversions_to_and_from_bits() {
+        for &dtype in DType::ALL {
+            let (least, greatest) = dtype.exact_integers();
+            let fraction = dtype.is_float().then_some(Scalar::Float(0.5));
+            let ends = [Scalar::from(least as i64), Scalar::from(greatest as u64)];
+            for value in ends.into_iter().chain(fraction) {
+                let back = Scalar::from_bits(value.to_bits(dtype), dtype);
+                assert_eq!(back.to_f64(), value.to_f64(), "{dtype}");
+            }
+        }
+    }
 
     #[test]
     fn promotion_commutes_and_loses_no_narrow_integer() {

@@ -75,6 +75,7 @@ pub(super) unsafe fn arg_extreme(
     threads: &dyn Threads,
 ) {
     let run = match input.dtype {
+        DType::Bool | DType::U8 => arg_extreme_of::<u8>,
         DType::I8 => arg_extreme_of::<i8>,
         DType::I16 => arg_extreme_of::<i16>,
         DType::I32 => arg_extreme_of::<i32>,
@@ -86,7 +87,7 @@ pub(super) unsafe fn arg_extreme(
         DType::BF16 => arg_extreme_of::<bf16>,
         DType::F32 => arg_extreme_of::<f32>,
         DType::F64 => arg_extreme_of::<f64>,
-        _ => arg_extreme_of::<u8>,
+        other => unreachable!("{other} has no search for its extremes"),
     };
     // SAFETY: the caller's promises, and the type is that of the elements.
     unsafe { run(input, output, greatest, level, threads) }
