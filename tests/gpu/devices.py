@@ -4,6 +4,7 @@ import ctypes.util
 import itertools
 import os
 import pickle
+import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -287,43 +288,48 @@ def a_device_number_out_of_range_is_an_error(rng):
             use(mx.gpu(number))
 
 
-@check(["cuda", "nvrtc", "cublas"])
-def a_missing_library_is_an_error(rng, missing):
+def multiply_with(name, versions, refusal="", unversioned=None, driver=13):
+    """A product, where the only copies of a library are these versions, and maybe a link to one."""
     emulator()
-    emulated = Path(os.environ["LD_LIBRARY_PATH"])
-    if (
-        ctypes.util.find_library(missing) not in (None, f"lib{missing}.so")
-        or Path("/usr/local/cuda").exists()
-    ):
+    emulated, file = Path(os.environ["LD_LIBRARY_PATH"]), f"lib{name}.so"
+    if ctypes.util.find_library(name) not in (None, file) or Path("/usr/local/cuda").exists():
         raise Skipped("this machine has the real one")
     with tempfile.TemporaryDirectory() as folder:
         for path in [Path(mx.__file__).parent, *emulated.glob("*.so")]:
-            if path.name != f"lib{missing}.so":
+            if path.name != file:
                 (Path(folder) / path.name).symlink_to(path)
+        for version in versions:
+            shutil.copy(emulated / file, Path(folder, f"{file}.{version}"))
+        if unversioned:
+            Path(folder, file).symlink_to(f"{file}.{unversioned}")
         code = """
             import sys, numpy
             # Hides NVIDIA's packages.
             sys.path[:] = [sys.argv[1], *(it for it in sys.path if not it.endswith("-packages"))]
             from harness import *
-            with raises(sys.argv[2]):
-                nd.dot(nd.ones((2, 2), GPU), nd.ones((2, 2), GPU)).wait_to_read()
+            with raises(sys.argv[2]) if sys.argv[2] else contextlib.nullcontext():
+                assert nd.dot(nd.ones((2, 2), GPU), nd.ones((2, 2), GPU)).asnumpy().sum() == 8
             assert nd.dot(nd.ones((2, 2)), nd.ones((2, 2))).sum().asscalar() == 8
         """
-        advice = (
-            "no NVIDIA driver"
-            if missing == "cuda"
-            else rf"lib{missing}.* not found.*ndweave\[cuda\]"
-        )
-        run(
-            code,
-            folder,
-            advice,
-            prelude=False,
-            LD_LIBRARY_PATH=folder,
-            CUDA_HOME="",
-            CUDA_PATH="",
-            PYTHONPATH="",
-        )
+        hidden = dict.fromkeys(["CUDA_HOME", "CUDA_PATH", "PYTHONPATH"], "")
+        places = {"LD_LIBRARY_PATH": folder, "NDWEAVE_CACHE_DIR": folder}
+        run(code, folder, refusal, prelude=False, EMULATOR_DRIVER=str(driver), **hidden, **places)
+
+
+@check(["cuda", "nvrtc", "cublas"])
+def a_missing_library_is_an_error(rng, missing):
+    advice = rf"lib{missing}.* not found.*ndweave\[cuda\]"
+    multiply_with(missing, [], "no NVIDIA driver" if missing == "cuda" else advice)
+
+
+@check(["nvrtc", "cublas"])
+def a_library_must_suit_the_driver(rng, name):
+    multiply_with(name, [13])
+    multiply_with(name, [12, 13], driver=12)
+    multiply_with(name, [12, 13], unversioned=13, driver=12)
+    multiply_with(name, [11, 12], unversioned=11)
+    multiply_with(name, [11], rf"not found; lib{name}.so is of CUDA 11", unversioned=11)
+    multiply_with(name, [13], rf"driver of CUDA 12 \(lib{name}.so.12\) was not found", driver=12)
 
 
 @check()

@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "emulator.h"
+#include "version.h"
 
 namespace {
 
-constexpr int INVALID_VALUE = 7, TF32_MATH = 3;
+constexpr int NOT_INITIALIZED = 1, INVALID_VALUE = 7, TF32_MATH = 3;
 
 struct Handle {
     Device* device;
@@ -76,7 +77,10 @@ extern "C" {
 GEMM(float, cublasSgemm_v2, cublasSgemmStridedBatched)
 GEMM(double, cublasDgemm_v2, cublasDgemmStridedBatched)
 
+int cublasGetProperty(int property, int* value) { return *value = property == 0 ? own_version() : 0, 0; }
+
 int cublasCreate_v2(Handle** handle) {
+    if (!suits_driver()) return NOT_INITIALIZED;
     const auto lock = enter();
     return *handle = new Handle{current, nullptr}, 0;
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "emulator.h"
+#include "version.h"
 
 Counts counts;
 thread_local Device* current;
@@ -121,7 +122,7 @@ int cuInit(unsigned flags) {
 }
 
 int cuGetErrorString(int status, const char** text) { return *text = status == 2 ? "out of memory" : "emulated error", 0; }
-int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+int cuDriverGetVersion(int* version) { return *version = driver_version() * 1000, 0; }
 int cuDeviceGet(int* device, int number) { return *device = number, number < DEVICES ? 0 : INVALID_DEVICE; }
 int cuDeviceCanAccessPeer(int* can, int device, int peer) { return *can = device < peer, 0; }
 int cuDevicePrimaryCtxRetain(Device** context, int device) { return *context = &devices[device], 0; }

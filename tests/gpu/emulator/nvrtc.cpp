@@ -12,6 +12,8 @@
 #include <sstream>
 #include <string>
 
+#include "version.h"
+
 namespace {
 
 constexpr int INVALID_OPTION = 5, COMPILATION_FAILED = 6;
@@ -28,7 +30,7 @@ int copy(const std::string& text, char* to) { return strcpy(to, text.c_str()), 0
 
 extern "C" {
 
-int nvrtcVersion(int* major, int* minor) { return *major = 12, *minor = 99, 0; }
+int nvrtcVersion(int* major, int* minor) { return *major = own_version(), *minor = 99, 0; }
 int nvrtcGetNumSupportedArchs(int* count) { return *count = 2, 0; }
 int nvrtcGetSupportedArchs(int* known) { return known[0] = 80, known[1] = 90, 0; }
 
@@ -39,6 +41,7 @@ int nvrtcCreateProgram(Program** program, const char* source, const char*, int, 
 int nvrtcDestroyProgram(Program** program) { return delete *program, *program = nullptr, 0; }
 
 int nvrtcCompileProgram(Program* program, int count, const char** options) {
+    if (!suits_driver()) return INVALID_OPTION;
     // The first line keeps the options, so that the real NVRTC can be given the same.
     std::string source = "//", target;
     for (int at = 0; at < count; at++) {

@@ -1,21 +1,59 @@
 //! cuBLAS, seen in row-major terms.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
-use cudarc::cublas::sys::{self, cublasMath_t, cublasOperation_t, cublasStatus_t};
+use cudarc::cublas::sys::{
+    self, cublasHandle_t, cublasMath_t, cublasOperation_t, cublasStatus_t, libraryPropertyType,
+};
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Result, error};
 
 use super::Stream;
-use super::libraries::Wanted;
+use super::libraries::{Wanted, functions};
 
-const CUBLAS: Wanted = Wanted {
+functions! {
+    Cublas -> cublasStatus_t {
+        cublasGetProperty(libraryPropertyType, *mut c_int);
+        cublasCreate_v2(*mut cublasHandle_t);
+        cublasSetStream_v2(cublasHandle_t, sys::cudaStream_t);
+        cublasSetWorkspace_v2(cublasHandle_t, *mut c_void, usize);
+        cublasSetMathMode(cublasHandle_t, cublasMath_t);
+        cublasSgemm_v2(
+            cublasHandle_t, cublasOperation_t, cublasOperation_t, c_int, c_int, c_int, *const f32,
+            *const f32, c_int, *const f32, c_int, *const f32, *mut f32, c_int
+        );
+        cublasSgemmStridedBatched(
+            cublasHandle_t, cublasOperation_t, cublasOperation_t, c_int, c_int, c_int, *const f32,
+            *const f32, c_int, i64, *const f32, c_int, i64, *const f32, *mut f32, c_int, i64, c_int
+        );
+        cublasDgemm_v2(
+            cublasHandle_t, cublasOperation_t, cublasOperation_t, c_int, c_int, c_int, *const f64,
+            *const f64, c_int, *const f64, c_int, *const f64, *mut f64, c_int
+        );
+        cublasDgemmStridedBatched(
+            cublasHandle_t, cublasOperation_t, cublasOperation_t, c_int, c_int, c_int, *const f64,
+            *const f64, c_int, i64, *const f64, c_int, i64, *const f64, *mut f64, c_int, i64, c_int
+        );
+    }
+}
+
+impl Cublas {
+    fn major_version(&self) -> Result<c_int> {
+        let mut major = 0;
+        // SAFETY: there is a place for the answer.
+        check(unsafe { (self.cublasGetProperty)(libraryPropertyType::MAJOR_VERSION, &mut major) })?;
+        Ok(major)
+    }
+}
+
+const CUBLAS: Wanted<Cublas> = Wanted {
     title: "cuBLAS",
     name: "cublas",
     package: "cublas",
     companion: "libcublasLt.so.",
-    is_present: sys::is_culib_present,
+    look_up: Cublas::look_up,
+    version: Cublas::major_version,
 };
 
 /// What NVIDIA recommends for Hopper, which needs the most.
@@ -24,7 +62,8 @@ pub const WORKSPACE_BYTES: usize = 32 << 20;
 const LONGEST_BATCH: usize = u16::MAX as usize;
 
 pub struct Blas {
-    handle: sys::cublasHandle_t,
+    cublas: Cublas,
+    handle: cublasHandle_t,
     _workspace: Memory,
 }
 
@@ -82,21 +121,26 @@ fn check(status: cublasStatus_t) -> Result<()> {
 impl Blas {
     /// `workspace` has [`WORKSPACE_BYTES`] on the stream's device.
     pub fn new(stream: Stream, workspace: Memory) -> Result<Self> {
-        CUBLAS.find()?;
+        let cublas = CUBLAS.find()?;
         let mode = match std::env::var_os("NDWEAVE_TF32").is_some_and(|value| value == "1") {
             true => cublasMath_t::CUBLAS_TF32_TENSOR_OP_MATH,
             false => cublasMath_t::CUBLAS_DEFAULT_MATH,
         };
         let (mut handle, room) = (null_mut(), workspace.address().cast());
-        // SAFETY: the library is there, and the workspace lives as long as the handle. Setting the
-        // stream resets the workspace, so it comes first.
+        // SAFETY: the workspace lives as long as the handle. Setting the stream resets the
+        // workspace, so it comes first.
         unsafe {
-            check(sys::cublasCreate_v2(&mut handle))?;
-            check(sys::cublasSetStream_v2(handle, stream.0.cast()))?;
-            check(sys::cublasSetWorkspace_v2(handle, room, WORKSPACE_BYTES))?;
-            check(sys::cublasSetMathMode(handle, mode))?;
+            check((cublas.cublasCreate_v2)(&mut handle))?;
+            check((cublas.cublasSetStream_v2)(handle, stream.0.cast()))?;
+            check((cublas.cublasSetWorkspace_v2)(
+                handle,
+                room,
+                WORKSPACE_BYTES,
+            ))?;
+            check((cublas.cublasSetMathMode)(handle, mode))?;
         }
         Ok(Self {
+            cublas,
             handle,
             _workspace: workspace,
         })
@@ -138,7 +182,7 @@ impl Blas {
                 ($T:ty, $one:ident, $several:ident) => {{
                     let (alpha, beta): ($T, $T) = (1.0, u8::from(adds).into());
                     match count {
-                        1 => sys::$one(
+                        1 => (self.cublas.$one)(
                             self.handle,
                             of_b,
                             of_a,
@@ -154,7 +198,7 @@ impl Blas {
                             at_c.cast(),
                             ldc,
                         ),
-                        _ => sys::$several(
+                        _ => (self.cublas.$several)(
                             self.handle,
                             of_b,
                             of_a,

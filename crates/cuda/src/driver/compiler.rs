@@ -1,19 +1,48 @@
 //! NVRTC, which turns a kernel's source into code for one kind of GPU.
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, c_char, c_int};
 use std::ptr::{null, null_mut};
 
-use cudarc::nvrtc::sys::{self, nvrtcResult};
+use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use ndweave_layout::{Result, ensure, error};
 
-use super::libraries::Wanted;
+use super::libraries::{Wanted, functions};
 
-const NVRTC: Wanted = Wanted {
+type Text = *const c_char;
+
+functions! {
+    Nvrtc -> nvrtcResult {
+        nvrtcVersion(*mut c_int, *mut c_int);
+        nvrtcGetNumSupportedArchs(*mut c_int);
+        nvrtcGetSupportedArchs(*mut c_int);
+        nvrtcCreateProgram(*mut nvrtcProgram, Text, Text, c_int, *const Text, *const Text);
+        nvrtcCompileProgram(nvrtcProgram, c_int, *const Text);
+        nvrtcDestroyProgram(*mut nvrtcProgram);
+        nvrtcGetProgramLogSize(nvrtcProgram, *mut usize);
+        nvrtcGetProgramLog(nvrtcProgram, *mut c_char);
+        nvrtcGetCUBINSize(nvrtcProgram, *mut usize);
+        nvrtcGetCUBIN(nvrtcProgram, *mut c_char);
+        nvrtcGetPTXSize(nvrtcProgram, *mut usize);
+        nvrtcGetPTX(nvrtcProgram, *mut c_char);
+    }
+}
+
+impl Nvrtc {
+    fn version(&self) -> Result<(c_int, c_int)> {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: there is a place for each answer.
+        check(unsafe { (self.nvrtcVersion)(&mut major, &mut minor) })?;
+        Ok((major, minor))
+    }
+}
+
+const NVRTC: Wanted<Nvrtc> = Wanted {
     title: "NVRTC",
     name: "nvrtc",
     package: "cuda_nvrtc",
     companion: "libnvrtc-builtins.so.",
-    is_present: sys::is_culib_present,
+    look_up: Nvrtc::look_up,
+    version: |nvrtc| Ok(nvrtc.version()?.0),
 };
 
 /// Without contraction, each operation rounds on its own, so fusing changes no bits.
@@ -24,6 +53,7 @@ const OPTIONS: [&str; 3] = [
 ];
 
 pub struct Compiler {
+    nvrtc: Nvrtc,
     options: Vec<String>,
     version: (c_int, c_int),
     /// Whether NVRTC knows this very GPU. If not, the driver finishes code for an older one.
@@ -36,19 +66,19 @@ fn check(status: nvrtcResult) -> Result<()> {
     Ok(())
 }
 
-struct Program(sys::nvrtcProgram);
+struct Program<'a>(nvrtcProgram, &'a Nvrtc);
 
-impl Drop for Program {
+impl Drop for Program<'_> {
     fn drop(&mut self) {
         // SAFETY: it was created, and is not used again.
-        unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
+        unsafe { (self.1.nvrtcDestroyProgram)(&mut self.0) };
     }
 }
 
-type Size = unsafe fn(sys::nvrtcProgram, *mut usize) -> nvrtcResult;
-type Contents = unsafe fn(sys::nvrtcProgram, *mut std::ffi::c_char) -> nvrtcResult;
+type Size = unsafe extern "C" fn(nvrtcProgram, *mut usize) -> nvrtcResult;
+type Contents = unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> nvrtcResult;
 
-impl Program {
+impl Program<'_> {
     /// # Safety
     ///
     /// `size` tells how much `contents` writes.
@@ -65,28 +95,20 @@ impl Program {
 
 impl Compiler {
     pub fn new(capability: c_int) -> Result<Self> {
-        NVRTC.find()?;
-        let (mut version, mut count) = ((0, 0), 0);
-        // SAFETY: the library is there, and each call has room for its answers.
+        let nvrtc = NVRTC.find()?;
+        let (version, mut count) = (nvrtc.version()?, 0);
+        // SAFETY: each call has room for its answers.
         let known = unsafe {
-            check(sys::nvrtcVersion(&mut version.0, &mut version.1))?;
-            check(sys::nvrtcGetNumSupportedArchs(&mut count))?;
+            check((nvrtc.nvrtcGetNumSupportedArchs)(&mut count))?;
             let mut known = vec![0; count as usize];
-            check(sys::nvrtcGetSupportedArchs(known.as_mut_ptr())).map(|()| known)?
+            check((nvrtc.nvrtcGetSupportedArchs)(known.as_mut_ptr())).map(|()| known)?
         };
-        let (major, driver) = (version.0, super::start()?.version);
-        ensure!(
-            major <= driver,
-            Device,
-            "NVRTC is of CUDA {major}, and the driver only of CUDA {driver}; update the driver, or \
-             take that NVRTC out of the library path and run `pip install ndweave[cuda]`"
-        );
         let target = known.into_iter().filter(|&it| it <= capability).max();
         let target = target.ok_or_else(|| {
             let (high, low) = (capability / 10, capability % 10);
             error!(
                 Device,
-                "compute capability {high}.{low} is too old for CUDA {major}"
+                "compute capability {high}.{low} is too old for CUDA {}", version.0
             )
         })?;
         let is_native = target == capability;
@@ -94,6 +116,7 @@ impl Compiler {
         let mut options = vec![format!("--gpu-architecture={kind}_{target}")];
         options.extend(OPTIONS.map(String::from));
         Ok(Self {
+            nvrtc,
             options,
             version,
             is_native,
@@ -106,6 +129,7 @@ impl Compiler {
     }
 
     pub fn compile(&self, source: &str) -> Result<Vec<u8>> {
+        let nvrtc = &self.nvrtc;
         let terminated = |text: &str| CString::new(text).expect("generated text has no NUL");
         let options: Vec<_> = self.options.iter().map(|it| terminated(it)).collect();
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
@@ -113,7 +137,7 @@ impl Compiler {
         // SAFETY: the strings outlive the calls, and each size goes with its contents.
         unsafe {
             let (text, name) = (source.as_ptr(), name.as_ptr());
-            check(sys::nvrtcCreateProgram(
+            check((nvrtc.nvrtcCreateProgram)(
                 &mut handle,
                 text,
                 name,
@@ -121,16 +145,17 @@ impl Compiler {
                 null(),
                 null(),
             ))?;
-            let program = Program(handle);
-            let status = sys::nvrtcCompileProgram(handle, pointers.len() as _, pointers.as_ptr());
+            let program = Program(handle, nvrtc);
+            let status =
+                (nvrtc.nvrtcCompileProgram)(handle, pointers.len() as _, pointers.as_ptr());
             if let Err(error) = check(status) {
-                let log = program.get(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
+                let log = program.get(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)?;
                 let log = String::from_utf8_lossy(&log);
                 return Err(error!(Device, "{error}:\n{}", log.trim_end_matches('\0')));
             }
             match self.is_native {
-                true => program.get(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN),
-                false => program.get(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX),
+                true => program.get(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN),
+                false => program.get(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX),
             }
         }
     }

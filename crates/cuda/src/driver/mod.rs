@@ -20,6 +20,8 @@ use ndweave_layout::{Error, ErrorKind, Result, ensure};
 pub use stream::{Event, Stream};
 
 const OLDEST_VERSION: c_int = 12;
+/// The last whose libraries are looked for by their numbered names.
+const NEWEST_VERSION: c_int = 13;
 
 /// Makes a call of the driver, and turns its status into an error.
 macro_rules! call {
