@@ -13,7 +13,7 @@ use ndweave_layout::{Result, Tuple, ensure, error};
 use crate::Array;
 use crate::sparse::operator;
 use crate::tape::{self, Lineage, Scope, Variable};
-pub use crate::tape::{is_recording, is_training, set_recording, set_training};
+pub use crate::tape::{GradReq, is_recording, is_training, set_recording, set_training};
 
 /// Runs `body` with recording and training on.
 ///
@@ -57,18 +57,6 @@ pub fn train_mode<R>(body: impl FnOnce() -> R) -> R {
 pub fn predict_mode<R>(body: impl FnOnce() -> R) -> R {
     let _scope = Scope::enter(is_recording(), false);
     body()
-}
-
-/// What a backward pass does with a variable's gradient. See [`Array::mark_variable`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum GradReq {
-    /// Overwrites the one before.
-    Write,
-    /// Adds to the one before.
-    Add,
-    /// Nothing: the variable is a constant.
-    Null,
 }
 
 /// Gradients.

@@ -21,6 +21,7 @@ pub(crate) use kept::Taped;
 pub(crate) use lineage::Lineage;
 pub(crate) use mode::Scope;
 pub use mode::{in_mode, is_recording, is_training, set_recording, set_training, unrecorded};
+pub use node::GradReq;
 pub(crate) use node::{Node, Variable};
 pub use pass::Pass;
 pub(crate) use pass::{Head, differentiate};

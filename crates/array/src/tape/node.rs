@@ -11,7 +11,6 @@ use smallvec::SmallVec;
 use super::Pass;
 use super::kept::Kept;
 use crate::Array;
-use crate::autograd::GradReq;
 
 /// Nodes are numbered as they are made, so each comes after its inputs.
 static CLOCK: AtomicU64 = AtomicU64::new(1);
@@ -93,6 +92,18 @@ pub(super) struct Body {
     pub plan: Arc<Plan>,
     pub kept: Vec<Kept>,
     pub label: Option<super::Label>,
+}
+
+/// What a backward pass does with a variable's gradient. See [`Array::mark_variable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GradReq {
+    /// Overwrites the one before.
+    Write,
+    /// Adds to the one before.
+    Add,
+    /// Nothing: the variable is a constant.
+    Null,
 }
 
 /// An array whose gradient is wanted.

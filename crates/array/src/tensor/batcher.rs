@@ -2,9 +2,9 @@
 
 use ndweave_layout::{Result, ensure};
 
-use super::epoch::Epoch;
-use super::route::{Route, check_shapes};
-use super::views::samples;
+use super::epoch::{Epoch, first_arrays};
+use super::route::Route;
+use super::views::{as_samples, samples};
 use crate::array::operator;
 use crate::{Array, runtime};
 
@@ -17,13 +17,6 @@ pub struct Batcher {
     output: Array,
     size: usize,
     route: Route,
-}
-
-/// Both arrays with their batch axes first, if their samples have one shape.
-pub(super) fn as_samples(input: &Array, output: &Array) -> Result<[Array; 2]> {
-    let (from, to) = (samples(input)?, samples(output)?);
-    check_shapes(&from.shape()[1..], &to.shape()[1..], "samples of shape")?;
-    Ok([from, to])
 }
 
 /// Prepares copies of `size` samples, or of as many as the smaller array has.
@@ -112,7 +105,7 @@ impl Batcher {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn epoch(&self) -> Result<impl Iterator<Item = Result<Array>> + use<>> {
-        Ok(self.epoch_with(&[])?.map(|batch| Ok(batch?.swap_remove(0))))
+        self.epoch_with(&[]).map(first_arrays)
     }
 
     /// As [`Batcher::epoch`], with the same samples of `others` after each batch. Those keep their

@@ -6,8 +6,8 @@ use std::ops::Range;
 use ndweave_layout::{DType, Device, Dims, Layout, Result, checked_size, ensure};
 
 use super::batch_size;
+use super::chosen::{Method, check_indices, draw, gather, one_by_one, staging_for};
 use super::route::Route;
-use super::shuffler::{Method, check_indices, draw, gather, one_by_one, staging_for};
 use super::views::samples;
 use crate::array::operator;
 use crate::buffer::Origin;
@@ -187,6 +187,13 @@ impl Epoch {
         self.rest.start = group.end;
         Ok(())
     }
+}
+
+/// The batches of an epoch over one array.
+pub(super) fn first_arrays(
+    epoch: impl Iterator<Item = Result<Vec<Array>>>,
+) -> impl Iterator<Item = Result<Array>> {
+    epoch.map(|batch| Ok(batch?.swap_remove(0)))
 }
 
 impl Iterator for Epoch {

@@ -3,6 +3,7 @@
 //! A transfer is a fused kernel, after a gather if it shuffles, so every back end has all of them.
 
 mod batcher;
+mod chosen;
 mod describe;
 mod epoch;
 mod route;

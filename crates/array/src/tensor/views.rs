@@ -4,6 +4,7 @@ use ndweave_layout::{Desc, Layout, Result, Shape, Tuple, ensure};
 
 use super::batch_size;
 use super::describe::given_layout;
+use super::route::check_shapes;
 use crate::Array;
 use crate::array::operator;
 
@@ -163,4 +164,11 @@ pub fn storage(x: &Array) -> Result<Array> {
 pub(super) fn samples(x: &Array) -> Result<Array> {
     batch_size(x)?;
     x.move_axis(x.batch_axis() as isize, 0)
+}
+
+/// Both arrays with their batch axes first, if their samples have one shape.
+pub(super) fn as_samples(input: &Array, output: &Array) -> Result<[Array; 2]> {
+    let (from, to) = (samples(input)?, samples(output)?);
+    check_shapes(&from.shape()[1..], &to.shape()[1..], "samples of shape")?;
+    Ok([from, to])
 }

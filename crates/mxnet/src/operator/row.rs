@@ -1,0 +1,249 @@
+//! Writing a row of the table: joins a typed rule and a computation, and holds the one to the other.
+
+use ndweave_array::ops::check_keeps_fractions;
+use ndweave_array::tensor::keeps_order;
+use ndweave_array::{Array, Storage};
+use ndweave_layout::{Result, Tuple, ensure};
+use smallvec::smallvec;
+
+use super::{Arity, Given, Infer, Metas, Operator, Outputs, Run, describe};
+use crate::Meta;
+use crate::attribute::Attributes;
+
+/// Starts a row.
+pub(crate) fn row(
+    names: &'static [&'static str],
+    inputs: &'static [&'static str],
+    summary: &'static str,
+) -> Row {
+    Row {
+        names,
+        inputs,
+        summary,
+        example: None,
+        arity: Arity::Fixed,
+        is_method: false,
+        takes_numbers: false,
+        takes_sparse: false,
+    }
+}
+
+/// A row that still lacks its rule and its computation.
+pub(crate) struct Row {
+    names: &'static [&'static str],
+    inputs: &'static [&'static str],
+    summary: &'static str,
+    example: Option<(&'static str, &'static str)>,
+    arity: Arity,
+    is_method: bool,
+    takes_numbers: bool,
+    takes_sparse: bool,
+}
+
+impl Row {
+    pub fn method(self) -> Self {
+        Self {
+            is_method: true,
+            ..self
+        }
+    }
+
+    pub fn arity(self, arity: Arity) -> Self {
+        Self { arity, ..self }
+    }
+
+    pub fn example(self, arguments: &'static str, result: &'static str) -> Self {
+        Self {
+            example: Some((arguments, result)),
+            ..self
+        }
+    }
+
+    pub fn takes_numbers(self) -> Self {
+        Self {
+            takes_numbers: true,
+            ..self
+        }
+    }
+
+    /// Its computation gets sparse inputs as they are.
+    pub fn sparse(self) -> Self {
+        Self {
+            takes_sparse: true,
+            ..self
+        }
+    }
+
+    /// An operator with one result. `rule` is the check of an eager call too, and has the last
+    /// word: what `run` returns is reshaped and converted to match, and copied if it is a view.
+    pub fn one<A: Attributes>(
+        self,
+        rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array], &[usize]) -> Result<Array> + Send + Sync + 'static,
+    ) -> Operator {
+        self.one_seeing_out(rule, move |attributes, inputs, shape, _| {
+            run(attributes, inputs, shape)
+        })
+    }
+
+    /// As [`Row::one`], for a computation that depends on where its result will go.
+    pub fn one_seeing_out<A: Attributes>(
+        self,
+        rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array], &[usize], &[&Array]) -> Result<Array> + Send + Sync + 'static,
+    ) -> Operator {
+        let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
+            let attributes = A::read(given.0, given.1)?;
+            let meta = rule(&attributes, &describe(inputs)?)?;
+            check_out(std::slice::from_ref(&meta), out)?;
+            let result = run(
+                &attributes,
+                inputs,
+                &meta.shape.known().unwrap_or_default(),
+                out,
+            )?;
+            deliver(smallvec![result], &[meta], inputs, out)
+        };
+        self.finish::<A>(false, single_rule(rule), Box::new(run))
+    }
+
+    /// As [`Row::one`], for any number of results.
+    pub fn several<A: Attributes>(
+        self,
+        rule: impl Fn(&A, &[Meta]) -> Result<Metas> + Copy + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array]) -> Result<Outputs> + Send + Sync + 'static,
+    ) -> Operator {
+        let infer =
+            move |given: Given<'_>, inputs: &[Meta]| rule(&A::read(given.0, given.1)?, inputs);
+        let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
+            let attributes = A::read(given.0, given.1)?;
+            let metas = rule(&attributes, &describe(inputs)?)?;
+            check_out(&metas, out)?;
+            deliver(run(&attributes, inputs)?, &metas, inputs, out)
+        };
+        self.finish::<A>(true, Box::new(infer), Box::new(run))
+    }
+
+    /// An operator that is one formula. `run` writes straight to `out` if there is one, and checks
+    /// its arrays with the functions that `rule` is made of, so a call need not describe them.
+    pub fn elementwise<A: Attributes>(
+        self,
+        rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Send + Sync + 'static,
+        run: impl Fn(&A, &[&Array], Option<&Array>) -> Result<Option<Array>> + Send + Sync + 'static,
+    ) -> Operator {
+        let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
+            check_out_count(1, out)?;
+            let result = run(&A::read(given.0, given.1)?, inputs, out.first().copied())?;
+            Ok(result.map_or_else(Outputs::new, |result| Outputs::from_buf([result])))
+        };
+        self.finish::<A>(false, single_rule(rule), Box::new(run))
+    }
+
+    fn finish<A: Attributes>(
+        self,
+        has_several_outputs: bool,
+        infer: Box<Infer>,
+        run: Box<Run>,
+    ) -> Operator {
+        let Self {
+            names,
+            inputs,
+            summary,
+            example,
+            arity,
+            is_method,
+            takes_numbers,
+            takes_sparse,
+        } = self;
+        Operator {
+            names,
+            inputs,
+            arity,
+            attributes: A::declare(),
+            summary,
+            example,
+            has_several_outputs,
+            is_method,
+            takes_numbers,
+            takes_sparse,
+            infer,
+            run,
+        }
+    }
+}
+
+fn single_rule<A: Attributes>(
+    rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Send + Sync + 'static,
+) -> Box<Infer> {
+    Box::new(move |given, inputs| Ok(smallvec![rule(&A::read(given.0, given.1)?, inputs)?]))
+}
+
+fn check_out_count(results: usize, out: &[&Array]) -> Result<()> {
+    let given = out.len();
+    ensure!(
+        given == 0 || given == results,
+        Value,
+        "there are {results} results, but `out` has {given} arrays"
+    );
+    Ok(())
+}
+
+/// Comes before the computation, which may change its inputs, as an optimiser's does.
+fn check_out(metas: &[Meta], out: &[&Array]) -> Result<()> {
+    check_out_count(metas.len(), out)?;
+    for (Meta { shape, dtype }, out) in metas.iter().zip(out) {
+        let fits = shape.known().is_none_or(|shape| *shape == *out.shape());
+        ensure!(
+            fits,
+            Shape,
+            "the result has the shape {shape}, but `out` has {}",
+            Tuple(out.shape())
+        );
+        dtype.map_or(Ok(()), |dtype| check_keeps_fractions(dtype, out))?;
+    }
+    Ok(())
+}
+
+/// Makes the results what the rule said they are, in arrays of their own or in `out`.
+fn deliver(
+    mut results: Outputs,
+    metas: &[Meta],
+    inputs: &[&Array],
+    out: &[&Array],
+) -> Result<Outputs> {
+    let may_stay_a_view = out.len() == 1;
+    for (at, (result, meta)) in results.iter_mut().zip(metas).enumerate() {
+        let (shape, dtype) = (
+            // A length that depends on the data is unknown to the rule.
+            meta.shape.known().unwrap_or_else(|| result.shape().into()),
+            meta.dtype.unwrap_or(result.dtype()),
+        );
+        // Only an input in another layout, which no MXNet program has, gives a result in one.
+        let is_in_order = result.is_contiguous()
+            || result.is_sparse()
+            || inputs.iter().any(|input| keeps_order(result, input));
+        let is_view = !is_in_order || inputs.iter().any(|input| input.shares_buffer(result));
+        if dtype != result.dtype() || is_view && !may_stay_a_view {
+            *result = match is_in_order {
+                true => result.astype_in_layout(dtype)?,
+                false => result.astype(dtype)?,
+            };
+        }
+        if *shape != *result.shape() {
+            *result = result
+                .clone()
+                .into_storage(Storage::Dense)?
+                .reshape(&shape)?;
+        }
+        if let Some(out) = out.get(at).filter(|_| meta.shape.known().is_none()) {
+            check_out(&[Meta::from(&*result)], &[out])?;
+        }
+    }
+    if out.is_empty() {
+        return Ok(results);
+    }
+    out.iter()
+        .zip(results)
+        .try_for_each(|(out, result)| out.assign(result))?;
+    Ok(Outputs::new())
+}
