@@ -4,20 +4,9 @@ use ndweave_array::Array;
 use ndweave_array::autograd::{self, Backward};
 use pyo3::prelude::*;
 
-use crate::array::NDArray;
+use crate::array::{Given, NDArray, Wrapped, arrays, wrapped};
 use crate::convert::flag;
 use crate::error::{guard, pass};
-use crate::sparse::Wrapped;
-
-pub type Given<'py> = Bound<'py, NDArray>;
-
-pub fn arrays<'a>(given: &'a [Given<'_>]) -> Vec<&'a Array> {
-    given.iter().map(|array| array.get().array()).collect()
-}
-
-pub fn wrapped(arrays: impl IntoIterator<Item = Array>) -> Vec<Wrapped> {
-    arrays.into_iter().map(Wrapped).collect()
-}
 
 #[pyfunction]
 pub fn is_recording() -> bool {
@@ -110,4 +99,29 @@ pub fn record_function(
         autograd::record_function(&arrays(&inputs), &mut outputs, &saved, Box::new(call_back))
     })?;
     Ok(wrapped(outputs))
+}
+
+#[pymethods]
+impl NDArray {
+    /// A view of the same elements, through which no gradient passes.
+    fn detach(&self) -> Wrapped {
+        Wrapped(self.array().detach())
+    }
+
+    /// The array that receives this variable's gradient, or None. See `attach_grad`.
+    #[getter]
+    fn grad(&self) -> Option<Wrapped> {
+        self.array().grad().map(Wrapped)
+    }
+
+    /// Whether a backward pass has written `grad` since this was last set to False.
+    #[getter(_fresh_grad)]
+    fn has_fresh_grad(&self) -> bool {
+        self.array().has_fresh_grad()
+    }
+
+    #[setter(_fresh_grad)]
+    fn set_fresh_grad(&self, #[pyo3(from_py_with = flag)] is_fresh: bool) -> PyResult<()> {
+        guard(|| self.array().set_fresh_grad(is_fresh))
+    }
 }

@@ -7,9 +7,8 @@ use ndweave_layout::Result;
 use ndweave_mxnet::{Attr, CustomOperator, Meta};
 use pyo3::prelude::*;
 
-use crate::autograd::{Given, arrays, wrapped};
+use crate::array::{Given, Wrapped, arrays, wrapped};
 use crate::error::{guard, pass};
-use crate::sparse::Wrapped;
 use crate::symbol::{dtype_object, meta, shape_object};
 
 struct Adapter {

@@ -7,10 +7,9 @@ use ndweave_array::{Array, with_device};
 use ndweave_mxnet::{CachedOp, Executor, Predictor};
 use pyo3::prelude::*;
 
-use crate::autograd::{Given, arrays, wrapped};
+use crate::array::{Given, Wrapped, arrays, wrapped};
 use crate::convert;
 use crate::error::guard;
-use crate::sparse::Wrapped;
 use crate::symbol::Graph;
 
 /// The arrays and the plan behind an `Executor`.

@@ -12,10 +12,9 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 
-use crate::array::NDArray;
+use crate::array::{NDArray, Wrapped};
 use crate::error::guard;
 use crate::numpy::Numpy;
-use crate::sparse::Wrapped;
 use crate::stream::FileObject;
 
 fn gather(arrays: Vec<Bound<'_, NDArray>>, names: Option<Vec<String>>) -> Saved {

@@ -1,4 +1,4 @@
-//! What stands between square brackets, as the library's index.
+//! What stands between square brackets, as the library's index, and `NDArray`'s use of it.
 
 use ndweave_array::Index;
 use ndweave_layout::{Slice, error};
@@ -7,9 +7,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
 use smallvec::SmallVec;
 
-use crate::array::NDArray;
-use crate::error::{raise, type_name};
-use crate::numpy;
+use crate::array::{NDArray, Wrapped};
+use crate::error::{guard, raise, type_name};
+use crate::{convert, numpy};
 
 type Advanced = fn(&Bound<'_, PyAny>) -> PyResult<Index>;
 
@@ -99,5 +99,23 @@ pub fn from_values(key: &Bound<'_, PyAny>) -> PyResult<Index> {
             shape,
         )),
         _ => Err(refusal()),
+    }
+}
+
+#[pymethods]
+impl NDArray {
+    fn __getitem__(&self, key: &Bound<'_, PyAny>) -> PyResult<Wrapped> {
+        with_parts(key, from_values, |index| {
+            guard(|| ndweave_mxnet::get_item(self.array(), index))
+        })
+        .map(Wrapped)
+    }
+
+    fn __setitem__(&self, key: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let value = convert::operand(value, Default::default)?
+            .map_or_else(|| numpy::copy_in(value).map(Into::into), Ok)?;
+        with_parts(key, from_values, |index| {
+            guard(|| ndweave_mxnet::set_item(self.array(), index, value))
+        })
     }
 }

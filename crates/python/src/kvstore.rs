@@ -4,9 +4,8 @@ use ndweave_layout::Result;
 use ndweave_mxnet::kvstore::{self, Key, Pairs};
 use pyo3::prelude::*;
 
-use crate::autograd::{Given, arrays};
+use crate::array::{Given, Wrapped, arrays};
 use crate::error::guard;
-use crate::sparse::Wrapped;
 
 #[derive(FromPyObject, IntoPyObject)]
 enum PyKey {

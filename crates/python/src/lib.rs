@@ -30,6 +30,8 @@ mod tensor;
 
 use pyo3::prelude::*;
 
+type Object<'py> = Bound<'py, PyAny>;
+
 #[pymodule(gil_used = true)]
 mod _core {
     use ndweave_array::{Array, with_device};

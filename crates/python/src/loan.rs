@@ -6,7 +6,7 @@ use ndweave_array::{loan, tape};
 use ndweave_layout::error;
 use pyo3::prelude::*;
 
-use crate::autograd::Given;
+use crate::array::Given;
 use crate::error::guard;
 
 /// Loans of which none waits for another.

@@ -10,12 +10,10 @@ use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
 use smallvec::SmallVec;
 
-use crate::array::{NDArray, fresh};
+use crate::Object;
+use crate::array::{NDArray, Wrapped, fresh};
 use crate::error::{guard, raise, type_name};
-use crate::sparse::Wrapped;
 use crate::{convert, signature};
-
-type Object<'py> = Bound<'py, PyAny>;
 
 /// One of MXNet's operators.
 #[pyclass(frozen, dict, module = "ndweave._core")]

@@ -1,45 +1,11 @@
-//! What `ndweave.ndarray.sparse` is written on, and how an array gets its class.
+//! What `ndweave.ndarray.sparse` is written on.
 
-use ndweave_array::{Array, Storage, with_device};
+use ndweave_array::{Array, with_device};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::PyType;
 
-use crate::array::NDArray;
+use crate::array::{Given, Wrapped};
 use crate::convert;
 use crate::error::guard;
-
-/// An array on its way to Python, where its class follows from its storage type.
-pub struct Wrapped(pub Array);
-
-impl<'py> IntoPyObject<'py> for Wrapped {
-    type Target = NDArray;
-    type Output = Bound<'py, NDArray>;
-    type Error = PyErr;
-
-    #[inline]
-    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        match self.0.is_sparse() {
-            true => wrap_sparse(py, self.0),
-            false => Bound::new(py, NDArray::from(self.0)),
-        }
-    }
-}
-
-#[cold]
-fn wrap_sparse(py: Python<'_>, array: Array) -> PyResult<Bound<'_, NDArray>> {
-    static CLASSES: [PyOnceLock<Py<PyType>>; 2] = [const { PyOnceLock::new() }; 2];
-    let (class, name) = match array.storage() {
-        Storage::Csr => (&CLASSES[0], "CSRNDArray"),
-        _ => (&CLASSES[1], "RowSparseNDArray"),
-    };
-    let class = class.import(py, "ndweave.ndarray.sparse", name)?;
-    let object = class.call1((py.None(),))?.cast_into::<NDArray>()?;
-    object.get().fill_in(array)?;
-    Ok(object)
-}
-
-type Given<'py> = Bound<'py, NDArray>;
 
 #[pyfunction]
 pub fn zeros_in(

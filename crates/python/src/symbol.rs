@@ -10,13 +10,13 @@ use ndweave_mxnet::{Attr, Meta, Symbol, is_np_shape, shape_from_codes, shape_to_
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
+use crate::Object;
 use crate::array::NDArray;
 use crate::convert;
 use crate::error::{guard, raise};
 use crate::executor::Binding;
 use crate::numpy::Numpy;
 
-type Object<'py> = Bound<'py, PyAny>;
 type Texts = BTreeMap<String, String>;
 
 /// The graph behind a `Symbol`.

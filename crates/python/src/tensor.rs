@@ -10,12 +10,11 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
-use crate::array::NDArray;
+use crate::Object;
+use crate::array::{NDArray, arrays};
 use crate::convert;
 use crate::error::{guard, raise};
 use crate::numpy::{self, Numpy};
-
-type Object<'py> = Bound<'py, PyAny>;
 
 /// A shape, dtype and layout that belong to no device. Make one with `tensor.desc`.
 ///
@@ -227,10 +226,6 @@ impl ShufflePlan {
 /// Gives a tuple of batches at a time, or a lone batch as it is.
 #[pyclass(frozen)]
 pub struct Epoch(Mutex<tensor::Epoch>);
-
-fn arrays<'a>(given: &'a [Bound<'_, NDArray>]) -> Vec<&'a Array> {
-    given.iter().map(|array| array.get().array()).collect()
-}
 
 #[pymethods]
 impl Epoch {

@@ -138,67 +138,71 @@ fn export(this: &Bound<'_, NDArray>) -> PyResult<Export> {
     outcome
 }
 
-/// Fills in `view`, and lends the array's memory until that is [released](release).
-///
-/// # Safety
-///
-/// `view` is valid for writes.
-pub unsafe fn fill(
-    this: Bound<'_, NDArray>,
-    view: *mut ffi::Py_buffer,
-    flags: c_int,
-) -> PyResult<()> {
-    // SAFETY: the caller's promise. A view that is refused must have no object.
-    let view = unsafe {
-        view.write(ffi::Py_buffer::new());
-        &mut *view
-    };
-    let format = check_request(this.get().array(), flags).map_err(|why| refuse("buffer", why))?;
-    let export = export(&this)?;
-    let array = export.array().clone();
-    let width = array.dtype().size() as isize;
-    let lent = Box::leak(Box::new(Lent {
-        shape: array
-            .shape()
-            .iter()
-            .map(|&extent| extent as isize)
-            .collect(),
-        strides: export
-            .strides()
-            .iter()
-            .map(|stride| stride * width)
-            .collect(),
-        export,
-    }));
-    let wants = |flag| flags & flag == flag;
-    let list = |flag, list: &mut Strides| match wants(flag) && array.ndim() > 0 {
-        true => list.as_mut_ptr(),
-        false => null_mut(),
-    };
-    view.buf = lent.export.address().cast();
-    (view.len, view.itemsize) = (array.nbytes() as isize, width);
-    view.readonly = (!is_writable(&array)).into();
-    view.ndim = if wants(ffi::PyBUF_ND) {
-        array.ndim() as c_int
-    } else {
-        1
-    };
-    if wants(ffi::PyBUF_FORMAT) {
-        view.format = format.as_ptr().cast_mut();
+#[pymethods]
+impl NDArray {
+    /// Fills in `view`, and lends the array's memory until that is released.
+    ///
+    /// # Safety
+    ///
+    /// `view` is valid for writes.
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut ffi::Py_buffer,
+        flags: c_int,
+    ) -> PyResult<()> {
+        // SAFETY: the caller's promise. A view that is refused must have no object.
+        let view = unsafe {
+            view.write(ffi::Py_buffer::new());
+            &mut *view
+        };
+        let format =
+            check_request(this.get().array(), flags).map_err(|why| refuse("buffer", why))?;
+        let export = export(&this)?;
+        let array = export.array().clone();
+        let width = array.dtype().size() as isize;
+        let lent = Box::leak(Box::new(Lent {
+            shape: array
+                .shape()
+                .iter()
+                .map(|&extent| extent as isize)
+                .collect(),
+            strides: export
+                .strides()
+                .iter()
+                .map(|stride| stride * width)
+                .collect(),
+            export,
+        }));
+        let wants = |flag| flags & flag == flag;
+        let list = |flag, list: &mut Strides| match wants(flag) && array.ndim() > 0 {
+            true => list.as_mut_ptr(),
+            false => null_mut(),
+        };
+        view.buf = lent.export.address().cast();
+        (view.len, view.itemsize) = (array.nbytes() as isize, width);
+        view.readonly = (!is_writable(&array)).into();
+        view.ndim = if wants(ffi::PyBUF_ND) {
+            array.ndim() as c_int
+        } else {
+            1
+        };
+        if wants(ffi::PyBUF_FORMAT) {
+            view.format = format.as_ptr().cast_mut();
+        }
+        view.shape = list(ffi::PyBUF_ND, &mut lent.shape);
+        view.strides = list(ffi::PyBUF_STRIDES, &mut lent.strides);
+        view.internal = std::ptr::from_mut(lent).cast();
+        view.obj = this.into_ptr();
+        Ok(())
     }
-    view.shape = list(ffi::PyBUF_ND, &mut lent.shape);
-    view.strides = list(ffi::PyBUF_STRIDES, &mut lent.strides);
-    view.internal = std::ptr::from_mut(lent).cast();
-    view.obj = this.into_ptr();
-    Ok(())
-}
 
-/// # Safety
-///
-/// [`fill`] has filled in `view`, which is released only this once.
-pub unsafe fn release(view: *mut ffi::Py_buffer) {
-    // SAFETY: the caller's promise.
-    drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
+    /// # Safety
+    ///
+    /// `__getbuffer__` has filled in `view`, which is released only this once.
+    unsafe fn __releasebuffer__(&self, view: *mut ffi::Py_buffer) {
+        // SAFETY: the caller's promise.
+        drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
+    }
 }
 
 /// `memoryview(array)`, for `__array__`. NumPy calls that after it has asked for a buffer itself and

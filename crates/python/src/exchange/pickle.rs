@@ -16,7 +16,7 @@ use crate::convert;
 use crate::error::{guard, raise};
 
 /// The state as MXNet has it.
-pub fn record_state<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyDict>> {
+fn record_state<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyDict>> {
     let parts = ndweave_array::sparse::parts(array);
     let stored = |parts: Vec<Array>| parts.iter().map(Array::nbytes).sum();
     let (mut record, bytes) = (Vec::new(), parts.map_or(array.nbytes(), stored));
@@ -64,7 +64,7 @@ pub fn buffer_state<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyD
 }
 
 /// The array for either state, unless that is MXNet's for an `NDArray(None)`.
-pub fn restore(state: &Bound<'_, PyAny>) -> PyResult<Option<Array>> {
+fn restore(state: &Bound<'_, PyAny>) -> PyResult<Option<Array>> {
     if state.contains("buffer")? {
         return from_buffer(state).map(Some);
     }
@@ -109,4 +109,15 @@ fn from_buffer(state: &Bound<'_, PyAny>) -> PyResult<Array> {
         }
     };
     guard(|| import().map_err(|error| error.named("unpickle")))
+}
+
+#[pymethods]
+impl NDArray {
+    fn __getstate__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        record_state(py, self.array())
+    }
+
+    fn __setstate__(&self, state: &Bound<'_, PyAny>) -> PyResult<()> {
+        restore(state)?.map_or(Ok(()), |array| self.fill_in(array))
+    }
 }

@@ -10,7 +10,7 @@ use pyo3::pyclass::CompareOp;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::values::{Given, Ints, Object, index_part, is_operand, operand, wrap};
-use crate::array::NDArray;
+use crate::array::{NDArray, infix_methods};
 use crate::error::{guard, raise};
 use crate::index;
 use crate::numpy::Numpy;
@@ -110,61 +110,56 @@ pub fn reshape(array: &Array, shape: &[isize]) -> ndweave_layout::Result<Array> 
     array.reshape(&shape)
 }
 
-/// Writes the methods of the class: three for each operator in brackets, and then the others.
-macro_rules! methods {
-    ([$($function:ident: $forward:ident $reflected:ident $in_place:ident,)*] $($other:tt)*) => {
-        #[pymethods]
-        impl NpArray {
-            $(
-                fn $forward<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
-                    binary(this, &named::$function, other, false)
-                }
-
-                fn $reflected<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
-                    binary(this, &named::$function, other, true)
-                }
-
-                fn $in_place(this: &Bound<'_, Self>, other: &Object<'_>) -> PyResult<()> {
-                    in_place(this, &named::$function, other)
-                }
-            )*
-
-            $($other)*
-        }
-    };
+infix_methods! {
+    NpArray, binary, in_place;
+    named::add: __add__ __radd__ __iadd__,
+    named::subtract: __sub__ __rsub__ __isub__,
+    named::multiply: __mul__ __rmul__ __imul__,
+    named::divide: __truediv__ __rtruediv__ __itruediv__,
+    named::floor_divide: __floordiv__ __rfloordiv__ __ifloordiv__,
+    named::remainder: __mod__ __rmod__ __imod__,
+    named::bitwise_and: __and__ __rand__ __iand__,
+    named::bitwise_or: __or__ __ror__ __ior__,
+    named::bitwise_xor: __xor__ __rxor__ __ixor__,
+    named::left_shift: __lshift__ __rlshift__ __ilshift__,
+    named::right_shift: __rshift__ __rrshift__ __irshift__,
 }
 
-methods! {
-    [
-        add: __add__ __radd__ __iadd__,
-        subtract: __sub__ __rsub__ __isub__,
-        multiply: __mul__ __rmul__ __imul__,
-        divide: __truediv__ __rtruediv__ __itruediv__,
-        floor_divide: __floordiv__ __rfloordiv__ __ifloordiv__,
-        remainder: __mod__ __rmod__ __imod__,
-        bitwise_and: __and__ __rand__ __iand__,
-        bitwise_or: __or__ __ror__ __ior__,
-        bitwise_xor: __xor__ __rxor__ __ixor__,
-        left_shift: __lshift__ __rlshift__ __ilshift__,
-        right_shift: __rshift__ __rrshift__ __irshift__,
-    ]
-
+#[pymethods]
+impl NpArray {
     // Pickles pass `None`, and then fill the array in.
     #[new]
     fn new(handle: &Object<'_>) -> PyResult<PyClassInitializer<Self>> {
-        let refusal = |_| raise(error!(Argument, "make an ndarray with np.array, np.empty or their like"));
+        let refusal = |_| {
+            raise(error!(
+                Argument,
+                "make an ndarray with np.array, np.empty or their like"
+            ))
+        };
         Ok(PyClassInitializer::from(NDArray::new(handle).map_err(refusal)?).add_subclass(Self))
     }
 
-    fn __pow__<'py>(this: &Bound<'py, Self>, other: &Object<'py>, modulo: Option<Object<'py>>) -> PyResult<Object<'py>> {
+    fn __pow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        modulo: Option<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
         power(this, other, modulo, false)
     }
 
-    fn __rpow__<'py>(this: &Bound<'py, Self>, other: &Object<'py>, modulo: Option<Object<'py>>) -> PyResult<Object<'py>> {
+    fn __rpow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        modulo: Option<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
         power(this, other, modulo, true)
     }
 
-    fn __ipow__(this: &Bound<'_, Self>, other: &Object<'_>, _modulo: Option<Object<'_>>) -> PyResult<()> {
+    fn __ipow__(
+        this: &Bound<'_, Self>,
+        other: &Object<'_>,
+        _modulo: Option<Object<'_>>,
+    ) -> PyResult<()> {
         in_place(this, &named::power, other)
     }
 
@@ -176,7 +171,11 @@ methods! {
         matmul(this, other, true)
     }
 
-    fn __richcmp__<'py>(this: &Bound<'py, Self>, other: &Object<'py>, comparison: CompareOp) -> PyResult<Object<'py>> {
+    fn __richcmp__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        comparison: CompareOp,
+    ) -> PyResult<Object<'py>> {
         let function = match comparison {
             CompareOp::Lt => &named::less,
             CompareOp::Le => &named::less_equal,
@@ -211,7 +210,10 @@ methods! {
             let is_element = part.ndim() == 0 && index.iter().all(|it| matches!(it, Index::At(_)));
             if is_element { part.copy() } else { Ok(part) }
         };
-        wrap(this.py(), index::with_parts(key, index_part, |index| guard(|| read(index)))?)
+        wrap(
+            this.py(),
+            index::with_parts(key, index_part, |index| guard(|| read(index)))?,
+        )
     }
 
     fn __setitem__(this: &Bound<'_, Self>, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
@@ -220,7 +222,9 @@ methods! {
         if let Arg::Scalar(number) = value.arg() {
             check_fits(number, array.dtype()).map_err(|error| raise(error.named("assign")))?;
         }
-        index::with_parts(key, index_part, |index| guard(|| array.assign_at(index, value)))
+        index::with_parts(key, index_part, |index| {
+            guard(|| array.assign_at(index, value))
+        })
     }
 
     /// The type of the elements, as a `numpy.dtype`.
@@ -246,7 +250,9 @@ methods! {
     #[getter]
     fn grad<'py>(this: &Bound<'py, Self>) -> PyResult<Option<Object<'py>>> {
         let as_it_can_be = |grad: Array| match grad.is_sparse() {
-            true => crate::sparse::Wrapped(grad).into_pyobject(this.py()).map(Bound::into_any),
+            true => crate::array::Wrapped(grad)
+                .into_pyobject(this.py())
+                .map(Bound::into_any),
             false => wrap(this.py(), grad),
         };
         array(this).grad().map(as_it_can_be).transpose()
@@ -264,7 +270,11 @@ methods! {
 
     /// See `np.reshape`. The shape is a tuple or several integers.
     #[pyo3(signature = (*extents, **options))]
-    fn reshape<'py>(this: &Bound<'py, Self>, extents: &Bound<'py, PyTuple>, options: Option<&Bound<'py, PyDict>>) -> PyResult<Object<'py>> {
+    fn reshape<'py>(
+        this: &Bound<'py, Self>,
+        extents: &Bound<'py, PyTuple>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
         let shape = match extents.len() {
             0 => return Err(raise(error!(Argument, "give a shape").named("reshape"))),
             1 => extents.get_item(0)?,
