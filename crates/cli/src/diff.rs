@@ -110,7 +110,7 @@ impl Diff {
         j: usize,
     ) -> Result<Option<String>> {
         let (first, second) = (&a.entries()[i], &b.entries()[j]);
-        let has_data = |entry: &Entry| entry.storage() != "undefined";
+        let has_data = |entry: &Entry| entry.storage().is_some();
         let (kinds, shapes) = (
             [first, second].map(text::kind),
             [first, second].map(Entry::shape),

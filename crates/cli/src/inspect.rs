@@ -138,7 +138,7 @@ impl Inspect {
             name: row.entry.name().map(str::to_owned),
             dtype: row.entry.type_name().to_owned(),
             shape: row.entry.shape().to_vec(),
-            stype: row.entry.storage(),
+            stype: row.entry.stype(),
             bytes: row.entry.nbytes(),
             stats: self.stats.then(|| JsonStats {
                 min: row.bound(0).map(number),

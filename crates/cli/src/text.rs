@@ -42,7 +42,7 @@ pub fn name(entry: &Entry, position: usize) -> String {
 
 /// The dtype, with the storage type of a sparse array.
 pub fn kind(entry: &Entry) -> String {
-    match entry.storage() {
+    match entry.stype() {
         "default" | "undefined" => printable(entry.type_name()),
         sparse => format!("{} {sparse}", entry.type_name()),
     }

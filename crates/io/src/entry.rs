@@ -17,7 +17,7 @@ pub(crate) const MAX_ARRAYS: usize = 10_000_000;
 /// save(&path, [("weight", Array::ones(&[2, 3], DType::F16)?)])?;
 /// let weight = &list(&path)?[0];
 /// assert_eq!((weight.name(), weight.shape()), (Some("weight"), &[2, 3][..]));
-/// assert_eq!((weight.dtype(), weight.storage()), (Some(DType::F16), "default"));
+/// assert_eq!((weight.dtype(), weight.storage()), (Some(DType::F16), Some(Storage::Dense)));
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -91,14 +91,19 @@ impl Entry {
         }
     }
 
-    /// MXNet's name for how the array is stored: `default`, `row_sparse`, `csr`, or `undefined`
-    /// for a handle with no data.
-    pub fn storage(&self) -> &'static str {
+    /// How the array is stored, unless it has no data.
+    pub fn storage(&self) -> Option<Storage> {
         match self.kind {
-            Kind::Dense(_) | Kind::Foreign(_) => "default",
-            Kind::Sparse(storage, _) => storage.name(),
-            Kind::None => "undefined",
+            Kind::Dense(_) | Kind::Foreign(_) => Some(Storage::Dense),
+            Kind::Sparse(storage, _) => Some(storage),
+            Kind::None => None,
         }
+    }
+
+    /// MXNet's name for [`Entry::storage`].
+    #[doc(hidden)]
+    pub fn stype(&self) -> &'static str {
+        self.storage().map_or("undefined", Storage::name)
     }
 
     /// The dtype's name, or the file's own name for a type that ndweave lacks.
@@ -148,7 +153,7 @@ impl Entry {
             Value,
             "{} is {}; only .params can hold it, unless it is made dense first",
             title(),
-            self.storage()
+            self.stype()
         );
         self.readable(index)?.ok_or_else(no_data)
     }

@@ -111,9 +111,9 @@ pub fn load_keys(opened: Opened, keys: Option<&[Key]>) -> Result<Saved> {
 /// assert!(some.get("bias").is_some() && some.get("weight").is_none());
 /// # Ok::<(), Error>(())
 /// ```
-pub fn load_only(
+pub fn load_only<K: Into<Key>>(
     path: impl AsRef<Path>,
-    keys: impl IntoIterator<Item: Into<Key>>,
+    keys: impl IntoIterator<Item = K>,
 ) -> Result<Saved> {
     let keys: Vec<_> = keys.into_iter().map(Into::into).collect();
     let opened = Location::parse(path).and_then(|location| location.open());

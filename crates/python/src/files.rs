@@ -129,7 +129,7 @@ pub fn list_arrays<'py>(
     let describe = |entry: &Entry| {
         let shape = PyTuple::new(py, entry.shape())?;
         let dtype = entry.dtype().map(|dtype| numpy.type_of(dtype));
-        (entry.name(), shape, dtype, entry.storage()).into_pyobject(py)
+        (entry.name(), shape, dtype, entry.stype()).into_pyobject(py)
     };
     archive.entries().iter().map(describe).collect()
 }

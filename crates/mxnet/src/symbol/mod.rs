@@ -60,6 +60,7 @@ impl fmt::Debug for Symbol {
     }
 }
 
+#[doc(hidden)]
 impl From<Arc<Node>> for Symbol {
     fn from(node: Arc<Node>) -> Self {
         Self {

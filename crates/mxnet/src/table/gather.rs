@@ -28,6 +28,7 @@ attributes! {
     Ravel { shape: Ints }
 }
 
+#[doc(hidden)]
 impl From<Mode> for IndexMode {
     fn from(mode: Mode) -> Self {
         match mode {

@@ -1,0 +1,82 @@
+"""The public names of the Python package: what `dir` shows, without a leading underscore."""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+# Some versions of Python add these to a class, and others do not.
+UNSTEADY = {"__annotate_func__", "__buffer__", "__release_buffer__", "__replace__"}
+CONSTRUCTORS = {"__init__", "__new__"}
+
+
+def is_from(package: str, thing: object) -> bool:
+    return str(getattr(thing, "__module__", "")).partition(".")[0] == package
+
+
+def parameter(given: inspect.Parameter) -> inspect.Parameter:
+    """Without what is spelled differently from one Python or NumPy to the next."""
+    text = repr(given.default)
+    default = ... if " at 0x" in text else given.default
+    return given.replace(annotation=given.empty, default=default)
+
+
+def signature(function: Any) -> str:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return "(...)"
+    text = str(inspect.Signature([parameter(each) for each in parameters]))
+    return text.replace("=Ellipsis", "=...")
+
+
+def public_bases(kind: type) -> list[type]:
+    """A named tuple's base has the same name, and cannot be imported."""
+    bases = kind.__mro__[1:-1]
+    return [it for it in bases if it.__name__[0] != "_" and it.__name__ != kind.__name__]
+
+
+def members(name: str, kind: type) -> Iterator[str]:
+    """What the class has, and what it inherits from private classes."""
+    owners = [it for it in kind.__mro__ if is_from("ndweave", it) and it not in public_bases(kind)]
+    for key in {key for owner in owners for key in vars(owner)} - UNSTEADY - CONSTRUCTORS:
+        member = inspect.getattr_static(kind, key)
+        if key.startswith("__") and callable(member):
+            yield f"{name}.{key}"
+        elif key.startswith("_"):
+            continue
+        elif isinstance(member, property) and member.fset:
+            yield f"{name}.{key}: settable"
+        elif callable(member) or isinstance(member, classmethod):
+            yield f"{name}.{key}{signature(getattr(kind, key))}"
+        else:
+            yield f"{name}.{key}"
+
+
+def modules(package: ModuleType) -> Iterator[ModuleType]:
+    yield package
+    for found in pkgutil.iter_modules(getattr(package, "__path__", [])):
+        if not found.name.startswith("_"):
+            yield from modules(importlib.import_module(f"{package.__name__}.{found.name}"))
+
+
+def describe() -> Iterator[str]:
+    first_names: dict[int, str] = {}
+    for module in list(modules(importlib.import_module("ndweave"))):
+        yield module.__name__
+        for key in (key for key in dir(module) if not key.startswith("_")):
+            name, thing = f"{module.__name__}.{key}", getattr(module, key)
+            if isinstance(thing, ModuleType):
+                yield name if name == thing.__name__ else f"{name} = {thing.__name__}"
+            elif not callable(thing) or is_from("numpy", thing):
+                yield name
+            elif not isinstance(thing, type):
+                yield name + signature(thing)
+            elif first_names.setdefault(id(thing), name) != name:
+                yield f"{name} = {first_names[id(thing)]}"
+            else:
+                bases = [it.__name__ for it in public_bases(thing)]
+                yield f"{name}{signature(thing)}: {' < '.join(['class', *bases])}"
+                yield from members(name, thing)
