@@ -39,6 +39,10 @@ pub(crate) fn finish(
     out: Option<&Array>,
 ) -> Result<Option<Array>> {
     call.types.result = dtype;
+    // The result is truncated, so the rounding of a narrower float would show: tanh(10) is 0.
+    if dtype.is_integer() && call.types.compute.is_float() {
+        call.types.compute = DType::F64;
+    }
     match out {
         Some(out) => call.write_to_out(out).map(|()| None),
         None => call.evaluate().map(Some),

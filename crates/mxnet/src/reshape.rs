@@ -25,8 +25,23 @@ pub(crate) fn resolve<E: Extent>(shape: &[E], codes: &[isize], reverse: bool) ->
         )
     });
     let result = decoded.clone().and_then(|to| rules::reshaped(shape, &to));
-    if result.is_ok() || rules::size(shape).known() != Some(0) {
+    if rules::size(shape).known() != Some(0) {
         return result;
+    }
+    let literal: Option<Dims<E>> = codes
+        .iter()
+        .map(|&code| Some(usize::try_from(code).ok()?.into()))
+        .collect();
+    if let Ok(copied) = result {
+        // An unknown extent decides whether these codes copy extents or stand for themselves.
+        let unknown = copied.iter().find(|extent| extent.known().is_none());
+        return Ok(match (unknown, literal) {
+            (Some(&unknown), Some(literal)) if rules::size(&copied).known().is_none() => {
+                let common = |(&a, b): (&E, E)| if a == b { a } else { unknown };
+                copied.iter().zip(literal).map(common).collect()
+            }
+            _ => copied,
+        });
     }
     // MXNet had no empty arrays, so here the codes are free to mean what a user would expect.
     if let Ok(to) = decoded {
@@ -50,11 +65,9 @@ pub(crate) fn resolve<E: Extent>(shape: &[E], codes: &[isize], reverse: bool) ->
                 .collect());
         }
     }
-    let literal: Option<Dims<_>> = codes
-        .iter()
-        .map(|&code| Some(Some(usize::try_from(code).ok()?.into())))
-        .collect();
-    literal.map_or(result, |to| rules::reshaped(shape, &to))
+    literal.map_or(result, |to| {
+        rules::reshaped(shape, &to.into_iter().map(Some).collect::<Dims<_>>())
+    })
 }
 
 /// The extents, with `None` for the one to infer.

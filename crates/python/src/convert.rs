@@ -230,7 +230,7 @@ pub fn attr(
                 .map(Attr::Tuple)
                 .or_else(|| integer(object).map(Attr::from))
         }
-        _ => number(object)?
+        _ => (number(object).ok().flatten())
             .map(Attr::Number)
             .or_else(|| Some(object.extract::<f64>().ok()?.into())),
     };

@@ -3,6 +3,7 @@
 mod axes;
 pub mod binary;
 pub mod boxes;
+mod caller;
 mod convert;
 mod create;
 mod cumulative;
@@ -24,6 +25,7 @@ pub mod unary;
 use std::borrow::Cow;
 
 pub use axes::Axes;
+pub use caller::on_behalf_of;
 pub use convert::WHERE;
 pub use create::arange_length;
 pub use join::Padding;
@@ -119,6 +121,7 @@ pub(crate) fn run_primitive(
     }
     let call = PrimitiveCall {
         name,
+        caller: caller::caller_or(name),
         primitive,
         inputs: inputs.iter().copied().map(Into::into).collect(),
         outputs: outputs.iter().copied().map(Into::into).collect(),

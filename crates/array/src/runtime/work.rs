@@ -123,6 +123,8 @@ impl From<&Array> for Operand {
 /// A primitive, with operands that meet its description.
 pub(crate) struct PrimitiveCall {
     pub name: &'static str,
+    /// The operator that the user called, of which this may be a part.
+    pub caller: &'static str,
     pub primitive: Primitive,
     pub inputs: SmallVec<[Operand; 2]>,
     pub outputs: SmallVec<[Operand; 1]>,
@@ -149,7 +151,7 @@ impl PrimitiveCall {
 
 impl Work for PrimitiveCall {
     fn name(&self) -> &'static str {
-        self.name
+        self.caller
     }
 
     fn describe(&self) -> String {

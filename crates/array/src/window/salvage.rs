@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndweave_engine::Task;
 use ndweave_kernel::{Program, Threads};
-use ndweave_layout::Result;
+use ndweave_layout::{Result, rules};
 
 use super::Source;
 use super::fuse::{Fused, Stage, Target};
@@ -28,18 +28,20 @@ impl Fused {
                 Err(error) => failure = Some(error.named(target.name)),
             }
         }
-        if let [stage] = &self.stages[..] {
+        let stages = self.stages_worth_running(&mut saved);
+        if saved.is_empty() {
+            // There is nothing to compute.
+        } else if let [stage] = &self.stages[..] {
             salvage_kernel(stage, &saved, threads)?;
         } else {
             // A later stage may need what has no memory, so that becomes a temporary.
             let written = self.targets().map(|target| &target.view.buffer);
             let temporaries: Vec<_> = written.filter(|buffer| !buffer.is_allocated()).collect();
-            let sources: Vec<_> = self
-                .stages
+            let sources: Vec<_> = stages
                 .iter()
                 .map(|stage| present(stage, &temporaries))
                 .collect();
-            let calls = self.stages.iter().zip(&sources);
+            let calls = stages.iter().zip(&sources);
             let calls = calls.map(|(stage, sources)| KernelCall {
                 sources,
                 ..stage.call()
@@ -48,6 +50,27 @@ impl Fused {
         }
         (self.salvaged).get_or_init(|| saved.iter().map(|buffer| buffer.var().clone()).collect());
         failure.map_or(Ok(()), Err)
+    }
+
+    /// A stage with more elements than any of these arrays has bytes works on what could not be
+    /// allocated, and might take days. It fails too, with the stages that read its targets.
+    fn stages_worth_running(&self, saved: &mut Vec<&Arc<Buffer>>) -> Vec<&Stage> {
+        let existing = self.reads.iter().filter(|buffer| buffer.is_allocated());
+        let existing = existing.chain(saved.iter().copied());
+        let largest = existing.map(|buffer| buffer.bytes).max().unwrap_or(0);
+        let (mut stages, mut lost) = (Vec::new(), Vec::new());
+        for stage in &self.stages {
+            let mut sources = stage.sources.iter().filter_map(Source::view);
+            if rules::size(stage.call().shape) > largest
+                || sources.any(|view| is_among(&view.buffer, &lost))
+            {
+                lost.extend(stage.targets.iter().map(|target| &target.view.buffer));
+            } else {
+                stages.push(stage);
+            }
+        }
+        saved.retain(|buffer| !is_among(buffer, &lost));
+        stages
     }
 }
 

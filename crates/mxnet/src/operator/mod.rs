@@ -53,6 +53,7 @@ pub struct Operator {
     pub takes_numbers: bool,
     /// Whether it has a sparse form. Otherwise sparse inputs are made dense, with a warning.
     pub takes_sparse: bool,
+    changes_inputs: bool,
     infer: Box<Infer>,
     run: Box<Run>,
 }
@@ -67,12 +68,7 @@ fn describe(inputs: &[&Array]) -> Result<SmallVec<[Meta; 2]>> {
 impl Operator {
     /// The name for messages: the one that users write.
     pub fn name(&self) -> &'static str {
-        let is_plain = |name: &&str| name.starts_with(|first: char| first.is_ascii_lowercase());
-        self.names
-            .iter()
-            .copied()
-            .find(is_plain)
-            .unwrap_or(self.names[0].trim_start_matches('_'))
+        row::plain_name(self.names)
     }
 
     /// How many of the named inputs must be given.
@@ -196,7 +192,13 @@ impl Operator {
         (self.infer)(given, &describe(inputs)?)?;
         let dense = inputs.iter().map(|input| fall_back(self.name(), input));
         let dense = dense.collect::<Result<Vec<_>>>()?;
-        (self.run)(given, &dense.iter().collect::<Vec<_>>(), out)
+        let results = (self.run)(given, &dense.iter().collect::<Vec<_>>(), out)?;
+        for (input, copy) in inputs.iter().zip(&dense).filter(|_| self.changes_inputs) {
+            if input.is_sparse() && !out.iter().any(|out| out.shares_buffer(input)) {
+                tape::unrecorded(|| input.assign(copy))?;
+            }
+        }
+        Ok(results)
     }
 
     /// An operator without inputs takes from `out` the shape, dtype and device that it was not given.

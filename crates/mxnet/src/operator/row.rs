@@ -1,6 +1,6 @@
 //! Writing a row of the table: joins a typed rule and a computation, and holds the one to the other.
 
-use ndweave_array::ops::check_keeps_fractions;
+use ndweave_array::ops::{check_keeps_fractions, on_behalf_of};
 use ndweave_array::tensor::keeps_order;
 use ndweave_array::{Array, Storage};
 use ndweave_layout::{Result, Tuple, ensure};
@@ -25,6 +25,7 @@ pub(crate) fn row(
         is_method: false,
         takes_numbers: false,
         takes_sparse: false,
+        changes_inputs: false,
     }
 }
 
@@ -38,6 +39,7 @@ pub(crate) struct Row {
     is_method: bool,
     takes_numbers: bool,
     takes_sparse: bool,
+    changes_inputs: bool,
 }
 
 impl Row {
@@ -74,6 +76,14 @@ impl Row {
         }
     }
 
+    /// Its computation writes to inputs, so a sparse one gets back what its dense copy then holds.
+    pub fn changing_inputs(self) -> Self {
+        Self {
+            changes_inputs: true,
+            ..self
+        }
+    }
+
     /// An operator with one result. `rule` is the check of an eager call too, and has the last
     /// word: what `run` returns is reshaped and converted to match, and copied if it is a view.
     pub fn one<A: Attributes>(
@@ -92,16 +102,13 @@ impl Row {
         rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
         run: impl Fn(&A, &[&Array], &[usize], &[&Array]) -> Result<Array> + Send + Sync + 'static,
     ) -> Operator {
+        let name = plain_name(self.names);
         let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
             let attributes = A::read(given.0, given.1)?;
             let meta = rule(&attributes, &describe(inputs)?)?;
             check_out(std::slice::from_ref(&meta), out)?;
-            let result = run(
-                &attributes,
-                inputs,
-                &meta.shape.known().unwrap_or_default(),
-                out,
-            )?;
+            let shape = meta.shape.known().unwrap_or_default();
+            let result = on_behalf_of(name, || run(&attributes, inputs, &shape, out))?;
             deliver(smallvec![result], &[meta], inputs, out)
         };
         self.finish::<A>(false, single_rule(rule), Box::new(run))
@@ -113,13 +120,15 @@ impl Row {
         rule: impl Fn(&A, &[Meta]) -> Result<Metas> + Copy + Send + Sync + 'static,
         run: impl Fn(&A, &[&Array]) -> Result<Outputs> + Send + Sync + 'static,
     ) -> Operator {
+        let name = plain_name(self.names);
         let infer =
             move |given: Given<'_>, inputs: &[Meta]| rule(&A::read(given.0, given.1)?, inputs);
         let run = move |given: Given<'_>, inputs: &[&Array], out: &[&Array]| {
             let attributes = A::read(given.0, given.1)?;
             let metas = rule(&attributes, &describe(inputs)?)?;
             check_out(&metas, out)?;
-            deliver(run(&attributes, inputs)?, &metas, inputs, out)
+            let results = on_behalf_of(name, || run(&attributes, inputs))?;
+            deliver(results, &metas, inputs, out)
         };
         self.finish::<A>(true, Box::new(infer), Box::new(run))
     }
@@ -154,6 +163,7 @@ impl Row {
             is_method,
             takes_numbers,
             takes_sparse,
+            changes_inputs,
         } = self;
         Operator {
             names,
@@ -166,10 +176,17 @@ impl Row {
             is_method,
             takes_numbers,
             takes_sparse,
+            changes_inputs,
             infer,
             run,
         }
     }
+}
+
+pub(super) fn plain_name(names: &[&'static str]) -> &'static str {
+    let is_plain = |name: &&str| name.starts_with(|first: char| first.is_ascii_lowercase());
+    let plain = names.iter().copied().find(is_plain);
+    plain.unwrap_or(names[0].trim_start_matches('_'))
 }
 
 fn single_rule<A: Attributes>(

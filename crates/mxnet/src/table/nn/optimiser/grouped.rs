@@ -109,6 +109,7 @@ impl Arrays {
             })
         };
         row(names, &["data"], "The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays.")
+            .changing_inputs()
             .arity(Arity::Variadic)
             .example(example, HALVED)
             .several(rule, run)
@@ -160,6 +161,7 @@ impl Arrays {
             })
         };
         row(names, &["data"], "See `contrib.multi_adamw_update`.")
+            .changing_inputs()
             .arity(Arity::Variadic)
             .several(rule, run)
     }

@@ -88,6 +88,7 @@ impl Direction {
     ) -> Operator {
         let master = if arrays.0.len() > 4 { 4 } else { 0 };
         row(names, arrays.0, summary)
+            .changing_inputs()
             .example(example, "[[1.0, 1.0], [1.0, 1.0]]")
             .one(
                 move |_: &Self, x| {
@@ -172,6 +173,7 @@ impl Lambs {
             check_groups(arrays, ("num_tensors", a.num_tensors), &lists, &[], x)
         };
         row(names, &["data"], "See `contrib.multi_lamb_update`.")
+            .changing_inputs()
             .arity(Arity::Variadic)
             .several(rule, move |a, x| {
                 arrays.run_each(x, |at, step| a.update(at, step))

@@ -171,6 +171,7 @@ impl Arrays {
             })
         };
         row(names, &["data"], "Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another.")
+            .changing_inputs()
             .arity(Arity::Variadic)
             .example(example, HALVED)
             .several(rule, run)
@@ -228,7 +229,7 @@ pub(super) fn rows() -> Vec<Operator> {
         Arrays(&["weight", "grad", "n"]).row(&["rmsprop_update"], "A step of RMSProp. `n`, the mean square of the gradient, changes in place.", ["x, x, x * 0, lr=0.5, gamma1=0", LOWERED], rmsprop),
         Arrays(&["weight", "grad", "n", "g", "delta"]).row(&["rmspropalex_update"], "A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.25, gamma1=0.5, epsilon=0", LOWERED], centred_rmsprop),
         Arrays(&["weight", "grad", "history"]).lazy_row(|_| Laziness::Lazy, &["_sparse_adagrad_update"], "A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place.", ["x, x, x * 0, lr=0.5, epsilon=0", LOWERED], adagrad),
-        Arrays(&["weight", "grad", "z", "n"]).lazy_row(|_| Laziness::Lazy, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
+        Arrays(&["weight", "grad", "z", "n"]).lazy_row(|_| Laziness::LazyInSparseWeights, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
         Arrays(&["weight", "grad", "d", "v", "z"]).row(&["ftml_update"], "Step `t` of FTML. `d`, `v` and `z` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.5, beta1=0, beta2=0, t=1", LOWERED], ftml),
         plain.row(&["signsgd_update"], "`(1 - lr * wd) * weight - lr * sign(grad)`.", ["x, x, lr=0.5", LOWERED], sign_sgd),
         moving.row(&["signum_update"], "A step of `lr` against the sign of the gradient's moving mean. `mom` changes in place.", ["x, x, x * 0, lr=0.5", LOWERED], signum),

@@ -13,6 +13,8 @@ pub(super) enum Laziness {
     Eager,
     /// It updates only the gradient's rows, if the state is stored as the weights are.
     Lazy,
+    /// As `Lazy` for row-sparse weights, and `Eager` for others.
+    LazyInSparseWeights,
 }
 
 impl From<bool> for Laziness {
@@ -30,9 +32,13 @@ pub(super) fn update(
     dense: impl FnOnce(&[&Array]) -> Result<Array>,
 ) -> Result<Array> {
     let (weight, state) = (x[0], &x[2..]);
-    let is_lazy = laziness == Laziness::Lazy
+    let suits_weight = match laziness {
+        Laziness::Lazy => weight.storage() != Storage::Csr,
+        Laziness::LazyInSparseWeights => weight.storage() == Storage::RowSparse,
+        Laziness::Eager | Laziness::Unknown => false,
+    };
+    let is_lazy = suits_weight
         && x[1].storage() == Storage::RowSparse
-        && weight.storage() != Storage::Csr
         && state.iter().all(|it| it.storage() == weight.storage());
     let rows = is_lazy.then(|| Rows::of(x[1])).transpose()?;
     let read = |&array: &&Array| match (&rows, laziness) {
