@@ -1,0 +1,58 @@
+#!/usr/bin/env python
+"""Runs random programs over the whole operator table, and compares their results.
+
+A whole program must give on the default engine what it gives on the serial one. Each of its calls
+must give what it gives on row-major dense copies without `out`, in NumPy, and in MXNet 1.9.1.
+"""
+
+import argparse
+import sys
+from collections import Counter
+
+from rows import ROWS
+from workers import Death, Worker
+
+# A run of this many steps that never makes some call has a generator that does not work.
+STEPS_TO_COVER = 20_000
+
+
+def report(seed, why, lines):
+    print(f"# seed {seed}, {why}")
+    if lines:
+        print("from vocabulary import *", *lines, "", sep="\n", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=1, help="calls, views and assignments")
+    parser.add_argument("--seed", type=int, default=0, help="of the first program; the rest follow")
+    parser.add_argument("--mxnet", metavar="PYTHON", help="an interpreter that has MXNet 1.9.1")
+    options = parser.parse_args()
+    serial, seed = Worker("examination", 120, NDWEAVE_ENGINE="serial"), options.seed
+    totals, kinds, rows = Counter(), Counter(), {}
+    while totals["steps"] < options.steps:
+        outcome = serial.call("examine", seed, options.mxnet)
+        if isinstance(outcome, Death):
+            outcome = {("steps", None): 1}, [(seed, f"on the serial engine {outcome.cause}", [])]
+        counts, failures = outcome
+        for (what, row), count in counts.items():
+            totals[what] += count
+            rows.setdefault(what, set()).add(row)
+        for kind, why, lines in failures:
+            kinds[kind] += 1
+            if kinds[kind] == 1:
+                report(seed, why, lines)
+        seed += 1
+    serial.close()
+    print(f"{seed - options.seed} programs, over a table of {len(ROWS)} rows")
+    for what, count in totals.most_common():
+        print(f"{count:9} {what}" + f", in {len(rows[what])} rows" * (None not in rows[what]))
+    print(f"{kinds.total():9} failures", *(f"\n{n:9} {kind}" for kind, n in kinds.items()))
+    unused = sorted(set(ROWS) - rows.get("calls", set())) * (options.steps >= STEPS_TO_COVER)
+    if unused:
+        print("These rows were never called:", *unused)
+    return 1 if kinds or unused else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,115 @@
+"""Where MXNet 1.9.1 is no reference: it is wrong, or the answer is undefined.
+
+docs/mxnet.md lists the corrections for users.
+"""
+
+import numpy as np
+from programs import is_tame
+from rows import MOVING, POINTWISE, RANDOM, primary
+
+DTYPES = {"float16", "float32", "float64", "uint8", "int8", "int32", "int64"}
+FULL_FLOATS = {"float32", "float64"}
+# On integers these overflow or divide by zero, and C leaves that undefined. NumPy checks them.
+UNDEFINED_ON_INTEGERS = primary(
+    """exp expm1 sinh cosh gamma gammaln erfinv log log2 log10 log1p sqrt rsqrt rcbrt reciprocal
+    arcsin arccos arccosh arctanh degrees tan _power broadcast_power _power_scalar _rpower_scalar
+    _rdiv_scalar _div_scalar elemwise_div broadcast_div isinf isfinite""".split()
+)
+POSITIONS = primary(["argmax", "argmin", "argsort", "topk"])
+
+
+def has_ties(x):
+    return np.unique(x).size < x.size
+
+
+# For some rows, whether to leave out a call with these inputs and attributes.
+LEFT_OUT = {
+    # The order of equal values is undefined.
+    "argsort": lambda x, a, _: has_ties(x[0]),
+    "topk": lambda x, a, _: has_ties(x[0]),
+    "sort": lambda x, a, is_differentiated: is_differentiated and has_ties(x[0]),
+    # It gives a gradient to values that were overwritten.
+    "scatter_nd": lambda x, a, is_differentiated: is_differentiated,
+    # It drops all but the first axis of the indices.
+    "unravel_index": lambda x, a, _: x[0].ndim > 1,
+    # It leaves the middle of an odd length unwritten, and does not flip the gradient.
+    "_image_flip_left_right": lambda x, a, is_differentiated: is_differentiated or x[0].shape[-2] % 2,
+    "_image_flip_top_bottom": lambda x, a, is_differentiated: is_differentiated or x[0].shape[-3] % 2,
+    # It heeds `scale_width` only if there is a `scale_height`.
+    "_contrib_BilinearResize2D": lambda x, a, _: (a.get("scale_height") is None) != (a.get("scale_width") is None),
+    # It truncates the step first.
+    "_arange": lambda x, a, _: "int" in a.get("dtype", ""),
+    # It takes the sign of 0 as -1.
+    "Correlation": lambda x, a, is_differentiated: is_differentiated and (x[0] == x[1]).any(),
+    # It leaves the result unwritten for one channel.
+    "_image_adjust_lighting": lambda x, a, _: x[0].shape[-1] == 1,
+    # These are listed as corrected.
+    "clip": lambda x, a, _: None in (a["a_min"], a["a_max"]) or a["a_min"] > a["a_max"],
+    "_contrib_box_nms": lambda x, a, _: a.get("in_format") != a.get("out_format") and x[0].min() < 0,
+    "SoftmaxActivation": lambda x, a, is_differentiated: is_differentiated and x[0].ndim > 2,
+    **dict.fromkeys(
+        ["SequenceLast", "SequenceMask", "SequenceReverse"],
+        lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", 0)],
+    ),
+    "softmax": lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", -1)],
+    # Random slopes.
+    "LeakyReLU": lambda x, a, _: a.get("act_type") == "rrelu",
+    "RNN": lambda x, a, is_differentiated: is_differentiated and a.get("p"),
+    # It ignores the dtype.
+    "zeros_like": lambda x, a, _: "dtype" in a,
+    "ones_like": lambda x, a, _: "dtype" in a,
+    # Neither library checks that these make sense.
+    "CTCLoss": lambda x, a, _: x[1].max() >= x[0].shape[-1] - (a.get("blank_label") == "last"),
+    "softmax_cross_entropy": lambda x, a, _: x[1].max() >= x[0].shape[-1],
+    "ftrl_update": lambda x, a, _: a.get("lamda1", 0) < 0,
+}
+LEFT_OUT = {next(iter(primary([name]))): rule for name, rule in LEFT_OUT.items()}
+
+
+def is_comparable(call):
+    operands, attributes = [call.operands[name] for name in call.inputs], call.attributes
+    inputs, dtypes = [x for x, _, _ in operands], {dtype for _, dtype, _ in operands}
+    arrays = [*inputs, *(it[0] for it in call.results if it)]
+    if call.row in RANDOM or any(x.size == 0 or x.ndim == 0 for x in arrays):
+        return False
+    # It loses NaN, and accumulates in the dtype itself.
+    if not all(map(is_tame, inputs)) or dtypes - DTYPES:
+        return False
+    indices = {"int32", "int64"} if dtypes & FULL_FLOATS else set()
+    if dtypes - FULL_FLOATS - indices and call.row not in POINTWISE and call.row not in MOVING:
+        return False
+    # Its sparse kernels neither broadcast the sparse operand nor give a number the array's dtype.
+    if operands and operands[0][2] != "default" and call.row in POINTWISE:
+        if inputs[0].dtype.kind != "f" or inputs[0].shape != call.results[0][0].shape:
+            return False
+    if inputs and inputs[0].dtype.kind != "f":
+        numbers = [it for it in attributes.values() if isinstance(it, int | float)]
+        wraps = inputs[0].dtype.kind == "u" and min(numbers, default=0) < 0
+        if wraps or call.row in UNDEFINED_ON_INTEGERS:
+            return False
+    if call.row in POSITIONS and dtypes - FULL_FLOATS or attributes.get("dtype", "") is None:
+        return False
+    return not (call.row in LEFT_OUT and LEFT_OUT[call.row](inputs, attributes, call.is_differentiated))
+
+
+def corrected(call, theirs):
+    """MXNet's results, with ndweave's in the places where they are meant to differ."""
+    if len(theirs) != len(call.results):
+        return theirs
+    gradients = sum("float" in call.operands[name][1] for name in call.inputs)
+    first_gradient = len(theirs) - gradients * call.is_differentiated
+    results = []
+    for at, (ours, (want, dtype, stype)) in enumerate(zip(call.results, theirs, strict=True)):
+        if ours and ours[0].shape == want.shape:
+            # Where there is no value or no derivative, the two fill in different things.
+            is_ours = ~np.isfinite(want) & (at >= first_gradient or call.row not in POINTWISE)
+            if "mod" in call.row or "pdf" in call.row or at >= first_gradient:
+                is_ours |= ~np.isfinite(ours[0])
+            is_ours |= (call.row, at - len(theirs)) in OVERWRITTEN and not call.is_differentiated
+            want = np.where(is_ours, ours[0], want)
+        results.append((want, dtype, stype))
+    return results
+
+
+# Inputs, counted from the last, that one library changes and the other does not.
+OVERWRITTEN = {("BatchNorm", -4), ("mp_lamb_update_phase2", -1), ("_adamw_update", -4)}
