@@ -108,11 +108,12 @@ def missing_operators():
     return re.findall(r"`([\w*]+)`", "".join(row.split("|")[2] for row in rows))
 
 
-def run_python(*arguments, **variables):
-    """Runs a new interpreter, with these as its only NDWEAVE variables. It must succeed."""
+def run_python(*arguments, launcher=(), **variables):
+    """Runs a new interpreter, which must succeed. Of our settings it inherits the SIMD level."""
     inherited = {name: text for name, text in os.environ.items() if not name.startswith("NDWEAVE_")}
+    inherited["NDWEAVE_SIMD"] = os.environ.get("NDWEAVE_SIMD", "")
     done = subprocess.run(
-        [sys.executable, *map(str, arguments)],
+        [*launcher, sys.executable, *map(str, arguments)],
         env=inherited | {"OPENBLAS_NUM_THREADS": "1"} | variables,
         capture_output=True,
         text=True,

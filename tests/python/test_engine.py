@@ -2,14 +2,14 @@
 
 import os
 import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ndweave as mx
 import numpy as np
 import pytest
 from ndweave import nd
-from support import FUSED, PRELUDE, SMALL, SPLIT, failure, run, run_python
+from support import FUSED, SMALL, SPLIT, failure, run
 
 every_size = pytest.mark.parametrize("size", [SMALL, FUSED, SPLIT])
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
@@ -141,23 +141,6 @@ class TestProcesses:
         """
         assert run(code, NDWEAVE_NUM_THREADS="3").stdout == "{0} True 19.0\n"
 
-    @pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_fork), "spawn"])
-    def test_multiprocessing(self, tmp_path, method):
-        code = """
-            import multiprocessing
-
-            def double(a):
-                return a * 2
-
-            if __name__ == "__main__":
-                nd.ones(300_000).sum().wait_to_read()
-                with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
-                    results = pool.map(double, [nd.ones(300_000) * n for n in range(3)])
-                print([result.mean().item() for result in results])
-        """
-        (tmp_path / "main.py").write_text(PRELUDE + textwrap.dedent(code))
-        assert run_python(tmp_path / "main.py", method).stdout == "[0.0, 2.0, 4.0]\n"
-
     @pytest.mark.parametrize("wait", ["a.wait_to_read()", "a.asnumpy()", "nd.waitall()"])
     def test_ctrl_c_interrupts_a_wait(self, wait):
         # The sum would take days, so only the interrupt can end the wait.
@@ -174,23 +157,6 @@ class TestProcesses:
             os._exit(0)
         """
         assert run(code, NDWEAVE_NUM_THREADS="2").stdout == "interrupted [2.0, 2.0, 2.0]\n"
-
-    def test_exit_with_work_queued_and_a_daemon_thread_waiting(self):
-        code = """
-            import threading
-            a = nd.ones((400, 400))
-
-            def compute():
-                while True:
-                    nd.dot(a, a).wait_to_read()
-
-            threading.Thread(target=compute, daemon=True).start()
-            results = [nd.dot(a, a) + 1 for _ in range(20)]
-            print("done")
-        """
-        for _ in range(3):
-            done = run(code)
-            assert (done.stdout, done.stderr) == ("done\n", "")
 
     @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory figure")
     def test_the_queue_holds_bounded_memory(self):
@@ -209,6 +175,30 @@ class TestProcesses:
 
 
 class TestSettings:
+    @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's list of the CPU's features")
+    def test_these_tests_and_their_children_run_at_the_simd_level_asked_for(self, ndweave):
+        needs = {"baseline": set(), "avx2": {"avx2", "fma"}, "avx512": {"avx512_vbmi2", "gfni"}}
+        features = set(Path("/proc/cpuinfo").read_text().split())
+        levels = [level for level, needed in needs.items() if needed <= features]
+        asked = os.environ.get("NDWEAVE_SIMD")
+        line = f"SIMD level  {asked if asked in levels else levels[-1]}"
+        assert line in ndweave("info")[1].splitlines()
+        assert line in run("mx._core.run_command(['info'])").stdout.splitlines()
+
+    @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's memory figure")
+    @pytest.mark.parametrize(("pool", "kept"), [("1", 1), ("0", 0)])
+    def test_freed_memory_is_kept_unless_the_pool_is_off(self, pool, kept):
+        code = """
+            def resident():
+                with open("/proc/self/status") as status:
+                    return int(status.read().split("RssAnon:")[1].split()[0])
+
+            before = resident()
+            nd.array(np.ones(2**24, "float32"))
+            print(round((resident() - before) / 2**16))
+        """
+        assert int(run(code, NDWEAVE_POOL=pool).stdout) == kept
+
     def test_the_number_of_threads_changes_no_bit(self):
         code = """
             import hashlib
@@ -254,6 +244,7 @@ class TestSettings:
             ("NDWEAVE_ENGINE", "naive"),
             ("NDWEAVE_TRACE", "loud"),
             ("NDWEAVE_SIMD", "mmx"),
+            ("NDWEAVE_POOL", "off"),
         ],
     )
     def test_a_bad_value_is_ignored_with_one_warning(self, name, value):

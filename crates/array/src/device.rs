@@ -9,9 +9,9 @@ use ndweave_layout::{Device, Result, ensure};
 
 use crate::gpu;
 use crate::pinned::Pinned;
-use crate::runtime::{finish_all, simd_limit};
+use crate::runtime::{cpu_from_environment, finish_all};
 
-pub(crate) static CPU: LazyLock<Cpu> = LazyLock::new(|| Cpu::new(simd_limit()));
+pub(crate) static CPU: LazyLock<Cpu> = LazyLock::new(cpu_from_environment);
 
 thread_local!(static CURRENT: Cell<Device> = const { Cell::new(Device::Cpu(0)) });
 

@@ -56,6 +56,12 @@ impl Cpu {
         pool::freeze().requests
     }
 
+    /// From now on, the whole process takes each block from the allocator at its exact size and gives
+    /// it back at once, so that a memory checker sees where it ends and when.
+    pub fn bypass_pool() {
+        pool::bypass();
+    }
+
     /// Decides when kernels become machine code, those that exist included.
     pub fn set_machine_code(&self, policy: MachineCode) {
         self.tier.set(policy);

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ndweave_kernel::Memory;
@@ -18,6 +19,18 @@ static POOL: Mutex<Pool> = Mutex::new(Pool {
     clock: 0,
     requests: 0,
 });
+
+/// Whether each block has just the size that was asked for, and is freed at once.
+static IS_BYPASSED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn bypass() {
+    IS_BYPASSED.store(true, Ordering::Relaxed);
+}
+
+#[inline]
+pub(crate) fn is_bypassed() -> bool {
+    IS_BYPASSED.load(Ordering::Relaxed)
+}
 
 pub(crate) struct Pool {
     /// Free blocks of each size, oldest first.
@@ -94,6 +107,8 @@ pub(crate) fn allocate(bytes: usize, zeroed: bool) -> Result<Memory> {
     };
     if bytes > isize::MAX as usize / 2 {
         return Err(refused());
+    } else if is_bypassed() {
+        return allocate_exactly(bytes.max(1)).ok_or_else(refused);
     }
     let size = block_size(bytes);
     let reused = if size <= CAPACITY {
@@ -110,6 +125,14 @@ pub(crate) fn allocate(bytes: usize, zeroed: bool) -> Result<Memory> {
         .ok_or_else(refused)?;
     // SAFETY: the block is ours until `release` gets it back with its size.
     Ok(unsafe { Memory::new(address, size, release) })
+}
+
+#[cold]
+fn allocate_exactly(size: usize) -> Option<Memory> {
+    freeze().requests += 1;
+    let address = system::allocate_on_heap(size)?;
+    // SAFETY: the block is ours until `free_on_heap` gets it back with its size.
+    Some(unsafe { Memory::new(address, size, system::free_on_heap) })
 }
 
 #[cold]
@@ -159,6 +182,10 @@ mod system {
         if size >= pages::FROM {
             return pages::map(size);
         }
+        allocate_on_heap(size)
+    }
+
+    pub fn allocate_on_heap(size: usize) -> Option<NonNull<u8>> {
         // SAFETY: a block's size is never 0.
         NonNull::new(unsafe { alloc::alloc_zeroed(layout(size)?) })
     }
@@ -172,6 +199,14 @@ mod system {
             // SAFETY: a block of this size was mapped.
             return unsafe { pages::unmap(address.as_ptr(), size) };
         }
+        // SAFETY: a block of this size is on the heap.
+        unsafe { free_on_heap(address, size) }
+    }
+
+    /// # Safety
+    ///
+    /// The block came from `allocate_on_heap(size)`, and is no longer used.
+    pub unsafe fn free_on_heap(address: NonNull<u8>, size: usize) {
         if let Some(layout) = layout(size) {
             // SAFETY: a block of this size was allocated with this layout.
             unsafe { alloc::dealloc(address.as_ptr(), layout) }

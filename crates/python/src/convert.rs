@@ -5,14 +5,13 @@ use ndweave_array::autograd::GradReq;
 use ndweave_array::with_device;
 use ndweave_layout::{DType, Device, Scalar, Shape, error};
 use ndweave_mxnet::{Attr, Attribute, Kind};
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 
 use crate::array::NDArray;
 use crate::error::{raise, type_name};
 use crate::numpy::{self, Numpy};
+use crate::once::{Once, intern};
 
 /// A Python or NumPy number.
 #[inline]
@@ -151,7 +150,7 @@ pub fn device(object: &Bound<'_, PyAny>) -> PyResult<Device> {
 
 /// The `Context` for a device.
 pub fn context(py: Python<'_>, device: Device) -> PyResult<Bound<'_, PyAny>> {
-    static FROM_CODES: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static FROM_CODES: Once<Py<PyAny>> = Once::new();
     FROM_CODES
         .import(py, "ndweave.context", "_from_codes")?
         .call1(device.to_codes())

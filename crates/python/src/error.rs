@@ -43,6 +43,7 @@ pub fn raise(error: Error) -> PyErr {
 /// The exception of a class in `ndweave.base`.
 #[cold]
 pub fn raise_as(class: &str, error: &Error) -> PyErr {
+    crate::shutdown::protect_thread();
     Python::attach(|py| {
         let exception = py
             .import("ndweave.base")
@@ -54,6 +55,7 @@ pub fn raise_as(class: &str, error: &Error) -> PyErr {
 /// Calls the library. Its errors, and any panic, become exceptions that `except Exception` catches.
 #[inline]
 pub fn guard<R>(call: impl FnOnce() -> Result<R>) -> PyResult<R> {
+    crate::shutdown::protect_thread();
     match catch_unwind(AssertUnwindSafe(call)) {
         Ok(outcome) => outcome.map_err(raise),
         Err(panic) => Err(raise(error!(
@@ -66,22 +68,28 @@ pub fn guard<R>(call: impl FnOnce() -> Result<R>) -> PyResult<R> {
 
 /// Lets other Python threads run during a wait, and Ctrl-C end it.
 pub fn wait_without_gil(wait: &(dyn Fn(Duration) -> bool + Sync)) -> Result<()> {
-    Python::attach(|py| {
-        while !py.detach(|| wait(Duration::from_millis(50))) {
+    const STRETCH: Duration = Duration::from_millis(50);
+    let outcome = Python::try_attach(|py| {
+        while !py.detach(|| wait(STRETCH)) {
             py.check_signals().map_err(pass)?;
         }
+        Ok(())
+    });
+    // The thread has let go of the GIL already, and the interpreter is shutting down.
+    outcome.unwrap_or_else(|| {
+        while !wait(STRETCH) {}
         Ok(())
     })
 }
 
 /// Gives a `RuntimeWarning` at the line that called the library.
 pub fn warn(message: &str) -> Result<()> {
-    Python::attach(|py| {
+    let outcome = Python::try_attach(|py| {
         let category = py.get_type::<pyo3::exceptions::PyRuntimeWarning>();
         let warnings = py.import("warnings")?;
         warnings.call_method1("warn", (message, category)).map(drop)
-    })
-    .map_err(pass)
+    });
+    outcome.unwrap_or(Ok(())).map_err(pass)
 }
 
 /// The name of an object's type, for a message.

@@ -2,13 +2,13 @@
 
 use ndweave_array::Index;
 use ndweave_layout::{Slice, error};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
 use smallvec::SmallVec;
 
 use crate::array::{NDArray, Wrapped};
 use crate::error::{guard, raise, type_name};
+use crate::once::intern;
 use crate::{convert, numpy};
 
 type Advanced = fn(&Bound<'_, PyAny>) -> PyResult<Index>;

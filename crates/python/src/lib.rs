@@ -19,9 +19,12 @@ mod moves;
 mod np;
 #[allow(unsafe_code)]
 mod numpy;
+mod once;
 mod operator;
 mod profiler;
 mod recordio;
+#[allow(unsafe_code)]
+mod shutdown;
 mod signature;
 mod sparse;
 mod stream;
@@ -86,6 +89,7 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::once::settle_pyo3(module.py())?;
         ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
         ndweave_array::warning::set_hook(crate::error::warn);
         let (py, finish) = (module.py(), module.getattr("finish_device_threads")?);

@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 use ndweave_array::{Array, host};
 use ndweave_layout::{DType, Scalar, Shape};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
-use pyo3::{IntoPyObjectExt, ffi, intern};
+use pyo3::{IntoPyObjectExt, ffi};
 
 use crate::convert;
 use crate::error::guard;
+use crate::once::{Once, intern};
 
 /// What is needed of the `numpy` module.
 pub struct Numpy {
@@ -26,7 +26,7 @@ pub struct Numpy {
 
 impl Numpy {
     pub fn get(py: Python<'_>) -> PyResult<&'static Self> {
-        static NUMPY: PyOnceLock<Numpy> = PyOnceLock::new();
+        static NUMPY: Once<Numpy> = Once::new();
         NUMPY.get_or_try_init(py, || {
             let module = py.import("numpy")?;
             let get = |name| module.getattr(name).map(Bound::unbind);

@@ -4,15 +4,15 @@ use ndweave_array::formula::Arg;
 use ndweave_array::{Array, Operand};
 use ndweave_layout::{DType, Error, error};
 use ndweave_mxnet::{Arity, Attr, Outputs};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
-use pyo3::{IntoPyObjectExt, intern};
 use smallvec::SmallVec;
 
 use crate::Object;
 use crate::array::{NDArray, Wrapped, fresh};
 use crate::error::{guard, raise, type_name};
+use crate::once::{Once, intern};
 use crate::{convert, signature};
 
 /// One of MXNet's operators.
@@ -264,7 +264,7 @@ impl Operator {
         instance: Option<Object<'py>>,
         _owner: Option<Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        static METHOD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        static METHOD: Once<Py<PyType>> = Once::new();
         match instance {
             Some(instance) => METHOD
                 .import(this.py(), "types", "MethodType")?

@@ -7,6 +7,7 @@ use ndweave_engine::{Engine, Failure, Goal, Task, Var, inside_task};
 use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{Error, ErrorKind, Result, ensure, error};
 
+use super::withdraw::Fate;
 use super::{Access, BRIEF_COST, Lane, Pool, Runtime, lock};
 use crate::buffer::{Buffer, orphaned_bytes};
 use crate::{foreign, gpu};
@@ -71,12 +72,15 @@ fn block(engine: &Engine, goal: Goal) -> Result<()> {
     Ok(())
 }
 
-/// Waits for work that must not outlast its call, even if the wait is interrupted.
-pub(super) fn finish(engine: &Engine, goal: Goal) -> Result<()> {
+/// Waits for work that must not outlast its call. An interruption withdraws it, unless it has begun.
+pub(super) fn finish(engine: &Engine, goal: Goal, fate: Option<Fate>) -> Result<()> {
     if inside_task() {
         return Ok(());
     }
-    block(engine, goal).inspect_err(|_| _ = engine.wait(goal, None))
+    block(engine, goal).inspect_err(|_| {
+        let is_withdrawn = fate.is_some_and(|fate| fate.withdraw());
+        while !is_withdrawn && block(engine, goal).is_err() {}
+    })
 }
 
 /// Holds the caller back while the queue is over its bounds. Waiting frees nothing `in_window`.

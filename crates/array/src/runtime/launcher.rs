@@ -7,6 +7,7 @@ use ndweave_kernel::{Serial, Threads};
 
 use super::epilogue::{Followed, Held};
 use super::lanes::Lanes;
+use super::withdraw::Fate;
 use super::{Access, Settings, Work, profile};
 use crate::buffer::Buffer;
 
@@ -32,12 +33,11 @@ pub(crate) struct Launcher {
     pub(super) lanes: Lanes,
 }
 
-#[derive(Clone, Copy)]
 pub(super) enum Debt {
     /// Wait if the queue is too long.
     Throttle,
-    /// Wait for this task.
-    Finish(Goal),
+    /// Wait for this task, which can be withdrawn if it has a fate.
+    Finish(Goal, Option<Fate>),
 }
 
 impl Launcher {
@@ -125,9 +125,9 @@ impl Launcher {
 
     pub(super) fn owe(&mut self, goal: Goal, must_finish: bool) {
         self.debt = Some(if must_finish {
-            Debt::Finish(goal)
+            Debt::Finish(goal, None)
         } else {
-            self.debt.unwrap_or(Debt::Throttle)
+            self.debt.take().unwrap_or(Debt::Throttle)
         });
     }
 }

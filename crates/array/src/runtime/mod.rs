@@ -22,6 +22,7 @@ mod queued;
 mod settings;
 #[allow(unsafe_code)]
 mod transfer;
+mod withdraw;
 #[allow(unsafe_code)]
 mod work;
 
@@ -45,7 +46,7 @@ pub(crate) use transfer::Transfer;
 
 use ndweave_layout::{Result, ensure};
 pub use settings::Settings;
-pub(crate) use settings::simd_limit;
+pub(crate) use settings::cpu_from_environment;
 use smallvec::SmallVec;
 pub(crate) use work::{Access, Operand, PrimitiveCall, Work};
 
@@ -113,7 +114,7 @@ pub(crate) fn issue(body: impl FnOnce(&mut Runtime) -> Result<()>) -> Result<()>
     drop(runtime);
     outcome.and(match debt {
         Debt::Throttle => blocking::throttle(&engine, in_window),
-        Debt::Finish(goal) => blocking::finish(&engine, goal),
+        Debt::Finish(goal, fate) => blocking::finish(&engine, goal, fate),
     })
 }
 
@@ -241,7 +242,7 @@ impl Runtime {
     pub fn add_work(&mut self, work: impl Work) -> Result<()> {
         check_can_finish(work.touches_exposed_memory())?;
         self.close_before(work.accesses(), work.name());
-        self.launcher.launch(work, "not fused");
+        self.launcher.launch_alone(work);
         Ok(())
     }
 
@@ -257,7 +258,7 @@ impl Runtime {
         let Settings { serial, .. } = self.launcher.settings;
         match if serial { Err(call) } else { Held::new(call) } {
             Ok(held) => self.launcher.held = Some(held),
-            Err(call) => self.launcher.launch(call, "not fused"),
+            Err(call) => self.launcher.launch_alone(call),
         }
         Ok(())
     }

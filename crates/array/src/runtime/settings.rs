@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use ndweave_cpu::{MachineCode, SimdLevel};
+use ndweave_cpu::{Cpu, MachineCode, SimdLevel};
 
 use crate::window::MAX_STEPS;
 
@@ -30,7 +30,11 @@ impl Settings {
         let serial =
             choice("NDWEAVE_ENGINE", &[(true, "serial"), (false, "default")]).unwrap_or(false);
         let trace = choice("NDWEAVE_TRACE", &[(true, "1"), (false, "0")]).unwrap_or(false);
-        let policies = [(MachineCode::WhenHot, "1"), (MachineCode::Never, "0")];
+        let policies = [
+            (MachineCode::WhenHot, "1"),
+            (MachineCode::Never, "0"),
+            (MachineCode::Always, "always"),
+        ];
         let count = |text: &str| {
             text.parse()
                 .ok()
@@ -55,8 +59,11 @@ impl Settings {
     }
 }
 
-pub(crate) fn simd_limit() -> SimdLevel {
-    choice("NDWEAVE_SIMD", &SimdLevel::ALL).unwrap_or(SimdLevel::Avx512)
+pub(crate) fn cpu_from_environment() -> Cpu {
+    if choice("NDWEAVE_POOL", &[(true, "1"), (false, "0")]) == Some(false) {
+        Cpu::bypass_pool();
+    }
+    Cpu::new(choice("NDWEAVE_SIMD", &SimdLevel::ALL).unwrap_or(SimdLevel::Avx512))
 }
 
 fn choice<T: Copy>(name: &str, choices: &[(T, &str)]) -> Option<T> {

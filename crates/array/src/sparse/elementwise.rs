@@ -146,16 +146,21 @@ impl Call<'_> {
                 Stored::of(value, storage)?.converted(target.dtype(), target.device())
             })
         };
-        let stored = on_parts(target, || match self.args() {
-            [Arg::Scalar(value)] if self.is(&COPY) && value.to_f64() == 0.0 => {
-                Stored::zeros(shape, target.dtype(), storage)
-            }
-            [Arg::Array(value)] if self.is(&COPY) && value.shape() == shape => {
-                convert(&value.in_dtype(self.types.result)?)
-            }
-            _ => convert(&self.evaluate_over(shape)?),
-        })?;
-        target.contents()?.replace(stored);
+        let compute = || {
+            on_parts(target, || match self.args() {
+                [Arg::Scalar(value)] if self.is(&COPY) && value.to_f64() == 0.0 => {
+                    Stored::zeros(shape, target.dtype(), storage)
+                }
+                [Arg::Array(value)] if self.is(&COPY) && value.shape() == shape => {
+                    convert(&value.in_dtype(self.types.result)?)
+                }
+                _ => convert(&self.evaluate_over(shape)?),
+            })
+        };
+        if self.arrays().any(|array| array.shares_buffer(target)) {
+            return target.contents()?.update(compute);
+        }
+        target.contents()?.replace(compute()?, None);
         Ok(())
     }
 

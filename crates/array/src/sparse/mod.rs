@@ -13,6 +13,7 @@ mod product;
 mod rows;
 mod select;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use convert::{fall_back, quietly};
@@ -36,16 +37,38 @@ struct Stored {
 }
 
 /// What a sparse array's buffer holds.
-pub(crate) struct Contents(Mutex<Stored>);
+pub(crate) struct Contents {
+    stored: Mutex<Stored>,
+    /// How often that has been replaced. It changes only under the lock.
+    version: AtomicU64,
+}
 
 impl Contents {
     fn lock(&self) -> MutexGuard<'_, Stored> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stored.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn replace(&self, stored: Stored) {
-        // Bound to a name, so that it is dropped after the lock is released.
-        let _earlier = std::mem::replace(&mut *self.lock(), stored);
+    /// Replaces the parts, unless they are no longer those of the version `expected`.
+    fn replace(&self, mut stored: Stored, expected: Option<u64>) -> bool {
+        // As a parameter, `stored` is dropped after the lock is released.
+        let mut present = self.lock();
+        let is_current = expected.is_none_or(|it| it == self.version.load(Ordering::Acquire));
+        if is_current {
+            std::mem::swap(&mut *present, &mut stored);
+            self.version.fetch_add(1, Ordering::Release);
+        }
+        is_current
+    }
+
+    /// Replaces the parts by ones that are computed from them. That may wait, so it holds no lock,
+    /// and starts again if another thread has changed the array meanwhile.
+    fn update(&self, compute: impl Fn() -> Result<Stored>) -> Result<()> {
+        loop {
+            let version = self.version.load(Ordering::Acquire);
+            if self.replace(compute()?, Some(version)) {
+                return Ok(());
+            }
+        }
     }
 
     pub fn wait_to_read(&self) -> Result<()> {
@@ -75,7 +98,10 @@ impl Stored {
     fn into_array(self) -> Result<Array> {
         let (shape, storage) = (self.pattern.shape.clone(), self.pattern.storage());
         let (dtype, device) = (self.values.dtype(), self.values.device());
-        let contents = Box::new(Contents(Mutex::new(self)));
+        let contents = Box::new(Contents {
+            stored: Mutex::new(self),
+            version: AtomicU64::new(0),
+        });
         Array::new_sparse(shape, dtype, device, storage, contents)
     }
 }

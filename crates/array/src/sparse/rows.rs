@@ -1,5 +1,7 @@
 //! Work on a few rows of a large array: embeddings, and the updates that follow their gradients.
 
+use std::sync::Arc;
+
 use ndweave_kernel::IndexMode;
 use ndweave_layout::{AxisSet, Result, Storage, ensure, rules};
 
@@ -31,9 +33,7 @@ impl Rows {
     /// A dense copy of these rows of `array`.
     pub fn read(&self, array: &Array) -> Result<Array> {
         on_parts(array, || {
-            match array.is_sparse()
-                && std::sync::Arc::ptr_eq(&array.unchecked()?.pattern, &self.0.pattern)
-            {
+            match array.is_sparse() && Arc::ptr_eq(&array.unchecked()?.pattern, &self.0.pattern) {
                 true => array.stored_values(),
                 false => rows_at(array, &self.0.pattern.indices),
             }
@@ -48,31 +48,36 @@ impl Rows {
                 return Places(vec![positions.clone()]).write(array, rows);
             }
             Self::of(array)?;
-            let contents = array.contents()?;
-            let (mut stored, is_shared) = {
-                let stored = contents.lock();
-                let is_shared = !stored.values.is_only_handle();
-                (stored.clone(), is_shared)
-            };
-            let extent = array.shape()[0];
-            let lacks_rows = stored.pattern.len() < extent
-                && !locate(&stored.pattern.indices, positions)?
-                    .1
-                    .all(..)?
-                    .item::<bool>()?;
-            if lacks_rows {
-                stored = self.make_room(stored)?;
-            } else if is_shared {
-                stored.values = stored.values.copy()?;
-            }
-            let slots = match stored.pattern.len() == extent {
-                true => positions.clone(),
-                false => locate(&stored.pattern.indices, positions)?.0,
-            };
-            Places(vec![slots]).write(&stored.values, rows)?;
-            contents.replace(stored);
-            Ok(())
+            array.contents()?.update(|| self.written(array, rows))
         })
+    }
+
+    /// The parts of a row-sparse array, with these rows overwritten: in place, if they are its alone.
+    fn written(&self, array: &Array, rows: &Array) -> Result<Stored> {
+        let (positions, extent) = (&self.0.pattern.indices, array.shape()[0]);
+        let pattern = array.unchecked()?.pattern;
+        let lacks_rows = pattern.len() < extent
+            && !locate(&pattern.indices, positions)?
+                .1
+                .all(..)?
+                .item::<bool>()?;
+        // After that wait, during which another thread may have copied or changed the array.
+        let (mut stored, is_shared) = {
+            let stored = array.contents()?.lock();
+            let is_shared = !stored.values.is_only_handle();
+            (stored.clone(), is_shared)
+        };
+        if lacks_rows || !Arc::ptr_eq(&pattern, &stored.pattern) {
+            stored = self.make_room(stored)?;
+        } else if is_shared {
+            stored.values = stored.values.copy()?;
+        }
+        let slots = match stored.pattern.len() == extent {
+            true => positions.clone(),
+            false => locate(&stored.pattern.indices, positions)?.0,
+        };
+        Places(vec![slots]).write(&stored.values, rows)?;
+        Ok(stored)
     }
 
     fn make_room(&self, stored: Stored) -> Result<Stored> {

@@ -56,7 +56,7 @@ impl Scratch {
 impl Drop for Scratch {
     #[inline]
     fn drop(&mut self) {
-        if self.lines.len() * LINE <= KEPT_BYTES {
+        if self.lines.len() * LINE <= KEPT_BYTES && !crate::pool::is_bypassed() {
             // A thread that is ending has nowhere to keep it.
             let _ = SPARE.try_with(|all| all[self.spare].set(std::mem::take(&mut self.lines)));
         }

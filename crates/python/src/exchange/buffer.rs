@@ -8,15 +8,16 @@ use std::ptr::{NonNull, null_mut};
 use ndweave_array::Array;
 use ndweave_array::exchange::{Copying, Export, Region, Tenure, is_writable};
 use ndweave_layout::{DType, Error, ErrorKind, Layout, Result, Shape, Strides, ensure, error};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyMemoryView, PyTraceback};
-use pyo3::{ffi, intern};
 
 use super::{import_own, owner, refuse};
 use crate::array::NDArray;
 use crate::convert;
 use crate::error::guard;
 use crate::numpy::{self, Numpy};
+use crate::once::intern;
 
 /// The `struct` module's code for a dtype, as NumPy chooses it.
 fn format_of(dtype: DType) -> Result<&'static CStr> {

@@ -7,13 +7,14 @@ use ndweave_array::exchange::dlpack::{self, CPU, Legacy, Managed, VERSION, Versi
 use ndweave_array::exchange::{Copying, Export, Tenure, is_writable};
 use ndweave_layout::{Device, error};
 use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
-use pyo3::{ffi, intern};
 
 use super::{beside_exception, import_own, owner, refuse};
 use crate::array::NDArray;
 use crate::error::{guard, raise, type_name};
+use crate::once::intern;
 
 const EXPORT: &str = "__dlpack__";
 const IMPORT: &str = "from_dlpack";

@@ -7,13 +7,13 @@ use ndweave_array::{Array, is_available};
 use ndweave_layout::{DType, Device, error};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyByteArray, PyDict, PyTuple};
 
 use super::buffer::Borrowed;
 use crate::array::NDArray;
 use crate::convert;
 use crate::error::{guard, raise};
+use crate::once::Once;
 
 /// The state as MXNet has it.
 fn record_state<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyDict>> {
@@ -42,7 +42,7 @@ fn record_state<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyDi
 /// and the none array keep their record.
 #[pyfunction]
 pub fn buffer_state<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyDict>> {
-    static PICKLE_BUFFER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static PICKLE_BUFFER: Once<Py<PyAny>> = Once::new();
     let (py, array) = (array.py(), array.get().array().detach());
     if array.is_sparse() || array.is_none() {
         return record_state(py, &array);

@@ -4,7 +4,6 @@ use ndweave_array::formula::Arg;
 use ndweave_array::ops::ufunc::{Ufunc, check_fits, named};
 use ndweave_array::{Array, Index};
 use ndweave_layout::{Dims, error, rules};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
 use pyo3::types::{PyDict, PyTuple};
@@ -14,6 +13,7 @@ use crate::array::{NDArray, infix_methods};
 use crate::error::{guard, raise};
 use crate::index;
 use crate::numpy::Numpy;
+use crate::once::intern;
 
 /// A mutable n-dimensional array with NumPy's semantics.
 ///

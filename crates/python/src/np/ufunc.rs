@@ -2,7 +2,6 @@
 
 use ndweave_array::ops::ufunc;
 use ndweave_layout::error;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -10,6 +9,7 @@ use super::values::{Object, operand, wrap};
 use crate::array::NDArray;
 use crate::convert::home_of;
 use crate::error::{guard, raise};
+use crate::once::intern;
 
 /// An elementwise function, which takes arrays, numbers and lists, and broadcasts them.
 ///

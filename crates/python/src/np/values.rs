@@ -4,16 +4,16 @@ use std::ops::Deref;
 
 use ndweave_array::{Array, Index, Operand, with_device};
 use ndweave_layout::{DType, Device, Dims, Scalar, Shape, error};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyList, PyRange, PyTuple};
-use pyo3::{IntoPyObjectExt, intern};
 
 use super::array::NpArray;
 use crate::array::NDArray;
 use crate::convert;
 use crate::error::{guard, raise, type_name};
 use crate::numpy::{self, Numpy};
+use crate::once::{Once, intern};
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
@@ -40,7 +40,7 @@ fn as_array<'a>(object: &'a Object<'_>) -> Option<&'a Array> {
 /// A copy of anything else that NumPy would make an array of.
 #[cold]
 fn copied(object: &Object<'_>, home: Device) -> PyResult<Array> {
-    static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static CONVERT: Once<Py<PyAny>> = Once::new();
     let (py, numpy) = (object.py(), Numpy::get(object.py())?);
     if object.is_instance(numpy.generic.bind(py))?
         && let Some(value) = convert::number(object)?
