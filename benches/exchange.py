@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
+import ndweave as mx
 import numpy as np
 import torch
 from ndweave import nd
@@ -26,8 +27,8 @@ def report(claim: str, holds: object) -> None:
     print(f"ok: {claim}")
 
 
-def show_pytorch() -> None:
-    x = nd.zeros((1000, 1000)) + 1
+def show_pytorch(xp: Any) -> None:
+    x = xp.zeros((1000, 1000)) + 1
     tensor = torch.from_dlpack(x)
     report("PyTorch has ndweave's address", tensor.data_ptr() == address(x))
     x *= 2
@@ -37,20 +38,20 @@ def show_pytorch() -> None:
 
     for dtype in (torch.float32, torch.bfloat16, torch.uint16, torch.bool):
         tensor = torch.zeros(100, 100, dtype=dtype)
-        nd.from_dlpack(tensor.T[::2])[:] = 1
+        xp.from_dlpack(tensor.T[::2])[:] = 1
         columns = tensor.double().sum(0).tolist()
         report(f"ndweave writes PyTorch's strided {dtype}", columns == [100, 0] * 50)
 
 
-def show_jax() -> None:
-    x = nd.zeros((1000, 1000)) + 1
+def show_jax(xp: Any) -> None:
+    x = xp.zeros((1000, 1000), dtype="float32") + 1
     array = jnp.from_dlpack(x)
     report("JAX has ndweave's address", array.unsafe_buffer_pointer() == address(x))
     del x
     report("JAX keeps that memory alive", array.mean() == 1)
 
     array = jnp.arange(1_000_000)
-    x = nd.from_dlpack(array)
+    x = xp.from_dlpack(array)
     report("ndweave has JAX's address", array.unsafe_buffer_pointer() == address(x))
     report("ndweave will not write it", not x.writable)
     del array
@@ -84,8 +85,10 @@ def microseconds(call: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    show_pytorch()
-    show_jax()
+    for namespace in (nd, mx.np):
+        print(namespace.__name__)
+        show_pytorch(namespace)
+        show_jax(namespace)
     columns = [
         {name: microseconds(call) for name, call in exchanges(size).items()}
         for size in SIZES.values()

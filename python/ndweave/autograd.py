@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Any
 from . import _core
 from ._core import NDArray
 from .base import _TypeError, _ValueError
-from .np import ndarray
 
 if TYPE_CHECKING:
     from .symbol import Symbol
@@ -249,7 +248,7 @@ def grad(
 
 def _dialects(arrays: Iterable[Any]) -> list[bool]:
     """Which of the arrays are those of `np`."""
-    return [isinstance(array, ndarray) for array in arrays]
+    return [isinstance(array, _core.np.ndarray) for array in arrays]
 
 
 def _in_dialects(arrays: list[NDArray], are_np: list[bool]) -> list[NDArray]:

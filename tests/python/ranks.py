@@ -72,6 +72,9 @@ def views_and_edges():
     assert allgather(nd.array(np.array(RANK)).reshape(())).tolist() == list(RANKS)
     assert allgather(nd.ones((1, 2), mx.cpu(1))).context == mx.cpu(1)
     assert allreduce([]) == []
+    joined, total = allgather(mx.np.array(RANK)), allreduce(mx.np.ones((3, 2)).T)
+    assert (type(joined), joined.tolist()) == (mx.np.ndarray, list(RANKS))
+    assert (type(total), total.tolist()) == (mx.np.ndarray, [[SIZE] * 3] * 2)
 
 
 def memory_that_numpy_sees():

@@ -34,6 +34,13 @@ def test_the_extension_module():
     assert public(declared("_core.pyi")) == public(dir(mx._core))
 
 
+def test_the_extension_of_np():
+    assert public(declared("np/_native.pyi")) == public(dir(mx._core.np))
+    assert public(declared("np/_native.pyi", "ufunc")) == public(dir(mx.np.ufunc))
+    own, inherited = declared("np/_native.pyi", "ndarray"), declared("_core.pyi", "NDArray")
+    assert public(own) <= public(dir(mx.np.zeros(1))) <= own | inherited
+
+
 @pytest.mark.parametrize("module", ["op", "contrib", "image"])
 def test_operators(module):
     assert public(declared(f"ndarray/{module}.pyi")) == public(dir(getattr(mx.nd, module)))

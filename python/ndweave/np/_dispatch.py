@@ -138,6 +138,9 @@ def __array_function__(
 ) -> Any:
     if not all(issubclass(kind, NDArray | numpy.ndarray) for kind in types):
         return NotImplemented
+    if function is numpy.empty_like and isinstance(kwargs.get("dtype"), list):
+        # Dask asks this, and on a refusal keeps the fields as arrays of ours.
+        raise _TypeError("empty_like: ndweave has no record dtypes; use `numpy.empty`")
     return _call(_ours(function.__module__, function.__name__), function, args, kwargs)
 
 

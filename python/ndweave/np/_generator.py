@@ -16,10 +16,10 @@ from ._arguments import Device, DTypeLike, Ints, Like, Out, axis_of, deliver, in
 from ._conversion import cast, converted, together
 from ._creation import arange, zeros
 from ._dtypes import default_float
+from ._linalg import eigh
 from ._native import ndarray, select
 from ._ufuncs import exp, log, sqrt
 from ._views import broadcast_shapes, moveaxis
-from .linalg import eigh
 
 _Size = Ints | None
 _Draw = Callable[..., ndarray]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
 
-from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from ..context import Context, cpu
+from ..ndarray import NDArray  # with all its methods, some of which are hidden below
 from . import (
     _conversion,
     _elementwise,
