@@ -7,9 +7,10 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+import derived
 from ndweave import _core, _table
 
-PACKAGE = Path(__file__).resolve().parents[1] / "python" / "ndweave"
+PACKAGE = derived.ROOT / "python" / "ndweave"
 HEADER = """# Generated from the operator table by scripts/stubs.py.
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -87,15 +88,9 @@ def main() -> int:
         stubs[f"symbol/{module}.pyi"] = SYMBOL_HEADER + "".join(
             f"{name}: _Function\n" for name in sorted(operators)
         )
-    wanted = {PACKAGE / name: tidy(PACKAGE / name, text) for name, text in stubs.items()}
-    stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
-    if "--check" in sys.argv:
-        for path in stale:
-            print(f"{path} is out of date; run scripts/stubs.py", file=sys.stderr)
-        return int(bool(stale))
-    for path in stale:
-        path.write_text(wanted[path])
-    return 0
+    return derived.update(
+        {PACKAGE / name: tidy(PACKAGE / name, text) for name, text in stubs.items()}
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import doctest
 import fnmatch
 import importlib
 import inspect
+import json
 import pkgutil
 import re
 
@@ -35,11 +36,13 @@ def docstrings():
     return {name: text for text, name in found.items()}
 
 
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
 def pages():
     """Markdown with its fences blanked, so that one is not taken for expected output."""
-    paths = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     return {
-        path.name: re.sub(r"(?m)^ *```.*$", "", path.read_text(encoding="utf-8")) for path in paths
+        path.name: re.sub(r"(?m)^ *```.*$", "", path.read_text(encoding="utf-8")) for path in PAGES
     }
 
 
@@ -63,6 +66,31 @@ def test_examples(name, tmp_path, monkeypatch):
     failed, attempted = runner.run(examples, out=report.append)
     assert not failed, "".join(report)
     assert attempted
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells = json.loads((ROOT / "docs" / "tutorial.ipynb").read_text(encoding="utf-8"))["cells"]
+    scope = {"display": repr}
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), scope)
+    assert scope["accuracy"] > 0.97
+
+
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)$", path.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "benches" / "README.md"], ids=lambda it: it.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    for link in re.findall(r"\]\((?!https:)([^)]+)\)", text):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
 
 
 def test_no_operator_of_the_table_is_listed_as_missing():

@@ -3,11 +3,11 @@
 use ndweave_array::{Array, Storage};
 use ndweave_layout::Result;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
 
 use super::NDArray;
 use crate::error::guard;
+use crate::once::Once;
 
 pub type Given<'py> = Bound<'py, NDArray>;
 
@@ -34,7 +34,7 @@ impl<'py> IntoPyObject<'py> for Wrapped {
 
 #[cold]
 fn wrap_sparse(py: Python<'_>, array: Array) -> PyResult<Bound<'_, NDArray>> {
-    static CLASSES: [PyOnceLock<Py<PyType>>; 2] = [const { PyOnceLock::new() }; 2];
+    static CLASSES: [Once<Py<PyType>>; 2] = [const { Once::new() }; 2];
     let (class, name) = match array.storage() {
         Storage::Csr => (&CLASSES[0], "CSRNDArray"),
         _ => (&CLASSES[1], "RowSparseNDArray"),
