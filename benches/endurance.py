@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Train with ever-changing shapes and formulas. Exits 1 if what the process holds keeps growing.
 
-The run is cut into ten periods, and each figure is the median over one. Caches may fill in the first
-half, and the last period must be no higher than that half, within a margin. It needs Linux.
+The run is cut into ten periods, and each figure is the median over one. Caches may fill in the
+first half, and the last period must be no higher than that half, within a margin. It needs Linux.
 """
 
 import argparse

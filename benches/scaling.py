@@ -132,7 +132,10 @@ def main() -> int:
     os.environ.update(NDWEAVE_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
     misses = 0
-    print(f"{'job':<16}{'size':>12}{'ms':>9}{'at 10x':>9}{'ratio':>7}{'MB':>9}{'at 10x':>9}{'ratio':>7}")
+    print(
+        f"{'job':<16}{'size':>12}"
+        + "".join(f"{unit:>9}{'at 10x':>9}{'ratio':>7}" for unit in ("ms", "MB"))
+    )
     for name in names:
         size = JOBS[name][1]
         seconds, held = in_new_process(measure, name, size)

@@ -45,7 +45,7 @@ def members(name: str, kind: type) -> Iterator[str]:
         member = inspect.getattr_static(kind, key)
         if key.startswith("__") and callable(member):
             yield f"{name}.{key}"
-        elif key.startswith("_"):
+        elif key.startswith("_") or not hasattr(kind, key):
             continue
         elif isinstance(member, property) and member.fset:
             yield f"{name}.{key}: settable"

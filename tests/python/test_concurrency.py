@@ -67,7 +67,8 @@ def test_a_fork_while_another_thread_makes_its_first_calls():
 
         def first_calls():
             a = nd.array(np.ones(3))
-            a.asnumpy(), a.context, a.sum(), a[1:], pickle.dumps(a, 5), a.reshape(1, 3).tostype("csr")
+            a.asnumpy(), a.context, a.sum(), a[1:], pickle.dumps(a, 5)
+            a.reshape(1, 3).tostype("csr")
             nd.from_dlpack(np.ones(2)), mx.np.ones(3) + [1, 2, 3]
 
         def fork(child):

@@ -13,7 +13,7 @@ def magnitude(x):
 
 def is_identical(got, want):
     return got.shape == want.shape and (
-        got.dtype == want.dtype and got.tobytes() == want.tobytes()
+        (got.dtype == want.dtype and got.tobytes() == want.tobytes())
         or np.array_equal(got, want, equal_nan=True)
     )
 
@@ -46,7 +46,7 @@ def call_difference(call, at, want, least_rounding=0.0):
     got, dtype, _ = call.results[at]
     if got.dtype == want.dtype and got.shape == want.shape and got.tobytes() == want.tobytes():
         return None
-    if dtype not in ROUNDING or call.row in MOVING and not call.is_differentiated:
+    if dtype not in ROUNDING or (call.row in MOVING and not call.is_differentiated):
         return difference(got, want)
     dtypes = [it for _, it, _ in [*filter(None, call.results), *call.operands.values()]]
     if call.row in POINTWISE and not call.is_differentiated:

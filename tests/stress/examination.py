@@ -6,7 +6,14 @@ from functools import cache
 
 import numpy as np
 import numpy_reference
-from agreement import ROUNDING, call_difference, difference, is_identical, magnitude, tolerance_of_sums
+from agreement import (
+    ROUNDING,
+    call_difference,
+    difference,
+    is_identical,
+    magnitude,
+    tolerance_of_sums,
+)
 from mxnet_differences import corrected, is_comparable
 from programs import Fault, Program, forget_failures, is_tame
 from rows import MOVING, POINTWISE
@@ -86,7 +93,9 @@ def compare_calls(program, python, counts):
             if why := against_numpy(call, theirs):
                 yield call, "NumPy", why
     # MXNet is slow, and the commonest calls have been compared with NumPy.
-    calls = [it for it in calls if it.row not in POINTWISE or it.is_differentiated or it.line % 4 == 0]
+    calls = [
+        it for it in calls if it.row not in POINTWISE or it.is_differentiated or it.line % 4 == 0
+    ]
     calls = [call for call in calls if python and is_comparable(call)]
     requests = [(call.expression, call.operands, call.outputs) for call in calls]
     answers = mxnet(python).map("evaluate", requests) if calls else []
@@ -105,13 +114,17 @@ def compare_calls(program, python, counts):
 def first_difference(fused, serial):
     """The position of the first observation that differs in any bit but those of NaN and zero."""
     pairs = enumerate(zip(fused, serial, strict=True))
-    return next((at for at, (a, b) in pairs if a[1:] != b[1:] or not is_identical(a[0], b[0])), None)
+    return next(
+        (at for at, (a, b) in pairs if a[1:] != b[1:] or not is_identical(a[0], b[0])), None
+    )
 
 
 def is_rounding(fused, serial):
     if fused[1:] != serial[1:]:
         return False
-    return not difference(fused[0], serial[0], tolerance_of_sums(["float32", serial[1]]), max(1, magnitude(serial[0])))
+    return not difference(
+        fused[0], serial[0], tolerance_of_sums(["float32", serial[1]]), max(1, magnitude(serial[0]))
+    )
 
 
 def engine_difference(lines, serial=None):

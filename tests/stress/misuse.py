@@ -27,10 +27,23 @@ from rows import ATTRIBUTES, EXAMPLES, ROWS, spelling
 SPARE_MEMORY = 512 << 20
 HANG_SECONDS = 2
 
-# No array of such a length fits in the spare memory, so none of these asks for long and honest work.
+# No array of such a length fits in the spare memory, so none of these asks for long work.
 HUGE = ["2**31", "2**32 + 1", "2**40", "2**60 - 1", "2**62", "2**63 - 1"]
 INTEGERS = ["0", "1", "2", "-1", "-2", "-5", "33", *HUGE, "-(2**31)", "-(2**63)", "2**63", "10**30"]
-NUMBERS = ["0", "-1", "0.5", "nan", "inf", "-inf", "1e300", "-1e300", "1e-300", "3e9", "1e18", "10**400"]
+NUMBERS = [
+    "0",
+    "-1",
+    "0.5",
+    "nan",
+    "inf",
+    "-inf",
+    "1e300",
+    "-1e300",
+    "1e-300",
+    "3e9",
+    "1e18",
+    "10**400",
+]
 NONSENSE = ["None", "'x'", "''", "()", "[[1]]", "1.5", "nan", "1j", "object()", "(1,) * 33", "{}"]
 DTYPES = ["bool", "uint8", "int8", "int64", "uint64", "float16", "bfloat16", "float64"]
 SHAPES = ["()", "(0,)", "(1,)", "(0, 0)", "(1,) * 32", "(0, 2**40)", "(2**40, 0)", "(2**40, 0, 0)"]
@@ -88,7 +101,9 @@ def operator_calls(name, rng, combinations):
         good = dict(enumerate(map(good_array, example.inputs)))
         good |= {key: repr(it) for key, it in example.attributes.items()}
         bad = dict(enumerate(map(bad_arrays, example.inputs)))
-        bad |= {k: bad_attributes(it, example.attributes.get(k)) for k, it in ATTRIBUTES[name].items()}
+        bad |= {
+            k: bad_attributes(it, example.attributes.get(k)) for k, it in ATTRIBUTES[name].items()
+        }
         bad["out"] = ["nd.ones(1)", "nd.ones(0)", "[]", "[nd.ones(1)] * 2", "3"]
 
         def call(changes, good=good):
@@ -115,10 +130,29 @@ def operator_calls(name, rng, combinations):
             yield call({key: rng.choice(bad[key]) for key in keys})
 
 
-NP_ARRAYS = [*np_calls.SHAPES, "i", "b", "v * nan", "v * inf", "i * 2**40", "-i * 2**60", "v * 1e300"]
+NP_ARRAYS = [
+    *np_calls.SHAPES,
+    "i",
+    "b",
+    "v * nan",
+    "v * inf",
+    "i * 2**40",
+    "-i * 2**60",
+    "v * 1e300",
+]
 NP_ARRAYS += [f"np.ones({shape})" for shape in SHAPES] + ["q * nan", "q * 0", "i.astype('uint8')"]
-NP_BAD = NP_ARRAYS + INTEGERS + NUMBERS + NONSENSE + ["True", "[]", "[v, m]", "[[1], [2, 3]]", "float"]
-NP_BAD += ["(0, 0)", "(-1, -1)", "(2**40, 2**40)", "(0, 2**62)", "(1, 2**40)", "[2**62] * 5", "[nan]"]
+NP_BAD = (
+    NP_ARRAYS + INTEGERS + NUMBERS + NONSENSE + ["True", "[]", "[v, m]", "[[1], [2, 3]]", "float"]
+)
+NP_BAD += [
+    "(0, 0)",
+    "(-1, -1)",
+    "(2**40, 2**40)",
+    "(0, 2**62)",
+    "(1, 2**40)",
+    "[2**62] * 5",
+    "[nan]",
+]
 
 
 def np_functions():
@@ -159,7 +193,9 @@ def np_calls_near(valid):
             parts = [*node.args, *(it.value for it in node.keywords)]
         parts += [item for it in parts if isinstance(it, ast.Tuple | ast.List) for item in it.elts]
         for part in parts:
-            yield from (valid[: part.col_offset] + it + valid[part.end_col_offset :] for it in NP_BAD)
+            yield from (
+                valid[: part.col_offset] + it + valid[part.end_col_offset :] for it in NP_BAD
+            )
 
 
 def all_calls(seed, combinations, pattern):
@@ -189,7 +225,8 @@ def capped_scope():
 OPERANDS = np_calls.operands(numpy.random.default_rng(0), "float64")
 INTERNAL = re.compile(
     r"bug in ndweave|panicked|^(tuple|list|range object) index out of range|values to unpack"
-    r"|zip\(\) argument|(min|max)\(\) (arg|iterable)|pop from empty|is not in list|not in (list|tuple)"
+    r"|zip\(\) argument|(min|max)\(\) (arg|iterable)|pop from empty"
+    r"|is not in list|not in (list|tuple)"
 )
 USUAL_ERRORS = mx.MXNetError, TypeError, ValueError, IndexError, OverflowError, MemoryError
 
@@ -282,14 +319,21 @@ def main():
         # In small batches, so that one hang is not waited for again and again.
         while calls and "it hangs" not in seen:
             batch, calls = calls[:20], calls[20:]
-            for (call, is_recorded), outcome in zip(batch, worker.map("attempt", batch), strict=True):
-                fault, has_result = (outcome.cause, False) if isinstance(outcome, Death) else outcome
+            for (call, is_recorded), outcome in zip(
+                batch, worker.map("attempt", batch), strict=True
+            ):
+                fault, has_result = (
+                    (outcome.cause, False) if isinstance(outcome, Death) else outcome
+                )
                 made, accepted, faults = made + 1, accepted + has_result, faults + bool(fault)
                 if fault and (kind := re.sub(r"\d+|'\w+'", "", fault)[:70]) not in seen:
                     seen.add(kind)
                     print(f"{call}{'  # recorded' * is_recorded}\n    {fault[:300]}", flush=True)
     worker.close()
-    print(f"{made} calls: {accepted} results, {made - accepted - faults} clear errors, {faults} faults")
+    print(
+        f"{made} calls: {accepted} results, {made - accepted - faults} clear errors,",
+        f"{faults} faults",
+    )
     return 1 if faults else 0
 
 

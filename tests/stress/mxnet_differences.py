@@ -33,10 +33,16 @@ LEFT_OUT = {
     # It drops all but the first axis of the indices.
     "unravel_index": lambda x, a, _: x[0].ndim > 1,
     # It leaves the middle of an odd length unwritten, and does not flip the gradient.
-    "_image_flip_left_right": lambda x, a, is_differentiated: is_differentiated or x[0].shape[-2] % 2,
-    "_image_flip_top_bottom": lambda x, a, is_differentiated: is_differentiated or x[0].shape[-3] % 2,
+    "_image_flip_left_right": lambda x, a, is_differentiated: (
+        is_differentiated or x[0].shape[-2] % 2
+    ),
+    "_image_flip_top_bottom": lambda x, a, is_differentiated: (
+        is_differentiated or x[0].shape[-3] % 2
+    ),
     # It heeds `scale_width` only if there is a `scale_height`.
-    "_contrib_BilinearResize2D": lambda x, a, _: (a.get("scale_height") is None) != (a.get("scale_width") is None),
+    "_contrib_BilinearResize2D": lambda x, a, _: (
+        (a.get("scale_height") is None) != (a.get("scale_width") is None)
+    ),
     # It truncates the step first.
     "_arange": lambda x, a, _: "int" in a.get("dtype", ""),
     # It takes the sign of 0 as -1.
@@ -45,15 +51,19 @@ LEFT_OUT = {
     "_image_adjust_lighting": lambda x, a, _: x[0].shape[-1] == 1,
     # These are listed as corrected.
     "clip": lambda x, a, _: None in (a["a_min"], a["a_max"]) or a["a_min"] > a["a_max"],
-    "_contrib_box_nms": lambda x, a, _: a.get("in_format") != a.get("out_format") and x[0].min() < 0,
+    "_contrib_box_nms": lambda x, a, _: (
+        a.get("in_format") != a.get("out_format") and x[0].min() < 0
+    ),
     "SoftmaxActivation": lambda x, a, is_differentiated: is_differentiated and x[0].ndim > 2,
     **dict.fromkeys(
         ["SequenceLast", "SequenceMask", "SequenceReverse"],
         lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", 0)],
     ),
     "softmax": lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", -1)],
-    # Random slopes.
-    "LeakyReLU": lambda x, a, _: a.get("act_type") == "rrelu",
+    # Random slopes, and a gradient that is listed as corrected.
+    "LeakyReLU": lambda x, a, is_differentiated: (
+        a.get("act_type") == "rrelu" or (is_differentiated and a.get("act_type") == "selu")
+    ),
     "RNN": lambda x, a, is_differentiated: is_differentiated and a.get("p"),
     # It ignores the dtype.
     "zeros_like": lambda x, a, _: "dtype" in a,
@@ -79,17 +89,19 @@ def is_comparable(call):
     if dtypes - FULL_FLOATS - indices and call.row not in POINTWISE and call.row not in MOVING:
         return False
     # Its sparse kernels neither broadcast the sparse operand nor give a number the array's dtype.
-    if operands and operands[0][2] != "default" and call.row in POINTWISE:
-        if inputs[0].dtype.kind != "f" or inputs[0].shape != call.results[0][0].shape:
-            return False
+    is_sparse = operands and operands[0][2] != "default" and call.row in POINTWISE
+    if is_sparse and (inputs[0].dtype.kind != "f" or inputs[0].shape != call.results[0][0].shape):
+        return False
     if inputs and inputs[0].dtype.kind != "f":
         numbers = [it for it in attributes.values() if isinstance(it, int | float)]
         wraps = inputs[0].dtype.kind == "u" and min(numbers, default=0) < 0
         if wraps or call.row in UNDEFINED_ON_INTEGERS:
             return False
-    if call.row in POSITIONS and dtypes - FULL_FLOATS or attributes.get("dtype", "") is None:
+    if (call.row in POSITIONS and dtypes - FULL_FLOATS) or attributes.get("dtype", "") is None:
         return False
-    return not (call.row in LEFT_OUT and LEFT_OUT[call.row](inputs, attributes, call.is_differentiated))
+    return not (
+        call.row in LEFT_OUT and LEFT_OUT[call.row](inputs, attributes, call.is_differentiated)
+    )
 
 
 def corrected(call, theirs):

@@ -24,7 +24,9 @@ def bitwise(name):
 
 def reduction(function):
     def reduce(x, axis=None, keepdims=False, exclude=False, **options):
-        axes = np.atleast_1d(range(x.ndim) if axis in (None, ()) else axis).astype(int) % max(x.ndim, 1)
+        axes = np.atleast_1d(range(x.ndim) if axis in (None, ()) else axis).astype(int) % max(
+            x.ndim, 1
+        )
         if exclude and axis not in (None, ()):
             axes = np.setdiff1d(range(x.ndim), axes)
         return function(x, tuple(axes.tolist()), keepdims=keepdims, **options)
@@ -41,7 +43,7 @@ def sort(x, axis=-1, is_ascend=True):
 
 
 def dot(a, b, transpose_a=False, transpose_b=False, forward_stype=None):
-    return np.tensordot(a, b, (0 if transpose_a else -1, -1 if transpose_b else 0)) 
+    return np.tensordot(a, b, (0 if transpose_a else -1, -1 if transpose_b else 0))
 
 
 def batch_dot(a, b, transpose_a=False, transpose_b=False, forward_stype=None):
@@ -72,7 +74,9 @@ def svd(x, full_matrices=False, compute_uv=True):
 
 
 def cholesky(x, lower=True):
-    return np.linalg.cholesky(x) if lower else np.linalg.cholesky(x.swapaxes(-1, -2)).swapaxes(-1, -2)
+    return (
+        np.linalg.cholesky(x) if lower else np.linalg.cholesky(x.swapaxes(-1, -2)).swapaxes(-1, -2)
+    )
 
 
 BINARY = {
@@ -101,13 +105,13 @@ def with_scalar(function, is_reversed):
 FUNCTIONS = {
     **{
         name: on_floats(getattr(np, name))
-        for name in """exp expm1 log log2 log10 log1p sqrt cbrt sin cos tan arcsin arccos arctan sinh
-        cosh tanh arcsinh arccosh arctanh degrees radians reciprocal""".split()
+        for name in """exp expm1 log log2 log10 log1p sqrt cbrt sin cos tan arcsin arccos arctan
+        sinh cosh arcsinh arccosh arctanh degrees radians reciprocal""".split()
     },
     **{
         name: getattr(np, name)
-        for name in """abs negative square sign floor ceil trunc fix isnan isinf isfinite logical_not
-        matmul""".split()
+        for name in """abs negative square sign floor ceil trunc fix isnan isinf isfinite
+        logical_not matmul""".split()
     },
     **{
         name: reduction(getattr(np, name))
@@ -117,10 +121,16 @@ FUNCTIONS = {
         name: lambda x, axis=None, keepdims=False, name=name: getattr(np, name)(x, axis)
         for name in ("argmax", "argmin")
     },
-    **{f"{prefix}_{name}": it for name, it in BINARY.items() for prefix in ("", "broadcast", "elemwise")},
+    **{
+        f"{prefix}_{name}": it
+        for name, it in BINARY.items()
+        for prefix in ("", "broadcast", "elemwise")
+    },
     **{f"_{name}_scalar": with_scalar(it, False) for name, it in BINARY.items()},
     **{f"_r{name}_scalar": with_scalar(it, True) for name, it in BINARY.items()},
     **{it.__name__: it for it in (norm, sort, dot, batch_dot, diag, pad, where)},
+    # NumPy's float64 reaches 1 too soon, which shows in an integer.
+    "tanh": lambda x: np.tanh(x.astype(np.longdouble)).astype("float64"),
     "invert": lambda x: ~x if x.dtype.kind != "f" else x == 0,
     "relu": lambda x: np.maximum(x, np.zeros_like(x)),
     "add_n": lambda *x: sum(x[1:], x[0]),
@@ -131,7 +141,9 @@ FUNCTIONS = {
     "argsort": lambda x, axis=-1, is_ascend=True, dtype=None: (
         np.argsort(x, axis, kind="stable") if is_ascend else None
     ),
-    **dict.fromkeys(["reshape", "reshape_like", "flatten", "expand_dims", "squeeze"], lambda x, *_, **__: x),
+    **dict.fromkeys(
+        ["reshape", "reshape_like", "flatten", "expand_dims", "squeeze"], lambda x, *_, **__: x
+    ),
     "transpose": lambda x, axes=(): x.transpose(axes or None),
     "swapaxes": lambda x, dim1=0, dim2=0: x.swapaxes(dim1, dim2),
     "flip": np.flip,
@@ -162,7 +174,11 @@ def expected(call):
     if function is None:
         return []
     inputs, attributes = [x for x, _, _ in operands], dict(call.attributes)
-    if len({dtype for _, dtype, _ in operands}) > 1 and call.row not in ("take", "gather_nd", "where"):
+    if len({dtype for _, dtype, _ in operands}) > 1 and call.row not in (
+        "take",
+        "gather_nd",
+        "where",
+    ):
         if any(dtype == "bfloat16" for _, dtype, _ in operands):
             return []
         inputs = [x.astype(np.result_type(*inputs)) for x in inputs]

@@ -132,7 +132,9 @@ class Program:
     def note(self, text, writes=(), sums=()):
         """Adds a line without running it."""
         owner = {name: name for name in writes} | {
-            name: self.variables[name].owner for name in NAME.findall(text) if name in self.variables
+            name: self.variables[name].owner
+            for name in NAME.findall(text)
+            if name in self.variables
         }
         self.lines.append(Line(text, {owner[it] for it in writes}, set(owner.values()), list(sums)))
 
@@ -153,7 +155,9 @@ class Program:
             raise Fault(f"{name} is not what NumPy selects")
         mirror = values if mirror is None else mirror
         is_row_major = stype != "default" or lies_row_major(x)
-        variable = Variable(name, mirror, dtype, stype, owner or name, is_row_major, is_tame(mirror))
+        variable = Variable(
+            name, mirror, dtype, stype, owner or name, is_row_major, is_tame(mirror)
+        )
         self.variables[name] = variable
         if 0 < mirror.size <= LARGEST or self.rng.random() < 0.3:
             self.live.append(variable)
@@ -195,7 +199,7 @@ class Program:
         return self.adopt(name)
 
     def operand(self, row, spec, dtype, form):
-        """A variable for an input: one that is alive, one of two overlapping views, or a new one."""
+        """A variable for an input: a living one, one of two overlapping views, or a new one."""
         rng, is_simple = self.rng, row in POINTWISE or row in MOVING
         if spec.pattern is not None or spec.dtype:
             return self.fresh(spec, spec.dtype or rng.choice([dtype, dtype, "float32", "int32"]))
@@ -300,7 +304,8 @@ class Program:
             fits = [
                 it
                 for it in (inputs[:1] if call.outputs else self.live)
-                if (it.mirror.shape, it.dtype) == (values.shape, dtype) and it.owner not in self.leaves
+                if (it.mirror.shape, it.dtype) == (values.shape, dtype)
+                and it.owner not in self.leaves
             ]
             overlapping = [it for it in fits if it.owner in owners]
             target = rng.choice(overlapping * 4 + fits) if fits else None
@@ -350,7 +355,9 @@ class Program:
             return self.rng.choice(choices + [str(start - 1)] * (extent > 0 and len(shape) > 1))
 
         parts = [part(extent) for extent in shape[: self.rng.choice([1, 1, 2, 4])]]
-        return ", ".join(parts[:-1] if all(":" not in it for it in parts) and len(parts) == len(shape) else parts)
+        return ", ".join(
+            parts[:-1] if all(":" not in it for it in parts) and len(parts) == len(shape) else parts
+        )
 
     def select(self, source, index):
         """A contiguous selection is a view, and any other a copy."""

@@ -21,7 +21,9 @@ EXTENTS = {"num_hidden", "num_filter", "input_dim", "output_dim", "shape"}
 
 def any_shape(rng):
     [size] = rng.choices(list(SIZES), SIZES.values())
-    shape = [rng.choice([1, 2, 2, 3, 4, 5, 8, 16, 17]) for _ in range(rng.choice([0, 1, 1, 1, 2, 3]))]
+    shape = [
+        rng.choice([1, 2, 2, 3, 4, 5, 8, 16, 17]) for _ in range(rng.choice([0, 1, 1, 1, 2, 3]))
+    ]
     while shape and math.prod(shape) > max(size, 3):
         shape.pop()
     shape.insert(rng.randint(0, len(shape)), -(-size // math.prod(shape)))
@@ -84,7 +86,9 @@ def other_value(annotation, old, rng):
     if annotation.startswith("DTypeLike"):
         return rng.choice(DTYPES)
     is_real = annotation.startswith("float")
-    choices = [0, 0.1, 0.25, 0.5, 0.9, 1, 2, 3, -1, -1.5] if is_real else [-2, -1, 0, 0, 1, 1, 2, 2, 3]
+    choices = (
+        [0, 0.1, 0.25, 0.5, 0.9, 1, 2, 3, -1, -1.5] if is_real else [-2, -1, 0, 0, 1, 1, 2, 2, 3]
+    )
     if "Sequence" not in annotation:
         return rng.choice(choices)
     items = list(old) if isinstance(old, tuple | list) and old else [1] * rng.choice([1, 2, 2])
@@ -96,7 +100,7 @@ def propose(name, rng, shape=None, boldness=1.0) -> Example:
     """A call that may well be valid. With no boldness it is an example as it stands."""
     example = rng.choice(EXAMPLES[name])
     if rng.random() < 0.85 * boldness:
-        takes_any = name in POINTWISE or name in REDUCING or name in MOVING and rng.random() < 0.5
+        takes_any = name in POINTWISE or name in REDUCING or (name in MOVING and rng.random() < 0.5)
         if example.inputs and (takes_any or shape is not None):
             example = fitted(example, any_shape(rng) if shape is None else shape, rng)
         else:

@@ -43,7 +43,7 @@ def spelling(name):
 
 @dataclass
 class Input:
-    """Values of a shape: any between two bounds, or a pattern that means something, as indices do."""
+    """Values of a shape: any between two bounds, or a meaningful pattern, such as indices."""
 
     shape: tuple
     low: float = -0.9
@@ -58,7 +58,12 @@ def to_input(spec):
     if isinstance(spec, Uniform):
         return Input(spec.shape, spec.low, spec.high)
     x = np.asarray(spec)
-    if isinstance(spec, np.ndarray) and x.dtype.kind == "f" and x.size >= 6 and spec.shape != (1, 2, 4):
+    if (
+        isinstance(spec, np.ndarray)
+        and x.dtype.kind == "f"
+        and x.size >= 6
+        and spec.shape != (1, 2, 4)
+    ):
         return Input(x.shape, min(0.1, float(x.min())), float(x.max()))
     dtype = x.dtype.name if isinstance(spec, np.ndarray) and x.dtype.kind == "i" else None
     return Input(x.shape, pattern=x.tolist(), dtype=dtype)
@@ -93,7 +98,7 @@ if lacking := [name for name in ROWS if not EXAMPLES.get(name)]:
     raise LookupError(f"no call can be generated for {lacking}; add them to gradient_cases.py")
 ATTRIBUTES = {name: attribute_types(OPERATORS[name]) for name in ROWS}
 
-RANDOM = {name for name in ROWS if "random_" in name and "pdf" not in name or "_sample_" in name}
+RANDOM = {name for name in ROWS if ("random_" in name and "pdf" not in name) or "_sample_" in name}
 RANDOM |= primary(["shuffle", "Dropout"])
 CHANGES_INPUTS = {name for name in ROWS if "update" in name}
 CHANGES_INPUTS |= {"reset_arrays", "BatchNorm", "IdentityAttachKLSparseReg"}

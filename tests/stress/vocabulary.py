@@ -17,7 +17,6 @@ warnings.simplefilter("ignore")
 NOISE = np.random.RandomState(0).random_sample(1 << 19)
 
 
-
 def noise_of(seed, shape):
     noise = NOISE[seed : seed + (size := math.prod(shape))]
     return noise.reshape(shape) if noise.size == size else np.resize(noise, shape)
@@ -48,7 +47,9 @@ def values(seed, shape, dtype="float32", low=-3, high=3, form="plain"):
         extremes = [0, 1, limits.max, limits.min]
         extremes += [-0.0, nan, inf, -inf, limits.tiny, -1] if dtype.kind == "f" else []
         spots = x.reshape(-1)[::3]
-        spots[:] = np.array(extremes, dtype)[(noise_of(seed, spots.shape) * len(extremes)).astype(int)]
+        spots[:] = np.array(extremes, dtype)[
+            (noise_of(seed, spots.shape) * len(extremes)).astype(int)
+        ]
     return x
 
 

@@ -4,7 +4,7 @@
 
 use std::sync::{Mutex, TryLockError};
 
-use ndweave_array::{Array, tensor, with_device};
+use ndweave_array::{tensor, with_device};
 use ndweave_layout::error;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;

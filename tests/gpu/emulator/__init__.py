@@ -17,7 +17,7 @@ KERNEL_FLAGS = """
     -fno-exceptions -fno-rtti -fno-strict-aliasing -fno-asynchronous-unwind-tables
     -fsanitize=alignment,bounds,shift,signed-integer-overflow,integer-divide-by-zero
     -fsanitize-undefined-trap-on-error
-""".split()  # noqa: SIM905
+""".split()
 LIBRARIES = {
     "cuda": ["driver.cpp", "memory.cpp", "threads.cpp"],
     "cublas": ["blas.cpp"],
