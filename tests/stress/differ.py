@@ -40,8 +40,7 @@ def main():
             rows.setdefault(what, set()).add(row)
         for kind, why, lines in failures:
             kinds[kind] += 1
-            if kinds[kind] == 1:
-                report(seed, why, lines)
+            report(seed, why, lines if kinds[kind] == 1 else [])
         seed += 1
     serial.close()
     print(f"{seed - options.seed} programs, over a table of {len(ROWS)} rows")

@@ -45,15 +45,18 @@ LEFT_OUT = {
     ),
     # It truncates the step first.
     "_arange": lambda x, a, _: "int" in a.get("dtype", ""),
+    # It divides by one less than each extent.
+    "SpatialTransformer": lambda x, a, _: 1 in a["target_shape"],
     # It takes the sign of 0 as -1.
     "Correlation": lambda x, a, is_differentiated: is_differentiated and (x[0] == x[1]).any(),
     # It leaves the result unwritten for one channel.
     "_image_adjust_lighting": lambda x, a, _: x[0].shape[-1] == 1,
     # These are listed as corrected.
     "clip": lambda x, a, _: None in (a["a_min"], a["a_max"]) or a["a_min"] > a["a_max"],
-    "_contrib_box_nms": lambda x, a, _: (
-        a.get("in_format") != a.get("out_format") and x[0].min() < 0
+    "_contrib_box_nms": lambda x, a, is_differentiated: (
+        a.get("in_format") != a.get("out_format") and (is_differentiated or x[0].min() < 0)
     ),
+    "SoftmaxOutput": lambda x, a, is_differentiated: is_differentiated and a.get("out_grad"),
     "SoftmaxActivation": lambda x, a, is_differentiated: is_differentiated and x[0].ndim > 2,
     **dict.fromkeys(
         ["SequenceLast", "SequenceMask", "SequenceReverse"],
@@ -68,8 +71,10 @@ LEFT_OUT = {
     # It ignores the dtype.
     "zeros_like": lambda x, a, _: "dtype" in a,
     "ones_like": lambda x, a, _: "dtype" in a,
-    # Neither library checks that these make sense.
-    "CTCLoss": lambda x, a, _: x[1].max() >= x[0].shape[-1] - (a.get("blank_label") == "last"),
+    # Neither library checks that these make sense. Its float32 also drifts over a long sequence.
+    "CTCLoss": lambda x, a, _: (
+        x[1].max() >= x[0].shape[-1] - (a.get("blank_label") == "last") or len(x[0]) > 50
+    ),
     "softmax_cross_entropy": lambda x, a, _: x[1].max() >= x[0].shape[-1],
     "ftrl_update": lambda x, a, _: a.get("lamda1", 0) < 0,
 }

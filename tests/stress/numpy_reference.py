@@ -95,7 +95,7 @@ BINARY |= {"plus": np.add, "minus": np.subtract}
 def with_scalar(function, is_reversed):
     def apply(x, scalar, is_int=False):
         number = np.array(scalar).astype(x.dtype)
-        if x.dtype.kind != "f" and number != scalar:
+        if x.dtype.kind == "b" or (x.dtype.kind != "f" and number != scalar):
             return None
         return function(number, x) if is_reversed else function(x, number)
 
@@ -187,6 +187,8 @@ def expected(call):
             return []
         attributes["scalar"] = inputs[0].dtype.type(attributes["scalar"])
     is_linalg = "linalg" in call.row
+    if is_linalg and inputs[0].dtype.kind == "b":
+        return []  # Such a matrix is often singular, and then its factors are not unique.
     inputs = [x.astype("float64") if x.dtype.kind == "f" or is_linalg else x for x in inputs]
     try:
         with np.errstate(all="ignore"):

@@ -298,7 +298,9 @@ class Program:
     def issue(self, call, inputs, plain):
         rng, row = self.rng, call.row
         count, target = len(plain) - len(call.outputs), None
-        if count == 1 and not call.is_differentiated and rng.random() < 0.25:
+        # In place, this update decays the new weights and not the old, as MXNet's does.
+        takes_out = not call.is_differentiated and not ("nag" in row and call.attributes.get("wd"))
+        if count == 1 and rng.random() < 0.25 and takes_out:
             values, dtype, _ = plain[0]
             owners = {it.owner for it in inputs}
             fits = [
