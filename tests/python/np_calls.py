@@ -76,6 +76,23 @@ ANY_DTYPE = _calls("""
     np.average(t, (2, 1), m.T != 99, True); np.cov(m); np.cov(v, w, bias=True)
     np.cov(m, rowvar=False); v[0] in v; list(m); len(t); t.tolist(); t.T.tobytes(); np.shape(t)
     np.size(t, 1); np.shares_memory(t[0], t[1]); t.T.strides
+    list(reversed(m)); list(m.T.flat); m.T.flat[3:9]; len(t.flat); m.T.flat[[1, -2]]; m.item(7)
+    m.item(1, -2); m.T.flags.f_contiguous; m.T.flags["C_CONTIGUOUS"]; m.T.flatten("A")
+    t.transpose(1, 2, 0).ravel("K"); m.tobytes("F"); np.zeros_like(m.T).strides
+    np.asfortranarray(m).strides; m.compress(b, 1); np.size(t, (0, 2)); np.isscalar(v[0])
+    np.insert(v, 1, w); np.insert(m, 0, s, 1); np.insert(m, 2, q[0], 1)
+    np.insert(m, [1], q[:, :2], 1); np.insert(v, [3, 1, 1], w[:3]); np.insert(v, slice(0, 4, 2), 0)
+    np.insert(m, i, 1, 1); np.delete(v, (0, 1)); np.block([[q, m], [m.T, np.eye(5)]])
+    np.block([v, s]); np.resize(v, (3, 3)); np.resize(e, 2); np.extract(m > 0, m); np.r_[1:4, 0, v]
+    np.r_[v, 1.5]; np.r_[m, m]; np.c_[v, w]; np.c_[q, np.ones(4)]; np.c_[t, t]
+    q[np.diag_indices_from(q)]; m[np.triu_indices_from(m, 1)]; m[np.tril_indices_from(m)]
+    np.pad(m, {1: (0, 2)}); np.pad(m, 1, constant_values=s); np.tensordot(q, m, i[4])
+    np.apply_along_axis(np.sort, 0, m); np.apply_along_axis(np.diag, 1, t)
+    np.apply_along_axis(len, 0, v); list(np.ndenumerate(m[:1])); np.nancumsum(m, 1)
+    np.nancumprod(v[:2]); np.nansum(m, 1, where=b); np.nanmax(m, 1, initial=1, where=b)
+    np.logical_or.accumulate(m); np.add.reduce(m, 0, "float64")
+    [np.convolve(v[:n], w[:3], it) for n in (1, 2, 4) for it in ("full", "same", "valid")]
+    [np.correlate(v[:n], w[:4], it) for n in (2, 3, 5) for it in ("full", "same", "valid")]
 """)
 
 NUMBERS = _calls("""
@@ -93,6 +110,13 @@ NUMBERS = _calls("""
     np.linalg.matrix_power(t[..., :4], 0); np.float_power(abs(v), 2)
     np.unravel_index(i * 4, (3, 2, 4)); np.corrcoef(m); np.linspace(v, w, 3, axis=1).astype(float)
     np.linspace(0, v, 4, False).astype(float)
+    np.gradient(m); np.gradient(m, 2, [0, 1, 3, 3.5, 6], edge_order=2); np.gradient(v[:2])
+    np.gradient(w, np.cumsum(abs(v) + 1)); np.trapezoid(m, v); np.trapezoid(t, dx=0.5, axis=1)
+    np.trapezoid(m, m, axis=0); np.polyval(v, m); np.vander(v); np.vander(v, 3, True)
+    np.geomspace(abs(v) + 1, 20, 3, axis=1); np.cov(m, fweights=i)
+    np.cov(m, ddof=2, fweights=i, aweights=abs(v) + 1)
+    np.interp(m, [3, -1, 0.5], v[:3], period=5.5); np.isclose(v, w, atol=abs(v))
+    np.linalg.multi_dot([q, q, m, v]); np.linalg.multi_dot([v, m.T])
 """)
 
 FLOATS = _calls("""
@@ -114,6 +138,10 @@ FLOATS = _calls("""
     np.linalg.eigvalsh(q + q.T, "U"); abs(np.linalg.eigh(q + q.T).eigenvectors)
     abs(np.linalg.svd(m, False).Vh); np.linalg.svdvals(t); np.linalg.pinv(t)
     np.linalg.matrix_rank(m[[0, 1, 0]]); np.linalg.lstsq(m.T, v)[:2]
+    np.select([b, ~b], [m, 1.5]); np.isclose(m * 0 + 0.1, 0.1, 0, 0); np.logaddexp.reduce(m, 1)
+    np.nanvar(m, 1, where=b); np.linalg.cond(q); np.linalg.cond(t[..., :4], 1)
+    np.linalg.svd(q, compute_uv=False, hermitian=True); np.linalg.pinv(q, hermitian=True)
+    np.convolve(np.where(b, v, np.nan), 0 * w[:2])[3]
 """)
 
 CONSTANTS = _calls("""
@@ -131,4 +159,22 @@ CONSTANTS = _calls("""
     np.ones(1, "float32") * np.float64(2); np.ones(1, "float16") * 2.5
     np.array([2**63 - 1]) < np.array([2**63], "uint64")
     np.array([-1]) == np.array([2**64 - 1], "uint64"); np.add([1], [2], dtype="float32")
+    np.mgrid[0:3, 0:1:4j]; np.ogrid[-2:3, :2]; np.mgrid[0:1:0.25]; np.indices((2, 3), sparse=True)
+    np.eye(2, 3, order="F").strides; np.fromfunction(lambda y, x: y * x, (2, 3))
+    np.diag_indices(2, 3); np.shape(["a"]); np.ndim(None); np.array_equal(v, None)
+    np.finfo("float32").maxexp; np.finfo(1.0).nexp; np.linalg.cond(q * 0, 1); np.linalg.cond(q * 0)
+    np.add(m, m, order="F").strides; f"{s:.2f} {i[0]:3d}"
+    [it(v[0]) for it in (math.floor, math.ceil, math.trunc)]
+""")
+
+# NumPy computes these for `ndweave.np` too, so they have no gradient.
+ON_HOST = _calls("""
+    np.nanmedian(np.where(b, m, np.nan), 1); np.nanpercentile(m, [5, 50], axis=0)
+    np.nanargmax(np.where(b, v, np.nan)); np.histogram2d(v, w, 3); np.polyfit(v, w, 2)
+    np.intersect1d(i, [3, 4], return_indices=True); np.setdiff1d(i, [3]); np.gcd(i, 6)
+    np.fromiter(iter(v), float); np.ravel_multi_index((i, i), (5, 5)); np.pad(m, 1, "mean")
+    np.pad(v, 2, "reflect", reflect_type="odd"); np.quantile(m, [0.3], 1, method="hazen")
+    np.subtract.reduce(m); np.subtract.accumulate(v); np.add.reduceat(v, [0, 2])
+    np.logaddexp.reduce(e, 1); np.vectorize(lambda it: np.sin(it) if it > 0 else 0.0)(m)
+    np.vectorize(otypes=[float])(math.erf)(v)
 """)

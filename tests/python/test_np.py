@@ -1,5 +1,6 @@
 """`ndweave.np` gives what NumPy 2 gives, and differentiates it."""
 
+import math
 import operator
 import warnings
 
@@ -40,14 +41,15 @@ def assert_like(got, want, roundings=64):
 
 
 def evaluate(call, library, operands):
-    return eval(call, {"np": library} | {name: library.array(it) for name, it in operands.items()})
+    arrays = {name: library.array(it) for name, it in operands.items()}
+    return eval(call, {"np": library, "math": math} | arrays)
 
 
 CASES = [
     *((it, dtype) for it in np_calls.ANY_DTYPE for dtype in ("bool", "uint8", "int32", "float32")),
     *((it, dtype) for it in np_calls.NUMBERS for dtype in ("int64", "float64")),
     *((it, dtype) for it in np_calls.FLOATS for dtype in ("float32", "float64")),
-    *((it, "float64") for it in np_calls.CONSTANTS),
+    *((it, "float64") for it in np_calls.CONSTANTS + np_calls.ON_HOST),
 ]
 
 
@@ -163,6 +165,9 @@ def test_operators_promote_and_refuse(rng, name):
         "np.put_along_axis(m, i[None, :2], -1, 1); np.put_along_axis(t, i, 0, None)",
         "np.copyto(m, v, where=b); np.copyto(i, 2); np.fill_diagonal(q, [1, 2])",
         "v.fill(3); t.sort(1)",
+        "m.flat[::6] += 1; t.T.flat[3] = 1; q.flat = [1, 2, 3]; w.partition(range(5))",
+        "np.put(v, [1, -1], [5, 6]); m.T.put(i * 9, w[:2], 'clip'); np.putmask(q, q > 0, w)",
+        "np.maximum.at(v, i, w); np.negative.at(m.T, i); np.multiply.at(q, (0, i[:3]), 2)",
     ],
 )
 def test_writes(rng, statements):
@@ -191,6 +196,10 @@ def test_writes(rng, statements):
     np.linalg.solve(q * 0, m); np.linalg.norm(t, 2); np.linalg.matrix_power(m, 2)
     np.unravel_index(i, (2, 2)); np.split(v, 2**40); np.array_split(v, 2**55); np.rot90(t, 1, [0])
     np.histogram(v, 3, (0, 1, 2)); np.tensordot(m, m, [0]); np.tensordot(v, v, 5)
+    np.linalg.inv(m); np.linalg.det(v); np.linalg.eigh(m); np.linalg.svd(v); np.linalg.qr(v)
+    np.linalg.solve(m, v); np.linalg.lstsq(m, v); np.partition(v, 5); format(v, ".2f"); m.item(20)
+    np.insert(v, 9, 0); np.block([v, [w]]); np.gradient(v[:1]); np.gradient(m, 1, 2, 3)
+    np.convolve(v, []); np.geomspace(0, 1); np.pad(v, 1, "none"); np.quantile(v, 1, method="none")
     """.replace("\n", ";")
     .strip("; ")
     .split(";"),

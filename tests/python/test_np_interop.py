@@ -60,16 +60,33 @@ def test_numpys_functions_give_our_arrays_and_gradients(make, call):
 
 def test_what_ndweave_lacks_numpy_computes():
     x = np.array([1.0, 4, 9])
-    slopes, spectrum = numpy.gradient(x), numpy.fft.fft(x)
-    assert (type(slopes), slopes.tolist()) == (np.ndarray, [3, 4, 5])
+    steps, spectrum = numpy.ediff1d(x), numpy.fft.fft(x)
+    assert (type(steps), steps.tolist()) == (np.ndarray, [3, 5])
     assert (type(spectrum), spectrum[0]) == (numpy.ndarray, 14)
 
 
-def test_numpy_never_drops_a_gradient_silently():
+@pytest.mark.parametrize("name", ["fft", "linalg.eig", "random.zipf"])
+def test_a_missing_name_points_to_numpys(name):
+    with pytest.raises(AttributeError, match=f"`numpy.{name}`"):
+        eval(f"np.{name}")
+
+
+def test_numpys_files_take_and_give_our_arrays(tmp_path):
+    x = np.arange(6.0).reshape(2, 3).T
+    x.attach_grad()
+    with autograd.record():
+        np.save(tmp_path / "x.npy", x)
+        np.savetxt(tmp_path / "x.txt", x)
+    for read in (np.load(tmp_path / "x.npy"), np.loadtxt(tmp_path / "x.txt")):
+        assert (type(read), read.tolist()) == (np.ndarray, x.tolist())
+
+
+@pytest.mark.parametrize("function", [numpy.ediff1d, np.nanmedian, np.subtract.reduce])
+def test_numpy_never_drops_a_gradient_silently(function):
     x = np.ones(3)
     x.attach_grad()
-    with autograd.record(), pytest.raises(TypeError, match=r"gradient: .*no gradient passes"):
-        numpy.gradient(x)
+    with autograd.record(), pytest.raises(TypeError, match="no gradient passes"):
+        function(x)
 
 
 def test_a_result_goes_into_either_librarys_array():
@@ -235,5 +252,17 @@ def test_the_default_float_becomes_mxnets(switch):
         {switch}
         assert dtypes() == {{"float32"}}
         assert xp.array(np.ones(1)).dtype == xp.ones(1, "float64").dtype == "float64"
+    """
+    run(code)
+
+
+def test_pythons_floats_keep_their_digits_beside_float64_after_set_np():
+    code = """
+        xp = mx.np
+        mx.npx.set_np()
+        x = xp.array([0.1], "float64")
+        assert xp.append(x, 0.1).tolist() == xp.array([x[0], 0.1]).tolist() == [0.1, 0.1]
+        assert xp.isin(x, [0.1]) and xp.searchsorted(x, 0.1) == 0
+        assert xp.percentile(xp.arange(4), [10]).dtype == "float32"
     """
     run(code)

@@ -22,8 +22,19 @@ CONTINUOUS = [
     ("beta", (0.2, 3), stats.beta(0.2, 3)),
     ("laplace", (1, 2), stats.laplace(1, 2)),
     ("gumbel", (1, 2), stats.gumbel_r(1, 2)),
+    ("logistic", (1, 2), stats.logistic(1, 2)),
+    ("standard_exponential", (), stats.expon()),
+    ("standard_gamma", (2.5,), stats.gamma(2.5)),
+    ("standard_t", (3,), stats.t(3)),
+    ("standard_cauchy", (), stats.cauchy()),
+    ("f", (3, 7), stats.f(3, 7)),
+    ("rayleigh", (2,), stats.rayleigh(scale=2)),
+    ("weibull", (1.5,), stats.weibull_min(1.5)),
+    ("pareto", (3,), stats.lomax(3)),
 ]
 DISCRETE = [
+    ("geometric", (0.2,), stats.geom(0.2)),
+    ("integers", ([-3], [4]), stats.randint(-3, 4)),
     ("poisson", (3.5,), stats.poisson(3.5)),
     ("negative_binomial", (4, 0.3), stats.nbinom(4, 0.3)),
     ("binomial", (1, 0.3), stats.binom(1, 0.3)),
@@ -56,6 +67,49 @@ def test_vector_distributions():
     numpy.testing.assert_allclose(counts.mean(0), [2, 0, 8], atol=0.05)
     points = rng.multivariate_normal([1, -1], cov, DRAWS).asnumpy()
     numpy.testing.assert_allclose([points.mean(0), *numpy.cov(points.T)], [[1, -1], *cov], atol=0.1)
+
+
+def test_a_multinomial_takes_a_stack_of_chances():
+    counts = np.random.multinomial([3, 4], [[0, 1, 0], [1, 0, 0]])
+    assert counts.tolist() == [[0, 3, 0], [4, 0, 0]]
+
+
+def test_dirichlet_shares():
+    shares = np.random.default_rng(1).dirichlet([0.5, 2, 3], DRAWS).asnumpy()
+    numpy.testing.assert_allclose(shares.sum(1), 1)
+    assert stats.kstest(shares[:, 0], stats.beta(0.5, 5).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"),
+    [(0, 2**63, "int64"), (-(2**62), 2**63, "int64"), (0, 2**64, "uint64")],
+)
+def test_integers_reach_the_end_of_their_dtype(low, high, dtype):
+    draws = np.random.default_rng(1).integers(low, high, DRAWS, dtype)
+    assert draws.dtype == dtype
+    shares = [(it - low) / (high - low) for it in draws.tolist()]
+    assert stats.kstest(shares, "uniform").pvalue > 1e-3
+
+
+def test_each_row_is_permuted_alone():
+    rows = np.random.default_rng(1).permuted(np.tile(np.arange(30), (2, 1)), axis=1).tolist()
+    assert rows[0] != rows[1]
+    assert sorted(rows[0]) == sorted(rows[1]) == list(range(30))
+
+
+@pytest.mark.parametrize("source", [np.random, np.random.RandomState(0)])
+@pytest.mark.parametrize("seed", [3, np.array(3), [1, 2], None])
+def test_only_a_seed_repeats_the_numbers(source, seed):
+    def draws():
+        source.seed(seed)
+        return source.randn(4).tolist()
+
+    assert (draws() == draws()) is (seed is not None)
+
+
+def test_spawned_generators_differ():
+    children = np.random.default_rng(numpy.random.SeedSequence(1)).spawn(3)
+    assert len({it.random().item() for it in children}) == 3
 
 
 def test_weighted_choices():
@@ -98,3 +152,8 @@ def test_a_generator_has_a_stream_of_its_own():
 def test_impossible_parameters_are_refused(call):
     error = failure(lambda: eval(f"np.random.{call}", {"np": mx.np}))
     assert call.partition("(")[0] in str(error)
+
+
+@pytest.mark.parametrize("call", ["gumbel(0, -1)", "logistic(0, -1)", "weibull(-1)", "pareto(-1)"])
+def test_composed_distributions_refuse_negative_parameters(call):
+    assert "negative" in str(failure(lambda: eval(f"np.random.{call}", {"np": mx.np})))

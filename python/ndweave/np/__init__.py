@@ -12,9 +12,14 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
-from . import _dask, _dispatch, _methods, _ufunc_methods  # noqa: F401
+from numpy import euler_gamma as euler_gamma
+
+from . import _absent, _dask, _dispatch, _methods, _ufunc_methods  # noqa: F401
 from . import linalg as linalg
 from . import random as random
+from ._applying import *
+from ._borrowed import *
+from ._calculus import *
 from ._conversion import *
 from ._creation import *
 from ._dtypes import *
@@ -30,8 +35,12 @@ from ._reductions import *
 from ._running import *
 from ._sorting import *
 from ._statistics import *
+from ._subscripts import *
 from ._ufuncs import *
 from ._views import *
 
 __array_api_version__ = _methods.API_VERSIONS[-1]
 newaxis = None
+
+# Through `vars`, so that a type checker still refuses an unknown name.
+vars()["__getattr__"] = _absent.explain("numpy")

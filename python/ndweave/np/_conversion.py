@@ -14,7 +14,16 @@ from ._arguments import Device, DTypeLike, Like, check_choice
 from ._dtypes import as_dtype, bfloat16, default_float
 from ._native import ndarray
 
-__all__ = ["array", "asanyarray", "asarray", "ascontiguousarray", "astype", "copy", "from_dlpack"]
+__all__ = [
+    "array",
+    "asanyarray",
+    "asarray",
+    "ascontiguousarray",
+    "asfortranarray",
+    "astype",
+    "copy",
+    "from_dlpack",
+]
 
 _VALUES = (int, float, list, tuple, range, numpy.generic)
 
@@ -30,12 +39,25 @@ def together(operands: Iterable[Like]) -> list[ndarray]:
     if all(type(it) is ndarray for it in given):
         return given
     with next((it.context for it in given if isinstance(it, NDArray)), current_context()):
-        return list(map(converted, given))
+        arrays = list(map(converted, given))
+        if _native.is_float32() and any(it.dtype == numpy.float64 for it in arrays):
+            # Beside float64, Python's floats must not pass through the default float.
+            for at, values in enumerate(given):
+                if type(values) in (float, list, tuple) and arrays[at].dtype == numpy.float32:
+                    arrays[at] = array(values, numpy.float64)
+        return arrays
 
 
 def cast(a: ndarray, dtype: DTypeLike) -> ndarray:
     """The array itself if it has that dtype or none is given, and otherwise a copy."""
     return a if dtype is None or a.dtype == as_dtype(dtype) else _native.astype(a, dtype)
+
+
+def order_for(a: ndarray, order: str | None) -> str:
+    """With 'A' and 'K' as 'F' if the array is in column-major order alone, and otherwise 'C'."""
+    if order in ("A", "K", None):
+        return "F" if _native.is_contiguous(a.T) and not _native.is_contiguous(a) else "C"
+    return str(order)
 
 
 def _holds_arrays(values: Any) -> bool:
@@ -145,6 +167,15 @@ def ascontiguousarray(a: Like, dtype: DTypeLike = None) -> ndarray:
     (16, 8)
     """
     return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+def asfortranarray(a: Like, dtype: DTypeLike = None) -> ndarray:
+    """`ascontiguousarray`, in column-major order.
+
+    >>> np.asfortranarray(np.ones((2, 3))).strides
+    (8, 16)
+    """
+    return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
 def copy(a: Like, order: str = "K") -> ndarray:

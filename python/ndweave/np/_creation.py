@@ -10,9 +10,11 @@ from .._core import NDArray
 from ..base import _ValueError
 from . import _native
 from ._arguments import Device, DTypeLike, Ints, Like, axis_of, check_choice, integers
-from ._conversion import array, cast, converted, together
+from ._conversion import array, cast, converted, order_for, together
 from ._dtypes import as_dtype, float_for, result_type
 from ._native import ndarray
+from ._ufuncs import log10, sign
+from ._views import moveaxis
 
 __all__ = [
     "arange",
@@ -21,6 +23,7 @@ __all__ = [
     "eye",
     "full",
     "full_like",
+    "geomspace",
     "identity",
     "indices",
     "linspace",
@@ -123,6 +126,7 @@ def _like(
     a: Like, dtype: DTypeLike, order: str, shape: Ints | None, device: Device
 ) -> dict[str, Any]:
     a = converted(a)
+    order = order_for(a, order) if shape is None or order == "A" else order
     return {
         "shape": a.shape if shape is None else shape,
         "dtype": a.dtype if dtype is None else dtype,
@@ -264,9 +268,7 @@ def linspace(
         shares = _native.linspace(0, 1, num, endpoint, exact, start.context)
         shares = shares.reshape(num, *[1] * max(start.ndim, stop.ndim))
         result = _native.select(shares == 1, stop, start + shares * (stop - start))
-        order = list(range(1, result.ndim))
-        order.insert(axis_of("linspace", axis, result.ndim), 0)
-        result = _native.permute(result, order)
+        result = moveaxis(result, 0, axis_of("linspace", axis, result.ndim))
     if dtype is not None and as_dtype(dtype).kind in "iu":
         result = result // 1
     result = cast(result, dtype)
@@ -297,6 +299,35 @@ def logspace(
     )
 
 
+def geomspace(
+    start: Like,
+    stop: Like,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    *,
+    device: Device = None,
+    ctx: Device = None,
+) -> ndarray:
+    """`num` values with a constant ratio. It waits to check that neither end is 0.
+
+    >>> np.geomspace(1, 8, 4)
+    array([1., 2., 4., 8.])
+    """
+    ends = together([start, stop])
+    exact = result_type(None, *ends)
+    start, stop = (array(it, exact, copy=None, device=device or ctx) for it in ends)
+    if ((start == 0) | (stop == 0)).any():
+        raise _ValueError(f"geomspace: the ends, {start} and {stop}, must not be 0")
+    signs = sign(start)
+    result = signs * logspace(log10(start * signs), log10(stop * signs), num, endpoint)
+    result[:1] = start
+    if endpoint and num > 1:
+        result[-1] = stop
+    return cast(moveaxis(result, 0, axis), dtype)
+
+
 def _diagonals(rows: int, columns: int | None, device: Device) -> ndarray:
     """The number of the diagonal at each place of a matrix."""
     shape = _native.empty((rows, rows if columns is None else columns), "bool", device).shape
@@ -308,6 +339,7 @@ def eye(
     M: int | None = None,
     k: int = 0,
     dtype: DTypeLike = None,
+    order: str = "C",
     *,
     device: Device = None,
     ctx: Device = None,
@@ -317,7 +349,9 @@ def eye(
     >>> np.eye(1, 3, 1)
     array([[0., 1., 0.]])
     """
-    return _native.astype(_diagonals(N, M, device or ctx) == k, dtype)
+    return array(
+        _native.astype(_diagonals(N, M, device or ctx) == k, dtype), copy=None, order=order
+    )
 
 
 def identity(
@@ -371,14 +405,21 @@ def meshgrid(
 
 
 def indices(
-    dimensions: Ints, dtype: DTypeLike = numpy.int64, *, device: Device = None, ctx: Device = None
-) -> ndarray:
-    """Along the first axis, each coordinate of every point of a grid.
+    dimensions: Ints,
+    dtype: DTypeLike = numpy.int64,
+    sparse: bool = False,
+    *,
+    device: Device = None,
+    ctx: Device = None,
+) -> Any:
+    """Along the first axis, each coordinate of every point of a grid, or with `sparse` its lines.
 
     >>> np.indices((1, 2)).tolist()
     [[[0, 0]], [[0, 1]]]
     """
     lines = [arange(n, dtype=dtype, device=device or ctx) for n in integers(dimensions)]
+    if sparse:
+        return meshgrid(*lines, copy=False, sparse=True, indexing="ij")
     if not lines:
         return empty(0, dtype, device=device or ctx)
     return _native.stack(meshgrid(*lines, copy=False, indexing="ij"), 0)

@@ -4,15 +4,15 @@ A call goes to the function of that name in `ndweave.np`, and stays lazy. What t
 refuses, NumPy computes on the host.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy
 
-from .. import _core
 from .._core import NDArray
 from ..base import _TypeError
 from . import _native
+from ._host import are_recorded, arrays_in, mapped, on_host
 from ._native import ndarray
 
 # With a NumPy array on the left, these operators arrive as functions. MXNet's dtypes still hold.
@@ -37,16 +37,6 @@ _REFLECTED = {
 }
 
 
-def _mapped(convert: Callable[[Any], Any], value: Any) -> Any:
-    """With `convert` applied to everything inside lists, tuples and dicts."""
-    if isinstance(value, dict):
-        return {key: _mapped(convert, item) for key, item in value.items()}
-    if not isinstance(value, list | tuple):
-        return convert(value)
-    items = [_mapped(convert, item) for item in value]
-    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-
-
 def _ours(module: str | None, name: str) -> Any:
     from .. import np
 
@@ -54,49 +44,22 @@ def _ours(module: str | None, name: str) -> Any:
     return getattr(namespace, name, None)
 
 
-def _are_recorded(arrays: list[NDArray]) -> bool:
-    return any(map(_native.is_watched, arrays))
-
-
-def _on_host(function: Any, args: Any, kwargs: Any, arrays: list[NDArray], as_np: bool) -> Any:
-    if _are_recorded(arrays):
-        raise _TypeError(
-            f"{function.__name__}: only NumPy takes this call, and no gradient passes through "
-            "NumPy; use functions of ndweave.np, or `detach` the arrays"
-        )
-    seen = {id(it): numpy.asarray(it) for it in arrays}
-    originals = {id(seen[id(it)]): it for it in arrays}
-    foreign = {id(it) for it in (*args, *kwargs.values())}
-
-    def back(result: Any) -> Any:
-        if id(result) in originals:
-            return originals[id(result)]
-        is_real = type(result) is numpy.ndarray or isinstance(result, numpy.generic)
-        if not (as_np and is_real and result.dtype.kind in "biuf") or id(result) in foreign:
-            return result
-        return _native.as_np(_core.from_numpy(result, arrays[0].context))
-
-    args, kwargs = _mapped(lambda it: seen.get(id(it), it), (args, kwargs))
-    return _mapped(back, function(*args, **kwargs))
-
-
 def _call(ours: Any, theirs: Any, args: Any, kwargs: Any) -> Any:
-    arrays: list[NDArray] = []
-    _mapped(lambda it: isinstance(it, NDArray) and arrays.append(it), (args, kwargs))  # type: ignore[func-returns-value]
+    arrays = arrays_in((args, kwargs))
     as_np = not arrays or any(type(it) is ndarray for it in arrays)
     if ours is not None:
         try:
             if all(type(it) is ndarray for it in arrays):
                 return ours(*args, **kwargs)
-            given = _mapped(
+            given = mapped(
                 lambda it: _native.as_np(it) if isinstance(it, NDArray) else it, (args, kwargs)
             )
             result = ours(*given[0], **given[1])
-            return result if as_np else _mapped(_as_nd, result)
+            return result if as_np else mapped(_as_nd, result)
         except (TypeError, ValueError, NotImplementedError):
-            if not arrays or _are_recorded(arrays):
+            if not arrays or are_recorded(arrays):
                 raise
-    return _on_host(theirs, args, kwargs, arrays, as_np)
+    return on_host(theirs, args, kwargs, as_np)
 
 
 def _as_nd(value: Any) -> Any:

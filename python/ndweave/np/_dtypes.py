@@ -7,22 +7,28 @@ from typing import Any
 import numpy
 from numpy import (
     bool_,
+    double,
     dtype,
     float16,
     float32,
     float64,
     floating,
     generic,
+    half,
     inexact,
     int8,
     int16,
     int32,
     int64,
+    int_,
+    intc,
     integer,
     intp,
     issubdtype,
     number,
     signedinteger,
+    single,
+    uint,
     uint8,
     uint16,
     uint32,
@@ -42,6 +48,7 @@ __all__ = [
     "bfloat16",
     "bool_",
     "can_cast",
+    "double",
     "dtype",
     "finfo",
     "float16",
@@ -49,20 +56,26 @@ __all__ = [
     "float64",
     "floating",
     "generic",
+    "half",
     "iinfo",
     "inexact",
     "int8",
     "int16",
     "int32",
     "int64",
+    "int_",
+    "intc",
     "integer",
     "intp",
     "isdtype",
+    "isscalar",
     "issubdtype",
     "number",
     "promote_types",
     "result_type",
     "signedinteger",
+    "single",
+    "uint",
     "uint8",
     "uint16",
     "uint32",
@@ -161,11 +174,23 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
     return numpy.dtype(dtype).kind in _KINDS[kind]
 
 
+def isscalar(element: Any) -> bool:
+    """Whether it is a scalar to NumPy, or an array with no axes, which stands for one here.
+
+    >>> np.isscalar(np.ones(2).sum()), np.isscalar([1])
+    (True, False)
+    """
+    return not element.ndim if isinstance(element, NDArray) else bool(numpy.isscalar(element))
+
+
 @dataclasses.dataclass(frozen=True)
 class _FloatInfo:
     dtype: dtype[Any]
     bits: int
     nmant: int
+    nexp: int
+    minexp: int
+    maxexp: int
     eps: float
     epsneg: float
     precision: int
@@ -183,7 +208,7 @@ def finfo(type: Any, /) -> _FloatInfo:
     >>> np.finfo(np.float16).max, np.finfo(np.float16).eps
     (65504.0, 0.0009765625)
     """
-    described = as_dtype(type)
+    described = as_dtype(float64 if isinstance(type, float) else type)
     if not is_float(described):
         raise _ValueError(f"finfo: {described} is not a floating-point dtype; use iinfo")
     bits = 8 * described.itemsize
@@ -191,7 +216,8 @@ def finfo(type: Any, /) -> _FloatInfo:
     eps, top = 2.0**-digits, 2 ** (bits - digits - 2) - 1
     most, tiny, precision = (2 - eps) * 2.0**top, 2.0 ** (1 - top), len(str(2**digits)) - 1
     precisions = (eps, eps / 2, precision, 10.0**-precision)
-    return _FloatInfo(described, bits, digits, *precisions, -most, most, tiny, tiny, tiny * eps)
+    sizes = (bits, digits, bits - digits - 1, 1 - top, top + 1)
+    return _FloatInfo(described, *sizes, *precisions, -most, most, tiny, tiny, tiny * eps)
 
 
 def iinfo(type: Any, /) -> "numpy.iinfo[Any]":

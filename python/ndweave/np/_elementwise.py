@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 from ..base import _ValueError
+from ..context import current_context
 from . import _native
 from . import _ufuncs as u
 from ._arguments import Like, Out, deliver
-from ._conversion import cast, converted, together
+from ._conversion import array, cast, converted, together
 from ._creation import zeros_like
 from ._dtypes import finfo, float_for, iinfo, is_float, result_type
 from ._native import ndarray
@@ -40,6 +41,14 @@ def _beside_numbers(*operands: Like) -> list[Any]:
     return [it if type(it) in (bool, int, float) else next(arrays) for it in operands]
 
 
+def _promoted(*operands: Like) -> list[ndarray]:
+    """As `together`, but Python's floats are made in the dtype that arithmetic gives them."""
+    given = _beside_numbers(*operands)
+    dtype = result_type(*given)
+    with next((it.context for it in given if isinstance(it, ndarray)), current_context()):
+        return [array(it, dtype) if type(it) is float else converted(it) for it in given]
+
+
 def where(condition: Like, x: Like = None, y: Like = None, /) -> Any:
     """`x` where the condition is not zero, and otherwise `y`. Without those, `nonzero`.
 
@@ -65,9 +74,13 @@ def select(condlist: Any, choicelist: Any, default: Like = 0) -> ndarray:
     if len(condlist) != len(choicelist) or not len(condlist):
         counts = f"{len(condlist)} conditions and {len(choicelist)} choices"
         raise _ValueError(f"select: there are {counts}; give equally many, and at least one")
-    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
-        default = where(condition, choice, default)
-    return converted(default)
+    *choices, default = _beside_numbers(*choicelist, default)
+    dtype = result_type(*choices, default)
+    device = next((it.context for it in (*condlist, *choices) if isinstance(it, ndarray)), None)
+    result = array(default, dtype, copy=None, device=device)
+    for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
+        result = where(condition, choice, result)
+    return result
 
 
 def clip(
@@ -140,7 +153,7 @@ def nextafter(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
     array(2.22044605e-16)
     """
     dtype = float_for(result_type(*_beside_numbers(x1, x2)))
-    start, goal = (cast(it, dtype).detach() for it in together([x1, x2]))
+    start, goal = (cast(it, dtype).detach() for it in _promoted(x1, x2))
     # The magnitudes of floats are in the order of their bits.
     bits = _native.copy(start).view(f"int{8 * dtype.itemsize}")
     stepped = _native.copy(where((start < goal) == (start > 0), bits + 1, bits - 1)).view(dtype)
@@ -228,20 +241,24 @@ def nan_to_num(
 
 
 def isclose(
-    a: Like, b: Like, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    a: Like, b: Like, rtol: Like = 1e-5, atol: Like = 1e-8, equal_nan: bool = False
 ) -> ndarray:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`.
 
     >>> np.isclose([1, 1.1], 1.000001)
     array([ True, False])
     """
-    a, b = together([a, b])
-    close = _native.is_close(a, b, rtol, atol)
+    a, b = _promoted(a, b)
+    if isinstance(rtol, int | float) and isinstance(atol, int | float):
+        close = _native.is_close(a, b, rtol, atol)
+    else:
+        b = cast(b, float_for(b.dtype))
+        close = (abs(a - b) <= abs(b) * rtol + atol) & u.isfinite(b) | (a == b)
     return close | (u.isnan(a) & u.isnan(b)) if equal_nan else close
 
 
 def allclose(
-    a: Like, b: Like, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    a: Like, b: Like, rtol: Like = 1e-5, atol: Like = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Whether `isclose` holds everywhere. It waits for the answer.
 
@@ -257,6 +274,8 @@ def array_equal(a1: Like, a2: Like, equal_nan: bool = False) -> bool:
     >>> np.array_equal([1, 2], [1.0, 2.0])
     True
     """
+    if a1 is None or a2 is None:
+        return a1 is a2
     a, b = together([a1, a2])
     if a.shape != b.shape:
         return False

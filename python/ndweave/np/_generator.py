@@ -5,24 +5,26 @@ import hashlib
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
+
+import numpy
 
 from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from ..context import Context
+from . import _distributions as laws
 from . import _native
 from ._arguments import Device, DTypeLike, Ints, Like, Out, axis_of, deliver, integers
 from ._conversion import cast, converted, together
-from ._creation import arange, zeros
-from ._dtypes import default_float
+from ._creation import arange, ones, zeros
+from ._dtypes import as_dtype, default_float, iinfo
 from ._linalg import eigh
 from ._native import ndarray, select
-from ._ufuncs import exp, log, sqrt
+from ._ufuncs import exp, sqrt
 from ._views import broadcast_shapes, moveaxis
 
 _Size = Ints | None
-_Draw = Callable[..., ndarray]
 
 
 class Generator:
@@ -39,6 +41,8 @@ class Generator:
     def __init__(self, seed: Any = None) -> None:
         if seed is None:
             seed = int.from_bytes(os.urandom(8))
+        elif isinstance(seed, numpy.random.SeedSequence):
+            seed = seed.generate_state(4)
         try:
             digest = hashlib.blake2b(repr(integers(seed)).encode(), digest_size=8).digest()
         except TypeError:
@@ -66,7 +70,7 @@ class Generator:
 
     def _sample(
         self,
-        formula: _Draw,
+        formula: laws.Draw,
         parameters: list[Like],
         size: _Size,
         is_count: bool = False,
@@ -107,7 +111,7 @@ class Generator:
         self, low: Like = 0.0, high: Like = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Uniform values from `low` up to `high`, which is left out."""
-        return self._sample(_plain("uniform"), [low, high], size, **options)
+        return self._sample(laws.plain("uniform"), [low, high], size, **options)
 
     def standard_normal(
         self, size: _Size = None, dtype: DTypeLike = None, **options: Any
@@ -119,7 +123,7 @@ class Generator:
         self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Normal values with that mean and standard deviation."""
-        return self._sample(_plain("normal"), [loc, scale], size, **options)
+        return self._sample(laws.plain("normal"), [loc, scale], size, **options)
 
     def lognormal(
         self, mean: Like = 0.0, sigma: Like = 1.0, size: _Size = None, **options: Any
@@ -131,11 +135,11 @@ class Generator:
 
     def exponential(self, scale: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
         """Exponential values with the mean `scale`."""
-        return self._sample(_plain("exponential"), [scale], size, **options)
+        return self._sample(laws.plain("exponential"), [scale], size, **options)
 
     def gamma(self, shape: Like, scale: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
         """Gamma values with the mean `shape * scale`."""
-        return self._sample(_plain("gamma"), [shape, scale], size, **options)
+        return self._sample(laws.plain("gamma"), [shape, scale], size, **options)
 
     def chisquare(self, df: Like, size: _Size = None, **options: Any) -> ndarray:
         """Chi-squared values with `df` degrees of freedom."""
@@ -143,36 +147,84 @@ class Generator:
 
     def beta(self, a: Like, b: Like, size: _Size = None, **options: Any) -> ndarray:
         """Beta values with the mean `a / (a + b)`."""
-        return self._sample(_beta, [a, b], size, **options)
+        return self._sample(laws.beta, [a, b], size, **options)
 
     def laplace(
         self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Values at an exponential distance on either side of `loc`."""
-        return self._sample(_laplace, [loc, scale], size, **options)
+        return self._sample(laws.laplace, [loc, scale], size, **options)
 
     def gumbel(
         self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Gumbel values with the mode `loc`."""
-        return self._sample(_gumbel, [loc, scale], size, **options)
+        return self._sample(laws.gumbel, [loc, scale], size, **options)
+
+    def logistic(
+        self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
+    ) -> ndarray:
+        """Logistic values with the mean `loc`."""
+        return self._sample(laws.logistic, [loc, scale], size, **options)
+
+    def standard_exponential(
+        self, size: _Size = None, dtype: DTypeLike = None, **options: Any
+    ) -> ndarray:
+        """Exponential values with a mean of 1."""
+        return self.exponential(1, size, dtype=dtype, **options)
+
+    def standard_gamma(
+        self, shape: Like, size: _Size = None, dtype: DTypeLike = None, **options: Any
+    ) -> ndarray:
+        """Gamma values with the mean `shape`."""
+        return self.gamma(shape, 1, size, dtype=dtype, **options)
+
+    def standard_t(self, df: Like, size: _Size = None, **options: Any) -> ndarray:
+        """Student's t values with `df` degrees of freedom."""
+        return self._sample(laws.student, [df], size, **options)
+
+    def standard_cauchy(self, size: _Size = None, **options: Any) -> ndarray:
+        """Cauchy values with a median of 0 and quartiles of -1 and 1."""
+        return self.standard_t(1, size, **options)
+
+    def f(self, dfnum: Like, dfden: Like, size: _Size = None, **options: Any) -> ndarray:
+        """Fisher's F values with those degrees of freedom."""
+        return self._sample(laws.fisher, [dfnum, dfden], size, **options)
+
+    def rayleigh(self, scale: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
+        """Rayleigh values with the mode `scale`."""
+        return self._sample(laws.rayleigh, [scale], size, **options)
+
+    def weibull(self, a: Like, size: _Size = None, **options: Any) -> ndarray:
+        """Weibull values with the shape `a` and a scale of 1."""
+        return self._sample(laws.weibull, [a], size, **options)
+
+    def pareto(self, a: Like, size: _Size = None, **options: Any) -> ndarray:
+        """Lomax values with the shape `a`, which are Pareto values less 1."""
+        return self._sample(laws.pareto, [a], size, **options)
+
+    def geometric(self, p: Like, size: _Size = None, **options: Any) -> ndarray:
+        """The trials up to the first success, each of probability `p`."""
+        return self._sample(
+            lambda draw, p: draw("negative_binomial", 1, p) + 1, [p], size, True, **options
+        )
 
     def poisson(self, lam: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
         """Poisson counts with the mean `lam`."""
-        return self._sample(_plain("poisson"), [lam], size, True, **options)
+        return self._sample(laws.plain("poisson"), [lam], size, True, **options)
 
     def negative_binomial(self, n: Like, p: Like, size: _Size = None, **options: Any) -> ndarray:
         """The failures before `n` successes, each of probability `p`."""
-        return self._sample(_plain("negative_binomial"), [n, p], size, True, **options)
+        return self._sample(laws.plain("negative_binomial"), [n, p], size, True, **options)
 
     def binomial(self, n: Like, p: Like, size: _Size = None, **options: Any) -> ndarray:
         """The successes among `n` trials, each of probability `p`. It waits for the parameters."""
-        return self._sample(_binomial, [n, p], size, True, **options)
+        return self._sample(laws.binomial, [n, p], size, True, **options)
 
     def integers(
         self,
-        low: int,
-        high: int | None = None,
+        low: Like,
+        high: Like = None,
         size: _Size = None,
         dtype: DTypeLike = None,
         endpoint: bool = False,
@@ -183,25 +235,67 @@ class Generator:
     ) -> ndarray:
         """Integers from `low` up to `high`, or from 0 up to `low`. `endpoint` includes the end."""
         low, high = (0, low) if high is None else (low, high)
+        if numpy.ndim(low) or numpy.ndim(high):
+            with _context(device or ctx):
+                low, high = (cast(it, "int64") for it in together([low, high]))
+            return deliver(cast(self._between(low, high + endpoint, size), dtype), out)
+        low, high = int(low), int(high) + endpoint
         shape = size if size is not None else getattr(out, "shape", ())
-        with _context(device or ctx), self._turn():
-            return deliver(_native.randint(low, high + endpoint, shape, dtype or "int64"), out)
+        with _context(device or ctx):
+            if high >= 2**63:
+                return deliver(self._wide(low, high, shape, dtype or "int64"), out)
+            with self._turn():
+                return deliver(_native.randint(low, high, shape, dtype or "int64"), out)
 
-    def multinomial(self, n: int, pvals: Like, size: _Size = None) -> ndarray:
+    def _wide(self, low: int, high: int, shape: Ints, dtype: DTypeLike) -> ndarray:
+        """For an end that the engine's `int64` cannot hold. It waits, to draw again if it must."""
+        if not iinfo(dtype).min <= low < high <= iinfo(dtype).max + 1:
+            raise _ValueError(f"integers: {low} up to {high} is no range of {as_dtype(dtype)}")
+        most = high - low - 1
+        offsets, is_open = zeros(shape, "uint64"), ones(shape, bool)
+        while is_open.any():
+            halves = cast(self.integers(2**32, size=(2, *offsets.shape)), "uint64")
+            bits = (halves[0] << 32 | halves[1]) & (2 ** most.bit_length() - 1)
+            offsets = select(is_open, bits, offsets)
+            is_open = offsets > most
+        return cast(offsets + low % 2**64, dtype)
+
+    def _between(self, low: ndarray, high: ndarray, size: _Size) -> ndarray:
+        spans = high - low
+        if not ((spans > 0) & (spans <= 2**40)).all():
+            raise _ValueError(f"integers: each `high` must exceed its `low` by 1 to 2**40: {spans}")
+        spans = spans if size is None else _native.broadcast_to(spans, size)
+        # With so many more values than any span, the remainders are as good as even.
+        return low + self.integers(2**63 - 1, size=spans.shape, device=spans.context) % spans
+
+    def multinomial(self, n: Like, pvals: Like, size: _Size = None) -> ndarray:
         """How often each outcome occurs among `n` trials. The last has what the others leave."""
         chances = cast(converted(pvals), "float64")
         counts, left, remaining = [], *together([chances, n, 1.0])[1:]
-        for chance in chances[:-1]:
+        if size is None:
+            size = broadcast_shapes(left.shape, chances.shape[:-1])
+        for chance in moveaxis(chances, -1, 0)[:-1]:
             share = select(chance < remaining, chance / remaining, 1)
             counts.append(self.binomial(left, share, size))
             left, remaining = left - counts[-1], remaining - chance
         return _native.stack(
-            [*counts, zeros(() if size is None else size, "int64", device=chances.context) + left],
+            [*counts, zeros(size, "int64", device=chances.context) + left],
             -1,
         )
 
-    def multivariate_normal(self, mean: Like, cov: Like, size: _Size = None) -> ndarray:
-        """Normal vectors with that mean and covariance, which may be singular."""
+    def dirichlet(self, alpha: Like, size: _Size = None) -> ndarray:
+        """Vectors of shares that add up to 1, whose means are in proportion to `alpha`."""
+        alpha = converted(alpha)
+        logs = self._sample(
+            laws.log_gamma, [alpha], (*integers(() if size is None else size), len(alpha))
+        )
+        shares = exp(logs - logs.max(-1, keepdims=True))
+        return shares / shares.sum(-1, keepdims=True)
+
+    def multivariate_normal(
+        self, mean: Like, cov: Like, size: _Size = None, *, method: str = "svd"
+    ) -> ndarray:
+        """Normal vectors with that mean and covariance, which may be singular for any `method`."""
         mean, cov = together([mean, cov])
         values, vectors = eigh(cov)
         shape = (*(() if size is None else integers(size)), *values.shape)
@@ -216,6 +310,18 @@ class Generator:
                 _native.shuffle(moveaxis(values if values.ndim else arange(x), axis, 0)), 0, axis
             )
 
+    def permuted(self, x: Like, *, axis: int | None = None, out: Out = None) -> ndarray:
+        """A copy with each vector along an axis in an order of its own, or all the elements."""
+        x = converted(x)
+        if axis is None:
+            return deliver(self.permutation(x.reshape(-1)).reshape(x.shape), out)
+        order = self.random(x.shape, "float64", device=x.context).argsort(axis)
+        return deliver(_native.take_along_axis(x, order, axis), out)
+
+    def spawn(self, n_children: int) -> list["Generator"]:
+        """Generators with streams of their own, which are seeded from this one."""
+        return [Generator(seed) for seed in self.integers(2**62, size=(n_children, 2)).tolist()]
+
     def shuffle(self, x: Any, axis: int = 0) -> None:
         """Puts an axis of an array, or a list, in a random order."""
         if isinstance(x, list):
@@ -224,7 +330,13 @@ class Generator:
             x[...] = self.permutation(x, axis)
 
     def choice(
-        self, a: Like, size: _Size = None, replace: bool = True, p: Like = None, axis: int = 0
+        self,
+        a: Like,
+        size: _Size = None,
+        replace: bool = True,
+        p: Like = None,
+        axis: int = 0,
+        shuffle: bool = True,
     ) -> ndarray:
         """Slices along an axis, or integers up to `a`, drawn evenly or with the weights `p`."""
         pool, *weights = together([a] if p is None else [a, p])
@@ -262,45 +374,3 @@ class Generator:
 
 def _context(device: Device) -> Context:
     return _native.empty((), None, device).context
-
-
-def _plain(name: str) -> _Draw:
-    return lambda draw, *parameters: draw(name, *parameters)
-
-
-def _log_gamma(draw: _Draw, shape: Any) -> ndarray:
-    """The logarithm of a gamma value, which for a small shape would itself round to 0."""
-    return converted(log(draw("gamma", shape + 1, 1)) - draw("exponential", 1 / converted(shape)))
-
-
-def _beta(draw: _Draw, a: Any, b: Any) -> ndarray:
-    return 1 / (1 + exp(_log_gamma(draw, b) - _log_gamma(draw, a)))
-
-
-def _laplace(draw: _Draw, loc: Any, scale: Any) -> ndarray:
-    return converted(loc + draw("exponential", scale) - draw("exponential", scale))
-
-
-def _gumbel(draw: _Draw, loc: Any, scale: Any) -> ndarray:
-    return converted(loc - scale * log(draw("exponential", 1)))
-
-
-def _binomial(draw: _Draw, n: Any, p: Any) -> ndarray:
-    left, p = cast(converted(n), "float64"), cast(converted(p), "float64")
-    if not ((left >= 0) & (left % 1 == 0) & (p >= 0) & (p <= 1)).all():
-        raise _ValueError(f"binomial: `n` must be whole and `p` from 0 to 1, not {n} and {p}")
-    # A trial succeeds if a uniform value is below `p`. The middle one of those values is a beta
-    # value, and settles the half on one side of it.
-    successes = draw("uniform", 0, 0)
-    for remaining in range(int(left.max(initial=0)).bit_length(), 0, -1):
-        rank = left // 2 + 1
-        middle = (
-            draw("uniform", 0, 1)
-            if remaining == 1
-            else _beta(draw, rank, (left + 1 - rank).clip(1))
-        )
-        is_below = (middle < p) & (left > 0)
-        successes += select(is_below, rank, 0)
-        left = select(is_below, left - rank, rank - 1)
-        p = select(is_below, (p - middle) / (1 - middle), p / middle)
-    return successes

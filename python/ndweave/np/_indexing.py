@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base import _TypeError, _ValueError
 from . import _native
-from ._arguments import Ints, Like, Out, deliver, integers
+from ._arguments import Ints, Like, Out, check_choice, deliver, integers
 from ._conversion import cast, converted, together
 from ._creation import arange, empty, tri, zeros_like
 from ._native import ndarray
@@ -17,17 +17,25 @@ __all__ = [
     "compress",
     "copyto",
     "diag",
+    "diag_indices",
+    "diag_indices_from",
+    "extract",
     "fill_diagonal",
     "flatnonzero",
     "ix_",
     "nonzero",
+    "put",
     "put_along_axis",
+    "putmask",
+    "resize",
     "take",
     "take_along_axis",
     "tril",
     "tril_indices",
+    "tril_indices_from",
     "triu",
     "triu_indices",
+    "triu_indices_from",
     "unravel_index",
 ]
 
@@ -86,6 +94,36 @@ def put_along_axis(arr: ndarray, indices: Like, values: Like, axis: int | None) 
         arr[...] = target.reshape(arr.shape)
 
 
+def put(a: ndarray, ind: Like, v: Like, mode: str = "raise") -> None:
+    """Writes the row-major positions that `take` reads, repeating `v` if it is too short.
+
+    >>> x = np.zeros(3)
+    >>> np.put(x, [0, 2], 9)
+    >>> x
+    array([9., 0., 9.])
+    """
+    check_choice("put", "mode", mode, ("raise", "wrap", "clip"))
+    _, ind, v = together([_target("put", a), ind, v])
+    ind = cast(_with_indices("put", a, ind, 0)[1].reshape(-1), "int64")
+    if mode != "raise":
+        ind = ind % a.size if mode == "wrap" else ind.clip(0, a.size - 1)
+    if v.size and ind.size:
+        put_along_axis(a, ind, resize(v, ind.size), None)
+
+
+def putmask(a: ndarray, /, mask: Like, values: Like) -> None:
+    """Where a mask holds, writes the value at the same row-major position of `values`, repeated.
+
+    >>> x = np.arange(3)
+    >>> np.putmask(x, x > 0, -x)
+    >>> x
+    array([ 0, -1, -2])
+    """
+    _, mask, values = together([_target("putmask", a), mask, values])
+    if values.size:
+        copyto(a, resize(values, a.shape), "unsafe", mask.reshape(a.shape) != 0)
+
+
 def copyto(dst: ndarray, src: Like, casting: str = "same_kind", where: Like = True) -> None:
     """Writes `src`, broadcast, to the places where `where` holds.
 
@@ -105,6 +143,28 @@ def compress(condition: Like, a: Like, axis: int | None = None, out: Out = None)
     """
     condition, a = together([condition, a])
     return take(a, flatnonzero(condition), axis, out)
+
+
+def extract(condition: Like, arr: Like) -> ndarray:
+    """`compress`, with both arrays flattened.
+
+    >>> np.extract([[0, 1]], [[5, 6]])
+    array([6])
+    """
+    return compress(condition, arr)
+
+
+def resize(a: Like, new_shape: Ints) -> ndarray:
+    """A copy in any shape, with the elements repeated or cut short in row-major order.
+
+    >>> np.resize([1, 2], 3)
+    array([1, 2, 1])
+    """
+    a = converted(a)
+    zeros = zeros_like(a, shape=new_shape)
+    if not a.size:
+        return zeros
+    return take(a, arange(zeros.size, device=a.context), mode="wrap").reshape(zeros.shape)
 
 
 def flatnonzero(a: Like) -> ndarray:
@@ -223,6 +283,46 @@ def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...
     return nonzero(~tri(n, m, k - 1, bool))
 
 
+def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:
+    """The index of the main diagonal.
+
+    >>> np.diag_indices(2)
+    (array([0, 1]), array([0, 1]))
+    """
+    return (arange(n),) * ndim
+
+
+def diag_indices_from(arr: Like) -> tuple[ndarray, ...]:
+    """`diag_indices` for an array whose axes are equally long.
+
+    >>> np.diag_indices_from(np.eye(2))
+    (array([0, 1]), array([0, 1]))
+    """
+    arr = converted(arr)
+    if arr.ndim < 2 or len(set(arr.shape)) > 1:
+        raise _ValueError(f"diag_indices_from: the shape {arr.shape} is not square")
+    with arr.context:
+        return diag_indices(len(arr), arr.ndim)
+
+
+def tril_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
+    """`tril_indices` for a matrix.
+
+    >>> np.tril_indices_from(np.eye(2), -1)
+    (array([1]), array([0]))
+    """
+    return nonzero(_below("tril_indices_from", converted(arr), k))
+
+
+def triu_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
+    """`triu_indices` for a matrix.
+
+    >>> np.triu_indices_from(np.eye(2), 1)
+    (array([0]), array([1]))
+    """
+    return nonzero(~_below("triu_indices_from", converted(arr), k - 1))
+
+
 def diag(v: Like, k: int = 0) -> ndarray:
     """Diagonal `k` of a matrix, or the matrix that has a vector as that diagonal.
 
@@ -251,5 +351,5 @@ def fill_diagonal(a: ndarray, val: Like) -> None:
     while line.ndim > 1:
         line = diagonal(line)
     if not isinstance(val, int | float):
-        val = take(together([a, val])[1], arange(line.size, device=a.context), mode="wrap")
+        val = resize(together([a, val])[1], line.size)
     line[...] = val

@@ -5,23 +5,26 @@ from typing import Any
 
 import numpy
 
-from ..base import _NotImplementedError, _TypeError, _ValueError
+from ..base import _TypeError, _ValueError
 from . import _native
 from ._arguments import Axes, DTypeLike, Ints, Like, Out, along, axis_of, deliver, integers
-from ._conversion import cast, converted, together
+from ._conversion import array, cast, converted, together
 from ._creation import arange, empty_like, ones_like
+from ._host import are_recorded, arrays_in, on_host
 from ._native import ndarray
 from ._ufuncs import absolute
-from ._views import atleast_1d, atleast_2d, atleast_3d, broadcast_to
+from ._views import atleast_1d, atleast_2d, atleast_3d, broadcast_to, moveaxis
 
 __all__ = [
     "append",
+    "block",
     "column_stack",
     "concat",
     "concatenate",
     "delete",
     "dstack",
     "hstack",
+    "insert",
     "pad",
     "repeat",
     "roll",
@@ -116,8 +119,55 @@ def delete(arr: Like, obj: Any, axis: int | None = None) -> ndarray:
     """
     arr, axis = _with_axis("delete", arr, axis)
     is_kept = ones_like(arr, bool, shape=arr.shape[axis])
-    is_kept[obj] = False
+    is_kept[list(obj) if isinstance(obj, tuple) else obj] = False
     return converted(arr[along(axis, is_kept)])
+
+
+def insert(arr: Like, obj: Any, values: Like, axis: int | None = None) -> ndarray:
+    """A copy with values before the positions that an index selects along an axis.
+
+    >>> np.insert([5, 6], 1, 0)
+    array([5, 0, 6])
+    """
+    arr, axis = _with_axis("insert", arr, axis)
+    values = array(values, arr.dtype, copy=None, ndmin=arr.ndim, device=arr.context)
+    length, obj = arr.shape[axis], obj.asnumpy() if isinstance(obj, ndarray) else obj
+    is_one = not isinstance(obj, slice) and numpy.size(obj) == 1
+    if is_one and not numpy.ndim(obj):
+        values = moveaxis(values, 0, axis)
+    # NumPy works out where the new slices go, and marks them.
+    marks = numpy.full(values.shape[axis] if is_one else 1, -1)
+    sources = numpy.insert(numpy.arange(length), obj, marks)
+    count = sources.size - length
+    if not is_one:
+        sources = numpy.insert(numpy.arange(length), obj, length + numpy.arange(count))
+    else:
+        sources[sources < 0] = length + numpy.arange(count)
+    values = broadcast_to(values, (*arr.shape[:axis], count, *arr.shape[axis + 1 :]))
+    return concatenate([arr, values], axis).take(sources, axis)
+
+
+def _depth(blocks: Any) -> int:
+    return 1 + max(map(_depth, blocks), default=0) if isinstance(blocks, list) else 0
+
+
+def block(arrays: Any) -> ndarray:
+    """Nested lists of arrays, with the innermost joined along the last axis, and so on outwards.
+
+    >>> np.block([[np.eye(1), 5], [np.ones(2)]]).tolist()
+    [[1.0, 5.0], [1.0, 1.0]]
+    """
+
+    def joined(blocks: Any, depth: int) -> ndarray:
+        if _depth(blocks) != depth:
+            raise _ValueError("block: the lists must all be nested equally deep")
+        if not depth:
+            return converted(blocks)
+        parts = [joined(it, depth - 1) for it in blocks]
+        rank = max([depth, *(it.ndim for it in parts)])
+        return concatenate([array(it, copy=None, ndmin=rank) for it in parts], -depth)
+
+    return joined(arrays, _depth(arrays)) if isinstance(arrays, list) else array(arrays)
 
 
 def tile(A: Like, reps: Ints) -> ndarray:
@@ -170,6 +220,8 @@ def roll(a: Like, shift: Ints, axis: Axes = None) -> ndarray:
 
 def _pairs(what: str, given: Any, rank: int) -> list[list[Any]]:
     try:
+        if what == "constant_values" and are_recorded(arrays_in(given)):
+            return list(map(list, broadcast_to(given, (rank, 2))))
         return list(numpy.broadcast_to(numpy.asarray(given), (rank, 2)).tolist())
     except ValueError:
         rule = "a number, a pair for before and after, or a pair for each axis"
@@ -189,18 +241,22 @@ def _sources(mode: str, positions: ndarray, length: int) -> ndarray:
 
 
 def pad(
-    array: Like, pad_width: Any, mode: str = "constant", *, constant_values: Like = 0
+    array: Like, pad_width: Any, mode: Any = "constant", *, constant_values: Like = 0, **kwargs: Any
 ) -> ndarray:
     """The array with more elements before and after each axis.
 
-    `mode` is 'constant', 'edge', 'wrap', 'reflect', or 'symmetric', which repeats the edge.
+    `mode` is 'constant', 'edge', 'wrap', 'reflect', or 'symmetric', which repeats the edge. NumPy
+    computes its other modes and arguments, with no gradient.
 
     >>> np.pad([1, 2, 3], (2, 1), "reflect")
     array([3, 2, 1, 2, 3, 2])
     """
     a, modes = converted(array), ("constant", "edge", "wrap", "reflect", "symmetric")
-    if mode not in modes:
-        raise _NotImplementedError(f"pad: `mode` must be one of {modes}, not {mode!r}")
+    if mode not in modes or kwargs:
+        return converted(on_host(numpy.pad, (a, pad_width, mode), kwargs))
+    if isinstance(pad_width, dict):
+        given = {axis_of("pad", axis, a.ndim): it for axis, it in pad_width.items()}
+        pad_width = [_pairs("pad_width", given.get(axis, 0), 1)[0] for axis in range(a.ndim)]
     widths, values = (
         _pairs("pad_width", pad_width, a.ndim),
         _pairs("constant_values", constant_values, a.ndim),

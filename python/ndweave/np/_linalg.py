@@ -1,17 +1,20 @@
 """The functions of `np.linalg`."""
 
+import itertools
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numpy.linalg import LinAlgError
 
 from ..base import _LinAlgError, _ValueError
 from . import _native, _products
-from ._arguments import Axes, DTypeLike, Like, axes_of, check_choice
+from ._arguments import Axes, DTypeLike, Like, Out, axes_of, check_choice
 from ._conversion import cast, converted, together
-from ._creation import eye
+from ._creation import eye, tri
 from ._dtypes import finfo, float_for
+from ._einsum import einsum
 from ._native import ndarray, select
 from ._products import cross, matmul, tensordot, vecdot
 from ._views import broadcast_to, expand_dims, matrix_transpose, moveaxis
@@ -19,6 +22,7 @@ from ._views import broadcast_to, expand_dims, matrix_transpose, moveaxis
 __all__ = [
     "LinAlgError",
     "cholesky",
+    "cond",
     "cross",
     "det",
     "diagonal",
@@ -31,6 +35,7 @@ __all__ = [
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
     "norm",
     "outer",
     "pinv",
@@ -72,6 +77,15 @@ def _floats(a: Like) -> ndarray:
     return cast(a, float_for(a.dtype))
 
 
+def _matrices(name: str, given: Like, square: bool = True) -> ndarray:
+    """As floats. NumPy raises `LinAlgError` for a shape that does not fit."""
+    a = _floats(given)
+    if a.ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
+        kind = "square matrices" if square else "matrices"
+        raise _LinAlgError(f"{name}: expected {kind}, not the shape {a.shape}")
+    return a
+
+
 def _checked(result: ndarray) -> ndarray:
     result.wait_to_read()
     return result
@@ -83,7 +97,7 @@ def cholesky(a: Like, /, *, upper: bool = False) -> ndarray:
     >>> np.linalg.cholesky([[4, 2], [2, 2]]).tolist()
     [[2.0, 0.0], [1.0, 1.0]]
     """
-    a = _floats(a)
+    a = _matrices("cholesky", a)
     return _checked(_native.cholesky(a.mT).mT if upper else _native.cholesky(a))
 
 
@@ -93,7 +107,8 @@ def solve(a: Like, b: Like) -> ndarray:
     >>> np.linalg.solve([[2, 0], [0, 4]], [2, 2])
     array([1. , 0.5])
     """
-    return _checked(_native.solve(*map(_floats, together([a, b]))))
+    a, b = together([a, b])
+    return _checked(_native.solve(_matrices("solve", a), _floats(b)))
 
 
 def inv(a: Like) -> ndarray:
@@ -102,7 +117,7 @@ def inv(a: Like) -> ndarray:
     >>> np.linalg.inv([[4]])
     array([[0.25]])
     """
-    return _checked(_native.inverse(_floats(a)))
+    return _checked(_native.inverse(_matrices("inv", a)))
 
 
 def det(a: Like) -> ndarray:
@@ -111,7 +126,7 @@ def det(a: Like) -> ndarray:
     >>> np.linalg.det([[2, 1], [0, 4]])
     array(8.)
     """
-    return _native.det(_floats(a))
+    return _native.det(_matrices("det", a))
 
 
 def slogdet(a: Like) -> SlogdetResult:
@@ -120,7 +135,7 @@ def slogdet(a: Like) -> SlogdetResult:
     >>> np.linalg.slogdet([[-1]])
     SlogdetResult(sign=array(-1.), logabsdet=array(0.))
     """
-    return SlogdetResult(*_native.slogdet(_floats(a)))
+    return SlogdetResult(*_native.slogdet(_matrices("slogdet", a)))
 
 
 def qr(a: Like, mode: str = "reduced") -> Any:
@@ -130,13 +145,13 @@ def qr(a: Like, mode: str = "reduced") -> Any:
     array([[-5.]])
     """
     check_choice("qr", "mode", mode, ("reduced", "complete", "r"))
-    result = QRResult(*_native.qr(_floats(a), mode == "complete"))
+    result = QRResult(*_native.qr(_matrices("qr", a, False), mode == "complete"))
     return result.R if mode == "r" else result
 
 
 def _lower(name: str, a: Like, half: str) -> ndarray:
     check_choice(name, "UPLO", half, ("L", "U", "l", "u"))
-    return _floats(a).mT if half in "Uu" else _floats(a)
+    return _matrices(name, a).mT if half in "Uu" else _matrices(name, a)
 
 
 def eigh(a: Like, UPLO: str = "L") -> EighResult:
@@ -157,13 +172,24 @@ def eigvalsh(a: Like, UPLO: str = "L") -> ndarray:
     return _native.eigvalsh(_lower("eigvalsh", a, UPLO))
 
 
-def svd(a: Like, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+def _symmetric(given: Like, hermitian: bool) -> ndarray:
+    """With `hermitian`, only the lower half is read."""
+    a = _floats(given)
+    if not hermitian:
+        return a
+    return select(tri(_matrices("svd", a).shape[-1], dtype=bool, device=a.context), a, a.mT)
+
+
+def svd(
+    a: Like, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Any:
     """`U`, the descending singular values `S`, and `Vh`, or else `S` alone.
 
     >>> np.linalg.svd([[3, 4]]).S
     array([5.])
     """
-    return SVDResult(*_native.svd(_floats(a), bool(full_matrices))) if compute_uv else svdvals(a)
+    a = _matrices("svd", _symmetric(a, hermitian), False)
+    return SVDResult(*_native.svd(a, bool(full_matrices))) if compute_uv else svdvals(a)
 
 
 def svdvals(x: Like, /) -> ndarray:
@@ -172,7 +198,7 @@ def svdvals(x: Like, /) -> ndarray:
     >>> np.linalg.svdvals([[0, 2], [3, 0]])
     array([3., 2.])
     """
-    return _native.svdvals(_floats(x))
+    return _native.svdvals(_matrices("svdvals", x, False))
 
 
 def _is_significant(a: ndarray, values: ndarray, rtol: Like) -> ndarray:
@@ -183,7 +209,9 @@ def _is_significant(a: ndarray, values: ndarray, rtol: Like) -> ndarray:
     return converted(values > values[..., :1] * rtol)
 
 
-def matrix_rank(A: Like, tol: Like = None, *, rtol: Like = None) -> ndarray:
+def matrix_rank(
+    A: Like, tol: Like = None, hermitian: bool = False, *, rtol: Like = None
+) -> ndarray:
     """How many singular values exceed `tol`, or `rtol` times the greatest, or its rounding error.
 
     >>> np.linalg.matrix_rank([[1, 2], [2, 4]])
@@ -192,7 +220,7 @@ def matrix_rank(A: Like, tol: Like = None, *, rtol: Like = None) -> ndarray:
     a = _floats(A)
     if a.ndim < 2:
         return cast(a.any(), "int64")
-    values = svdvals(a.detach())
+    values = svdvals(_symmetric(a.detach(), hermitian))
     counted = (
         _is_significant(a, values, rtol)
         if tol is None
@@ -209,13 +237,14 @@ def _pseudoinverse(a: ndarray, rtol: Like) -> tuple[ndarray, ndarray, ndarray]:
     return vh.mT @ (reciprocals[..., None] * u.mT), values, counted
 
 
-def pinv(a: Like, rcond: Like = None, *, rtol: Like = None) -> ndarray:
+def pinv(a: Like, rcond: Like = None, hermitian: bool = False, *, rtol: Like = None) -> ndarray:
     """The pseudoinverse, without the singular values that `matrix_rank` does not count.
 
     >>> np.linalg.pinv([[3, 4]]).T
     array([[0.12, 0.16]])
     """
-    return _pseudoinverse(_floats(a), rtol if rcond is None else rcond)[0]
+    a = _matrices("pinv", _symmetric(a, hermitian), False)
+    return _pseudoinverse(a, rtol if rcond is None else rcond)[0]
 
 
 def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[ndarray, ndarray, int, ndarray]:
@@ -228,7 +257,7 @@ def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[ndarray, ndarra
     """
     a, b = map(_floats, together([a, b]))
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
-        raise _ValueError(
+        raise _LinAlgError(
             f"lstsq: expected a matrix and as many rows of targets, not {a.shape} and {b.shape}"
         )
     inverse, values, counted = _pseudoinverse(a, finfo(a.dtype).eps if rcond == -1 else rcond)
@@ -308,6 +337,40 @@ def norm(x: Like, ord: Any = None, axis: Axes = None, keepdims: bool = False) ->
         )
     result = matrix_norm(moveaxis(x, axes, (-2, -1)), ord=ord)
     return expand_dims(result, axes) if keepdims else result
+
+
+def cond(x: Like, p: Any = None) -> ndarray:
+    """The norm of each matrix times that of its inverse. The default `p` is 2.
+
+    >>> np.linalg.cond([[4, 0], [0, 2]])
+    array(2.)
+    """
+    if p in (None, 2, -2):
+        values = svdvals(x)
+        most, least = values[..., 0], values[..., -1]
+        return least / most if p == -2 else select(most == 0, math.inf, most / least)
+    x = _matrices("cond", x)
+    is_singular = slogdet(x.detach()).sign == 0
+    regular = select(
+        is_singular[..., None, None], eye(x.shape[-1], dtype=bool, device=x.context), x
+    )
+    return select(is_singular, math.inf, matrix_norm(x, ord=p) * matrix_norm(inv(regular), ord=p))
+
+
+def multi_dot(arrays: Sequence[Like], *, out: Out = None) -> ndarray:
+    """The product of matrices, of which the ends may be vectors, in the order that `einsum` picks.
+
+    >>> np.linalg.multi_dot([[1, 1], [[1, 2], [3, 4]], [1, 0]])
+    array(4)
+    """
+    if len(arrays) < 2:
+        raise _ValueError(f"multi_dot: give at least two arrays, not {len(arrays)}")
+    factors, axes = together(arrays), [[at, at + 1] for at in range(len(arrays))]
+    if factors[0].ndim == 1:
+        del axes[0][0]
+    if factors[-1].ndim == 1:
+        del axes[-1][-1]
+    return einsum(*itertools.chain(*zip(factors, axes, strict=True)), out=out)
 
 
 def diagonal(x: Like, /, *, offset: int = 0) -> ndarray:

@@ -18,24 +18,25 @@ from . import (
     _sorting,
     _views,
 )
-from ._arguments import Device, DTypeLike, Like, check_choice
+from ._arguments import Device, DTypeLike, Like, Out, check_choice
+from ._attributes import Flags, Flat
 from ._dtypes import as_dtype, bfloat16, can_cast
 from ._native import ndarray
 
 API_VERSIONS: tuple[str, ...] = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _FUNCTIONS = {
     _elementwise: "clip round",
-    _indexing: "nonzero take",
+    _indexing: "nonzero put take",
     _joining: "repeat",
     _products: "dot trace",
     _reductions: "all any argmax argmin max mean min prod std sum var",
     _running: "cumprod cumsum",
-    _sorting: "argsort searchsorted",
+    _sorting: "argpartition argsort searchsorted",
     _views: "diagonal ravel squeeze swapaxes",
 }
 # What it keeps of `NDArray`. The rest is in MXNet's dialect.
 _INHERITED = """
-    as_in_context as_np_ndarray asnumpy attach_grad backward context ctx item nbytes ndim shape size
+    as_in_context as_np_ndarray asnumpy attach_grad backward context ctx nbytes ndim shape size
     stype to_dlpack_for_read to_dlpack_for_write tolist wait_to_read wait_to_write writable
 """
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -84,6 +85,38 @@ def imag(self: ndarray) -> ndarray:
     return _elementwise.imag(self)
 
 
+@_property
+def flags(self: ndarray) -> Flags:
+    """`c_contiguous`, `f_contiguous` and `writeable`, which cannot be set."""
+    return Flags.of(self)
+
+
+ndarray.flat = property(  # type: ignore[assignment, method-assign]
+    Flat, lambda self, values: Flat(self).__setitem__(..., values), doc=Flat.__doc__
+)
+
+
+@_method
+def item(self: ndarray, *args: Any) -> Any:
+    """Waits for the only element, or one at a position or coordinates, and gives a number."""
+    key = args[0] if len(args) == 1 else args
+    if args:
+        self = self[key] if isinstance(key, tuple) else Flat(self)[key]
+    return NDArray.item(self)
+
+
+@_method
+def compress(self: ndarray, condition: Like, axis: int | None = None, out: Out = None) -> ndarray:
+    """See `np.compress`."""
+    return _indexing.compress(condition, self, axis, out)
+
+
+@_method
+def conjugate(self: ndarray) -> ndarray:
+    """The array itself, since no dtype is complex."""
+    return self
+
+
 @_method
 def conj(self: ndarray) -> ndarray:
     """The array itself, since no dtype is complex."""
@@ -117,6 +150,20 @@ def __iter__(self: ndarray) -> Iterator[ndarray]:
 
 
 @_method
+def __reversed__(self: ndarray) -> Iterator[ndarray]:
+    return map(self.__getitem__, reversed(range(len(self))))
+
+
+@_method
+def __format__(self: ndarray, spec: str) -> str:
+    if self.ndim and spec:
+        raise _TypeError(
+            f"the format {spec!r} is for one number, not {self.shape}; use array2string"
+        )
+    return format(self.item(), spec) if spec else str(self)
+
+
+@_method
 def __contains__(self: ndarray, value: Like) -> bool:
     return bool(_reductions.any(self == value))
 
@@ -137,6 +184,11 @@ def __complex__(self: ndarray) -> complex:
 @_method
 def __round__(self: ndarray, digits: int | None = None) -> Any:
     return round(self.item()) if digits is None else self.round(digits)
+
+
+@_method
+def __trunc__(self: ndarray) -> int:
+    return int(self)
 
 
 @_method
@@ -221,7 +273,7 @@ def fill(self: ndarray, value: Like) -> None:
 @_method
 def flatten(self: ndarray, order: str = "C") -> ndarray:
     """A copy as a vector."""
-    return _views.reshape(self, -1, order, copy=True)
+    return _native.copy(_views.ravel(self, order))
 
 
 @_method
@@ -233,9 +285,21 @@ def sort(
 
 
 @_method
-def tobytes(self: ndarray) -> bytes:
-    """Waits for the array, and returns its elements in row-major order."""
-    return view(_views.ravel(self), "uint8").asnumpy().tobytes()
+def partition(self: ndarray, kth: Any, axis: int = -1) -> None:
+    """`np.partition`, in place."""
+    self[...] = _sorting.partition(self, kth, axis)
+
+
+@_method
+def tobytes(self: ndarray, order: str = "C") -> bytes:
+    """Waits for the array, and returns its elements, in row-major order by default."""
+    return view(_views.ravel(self, order), "uint8").asnumpy().tobytes()
+
+
+@_method
+def tofile(self: ndarray, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+    """Waits for the array, and writes its elements in row-major order: raw, or as text by `sep`."""
+    self.asnumpy().tofile(fid, sep, format)
 
 
 @_method

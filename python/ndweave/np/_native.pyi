@@ -8,6 +8,7 @@ import numpy
 from .._core import NDArray
 from ..context import Context
 from . import (
+    _attributes,
     _elementwise,
     _indexing,
     _joining,
@@ -41,12 +42,19 @@ class ndarray(NDArray):
     @property
     def imag(self) -> ndarray: ...
     @property
+    def flags(self) -> _attributes.Flags: ...
+    @property
+    def flat(self) -> _attributes.Flat: ...
+    @flat.setter
+    def flat(self, values: Any) -> None: ...
+    @property
     def grad(self) -> ndarray | None: ...
     def detach(self) -> ndarray: ...
     def as_nd_ndarray(self) -> NDArray: ...
     def reshape(self, *shape: _Ints, order: str = "C", copy: bool | None = None) -> ndarray: ...
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any: ...
     def __iter__(self) -> Iterator[ndarray]: ...
+    def __reversed__(self) -> Iterator[ndarray]: ...
     def __index__(self) -> int: ...
     def __getitem__(self, key: Any, /) -> ndarray: ...
     def __add__(self, other: Any, /) -> ndarray: ...
@@ -101,6 +109,7 @@ class ndarray(NDArray):
     clip = _elementwise.clip
     round = _elementwise.round
     nonzero = _indexing.nonzero
+    put = _indexing.put
     take = _indexing.take
     repeat = _joining.repeat
     dot = _products.dot
@@ -118,6 +127,7 @@ class ndarray(NDArray):
     var = _reductions.var
     cumprod = _running.cumprod
     cumsum = _running.cumsum
+    argpartition = _sorting.argpartition
     argsort = _sorting.argsort
     searchsorted = _sorting.searchsorted
     diagonal = _views.diagonal
@@ -126,14 +136,19 @@ class ndarray(NDArray):
     swapaxes = _views.swapaxes
     as_in_ctx = _methods.as_in_ctx
     astype = _methods.astype
+    compress = _methods.compress
+    conjugate = _methods.conjugate
     conj = _methods.conj
     copy = _methods.copy
     copyto = _methods.copyto
     fill = _methods.fill
     flatten = _methods.flatten
+    item = _methods.item
+    partition = _methods.partition
     sort = _methods.sort
     to_device = _methods.to_device
     tobytes = _methods.tobytes
+    tofile = _methods.tofile
     transpose = _methods.transpose
     view = _methods.view
 
@@ -150,10 +165,13 @@ class ufunc:
         where: Any = True,
         dtype: Any = None,
         casting: str = "same_kind",
+        order: str = "K",
+        subok: bool = True,
     ) -> ndarray: ...
     accumulate = _ufunc_methods.accumulate
     at = _ufunc_methods.at
     outer = _ufunc_methods.outer
+    reduceat = _ufunc_methods.reduceat
     reduce = _ufunc_methods.reduce
 
 def as_np(a: Any) -> ndarray: ...

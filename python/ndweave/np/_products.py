@@ -55,9 +55,10 @@ def tensordot(a: Like, b: Like, axes: Any = 2) -> ndarray:
     array([12., 12.])
     """
     a, b = together([a, b])
-    if not hasattr(axes, "__len__") and axes > min(a.ndim, b.ndim):
+    is_count = not hasattr(axes, "__len__") or getattr(axes, "ndim", None) == 0
+    if is_count and axes > min(a.ndim, b.ndim):
         raise _AxisError(f"tensordot: {a.shape} and {b.shape} do not both have {axes} axes")
-    pairs = axes if hasattr(axes, "__len__") else (range(-axes, 0), range(axes))
+    pairs = (range(-axes, 0), range(axes)) if is_count else axes
     pairs = pair_of("tensordot", "axes", pairs)
     ours, theirs = axes_of("tensordot", pairs[0], a.ndim), axes_of("tensordot", pairs[1], b.ndim)
     extents = [a.shape[at] for at in ours]

@@ -272,41 +272,59 @@ def std(
     return deliver(_spread(True, a, axis, dtype, keepdims, ddof or correction, where), out)
 
 
-def _is_number(a: Like) -> ndarray:
-    return ~u.isnan(a)
+def _is_number(a: Like, where: Like) -> ndarray:
+    return ~u.isnan(a) if where is True else u.logical_and(~u.isnan(a), where)
 
 
 def nansum(
-    a: Like, axis: Axes = None, dtype: DTypeLike = None, out: Out = None, keepdims: bool = False
+    a: Like,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
 ) -> ndarray:
     """`sum`, without the NaNs.
 
     >>> np.nansum([1, np.nan, 2])
     array(3.)
     """
-    return sum(_where(u.isnan(a), False, a), axis, dtype, out, keepdims)
+    return sum(_where(u.isnan(a), False, a), axis, dtype, out, keepdims, initial, where)
 
 
 def nanprod(
-    a: Like, axis: Axes = None, dtype: DTypeLike = None, out: Out = None, keepdims: bool = False
+    a: Like,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
 ) -> ndarray:
     """`prod`, without the NaNs.
 
     >>> np.nanprod([3, np.nan, 2])
     array(6.)
     """
-    return prod(_where(u.isnan(a), True, a), axis, dtype, out, keepdims)
+    return prod(_where(u.isnan(a), True, a), axis, dtype, out, keepdims, initial, where)
 
 
 def nanmean(
-    a: Like, axis: Axes = None, dtype: DTypeLike = None, out: Out = None, keepdims: bool = False
+    a: Like,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Out = None,
+    keepdims: bool = False,
+    *,
+    where: Like = True,
 ) -> ndarray:
     """`mean`, without the NaNs.
 
     >>> np.nanmean([1, np.nan, 2])
     array(1.5)
     """
-    return mean(a, axis, dtype, out, keepdims, where=_is_number(a))
+    return mean(a, axis, dtype, out, keepdims, where=_is_number(a, where))
 
 
 def nanvar(
@@ -316,13 +334,16 @@ def nanvar(
     out: Out = None,
     ddof: float = 0,
     keepdims: bool = False,
+    *,
+    where: Like = True,
+    correction: float = 0,
 ) -> ndarray:
     """`var`, without the NaNs.
 
     >>> np.nanvar([1, np.nan, 5])
     array(4.)
     """
-    return var(a, axis, dtype, out, ddof, keepdims, where=_is_number(a))
+    return var(a, axis, dtype, out, ddof or correction, keepdims, where=_is_number(a, where))
 
 
 def nanstd(
@@ -332,39 +353,61 @@ def nanstd(
     out: Out = None,
     ddof: float = 0,
     keepdims: bool = False,
+    *,
+    where: Like = True,
+    correction: float = 0,
 ) -> ndarray:
     """`std`, without the NaNs.
 
     >>> np.nanstd([1, np.nan, 5])
     array(2.)
     """
-    return std(a, axis, dtype, out, ddof, keepdims, where=_is_number(a))
+    return std(a, axis, dtype, out, ddof or correction, keepdims, where=_is_number(a, where))
 
 
-def _extreme_number(name: str, a: Like, axis: Axes, keepdims: bool, worst: float) -> ndarray:
+def _extreme_number(
+    name: str, a: Like, axis: Axes, keepdims: bool, initial: Like, where: Like
+) -> ndarray:
     a = converted(a)
     if not is_float(a.dtype):
-        return _native.reduce(name, a, axis, bool(keepdims))
-    extreme = _native.reduce(name, _native.select(u.isnan(a), worst, a), axis, bool(keepdims))
-    return _native.select(any(_is_number(a), axis, keepdims=keepdims), extreme, math.nan)
+        return _reduce(name, a, axis, None, None, keepdims, initial, where)
+    numbers = _native.select(u.isnan(a), -math.inf if name == "max" else math.inf, a)
+    extreme = _reduce(name, numbers, axis, None, None, keepdims, initial, where)
+    if initial is not None:
+        return extreme
+    return _native.select(all(u.isnan(a), axis, keepdims=keepdims), math.nan, extreme)
 
 
-def nanmax(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> ndarray:
+def nanmax(
+    a: Like,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
+) -> ndarray:
     """`max`, without the NaNs unless there is nothing else.
 
     >>> np.nanmax([1, np.nan, 2])
     array(2.)
     """
-    return deliver(_extreme_number("max", a, axis, keepdims, -math.inf), out)
+    return deliver(_extreme_number("max", a, axis, keepdims, initial, where), out)
 
 
-def nanmin(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> ndarray:
+def nanmin(
+    a: Like,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
+) -> ndarray:
     """`min`, without the NaNs unless there is nothing else.
 
     >>> np.nanmin([1, np.nan, 2])
     array(1.)
     """
-    return deliver(_extreme_number("min", a, axis, keepdims, math.inf), out)
+    return deliver(_extreme_number("min", a, axis, keepdims, initial, where), out)
 
 
 def _position(

@@ -8,8 +8,17 @@ from ._arguments import DTypeLike, Like, Out, along, axis_of, deliver
 from ._conversion import cast, converted, together
 from ._creation import full_like
 from ._native import ndarray
+from ._ufuncs import isnan
 
-__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "diff"]
+__all__ = [
+    "cumprod",
+    "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
+    "nancumprod",
+    "nancumsum",
+]
 
 _Scan = Callable[[ndarray, int], ndarray]
 
@@ -35,6 +44,28 @@ def cumprod(a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out 
     array([ 1,  2,  6, 24])
     """
     return deliver(_running(_native.cumprod, a, axis, dtype), out)
+
+
+def nancumsum(
+    a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None
+) -> ndarray:
+    """`cumsum`, with the NaNs as 0.
+
+    >>> np.nancumsum([1, np.nan, 2])
+    array([1., 1., 3.])
+    """
+    return cumsum(_native.select(isnan(a), False, a), axis, dtype, out)
+
+
+def nancumprod(
+    a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None
+) -> ndarray:
+    """`cumprod`, with the NaNs as 1.
+
+    >>> np.nancumprod([3, np.nan, 2])
+    array([3., 3., 6.])
+    """
+    return cumprod(_native.select(isnan(a), True, a), axis, dtype, out)
 
 
 def _with_initial(

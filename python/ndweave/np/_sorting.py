@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from ..base import _ValueError
 from . import _native
-from ._arguments import Like, axis_of, check_choice
+from ._arguments import Like, axis_of, check_choice, integers
 from ._conversion import converted, together
 from ._creation import empty_like, full_like, ones_like, zeros_like
 from ._indexing import flatnonzero
@@ -66,13 +66,21 @@ def argsort(
     )
 
 
+def _with_position(name: str, given: Like, kth: Any, axis: int | None) -> ndarray:
+    a = converted(given)
+    length = a.size if axis is None else a.shape[axis_of(name, axis, a.ndim)]
+    if a.size and not all(-length <= it < length for it in integers(kth)):
+        raise _ValueError(f"{name}: position {kth} is out of range for {length} elements")
+    return a
+
+
 def partition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
     """`sort`, after which nothing before position `kth` is greater and nothing after it less.
 
     >>> np.partition([3, 1, 2], 1)
     array([1, 2, 3])
     """
-    return sort(a, axis)
+    return sort(_with_position("partition", a, kth, axis), axis)
 
 
 def argpartition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
@@ -81,7 +89,7 @@ def argpartition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
     >>> np.argpartition([3, 1, 2], 1)
     array([1, 2, 0])
     """
-    return argsort(a, axis)
+    return argsort(_with_position("argpartition", a, kth, axis), axis)
 
 
 def lexsort(keys: Any, axis: int = -1) -> ndarray:
@@ -152,6 +160,7 @@ def unique(
     axis: int | None = None,
     *,
     equal_nan: bool = True,
+    sorted: bool = True,
 ) -> Any:
     """The distinct values, or slices along an axis, in order. It waits for their number.
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy
 
-from ..base import _NotImplementedError, _TypeError, _ValueError
+from ..base import _TypeError, _ValueError
 from . import _native
 from ._arguments import Axes, DTypeLike, Like, Out, axes_of, deliver, pair_of
 from ._conversion import array, cast, converted, together
 from ._creation import full_like, linspace, ones_like, zeros_like
 from ._dtypes import default_float, float_for, is_float, result_type
+from ._host import on_host
 from ._native import ndarray, select
 from ._sorting import searchsorted, sort
 from ._ufuncs import isnan, sqrt
@@ -49,16 +50,16 @@ def quantile(
 ) -> ndarray:
     """The value below which a share `q` lies, or NaN if there is one. The axes of `q` come first.
 
-    Between two values, `method` is 'linear', 'lower', 'higher', 'nearest' or 'midpoint'.
+    Between two values, `method` is 'linear', 'lower', 'higher', 'nearest' or 'midpoint'. NumPy
+    computes its other methods, with no gradient. `q` never gets one.
 
     >>> np.quantile([1, 2, 4], [0.25, 0.75])
     array([1.5, 3. ])
     """
     a, shares = converted(a), numpy.asarray(q, float)
     if method not in _METHODS:
-        raise _NotImplementedError(
-            f"quantile: `method` must be one of {list(_METHODS)}, not {method!r}"
-        )
+        options = {"method": method, "keepdims": keepdims}
+        return deliver(on_host(numpy.quantile, (a, q, axis), options), out)
     if not ((shares >= 0) & (shares <= 1)).all():
         raise _ValueError(f"quantile: the shares must be from 0 to 1, not {shares}")
     axes = axes_of("quantile", axis, a.ndim)
@@ -105,6 +106,7 @@ def percentile(
     array(3.)
     """
     shares = q / 100 if type(q) in (int, float) else numpy.asarray(q) / 100
+    shares = numpy.asarray(shares).tolist() if type(q) in (list, tuple) else shares
     return quantile(a, shares, axis, out, overwrite_input, method, keepdims)
 
 
@@ -165,10 +167,14 @@ def cov(
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
+    fweights: Like = None,
+    aweights: Like = None,
     *,
     dtype: DTypeLike = None,
 ) -> ndarray:
     """The covariances of variables, which are the rows of `m` and `y`, or else their columns.
+
+    `fweights` says how often each observation was made, and `aweights` how much it counts.
 
     >>> np.cov([[0, 1, 2], [2, 1, 0]]).tolist()
     [[1.0, -1.0], [-1.0, 1.0]]
@@ -178,9 +184,18 @@ def cov(
         raise _ValueError(f"cov: expected vectors or matrices, not {[it.shape for it in given]}")
     rows = _native.concatenate([atleast_2d(it if rowvar else it.T) for it in given], 0)
     rows = cast(rows, result_type(rows, default_float()) if dtype is None else dtype)
-    centred = rows - rows.mean(1, keepdims=True)
-    freedom = max(rows.shape[1] - (int(not bias) if ddof is None else ddof), 0)
-    return (centred @ centred.T / freedom).squeeze()
+    ddof = int(not bias) if ddof is None else ddof
+    if fweights is None and aweights is None:
+        centred = rows - rows.mean(1, keepdims=True)
+        return (centred @ centred.T / max(rows.shape[1] - ddof, 0)).squeeze()
+    counts, shares = (
+        array(1 if it is None else it, rows.dtype, device=rows.context)
+        for it in (fweights, aweights)
+    )
+    weights = counts * shares
+    means, total = average(rows, 1, weights, True, keepdims=True)
+    centred, freedom = rows - means, total[0] - ddof * (weights * shares).sum() / total[0]
+    return converted((centred * weights) @ centred.T / freedom.clip(0)).squeeze()
 
 
 def corrcoef(x: Like, y: Like = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> ndarray:
@@ -267,8 +282,12 @@ def histogram(
     return _native.astype(totals, given[0].dtype if given else "int64"), edges
 
 
-def interp(x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None) -> ndarray:
+def interp(
+    x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None, period: float | None = None
+) -> ndarray:
     """Linear interpolation between points whose `xp` ascend. Beyond them, `left` and `right`.
+
+    With a `period`, the coordinates are angles, in any order.
 
     >>> np.interp([1.5, 9], [1, 2], [10, 20])
     array([15., 20.])
@@ -279,6 +298,12 @@ def interp(x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None) -
         raise _ValueError(
             f"interp: `xp` and `fp` must be equally long vectors, not {xp.shape} and {fp.shape}"
         )
+    if period is not None:
+        if not (period := abs(period)):
+            raise _ValueError("interp: the period must not be 0")
+        x, xp, order = x % period, sort(xp % period), (xp % period).argsort()
+        xp = _native.concatenate([xp[-1:] - period, xp, xp[:1] + period], 0)
+        fp = fp[_native.concatenate([order[-1:], order, order[:1]], 0)]
     after = searchsorted(xp, x, "right")
     (x0, x1), (f0, f1) = (
         [it.take(at, mode="clip") for at in (after - 1, after)] for it in (xp, fp)

@@ -1,14 +1,16 @@
 """Other shapes and orders of the same elements. A write through a view shows in the original."""
 
+import math
 import operator
 from typing import Any
 
 import numpy
 
+from .._core import NDArray
 from ..base import _MemoryError, _ValueError
 from . import _native
 from ._arguments import Axes, Ints, Like, along, axes_of, axis_of, check_choice, integers, pair_of
-from ._conversion import converted, together
+from ._conversion import converted, order_for, together
 from ._native import ndarray
 
 __all__ = [
@@ -54,7 +56,7 @@ def shape(a: Like) -> tuple[int, ...]:
     >>> np.shape([[1, 2]])
     (1, 2)
     """
-    return converted(a).shape
+    return a.shape if isinstance(a, NDArray) else numpy.shape(a)
 
 
 def ndim(a: Like) -> int:
@@ -63,17 +65,17 @@ def ndim(a: Like) -> int:
     >>> np.ndim([[1, 2]])
     2
     """
-    return converted(a).ndim
+    return len(shape(a))
 
 
-def size(a: Like, axis: int | None = None) -> int:
-    """The number of elements, or the extent of an axis.
+def size(a: Like, axis: Axes = None) -> int:
+    """The number of elements, or of those along some axes.
 
     >>> np.size([[1, 2]])
     2
     """
-    a = converted(a)
-    return int(a.size if axis is None else a.shape[axis_of("size", axis, a.ndim)])
+    extents = shape(a)
+    return math.prod(extents[at] for at in axes_of("size", axis, len(extents)))
 
 
 def reshape(
@@ -92,8 +94,9 @@ def reshape(
     """
     a, shape = converted(a), newshape if shape is None else shape
     if order != "C":
-        check_choice("reshape", "order", order, ("C", "F"))
-        return reshape(a.T, integers(shape)[::-1], copy=copy).T
+        check_choice("reshape", "order", order, ("C", "F", "A"))
+        if order_for(a, order) == "F":
+            return reshape(a.T, integers(shape)[::-1], copy=copy).T
     result = _native.reshape(_native.copy(a) if copy else a, shape)
     if copy is False and not _native.shares_buffer(a, result):
         raise _ValueError(f"reshape: no view of these strides has the shape {shape}; allow a copy")
@@ -106,6 +109,9 @@ def ravel(a: Like, order: str = "C") -> ndarray:
     >>> np.ravel([[1, 2], [3, 4]], "F")
     array([1, 3, 2, 4])
     """
+    if order == "K":
+        strides = converted(a).strides
+        a, order = transpose(a, sorted(range(len(strides)), key=lambda at: -abs(strides[at]))), "C"
     result = reshape(a, -1, order)
     return result if _native.is_contiguous(result) else _native.copy(result)
 
@@ -229,7 +235,7 @@ def broadcast_shapes(*args: Ints) -> tuple[int, ...]:
 
 
 def broadcast_to(array: Like, shape: Ints, subok: bool = False) -> ndarray:
-    """A view that repeats the elements to fill a shape. It cannot be written.
+    """A view that repeats the elements to fill a shape. A write to repeated ones is refused.
 
     >>> np.broadcast_to([1, 2], (2, 2)).tolist()
     [[1, 2], [1, 2]]
