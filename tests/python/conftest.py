@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import textwrap
 import zlib
@@ -10,6 +11,8 @@ import pytest
 import servers
 
 pytest.register_assert_rewrite("support")
+# A shell's background job ignores Ctrl-C, and so would the children that some tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Running graphs: executors, cached calls, recorded graphs and users' own operators."""
 
+import sys
+
 import ndweave as mx
 import pytest
 from ndweave import autograd, nd, sym
@@ -137,15 +139,15 @@ def test_a_cached_call_takes_any_shapes_and_is_recorded():
         assert (values.grad.tolist(), values.sum().item()) == ([*range(1, length + 1)], length)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory figure")
 def test_intermediates_are_freed_at_their_last_use():
     code = """
-        import resource
         net = mx.sym.var("x")
         for _ in range(40):
             net = mx.sym.take(net, mx.sym.var("rows"))
         inputs = {"x": nd.ones((2, 4 << 20)), "rows": nd.array([1, 0])}
         net.eval(**inputs)[0].wait_to_read()
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+        print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10)
     """
     assert int(run(code).stdout) < 40 * 32 / 3
 

@@ -153,3 +153,7 @@ def test_batch_take_and_one_hot(rng, rows):
     assert_same(nd.batch_take(array(x), array(indices)), x[np.arange(rows), indices])
     assert_same(nd.one_hot(array(indices), 7, 5, -1), hot * 6 - 1)
     assert_same(nd.onehot_encode(nd.array(indices), array(x)), hot)
+
+
+def test_reversed_gives_the_rows_from_the_last():
+    assert [row.tolist() for row in reversed(nd.eye(2))] == [[0, 1], [1, 0]]

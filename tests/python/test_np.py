@@ -165,6 +165,7 @@ def test_operators_promote_and_refuse(rng, name):
         "np.put_along_axis(m, i[None, :2], -1, 1); np.put_along_axis(t, i, 0, None)",
         "np.copyto(m, v, where=b); np.copyto(i, 2); np.fill_diagonal(q, [1, 2])",
         "v.fill(3); t.sort(1)",
+        "k = v.argmax() % 2; m[k][k] += 1; t[0, k][...] = 2; t[:, k].fill(3); x = v[k]; x += 1",
         "m.flat[::6] += 1; t.T.flat[3] = 1; q.flat = [1, 2, 3]; w.partition(range(5))",
         "np.put(v, [1, -1], [5, 6]); m.T.put(i * 9, w[:2], 'clip'); np.putmask(q, q > 0, w)",
         "np.maximum.at(v, i, w); np.negative.at(m.T, i); np.multiply.at(q, (0, i[:3]), 2)",
@@ -199,6 +200,7 @@ def test_writes(rng, statements):
     np.linalg.inv(m); np.linalg.det(v); np.linalg.eigh(m); np.linalg.svd(v); np.linalg.qr(v)
     np.linalg.solve(m, v); np.linalg.lstsq(m, v); np.partition(v, 5); format(v, ".2f"); m.item(20)
     np.insert(v, 9, 0); np.block([v, [w]]); np.gradient(v[:1]); np.gradient(m, 1, 2, 3)
+    q[[0, 1], [0, 1, 2]]; i.astype("uint8").__setitem__(..., [300])
     np.convolve(v, []); np.geomspace(0, 1); np.pad(v, 1, "none"); np.quantile(v, 1, method="none")
     """.replace("\n", ";")
     .strip("; ")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from ndweave import autograd, nd
-from support import array, failure
+from support import array, failure, run
 
 GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
 CONFIGURATIONS = [
@@ -162,3 +162,18 @@ def test_errors(rng, change, words):
     network = Network(rng, mode="gru")
     inputs = dict(zip(["data", "parameters", "state"], map(array, network.inputs()), strict=True))
     assert words in str(failure(lambda: nd.RNN(**inputs | network.options | change)))
+
+
+def test_a_sequence_that_memory_cannot_hold_is_refused_at_the_call():
+    code = """
+        data, labels, state = nd.empty((2**50, 2, 3)), nd.ones((2, 1)), nd.ones((1, 2, 1))
+        for call in (
+            lambda: nd.CTCLoss(data, labels),
+            lambda: nd.RNN(data, nd.ones(6), state, state_size=1, num_layers=1, mode="rnn_relu"),
+        ):
+            try:
+                call()
+            except MemoryError as error:
+                print(str(error).partition(":")[0])
+    """
+    assert run(code).stdout == "ctc_loss\nRNN\n"

@@ -224,6 +224,13 @@ def test_dot_with_vectors_stacks_and_other_dtypes(rng, stype):
     assert_close(nd.FullyConnected(x, x, array(v), num_hidden=6), a @ a.T + v, "float64", 20)
 
 
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+def test_the_product_of_two_vectors_in_either_storage(stype):
+    v = stored(np.array([0.0, 2, 3]), "row_sparse")
+    product = nd.dot(v, v.tostype("default"), forward_stype=stype)
+    assert (product.tolist(), product.stype) == ([13], stype)
+
+
 def test_a_large_product_of_csr_matrices_is_made_in_parts(rng):
     a = rng.integers(3, size=(200, 200))
     assert_holds(stored(a, "csr") @ stored(a, "csr"), a @ a, "csr")

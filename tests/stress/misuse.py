@@ -163,8 +163,9 @@ def np_functions():
         for name in dir(it):
             function = getattr(type(it), name, None) if owner == "m" else getattr(it, name)
             home = getattr(function, "__module__", None) or "ndweave"
-            is_public = name[0] != "_" and (it is not np.linalg or name in it.__all__)
-            if callable(function) and is_public and home.startswith("ndweave"):
+            # NumPy itself checks the arguments of what is borrowed from it.
+            is_ours = name[0] != "_" and name not in np._borrowed.__all__ and name != "tofile"
+            if callable(function) and is_ours and home.startswith("ndweave"):
                 yield f"{owner}.{name}", getattr(it, name)
 
 

@@ -13,7 +13,7 @@ FULL_FLOATS = {"float32", "float64"}
 UNDEFINED_ON_INTEGERS = primary(
     """exp expm1 sinh cosh gamma gammaln erfinv log log2 log10 log1p sqrt rsqrt rcbrt reciprocal
     arcsin arccos arccosh arctanh degrees tan _power broadcast_power _power_scalar _rpower_scalar
-    _rdiv_scalar _div_scalar elemwise_div broadcast_div isinf isfinite""".split()
+    _rdiv_scalar _div_scalar elemwise_div broadcast_div isinf isfinite smooth_l1""".split()
 )
 POSITIONS = primary(["argmax", "argmin", "argsort", "topk"])
 
@@ -44,7 +44,7 @@ LEFT_OUT = {
         (a.get("scale_height") is None) != (a.get("scale_width") is None)
     ),
     # It truncates the step first.
-    "_arange": lambda x, a, _: "int" in a.get("dtype", ""),
+    "_arange": lambda x, a, _: a.get("dtype", "float32") not in FULL_FLOATS,
     # It divides by one less than each extent.
     "SpatialTransformer": lambda x, a, _: 1 in a["target_shape"],
     # It takes the sign of 0 as -1.
@@ -96,6 +96,12 @@ def is_comparable(call):
     # Its sparse kernels neither broadcast the sparse operand nor give a number the array's dtype.
     is_sparse = operands and operands[0][2] != "default" and call.row in POINTWISE
     if is_sparse and (inputs[0].dtype.kind != "f" or inputs[0].shape != call.results[0][0].shape):
+        return False
+    # Its lazy updates write only some rows of a new result.
+    if "update" in call.row and any(stype != "default" for _, _, stype in operands):
+        return False
+    # It rounds the quotient to float16 before taking its floor.
+    if "mod" in call.row and call.is_differentiated and "float16" in dtypes:
         return False
     if inputs and inputs[0].dtype.kind != "f":
         numbers = [it for it in attributes.values() if isinstance(it, int | float)]

@@ -63,6 +63,12 @@ def sliced(x, begin, end, step=()):
     return x[tuple(map(slice, begin, end, [it or None for it in step or [1] * len(begin)]))]
 
 
+def take(x, indices, axis=0, mode="clip"):
+    # NumPy wraps by repeated subtraction, which takes hours for a large index.
+    indices = indices.astype(int)
+    return x.take(indices % x.shape[axis] if mode == "wrap" else indices, axis, mode=mode)
+
+
 def where(condition, x, y):
     by_rows = condition.ndim == 1 and x.ndim > 1 and x.shape == y.shape and len(x) == len(condition)
     return np.where(condition.reshape(-1, *[1] * (x.ndim - 1)) if by_rows else condition, x, y)
@@ -128,7 +134,7 @@ FUNCTIONS = {
     },
     **{f"_{name}_scalar": with_scalar(it, False) for name, it in BINARY.items()},
     **{f"_r{name}_scalar": with_scalar(it, True) for name, it in BINARY.items()},
-    **{it.__name__: it for it in (norm, sort, dot, batch_dot, diag, pad, where)},
+    **{it.__name__: it for it in (norm, sort, dot, batch_dot, diag, pad, take, where)},
     # NumPy's float64 reaches 1 too soon, which shows in an integer.
     "tanh": lambda x: np.tanh(x.astype(np.longdouble)).astype("float64"),
     "invert": lambda x: ~x if x.dtype.kind != "f" else x == 0,
@@ -154,7 +160,6 @@ FUNCTIONS = {
     "stack": lambda *x, axis=0: np.stack(x, axis),
     "tile": lambda x, reps: np.tile(x, reps),
     "repeat": lambda x, repeats, axis=None: np.repeat(x, repeats, axis),
-    "take": lambda x, indices, axis=0, mode="clip": x.take(indices.astype(int), axis, mode=mode),
     "gather_nd": lambda x, indices: x[tuple(indices.astype(int))],
     "linalg_inverse": np.linalg.inv,
     "linalg_det": np.linalg.det,

@@ -38,6 +38,11 @@ def __iter__(self: NDArray) -> Iterator[NDArray]:
 
 
 @_method
+def __reversed__(self: NDArray) -> Iterator[NDArray]:
+    return map(self.__getitem__, reversed(range(len(self))))
+
+
+@_method
 def __contains__(self: NDArray, value: Any) -> bool:
     return bool(op.any(self == value))
 

@@ -2,7 +2,7 @@
 
 use ndweave_kernel::{IndexMode, IndexedAxis, Primitive};
 use ndweave_layout::{
-    DType, Dims, Layout, Result, Shape, Tuple, checked_size, ensure, resolve_axis, rules,
+    DType, Dims, Layout, Result, Shape, Tuple, checked_size, ensure, error, resolve_axis, rules,
 };
 
 use super::run_primitive;
@@ -66,7 +66,13 @@ impl Selection {
         let mut block = Shape::new();
         for (.., indices) in picks {
             indices.check_usable("index")?;
-            block = rules::broadcast(&block, indices.shape())?;
+            block = rules::broadcast(&block, indices.shape()).map_err(|_| {
+                let (earlier, this) = (Tuple(&block), Tuple(indices.shape()));
+                error!(
+                    Index,
+                    "indices of the shapes {earlier} and {this} do not broadcast together"
+                )
+            })?;
         }
         let others = (0..source.ndim()).filter(|&axis| picks.iter().all(|pick| pick.0 != axis));
         let (mut shape, mut follows): (Shape, Dims<_>) = others

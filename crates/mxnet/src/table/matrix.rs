@@ -79,7 +79,13 @@ impl Dot {
                 Factor::new(x[0], self.transpose_a),
                 Factor::new(x[1], self.transpose_b),
             );
-            return sparse::product(a, b, Some(storage));
+            // The product of two vectors has no axes, which no sparse array can be without.
+            return match x.iter().all(|it| it.ndim() == 1) {
+                true => sparse::product(a, b, Some(Storage::Dense))?
+                    .reshape(shape)?
+                    .into_storage(storage),
+                false => sparse::product(a, b, Some(storage)),
+            };
         }
         let a = as_matrix(x[0], self.transpose_a)?.transpose();
         let product = a.matmul(&as_matrix(x[1], !self.transpose_b)?)?;

@@ -8,7 +8,9 @@ use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::values::{Given, Ints, Object, index_part, is_operand, operand, wrap};
+use super::values::{
+    Given, Ints, Object, as_positions, assigned, index_part, is_operand, operand, wrap,
+};
 use crate::array::{NDArray, infix_methods};
 use crate::error::{guard, raise};
 use crate::index;
@@ -205,7 +207,10 @@ impl NpArray {
 
     fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
         let read = |index: &[Index]| {
-            let part = array(this).index(index)?;
+            let part = match as_positions(index, array(this).ndim())? {
+                Some(positions) => array(this).index(&positions)?,
+                None => array(this).index(index)?,
+            };
             // NumPy gives one element as a scalar, which no later write changes.
             let is_element = part.ndim() == 0 && index.iter().all(|it| matches!(it, Index::At(_)));
             if is_element { part.copy() } else { Ok(part) }
@@ -218,7 +223,7 @@ impl NpArray {
 
     fn __setitem__(this: &Bound<'_, Self>, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
         let array = array(this);
-        let value = operand(value, || array.device())?;
+        let value = assigned(value, array)?;
         if let Arg::Scalar(number) = value.arg() {
             check_fits(number, array.dtype()).map_err(|error| raise(error.named("assign")))?;
         }

@@ -2,8 +2,9 @@
 
 use std::ops::Deref;
 
+use ndweave_array::ops::gather::as_indices;
 use ndweave_array::{Array, Index, Operand, with_device};
-use ndweave_layout::{DType, Device, Dims, Scalar, Shape, error};
+use ndweave_layout::{DType, Device, Dims, Result, Scalar, Shape, error};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyRange, PyTuple};
@@ -39,7 +40,7 @@ fn as_array<'a>(object: &'a Object<'_>) -> Option<&'a Array> {
 
 /// A copy of anything else that NumPy would make an array of.
 #[cold]
-fn copied(object: &Object<'_>, home: Device) -> PyResult<Array> {
+fn copied(object: &Object<'_>, home: Device, dtype: Option<DType>) -> PyResult<Array> {
     static CONVERT: Once<Py<PyAny>> = Once::new();
     let (py, numpy) = (object.py(), Numpy::get(object.py())?);
     if object.is_instance(numpy.generic.bind(py))?
@@ -50,7 +51,7 @@ fn copied(object: &Object<'_>, home: Device) -> PyResult<Array> {
         return guard(|| with_device(home, || Array::full(&[], value, dtype)));
     }
     let convert = CONVERT.import(py, "ndweave.np._conversion", "array")?;
-    let converted = with_device(home, || convert.call1((object,)))?;
+    let converted = with_device(home, || convert.call1((object, dtype.map(DType::name))))?;
     Ok(converted.cast::<NDArray>()?.get().array().clone())
 }
 
@@ -66,8 +67,38 @@ pub fn operand<'a>(object: &'a Object<'_>, home: impl FnOnce() -> Device) -> PyR
     {
         Ok(number.into())
     } else {
-        copied(object, home()).map(Into::into)
+        copied(object, home(), None).map(Into::into)
     }
+}
+
+/// A value to be written to `target`. The numbers in a list are read in its dtype.
+#[inline]
+pub fn assigned<'a>(object: &'a Object<'_>, target: &Array) -> PyResult<Operand<'a>> {
+    match object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
+        true => copied(object, target.device(), Some(target.dtype())).map(Into::into),
+        false => operand(object, || target.device()),
+    }
+}
+
+/// An integer array with no axes stands for NumPy's scalar, with which `m[k]` is a view. This waits
+/// for the values of such arrays, if they are all that keeps an index from giving one.
+#[inline]
+pub fn as_positions(index: &[Index], ndim: usize) -> Result<Option<Vec<Index>>> {
+    let is_scalar = |part: &Index| matches!(part, Index::Array(it) if it.ndim() == 0 && it.dtype().is_integer());
+    if !index.iter().any(is_scalar) {
+        return Ok(None);
+    }
+    let is_position = |part: &Index| is_scalar(part) || matches!(part, Index::At(_));
+    let gathers =
+        |part: &Index| matches!(part, Index::Array(_) | Index::List(..)) && !is_scalar(part);
+    if index.iter().any(gathers) || (index.len() == ndim && index.iter().all(is_position)) {
+        return Ok(None);
+    }
+    let read = |part: &Index| match part {
+        Index::Array(it) => as_indices(it)?.item().map(Index::At),
+        other => Ok(other.clone()),
+    };
+    index.iter().map(read).collect::<Result<_>>().map(Some)
 }
 
 /// Whether an operator takes this, or should leave the operation to it.
@@ -137,7 +168,7 @@ macro_rules! arguments {
 
 arguments! {
     /// An array, or a copy of anything else on the current device.
-    Given(Array) = |it| as_array(it).map_or_else(|| copied(it, ndweave_array::current_device()), |it| Ok(it.clone()));
+    Given(Array) = |it| as_array(it).map_or_else(|| copied(it, ndweave_array::current_device(), None), |it| Ok(it.clone()));
     Value(Operand<'static>) = |it| operand(it, ndweave_array::current_device).map(Operand::into_owned);
     Number(Scalar) = |it| convert::number(it)?.ok_or_else(|| raise(error!(Argument, "expected a number, not {it:?}")));
     Type(DType) = |it| match it.is_none() {

@@ -11,7 +11,7 @@ use ndweave_layout::{DType, Dims, Extent, Result, Slice, ensure};
 use super::check_floats;
 use crate::attribute::{attributes, choices};
 use crate::operator::row;
-use crate::table::create::zeros_beside;
+use crate::table::create::{check_room, zeros_beside};
 use crate::table::sequence::extents;
 use crate::{Arity, Meta, Operator};
 
@@ -118,6 +118,7 @@ impl Ctc {
         if data.size() == 0 {
             return zeros_beside(data, shape);
         }
+        check_room(data, data.shape())?;
         let states = tape::unrecorded(|| self.states(x))?;
         let width = states.symbols.shape()[1];
         let lengths = match self.use_data_lengths {

@@ -13,7 +13,7 @@ use smallvec::smallvec;
 
 use self::cell::State;
 use self::reused::Reused;
-use super::create::zeros_beside;
+use super::create::{check_room, zeros_beside};
 use super::nn::promoted;
 use super::sequence::{check_lengths, extents, positions};
 use crate::attribute::{attributes, choices};
@@ -204,6 +204,7 @@ impl Rnn {
         if steps == 0 || batch == 0 {
             return zeros_beside(input, &[steps, batch, self.width()]);
         }
+        check_room(input, &[steps, batch, self.gates()])?;
         // A GRU resets the state's bias with the state. Elsewhere the two biases are one.
         let bias = match self.mode {
             Mode::Gru => weights.input_bias.clone(),
