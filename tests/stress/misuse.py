@@ -209,7 +209,8 @@ def all_calls(seed, combinations, pattern):
             rng = random.Random(f"{seed} {text}")
             yield list(np_calls_by_signature(text, function, rng, combinations))
     for valid in np_calls.ANY_DTYPE + np_calls.NUMBERS + np_calls.FLOATS + np_calls.CONSTANTS:
-        if re.search(pattern, valid):
+        # Listing an empty array's 2**40 rows is only long work.
+        if re.search(pattern, valid) and not valid.startswith("list("):
             yield list(np_calls_near(valid))
 
 

@@ -132,8 +132,8 @@ def insert(arr: Like, obj: Any, values: Like, axis: int | None = None) -> ndarra
     arr, axis = _with_axis("insert", arr, axis)
     values = array(values, arr.dtype, copy=None, ndmin=arr.ndim, device=arr.context)
     length, obj = arr.shape[axis], obj.asnumpy() if isinstance(obj, ndarray) else obj
-    if isinstance(obj, bool):
-        raise _TypeError(f"insert: a position is an integer, not {obj}")
+    if not isinstance(obj, slice) and numpy.size(obj):
+        obj = numpy.asarray(obj)
     is_one = not isinstance(obj, slice) and numpy.size(obj) == 1
     if is_one and not numpy.ndim(obj):
         values = moveaxis(values, 0, axis)

@@ -313,7 +313,8 @@ def matrix_norm(x: Like, /, *, keepdims: bool = False, ord: Any = "fro") -> ndar
     """
     check_choice("matrix_norm", "ord", ord, ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf))
     x = _floats(x).mT
-    if ord == "fro":
+    # Beside an extent of 0, the other can be too long to go through.
+    if ord == "fro" or (ord in (1, math.inf) and not x.size):
         result = vector_norm(x, axis=(-2, -1))
     else:
         sizes = svdvals(x) if ord in ("nuc", 2, -2) else abs(x).sum(-1 if ord in (1, -1) else -2)
