@@ -73,9 +73,12 @@ LEFT_OUT = {
     "ones_like": lambda x, a, _: "dtype" in a,
     # Neither library checks that these make sense. Its float32 also drifts over a long sequence.
     "CTCLoss": lambda x, a, _: (
-        x[1].max() >= x[0].shape[-1] - (a.get("blank_label") == "last") or len(x[0]) > 50
+        x[1].max() >= x[0].shape[-1] - (a.get("blank_label") == "last")
+        or (a.get("use_label_lengths") and x[-1].max() > x[1].shape[1])
+        or len(x[0]) > 50
     ),
     "softmax_cross_entropy": lambda x, a, _: x[1].max() >= x[0].shape[-1],
+    "rmsprop_update": lambda x, a, _: a.get("gamma1", 0) > 1,
     "ftrl_update": lambda x, a, _: a.get("lamda1", 0) < 0,
 }
 LEFT_OUT = {next(iter(primary([name]))): rule for name, rule in LEFT_OUT.items()}
@@ -96,6 +99,9 @@ def is_comparable(call):
     # Its sparse kernels neither broadcast the sparse operand nor give a number the array's dtype.
     is_sparse = operands and operands[0][2] != "default" and call.row in POINTWISE
     if is_sparse and (inputs[0].dtype.kind != "f" or inputs[0].shape != call.results[0][0].shape):
+        return False
+    # It leaves the zeros that are not stored as they are, where the dense answer is NaN.
+    if is_sparse and np.isnan(call.results[0][0]).any():
         return False
     # Its lazy updates write only some rows of a new result.
     if "update" in call.row and any(stype != "default" for _, _, stype in operands):
