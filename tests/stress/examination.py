@@ -15,8 +15,8 @@ from agreement import (
     tolerance_of_sums,
 )
 from mxnet_differences import corrected, is_comparable
-from programs import Fault, Program, forget_failures, is_tame
-from rows import MOVING, POINTWISE
+from programs import Fault, Program, forget_failures
+from rows import POINTWISE
 from vocabulary import array, execute, observe
 from workers import Death, Worker
 
@@ -34,16 +34,6 @@ def mxnet(python):
     settings = {"MXNET_ENGINE_TYPE": "NaiveEngine", "MXNET_MKLDNN_ENABLED": "0"}
     settings |= {"DMLC_LOG_STACK_TRACE_DEPTH": "0", "MXNET_USE_MKLDNN_RNN": "0", "PYTHONPATH": ""}
     return Worker("vocabulary", 2, python, quiet=True, LIBRARY="mxnet", **settings)
-
-
-def is_sensitive(call):
-    """Whether the order of a sum may decide between a number, an infinity and NaN."""
-    is_exact = (call.row in POINTWISE or call.row in MOVING) and not call.is_differentiated
-    # An element that a sparse array does not store stays 0 beside an infinity.
-    is_exact &= all(stype == "default" for _, _, stype in call.operands.values())
-    return not is_exact and not all(
-        is_tame(x) for x, dtype, _ in call.operands.values() if dtype in ROUNDING
-    )
 
 
 def against_observations(call, theirs, least_rounding=0.0):
@@ -83,7 +73,7 @@ def against_numpy(call, theirs):
 
 
 def compare_calls(program, python, counts):
-    calls = [call for call in program.calls if not is_sensitive(call)]
+    calls = [call for call in program.calls if not call.is_sensitive]
     for call in calls:
         if why := against_observations(call, call.plain_results):
             yield call, "row-major dense copies without `out`", why
@@ -148,8 +138,10 @@ def engine_difference(lines, serial=None):
     texts = [line.text + "".join(f"; sums += [{it}.copy()]" for it in line.sums) for line in lines]
     serial, fused = execute(texts), default_engine().call("execute", texts)
     at = first_difference(fused, serial) if isinstance(fused, list) else None
-    is_sum = at is not None and at < sum(len(line.sums) for line in lines)
-    return "rounding" if is_sum and is_rounding(fused[at], serial[at]) else why
+    makers = [line for line in lines for _ in line.sums]
+    if at is None or at >= len(makers):
+        return why
+    return "rounding" if makers[at].is_sensitive or is_rounding(fused[at], serial[at]) else why
 
 
 def shrunk(lines):

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import vocabulary
+from agreement import ROUNDING
 from proposals import DTYPES, LARGEST, propose
 from rows import (
     CHANGES_INPUTS,
@@ -57,6 +58,7 @@ class Line:
     touches: set
     # Its results, if they are sums that may round differently when fused.
     sums: list = field(default_factory=list)
+    is_sensitive: bool = False
 
 
 @dataclass
@@ -74,6 +76,19 @@ class Call:
     # The results from new row-major arrays without `out`, if the call had anything else.
     plain_results: list = None
     line: int = 0
+
+    @property
+    def is_exact(self):
+        return not self.is_differentiated and (self.row in POINTWISE or self.row in MOVING)
+
+    @property
+    def is_sensitive(self):
+        """Whether the order of a sum may decide between a number, an infinity and NaN."""
+        operands = self.operands.values()
+        # An element that a sparse array does not store stays 0 beside an infinity.
+        if self.is_exact and all(stype == "default" for _, _, stype in operands):
+            return False
+        return not all(is_tame(x) for x, dtype, _ in operands if dtype in ROUNDING)
 
 
 class Fault(Exception):
@@ -318,9 +333,9 @@ class Program:
             text = f"{names[0]} = {call.expression}"
         else:
             text = f"[{', '.join(names)}] = {call.expression}"
-        is_exact = not call.is_differentiated and (row in POINTWISE or row in MOVING)
         call.line = len(self.lines)
-        self.run(text, names + call.outputs, [] if is_exact else names + call.outputs)
+        self.run(text, names + call.outputs, [] if call.is_exact else names + call.outputs)
+        self.lines[-1].is_sensitive = call.is_sensitive
         # Neither a write to no elements nor one of a constant puts its target on the tape.
         is_followed = not target or (target.mirror.size and row in POINTWISE)
         if is_followed and self.recorded & set(call.inputs):
