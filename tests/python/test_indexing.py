@@ -106,6 +106,17 @@ def test_overlapping_writes_read_their_source_first(rng, side, batch):
     assert_same(a, x)
 
 
+@pytest.mark.parametrize("shape", [(0,), (0, 3), (2, 0), (0, 0, 4)])
+def test_an_empty_axis_of_a_mask_fits_any_axis(rng, shape):
+    x, mask = sample(rng, (2, 3, 4), "float32"), np.zeros(shape, bool)
+    a = array(x)
+    assert_same(a[mask], x[mask])
+    a[mask] = 7
+    assert_same(a, x)
+    with pytest.raises(IndexError, match="mask of shape"):
+        a[np.zeros((0, 5), bool)]
+
+
 def test_large_masks_and_index_arrays(rng):
     x = sample(rng, 300_007, "float32")
     a, positions = array(x), rng.integers(-1000, 1000, 200_003)

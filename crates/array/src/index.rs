@@ -169,10 +169,12 @@ pub fn basic_view(array: &Array, index: &[Index]) -> Option<Result<Array>> {
         .then(|| operator("index", &[array], view))
 }
 
+/// As in the Array API standard, a mask's axis of length 0 fits any axis.
 fn check_mask(mask: &Array, covered: &[usize]) -> Result<()> {
     let (shape, axes) = (Tuple(mask.shape()), Tuple(covered));
+    let fits = |(&own, &length): (&usize, &usize)| own == length || own == 0;
     ensure!(
-        mask.shape() == covered,
+        mask.shape().iter().zip(covered).all(fits),
         Index,
         "a mask of shape {shape} does not match axes of length {axes}"
     );
@@ -197,6 +199,7 @@ fn select(array: &Array, index: &[Index]) -> Result<Selection> {
         Index::Array(mask) if mask.dtype() == DType::Bool => {
             let covered = axis..axis + mask.ndim();
             check_mask(mask, &layout.shape[covered.clone()])?;
+            layout.shape[covered.clone()].copy_from_slice(mask.shape());
             let mut flat = mask.flat_nonzero()?.beside(array)?;
             let mut merged = layout.shape.clone();
             merged.drain(covered.clone());
@@ -275,9 +278,10 @@ impl Array {
         operator("assign", &[self], || {
             // Filling under a mask needs no positions, so it need not wait, and it fuses.
             if let ([part], scalar @ Arg::Scalar(_)) = (index, value.arg())
-                && let Some(mask) = part.mask().filter(|mask| mask.ndim() <= self.ndim())
+                && let Some(mask) = part
+                    .mask()
+                    .filter(|it| self.shape().starts_with(it.shape()))
             {
-                check_mask(mask, &self.shape()[..mask.ndim()])?;
                 let mut shape = mask.shape().to_vec();
                 shape.resize(self.ndim(), 1);
                 let args = [Arg::Array(&mask.reshape(&shape)?), scalar, Arg::Array(self)];
