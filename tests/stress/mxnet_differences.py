@@ -3,6 +3,8 @@
 docs/mxnet.md lists the corrections for users.
 """
 
+import operator
+
 import numpy as np
 from programs import is_tame
 from rows import MOVING, POINTWISE, RANDOM, primary
@@ -63,10 +65,14 @@ LEFT_OUT = {
         lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", 0)],
     ),
     "softmax": lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", -1)],
-    # Random slopes, and a gradient that is listed as corrected.
+    # Random slopes, and a gradient that is listed as corrected. It also takes the sign of the
+    # input from the result, which a negative slope flips.
     "LeakyReLU": lambda x, a, is_differentiated: (
-        a.get("act_type") == "rrelu" or (is_differentiated and a.get("act_type") == "selu")
+        a.get("act_type") == "rrelu"
+        or (is_differentiated and (a.get("act_type") == "selu" or a.get("slope", 0) < 0))
     ),
+    # What a window wholly in the padding gives depends on its layout.
+    "Pooling": lambda x, a, _: any(map(operator.ge, a.get("pad") or (), a.get("kernel") or ())),
     "RNN": lambda x, a, is_differentiated: is_differentiated and a.get("p"),
     # It ignores the dtype.
     "zeros_like": lambda x, a, _: "dtype" in a,
@@ -103,6 +109,12 @@ def is_comparable(call):
     # It leaves the zeros that are not stored as they are, where the dense answer is NaN.
     if is_sparse and np.isnan(call.results[0][0]).any():
         return False
+    # A sparse operand is sent as its dense values, and comes back without its negative zeros.
+    if is_sparse and np.signbit(inputs[0][inputs[0] == 0]).any():
+        return False
+    # A negative epsilon can cancel the rest of a divisor, and leave only rounding.
+    if min(attributes.get("epsilon") or 0, attributes.get("eps") or 0) < 0:
+        return False
     # Its lazy updates write only some rows of a new result.
     if "update" in call.row and any(stype != "default" for _, _, stype in operands):
         return False
@@ -126,7 +138,7 @@ def corrected(call, theirs):
     if len(theirs) != len(call.results):
         return theirs
     gradients = sum("float" in call.operands[name][1] for name in call.inputs)
-    first_gradient = len(theirs) - gradients * call.is_differentiated
+    first_gradient = len(theirs) - (gradients + len(call.outputs)) * call.is_differentiated
     results = []
     for at, (ours, (want, dtype, stype)) in enumerate(zip(call.results, theirs, strict=True)):
         if ours and ours[0].shape == want.shape:
@@ -134,7 +146,7 @@ def corrected(call, theirs):
             is_ours = ~np.isfinite(want) & (at >= first_gradient or call.row not in POINTWISE)
             if "mod" in call.row or "pdf" in call.row or at >= first_gradient:
                 is_ours |= ~np.isfinite(ours[0])
-            is_ours |= (call.row, at - len(theirs)) in OVERWRITTEN and not call.is_differentiated
+            is_ours |= (call.row, at - len(theirs)) in OVERWRITTEN
             want = np.where(is_ours, ours[0], want)
         results.append((want, dtype, stype))
     return results

@@ -230,7 +230,9 @@ class Program:
                 return rng.choice(fits)
         if rng.random() < 0.04:
             dtype = rng.choice(DTYPES)
-        if spec.shape and rng.random() < (0.12 if row in TAKES_SPARSE else 0.01):
+        # A sparse table with no rows refuses any index, even if the result would be empty.
+        is_void = row in ("Embedding", "take") and spec.shape == (0, 0)
+        if spec.shape and rng.random() < (0.12 if row in TAKES_SPARSE else 0.01) and not is_void:
             stype = rng.choice(["csr", "row_sparse"]) if len(spec.shape) == 2 else "row_sparse"
             return self.fresh(spec, dtype, form if form == "regular" else "holes", stype)
         if form == "plain" and (is_simple or row in REDUCING):
