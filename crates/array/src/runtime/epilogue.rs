@@ -126,8 +126,8 @@ impl Held {
 pub(super) struct Followed<W>(pub Held, pub W);
 
 impl<W: Work> Work for Followed<W> {
-    fn name(&self) -> &'static str {
-        self.0.product.name()
+    fn culprit(&self) -> &'static str {
+        self.0.product.culprit()
     }
 
     fn describe(&self) -> String {

@@ -241,7 +241,7 @@ impl Runtime {
     /// Starts work that does not fuse.
     pub fn add_work(&mut self, work: impl Work) -> Result<()> {
         check_can_finish(work.touches_exposed_memory())?;
-        self.close_before(work.accesses(), work.name());
+        self.close_before(work.accesses(), work.culprit());
         self.launcher.launch_alone(work);
         Ok(())
     }
@@ -253,7 +253,7 @@ impl Runtime {
                 .for_each(|input| self.window.look_through_copy(input));
         }
         check_can_finish(call.touches_exposed_memory())?;
-        self.close_before(call.accesses(), call.name());
+        self.close_before(call.accesses(), call.culprit());
         self.launcher.release();
         let Settings { serial, .. } = self.launcher.settings;
         match if serial { Err(call) } else { Held::new(call) } {

@@ -32,7 +32,7 @@ impl Transfer {
 }
 
 impl Work for Transfer {
-    fn name(&self) -> &'static str {
+    fn culprit(&self) -> &'static str {
         "copyto"
     }
 

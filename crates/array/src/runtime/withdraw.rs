@@ -28,8 +28,8 @@ impl Fate {
 struct Withdrawable<W>(W, Fate);
 
 impl<W: Work> Work for Withdrawable<W> {
-    fn name(&self) -> &'static str {
-        self.0.name()
+    fn culprit(&self) -> &'static str {
+        self.0.culprit()
     }
 
     fn describe(&self) -> String {

@@ -51,7 +51,7 @@ pub(super) fn declare<'a>(
 /// A kernel or a primitive, with its operands.
 pub(crate) trait Work: Send + 'static {
     /// The operator to blame for a failure.
-    fn name(&self) -> &'static str;
+    fn culprit(&self) -> &'static str;
 
     /// A line for the trace.
     fn describe(&self) -> String;
@@ -78,11 +78,11 @@ pub(crate) trait Work: Send + 'static {
 
     /// What an error from `run` means for the buffers that were to be written.
     fn failure(&self, error: Error) -> Failure {
-        Failure::new(error.named(self.name()))
+        Failure::new(error.named(self.culprit()))
     }
 
     fn declare(&self) -> Task {
-        declare(self.name(), self.accesses())
+        declare(self.culprit(), self.accesses())
     }
 
     #[inline]
@@ -150,7 +150,7 @@ impl PrimitiveCall {
 }
 
 impl Work for PrimitiveCall {
-    fn name(&self) -> &'static str {
+    fn culprit(&self) -> &'static str {
         self.caller
     }
 

@@ -90,7 +90,7 @@ impl Window {
             let mut writers =
                 members(self.conflicts([(buffer, Access::Read)].into_iter()) & bundle.steps);
             Target {
-                name: step.name(),
+                name: step.culprit(),
                 view: step.target.clone(),
                 access: step.access,
                 taint: taints.get(buffer),
@@ -183,7 +183,7 @@ impl Fused {
 }
 
 impl Work for Fused {
-    fn name(&self) -> &'static str {
+    fn culprit(&self) -> &'static str {
         let names = &self.stages[self.stages.len() - 1].spliced.names;
         names[names.len() - 1]
     }
@@ -219,7 +219,7 @@ impl Work for Fused {
     }
 
     fn declare(&self) -> Task {
-        let mut task = Task::new(self.name());
+        let mut task = Task::new(self.culprit());
         self.reads.iter().for_each(|buffer| task.read(buffer.var()));
         self.results()
             .for_each(|target| task.write_from(target.view.buffer.var(), target.taint));
@@ -248,7 +248,7 @@ impl Work for Fused {
     fn run(&self, threads: &dyn Threads) -> Result<()> {
         self.launch(threads).or_else(|error| match error.kind() {
             ErrorKind::OutOfMemory => self.salvage(threads),
-            _ => Err(error.named(self.name())),
+            _ => Err(error.named(self.culprit())),
         })
     }
 

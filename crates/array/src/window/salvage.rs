@@ -18,7 +18,10 @@ impl Fused {
         let (mut failure, mut lost) = (None, 0);
         for (nth, buffer) in self.reads.iter().enumerate() {
             if let Err(error) = buffer.address(false) {
-                (failure, lost) = (Some(error.named(self.name())), lost | Task::source_bit(nth));
+                (failure, lost) = (
+                    Some(error.named(self.culprit())),
+                    lost | Task::source_bit(nth),
+                );
             }
         }
         let mut saved = Vec::new();

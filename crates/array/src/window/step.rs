@@ -115,12 +115,12 @@ impl Step {
 }
 
 impl Work for Step {
-    fn name(&self) -> &'static str {
+    fn culprit(&self) -> &'static str {
         self.kernel.name
     }
 
     fn describe(&self) -> String {
-        format!("{} over {}", self.name(), Tuple(&self.shape))
+        format!("{} over {}", self.culprit(), Tuple(&self.shape))
     }
 
     #[inline]
