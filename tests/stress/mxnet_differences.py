@@ -3,8 +3,6 @@
 docs/mxnet.md lists the corrections for users.
 """
 
-import operator
-
 import numpy as np
 from programs import is_tame
 from rows import MOVING, POINTWISE, RANDOM, primary
@@ -58,6 +56,7 @@ LEFT_OUT = {
     "_contrib_box_nms": lambda x, a, is_differentiated: (
         a.get("in_format") != a.get("out_format") and (is_differentiated or x[0].min() < 0)
     ),
+    "_contrib_MultiBoxTarget": lambda x, a, _: a.get("minimum_negative_samples"),
     "SoftmaxOutput": lambda x, a, is_differentiated: is_differentiated and a.get("out_grad"),
     "SoftmaxActivation": lambda x, a, is_differentiated: is_differentiated and x[0].ndim > 2,
     **dict.fromkeys(
@@ -72,7 +71,7 @@ LEFT_OUT = {
         or (is_differentiated and (a.get("act_type") == "selu" or a.get("slope", 0) < 0))
     ),
     # What a window wholly in the padding gives depends on its layout.
-    "Pooling": lambda x, a, _: any(map(operator.ge, a.get("pad") or (), a.get("kernel") or ())),
+    "Pooling": lambda x, a, _: np.max(a.get("pad") or 0) >= np.min(a.get("kernel") or np.inf),
     "RNN": lambda x, a, is_differentiated: is_differentiated and a.get("p"),
     # It ignores the dtype.
     "zeros_like": lambda x, a, _: "dtype" in a,
@@ -111,6 +110,9 @@ def is_comparable(call):
         return False
     # A sparse operand is sent as its dense values, and comes back without its negative zeros.
     if is_sparse and np.signbit(inputs[0][inputs[0] == 0]).any():
+        return False
+    # It gives a csr matrix on the right of a product a dense gradient of zeros.
+    if call.row == "dot" and call.is_differentiated and operands[1][2] == "csr":
         return False
     # A negative epsilon can cancel the rest of a divisor, and leave only rounding.
     if min(attributes.get("epsilon") or 0, attributes.get("eps") or 0) < 0:

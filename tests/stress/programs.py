@@ -85,10 +85,15 @@ class Call:
     def is_sensitive(self):
         """Whether the order of a sum may decide between a number, an infinity and NaN."""
         operands = self.operands.values()
-        # An element that a sparse array does not store stays 0 beside an infinity.
-        if self.is_exact and all(stype == "default" for _, _, stype in operands):
+        is_sparse = any(stype != "default" for _, _, stype in operands)
+        if self.is_exact and not is_sparse:
             return False
-        return not all(is_tame(x) for x, dtype, _ in operands if dtype in ROUNDING)
+        # An element that a sparse array does not store stays 0, beside an infinity or over a 0.
+        if is_sparse and self.row == "broadcast_div" and not self.operands[self.inputs[1]][0].all():
+            return True
+        # The mean of integers is a sum of floats.
+        rounded = [x for x, dtype, _ in operands if dtype in ROUNDING or self.row == "mean"]
+        return not all(map(is_tame, rounded))
 
 
 class Fault(Exception):
