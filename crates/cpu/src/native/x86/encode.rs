@@ -177,13 +177,18 @@ impl Assembler {
         self.operands(register, operand);
     }
 
+    /// The form with the register in the opcode. Valgrind knows no other for `pop`.
+    fn short(&mut self, opcode: u8, register: Gpr) {
+        self.bytes
+            .extend([0x48 | register.0 >> 3, opcode | register.0 & 7]);
+    }
+
     pub fn scalar(&mut self, op: Scalar, register: Gpr, operand: impl Into<Rm>) {
         self.wide(&[op as u8], register.0, operand.into());
     }
 
     pub fn set(&mut self, register: Gpr, value: u64) {
-        self.bytes
-            .extend([0x48 | register.0 >> 3, 0xB8 | register.0 & 7]);
+        self.short(0xB8, register);
         self.bytes.extend(value.to_le_bytes());
     }
 
@@ -216,11 +221,11 @@ impl Assembler {
     }
 
     pub fn push(&mut self, register: Gpr) {
-        self.wide(&[0xFF], 6, register.into());
+        self.short(0x50, register);
     }
 
     pub fn pop(&mut self, register: Gpr) {
-        self.wide(&[0x8F], 0, register.into());
+        self.short(0x58, register);
     }
 
     pub fn call(&mut self, register: Gpr) {
