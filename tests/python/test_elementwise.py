@@ -261,6 +261,13 @@ def test_in_place_operators_write_through_views(rng, name):
         assert_same(a, x)
 
 
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+def test_add_n_adds_every_term_in_the_common_dtype(stype):
+    narrow, wide = (nd.full((1, 1), 200, dtype=it).tostype(stype) for it in ("uint8", "float32"))
+    total = nd.add_n(narrow, narrow, wide)
+    assert (total.asnumpy().item(), total.dtype, total.stype) == (600, np.float32, stype)
+
+
 @pytest.mark.parametrize("size", [SMALL, FUSED])
 def test_out_may_be_an_operand(rng, size):
     x, y = sample(rng, size, "float32"), sample(rng, size, "float32")

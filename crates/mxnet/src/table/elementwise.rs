@@ -254,7 +254,13 @@ fn add_all(x: &[&Array]) -> Result<Array> {
         true => x[0].clone(),
         false => x[0].clone().into_storage(Storage::Dense)?,
     };
-    x[1..].iter().try_fold(first, |sum, &next| sum.add(next))
+    // Narrow terms must not wrap before a wider one is reached.
+    let dtype = x
+        .iter()
+        .fold(first.dtype(), |all, it| all.promote(it.dtype()));
+    x[1..]
+        .iter()
+        .try_fold(first.into_dtype(dtype)?, |sum, &next| sum.add(next))
 }
 
 fn all_close(a: &AllClose, x: &[&Array], _: &[usize]) -> Result<Array> {
