@@ -11,6 +11,11 @@ def magnitude(x):
     return x.max(initial=0, where=np.isfinite(x))
 
 
+def is_nearly_whole(x):
+    """Where rounding to float32 may decide which whole number `x` is cut to."""
+    return np.isclose(x, np.round(x), rtol=1e-6, atol=0)
+
+
 def is_identical(got, want):
     return got.shape == want.shape and (
         (got.dtype == want.dtype and got.tobytes() == want.tobytes())

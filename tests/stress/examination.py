@@ -11,6 +11,7 @@ from agreement import (
     call_difference,
     difference,
     is_identical,
+    is_nearly_whole,
     magnitude,
     tolerance_of_sums,
 )
@@ -62,6 +63,7 @@ def against_numpy(call, theirs):
             if exact.dtype.kind == "f" and got.dtype.kind in "biu" and want.size == got.size:
                 # What becomes of a float that no integer of the dtype is near is undefined.
                 is_near = (abs(exact - want) < 1) & (abs(exact) < 2**24)
+                is_near &= (exact == want) | ~is_nearly_whole(exact)
                 want = np.where(is_near, want, got.reshape(want.shape))
         if dtype == "bfloat16":
             want = array(want, dtype).asnumpy()

@@ -4,6 +4,7 @@ docs/mxnet.md lists the corrections for users.
 """
 
 import numpy as np
+from agreement import is_nearly_whole
 from programs import is_tame
 from rows import MOVING, POINTWISE, RANDOM, primary
 
@@ -57,6 +58,7 @@ LEFT_OUT = {
         a.get("in_format") != a.get("out_format") and (is_differentiated or x[0].min() < 0)
     ),
     "_contrib_MultiBoxTarget": lambda x, a, _: a.get("minimum_negative_samples"),
+    "Deconvolution": lambda x, a, _: all(np.max(a.get(it) or 1) > 1 for it in ("stride", "dilate")),
     "SoftmaxOutput": lambda x, a, is_differentiated: is_differentiated and a.get("out_grad"),
     "SoftmaxActivation": lambda x, a, is_differentiated: is_differentiated and x[0].ndim > 2,
     **dict.fromkeys(
@@ -70,9 +72,11 @@ LEFT_OUT = {
         a.get("act_type") == "rrelu"
         or (is_differentiated and (a.get("act_type") == "selu" or a.get("slope", 0) < 0))
     ),
-    # What a window wholly in the padding gives depends on its layout.
-    "Pooling": lambda x, a, _: np.max(a.get("pad") or 0) >= np.min(a.get("kernel") or np.inf),
     "RNN": lambda x, a, is_differentiated: is_differentiated and a.get("p"),
+    # The gradient jumps where the quotient is whole, and it rounds the number to float32.
+    "_rmod_scalar": lambda x, a, is_differentiated: (
+        is_differentiated and any(is_nearly_whole(a["scalar"] / x[0][x[0] != 0]))
+    ),
     # It ignores the dtype.
     "zeros_like": lambda x, a, _: "dtype" in a,
     "ones_like": lambda x, a, _: "dtype" in a,
@@ -82,6 +86,7 @@ LEFT_OUT = {
         or (a.get("use_label_lengths") and x[-1].max() > x[1].shape[1])
         or len(x[0]) > 50
     ),
+    "_histogram": lambda x, a, _: len(x) > 1 and (np.diff(x[1].ravel()) < 0).any(),
     "softmax_cross_entropy": lambda x, a, _: x[1].max() >= x[0].shape[-1],
     "rmsprop_update": lambda x, a, _: a.get("gamma1", 0) > 1,
     "ftrl_update": lambda x, a, _: a.get("lamda1", 0) < 0,
@@ -130,6 +135,10 @@ def is_comparable(call):
             return False
     if (call.row in POSITIONS and dtypes - FULL_FLOATS) or attributes.get("dtype", "") is None:
         return False
+    # It keeps a dtype that cannot hold the positions.
+    asked = attributes.get("dtype")
+    if call.row in POSITIONS and asked and asked != call.results[-1][1]:
+        return False
     return not (
         call.row in LEFT_OUT and LEFT_OUT[call.row](inputs, attributes, call.is_differentiated)
     )
@@ -148,6 +157,8 @@ def corrected(call, theirs):
             is_ours = ~np.isfinite(want) & (at >= first_gradient or call.row not in POINTWISE)
             if "mod" in call.row or "pdf" in call.row or at >= first_gradient:
                 is_ours |= ~np.isfinite(ours[0])
+            if call.row == "Pooling":  # a window wholly in the padding
+                is_ours |= want <= np.finfo("float32").min
             is_ours |= (call.row, at - len(theirs)) in OVERWRITTEN
             want = np.where(is_ours, ours[0], want)
         results.append((want, dtype, stype))

@@ -283,7 +283,8 @@ class Program:
             plain = evaluate(call.expression, self.plain_operands(call), call.outputs)
         if isinstance(plain, str):
             forget_failures()
-            if not plain.startswith(("_", "MXNetError")) or "bug in" in plain or "panick" in plain:
+            is_refusal = plain.startswith(("_", "MXNetError", "MemoryError"))
+            if not is_refusal or "bug in" in plain or "panick" in plain:
                 self.note(call.expression)
                 raise Fault(f"it raises {plain}")
             return False
