@@ -14,7 +14,6 @@ import numbers
 import os
 import pickle
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from . import _core, autograd
@@ -214,12 +213,15 @@ class KVStore:
         """Pickles the optimiser's states to a file, and with `dump_optimizer` the optimiser too."""
         updater = self._optimising("save_optimizer_states")
         saved = (updater.states, updater.optimizer) if dump_optimizer else updater.states
-        Path(fname).write_bytes(pickle.dumps(saved))
+        pickled = pickle.dumps(saved)  # first, so that a failure leaves the old file
+        with open(fname, "wb") as file:
+            file.write(pickled)
 
     def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
         """Reads what `save_optimizer_states` wrote. It is a pickle, so it must be trusted."""
         updater = self._optimising("load_optimizer_states")
-        saved = pickle.loads(Path(fname).read_bytes())
+        with open(fname, "rb") as file:
+            saved = pickle.load(file)
         if isinstance(saved, tuple):
             saved, updater.optimizer = saved
         updater.states, updater.loaded = saved, set(saved)

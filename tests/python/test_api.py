@@ -28,3 +28,13 @@ def test_a_change_is_reported(tmp_path):
 
 def test_what_a_module_imports_is_not_listed():
     assert [name for name in dir(mx.kv) if not name.startswith("_")] == ["KVStore", "create"]
+
+
+def test_importing_loads_no_slow_module_that_it_can_do_without():
+    code = """
+import sys, numpy
+before = set(sys.modules)
+import ndweave
+print(*{"hashlib", "numpy.random", "pathlib"} & set(sys.modules) - before)
+"""
+    assert run_python("-c", code).stdout.split() == []

@@ -1,7 +1,6 @@
 """Random arrays. They are formulas of a counter, so they fuse, and do not depend on threads."""
 
 import contextlib
-import hashlib
 import math
 import os
 import threading
@@ -39,6 +38,8 @@ class Generator:
     """
 
     def __init__(self, seed: Any = None) -> None:
+        import hashlib  # it loads OpenSSL, which would slow `import ndweave`
+
         if seed is None:
             seed = int.from_bytes(os.urandom(8))
         elif isinstance(seed, numpy.random.SeedSequence):

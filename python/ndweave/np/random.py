@@ -87,11 +87,16 @@ class RandomState(Generator):
 
 
 class _Shared(RandomState):
+    """Draws on the process's stream, and so has none of its own."""
+
+    def __init__(self) -> None:
+        self._state = None
+
     def _turn(self) -> Any:
         return contextlib.nullcontext()
 
 
-_shared = _Shared(0)
+_shared = _Shared()
 beta = _shared.beta
 binomial = _shared.binomial
 chisquare = _shared.chisquare
