@@ -6,6 +6,7 @@ must give what it gives on row-major dense copies without `out`, in NumPy, and i
 """
 
 import argparse
+import resource
 import sys
 from collections import Counter
 
@@ -14,6 +15,8 @@ from workers import Death, Worker
 
 # A run of this many steps that never makes some call has a generator that does not work.
 STEPS_TO_COVER = 20_000
+# A call now and then asks for tens of gigabytes. Under a limit it is refused, and not killed.
+MOST_BYTES = 6 << 30
 
 
 def report(seed, why, lines):
@@ -28,6 +31,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="of the first program; the rest follow")
     parser.add_argument("--mxnet", metavar="PYTHON", help="an interpreter that has MXNet 1.9.1")
     options = parser.parse_args()
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     serial, seed = Worker("examination", 120, NDWEAVE_ENGINE="serial"), options.seed
     totals, kinds, rows = Counter(), Counter(), {}
     while totals["steps"] < options.steps:

@@ -16,7 +16,7 @@ from agreement import (
     tolerance_of_sums,
 )
 from mxnet_differences import corrected, is_comparable
-from programs import Fault, Program, forget_failures
+from programs import NAME, Fault, Program, forget_failures
 from rows import POINTWISE
 from vocabulary import array, execute, observe
 from workers import Death, Worker
@@ -76,6 +76,8 @@ def against_numpy(call, theirs):
 
 def compare_calls(program, python, counts):
     calls = [call for call in program.calls if not call.is_sensitive]
+    # This one counts stored zeros, which a copy does not have.
+    calls = [call for call in calls if call.row != "_contrib_getnnz"]
     for call in calls:
         if why := against_observations(call, call.plain_results):
             yield call, "row-major dense copies without `out`", why
@@ -134,7 +136,11 @@ def engine_difference(lines, serial=None):
     why = f"in result {at}, {difference(fused[at][0], serial[at][0]) or 'the types differ'}"
     if not any(line.sums or "backward" in line.text for line in lines):
         return why
-    if all(map(is_rounding, fused, serial)):
+    results = NAME.findall(lines[-1].text)
+    is_sensitive = any(
+        line.is_sensitive and set(results[at : at + 1]) & set(line.sums) for line in lines
+    )
+    if is_sensitive or all(map(is_rounding, fused, serial)):
         return "rounding"
     # A later step may have magnified the rounding of a sum. If so, that sum is the first to differ.
     texts = [line.text + "".join(f"; sums += [{it}.copy()]" for it in line.sums) for line in lines]

@@ -88,6 +88,7 @@ LEFT_OUT = {
     ),
     "_histogram": lambda x, a, _: len(x) > 1 and (np.diff(x[1].ravel()) < 0).any(),
     "softmax_cross_entropy": lambda x, a, _: x[1].max() >= x[0].shape[-1],
+    "LRN": lambda x, a, _: min(a.get("knorm", 0), a.get("alpha", 0)) < 0,
     "rmsprop_update": lambda x, a, _: a.get("gamma1", 0) > 1,
     "ftrl_update": lambda x, a, _: a.get("lamda1", 0) < 0,
 }
@@ -118,6 +119,9 @@ def is_comparable(call):
         return False
     # It gives a csr matrix on the right of a product a dense gradient of zeros.
     if call.row == "dot" and call.is_differentiated and operands[1][2] == "csr":
+        return False
+    # Its gradient is junk for labels that cannot fit in the sequence.
+    if call.row == "CTCLoss" and call.is_differentiated and not is_tame(call.results[0][0]):
         return False
     # A negative epsilon can cancel the rest of a divisor, and leave only rounding.
     if min(attributes.get("epsilon") or 0, attributes.get("eps") or 0) < 0:

@@ -89,7 +89,11 @@ class Call:
         if self.is_exact and not is_sparse:
             return False
         # An element that a sparse array does not store stays 0, beside an infinity or over a 0.
-        if is_sparse and self.row == "broadcast_div" and not self.operands[self.inputs[1]][0].all():
+        is_quotient = self.row in ("broadcast_div", "elemwise_div")
+        if is_sparse and is_quotient and not self.operands[self.inputs[1]][0].all():
+            return True
+        # Cut to integers, a regular matrix may be singular, and then the signs of Q are open.
+        if self.row == "_linalg_qr" and any(dtype not in ROUNDING for _, dtype, _ in operands):
             return True
         # The mean of integers is a sum of floats.
         rounded = [x for x, dtype, _ in operands if dtype in ROUNDING or self.row == "mean"]
