@@ -120,8 +120,8 @@ def is_comparable(call):
     # It gives a csr matrix on the right of a product a dense gradient of zeros.
     if call.row == "dot" and call.is_differentiated and operands[1][2] == "csr":
         return False
-    # Its gradient is junk for labels that cannot fit in the sequence.
-    if call.row == "CTCLoss" and call.is_differentiated and not is_tame(call.results[0][0]):
+    # For labels that cannot fit, the loss is 0, and it leaves the gradient unwritten.
+    if call.row == "CTCLoss" and call.is_differentiated and not call.results[0][0].all():
         return False
     # A negative epsilon can cancel the rest of a divisor, and leave only rounding.
     if min(attributes.get("epsilon") or 0, attributes.get("eps") or 0) < 0:
