@@ -51,9 +51,6 @@ def call_difference(call, at, want, least_rounding=0.0):
     got, dtype, _ = call.results[at]
     if got.dtype == want.dtype and got.shape == want.shape and got.tobytes() == want.tobytes():
         return None
-    if dtype not in ROUNDING and call.row == "norm":  # a sum of floats, truncated
-        largest = max(1, magnitude(want))
-        return difference(got, want, 1.5 / largest, largest)
     if dtype not in ROUNDING or (call.row in MOVING and not call.is_differentiated):
         return difference(got, want)
     dtypes = [it for _, it, _ in [*filter(None, call.results), *call.operands.values()]]

@@ -136,11 +136,10 @@ def engine_difference(lines, serial=None):
     why = f"in result {at}, {difference(fused[at][0], serial[at][0]) or 'the types differ'}"
     if not any(line.sums or "backward" in line.text for line in lines):
         return why
-    results = NAME.findall(lines[-1].text)
-    is_sensitive = any(
-        line.is_sensitive and set(results[at : at + 1]) & set(line.sums) for line in lines
-    )
-    if is_sensitive or all(map(is_rounding, fused, serial)):
+    # The gradients follow the named results, and have no names.
+    named = NAME.findall(lines[-1].text.partition("backward")[0])
+    sensitive = {name for line in lines if line.is_sensitive for name in line.sums}
+    if sensitive.intersection(named[at : at + 1]) or all(map(is_rounding, fused, serial)):
         return "rounding"
     # A later step may have magnified the rounding of a sum. If so, that sum is the first to differ.
     texts = [line.text + "".join(f"; sums += [{it}.copy()]" for it in line.sums) for line in lines]

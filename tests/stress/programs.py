@@ -83,7 +83,7 @@ class Call:
 
     @property
     def is_sensitive(self):
-        """Whether the order of a sum may decide between a number, an infinity and NaN."""
+        """Whether the order of a sum, or the storage, may change the answer beyond rounding."""
         operands = self.operands.values()
         is_sparse = any(stype != "default" for _, _, stype in operands)
         if self.is_exact and not is_sparse:
