@@ -16,7 +16,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _core, autograd
+from . import _core, _stores, autograd
 from ._core import NDArray
 from .base import MXNetError, _TypeError, _ValueError
 from .context import cpu
@@ -210,17 +210,16 @@ class KVStore:
     def save_optimizer_states(
         self, fname: str | os.PathLike[str], dump_optimizer: bool = False
     ) -> None:
-        """Pickles the optimiser's states to a file, and with `dump_optimizer` the optimiser too."""
+        """Pickles the optimiser's states, and with `dump_optimizer` itself, to a path or a URL."""
         updater = self._optimising("save_optimizer_states")
         saved = (updater.states, updater.optimizer) if dump_optimizer else updater.states
-        pickled = pickle.dumps(saved)  # first, so that a failure leaves the old file
-        with open(fname, "wb") as file:
-            file.write(pickled)
+        with _stores.writing(fname) as file:
+            pickle.dump(saved, file)
 
     def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
         """Reads what `save_optimizer_states` wrote. It is a pickle, so it must be trusted."""
         updater = self._optimising("load_optimizer_states")
-        with open(fname, "rb") as file:
+        with _stores.reading(fname) as file:
             saved = pickle.load(file)
         if isinstance(saved, tuple):
             saved, updater.optimizer = saved

@@ -34,6 +34,8 @@ def save_checkpoint(
 ) -> None:
     """Saves the parameters, and the symbol unless it is None, at a path or a URL.
 
+    However the save ends, the new parameters are never left beside another model's symbol.
+
     >>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, no_bias=True, name="fc")
     >>> mx.model.save_checkpoint("net", 3, net, {"fc_weight": nd.ones((1, 2))}, {})
     >>> symbol, arguments, states = mx.model.load_checkpoint("net", 3)
@@ -43,10 +45,13 @@ def save_checkpoint(
     kinds = {"arg": arg_params, "aux": aux_params or {}}
     marked = {f"{kind}:{name}": it for kind, arrays in kinds.items() for name, it in arrays.items()}
     on_host = {name: array.as_in_context(cpu()) for name, array in marked.items()}
-    # The parameters first: they are the likelier to fail, and an old symbol then still fits.
-    ndarray.save(_parameters_path("save_checkpoint", prefix, epoch), on_host)
-    if symbol is not None:
-        symbol.save(f"{_path('save_checkpoint', prefix)}-symbol.json", remove_amp_cast)
+    path = _parameters_path("save_checkpoint", prefix, epoch)
+    if symbol is None:
+        ndarray.save(path, on_host)
+    else:
+        paths = [f"{_path('save_checkpoint', prefix)}-symbol.json", path]
+        json = symbol.tojson(remove_amp_cast)
+        _core.save_checkpoint(paths, json, list(on_host.values()), list(on_host))
 
 
 def load_params(prefix: _Prefix, epoch: int) -> tuple[_Parameters, _Parameters]:

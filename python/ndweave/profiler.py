@@ -17,7 +17,7 @@ import os
 import warnings
 from typing import Any, Literal
 
-from . import _core
+from . import _core, _stores
 from .base import _TypeError, _ValueError
 
 __all__ = ["dump", "dumps", "pause", "resume", "set_config", "set_state"]
@@ -52,7 +52,7 @@ def _check_choice(function: str, name: str, given: object, choices: list[str]) -
 
 
 def set_config(*, filename: str | os.PathLike[str] | None = None, **options: Any) -> None:
-    """Names the file that `dump` writes, at first profile.json. MXNet's other options do nothing.
+    """Names the path or URL that `dump` writes, at first profile.json. Other options do nothing.
 
     >>> mx.profiler.set_config(filename="trace.json", profile_all=True, aggregate_stats=True)
     """
@@ -116,8 +116,8 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
         }
         for name, track, is_part, start, seconds in spans
     )
-    with open(_filename, "w", encoding="utf-8") as file:
-        json.dump({"traceEvents": events}, file)
+    with _stores.writing(_filename) as file:
+        file.write(json.dumps({"traceEvents": events}).encode())
     if finished:
         _core.clear_profile(totals=False)
     if lost:

@@ -1,10 +1,16 @@
 """MXNet's RecordIO data sets, on a disk, S3 or HDFS, as in `mxnet.recordio`."""
 
+import atexit
+import functools
 import os
+import sys
+import threading
+import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from . import _core
+from . import _core, _unwinding
 from ._packing import IRHeader, pack, pack_img, unpack, unpack_img
 from .base import MXNetError, _TypeError, _ValueError
 from .ndarray._decoding import _Bytes, _contents
@@ -38,9 +44,10 @@ def _path(path: object) -> str:
 class MXRecordIO:
     """A file of records, opened with the flag "r" to read them in order or "w" to write them.
 
-    What is written replaces the old file at `close`, or when the writer is collected. An exception
-    that leaves a `with` block discards it. A reader works in a forked child, where it has a
-    position of its own, and a pickled one starts again at the first record.
+    What is written replaces the old file at `close`, when the writer is collected, or when the
+    program succeeds. A writer that an exception cuts off replaces nothing. A reader works in a
+    forked child, where it has a position of its own, and a pickled one starts again at the first
+    record.
 
     >>> with mx.recordio.MXRecordIO("data.rec", "w") as file:
     ...     file.write(b"one")
@@ -52,6 +59,8 @@ class MXRecordIO:
 
     _handle: _core.RecordReader | _core.RecordWriter | None = None
     _pid = 0
+    # The calls that were running when a writer was opened. It is empty for a reader.
+    _callers: tuple[_unwinding.Call, ...] = ()
 
     def __init__(self, uri: _Path, flag: str) -> None:
         if flag not in ("r", "w"):
@@ -76,13 +85,31 @@ class MXRecordIO:
 
     def open(self) -> None:
         """Opens the file again. A writer starts with no records."""
+        self._discard()
         self._handle, self._pid = self._connect(), os.getpid()
+        if self.writable:
+            self._callers = _unwinding.watch_running_calls()
+            _writers[id(self)] = self
+            _watch_worker(self._pid)
+
+    def _release(self) -> _core.RecordWriter | None:
+        """Marks the file as closed, and returns the writer if this process has to end one."""
+        handle, self._handle, self._callers = self._handle, None, ()
+        is_ours = self._pid == os.getpid()
+        return handle if isinstance(handle, _core.RecordWriter) and is_ours else None
+
+    def _discard(self) -> None:
+        if writer := self._release():
+            writer.discard()
+
+    def _abandon(self) -> None:
+        if writer := self._release():
+            warnings.warn(writer.abandon(), RuntimeWarning, stacklevel=1)
 
     def close(self) -> None:
         """Closes the file. A writer's records now replace the old file, or this raises."""
-        handle, self._handle = self._handle, None
-        if isinstance(handle, _core.RecordWriter) and self._pid == os.getpid():
-            handle.finish()
+        if writer := self._release():
+            writer.finish()
 
     def reset(self) -> None:
         """Closes the file and opens it again."""
@@ -129,10 +156,15 @@ class MXRecordIO:
 
     def __exit__(self, exception_type: object, *_: object) -> None:
         if exception_type is not None:
-            self._handle = None
+            self._discard()
         self.close()
 
     def __del__(self) -> None:
+        # Once the program is ending, the extension settles a writer, as only it learns the status.
+        if not self._callers or _is_program_ending():
+            return
+        if _unwinding.has_any_raised(self._callers):
+            self._abandon()
         self.close()
 
     def __getstate__(self) -> tuple[dict[str, Any], bool]:
@@ -145,6 +177,44 @@ class MXRecordIO:
         vars(self).update(attributes)
         if was_open:
             self.open()
+
+
+_writers: weakref.WeakValueDictionary[int, MXRecordIO] = weakref.WeakValueDictionary()
+
+
+def _is_program_ending() -> bool:
+    """Whether the `__del__` that asks runs on the main thread after the last line of the script."""
+    is_outermost = sys._getframe(1).f_back is None
+    return is_outermost and threading.current_thread() is threading.main_thread()
+
+
+@atexit.register
+def _abandon_cut_off_writers() -> None:
+    """An interactive session ends with status 0 even if an exception has cut a writer off."""
+    for writer in list(_writers.values()):
+        if _unwinding.has_any_raised(writer._callers):
+            writer._abandon()
+        # The others stay open for the remaining exit functions, and `__del__` leaves them alone.
+        writer._callers = ()
+
+
+@functools.cache
+def _watch_worker(pid: int) -> None:
+    """A forked worker of `multiprocessing` ends with `os._exit`, which runs no exit functions."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.parent_process():
+        from multiprocessing.util import Finalize
+
+        Finalize(None, _end_worker, exitpriority=0)
+
+
+def _end_worker() -> None:
+    error = sys.exception()
+    has_failed = error is not None and not (isinstance(error, SystemExit) and not error.code)
+    for writer in list(_writers.values()):
+        if has_failed or (error is None and _unwinding.has_any_raised(writer._callers)):
+            writer._abandon()
+        writer.close()
 
 
 class MXIndexedRecordIO(MXRecordIO):

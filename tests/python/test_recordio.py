@@ -141,7 +141,7 @@ def test_a_forked_worker(tmp_path):
             except mx.MXNetError:
                 sys.exit(0)
             sys.exit(1)
-        assert os.waitpid(child, 0)[1] == 0 and not os.path.exists("new.rec")
+        assert os.waitpid(child, 0)[1] == 0
         writer.write(b"after")
         writer.close()
     """

@@ -1536,7 +1536,7 @@ int MXDataIterGetIterInfo(DataIterCreator creator,
                           const char ***types,
                           const char ***descriptions);
 
-// Starts a file, which appears when the writer is freed.
+// Starts a file. It replaces an old one only when the writer is freed.
 int MXRecordIOWriterCreate(const char *path, RecordIOHandle *out);
 
 // Finishes the file, and frees the writer.

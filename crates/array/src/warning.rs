@@ -16,7 +16,7 @@ pub fn set_hook(hook: Hook) {
 }
 
 /// Warns, unless this process has warned of this topic for this operator. No lock may be held.
-pub(crate) fn once(
+pub fn once(
     topic: &'static str,
     operator: &'static str,
     message: impl FnOnce() -> String,

@@ -4,7 +4,7 @@ use ndweave_io::recordio::{Reader, Writer};
 
 use crate::ffi::*;
 
-/// Starts a file, which appears when the writer is freed.
+/// Starts a file. It replaces an old one only when the writer is freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXRecordIOWriterCreate(
     path: *const c_char,

@@ -31,8 +31,10 @@ impl Convert {
         let sizes = chosen
             .iter()
             .filter_map(|&at| archive.entries()[at].nbytes());
-        let bar = progress_bar(sizes.sum());
+        let size = sizes.sum();
+        let bar = progress_bar(size);
         let mut draft = destination.create()?;
+        draft.expect_size(size);
         archive.convert(&chosen, &mut draft, format, &|bytes| bar.inc(bytes))?;
         draft.commit()
     }

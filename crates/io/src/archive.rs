@@ -1,7 +1,7 @@
 //! An open file, whose arrays are read one at a time.
 
 use std::collections::HashMap;
-use std::io::{Read, Write};
+use std::io::Write;
 
 use ndweave_array::{Array, runtime};
 use ndweave_layout::{Error, ErrorKind, Result, error};
@@ -9,7 +9,7 @@ use ndweave_layout::{Error, ErrorKind, Result, error};
 use crate::entry::{Entry, Listing, Placement};
 use crate::numpy::npy;
 use crate::numpy::npz::Npz;
-use crate::store::{InMemory, Opened, Reader, locate};
+use crate::store::{Opened, Reader, locate, spool};
 use crate::values::{self, Fill, PIECE};
 use crate::{Format, Saved, params, safetensors};
 
@@ -69,19 +69,13 @@ pub(crate) fn blame(error: Error, label: &str) -> Error {
     }
 }
 
-/// Keeps the rest of a stream in memory. It is known by now not to be an endless foreign one.
-pub(crate) fn spool(mut head: Vec<u8>, rest: &mut dyn Read, label: &str) -> Result<Reader> {
-    let outcome = rest.read_to_end(&mut head);
-    outcome.map_err(|error| locate(error.into(), label))?;
-    Ok(Reader::new(Box::new(InMemory(head)), label.into()))
-}
-
 impl Archive {
     /// Finds a file's format and lists its arrays.
     pub fn new(opened: Opened) -> Result<Self> {
         let reader = match opened {
             Opened::Ranged(reader) => reader,
             Opened::Stream { label, mut bytes } => {
+                // First, so that an endless foreign stream is refused.
                 let (_, head) = Format::detect(&mut bytes).map_err(|e| locate(e, &label))?;
                 spool(head, &mut bytes, &label)?
             }

@@ -26,7 +26,7 @@ pub use format::Format;
 use ndweave_array::Array;
 use ndweave_layout::{Error, Result};
 pub use saved::Saved;
-use store::{Location, Opened, locate};
+use store::{Draft, Location, Opened, locate};
 
 /// Names the call that failed, unless it was an array's own operator.
 fn naming(operator: &'static str) -> impl Fn(Error) -> Error {
@@ -59,7 +59,7 @@ pub fn save_as(path: &Path, arrays: &Saved, format: Option<Format>, np_shape: bo
         let location = Location::parse(path)?;
         let format = format.unwrap_or_else(|| Format::for_location(&location));
         let mut draft = location.create()?;
-        write_as(&mut draft, arrays, format, np_shape)?;
+        write_draft(&mut draft, arrays, format, np_shape)?;
         draft.commit()
     };
     attempt().map_err(naming("save"))
@@ -141,6 +141,19 @@ pub fn write(mut to: impl Write, arrays: impl Into<Saved>, format: Format) -> Re
 
 /// [`write()`], in either of MXNet's shape modes.
 pub fn write_as(to: &mut dyn Write, saved: &Saved, format: Format, np_shape: bool) -> Result<()> {
+    let (listing, parts) = take_apart(saved, np_shape)?;
+    write_parts(to, &listing, &parts, format)
+}
+
+/// [`write_as`], to a draft, which is first told how much is to come.
+pub fn write_draft(to: &mut Draft, saved: &Saved, format: Format, np_shape: bool) -> Result<()> {
+    let (listing, parts) = take_apart(saved, np_shape)?;
+    to.expect_size(listing.entries.iter().filter_map(Entry::nbytes).sum());
+    write_parts(to, &listing, &parts, format)
+}
+
+/// Waits for the arrays, and gives their descriptions and the [dense parts](sparse::parts) of each.
+fn take_apart(saved: &Saved, np_shape: bool) -> Result<(Listing, Vec<Vec<Array>>)> {
     let arrays: Vec<(Option<&str>, &Array)> = match saved {
         Saved::List(arrays) => arrays.iter().map(|array| (None, array)).collect(),
         Saved::Named(named) => named.iter().map(|(key, it)| (Some(&**key), it)).collect(),
@@ -158,8 +171,17 @@ pub fn write_as(to: &mut dyn Write, saved: &Saved, format: Format, np_shape: boo
         np_shape,
         metadata: Vec::new(),
     };
+    Ok((listing, parts))
+}
+
+fn write_parts(
+    to: &mut dyn Write,
+    listing: &Listing,
+    parts: &[Vec<Array>],
+    format: Format,
+) -> Result<()> {
     let mut scratch = Vec::new();
-    let outcome = format.write(to, &listing, &mut |index, to| {
+    let outcome = format.write(to, listing, &mut |index, to| {
         let mut parts = parts[index].iter();
         parts.try_for_each(|part| values::write(part, to, &mut scratch))
     });
@@ -176,7 +198,7 @@ fn read_stream(from: &mut dyn Read) -> Result<Saved> {
     match Format::detect(from)? {
         (Format::Params, head) => params::read(&mut head.as_slice().chain(from), None),
         (_, head) => {
-            let mut archive = Archive::new(Opened::Ranged(archive::spool(head, from, "")?))?;
+            let mut archive = Archive::new(Opened::Ranged(store::spool(head, from, "")?))?;
             archive.load(&archive.find(None)?)
         }
     }

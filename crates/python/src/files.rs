@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use ndweave_io::store::{InMemory, Location, Opened, Reader};
 use ndweave_io::{Archive, Entry, Format, Key, Saved};
-use ndweave_layout::{Error, Result};
+use ndweave_layout::{Error, ErrorKind, Result};
 use ndweave_mxnet::is_np_shape;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -60,6 +60,38 @@ pub fn save(
         // After a failure, dropping it whole would try to write again.
         drop(buffered.into_parts());
         outcome
+    })
+}
+
+/// Saves parameters together with the JSON of their symbol.
+#[pyfunction]
+pub fn save_checkpoint(
+    py: Python<'_>,
+    paths: [PathBuf; 2],
+    symbol: &str,
+    arrays: Vec<Bound<'_, NDArray>>,
+    names: Vec<String>,
+) -> PyResult<()> {
+    let (saved, np_shape) = (gather(arrays, Some(names)), is_np_shape());
+    let save = || {
+        let (symbol_location, location) =
+            (Location::parse(&paths[0])?, Location::parse(&paths[1])?);
+        let mut parameters = location.create()?;
+        ndweave_io::write_draft(&mut parameters, &saved, Format::Params, np_shape)?;
+        // Every epoch shares the symbol's file, so it is left alone unless it changes.
+        let old = symbol_location.open().and_then(Opened::into_text);
+        match old {
+            Ok(old) if old == symbol => return parameters.commit(),
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+            _ => {}
+        }
+        let mut companion = symbol_location.create()?;
+        companion.write_all(symbol.as_bytes())?;
+        parameters.commit_with(companion)
+    };
+    guard(|| {
+        py.detach(save)
+            .map_err(|error| error.named("save_checkpoint"))
     })
 }
 

@@ -10,6 +10,8 @@ mod error;
 #[allow(unsafe_code)]
 mod exchange;
 mod executor;
+#[allow(unsafe_code)]
+mod exit;
 mod files;
 mod image;
 mod index;
@@ -27,6 +29,7 @@ mod recordio;
 mod shutdown;
 mod signature;
 mod sparse;
+mod stores;
 mod stream;
 mod symbol;
 mod tensor;
@@ -57,13 +60,15 @@ mod _core {
         pickle::buffer_state,
     };
     #[pymodule_export]
-    use crate::files::{list_arrays, load, run_command, save};
+    use crate::files::{list_arrays, load, run_command, save, save_checkpoint};
     #[pymodule_export]
     use crate::image::{decode_image, encode_image, read_image};
     #[pymodule_export]
     use crate::operator::{Arithmetic, Operator, arithmetic, operators};
     #[pymodule_export]
     use crate::recordio::{RecordReader, RecordWriter, read_index};
+    #[pymodule_export]
+    use crate::stores::{Draft, StoredFile};
 
     #[pymodule_export]
     use crate::profiler::{clear_profile, profile_spans, profile_totals, set_profiling};

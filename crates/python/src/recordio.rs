@@ -1,16 +1,18 @@
 //! The open files behind `ndweave.recordio`. Their locks are only waited for without the GIL.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
+use std::process;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ndweave_io::recordio::{self, Reader, Writer};
-use ndweave_layout::{Error, error};
+use ndweave_layout::{Error, Result, error};
 use pyo3::prelude::*;
 
 use crate::error::guard;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -60,11 +62,82 @@ impl RecordReader {
     }
 }
 
+/// A writer, which outlives its Python object if that is never closed.
+struct Shared {
+    path: PathBuf,
+    process: u32,
+    writer: Mutex<Option<Writer>>,
+}
+
+/// The writers that are open. It is locked only with the GIL or at exit, so never across a `fork`.
+static OPEN: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
+
+impl Shared {
+    /// Leaves the old file as it is, and returns what to tell the user.
+    fn abandon(&self, writer: Writer) -> String {
+        let outcome = match writer.abandon() {
+            Some(kept) => format!("the records so far are in {}", kept.display()),
+            None => "its records are dropped".into(),
+        };
+        format!(
+            "recordio: {}: an error cut off a writer that was not closed, so it replaces no \
+             file; {outcome}",
+            self.path.display()
+        )
+    }
+}
+
+/// Finishes the writers that are still open if the program has succeeded, and otherwise abandons
+/// them. Returns false if one could not be finished.
+pub fn settle_open_writers(has_succeeded: bool) -> bool {
+    let report = |message: String| _ = writeln!(io::stderr(), "ndweave: {message}");
+    let mut are_finished = true;
+    for shared in lock(&OPEN).iter() {
+        if shared.process != process::id() {
+            continue;
+        }
+        // A daemon thread that was stopped in the middle of a write never lets go of the lock.
+        let outcome = match shared.writer.try_lock().map(|mut writer| writer.take()) {
+            Ok(Some(writer)) if has_succeeded => writer.finish(),
+            Ok(writer) => {
+                writer.into_iter().for_each(|it| report(shared.abandon(it)));
+                Ok(())
+            }
+            Err(_) => Err(error!(
+                Value,
+                "recordio: {}: a thread was still writing when the program ended",
+                shared.path.display()
+            )),
+        };
+        are_finished &= outcome.map_err(|error| report(error.to_string())).is_ok();
+    }
+    are_finished
+}
+
 #[pyclass(frozen, module = "ndweave._core")]
-pub struct RecordWriter(Mutex<Option<Writer>>);
+pub struct RecordWriter(Arc<Shared>);
 
 fn closed() -> Error {
     error!(Value, "the file is closed").named("recordio")
+}
+
+impl RecordWriter {
+    fn with<R: Send>(
+        &self,
+        py: Python<'_>,
+        call: impl FnOnce(&mut Writer) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        guard(|| py.detach(|| call(lock(&self.0.writer).as_mut().ok_or_else(closed)?)))
+    }
+
+    fn end<R: Send>(
+        &self,
+        py: Python<'_>,
+        call: impl FnOnce(Writer) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        lock(&OPEN).retain(|other| !Arc::ptr_eq(other, &self.0));
+        guard(|| py.detach(|| call(lock(&self.0.writer).take().ok_or_else(closed)?)))
+    }
 }
 
 #[pymethods]
@@ -72,33 +145,40 @@ impl RecordWriter {
     #[new]
     fn new(py: Python<'_>, path: PathBuf, index: Option<PathBuf>) -> PyResult<Self> {
         let create = || match index {
-            Some(index) => Writer::create_indexed(path, index),
-            None => Writer::create(path),
+            Some(index) => Writer::create_indexed(&path, index),
+            None => Writer::create(&path),
         };
-        Ok(Self(Some(guard(|| py.detach(create))?).into()))
+        let shared = Arc::new(Shared {
+            writer: Some(guard(|| py.detach(create))?).into(),
+            process: process::id(),
+            path,
+        });
+        crate::exit::watch();
+        lock(&OPEN).push(shared.clone());
+        Ok(Self(shared))
     }
 
     fn write(&self, py: Python<'_>, record: &[u8], key: Option<&str>) -> PyResult<u64> {
-        let write = || match (lock(&self.0).as_mut().ok_or_else(closed)?, key) {
-            (writer, Some(key)) => writer.write_keyed(key, record),
-            (writer, None) => writer.write(record),
-        };
-        guard(|| py.detach(write))
-    }
-
-    fn tell(&self, py: Python<'_>) -> PyResult<u64> {
-        guard(|| {
-            py.detach(|| {
-                lock(&self.0)
-                    .as_ref()
-                    .map(Writer::position)
-                    .ok_or_else(closed)
-            })
+        self.with(py, |writer| match key {
+            Some(key) => writer.write_keyed(key, record),
+            None => writer.write(record),
         })
     }
 
+    fn tell(&self, py: Python<'_>) -> PyResult<u64> {
+        self.with(py, |writer| Ok(writer.position()))
+    }
+
     fn finish(&self, py: Python<'_>) -> PyResult<()> {
-        guard(|| py.detach(|| lock(&self.0).take().ok_or_else(closed)?.finish()))
+        self.end(py, Writer::finish)
+    }
+
+    fn discard(&self, py: Python<'_>) -> PyResult<()> {
+        self.end(py, |_dropped| Ok(()))
+    }
+
+    fn abandon(&self, py: Python<'_>) -> PyResult<String> {
+        self.end(py, |writer| Ok(self.0.abandon(writer)))
     }
 }
 

@@ -7,7 +7,7 @@ use ndweave_layout::{Result, ensure, error};
 use super::NAME;
 use crate::format::foreign_to;
 use crate::naming;
-use crate::store::{Location, locate};
+use crate::store::{Location, check_is_finished, locate};
 
 const BOM: char = '\u{feff}';
 /// The bytes that show whether a file can be an index.
@@ -42,6 +42,7 @@ fn check_is_text(bytes: &[u8]) -> Result<()> {
 /// [`read_index`], from the contents of a file.
 pub fn parse_index(bytes: &[u8]) -> Result<Vec<(String, u64)>> {
     check_is_text(bytes)?;
+    check_is_finished(bytes)?;
     let text = str::from_utf8(bytes).map_err(|failure| {
         let at = failure.valid_up_to();
         error!(

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ndweave_array::warning;
 use ndweave_layout::{Error, Result, ensure, error};
 
 use super::{FIRST, LAST, LENGTH_BITS, MAGIC, MAX_RECORD, MIDDLE, NAME, WHOLE, padding};
@@ -35,8 +36,21 @@ pub struct Reader {
 impl Reader {
     /// Opens a path, or a `file://`, `s3://` or `hdfs://` URL.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let input = Location::parse(path).and_then(|location| location.open()?.into_reader());
-        input.map(Self::new).map_err(naming(NAME))
+        let attempt = || {
+            let location = Location::parse(path)?;
+            let input = location.open()?.into_reader()?;
+            if let Some(partial) = location.leftover() {
+                warning::once("partial file", NAME, || {
+                    format!(
+                        "{location} is older than {}, whose writer was never closed; rename that \
+                         file to use its records, or delete it",
+                        partial.display()
+                    )
+                })?;
+            }
+            Ok(Self::new(input))
+        };
+        attempt().map_err(naming(NAME))
     }
 
     #[doc(hidden)]

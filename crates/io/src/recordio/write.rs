@@ -1,17 +1,21 @@
 //! Writing records.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use ndweave_layout::{Result, ensure, error};
+use ndweave_layout::{Result, ensure};
 
 use super::index::check_key;
 use super::{FIRST, LAST, LENGTH_BITS, MAGIC, MAX_RECORD, MIDDLE, NAME, WHOLE, padding};
 use crate::naming;
-use crate::store::{Draft, Location};
+use crate::store::{Draft, Location, Visibility};
 
 /// Writes records as MXNet does. They replace the old file only at [`Writer::finish`]: if the
 /// writer is dropped, a write fails or the process dies, that file stays whole.
+///
+/// On a local disk each record reaches the system at once, so a process that dies loses none. They
+/// are in the file itself if there was no old one, and otherwise beside it, with `.partial` added to
+/// the name. Dropping the writer, or a failed write, removes them.
 ///
 /// ```
 /// # use ndweave_io::recordio::*;
@@ -30,27 +34,31 @@ pub struct Writer {
     position: u64,
 }
 
-fn draft(path: &Path) -> Result<Draft> {
-    let draft = Location::parse(path).and_then(|location| location.create());
-    draft.map_err(naming(NAME))
-}
-
 impl Writer {
     /// Starts a file at a path, or at a `file://`, `s3://` or `hdfs://` URL.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self {
-            records: draft(path.as_ref())?,
-            index: None,
-            position: 0,
-        })
+        Self::start(path.as_ref(), None).map_err(naming(NAME))
     }
 
     /// Starts a file and its index.
     pub fn create_indexed(path: impl AsRef<Path>, index: impl AsRef<Path>) -> Result<Self> {
-        let index = Some(draft(index.as_ref())?);
+        Self::start(path.as_ref(), Some(index.as_ref())).map_err(naming(NAME))
+    }
+
+    fn start(records: &Path, index: Option<&Path>) -> Result<Self> {
+        let (records, index) = (
+            Location::parse(records)?,
+            index.map(Location::parse).transpose()?,
+        );
+        // If only one were written in place, it would be read with the old version of the other.
+        let visibility = match records.is_vacant() && index.iter().all(Location::is_vacant) {
+            true => Visibility::InPlace,
+            false => Visibility::Partial,
+        };
         Ok(Self {
-            index,
-            ..Self::create(path)?
+            index: index.map(|it| it.create_as(visibility)).transpose()?,
+            records: records.create_as(visibility)?,
+            position: 0,
         })
     }
 
@@ -61,8 +69,13 @@ impl Writer {
 
     /// Adds a record of less than 512 MiB, and returns its position.
     pub fn write(&mut self, record: &[u8]) -> Result<u64> {
+        self.append(record).map_err(naming(NAME))
+    }
+
+    fn append(&mut self, record: &[u8]) -> Result<u64> {
         let start = self.position;
-        self.position += write_record(&mut self.records, record).map_err(naming(NAME))?;
+        self.position += write_record(&mut self.records, record)?;
+        flush_if_visible(&mut self.records)?;
         Ok(start)
     }
 
@@ -70,25 +83,47 @@ impl Writer {
     pub fn write_keyed(&mut self, key: &str, record: &[u8]) -> Result<u64> {
         let mut attempt = || {
             check_key(key)?;
-            let absent = || error!(Value, "there is no index; use `create_indexed`");
-            let (index, start) = (self.index.as_mut().ok_or_else(absent)?, self.position);
-            self.position += write_record(&mut self.records, record)?;
-            writeln!(index, "{key}\t{start}")?;
+            ensure!(
+                self.index.is_some(),
+                Value,
+                "there is no index; use `create_indexed`"
+            );
+            let start = self.append(record)?;
+            if let Some(index) = &mut self.index {
+                writeln!(index, "{key}\t{start}")?;
+                flush_if_visible(index)?;
+            }
             Ok(start)
         };
         attempt().map_err(naming(NAME))
     }
 
-    /// Puts the file in place, durably, and then its index.
-    pub fn finish(mut self) -> Result<()> {
-        let attempt = || {
-            // An index that cannot be written must not cost the old records.
-            self.index.as_mut().map_or(Ok(()), Write::flush)?;
-            self.records.commit()?;
-            self.index.map_or(Ok(()), Draft::commit)
+    /// Puts the file and its index in place, durably. If the process dies in between, the index
+    /// is refused when it is read.
+    pub fn finish(self) -> Result<()> {
+        let outcome = match self.index {
+            Some(index) => self.records.commit_with(index),
+            None => self.records.commit(),
         };
-        attempt().map_err(naming(NAME))
+        outcome.map_err(naming(NAME))
     }
+
+    /// Ends as a process that dies does, and returns the file that has the records, if one has.
+    #[doc(hidden)]
+    pub fn abandon(self) -> Option<PathBuf> {
+        let kept = self.records.visible_path().map(Path::to_owned);
+        self.index.into_iter().for_each(Draft::abandon);
+        self.records.abandon();
+        kept
+    }
+}
+
+/// Nothing would be gained by small writes to a draft that dies with its process.
+fn flush_if_visible(draft: &mut Draft) -> Result<()> {
+    if draft.visible_path().is_some() {
+        draft.flush()?;
+    }
+    Ok(())
 }
 
 /// Writes one record to a stream, and returns how many bytes that took.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ndweave_layout::{Result, ensure};
 use percent_encoding::percent_decode_str;
 
-use super::{Draft, Opened, Reader, disk, locate, remote};
+use super::{Draft, Opened, Reader, Visibility, disk, locate, remote};
 
 /// The schemes, each with the form of its URLs. Hadoop's tools write `s3a` and `s3n` for S3.
 const SCHEMES: [(&str, &str); 5] = [
@@ -67,13 +67,30 @@ impl Location {
 
     /// Starts a file that will take this one's place.
     pub fn create(&self) -> Result<Draft> {
-        let label = self.to_string();
+        self.create_as(Visibility::Hidden)
+    }
+
+    /// [`Location::create`], with a choice of where a local draft is kept.
+    pub(crate) fn create_as(&self, visibility: Visibility) -> Result<Draft> {
         let sink = match self {
-            Self::Local(path) => disk::create(path),
+            Self::Local(path) => disk::create(path, visibility),
             _ => remote::create(self),
         };
-        let sink = sink.map_err(|error| locate(error, &label))?;
-        Ok(Draft::new(sink, label))
+        let sink = sink.map_err(|error| locate(error, &self.to_string()))?;
+        Ok(Draft::new(sink, self.clone()))
+    }
+
+    /// Whether this is a local path at which there is nothing yet.
+    pub(crate) fn is_vacant(&self) -> bool {
+        matches!(self, Self::Local(path) if !path.exists())
+    }
+
+    /// The [partial file](Visibility::Partial) that a writer has left beside this one, if any.
+    pub(crate) fn leftover(&self) -> Option<PathBuf> {
+        match self {
+            Self::Local(path) => disk::leftover(path),
+            _ => None,
+        }
     }
 }
 
@@ -166,7 +183,7 @@ fn parse(path: &Path) -> Result<Location> {
     }
 }
 
-fn expand_home(path: &Path) -> PathBuf {
+pub(super) fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(inside), Some(home)) => home.join(inside),
         _ => path.into(),

@@ -38,8 +38,11 @@ mod remote {
 }
 
 use std::io::{self, Read};
+use std::path::Path;
 
+pub(crate) use disk::Visibility;
 pub use draft::Draft;
+pub(crate) use draft::check_is_finished;
 pub use location::Location;
 use ndweave_layout::{Error, ErrorKind, Result};
 pub use reader::Reader;
@@ -61,7 +64,22 @@ pub trait Source: Send + Sync {
 /// A store's side of a [`Draft`]. Dropping it discards what was written.
 trait Sink: Send {
     fn write(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Does all of a commit that can be done without touching the old file. No write follows it.
+    fn prepare(&mut self) -> Result<()>;
+
     fn commit(self: Box<Self>) -> Result<()>;
+
+    /// Says about how many bytes will be written, before the first.
+    fn expect_size(&mut self, _size: u64) {}
+
+    /// The name under which the bytes can be seen as they are written, if they can.
+    fn visible_path(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Ends without a commit, but keeps what is under the visible name.
+    fn abandon(self: Box<Self>) {}
 }
 
 /// A source in memory.
@@ -103,12 +121,9 @@ impl Opened {
     /// The whole of a text file, which an editor may have saved with a BOM or in UTF-16.
     pub fn into_text(self) -> Result<String> {
         let (label, mut bytes) = (self.label().to_owned(), Vec::new());
-        match self {
-            Self::Ranged(mut reader) => reader.append(reader.size(), &mut bytes)?,
-            Self::Stream {
-                bytes: mut stream, ..
-            } => _ = stream.read_to_end(&mut bytes)?,
-        }
+        let mut reader = self.into_spooled()?;
+        reader.append(reader.size(), &mut bytes)?;
+        check_is_finished(&bytes).map_err(|error| locate(error, &label))?;
         let wide = |unit: fn([u8; 2]) -> u16| {
             let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
             char::decode_utf16(units)
@@ -128,6 +143,14 @@ impl Opened {
             .unwrap_or(text))
     }
 
+    /// A reader, for which a stream is first read into memory.
+    pub fn into_spooled(self) -> Result<Reader> {
+        match self {
+            Self::Ranged(reader) => Ok(reader),
+            Self::Stream { label, mut bytes } => spool(Vec::new(), &mut bytes, &label),
+        }
+    }
+
     /// The reader, for a caller that has no use for a stream.
     pub fn into_reader(self) -> Result<Reader> {
         match self {
@@ -139,6 +162,13 @@ impl Opened {
             }
         }
     }
+}
+
+/// Keeps the rest of a stream in memory, after the `head` that has been read from it.
+pub(crate) fn spool(mut head: Vec<u8>, rest: &mut dyn Read, label: &str) -> Result<Reader> {
+    let outcome = rest.read_to_end(&mut head);
+    outcome.map_err(|error| locate(error.into(), label))?;
+    Ok(Reader::new(Box::new(InMemory(head)), label.into()))
 }
 
 /// Says which file an error is about, unless `label` is empty.

@@ -174,7 +174,7 @@ pub(super) fn create(authority: &str, path: &str) -> Result<Box<dyn Sink>> {
 
 struct Upload {
     client: Client,
-    /// Lent to each request, and lost if that fails.
+    /// Lent to each request. It is gone once one has failed, or the file is closed.
     writer: Option<FileWriter>,
     /// Its path, until it is renamed.
     draft: Option<String>,
@@ -198,13 +198,18 @@ impl Sink for Upload {
         Ok(())
     }
 
+    fn prepare(&mut self) -> Result<()> {
+        match self.writer.take() {
+            Some(mut writer) => run(async move { writer.close().await }),
+            None => Ok(()),
+        }
+    }
+
     fn commit(mut self: Box<Self>) -> Result<()> {
-        let (mut writer, client) = (self.take_writer()?, self.client.clone());
+        self.prepare()?;
+        let client = self.client.clone();
         let (draft, target) = (self.draft.clone().unwrap_or_default(), self.target.clone());
-        run(async move {
-            writer.close().await?;
-            client.rename(&draft, &target, true).await
-        })?;
+        run(async move { client.rename(&draft, &target, true).await })?;
         self.draft = None;
         Ok(())
     }

@@ -18,8 +18,14 @@ use super::{READ_AHEAD, Sink, Source, changed, failure};
 const PART: usize = 8 << 20;
 const READS_AT_ONCE: usize = 8;
 const UPLOADS_AT_ONCE: usize = 3;
-/// S3 takes 10,000 parts, so their size doubles after this many.
-const PARTS_OF_A_SIZE: usize = 1000;
+/// S3 takes 10,000 parts, and R2 wants all but the last to be of one size. So the size is chosen
+/// for an upload to fit in this many, and grows only for one that does not.
+const EQUAL_PARTS: usize = 9000;
+/// The size of a part if that of the object is not known, which is enough for 281 GiB.
+const STREAM_PART: usize = 32 << 20;
+/// After the equal parts, the size doubles at every so many, up to the largest.
+const PARTS_PER_DOUBLING: usize = 50;
+const LARGEST_PART: u64 = 4 << 30;
 
 struct Object {
     settings: Settings,
@@ -154,6 +160,7 @@ impl Source for Download {
 pub(super) fn create(bucket: &str, key: &str) -> Result<Box<dyn Sink>> {
     Ok(Box::new(Upload {
         object: Object::new(bucket, key)?,
+        part_size: STREAM_PART,
         pending: Vec::new(),
         id: None,
         running: VecDeque::new(),
@@ -163,11 +170,20 @@ pub(super) fn create(bucket: &str, key: &str) -> Result<Box<dyn Sink>> {
 
 struct Upload {
     object: Arc<Object>,
+    part_size: usize,
     pending: Vec<u8>,
     /// Set while an upload in parts is open. An object of one part needs none.
     id: Option<String>,
     running: VecDeque<Request<PartId>>,
     done: Vec<PartId>,
+}
+
+/// The size of the part with this index, in an upload whose first part has `first` bytes.
+fn part_size(first: usize, index: usize) -> usize {
+    let doublings = (index + 1)
+        .saturating_sub(EQUAL_PARTS)
+        .div_ceil(PARTS_PER_DOUBLING);
+    ((first as u64) << doublings.min(20)).min(LARGEST_PART) as usize
 }
 
 impl Upload {
@@ -184,8 +200,8 @@ impl Upload {
         Ok(())
     }
 
-    /// Sends what is pending as the next part, and returns the upload's id.
-    fn send_part(&mut self) -> Result<String> {
+    /// Sends what is pending as the next part.
+    fn send_part(&mut self) -> Result<()> {
         let id = match &self.id {
             Some(id) => id.clone(),
             None => {
@@ -195,19 +211,19 @@ impl Upload {
             }
         };
         self.wait_until_running(UPLOADS_AT_ONCE - 1)?;
-        let (number, part, upload) = (self.parts(), std::mem::take(&mut self.pending), id.clone());
+        let (number, part) = (self.parts(), std::mem::take(&mut self.pending));
         let send = |client: AmazonS3, path| async move {
-            client.put_part(&path, &upload, number, part.into()).await
+            client.put_part(&path, &id, number, part.into()).await
         };
         self.running.push_back(self.object.request(send)?);
-        Ok(id)
+        Ok(())
     }
 }
 
 impl Sink for Upload {
     fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
         while !bytes.is_empty() {
-            let room = (PART << (self.parts() / PARTS_OF_A_SIZE)) - self.pending.len();
+            let room = part_size(self.part_size, self.parts()) - self.pending.len();
             if room == 0 {
                 self.send_part()?;
                 continue;
@@ -221,14 +237,27 @@ impl Sink for Upload {
         Ok(())
     }
 
+    fn expect_size(&mut self, size: u64) {
+        // Some parts are spared for the headers, which the size may leave out.
+        let least = (size / (EQUAL_PARTS as u64 - 500)).next_multiple_of(1 << 20);
+        self.part_size = least.clamp(PART as u64, LARGEST_PART) as usize;
+    }
+
+    /// Even a small object goes as a part here, since only parts can be sent without showing.
+    fn prepare(&mut self) -> Result<()> {
+        if self.id.is_none() || !self.pending.is_empty() {
+            self.send_part()?;
+        }
+        self.wait_until_running(0)
+    }
+
     fn commit(mut self: Box<Self>) -> Result<()> {
-        if self.id.is_none() {
+        let Some(id) = self.id.clone() else {
             let whole = std::mem::take(&mut self.pending);
             let put = |client: AmazonS3, path| async move { client.put(&path, whole.into()).await };
             return self.object.request(put)?.wait().map(drop);
-        }
-        let id = self.send_part()?;
-        self.wait_until_running(0)?;
+        };
+        self.prepare()?;
         let parts = std::mem::take(&mut self.done);
         let complete = |client: AmazonS3, path| async move {
             client.complete_multipart(&path, &id, parts).await

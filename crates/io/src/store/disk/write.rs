@@ -1,120 +1,41 @@
-//! Files on a local disk.
+//! Writing a local file: a draft in the same folder, which is renamed once it is whole.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use ndweave_array::runtime;
 use ndweave_layout::{Error, Result};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{Opened, Reader, Sink, Source};
+use crate::store::Sink;
 
-/// A thread of its own is worth starting for this many bytes.
-const THREAD_SHARE: usize = 1 << 20;
-const MAX_THREADS: usize = 8;
-/// An interruption is looked for after this many bytes.
-const STRETCH: usize = 128 << 20;
 /// The disk is told to start on what has been written after this many bytes.
 const WRITE_BEHIND: u64 = 8 << 20;
 
-pub(super) fn open(path: &Path, label: String) -> Result<Opened> {
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    if metadata.is_dir() {
-        return Err(io::Error::from(io::ErrorKind::IsADirectory).into());
-    } else if !metadata.is_file() {
-        let bytes = Box::new(file);
-        return Ok(Opened::Stream { label, bytes });
-    }
-    let size = metadata.len();
-    let source = Box::new(OnDisk { file, size });
-    Ok(Opened::Ranged(Reader::new(source, label)))
+/// Where a draft is kept, which decides what a process leaves if it ends before the commit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Visibility {
+    /// Under no name, or a hidden one.
+    Hidden,
+    /// Under the target's name with `.partial` added.
+    Partial,
+    /// Under the target's own name, at which there is no file yet.
+    InPlace,
 }
 
-struct OnDisk {
-    file: File,
-    size: u64,
-}
-
-impl OnDisk {
-    /// Leaves the file's own position alone, which threads and forked children share.
-    #[cfg(unix)]
-    fn read_part(&self, offset: u64, to: &mut [u8]) -> io::Result<()> {
-        std::os::unix::fs::FileExt::read_exact_at(&self.file, to, offset)
-    }
-
-    #[cfg(windows)]
-    fn read_part(&self, mut offset: u64, mut to: &mut [u8]) -> io::Result<()> {
-        while !to.is_empty() {
-            match std::os::windows::fs::FileExt::seek_read(&self.file, to, offset)? {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                count => (offset, to) = (offset + count as u64, &mut to[count..]),
-            }
-        }
-        Ok(())
-    }
-
-    /// Copying from the page cache is bound by the core. These threads may block, so they are not
-    /// the engine's.
-    fn read_in_parallel(&self, offset: u64, to: &mut [u8], threads: usize) -> io::Result<()> {
-        if threads < 2 {
-            return self.read_part(offset, to);
-        }
-        let (first, second) = to.split_at_mut(to.len() / threads * (threads / 2));
-        let middle = offset + first.len() as u64;
-        let outcome = thread::scope(|scope| {
-            let other = || self.read_in_parallel(offset, first, threads / 2);
-            let other = thread::Builder::new().spawn_scoped(scope, other).ok()?;
-            let own = self.read_in_parallel(middle, second, threads - threads / 2);
-            Some(other.join().ok()?.and(own))
-        });
-        outcome.unwrap_or_else(|| self.read_part(offset, to))
-    }
-}
-
-impl Source for OnDisk {
-    fn size(&self) -> u64 {
-        self.size
-    }
-
-    fn read_at(&self, offset: u64, to: &mut [u8]) -> Result<()> {
-        for (index, stretch) in to.chunks_mut(STRETCH).enumerate() {
-            let start = offset + (index * STRETCH) as u64;
-            let mut threads = (stretch.len() / THREAD_SHARE).min(MAX_THREADS);
-            if threads > 1 {
-                threads = threads.min(runtime::settings().threads);
-            }
-            if (start + stretch.len() as u64) / STRETCH as u64 > start / STRETCH as u64 {
-                runtime::check_interrupt()?;
-            }
-            self.read_in_parallel(start, stretch, threads)
-                .map_err(|error| match error.kind() {
-                    kind @ io::ErrorKind::UnexpectedEof => {
-                        io::Error::new(kind, "the file shrank while it was being read")
-                    }
-                    _ => error,
-                })?;
-        }
-        Ok(())
-    }
-}
-
-pub(super) fn create(path: &Path) -> Result<Box<dyn Sink>> {
+pub fn create(path: &Path, visibility: Visibility) -> Result<Box<dyn Sink>> {
     let existing = fs::metadata(path).ok();
     let is_replaceable = existing.as_ref().is_none_or(fs::Metadata::is_file);
     let Some(target) = follow_links(path)?.filter(|_| is_replaceable) else {
         return Ok(Box::new(Device(File::create(path)?)));
     };
     let folder = target.parent().unwrap_or(&target).to_owned();
-    let (file, name) = match linux::create_unnamed(&folder) {
-        Some(file) => (file, None),
-        None => {
-            let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-            let (file, name) = make_draft(&folder, create)?.into_parts();
-            (file, Some(name))
-        }
+    let visible = create_visible(&target, visibility);
+    let is_visible = visible.is_some();
+    let (file, name) = match visible {
+        Some((file, name)) => (file, Some(name)),
+        None => create_hidden(&folder)?,
     };
     if let Some(old) = existing {
         // Renaming would succeed even over a file that may not be written.
@@ -131,11 +52,51 @@ pub(super) fn create(path: &Path) -> Result<Box<dyn Sink>> {
     Ok(Box::new(Replacement {
         file,
         name,
+        is_visible,
         folder,
         target,
         written: 0,
         handed_over: 0,
     }))
+}
+
+fn create_hidden(folder: &Path) -> io::Result<(File, Option<TempPath>)> {
+    if let Some(file) = linux::create_unnamed(folder) {
+        return Ok((file, None));
+    }
+    let (file, name) = make_draft(folder, |path| File::create_new(path))?.into_parts();
+    Ok((file, Some(name)))
+}
+
+/// Gives nothing if the name cannot be had, as when another writer is at work on the same file.
+fn create_visible(target: &Path, visibility: Visibility) -> Option<(File, TempPath)> {
+    let path = match visibility {
+        Visibility::Hidden => return None,
+        Visibility::Partial => partial_path(target),
+        Visibility::InPlace => target.to_owned(),
+    };
+    if let Some(outdated) = leftover(target) {
+        _ = fs::remove_file(outdated);
+    }
+    let file = File::create_new(&path).ok()?;
+    if visibility == Visibility::Partial {
+        // The lock ends with its holder, which is how `leftover` tells that a writer is gone.
+        _ = file.try_lock();
+    }
+    Some((file, TempPath::try_from_path(path).ok()?))
+}
+
+fn partial_path(target: &Path) -> PathBuf {
+    let mut path = target.as_os_str().to_owned();
+    path.push(".partial");
+    path.into()
+}
+
+/// The partial file beside `path`, if there is one and its writer is gone.
+pub fn leftover(path: &Path) -> Option<PathBuf> {
+    let partial = Some(partial_path(&follow_links(path).ok()??)).filter(|it| it.is_file())?;
+    File::open(&partial).ok()?.try_lock_shared().ok()?;
+    Some(partial)
 }
 
 fn make_draft<F>(
@@ -154,6 +115,10 @@ impl Sink for Device {
         Ok(self.0.write_all(bytes)?)
     }
 
+    fn prepare(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     fn commit(self: Box<Self>) -> Result<()> {
         Ok(())
     }
@@ -163,6 +128,7 @@ impl Sink for Device {
 struct Replacement {
     file: File,
     name: Option<TempPath>,
+    is_visible: bool,
     folder: PathBuf,
     target: PathBuf,
     written: u64,
@@ -181,18 +147,35 @@ impl Sink for Replacement {
         Ok(())
     }
 
-    fn commit(self: Box<Self>) -> Result<()> {
-        self.file.sync_all()?;
-        let name = match self.name {
+    fn prepare(&mut self) -> Result<()> {
+        Ok(self.file.sync_all()?)
+    }
+
+    fn commit(mut self: Box<Self>) -> Result<()> {
+        self.prepare()?;
+        let mut name = match self.name {
             Some(name) => name,
             None => make_draft(&self.folder, |at| linux::link(&self.file, at))?.into_temp_path(),
         };
-        drop(self.file);
-        name.persist(&self.target)
-            .map_err(|failure| Error::from(failure.error))?;
+        if *name == *self.target {
+            name.disable_cleanup(true);
+        } else {
+            name.persist(&self.target)
+                .map_err(|failure| Error::from(failure.error))?;
+        }
         // This makes the renaming durable, where the file system allows it.
         _ = File::open(&self.folder).and_then(|folder| folder.sync_all());
         Ok(())
+    }
+
+    fn visible_path(&self) -> Option<&Path> {
+        self.name.as_deref().filter(|_| self.is_visible)
+    }
+
+    fn abandon(self: Box<Self>) {
+        if let Some(mut name) = self.name {
+            name.disable_cleanup(self.is_visible);
+        }
     }
 }
 

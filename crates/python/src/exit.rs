@@ -1,0 +1,58 @@
+//! Settling the RecordIO writers that a program never closed, once its exit status is known.
+//!
+//! Python tells its `atexit` functions nothing of the status, and it collects no object that a
+//! daemon thread can still reach. The C library's exit handlers have neither fault.
+
+use std::ffi::c_int;
+use std::sync::Once;
+use std::thread;
+
+use crate::recordio::settle_open_writers;
+
+unsafe extern "C" {
+    safe fn _exit(status: c_int) -> !;
+}
+
+/// Has the writers settled when the process exits.
+pub fn watch() {
+    static REGISTER: Once = Once::new();
+    REGISTER.call_once(register);
+}
+
+fn settle(has_succeeded: bool) {
+    // The exiting thread has lost its thread-local values, which the network clients need.
+    let helper = thread::Builder::new().spawn(move || settle_open_writers(has_succeeded));
+    let are_finished = helper.is_ok_and(|helper| helper.join().unwrap_or(false));
+    if has_succeeded && !are_finished {
+        _exit(1);
+    }
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn register() {
+    use std::ffi::c_void;
+
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn handler(status: c_int, _: *mut c_void) {
+        settle(status == 0);
+    }
+    // SAFETY: the handler must still be there at exit, and Python never unloads an extension. It
+    // does not read its argument.
+    unsafe { on_exit(handler, std::ptr::null_mut()) };
+}
+
+/// Only glibc passes the status on. Elsewhere, Python has abandoned by now the writers that an
+/// exception cut off, and the rest are finished.
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn register() {
+    unsafe extern "C" {
+        fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    extern "C" fn handler() {
+        settle(true);
+    }
+    // SAFETY: the handler must still be there at exit, and Python never unloads an extension.
+    unsafe { atexit(handler) };
+}
