@@ -226,6 +226,29 @@ def test_the_default_file_system_directories_and_permissions(store, remote, monk
     assert isinstance(failure(lambda: nd.save(f"{remote}/a", nd.zeros(1))), PermissionError)
 
 
+@on("hdfs")
+@pytest.mark.parametrize(
+    ("site", "is_private"),
+    [
+        ("", False),
+        ("<property><name>fs.permissions.umask-mode</name><value>077</value></property>", True),
+        ('<i:include xmlns:i="http://www.w3.org/2001/XInclude" href="more.xml"/>', True),
+    ],
+    ids=["by default", "octal", "symbolic and included"],
+)
+def test_a_new_file_has_the_clusters_umask(remote, tmp_path, monkeypatch, site, is_private):
+    symbolic = '<property name="fs.permissions.umask-mode" value="u=rwx,g=,o="/>'
+    for name, text in (("core-site.xml", site), ("more.xml", symbolic)):
+        (tmp_path / name).write_text(f"<configuration>{text}</configuration>")
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
+    nd.save(url := f"{remote}/a", nd.ones(1))
+    monkeypatch.setenv("HADOOP_USER_NAME", "stranger")
+    if is_private:
+        assert isinstance(failure(lambda: nd.load(url)), PermissionError)
+    else:
+        assert nd.load(url)[0].item() == 1
+
+
 def test_hdfs_with_no_configuration():
     assert "HADOOP_CONF_DIR" in str(failure(lambda: nd.load("hdfs:///a")))
 

@@ -1,10 +1,9 @@
 //! Files in HDFS, through its own protocol and with no Java. A save writes a hidden file beside the
 //! target, and renames it.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind::{IsADirectory, NotFound, Other, PermissionDenied, TimedOut};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
 use hdfs_native::client::FileStatus;
@@ -14,7 +13,7 @@ use ndweave_layout::{Error, Result, error};
 
 use super::idle::Reading;
 use super::process::{self, PerProcess, tidy_up};
-use super::{READ_AHEAD, Sink, Source, changed, failure};
+use super::{READ_AHEAD, Sink, Source, changed, failure, random, umask};
 
 /// The client itself would wait for a silent server for ever.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -151,16 +150,17 @@ impl Source for Download {
 pub(super) fn create(authority: &str, path: &str) -> Result<Box<dyn Sink>> {
     let (client, target) = (client(authority)?, path.to_owned());
     let (inquirer, path) = (client.clone(), target.clone());
-    let options = run(async move {
+    let old_mode = run(async move {
         match file_status(&inquirer, &path).await {
-            Ok(old) => Ok(WriteOptions::default().permission(old.permission.into())),
-            Err(HdfsError::FileNotFound(_)) => Ok(WriteOptions::default()),
+            Ok(old) => Ok(Some(old.permission.into())),
+            Err(HdfsError::FileNotFound(_)) => Ok(None),
             Err(error) => Err(error),
         }
     })?;
+    let options =
+        WriteOptions::default().permission(old_mode.map_or_else(umask::new_file_mode, Ok)?);
     let folder = target.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let unique = RandomState::new().hash_one((std::process::id(), SystemTime::now()));
-    let draft = format!("{folder}/.ndweave-{unique:016x}");
+    let draft = format!("{folder}/.ndweave-{:016x}", random());
     // Made first, so that the draft is removed even if its creation is interrupted.
     let mut upload = Upload {
         client: client.clone(),

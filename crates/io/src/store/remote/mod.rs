@@ -6,6 +6,10 @@ mod hdfs;
 mod idle;
 mod process;
 mod s3;
+mod umask;
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::SystemTime;
 
 use ndweave_layout::{Error, ErrorKind, Result};
 
@@ -32,6 +36,23 @@ pub(super) fn create(location: &Location) -> Result<Box<dyn Sink>> {
 
 fn failure(kind: std::io::ErrorKind, message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Io(kind), message)
+}
+
+/// An error, what caused it, what caused that, and so on.
+fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+/// The innermost of an error's causes. The outer ones only say which library it passed through.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
+/// A number that differs from call to call, and between a forked child and its parent.
+fn random() -> u64 {
+    RandomState::new().hash_one((std::process::id(), SystemTime::now()))
 }
 
 fn changed() -> Error {

@@ -1,18 +1,19 @@
 //! Objects in S3. An upload becomes visible only once it is complete, so it needs no draft.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::io::ErrorKind::{NotFound, Other, PermissionDenied};
+use std::io::ErrorKind::Other;
 use std::sync::Arc;
 
 use ndweave_layout::{Error, Result, error};
 use object_store::aws::AmazonS3;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
+use object_store::{Attribute, Attributes, GetOptions, ObjectStore, ObjectStoreExt};
 
-use super::aws::Settings;
+use super::aws::{self, Refusal, Settings};
 use super::process::{Request, tidy_up};
-use super::{READ_AHEAD, Sink, Source, changed, failure};
+use super::{READ_AHEAD, Sink, Source, causes, changed, failure, random, root_cause};
 
 /// Reads and writes are cut into requests of this size, a few of which run at a time.
 const PART: usize = 8 << 20;
@@ -26,6 +27,9 @@ const STREAM_PART: usize = 32 << 20;
 /// After the equal parts, the size doubles at every so many, up to the largest.
 const PARTS_PER_DOUBLING: usize = 50;
 const LARGEST_PART: u64 = 4 << 30;
+
+/// The metadata in which an upload in parts leaves a random mark, to know its object by.
+const MARK: Attribute = Attribute::Metadata(Cow::Borrowed("ndweave-upload"));
 
 struct Object {
     settings: Settings,
@@ -52,57 +56,41 @@ impl Object {
     ) -> Result<Request<T>> {
         let (object, request) = (
             self.clone(),
-            request(self.settings.client()?, self.path.clone()),
+            request(aws::client(&self.settings)?, self.path.clone()),
         );
         Request::start(async move { request.await.map_err(|error| object.explain(&error)) })
     }
 
-    /// A refusal quotes the key and the signed headers, so only its code is passed on.
     fn explain(&self, error: &object_store::Error) -> Error {
-        use object_store::Error as E;
-        let text = error.to_string();
-        let after = |mark: &str, end: char| {
-            let word = text.split_once(mark)?.1.split(end).next()?;
-            let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || c == ' ');
-            is_plain.then(|| self.settings.redact(word))
-        };
-        let code = after("<Code>", '<').or_else(|| after("status code: ", ':'));
-        let says = format!("the server says {}", code.as_deref().unwrap_or("no more"));
-        let wrong_region = "the bucket is in another region; set AWS_REGION";
-        match (error, code.as_deref()) {
-            (E::Precondition { .. }, _) => changed(),
-            (_, Some("NoSuchBucket")) => failure(NotFound, "there is no such bucket"),
-            (E::NotFound { .. }, _) => failure(NotFound, format!("not found: {says}")),
-            (E::PermissionDenied { .. } | E::Unauthenticated { .. }, _) => failure(
-                PermissionDenied,
-                format!("access was refused: {says}; check the AWS credentials"),
-            ),
-            (_, Some("PermanentRedirect" | "AuthorizationHeaderMalformed")) => {
-                failure(Other, format!("{says}; perhaps {wrong_region}"))
-            }
-            (_, Some(_)) => failure(Other, format!("the request failed: {says}")),
-            _ if text.contains("redirect without LOCATION") => failure(Other, wrong_region),
-            _ => {
-                let causes =
-                    std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
-                let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-                let cause = self
-                    .settings
-                    .redact(cause.split('<').next().unwrap_or_default());
-                failure(Other, format!("the request failed: {cause}"))
-            }
+        if let Some(refusal) = Refusal::behind(error) {
+            return refusal.to_error();
         }
+        let own = causes(error).find_map(|cause| cause.downcast_ref::<Error>());
+        own.cloned().unwrap_or_else(|| {
+            let cause = self.settings.redact(&root_cause(error));
+            failure(
+                Other,
+                format!("the server's answer makes no sense: {cause}"),
+            )
+        })
     }
 }
 
 pub(super) fn open(bucket: &str, key: &str) -> Result<Box<dyn Source>> {
     let object = Object::new(bucket, key)?;
     let describe = object.request(|client, path| async move {
-        match client.head(&path).await {
-            // The answer to HEAD has no body, so this asks again for the reason.
-            Err(error @ object_store::Error::Generic { .. }) => Err(error),
-            Err(error) => Err(client.get_range(&path, 0..1).await.err().unwrap_or(error)),
-            found => found,
+        let is_unexplained =
+            |error: &_| Refusal::behind(error).is_some_and(|it| !it.is_transient());
+        let found = client.head(&path).await;
+        if !found.as_ref().is_err_and(is_unexplained) {
+            return found;
+        }
+        // The answer to HEAD has no body, so this asks again for the reason. That may be the
+        // region, which the client then follows. An empty object has no byte to give.
+        let is_empty = |error: &_| Refusal::behind(error).is_some_and(|it| it.status == 416);
+        match client.get_range(&path, 0..1).await {
+            Err(error) if !is_empty(&error) => Err(error),
+            _ => client.head(&path).await,
         }
     });
     let found = describe?.wait()?;
@@ -163,6 +151,7 @@ pub(super) fn create(bucket: &str, key: &str) -> Result<Box<dyn Sink>> {
         part_size: STREAM_PART,
         pending: Vec::new(),
         id: None,
+        mark: format!("{:016x}", random()),
         running: VecDeque::new(),
         done: Vec::new(),
     }))
@@ -174,6 +163,7 @@ struct Upload {
     pending: Vec<u8>,
     /// Set while an upload in parts is open. An object of one part needs none.
     id: Option<String>,
+    mark: String,
     running: VecDeque<Request<PartId>>,
     done: Vec<PartId>,
 }
@@ -205,8 +195,10 @@ impl Upload {
         let id = match &self.id {
             Some(id) => id.clone(),
             None => {
-                let begin =
-                    |client: AmazonS3, path| async move { client.create_multipart(&path).await };
+                let marked = Attributes::from_iter([(MARK, self.mark.clone())]).into();
+                let begin = |client: AmazonS3, path| async move {
+                    client.create_multipart_opts(&path, marked).await
+                };
                 self.id.insert(self.object.request(begin)?.wait()?).clone()
             }
         };
@@ -258,9 +250,20 @@ impl Sink for Upload {
             return self.object.request(put)?.wait().map(drop);
         };
         self.prepare()?;
-        let parts = std::mem::take(&mut self.done);
+        let (parts, mark) = (std::mem::take(&mut self.done), self.mark.clone());
         let complete = |client: AmazonS3, path| async move {
-            client.complete_multipart(&path, &id, parts).await
+            match client.complete_multipart(&path, &id, parts).await {
+                // If only the answer to one attempt was lost, the next finds the upload gone.
+                Err(error) if Refusal::behind(&error).is_some() => {
+                    let found = client
+                        .get_opts(&path, GetOptions::new().with_head(true))
+                        .await;
+                    let is_ours =
+                        found.is_ok_and(|it| it.attributes.get(&MARK) == Some(&mark.into()));
+                    is_ours.then_some(()).ok_or(error)
+                }
+                outcome => outcome.map(drop),
+            }
         };
         self.object.request(complete)?.wait()?;
         self.id = None;
@@ -273,10 +276,23 @@ impl Drop for Upload {
         self.running.clear();
         // The parts of an open upload are invisible, but are charged for.
         if let Some(id) = self.id.take()
-            && let Ok(client) = self.object.settings.client()
+            && let Ok(client) = aws::client(&self.object.settings)
         {
             let path = self.object.path.clone();
             tidy_up(async move { client.abort_multipart(&path, &id).await });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_are_of_one_size_until_their_numbers_run_short() {
+        let sizes = |first| (0..10_000).map(move |index| part_size(first, index));
+        assert!(sizes(PART).take(EQUAL_PARTS).all(|size| size == PART));
+        assert!(sizes(STREAM_PART).all(|size| size <= 5 << 30));
+        assert!(sizes(STREAM_PART).sum::<usize>() > 3 << 40);
     }
 }

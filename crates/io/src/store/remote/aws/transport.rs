@@ -1,0 +1,292 @@
+//! Signing a request, sending it, and trying again.
+
+use std::fmt;
+use std::io::ErrorKind::{Other, TimedOut};
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use base64::Engine;
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use md5::{Digest, Md5};
+use ndweave_layout::{Error, Result, error};
+use object_store::ClientOptions;
+use object_store::aws::AwsAuthorizer;
+use object_store::client::{
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
+};
+use reqwest::header::{CONTENT_LENGTH, HeaderValue};
+use reqwest::{Certificate, Method, redirect};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::credentials::Credentials;
+use super::refusal::{Refusal, field};
+use super::settings::{Settings, amazon_host};
+use crate::store::remote::{failure, random, root_cause};
+
+/// A body is handed over in pieces of this size, each of which counts as a sign of life.
+const PIECE: usize = 16 << 10;
+/// No request asks for this much.
+const LARGEST_ANSWER: usize = 16 << 20;
+/// Joining the parts of an upload can take a server minutes, so it may be silent this much longer.
+const COMPLETION_PATIENCE: u32 = 10;
+const FIRST_PAUSE: Duration = Duration::from_millis(400);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const MOST_REDIRECTS: u32 = 2;
+
+/// The connections to one bucket.
+#[derive(Clone)]
+pub struct Transport(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    http: reqwest::Client,
+    credentials: Credentials,
+    /// The configured one, until the server names another.
+    region: Mutex<String>,
+}
+
+/// Why one attempt failed.
+enum Failure {
+    Refused(Refusal),
+    /// The connection broke or went silent, which is worth another try.
+    Line(Error),
+    Fatal(Error),
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Transport {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let read = |path: &String| {
+            std::fs::read(path).map_err(|why| error!(Value, "AWS_CA_BUNDLE is {path:?}: {why}"))
+        };
+        let ca_bundle = settings
+            .ca_bundle
+            .as_ref()
+            .map(read)
+            .transpose()?
+            .unwrap_or_default();
+        let http = Certificate::from_pem_bundle(&ca_bundle).and_then(|certificates| {
+            let builder = reqwest::Client::builder()
+                .user_agent(concat!("ndweave/", env!("CARGO_PKG_VERSION")))
+                .tls_certs_merge(certificates)
+                .connect_timeout(settings.patience.min(Duration::from_secs(5)))
+                // A signature is for one host, so a redirect is only heeded for the region it names.
+                .redirect(redirect::Policy::none())
+                .http1_only();
+            // Another crate in the program could have turned decompression on, which changes sizes.
+            builder.no_gzip().no_brotli().no_zstd().no_deflate().build()
+        });
+        Ok(Self(Arc::new(Shared {
+            settings: settings.clone(),
+            http: http.map_err(|why| settings.unusable(why))?,
+            credentials: Credentials::new(settings, &ca_bundle)?,
+            region: settings.region.clone().into(),
+        })))
+    }
+}
+
+impl Shared {
+    async fn send(&self, request: &HttpRequest) -> Result<HttpResponse, Failure> {
+        let (mut attempts, mut redirects, mut pause) = (1, 0, FIRST_PAUSE);
+        loop {
+            let region = lock(&self.region).clone();
+            let failure = match self.attempt(request.clone(), &region).await {
+                Ok(response) => return Ok(response),
+                Err(failure) => failure,
+            };
+            let is_transient = match &failure {
+                Failure::Refused(Refusal {
+                    region: Some(right),
+                    ..
+                }) if *right != region && redirects < MOST_REDIRECTS => {
+                    lock(&self.region).clone_from(right);
+                    redirects += 1;
+                    continue;
+                }
+                Failure::Refused(refusal) if refusal.blames_credentials() => {
+                    self.credentials.forget().await;
+                    false
+                }
+                Failure::Refused(refusal) => refusal.is_transient(),
+                Failure::Line(_) => true,
+                Failure::Fatal(_) => false,
+            };
+            if !is_transient || attempts >= self.settings.attempts {
+                return Err(failure);
+            }
+            // A random share of the pause keeps the workers of a job from returning all at once.
+            sleep(pause.mul_f64(random() as f64 / u64::MAX as f64)).await;
+            (attempts, pause) = (attempts + 1, (pause * 3).min(LONGEST_PAUSE));
+        }
+    }
+
+    /// Addresses a request to the region, and signs it with the keys and the time of this attempt.
+    async fn sign(&self, request: &mut HttpRequest, region: &str) -> Result<()> {
+        let settings = &self.settings;
+        if settings.endpoint.is_none() {
+            let path = request.uri().path_and_query().map_or("", |it| it.as_str());
+            let url = format!("https://{}{path}", amazon_host("s3", region));
+            *request.uri_mut() = url.parse().map_err(|why| settings.unusable(why))?;
+        }
+        let Some(keys) = self.credentials.get(&self.http).await? else {
+            return Ok(());
+        };
+        let signer =
+            AwsAuthorizer::new(&keys, "s3", region).with_request_payer(settings.pays_for_requests);
+        signer
+            .try_authorize(request, None)
+            .map_err(|why| settings.unusable(why))
+    }
+
+    async fn attempt(
+        &self,
+        mut request: HttpRequest,
+        region: &str,
+    ) -> Result<HttpResponse, Failure> {
+        self.sign(&mut request, region)
+            .await
+            .map_err(Failure::Fatal)?;
+        let is_completion = request.method() == Method::POST
+            && request
+                .uri()
+                .query()
+                .is_some_and(|it| it.contains("uploadId="));
+        let patience = self.settings.patience
+            * if is_completion {
+                COMPLETION_PATIENCE
+            } else {
+                1
+            };
+        let mut response = self
+            .exchange(request, patience)
+            .await
+            .map_err(Failure::Line)?;
+        let body = std::mem::take(response.body_mut());
+        let refusal =
+            || Failure::Refused(Refusal::new(response.status(), response.headers(), &body));
+        if !response.status().is_success() {
+            return Err(refusal());
+        } else if !is_completion {
+            return Ok(response.map(|_| body.into()));
+        }
+        // The status of a completion is sent before its outcome is known.
+        const RESULT: &str = "CompleteMultipartUploadResult";
+        if field(&body, "Error", "Code").is_some() {
+            return Err(refusal());
+        } else if field(&body, RESULT, "ETag").is_none() {
+            return Err(Failure::Line(failure(
+                Other,
+                "the server did not confirm the upload",
+            )));
+        }
+        // The library would take the words of an error anywhere in the answer, as in the key, for
+        // one. Nothing in the answer is needed.
+        Ok(response.map(|_| format!("<{RESULT}><ETag>-</ETag></{RESULT}>").into()))
+    }
+
+    /// Sends a request and reads its answer, for as long as bytes keep moving.
+    async fn exchange(
+        &self,
+        request: HttpRequest,
+        patience: Duration,
+    ) -> Result<http::Response<Vec<u8>>> {
+        let silent = |_| {
+            failure(
+                TimedOut,
+                format!("the server was silent for {patience:?}; see AWS_TIMEOUT"),
+            )
+        };
+        let broken = |why: reqwest::Error| {
+            let cause = self.settings.redact(&root_cause(&why.without_url()));
+            failure(Other, format!("the request failed: {cause}"))
+        };
+        let (head, body) = request.into_parts();
+        let mut outgoing = self
+            .http
+            .request(head.method, head.uri.to_string())
+            .headers(head.headers);
+        let last_moved = Arc::new(Mutex::new(Instant::now()));
+        if let Some(body) = body.as_bytes().filter(|body| !body.is_empty()) {
+            outgoing = outgoing.body(watched(body.clone(), last_moved.clone()));
+        }
+        let deadline = || *lock(&last_moved) + patience;
+        let mut sending = pin!(outgoing.send());
+        let mut incoming = loop {
+            match timeout_at(deadline(), &mut sending).await {
+                Err(_) if Instant::now() < deadline() => {}
+                outcome => break outcome.map_err(silent)?.map_err(broken)?,
+            }
+        };
+        let mut response = http::Response::new(Vec::new());
+        *response.status_mut() = incoming.status();
+        response.headers_mut().clone_from(incoming.headers());
+        while let Some(piece) = timeout(patience, incoming.chunk())
+            .await
+            .map_err(silent)?
+            .map_err(broken)?
+        {
+            if response.body().len() + piece.len() > LARGEST_ANSWER {
+                return Err(failure(
+                    Other,
+                    "the server sent far more than was asked for",
+                ));
+            }
+            response.body_mut().extend_from_slice(&piece);
+        }
+        Ok(response)
+    }
+}
+
+/// A body that notes the time whenever the connection takes a piece of it.
+fn watched(body: Bytes, last_moved: Arc<Mutex<Instant>>) -> reqwest::Body {
+    let pieces = (0..body.len()).step_by(PIECE).map(move |start| {
+        *lock(&last_moved) = Instant::now();
+        Ok::<_, std::convert::Infallible>(body.slice(start..body.len().min(start + PIECE)))
+    });
+    reqwest::Body::wrap_stream(futures_util::stream::iter(pieces))
+}
+
+#[async_trait::async_trait]
+impl HttpService for Transport {
+    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        let (mut head, body) = request.into_parts();
+        let body = body.collect().await?.to_bytes();
+        if !body.is_empty() {
+            head.headers.insert(CONTENT_LENGTH, body.len().into());
+        }
+        if head.method == Method::PUT {
+            // Object Lock demands a checksum, and this is the one that every S3 server knows.
+            let digest = base64::prelude::BASE64_STANDARD.encode(Md5::digest(&body));
+            let digest = HeaderValue::try_from(digest).expect("base64 is plain ASCII");
+            head.headers.insert("content-md5", digest);
+        }
+        let outcome = self
+            .0
+            .send(&HttpRequest::from_parts(head, body.into()))
+            .await;
+        outcome.map_err(|failure| match failure {
+            Failure::Refused(refusal) => HttpError::new(HttpErrorKind::Unknown, refusal),
+            Failure::Line(error) | Failure::Fatal(error) => {
+                HttpError::new(HttpErrorKind::Unknown, error)
+            }
+        })
+    }
+}
+
+impl HttpConnector for Transport {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(HttpClient::new(self.clone()))
+    }
+}
+
+/// The settings hold secrets.
+impl fmt::Debug for Transport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Transport").finish_non_exhaustive()
+    }
+}
