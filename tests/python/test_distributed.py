@@ -111,6 +111,13 @@ def test_the_launcher_of_another_mpi_is_noticed():
     run(code, OMPI_COMM_WORLD_SIZE="4")
 
 
+@pytest.mark.servers
+def test_plain_srun_is_noticed_and_a_batch_script_is_not_taken_for_it():
+    code = "import pytest; pytest.raises(mx.MXNetError, mx.distributed.size).match('srun.*--mpi')"
+    run(code, SLURM_NTASKS="4", SLURM_STEP_NUM_TASKS="4")
+    assert run("print(mx.distributed.size())", SLURM_NTASKS="4").stdout == "1\n"
+
+
 def test_mpi4py_is_needed_only_when_it_is_used():
     run("""
         import pytest

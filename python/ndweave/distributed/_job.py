@@ -18,6 +18,15 @@ from ._courier import Courier
 from ._queue import Entry, Queue
 from ._wire import Wire
 
+# How launchers tell a process the size of its job. Slurm comes last, since `mpiexec` may run inside
+# one of its steps. SLURM_NTASKS is of no use: a batch script has it too, and runs only once.
+_LAUNCHER_SIZES = (
+    "OMPI_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "MV2_COMM_WORLD_SIZE",
+    "SLURM_STEP_NUM_TASKS",
+)
+
 _job: "Job | None" = None
 _starting = threading.Lock()
 
@@ -43,12 +52,13 @@ def _import_mpi() -> tuple[Any, bool]:
     if not MPI.Is_initialized():
         MPI.Init_thread()
     # Under another library's launcher each process would train alone, and say nothing.
-    for variable in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"):
-        if MPI.COMM_WORLD.size == 1 and os.environ.get(variable, "1") != "1":
-            raise MXNetError(
-                f"ndweave.distributed: {variable} is {os.environ[variable]}, but MPI sees one "
-                f"process; start the job with the `mpiexec` of {MPI.get_vendor()[0]}"
-            )
+    variable = next((name for name in _LAUNCHER_SIZES if name in os.environ), None)
+    if variable and os.environ[variable] != "1" and MPI.COMM_WORLD.size == 1:
+        under_slurm = ", or give `srun` the `--mpi` option for that library" * ("SLURM" in variable)
+        raise MXNetError(
+            f"ndweave.distributed: {variable} is {os.environ[variable]}, but MPI sees one "
+            f"process; start the job with the `mpiexec` of {MPI.get_vendor()[0]}{under_slurm}"
+        )
     return MPI, is_ours
 
 
