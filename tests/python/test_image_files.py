@@ -10,6 +10,7 @@ import pytest
 from ndweave import nd
 from pictures import assert_near, decoded, encoded, picture, png
 from PIL import Image, ImageOps
+from support import failure
 
 RGBA = Image.fromarray(picture(channels=4))
 RGB = RGBA.convert("RGB")
@@ -39,6 +40,38 @@ def test_formats(name):
     assert_near(mx.image.imdecode(file), decoded(file), levels)
     assert_near(mx.img.imdecode(file, to_rgb=0), decoded(file)[..., ::-1], levels)
     assert_near(mx.image.imdecode(file, flag=0), decoded(file, "L"), levels + 1)
+
+
+def with_frame(file, offset, value):
+    """A baseline JPEG with one byte changed, counted from the marker of its frame header."""
+    at = file.index(b"\xff\xc0") + offset
+    return file[:at] + bytes([value]) + file[at + 1 :]
+
+
+@pytest.mark.parametrize(("subsampling", "factors"), [(1, 0x12), (2, 0x41), (2, 0x14)])
+def test_subsampling_that_pillow_does_not_write(subsampling, factors):
+    # The blocks land in other places, but the file stays sound, since there are as many of them.
+    file = with_frame(encoded(picture(61, 59), "JPEG", subsampling=subsampling), 11, factors)
+    assert_near(mx.image.imdecode(file), decoded(file), 4)
+    grey = Image.open(io.BytesIO(file))
+    grey.draft("L", grey.size)
+    assert_near(mx.image.imdecode(file, flag=0), np.atleast_3d(grey), 1)
+
+
+BMP = FILES["bmp RGB"][0]
+UNSUPPORTED = {
+    "arithmetic coding": with_frame(FILES["jpeg"][0], 1, 0xC9),
+    "hierarchical coding": with_frame(FILES["jpeg"][0], 1, 0xC5),
+    "12 bits": with_frame(with_frame(FILES["jpeg"][0], 4, 12), 1, 0xC1),
+    "PNG compression": BMP[:30] + struct.pack("<I", 5) + BMP[34:],
+}
+
+
+@pytest.mark.parametrize("feature", UNSUPPORTED)
+def test_what_is_only_unsupported_is_not_called_damaged(feature):
+    message = str(failure(lambda: mx.image.imdecode(UNSUPPORTED[feature])))
+    assert (feature in message, "not supported" in message) == (True, True)
+    assert "damaged" not in message
 
 
 def test_sixteen_bits_keep_their_upper_byte(rng):

@@ -139,6 +139,24 @@ def test_predict_takes_arrays_or_an_image(ndweave, checkpoint, tmp_path):
     assert "neither arrays" in ndweave("predict", "net", "labels")[1]
 
 
+def test_labels_have_any_line_ends_and_must_fit_an_output(ndweave, tmp_path):
+    x = sym.var("x")
+    mx.model.save_checkpoint("net", 0, sym.Group([x * 1, sym.tile(x, (1, 2))]), {}, {})
+    nd.save("x.npy", nd.array([[0, 1]]))
+
+    def predict(labels):
+        (tmp_path / "labels").write_bytes(labels)
+        return ndweave("predict", "net", "x.npy", "--top", "1", "--labels", "labels")
+
+    status, text = predict(b"cat\ndog\n")
+    assert (status, text.count("1 dog")) == (0, 1)
+    for labels in (b"cat\rdog\r", b"cat \r\ndog\r\n\r\n", "cat\ndog".encode("utf-16"), b"\ndog"):
+        assert predict(labels) == (0, text)
+    for labels in (b"background\ncat\ndog\n", b"cat\n", b""):
+        status, text = predict(labels)
+        assert (status, "the model gives 2 and 4 values" in text) == (2, True)
+
+
 @pytest.mark.parametrize("name", ["lstm", "squeezenet1.1", "mobilenetv2_1.0"])
 def test_models_from_gluon_give_mxnets_outputs(real_mxnet, tmp_path, name):
     code = "import runpy; sys.argv.pop(0); runpy.run_path(sys.argv[0], run_name='__main__')"

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ndweave_array::image::{Colour, Interpolation, resize};
 use ndweave_array::{Array, DType, Order, host, idx};
 use ndweave_io::Saved;
+use ndweave_io::store::Location;
 use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use ndweave_mxnet::Predictor;
 
@@ -118,7 +119,7 @@ impl Predict {
         out: &mut dyn Write,
         name: &str,
         output: &Array,
-        labels: &[&str],
+        labels: &[String],
     ) -> Result<()> {
         writeln!(out, "{} {}", text::printable(name), Tuple(output.shape()))?;
         let Some(&samples) = output.shape().first().filter(|_| output.size() > 0) else {
@@ -146,17 +147,7 @@ impl Predict {
     }
 
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let read = |path: &Path| {
-            ndweave_io::store::Location::parse(path)?
-                .open()?
-                .into_text()
-        };
-        let labels = self
-            .labels
-            .as_deref()
-            .map(read)
-            .transpose()?
-            .unwrap_or_default();
+        let labels = self.labels.as_deref().map(read_labels).transpose()?;
         let model = Predictor::load(&self.prefix, self.epoch)?;
         let inputs = self.read_inputs(model.inputs())?;
         let outputs = model.predict(&inputs.iter().collect::<Vec<_>>())?;
@@ -170,9 +161,44 @@ impl Predict {
             };
             return ndweave_io::save(file, saved);
         }
-        let labels: Vec<_> = labels.lines().collect();
-        named
-            .into_iter()
-            .try_for_each(|(name, output)| self.print(out, &name, &output, &labels))
+        let outputs: Vec<_> = named.collect();
+        let fits = |output: &Array| {
+            labels
+                .as_ref()
+                .is_some_and(|it| it.len() == classes(output))
+        };
+        if let Some(labels) = &labels {
+            let counts: Vec<_> = outputs
+                .iter()
+                .map(|it| classes(&it.1).to_string())
+                .collect();
+            ensure!(
+                outputs.iter().any(|(_, output)| fits(output)),
+                Value,
+                "--labels has {} names, but the model gives {} values for a sample. Give one name \
+                 on each line, with no title, and name a background class only if the model has one",
+                labels.len(),
+                counts.join(" and ")
+            );
+        }
+        outputs.iter().try_for_each(|(name, output)| {
+            let labels = labels.as_deref().filter(|_| fits(output));
+            self.print(out, name, output, labels.unwrap_or_default())
+        })
     }
+}
+
+/// How many values an output has for each sample.
+fn classes(output: &Array) -> usize {
+    output.shape().iter().skip(1).product()
+}
+
+/// The lines of a file, whatever they end in. A blank one among the names is a class with no name.
+fn read_labels(path: &Path) -> Result<Vec<String>> {
+    let text = Location::parse(path)?
+        .open()?
+        .into_text()?
+        .replace("\r\n", "\n");
+    let lines = text.trim_end().split_terminator(['\n', '\r']);
+    Ok(lines.map(|line| line.trim().into()).collect())
 }

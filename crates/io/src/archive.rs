@@ -9,6 +9,7 @@ use ndweave_layout::{Error, ErrorKind, Result, error};
 use crate::entry::{Entry, Listing, Placement};
 use crate::numpy::npy;
 use crate::numpy::npz::Npz;
+use crate::shards::Index;
 use crate::store::{Opened, Reader, locate, spool};
 use crate::values::{self, Fill, PIECE};
 use crate::{Format, Saved, params, safetensors};
@@ -59,6 +60,7 @@ pub struct Archive {
 enum Body {
     Flat(Reader),
     Zipped(Npz),
+    Sharded(Vec<Reader>),
 }
 
 /// Says which file is damaged. A store's own errors say so already.
@@ -85,21 +87,31 @@ impl Archive {
     }
 
     fn list(mut reader: Reader) -> Result<Self> {
-        let (format, _) = Format::detect(&mut reader)?;
+        let (format, index) = match Format::detect(&mut reader) {
+            Err(foreign) if foreign.kind() == ErrorKind::Format => (
+                Format::Safetensors,
+                Some(Index::read(&mut reader)?.ok_or(foreign)?),
+            ),
+            detected => (detected?.0, None),
+        };
         reader.set_position(0);
         let (label, size) = (reader.label().to_owned(), reader.size());
         let piece = reader.best_read().max(PIECE);
         let flat = |(listing, places), reader| (listing, places, Body::Flat(reader));
-        let (listing, places, body) = match format {
-            Format::Params => flat(params::list(&mut reader)?, reader),
-            Format::Safetensors => flat(safetensors::list(&mut reader, size)?, reader),
-            Format::Npy => {
+        let (listing, places, body) = match (format, index) {
+            (_, Some(index)) => {
+                let (listing, places, shards) = index.list(&reader)?;
+                (listing, places, Body::Sharded(shards))
+            }
+            (Format::Params, _) => flat(params::list(&mut reader)?, reader),
+            (Format::Safetensors, _) => flat(safetensors::list(&mut reader, size)?, reader),
+            (Format::Npy, _) => {
                 let (entry, place) = npy::read_header(&mut reader, size)?;
                 let mut listing = Listing::default();
                 listing.entries.push(entry);
                 flat((listing, vec![place]), reader)
             }
-            Format::Npz => {
+            (Format::Npz, _) => {
                 let (npz, listing, places) = Npz::open(reader)?;
                 (listing, places, Body::Zipped(npz))
             }
@@ -269,12 +281,20 @@ impl Body {
         place: Placement,
         consume: impl FnOnce(Fill) -> Result<R>,
     ) -> Result<R> {
-        match self {
-            Self::Zipped(npz) => npz.with_values(entry, place, consume),
-            Self::Flat(reader) => {
-                reader.set_position(place.offset);
-                consume(&mut |bytes| reader.fill(bytes))
+        let reader = match self {
+            Self::Zipped(npz) => return npz.with_values(entry, place, consume),
+            Self::Flat(reader) => reader,
+            Self::Sharded(shards) => {
+                // Hundreds of shards would otherwise each keep what they last read ahead.
+                let others = shards
+                    .iter_mut()
+                    .enumerate()
+                    .filter(|(at, _)| *at != place.member);
+                others.for_each(|(_, shard)| shard.free_buffer());
+                &mut shards[place.member]
             }
-        }
+        };
+        reader.set_position(place.offset);
+        consume(&mut |bytes| reader.fill(bytes))
     }
 }

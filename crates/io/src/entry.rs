@@ -37,6 +37,8 @@ pub(crate) enum Kind {
     None,
     /// Elements that ndweave has no dtype for, by the name that the file gives them.
     Foreign(String),
+    /// A member of a zip archive that cannot be unpacked, with how it is packed.
+    Packed(String),
 }
 
 impl Entry {
@@ -87,14 +89,14 @@ impl Entry {
         match &self.kind {
             Kind::Dense(dtype) => Some(*dtype),
             Kind::Sparse(_, parts) => parts[0].dtype(),
-            Kind::None | Kind::Foreign(_) => None,
+            Kind::None | Kind::Foreign(_) | Kind::Packed(_) => None,
         }
     }
 
     /// How the array is stored, unless it has no data.
     pub fn storage(&self) -> Option<Storage> {
         match self.kind {
-            Kind::Dense(_) | Kind::Foreign(_) => Some(Storage::Dense),
+            Kind::Dense(_) | Kind::Foreign(_) | Kind::Packed(_) => Some(Storage::Dense),
             Kind::Sparse(storage, _) => Some(storage),
             Kind::None => None,
         }
@@ -110,7 +112,7 @@ impl Entry {
     #[doc(hidden)]
     pub fn type_name(&self) -> &str {
         match &self.kind {
-            Kind::Foreign(name) => name,
+            Kind::Foreign(name) | Kind::Packed(name) => name,
             _ => self.dtype().map_or("none", DType::name),
         }
     }
@@ -141,6 +143,9 @@ impl Entry {
                 refuse("holds Python objects, which ndweave never unpickles".into())
             }
             Kind::Foreign(name) => refuse(format!("has the unsupported type {name:?}")),
+            Kind::Packed(how) => refuse(format!(
+                "is {how}, which is not supported (numpy.savez and savez_compressed write what is)"
+            )),
         }
     }
 
@@ -233,7 +238,7 @@ impl Listing {
 pub(crate) struct Placement {
     /// Their start, in the file or in the member.
     pub offset: u64,
-    /// The member of a zip archive.
+    /// The member of a zip archive, or the shard.
     pub member: usize,
     pub is_column_major: bool,
     pub is_big_endian: bool,
@@ -251,6 +256,14 @@ impl Placement {
 /// The error for a field that makes no sense.
 pub(crate) fn damaged(at: u64, what: impl std::fmt::Display) -> Error {
     error!(Format, "the file is damaged at byte {at}: {what}")
+}
+
+/// The error for a field that may be sound, but is beyond what ndweave reads.
+pub(crate) fn unsupported(at: u64, what: impl std::fmt::Display) -> Error {
+    error!(
+        Format,
+        "the file has what is not supported at byte {at}: {what}"
+    )
 }
 
 /// The error for a field that the file ends in.

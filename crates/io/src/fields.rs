@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use ndweave_layout::{Error, Result};
 
-use crate::entry::{cut_short, damaged};
+use crate::entry::{cut_short, damaged, unsupported};
 
 pub(crate) struct Fields<R> {
     pub input: R,
@@ -32,6 +32,11 @@ impl<R: Read> Fields<R> {
     /// The error for a last field that makes no sense.
     pub fn damaged(&self, what: impl std::fmt::Display) -> Error {
         damaged(self.field, what)
+    }
+
+    /// The error for the last field, if it may be sound but is beyond what ndweave reads.
+    pub fn unsupported(&self, what: impl std::fmt::Display) -> Error {
+        unsupported(self.field, what)
     }
 
     /// Checks that a field of `count` bytes could follow.

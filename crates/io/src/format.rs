@@ -156,6 +156,8 @@ pub(crate) fn describe(sample: &[u8]) -> &'static str {
         "an XML document, as a failed download leaves"
     } else if text.starts_with('{') && text.contains("\"nodes\"") {
         "a symbol's JSON: the weights are in the .params file beside it"
+    } else if text.starts_with('{') && text.contains("\"weight_map\"") {
+        "an index of shards, which must be whole, and be given by its path or URL"
     } else if text.starts_with(['{', '[']) {
         "a JSON document"
     } else if !text.contains(|c: char| c.is_control() && !c.is_whitespace()) {

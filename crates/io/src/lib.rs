@@ -12,6 +12,7 @@ pub mod params;
 pub mod recordio;
 mod safetensors;
 mod saved;
+mod shards;
 mod sparse;
 pub mod store;
 mod values;
@@ -24,7 +25,7 @@ pub use entry::Entry;
 use entry::Listing;
 pub use format::Format;
 use ndweave_array::Array;
-use ndweave_layout::{Error, Result};
+use ndweave_layout::{Error, ErrorKind, Result};
 pub use saved::Saved;
 use store::{Draft, Location, Opened, locate};
 
@@ -66,7 +67,8 @@ pub fn save_as(path: &Path, arrays: &Saved, format: Option<Format>, np_shape: bo
 }
 
 /// Loads a file from any version of MXNet, or a `.npy`, `.npz` or `.safetensors` file, whatever it
-/// is called. An array returns to its GPU if that can be used, and otherwise to the CPU. See [`save`].
+/// is called. The index of sharded safetensors loads as one file. An array returns to its GPU if
+/// that can be used, and otherwise to the CPU. See [`save`].
 pub fn load(path: impl AsRef<Path>) -> Result<Saved> {
     let opened = Location::parse(path).and_then(|location| location.open());
     opened.and_then(load_opened).map_err(naming("load"))
@@ -83,11 +85,13 @@ pub fn load_opened(opened: Opened) -> Result<Saved> {
             let blame = |error| archive::blame(error, &label);
             let detected = Format::detect(&mut reader).map_err(blame);
             reader.set_position(0);
-            detected.and_then(|(format, _)| match format {
+            match detected {
                 // Listing this format takes a pass of its own.
-                Format::Params => params::read(&mut reader, Some(size)).map_err(blame),
+                Ok((Format::Params, _)) => params::read(&mut reader, Some(size)).map_err(blame),
+                Err(error) if error.kind() != ErrorKind::Format => Err(error),
+                // A file in no format may still be an index of shards.
                 _ => load_keys(Opened::Ranged(reader), None),
-            })
+            }
         }
     };
     outcome.map_err(naming("load"))

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::io::{Read, Write};
 
-use ndweave_layout::{DType, Result, Shape, checked_size, ensure};
+use ndweave_layout::{DType, MAX_RANK, Result, Shape, checked_size, ensure};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::entry::{Entry, Kind, Listing, MAX_NAME, Placement, cut_short, damaged};
+use crate::entry::{Entry, Kind, Listing, MAX_NAME, Placement, cut_short, damaged, unsupported};
 use crate::fields::Fields;
 use crate::values::Values;
 
 /// The format's own limit.
-const MAX_HEADER: u64 = 100_000_000;
+pub(crate) const MAX_HEADER: u64 = 100_000_000;
 const HEADER_START: u64 = 8;
 const METADATA: &str = "__metadata__";
 /// The metadata of a file whose arrays were a list.
@@ -82,7 +82,7 @@ pub(crate) fn list(input: &mut dyn Read, size: u64) -> Result<(Listing, Vec<Plac
     let mut fields = Fields::new(input, Some(size));
     let length = fields.u64("the length of the header")?;
     if length > MAX_HEADER {
-        return Err(fields.damaged(format_args!(
+        return Err(fields.unsupported(format_args!(
             "the header has {length} bytes, and the limit is {MAX_HEADER}"
         )));
     }
@@ -110,7 +110,10 @@ pub(crate) fn list(input: &mut dyn Read, size: u64) -> Result<(Listing, Vec<Plac
 fn entry(name: &str, tensor: &Tensor) -> Result<Entry> {
     if name.len() > MAX_NAME {
         let what = format_args!("a name is longer than the limit of {MAX_NAME} bytes");
-        return Err(damaged(HEADER_START, what));
+        return Err(unsupported(HEADER_START, what));
+    } else if tensor.shape.len() > MAX_RANK {
+        let what = format_args!("{name:?} has more axes than the limit of {MAX_RANK}");
+        return Err(unsupported(HEADER_START, what));
     }
     let wrong = |what: &dyn fmt::Display| damaged(HEADER_START, format!("in {name:?}, {what}"));
     checked_size(&tensor.shape).map_err(|error| wrong(&error))?;

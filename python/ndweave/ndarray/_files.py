@@ -95,7 +95,8 @@ def load(fname: _File, *, only: _Keys = None) -> Any:
     """The list or dict of arrays in a file from MXNet, or in a .npy, .npz or .safetensors file.
 
     The contents tell the format, not the name. A lone array comes back as a list of one. `only`
-    picks arrays by name or position, and the values of the others are not read.
+    picks arrays by name or position, and the values of the others are not read. The index of
+    sharded safetensors loads as one file.
 
     >>> nd.save("model.npz", {"weight": nd.ones((2, 3)), "bias": nd.zeros(2)})
     >>> list(nd.load("model.npz", only=["bias"]))

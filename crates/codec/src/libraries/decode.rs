@@ -2,9 +2,9 @@
 
 use std::io::Cursor;
 
-use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
-use image_webp::WebPDecoder;
+use image::{ImageDecoder, ImageError};
+use image_webp::{DecodingError, WebPDecoder};
 use ndweave_layout::Result;
 use png::{BitDepth, ColorType, Transformations};
 use zune_jpeg::JpegDecoder;
@@ -12,6 +12,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::jpeg_frame::rare_feature;
 use crate::{Format, Header, zeros};
 
 type Jpeg<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
@@ -21,7 +22,13 @@ type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Runs a decoder, and says how far it had read if it fails.
 fn reading<R>(format: Format, bytes: &[u8], read: impl FnOnce(Input) -> Outcome<R>) -> Result<R> {
     let mut input = Cursor::new(bytes);
-    read(&mut input).map_err(|reason| format.damaged(bytes, input.position(), reason))
+    read(&mut input).map_err(
+        |reason| match (reason.downcast_ref(), reason.downcast_ref()) {
+            (Some(ImageError::Unsupported(what)), _) => format.unsupported(what),
+            (_, Some(DecodingError::UnsupportedFeature(what))) => format.unsupported(what),
+            _ => format.damaged(bytes, input.position(), reason),
+        },
+    )
 }
 
 /// Gives `decode` room for pixels of `stored` channels, and leaves them in `to` in its channels.
@@ -63,6 +70,9 @@ fn luma(pixel: [u8; 4]) -> u8 {
 }
 
 fn jpeg_failure(bytes: &[u8], decoder: &mut Jpeg, reason: impl ToString) -> ndweave_layout::Error {
+    if let Some(feature) = rare_feature(bytes) {
+        return Format::Jpeg.unsupported(feature);
+    }
     let at = decoder.inner_reader().position().unwrap_or_default();
     Format::Jpeg.damaged(bytes, at, reason.to_string())
 }
@@ -106,21 +116,31 @@ pub fn jpeg(header: &Header, bytes: &[u8], to: &mut [u8]) -> Result<()> {
 }
 
 fn jpeg_pixels(header: &Header, bytes: &[u8], to: &mut [u8]) -> Result<()> {
-    let mut decoder = open_jpeg(bytes, ColorSpace::RGB)?;
-    let stores_grey = matches!(
-        decoder.input_colorspace(),
-        Some(ColorSpace::Luma | ColorSpace::YCbCr)
-    );
-    let mut channels = 3;
-    if stores_grey && to.len() == header.pixels() {
-        (decoder, channels) = (open_jpeg(bytes, ColorSpace::Luma)?, 1);
-    }
-    // Stray bytes among the headers are common and harmless. Pixels that are missing are neither.
-    decoder.set_options(decoder.options().set_strict_mode(true));
-    converting(header, channels, to, |to| {
+    let decode = |mut decoder: Jpeg, to: &mut [u8]| {
+        // Stray bytes among the headers are common and harmless. Missing pixels are neither.
+        decoder.set_options(decoder.options().set_strict_mode(true));
         let outcome = decoder.decode_into(to);
         outcome.map_err(|reason| jpeg_failure(bytes, &mut decoder, reason))
-    })
+    };
+    let decoder = open_jpeg(bytes, ColorSpace::RGB)?;
+    let as_grey = |to: &mut [u8]| decode(open_jpeg(bytes, ColorSpace::Luma)?, to);
+    match decoder
+        .input_colorspace()
+        .filter(|_| to.len() == header.pixels())
+    {
+        Some(ColorSpace::Luma) => as_grey(to),
+        // The decoder's short cut, which skips the colour, fails if that is subsampled only
+        // downwards, as in 4:4:0. The grey is then the first of all three channels.
+        Some(ColorSpace::YCbCr) => as_grey(to).or_else(|_| {
+            let mut whole = zeros(header.pixels() * 3)?;
+            decode(open_jpeg(bytes, ColorSpace::YCbCr)?, &mut whole)?;
+            to.iter_mut()
+                .zip(whole.iter().step_by(3))
+                .for_each(|(to, grey)| *to = *grey);
+            Ok(())
+        }),
+        _ => converting(header, 3, to, |to| decode(decoder, to)),
+    }
 }
 
 fn open_png<'a, 'b>(

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod jpeg_frame;
 
 use std::fmt::Display;
 use std::io::Cursor;
@@ -75,6 +76,16 @@ impl Format {
                 "the {name} image is cut short or damaged: it ends at byte {size} ({reason})"
             ),
         }
+    }
+
+    /// The error for a file that may be sound, but that the decoder cannot read.
+    fn unsupported(self, what: impl Display) -> Error {
+        let name = self.name();
+        error!(
+            Format,
+            "the {name} image is of a kind that is not supported ({what}); convert it to a \
+             baseline JPEG or a PNG"
+        )
     }
 
     /// A decoder that panics has met a damaged file.

@@ -2,7 +2,7 @@
 
 use ndweave_layout::{DType, Error, MAX_RANK, Result, Shape, Tuple, checked_size};
 
-use crate::entry::{Entry, Kind, Placement, damaged};
+use crate::entry::{Entry, Kind, Placement, damaged, unsupported};
 
 /// NumPy has no bfloat16. MXNet and ndweave give it this structured dtype there.
 const BFLOAT16: &str = "[('bfloat16', '<u2')]";
@@ -143,7 +143,7 @@ impl<'a> Parser<'a> {
         self.items(")", &mut |parser| {
             if shape.len() == MAX_RANK {
                 let what = format_args!("an array has more axes than the limit of {MAX_RANK}");
-                return Err(parser.damaged(what));
+                return Err(unsupported(parser.end - parser.rest.len() as u64, what));
             }
             shape.push(parser.extent()?);
             Ok(())

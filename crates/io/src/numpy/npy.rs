@@ -25,11 +25,12 @@ pub(crate) fn read_header(input: &mut dyn Read, size: u64) -> Result<(Entry, Pla
         [1, 0] => u16::from_le_bytes(fields.bytes(what)?).into(),
         [2 | 3, 0] => fields.u32(what)? as usize,
         [major, minor] => {
-            return Err(fields.damaged(format_args!("there is no .npy version {major}.{minor}")));
+            let what = format_args!(".npy version {major}.{minor}, where 3.0 is the last known");
+            return Err(fields.unsupported(what));
         }
     };
     if length > MAX_HEADER {
-        return Err(fields.damaged(format_args!(
+        return Err(fields.unsupported(format_args!(
             "the header has {length} bytes, and the limit is {MAX_HEADER}"
         )));
     }

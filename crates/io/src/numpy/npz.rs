@@ -9,8 +9,8 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::npy;
-use crate::entry::{Entry, Kind, Listing, MAX_NAME, Placement, damaged};
-use crate::fields::{Fields, read_error};
+use crate::entry::{Entry, Kind, Listing, MAX_NAME, Placement, damaged, unsupported};
+use crate::fields::{Fields, read_error, read_up_to};
 use crate::store::Reader;
 use crate::values::{Fill, Values};
 
@@ -21,34 +21,97 @@ const LIST_MARK: &str = "ndweave: list";
 
 pub(crate) struct Npz(ZipArchive<Reader>);
 
+/// A file in the archive.
+struct Member {
+    number: usize,
+    name: String,
+    /// How it is packed, if that cannot be undone.
+    packing: Option<String>,
+}
+
+fn unsupported_packing(method: CompressionMethod, is_encrypted: bool) -> Option<String> {
+    let name = match method {
+        _ if is_encrypted => return Some("encrypted".into()),
+        CompressionMethod::Stored | CompressionMethod::Deflated => return None,
+        CompressionMethod::BZIP2 => "bzip2",
+        CompressionMethod::DEFLATE64 => "Deflate64",
+        CompressionMethod::LZMA => "LZMA",
+        CompressionMethod::XZ => "xz",
+        CompressionMethod::ZSTD => "Zstandard",
+        _ => "a rare method",
+    };
+    Some(format!("compressed with {name}"))
+}
+
+/// Gives nothing for a sound member that is no array, such as the `._a.npy` that macOS adds.
+fn read_header_if_array(contents: &mut dyn Read, size: u64) -> Result<Option<(Entry, Placement)>> {
+    let mut magic = [0; npy::MAGIC.len()];
+    let count = read_up_to(contents, &mut magic).map_err(|error| read_error(error, 0))?;
+    if npy::MAGIC.starts_with(&magic[..count]) {
+        return npy::read_header(&mut magic[..count].chain(contents), size).map(Some);
+    }
+    // Reading to the end checks the checksum, so an array whose start is damaged is not passed over.
+    let outcome = io::copy(&mut contents.take(size.saturating_add(1)), &mut io::sink());
+    outcome.map(|_| None).map_err(|error| read_error(error, 0))
+}
+
 impl Npz {
     pub fn open(reader: Reader) -> Result<(Self, Listing, Vec<Placement>)> {
         let size = reader.size();
-        let zip = ZipArchive::new(reader).map_err(|error| match zip_error(error, size) {
-            error if error.kind() != ErrorKind::Format => error,
-            _ => error!(
-                Format,
-                "the file is cut short or damaged: it starts as a zip archive, but ends at byte \
-                 {size} without a sound directory"
-            ),
+        let zip = ZipArchive::new(reader).map_err(|error| {
+            let is_unsupported = matches!(error, ZipError::UnsupportedArchive(_));
+            match zip_error(error, size) {
+                error if is_unsupported || error.kind() != ErrorKind::Format => error,
+                _ => error!(
+                    Format,
+                    "the file is cut short or damaged: it starts as a zip archive, but ends at \
+                     byte {size} without a sound directory"
+                ),
+            }
         })?;
         let (mut npz, mut places) = (Self(zip), Vec::new());
         let mut listing = Listing {
             is_named: true,
             ..Listing::default()
         };
-        for (member, name) in npz.checked_names(size)? {
-            let (mut entry, place) = match name.ends_with(".npy") {
-                true => npz.in_member(member, npy::read_header)?,
-                false => {
-                    let kind = Kind::Foreign("not .npy".into());
-                    (Entry::new(Shape::new(), kind), Placement::default())
-                }
+        let members = npz.checked_members(size)?;
+        for Member {
+            number,
+            name,
+            packing,
+        } in &members
+        {
+            let Some(name) = name.strip_suffix(".npy") else {
+                continue;
             };
-            entry.name = Some(name.strip_suffix(".npy").unwrap_or(&name).to_owned());
-            listing.entries.push(entry);
-            places.push(Placement { member, ..place });
+            let found = match packing {
+                Some(how) => Some((
+                    Entry::new(Shape::new(), Kind::Packed(how.clone())),
+                    Placement::default(),
+                )),
+                None => npz.in_member(*number, read_header_if_array)?,
+            };
+            if let Some((mut entry, place)) = found {
+                entry.name = Some(name.to_owned());
+                listing.entries.push(entry);
+                places.push(Placement {
+                    member: *number,
+                    ..place
+                });
+            }
         }
+        ensure!(
+            members.is_empty() || !places.is_empty(),
+            Format,
+            "this is {}, with no .npy member",
+            match members
+                .iter()
+                .any(|member| member.name.ends_with("data.pkl"))
+            {
+                true => "a PyTorch checkpoint: a zip archive of pickles",
+                false => "a zip archive",
+            }
+        );
         if npz.0.comment() == LIST_MARK.as_bytes() {
             listing.restore_list();
         }
@@ -56,20 +119,23 @@ impl Npz {
     }
 
     /// The members that are files, once the directory has been found to keep to the limits.
-    fn checked_names(&self, size: u64) -> Result<Vec<(usize, String)>> {
-        let (mut names, mut packed) = (Vec::new(), 0u64);
+    fn checked_members(&self, size: u64) -> Result<Vec<Member>> {
+        let (mut members, mut packed) = (Vec::new(), 0u64);
         for member in 0..self.0.len() {
             let data = self.0.by_index_data(member);
             let data = data.map_err(|error| zip_error(error, size))?;
             let at = data.central_header_start();
             let name = data.name().map_err(|error| zip_error(error, at))?;
             packed = packed.saturating_add(data.compressed_size());
+            let packing = unsupported_packing(data.compression(), data.encrypted());
             if name.len() > MAX_NAME + ".npy".len() {
                 let what = format_args!("a name is longer than the limit of {MAX_NAME} bytes");
-                return Err(damaged(at, what));
+                return Err(unsupported(at, what));
             } else if packed > size {
                 return Err(damaged(at, "the members overlap, or run past the end"));
-            } else if data.size() > data.compressed_size().saturating_mul(MAX_EXPANSION) {
+            } else if packing.is_none()
+                && data.size() > data.compressed_size().saturating_mul(MAX_EXPANSION)
+            {
                 let (from, to) = (data.compressed_size(), data.size());
                 let what = format_args!(
                     "{name:?} claims to expand from {from} to {to} bytes, and the limit is \
@@ -77,20 +143,14 @@ impl Npz {
                 );
                 return Err(damaged(at, what));
             } else if !data.is_dir() {
-                names.push((member, name.into_owned()));
+                members.push(Member {
+                    number: member,
+                    name: name.into_owned(),
+                    packing,
+                });
             }
         }
-        let has = |suffix| names.iter().any(|(_, name)| name.ends_with(suffix));
-        ensure!(
-            names.is_empty() || has(".npy"),
-            Format,
-            "this is {}, with no .npy member",
-            match has("data.pkl") {
-                true => "a PyTorch checkpoint: a zip archive of pickles",
-                false => "a zip archive",
-            }
-        );
-        Ok(names)
+        Ok(members)
     }
 
     /// Calls `read` with a member's contents and their size.
@@ -136,7 +196,7 @@ fn zip_error(error: ZipError, at: u64) -> Error {
     match error {
         ZipError::Io(error) => read_error(error, at),
         ZipError::InvalidArchive(what) => damaged(at, what),
-        other => error!(Format, "the archive cannot be read: {other}"),
+        other => unsupported(at, other),
     }
 }
 

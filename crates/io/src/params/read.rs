@@ -57,7 +57,7 @@ fn array_count(fields: &mut Fields<impl Read>) -> Result<usize> {
     fields.bytes::<16>("the header")?;
     match fields.u64("the number of arrays")? {
         count if count <= MAX_ARRAYS as u64 => Ok(count as usize),
-        count => Err(fields.damaged(format_args!(
+        count => Err(fields.unsupported(format_args!(
             "there are {count} arrays, and the limit is {MAX_ARRAYS}"
         ))),
     }
@@ -74,7 +74,7 @@ fn names(fields: &mut Fields<impl Read>, count: usize) -> Result<Option<Vec<Stri
 fn name(fields: &mut Fields<impl Read>) -> Result<String> {
     let length = fields.u64("the length of a name")?;
     if length > MAX_NAME as u64 {
-        return Err(fields.damaged(format_args!(
+        return Err(fields.unsupported(format_args!(
             "a name has {length} bytes, and the limit is {MAX_NAME}"
         )));
     }
@@ -169,7 +169,7 @@ fn shape(fields: &mut Fields<impl Read>) -> Result<Shape> {
 
 fn extents(fields: &mut Fields<impl Read>, rank: i64, are_narrow: bool) -> Result<Shape> {
     if !(0..=MAX_RANK as i64).contains(&rank) {
-        return Err(fields.damaged(format_args!(
+        return Err(fields.unsupported(format_args!(
             "an array has {rank} axes, and the limit is {MAX_RANK}"
         )));
     }

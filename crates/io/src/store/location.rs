@@ -58,11 +58,27 @@ impl Location {
     pub fn open(&self) -> Result<Opened> {
         let label = self.to_string();
         let ranged = |source| Opened::Ranged(Reader::new(source, label.clone()));
-        match self {
+        let opened = match self {
             Self::Local(path) => disk::open(path, label.clone()),
             _ => remote::open(self).map(ranged),
+        };
+        let mut opened = opened.map_err(|error| locate(error, &label))?;
+        if let Opened::Ranged(reader) = &mut opened {
+            reader.set_location(self.clone());
         }
-        .map_err(|error| locate(error, &label))
+        Ok(opened)
+    }
+
+    /// The file with this name in the same folder.
+    pub(crate) fn sibling(&self, name: &str) -> Self {
+        let mut sibling = self.clone();
+        match &mut sibling {
+            Self::Local(path) => path.set_file_name(name),
+            Self::S3 { key: path, .. } | Self::Hdfs { path, .. } => {
+                path.replace_range(path.rfind('/').map_or(0, |slash| slash + 1).., name);
+            }
+        }
+        sibling
     }
 
     /// Starts a file that will take this one's place.

@@ -4,13 +4,14 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use ndweave_layout::{Result, ensure, error};
 
-use super::{Source, locate, to_io};
+use super::{Location, Source, locate, to_io};
 
 /// Reads a [`Source`]. It fetches more at a time while it is read in order, and little after a
 /// jump, so that neither a scan nor a look-up pays for the other.
 pub struct Reader {
     source: Box<dyn Source>,
     label: String,
+    location: Option<Location>,
     position: u64,
     buffer: Vec<u8>,
     buffer_start: u64,
@@ -25,6 +26,7 @@ impl Reader {
         Self {
             source,
             label,
+            location: None,
             position: 0,
             buffer: Vec::new(),
             buffer_start: 0,
@@ -36,6 +38,20 @@ impl Reader {
     /// What errors call the source.
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    /// Where the source is, if it was opened by a path or a URL.
+    pub(crate) fn location(&self) -> Option<&Location> {
+        self.location.as_ref()
+    }
+
+    pub(super) fn set_location(&mut self, location: Location) {
+        self.location = Some(location);
+    }
+
+    /// Gives up what has been read ahead.
+    pub(crate) fn free_buffer(&mut self) {
+        self.buffer = Vec::new();
     }
 
     /// How many bytes the source has.
