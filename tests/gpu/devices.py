@@ -4,15 +4,19 @@ import ctypes.util
 import itertools
 import os
 import pickle
-import shutil
+import re
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ndweave as mx
 import numpy as np
+from emulator import COMPILER, LIBRARIES
 from harness import (
     GPU,
+    IS_EMULATED,
     ROOT,
     Skipped,
     agree,
@@ -26,6 +30,7 @@ from harness import (
     run,
     second_gpu,
     wait_until,
+    whole,
 )
 from ndweave import autograd, nd
 
@@ -288,32 +293,50 @@ def a_device_number_out_of_range_is_an_error(rng):
             use(mx.gpu(number))
 
 
-def multiply_with(name, versions, refusal="", unversioned=None, driver=13):
-    """A product, where the only copies of a library are these versions, and maybe a link to one."""
+def emulated_library(name):
     emulator()
-    emulated, file = Path(os.environ["LD_LIBRARY_PATH"]), f"lib{name}.so"
-    if ctypes.util.find_library(name) not in (None, file) or Path("/usr/local/cuda").exists():
+    return Path(os.environ["LD_LIBRARY_PATH"], LIBRARIES[name][0])
+
+
+def multiply_with(name, versions, refusal="", unversioned=None, driver=13, gpu=90, first=""):
+    """A product, where the only copies of a library are these versions, and maybe a link to one.
+
+    The code `first` runs before it, with the folder of those copies as `folder`.
+    """
+    original, file = emulated_library(name), f"lib{name}.so"
+    if (
+        ctypes.util.find_library(name) not in (None, original.name)
+        or Path("/usr/local/cuda").exists()
+    ):
         raise Skipped("this machine has the real one")
     with tempfile.TemporaryDirectory() as folder:
-        for path in [Path(mx.__file__).parent, *emulated.glob("*.so")]:
-            if path.name != file:
-                (Path(folder) / path.name).symlink_to(path)
+        for path in [Path(mx.__file__).parent, *map(emulated_library, LIBRARIES.keys() - {name})]:
+            (Path(folder) / path.name).symlink_to(path)
         for version in versions:
-            shutil.copy(emulated / file, Path(folder, f"{file}.{version}"))
+            # The loader knows a library by the name inside it, too.
+            contents = original.read_bytes().replace(
+                f"{file}.12".encode(), f"{file}.{version:02}".encode()
+            )
+            Path(folder, f"{file}.{version}").write_bytes(contents)
         if unversioned:
             Path(folder, file).symlink_to(f"{file}.{unversioned}")
         code = """
-            import sys, numpy
+            import sys, numpy, textwrap
             # Hides NVIDIA's packages.
             sys.path[:] = [sys.argv[1], *(it for it in sys.path if not it.endswith("-packages"))]
             from harness import *
+            folder = Path(sys.argv[1])
+            exec(textwrap.dedent(sys.argv[3]))
             with raises(sys.argv[2]) if sys.argv[2] else contextlib.nullcontext():
                 assert nd.dot(nd.ones((2, 2), GPU), nd.ones((2, 2), GPU)).asnumpy().sum() == 8
             assert nd.dot(nd.ones((2, 2)), nd.ones((2, 2))).sum().asscalar() == 8
+            print(Path("/proc/self/maps").read_text(), file=sys.stderr)
         """
-        hidden = dict.fromkeys(["CUDA_HOME", "CUDA_PATH", "PYTHONPATH"], "")
-        places = {"LD_LIBRARY_PATH": folder, "NDWEAVE_CACHE_DIR": folder}
-        run(code, folder, refusal, prelude=False, EMULATOR_DRIVER=str(driver), **hidden, **places)
+        variables = dict.fromkeys(["CUDA_HOME", "CUDA_PATH", "PYTHONPATH"], "")
+        variables |= {"LD_LIBRARY_PATH": folder, "NDWEAVE_CACHE_DIR": folder}
+        variables |= {"EMULATOR_DRIVER": str(driver), "EMULATOR_CAPABILITY": str(gpu)}
+        mapped = run(code, folder, refusal, first, prelude=False, **variables)
+        return set(re.findall(rf"{folder}/(\S*{file}\S*)", mapped))
 
 
 @check(["cuda", "nvrtc", "cublas"])
@@ -332,17 +355,59 @@ def a_library_must_suit_the_driver(rng, name):
     multiply_with(name, [13], rf"driver of CUDA 12 \(lib{name}.so.12\) was not found", driver=12)
 
 
+@check(["nvrtc", "cublas"])
+def a_library_must_suit_the_gpu(rng, name):
+    assert multiply_with(name, [12, 13], gpu=70) == {f"lib{name}.so.12"}
+    multiply_with(name, [13], rf"compute capability 7.0 \(lib{name}.so.12\) was not found", gpu=70)
+
+
+@check(["libcublas.so.12", "libcublasLt.so.12"])
+def cublas_is_of_the_release_that_is_loaded_already(rng, loaded):
+    first = f"""
+        (folder / "torch").mkdir()
+        for file in ("libcublas.so.12", "libcublasLt.so.12"):
+            copy = (folder / "libcublas.so.12").read_bytes()
+            (folder / "torch" / file).write_bytes(copy.replace(b"libcublas.so", b"libothers.so"))
+        ctypes.CDLL(folder / "torch" / {loaded!r})
+    """
+    found = multiply_with("cublas", [12, 13], unversioned=12, first=first)
+    assert found == {"torch/libcublas.so.12"}
+
+
+@check()
+def a_stub_does_not_hide_the_driver(rng):
+    driver = emulated_library("cuda")
+    with tempfile.TemporaryDirectory() as folder:
+        # As the toolkit's does, this answers CUDA_ERROR_STUB_LIBRARY.
+        stub = b'extern "C" int cuInit() { return 34; }'
+        command = [COMPILER, "-shared", "-xc++", "-", "-o", f"{folder}/libcuda.so"]
+        subprocess.run(command, input=stub, check=True)
+        run("assert mx.context.num_gpus() == 2", LD_LIBRARY_PATH=f"{folder}:{driver.parent}")
+
+
+@check()
+def arguments_may_be_longer_than_a_launch_can_pass(rng):
+    # Each operand varies along an axis of its own, so no axes merge and none shares its strides.
+    rank = 21
+    shapes = [tuple(2 if axis == own else 1 for axis in range(rank)) for own in range(rank)]
+    before = count("spilled") if IS_EMULATED else None
+    operands = [whole(rng, shape) for shape in shapes]
+    agree(lambda *xs: sum(x.broadcast_to((2,) * rank) for x in xs), *operands)
+    assert before is None or count("spilled") > before
+
+
 @check()
 def the_real_nvrtc_is_found_among_the_packages(rng):
     emulator()
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "libcuda.so").symlink_to(Path(os.environ["LD_LIBRARY_PATH"], "libcuda.so"))
+        Path(folder, "libcuda.so.1").symlink_to(emulated_library("cuda"))
+        packages = os.environ["PYTHONPATH"].removeprefix(os.environ["LD_LIBRARY_PATH"])
         code = """
             # The emulator cannot load its code.
             with raises("cuModuleLoadData"):
                 nd.ones(3, GPU).wait_to_read()
         """
-        run(code, LD_LIBRARY_PATH=folder, NDWEAVE_CACHE_DIR=folder)
+        run(code, LD_LIBRARY_PATH=folder, NDWEAVE_CACHE_DIR=folder, PYTHONPATH=packages)
         (entry,) = Path(folder).glob("kernels/*")
         assert b"\0\x7fELF" in entry.read_bytes()
 
@@ -404,8 +469,8 @@ def kernels_on_disk_survive_other_processes_and_damage(rng):
         entries = {path: path.read_bytes() for path in Path(folder).glob("kernels/*")}
         assert {path.suffix for path in entries} == {".kernel"}
         run(code, NDWEAVE_CACHE_DIR=folder, EMULATOR_NO_COMPILER="1")
-        for nth, (path, whole) in enumerate(entries.items()):
-            path.write_bytes([whole[:-9], whole[:-2] + b"??", b""][nth % 3])
+        for nth, (path, entry) in enumerate(entries.items()):
+            path.write_bytes([entry[:-9], entry[:-2] + b"??", b""][nth % 3])
         run(code, NDWEAVE_CACHE_DIR=folder)
         assert {path: path.stat().st_size for path in entries} == {
             path: len(it) for path, it in entries.items()
@@ -445,6 +510,14 @@ def settings_change_no_result(rng, variables):
         assert "from the host to gpu(0)" in mx.profiler.dumps()
     """
     run(code, **variables)
+
+
+@check()
+def the_deadline_ends_a_run_and_fails_it(rng):
+    emulator()
+    command = [sys.executable, ROOT / "scripts" / "gpu-check", "--emulated", "--jobs=1"]
+    done = subprocess.run([*command, "--deadline=2", "table"], capture_output=True, text=True)
+    assert (done.returncode, "The deadline came" in done.stdout) == (1, True), done
 
 
 @check()

@@ -170,7 +170,7 @@ def second_gpu():
 def emulator():
     if not IS_EMULATED:
         raise Skipped("needs the emulator")
-    library = ctypes.CDLL("libcuda.so")
+    library = ctypes.CDLL("libcuda.so.1")
     library.emulator_count.restype = ctypes.c_long
     return library
 

@@ -4,18 +4,22 @@ use std::ffi::CStr;
 use std::sync::{LazyLock, Mutex, OnceLock};
 
 use ndweave_kernel::{Backend, Memory, Program, Serial, Threads, postponed};
-use ndweave_layout::{DType, Result};
+use ndweave_layout::{DType, Result, ensure};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::cache::CACHE;
 use crate::driver::blas::{Blas, Product, WORKSPACE_BYTES};
-use crate::driver::{Current, Grid, Module};
+use crate::driver::{self, Current, Grid, Module};
 use crate::fused::Code;
 use crate::pool::{self, Block, with_room};
 use crate::{Gpu, lock};
 
 const PRELUDE: &str = include_str!("prelude.cu");
+/// The most bytes of arguments that every driver and GPU can pass. The prelude has it too.
+const ARGUMENT_BYTES: usize = 4096;
+/// Room for longer ones. A kernel has at most a few hundred operands, of 32 strides each.
+const SPILL_BYTES: usize = 1 << 20;
 
 /// What a device has loaded so far. None of it is ever dropped.
 #[derive(Default)]
@@ -25,6 +29,8 @@ pub struct Loaded {
     /// The fused kernels that primitives are built from.
     programs: Mutex<FxHashMap<Program, &'static Code>>,
     blas: OnceLock<Mutex<Blas>>,
+    /// The address of the memory for arguments that are too long to pass, once it is needed.
+    spill: Mutex<Option<u64>>,
 }
 
 /// A source file that needs some definitions before it.
@@ -143,8 +149,32 @@ impl Job {
         grid: Grid,
         args: &Args,
     ) -> Result<()> {
-        // SAFETY: the same contract.
-        unsafe { module.launch(nth, grid, &args.0, self.gpu.timeline.stream) }
+        let (gpu, stream) = (self.gpu, self.gpu.timeline.stream);
+        if size_of_val(&*args.0) <= ARGUMENT_BYTES {
+            // SAFETY: the same contract.
+            return unsafe { module.launch(nth, grid, &args.0, stream) };
+        }
+        let bytes: Vec<_> = args.0.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        ensure!(
+            bytes.len() <= SPILL_BYTES,
+            Shape,
+            "a kernel has too many operands and axes for a GPU"
+        );
+        let mut spill = lock(&gpu.loaded.spill);
+        let address = match *spill {
+            Some(address) => address,
+            None => *spill.insert(with_room(gpu, || driver::allocate(SPILL_BYTES))?),
+        };
+        // SAFETY:
+        // - The bytes fit, and are not pinned, so the driver has copied them when it returns.
+        // - Only this stream touches the memory, and the lock keeps another upload from coming
+        //   between this one and its kernel.
+        // - A kernel whose struct is this long takes its address: see `Passed` in the prelude.
+        // - The caller upholds the rest of the contract.
+        unsafe {
+            stream.upload(&bytes, address as *mut u8)?;
+            module.launch(nth, grid, &[address], stream)
+        }
     }
 
     /// # Safety
@@ -157,7 +187,13 @@ impl Job {
             None => {
                 self.need_patience()?;
                 // Creating the handle may report a lack of memory as some other failure.
-                let new = || Blas::new(gpu.timeline.stream, gpu.allocate(WORKSPACE_BYTES, false)?);
+                let new = || {
+                    Blas::new(
+                        gpu.timeline.stream,
+                        gpu.context.capability,
+                        gpu.allocate(WORKSPACE_BYTES, false)?,
+                    )
+                };
                 let blas = new().or_else(|_| gpu.empty_cache().and_then(|()| new()))?;
                 slot.get_or_init(|| Mutex::new(blas))
             }

@@ -16,7 +16,22 @@ typedef double f64;
 #define WARP 32
 #define EVERY_LANE 0xFFFFFFFFu
 #define INLINE __forceinline__
-#define KERNEL(name) extern "C" __global__ void __launch_bounds__(THREADS) name(const Args a)
+
+// How a kernel gets its struct of arguments: by value up to CUDA's limit, and else by its address.
+template <class A, bool = (sizeof(A) > 4096)> struct Passed {
+    A value;
+    INLINE const A& get() const { return value; }
+};
+template <class A> struct Passed<A, true> {
+    const A* address;
+    INLINE const A& get() const { return *address; }
+};
+#define KERNEL(name)                                                                       \
+    INLINE void name##_body(const Args& a);                                                \
+    extern "C" __global__ void __launch_bounds__(THREADS) name(const Passed<Args> passed) { \
+        name##_body(passed.get());                                                         \
+    }                                                                                      \
+    INLINE void name##_body(const Args& a)
 
 INLINE f32 as_f32(u32 bits) { return __uint_as_float(bits); }
 INLINE f64 as_f64(u64 bits) { return __longlong_as_double((i64)bits); }

@@ -18,10 +18,11 @@ KERNEL_FLAGS = """
     -fsanitize=alignment,bounds,shift,signed-integer-overflow,integer-divide-by-zero
     -fsanitize-undefined-trap-on-error
 """.split()
+# The last two lie as in NVIDIA's Python packages, so that they are found before any real ones.
 LIBRARIES = {
-    "cuda": ["driver.cpp", "memory.cpp", "threads.cpp"],
-    "cublas": ["blas.cpp"],
-    "nvrtc": ["nvrtc.cpp"],
+    "cuda": ("libcuda.so.1", ["driver.cpp", "memory.cpp", "threads.cpp"]),
+    "cublas": ("nvidia/cublas/lib/libcublas.so.12", ["blas.cpp"]),
+    "nvrtc": ("nvidia/cuda_nvrtc/lib/libnvrtc.so.12", ["nvrtc.cpp"]),
 }
 KEPT_DAYS = 14
 
@@ -32,7 +33,7 @@ def digest(paths, *words):
 
 
 def build(cache: Path) -> Path:
-    """The folder with the libraries. They and the kernels are kept in `cache` between runs."""
+    """The folder for LD_LIBRARY_PATH and PYTHONPATH. It and the kernels are kept in `cache`."""
     headers = [HERE / "kernel.h", HERE / "machine.h"]
     kernels = cache / f"kernels-{digest(headers, COMPILER, *KERNEL_FLAGS)}"
     folder = cache / f"libraries-{digest([*HERE.glob('*.cpp'), *HERE.glob('*.h')], kernels.name)}"
@@ -48,12 +49,13 @@ def build(cache: Path) -> Path:
         shutil.copy(header, draft)
     include = ["-include", str(folder / "kernel.h")]
     command = shlex.join([COMPILER, *KERNEL_FLAGS, *include, "-xc++", "-", "-xnone", "-lgcc"])
-    for name, sources in LIBRARIES.items():
-        linked = ["-L", draft, "-lcuda"] if name == "cublas" else []
+    for name, (file, sources) in LIBRARIES.items():
+        (draft / file).parent.mkdir(parents=True, exist_ok=True)
+        linked = [draft / "libcuda.so.1"] if name == "cublas" else []
         flags = ["-std=c++20", "-O2", "-Wall", "-Wextra", "-Wno-missing-field-initializers"]
-        flags += ["-fPIC", "-shared", "-Wl,-z,nodelete", f"-Wl,-soname,lib{name}.so"]
+        flags += ["-fPIC", "-shared", "-Wl,-z,nodelete", f"-Wl,-soname,{Path(file).name}"]
         flags += [f'-DKERNELS="{kernels}"', f'-DCOMMAND="{command}"']
-        output = ["-o", draft / f"lib{name}.so"]
+        output = ["-o", draft / file]
         subprocess.run([COMPILER, *flags, *sources, *output, *linked], cwd=HERE, check=True)
     try:
         draft.rename(folder)

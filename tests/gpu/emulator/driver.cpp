@@ -22,6 +22,7 @@ namespace {
 constexpr int NO_DEVICE = 100, INVALID_DEVICE = 101, INVALID_IMAGE = 200, NOT_FOUND = 500, NOT_READY = 600;
 // Where the real driver starts to block a launch.
 constexpr size_t LONGEST_QUEUE = 1024;
+constexpr size_t LONGEST_ARGUMENTS = 4096;
 // Asking this often in a row counts as waiting. A glance must not move a stream on.
 constexpr int POLLS_IN_A_WAIT = 4;
 
@@ -44,7 +45,7 @@ struct Module {
 };
 
 // NVRTC's double does not know the second, which therefore gets PTX.
-Device devices[DEVICES] = {{90}, {86}};
+Device devices[DEVICES] = {{first_capability()}, {86}};
 std::mutex mutex;
 std::condition_variable& released = *new std::condition_variable;
 pid_t owner;
@@ -106,7 +107,7 @@ void emulator_skip_waits(bool skips) { events_lie = skips; }
 long emulator_count(const char* name) {
     const std::lock_guard lock(mutex);
 #define COUNT(field) if (strcmp(name, #field) == 0) return counts.field;
-    COUNT(queued) COUNT(run) COUNT(copies) COUNT(held_copies) COUNT(allocations) COUNT(pinned) COUNT(tf32)
+    COUNT(queued) COUNT(run) COUNT(copies) COUNT(held_copies) COUNT(allocations) COUNT(pinned) COUNT(tf32) COUNT(spilled)
     misuse("there is no such count");
 }
 
@@ -120,6 +121,9 @@ int cuInit(unsigned flags) {
     dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
     return 0;
 }
+
+// The real NVRTC asks the driver for its private functions, to cache code. It can do without.
+int cuGetExportTable(const void** table, const void*) { return *table = nullptr, NOT_FOUND; }
 
 int cuGetErrorString(int status, const char** text) { return *text = status == 2 ? "out of memory" : "emulated error", 0; }
 int cuDriverGetVersion(int* version) { return *version = driver_version() * 1000, 0; }
@@ -227,11 +231,23 @@ int cuLaunchKernel(Function* function, unsigned gx, unsigned gy, unsigned gz, un
     require(bx * by * bz - 1 < 256 && shared_bytes == 0, "a block beyond its launch bounds");
     require(!parameters && extra[0] == (void*)1 && extra[2] == (void*)2 && !extra[4], "unknown keys in `extra`");
     const size_t bytes = *static_cast<size_t*>(extra[3]);
-    require(bytes == function->argument_bytes, "arguments of another size than the kernel's struct");
-    std::vector<uint64_t> words(static_cast<uint64_t*>(extra[1]), static_cast<uint64_t*>(extra[1]) + bytes / 8);
-    for (uint64_t& word : words)
-        if (is_device_address(word)) word = reinterpret_cast<uint64_t>(bytes_at(word, 0, current));
-    enqueue_kernel(stream, [=] { run_grid({gx, gy, gz}, {bx, by, bz}, function->invoke, function->kernel, words.data()); });
+    const bool is_spilled = function->argument_bytes > LONGEST_ARGUMENTS;
+    require(bytes <= LONGEST_ARGUMENTS, "arguments beyond the limit");
+    require(bytes == (is_spilled ? 8 : function->argument_bytes), "arguments of another size than the kernel's struct");
+    const auto with_host_addresses = [device = current](const void* start, size_t bytes) {
+        std::vector words(static_cast<const uint64_t*>(start), static_cast<const uint64_t*>(start) + bytes / 8);
+        for (uint64_t& word : words)
+            if (is_device_address(word)) word = reinterpret_cast<uint64_t>(bytes_at(word, 0, device));
+        return words;
+    };
+    const auto words = with_host_addresses(extra[1], bytes);
+    enqueue_kernel(stream, [=] {
+        // A struct in the device's memory is there only once the stream has come this far.
+        const auto spilled = with_host_addresses(reinterpret_cast<void*>(words[0]), is_spilled * function->argument_bytes);
+        const uint64_t address = reinterpret_cast<uint64_t>(spilled.data());
+        run_grid({gx, gy, gz}, {bx, by, bz}, function->invoke, function->kernel, is_spilled ? &address : words.data());
+    });
+    counts.spilled += is_spilled;
     return 0;
 }
 }

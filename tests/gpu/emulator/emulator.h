@@ -27,7 +27,7 @@ struct Stream {
 
 // What the tests can ask for with `emulator_count`.
 struct Counts {
-    long queued = 0, run = 0, copies = 0, held_copies = 0, allocations = 0, pinned = 0, tf32 = 0;
+    long queued = 0, run = 0, copies = 0, held_copies = 0, allocations = 0, pinned = 0, tf32, spilled = 0;
 };
 
 extern Counts counts;

@@ -82,5 +82,5 @@ inline float erfinvf(float y) { return erfinv(y); }
     extern "C" EXPORTED const unsigned long argument_bytes = sizeof(Args);                 \
     extern "C" EXPORTED void invoke(Machine* on, void* kernel, const void* arguments) {    \
         machine = on;                                                                      \
-        ((void (*)(Args))kernel)(*(const Args*)arguments);                                 \
+        ((void (*)(Passed<Args>))kernel)(*(const Passed<Args>*)arguments);                 \
     }

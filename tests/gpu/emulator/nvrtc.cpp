@@ -31,8 +31,8 @@ int copy(const std::string& text, char* to) { return strcpy(to, text.c_str()), 0
 extern "C" {
 
 int nvrtcVersion(int* major, int* minor) { return *major = own_version(), *minor = 99, 0; }
-int nvrtcGetNumSupportedArchs(int* count) { return *count = 2, 0; }
-int nvrtcGetSupportedArchs(int* known) { return known[0] = 80, known[1] = 90, 0; }
+int nvrtcGetNumSupportedArchs(int* count) { return *count = 3, 0; }
+int nvrtcGetSupportedArchs(int* known) { return known[0] = own_version() < 13 ? 70 : 75, known[1] = 80, known[2] = 90, 0; }
 
 int nvrtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
     return *program = new Program{source, "", ""}, 0;
@@ -48,7 +48,7 @@ int nvrtcCompileProgram(Program* program, int count, const char** options) {
         const std::string option = options[at], key = "--gpu-architecture=";
         if (option.rfind(key, 0) == 0) target = option.substr(key.size()); else source += " " + option;
     }
-    if (target != "sm_90" && target != "compute_80") return INVALID_OPTION;
+    if (target != "sm_70" && target != "sm_90" && target != "compute_80") return INVALID_OPTION;
     // By default a GPU contracts, and the host's compiler here never does.
     if (source.find("--fmad=false") == source.npos) return INVALID_OPTION;
     if (getenv("EMULATOR_NO_COMPILER")) return program->log = "no kernel may be compiled", COMPILATION_FAILED;

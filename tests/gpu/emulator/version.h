@@ -13,6 +13,11 @@ inline int driver_version() {
     return given ? atoi(given) : 13;
 }
 
+inline int first_capability() {
+    const char* given = getenv("EMULATOR_CAPABILITY");
+    return given ? atoi(given) : 90;
+}
+
 // The number that the name of this library's file ends in, or else 12.
 inline int own_version() {
     Dl_info library;
@@ -21,6 +26,7 @@ inline int own_version() {
     return number ? number : 12;
 }
 
-inline bool suits_driver() { return 12 <= own_version() && own_version() <= driver_version(); }
+// CUDA 13 has dropped the GPUs before Turing.
+inline bool suits_driver() { return 12 <= own_version() && own_version() <= (first_capability() < 75 ? 12 : driver_version()); }
 
 }  // namespace

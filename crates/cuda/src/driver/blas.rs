@@ -120,8 +120,8 @@ fn check(status: cublasStatus_t) -> Result<()> {
 
 impl Blas {
     /// `workspace` has [`WORKSPACE_BYTES`] on the stream's device.
-    pub fn new(stream: Stream, workspace: Memory) -> Result<Self> {
-        let cublas = CUBLAS.find()?;
+    pub fn new(stream: Stream, capability: c_int, workspace: Memory) -> Result<Self> {
+        let cublas = CUBLAS.find(capability)?;
         let mode = match std::env::var_os("NDWEAVE_TF32").is_some_and(|value| value == "1") {
             true => cublasMath_t::CUBLAS_TF32_TENSOR_OP_MATH,
             false => cublasMath_t::CUBLAS_DEFAULT_MATH,

@@ -95,7 +95,7 @@ impl Program<'_> {
 
 impl Compiler {
     pub fn new(capability: c_int) -> Result<Self> {
-        let nvrtc = NVRTC.find()?;
+        let nvrtc = NVRTC.find(capability)?;
         let (version, mut count) = (nvrtc.version()?, 0);
         // SAFETY: each call has room for its answers.
         let known = unsafe {

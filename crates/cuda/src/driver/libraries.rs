@@ -1,4 +1,4 @@
-//! Finding an NVRTC and a cuBLAS that suit the driver, in Python's packages or on the system.
+//! Finding an NVRTC and a cuBLAS that suit the driver and the GPU, in Python's packages or on the system.
 //!
 //! `cudarc` would take the first that the system's loader knows, whatever its version. So it gives
 //! only the types here, and the functions come from the library that was chosen.
@@ -12,6 +12,9 @@ use ndweave_layout::{Result, error};
 
 use super::{NEWEST_VERSION, OLDEST_VERSION};
 
+/// CUDA 13 has dropped the GPUs below this compute capability, such as the V100.
+const OLDEST_GPU_OF_13: c_int = 75;
+
 static PACKAGES: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
 /// Names the folders in which NVIDIA's Python packages may be installed. The first call counts.
@@ -23,8 +26,8 @@ pub fn search_packages_in(folders: Vec<PathBuf>) {
 macro_rules! functions {
     ($Table:ident -> $Status:ty { $($name:ident($($argument:ty),*);)* }) => {
         #[allow(non_snake_case)]
-        struct $Table {
-            $($name: unsafe extern "C" fn($($argument),*) -> $Status,)*
+        pub(super) struct $Table {
+            $(pub(super) $name: unsafe extern "C" fn($($argument),*) -> $Status,)*
         }
 
         $(const _: unsafe fn($($argument),*) -> $Status = sys::$name;)*
@@ -55,27 +58,50 @@ pub(super) struct Wanted<T> {
 }
 
 /// Loads a library for good.
-fn load(path: &Path) -> Option<&'static Library> {
+pub(super) fn load(path: &Path) -> Option<&'static Library> {
     // SAFETY: NVIDIA's libraries are made to be loaded, and this one is never unloaded.
     let library = unsafe { Library::new(path) }.ok()?;
     Some(Box::leak(Box::new(library)))
 }
 
 impl<T> Wanted<T> {
-    /// The functions of the first candidate that is neither too old nor newer than the driver.
-    pub fn find(&self) -> Result<T> {
+    /// The functions of the first candidate that suits the driver and a GPU of this capability.
+    pub fn find(&self, capability: c_int) -> Result<T> {
         let (Self { title, name, .. }, driver) = (self, super::start()?.version);
-        let versions = (OLDEST_VERSION..=driver.min(NEWEST_VERSION)).rev();
-        let mut paths = vec![PathBuf::from(format!("lib{name}.so"))];
-        paths.extend(versions.clone().flat_map(|version| self.paths(version)));
+        let (newest, gpu) = match capability {
+            ..OLDEST_GPU_OF_13 => (
+                driver.min(12),
+                format!(
+                    " and compute capability {}.{}",
+                    capability / 10,
+                    capability % 10
+                ),
+            ),
+            _ => (driver, String::new()),
+        };
+        let versions: Vec<_> = (OLDEST_VERSION..=newest.min(NEWEST_VERSION))
+            .rev()
+            .collect();
+        let files: Vec<_> = versions
+            .iter()
+            .map(|it| format!("lib{name}.so.{it}"))
+            .collect();
+        let in_folders = self.folders().into_iter();
+        let in_folders = in_folders.flat_map(|folder| files.iter().map(move |it| folder.join(it)));
+        // A name with no folder is for the system's loader. One with no version comes last, since
+        // it may lead to any release.
+        let names = files.iter().cloned().chain([format!("lib{name}.so")]);
         let mut passed_over = String::new();
-        for path in paths {
+        for path in in_folders
+            .filter(|path| path.exists())
+            .chain(names.map(PathBuf::from))
+        {
             self.load_companions(&path);
             let Some(library) = load(&path) else { continue };
             let known =
                 (self.look_up)(library).and_then(|it| Some(((self.version)(&it).ok()?, it)));
             let fault = match known {
-                Some((version, functions)) if (OLDEST_VERSION..=driver).contains(&version) => {
+                Some((version, functions)) if (OLDEST_VERSION..=newest).contains(&version) => {
                     return Ok(functions);
                 }
                 Some((version, _)) => format!("is of CUDA {version}"),
@@ -83,28 +109,41 @@ impl<T> Wanted<T> {
             };
             passed_over += &format!("; {} {fault}", path.display());
         }
-        let files: Vec<_> = versions.map(|it| format!("lib{name}.so.{it}")).collect();
         Err(error!(
             Device,
-            "{title} for a driver of CUDA {driver} ({}) was not found{passed_over}. Run `pip install \
-             ndweave[cuda]`, or install such a version of CUDA and set CUDA_HOME.",
+            "{title} for a driver of CUDA {driver}{gpu} ({}) was not found{passed_over}. Run `pip \
+             install ndweave[cuda]`, or install such a version of CUDA and set CUDA_HOME.",
             files.join(" or ")
         ))
     }
 
-    /// The files of one version that exist, and then its bare name, for the system's loader.
-    fn paths(&self, version: c_int) -> Vec<PathBuf> {
-        let file = format!("lib{}.so.{version}", self.name);
-        let package = if version == 12 { self.package } else { "cu13" };
-        let packages = PACKAGES.get().into_iter().flatten();
-        let packages = packages.map(|folder| folder.join(format!("nvidia/{package}/lib")));
+    /// Where to look, in order. A process can hold only one companion of a major version, and a
+    /// library works only with that of its own release. So first comes a release that is loaded
+    /// already, and then Python's packages, from which PyTorch may load one later.
+    fn folders(&self) -> Vec<PathBuf> {
+        let mapped = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+        let mapped = mapped
+            .lines()
+            .filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+        let own = format!("lib{}.so.", self.name);
+        let is_related = |path: &&Path| {
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            file.starts_with(&own) || file.starts_with(self.companion)
+        };
+        let loaded = mapped
+            .filter(is_related)
+            .filter_map(Path::parent)
+            .map(PathBuf::from);
+        let packages = PACKAGES.get().into_iter().flatten().flat_map(|folder| {
+            ["cu13", self.package].map(|package| folder.join(format!("nvidia/{package}/lib")))
+        });
         let toolkits = ["CUDA_HOME", "CUDA_PATH"].map(std::env::var_os);
         let toolkits = (toolkits.into_iter().flatten().map(PathBuf::from))
             .chain(["/usr/local/cuda".into()])
             .flat_map(|root| ["lib64", "lib"].map(|folder| root.join(folder)));
-        let paths = packages.chain(toolkits).map(|folder| folder.join(&file));
-        let existing = paths.filter(|path| path.exists());
-        existing.chain([PathBuf::from(&file)]).collect()
+        let mut folders: Vec<_> = loaded.chain(packages).chain(toolkits).collect();
+        folders.dedup();
+        folders
     }
 
     /// Some releases do not look beside themselves. A bare name has no folder to read.

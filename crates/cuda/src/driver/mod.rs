@@ -2,6 +2,7 @@
 //!
 //! Whatever needs a context expects that of its device to be [current](Context::enter).
 
+mod api;
 pub mod blas;
 pub mod compiler;
 pub mod libraries;
@@ -14,6 +15,7 @@ use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use api::api;
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 pub use module::{Grid, Module};
 use ndweave_layout::{Error, ErrorKind, Result, ensure};
@@ -26,7 +28,7 @@ const NEWEST_VERSION: c_int = 13;
 /// Makes a call of the driver, and turns its status into an error.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::driver::check(cudarc::driver::sys::$function($($argument),*), stringify!($function))
+        $crate::driver::check(($crate::driver::api().$function)($($argument),*), stringify!($function))
     };
 }
 use call;
@@ -44,7 +46,7 @@ fn describe(status: CUresult, function: &str) -> Error {
     let mut text = null();
     // SAFETY: the driver gives a static string, or leaves the pointer null.
     let text = unsafe {
-        sys::cuGetErrorString(status, &mut text);
+        (api().cuGetErrorString)(status, &mut text);
         (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
     };
     let kind = match status {
@@ -102,14 +104,10 @@ fn initialise() -> Result<Driver> {
         // SAFETY: the handler is a plain function that lives as long as this library is loaded.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
+    api::load()?;
     let (mut version, mut devices) = (0, 0);
-    // SAFETY: the library is there, and each call gets a place for its answer.
+    // SAFETY: each call gets a place for its answer.
     unsafe {
-        ensure!(
-            sys::is_culib_present(),
-            Device,
-            "there is no NVIDIA driver (libcuda.so.1). Use cpu(), or ask num_gpus() first."
-        );
         call!(cuInit(0))?;
         call!(cuDriverGetVersion(&mut version))?;
         call!(cuDeviceGetCount(&mut devices))?;
@@ -190,7 +188,7 @@ impl Context {
         unsafe {
             if call!(cuDeviceCanAccessPeer(&mut can, self.device, peer.device)).is_ok() && can != 0
             {
-                sys::cuCtxEnablePeerAccess(peer.handle, 0);
+                (api().cuCtxEnablePeerAccess)(peer.handle, 0);
             }
         }
     }
@@ -201,7 +199,7 @@ impl Drop for Current {
     fn drop(&mut self) {
         if let Some(before) = self.displaced {
             // SAFETY: it was current on this thread. Null leaves the thread without a context.
-            unsafe { sys::cuCtxSetCurrent(before) };
+            unsafe { (api().cuCtxSetCurrent)(before) };
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
 use ndweave_layout::Result;
 
-use super::{Context, call, check};
+use super::{Context, api, call, check};
 
 /// A stream that is never destroyed, and never waits for another library's default stream.
 #[derive(Clone, Copy)]
@@ -103,7 +103,7 @@ impl Event {
 
     pub fn has_happened(self) -> Result<bool> {
         // SAFETY: the event is alive.
-        match unsafe { sys::cuEventQuery(self.0) } {
+        match unsafe { (api().cuEventQuery)(self.0) } {
             CUresult::CUDA_ERROR_NOT_READY => Ok(false),
             status => check(status, "a kernel").map(|()| true),
         }
