@@ -12,6 +12,7 @@ loses its variables first.
 import gc
 import opcode
 import sys
+import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from types import FrameType
@@ -51,8 +52,16 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def find_on_main_thread(module: str, function: str) -> FrameType | None:
+    """The frame of the latest call of a function that the main thread is still in."""
+    for frame in _stack(sys._current_frames().get(threading.main_thread().ident or 0)):
+        if (frame.f_globals.get("__name__"), frame.f_code.co_name) == (module, function):
+            return frame
+    return None
+
+
 def watch_running_calls() -> tuple[Call, ...]:
-    """The calls that led to this one."""
+    """The calls that led to this one, from the innermost."""
     calls = []
     for frame in _stack(sys._getframe(1)):
         if not frame.f_code.co_flags & _RESUMABLE:

@@ -1,13 +1,13 @@
 """MXNet's RecordIO data sets, on a disk, S3 or HDFS, as in `mxnet.recordio`."""
 
 import atexit
-import functools
 import os
 import sys
 import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any, Self
 
 from . import _core, _unwinding
@@ -90,7 +90,7 @@ class MXRecordIO:
         if self.writable:
             self._callers = _unwinding.watch_running_calls()
             _writers[id(self)] = self
-            _watch_worker(self._pid)
+            _watch_worker()
 
     def _release(self) -> _core.RecordWriter | None:
         """Marks the file as closed, and returns the writer if this process has to end one."""
@@ -188,31 +188,44 @@ def _is_program_ending() -> bool:
     return is_outermost and threading.current_thread() is threading.main_thread()
 
 
+def _was_cut_off(writer: MXRecordIO) -> bool:
+    """Whether an exception other than the one of `sys.exit` has ended a call that opened it."""
+    # Any other exception that leaves the outermost call is shown, which sets `sys.last_value`.
+    has_exited = _unwinding.has_any_raised(writer._callers[-1:]) and not hasattr(sys, "last_value")
+    return not has_exited and _unwinding.has_any_raised(writer._callers)
+
+
 @atexit.register
 def _abandon_cut_off_writers() -> None:
     """An interactive session ends with status 0 even if an exception has cut a writer off."""
     for writer in list(_writers.values()):
-        if _unwinding.has_any_raised(writer._callers):
+        if _was_cut_off(writer):
             writer._abandon()
         # The others stay open for the remaining exit functions, and `__del__` leaves them alone.
         writer._callers = ()
 
 
-@functools.cache
-def _watch_worker(pid: int) -> None:
-    """A forked worker of `multiprocessing` ends with `os._exit`, which runs no exit functions."""
-    multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing and multiprocessing.parent_process():
+_watched_workers: set[int] = set()
+
+
+def _watch_worker() -> None:
+    """A forked worker of `multiprocessing` ends with `os._exit`, which runs no exit handlers."""
+    if os.getpid() in _watched_workers:
+        return
+    if start := _unwinding.find_on_main_thread("multiprocessing.process", "_bootstrap"):
         from multiprocessing.util import Finalize
 
-        Finalize(None, _end_worker, exitpriority=0)
+        _watched_workers.add(os.getpid())
+        Finalize(None, _end_worker, (start,), exitpriority=0)
 
 
-def _end_worker() -> None:
+def _end_worker(start: FrameType) -> None:
+    """Settles the open writers. `start` is the frame that works out the worker's exit status."""
+    # Python 3.11 comes here before it has done that for an exception, which is then still raised.
     error = sys.exception()
-    has_failed = error is not None and not (isinstance(error, SystemExit) and not error.code)
+    has_failed = start.f_locals.get("exitcode", getattr(error, "code", 1))
     for writer in list(_writers.values()):
-        if has_failed or (error is None and _unwinding.has_any_raised(writer._callers)):
+        if has_failed or (error is None and _was_cut_off(writer)):
             writer._abandon()
         writer.close()
 
@@ -238,12 +251,12 @@ class MXIndexedRecordIO(MXRecordIO):
         super().__init__(uri, flag)
 
     def _connect(self) -> _core.RecordReader | _core.RecordWriter:
-        entries = [] if self.writable else _core.read_index(self.idx_path)
+        # The records first: they could be replaced in the seconds that a long index takes to read.
+        reader = None if self.writable else super()._connect()
+        entries = _core.read_index(self.idx_path) if reader else []
         self.keys = [self._key(text) for text, _ in entries]
         self.idx = {key: position for key, (_, position) in zip(self.keys, entries, strict=True)}
-        if self.writable:
-            return _core.RecordWriter(self.uri, self.idx_path)
-        return super()._connect()
+        return reader or _core.RecordWriter(self.uri, self.idx_path)
 
     def _key(self, given: object) -> Any:
         try:

@@ -68,12 +68,12 @@ def script(code, *options):
     return subprocess.run(command, input="", capture_output=True, text=True, timeout=HANG_SECONDS)
 
 
-def in_a_pool(method, ending):
+def in_a_pool(method):
     return f"""
         import multiprocessing
         pool = multiprocessing.get_context({method!r}).Pool(1)
         pool.apply(exec, ({START + "keep()"!r} + "; import sys; sys.kept = writer", {{}}))
-        pool.{ending}()
+        pool.close()
         pool.join()
     """
 
@@ -95,8 +95,20 @@ SUCCESSES = {
                 sys.kept = error
         main()
     """,
+    "a stored exception and sys.exit(0)": """
+        try:
+            import absent
+        except ImportError as error:
+            kept = error
+        keep()
+        sys.exit(0)
+    """,
+    "a worker's sys.exit(0)": """
+        import multiprocessing
+        multiprocessing.get_context("fork").Process(target=lambda: (keep(), sys.exit(0))).start()
+    """,
     "a later exit function": "import atexit; keep(); atexit.register(writer.tell)",
-    **{f"a {it} worker": in_a_pool(it, "close") for it in multiprocessing.get_all_start_methods()},
+    **{f"a {it} worker": in_a_pool(it) for it in multiprocessing.get_all_start_methods()},
 }
 FAILURES = {
     "an exception": "keep(); 1 / 0",
@@ -107,7 +119,7 @@ FAILURES = {
         multiprocessing.get_context("fork").Process(target=lambda: (keep(), 1 / 0)).start()
     """,
 }
-KILLS = {"os._exit": "keep(); os._exit(0)", "terminate": in_a_pool("fork", "terminate")}
+KILLS = {"os._exit": "keep(); os._exit(0)", "SIGTERM": "keep(); os.kill(os.getpid(), 15)"}
 
 
 @pytest.mark.parametrize("code", SUCCESSES.values(), ids=SUCCESSES)
