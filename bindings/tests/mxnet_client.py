@@ -60,31 +60,37 @@ class Client(unittest.TestCase):
                 self.assertEqual(getattr(mx.base._LIB, name)(*nulls), -1, name)
 
     def test_resnet_trains_and_hybridizes(self):
+        # BatchNorm over four values makes training chaotic, so no run of losses holds on every
+        # processor. What must hold is that a small step lowers the loss by what its gradient says.
         net = gluon.model_zoo.vision.resnet18_v1(classes=4)
+        net.cast("float64")
         net.initialize(mx.init.Xavier())
-        images, labels = nd.random.uniform(shape=(4, 3, 32, 32)), nd.arange(4)
-        trainer = gluon.Trainer(
-            net.collect_params(), "sgd", {"learning_rate": 1e-3, "momentum": 0.5}
-        )
+        images = nd.random.uniform(shape=(4, 3, 32, 32), dtype="float64")
+        labels, rate = nd.arange(4, dtype="float64"), 2.0**-40
+        trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": rate})
+        trained = [it for it in net.collect_params().values() if it.grad_req != "null"]
 
-        def step():
+        def loss():
             with autograd.record():
-                loss = gluon.loss.SoftmaxCrossEntropyLoss()(net(images), labels)
-            loss.backward()
-            trainer.step(4)
-            return loss.mean().asscalar()
+                return gluon.loss.SoftmaxCrossEntropyLoss()(net(images), labels).sum()
 
-        losses = [step(), step()]
+        def check_step():
+            before = loss()
+            before.backward()
+            promised = rate * sum(it.grad().square().sum().asscalar() for it in trained)
+            trainer.step(1)
+            self.assertGreater(promised, 1e-12)
+            assert_allclose((before - loss()).asscalar(), promised, rtol=0.01)
+
+        check_step()
         eager = net(images).asnumpy()
         net.hybridize()
-        assert_allclose(net(images).asnumpy(), eager, rtol=1e-4, atol=1e-5)
-        losses += [step(), step()]
-        self.assertEqual(losses, sorted(losses, reverse=True))
-        self.assertLess(losses[-1], losses[0] / 2)
+        assert_allclose(net(images).asnumpy(), eager, rtol=1e-9)
+        check_step()
         net.export(self.path)
         files = f"{self.path}-symbol.json", ["data"], f"{self.path}-0000.params"
         again = gluon.SymbolBlock.imports(*files)
-        assert_allclose(again(images).asnumpy(), net(images).asnumpy(), rtol=1e-4, atol=1e-5)
+        assert_allclose(again(images).asnumpy(), net(images).asnumpy(), rtol=1e-9)
 
     def test_module_fits_on_two_devices(self):
         data = np.random.randn(64, 2).astype("float32")
