@@ -269,3 +269,18 @@ class TestSpellings:
         scope = {}
         exec("from ndweave.ndarray import *", scope)
         assert {"zeros", "dot", "any", "all"} & set(scope) == {"zeros", "dot"}
+
+
+@pytest.mark.parametrize(
+    ("bounds", "dtype", "want"),
+    [
+        ((0, 5, 1.5), "int32", [0, 1, 2, 3]),
+        ((-2.5, 3, 1.5), "int64", [-2, -1, 0, 1]),
+        ((-2.5, 3, 1.5), "uint8", [254, 255, 0, 1]),
+        ((5, 0, -1.5), "int8", [5, 4, 3, 2]),
+        ((0, 2, 0.5), "int32", [0, 0, 0, 0]),
+        ((0, 2, 0.5), "float16", [0, 0.5, 1, 1.5]),
+    ],
+)
+def test_a_range_of_integers_cuts_its_start_and_its_step_first(bounds, dtype, want):
+    assert nd.arange(*bounds, dtype=dtype).tolist() == want

@@ -5,6 +5,7 @@ use ndweave_array::{Array, Storage, current_device, with_device};
 use ndweave_layout::{DType, Device, Dim, Dims, Result, Scalar, Shape, ensure};
 
 use super::DATA;
+use crate::arithmetic::scalar_beside;
 use crate::attribute::attributes;
 use crate::operator::row;
 use crate::{Meta, Operator};
@@ -61,7 +62,15 @@ impl Arange {
 
     fn run(&self) -> Result<Array> {
         let (start, stop) = self.bounds();
-        let values = Array::arange(start, stop, self.step, self.dtype)?;
+        let values = if self.dtype.is_integer() {
+            // MXNet counts the values first, and then cuts the start and the step to integers.
+            let whole = |number| scalar_beside(self.dtype, number);
+            Array::arange(0, arange_length(start, stop, self.step)?, 1, DType::I64)?
+                .mul(whole(self.step))?
+                .add(whole(start))?
+        } else {
+            Array::arange(start, stop, self.step, self.dtype)?
+        };
         if self.repeat == 1 {
             Ok(values)
         } else {
