@@ -58,7 +58,7 @@ def convolves_alike(rng, batch, groups, channels, features, sides, options, dtyp
     shapes = [(batch, groups * channels, *sides), (*pair, *options["kernel"]), (groups * features,)]
     options = {**options, "num_group": groups, "num_filter": groups * features, "no_bias": False}
     inputs = [whole(rng, shape, dtype, 2) for shape in shapes]
-    # The CPU may use Winograd's method, which rounds.
+    # A long sum of whole numbers can outgrow the digits of its dtype.
     closeness = {"ulps": 64, "of_largest": True, "note": (shapes, options)}
     agree(with_gradients(lambda *xs: layer(*xs, **options)), *inputs, **closeness)
 

@@ -81,7 +81,7 @@ class TestWindows:
 
 @pytest.mark.parametrize("side", [3, 5])
 def test_a_wide_float32_convolution_and_its_gradients_agree_with_float64(rng, side):
-    """Only these are wide enough for Winograd's method."""
+    """The 3x3 one is wide enough for Winograd's method."""
     shapes = (2, 64, 15, 18), (72, 64, side, side), (72,)
     values, found = [sample(rng, shape, "float32", 1) for shape in shapes], []
     for dtype in ("float32", "float64"):
@@ -94,6 +94,45 @@ def test_a_wide_float32_convolution_and_its_gradients_agree_with_float64(rng, si
         found.append([y, *(x.grad for x in inputs)])
     for got, want in zip(*found, strict=True):
         assert (got - want).abs().max().item() < 1e-4 * want.abs().max().item()
+
+
+def convolved(x, w, seed):
+    """The response, and the gradients of the image and the filters."""
+    inputs = [array(it.astype("float32")) for it in (x, w)]
+    for it in inputs:
+        it.attach_grad()
+    side = w.shape[-1]
+    with autograd.record():
+        y = nd.Convolution(
+            *inputs, kernel=(side, side), pad=(side // 2,) * 2, num_filter=len(w), no_bias=True
+        )
+    y.backward(array(seed.astype("float32")))
+    return [it.asnumpy() for it in (y, inputs[0].grad, inputs[1].grad)]
+
+
+@pytest.mark.parametrize("side", [3, 5])
+@pytest.mark.parametrize("place", [20, 21, 22, 23])
+def test_each_result_of_a_convolution_depends_on_its_own_window_alone(rng, side, place):
+    x, seed = rng.random((2, 1, 32, 40, 40))
+    w = rng.normal(size=(32, 32, side, side))
+    is_near = np.zeros((40, 40), bool)
+    is_near[(slice(place - side // 2, place + side // 2 + 1),) * 2] = True
+    seed[..., is_near] = 0
+    marked_x, marked_seed = x.copy(), seed.copy()
+    marked_x[..., place, place] = marked_seed[..., place, place] = -1e9
+    y, of_x, of_w = convolved(x, w, seed)
+    marked_y, _, marked_of_w = convolved(marked_x, w, seed)
+    np.testing.assert_array_equal(marked_y[..., ~is_near], y[..., ~is_near])
+    np.testing.assert_array_equal(marked_of_w, of_w)
+    marked_of_x = convolved(x, w, marked_seed)[1]
+    np.testing.assert_array_equal(marked_of_x[..., ~is_near], of_x[..., ~is_near])
+
+
+@pytest.mark.parametrize("side", [3, 5])
+def test_a_convolution_of_whole_numbers_is_whole(rng, side):
+    x, seed = rng.integers(-9, 10, (2, 1, 32, 40, 40))
+    for result in convolved(x, rng.integers(-9, 10, (32, 32, side, side)), seed):
+        np.testing.assert_array_equal(result, result.round())
 
 
 def test_target_shape_overrides_pad_and_adj(rng):

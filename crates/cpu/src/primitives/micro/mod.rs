@@ -5,7 +5,6 @@ mod compressed;
 mod dots;
 mod memory;
 mod outer;
-mod polynomials;
 mod rows;
 mod taps;
 mod transforms;
@@ -18,7 +17,7 @@ pub(super) use memory::{Address, Scratch, Shares};
 pub(super) use outer::{Outer, ROWS, Start};
 pub(super) use rows::Rows;
 pub(super) use taps::{Fold, Taps};
-pub(super) use transforms::{Evaluate, Transform, Values, Winograd};
+pub(super) use transforms::{POINTS, SIDE, Transform, Values, Winograd};
 pub(super) use upcoming::Upcoming;
 use vector::Lanes;
 pub(super) use vector::Real;
@@ -33,7 +32,7 @@ pub(super) const MOST_LANES: usize = 16;
 pub(super) struct Kernels<T: 'static> {
     /// The elements in a vector.
     pub lanes: usize,
-    pub winograd: Option<[Winograd<T>; 3]>,
+    pub winograd: Option<Winograd<T>>,
     outer: outer::Tiles<T>,
     compressed: Loop<T>,
     dots: dots::Tiles<T>,
@@ -47,7 +46,7 @@ impl<T: Real> Kernels<T> {
             const {
                 &Kernels {
                     lanes: vector::lanes::<S, T>(),
-                    winograd: transforms::all::<S, T>(),
+                    winograd: transforms::winograd::<S, T>(),
                     outer: outer::tiles::<S, T>(),
                     compressed: compressed::with_vectors::<S, T>(),
                     dots: dots::tiles::<S, T>(),

@@ -1,12 +1,17 @@
-//! Winograd's transforms of square tiles and filters, with one of them in each lane.
+//! The transforms of Winograd's F(2×2, 3×3), with one tile or filter in each lane.
 
 use fearless_simd::{SimdBase, SimdFloat, SimdMask};
 use ndweave_layout::Result;
 
-use super::polynomials::{evaluate, interpolate};
 use super::vector::{Lanes, Mask, Real, Vector, lanes, load, multiply_add, splat, store};
 use super::{Address, MOST_LANES, Scratch};
-use crate::simd::{keep_loop, vectorized};
+use crate::simd::vectorized;
+
+/// The windows along a side of a tile.
+pub(crate) const SIDE: usize = 2;
+/// The values that a tile or a filter is transformed to.
+pub(crate) const POINTS: usize = 16;
+const TAPS: usize = 9;
 
 /// Rows of tiles or of filters: one row for each channel or feature.
 #[derive(Clone, Copy)]
@@ -17,7 +22,7 @@ pub(crate) struct Transform<'a, T> {
     /// The items themselves, and the distance between their lines. Filters are dense.
     pub plain: Address<T>,
     pub plain_stride: usize,
-    /// For tiles, where each run starts within a line. A run holds `side` elements of each tile,
+    /// For tiles, where each run starts within a line. A run holds [`SIDE`] elements of each tile,
     /// and a row of a tile is in as many runs as it takes.
     pub runs: &'a [isize],
     pub values: Values<T>,
@@ -63,63 +68,62 @@ impl<T: Real> Values<T> {
     }
 }
 
-pub(crate) type Evaluate<T> = unsafe fn(&Transform<'_, T>);
-/// Says whether every result is finite.
-type Interpolate<T> = unsafe fn(&Transform<'_, T>) -> bool;
-
-/// The transforms for one size of tile and filter. For the filter gradient, tiles of the response
-/// and filters change places. Values and runs are used in whole vectors.
+/// The three transforms. Values and runs are used in whole vectors.
 #[derive(Clone, Copy)]
 pub(crate) struct Winograd<T> {
-    /// The windows along a tile's side.
-    pub side: usize,
-    pub taps: usize,
-    pub evaluate_image: Evaluate<T>,
-    pub evaluate_filters: Evaluate<T>,
-    pub evaluate_response: Evaluate<T>,
-    pub interpolate_filters: Interpolate<T>,
-    pub interpolate_response: Interpolate<T>,
+    pub evaluate_image: unsafe fn(&Transform<'_, T>),
+    pub evaluate_filters: unsafe fn(&Transform<'_, T>),
+    /// Says whether every result is finite.
+    pub interpolate_response: unsafe fn(&Transform<'_, T>) -> bool,
 }
 
-/// There are none for `float64`, which is chosen for its accuracy.
-pub(super) const fn all<S: Lanes, T: Real>() -> Option<[Winograd<T>; 3]> {
+/// There is none for `float64`, which is chosen for its accuracy.
+pub(super) const fn winograd<S: Lanes, T: Real>() -> Option<Winograd<T>> {
     macro_rules! kernel {
-        ($function:ident, $($size:tt),*) => {
-            vectorized!(S, |simd, job: &Transform<'_, T>| $function::<S, T, $($size),*>(simd, *job))
+        ($function:ident) => {
+            vectorized!(S, |simd, job: &Transform<'_, T>| $function::<S, T>(
+                simd, *job
+            ))
         };
     }
-    macro_rules! winograd {
-        ($M:literal, $R:literal) => {{
-            const N: usize = $M + $R - 1;
-            Winograd {
-                side: $M,
-                taps: $R,
-                evaluate_image: kernel!(evaluate_tiles, $M, N, N),
-                evaluate_filters: kernel!(evaluate_filters, $R, { $R * $R }, N),
-                evaluate_response: kernel!(evaluate_tiles, $M, $M, N),
-                interpolate_filters: kernel!(interpolate_filters, $R, N),
-                interpolate_response: kernel!(interpolate_response, $M, N),
-            }
-        }};
-    }
     match size_of::<T>() {
-        4 => Some([winograd!(4, 3), winograd!(2, 3), winograd!(2, 5)]),
+        4 => Some(Winograd {
+            evaluate_image: kernel!(evaluate_image),
+            evaluate_filters: kernel!(evaluate_filters),
+            interpolate_response: kernel!(interpolate_response),
+        }),
         _ => None,
     }
 }
 
-/// Runs the body for each index below a count of at most 6. The compiler unrolls loops only while
-/// they are short, and vectors stay in registers only if every index is a constant.
+/// Four elements of the image along one axis, at the points 0, 1, -1 and infinity.
+#[inline(always)]
+fn image_line<S: Lanes, T: Real>([a, b, c, d]: [Vector<S, T>; 4]) -> [Vector<S, T>; 4] {
+    [a - c, b + c, c - b, d - b]
+}
+
+/// Three taps along one axis, at the same points.
+#[inline(always)]
+fn filter_line<S: Lanes, T: Real>([a, b, c]: [Vector<S, T>; 3]) -> [Vector<S, T>; 4] {
+    let ends = a + c;
+    [a, ends + b, ends - b, c]
+}
+
+/// Two windows, from the products at those points. The first takes nothing from the last element
+/// of the image's line, and the second nothing from the first, so each sees only its own.
+#[inline(always)]
+fn response_line<S: Lanes, T: Real>(simd: S, [a, b, c, d]: [Vector<S, T>; 4]) -> [Vector<S, T>; 2] {
+    let half = splat(simd, T::of(0.5));
+    [multiply_add(half, b + c, a), multiply_add(half, b - c, d)]
+}
+
+/// Runs the body for each of the indices. The compiler unrolls loops only while they are short,
+/// and vectors stay in registers only if every index is a constant.
 macro_rules! unrolled {
-    ($index:ident in $count:expr => $body:block) => {
-        unrolled!($index in $count => $body 0 1 2 3 4 5)
-    };
-    ($index:ident in $count:expr => $body:block $($value:literal)+) => {
-        $(if const { $value < $count } {
-            let $index: usize = $value % $count;
-            $body
-        })+
-    };
+    ($index:ident in $($value:literal)+ => $body:block) => {$({
+        let $index: usize = $value;
+        $body
+    })+};
 }
 
 /// Column `at` of some rows.
@@ -141,89 +145,49 @@ impl<T: Real> Transform<'_, T> {
         self.values.at(point, line).plus(item).0
     }
 
-    /// Finishes the evaluation of some items, whose rows have been evaluated, and stores the values.
+    /// Stores column `x` of the values of some items.
     #[inline(always)]
-    unsafe fn evaluate_columns<S: Lanes, const K: usize, const N: usize>(
+    unsafe fn store_column<S: Lanes>(
         &self,
-        simd: S,
-        [line, item]: [usize; 2],
-        rows: &[[Vector<S, T>; N]; K],
+        [line, item, x]: [usize; 3],
+        values: [Vector<S, T>; 4],
     ) {
-        unrolled!(x in N => {
-            for (y, &value) in evaluate::<S, T, K, N>(simd, column(rows, x)).iter().enumerate() {
-                // SAFETY: the caller's job has these values.
-                unsafe { store::<S, T>(self.value(line, item, x * N + y), value) };
-            }
-        });
-    }
-
-    /// Loads the values of some items, with 0 for those past the end, and starts their interpolation.
-    #[inline(always)]
-    unsafe fn interpolate_columns<S: Lanes, const K: usize, const N: usize>(
-        &self,
-        simd: S,
-        [line, item]: [usize; 2],
-    ) -> [[Vector<S, T>; K]; N] {
-        let (mask, zero) = (
-            Mask::new::<T>(simd, &(0..self.items), item),
-            splat(simd, T::ZERO),
-        );
-        let mut columns = [[zero; K]; N];
-        unrolled!(x in N => {
-            let mut values = [zero; N];
-            for (y, value) in values.iter_mut().enumerate() {
-                // SAFETY: the caller's job has these values.
-                *value = unsafe { mask.load(self.value(line, item, x * N + y)) };
-            }
-            columns[x] = interpolate::<S, T, K, N>(simd, values);
-        });
-        columns
-    }
-}
-
-/// For tiles of `K` by `K` elements that start `M` apart.
-#[inline(always)]
-unsafe fn evaluate_tiles<S: Lanes, T: Real, const M: usize, const K: usize, const N: usize>(
-    simd: S,
-    job: Transform<'_, T>,
-) {
-    let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
-    let runs = &job.runs[..K * K.div_ceil(M)];
-    for line in 0..job.lines {
-        for item in (0..job.items).step_by(lanes) {
-            let plain = job.plain.plus(line * job.plain_stride + item * M);
-            let mut rows = [[zero; N]; K];
-            unrolled!(y in K => {
-                let mut row = [zero; K];
-                for (run, part) in row.chunks_mut(M).enumerate() {
-                    let from = plain.step(1, runs[y * K.div_ceil(M) + run]);
-                    let mut vectors = [zero; M];
-                    for (at, vector) in vectors.iter_mut().enumerate() {
-                        // SAFETY: the job has this run.
-                        *vector = unsafe { load(simd, from.plus(at * lanes).0) };
-                    }
-                    for _ in 0..M.ilog2() {
-                        let old = vectors;
-                        for at in 0..M / 2 {
-                            (vectors[at], vectors[at + M / 2]) = old[2 * at].deinterleave(old[2 * at + 1]);
-                        }
-                    }
-                    part.copy_from_slice(&vectors[..part.len()]);
-                }
-                rows[y] = evaluate::<S, T, K, N>(simd, row);
-            });
-            // SAFETY: these are the job's items.
-            unsafe { job.evaluate_columns(simd, [line, item], &rows) };
+        for (y, &value) in values.iter().enumerate() {
+            // SAFETY: the caller's job has these values.
+            unsafe { store::<S, T>(self.value(line, item, x * 4 + y), value) };
         }
     }
 }
 
-/// `TAPS` is `R * R`, and odd.
 #[inline(always)]
-unsafe fn evaluate_filters<S: Lanes, T: Real, const R: usize, const TAPS: usize, const N: usize>(
-    simd: S,
-    job: Transform<'_, T>,
-) {
+unsafe fn evaluate_image<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) {
+    let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
+    let runs = &job.runs[..8];
+    for line in 0..job.lines {
+        for item in (0..job.items).step_by(lanes) {
+            let plain = job.plain.plus(line * job.plain_stride + item * SIDE);
+            let mut rows = [[zero; 4]; 4];
+            unrolled!(y in 0 1 2 3 => {
+                let mut row = [zero; 4];
+                unrolled!(run in 0 1 => {
+                    let from = plain.step(1, runs[2 * y + run]);
+                    // SAFETY: the job has this run, in whole vectors.
+                    let [first, second]: [Vector<S, T>; 2] =
+                        unsafe { [load(simd, from.0), load(simd, from.plus(lanes).0)] };
+                    (row[2 * run], row[2 * run + 1]) = first.deinterleave(second);
+                });
+                rows[y] = image_line::<S, T>(row);
+            });
+            unrolled!(x in 0 1 2 3 => {
+                // SAFETY: these are the job's items.
+                unsafe { job.store_column::<S>([line, item, x], image_line::<S, T>(column(&rows, x))) };
+            });
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn evaluate_filters<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) {
     let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
     for line in 0..job.lines {
         for item in (0..job.items).step_by(lanes) {
@@ -255,12 +219,14 @@ unsafe fn evaluate_filters<S: Lanes, T: Real, const R: usize, const TAPS: usize,
                     }
                 }
             }
-            let mut rows = [[zero; N]; R];
-            unrolled!(y in R => {
-                rows[y] = evaluate::<S, T, R, N>(simd, taps.as_chunks().0[y]);
+            let mut rows = [[zero; 4]; 3];
+            unrolled!(y in 0 1 2 => {
+                rows[y] = filter_line::<S, T>(taps.as_chunks().0[y]);
             });
-            // SAFETY: these are the job's items.
-            unsafe { job.evaluate_columns(simd, [line, item], &rows) };
+            unrolled!(x in 0 1 2 3 => {
+                // SAFETY: these are the job's items.
+                unsafe { job.store_column::<S>([line, item, x], filter_line::<S, T>(column(&rows, x))) };
+            });
         }
     }
 }
@@ -277,28 +243,28 @@ fn middle<S: Lanes, V: SimdFloat<S>>(a: V, b: V) -> V {
 }
 
 #[inline(always)]
-unsafe fn interpolate_response<S: Lanes, T: Real, const M: usize, const N: usize>(
-    simd: S,
-    job: Transform<'_, T>,
-) -> bool {
+unsafe fn interpolate_response<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) -> bool {
     let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
-    let (runs, mut poison) = (&job.runs[..M], [zero; M]);
+    let (runs, mut poison) = (&job.runs[..SIDE], [zero; SIDE]);
     for line in 0..job.lines {
         // SAFETY: the job has this line, and room for whole vectors in its runs.
         unsafe {
             let bias = job.bias.map_or(T::ZERO, |bias| *bias.plus(line).0);
             for item in (0..job.items).step_by(lanes) {
-                let columns = job.interpolate_columns::<S, M, N>(simd, [line, item]);
-                unrolled!(y in M => {
-                    let mut vectors = interpolate::<S, T, M, N>(simd, column(&columns, y));
-                    for _ in 0..M.ilog2() {
-                        let old = vectors;
-                        for at in 0..M / 2 {
-                            (vectors[2 * at], vectors[2 * at + 1]) = old[at].interleave(old[at + M / 2]);
-                        }
+                let mask = Mask::new::<T>(simd, &(0..job.items), item);
+                let mut columns = [[zero; SIDE]; 4];
+                unrolled!(x in 0 1 2 3 => {
+                    let mut values = [zero; 4];
+                    for (y, value) in values.iter_mut().enumerate() {
+                        *value = mask.load(job.value(line, item, x * 4 + y));
                     }
-                    let to = job.plain.plus(line * job.plain_stride + item * M).step(1, runs[y]);
-                    for (at, &vector) in vectors.iter().enumerate() {
+                    columns[x] = response_line::<S, T>(simd, values);
+                });
+                unrolled!(y in 0 1 => {
+                    let [left, right] = response_line::<S, T>(simd, column(&columns, y));
+                    let (first, second) = left.interleave(right);
+                    let to = job.plain.plus(line * job.plain_stride + item * SIDE).step(1, runs[y]);
+                    for (at, &vector) in [first, second].iter().enumerate() {
                         poison[at] = multiply_add(vector, zero, poison[at]);
                         store::<S, T>(to.plus(at * lanes).0, vector + bias);
                     }
@@ -307,38 +273,4 @@ unsafe fn interpolate_response<S: Lanes, T: Real, const M: usize, const N: usize
         }
     }
     !poison.into_iter().any(|vector| vector.is_nan().any_true())
-}
-
-#[inline(always)]
-unsafe fn interpolate_filters<S: Lanes, T: Real, const R: usize, const N: usize>(
-    simd: S,
-    job: Transform<'_, T>,
-) -> bool {
-    let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
-    let mut poison = zero;
-    for line in 0..job.lines {
-        for item in (0..job.items).step_by(lanes) {
-            // SAFETY: these are the job's items.
-            let columns = unsafe { job.interpolate_columns::<S, R, N>(simd, [line, item]) };
-            let mut taps = [[zero; R]; R];
-            unrolled!(y in R => {
-                taps[y] = interpolate::<S, T, R, N>(simd, column(&columns, y));
-            });
-            let taps = taps.as_flattened();
-            for &tap in taps {
-                poison = multiply_add(tap, zero, poison);
-            }
-            for lane in 0..lanes.min(job.items - item) {
-                let to = job
-                    .plain
-                    .plus(line * job.plain_stride + (item + lane) * R * R);
-                for (at, tap) in taps.iter().enumerate() {
-                    // SAFETY: the job has this filter.
-                    unsafe { *to.plus(at).0 = tap[lane] };
-                }
-                keep_loop();
-            }
-        }
-    }
-    !poison.is_nan().any_true()
 }

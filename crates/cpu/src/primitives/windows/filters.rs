@@ -7,7 +7,7 @@ use ndweave_layout::Result;
 
 use super::geometry::Axis;
 use super::patches::{Patches, blocks};
-use super::{Convolution, Images, winograd};
+use super::{Convolution, Images};
 use crate::grid::part;
 use crate::primitives::micro::{Address, Dots, Real, Shares, Start};
 use crate::primitives::try_share;
@@ -22,10 +22,6 @@ const TAPS: usize = 288;
 ///
 /// The arrays are valid, and nothing else touches the filters.
 pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
-    // SAFETY: the same contract.
-    if unsafe { winograd::try_filters(conv, threads)? } {
-        return Ok(());
-    }
     let (kernels, taps) = (conv.kernels, conv.taps());
     let blocks = blocks(kernels, conv.batch, &conv.axes, RUN / size_of::<T>());
     let most = [
