@@ -38,3 +38,6 @@ mod symbol;
 mod task;
 mod types;
 mod views;
+
+#[global_allocator]
+static ALLOCATOR: ndweave_array::runtime::Allocator = ndweave_array::runtime::Allocator;

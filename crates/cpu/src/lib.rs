@@ -15,6 +15,7 @@ mod native;
 mod philox;
 mod pool;
 mod primitives;
+mod reserve;
 mod simd;
 mod tile;
 mod wide;
@@ -29,6 +30,7 @@ use ndweave_kernel::{
     Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads, recipes,
 };
 use ndweave_layout::Result;
+pub use reserve::{Allocator, check_memory};
 pub use simd::SimdLevel;
 
 /// The processor, used at one SIMD level.

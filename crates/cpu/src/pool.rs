@@ -8,6 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use ndweave_kernel::Memory;
 use ndweave_layout::{Result, error};
 
+use crate::reserve;
+
 /// The most memory that is kept for reuse.
 const CAPACITY: usize = 256 << 20;
 const ALIGNMENT: usize = 64;
@@ -89,7 +91,7 @@ impl Pool {
     }
 }
 
-fn trim(limit: usize) {
+pub(crate) fn trim(limit: usize) {
     while let Some(block) = { freeze().evict(limit) } {
         // SAFETY: the block came from `system::allocate`, and the pool was its only owner.
         unsafe { system::free(block.address, block.size) };
@@ -99,6 +101,8 @@ fn trim(limit: usize) {
 #[inline]
 pub(crate) fn allocate(bytes: usize, zeroed: bool) -> Result<Memory> {
     let refused = || {
+        // The error itself needs memory.
+        reserve::release();
         let gib = bytes as f64 / f64::from(1 << 30);
         error!(
             OutOfMemory,
@@ -137,6 +141,10 @@ fn allocate_exactly(size: usize) -> Option<Memory> {
 
 #[cold]
 fn allocate_fresh(size: usize) -> Option<NonNull<u8>> {
+    // What the reserve has left free is for small things, which cannot be refused.
+    if !reserve::is_in_place() {
+        return None;
+    }
     // Beside a block too large to be pooled, the cache would only raise the peak.
     let first_try = if size <= CAPACITY {
         system::allocate(size)
@@ -158,6 +166,10 @@ unsafe fn release(address: NonNull<u8>, size: usize) {
         return unsafe { system::free(address, size) };
     }
     let mut pool = freeze();
+    if pool.classes[class_of(size)].try_reserve(1).is_err() {
+        // SAFETY: the block came from `system::allocate`, and the caller has done with it.
+        return unsafe { system::free(address, size) };
+    }
     pool.clock += 1;
     pool.bytes += size;
     let (freed_at, is_over) = (pool.clock, pool.bytes > CAPACITY);
@@ -172,9 +184,9 @@ unsafe fn release(address: NonNull<u8>, size: usize) {
     }
 }
 
-/// Zeroed memory from the operating system or the global allocator.
+/// Zeroed memory from the operating system or its allocator. A refusal leaves the reserve alone.
 mod system {
-    use std::alloc::{self, Layout};
+    use std::alloc::{GlobalAlloc, Layout, System};
     use std::ptr::NonNull;
 
     pub fn allocate(size: usize) -> Option<NonNull<u8>> {
@@ -187,7 +199,7 @@ mod system {
 
     pub fn allocate_on_heap(size: usize) -> Option<NonNull<u8>> {
         // SAFETY: a block's size is never 0.
-        NonNull::new(unsafe { alloc::alloc_zeroed(layout(size)?) })
+        NonNull::new(unsafe { System.alloc_zeroed(layout(size)?) })
     }
 
     /// # Safety
@@ -209,7 +221,7 @@ mod system {
     pub unsafe fn free_on_heap(address: NonNull<u8>, size: usize) {
         if let Some(layout) = layout(size) {
             // SAFETY: a block of this size was allocated with this layout.
-            unsafe { alloc::dealloc(address.as_ptr(), layout) }
+            unsafe { System.dealloc(address.as_ptr(), layout) }
         }
     }
 
