@@ -1,6 +1,7 @@
 """Failures, threads, processes and settings: none of them changes what a program means."""
 
 import os
+import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -35,9 +36,8 @@ class TestFailures:
 
     @every_size
     def test_results_that_depend_on_one_fail(self, size):
-        a, updated = failed(size), nd.ones(size)
-        updated += a
-        for result in (a * 2 + 1, a.sum(), nd.dot(a, a), a.sort(), a[::2], updated):
+        a = failed(size)
+        for result in (a * 2 + 1, a.sum(), nd.dot(a, a), a.sort(), a[::2]):
             assert_failed(result)
 
     @every_size
@@ -172,6 +172,28 @@ class TestProcesses:
             print(peak() - before)
         """
         assert int(run(code).stdout) < 450  # MiB, of the 960 that were issued
+
+
+@pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="knows glibc's fenv_t"
+)
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_the_callers_floating_point_mode_changes_no_result(threads):
+    code = """
+        import ctypes
+
+        libm, mode = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+        arrays = [nd.array(np.full(size, 2.0**-126, "float32")) for size in (5, 5003, 300_007)]
+        libm.fegetenv(mode)
+        mode[7] |= 0x8040  # As torch.set_flush_denormal(True) does.
+        libm.fesetenv(mode)
+        for x in arrays * 3:
+            for half in (x * 0.5, nd.dot(x[:, None], nd.full((1, 2), 0.5))):
+                assert (half.asnumpy().view("uint32") == 1 << 22).all()
+        libm.fegetenv(mode)
+        print(hex(mode[7] & 0x8040))
+    """
+    assert run(code, NDWEAVE_NUM_THREADS=threads).stdout == "0x8040\n"
 
 
 class TestSettings:

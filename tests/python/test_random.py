@@ -1,6 +1,7 @@
 """The distributions against their exact forms, with fixed seeds."""
 
 import math
+import os
 from collections import Counter
 
 import mpmath
@@ -87,6 +88,40 @@ def test_randint_is_even_over_its_range():
     assert nd.random.randint(2**62, 2**62 + 1, dtype="int64").item() == 2**62
 
 
+@pytest.mark.parametrize(("low", "count"), [(0, 3 * 2**61), (-(2**63), 3 * 2**62), (5, 3 * 2**40)])
+def test_randint_is_even_over_a_wide_range(low, count):
+    values = nd.random.randint(low, low + count, shape=COUNT, dtype="int64").tolist()
+    offsets = [value - low for value in values]
+    assert_fits(np.bincount([6 * it // count for it in offsets]), [1 / 6] * 6)
+    assert_fits(np.bincount([it % 3 for it in offsets]), [1 / 3] * 3)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "bound"),
+    [("float16", 6e4), ("bfloat16", 2.0**127), ("float32", 3e38), ("float64", 1.7e308)],
+)
+def test_uniform_is_even_over_a_range_wider_than_the_greatest_float(dtype, bound):
+    values = nd.random.uniform(-bound, bound, shape=COUNT, dtype=dtype).asnumpy().astype(float)
+    assert np.isfinite(values).all()
+    assert_fits(np.histogram(values / bound, 4, (-1, 1))[0], [1 / 4] * 4)
+
+
+@pytest.mark.parametrize(("dtype", "gap"), [("float16", 2**-11), ("bfloat16", 2**-8)])
+def test_each_16_bit_float_is_as_likely_as_the_gap_above_it(dtype, gap):
+    values = nd.random.uniform(shape=COUNT, dtype=dtype).asnumpy().astype(float)
+    edges = [0, gap, 0.5, 1 - gap, 1]
+    assert_fits(np.histogram(values, edges)[0], np.diff(edges))
+    ends = nd.random.uniform(-1 - 2 * gap, -1 + gap, shape=COUNT, dtype=dtype).asnumpy()
+    assert_fits(np.unique(ends, return_counts=True)[1], [2 / 3, 1 / 3])
+
+
+def test_a_normal_value_overflows_only_if_it_is_too_large():
+    standard = nd.random.normal(shape=COUNT).asnumpy()
+    mx.random.seed(1)
+    huge = nd.random.normal(0, 2.0**127, shape=COUNT).asnumpy()
+    assert (np.isfinite(huge) == (abs(standard) < 2)).all()
+
+
 def test_multinomial_follows_each_row():
     weights = np.array([[1, 0, 2, 3, 4], [5, 1, 1, 3, 0]]) / 10
     draws, logs = nd.random.multinomial(nd.array(weights), COUNT, get_prob=True)
@@ -156,3 +191,20 @@ def test_a_seed_gives_the_same_numbers_however_the_work_is_run():
 
 def test_runs_without_a_seed_differ():
     assert run(DIGEST).stdout != run(DIGEST).stdout
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+@pytest.mark.parametrize(
+    ("start", "distinct"), [("nd.random.uniform()", 3), ("mx.random.seed(1)", 1)]
+)
+def test_forked_children_draw_their_own_numbers_unless_there_was_a_seed(start, distinct):
+    code = f"""
+        {start}
+        for _ in range(2):
+            if os.fork() == 0:
+                break
+            os.wait()
+        print(nd.random.uniform(shape=4).tolist())
+    """
+    lines = run(code).stdout.splitlines()
+    assert (len(lines), len(set(lines))) == (3, distinct)

@@ -347,3 +347,17 @@ def test_other_updates_change_every_row_and_their_sparse_state(rng):
         nd.sgd_mom_update(*x, lr=0.5, wd=0.1, lazy_update=False, out=x[0])
     for got, want in zip(sparse, dense, strict=True):
         assert_holds(got, want, "row_sparse")
+
+
+@pytest.mark.parametrize("stype", ["csr", "row_sparse"])
+@pytest.mark.parametrize("out_stype", ["default", "csr", "row_sparse"])
+@pytest.mark.parametrize(("function", "other"), [(nd.divide, 0), (nd.multiply, np.inf)])
+def test_recording_changes_no_quotient_or_product(stype, out_stype, function, other):
+    found = []
+    for mode in (autograd.pause, autograd.record):
+        a, b = nd.array([[0, 0], [0, 3]]).tostype(stype), nd.full((2, 2), other)
+        out = nd.zeros((2, 2)).tostype(out_stype)
+        b.attach_grad()
+        with mode():
+            found.append([function(a, b).asnumpy(), function(a, b, out=out).asnumpy()])
+    np.testing.assert_array_equal(*found)

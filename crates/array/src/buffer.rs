@@ -8,6 +8,7 @@ use ndweave_engine::Var;
 use ndweave_kernel::{Backend, Memory, Queue};
 use ndweave_layout::{Error, Result, ensure};
 
+use crate::building::Maker;
 use crate::exchange::Tenure;
 use crate::foreign;
 use crate::sparse::Contents;
@@ -47,6 +48,7 @@ pub(crate) struct Buffer {
     pub bytes: usize,
     pub backend: &'static dyn Backend,
     pub origin: Origin,
+    pub maker: Maker,
     memory: OnceLock<Memory>,
     /// Absent until the engine is involved, which for small arrays is never.
     var: OnceLock<Var>,
@@ -145,6 +147,15 @@ impl Buffer {
         self.var.get().is_none() && self.taped.get().is_none()
     }
 
+    /// Whether a write that is issued now has old values to leave, should it fail. Asked only under
+    /// the runtime's lock. Earlier work is in the window or the engine, or has given the buffer
+    /// its memory, so the answer does not depend on timing.
+    #[inline]
+    pub fn has_old_values(&self) -> bool {
+        (self.is_allocated() || self.is_in_window() || self.var.get().is_some())
+            && !self.maker.is_at_work()
+    }
+
     /// The engine's variable. Asking for it means that a task is about to use the buffer.
     pub fn var(&self) -> &Var {
         self.commit();
@@ -222,10 +233,13 @@ impl Handle {
         } else {
             0
         };
+        let maker = Maker::default();
+        maker.note();
         Self::counted(Arc::new(Buffer {
             bytes,
             backend,
             origin,
+            maker,
             memory: memory.map_or_else(OnceLock::new, OnceLock::from),
             var: OnceLock::new(),
             handles: AtomicUsize::new(1),

@@ -7,6 +7,7 @@ mod array;
 pub mod autograd;
 #[allow(unsafe_code)]
 mod buffer;
+mod building;
 mod device;
 mod display;
 #[allow(unsafe_code)]

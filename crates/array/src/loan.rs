@@ -4,7 +4,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use ndweave_engine::Peers;
-use ndweave_engine::{Completion, Failure, Var};
+use ndweave_engine::{Completion, Epoch, Failure};
 use ndweave_layout::{Device, Result, ensure, error};
 
 use crate::array::operator;
@@ -35,6 +35,7 @@ pub struct Loan {
     /// The original, or a copy if that is strided, on a GPU, or visible to another library.
     lent: Array,
     slot: Arc<Slot>,
+    epoch: Epoch,
 }
 
 impl Loan {
@@ -52,16 +53,15 @@ impl Loan {
         })?;
         let slot = Arc::<Slot>::default();
         let (granted, accesses) = (slot.clone(), [(lent.buffer(), Access::Update)]);
-        let is_peer = runtime::push_unthrottled(TASK, &accesses, |engine, mut task| {
-            let is_peer = engine.join(peers, &task);
-            // A write that inherits no failure keeps the engine from skipping the task.
-            task.write_from(&Var::default(), 0);
+        let (is_peer, epoch) = runtime::push_unthrottled(TASK, &accesses, |engine, mut task| {
+            let (is_peer, epoch) = (engine.join(peers, &task), task.epoch());
+            task.run_despite_failures();
             task.set_brief(true);
             engine.push_deferred(task, move |token| {
                 *granted.lock() = Some(token);
                 granted.filled.notify_all();
             });
-            is_peer
+            (is_peer, epoch)
         });
         let original = array.clone();
         Ok((
@@ -69,6 +69,7 @@ impl Loan {
                 original,
                 lent,
                 slot,
+                epoch,
             },
             is_peer,
         ))
@@ -97,7 +98,7 @@ impl Loan {
             "the array is not on loan now"
         );
         let (buffer, length) = (self.lent.buffer(), self.lent.nbytes());
-        if let Some(failure) = buffer.var().failure() {
+        if let Some(failure) = buffer.var().failure_at(self.epoch) {
             return Err(error!(Task, "{}", failure.report()));
         }
         let offset = self.lent.layout().offset * self.lent.dtype().size() as isize;

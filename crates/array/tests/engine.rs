@@ -5,11 +5,13 @@ mod common;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use common::{DEFAULT, exclusive};
+use ndweave_array::loan::{Loan, Peers, is_stalled};
 use ndweave_array::runtime::{Settings, launched};
 use ndweave_array::{
-    Array, Completion, DType, Error, ErrorKind, Result, Task, flush, idx, waitall,
+    Array, Completion, DType, Error, ErrorKind, Result, Storage, Task, flush, idx, waitall,
 };
 
 const LARGE: &[usize] = &[300, 300];
@@ -230,7 +232,7 @@ fn greatest_lead(count: usize, elements: usize) -> Result<usize> {
         // The bound must hold whenever the gate opens. Waiting for a stall only makes the test sharp.
         let mut last = usize::MAX;
         while std::mem::replace(&mut last, issued.load(SeqCst)) != last {
-            thread::sleep(std::time::Duration::from_millis(100));
+            thread::sleep(Duration::from_millis(100));
         }
         token.finish(Ok(()));
         issuer.join().unwrap()
@@ -245,6 +247,50 @@ fn the_queue_is_bounded_in_memory_and_in_length() -> Result<()> {
     assert!(greatest_lead(100, 8 << 20)? <= 32, "256 MiB");
     assert!(greatest_lead(20_000, 1)? <= 10_000);
     Ok(())
+}
+
+/// How many of these products are issued behind a loan before their caller is held back.
+fn products_issued(order: usize, most: usize) -> Result<usize> {
+    let count = AtomicUsize::new(0);
+    let a = Array::empty(&[order, order], DType::F32)?;
+    let (loan, _) = Loan::new("gate", &a, &mut Peers::default())?;
+    assert!(loan.wait(Duration::from_secs(600)));
+    thread::scope(|scope| {
+        let issuer = scope.spawn(|| {
+            let product = |_| a.matmul(&a).inspect(|_| _ = count.fetch_add(1, SeqCst));
+            (0..most).map(product).collect::<Result<Vec<_>>>()
+        });
+        while !issuer.is_finished() && !is_stalled() {
+            thread::yield_now();
+        }
+        let issued = count.load(SeqCst);
+        // The products then fail too, which takes no time.
+        loan.finish(Err(Error::new(ErrorKind::Value, "enough")));
+        issuer.join().unwrap()?;
+        assert!(waitall().is_err());
+        Ok(issued)
+    })
+}
+
+#[test]
+fn the_queue_is_bounded_in_estimated_time() -> Result<()> {
+    let _turn = exclusive(DEFAULT);
+    assert!((50..200).contains(&products_issued(1000, 1000)?));
+    assert!((2..5).contains(&products_issued(10_000, 1000)?));
+    Ok(())
+}
+
+#[test]
+fn a_refused_assigning_operator_leaves_the_old_values() -> Result<()> {
+    let _turn = exclusive(DEFAULT);
+    for storage in [Storage::Dense, Storage::Csr] {
+        let mut a = ones()?.to_storage(storage)?;
+        a *= 2;
+        a += Array::ones(&[7], DType::F32)?;
+        assert_eq!(total(&a).unwrap_err().kind(), ErrorKind::Shape);
+        assert_eq!(total(&a)?, 180_000.);
+    }
+    waitall()
 }
 
 #[test]

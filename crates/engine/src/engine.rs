@@ -65,9 +65,17 @@ impl Engine {
         self.add(task, None)
     }
 
+    /// Queues a task whose work has failed already. The failure is [`Unreported`] at once.
+    pub fn push_failed(&self, task: Task, failure: Failure) -> Goal {
+        let mut state = self.0.lock();
+        let goal = state.graph.add(task, None, Some(failure));
+        self.unlock(state);
+        goal
+    }
+
     fn add(&self, task: Task, work: Option<Work>) -> Goal {
         let mut state = self.0.lock();
-        let goal = state.graph.add(task, work);
+        let goal = state.graph.add(task, work, None);
         self.unlock(state);
         goal
     }
@@ -86,6 +94,12 @@ impl Engine {
     #[inline]
     pub fn unfinished(&self) -> usize {
         self.0.unfinished.load(Ordering::Acquire)
+    }
+
+    /// The sum of the [estimates](Task::set_estimate) of those tasks.
+    #[inline]
+    pub fn backlog(&self) -> Duration {
+        Duration::from_nanos(self.0.backlog.load(Ordering::Relaxed))
     }
 
     /// Waits for `goal`, helping with the work meanwhile. Returns false on a timeout.

@@ -1,6 +1,7 @@
 //! The unfinished tasks and the order among them. No threads here.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -19,12 +20,18 @@ enum Milestone {
     AllBefore(TaskId),
     FewerUnfinishedThan(usize),
     FinishedInAll(u64),
+    BacklogAtMost(Duration),
 }
 
 impl Goal {
     /// Reached while fewer than `count` tasks are unfinished.
     pub fn fewer_unfinished_than(count: usize) -> Self {
         Self(Milestone::FewerUnfinishedThan(count))
+    }
+
+    /// Reached while the [backlog](crate::Engine::backlog) is no longer than this.
+    pub fn backlog_at_most(time: Duration) -> Self {
+        Self(Milestone::BacklogAtMost(time))
     }
 }
 
@@ -33,6 +40,8 @@ struct Node {
     /// `None` for a marker, which finishes as soon as it holds its variables.
     work: Option<Work>,
     missing_vars: usize,
+    /// Why its own work failed.
+    failure: Option<Failure>,
 }
 
 /// A task that holds all its variables.
@@ -51,6 +60,7 @@ pub(crate) struct Graph {
     next_id: TaskId,
     pub ready: VecDeque<Runnable>,
     pub unreported: Unreported,
+    pub backlog: Duration,
 }
 
 impl Graph {
@@ -90,12 +100,17 @@ impl Graph {
             Milestone::AllBefore(id) => self.nodes.keys().next().is_none_or(|&oldest| oldest >= id),
             Milestone::FewerUnfinishedThan(count) => self.nodes.len() < count,
             Milestone::FinishedInAll(count) => self.finished() >= count,
+            Milestone::BacklogAtMost(time) => self.backlog <= time,
         }
     }
 
-    pub fn add(&mut self, task: Task, work: Option<Work>) -> Goal {
+    pub fn add(&mut self, task: Task, work: Option<Work>, failure: Option<Failure>) -> Goal {
         let id = self.next_id;
         self.next_id += 1;
+        self.backlog += task.estimate;
+        if let Some(failure) = &failure {
+            self.unreported.add(failure.clone());
+        }
         let accesses = task.accesses.iter();
         let missing_vars = accesses
             .filter(|access| !access.var.request(id, access.writes))
@@ -106,6 +121,7 @@ impl Graph {
                 task,
                 work,
                 missing_vars,
+                failure,
             }),
         );
         if missing_vars == 0 && !self.make_ready(id) {
@@ -116,20 +132,23 @@ impl Graph {
 
     /// Releases the task's variables, and readies the tasks that this unblocks.
     pub fn finish(&mut self, id: TaskId, outcome: Result<(), Failure>) {
-        let mut own_failure = outcome.err();
-        if let Some(failure) = &own_failure {
+        if let Err(failure) = outcome {
             self.unreported.add(failure.clone());
+            self.node(id).failure = Some(failure);
         }
         let mut finished: SmallVec<[TaskId; 4]> = smallvec![id];
         while let Some(node) = finished.pop().and_then(|id| self.nodes.remove(&id)) {
-            let mut inherited = node.task.inherited_failures().into_iter();
-            for access in &node.task.accesses {
-                let failure = inherited
-                    .next()
-                    .flatten()
-                    .or_else(|| own_failure.clone().filter(|own| !own.spares(&access.var)));
+            let (task, failed_reads) = (&node.task, node.task.failed_reads());
+            self.backlog -= task.estimate;
+            for access in &task.accesses {
+                let mut poison = access.poison(&failed_reads, node.failure.as_ref());
+                // A write is lost to a failure that the user knew of, which is news all the same.
+                if let Some(poison) = poison.as_mut().filter(|it| it.has_ended_by(task.epoch)) {
+                    poison.failure = poison.failure.renewed();
+                    self.unreported.add(poison.failure.clone());
+                }
                 let mut granted = SmallVec::<[TaskId; 4]>::new();
-                access.var.release(failure, |next| granted.push(next));
+                (access.var).release(poison, task.epoch, |next| granted.push(next));
                 for next in granted {
                     let waiting = self.node(next);
                     waiting.missing_vars -= 1;
@@ -138,7 +157,6 @@ impl Graph {
                     }
                 }
             }
-            own_failure = None;
         }
     }
 

@@ -8,6 +8,8 @@
 
 mod engine;
 mod failure;
+#[allow(unsafe_code)]
+mod float_mode;
 mod graph;
 mod held;
 mod pool;
@@ -18,7 +20,8 @@ mod task;
 mod var;
 
 pub use engine::{Completion, Engine};
-pub use failure::{Failure, Unreported};
+pub use failure::{Epoch, Failure, Progress, Unreported};
+pub use float_mode::DefaultFloatMode;
 pub use graph::Goal;
 pub use held::Peers;
 pub use pool::inside_task;

@@ -14,7 +14,7 @@ use crate::split::Split;
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use crate::sync::{Condvar, Mutex, MutexGuard, lock, spin_until, thread, thread_local};
 use crate::task::Work;
-use crate::{Completion, Engine, Failure, Goal};
+use crate::{Completion, DefaultFloatMode, Engine, Failure, Goal};
 
 /// How long an idle thread spins.
 pub(crate) const PATIENCE: Duration = Duration::from_micros(200);
@@ -44,6 +44,8 @@ pub(crate) struct Pool {
     /// Changes when a task finishes. Spinning callers watch it too.
     finishes: AtomicU64,
     pub unfinished: AtomicUsize,
+    /// The graph's backlog, in nanoseconds.
+    pub backlog: AtomicU64,
     pub waiting_callers: AtomicUsize,
     pub has_failures: AtomicBool,
 }
@@ -85,6 +87,7 @@ impl Pool {
             offers: AtomicU64::new(0),
             finishes: AtomicU64::new(0),
             unfinished: AtomicUsize::new(0),
+            backlog: AtomicU64::new(0),
             waiting_callers: AtomicUsize::new(0),
             has_failures: AtomicBool::new(false),
         }
@@ -94,14 +97,17 @@ impl Pool {
         lock(&self.state)
     }
 
+    /// Copies what callers ask of the graph without taking the lock.
+    fn publish(&self, graph: &Graph) {
+        (self.has_failures).store(!graph.unreported.is_empty(), Ordering::Release);
+        (self.backlog).store(graph.backlog.as_nanos() as u64, Ordering::Relaxed);
+        self.unfinished.store(graph.unfinished(), Ordering::Release);
+    }
+
     pub fn finish(&self, id: TaskId, outcome: Result<(), Failure>) -> Guard<'_> {
         let mut state = self.lock();
-        if outcome.is_err() {
-            self.has_failures.store(true, Ordering::Release);
-        }
         state.graph.finish(id, outcome);
-        self.unfinished
-            .store(state.graph.unfinished(), Ordering::Release);
+        self.publish(&state.graph);
         self.finishes.fetch_add(1, Ordering::Relaxed);
         if state
             .sleeping_callers
@@ -139,9 +145,7 @@ impl Engine {
     /// Wakes or starts workers for the work that no thread is about to take.
     /// Returns whether there is any work.
     fn recruit(&self, state: &mut State) -> bool {
-        self.0
-            .unfinished
-            .store(state.graph.unfinished(), Ordering::Release);
+        self.0.publish(&state.graph);
         let tasks = state.graph.ready.len();
         let chunks: usize = state.splits.iter().map(|split| split.unclaimed()).sum();
         let looking = state.spinning_workers + state.rising_workers;
@@ -190,6 +194,8 @@ impl Engine {
 
     fn work(&self) {
         IS_WORKER.with(|is_worker| is_worker.set(true));
+        // A thread starts in the mode of the one that started it.
+        let _mode = DefaultFloatMode::enter();
         let pool = &*self.0;
         let mut state = pool.lock();
         state.rising_workers -= 1;
@@ -234,7 +240,7 @@ impl Engine {
     }
 
     pub(crate) fn help_until(&self, goal: Goal, timeout: Option<Duration>) -> bool {
-        let pool = &*self.0;
+        let (pool, _mode) = (&*self.0, DefaultFloatMode::enter());
         let deadline = timeout.map(|timeout| Instant::now() + timeout);
         let time_left =
             || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));

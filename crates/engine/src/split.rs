@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::pool::{PATIENCE, is_worker};
 use crate::sync::atomic::{AtomicUsize, Ordering};
 use crate::sync::{Condvar, Mutex, lock, spin_until};
-use crate::{Engine, inside_task};
+use crate::{DefaultFloatMode, Engine, inside_task};
 
 type Body<'a> = dyn Fn(usize) + Sync + 'a;
 
@@ -94,7 +94,7 @@ impl Engine {
     /// Calls `body` once for each of `0..chunks`, on this thread and on any that are idle.
     /// Callers that wait take part only if the chunks are `brief`.
     pub fn split(&self, chunks: usize, brief: bool, body: &Body<'_>) {
-        let lanes = self.threads().min(chunks);
+        let (lanes, _mode) = (self.threads().min(chunks), DefaultFloatMode::enter());
         if lanes <= 1 {
             return (0..chunks).for_each(body);
         }

@@ -1,8 +1,11 @@
 //! What a task declares before it is pushed.
 
+use std::time::Duration;
+
 use smallvec::SmallVec;
 
-use crate::{Completion, Engine, Failure, Var};
+use crate::failure::Poison;
+use crate::{Completion, Engine, Epoch, Failure, Var};
 
 type Immediate = dyn FnOnce(&Engine) -> Result<(), Failure> + Send;
 
@@ -20,6 +23,29 @@ pub(crate) struct Access {
     pub writes: bool,
     /// The accesses that the written value comes from, one bit each.
     sources: u64,
+    /// If the variable can outlast a failed write, the sources whose failure it cannot.
+    kept_unless: Option<u64>,
+}
+
+/// The failure of each variable that a task reads and that has one, with its source bit.
+type FailedReads = Vec<(u64, Failure)>;
+
+impl Access {
+    fn inherited<'a>(&self, failed: &'a FailedReads) -> Option<&'a Failure> {
+        let source = failed.iter().find(|(bit, _)| self.sources & bit != 0);
+        source.map(|(_, failure)| failure)
+    }
+
+    /// What the task leaves on the variable, given the failure of its `own` work.
+    pub fn poison(&self, failed: &FailedReads, own: Option<&Failure>) -> Option<Poison> {
+        let own = own.filter(|own| self.writes && !own.spares(&self.var));
+        let failure = self.inherited(failed).or(own)?.clone();
+        let is_kept = |fatal| failed.iter().all(|(bit, _)| fatal & bit == 0);
+        let is_intact = self.var.has_value()
+            && self.kept_unless.is_some_and(is_kept)
+            && own.is_none_or(|own| own.leaves_intact(&self.var));
+        Some(Poison { failure, is_intact })
+    }
 }
 
 /// The variables that a task reads and writes.
@@ -30,6 +56,9 @@ pub struct Task {
     pub(crate) name: &'static str,
     pub(crate) accesses: SmallVec<[Access; 4]>,
     pub(crate) brief: bool,
+    pub(crate) estimate: Duration,
+    pub(crate) epoch: Epoch,
+    always_runs: bool,
 }
 
 impl Task {
@@ -39,6 +68,9 @@ impl Task {
             name,
             accesses: SmallVec::new(),
             brief: false,
+            estimate: Duration::ZERO,
+            epoch: Epoch::now(),
+            always_runs: false,
         }
     }
 
@@ -66,6 +98,28 @@ impl Task {
         access.sources |= sources;
     }
 
+    /// Declares that a variable that the task writes has a value worth keeping. If the write inherits
+    /// a failure, other than from the reads in `fatal_sources`, the work leaves the variable alone,
+    /// and it can be used again once that failure has been reported.
+    pub fn keep(&mut self, var: &Var, fatal_sources: u64) {
+        self.access(var).kept_unless = Some(fatal_sources);
+    }
+
+    /// Has the task run even if every write inherits a failure.
+    pub fn run_despite_failures(&mut self) {
+        self.always_runs = true;
+    }
+
+    /// When the task was made, which decides the failures that it [sees](Var::failure_at).
+    pub fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
+    /// Says about how long the task will take, for [`Engine::backlog`].
+    pub fn set_estimate(&mut self, estimate: Duration) {
+        self.estimate = estimate;
+    }
+
     /// Promises that the task ends within milliseconds and never blocks, so that a thread that
     /// waits may run it rather than sleep.
     pub fn set_brief(&mut self, brief: bool) {
@@ -83,37 +137,25 @@ impl Task {
                     reads: false,
                     writes: false,
                     sources: 0,
+                    kept_unless: None,
                 });
                 self.accesses.len() - 1
             });
         &mut self.accesses[at]
     }
 
-    /// The failure that each access inherits. Empty if nothing that the task reads has failed.
-    pub(crate) fn inherited_failures(&self) -> Vec<Option<Failure>> {
-        let reads = self
-            .accesses
-            .iter()
-            .enumerate()
-            .filter(|(_, access)| access.reads);
-        let failed: Vec<_> = reads
-            .filter_map(|(at, access)| Some((Self::source_bit(at), access.var.failure()?)))
-            .collect();
-        if failed.is_empty() {
-            return Vec::new();
-        }
-        let inherit = |access: &Access| {
-            let source = failed.iter().find(|(bit, _)| access.sources & bit != 0);
-            source.map(|(_, failure)| failure.clone())
-        };
-        self.accesses.iter().map(inherit).collect()
+    pub(crate) fn failed_reads(&self) -> FailedReads {
+        let reads = self.accesses.iter().enumerate();
+        reads
+            .filter(|(_, access)| access.reads)
+            .filter_map(|(at, it)| Some((Self::source_bit(at), it.var.failure_at(self.epoch)?)))
+            .collect()
     }
 
     /// Whether failed inputs leave the task nothing to compute.
     pub(crate) fn is_doomed(&self) -> bool {
-        let inherited = self.inherited_failures();
-        let mut accesses = self.accesses.iter().zip(&inherited);
-        !inherited.is_empty()
-            && accesses.all(|(access, failure)| !access.writes || failure.is_some())
+        let failed = self.failed_reads();
+        let mut writes = self.accesses.iter().filter(|access| access.writes);
+        !failed.is_empty() && !self.always_runs && writes.all(|it| it.inherited(&failed).is_some())
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::Failure;
+use crate::failure::Poison;
 use crate::graph::TaskId;
 use crate::sync::atomic::{AtomicU8, Ordering};
 use crate::sync::{Mutex, lock};
+use crate::{Epoch, Failure};
 
 const READ_PENDING: u8 = 1;
 const WRITE_PENDING: u8 = 2;
@@ -31,7 +32,7 @@ struct Queue {
     /// Tasks that wait for it, and whether each writes.
     waiting: VecDeque<(TaskId, bool)>,
     unfinished_writers: usize,
-    failure: Option<Failure>,
+    poison: Option<Poison>,
 }
 
 impl Queue {
@@ -59,13 +60,24 @@ impl Var {
         self.summary() == 0
     }
 
-    /// The failure that the last finished write left behind.
+    /// The failure that the last finished write left behind, unless that has ended.
     pub fn failure(&self) -> Option<Failure> {
+        self.failure_at(Epoch::now())
+    }
+
+    /// The same, for a task that was made in `epoch`.
+    pub fn failure_at(&self, epoch: Epoch) -> Option<Failure> {
         if self.summary() & FAILED == 0 {
-            None
-        } else {
-            lock(&self.0.queue).failure.clone()
+            return None;
         }
+        let poison = lock(&self.0.queue).poison.clone()?;
+        (!poison.has_ended_by(epoch)).then_some(poison.failure)
+    }
+
+    /// Whether no failed write has destroyed the value.
+    pub(crate) fn has_value(&self) -> bool {
+        let queue = lock(&self.0.queue);
+        queue.poison.as_ref().is_none_or(|poison| poison.is_intact)
     }
 
     /// A number that no other living variable has.
@@ -90,13 +102,21 @@ impl Var {
     }
 
     /// Ends one task's hold, and calls `grant` with each task that holds the variable next.
-    /// A writer leaves `failure` behind.
-    pub(crate) fn release(&self, failure: Option<Failure>, mut grant: impl FnMut(TaskId)) {
+    /// A writer leaves `poison` behind.
+    pub(crate) fn release(
+        &self,
+        poison: Option<Poison>,
+        epoch: Epoch,
+        mut grant: impl FnMut(TaskId),
+    ) {
         self.change(|queue| {
             queue.holders -= 1;
             if queue.held_for_writing {
                 queue.unfinished_writers -= 1;
-                queue.failure = failure;
+                queue.poison = poison;
+            } else if queue.holders == 0 {
+                // No task from an earlier epoch is left to see it.
+                queue.poison.take_if(|poison| poison.has_ended_by(epoch));
             }
             while let Some(&(task, writes)) = queue.waiting.front()
                 && queue.try_hold(writes)
@@ -118,7 +138,7 @@ impl Var {
         let bit = |set: bool, bit: u8| if set { bit } else { 0 };
         let summary = bit(queue.holders > 0, READ_PENDING)
             | bit(queue.unfinished_writers > 0, WRITE_PENDING)
-            | bit(queue.failure.is_some(), FAILED);
+            | bit(queue.poison.is_some(), FAILED);
         self.0.summary.store(summary, Ordering::Release);
         result
     }

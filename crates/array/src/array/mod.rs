@@ -12,7 +12,7 @@ use crate::buffer::{Buffer, Handle, Origin};
 use crate::device::{CPU, backend};
 use crate::sparse::Contents;
 use crate::tape::Lineage;
-use crate::{current_device, runtime};
+use crate::{building, current_device, runtime};
 
 /// A mutable n-dimensional array, with NumPy's semantics.
 ///
@@ -39,14 +39,19 @@ use crate::{current_device, runtime};
 /// # Errors
 ///
 /// Methods return their errors. Rust's operators cannot, so theirs is kept in the array that they
-/// give, and returned by any use of it. After a refused `a += b`, `a` is such an array, and other
-/// handles to its old elements are unaffected.
+/// give, and returned by any use of it. A refused `a += b` is a write that fails: the next read of
+/// `a` returns the error, and after that `a` has its old values.
 ///
 /// ```
 /// # use ndweave_array::*;
 /// let (a, b) = (Array::ones(&[2], DType::F32)?, Array::ones(&[3], DType::F32)?);
 /// assert_eq!(a.add(&b).unwrap_err().kind(), ErrorKind::Shape);
 /// assert_eq!(((a + b) * 2).sum(..).unwrap_err().operator(), "add");
+///
+/// let mut a = Array::ones(&[2], DType::F32)?;
+/// a += Array::ones(&[3], DType::F32)?;
+/// assert_eq!(a.to_vec::<f32>().unwrap_err().kind(), ErrorKind::Shape);
+/// assert_eq!(a.to_vec::<f32>()?, [1., 1.]);
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
@@ -100,7 +105,7 @@ pub(crate) fn operator<R>(
     operands
         .iter()
         .try_for_each(|operand| operand.check_usable(name))?;
-    body().map_err(|error| error.named(name))
+    building::within(body).map_err(|error| error.named(name))
 }
 
 impl Array {

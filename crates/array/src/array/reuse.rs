@@ -33,10 +33,11 @@ impl Array {
             let at = spare.iter().rposition(fits)?;
             Some(spare.swap_remove(at))
         });
-        spare
-            .ok()
-            .flatten()
-            .map_or_else(|| self.new_small_result(dtype), |parts| Ok(Self(parts)))
+        let Ok(Some(parts)) = spare else {
+            return self.new_small_result(dtype);
+        };
+        parts.handle.buffer.maker.note();
+        Ok(Self(parts))
     }
 
     fn new_small_result(&self, dtype: DType) -> Result<Self> {

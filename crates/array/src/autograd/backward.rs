@@ -7,11 +7,11 @@ use ndweave_layout::{Result, Tuple, ensure};
 use rustc_hash::FxHashMap;
 
 use super::{GradReq, not_a_variable};
-use crate::Array;
 use crate::formula::Arg;
 use crate::ops::binary::ADD;
 use crate::sparse::{operator, quietly};
 use crate::tape::{self, Head, Scope, unrecorded};
+use crate::{Array, building};
 
 /// A backward pass, from one or more heads.
 ///
@@ -83,7 +83,8 @@ impl Backward {
     /// Writes or adds the gradient of every variable that the heads depend on.
     pub fn run(&self) -> Result<()> {
         let _scope = Scope::enter(self.create_graph, !self.predicts);
-        let mut reached = tape::differentiate(&self.seeded("backward")?, None, self.retains())
+        let heads = self.seeded("backward")?;
+        let mut reached = building::within(|| tape::differentiate(&heads, None, self.retains()))
             .map_err(|error| error.named("backward"))?;
         unrecorded(|| {
             // A head's gradient may itself be one of the arrays that are about to be written.
@@ -129,8 +130,10 @@ impl Backward {
                 .ok_or_else(|| not_a_variable(array).named("grad"))
         };
         let nodes = variables.iter().map(node_of).collect::<Result<Vec<_>>>()?;
-        let reached = tape::differentiate(&self.seeded("grad")?, Some(&nodes), self.retains())
-            .map_err(|error| error.named("grad"))?;
+        let heads = self.seeded("grad")?;
+        let reached =
+            building::within(|| tape::differentiate(&heads, Some(&nodes), self.retains()))
+                .map_err(|error| error.named("grad"))?;
         // A gradient has a derivative for every variable, even for those that it does not involve.
         let involved = reached.iter().map(|(node, _)| node).chain(&nodes);
         let anchor = tape::anchor(involved.cloned())?;

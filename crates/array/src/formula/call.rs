@@ -153,6 +153,11 @@ impl Call<'_> {
         let is_assignment = self.is(&COPY) && self.types.result == target.dtype();
         let value = match self.args {
             [Arg::Array(value)] if is_assignment => value,
+            // A sparse result would skip the elements that are not stored, as in 0 / 0.
+            _ if self.has_sparse() && !target.is_sparse() => &self.record(None, &|| {
+                let result = target.new_result(target.shape(), self.types.result)?;
+                self.store(&result).map(|()| result)
+            })?,
             _ => &with_device(target.device(), || self.evaluate_over(target.shape()))?,
         };
         let store = || {
@@ -302,6 +307,7 @@ impl Call<'_> {
                 sources,
                 target,
                 access,
+                keeps_target: false,
             })
         })
     }

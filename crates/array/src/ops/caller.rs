@@ -14,7 +14,7 @@ pub fn on_behalf_of<R>(operator: &'static str, body: impl FnOnce() -> R) -> R {
         }
     }
     let _restore = Restore(CALLER.replace(Some(caller_or(operator))));
-    body()
+    crate::building::within(body)
 }
 
 /// The outermost operator that this thread is in, or else `name`.

@@ -2,12 +2,12 @@
 
 use std::ops;
 
-use ndweave_layout::{DType, Result, ensure};
+use ndweave_layout::{DType, Error, Result, ensure};
 
 use super::Operand;
 use super::binary::{self, ADD, BITAND, BITOR, BITXOR, DIV, MUL, REM, SUB};
-use crate::Array;
 use crate::formula::{Arg, Call, Formula};
+use crate::{Array, runtime, sparse};
 
 impl Call<'_> {
     /// Computes into `out`, unless that would silently drop fractions.
@@ -36,6 +36,18 @@ fn evaluate(formula: &'static Formula, left: Operand<'_>, right: Operand<'_>) ->
         .unwrap_or_else(Array::refused)
 }
 
+impl Array {
+    /// Leaves the error of an assigning operator, which cannot return it, for the next read.
+    #[cold]
+    fn fail_write(&mut self, error: Error) {
+        match sparse::parts(self) {
+            Ok(parts) => runtime::fail_write(parts[0].buffer(), error),
+            Err(_) if self.check_exists("").is_ok() => runtime::fail_write(self.buffer(), error),
+            Err(_) => *self = Self::refused(error),
+        }
+    }
+}
+
 macro_rules! operators {
     ($($Trait:ident $method:ident, $Assign:ident $assign:ident, $symbol:literal, $formula:ident, $sample:literal;)*) => {$(
         operators!(@left $Trait $method $formula: Array, &Array);
@@ -60,7 +72,7 @@ macro_rules! operators {
         impl<'a, T: Into<Operand<'a>>> ops::$Assign<T> for Array {
             fn $assign(&mut self, other: T) {
                 if let Err(error) = Array::$assign(self, other) {
-                    *self = Array::refused(error);
+                    self.fail_write(error);
                 }
             }
         }

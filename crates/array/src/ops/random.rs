@@ -19,6 +19,7 @@
 use std::cell::RefCell;
 use std::f64::consts::TAU;
 use std::hash::{BuildHasher, RandomState};
+use std::time::SystemTime;
 
 use ndweave_kernel::{Binary, Bounds, Distribution, Function, IndexMode, Primitive, Unary, Value};
 use ndweave_layout::{DType, Result, Tuple, checked_size, dense_strides, ensure};
@@ -33,6 +34,8 @@ use crate::{Array, formulas, runtime, tape};
 pub(crate) struct Generator {
     counter: u64,
     key: u32,
+    /// Whether the user chose where it started.
+    is_seeded: bool,
 }
 
 /// The `nth` number of SplitMix64.
@@ -45,7 +48,7 @@ fn split_mix(seed: u64, nth: u64) -> u64 {
 
 /// `count` numbers of 64 random bits for the calling thread itself, which need no wait.
 pub(crate) fn host_bits(count: usize) -> Result<impl Iterator<Item = u64>> {
-    let Generator { counter, key } = Generator::reserve(&[count])?;
+    let Generator { counter, key, .. } = Generator::reserve(&[count])?;
     Ok((0..count as u64).map(move |nth| split_mix(key.into(), counter.wrapping_add(nth))))
 }
 
@@ -55,6 +58,15 @@ impl Generator {
         Self {
             counter: split_mix(seed, 1),
             key: split_mix(seed, 2) as u32,
+            is_seeded: true,
+        }
+    }
+
+    /// Gives a forked child numbers of its own, unless they were meant to follow from a seed.
+    #[cfg(unix)]
+    pub fn after_fork(&mut self) {
+        if !self.is_seeded {
+            *self = Self::default();
         }
     }
 
@@ -74,7 +86,12 @@ impl Generator {
 /// Seeded by the operating system.
 impl Default for Generator {
     fn default() -> Self {
-        Self::new(RandomState::new().hash_one(()))
+        // A forked child inherits the hasher's keys, so it hashes what its siblings do not share.
+        let seed = RandomState::new().hash_one((std::process::id(), SystemTime::now()));
+        Self {
+            is_seeded: false,
+            ..Self::new(seed)
+        }
     }
 }
 
@@ -86,7 +103,7 @@ thread_local! {
 /// The counter and the key of a generator that was given this seed.
 #[doc(hidden)]
 pub fn state_for(seed: u64) -> (u64, u32) {
-    let Generator { counter, key } = Generator::new(seed);
+    let Generator { counter, key, .. } = Generator::new(seed);
     (counter, key)
 }
 
@@ -94,11 +111,16 @@ pub fn state_for(seed: u64) -> (u64, u32) {
 /// the one that it drew on until now.
 #[doc(hidden)]
 pub fn swap_state(state: Option<(u64, u32)>) -> Option<(u64, u32)> {
-    let before = OWN.replace(state.map(|(counter, key)| Generator { counter, key }));
-    before.map(|Generator { counter, key }| (counter, key))
+    let before = OWN.replace(state.map(|(counter, key)| Generator {
+        counter,
+        key,
+        is_seeded: true,
+    }));
+    before.map(|Generator { counter, key, .. }| (counter, key))
 }
 
-/// Restarts the generator, which all threads share. Without a seed, each run has other numbers.
+/// Restarts the generator, which all threads share. Without a seed, each run has other numbers,
+/// and so has each forked child.
 /// See the [module](self) for an example.
 pub fn seed(seed: u64) {
     runtime::with_generator(|generator| *generator = Generator::new(seed));
@@ -135,7 +157,13 @@ fn log_of_uniform(bits: Value<'_>, dtype: DType) -> Value<'_> {
 
 formulas! {
     UNIFORM = "uniform", Float[3], |position, first, key, low, high| {
-        low + below_one(bits(position, first, key), low.dtype()) * (high - low)
+        let (share, span) = (below_one(bits(position, first, key), low.dtype()), high - low);
+        // The span of two finite bounds may overflow, and the span of their halves cannot.
+        let by_halves = (low * 0.5 + share * (high * 0.5 - low * 0.5)) * 2.0;
+        span.abs().lt(f64::INFINITY).select(low + share * span, by_halves)
+    };
+    ROUND_DOWN = "uniform", Float, |x, nearest, relative_gap, least_gap| {
+        nearest.gt(x).select(nearest - (nearest.abs() * relative_gap).max(least_gap), nearest)
     };
     EXCLUDE_HIGH = "uniform", Float, |x, low, high| x.eq(high).select(low, x);
     NORMAL = "normal", Float[3], |position, first, key, mean, deviation| {
@@ -143,12 +171,49 @@ formulas! {
         let for_angle = if dtype == DType::F32 { for_radius } else { bits(position, first, key + 1.0) };
         // Box and Muller's transform.
         let radius = (log_of_uniform(for_radius, dtype) * -2.0).unary(Unary::Sqrt);
-        mean + deviation * radius * (below_one(for_angle, dtype) * TAU).call(Function::Cos)
+        mean + deviation * (radius * (below_one(for_angle, dtype) * TAU).call(Function::Cos))
     };
     EXPONENTIAL = "exponential", Float[3], |position, first, key, scale| {
         scale * log_of_uniform(bits(position, first, key), scale.dtype()).abs()
     };
     INTEGER = "randint", Arithmetic[3], |position, first, key, low, count| low + bits(position, first, key) % count;
+    // 128 random bits, taken as a fraction, times the count.
+    WIDE_INTEGER = "randint", Arithmetic[3], |position, first, key, low, count| {
+        let (upper, lower) = (bits(position, first, key), bits(position, first, key + 1.0));
+        let fraction = upper * count;
+        let carry = (fraction + high_product(lower, count)).lt(fraction);
+        low + high_product(upper, count) + carry.cast(DType::U64)
+    };
+}
+
+/// The upper 64 bits of the product of two `uint64` values.
+fn high_product<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+    let upper = |x: Value<'a>| x.binary(Binary::ShiftRight, 32.0);
+    let lower = |x: Value<'a>| x & f64::from(u32::MAX);
+    let one = upper(a) * lower(b) + upper(lower(a) * lower(b));
+    let other = lower(a) * upper(b) + lower(one);
+    upper(a) * upper(b) + upper(one) + upper(other)
+}
+
+/// `float32` values, rounded down to a 16-bit float. Rounding to the nearest would carry a
+/// noticeable share of them up to the end of their range.
+fn rounded_down(values: &Array, dtype: DType) -> Result<Array> {
+    let (digits, least_gap) = match dtype {
+        DType::F16 => (11, 2f64.powi(-24)),
+        _ => (8, 2f64.powi(-133)),
+    };
+    // Whatever the significand, a step of this size lands nearest to the float below.
+    let relative_gap = 1.25 * 2f64.powi(-digits);
+    let nearest = values.astype(dtype)?;
+    let args = [
+        Arg::Array(values),
+        Arg::Array(&nearest),
+        Arg::Scalar(relative_gap.into()),
+        Arg::Scalar(least_gap.into()),
+    ];
+    ROUND_DOWN
+        .typed(&args, Types::all(DType::F32).giving(dtype))
+        .evaluate()
 }
 
 /// Evaluates a formula of the generator's state and `parameters`.
@@ -158,7 +223,8 @@ fn draw(
     shape: &[usize],
     types: Types,
 ) -> Result<Array> {
-    let (Generator { counter, key }, strides) = (Generator::reserve(shape)?, dense_strides(shape));
+    let (Generator { counter, key, .. }, strides) =
+        (Generator::reserve(shape)?, dense_strides(shape));
     let state = [
         Arg::Position(&strides),
         Arg::Scalar(counter.into()),
@@ -248,6 +314,7 @@ fn by_rejection(
     let Generator {
         counter: first,
         key,
+        ..
     } = Generator::reserve(shape)?;
     let cost = result.size().saturating_mul(500);
     run_primitive(
@@ -308,7 +375,10 @@ macro_rules! distributions {
 distributions! {
     /// Uniform values from `low` up to `high`, which is left out.
     uniform(low, high), (2, 4) => 3.0, |_name, shape, dtype| {
-        let values = draw(&UNIFORM, &[low.arg(), high.arg()], shape, Types::all(dtype))?;
+        let mut values = draw(&UNIFORM, &[low.arg(), high.arg()], shape, Types::all(dtype).giving(dtype.wide()))?;
+        if dtype != dtype.wide() {
+            values = rounded_down(&values, dtype)?;
+        }
         // Rounding can carry the greatest values up to `high`.
         EXCLUDE_HIGH.typed(&[Arg::Array(&values), low.arg(), high.arg()], Types::all(dtype)).evaluate()
     };
@@ -345,8 +415,8 @@ distributions! {
     };
 }
 
-/// Integers from `low` up to `high`, which is left out. They are 64 random bits modulo the length
-/// of the range, so no probability is off by more than 2⁻⁶⁴.
+/// Integers from `low` up to `high`, which is left out. Over any range, the probability of no set
+/// of them is off by more than 2⁻³².
 ///
 /// ```
 /// # use ndweave_array::*;
@@ -368,12 +438,16 @@ pub fn randint(low: i64, high: i64, shape: &[usize], dtype: DType) -> Result<Arr
             DType,
             "{dtype} cannot hold every integer from {low} up to {high}; use int64"
         );
-        let parameters = [
-            Arg::Scalar(low.into()),
-            Arg::Scalar(high.abs_diff(low).into()),
-        ];
+        let count = high.abs_diff(low);
+        let parameters = [Arg::Scalar(low.into()), Arg::Scalar(count.into())];
+        // 64 bits modulo the count give this many of the values one chance more than the others.
+        let favoured = count.wrapping_neg() % count;
         draw(
-            &INTEGER,
+            if favoured >> 32 == 0 {
+                &INTEGER
+            } else {
+                &WIDE_INTEGER
+            },
             &parameters,
             shape,
             Types::all(DType::U64).giving(DType::I64),

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use ndweave_engine::{Engine, Failure, Goal, Task, Var, inside_task};
 use ndweave_kernel::{Serial, Threads};
-use ndweave_layout::{Error, ErrorKind, Result, ensure, error};
+use ndweave_layout::{Result, ensure};
 
+use super::failures::{summary, to_error};
 use super::withdraw::Fate;
 use super::{Access, BRIEF_COST, Lane, Pool, Runtime, lock};
 use crate::buffer::{Buffer, orphaned_bytes};
@@ -15,6 +16,10 @@ use crate::{foreign, gpu};
 /// A caller is held back while the queue is longer than this, or alone keeps more memory alive.
 const MAX_QUEUED_TASKS: usize = 1 << 14;
 const MAX_ORPHANED_BYTES: usize = 160 << 20;
+/// Or while it holds more work than this, by estimate.
+const MAX_BACKLOG: Duration = Duration::from_secs(2);
+/// No task counts for more, so a single long one holds nobody back.
+pub(super) const LONGEST_ESTIMATE: Duration = Duration::from_secs(1);
 
 /// Wraps every wait. It calls its argument, which waits for at most the given time, until that
 /// returns true or the wait is to be given up.
@@ -91,20 +96,15 @@ pub(super) fn throttle(engine: &Engine, in_window: usize) -> Result<()> {
     if engine.unfinished() > MAX_QUEUED_TASKS {
         block(engine, Goal::fewer_unfinished_than(MAX_QUEUED_TASKS / 2))?;
     }
+    if engine.backlog() > MAX_BACKLOG {
+        block(engine, Goal::backlog_at_most(MAX_BACKLOG))?;
+    }
     while orphaned_bytes().saturating_sub(in_window) > MAX_ORPHANED_BYTES
         && let Some(goal) = engine.next_finish()
     {
         block(engine, goal)?;
     }
     Ok(())
-}
-
-fn to_error(failure: &Failure) -> Error {
-    let error = failure.report();
-    error
-        .downcast_ref()
-        .cloned()
-        .unwrap_or_else(|| Error::new(ErrorKind::Task, error.to_string()))
 }
 
 /// Releases the lock and waits for `goal`, which makes holding the caller back needless.
@@ -126,9 +126,13 @@ fn await_task(
     task.write(&outcome);
     let goal = push(&runtime.launcher.engine, task);
     unlock_and_block(runtime, goal)?;
-    outcome
-        .failure()
-        .map_or(Ok(()), |failure| Err(to_error(&failure)))
+    let Some(failure) = outcome.failure() else {
+        return Ok(());
+    };
+    // Steps that were issued before the report must see the failure, and not the old values.
+    let mut runtime = lock();
+    runtime.close_all("failure");
+    Err(to_error(&failure))
 }
 
 /// Waits until `buffer` could be read, or written.
@@ -250,27 +254,5 @@ pub fn waitall() -> Result<()> {
     let unreported = runtime.launcher.engine.take_unreported();
     drop(runtime);
     foreign::reap();
-    match &unreported.failures[..] {
-        [] if unreported.more == 0 => Ok(()),
-        [] => Err(error!(
-            Task,
-            "{} more operators failed; reading their results says why", unreported.more
-        )),
-        [first, others @ ..] => Err(combine(first, others, unreported.more)),
-    }
-}
-
-#[cold]
-fn combine(first: &Failure, others: &[Failure], uncounted: usize) -> Error {
-    const LISTED: usize = 8;
-    let first = to_error(first);
-    let mut message = first.message().to_owned();
-    for other in others.iter().take(LISTED) {
-        message += &format!("\nAlso failed: {}", to_error(other));
-    }
-    let unlisted = others.len().saturating_sub(LISTED) + uncounted;
-    if unlisted > 0 {
-        message += &format!("\nSo did {unlisted} more operators.");
-    }
-    Error::new(first.kind(), message).named(first.operator().to_owned())
+    summary(&unreported).map_or(Ok(()), Err)
 }

@@ -1,5 +1,7 @@
 //! The lock and the checks under which a small step runs on the spot.
 
+use ndweave_engine::DefaultFloatMode;
+
 use super::{INLINE_COST, Settings, lock};
 use crate::buffer::Buffer;
 use crate::formula::{Kernel, Kernels};
@@ -35,5 +37,6 @@ pub(crate) fn directly<'a, R>(
         return None;
     }
     let kernel = kernel(&mut runtime.kernels).filter(|kernel| size * kernel.cost <= INLINE_COST)?;
+    let _mode = DefaultFloatMode::enter();
     run(kernel).inspect(|_| runtime.launcher.launched += 1)
 }

@@ -148,6 +148,10 @@ impl<W: Work> Work for Followed<W> {
         both.filter(|(buffer, _)| !Arc::ptr_eq(buffer, &product.outputs[0].buffer))
     }
 
+    fn keeps(&self, target: &Buffer) -> bool {
+        self.1.keeps(target)
+    }
+
     fn run(&self, threads: &dyn Threads) -> Result<()> {
         run(
             &self.0,

@@ -25,6 +25,7 @@ thread_local!(static FROZEN: RefCell<Option<Frozen>> = const { RefCell::new(None
 pub(super) fn register() {
     // SAFETY: the handlers are plain functions that live as long as this library is loaded.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+    at_exit(super::failures::report_at_exit);
 }
 
 pub(super) fn at_exit(handler: extern "C" fn()) {
@@ -74,6 +75,7 @@ extern "C" fn in_child() {
     }) = FROZEN.take()
     {
         drop(inner_locks);
+        runtime.generator.after_fork();
         let fresh = Engine::new(runtime.launcher.settings.threads);
         // The old engine's threads do not exist here, so it cannot be shut down.
         std::mem::forget(std::mem::replace(&mut runtime.launcher.engine, fresh));

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use ndweave_engine::{Engine, Goal};
+use ndweave_engine::{DefaultFloatMode, Engine, Goal};
 use ndweave_kernel::{Serial, Threads};
 
+use super::blocking::LONGEST_ESTIMATE;
 use super::epilogue::{Followed, Held};
 use super::lanes::Lanes;
 use super::withdraw::Fate;
@@ -96,6 +97,7 @@ impl Launcher {
         if let Some(threads) = threads
             && work.accesses().all(is_ready)
         {
+            let _mode = DefaultFloatMode::enter();
             match profile::run(label.as_ref(), &work, threads) {
                 Ok(()) => return,
                 // It still goes through the engine, which marks what it should have written.
@@ -115,11 +117,13 @@ impl Launcher {
         let must_finish = self.settings.serial || work.touches_exposed_memory();
         let mut task = work.declare();
         task.set_brief(work.cost() <= BRIEF_COST);
-        let goal = self.engine.push(task, move |engine| {
-            let outcome =
-                failure.map_or_else(|| profile::run(label.as_ref(), &work, &Pool(engine)), Err);
-            outcome.map_err(|error| work.failure(error))
-        });
+        task.set_estimate(work.estimate().min(LONGEST_ESTIMATE));
+        let goal = match failure {
+            Some(error) => self.engine.push_failed(task, work.failure(error)),
+            None => self.engine.push(task, move |engine| {
+                profile::run(label.as_ref(), &work, &Pool(engine)).map_err(|it| work.failure(it))
+            }),
+        };
         self.owe(goal, must_finish);
     }
 

@@ -8,6 +8,7 @@ mod blocking;
 mod direct;
 #[allow(unsafe_code)]
 mod epilogue;
+mod failures;
 mod fallback;
 #[cfg(unix)]
 #[allow(unsafe_code)]
@@ -33,6 +34,7 @@ pub(crate) use blocking::{finish_all, if_readable, read_in_task, wait_for};
 pub(crate) use direct::{SMALL_AT_MOST, directly};
 use epilogue::Held;
 pub(crate) use epilogue::Pointwise;
+pub(crate) use failures::fail_write;
 pub use fallback::host_fallbacks;
 pub(crate) use fallback::{note_fallback, through_host};
 pub(crate) use lanes::Lane;
@@ -40,7 +42,7 @@ pub use lanes::finish_device_threads;
 pub(crate) use launch::{KernelCall, donate, launch_rows};
 use launcher::{BRIEF_COST, Debt, INLINE_COST};
 pub(crate) use launcher::{Launcher, Pool};
-pub use ndweave_cpu::MachineCode;
+pub use ndweave_cpu::{Allocator, MachineCode, check_memory};
 use ndweave_engine::{Engine, Goal, Task, inside_task};
 pub(crate) use transfer::Transfer;
 
@@ -48,7 +50,7 @@ use ndweave_layout::{Result, ensure};
 pub use settings::Settings;
 pub(crate) use settings::cpu_from_environment;
 use smallvec::SmallVec;
-pub(crate) use work::{Access, Operand, PrimitiveCall, Work};
+pub(crate) use work::{Access, Operand, PrimitiveCall, Work, failure_before_writing};
 
 use crate::buffer::Buffer;
 use crate::device::CPU;
@@ -140,7 +142,7 @@ pub(crate) fn push_task(
         runtime.close_before(accesses.iter().copied(), name);
         let goal = push(
             &runtime.launcher.engine,
-            work::declare(name, accesses.iter().copied()),
+            work::declare(name, accesses.iter().copied(), Buffer::has_old_values),
         );
         runtime.launcher.owe(goal, is_exposed);
         Ok(())
@@ -156,7 +158,7 @@ pub(crate) fn push_unthrottled<R>(
     let mut runtime = lock();
     runtime.close_before(accesses.iter().copied(), name);
     runtime.launcher.debt = None;
-    let task = work::declare(name, accesses.iter().copied());
+    let task = work::declare(name, accesses.iter().copied(), |_| false);
     push(&runtime.launcher.engine, task)
 }
 
@@ -215,6 +217,11 @@ impl Runtime {
             window_steps,
             ..
         } = self.launcher.settings;
+        // A fill of the whole buffer cannot fail once that has memory, and so keeps nothing.
+        let target = &step.target.buffer;
+        let is_product = || (self.launcher).holds_back([(target, Access::Read)].into_iter());
+        step.keeps_target = (step.access == Access::Update || step.reads().next().is_some())
+            && (target.has_old_values() || is_product() && !target.maker.is_at_work());
         if self.launcher.held.as_mut().is_some_and(Held::tires) {
             self.launcher.release();
         }

@@ -1,8 +1,9 @@
 //! Units of work, and the call that hands a primitive's operands to a back end.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use ndweave_engine::{Failure, Task};
+use ndweave_engine::{Failure, Progress, Task};
 use ndweave_kernel::{Epilogue, Primitive, Queue, Threads};
 use ndweave_layout::{DType, Error, Layout, Result, Tuple};
 use smallvec::SmallVec;
@@ -32,11 +33,19 @@ impl Access {
     }
 }
 
+/// The task for these accesses. `keeps` says which targets have old values that outlast a failure.
 pub(super) fn declare<'a>(
     name: &'static str,
-    accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>,
+    accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)> + Clone,
+    keeps: impl Fn(&Buffer) -> bool,
 ) -> Task {
     let mut task = Task::new(name);
+    // First, since a buffer that the engine knows counts as having values.
+    for (buffer, access) in accesses.clone() {
+        if access != Access::Read && keeps(buffer) {
+            task.keep(buffer.var(), 0);
+        }
+    }
     for (buffer, access) in accesses {
         if access != Access::Overwrite {
             task.read(buffer.var());
@@ -46,6 +55,15 @@ pub(super) fn declare<'a>(
         }
     }
     task
+}
+
+/// The failure of a write that has left `target` as it was.
+pub(crate) fn failure_before_writing(error: Error, target: &Buffer) -> Failure {
+    let progress = Progress {
+        intact: vec![target.var().clone()],
+        ..Progress::default()
+    };
+    Failure::after(error, progress)
 }
 
 /// A kernel or a primitive, with its operands.
@@ -81,8 +99,26 @@ pub(crate) trait Work: Send + 'static {
         Failure::new(error.named(self.culprit()))
     }
 
+    /// Whether a buffer that the work writes has old values, which stay if an input has failed.
+    fn keeps(&self, target: &Buffer) -> bool {
+        target.has_old_values()
+    }
+
     fn declare(&self) -> Task {
-        declare(self.culprit(), self.accesses())
+        declare(self.culprit(), self.accesses(), |target| self.keeps(target))
+    }
+
+    /// Roughly how long it takes on a core or two: its operations, and its traffic to memory.
+    fn estimate(&self) -> Duration {
+        const OPERATIONS_PER_NANOSECOND: usize = 16;
+        const BYTES_PER_NANOSECOND: usize = 10;
+        // It may use only a small view of a large buffer.
+        let (cost, most_bytes) = (self.cost(), self.cost().saturating_mul(8));
+        let bytes = self.accesses().map(|(it, _)| it.bytes.min(most_bytes));
+        let bytes = bytes.fold(0, usize::saturating_add);
+        Duration::from_nanos(
+            (cost / OPERATIONS_PER_NANOSECOND + bytes / BYTES_PER_NANOSECOND) as u64,
+        )
     }
 
     #[inline]
@@ -141,10 +177,17 @@ impl PrimitiveCall {
         )
     }
 
+    fn scatters(&self) -> bool {
+        matches!(
+            self.primitive,
+            Primitive::Scatter { .. } | Primitive::ScatterAdd { .. }
+        )
+    }
+
     fn access_to(&self, output: &Operand) -> Access {
-        match self.primitive {
-            Primitive::Scatter { .. } | Primitive::ScatterAdd { .. } => Access::Update,
-            _ => Access::writing(output.layout.size() * output.dtype.size(), &output.buffer),
+        match self.scatters() {
+            true => Access::Update,
+            false => Access::writing(output.layout.size() * output.dtype.size(), &output.buffer),
         }
     }
 }
@@ -182,6 +225,15 @@ impl Work for PrimitiveCall {
     fn run(&self, threads: &dyn Threads) -> Result<()> {
         // SAFETY: there is no epilogue to answer for.
         unsafe { self.run_into(None, threads) }
+    }
+
+    fn failure(&self, error: Error) -> Failure {
+        let error = error.named(self.culprit());
+        match self.scatters() {
+            // It checks every index before it writes.
+            true => failure_before_writing(error, &self.outputs[0].buffer),
+            false => Failure::new(error),
+        }
     }
 }
 

@@ -25,7 +25,7 @@ pub use select::slice;
 pub(crate) use select::{concatenate, take, transpose};
 
 use crate::buffer::Origin;
-use crate::{Array, tape, with_device};
+use crate::{Array, building, tape, with_device};
 
 /// The parts of a sparse array. Copies share them, so the values are changed in place only while
 /// nothing else refers to them.
@@ -108,7 +108,9 @@ impl Stored {
 
 /// Runs work on the parts of arrays: off the tape, and with new arrays on the device of `model`.
 fn on_parts<R>(model: &Array, body: impl FnOnce() -> R) -> R {
-    with_device(model.device(), || tape::unrecorded(body))
+    with_device(model.device(), || {
+        tape::unrecorded(|| building::within(body))
+    })
 }
 
 /// As [`crate::array::operator`], for an operator that takes sparse operands.
@@ -121,7 +123,7 @@ pub(crate) fn operator<R>(
     operands
         .iter()
         .try_for_each(|operand| operand.check_exists(name))?;
-    body().map_err(|error| error.named(name))
+    building::within(body).map_err(|error| error.named(name))
 }
 
 /// Sparse arrays.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ndweave_engine::{Failure, Task, Var};
+use ndweave_engine::{Epoch, Failure, Progress, Task};
 use ndweave_kernel::Threads;
 use ndweave_layout::{AxisSet, Error, ErrorKind, Result, Shape, Tuple};
 use smallvec::SmallVec;
@@ -21,8 +21,12 @@ pub(super) struct Fused {
     cost: usize,
     /// The buffers whose earlier contents, or earlier failure, matter.
     pub reads: Vec<Arc<Buffer>>,
-    /// The targets that were written although the kernel failed.
-    pub salvaged: OnceLock<Vec<Var>>,
+    /// The steps themselves, if after a failure only they could leave each target as it should be.
+    pub steps: Vec<Step>,
+    /// Set once the work has become a task.
+    pub epoch: OnceLock<Epoch>,
+    /// What became of the targets, if the work failed and then did what it could.
+    pub progress: OnceLock<Progress>,
 }
 
 pub(super) struct Stage {
@@ -39,14 +43,33 @@ pub(super) struct Target {
     pub access: Access,
     /// The `reads` whose failure it would inherit if the steps ran one by one.
     pub taint: u64,
+    pub writes: Writes,
     /// Whether only later stages see it, so that its buffer needs no memory.
     pub is_temporary: bool,
+}
+
+/// How the steps that write one buffer depend on its old values.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Writes {
+    /// Whether a step keeps the values that it finds, should it fail.
+    keeps: bool,
+    /// The taint after the last step that keeps nothing, if there is one.
+    fatal: Option<u64>,
+    /// Whether a step that keeps values can fail after an earlier one has succeeded.
+    can_stop_midway: bool,
+}
+
+impl Writes {
+    fn keeps_first_values(self) -> bool {
+        self.fatal.is_none()
+    }
 }
 
 /// Follows failures through the steps. Those of one kernel need not all depend on the same inputs.
 struct Taints {
     /// By the buffer's slot in the window.
     of_buffer: SmallVec<[Option<u64>; 32]>,
+    writes: SmallVec<[Option<Writes>; 32]>,
     reads: Vec<Arc<Buffer>>,
 }
 
@@ -66,8 +89,17 @@ impl Taints {
             .accesses()
             .filter(|&(_, access)| access != Access::Overwrite);
         let taint = used.fold(0, |taint, (buffer, _)| taint | self.get(buffer));
-        if let Some(slot) = slot_of(&step.target.buffer) {
-            self.of_buffer[slot] = Some(taint);
+        let Some(slot) = slot_of(&step.target.buffer) else {
+            return;
+        };
+        let earlier = self.of_buffer[slot].replace(taint).unwrap_or(0);
+        let is_first = self.writes[slot].is_none();
+        let writes = self.writes[slot].get_or_insert_default();
+        if step.keeps_target {
+            writes.keeps = true;
+            writes.can_stop_midway |= !is_first && taint & !earlier != 0;
+        } else {
+            writes.fatal = Some(taint);
         }
     }
 }
@@ -82,6 +114,7 @@ impl Window {
         let steps = |set: StepSet| members(set).map(|position| self.step(position));
         let mut taints = Taints {
             of_buffer: SmallVec::from_elem(None, self.uses.len()),
+            writes: SmallVec::from_elem(None, self.uses.len()),
             reads: Vec::with_capacity(8),
         };
         steps(bundle.steps).for_each(|step| taints.follow(step));
@@ -94,6 +127,7 @@ impl Window {
                 view: step.target.clone(),
                 access: step.access,
                 taint: taints.get(buffer),
+                writes: (slot_of(buffer).and_then(|slot| taints.writes[slot])).unwrap_or_default(),
                 is_temporary: !writers.any(|writer| liveness.outlives(writer, bundle.steps))
                     && !taints.reads.iter().any(|read| Arc::ptr_eq(read, buffer)),
             }
@@ -130,13 +164,19 @@ impl Window {
                 .iter()
                 .fold(each, |cost, &extent| cost.saturating_mul(extent))
         };
-        Ok(Fused {
+        let mut fused = Fused {
             cost: stages.iter().map(cost).fold(0, usize::saturating_add),
             stages,
             outer: bundle.outer,
             reads: taints.reads,
-            salvaged: OnceLock::new(),
-        })
+            steps: Vec::new(),
+            epoch: OnceLock::new(),
+            progress: OnceLock::new(),
+        };
+        if fused.needs_steps() {
+            fused.steps = steps(bundle.steps).cloned().collect();
+        }
+        Ok(fused)
     }
 }
 
@@ -163,6 +203,13 @@ impl Fused {
     /// The targets that are seen from outside.
     pub fn results(&self) -> impl Iterator<Item = &Target> + Clone {
         self.targets().filter(|target| !target.is_temporary)
+    }
+
+    /// Whether running the kernels, or else skipping them, could lose the old values of a target.
+    fn needs_steps(&self) -> bool {
+        let has_several = self.results().nth(1).is_some();
+        let mut writes = self.results().map(|target| target.writes);
+        writes.any(|it| it.can_stop_midway || it.keeps && has_several)
     }
 
     fn launch(&self, threads: &dyn Threads) -> Result<()> {
@@ -221,9 +268,23 @@ impl Work for Fused {
     fn declare(&self) -> Task {
         let mut task = Task::new(self.culprit());
         self.reads.iter().for_each(|buffer| task.read(buffer.var()));
-        self.results()
-            .for_each(|target| task.write_from(target.view.buffer.var(), target.taint));
+        for target in self.results() {
+            let var = target.view.buffer.var();
+            task.write_from(var, target.taint);
+            if target.writes.keeps {
+                task.keep(var, target.writes.fatal.unwrap_or(0));
+            }
+        }
+        if !self.steps.is_empty() {
+            task.run_despite_failures();
+            self.epoch.get_or_init(|| task.epoch());
+        }
         task
+    }
+
+    fn keeps(&self, buffer: &Buffer) -> bool {
+        let is_it = |target: &Target| std::ptr::eq(&*target.view.buffer, buffer);
+        (self.results()).any(|target| is_it(target) && target.writes.keeps_first_values())
     }
 
     fn as_pointwise(&self) -> Option<Pointwise<'_>> {
@@ -234,6 +295,7 @@ impl Work for Fused {
             return None;
         };
         let is_whole = stage.reduced.is_empty()
+            && self.steps.is_empty()
             && target.access == Access::Overwrite
             && target.view.is_dense();
         is_whole.then(|| Pointwise {
@@ -246,13 +308,22 @@ impl Work for Fused {
     }
 
     fn run(&self, threads: &dyn Threads) -> Result<()> {
+        if self.failed_reads().next().is_some() {
+            return self.replay(threads);
+        }
         self.launch(threads).or_else(|error| match error.kind() {
+            ErrorKind::OutOfMemory if !self.steps.is_empty() => self.replay(threads),
             ErrorKind::OutOfMemory => self.salvage(threads),
             _ => Err(error.named(self.culprit())),
         })
     }
 
     fn failure(&self, error: Error) -> Failure {
-        Failure::sparing(error, self.salvaged.get().cloned().unwrap_or_default())
+        let mut progress = self.progress.get().cloned().unwrap_or_default();
+        if self.steps.is_empty() {
+            let kept = self.results().filter(|it| it.writes.keeps_first_values());
+            progress.intact = kept.map(|it| it.view.buffer.var().clone()).collect();
+        }
+        Failure::after(error, progress)
     }
 }

@@ -4,6 +4,7 @@
 
 mod bypass;
 mod fuse;
+mod replay;
 mod rows;
 mod salvage;
 mod schedule;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use ndweave_engine::Task;
+use ndweave_engine::{Progress, Task};
 use ndweave_kernel::{Program, Threads};
 use ndweave_layout::{Result, rules};
 
@@ -51,7 +51,10 @@ impl Fused {
             });
             launch_rows(&self.outer, calls, &temporaries, threads)?;
         }
-        (self.salvaged).get_or_init(|| saved.iter().map(|buffer| buffer.var().clone()).collect());
+        self.progress.get_or_init(|| Progress {
+            written: saved.iter().map(|buffer| buffer.var().clone()).collect(),
+            ..Progress::default()
+        });
         failure.map_or(Ok(()), Err)
     }
 

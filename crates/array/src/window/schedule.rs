@@ -94,7 +94,8 @@ impl Window {
             liveness.escaping |= if escapes { bit } else { 0 };
             liveness.consumers[position] = readers;
             if step.access == Access::Overwrite {
-                later[target] = (false, 0);
+                // Should the step fail, the value before it is the one that arrays see.
+                later[target] = (escapes && step.keeps_target, 0);
             }
             step.reads()
                 .filter_map(|view| slot_of(&view.buffer))

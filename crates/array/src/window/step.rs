@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use ndweave_engine::Failure;
 use ndweave_kernel::Threads;
-use ndweave_layout::{AxisSet, DType, Result, Shape, Strides, Tuple};
+use ndweave_layout::{AxisSet, DType, Error, Result, Shape, Strides, Tuple};
 use smallvec::SmallVec;
 
 use crate::Array;
 use crate::buffer::Buffer;
 use crate::formula::Kernel;
-use crate::runtime::{Access, KernelCall, Pointwise, Work, donate};
+use crate::runtime::{Access, KernelCall, Pointwise, Work, donate, failure_before_writing};
 
 /// An element of a buffer for each point of a step's index space.
 #[derive(Clone)]
@@ -81,6 +82,7 @@ impl Source {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Step {
     pub kernel: &'static Kernel,
     /// The index space, without axes of length 1. It is not empty.
@@ -90,6 +92,8 @@ pub(crate) struct Step {
     /// It overlaps no source, unless it is the same view.
     pub target: View,
     pub access: Access,
+    /// Whether the target has old values, which stay if the step fails. The runtime sets it.
+    pub keeps_target: bool,
 }
 
 impl Step {
@@ -133,6 +137,14 @@ impl Work for Step {
         self.reads()
             .map(|view| (&view.buffer, Access::Read))
             .chain([(&self.target.buffer, self.access)])
+    }
+
+    fn keeps(&self, _: &Buffer) -> bool {
+        self.keeps_target
+    }
+
+    fn failure(&self, error: Error) -> Failure {
+        failure_before_writing(error.named(self.culprit()), &self.target.buffer)
     }
 
     fn as_pointwise(&self) -> Option<Pointwise<'_>> {
