@@ -5,6 +5,8 @@ use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 
 use super::Axes;
 use super::binary::unless_zero;
+use super::nn::working_dtype;
+use super::ufunc::default_float;
 use super::unary::slope_of_abs;
 use crate::formula::{Arg, Formula, Types};
 use crate::sparse::operator;
@@ -86,16 +88,23 @@ impl Array {
         })
     }
 
-    /// Every element that equals the extreme gets the whole gradient, as in MXNet.
-    fn extreme(&self, formula: &'static Formula, op: Reduce, axes: &Axes) -> Result<Self> {
+    /// Every element that equals the extreme gets the whole gradient, or if `shares` an equal part.
+    fn extreme(&self, op: Reduce, axes: &Axes, shares: bool) -> Result<Self> {
+        let formula = if op == Reduce::Max { &MAX } else { &MIN };
         self.reduction(formula.name, axes, |axes| {
             let forward = || {
                 self.fold(formula, op, axes, self.dtype())?
                     .into_dtype(self.dtype())
             };
             tape::record(formula.name, &[self], forward, |entry, extreme| {
-                entry.gradient(0, [self, extreme], |seed, [x, extreme]| {
-                    x.eq(extreme)?.select(seed, 0)
+                entry.gradient(0, [self, extreme], move |seed, [x, extreme]| {
+                    if !shares {
+                        return x.eq(extreme)?.select(seed, 0);
+                    }
+                    // Nothing equals a NaN.
+                    let ties = x.eq(extreme)?.count(&ANY, axes)?.maximum(1)?;
+                    let share = seed.div(ties.into_dtype(working_dtype(seed.dtype()))?)?;
+                    x.eq(extreme)?.select(share, 0)
                 });
             })
         })
@@ -126,16 +135,13 @@ impl Array {
         axes.iter().map(|axis| self.shape()[axis]).product()
     }
 
-    pub(super) fn wide_mean(&self, axes: AxisSet) -> Result<Self> {
+    fn wide_mean(&self, axes: AxisSet) -> Result<Self> {
         self.fold(&SUM, Reduce::Sum, axes, mean_dtype(self.dtype()))?
             .div(self.count_over(axes))
     }
 
     fn wide_variance(&self, axes: AxisSet, ddof: usize) -> Result<Self> {
-        self.variance_about(&self.wide_mean(axes)?, axes, ddof)
-    }
-
-    pub(super) fn variance_about(&self, mean: &Self, axes: AxisSet, ddof: usize) -> Result<Self> {
+        let mean = &self.wide_mean(axes)?;
         let args = [Arg::Array(self), Arg::Array(mean)];
         let total = SUM_OF_DEVIATIONS
             .typed(&args, Types::all(mean.dtype()))
@@ -185,9 +191,9 @@ reductions! {
     /// The product, with NaN counted as 1.
     nanprod = 12.0, |x, axes| x.product(&NANPROD, axes);
     /// The greatest value, or NaN if there is one.
-    max = 6.0, |x, axes| x.extreme(&MAX, Reduce::Max, axes);
+    max = 6.0, |x, axes| x.extreme(Reduce::Max, axes, false);
     /// The least value, or NaN if there is one.
-    min = 1.0, |x, axes| x.extreme(&MIN, Reduce::Min, axes);
+    min = 1.0, |x, axes| x.extreme(Reduce::Min, axes, false);
     /// The mean. Integers and `bool` give `float64`.
     mean = 3.0, |x, axes| x.reduction("mean", axes, |axes| x.wide_mean(axes)?.into_dtype(mean_dtype(x.dtype())));
     /// Whether any value is not zero.
@@ -202,9 +208,19 @@ reductions! {
     norm_l2 = 6.4031242374328485, |x, axes| x.reduction("norm", axes, |axes| norm_l2(x, axes));
 }
 
+/// [`Array::max`] for `np`. Elements that tie share the gradient, except in MXNet's dialect.
+pub fn np_max(x: &Array, axes: Axes) -> Result<Array> {
+    x.extreme(Reduce::Max, &axes, default_float() == DType::F64)
+}
+
+/// [`Array::min`] for `np`. See [`np_max`].
+pub fn np_min(x: &Array, axes: Axes) -> Result<Array> {
+    x.extreme(Reduce::Min, &axes, default_float() == DType::F64)
+}
+
 /// For each element, the product of the others over `axes`. It never divides, so it is right at
 /// zeros, and so are its own derivatives.
-fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
+pub(super) fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
     /// Each row is halved until one product is left, and the halves then trade their products.
     fn of_rows(rows: &Array) -> Result<Array> {
         let (count, length) = (rows.shape()[0], rows.shape()[1]);

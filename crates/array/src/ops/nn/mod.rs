@@ -9,7 +9,7 @@ pub use convolution::Convolution;
 pub use ndweave_kernel::{Convolved, Slide};
 use ndweave_layout::{DType, Result, ensure};
 pub use pooling::{max_pool, sum_pool};
-pub use standardise::{Running, Standardised, rescale, standardise};
+pub use standardise::{Running, Standardised, rescale, shrinkage, standardise};
 
 use super::reduce::mean_dtype;
 use crate::formula::{Arg, Types};

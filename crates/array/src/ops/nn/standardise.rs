@@ -1,16 +1,64 @@
 //! Batch, layer, instance and group normalisation, which differ only in their axes.
 
-use ndweave_layout::{AxisSet, Result};
+use ndweave_kernel::{Reduce, Unary, Value};
+use ndweave_layout::{AxisSet, DType, Result};
 
 use super::working_dtype;
-use crate::formula::{Arg, Types, broadcast_axes};
+use crate::formula::{Arg, Formula, Types, broadcast_axes};
 use crate::tape::{self, Pass, unrecorded};
 use crate::{Array, Axes, formulas};
 
+/// `(x - mean) * scale`. Halving is exact, and keeps the difference of huge values finite.
+fn centred<'a>(x: Value<'a>, mean: Value<'a>, scale: Value<'a>) -> Value<'a> {
+    (x * 0.5 - mean * 0.5) * (scale * 2.0)
+}
+
 formulas! {
-    RESCALE = "rescale", Float, |x, mean, scale, offset| (x - mean) * scale + offset
-        => |y, g| [g * scale, -g * scale, g * (x - mean), g];
-    STANDARDISE = "standardise", Float, |x, mean, scale, gain, offset| (x - mean) * scale * gain + offset;
+    RESCALE = "rescale", Float, |x, mean, scale, offset| centred(x, mean, scale) + offset
+        => |y, g| [g * scale, -g * scale, centred(x, mean, g), g];
+    STANDARDISE = "standardise", Float, |x, mean, scale, gain, offset| centred(x, mean, scale) * gain + offset;
+    CENTRED = "standardise", Float, |x, mean, scale| centred(x, mean, scale)
+        => |y, g| [g * scale, -g * scale, centred(x, mean, g)];
+    MAGNITUDE = "standardise", Float, |x| x.abs();
+    SHRINKAGE = "standardise", Float, |largest, limit, greatest_float| {
+        largest.gt(limit).select(limit / largest.min(greatest_float), 1.0)
+    };
+    SHARES = "mean", Float, |x, share| x * share => |y, g| [g * share];
+    SQUARES = "var", Float, |x, mean, shrinkage| centred(x, mean, shrinkage) * centred(x, mean, shrinkage)
+        => |y, g| [g * 2.0 * centred(x, mean, shrinkage) * shrinkage, g * -2.0 * centred(x, mean, shrinkage) * shrinkage];
+    VARIANCE = "var", Float, |squares, count, shrinkage| squares / count / shrinkage / shrinkage;
+    SCALE = "standardise", Float, |squares, count, shrinkage, epsilon| {
+        let variance = squares / count / shrinkage / shrinkage;
+        variance.lt(f64::INFINITY).select(
+            1.0 / (variance + epsilon).unary(Unary::Sqrt),
+            shrinkage / (squares / count).unary(Unary::Sqrt),
+        )
+    } => |y, g| [g * -0.5 * y * (y / shrinkage) * (y / shrinkage) / count];
+}
+
+/// A factor for each run of `x` over `axes`, after which the squares of `terms` of its values, or
+/// of their differences, have a finite sum. It is 1 unless the values are huge, and is a constant.
+pub fn shrinkage(x: &Array, axes: AxisSet, terms: usize) -> Result<Array> {
+    let dtype = working_dtype(x.dtype());
+    let greatest_float = match dtype {
+        DType::F32 => f32::MAX.into(),
+        _ => f64::MAX,
+    };
+    let limit = (greatest_float / (8.0 * terms as f64)).sqrt();
+    // An empty run has no greatest value, and its sum is 0.
+    let op = if x.size() == 0 {
+        Reduce::Sum
+    } else {
+        Reduce::Max
+    };
+    unrecorded(|| {
+        let types = Types::all(dtype);
+        let largest = MAGNITUDE.typed(&[Arg::Array(x)], types).reduce(op, axes)?;
+        let [limit, greatest_float] = [limit, greatest_float].map(|it| Arg::Scalar(it.into()));
+        SHRINKAGE
+            .typed(&[Arg::Array(&largest), limit, greatest_float], types)
+            .evaluate()
+    })
 }
 
 /// `(x - mean) * scale + offset`, in the dtype of `x`.
@@ -53,12 +101,29 @@ impl Over {
         Axes::from(self.axes).keepdims()
     }
 
-    /// The mean, the variance and the scale.
+    /// The mean, the variance and the scale. Only the variance can overflow.
     fn statistics(self, x: &Array) -> Result<[Array; 3]> {
-        let mean = x.wide_mean(self.axes)?;
-        let variance = x.variance_about(&mean, self.axes, 0)?;
-        let scale = variance.add(self.epsilon)?.rsqrt()?;
-        Ok([mean, variance, scale])
+        let (count, types) = (
+            x.count_over(self.axes),
+            Types::all(working_dtype(x.dtype())),
+        );
+        let number = |value: f64| Arg::Scalar(value.into());
+        let sum = |formula: &'static Formula, args: &[Arg<'_>]| {
+            formula.typed(args, types).reduce(Reduce::Sum, self.axes)
+        };
+        // A power of two, which changes no digit of the terms.
+        let share = (count.next_power_of_two() as f64).recip();
+        let shrinkage = shrinkage(x, self.axes, count)?;
+        let mean = sum(&SHARES, &[Arg::Array(x), number(share)])?.div(count as f64 * share)?;
+        let squares = sum(&SQUARES, &[x, &mean, &shrinkage].map(Arg::Array))?;
+        let args = [
+            Arg::Array(&squares),
+            number(count as f64),
+            Arg::Array(&shrinkage),
+            number(self.epsilon),
+        ];
+        let variance = VARIANCE.typed(&args[..3], types).evaluate()?;
+        Ok([mean, variance, SCALE.typed(&args, types).evaluate()?])
     }
 
     /// Whether the gain is the same wherever the statistics are, and so can join their scale.
@@ -72,7 +137,7 @@ impl Over {
     fn backward(self, pass: &mut Pass<'_>, [x, gain, mean, scale]: [&Array; 4]) -> Result<()> {
         let (seed, count) = (pass.seed().in_dtype(mean.dtype())?, x.count_over(self.axes));
         // Computed again for each of two passes over `x`, since storing it would cost more.
-        let standard = || x.sub(mean)?.mul(scale);
+        let standard = || CENTRED.with(&[x, mean, scale].map(Arg::Array))?.evaluate();
         let is_shared = self.shares(gain, x);
         let weighted = || {
             if is_shared {

@@ -2,10 +2,10 @@
 
 use ndweave_array::formula::Arg;
 use ndweave_array::ops::nn::{
-    Running, Slide, Standardised, rescale, standardise, sum_pool, working_dtype,
+    Running, Slide, Standardised, rescale, shrinkage, standardise, sum_pool, working_dtype,
 };
 use ndweave_array::{Array, Axes, autograd, formulas, tape};
-use ndweave_kernel::{Function, Unary};
+use ndweave_kernel::{Function, Unary, Value};
 use ndweave_layout::{AxisSet, Dim, Dims, Result, ensure, error, resolve_axis, rules};
 use smallvec::smallvec;
 
@@ -39,11 +39,29 @@ attributes! {
 formulas! {
     SCALE = "BatchNorm", Float, |gain, variance, epsilon| gain / (variance + epsilon).unary(Unary::Sqrt)
         => |y, g| [g / (variance + epsilon).unary(Unary::Sqrt)];
-    DAMPED = "LRN", Float, |x, energy, weight, floor, power| x * ((floor + weight * energy).call(Function::Log) * -power).call(Function::Exp)
-        => |y, g| [
-            g * ((floor + weight * energy).call(Function::Log) * -power).call(Function::Exp),
-            g * y * -power * weight / (floor + weight * energy)
-        ];
+    DAMPED = "LRN", Float, |x, energy, shrinkage, weight, floor, power| {
+        let root = damping_root(energy, shrinkage, [weight, floor, power]);
+        x * root * root
+    } => |y, g| [
+        g * damping_root(energy, shrinkage, [weight, floor, power]) * damping_root(energy, shrinkage, [weight, floor, power]),
+        g * y * -power * weight / (floor * shrinkage * shrinkage + weight * energy)
+    ];
+}
+
+/// The square root of LRN's factor, which itself may underflow beside a huge value. The `energy`
+/// is that of the values times the `shrinkage`.
+fn damping_root<'a>(
+    energy: Value<'a>,
+    shrinkage: Value<'a>,
+    [weight, floor, power]: [Value<'a>; 3],
+) -> Value<'a> {
+    let base = floor + weight * energy / shrinkage / shrinkage;
+    let is_finite = base.lt(f64::INFINITY);
+    // Otherwise the floor is lost in rounding, and the fourth root of the rest is finite.
+    let rest = is_finite.select(base.constant(1.0), weight * energy);
+    let root = (rest.unary(Unary::Sqrt)).unary(Unary::Sqrt) / shrinkage.unary(Unary::Sqrt);
+    let logarithm = is_finite.select(base, root).call(Function::Log);
+    (logarithm * is_finite.select(power * -0.5, power * -2.0)).call(Function::Exp)
 }
 
 fn only(axis: usize) -> AxisSet {
@@ -274,13 +292,11 @@ impl L2Normalization {
             Span::Channel => only(1),
             Span::Spatial => only(0).with(1).complement(shape.len()),
         };
-        let x = x[0].clone().into_dtype(x[0].dtype().wide())?;
-        x.div(
-            x.square()?
-                .sum(Axes::from(axes).keepdims())?
-                .add(self.eps)?
-                .sqrt()?,
-        )
+        let shrinkage = shrinkage(x[0], axes, axes.iter().map(|axis| shape[axis]).product())?;
+        // Computed for each of its two uses, since storing it would cost more.
+        let shrunk = || x[0].mul(&shrinkage);
+        let squares = shrunk()?.square()?.sum(Axes::from(axes).keepdims())?;
+        shrunk()?.div(squares.add(shrinkage.square()?.mul(self.eps)?)?.sqrt()?)
     }
 }
 
@@ -307,15 +323,17 @@ impl Lrn {
             dilation: 1,
             padding: side,
         };
+        let shrinkage = shrinkage(&x, only(1), self.nsize.min(shape[1]))?;
         let energy = sum_pool(
-            &x.square()?,
+            &x.mul(&shrinkage)?.square()?,
             &[slide(shape[1].min(self.nsize / 2)), slide(0)],
             &planes,
         )?;
         let [weight, floor, power] = [self.alpha / self.nsize as f64, self.knorm, self.beta]
             .map(|number| Arg::Scalar(number.into()));
+        let [x, energy, shrinkage] = [&x, &energy, &shrinkage].map(Arg::Array);
         DAMPED
-            .with(&[Arg::Array(&x), Arg::Array(&energy), weight, floor, power])?
+            .with(&[x, energy, shrinkage, weight, floor, power])?
             .evaluate()
     }
 }
