@@ -1,5 +1,8 @@
 """`nd.linalg` against NumPy. Its gradients are in linalg_gradient_cases.py."""
 
+import itertools
+import math
+
 import ndweave as mx
 import numpy as np
 import pytest
@@ -199,14 +202,41 @@ def test_determinants_of_singular_and_extreme_matrices():
         assert linalg.det(nd.eye(2)).shape == ()
 
 
-@pytest.mark.parametrize("function", [linalg.det, lambda a: linalg.slogdet(a)[1]])
-def test_a_singular_matrix_has_no_gradient_and_leaves_the_others_theirs(function):
+def test_the_logarithm_of_a_singular_determinant_leaves_the_others_their_gradients():
     a = nd.array([[[1, 2], [2, 4]], [[2, 1], [1, 1]]])
     a.attach_grad()
     with autograd.record():
-        y = function(a)
+        y = linalg.slogdet(a)[1]
     y.backward()
     assert a.grad.tolist() == [[[0, 0], [0, 0]], [[1, -1], [-1, 2]]]
+
+
+def determinant_by_permutations(a):
+    n = a.shape[-1]
+    terms = (
+        math.prod(
+            (a[:, at, order[at]] for at in range(n)), start=np.linalg.det(np.eye(n)[[*order]])
+        )
+        for order in itertools.permutations(range(n))
+    )
+    return sum(terms)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4])
+def test_a_determinant_has_two_derivatives_at_every_rank(rng, n):
+    stack = rng.integers(-3, 4, (n + 1, n, n)).astype(float) + 9 * np.eye(n)
+    for rank, matrix in enumerate(stack):
+        matrix[rng.permutation(n)[rank:]] = 0
+    found, step = [], array(rng.normal(size=stack.shape))
+    for det in (linalg.det, determinant_by_permutations):
+        a = array(stack)
+        a.attach_grad()
+        with autograd.record():
+            [slope] = autograd.grad(det(a) * nd.arange(1, n + 2), a, create_graph=True)
+            along = slope * step
+        along.backward()
+        found.append([slope.asnumpy(), a.grad.asnumpy()])
+    np.testing.assert_allclose(*found, atol=1e-9)
 
 
 @pytest.mark.parametrize("operator", [linalg.syevd, linalg.svd])

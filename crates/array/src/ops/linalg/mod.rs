@@ -2,6 +2,7 @@
 //!
 //! Every gradient is written in ordinary operators, and so has a gradient of its own.
 
+mod cofactors;
 mod factor;
 mod solve;
 mod spectral;
@@ -67,6 +68,11 @@ pub fn squares<E: Extent>(shape: &[E]) -> Result<(&[E], E)> {
 /// The shape of a stack of arrays of the shape `each`.
 pub fn stacked<E: Extent>(stack: &[E], each: &[E]) -> Dims<E> {
     stack.iter().chain(each).copied().collect()
+}
+
+/// One number for each matrix of a stack, in a shape that broadcasts against it.
+fn per_matrix(x: &Array) -> Result<Array> {
+    x.reshape(&stacked(x.shape(), &[1, 1]))
 }
 
 /// Each matrix transposed, as a view.

@@ -3,7 +3,10 @@
 use ndweave_kernel::Linalg;
 use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, rules};
 
-use super::{Triangle, compute, identity, in_floats, squares, stacked, triangle_of, turned};
+use super::cofactors::cofactor_matrices;
+use super::{
+    Triangle, compute, identity, in_floats, per_matrix, squares, stacked, triangle_of, turned,
+};
 use crate::array::operator;
 use crate::ops::nn::working_dtype;
 use crate::ops::reduce::mean_dtype;
@@ -71,7 +74,7 @@ impl Array {
         Ok(result)
     }
 
-    /// The determinant of each matrix. Where it is 0, its gradient is taken to be 0.
+    /// The determinant of each matrix. The backward pass waits for it, to see if one is singular.
     ///
     /// ```
     /// # use ndweave_array::*;
@@ -174,10 +177,9 @@ fn inverse(a: &Array) -> Result<[Array; 1]> {
 
 /// `factor` times the transposed inverse of each matrix, and 0 where `unless_singular` is 0.
 fn scaled_inverse(a: &Array, factor: &Array, unless_singular: &Array) -> Result<Array> {
-    let each = |x: &Array| x.reshape(&stacked(x.shape(), &[1, 1]));
-    let is_regular = each(unless_singular)?.ne(0)?;
+    let is_regular = per_matrix(unless_singular)?.ne(0)?;
     let regular = is_regular.select(a, identity(squares(a.shape())?.1, a)?)?;
-    is_regular.select(turned(&regular.inverse()?)?.mul(each(factor)?)?, 0)
+    is_regular.select(turned(&regular.inverse()?)?.mul(per_matrix(factor)?)?, 0)
 }
 
 fn determinant(a: &Array) -> Result<[Array; 1]> {
@@ -188,7 +190,17 @@ fn determinant(a: &Array) -> Result<[Array; 1]> {
     }
     tape::enter("det", &[a], &mut results, |entry, results| {
         entry.gradient(0, [a, &results[0]], |seed, [a, det]| {
-            scaled_inverse(a, &seed.mul(det)?, det)
+            let gradient = scaled_inverse(a, &seed.mul(det)?, det)?;
+            // The SVD costs many times as much as the inverse, so it is worth waiting to avoid it.
+            if a.size() == 0 || det.all(..)?.item()? {
+                return Ok(gradient);
+            }
+            let is_regular = per_matrix(det)?.ne(0)?;
+            let singular = is_regular.select(identity(squares(a.shape())?.1, a)?, a)?;
+            is_regular.select(
+                gradient,
+                cofactor_matrices(&singular)?.mul(per_matrix(seed)?)?,
+            )
         });
     })?;
     Ok(results)

@@ -98,7 +98,7 @@ fn skew_product(a: &Array, b: &Array) -> Result<Array> {
 }
 
 /// The square matrices `x` with these diagonals instead of their own.
-fn with_diagonal(x: &Array, diagonals: &Array) -> Result<Array> {
+pub(super) fn with_diagonal(x: &Array, diagonals: &Array) -> Result<Array> {
     identity(squares(x.shape())?.1, x)?.select(diagonals.expand_dims(-1)?, x)
 }
 

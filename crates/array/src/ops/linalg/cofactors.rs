@@ -1,0 +1,47 @@
+//! The gradient of a determinant where the matrix has no inverse.
+//!
+//! With `a = u diag(s) vt`, the determinant is that of `diag(s)` up to a sign, and the derivatives
+//! of that are products of some of the singular values, which need no division.
+
+use ndweave_layout::{AxisSet, Result};
+
+use super::spectral::with_diagonal;
+use super::{Basis, identity, per_matrix, squares, turned};
+use crate::ops::reduce::cofactors;
+use crate::{Array, tape};
+
+/// For each element, the product of the others along the last axis.
+fn products_of_others(x: &Array) -> Result<Array> {
+    cofactors(x, AxisSet::default().with(x.ndim() - 1))
+}
+
+/// `u middle vt`, times the determinants of `u` and `vt`.
+fn rotated_back(u: &Array, middle: &Array, vt: &Array) -> Result<Array> {
+    let sign = tape::unrecorded(|| u.det()?.mul(vt.det()?)?.sign())?;
+    u.matmul(middle)?.matmul(vt)?.mul(per_matrix(&sign)?)
+}
+
+/// The matrix of the cofactors of each square matrix, which is not empty.
+pub(super) fn cofactor_matrices(a: &Array) -> Result<Array> {
+    let forward = || {
+        let (u, s, vt) = a.svd(Basis::Thin)?;
+        let diagonal = with_diagonal(&a.full_like(0)?, &products_of_others(&s)?)?;
+        rotated_back(&u, &diagonal, &vt)
+    };
+    // The gradient of the SVD would leave out the rotation among vectors of equal singular values.
+    tape::record("det gradient", &[a], forward, |entry, _| {
+        entry.gradient(0, [a], |seed, [a]| {
+            let (u, s, vt) = a.svd(Basis::Thin)?;
+            let is_diagonal = identity(squares(a.shape())?.1, a)?;
+            // In row `i` and column `j`, the product of all the singular values but those two.
+            let pairs = products_of_others(&is_diagonal.select(1, s.expand_dims(-2)?)?)?;
+            let pairs = is_diagonal.select(0, pairs)?;
+            let step = turned(&u)?.matmul(seed)?.matmul(&turned(&vt)?)?;
+            let along = pairs
+                .mul(step.diagonal(0, -2, -1)?.expand_dims(-2)?)?
+                .sum(-1)?;
+            let across = turned(&step)?.mul(&pairs)?.neg()?;
+            rotated_back(&u, &with_diagonal(&across, &along)?, &vt)
+        });
+    })
+}
