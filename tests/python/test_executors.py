@@ -278,3 +278,13 @@ def test_each_call_of_a_graph_has_its_own_custom_operator_and_can_become_a_symbo
     assert autograd.get_symbol(second).attr("op_type") == "affine"
     total.backward()
     assert [x.grad.item() for x in xs] == [2, 3]
+
+
+def test_an_operator_that_changes_its_inputs_is_not_run_again():
+    values = {"w": 1, "g": 1, "m": 0, "v": 0}
+    graph = mx.sym.lamb_update_phase1(*map(mx.sym.var, values), t=1, wd=0, beta1=0.5)
+    arrays = {name: nd.full(1, value) for name, value in values.items()}
+    executor = graph.bind(mx.cpu(), arrays, {"w": nd.zeros(1)})
+    executor.forward(is_train=False)
+    executor.backward()
+    assert arrays["m"].tolist() == [0.5]

@@ -20,10 +20,11 @@ def Embedding(
     output_dim: int,
     dtype: DTypeLike | None = "float32",
     sparse_grad: bool = False,
+    mode: Literal["clip", "raise", "wrap"] = "clip",
     out: NDArray | None = None,
     name: str | None = None,
 ) -> NDArray:
-    """The row of `weight` that each index names, or the nearest one. With `sparse_grad`, the gradient has only those rows."""
+    """The row of `weight` that each index names. `mode` says what an index out of range means. With `sparse_grad`, the gradient has only those rows."""
 
 def FullyConnected(
     data: NDArray,

@@ -1,7 +1,9 @@
 //! An operator of the table, and how a call goes through it.
 
+mod effects;
 mod row;
 
+use effects::Effects;
 use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, current_device, tape, with_device};
 use ndweave_layout::{ErrorKind, Result, Tuple, error};
@@ -53,7 +55,7 @@ pub struct Operator {
     pub takes_numbers: bool,
     /// Whether it has a sparse form. Otherwise sparse inputs are made dense, with a warning.
     pub takes_sparse: bool,
-    changes_inputs: bool,
+    effects: Effects,
     infer: Box<Infer>,
     run: Box<Run>,
 }
@@ -69,6 +71,18 @@ impl Operator {
     /// The name for messages: the one that users write.
     pub fn name(&self) -> &'static str {
         row::plain_name(self.names)
+    }
+
+    /// Whether a second call with these attributes gives the same results, and changes nothing.
+    pub(crate) fn is_repeatable(&self, attributes: &[Option<Attr>], is_training: bool) -> bool {
+        let draws = self.effects.draws.as_ref();
+        !self.effects.changes_inputs
+            && !draws.is_some_and(|draws| draws((&self.attributes, attributes), is_training))
+    }
+
+    /// Whether it is a loss whose result ignores its second input, the label.
+    pub(crate) fn is_loss(&self) -> bool {
+        self.effects.is_loss
     }
 
     /// How many of the named inputs must be given.
@@ -193,7 +207,11 @@ impl Operator {
         let dense = inputs.iter().map(|input| fall_back(self.name(), input));
         let dense = dense.collect::<Result<Vec<_>>>()?;
         let results = (self.run)(given, &dense.iter().collect::<Vec<_>>(), out)?;
-        for (input, copy) in inputs.iter().zip(&dense).filter(|_| self.changes_inputs) {
+        for (input, copy) in inputs
+            .iter()
+            .zip(&dense)
+            .filter(|_| self.effects.changes_inputs)
+        {
             if input.is_sparse() && !out.iter().any(|out| out.shares_buffer(input)) {
                 tape::unrecorded(|| input.assign(copy))?;
             }

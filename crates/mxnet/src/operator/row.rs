@@ -6,7 +6,7 @@ use ndweave_array::{Array, Storage};
 use ndweave_layout::{Result, Tuple, ensure};
 use smallvec::smallvec;
 
-use super::{Arity, Given, Infer, Metas, Operator, Outputs, Run, describe};
+use super::{Arity, Effects, Given, Infer, Metas, Operator, Outputs, Run, describe};
 use crate::Meta;
 use crate::attribute::Attributes;
 
@@ -25,7 +25,7 @@ pub(crate) fn row(
         is_method: false,
         takes_numbers: false,
         takes_sparse: false,
-        changes_inputs: false,
+        effects: Effects::default(),
     }
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct Row {
     is_method: bool,
     takes_numbers: bool,
     takes_sparse: bool,
-    changes_inputs: bool,
+    effects: Effects,
 }
 
 impl Row {
@@ -77,11 +77,29 @@ impl Row {
     }
 
     /// Its computation writes to inputs, so a sparse one gets back what its dense copy then holds.
-    pub fn changing_inputs(self) -> Self {
-        Self {
-            changes_inputs: true,
-            ..self
-        }
+    pub fn changing_inputs(mut self) -> Self {
+        self.effects.changes_inputs = true;
+        self
+    }
+
+    /// Its computation draws random numbers.
+    pub fn random(mut self) -> Self {
+        self.effects.draws = Some(Box::new(|_, _| true));
+        self
+    }
+
+    /// It draws random numbers if `draws` says so of the attributes and of whether it is training.
+    pub fn random_if<A: Attributes>(mut self, draws: fn(&A, bool) -> bool) -> Self {
+        self.effects.draws = Some(Box::new(move |given, is_training| {
+            A::read(given.0, given.1).is_ok_and(|attributes| draws(&attributes, is_training))
+        }));
+        self
+    }
+
+    /// Its second input is a label, which only its gradient reads.
+    pub fn loss(mut self) -> Self {
+        self.effects.is_loss = true;
+        self
     }
 
     /// An operator with one result. `rule` is the check of an eager call too, and has the last
@@ -163,7 +181,7 @@ impl Row {
             is_method,
             takes_numbers,
             takes_sparse,
-            changes_inputs,
+            effects,
         } = self;
         Operator {
             names,
@@ -176,7 +194,7 @@ impl Row {
             is_method,
             takes_numbers,
             takes_sparse,
-            changes_inputs,
+            effects,
             infer,
             run,
         }

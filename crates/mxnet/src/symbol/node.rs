@@ -131,20 +131,16 @@ impl Node {
 
     /// Whether running it again gives the same results, and changes nothing.
     pub fn is_repeatable(&self, is_training: bool) -> bool {
-        let name = self.operator();
-        let says = |key: &str, value: &str| self.texts().get(key).is_some_and(|it| it == value);
-        let drops = matches!(name, "Dropout" | "RNN") && self.attribute("p") != Some(0.0);
-        let is_random = ["random", "_sample", "shuffle"]
-            .iter()
-            .any(|part| name.contains(part))
-            || drops && (is_training || says("mode", "always"))
-            || is_training && says("act_type", "rrelu");
-        !(is_random || name.ends_with("_update") || name == Custom::NAME)
+        match &self.work {
+            Work::Variable => true,
+            Work::Row(row, given) => row.is_repeatable(given, is_training),
+            Work::Custom(_) => false,
+        }
     }
 
     /// Whether it is a loss whose result ignores its second input, the label.
     pub fn is_loss(&self) -> bool {
-        self.operator().ends_with("Output")
+        matches!(self.work, Work::Row(row, _) if row.is_loss())
     }
 
     /// Whether the operator keeps a state in this input.

@@ -139,6 +139,7 @@ fn at_random(
         rule(x)
     };
     row(names, DATA, summary)
+        .random()
         .example("x.reshape(1, 4, 1)[:, :2], 2, 2", result)
         .one(rule, move |a, x, _| {
             let [share] = uniform()?;
@@ -186,7 +187,7 @@ pub(super) fn rows() -> Vec<Operator> {
         at_random(&["_image_random_saturation"], "An image in which each pixel's distance from its own grey is scaled by a random factor.", "[[[1.0], [2.0]]]", saturation),
         at_random(&["_image_random_hue"], "An image whose hue is turned by a random share of the full circle.", "[[[1.0], [2.0]]]", hue),
         row(&["_image_random_color_jitter"], DATA, "An image whose brightness, contrast, saturation and hue each change by at most that much, in a random order.")
-            .example("nd.ones((1, 1, 1)), 0, 0, 0.4, 0.1", "[[[1.0]]]").one(Jitter::rule, Jitter::run),
+            .example("nd.ones((1, 1, 1)), 0, 0, 0.4, 0.1", "[[[1.0]]]").random().one(Jitter::rule, Jitter::run),
         row(&["_image_adjust_lighting"], DATA, "An image plus `alpha` times the three principal components of ImageNet's colours, as for AlexNet.")
             .example("nd.full((1, 1, 3), 100, dtype='uint8'), (1, 0, 0)", "[[[68, 67, 67]]]")
             .one(
@@ -198,6 +199,7 @@ pub(super) fn rows() -> Vec<Operator> {
             ),
         row(&["_image_random_lighting"], DATA, "`adjust_lighting` by normal draws whose standard deviation is `alpha_std`.")
             .example("nd.ones((1, 1, 3)), 0", "[[[1.0, 1.0, 1.0]]]")
+            .random()
             .one(
                 |a: &RandomLighting, x| check_amount("alpha_std", a.alpha_std).and_then(|()| rule(x)),
                 |a, x, _| lighting(x[0], &draw::<3>(|shape, dtype| random::normal(0, a.alpha_std, shape, dtype))?),

@@ -179,7 +179,7 @@ pub(super) fn rows() -> Vec<Operator> {
         row(&["_histogram"], &["data", "bins"], "See `histogram`.").arity(Arity::Optional(1))
             .several(Histogram::rule, |a, x| tape::unrecorded(|| with_device(x[0].device(), || a.run(x)))),
         row(&["_sample_unique_zipfian"], &[], "Rows of different classes below `range_max`, whose logarithms are about uniform, and how many draws each row took.")
-            .several(Zipfian::rule, Zipfian::run),
+            .random().several(Zipfian::rule, Zipfian::run),
     ]
 }
 

@@ -17,7 +17,7 @@ use crate::operator::row;
 use crate::{Meta, Operator};
 
 choices! {
-    Mode { Clip = "clip", Raise = "raise", Wrap = "wrap" }
+    pub(super) Mode { Clip = "clip", Raise = "raise", Wrap = "wrap" }
 }
 
 attributes! {

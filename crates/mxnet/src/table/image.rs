@@ -173,7 +173,9 @@ fn flip(
 ) -> Operator {
     let row = row(names, DATA, summary);
     let row = match (at_random, axis) {
-        (true, _) => row.example("nd.ones((1, 2, 1))", "[[[1.0], [1.0]]]"),
+        (true, _) => row
+            .random()
+            .example("nd.ones((1, 2, 1))", "[[[1.0], [1.0]]]"),
         (_, -2) => row.example("x.reshape(2, 2, 1)", "[[[2.0], [1.0]], [[4.0], [3.0]]]"),
         _ => row.example("x.reshape(2, 2, 1)", "[[[3.0], [4.0]], [[1.0], [2.0]]]"),
     };

@@ -1,7 +1,7 @@
 //! Properties of every row.
 
-use ndweave_array::Array;
 use ndweave_array::autograd::{self, Backward};
+use ndweave_array::{Array, random, tape};
 use ndweave_layout::{DType, Dim, PartialShape};
 
 use super::{BY_NAME, operators};
@@ -197,7 +197,27 @@ fn no_name_is_taken_twice() {
     );
 }
 
-/// Most of these calls are wrong in some way, and none may panic. Those that are accepted have gradients.
+/// Makes the call, which is said to have no effects, and checks that it has none.
+fn invoke_without_effects(operator: &Operator, inputs: &[Array], attributes: &[Option<Attr>]) {
+    let (inputs, state): (Vec<_>, _) = (inputs.iter().collect(), Some(random::state_for(1)));
+    let values = || inputs.iter().map(|it| it.to_string()).collect::<Vec<_>>();
+    let (before, outer) = (values(), random::swap_state(state));
+    let _ = operator.invoke(&inputs, attributes, &[]);
+    let name = operator.name();
+    assert_eq!(
+        random::swap_state(outer),
+        state,
+        "{name} must be declared random"
+    );
+    assert_eq!(
+        values(),
+        before,
+        "{name} must declare that it changes its inputs"
+    );
+}
+
+/// Most of these calls are wrong in some way, and none may panic. Those that are accepted have gradients,
+/// and no effects but those that their rows declare.
 #[test]
 fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
     for operator in operators() {
@@ -245,6 +265,13 @@ fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
                     .zip(variables)
                 {
                     assert_eq!(Meta::from(gradient), Meta::from(variable), "{call}");
+                }
+            }
+            for is_training in [false, true] {
+                if accepted < 20 && operator.is_repeatable(&attributes, is_training) {
+                    tape::in_mode(false, is_training, || {
+                        invoke_without_effects(operator, &inputs, &attributes)
+                    });
                 }
             }
             accepted += 1;

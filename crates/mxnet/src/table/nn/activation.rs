@@ -168,6 +168,7 @@ pub(super) fn rows() -> Vec<Operator> {
         row(&["LeakyReLU"], &["data", "gamma"], "A rectifier that passes negative values: times `slope`, times `gamma` ('prelu'), times a random slope ('rrelu'), or as ELU, SELU or GELU.")
             .arity(Arity::Optional(1))
             .example("x - 2, slope=0.5", "[[-0.5, 0.0], [1.0, 2.0]]")
+            .random_if(|a: &LeakyRelu, is_training| is_training && a.act_type == Leak::Random)
             .elementwise(LeakyRelu::rule, LeakyRelu::run),
         row(&["SoftmaxActivation"], DATA, "`softmax` along the last axis, or across the channels.")
             .one(SoftmaxActivation::rule, SoftmaxActivation::run),

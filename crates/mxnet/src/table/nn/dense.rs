@@ -2,12 +2,13 @@
 
 use ndweave_array::ops::nn::dropout;
 use ndweave_array::sparse::{self, Factor, fall_back};
-use ndweave_array::{Array, IndexMode, Storage, autograd};
+use ndweave_array::{Array, Storage, autograd};
 use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, ensure, rules};
 
 use super::{WEIGHTED, bias, check_floats, check_rank, expect, promoted};
 use crate::attribute::{attributes, choices};
 use crate::operator::row;
+use crate::table::gather::Mode;
 use crate::table::{DATA, Ints};
 use crate::{Arity, Meta, Operator};
 
@@ -17,7 +18,7 @@ choices! {
 
 attributes! {
     FullyConnected { num_hidden: usize, no_bias: bool = "False", flatten: bool = "True" }
-    Embedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", sparse_grad: bool = "False" }
+    Embedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", sparse_grad: bool = "False", mode: Mode = "clip" }
     SparseEmbedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", _ordered as "deterministic": bool = "False" }
     Dropout { p: f64 = "0.5", mode: When = "training", axes: Ints = "()", _cudnn as "cudnn_off": Option<bool> = "False" }
 }
@@ -92,8 +93,8 @@ impl Embedding {
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let indices = fall_back("Embedding", x[0])?;
         match self.sparse_grad || x[1].is_sparse() {
-            true => x[1].embed(&indices, IndexMode::Clip),
-            false => x[1].take(&indices, 0, IndexMode::Clip),
+            true => x[1].embed(&indices, self.mode.into()),
+            false => x[1].take(&indices, 0, self.mode.into()),
         }
     }
 }
@@ -111,6 +112,7 @@ impl SparseEmbedding {
             output_dim,
             dtype,
             sparse_grad: true,
+            mode: Mode::Clip,
         }
     }
 }
@@ -129,8 +131,12 @@ impl Dropout {
         })
     }
 
+    fn drops(&self, is_training: bool) -> bool {
+        self.p != 0.0 && (is_training || self.mode == When::Always)
+    }
+
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if self.p == 0.0 || self.mode == When::Training && !autograd::is_training() {
+        if !self.drops(autograd::is_training()) {
             return Ok(x[0].clone());
         }
         dropout(
@@ -148,7 +154,7 @@ pub(super) fn rows() -> Vec<Operator> {
             .arity(Arity::Optional(1))
             .example("x, nd.array([[1, 10]]), nd.array([100]), num_hidden=1", "[[121.0], [143.0]]")
             .one(FullyConnected::rule, FullyConnected::run),
-        row(&["Embedding"], &["data", "weight"], "The row of `weight` that each index names, or the nearest one. With `sparse_grad`, the gradient has only those rows.")
+        row(&["Embedding"], &["data", "weight"], "The row of `weight` that each index names. `mode` says what an index out of range means. With `sparse_grad`, the gradient has only those rows.")
             .sparse()
             .example("nd.array([1, 0, 1]), x, input_dim=2, output_dim=2", "[[3.0, 4.0], [1.0, 2.0], [3.0, 4.0]]")
             .one(Embedding::rule, Embedding::run),
@@ -158,6 +164,7 @@ pub(super) fn rows() -> Vec<Operator> {
             .one(|a: &SparseEmbedding, x| a.embedding().rule(x), |a, x, shape| a.embedding().run(x, shape)),
         row(&["Dropout"], DATA, "In training, zeroes each element with probability `p` and divides the others by `1 - p`. One choice holds along `axes`.")
             .example("x, p=1, mode='always'", "[[0.0, 0.0], [0.0, 0.0]]")
+            .random_if(Dropout::drops)
             .one(Dropout::rule, Dropout::run),
     ]
 }

@@ -154,7 +154,7 @@ fn regression(
     predict: Function,
     slope: Function,
 ) -> Operator {
-    row(names, LABELLED, summary).one(
+    row(names, LABELLED, summary).loss().one(
         |_: &Regression, x| {
             labelled(x, |dims| {
                 if matches!(dims, [_, Dim(Some(1))]) {
@@ -267,12 +267,14 @@ pub(super) fn rows() -> Vec<Operator> {
             .one(cross_entropy_rule, cross_entropy),
         row(&["SoftmaxOutput", "Softmax"], LABELLED, "The softmax of each instance, with the gradient of its cross-entropy against `label`, which holds classes or probabilities.")
             .example("x * 0, nd.array([0, 1])", "[[0.5, 0.5], [0.5, 0.5]]")
+            .loss()
             .one(SoftmaxOutput::rule, SoftmaxOutput::run),
         regression(&["LinearRegressionOutput"], "A copy, with the gradient of half its mean squared distance from `label`.", Array::copy, unchanged),
         regression(&["MAERegressionOutput"], "A copy, with the gradient of its mean absolute distance from `label`.", Array::copy, side),
         regression(&["LogisticRegressionOutput"], "The sigmoid, with the gradient of its mean cross-entropy against `label`.", Array::sigmoid, unchanged),
         row(&["SVMOutput"], LABELLED, "A copy, with the gradient of the squared hinge loss of each class against the rest, or with `use_linear` of the plain one.")
             .example("x, nd.array([0, 1])", "[[1.0, 2.0], [3.0, 4.0]]")
+            .loss()
             .one(|_, x| labelled(x, |dims| dims[..1].into()), Svm::run),
         row(&["make_loss"], DATA, "A copy, whose gradient is 1 everywhere.")
             .sparse()

@@ -306,6 +306,7 @@ pub(super) fn rows() -> Vec<Operator> {
              Outputs beyond a sequence's length are 0.")
             .arity(Arity::Optional(2))
             .example("x.reshape(4, 1, 1), nd.array([1, 1, 0, 0]), nd.zeros((1, 1, 1)), state_size=1, num_layers=1, mode='rnn_relu', state_outputs=True", "[[[[1.0]], [[3.0]], [[6.0]], [[10.0]]], [[[10.0]]]]")
+            .random_if(|a: &Rnn, is_training| is_training && a.p > 0.0)
             .several(Rnn::rule, Rnn::run),
     ]
 }

@@ -211,7 +211,7 @@ pub(super) fn rows() -> Vec<Operator> {
             |a: &Counted, x| check_count("num_arrays", a.num_arrays, x).map(|()| Meta::known(&[x.len()], DType::F32)),
             |_, x, _| unrecorded(|| Array::stack(&x.iter().map(|x| sum_of_squares(x)).collect::<Result<Vec<_>>>()?, 0)),
         ),
-        row(&["reset_arrays"], &["data"], "Fills each array with zeros, in place. It has no result.").sparse().arity(Arity::Variadic).example("x, num_arrays=1", "[]")
+        row(&["reset_arrays"], &["data"], "Fills each array with zeros, in place. It has no result.").changing_inputs().sparse().arity(Arity::Variadic).example("x, num_arrays=1", "[]")
             .several(|a: &Counted, x| check_count("num_arrays", a.num_arrays, x).map(|()| Metas::new()), reset),
     ]
 }

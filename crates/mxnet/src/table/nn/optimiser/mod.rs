@@ -129,6 +129,7 @@ impl Arrays {
             }
         };
         row(names, self.0, summary)
+            .changing_inputs()
             .sparse()
             .example(example[0], example[1])
             .one_seeing_out(move |_, x| self.rule(x), run)
