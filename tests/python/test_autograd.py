@@ -295,3 +295,28 @@ def test_an_error_says_what_is_wrong(source, words):
         y = x * x
     message = str(failure(lambda: exec(source, globals() | {"x": x, "y": y})))
     assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        nd.norm,
+        nd.std,
+        lambda x: nd.std(x + 3, axis=-1, ddof=1),
+        lambda x: nd.norm(x, ord=1),
+        lambda x: nd.norm(x.astype("float64"), axis=2),
+        lambda x: nd.norm(x[0].tostype("csr")),
+        lambda x: nd.hypot(x, x),
+        lambda x: nd.Pooling(x, kernel=(2,), pool_type="lp", p_value=2),
+        lambda x: nd.Pooling(x, kernel=(2,), pool_type="lp", p_value=3, global_pool=True),
+    ],
+)
+def test_a_norm_or_a_deviation_of_zero_has_a_gradient_of_zero(function):
+    x = nd.zeros((1, 2, 4))
+    x.attach_grad()
+    x.grad[:] = 1
+    with mx.autograd.record():
+        y = function(x)
+    y.backward()
+    assert not y.asnumpy().any()
+    assert not x.grad.asnumpy().any()

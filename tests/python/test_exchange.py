@@ -557,3 +557,21 @@ class TestPickles:
         y = pickle.loads(head)
         assert not buffers and type(y) is nd.sparse.CSRNDArray and y.tolist() == x.tolist()
         assert x.__reduce_ex__(4) == (nd.NDArray, (None,), {"handle": x.__getstate__()["handle"]})
+
+
+@pytest.mark.parametrize("dialect", [nd, mx.np])
+@pytest.mark.parametrize(
+    "export", [np.asarray, np.array, memoryview, np.from_dlpack, nd.to_dlpack_for_read]
+)
+def test_a_recorded_array_goes_to_another_library_only_detached(dialect, export):
+    w = dialect.ones(2)
+    w.attach_grad()
+    with mx.autograd.record():
+        y = w * 2
+        for recorded in (w, y, y[1:]):
+            with pytest.raises(BufferError, match="detach"):
+                export(recorded)
+        for constant in (y.detach(), y > 0, dialect.ones(2)):
+            export(constant)
+        assert (y.asnumpy().tolist(), y[0].item()) == ([2, 2], 2)
+    export(y)

@@ -17,6 +17,7 @@ pub unsafe extern "C" fn MXNDArrayToDLPack(
 ) -> c_int {
     guard("MXNDArrayToDLPack", || {
         let (array, out) = (array(handle)?, place(out)?);
+        ndweave_array::tape::check_detached(array)?;
         let tensor = Legacy::new(Export::new(array)?)?.as_ptr();
         if array.dtype() == DType::Bool {
             (*tensor).tensor.dtype = MXNET_BOOL;

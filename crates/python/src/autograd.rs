@@ -109,9 +109,16 @@ impl NDArray {
     }
 
     /// The array that receives this variable's gradient, or None. See `attach_grad`.
+    ///
+    /// Assigning to it copies the values into that array, so `w.grad *= 0.5` scales it.
     #[getter]
     fn grad(&self) -> Option<Wrapped> {
         self.array().grad().map(Wrapped)
+    }
+
+    #[setter]
+    fn set_grad(&self, values: Given<'_>) -> PyResult<()> {
+        guard(|| autograd::assign_grad(self.array(), values.get().array()))
     }
 
     /// Whether a backward pass has written `grad` since this was last set to False.

@@ -36,6 +36,9 @@ mod tensor;
 
 use pyo3::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: ndweave_array::runtime::Allocator = ndweave_array::runtime::Allocator;
+
 type Object<'py> = Bound<'py, PyAny>;
 
 #[pymodule(gil_used = true)]
@@ -55,7 +58,7 @@ mod _core {
     use crate::error::guard;
     #[pymodule_export]
     use crate::exchange::{
-        buffer::{import_buffer, shared_view},
+        buffer::{check_detached, import_buffer, shared_view},
         dlpack::{dlpack_device, export_dlpack, import_dlpack},
         pickle::buffer_state,
     };

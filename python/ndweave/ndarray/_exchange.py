@@ -134,6 +134,7 @@ def __array__(
 
     If `copy` is True it is always a copy, and if False never.
     """
+    _core.check_detached(self)
     try:
         shared = np.asarray(_core.shared_view(self))
     except _BufferError:

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 pub use backward::Backward;
 pub use function::{Function, record_function};
 
-use ndweave_layout::{Result, Tuple, ensure, error};
+use ndweave_layout::{Result, Tuple, ensure, error, rules};
 
 use crate::Array;
 use crate::sparse::operator;
@@ -174,6 +174,18 @@ impl Array {
             tape::record("stop_gradient", &[self], || self.copy(), |_, _| ())
         })
     }
+}
+
+/// Copies `values` into the array that receives a variable's gradient.
+pub fn assign_grad(variable: &Array, values: &Array) -> Result<()> {
+    operator("grad", &[variable, values], || {
+        let gradient = variable.grad().ok_or_else(|| not_a_variable(variable))?;
+        rules::same(gradient.shape(), values.shape())?;
+        match gradient.is_same_view(values) {
+            true => Ok(()),
+            false => tape::unrecorded(|| gradient.assign(values)),
+        }
+    })
 }
 
 fn not_a_variable(array: &Array) -> crate::Error {

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::node::{Edge, Port, lock, now};
 use super::{Node, Variable, is_recording};
-use crate::Array;
+use crate::ops::ufunc::default_float;
+use crate::{Array, DType};
 
 #[derive(Default)]
 struct History {
@@ -116,6 +117,23 @@ impl Lineage {
             since: if is_recording() { since } else { now() },
         }
     }
+}
+
+/// The array as `np` hands it out. A view of a variable is differentiated even if it was made
+/// without recording, except in MXNet's dialect, where that is a constant.
+#[inline]
+pub fn np_view(mut array: Array) -> Array {
+    if let (Some(family), 1..) = array.lineage().family()
+        && default_float() == DType::F64
+        && family.is_variable()
+    {
+        let inherited = Some(family.clone());
+        array.set_lineage(Lineage {
+            inherited,
+            ..Lineage::default()
+        });
+    }
+    array
 }
 
 impl Array {

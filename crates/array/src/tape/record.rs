@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndweave_layout::{Error, Result};
+use ndweave_layout::{Error, Result, ensure};
 use smallvec::SmallVec;
 
 use super::kept::{Kept, Role};
@@ -14,6 +14,17 @@ use crate::Array;
 #[inline]
 pub fn watches<'a>(inputs: impl IntoIterator<Item = &'a Array>) -> bool {
     is_recording() && inputs.into_iter().any(|input| input.edge().is_some())
+}
+
+/// Refuses to hand an array to another library while a gradient would be lost there.
+pub fn check_detached(array: &Array) -> Result<()> {
+    ensure!(
+        !is_recording() || !array.edge().is_some_and(|edge| edge.port.node.carries),
+        Value,
+        "the array is being recorded, and no gradient passes through another library; pass \
+         `array.detach()` if it is meant as a constant"
+    );
+    Ok(())
 }
 
 /// Runs `forward` as one step of the tape. `describe` sees the result, and gives the inputs their

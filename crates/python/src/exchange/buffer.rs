@@ -5,8 +5,8 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_long};
 use std::ptr::{NonNull, null_mut};
 
-use ndweave_array::Array;
 use ndweave_array::exchange::{Copying, Export, Region, Tenure, is_writable};
+use ndweave_array::{Array, tape};
 use ndweave_layout::{DType, Error, ErrorKind, Layout, Result, Shape, Strides, ensure, error};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -77,6 +77,7 @@ fn parse_format(format: &CStr, width: usize) -> Result<(DType, bool)> {
 
 /// The array's format, unless it cannot be the buffer that `flags` asks for.
 fn check_request(array: &Array, flags: c_int) -> Result<&'static CStr> {
+    tape::check_detached(array)?;
     Export::check(array)?;
     let wants = |flag| flags & flag == flag;
     ensure!(
@@ -219,6 +220,12 @@ pub fn shared_view<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyMe
         }
     }
     PyMemoryView::from(array)
+}
+
+/// Raises if another library would lose the array's gradient, even through a copy.
+#[pyfunction]
+pub fn check_detached(array: &Bound<'_, NDArray>) -> PyResult<()> {
+    tape::check_detached(array.get().array()).map_err(|why| refuse("__array__", why))
 }
 
 /// Another object's buffer.

@@ -68,6 +68,7 @@ pub fn export_dlpack<'py>(
     copy: Option<bool>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, array, copying) = (array.py(), array.get().array(), Copying::from(copy));
+    ndweave_array::tape::check_detached(array).map_err(|why| refuse(EXPORT, why))?;
     let is_download = may_download && !array.device().is_host() && !array.is_sparse();
     let is_copy = match copying {
         Copying::Never => false,
