@@ -391,6 +391,10 @@ def _on_host(*arrays: Like) -> bool:
     return all(not isinstance(it, ndarray) or it.context.device_type != "gpu" for it in arrays)
 
 
+def _exported(a: Like) -> Any:
+    return numpy.asarray(a.detach() if isinstance(a, NDArray) else a)
+
+
 def may_share_memory(a: Like, b: Like, /) -> bool:
     """Whether the memory from the first element to the last overlaps that of the other array.
 
@@ -400,7 +404,7 @@ def may_share_memory(a: Like, b: Like, /) -> bool:
     """
     if not _on_host(a, b):
         return _native.shares_buffer(a, b)
-    return bool(numpy.may_share_memory(numpy.asarray(a), numpy.asarray(b)))
+    return bool(numpy.may_share_memory(_exported(a), _exported(b)))
 
 
 def shares_memory(a: Like, b: Like, /) -> bool:
@@ -412,4 +416,4 @@ def shares_memory(a: Like, b: Like, /) -> bool:
     """
     if not _on_host(a, b):
         return _native.shares_buffer(a, b)
-    return bool(numpy.shares_memory(numpy.asarray(a), numpy.asarray(b)))
+    return bool(numpy.shares_memory(_exported(a), _exported(b)))
