@@ -263,6 +263,15 @@ impl NpArray {
         array(this).grad().map(as_it_can_be).transpose()
     }
 
+    #[setter]
+    fn set_grad(this: &Bound<'_, Self>, values: &Object<'_>) -> PyResult<()> {
+        let values = ndweave_array::with_device(array(this).device(), || match values.cast() {
+            Ok(own) => Ok(NDArray::array(own.get()).clone()),
+            Err(_) => values.extract().map(|given: Given| given.0),
+        })?;
+        guard(|| ndweave_array::autograd::assign_grad(array(this), &values))
+    }
+
     /// A view of the same elements, through which no gradient passes.
     fn detach<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
         wrap(this.py(), array(this).detach())

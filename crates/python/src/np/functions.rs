@@ -4,6 +4,7 @@ use ndweave_array::formula::Arg;
 use ndweave_array::ops::WHERE;
 use ndweave_array::ops::binary::CLIP;
 use ndweave_array::ops::gather::Selection;
+use ndweave_array::ops::reduce::{np_max, np_min};
 use ndweave_array::ops::ufunc::{self, check_fits, check_same_kind, with_default_float};
 use ndweave_array::{Array, Axes, Basis, IndexMode, Order, Side, random, with_device};
 use ndweave_layout::{DType, Result, error, rules};
@@ -73,8 +74,8 @@ fn reduce_as(name: &str, a: &Array, axes: Axes) -> Result<Array> {
     match name {
         "sum" => a.sum(axes),
         "prod" => a.prod(axes),
-        "max" => a.max(axes),
-        "min" => a.min(axes),
+        "max" => np_max(a, axes),
+        "min" => np_min(a, axes),
         "mean" => float_for(a, a.mean(axes)?),
         "any" => a.any(axes),
         "all" => a.all(axes),

@@ -26,6 +26,7 @@ pub fn wrap(py: Python<'_>, array: Array) -> PyResult<Object<'_>> {
             "ndweave.np has no sparse arrays; use `nd.sparse`, or convert with `tostype(\"default\")`"
         )));
     }
+    let array = ndweave_array::tape::np_view(array);
     let parts = PyClassInitializer::from(NDArray::from(array)).add_subclass(NpArray);
     Bound::new(py, parts).map(Bound::into_any)
 }
