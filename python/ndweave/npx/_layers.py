@@ -1,5 +1,6 @@
 """The neural-network operators, under the names that MXNet gives them in `npx`."""
 
+from ._wrapping import checking_indices as _checking_indices
 from ._wrapping import wrapped as _wrapped
 
 activation = _wrapped("activation", "Activation")
@@ -12,7 +13,7 @@ convolution = _wrapped("convolution", "Convolution")
 ctc_loss = _wrapped("ctc_loss")
 deconvolution = _wrapped("deconvolution", "Deconvolution")
 dropout = _wrapped("dropout", "Dropout")
-embedding = _wrapped("embedding", "Embedding")
+embedding = _checking_indices(_wrapped("embedding", "Embedding"))
 erf = _wrapped("erf")
 erfinv = _wrapped("erfinv")
 fully_connected = _wrapped("fully_connected", "FullyConnected")
@@ -28,7 +29,7 @@ multibox_detection = _wrapped("multibox_detection", "_contrib_MultiBoxDetection"
 multibox_prior = _wrapped("multibox_prior", "_contrib_MultiBoxPrior")
 multibox_target = _wrapped("multibox_target", "_contrib_MultiBoxTarget")
 one_hot = _wrapped("one_hot")
-pick = _wrapped("pick")
+pick = _checking_indices(_wrapped("pick"))
 pooling = _wrapped("pooling", "Pooling")
 relu = _wrapped("relu")
 reshape_like = _wrapped("reshape_like")

@@ -1,10 +1,13 @@
 """The operators of `nd`, for the arrays of `np`."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 from .. import _core
 from .._table import OPERATORS
+from ..np import _native
 
 
 def as_np(results: Any) -> Any:
@@ -29,3 +32,22 @@ def wrapped(name: str, row: str | None = None) -> Callable[..., Any]:
     function.__doc__ = operator.__doc__
     function.__wrapped__ = operator  # type: ignore[attr-defined]
     return function
+
+
+def checking_indices(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function with 'raise' as its default `mode`, except in MXNet's dialect, which clips."""
+    position = list(inspect.signature(function).parameters).index("mode")
+
+    @functools.wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if _native.is_float32() or len(args) > position or "mode" in kwargs:
+            return function(*args, **kwargs)
+        result = function(*args, **kwargs, mode="raise")
+        if result.context.device_type != "gpu":
+            result.wait_to_read()  # So that the error comes from this call, as in NumPy.
+        return result
+
+    checked.__doc__ = (
+        f"{function.__doc__}\n\nHere `mode` is 'raise' unless it is given, or `np` is MXNet's."
+    )
+    return checked
