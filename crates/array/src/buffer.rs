@@ -148,12 +148,12 @@ impl Buffer {
     }
 
     /// Whether a write that is issued now has old values to leave, should it fail. Asked only under
-    /// the runtime's lock. Earlier work is in the window or the engine, or has given the buffer
+    /// the runtime's lock. An earlier write is in the window or the engine, or has given the buffer
     /// its memory, so the answer does not depend on timing.
     #[inline]
     pub fn has_old_values(&self) -> bool {
-        (self.is_allocated() || self.is_in_window() || self.var.get().is_some())
-            && !self.maker.is_at_work()
+        let is_begun = || self.is_allocated() || self.is_in_window() || self.var.get().is_some();
+        (!matches!(self.origin, Origin::Result) || is_begun()) && !self.maker.is_at_work()
     }
 
     /// The engine's variable. Asking for it means that a task is about to use the buffer.

@@ -348,7 +348,7 @@ fn memory_that_cannot_be_had_fails_only_the_steps_that_need_it() -> Result<()> {
     let (doubled, from_huge) = (&a * 2, huge.slice(..5000)? + 1);
     assert_eq!(waitall().unwrap_err().kind(), ErrorKind::OutOfMemory);
     assert_eq!((total(&a)?, total(&doubled)?), (10_000., 20_000.));
-    assert!(huge.wait_to_read().is_err() && from_huge.wait_to_read().is_err());
+    assert!(huge.at(0)?.item::<f32>().is_err() && from_huge.wait_to_read().is_err());
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use ndweave_array::{
     Array, Axes, DType, ErrorKind, IndexMode, Order, Result, Slice, Task, flush, host, idx,
 };
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{RngSeed, TestCaseResult};
 
 const SERIAL: Settings = Settings {
     serial: true,
@@ -21,6 +21,11 @@ const OPCODES: usize = 30;
 /// Those that make reductions along rows, their consumers, and what can get in their way.
 const ROW_OPCODES: &[usize] = &[
     0, 1, 2, 4, 6, 7, 8, 10, 14, 15, 16, 17, 20, 22, 24, 24, 25, 26, 27, 28, 29,
+];
+
+/// Those that fail, that write to arrays, and that read them and so report a failure.
+const FAILURE_OPCODES: &[usize] = &[
+    0, 0, 1, 2, 6, 8, 10, 10, 11, 12, 13, 14, 14, 14, 15, 18, 19, 20, 22, 23, 23, 25, 26,
 ];
 
 /// An opcode, three registers and two parameters. Any numbers make sense, so that cases shrink well.
@@ -198,8 +203,9 @@ impl Machine {
                 let shifted = pick(UNARY, p)(&a.sub(a.max(last.clone())?)?)?;
                 shifted.div(whole(&shifted.mul(&b)?)?.sum(last)?.add(1)?)?
             }
-            25 => return a.assign(a.sub(b.min(last)?)?),
-            26 => return view(&a, p % 4, a.ndim().max(1) - 1)?.assign(b.max(last)?),
+            // Of 0 and -0, either may be the extreme. Adding 0 gives the same for both.
+            25 => return a.assign(a.sub(b.min(last)?.add(0)?)?),
+            26 => return view(&a, p % 4, a.ndim().max(1) - 1)?.assign(b.max(last)?.add(0)?),
             27 => {
                 let gaps = a.sub(b.min(last.clone())?)?;
                 view(&gaps, p % 5, q)?.abs()?.max(last)?
@@ -286,6 +292,19 @@ fn settings() -> impl Strategy<Value = Settings> {
         })
 }
 
+fn check_against_serial(
+    shape: &[usize],
+    program: &[Instruction],
+    settings: Settings,
+) -> TestCaseResult {
+    let [expected, actual] = [SERIAL, settings].map(|settings| {
+        let _turn = exclusive(settings);
+        Machine::run(shape, program, |_| ())
+    });
+    prop_assert_eq!(actual, expected);
+    Ok(())
+}
+
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for a longer or a different run.
 fn config(cases: u32) -> ProptestConfig {
     let asked = ProptestConfig::default();
@@ -312,11 +331,19 @@ proptest! {
 
     #[test]
     fn any_schedule_matches_program_order(program in programs(), shape in shapes(), settings in settings()) {
-        let [expected, actual] = [SERIAL, settings].map(|settings| {
-            let _turn = exclusive(settings);
-            Machine::run(&shape, &program, |_| ())
-        });
-        prop_assert_eq!(actual, expected);
+        check_against_serial(&shape, &program, settings)?;
+    }
+}
+
+proptest! {
+    #![proptest_config(config(400))]
+
+    /// Fusion decides neither which writes a failure undoes, nor which read ends it.
+    #[test]
+    fn failed_writes_leave_what_program_order_says(program in programs(), shape in shapes(), settings in settings()) {
+        let mut program = program;
+        program.iter_mut().for_each(|[opcode, ..]| *opcode = pick(FAILURE_OPCODES, *opcode));
+        check_against_serial(&shape, &program, settings)?;
     }
 }
 
@@ -360,10 +387,6 @@ proptest! {
     ) {
         let mut program = program;
         program.iter_mut().for_each(|[opcode, ..]| *opcode = pick(ROW_OPCODES, *opcode));
-        let [expected, actual] = [SERIAL, settings].map(|settings| {
-            let _turn = exclusive(settings);
-            Machine::run(&shape, &program, |_| ())
-        });
-        prop_assert_eq!(actual, expected);
+        check_against_serial(&shape, &program, settings)?;
     }
 }

@@ -1,16 +1,17 @@
 //! Failures, which pass from a task to what it writes.
 
 use std::error::Error;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::Var;
+use crate::graph::TaskId;
 
 static REPORTS: AtomicU64 = AtomicU64::new(0);
 
 /// A place in the order of all [reports](Failure::report). It tells whether a task was issued before
 /// or after the user learnt of a failure, whenever that task comes to run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch(u64);
 
 impl Epoch {
@@ -32,10 +33,19 @@ impl std::fmt::Debug for Failure {
 }
 
 struct Shared {
-    error: Arc<dyn Error + Send + Sync>,
-    /// The epoch that its first report began, or the greatest number.
-    reported_at: AtomicU64,
+    error: Box<dyn Error + Send + Sync>,
     progress: Progress,
+    history: Mutex<History>,
+}
+
+#[derive(Default)]
+struct History {
+    /// The task whose own work failed.
+    origin: TaskId,
+    /// The epoch that each report began, in order.
+    reports: Vec<Epoch>,
+    /// Whether the user has heard of all the harm that it has done.
+    is_reported: bool,
 }
 
 /// How far a task that failed got with the variables that it writes. Any others may be half written.
@@ -55,20 +65,19 @@ impl Failure {
 
     /// The failure of a task that knows what it has left in its variables.
     pub fn after(error: impl Into<Box<dyn Error + Send + Sync>>, progress: Progress) -> Self {
-        Self::unreported(error.into().into(), progress)
-    }
-
-    fn unreported(error: Arc<dyn Error + Send + Sync>, progress: Progress) -> Self {
         Self(Arc::new(Shared {
-            error,
-            reported_at: AtomicU64::new(u64::MAX),
+            error: error.into(),
             progress,
+            history: Mutex::default(),
         }))
     }
 
-    /// The same error, as one that nobody has been told of.
-    pub(crate) fn renewed(&self) -> Self {
-        Self::unreported(self.0.error.clone(), Progress::default())
+    fn history(&self) -> MutexGuard<'_, History> {
+        (self.0.history.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn origin(&self) -> TaskId {
+        self.history().origin
     }
 
     pub(crate) fn spares(&self, var: &Var) -> bool {
@@ -82,13 +91,11 @@ impl Failure {
     /// The error, for handing to the user. From now on the failure is not [`Unreported`], and new
     /// tasks can use the variables that have [kept](crate::Task::keep) their old values.
     pub fn report(&self) -> &(dyn Error + Send + Sync + 'static) {
-        let begun = REPORTS.fetch_add(1, Ordering::Relaxed) + 1;
-        self.0.reported_at.fetch_min(begun, Ordering::Relaxed);
+        let mut history = self.history();
+        let begun = Epoch(REPORTS.fetch_add(1, Ordering::Relaxed) + 1);
+        history.reports.push(begun);
+        history.is_reported = true;
         &*self.0.error
-    }
-
-    pub(crate) fn is_reported_by(&self, epoch: Epoch) -> bool {
-        self.0.reported_at.load(Ordering::Relaxed) <= epoch.0
     }
 }
 
@@ -96,13 +103,17 @@ impl Failure {
 #[derive(Clone)]
 pub(crate) struct Poison {
     pub failure: Failure,
-    /// Whether the old value is still there, so that the failure ends once it has been reported.
-    pub is_intact: bool,
+    /// If the old value is still there, the epoch of the write. The next report ends the poison.
+    pub intact_since: Option<Epoch>,
 }
 
 impl Poison {
     pub fn has_ended_by(&self, epoch: Epoch) -> bool {
-        self.is_intact && self.failure.is_reported_by(epoch)
+        self.intact_since.is_some_and(|written| {
+            let reports = &self.failure.history().reports;
+            let next = reports.get(reports.partition_point(|&it| it <= written));
+            next.is_some_and(|&next| next <= epoch)
+        })
     }
 }
 
@@ -118,8 +129,23 @@ pub struct Unreported {
 impl Unreported {
     const KEPT: usize = 256;
 
-    pub(crate) fn add(&mut self, failure: Failure) {
+    /// Lists the failure of the task `origin`.
+    pub(crate) fn add(&mut self, failure: &Failure, origin: TaskId) {
+        failure.history().origin = origin;
         self.forget_reported();
+        self.list(failure.clone());
+    }
+
+    /// Lists a failure again if it has cost a write since it was last reported.
+    pub(crate) fn note(&mut self, poison: &Poison) {
+        let is_news = poison.intact_since.is_some() && !poison.has_ended_by(Epoch::now());
+        self.forget_reported();
+        if is_news && std::mem::take(&mut poison.failure.history().is_reported) {
+            self.list(poison.failure.clone());
+        }
+    }
+
+    fn list(&mut self, failure: Failure) {
         if self.failures.len() < Self::KEPT {
             self.failures.push(failure);
         } else {
@@ -137,7 +163,6 @@ impl Unreported {
     }
 
     fn forget_reported(&mut self) {
-        let now = Epoch::now();
-        self.failures.retain(|failure| !failure.is_reported_by(now));
+        self.failures.retain(|it| !it.history().is_reported);
     }
 }

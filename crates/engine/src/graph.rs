@@ -109,7 +109,7 @@ impl Graph {
         self.next_id += 1;
         self.backlog += task.estimate;
         if let Some(failure) = &failure {
-            self.unreported.add(failure.clone());
+            self.unreported.add(failure, id);
         }
         let accesses = task.accesses.iter();
         let missing_vars = accesses
@@ -133,7 +133,7 @@ impl Graph {
     /// Releases the task's variables, and readies the tasks that this unblocks.
     pub fn finish(&mut self, id: TaskId, outcome: Result<(), Failure>) {
         if let Err(failure) = outcome {
-            self.unreported.add(failure.clone());
+            self.unreported.add(&failure, id);
             self.node(id).failure = Some(failure);
         }
         let mut finished: SmallVec<[TaskId; 4]> = smallvec![id];
@@ -141,11 +141,9 @@ impl Graph {
             let (task, failed_reads) = (&node.task, node.task.failed_reads());
             self.backlog -= task.estimate;
             for access in &task.accesses {
-                let mut poison = access.poison(&failed_reads, node.failure.as_ref());
-                // A write is lost to a failure that the user knew of, which is news all the same.
-                if let Some(poison) = poison.as_mut().filter(|it| it.has_ended_by(task.epoch)) {
-                    poison.failure = poison.failure.renewed();
-                    self.unreported.add(poison.failure.clone());
+                let poison = access.poison(&failed_reads, node.failure.as_ref(), task.epoch);
+                if let Some(poison) = &poison {
+                    self.unreported.note(poison);
                 }
                 let mut granted = SmallVec::<[TaskId; 4]>::new();
                 (access.var).release(poison, task.epoch, |next| granted.push(next));

@@ -31,20 +31,30 @@ pub(crate) struct Access {
 type FailedReads = Vec<(u64, Failure)>;
 
 impl Access {
+    /// Of several failures it is the earliest, so that fusing steps does not change the choice.
     fn inherited<'a>(&self, failed: &'a FailedReads) -> Option<&'a Failure> {
-        let source = failed.iter().find(|(bit, _)| self.sources & bit != 0);
-        source.map(|(_, failure)| failure)
+        let sources = failed.iter().filter(|(bit, _)| self.sources & bit != 0);
+        sources.map(|(_, it)| it).min_by_key(|it| it.origin())
     }
 
     /// What the task leaves on the variable, given the failure of its `own` work.
-    pub fn poison(&self, failed: &FailedReads, own: Option<&Failure>) -> Option<Poison> {
+    pub fn poison(
+        &self,
+        failed: &FailedReads,
+        own: Option<&Failure>,
+        epoch: Epoch,
+    ) -> Option<Poison> {
         let own = own.filter(|own| self.writes && !own.spares(&self.var));
         let failure = self.inherited(failed).or(own)?.clone();
         let is_kept = |fatal| failed.iter().all(|(bit, _)| fatal & bit == 0);
-        let is_intact = self.var.has_value()
-            && self.kept_unless.is_some_and(is_kept)
-            && own.is_none_or(|own| own.leaves_intact(&self.var));
-        Some(Poison { failure, is_intact })
+        let is_intact = self.var.is_rewritten()
+            || self.var.has_value()
+                && self.kept_unless.is_some_and(is_kept)
+                && own.is_none_or(|own| own.leaves_intact(&self.var));
+        Some(Poison {
+            failure,
+            intact_since: is_intact.then_some(epoch),
+        })
     }
 }
 

@@ -33,6 +33,8 @@ struct Queue {
     waiting: VecDeque<(TaskId, bool)>,
     unfinished_writers: usize,
     poison: Option<Poison>,
+    /// Whether the writer that holds it has called [`Var::note_rewritten`].
+    is_rewritten: bool,
 }
 
 impl Queue {
@@ -74,10 +76,20 @@ impl Var {
         (!poison.has_ended_by(epoch)).then_some(poison.failure)
     }
 
+    /// For a task that writes the variable in several steps: says that it leaves the whole value
+    /// of one that succeeded. That value is kept, whatever failed before it and after it.
+    pub fn note_rewritten(&self) {
+        lock(&self.0.queue).is_rewritten = true;
+    }
+
+    pub(crate) fn is_rewritten(&self) -> bool {
+        lock(&self.0.queue).is_rewritten
+    }
+
     /// Whether no failed write has destroyed the value.
     pub(crate) fn has_value(&self) -> bool {
         let queue = lock(&self.0.queue);
-        queue.poison.as_ref().is_none_or(|poison| poison.is_intact)
+        (queue.poison.as_ref()).is_none_or(|it| it.intact_since.is_some())
     }
 
     /// A number that no other living variable has.
@@ -113,7 +125,7 @@ impl Var {
             queue.holders -= 1;
             if queue.held_for_writing {
                 queue.unfinished_writers -= 1;
-                queue.poison = poison;
+                (queue.poison, queue.is_rewritten) = (poison, false);
             } else if queue.holders == 0 {
                 // No task from an earlier epoch is left to see it.
                 queue.poison.take_if(|poison| poison.has_ended_by(epoch));

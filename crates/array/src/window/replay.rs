@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ndweave_engine::Progress;
 use ndweave_kernel::{Threads, postponed};
 use ndweave_layout::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fuse::Fused;
 use super::{Source, Step};
@@ -37,6 +37,7 @@ impl Fused {
         let mut failed: ByBuffer<bool> =
             (self.failed_reads().map(|it| (Arc::as_ptr(it), true))).collect();
         let (mut stand_ins, mut outcome) = (ByBuffer::default(), Ok(()));
+        let mut rewritten = FxHashSet::default();
         for step in &self.steps {
             let has_bad_input = step.accesses().any(|(buffer, access)| {
                 access != Access::Overwrite && failed.contains_key(&Arc::as_ptr(buffer))
@@ -44,7 +45,10 @@ impl Fused {
             let own = (!has_bad_input).then(|| self.redirected(step, &mut stand_ins).run(threads));
             let target = Arc::as_ptr(&step.target.buffer);
             match own {
-                Some(Ok(())) => _ = failed.remove(&target),
+                Some(Ok(())) => {
+                    failed.remove(&target);
+                    rewritten.insert(target);
+                }
                 _ => *failed.entry(target).or_insert(true) &= step.keeps_target,
             }
             if let Some(Err(error)) = own {
@@ -55,6 +59,9 @@ impl Fused {
         for buffer in self.results().map(|target| &target.view.buffer) {
             match failed.get(&Arc::as_ptr(buffer)) {
                 None => progress.written.push(buffer.var().clone()),
+                Some(true) if rewritten.contains(&Arc::as_ptr(buffer)) => {
+                    buffer.var().note_rewritten()
+                }
                 Some(true) => progress.intact.push(buffer.var().clone()),
                 Some(false) => {}
             }
