@@ -298,4 +298,6 @@ fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
         }
         assert!(accepted >= 5, "{} accepted almost nothing", operator.name());
     }
+    // Some calls fail on their values, which would otherwise be printed at exit.
+    let _ = ndweave_array::waitall();
 }

@@ -70,27 +70,27 @@ pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threa
 }
 
 /// The filters cut by features and channels, and their sums cut into shares of the blocks.
-pub(super) struct Pieces<'a, T: 'static> {
+struct Pieces<'a, T: 'static> {
     conv: &'a Convolution<T>,
     feature_parts: usize,
     channel_parts: usize,
     blocks: usize,
     shares: usize,
-    pub sums: Shares<T>,
+    sums: Shares<T>,
 }
 
-pub(super) struct Piece<T> {
+struct Piece<T> {
     /// Its first feature and channel, and how many it has.
-    pub response: (Images<T>, usize),
-    pub image: (Images<T>, usize),
-    pub blocks: Range<usize>,
+    response: (Images<T>, usize),
+    image: (Images<T>, usize),
+    blocks: Range<usize>,
     /// Where its sums go, with the strides of the filters.
-    pub filters: Address<T>,
+    filters: Address<T>,
 }
 
 impl<'a, T: Real> Pieces<'a, T> {
     /// Pieces of at most `most` features and channels, in enough shares to make about `wanted`.
-    pub fn new(
+    fn new(
         conv: &'a Convolution<T>,
         most: [usize; 2],
         blocks: usize,
@@ -113,11 +113,11 @@ impl<'a, T: Real> Pieces<'a, T> {
         })
     }
 
-    pub fn count(&self) -> usize {
+    fn count(&self) -> usize {
         self.shares * self.conv.groups * self.feature_parts * self.channel_parts
     }
 
-    pub fn get(&self, mut index: usize) -> Piece<T> {
+    fn get(&self, mut index: usize) -> Piece<T> {
         let conv = self.conv;
         let mut next = |count: usize| {
             let digit = index % count;
