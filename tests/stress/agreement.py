@@ -16,34 +16,47 @@ def is_nearly_whole(x):
     return np.isclose(x, np.round(x), rtol=1e-6, atol=0)
 
 
+def is_same(got, want, signed_zeros=True):
+    """Where the values are equal, with any NaN equal to any other."""
+    is_equal = got == want
+    if signed_zeros and got.dtype.kind == want.dtype.kind == "f":
+        is_equal &= np.signbit(got) == np.signbit(want)
+    return is_equal | (got != got) & (want != want)
+
+
 def is_identical(got, want):
     return got.shape == want.shape and (
-        (got.dtype == want.dtype and got.tobytes() == want.tobytes())
-        or np.array_equal(got, want, equal_nan=True)
+        (got.dtype == want.dtype and got.tobytes() == want.tobytes()) or is_same(got, want).all()
     )
 
 
-def difference(got, want, tolerance=0.0, scale=0.0):
+def difference(got, want, tolerance=0.0, scale=0.0, signed_zeros=True):
     """A description of the first element that is further off than the tolerance, if any is.
 
     That is relative to the element itself, or to `scale` if it is larger.
     """
     if got.shape != want.shape:
         return f"the shape is {got.shape}, not {want.shape}"
-    is_close = (got == want) | (got != got) & (want != want)
+    is_close = is_same(got, want, signed_zeros)
     if tolerance and not is_close.all():
         with np.errstate(all="ignore"):
             ours, theirs = got.astype("float64"), want.astype("float64")
-            is_close |= abs(ours - theirs) < tolerance * np.maximum(abs(theirs), scale)
+            is_near = abs(ours - theirs) <= tolerance * np.maximum(abs(theirs), scale)
+        is_close |= is_near & (ours != theirs) & np.isfinite(theirs)
     if is_close.all():
         return None
     at = tuple(map(int, np.unravel_index(np.argmin(is_close), got.shape)))
     return f"{got[at]} is not {want[at]} at {at}, and {(~is_close).sum()} of {got.size} differ"
 
 
+def tolerance(dtypes, roundings):
+    """16-bit floats are computed in float32, so they get only the rounding of their results."""
+    each = (ROUNDING.get(it, 0) for it in dtypes)
+    return max((it if it > ROUNDING["float32"] else roundings * it for it in each), default=0)
+
+
 def tolerance_of_sums(dtypes):
-    rounding = max((ROUNDING.get(it, 0) for it in dtypes), default=0)
-    return rounding * (16 if rounding > 1e-6 else 1000)
+    return 2 * tolerance(dtypes, 500)
 
 
 def call_difference(call, at, want, least_rounding=0.0):
@@ -51,12 +64,14 @@ def call_difference(call, at, want, least_rounding=0.0):
     got, dtype, _ = call.results[at]
     if got.dtype == want.dtype and got.shape == want.shape and got.tobytes() == want.tobytes():
         return None
+    signed = call.has_signed_zeros
     if dtype not in ROUNDING or (call.row in MOVING and not call.is_differentiated):
-        return difference(got, want)
+        return difference(got, want, signed_zeros=signed)
     dtypes = [it for _, it, _ in [*filter(None, call.results), *call.operands.values()]]
     if call.row in POINTWISE and not call.is_differentiated:
-        rounding = max(least_rounding, *(ROUNDING.get(it, 0) for it in dtypes))
-        least = 1.0 if least_rounding else float(np.finfo(got.dtype).tiny) / rounding
-        return difference(got, want, 8 * rounding, least)
+        allowed = max(8 * least_rounding, tolerance(dtypes, 8))
+        least = 1.0 if least_rounding else float(np.finfo(got.dtype).tiny)
+        return difference(got, want, allowed, least, signed)
     scale = max(1, magnitude(want), *(magnitude(x) for x, _, _ in call.operands.values()))
-    return difference(got, want, max(tolerance_of_sums(dtypes), 100 * least_rounding), scale)
+    allowed = max(tolerance_of_sums(dtypes), 100 * least_rounding)
+    return difference(got, want, allowed, scale, signed)

@@ -76,12 +76,18 @@ def against_numpy(call, theirs):
 
 def compare_calls(program, python, counts):
     calls = [call for call in program.calls if not call.is_sensitive]
+    counts["calls with no defined answer", None] += len(program.calls) - len(calls)
     # This one counts stored zeros, which a copy does not have.
     calls = [call for call in calls if call.row != "_contrib_getnnz"]
     for call in calls:
+        counts["copies", call.row] += 1
         if why := against_observations(call, call.plain_results):
             yield call, "row-major dense copies without `out`", why
-        theirs = numpy_reference.expected(call)
+        try:
+            theirs = numpy_reference.expected(call)
+        except Exception as error:
+            yield call, "NumPy", f"the reference raises {error!r}"
+            continue
         if any(it is not None for it in theirs):
             counts["NumPy", call.row] += 1
             if why := against_numpy(call, theirs):
@@ -106,7 +112,7 @@ def compare_calls(program, python, counts):
 
 
 def first_difference(fused, serial):
-    """The position of the first observation that differs in any bit but those of NaN and zero."""
+    """The position of the first observation that differs in any bit but those of a NaN."""
     pairs = enumerate(zip(fused, serial, strict=True))
     return next(
         (at for at, (a, b) in pairs if a[1:] != b[1:] or not is_identical(a[0], b[0])), None

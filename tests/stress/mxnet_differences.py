@@ -4,8 +4,7 @@ docs/mxnet.md lists the corrections for users.
 """
 
 import numpy as np
-from agreement import is_nearly_whole
-from programs import is_tame
+from agreement import is_nearly_whole, magnitude
 from rows import MOVING, POINTWISE, RANDOM, primary
 
 DTYPES = {"float16", "float32", "float64", "uint8", "int8", "int32", "int64"}
@@ -17,6 +16,30 @@ UNDEFINED_ON_INTEGERS = primary(
     _rdiv_scalar _div_scalar elemwise_div broadcast_div isinf isfinite smooth_l1""".split()
 )
 POSITIONS = primary(["argmax", "argmin", "argsort", "topk"])
+
+
+LOSES_NAN = POSITIONS | primary(["sort", "sign"])
+
+
+def divisor(call, inputs):
+    return call.attributes["scalar"] if call.row == "_mod_scalar" else inputs[-1]
+
+
+def fits(x, dtype):
+    if "int" not in dtype:
+        return True
+    return bool(((np.iinfo(dtype).min <= np.trunc(x)) & (x < np.iinfo(dtype).max)).all())
+
+
+def has_squares(x):
+    """Whether the dtype holds the square of each value, other than 0 and the infinities."""
+    x = x[np.isfinite(x) & (x != 0)]
+    with np.errstate(all="ignore"):
+        return x.dtype.kind != "f" or (np.isfinite(x * x) & (x * x >= np.finfo(x.dtype).tiny)).all()
+
+
+def overflows_exp(scores, temperature):
+    return (temperature or 0) < 0 and magnitude(scores) > -40 * temperature
 
 
 def has_ties(x):
@@ -44,8 +67,8 @@ LEFT_OUT = {
     "_contrib_BilinearResize2D": lambda x, a, _: (
         (a.get("scale_height") is None) != (a.get("scale_width") is None)
     ),
-    # It truncates the step first.
-    "_arange": lambda x, a, _: a.get("dtype", "float32") not in FULL_FLOATS,
+    # It takes float16 for a type of integers, and truncates the step.
+    "_arange": lambda x, a, _: a.get("dtype") == "float16",
     # It divides by one less than each extent.
     "SpatialTransformer": lambda x, a, _: 1 in a["target_shape"],
     # It takes the sign of 0 as -1.
@@ -65,7 +88,10 @@ LEFT_OUT = {
         ["SequenceLast", "SequenceMask", "SequenceReverse"],
         lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", 0)],
     ),
-    "softmax": lambda x, a, _: len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", -1)],
+    "softmax": lambda x, a, _: (
+        (len(x) > 1 and x[1].max() > x[0].shape[a.get("axis", -1)])
+        or overflows_exp(x[0], a.get("temperature"))
+    ),
     # Random slopes, and a gradient that is listed as corrected. It also takes the sign of the
     # input from the result, which a negative slope flips.
     "LeakyReLU": lambda x, a, is_differentiated: (
@@ -77,6 +103,27 @@ LEFT_OUT = {
     "_rmod_scalar": lambda x, a, is_differentiated: (
         is_differentiated and any(is_nearly_whole(a["scalar"] / x[0][x[0] != 0]))
     ),
+    # The slope of `0 ** y` is 0, and it takes the logarithm of the base all the same.
+    **dict.fromkeys(
+        ["_power", "broadcast_power"],
+        lambda x, a, is_differentiated: is_differentiated and not x[0].all(),
+    ),
+    "_rpower_scalar": lambda x, a, is_differentiated: is_differentiated and not a["scalar"],
+    # It squares the divisor, which may overflow or vanish where the slope does not.
+    **dict.fromkeys(
+        ["elemwise_div", "broadcast_div", "_rdiv_scalar"],
+        lambda x, a, is_differentiated: is_differentiated and not has_squares(x[-1]),
+    ),
+    # It subtracts the greatest score before a negative temperature makes that the least.
+    **dict.fromkeys(
+        ["log_softmax", "softmin"], lambda x, a, _: overflows_exp(x[0], a.get("temperature"))
+    ),
+    # There is no such distribution.
+    "_random_pdf_uniform": lambda x, a, _: (x[1] >= x[2]).any(),
+    # It gives a negative density for a negative deviation.
+    "_random_pdf_normal": lambda x, a, _: x[2].min() <= 0,
+    # C leaves undefined what becomes of a float that the integers cannot hold.
+    "Cast": lambda x, a, _: x[0].dtype.kind == "f" and not fits(x[0], a["dtype"]),
     # It ignores the dtype.
     "zeros_like": lambda x, a, _: "dtype" in a,
     "ones_like": lambda x, a, _: "dtype" in a,
@@ -101,8 +148,7 @@ def is_comparable(call):
     arrays = [*inputs, *(it[0] for it in call.results if it)]
     if call.row in RANDOM or any(x.size == 0 or x.ndim == 0 for x in arrays):
         return False
-    # It loses NaN, and accumulates in the dtype itself.
-    if not all(map(is_tame, inputs)) or dtypes - DTYPES:
+    if dtypes - DTYPES:
         return False
     indices = {"int32", "int64"} if dtypes & FULL_FLOATS else set()
     if dtypes - FULL_FLOATS - indices and call.row not in POINTWISE and call.row not in MOVING:
@@ -129,13 +175,21 @@ def is_comparable(call):
     # Its lazy updates write only some rows of a new result.
     if "update" in call.row and any(stype != "default" for _, _, stype in operands):
         return False
+    # It gives 0 for a remainder by 0, where there is none.
+    if "mod" in call.row and inputs[0].dtype.kind == "f" and not np.all(divisor(call, inputs)):
+        return False
+    # It loses NaN wherever it compares values.
+    if call.row in LOSES_NAN and any(np.isnan(x).any() for x in inputs):
+        return False
     # It rounds the quotient to float16 before taking its floor.
     if "mod" in call.row and call.is_differentiated and "float16" in dtypes:
         return False
     if inputs and inputs[0].dtype.kind != "f":
         numbers = [it for it in attributes.values() if isinstance(it, int | float)]
         wraps = inputs[0].dtype.kind == "u" and min(numbers, default=0) < 0
-        if wraps or call.row in UNDEFINED_ON_INTEGERS:
+        # It computes in float32, and C leaves a float beyond the range of the integers undefined.
+        is_rounded = call.row not in MOVING and max(map(magnitude, arrays)) >= 2**24
+        if wraps or is_rounded or call.row in UNDEFINED_ON_INTEGERS:
             return False
     if (call.row in POSITIONS and dtypes - FULL_FLOATS) or attributes.get("dtype", "") is None:
         return False
@@ -148,6 +202,17 @@ def is_comparable(call):
     )
 
 
+def anywhere(mask, shape):
+    """For each element of an operand of this shape, whether the mask holds at any of its uses."""
+    padded = (1,) * (mask.ndim - len(shape)) + shape
+    if len(padded) > mask.ndim or any(
+        a not in (1, b) for a, b in zip(padded, mask.shape, strict=True)
+    ):
+        return np.full(shape, mask.any())  # It lies along other axes, as a row's condition does.
+    axes = tuple(at for at, extent in enumerate(padded) if extent == 1)
+    return mask.any(axes, keepdims=True).reshape(shape)
+
+
 def corrected(call, theirs):
     """MXNet's results, with ndweave's in the places where they are meant to differ."""
     if len(theirs) != len(call.results):
@@ -157,10 +222,18 @@ def corrected(call, theirs):
     results = []
     for at, (ours, (want, dtype, stype)) in enumerate(zip(call.results, theirs, strict=True)):
         if ours and ours[0].shape == want.shape:
-            # Where there is no value or no derivative, the two fill in different things.
-            is_ours = ~np.isfinite(want) & (at >= first_gradient or call.row not in POINTWISE)
-            if "mod" in call.row or "pdf" in call.row or at >= first_gradient:
-                is_ours |= ~np.isfinite(ours[0])
+            # Its NaN is no answer. Ours is always compared.
+            is_ours = np.isnan(want) & (at >= first_gradient or call.row not in POINTWISE)
+            if at >= first_gradient:
+                # A function has no slope where its value, by the reference, is not finite.
+                has_none = ~np.isfinite(theirs[0][0])
+                is_ours |= (
+                    anywhere(has_none, want.shape) if call.row in POINTWISE else has_none.any()
+                )
+                if dtype == "float16":  # It overflows before it multiplies by the head's gradient.
+                    is_ours |= np.isinf(want) & (ours[0] * np.sign(want) >= 2**15)
+            if "mod" in call.row:  # NumPy checks the sign of a remainder of 0, which C leaves open.
+                is_ours |= (want == 0) & (ours[0] == 0)
             if call.row == "Pooling":  # a window wholly in the padding
                 is_ours |= want <= np.finfo("float32").min
             is_ours |= (call.row, at - len(theirs)) in OVERWRITTEN

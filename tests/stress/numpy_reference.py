@@ -9,6 +9,17 @@ def divide(a, b):
     return a / b if np.result_type(a, b).kind == "f" else np.where(b, (a - np.fmod(a, b)) // b, 0)
 
 
+def subtract(a, b):
+    return a ^ b if np.result_type(a, b).kind == "b" else a - b
+
+
+def power(a, b):
+    """A negative power of an integer is truncated, and 0 for a division by 0."""
+    if np.result_type(a, b).kind != "i":
+        return np.power(a, b)
+    return np.where(b < 0, np.power(a, b & 1) * (abs(a) == 1), np.power(a, np.maximum(b, 0)))
+
+
 def on_floats(function):
     """These compute in floats whatever they are given."""
     return lambda *x: function(*(it.astype("float64") for it in x))
@@ -86,16 +97,16 @@ def cholesky(x, lower=True):
 
 
 BINARY = {
-    **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": divide, "mod": np.mod},
+    **{"add": np.add, "sub": subtract, "mul": np.multiply, "div": divide, "mod": np.mod},
     **{"lesser": np.less, "lesser_equal": np.less_equal, "hypot": on_floats(np.hypot)},
     **{f"bitwise_{name}": bitwise(name) for name in ("and", "or", "xor")},
     **{
         name: getattr(np, name)
-        for name in """power maximum minimum equal not_equal greater greater_equal logical_and
+        for name in """maximum minimum equal not_equal greater greater_equal logical_and
         logical_or logical_xor floor_divide""".split()
     },
 }
-BINARY |= {"plus": np.add, "minus": np.subtract}
+BINARY |= {"plus": np.add, "minus": subtract, "power": power}
 
 
 def with_scalar(function, is_reversed):
@@ -116,7 +127,7 @@ FUNCTIONS = {
     },
     **{
         name: getattr(np, name)
-        for name in """abs negative square sign floor ceil trunc fix isnan isinf isfinite
+        for name in """abs square floor ceil trunc fix isnan isinf isfinite
         logical_not matmul""".split()
     },
     **{
@@ -137,6 +148,8 @@ FUNCTIONS = {
     **{it.__name__: it for it in (norm, sort, dot, batch_dot, diag, pad, take, where)},
     # NumPy's float64 reaches 1 too soon, which shows in an integer.
     "tanh": lambda x: np.tanh(x.astype(np.longdouble)).astype("float64"),
+    "negative": lambda x: x if x.dtype.kind == "b" else -x,
+    "sign": lambda x: x if x.dtype.kind == "b" else np.sign(x),
     "invert": lambda x: ~x if x.dtype.kind != "f" else x == 0,
     "relu": lambda x: np.maximum(x, np.zeros_like(x)),
     "add_n": lambda *x: sum(x[1:], x[0]),
@@ -195,9 +208,6 @@ def expected(call):
     if is_linalg and inputs[0].dtype.kind == "b":
         return []  # Such a matrix is often singular, and then its factors are not unique.
     inputs = [x.astype("float64") if x.dtype.kind == "f" or is_linalg else x for x in inputs]
-    try:
-        with np.errstate(all="ignore"):
-            results = function(*inputs, **attributes)
-    except (TypeError, ValueError, IndexError, OverflowError):
-        return []  # ndweave takes more than NumPy does.
+    with np.errstate(all="ignore"):
+        results = function(*inputs, **attributes)
     return results if isinstance(results, list) else [results]

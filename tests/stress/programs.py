@@ -12,10 +12,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import vocabulary
-from agreement import ROUNDING
+from agreement import ROUNDING, is_identical, magnitude
+from numpy_reference import reduction
 from proposals import DTYPES, LARGEST, propose
 from rows import (
     CHANGES_INPUTS,
+    CHOOSING,
     MOVING,
     POINTWISE,
     RANDOM,
@@ -82,6 +84,13 @@ class Call:
         return not self.is_differentiated and (self.row in POINTWISE or self.row in MOVING)
 
     @property
+    def has_signed_zeros(self):
+        """Whether the sign of a result that is zero is defined. A sparse array does not keep it."""
+        seen = [*self.operands.values(), *filter(None, self.results)]
+        is_dense = all(stype == "default" for _, _, stype in seen)
+        return self.is_exact and is_dense and self.row not in CHOOSING
+
+    @property
     def is_sensitive(self):
         """Whether the order of a sum, or the storage, may change the answer beyond rounding."""
         operands = self.operands.values()
@@ -97,11 +106,25 @@ class Call:
             return True
         # The mean of integers is a sum of floats.
         rounded = [x for x, dtype, _ in operands if dtype in ROUNDING or self.row == "mean"]
-        return not all(map(is_tame, rounded))
+        if is_sparse and not all(np.isfinite(x).all() for x in rounded):
+            return True
+        return not self.is_exact and any(may_overflow(self, x) for x in rounded)
 
 
 class Fault(Exception):
     """Something is wrong with the last line."""
+
+
+def may_overflow(call, x):
+    """Whether it depends on the order of the terms if a partial result stays in range."""
+    limits = np.finfo("float64" if x.dtype == "float64" else "float32")
+    if call.row in ("prod", "nanprod"):
+        logarithms = np.log(abs(np.where(np.isfinite(x) & (x != 0), x, 1).astype("float64")))
+        axes = {key: call.attributes[key] for key in ("axis", "exclude") if key in call.attributes}
+        up, down = (reduction(np.sum)(it.clip(0), **axes) for it in (logarithms, -logarithms))
+        # What has vanished matters only if large factors were still to come.
+        return bool(np.any((up > np.log(limits.max)) | (down > -np.log(limits.tiny)) & (up > 40)))
+    return magnitude(x) > math.sqrt(float(limits.max) / max(4 * x.size, 1))
 
 
 def is_tame(x):
@@ -175,7 +198,7 @@ class Program:
     def adopt(self, name, mirror=None, owner=None):
         x = self.scope[name]
         values, dtype, stype = observe(x)
-        if mirror is not None and not np.array_equal(values, mirror, equal_nan=True):
+        if mirror is not None and not is_identical(values, mirror):
             raise Fault(f"{name} is not what NumPy selects")
         mirror = values if mirror is None else mirror
         is_row_major = stype != "default" or lies_row_major(x)
@@ -189,9 +212,7 @@ class Program:
 
     def check_mirror(self, variable):
         values = self.scope[variable.name].asnumpy()
-        if values.tobytes() != variable.mirror.tobytes() and not np.array_equal(
-            values, variable.mirror, equal_nan=True
-        ):
+        if not is_identical(values, variable.mirror):
             self.note(f"print({variable.name})", [variable.name])
             raise Fault(f"{variable.name} does not hold what was written to it")
 
@@ -244,8 +265,8 @@ class Program:
         if spec.shape and rng.random() < (0.12 if row in TAKES_SPARSE else 0.01) and not is_void:
             stype = rng.choice(["csr", "row_sparse"]) if len(spec.shape) == 2 else "row_sparse"
             return self.fresh(spec, dtype, form if form == "regular" else "holes", stype)
-        if form == "plain" and (is_simple or row in REDUCING):
-            form = rng.choice(["plain"] * 4 + ["ties", "extreme"])
+        if form == "plain" and (is_simple or row in REDUCING or row in ("dot", "batch_dot")):
+            form = rng.choice(["plain"] * 4 + ["ties", "large", "extreme"])
             spec = Input(spec.shape, -3, 3) if rng.random() < 0.5 else spec
         if spec.shape and form == "plain" and rng.random() < 0.08:
             longer = Input((spec.shape[0] + 1, *spec.shape[1:]), spec.low, spec.high)
@@ -362,7 +383,7 @@ class Program:
         call.results, call.plain_results = [it.seen() for it in made + changed], plain
         if target:
             # `out` keeps its storage type, and an update's own weight is not left as it was.
-            call.results[0] = (*call.results[0][:2], None)
+            call.results[0] = (*call.results[0][:2], target.stype)
             if call.outputs:
                 call.results[1] = None
         self.calls.append(call)

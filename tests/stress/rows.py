@@ -118,3 +118,8 @@ POINTWISE |= primary(
 MOVING = primary(cases.MOVES) - RANDOM
 MOVING |= primary(["max", "min", "sort", "topk", "argsort", "argmax", "argmin", "any", "all"])
 REDUCING = primary(cases.REDUCTIONS)
+# Of 0 and -0, which are equal, these may choose either.
+CHOOSING = primary(
+    """max min sort topk clip relu _maximum _minimum _maximum_scalar _minimum_scalar
+    broadcast_maximum broadcast_minimum""".split()
+)

@@ -29,6 +29,8 @@ def values(seed, shape, dtype="float32", low=-3, high=3, form="plain"):
     x = np.asarray(low + (high - low) * noise)
     if form == "ties":
         x = np.asarray(np.rint(2 * x) / 2)
+    elif form == "large" and dtype.kind == "f":
+        x = np.asarray(x * (1e3 if dtype.itemsize == 2 else 10.0 ** (3 + seed % 9)))
     elif form == "holes":
         x = np.where(noise_of(seed + 1, shape) < 0.6, 0, x)
         x[1:2] = 0
