@@ -1,5 +1,6 @@
 """A write that fails leaves its target's old values, and no failure goes unreported."""
 
+import pickle
 import sys
 
 import numpy as np
@@ -53,6 +54,20 @@ def test_the_target_has_every_write_before_the_one_that_failed(size, write, is_c
     a += 1
     exec(write, {"nd": nd, "a": a, "bad": failed(size) if "bad" in write else None})
     assert_raises_once(a, np.arange(size) + 1)
+
+
+@every_size
+@pytest.mark.parametrize(
+    "read",
+    [np.asarray, np.from_dlpack, nd.NDArray.wait_to_write, pickle.dumps, lambda a: a[1].item()],
+)
+def test_any_read_that_raises_the_error_ends_it(size, read):
+    a = nd.ones(size)
+    a += failed(size)
+    with pytest.raises(IndexError):
+        read(a)
+    read(a)
+    assert a.sum().item() == size
 
 
 def test_a_product_leaves_its_target_too():

@@ -147,6 +147,7 @@ pub(crate) fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
         await_task(runtime, buffer, |engine, mut task| {
             if writes {
                 task.write(buffer.var());
+                task.keep(buffer.var(), 0);
             }
             engine.push_marker(task)
         })?;

@@ -7,7 +7,7 @@ use std::ptr::{NonNull, null_mut};
 
 use ndweave_array::exchange::{Copying, Export, Region, Tenure, is_writable};
 use ndweave_array::{Array, tape};
-use ndweave_layout::{DType, Error, ErrorKind, Layout, Result, Shape, Strides, ensure, error};
+use ndweave_layout::{DType, Layout, Result, Shape, Strides, ensure, error};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyMemoryView, PyTraceback};
@@ -117,7 +117,7 @@ struct Lent {
     export: Export,
 }
 
-/// The exception that ended a wait for an array's buffer.
+/// The exception that ended a wait for an array's buffer: a Ctrl-C, or the array's failure.
 struct Interruption {
     /// Only ever compared.
     array: *mut ffi::PyObject,
@@ -128,10 +128,8 @@ struct Interruption {
 thread_local!(static INTERRUPTION: Cell<Option<Interruption>> = const { Cell::new(None) });
 
 fn export(this: &Bound<'_, NDArray>) -> PyResult<Export> {
-    let (py, mut is_interrupted) = (this.py(), false);
-    let note = |error: &Error| is_interrupted = error.kind() == ErrorKind::Interrupted;
-    let outcome = guard(|| Export::new(this.get().array()).inspect_err(note));
-    let exception = outcome.as_ref().err().filter(|_| is_interrupted);
+    let (py, outcome) = (this.py(), guard(|| Export::new(this.get().array())));
+    let exception = outcome.as_ref().err();
     INTERRUPTION.set(exception.map(|exception| Interruption {
         array: this.as_ptr(),
         exception: exception.clone_ref(py),
@@ -208,7 +206,7 @@ impl NDArray {
 }
 
 /// `memoryview(array)`, for `__array__`. NumPy calls that after it has asked for a buffer itself and
-/// discarded the exception, which must not be the end of a Ctrl-C.
+/// discarded the exception, which must not be the end of a Ctrl-C or of a failed write.
 #[pyfunction]
 pub fn shared_view<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyMemoryView>> {
     let py = array.py();
