@@ -70,6 +70,18 @@ def test_any_read_that_raises_the_error_ends_it(size, read):
     assert a.sum().item() == size
 
 
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize("values", [[[1, 2], [0, 0]], [[1, 2], [3, 4]]])
+@pytest.mark.parametrize("write", ["a += bad", "a[:] = bad", "nd.sgd_update(a, bad, lr=1, out=a)"])
+def test_a_sparse_target_is_left_too(write, values, is_shared):
+    a = nd.array(values).tostype("row_sparse")
+    bad = nd.ones((2, 2)).tostype("row_sparse") * failed(2, 2)
+    copies = [a.copy()] if is_shared else []
+    with pytest.raises(IndexError):
+        exec(f"{write}; a.wait_to_read()", {"nd": nd, "a": a, "bad": bad})
+    assert all(it.tolist() == values for it in [a, *copies])
+
+
 def test_a_product_leaves_its_target_too():
     out = nd.ones((400, 400))
     out.wait_to_read()

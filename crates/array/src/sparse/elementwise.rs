@@ -147,7 +147,7 @@ impl Call<'_> {
             })
         };
         let compute = || {
-            on_parts(target, || match self.args() {
+            let stored = on_parts(target, || match self.args() {
                 [Arg::Scalar(value)] if self.is(&COPY) && value.to_f64() == 0.0 => {
                     Stored::zeros(shape, target.dtype(), storage)
                 }
@@ -155,7 +155,9 @@ impl Call<'_> {
                     convert(&value.in_dtype(self.types.result)?)
                 }
                 _ => convert(&self.evaluate_over(shape)?),
-            })
+            })?;
+            // The old parts are about to go, so the new ones must be known not to have failed.
+            stored.values.wait_to_read().map(|()| stored)
         };
         if self.arrays().any(|array| array.shares_buffer(target)) {
             return target.contents()?.update(compute);

@@ -67,7 +67,8 @@ impl Rows {
             let is_shared = !stored.values.is_only_handle();
             (stored.clone(), is_shared)
         };
-        if lacks_rows || !Arc::ptr_eq(&pattern, &stored.pattern) {
+        let is_replaced = lacks_rows || !Arc::ptr_eq(&pattern, &stored.pattern);
+        if is_replaced {
             stored = self.make_room(stored)?;
         } else if is_shared {
             stored.values = stored.values.copy()?;
@@ -77,6 +78,10 @@ impl Rows {
             false => locate(&stored.pattern.indices, positions)?.0,
         };
         Places(vec![slots]).write(&stored.values, rows)?;
+        if is_replaced || is_shared {
+            // A write in place leaves the old values if it fails, and a replacement would not.
+            stored.values.wait_to_read()?;
+        }
         Ok(stored)
     }
 
