@@ -108,6 +108,11 @@ LEFT_OUT = {
         ["_power", "broadcast_power"],
         lambda x, a, is_differentiated: is_differentiated and not x[0].all(),
     ),
+    # As in NumPy, this power is a square root, which differs at -0 and -inf.
+    "_power_scalar": lambda x, a, _: (
+        a["scalar"] == 0.5 and (np.signbit(x[0]) & ((x[0] == 0) | np.isinf(x[0]))).any()
+    ),
+    # The slope of `0 ** x` is 0.
     "_rpower_scalar": lambda x, a, is_differentiated: is_differentiated and not a["scalar"],
     # It squares the divisor, which may overflow or vanish where the slope does not.
     **dict.fromkeys(
@@ -131,6 +136,7 @@ LEFT_OUT = {
     "CTCLoss": lambda x, a, _: (
         x[1].max() >= x[0].shape[-1] - (a.get("blank_label") == "last")
         or (a.get("use_label_lengths") and x[-1].max() > x[1].shape[1])
+        or (a.get("use_data_lengths") and x[2].max() > len(x[0]))
         or len(x[0]) > 50
     ),
     "_histogram": lambda x, a, _: len(x) > 1 and (np.diff(x[1].ravel()) < 0).any(),

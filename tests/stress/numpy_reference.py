@@ -204,6 +204,8 @@ def expected(call):
         if operands[0][1] == "bfloat16":
             return []
         attributes["scalar"] = inputs[0].dtype.type(attributes["scalar"])
+    if call.row in ("max", "min", "argmax", "argmin") and not call.results[0][0].size:
+        return []  # NumPy refuses an empty axis even if there is no result to find.
     is_linalg = "linalg" in call.row
     if is_linalg and inputs[0].dtype.kind == "b":
         return []  # Such a matrix is often singular, and then its factors are not unique.
