@@ -159,6 +159,9 @@ def is_comparable(call):
     indices = {"int32", "int64"} if dtypes & FULL_FLOATS else set()
     if dtypes - FULL_FLOATS - indices and call.row not in POINTWISE and call.row not in MOVING:
         return False
+    # It adds up the gradient of an element that is used many times in float16 itself.
+    if call.row in MOVING and call.is_differentiated and "float16" in dtypes:
+        return False
     # Its sparse kernels neither broadcast the sparse operand nor give a number the array's dtype.
     is_sparse = operands and operands[0][2] != "default" and call.row in POINTWISE
     if is_sparse and (inputs[0].dtype.kind != "f" or inputs[0].shape != call.results[0][0].shape):

@@ -20,6 +20,11 @@ def power(a, b):
     return np.where(b < 0, np.power(a, b & 1) * (abs(a) == 1), np.power(a, np.maximum(b, 0)))
 
 
+def power_of_arrays(a, b):
+    """NumPy takes a square root for a lone exponent of a half, which differs at -0 and -inf."""
+    return power(*(np.array(it, ndmin=1).repeat(2) for it in np.broadcast_arrays(a, b)))[::2]
+
+
 def on_floats(function):
     """These compute in floats whatever they are given."""
     return lambda *x: function(*(it.astype("float64") for it in x))
@@ -146,6 +151,7 @@ FUNCTIONS = {
     **{f"_{name}_scalar": with_scalar(it, False) for name, it in BINARY.items()},
     **{f"_r{name}_scalar": with_scalar(it, True) for name, it in BINARY.items()},
     **{it.__name__: it for it in (norm, sort, dot, batch_dot, diag, pad, take, where)},
+    **dict.fromkeys(["_power", "broadcast_power"], power_of_arrays),
     # NumPy's float64 reaches 1 too soon, which shows in an integer.
     "tanh": lambda x: np.tanh(x.astype(np.longdouble)).astype("float64"),
     "negative": lambda x: x if x.dtype.kind == "b" else -x,
