@@ -37,7 +37,10 @@ def namespace(path: str) -> ModuleType:
 def functions(path: str) -> list[tuple[list[str], Any]]:
     """Each function of a namespace once, with all its names there."""
     names, found = defaultdict(list), {}
-    for name, member in sorted(inspect.getmembers(namespace(path)), key=lambda it: it[0].lower()):
+    module = namespace(path)
+    # The `dir` of `np` also has the names that it leaves to NumPy.
+    members = vars(module).items() if path.split(".")[0] == "np" else inspect.getmembers(module)
+    for name, member in sorted(members, key=lambda it: (it[0].lower(), it[0])):
         if callable(member) and not isinstance(member, type) and not name.startswith("_"):
             key = member._names[0] if isinstance(member, Operator) else id(member)
             names[key].append(name)

@@ -47,8 +47,8 @@ from .model import Predictor
 from .util import is_np_shape, np_shape, set_np_shape, use_np_shape
 
 if _TYPE_CHECKING:
-    # Imported at its first use, since that makes this process a rank of a job.
-    from . import distributed
+    # Each is imported at its first use. That of `distributed` makes this process a rank of a job.
+    from . import array_api, distributed
 
 __all__ = [
     "AttrScope",
@@ -56,6 +56,7 @@ __all__ = [
     "MXNetError",
     "Predictor",
     "__version__",
+    "array_api",
     "attribute",
     "autograd",
     "base",

@@ -1,13 +1,11 @@
 """Answering to the name `mxnet`."""
 
 import importlib
-import importlib.util
 import os
 import sys
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 
 from . import _defaults
+from ._importer import AliasImporter
 from ._missing import RENAMED
 from .base import MXNetError
 
@@ -18,37 +16,19 @@ _FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_path")
 _MERGED = ["image.image", "io.io", "kvstore.base", "kvstore.kvstore", "ndarray.utils"]
 
 
-def _own_name(alias: str) -> str:
-    _, first, *rest = alias.split(".")
-    return ".".join(["ndweave", RENAMED.get(first, first), *rest])
+class _Importer(AliasImporter):
+    def real_name(self, name: str) -> str:
+        _, first, *rest = name.split(".")
+        return ".".join(["ndweave", RENAMED.get(first, first), *rest])
 
 
-class _Importer:
-    """Finds and loads `mxnet.*`, by handing over the module that `ndweave.*` is."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if not name.startswith("mxnet."):
-            return None
-        own = _own_name(name)
-        if own not in sys.modules and importlib.util.find_spec(own) is None:
-            return None
-        return ModuleSpec(name, self)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        # Returning it from `create_module` would have its `__spec__` overwritten.
-        sys.modules[module.__name__] = importlib.import_module(_own_name(module.__name__))
-
-
-_IMPORTER = _Importer()
+_IMPORTER = _Importer("mxnet", "ndweave")
 
 
 def install_as_mxnet() -> None:
     """Makes `import mxnet` and MXNet's pickles give ndweave, in `multiprocessing` children too.
 
-    From then on `__version__` is MXNet's, '1.9.1', and the default float of `np` is float32.
+    From then on `__version__` is MXNet's, '1.9.1', and `np` is MXNet's dialect.
     `python -m ndweave script.py` calls this, and then runs the script.
 
         ndweave.install_as_mxnet()
@@ -73,4 +53,4 @@ def install_as_mxnet() -> None:
     if _FOLDER not in sys.path:
         sys.path.insert(1, _FOLDER)
     vars(package)["__version__"] = _VERSION
-    _defaults.use_float32(True)
+    _defaults.use_mxnet_dialect(True)

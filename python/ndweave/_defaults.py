@@ -1,14 +1,14 @@
-"""The default float of `np`: NumPy's float64, unless something asks for MXNet's float32."""
+"""The dialect of `np`: NumPy's, unless something asks for MXNet's."""
 
 from .np import _native
 
 _askers: set[str] = set()
 
 
-def use_float32(active: bool, asker: str = "install_as_mxnet") -> None:
+def use_mxnet_dialect(active: bool, asker: str = "install_as_mxnet") -> None:
     """Sets it for the whole process."""
     (_askers.add if active else _askers.discard)(asker)
-    _native.use_float32(bool(_askers))
+    _native.set_mxnet_dialect(bool(_askers))
 
 
 def has_asked(asker: str) -> bool:

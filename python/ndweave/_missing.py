@@ -45,7 +45,7 @@ def _explanation(module: str, name: str) -> str | None:
 
 
 def _look_up(module: str, name: str) -> Any:
-    if module == "ndweave" and name in (*RENAMED, "distributed"):
+    if module == "ndweave" and name in (*RENAMED, "array_api", "distributed"):
         return importlib.import_module(f"ndweave.{RENAMED.get(name, name)}")
     explanation = _explanation(module, name)
     if explanation is None:

@@ -62,11 +62,20 @@ def modules(package: ModuleType) -> Iterator[ModuleType]:
             yield from modules(importlib.import_module(f"{package.__name__}.{found.name}"))
 
 
+def own_names(module: ModuleType) -> list[str]:
+    """Without those that `np` leaves to NumPy, which change with its version."""
+    names = [] if module.__name__ == "ndweave.np.testing" else dir(module)
+    is_numpys = module.__name__.split(".")[1:2] == ["np"]
+    return [it for it in names if not it.startswith("_") and (it in vars(module) or not is_numpys)]
+
+
 def describe() -> Iterator[str]:
     first_names: dict[int, str] = {}
-    for module in list(modules(importlib.import_module("ndweave"))):
+    found = modules(importlib.import_module("ndweave"))
+    # A class is described under its first name, and `array_api` repeats those of `np`.
+    for module in sorted(found, key=lambda it: "array_api" in it.__name__):
         yield module.__name__
-        for key in (key for key in dir(module) if not key.startswith("_")):
+        for key in own_names(module):
             name, thing = f"{module.__name__}.{key}", getattr(module, key)
             if isinstance(thing, ModuleType):
                 yield name if name == thing.__name__ else f"{name} = {thing.__name__}"

@@ -24,7 +24,9 @@ GROUPS = {
 def arrays_in(result):
     if isinstance(result, list | tuple):
         return [array for item in result for array in arrays_in(item)]
-    return [result] if isinstance(result, np.ndarray) else []
+    if isinstance(result, np.generic):
+        return [np.array(result)]
+    return [result] if isinstance(result, mx.nd.NDArray) else []
 
 
 @check(GROUPS, share=0.06)

@@ -44,9 +44,10 @@ def test_chunks_stay_ours_and_give_numpys_results(client, rng, call):
 
     ours, want = build(np), build(numpy).compute(scheduler="synchronous")
     got = ours.compute()
-    assert (type(got), got.shape, got.dtype) == (np.ndarray, want.shape, want.dtype)
-    numpy.testing.assert_allclose(got.asnumpy(), want, rtol=1e-9, atol=1e-11)
-    assert chunk_types(client, ours) == {np.ndarray}
+    kind = np.ndarray if want.ndim else type(want)
+    assert (type(got), got.shape, got.dtype) == (kind, want.shape, want.dtype)
+    numpy.testing.assert_allclose(numpy.asarray(got), want, rtol=1e-9, atol=1e-11)
+    assert chunk_types(client, ours) == {kind}
 
 
 def test_chunks_pass_between_the_workers(client):

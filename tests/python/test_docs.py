@@ -59,7 +59,9 @@ def test_examples_are_found_in_python_and_in_the_extension():
 def test_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scope = {"mx": mx, "nd": mx.nd, "np": np, "npx": mx.npx}
-    if name.startswith(("ndweave.np", "ndarray.", "ufunc.")) or name.endswith(".ndarray"):
+    if name.startswith(("ndweave.np", "ndweave.array_api", "ndarray.", "ufunc.")) or name.endswith(
+        ".ndarray"
+    ):
         scope["np"] = mx.np
     examples = doctest.DocTestParser().get_doctest(EXAMPLES[name], scope, name, name, 0)
     runner, report = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS), []

@@ -193,9 +193,8 @@ def pickled_objects(path):
     assert_network(objects["symbol"])
     assert objects["context"] == mx.gpu(1)
     assert objects["operator"] is nd.relu and objects["ufunc"] is mx.np.add
-    resumed = mx.np.random.default_rng(7)
-    resumed.random(3)
-    assert objects["generator"].random(2).tolist() == resumed.random(2).tolist()
+    # The stream goes on as it did in that release.
+    assert objects["generator"].random(2).tolist() == [0.051391562704715676, 0.6692413786710624]
     assert objects["desc"] == mx.tensor.desc((1, 2, 3, 4), "uint8", "nhwc")
     assert objects["header"]._asdict() == {"flag": 0, "label": 1.5, "id": 2, "id2": 3}
     assert objects["batch"].pad == 1

@@ -27,17 +27,17 @@ def assert_like(got, want, roundings=64):
         assert len(got) == len(want)
         for pair in zip(got, want, strict=True):
             assert_like(*pair, roundings)
-    elif not isinstance(got, np.ndarray):
-        assert not isinstance(want, numpy.ndarray)
+    elif not isinstance(want, numpy.ndarray | numpy.generic):
         assert got == want
     else:
-        want = numpy.asarray(want)
+        assert type(got) is (np.ndarray if type(want) is numpy.ndarray else type(want))
+        got, want = numpy.asarray(got), numpy.asarray(want)
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
         if want.dtype.kind != "f":
-            return numpy.testing.assert_array_equal(got.asnumpy(), want)
+            return numpy.testing.assert_array_equal(got, want)
         error = roundings * float(numpy.finfo(want.dtype).eps)
         scale = float(abs(want[numpy.isfinite(want)]).max(initial=0)) if roundings > 8 else 0
-        numpy.testing.assert_allclose(got.asnumpy(), want, error, error * scale + 1e-300)
+        numpy.testing.assert_allclose(got, want, error, error * scale + 1e-300)
 
 
 def evaluate(call, library, operands):
@@ -63,7 +63,11 @@ def test_calls(rng, call, dtype):
 def floats_in(result):
     if isinstance(result, list | tuple):
         return [array for item in result for array in floats_in(item)]
-    return [result] if isinstance(result, np.ndarray) and result.dtype == "float64" else []
+    return (
+        [result]
+        if isinstance(result, np.ndarray | np.generic) and result.dtype == "float64"
+        else []
+    )
 
 
 # These have no gradient, round too much for differences, or give NaN.
@@ -118,16 +122,12 @@ def test_elementwise_functions(rng, name, dtype):
     a, b = sample(rng, FUSED, dtype, 70), sample(rng, FUSED, dtype, 70)
     if a.dtype.kind == "f":
         a[:121], b[:121] = numpy.repeat(SPECIAL, 11), numpy.tile(SPECIAL, 11)
-        if name == "floor_divide":
-            a, b = (numpy.nan_to_num(it, posinf=9, neginf=-9) for it in (a, b))
     elif name == "reciprocal":
         a[a == 0] = 1
     elif name == "power":
         b = abs(b)
     elif name == "arctan2":
         b[b == 0] = 1
-    if dtype == "bool" and name in ("sign", "positive", "conjugate"):
-        return assert_like(ours(a), a)
     if name == "logaddexp":
         a, b = abs(a), abs(b)
     assert_same_outcome(ours, theirs, (a, b)[: ours.nin], dtype)
@@ -217,11 +217,6 @@ def test_refusals_are_of_the_kind_of_numpys(rng, call):
         evaluate(call.strip(), np, operands)
 
 
-def test_a_quotient_beside_an_infinity_follows_the_standard():
-    quotients = np.array([np.inf, 1, -1]) // np.array([2, -np.inf, -np.inf])
-    assert (quotients.tolist(), np.signbit(quotients).tolist()) == ([np.inf, 0, 0], [0, 1, 0])
-
-
 def test_a_running_product_has_two_derivatives_at_a_zero():
     x = np.array([2.0, 0.0, 3.0])
     x.attach_grad()
@@ -230,3 +225,8 @@ def test_a_running_product_has_two_derivatives_at_a_zero():
     first.backward()
     assert (first.tolist(), x.grad.tolist()) == ([1, 8, 0], [4, 6, 2])
     assert type(first) is mx.np.ndarray
+
+
+def test_counting_the_greatest_integer_is_an_error():
+    with pytest.raises((ValueError, MemoryError, OverflowError)):
+        np.bincount(np.array([1, 2**63 - 1]))

@@ -80,3 +80,35 @@ def test_a_gradient_can_be_scaled_and_assigned(dialect):
         w.grad = dialect.ones(3)
     with pytest.raises(ValueError, match="attach_grad"):
         dialect.ones(2).grad = held
+
+
+@pytest.mark.parametrize(
+    "solve", [lambda a, b: np.linalg.pinv(a) @ b, lambda a, b: np.linalg.lstsq(a, b, None)[0]]
+)
+@pytest.mark.parametrize("shape", [(2, 2), (3, 2), (2, 3)])
+def test_least_squares_with_equal_singular_values(rng, solve, shape):
+    a, b, direction = variable(np.eye(*shape)), np.arange(1.0, shape[0] + 1), rng.normal(size=shape)
+    with autograd.record():
+        loss = (solve(a, b) ** 2).sum()
+    loss.backward()
+    before, after = ((solve(a + step * direction, b) ** 2).sum() for step in (-1e-6, 1e-6))
+    assert (a.grad * direction).sum() == pytest.approx((after - before) / 2e-6, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "spread",
+    [
+        np.linalg.norm,
+        np.linalg.vector_norm,
+        np.std,
+        np.nanstd,
+        lambda x: np.linalg.norm(x, 3),
+        lambda x: np.hypot(x, x),
+    ],
+)
+def test_a_norm_or_a_deviation_at_zero(spread):
+    x = variable([0.0, 0])
+    with autograd.record():
+        y = spread(x)
+    y.backward()
+    assert x.grad.tolist() == [0, 0]

@@ -65,10 +65,9 @@ def test_what_ndweave_lacks_numpy_computes():
     assert (type(spectrum), spectrum[0]) == (numpy.ndarray, 14)
 
 
-@pytest.mark.parametrize("name", ["fft", "linalg.eig", "random.zipf"])
-def test_a_missing_name_points_to_numpys(name):
-    with pytest.raises(AttributeError, match=f"`numpy.{name}`"):
-        eval(f"np.{name}")
+def test_a_name_that_numpy_lacks_too_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="no_such_name"):
+        np.no_such_name  # noqa: B018
 
 
 def test_numpys_files_take_and_give_our_arrays(tmp_path):
@@ -218,7 +217,7 @@ def test_both_dialects_share_memory_and_history():
         y = (x.as_np_ndarray() ** 2).sum()
         z = y.as_nd_ndarray() * 3
     z.backward()
-    assert (type(y), y.shape, type(z), x.grad.tolist()) == (np.ndarray, (), nd.NDArray, [6, 12])
+    assert (np.isscalar(y), type(z), x.grad.tolist()) == (True, nd.NDArray, [6, 12])
     x.as_np_ndarray()[0] = 5
     assert x.tolist() == [5, 2]
 
@@ -246,7 +245,7 @@ def test_the_default_float_becomes_mxnets(switch):
     code = f"""
         xp = mx.np
         def dtypes():
-            made = xp.ones(1), xp.array([0.5]), xp.arange(0.5), xp.random.rand(), xp.arange(2) / 2
+            made = xp.ones(1), xp.array([0.5]), xp.arange(0.5), xp.random.rand(1), xp.arange(2) / 2
             return {{it.dtype.name for it in (*made, xp.eye(1), xp.linspace(0, 1))}}
         assert dtypes() == {{"float64"}}
         {switch}
@@ -261,8 +260,38 @@ def test_pythons_floats_keep_their_digits_beside_float64_after_set_np():
         xp = mx.np
         mx.npx.set_np()
         x = xp.array([0.1], "float64")
-        assert xp.append(x, 0.1).tolist() == xp.array([x[0], 0.1]).tolist() == [0.1, 0.1]
+        assert xp.append(x, 0.1).tolist() == [0.1, 0.1]
         assert xp.isin(x, [0.1]) and xp.searchsorted(x, 0.1) == 0
         assert xp.percentile(xp.arange(4), [10]).dtype == "float32"
     """
     run(code)
+
+
+def test_bfloat16_is_saved_and_loaded_as_it_is(tmp_path):
+    x = np.array([1.5, 3e38], "bfloat16")
+    np.save(tmp_path / "x", x)
+    loaded = np.load(tmp_path / "x.npy")
+    assert (loaded.dtype, loaded.tolist()) == (x.dtype, x.tolist())
+
+
+def test_numpys_files_go_to_any_store(remote):
+    np.save(f"{remote}/x", np.arange(3))
+    np.savez(f"{remote}/y", a=np.arange(2))
+    assert np.load(f"{remote}/x.npy").tolist() == [0, 1, 2]
+    assert np.load(f"{remote}/y.npz")["a"].tolist() == [0, 1]
+
+
+@pytest.mark.skipif(numpy.__version__ < "2", reason="NumPy 1 leaves its archive open")
+@pytest.mark.parametrize("save", [np.save, np.savez, np.savez_compressed, np.savetxt])
+def test_a_save_that_fails_leaves_the_old_file(save, tmp_path):
+    save(tmp_path / "x", np.arange(3))
+    [file] = tmp_path.iterdir()
+    before = file.read_bytes()
+    with pytest.raises(TypeError):
+        save(file, np.array([1, (it for it in "")], object))
+    assert ([*tmp_path.iterdir()], file.read_bytes()) == ([file], before)
+
+
+def test_a_complex_array_stays_numpys_through_dlpack():
+    shared = np.from_dlpack(numpy.array([1j]))
+    assert (type(shared), shared.tolist()) == (numpy.ndarray, [1j])

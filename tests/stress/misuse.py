@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """Calls every operator and every function of `ndweave.np` with bad arguments, in little memory.
 
-Each call must give a result or a clear error, and leave the library working.
+Each call must give a result, a clear error or NumPy's own outcome, and leave the library working.
 """
 
 import argparse
@@ -159,12 +159,13 @@ def np_functions():
     """Each public function and method, as the text that names it."""
     owners = {"np": np, "np.linalg": np.linalg, "np.random": np.random, "np.add": np.add}
     owners |= {"m": np.ones(1), "np.random.default_rng(0)": np.random.default_rng(0)}
+    files = [*np._files.__all__, "dump", "tofile"]
     for owner, it in owners.items():
-        for name in dir(it):
+        for name in sorted(vars(it)) if inspect.ismodule(it) else dir(it):
             function = getattr(type(it), name, None) if owner == "m" else getattr(it, name)
             home = getattr(function, "__module__", None) or "ndweave"
             # NumPy itself checks the arguments of what is borrowed from it.
-            is_ours = name[0] != "_" and name not in np._borrowed.__all__ and name != "tofile"
+            is_ours = name[0] != "_" and name not in np._borrowed.__all__ and name not in files
             if callable(function) and is_ours and home.startswith("ndweave"):
                 yield f"{owner}.{name}", getattr(it, name)
 
@@ -236,7 +237,7 @@ USUAL_ERRORS = mx.MXNetError, TypeError, ValueError, IndexError, OverflowError, 
 def arrays_in(result):
     if isinstance(result, list | tuple):
         return [x for item in result[:9] for x in arrays_in(item)]
-    return [result] if isinstance(result, nd.NDArray | np.ndarray) else []
+    return [result] if isinstance(result, nd.NDArray) else []
 
 
 def differentiable(*arguments, **options):
@@ -306,6 +307,30 @@ def attempt(call, is_recorded):
     return fault, results is not None
 
 
+def attempt_on_numpy(call):
+    """The class of the error that NumPy itself raises for a call, as `fault_in` spells it."""
+    scope = capped_scope() | {"np": numpy} | {name: it.copy() for name, it in OPERANDS.items()}
+    tree = ast.parse(call, mode="eval")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):  # NumPy has none of our devices.
+            node.keywords = [it for it in node.keywords if it.arg not in ("device", "ctx")]
+    try:
+        eval(ast.unparse(tree), scope)
+    except MemoryError:
+        return "it hangs"  # Filling the memory takes about as long as a hang is waited for.
+    except Exception as error:
+        return f"{type(error).__name__}:"
+    return None
+
+
+def is_numpys_too(worker, call, fault):
+    """`np` hands NumPy the arguments that it does not know, and then ends as NumPy does."""
+    if call.startswith("nd."):
+        return False
+    [outcome] = worker.map("attempt_on_numpy", [(call,)])
+    return bool(outcome) and fault.startswith(getattr(outcome, "cause", outcome))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
@@ -327,6 +352,8 @@ def main():
                 fault, has_result = (
                     (outcome.cause, False) if isinstance(outcome, Death) else outcome
                 )
+                if fault and is_numpys_too(worker, call, fault):
+                    fault = None
                 made, accepted, faults = made + 1, accepted + has_result, faults + bool(fault)
                 if fault and (kind := re.sub(r"\d+|'\w+'", "", fault)[:70]) not in seen:
                     seen.add(kind)

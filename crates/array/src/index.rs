@@ -7,7 +7,7 @@ use crate::array::operator;
 use crate::formula::{Arg, Types};
 use crate::ops::gather::Selection;
 use crate::ops::{Operand, WHERE};
-use crate::{Array, with_device};
+use crate::{Array, host, with_device};
 
 /// One part of an index, as between the commas of NumPy's `a[...]`. See [`idx!`](crate::idx).
 #[derive(Clone, Debug)]
@@ -167,6 +167,39 @@ pub fn basic_view(array: &Array, index: &[Index]) -> Option<Result<Array>> {
         .iter()
         .all(Index::is_basic)
         .then(|| operator("index", &[array], view))
+}
+
+/// Waits for the arrays of positions in an index, and refuses one that is out of range, which
+/// would otherwise fail only when the work runs. See [`check_range`].
+pub fn check_index(array: &Array, index: &[Index]) -> Result<()> {
+    let check = |part: &Index, layout: &mut Layout, axis: usize, original| {
+        if let (Index::Array(positions), None) = (part, part.mask()) {
+            check_range(positions, original, layout.shape[axis])?;
+        }
+        Ok(part.axes())
+    };
+    match index.iter().any(|part| matches!(part, Index::Array(_))) {
+        true => operator("index", &[array], || apply(array, index, check).map(drop)),
+        false => Ok(()),
+    }
+}
+
+/// Waits for integer positions along an axis, and refuses one that is out of range. Those on a GPU
+/// are not checked, since a wait would leave it idle.
+pub fn check_range(positions: &Array, axis: usize, length: usize) -> Result<()> {
+    /// Up to this many are quicker to read than to reduce.
+    const FEW: usize = 256;
+    if !positions.device().is_host() {
+        return Ok(());
+    }
+    let check = |at| resolve_index(at, axis, length).map(drop);
+    if positions.size() <= FEW {
+        let positions = positions.in_dtype(DType::I64)?.to_vec()?;
+        return positions.into_iter().try_for_each(check);
+    }
+    // Both are issued before either is read, so that they share one pass.
+    let ends = [positions.min(..)?, positions.max(..)?];
+    (ends.iter()).try_for_each(|end| check(host::scalar(end)?.to_i128() as i64))
 }
 
 /// As in the Array API standard, a mask's axis of length 0 fits any axis.

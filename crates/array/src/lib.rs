@@ -34,13 +34,13 @@ mod views;
 pub mod warning;
 mod window;
 
-pub use array::{Array, check_usable};
+pub use array::{Array, buffer_id, check_usable, set_read_only, whole_buffer};
 pub use device::{
     current_device, empty_cache, gpu_memory_info, is_available, num_gpus, set_current_device,
     with_device,
 };
 pub use gpu::search_packages_in;
-pub use index::{Index, basic_view};
+pub use index::{Index, basic_view, check_index, check_range};
 pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,

@@ -48,6 +48,11 @@ impl Array {
             "the array shares memory that its owner has made read-only; write to a copy"
         );
         ensure!(
+            !self.is_read_only(),
+            Value,
+            "the array is read-only, as a diagonal or a broadcast view is; write to a copy"
+        );
+        ensure!(
             !self.layout().repeats_elements(),
             Value,
             "a broadcast view cannot be written, since it repeats elements; write to a copy"

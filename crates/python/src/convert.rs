@@ -39,7 +39,9 @@ pub fn number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
 
 fn numpy_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
     let numpy = Numpy::get(object.py())?;
-    if !object.is_instance(numpy.generic.bind(object.py()))? {
+    if let Some((value, _)) = numpy.scalar(object)? {
+        return Ok(Some(value));
+    } else if !object.is_instance(numpy.generic.bind(object.py()))? {
         return Ok(None);
     }
     let item = object.call_method0(intern!(object.py(), "item"))?;

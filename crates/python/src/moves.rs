@@ -1,4 +1,4 @@
-//! Where `tensor.offset` has moved an `NDArray`.
+//! Where `tensor.offset` has moved an `NDArray`, or what setting its shape has made of it.
 //!
 //! A call borrows an `NDArray`'s handle, and may then wait without the GIL while another thread
 //! moves the view. So no handle is ever replaced: each position gets one, which is kept and reused.
@@ -16,7 +16,7 @@ pub struct Moves(OnceLock<Box<Places>>);
 struct Places {
     /// Slots are numbered from 1, and shelf `n` has those from 2ⁿ up to 2ⁿ⁺¹.
     shelves: [OnceLock<Box<[OnceLock<Array>]>>; 32],
-    slots: Mutex<HashMap<usize, usize>>,
+    slots: Mutex<HashMap<Vec<usize>, usize>>,
     current: AtomicUsize,
 }
 
@@ -40,8 +40,8 @@ impl Moves {
         self.0.get()?.current()
     }
 
-    /// Goes to `position`, for which `moved` is a handle.
-    pub fn go_to(&self, position: usize, moved: Array) {
+    /// Goes to the place that `position` stands for, of which `moved` is a handle.
+    pub fn go_to(&self, position: Vec<usize>, moved: Array) {
         let places = self.0.get_or_init(Box::default);
         let mut slots = places.slots.lock().unwrap_or_else(PoisonError::into_inner);
         let next = slots.len() + 1;

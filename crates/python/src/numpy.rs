@@ -69,6 +69,49 @@ impl Numpy {
     pub fn dtype_of(&self, dtype: DType) -> &Py<PyAny> {
         &self.dtypes[position(dtype)]
     }
+
+    /// Our dtype for a `numpy.dtype`, if there is one with the same bytes. `None` for anything else.
+    pub fn own_dtype(&self, described: &Bound<'_, PyAny>) -> PyResult<Option<DType>> {
+        if let Some(at) = self.dtypes.iter().position(|it| it.is(described)) {
+            return Ok(Some(DType::ALL[at]));
+        }
+        let py = described.py();
+        if !described.is_instance(self.dtype.bind(py))?
+            || !described.getattr(intern!(py, "metadata"))?.is_none()
+        {
+            return Ok(None);
+        }
+        // C's `long long` is equal to `int64`, but is another object.
+        for (known, &dtype) in self.dtypes.iter().zip(DType::ALL) {
+            if described.eq(known)? {
+                return Ok(Some(dtype));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The dtype of a NumPy scalar, if it is one of ours.
+    #[inline]
+    pub fn scalar_dtype(&self, object: &Bound<'_, PyAny>) -> Option<DType> {
+        let class = object.get_type_ptr().cast();
+        let at = self.types.iter().position(|it| it.as_ptr() == class)?;
+        Some(DType::ALL[at])
+    }
+
+    /// The value and the dtype of a NumPy scalar, if that dtype is one of ours.
+    #[inline]
+    pub fn scalar(&self, object: &Bound<'_, PyAny>) -> PyResult<Option<(Scalar, DType)>> {
+        let Some(dtype) = self.scalar_dtype(object) else {
+            return Ok(None);
+        };
+        let value = match dtype {
+            DType::Bool => object.is_truthy()?.into(),
+            DType::U64 => object.extract::<u64>()?.into(),
+            _ if dtype.is_float() => object.extract::<f64>()?.into(),
+            _ => object.extract::<i64>()?.into(),
+        };
+        Ok(Some((value, dtype)))
+    }
 }
 
 fn position(dtype: DType) -> usize {
@@ -83,6 +126,15 @@ pub fn shape_and_kind(values: &Bound<'_, PyAny>) -> PyResult<(Vec<usize>, char)>
 
 pub fn is_array(object: &Bound<'_, PyAny>) -> PyResult<bool> {
     object.is_instance(Numpy::get(object.py())?.ndarray.bind(object.py()))
+}
+
+/// Whether it is a NumPy array, and of no subclass.
+pub fn is_plain_array(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(Numpy::get(object.py())?.ndarray.is(object.get_type()))
+}
+
+pub fn is_array_or_scalar(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(is_array(object)? || Numpy::get(object.py())?.scalar_dtype(object).is_some())
 }
 
 pub fn as_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {

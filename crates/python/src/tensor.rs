@@ -143,7 +143,7 @@ pub fn move_view(view: &NDArray, position: usize) -> PyResult<()> {
     guard(|| {
         let mut moved = view.unmoved().clone();
         tensor::offset(&mut moved, position)?;
-        view.1.go_to(position, moved);
+        view.1.go_to(vec![position], moved);
         Ok(())
     })
 }

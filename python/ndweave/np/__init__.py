@@ -1,22 +1,24 @@
-"""NumPy's dialect, and the Python Array API standard, on the engine of `nd`.
+"""NumPy, on the engine of `nd`.
 
-Calls are lazy and fuse, are differentiated under `autograd.record`, and run on any device.
+Calls are lazy and fuse, are differentiated under `autograd.record`, and run on any device. NumPy
+itself computes what ndweave lacks, and has every name that is not defined here.
 
 >>> x = np.linspace(0, 1, 5)
->>> (x * x)[x > 0.5].sum()
-array(1.5625)
+>>> (x * x)[x > 0.5]
+array([0.5625, 1.    ])
 """
 
 from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
 
 from numpy import euler_gamma as euler_gamma
 
-from . import _absent, _dask, _dispatch, _methods, _ufunc_methods  # noqa: F401
+from . import _classes, _dask, _fallback, _methods, _protocols, _public, _scalar  # noqa: F401
 from . import linalg as linalg
-from . import random as random
 from ._applying import *
 from ._borrowed import *
 from ._calculus import *
@@ -26,6 +28,7 @@ from ._dtypes import *
 from ._dtypes import bool_ as bool  # noqa: F401
 from ._einsum import *
 from ._elementwise import *
+from ._files import *
 from ._indexing import *
 from ._joining import *
 from ._native import ndarray as ndarray
@@ -33,14 +36,21 @@ from ._native import ufunc as ufunc
 from ._products import *
 from ._reductions import *
 from ._running import *
+from ._shapes import *
 from ._sorting import *
 from ._statistics import *
 from ._subscripts import *
 from ._ufuncs import *
 from ._views import *
 
+if _TYPE_CHECKING:
+    from . import random as random
+
+    def __getattr__(name: str) -> _Any: ...
+
+
 __array_api_version__ = _methods.API_VERSIONS[-1]
 newaxis = None
 
-# Through `vars`, so that a type checker still refuses an unknown name.
-vars()["__getattr__"] = _absent.explain("numpy")
+_public.publish(__name__, "numpy")
+_fallback.leave_the_rest_to("numpy", __name__)

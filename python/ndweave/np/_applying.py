@@ -1,31 +1,34 @@
 """Calling Python's functions on the parts of an array."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy
 
 from ..base import _ValueError
+from . import _host
 from ._arguments import DTypeLike, Ints, Like, axis_of
 from ._conversion import array, converted
 from ._creation import indices
-from ._dtypes import as_dtype
-from ._host import on_host
-from ._native import ndarray
+from ._dtypes import default_float
+from ._public import public
 from ._views import moveaxis
 
 __all__ = ["apply_along_axis", "fromfunction", "ndenumerate", "vectorize"]
 
+_indices = public(indices, numpy.indices)
+
 
 def apply_along_axis(
     func1d: Callable[..., Like], axis: int, arr: Like, *args: Any, **kwargs: Any
-) -> ndarray:
+) -> Any:
     """A function of each vector along an axis. The axes of its result replace that one.
 
     >>> np.apply_along_axis(np.sum, 1, [[1, 2], [3, 4]])
     array([3, 7])
     """
+    if not _host.needs_ndweave(arr, *args, **kwargs):
+        return _host.call(numpy.apply_along_axis, (func1d, axis, arr, *args), kwargs)
     arr = converted(arr)
     axis = axis_of("apply_along_axis", axis, arr.ndim)
     lines = moveaxis(arr, axis, -1)
@@ -48,26 +51,28 @@ def fromfunction(
     >>> np.fromfunction(lambda i, j: i + j, (1, 3))
     array([[0., 1., 2.]])
     """
-    return function(*indices(shape, as_dtype(dtype)), **kwargs)
+    kwargs.pop("like", None)
+    return function(*_indices(shape, default_float() if dtype is None else dtype), **kwargs)
 
 
-def ndenumerate(arr: Like) -> Iterator[tuple[tuple[int, ...], ndarray]]:
+def ndenumerate(arr: Like) -> Any:
     """The coordinates and the value of each element, in row-major order.
 
-    >>> list(np.ndenumerate([[5, 6]]))
-    [((0, 0), array(5)), ((0, 1), array(6))]
+    >>> [(at, int(value)) for at, value in np.ndenumerate([7, 8])]
+    [((0,), 7), ((1,), 8)]
     """
-    arr = converted(arr)
-    return ((at, arr[at]) for at in numpy.ndindex(arr.shape))
+    if not _host.needs_ndweave(arr):
+        return _host.call(numpy.ndenumerate, (arr,))
+    values = converted(arr)
+    return ((at, values[at]) for at in numpy.ndindex(values.shape))
 
 
-def vectorize(pyfunc: Any = None, *args: Any, **options: Any) -> Any:
-    """A function of numbers, made to take arrays. `numpy.vectorize` runs it, with no gradient.
+class vectorize(numpy.vectorize):
+    """A function of numbers, made to take arrays. NumPy runs it, with no gradient.
 
     >>> np.vectorize(max)([1, 5], 3)
     array([3, 5])
     """
-    if pyfunc is None:
-        return lambda function: vectorize(function, *args, **options)
-    theirs = numpy.vectorize(pyfunc, *args, **options)
-    return functools.wraps(pyfunc)(lambda *args, **kwargs: on_host(theirs, args, kwargs))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return _host.call(super().__call__, args, kwargs)

@@ -1,22 +1,46 @@
-"""The arguments that many functions share."""
+"""The arguments that many functions share.
+
+The annotations of a public function say which calls ndweave takes. NumPy computes any other, as
+`_signatures` describes.
+"""
 
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from ..base import _AxisError, _TypeError, _ValueError
+from ..base import _AxisError, _ValueError
 from ..context import Context
 from . import _native
 from ._native import ndarray
 
-Like: TypeAlias = Any
-"""An array, a number, or anything else that `np.array` takes."""
-DTypeLike: TypeAlias = Any
-Ints: TypeAlias = int | Sequence[int]
+Like: TypeAlias = Annotated[Any, "operand"]
+"""An array, a number or nested lists, whose values are only read."""
+Viewed: TypeAlias = Annotated[Any, "viewed"]
+"""As `Like`, where the result may be a view, so that a NumPy array must not be copied."""
+Target: TypeAlias = Annotated[ndarray, "target"]
+"""An array that is written."""
+Out: TypeAlias = Target | None
+DTypeLike: TypeAlias = Annotated[Any, "dtype"] | None
+Ints: TypeAlias = Annotated[int | Sequence[int], "integers"]
 Axes: TypeAlias = Ints | None
 Device: TypeAlias = Context | str | None
-Out: TypeAlias = ndarray | None
+Order: TypeAlias = Literal["C", "F", "A", "K"]
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+Result: TypeAlias = Annotated[ndarray, "scalar"]
+"""A result that the caller gets as a scalar if it has no axes."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def only_if(condition: Callable[..., object]) -> Callable[[_Function], _Function]:
+    """Leaves to NumPy the calls for whose arguments `condition` is false."""
+
+    def mark(function: _Function) -> _Function:
+        vars(function)["condition"] = condition
+        return function
+
+    return mark
 
 
 def integers(given: Any) -> tuple[int, ...]:
@@ -63,11 +87,9 @@ def along(axis: int, part: Any) -> tuple[Any, ...]:
     return (*[slice(None)] * axis, part, ...)
 
 
-def deliver(result: ndarray, out: Out) -> ndarray:
+def deliver(result: ndarray, out: Out, casting: str = "same_kind") -> ndarray:
     """The result, stored in `out` if there is one. The two steps fuse."""
     if out is None:
         return result
-    if not isinstance(out, ndarray):
-        raise _TypeError(f"`out` must be an ndweave.np array, not {type(out).__name__}")
-    _native.store(result, out)
+    _native.store(_native.astype(result, out.dtype) if casting == "unsafe" else result, out)
     return out

@@ -1,19 +1,30 @@
 """Derivatives, integrals and convolutions of sampled values, and polynomials."""
 
 import operator
-from typing import Any
+from typing import Any, Literal
 
 from ..base import _TypeError, _ValueError
 from . import _native
-from ._arguments import Axes, Like, axes_of, check_choice
+from ._arguments import (
+    Axes,
+    Like,
+    Result,
+    axes_of,
+    only_if,
+)
 from ._conversion import cast, converted, together
 from ._creation import ones_like, zeros_like
-from ._dtypes import float_for, result_type
+from ._dtypes import common_dtype, float_for, is_float
+from ._host import needs_ndweave
 from ._native import ndarray
 from ._running import diff
+from ._shapes import ndim, size
 from ._views import atleast_1d, moveaxis
 
 __all__ = ["convolve", "correlate", "gradient", "polyval", "trapezoid", "vander"]
+
+_LONGEST_FILTER = 32
+_Mode = Literal["full", "same", "valid"]
 
 
 def _slopes(f: ndarray, spacing: ndarray, edge_order: int) -> ndarray:
@@ -39,13 +50,13 @@ def _slopes(f: ndarray, spacing: ndarray, edge_order: int) -> ndarray:
     return _native.concatenate([first, inner, last], -1)
 
 
-def gradient(f: Like, *varargs: Like, axis: Axes = None, edge_order: int = 1) -> Any:
+@only_if(lambda f, *varargs, **options: not any(map(ndim, varargs)) or needs_ndweave(f, *varargs))
+def gradient(f: Like, *varargs: Like, axis: Axes = None, edge_order: Literal[1, 2] = 1) -> Any:
     """The central differences along each axis, given its spacing or coordinates.
 
     >>> np.gradient([1, 4, 9], 0.5)
     array([ 6.,  8., 10.])
     """
-    check_choice("gradient", "edge_order", edge_order, (1, 2))
     f, *spacings = together([f, *(varargs or [1])])
     f, axes = cast(f, float_for(f.dtype)), axes_of("gradient", axis, f.ndim)
     if len(spacings) == 1 and not spacings[0].ndim:
@@ -59,11 +70,11 @@ def gradient(f: Like, *varargs: Like, axis: Axes = None, edge_order: int = 1) ->
     return results[0] if len(results) == 1 else results
 
 
-def trapezoid(y: Like, x: Like = None, dx: Like = 1.0, axis: int = -1) -> ndarray:
+def trapezoid(y: Like, x: Like = None, dx: Like = 1.0, axis: int = -1) -> Result:
     """The integral along an axis by the trapezoidal rule, given the coordinates or their spacing.
 
-    >>> np.trapezoid([0, 2, 2], dx=0.5)
-    array(1.5)
+    >>> print(np.trapezoid([0, 2, 2], dx=0.5))
+    1.5
     """
     if x is not None:
         y, x = together([y, x])
@@ -73,23 +84,32 @@ def trapezoid(y: Like, x: Like = None, dx: Like = 1.0, axis: int = -1) -> ndarra
 
 
 def _convolved(name: str, a: ndarray, v: ndarray, mode: str) -> ndarray:
-    check_choice(name, "mode", mode, ("full", "same", "valid"))
     if (a.ndim, v.ndim) != (1, 1) or not (a.size and v.size):
         raise _ValueError(f"{name}: expected two vectors with values, not {a.shape} and {v.shape}")
     a, v = (a, v) if a.size >= v.size else (v, a)
-    n, m, dtype = a.size, v.size, result_type(a, v)
+    n, m, dtype = a.size, v.size, common_dtype(a, v)
     parts = {"full": (0, n + m - 1), "same": ((m - 1) // 2, n), "valid": (m - 1, n - m + 1)}
     start, count = parts[mode]
     if count < m:
         return _native.stack([a[at : at + m] @ v[::-1] for at in range(count)], 0)
-    result = zeros_like(a, dtype, shape=n + m - 1)
+    # A total of 16-bit floats would stop growing long before it is complete.
+    wide = "float32" if is_float(dtype) and dtype.itemsize == 2 else dtype
+    result = zeros_like(a, wide, shape=n + m - 1)
     for at in range(m):
         part = result[at : at + n]
-        part += a * v[at, ...]
-    return result[start : start + count]
+        part += cast(a, wide) * v[at, ...]
+    return cast(result[start : start + count], dtype)
 
 
-def convolve(a: Like, v: Like, mode: str = "full") -> ndarray:
+def _is_short(a: Like, v: Like, mode: str = "") -> bool:
+    """Whether a pass for each value of the shorter vector is quicker than NumPy's dot products."""
+    return (min(size(a), size(v)) <= _LONGEST_FILTER and ndim(a) == ndim(v) == 1) or needs_ndweave(
+        a, v
+    )
+
+
+@only_if(_is_short)
+def convolve(a: Like, v: Like, mode: _Mode = "full") -> ndarray:
     """The convolution of two vectors: all of it, as long as the longer, or where they overlap.
 
     `mode` is 'full', 'same' or 'valid'. It makes a pass for each value of the shorter vector.
@@ -101,7 +121,8 @@ def convolve(a: Like, v: Like, mode: str = "full") -> ndarray:
     return _convolved("convolve", a, v, mode)
 
 
-def correlate(a: Like, v: Like, mode: str = "valid") -> ndarray:
+@only_if(_is_short)
+def correlate(a: Like, v: Like, mode: _Mode = "valid") -> ndarray:
     """The sum of products at each shift of one vector along another. `mode` is as for `convolve`.
 
     >>> np.correlate([1, 2, 3], [1, 10])
@@ -114,7 +135,8 @@ def correlate(a: Like, v: Like, mode: str = "valid") -> ndarray:
     return _convolved("correlate", a, v[::-1], mode)
 
 
-def polyval(p: Like, x: Like) -> ndarray:
+@only_if(lambda p, x: ndim(p) == 1 or needs_ndweave(p, x))
+def polyval(p: Like, x: Like) -> Result:
     """The values of a polynomial, whose highest power is first.
 
     >>> np.polyval([1, 0, 5], [2, 3])
@@ -127,6 +149,7 @@ def polyval(p: Like, x: Like) -> ndarray:
     return result
 
 
+@only_if(needs_ndweave)
 def vander(x: Like, N: int | None = None, increasing: bool = False) -> ndarray:
     """The matrix with `N` powers of each value as a row, the highest first by default.
 
@@ -137,6 +160,6 @@ def vander(x: Like, N: int | None = None, increasing: bool = False) -> ndarray:
     if x.ndim != 1:
         raise _ValueError(f"vander: expected a vector, not the shape {x.shape}")
     shape = (x.size, x.size if N is None else operator.index(N))
-    factors = ones_like(x, result_type(x, "int64"), shape=shape)
+    factors = ones_like(x, common_dtype(x, "int64"), shape=shape)
     factors[:, 1:] = x[:, None]
     return factors.cumprod(1)[:, :: 1 if increasing else -1]

@@ -1,17 +1,25 @@
 """Arrays from other things, and from arrays of another dtype or device."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy
 
 from .. import _core
 from .._core import NDArray
-from ..base import _ValueError
+from ..base import _TypeError, _ValueError
 from ..context import current_context
 from . import _native
-from ._arguments import Device, DTypeLike, Like, check_choice
+from ._arguments import (
+    Device,
+    DTypeLike,
+    Like,
+    Order,
+    Viewed,
+    only_if,
+)
 from ._dtypes import as_dtype, bfloat16, default_float
+from ._host import arrays_in
 from ._native import ndarray
 
 __all__ = [
@@ -25,12 +33,12 @@ __all__ = [
     "from_dlpack",
 ]
 
-_VALUES = (int, float, list, tuple, range, numpy.generic)
-
 
 def converted(a: Like) -> ndarray:
     """An operand: the array itself, or a copy of anything else."""
-    return a if type(a) is ndarray else _native.as_np(a)
+    if type(a) is ndarray:
+        return a
+    return _native.copy(a) if type(a) is _native.scalar else _native.as_np(a)
 
 
 def together(operands: Iterable[Like]) -> list[ndarray]:
@@ -40,17 +48,25 @@ def together(operands: Iterable[Like]) -> list[ndarray]:
         return given
     with next((it.context for it in given if isinstance(it, NDArray)), current_context()):
         arrays = list(map(converted, given))
-        if _native.is_float32() and any(it.dtype == numpy.float64 for it in arrays):
+        if _native.is_mxnet_dialect() and any(it.dtype == numpy.float64 for it in arrays):
             # Beside float64, Python's floats must not pass through the default float.
             for at, values in enumerate(given):
                 if type(values) in (float, list, tuple) and arrays[at].dtype == numpy.float32:
-                    arrays[at] = array(values, numpy.float64)
+                    arrays[at] = from_values(values, numpy.float64, None)
         return arrays
 
 
 def cast(a: ndarray, dtype: DTypeLike) -> ndarray:
     """The array itself if it has that dtype or none is given, and otherwise a copy."""
     return a if dtype is None or a.dtype == as_dtype(dtype) else _native.astype(a, dtype)
+
+
+def as_mask(name: str, a: ndarray, where: Like) -> ndarray:
+    """The `where` of a call, in the shape of its operand."""
+    mask = together([a, where])[1]
+    if mask.dtype.kind != "b" and hasattr(where, "dtype"):
+        raise _TypeError(f"{name}: `where` must be of bool, not {mask.dtype}; compare it with 0")
+    return _native.broadcast_to(cast(mask, bool), a.shape)
 
 
 def order_for(a: ndarray, order: str | None) -> str:
@@ -60,26 +76,33 @@ def order_for(a: ndarray, order: str | None) -> str:
     return str(order)
 
 
-def _holds_arrays(values: Any) -> bool:
-    if not isinstance(values, list | tuple):
-        return isinstance(values, NDArray)
-    kinds = set(map(type, values))
-    return not kinds <= {int, float, bool} and any(map(_holds_arrays, values))
+def memory_order(a: Any) -> list[int]:
+    """The axes from that with the longest step in memory to that with the shortest."""
+    return sorted(range(a.ndim), key=lambda axis: -abs(a.strides[axis]))
 
 
-def _from_values(values: Any, dtype: DTypeLike, device: Device) -> ndarray:
-    if _holds_arrays(values):
+def in_memory_order(arranged: ndarray, order: list[int]) -> ndarray:
+    """Undoes the transposition by `order`."""
+    return _native.permute(arranged, sorted(range(len(order)), key=order.__getitem__))
+
+
+def from_values(values: Any, dtype: DTypeLike, device: Device) -> ndarray:
+    """A copy of numbers, nested lists or a NumPy array, which keeps its order in memory."""
+    if isinstance(values, NDArray):
+        return _moved(cast(converted(values), dtype), device)
+    if isinstance(values, list | tuple) and arrays_in(values):
         # This does not wait, and is differentiated.
-        parts = values if dtype is None else [array(it, dtype, copy=None) for it in values]
+        parts = values if dtype is None else [from_values(it, dtype, None) for it in values]
         return _moved(_native.stack(together(parts), 0), device)
     wanted = None if dtype is None else as_dtype(dtype)
-    has_dtype = isinstance(values, numpy.generic) or not isinstance(values, _VALUES)
+    has_dtype = isinstance(values, numpy.generic | numpy.ndarray)
     on_host = numpy.asarray(values, None if has_dtype or wanted == bfloat16 else wanted)
     if wanted is None and not has_dtype and on_host.dtype == numpy.float64:
         wanted = default_float()
-    if on_host.dtype.kind in "OUS" and wanted is not None:
-        on_host = on_host.astype(wanted)
-    return cast(_native.as_np(_core.from_numpy(on_host, device)), wanted)
+    if on_host.flags.c_contiguous or 0 in on_host.strides:
+        return cast(_native.as_np(_core.from_numpy(on_host, device)), wanted)
+    order = memory_order(on_host)
+    return in_memory_order(from_values(on_host.transpose(order).copy(), wanted, device), order)
 
 
 def _moved(a: ndarray, device: Device) -> ndarray:
@@ -93,6 +116,8 @@ def _changed(
     a: ndarray, dtype: DTypeLike, device: Device, order: Any, copy: bool | None
 ) -> ndarray:
     result = _moved(cast(a, dtype), device)
+    if order == "A" and (copy or result is not a):
+        order = order_for(a, order)
     if order == "C" and not _native.is_contiguous(result):
         result = _native.copy(result)
     elif order == "F" and not _native.is_contiguous(result.T):
@@ -102,13 +127,19 @@ def _changed(
     return _native.astype(a, a.dtype) if copy and result is a else result
 
 
+def _is_aligned(a: Any = None, *args: Any, **options: Any) -> bool:
+    """Whether it is no NumPy array whose memory ndweave could not share."""
+    return not isinstance(a, numpy.ndarray) or a.flags.aligned
+
+
+@only_if(lambda *args, copy=True, **options: copy or _is_aligned(*args))
 def array(
     object: Like,
     dtype: DTypeLike = None,
     *,
     copy: bool | None = True,
-    order: str | None = "K",
-    subok: bool = False,
+    order: Order | None = "K",
+    subok: Literal[False] = False,
     ndmin: int = 0,
     device: Device = None,
     ctx: Device = None,
@@ -118,27 +149,28 @@ def array(
     >>> np.array([[1, 2.5]])
     array([[1. , 2.5]])
     """
-    check_choice("array", "order", order, ("K", "A", "C", "F", None))
-    device = device or ctx
+    device, copy = device or ctx, copy if copy is None else bool(copy)
     if isinstance(object, NDArray):
         result = _changed(converted(object), dtype, device, order, copy)
-    elif copy or isinstance(object, _VALUES):
+    elif copy or not isinstance(object, numpy.ndarray):
         if copy is False:
             kind = type(object).__name__
             raise _ValueError(f"asarray: a {kind} has no memory to share; use `copy=None`")
-        result = _changed(_from_values(object, dtype, device), None, None, order, None)
-    elif (values := numpy.asarray(object)).dtype.kind in "OUS" and copy is None:
-        result = array(values, dtype, order=order, device=device)
+        if dtype is None and _native.is_mxnet_dialect() and not hasattr(object, "dtype"):
+            dtype = default_float()
+        result = _changed(from_values(object, dtype, device), None, None, order, None)
     else:
-        shared = _native.as_np(_core.import_buffer(values, copy))
+        shared = _native.as_np(_core.import_buffer(object, copy))
+        shared._set_base(object)
         result = _changed(shared, dtype, device or current_context(), order, copy)
     return result[(None,) * (ndmin - result.ndim) + (...,)] if ndmin > result.ndim else result
 
 
+@only_if(_is_aligned)
 def asarray(
     a: Like,
     dtype: DTypeLike = None,
-    order: str | None = None,
+    order: Order | None = None,
     *,
     device: Device = None,
     copy: bool | None = None,
@@ -157,9 +189,24 @@ def asarray(
     return array(a, dtype, copy=copy, order=order, device=device)
 
 
-asanyarray = asarray
+@only_if(lambda a, *args, **options: not isinstance(a, numpy.memmap) and _is_aligned(a))
+def asanyarray(
+    a: Like,
+    dtype: DTypeLike = None,
+    order: Order | None = None,
+    *,
+    device: Device = None,
+    copy: bool | None = None,
+) -> ndarray:
+    """`asarray`, except that a subclass of NumPy's array, such as a masked one, stays what it is.
+
+    >>> np.asanyarray([1, 2])
+    array([1, 2])
+    """
+    return asarray(a, dtype, order, device=device, copy=copy)
 
 
+@only_if(_is_aligned)
 def ascontiguousarray(a: Like, dtype: DTypeLike = None) -> ndarray:
     """The values in row-major order, with at least one axis. It copies only if it must.
 
@@ -169,6 +216,7 @@ def ascontiguousarray(a: Like, dtype: DTypeLike = None) -> ndarray:
     return array(a, dtype, copy=None, order="C", ndmin=1)
 
 
+@only_if(_is_aligned)
 def asfortranarray(a: Like, dtype: DTypeLike = None) -> ndarray:
     """`ascontiguousarray`, in column-major order.
 
@@ -178,7 +226,7 @@ def asfortranarray(a: Like, dtype: DTypeLike = None) -> ndarray:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
-def copy(a: Like, order: str = "K") -> ndarray:
+def copy(a: Like, order: Order = "K") -> ndarray:
     """A new array with the same values.
 
     >>> np.copy([1, 2])
@@ -187,7 +235,7 @@ def copy(a: Like, order: str = "K") -> ndarray:
     return array(a, order=order)
 
 
-def astype(x: Like, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> ndarray:
+def astype(x: Viewed, dtype: DTypeLike, /, *, copy: bool = True, device: Device = None) -> ndarray:
     """A copy in another dtype. With `copy=False`, the array itself if nothing would change.
 
     >>> np.astype(np.array([1.9, -1.9]), np.int8)
@@ -196,6 +244,7 @@ def astype(x: Like, dtype: DTypeLike, /, *, copy: bool = True, device: Device = 
     return _changed(converted(x), as_dtype(dtype), device, None, copy or None)
 
 
+@only_if(lambda x=None, **options: "complex" not in str(getattr(x, "dtype", "")))
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> ndarray:
     """An array over the memory of another library's. `copy` is as for `asarray`.
 

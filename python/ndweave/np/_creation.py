@@ -1,20 +1,31 @@
 """New arrays. Their values are formulas, which fuse with whatever uses them."""
 
+import functools
+import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy
 
 from .._core import NDArray
-from ..base import _ValueError
+from ..base import _TypeError, _ValueError
 from . import _native
-from ._arguments import Device, DTypeLike, Ints, Like, axis_of, check_choice, integers
-from ._conversion import array, cast, converted, order_for, together
-from ._dtypes import as_dtype, float_for, result_type
+from ._arguments import (
+    Device,
+    DTypeLike,
+    Ints,
+    Like,
+    Order,
+    integers,
+    only_if,
+)
+from ._conversion import array, cast, converted, in_memory_order, memory_order, order_for, together
+from ._dtypes import as_dtype, common_dtype, default_float, float_for, iinfo
+from ._host import needs_ndweave
 from ._native import ndarray
-from ._ufuncs import log10, sign
-from ._views import moveaxis
+from ._ufuncs import floor, log10, sign
+from ._views import expand_dims, moveaxis
 
 __all__ = [
     "arange",
@@ -37,17 +48,14 @@ __all__ = [
 ]
 
 
-def _in_order(name: str, order: str, shape: Ints, make: Callable[[Ints], ndarray]) -> ndarray:
-    if order == "C":
-        return make(shape)
-    check_choice(name, "order", order, ("C", "F"))
-    return make(integers(shape)[::-1]).T
+def _in_order(order: str | None, shape: Ints, make: Callable[[Ints], ndarray]) -> ndarray:
+    return make(integers(shape)[::-1]).T if order == "F" else make(shape)
 
 
 def empty(
     shape: Ints,
     dtype: DTypeLike = None,
-    order: str = "C",
+    order: Literal["C", "F"] | None = "C",
     *,
     device: Device = None,
     ctx: Device = None,
@@ -57,14 +65,14 @@ def empty(
     >>> np.empty((2, 3)).shape
     (2, 3)
     """
-    return _in_order("empty", order, shape, lambda it: _native.empty(it, dtype, device or ctx))
+    return _in_order(order, shape, lambda it: _native.empty(it, dtype, device or ctx))
 
 
 def full(
     shape: Ints,
     fill_value: Like,
     dtype: DTypeLike = None,
-    order: str = "C",
+    order: Literal["C", "F"] | None = "C",
     *,
     device: Device = None,
     ctx: Device = None,
@@ -74,26 +82,24 @@ def full(
     >>> np.full(3, 7)
     array([7, 7, 7])
     """
-    if not isinstance(fill_value, int | float | numpy.generic):
-        fill_value = array(fill_value, dtype, device=device or ctx)
+    whole = dtype is not None and as_dtype(dtype).kind in "iu"
+    if type(fill_value) not in ((bool, int) if whole else (bool, int, float)):
+        fill_value = array(converted(fill_value), dtype, device=device or ctx)
         result = empty(shape, fill_value.dtype, order, device=fill_value.context)
         result[...] = fill_value
         return result
-    if dtype is None:
-        dtype = (
-            numpy.uint64
-            if type(fill_value) is int and fill_value >= 2**63
-            else result_type(fill_value)
-        )
-    return _in_order(
-        "full", order, shape, lambda it: _native.full(it, fill_value, dtype, device or ctx)
-    )
+    if dtype is None and type(fill_value) is not bool and _native.is_mxnet_dialect():
+        dtype = default_float()
+    elif dtype is None:
+        is_huge = type(fill_value) is int and fill_value >= 2**63
+        dtype = numpy.uint64 if is_huge else common_dtype(fill_value)
+    return _in_order(order, shape, lambda it: _native.full(it, fill_value, dtype, device or ctx))
 
 
 def zeros(
     shape: Ints,
     dtype: DTypeLike = None,
-    order: str = "C",
+    order: Literal["C", "F"] | None = "C",
     *,
     device: Device = None,
     ctx: Device = None,
@@ -103,13 +109,13 @@ def zeros(
     >>> np.zeros(2)
     array([0., 0.])
     """
-    return _in_order("zeros", order, shape, lambda it: _native.full(it, 0, dtype, device or ctx))
+    return _in_order(order, shape, lambda it: _native.full(it, 0, dtype, device or ctx))
 
 
 def ones(
     shape: Ints,
     dtype: DTypeLike = None,
-    order: str = "C",
+    order: Literal["C", "F"] | None = "C",
     *,
     device: Device = None,
     ctx: Device = None,
@@ -119,26 +125,35 @@ def ones(
     >>> np.ones(2, bool)
     array([ True,  True])
     """
-    return _in_order("ones", order, shape, lambda it: _native.full(it, 1, dtype, device or ctx))
+    return _in_order(order, shape, lambda it: _native.full(it, 1, dtype, device or ctx))
 
 
 def _like(
-    a: Like, dtype: DTypeLike, order: str, shape: Ints | None, device: Device
-) -> dict[str, Any]:
+    make: Callable[..., ndarray],
+    a: Like,
+    dtype: DTypeLike,
+    order: str | None,
+    shape: Ints | None,
+    device: Device,
+) -> ndarray:
+    """`make` takes a shape, a dtype, an order and a device."""
     a = converted(a)
-    order = order_for(a, order) if shape is None or order == "A" else order
-    return {
-        "shape": a.shape if shape is None else shape,
-        "dtype": a.dtype if dtype is None else dtype,
-        "order": "F" if order == "F" else "C",
-        "device": device or a.context,
-    }
+    extents = a.shape if shape is None else integers(shape)
+    options = {"dtype": a.dtype if dtype is None else dtype, "device": device or a.context}
+    if order not in ("K", None) or _native.is_contiguous(a) or len(extents) != a.ndim:
+        is_by_columns = order not in ("K", None) and order_for(a, order) == "F"
+        return make(extents, order="F" if is_by_columns else "C", **options)
+    axes = memory_order(a)
+    result = in_memory_order(empty([extents[axis] for axis in axes], **options), axes)
+    if make is not empty:
+        result[...] = make(extents, **options)
+    return result
 
 
 def empty_like(
     a: Like,
     dtype: DTypeLike = None,
-    order: str = "K",
+    order: Order | None = "K",
     subok: bool = True,
     shape: Ints | None = None,
     *,
@@ -150,14 +165,14 @@ def empty_like(
     >>> np.empty_like([1, 2]).dtype
     dtype('int64')
     """
-    return empty(**_like(a, dtype, order, shape, device or ctx))
+    return _like(empty, a, dtype, order, shape, device or ctx)
 
 
 def full_like(
     a: Like,
     fill_value: Like,
     dtype: DTypeLike = None,
-    order: str = "K",
+    order: Order | None = "K",
     subok: bool = True,
     shape: Ints | None = None,
     *,
@@ -169,13 +184,14 @@ def full_like(
     >>> np.full_like([1, 2], 7.5)
     array([7, 7])
     """
-    return full(fill_value=fill_value, **_like(a, dtype, order, shape, device or ctx))
+    make = functools.partial(full, fill_value=fill_value)
+    return _like(make, a, dtype, order, shape, device or ctx)
 
 
 def zeros_like(
     a: Like,
     dtype: DTypeLike = None,
-    order: str = "K",
+    order: Order | None = "K",
     subok: bool = True,
     shape: Ints | None = None,
     *,
@@ -187,13 +203,13 @@ def zeros_like(
     >>> np.zeros_like([1, 2])
     array([0, 0])
     """
-    return zeros(**_like(a, dtype, order, shape, device or ctx))
+    return _like(zeros, a, dtype, order, shape, device or ctx)
 
 
 def ones_like(
     a: Like,
     dtype: DTypeLike = None,
-    order: str = "K",
+    order: Order | None = "K",
     subok: bool = True,
     shape: Ints | None = None,
     *,
@@ -205,9 +221,29 @@ def ones_like(
     >>> np.ones_like([1, 2])
     array([1, 1])
     """
-    return ones(**_like(a, dtype, order, shape, device or ctx))
+    return _like(ones, a, dtype, order, shape, device or ctx)
 
 
+def _counts_plainly(*args: Any, dtype: Any = None, **options: Any) -> bool:
+    """Whether the bounds are finite numbers, which an integer dtype holds or a wide float takes."""
+    bounds = [*args[:3], *(options[it] for it in ("start", "stop", "step") if it in options)]
+    dtype = args[3] if len(args) > 3 else dtype
+    if needs_ndweave(dtype=dtype, **options):
+        return True
+    if not (args or "stop" in options) or any(numpy.ndim(it) for it in bounds):
+        return False
+    numbers = [it.item() if hasattr(it, "item") else it for it in bounds if it is not None]
+    if not numbers or not all(abs(it) < 2**63 for it in numbers) or not (numbers[2:] or [1])[0]:
+        return False
+    if dtype is None or as_dtype(dtype) in (numpy.float32, numpy.float64):
+        return not any(getattr(it, "dtype", None) == numpy.uint64 for it in bounds)
+    if as_dtype(dtype).kind not in "iu":
+        return False
+    limits = iinfo(as_dtype(dtype))
+    return all(type(it) is int and limits.min <= it <= limits.max for it in numbers)
+
+
+@only_if(_counts_plainly)
 def arange(
     start: Like = 0,
     stop: Like = None,
@@ -222,13 +258,23 @@ def arange(
     >>> np.arange(3), np.arange(1, 2, 0.5)
     (array([0, 1, 2]), array([1. , 1.5]))
     """
+    step = 1 if step is None else step
     given = (0, start, step) if stop is None else (start, stop, step)
-    bounds = [it.item() if isinstance(it, NDArray | numpy.generic) else it for it in given]
-    if bounds[2] is None:
-        bounds[2] = 1
+    start, stop, step = (
+        it.item() if isinstance(it, NDArray | numpy.integer) else it for it in given
+    )
     if dtype is None:
-        dtype = result_type(0, *bounds)
-    return _native.arange(bounds[0], bounds[1], bounds[2], dtype, device or ctx)
+        is_whole = not any(isinstance(it, float | numpy.floating) for it in (start, stop, step))
+        dtype = numpy.int64 if is_whole and not _native.is_mxnet_dialect() else default_float()
+    dtype = as_dtype(dtype)
+    if dtype not in (numpy.float32, numpy.float64) or _native.is_mxnet_dialect():
+        return _native.arange(start, stop, step, dtype, device or ctx)
+    # NumPy's step is the distance between its first two values, after each has been rounded.
+    first, second = dtype.type(start), dtype.type(start + step)
+    count = max(
+        math.ceil((stop - start) / step), int((stop > start) == (step > 0) and stop != start)
+    )
+    return _native.arange(0, count, 1, dtype, device or ctx) * float(second - first) + float(first)
 
 
 def linspace(
@@ -250,31 +296,42 @@ def linspace(
     """
     if operator.index(num) < 0:
         raise _ValueError(f"linspace: `num` is {num}; it must not be negative")
-    intervals, endpoint = num - bool(endpoint), bool(endpoint)
-    if isinstance(start, int | float) and isinstance(stop, int | float):
-        is_whole = dtype is not None and as_dtype(dtype).kind in "iu"
-        result = _native.linspace(
-            start, stop, num, endpoint, "float64" if is_whole else dtype, device or ctx
-        )
+    intervals, endpoint, device = num - bool(endpoint), bool(endpoint), device or ctx
+    is_whole = dtype is not None and as_dtype(dtype).kind in "iu"
+    if _are_plain_ends(start, stop, intervals):
+        exact = as_dtype("float64" if is_whole else dtype)
+        result, gap = _native.linspace(start, stop, num, endpoint, exact, device), stop - start
+        step = default_float().type(gap / intervals) if intervals > 0 else numpy.nan
     else:
-        exact = float_for(
-            result_type(
-                *(it if type(it) in (int, float) else converted(it) for it in (start, stop))
-            )
-        )
-        start, stop = (
-            array(it, exact, copy=None, device=device or ctx) for it in together([start, stop])
-        )
-        shares = _native.linspace(0, 1, num, endpoint, exact, start.context)
-        shares = shares.reshape(num, *[1] * max(start.ndim, stop.ndim))
-        result = _native.select(shares == 1, stop, start + shares * (stop - start))
-        result = moveaxis(result, 0, axis_of("linspace", axis, result.ndim))
-    if dtype is not None and as_dtype(dtype).kind in "iu":
-        result = result // 1
-    result = cast(result, dtype)
-    return (
-        (result, (stop - start) / intervals if intervals > 0 else numpy.nan) if retstep else result
-    )
+        result, step = _between(start, stop, num, intervals, device)
+    result = cast(moveaxis(floor(result) if is_whole else result, 0, axis), dtype)
+    return (result, step) if retstep else result
+
+
+def _are_plain_ends(start: Like, stop: Like, intervals: int) -> bool:
+    """Whether they are numbers with a finite step between them, which does not round to 0."""
+    if not (isinstance(start, int | float) and isinstance(stop, int | float)):
+        return False
+    return 1e-300 * intervals < abs(float(stop) - float(start)) < math.inf
+
+
+def _between(start: Like, stop: Like, num: int, intervals: int, device: Device) -> Any:
+    """The values along a new first axis, and their step. Each rounds as NumPy's does."""
+    ends = [it if type(it) in (int, float) else converted(it) for it in (start, stop)]
+    exact = float_for(common_dtype(*ends, 1.0))
+    home = device or next((it.context for it in ends if isinstance(it, NDArray)), None)
+    start, stop = (array(it, exact, copy=None, device=home) for it in ends)
+    gap = stop - start
+    counts = cast(_native.arange(0, num, 1, "int64", start.context), exact)
+    counts = counts.reshape(num, *[1] * gap.ndim)
+    if intervals <= 0:
+        return counts * gap + start, numpy.nan
+    step = gap / intervals
+    offsets = _native.select((step == 0).any(), counts / intervals * gap, counts * step)
+    result = offsets + start
+    if intervals < num:
+        result[-1] = stop
+    return result, step
 
 
 def logspace(
@@ -282,7 +339,7 @@ def logspace(
     stop: Like,
     num: int = 50,
     endpoint: bool = True,
-    base: float = 10.0,
+    base: Like = 10.0,
     dtype: DTypeLike = None,
     axis: int = 0,
     *,
@@ -294,11 +351,19 @@ def logspace(
     >>> np.logspace(0, 3, 4, base=2)
     array([1., 2., 4., 8.])
     """
-    return cast(
-        base ** linspace(start, stop, num, endpoint, axis=axis, device=device or ctx), dtype
-    )
+    if type(base) not in (int, float):
+        # The base broadcasts with the ends, and not with the new axis.
+        rank = max(converted(it).ndim for it in (start, stop, base))
+        start, stop, base = (
+            array(it, copy=None, ndmin=rank) if rank else it for it in (start, stop, base)
+        )
+        base = expand_dims(base, axis)
+    exponents = linspace(start, stop, num, endpoint, axis=axis, device=device or ctx)
+    base = base if type(base) in (int, float) else together([exponents, base])[1]
+    return cast(base**exponents, dtype)
 
 
+@only_if(needs_ndweave)
 def geomspace(
     start: Like,
     stop: Like,
@@ -316,7 +381,7 @@ def geomspace(
     array([1., 2., 4., 8.])
     """
     ends = together([start, stop])
-    exact = result_type(None, *ends)
+    exact = common_dtype(None, *ends)
     start, stop = (array(it, exact, copy=None, device=device or ctx) for it in ends)
     if ((start == 0) | (stop == 0)).any():
         raise _ValueError(f"geomspace: the ends, {start} and {stop}, must not be 0")
@@ -339,7 +404,7 @@ def eye(
     M: int | None = None,
     k: int = 0,
     dtype: DTypeLike = None,
-    order: str = "C",
+    order: Literal["C", "F"] | None = "C",
     *,
     device: Device = None,
     ctx: Device = None,
@@ -379,18 +444,18 @@ def tri(
     >>> np.tri(2, dtype=int).tolist()
     [[1, 0], [1, 1]]
     """
-    return _native.astype(_diagonals(N, M, device or ctx) <= k, dtype)
+    return _native.astype(_diagonals(max(N, 0), M and max(M, 0), device or ctx) <= k, dtype)
 
 
+@only_if(lambda *xi, copy=True, **options: copy or needs_ndweave(*xi))
 def meshgrid(
-    *xi: Like, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+    *xi: Like, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
 ) -> tuple[ndarray, ...]:
     """For each vector, its value at every point of their grid. 'xy' swaps the first two axes.
 
     >>> [it.tolist() for it in np.meshgrid([1, 2], [3, 4], indexing="ij")]
     [[[1, 1], [2, 2]], [[3, 4], [3, 4]]]
     """
-    check_choice("meshgrid", "indexing", indexing, ("xy", "ij"))
     vectors, axes = together(xi), list(range(len(xi)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
@@ -417,6 +482,8 @@ def indices(
     >>> np.indices((1, 2)).tolist()
     [[[0, 0]], [[0, 1]]]
     """
+    if not hasattr(dimensions, "__len__"):
+        raise _TypeError(f"indices: give a sequence of extents, such as ({dimensions},)")
     lines = [arange(n, dtype=dtype, device=device or ctx) for n in integers(dimensions)]
     if sparse:
         return meshgrid(*lines, copy=False, sparse=True, indexing="ij")

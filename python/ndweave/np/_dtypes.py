@@ -38,7 +38,6 @@ from numpy import (
 
 from .. import _core
 from .._core import NDArray
-from ..base import _ValueError
 from ..context import Context, cpu, current_context, gpu, num_gpus
 from . import _native
 from ._arguments import Device, DTypeLike, check_choice
@@ -101,7 +100,7 @@ def _named(name: str) -> dtype[Any]:
 
 
 def default_float() -> dtype[Any]:
-    return dtype(float32 if _native.is_float32() else float64)
+    return dtype(float32 if _native.is_mxnet_dialect() else float64)
 
 
 def as_dtype(given: DTypeLike) -> dtype[Any]:
@@ -121,13 +120,39 @@ def float_for(given: dtype[Any]) -> dtype[Any]:
     return given if is_float(given) else default_float()
 
 
-def promote_types(type1: DTypeLike, type2: DTypeLike) -> dtype[Any]:
+def promote(a: DTypeLike, b: DTypeLike) -> dtype[Any]:
+    return _named(_native.promote(a, b))
+
+
+def common_dtype(*given: Any) -> dtype[Any]:
+    """`result_type`, for ndweave's own dtypes."""
+    weak = {type(it) for it in given} & {bool, int, float}
+    strong = [as_dtype(it) for it in given if type(it) not in weak]
+    result = functools.reduce(promote, strong, dtype(bool_))
+    if (float in weak and not is_float(result)) or (result == float64 and result not in strong):
+        return default_float()
+    return dtype(int64) if int in weak and result.kind == "b" else result
+
+
+def _described(given: Any) -> Any:
+    """What NumPy's functions of dtypes take in place of one of our arrays, or of 'bfloat16'."""
+    if isinstance(given, NDArray):
+        return dtype(given.dtype)
+    return bfloat16 if isinstance(given, str) and given == "bfloat16" else given
+
+
+def _any_bfloat16(described: Any) -> bool:
+    return any(isinstance(it, dtype) and it == bfloat16 for it in described)
+
+
+def promote_types(type1: Any, type2: Any) -> dtype[Any]:
     """The least dtype that holds the values of both.
 
     >>> np.promote_types(np.int8, np.uint8)
     dtype('int16')
     """
-    return _named(_native.promote(type1, type2))
+    both = _described(type1), _described(type2)
+    return promote(*both) if _any_bfloat16(both) else numpy.promote_types(*both)
 
 
 def result_type(*arrays_and_dtypes: Any) -> dtype[Any]:
@@ -136,31 +161,27 @@ def result_type(*arrays_and_dtypes: Any) -> dtype[Any]:
     >>> np.result_type(np.float32, 1.5), np.result_type(np.ones(2, np.uint8), 1)
     (dtype('float32'), dtype('uint8'))
     """
-    if not arrays_and_dtypes:
-        raise _ValueError("result_type: give at least one array, dtype or number")
-    weak = {type(it) for it in arrays_and_dtypes} & {bool, int, float}
-    strong = [as_dtype(it) for it in arrays_and_dtypes if type(it) not in weak]
-    result = functools.reduce(promote_types, strong, dtype(bool_))
-    if (float in weak and not is_float(result)) or (result == float64 and result not in strong):
-        return default_float()
-    return dtype(int64) if int in weak and result.kind == "b" else result
+    given = [*map(_described, arrays_and_dtypes)]
+    if _any_bfloat16(given) or (_native.is_mxnet_dialect() and given):
+        return common_dtype(*given)
+    return numpy.result_type(*given)
 
 
-def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
+def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
     """Whether a rule allows the conversion. The default allows what promotion does.
 
     >>> np.can_cast(np.int16, np.float32), np.can_cast(np.int32, np.float32)
     (True, False)
     """
-    source, target = as_dtype(from_), as_dtype(to)
-    if casting == "safe":
-        return bool(promote_types(source, target) == target)
-    if source != target:
-        source, target = (dtype(float16) if it == bfloat16 else it for it in (source, target))
+    source, target = _described(from_), _described(to)
+    if _any_bfloat16([source, target]) and as_dtype(source) != as_dtype(target):
+        if casting == "safe":
+            return bool(promote(source, target) == target)
+        source, target = (float16 if _any_bfloat16([it]) else it for it in (source, target))
     return bool(numpy.can_cast(source, target, casting))
 
 
-def isdtype(dtype: DTypeLike, kind: Any) -> bool:
+def isdtype(dtype: Any, kind: Any) -> bool:
     """Whether a dtype is a given one, of a kind such as 'integral', or any in a tuple of those.
 
     >>> np.isdtype(np.uint8, "integral"), np.isdtype(np.bool, ("numeric", np.int8))
@@ -168,6 +189,8 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
     """
     if isinstance(kind, tuple):
         return any(isdtype(dtype, each) for each in kind)
+    if hasattr(numpy, "isdtype") and not _any_bfloat16([dtype, kind]):
+        return numpy.isdtype(dtype, kind)
     if not isinstance(kind, str):
         return bool(numpy.dtype(dtype) == numpy.dtype(kind))
     check_choice("isdtype", "kind", kind, list(_KINDS))
@@ -175,61 +198,52 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
 
 
 def isscalar(element: Any) -> bool:
-    """Whether it is a scalar to NumPy, or an array with no axes, which stands for one here.
+    """Whether it is a number or a string, and not an array. A lazy scalar is one too.
 
-    >>> np.isscalar(np.ones(2).sum()), np.isscalar([1])
+    >>> np.isscalar(np.ones(2).sum()), np.isscalar(np.array(1))
     (True, False)
     """
-    return not element.ndim if isinstance(element, NDArray) else bool(numpy.isscalar(element))
+    return bool(numpy.isscalar(element))
 
 
 @dataclasses.dataclass(frozen=True)
-class _FloatInfo:
-    dtype: dtype[Any]
-    bits: int
-    nmant: int
-    nexp: int
-    minexp: int
-    maxexp: int
-    eps: float
-    epsneg: float
-    precision: int
-    resolution: float
-    min: float
-    max: float
-    tiny: float
-    smallest_normal: float
-    smallest_subnormal: float
+class _BFloat16Info:
+    """What `numpy.finfo` would say: it has the exponents of float32, and 7 bits of fraction."""
+
+    dtype: Any = bfloat16
+    bits: int = 16
+    nmant: int = 7
+    nexp: int = 8
+    minexp: int = -126
+    maxexp: int = 128
+    eps: float = 2.0**-7
+    epsneg: float = 2.0**-8
+    precision: int = 2
+    resolution: float = 0.01
+    min: float = -(2 - 2.0**-7) * 2.0**127
+    max: float = (2 - 2.0**-7) * 2.0**127
+    tiny: float = 2.0**-126
+    smallest_normal: float = 2.0**-126
+    smallest_subnormal: float = 2.0**-133
 
 
-def finfo(type: Any, /) -> _FloatInfo:
-    """The limits of a floating-point dtype, or of an array's, as Python's numbers.
+def finfo(dtype: Any) -> Any:
+    """The limits of a floating-point dtype, or of an array's.
 
-    >>> np.finfo(np.float16).max, np.finfo(np.float16).eps
-    (65504.0, 0.0009765625)
+    >>> print(np.finfo(np.float16).bits, np.finfo("bfloat16").eps)
+    16 0.0078125
     """
-    described = as_dtype(float64 if isinstance(type, float) else type)
-    if not is_float(described):
-        raise _ValueError(f"finfo: {described} is not a floating-point dtype; use iinfo")
-    bits = 8 * described.itemsize
-    digits = 7 if described == bfloat16 else numpy.finfo(described).nmant
-    eps, top = 2.0**-digits, 2 ** (bits - digits - 2) - 1
-    most, tiny, precision = (2 - eps) * 2.0**top, 2.0 ** (1 - top), len(str(2**digits)) - 1
-    precisions = (eps, eps / 2, precision, 10.0**-precision)
-    sizes = (bits, digits, bits - digits - 1, 1 - top, top + 1)
-    return _FloatInfo(described, *sizes, *precisions, -most, most, tiny, tiny, tiny * eps)
+    described = _described(dtype)
+    return _BFloat16Info() if _any_bfloat16([described]) else numpy.finfo(described)
 
 
-def iinfo(type: Any, /) -> "numpy.iinfo[Any]":
+def iinfo(int_type: Any) -> "numpy.iinfo[Any]":
     """The limits of an integer dtype, or of an array's.
 
     >>> np.iinfo(np.int8).min
     -128
     """
-    described = as_dtype(type)
-    if described.kind not in "iu":
-        raise _ValueError(f"iinfo: {described} is not an integer dtype; use finfo for a float")
-    return numpy.iinfo(described)
+    return numpy.iinfo(_described(int_type))
 
 
 class __array_namespace_info__:
@@ -260,4 +274,5 @@ class __array_namespace_info__:
 
     def dtypes(self, *, device: Device = None, kind: Any = None) -> dict[str, dtype[Any]]:
         """The standard's dtypes that every device has, or those of a kind."""
-        return {it: dtype(it) for it in _STANDARD.split() if kind is None or isdtype(it, kind)}
+        every = {it: dtype(it) for it in _STANDARD.split()}
+        return {name: it for name, it in every.items() if kind is None or isdtype(it, kind)}

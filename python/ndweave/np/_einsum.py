@@ -6,11 +6,20 @@ import string
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from ..base import _ValueError
+import numpy
+
+from ..base import _TypeError, _ValueError
 from . import _native
-from ._arguments import DTypeLike, Out, deliver
+from ._arguments import (
+    DTypeLike,
+    Out,
+    Result,
+    Viewed,
+    deliver,
+    only_if,
+)
 from ._conversion import cast, together
-from ._dtypes import result_type
+from ._dtypes import can_cast, common_dtype
 from ._native import ndarray
 
 __all__ = ["einsum"]
@@ -112,9 +121,31 @@ def _step(terms: list[_Term], output: _Labels, extents: dict[Hashable, int]) -> 
     return [*rest, _contract(a, b, kept, extents)]
 
 
+def _is_label(label: Any) -> bool:
+    return label is ... or (isinstance(label, int | numpy.integer) and 0 <= int(label) < 52)
+
+
+def _are_plain(*arguments: Any, dtype: DTypeLike = None, **options: Any) -> bool:
+    """Whether ndweave takes the operands, and any lists of axes are valid."""
+    has_text = bool(arguments) and isinstance(arguments[0], str)
+    count = len(arguments) // 2 * 2
+    operands = arguments[1:] if has_text else arguments[:count:2]
+    lists = () if has_text else (*arguments[1::2], *arguments[count:])
+    if not all(isinstance(it, list | tuple) and all(map(_is_label, it)) for it in lists):
+        return False
+    # The result for one operand may be a view of it.
+    if len(operands) == 1 and isinstance(operands[0], numpy.ndarray):
+        return False
+    if not (operands and _native.is_operand(operands)):
+        return False
+    dtype = getattr(options.get("out"), "dtype", None) if dtype is None else dtype
+    return dtype is None or all(can_cast(it, dtype) for it in together(operands))
+
+
+@only_if(_are_plain)
 def einsum(
-    *operands: Any, out: Out = None, dtype: DTypeLike = None, optimize: Any = True
-) -> ndarray:
+    *operands: Viewed | Any, out: Out = None, dtype: DTypeLike = None, optimize: Any = True
+) -> Result:
     """The sum of products that subscripts describe, or lists of axes after each operand.
 
     Operands are always contracted in pairs, in a greedy order, so `optimize` makes no difference.
@@ -148,11 +179,14 @@ def einsum(
     if len(set(result) & set(extents)) < len(result) or (widest and ... not in output):
         rule = "must each come once, be among the operands', and keep any '...'"
         raise _ValueError(f"einsum: the result's subscripts {output} {rule}")
-    dtype = result_type(*arrays) if dtype is None else dtype
+    if dtype is None:
+        dtype = common_dtype(*arrays, *([] if out is None else [out]))
     terms = [
         _prepared(cast(it, dtype), labels, extents)
         for it, labels in zip(arrays, inputs, strict=True)
     ]
     while len(terms) > 1:
         terms = _step(terms, result, extents)
+    if out is not None and not can_cast(dtype, out.dtype):
+        raise _TypeError(f"einsum: an `out` of {out.dtype} cannot hold every value of {dtype}")
     return deliver(terms[0].summed(set(result)).arranged(result), out)

@@ -3,14 +3,23 @@
 import math
 from typing import Any
 
-from ..base import _ValueError
+from .._core import NDArray
+from ..base import _TypeError, _ValueError
 from ..context import current_context
 from . import _native
 from . import _ufuncs as u
-from ._arguments import Like, Out, deliver
+from ._arguments import (
+    Like,
+    Out,
+    Result,
+    Viewed,
+    deliver,
+    only_if,
+)
 from ._conversion import array, cast, converted, together
 from ._creation import zeros_like
-from ._dtypes import finfo, float_for, iinfo, is_float, result_type
+from ._dtypes import common_dtype, finfo, float_for, iinfo, is_float
+from ._host import needs_ndweave
 from ._native import ndarray
 
 __all__ = [
@@ -41,14 +50,23 @@ def _beside_numbers(*operands: Like) -> list[Any]:
     return [it if type(it) in (bool, int, float) else next(arrays) for it in operands]
 
 
+def _least_float(*operands: Like) -> Any:
+    """The dtype in which a ufunc of floats computes."""
+    empties = [
+        zeros_like(it, shape=0) if type(it) is ndarray else it for it in _beside_numbers(*operands)
+    ]
+    return u.hypot(empties[0], empties[-1]).dtype
+
+
 def _promoted(*operands: Like) -> list[ndarray]:
     """As `together`, but Python's floats are made in the dtype that arithmetic gives them."""
     given = _beside_numbers(*operands)
-    dtype = result_type(*given)
-    with next((it.context for it in given if isinstance(it, ndarray)), current_context()):
+    dtype = common_dtype(*given)
+    with next((it.context for it in given if isinstance(it, NDArray)), current_context()):
         return [array(it, dtype) if type(it) is float else converted(it) for it in given]
 
 
+@only_if(lambda condition, *choices: not any(it is None for it in choices))
 def where(condition: Like, x: Like = None, y: Like = None, /) -> Any:
     """`x` where the condition is not zero, and otherwise `y`. Without those, `nonzero`.
 
@@ -64,7 +82,7 @@ def where(condition: Like, x: Like = None, y: Like = None, /) -> Any:
     return _native.select(*_beside_numbers(condition, x, y))
 
 
-def select(condlist: Any, choicelist: Any, default: Like = 0) -> ndarray:
+def select(condlist: Like, choicelist: Like, default: Like = 0) -> ndarray:
     """At each place, the choice of the first condition that holds there.
 
     >>> x = np.arange(3)
@@ -74,9 +92,11 @@ def select(condlist: Any, choicelist: Any, default: Like = 0) -> ndarray:
     if len(condlist) != len(choicelist) or not len(condlist):
         counts = f"{len(condlist)} conditions and {len(choicelist)} choices"
         raise _ValueError(f"select: there are {counts}; give equally many, and at least one")
+    if any(converted(it).dtype.kind != "b" for it in condlist):
+        raise _TypeError("select: each condition must be of bool; compare it with 0 first")
     *choices, default = _beside_numbers(*choicelist, default)
-    dtype = result_type(*choices, default)
-    device = next((it.context for it in (*condlist, *choices) if isinstance(it, ndarray)), None)
+    dtype = common_dtype(*choices, default)
+    device = next((it.context for it in (*condlist, *choices) if isinstance(it, NDArray)), None)
     result = array(default, dtype, copy=None, device=device)
     for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
         result = where(condition, choice, result)
@@ -91,12 +111,14 @@ def clip(
     *,
     a_min: Like = None,
     a_max: Like = None,
-) -> ndarray:
+) -> Result:
     """The values limited to a range, either end of which may be None. NaN stays NaN.
 
     >>> np.clip([-5, 1, 9], 0, 2)
     array([0, 1, 2])
     """
+    if (min is not None or max is not None) and (a_min is not None and a_max is not None):
+        raise _ValueError("clip: give `min` and `max`, or `a_min` and `a_max`, but not both")
     a, low, high = converted(a), min if a_min is None else a_min, max if a_max is None else a_max
     if a.dtype.kind in "iu":
         limits = iinfo(a.dtype)
@@ -106,18 +128,28 @@ def clip(
         return u.positive(a, out=out) if high is None else u.minimum(a, high, out=out)
     if high is None:
         return u.maximum(a, low, out=out)
+    if a.dtype.kind in "iu":
+        # These refuse a limit that the dtype cannot hold.
+        return u.minimum(u.maximum(a, low), high, out=out)
     return deliver(_native.clip(*_beside_numbers(a, low, high)), out)
 
 
-def round(a: Like, decimals: int = 0, out: Out = None) -> ndarray:
+def _rounds_plainly(a: Like, decimals: int = 0, out: Out = None) -> bool:
+    if needs_ndweave(a):
+        return True
+    return out is None and type(a) is ndarray and a.dtype.kind != "b" and abs(decimals) < 23
+
+
+@only_if(_rounds_plainly)
+def round(a: Like, decimals: int = 0, out: Out = None) -> Result:
     """The nearest value with that many decimals. Halves go to the even one.
 
-    >>> np.round([0.5, 1.5]), np.round(1234, -2)
-    (array([0., 2.]), array(1200))
+    >>> print(np.round([0.5, 1.5]), np.round(1234, -2))
+    [0. 2.] 1200
     """
     a = converted(a)
     if not is_float(a.dtype) and decimals >= 0:
-        return u.positive(a, out=out)
+        return deliver(a.copy("K"), out)
     if decimals == 0:
         return u.rint(a, out=out)
     wide, scale = a if is_float(a.dtype) else cast(a, "float64"), 10.0 ** min(abs(decimals), 308)
@@ -128,8 +160,9 @@ def round(a: Like, decimals: int = 0, out: Out = None) -> ndarray:
 around = round
 
 
-def real(val: Like) -> ndarray:
-    """The array itself, since no dtype is complex.
+@only_if(lambda val: isinstance(val, NDArray))
+def real(val: Viewed) -> ndarray:
+    """The array itself, since its dtype is real.
 
     >>> np.real([1, 2])
     array([1, 2])
@@ -137,60 +170,63 @@ def real(val: Like) -> ndarray:
     return converted(val)
 
 
+@only_if(lambda val: isinstance(val, NDArray))
 def imag(val: Like) -> ndarray:
-    """Zeros, since no dtype is complex.
+    """Read-only zeros, since its dtype is real.
 
     >>> np.imag([1, 2])
     array([0, 0])
     """
-    return zeros_like(val)
+    zeros = zeros_like(val)
+    _native.set_read_only(zeros, True)
+    return zeros
 
 
-def nextafter(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
+def nextafter(x1: Like, x2: Like, /, out: Out = None) -> Result:
     """The float next to the first, in the direction of the second. It has no gradient.
 
-    >>> np.nextafter(1.0, 2.0) - 1
-    array(2.22044605e-16)
+    >>> print(np.nextafter(1.0, 2.0) - 1)
+    2.22044604...e-16
     """
-    dtype = float_for(result_type(*_beside_numbers(x1, x2)))
+    dtype = _least_float(x1, x2)
     start, goal = (cast(it, dtype).detach() for it in _promoted(x1, x2))
     # The magnitudes of floats are in the order of their bits.
     bits = _native.copy(start).view(f"int{8 * dtype.itemsize}")
     stepped = _native.copy(where((start < goal) == (start > 0), bits + 1, bits - 1)).view(dtype)
-    stepped = where(start == 0, u.copysign(finfo(dtype).smallest_subnormal, goal), stepped)
+    stepped = where(start == 0, u.copysign(float(finfo(dtype).smallest_subnormal), goal), stepped)
     unmoved = where(u.isnan(start), start, goal)
     return deliver(where((start < goal) | (start > goal), stepped, unmoved), out)
 
 
-def divmod(x1: Like, x2: Like, /) -> tuple[ndarray, ndarray]:
+def divmod(x1: Like, x2: Like, /) -> tuple[Result, Result]:
     """`floor_divide` and `remainder`.
 
-    >>> np.divmod(7, -2)
-    (array(-4), array(-1))
+    >>> print(*np.divmod(7, -2))
+    -4 -1
     """
     return u.floor_divide(x1, x2), u.remainder(x1, x2)
 
 
-def modf(x: Like, /) -> tuple[ndarray, ndarray]:
+def modf(x: Like, /) -> tuple[Result, Result]:
     """The fractional and the whole part, each with the value's sign.
 
-    >>> np.modf(-2.5)
-    (array(-0.5), array(-2.))
+    >>> print(*np.modf(-2.5))
+    -0.5 -2.0
     """
-    x = cast(x := converted(x), float_for(x.dtype))
+    x = cast(converted(x), _least_float(x))
     return u.copysign(where(u.isinf(x), 0, x - u.trunc(x)), x), u.trunc(x)
 
 
-def float_power(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
+def float_power(x1: Like, x2: Like, /, out: Out = None) -> Result:
     """The power, in `float64`.
 
-    >>> np.float_power(2, -1)
-    array(0.5)
+    >>> print(np.float_power(2, -1))
+    0.5
     """
     return u.power(x1, x2, out=out, dtype="float64")
 
 
-def sinc(x: Like) -> ndarray:
+def sinc(x: Like) -> Result:
     """`sin(pi * x) / (pi * x)`, and 1 at 0.
 
     >>> np.sinc([0, 0.5])
@@ -201,7 +237,7 @@ def sinc(x: Like) -> ndarray:
     return converted(where(x == 0, 1, u.sin(angle) / angle))
 
 
-def isposinf(x: Like, out: Out = None) -> ndarray:
+def isposinf(x: Like, out: Out = None) -> Result:
     """Whether the value is positive infinity.
 
     >>> np.isposinf([np.inf, -np.inf])
@@ -210,7 +246,7 @@ def isposinf(x: Like, out: Out = None) -> ndarray:
     return u.equal(x, math.inf, out=out)
 
 
-def isneginf(x: Like, out: Out = None) -> ndarray:
+def isneginf(x: Like, out: Out = None) -> Result:
     """Whether the value is negative infinity.
 
     >>> np.isneginf([np.inf, -np.inf])
@@ -219,36 +255,37 @@ def isneginf(x: Like, out: Out = None) -> ndarray:
     return u.equal(x, -math.inf, out=out)
 
 
+@only_if(lambda x, copy=True, *args, **options: copy or type(x) is ndarray)
 def nan_to_num(
     x: Like,
     copy: bool = True,
     nan: float = 0.0,
     posinf: float | None = None,
     neginf: float | None = None,
-) -> ndarray:
+) -> Result:
     """The values with numbers in place of NaN and the infinities, which default to the limits.
 
     >>> np.nan_to_num([np.nan, np.inf], posinf=9)
     array([0., 9.])
     """
-    x = result = converted(x)
-    if is_float(x.dtype):
-        most = finfo(x.dtype).max
-        result = where(x == math.inf, most if posinf is None else float(posinf), x)
-        result = where(x == -math.inf, -most if neginf is None else float(neginf), result)
-        result = where(u.isnan(x), float(nan), result)
-    return u.positive(result, out=None if copy else x)
+    x = converted(x)
+    if not is_float(x.dtype):
+        return array(x, copy=copy or None)
+    most = float(finfo(x.dtype).max)
+    result = where(x == math.inf, most if posinf is None else float(posinf), x)
+    result = where(x == -math.inf, -most if neginf is None else float(neginf), result)
+    return deliver(where(u.isnan(x), float(nan), result), None if copy else x)
 
 
 def isclose(
     a: Like, b: Like, rtol: Like = 1e-5, atol: Like = 1e-8, equal_nan: bool = False
-) -> ndarray:
+) -> Result:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`.
 
     >>> np.isclose([1, 1.1], 1.000001)
     array([ True, False])
     """
-    a, b = _promoted(a, b)
+    a, b = _promoted(a, float(b) if type(b) is int else b)
     if isinstance(rtol, int | float) and isinstance(atol, int | float):
         close = _native.is_close(a, b, rtol, atol)
     else:
@@ -274,8 +311,6 @@ def array_equal(a1: Like, a2: Like, equal_nan: bool = False) -> bool:
     >>> np.array_equal([1, 2], [1.0, 2.0])
     True
     """
-    if a1 is None or a2 is None:
-        return a1 is a2
     a, b = together([a1, a2])
     if a.shape != b.shape:
         return False

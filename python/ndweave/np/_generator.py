@@ -1,6 +1,8 @@
 """Random arrays. They are formulas of a counter, so they fuse, and do not depend on threads."""
 
 import contextlib
+import copyreg
+import functools
 import math
 import os
 import threading
@@ -16,25 +18,23 @@ from . import _distributions as laws
 from . import _native
 from ._arguments import Device, DTypeLike, Ints, Like, Out, axis_of, deliver, integers
 from ._conversion import cast, converted, together
-from ._creation import arange, ones, zeros
+from ._creation import arange, full, ones, zeros
 from ._dtypes import as_dtype, default_float, iinfo
 from ._linalg import eigh
 from ._native import ndarray, select
+from ._shapes import broadcast_shapes
 from ._ufuncs import exp, sqrt
-from ._views import broadcast_shapes, moveaxis
+from ._views import moveaxis
 
 _Size = Ints | None
 
 
-class Generator:
-    """A stream of random numbers, from `np.random.default_rng`. They are not NumPy's numbers.
+class CounterGenerator:
+    """A stream of the counter-based generator, which MXNet's dialect and `npx.random` draw on.
 
     A distribution's parameters are numbers or arrays that broadcast to `size`, and get no gradient.
     One that is out of range raises when the result is read. Each also takes `dtype`, `device` and
     `out` by name.
-
-    >>> np.random.default_rng(7).normal(size=(2, 3), dtype=np.float32).shape
-    (2, 3)
     """
 
     def __init__(self, seed: Any = None) -> None:
@@ -53,8 +53,12 @@ class Generator:
         self._state: Any = _native.random_state(int.from_bytes(digest))
         self._lock = threading.RLock()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"state": self._state}
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles name the public class, which turns into this one when it is given the state."""
+        from .random import RandomState
+
+        blank = copyreg._reconstructor, (RandomState, object, None)  # type: ignore[attr-defined]
+        return *blank, {"state": self._state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._state, self._lock = state["state"], threading.RLock()
@@ -89,7 +93,7 @@ class Generator:
             given = [
                 it if type(it) in (int, float) else converted(it).detach() for it in parameters
             ]
-            shapes = [it.shape for it in (out, *given) if isinstance(it, ndarray)]
+            shapes = [it.shape for it in (out, *given) if isinstance(it, NDArray)]
             shape = broadcast_shapes(*shapes) if size is None else integers(size)
             real = "float64" if is_count else dtype
 
@@ -252,22 +256,43 @@ class Generator:
         """For an end that the engine's `int64` cannot hold. It waits, to draw again if it must."""
         if not iinfo(dtype).min <= low < high <= iinfo(dtype).max + 1:
             raise _ValueError(f"integers: {low} up to {high} is no range of {as_dtype(dtype)}")
-        most = high - low - 1
-        offsets, is_open = zeros(shape, "uint64"), ones(shape, bool)
+        return cast(self._up_to(full(shape, high - low - 1, "uint64")) + low % 2**64, dtype)
+
+    def _up_to(self, most: ndarray) -> ndarray:
+        """Integers from 0 to `most`, which are drawn again while they are beyond it."""
+        mask = most
+        for shift in (1, 2, 4, 8, 16, 32):
+            mask = mask | mask >> shift
+        values, is_open = zeros(most.shape, "uint64"), ones(most.shape, bool)
         while is_open.any():
-            halves = cast(self.integers(2**32, size=(2, *offsets.shape)), "uint64")
-            bits = (halves[0] << 32 | halves[1]) & (2 ** most.bit_length() - 1)
-            offsets = select(is_open, bits, offsets)
-            is_open = offsets > most
-        return cast(offsets + low % 2**64, dtype)
+            halves = cast(self.integers(2**32, size=(2, *most.shape)), "uint64")
+            values = select(is_open, (halves[0] << 32 | halves[1]) & mask, values)
+            is_open = values > most
+        return values
 
     def _between(self, low: ndarray, high: ndarray, size: _Size) -> ndarray:
         spans = high - low
-        if not ((spans > 0) & (spans <= 2**40)).all():
-            raise _ValueError(f"integers: each `high` must exceed its `low` by 1 to 2**40: {spans}")
-        spans = spans if size is None else _native.broadcast_to(spans, size)
-        # With so many more values than any span, the remainders are as good as even.
-        return low + self.integers(2**63 - 1, size=spans.shape, device=spans.context) % spans
+        if not (high > low).all():
+            raise _ValueError(
+                f"integers: each `high` must exceed its `low`, unlike {high} and {low}"
+            )
+        most = cast(spans - 1 if size is None else _native.broadcast_to(spans - 1, size), "uint64")
+        with most.context:
+            return low + cast(self._up_to(most), "int64")
+
+    randint, random_sample = integers, random
+
+    def seed(self, seed: Any = None) -> None:
+        """Restarts the stream."""
+        self._state = CounterGenerator(seed)._state
+
+    def rand(self, *extents: int, **options: Any) -> ndarray:
+        """`random`, with the shape as separate arguments."""
+        return self.random(extents, **options)
+
+    def randn(self, *extents: int, **options: Any) -> ndarray:
+        """`standard_normal`, with the shape as separate arguments."""
+        return self.standard_normal(extents, **options)
 
     def multinomial(self, n: Like, pvals: Like, size: _Size = None) -> ndarray:
         """How often each outcome occurs among `n` trials. The last has what the others leave."""
@@ -308,7 +333,11 @@ class Generator:
         values = converted(x)
         with self._turn():
             return moveaxis(
-                _native.shuffle(moveaxis(values if values.ndim else arange(x), axis, 0)), 0, axis
+                _native.shuffle(
+                    moveaxis(values if values.ndim else arange(int(x), dtype="int64"), axis, 0)
+                ),
+                0,
+                axis,
             )
 
     def permuted(self, x: Like, *, axis: int | None = None, out: Out = None) -> ndarray:
@@ -319,9 +348,11 @@ class Generator:
         order = self.random(x.shape, "float64", device=x.context).argsort(axis)
         return deliver(_native.take_along_axis(x, order, axis), out)
 
-    def spawn(self, n_children: int) -> list["Generator"]:
+    def spawn(self, n_children: int) -> list["CounterGenerator"]:
         """Generators with streams of their own, which are seeded from this one."""
-        return [Generator(seed) for seed in self.integers(2**62, size=(n_children, 2)).tolist()]
+        return [
+            CounterGenerator(seed) for seed in self.integers(2**62, size=(n_children, 2)).tolist()
+        ]
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
         """Puts an axis of an array, or a list, in a random order."""
@@ -371,6 +402,34 @@ class Generator:
             ).argsort()[:count]
         with self._turn():
             return _native.multinomial(weights, count)
+
+
+class _Shared(CounterGenerator):
+    """Draws on the process's stream, which `nd.random` uses too, and so has none of its own."""
+
+    def __init__(self) -> None:
+        self._state = None
+
+    def _turn(self) -> Any:
+        return contextlib.nullcontext()
+
+
+shared = _Shared()
+
+
+def _as_one_call(method: Any) -> Any:
+    """The method, with its steps' results as arrays even where they have no axes."""
+
+    @functools.wraps(method)
+    def call(*args: Any, **options: Any) -> Any:
+        return _native.compose(method, args, options)
+
+    return call
+
+
+for _name, _method in list(vars(CounterGenerator).items()):
+    if not _name.startswith("_"):
+        setattr(CounterGenerator, _name, _as_one_call(_method))
 
 
 def _context(device: Device) -> Context:

@@ -1,15 +1,29 @@
 """Reading and writing at positions, and making positions."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
-from ..base import _TypeError, _ValueError
+from ..base import _IndexError, _TypeError, _ValueError
 from . import _native
-from ._arguments import Ints, Like, Out, check_choice, deliver, integers
-from ._conversion import cast, converted, together
+from ._arguments import (
+    Casting,
+    Ints,
+    Like,
+    Out,
+    Result,
+    Target,
+    Viewed,
+    axis_of,
+    deliver,
+    integers,
+    only_if,
+)
+from ._conversion import array, as_mask, cast, converted, together
 from ._creation import arange, empty, tri, zeros_like
+from ._dtypes import can_cast, common_dtype
+from ._host import needs_ndweave
 from ._native import ndarray
-from ._ufuncs import positive
+from ._shapes import ndim
 from ._views import diagonal
 
 __all__ = [
@@ -40,26 +54,51 @@ __all__ = [
 ]
 
 
+_Mode = Literal["raise", "wrap", "clip"]
+
+
 def _with_indices(
-    name: str, a: Like, indices: Like, axis: int | None
+    name: str, a: Like, indices: Like, axis: int | None, mode: str = "raise"
 ) -> tuple[ndarray, ndarray, int]:
-    a, indices = together([a, indices])
-    if indices.size and indices.dtype.kind not in "biu":
-        raise _TypeError(f"{name}: the indices must be integers, not {indices.dtype}")
-    return (a.reshape(-1), indices, 0) if axis is None else (a, indices, axis)
+    a, positions = together([a, indices])
+    if positions.dtype.kind not in "biu":
+        # A list has no dtype of its own, and MXNet's arrays are float32 unless told otherwise.
+        if hasattr(indices, "dtype") and not _native.is_mxnet_dialect():
+            raise _TypeError(f"{name}: the indices must be integers, not {positions.dtype}")
+        positions = cast(positions, "int64")
+    a = a.reshape(-1) if axis is None or not a.ndim else a
+    axis = axis_of(name, axis or 0, a.ndim)
+    if mode == "raise":
+        _native.check_range(positions, axis, a.shape[axis])
+    return a, positions, axis
 
 
+def _along(name: str, a: Like, indices: Like, axis: int | None) -> tuple[ndarray, ndarray, int]:
+    if (dtype := converted(indices).dtype).kind not in "iu" and not _native.is_mxnet_dialect():
+        raise _IndexError(f"{name}: the indices must be integers, not {dtype}")
+    if axis is not None:
+        axis_of(name, axis, ndim(a))
+    return _with_indices(name, a, indices, axis)
+
+
+def _keeps_dtype(a: Like, indices: Like, axis: Any = None, out: Out = None, mode: str = "") -> bool:
+    return out is None or out.dtype == getattr(a, "dtype", None) or needs_ndweave(a, out)
+
+
+@only_if(_keeps_dtype)
 def take(
-    a: Like, indices: Like, axis: int | None = None, out: Out = None, mode: str = "raise"
-) -> ndarray:
+    a: Like, indices: Like, axis: int | None = None, out: Out = None, mode: _Mode = "raise"
+) -> Result:
     """The slices at some positions along an axis, or in row-major order.
 
-    For a position out of range, `mode` is 'raise', when the result is read, 'wrap' or 'clip'.
+    For a position out of range, `mode` is 'raise', 'wrap' or 'clip'.
 
     >>> np.take([5, 6, 7], [-1, 0])
     array([7, 5])
     """
-    return deliver(_native.take(*_with_indices("take", a, indices, axis), mode), out)
+    return deliver(
+        _native.take(*_with_indices("take", a, indices, axis, mode), mode), out, "unsafe"
+    )
 
 
 def take_along_axis(arr: Like, indices: Like, axis: int | None = -1) -> ndarray:
@@ -68,16 +107,10 @@ def take_along_axis(arr: Like, indices: Like, axis: int | None = -1) -> ndarray:
     >>> np.take_along_axis(np.array([[5, 6], [7, 8]]), np.array([[1], [0]]), 1).tolist()
     [[6], [7]]
     """
-    return _native.take_along_axis(*_with_indices("take_along_axis", arr, indices, axis))
+    return _native.take_along_axis(*_along("take_along_axis", arr, indices, axis))
 
 
-def _target(name: str, a: Any) -> ndarray:
-    if not isinstance(a, ndarray):
-        raise _TypeError(f"{name}: only an ndweave.np array can be written, not {type(a).__name__}")
-    return a
-
-
-def put_along_axis(arr: ndarray, indices: Like, values: Like, axis: int | None) -> None:
+def put_along_axis(arr: Target, indices: Like, values: Like, axis: int | None) -> None:
     """Writes the elements that `take_along_axis` reads.
 
     >>> x = np.zeros((1, 3))
@@ -85,16 +118,17 @@ def put_along_axis(arr: ndarray, indices: Like, values: Like, axis: int | None) 
     >>> x
     array([[0., 9., 0.]])
     """
-    target, indices, at = _with_indices(
-        "put_along_axis", _target("put_along_axis", arr), indices, axis
-    )
+    target, indices, at = _along("put_along_axis", arr, indices, axis)
+    if not hasattr(values, "dtype"):
+        values = array(values, arr.dtype, device=arr.context)
     with arr.context:
         _native.put_along_axis(target, indices, values, at)
     if not _native.shares_buffer(target, arr):
         arr[...] = target.reshape(arr.shape)
 
 
-def put(a: ndarray, ind: Like, v: Like, mode: str = "raise") -> None:
+@only_if(needs_ndweave)
+def put(a: Target, ind: Like, v: Like, mode: _Mode = "raise") -> None:
     """Writes the row-major positions that `take` reads, repeating `v` if it is too short.
 
     >>> x = np.zeros(3)
@@ -102,16 +136,16 @@ def put(a: ndarray, ind: Like, v: Like, mode: str = "raise") -> None:
     >>> x
     array([9., 0., 9.])
     """
-    check_choice("put", "mode", mode, ("raise", "wrap", "clip"))
-    _, ind, v = together([_target("put", a), ind, v])
-    ind = cast(_with_indices("put", a, ind, 0)[1].reshape(-1), "int64")
+    v = array(v, a.dtype, copy=None, device=a.context)
+    ind = cast(_with_indices("put", a, ind, None, mode)[1].reshape(-1), "int64")
     if mode != "raise":
         ind = ind % a.size if mode == "wrap" else ind.clip(0, a.size - 1)
     if v.size and ind.size:
         put_along_axis(a, ind, resize(v, ind.size), None)
 
 
-def putmask(a: ndarray, /, mask: Like, values: Like) -> None:
+@only_if(needs_ndweave)
+def putmask(a: Target, /, mask: Like, values: Like) -> None:
     """Where a mask holds, writes the value at the same row-major position of `values`, repeated.
 
     >>> x = np.arange(3)
@@ -119,12 +153,12 @@ def putmask(a: ndarray, /, mask: Like, values: Like) -> None:
     >>> x
     array([ 0, -1, -2])
     """
-    _, mask, values = together([_target("putmask", a), mask, values])
+    _, mask, values = together([a, mask, values])
     if values.size:
         copyto(a, resize(values, a.shape), "unsafe", mask.reshape(a.shape) != 0)
 
 
-def copyto(dst: ndarray, src: Like, casting: str = "same_kind", where: Like = True) -> None:
+def copyto(dst: Target, src: Like, casting: Casting = "same_kind", where: Like = True) -> None:
     """Writes `src`, broadcast, to the places where `where` holds.
 
     >>> x = np.zeros(2)
@@ -132,9 +166,18 @@ def copyto(dst: ndarray, src: Like, casting: str = "same_kind", where: Like = Tr
     >>> x
     array([5., 0.])
     """
-    positive(src, out=_target("copyto", dst), where=where, casting=casting)
+    is_number = type(src) in (bool, int, float)
+    source = common_dtype(dst, src) if is_number else (src := together([dst, src])[1]).dtype
+    if not can_cast(source, dst.dtype, casting):
+        raise _TypeError(f"copyto: `casting={casting!r}` does not allow {source} to {dst.dtype}")
+    if where is not True:
+        src = _native.select(
+            as_mask("copyto", dst, where), array(src, dst.dtype, copy=None, device=dst.context), dst
+        )
+    dst[...] = src
 
 
+@only_if(needs_ndweave)
 def compress(condition: Like, a: Like, axis: int | None = None, out: Out = None) -> ndarray:
     """The slices along an axis for which a vector is not zero. The call waits for that.
 
@@ -145,6 +188,7 @@ def compress(condition: Like, a: Like, axis: int | None = None, out: Out = None)
     return take(a, flatnonzero(condition), axis, out)
 
 
+@only_if(needs_ndweave)
 def extract(condition: Like, arr: Like) -> ndarray:
     """`compress`, with both arrays flattened.
 
@@ -154,6 +198,7 @@ def extract(condition: Like, arr: Like) -> ndarray:
     return compress(condition, arr)
 
 
+@only_if(needs_ndweave)
 def resize(a: Like, new_shape: Ints) -> ndarray:
     """A copy in any shape, with the elements repeated or cut short in row-major order.
 
@@ -210,20 +255,23 @@ def argwhere(a: Like) -> ndarray:
     )
 
 
-def unravel_index(indices: Like, shape: Ints) -> tuple[ndarray, ...]:
+@only_if(needs_ndweave)
+def unravel_index(indices: Like, shape: Ints) -> tuple[Result, ...]:
     """For each axis, the coordinates of some row-major positions. The call waits to check them.
 
     >>> np.unravel_index([5], (2, 3))
     (array([1]), array([2]))
     """
-    _, flat, _ = _with_indices("unravel_index", indices, indices, 0)
-    shape = integers(shape)
+    flat, shape = converted(indices), integers(shape)
+    if flat.dtype.kind not in "biu":
+        raise _TypeError(f"unravel_index: the positions must be integers, not {flat.dtype}")
     if ((flat < 0) | (flat >= math.prod(shape))).any():
         ends = f"from {flat.min()} to {flat.max()}"
         raise _ValueError(f"unravel_index: positions {ends} do not all lie in the shape {shape}")
     return _coordinates(_native.astype(flat, "int64"), shape)
 
 
+@only_if(needs_ndweave)
 def ix_(*args: Like) -> tuple[ndarray, ...]:
     """The index that selects every combination of these positions, or of these masks.
 
@@ -231,7 +279,8 @@ def ix_(*args: Like) -> tuple[ndarray, ...]:
     [[1], [7]]
     """
     lines = [
-        flatnonzero(it) if it.dtype.kind == "b" else cast(it, "int64") for it in together(args)
+        flatnonzero(it) if it.dtype.kind == "b" else it if it.size else cast(it, "int64")
+        for it in together(args)
     ]
     return tuple(
         it.reshape([it.size if at == nth else 1 for at in range(len(lines))])
@@ -292,6 +341,7 @@ def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:
     return (arange(n),) * ndim
 
 
+@only_if(needs_ndweave)
 def diag_indices_from(arr: Like) -> tuple[ndarray, ...]:
     """`diag_indices` for an array whose axes are equally long.
 
@@ -305,6 +355,7 @@ def diag_indices_from(arr: Like) -> tuple[ndarray, ...]:
         return diag_indices(len(arr), arr.ndim)
 
 
+@only_if(needs_ndweave)
 def tril_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
     """`tril_indices` for a matrix.
 
@@ -314,6 +365,7 @@ def tril_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
     return nonzero(_below("tril_indices_from", converted(arr), k))
 
 
+@only_if(needs_ndweave)
 def triu_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
     """`triu_indices` for a matrix.
 
@@ -323,8 +375,8 @@ def triu_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
     return nonzero(~_below("triu_indices_from", converted(arr), k - 1))
 
 
-def diag(v: Like, k: int = 0) -> ndarray:
-    """Diagonal `k` of a matrix, or the matrix that has a vector as that diagonal.
+def diag(v: Viewed, k: int = 0) -> ndarray:
+    """Read-only diagonal `k` of a matrix, or the matrix that has a vector as that diagonal.
 
     >>> np.diag([1, 2]).tolist()
     [[1, 0], [0, 2]]
@@ -335,11 +387,11 @@ def diag(v: Like, k: int = 0) -> ndarray:
     if v.ndim == 2:
         return diagonal(v, k)
     result = zeros_like(v, shape=(v.size + abs(k),) * 2)
-    diagonal(result, k)[...] = v
+    _native.diagonal(result, k, 0, 1)[...] = v
     return result
 
 
-def fill_diagonal(a: ndarray, val: Like) -> None:
+def fill_diagonal(a: Target, val: Like) -> None:
     """Writes the elements whose coordinates are all equal, repeating `val` if it is too short.
 
     >>> x = np.zeros((2, 2), int)
@@ -347,9 +399,14 @@ def fill_diagonal(a: ndarray, val: Like) -> None:
     >>> x.tolist()
     [[7, 0], [0, 7]]
     """
-    line = diagonal(_target("fill_diagonal", a))
+    if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
+        raise _ValueError(
+            f"fill_diagonal: expected a matrix or equal axes, not the shape {a.shape}"
+        )
+    line = a
     while line.ndim > 1:
-        line = diagonal(line)
+        line = _native.diagonal(line, 0, 0, 1)
     if not isinstance(val, int | float):
-        val = resize(together([a, val])[1], line.size)
+        val = array(val, a.dtype, copy=None, device=a.context)
+        val = resize(val, line.size) if val.size else line
     line[...] = val

@@ -1,17 +1,30 @@
 """Larger or rearranged copies of arrays."""
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy
 
+from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from . import _native
-from ._arguments import Axes, DTypeLike, Ints, Like, Out, along, axis_of, deliver, integers
+from ._arguments import (
+    Axes,
+    DTypeLike,
+    Ints,
+    Like,
+    Out,
+    along,
+    axis_of,
+    deliver,
+    integers,
+    only_if,
+)
 from ._conversion import array, cast, converted, together
 from ._creation import arange, empty_like, ones_like
-from ._host import are_recorded, arrays_in, on_host
+from ._dtypes import as_dtype, can_cast
+from ._host import are_recorded, arrays_in, needs_ndweave
 from ._native import ndarray
+from ._shapes import ndim
 from ._ufuncs import absolute
 from ._views import atleast_1d, atleast_2d, atleast_3d, broadcast_to, moveaxis
 
@@ -34,33 +47,51 @@ __all__ = [
 ]
 
 
+_Padding = Literal["constant", "edge", "wrap", "reflect", "symmetric"]
+
+
+def _parts(name: str, arrays: Like, dtype: DTypeLike, out: Out) -> list[ndarray]:
+    """The arrays to join, in the dtype that is asked for."""
+    if dtype is not None and out is not None:
+        raise _TypeError(f"{name}: give `out` or `dtype`, and not both")
+    parts, dtype = together(arrays), dtype if out is None else out.dtype
+    for part in parts if dtype is not None else ():
+        if not can_cast(part, dtype, "same_kind"):
+            raise _TypeError(f"{name}: {part.dtype} is not of the kind of {as_dtype(dtype)}")
+    return [cast(it, dtype) for it in parts]
+
+
+@only_if(
+    lambda arrays, axis=0, *args, **options: (
+        axis is not None or needs_ndweave(arrays) or all(hasattr(it, "dtype") for it in arrays)
+    )
+)
 def concatenate(
-    arrays: Iterable[Like], /, axis: int | None = 0, out: Out = None, *, dtype: DTypeLike = None
+    arrays: Like, /, axis: int | None = 0, out: Out = None, *, dtype: DTypeLike = None
 ) -> ndarray:
     """The arrays joined along an axis, or flattened and joined.
 
     >>> np.concatenate([[1, 2], [3]])
     array([1, 2, 3])
     """
-    parts = [cast(it.reshape(-1) if axis is None else it, dtype) for it in together(arrays)]
+    parts = _parts("concatenate", arrays, dtype, out)
+    parts = [it.reshape(-1) for it in parts] if axis is None else parts
     return deliver(_native.concatenate(parts, axis or 0), out)
 
 
 concat = concatenate
 
 
-def stack(
-    arrays: Iterable[Like], axis: int = 0, out: Out = None, *, dtype: DTypeLike = None
-) -> ndarray:
+def stack(arrays: Like, axis: int = 0, out: Out = None, *, dtype: DTypeLike = None) -> ndarray:
     """Arrays of one shape joined along a new axis.
 
     >>> np.stack([[1, 2], [3, 4]], axis=1).tolist()
     [[1, 3], [2, 4]]
     """
-    return deliver(_native.stack([cast(it, dtype) for it in together(arrays)], axis), out)
+    return deliver(_native.stack(_parts("stack", arrays, dtype, out), axis), out)
 
 
-def vstack(tup: Iterable[Like], *, dtype: DTypeLike = None) -> ndarray:
+def vstack(tup: Like, *, dtype: DTypeLike = None) -> ndarray:
     """The arrays joined along the first axis, with vectors as rows.
 
     >>> np.vstack([[1, 2], [3, 4]]).tolist()
@@ -69,7 +100,7 @@ def vstack(tup: Iterable[Like], *, dtype: DTypeLike = None) -> ndarray:
     return concatenate(map(atleast_2d, together(tup)), 0, dtype=dtype)
 
 
-def hstack(tup: Iterable[Like], *, dtype: DTypeLike = None) -> ndarray:
+def hstack(tup: Like, *, dtype: DTypeLike = None) -> ndarray:
     """The arrays joined along the second axis, or the only one.
 
     >>> np.hstack([1, [2, 3]])
@@ -79,7 +110,7 @@ def hstack(tup: Iterable[Like], *, dtype: DTypeLike = None) -> ndarray:
     return concatenate(parts, int(bool(parts) and parts[0].ndim > 1), dtype=dtype)
 
 
-def dstack(tup: Iterable[Like]) -> ndarray:
+def dstack(tup: Like) -> ndarray:
     """The arrays joined along the third axis.
 
     >>> np.dstack([[1, 2], [3, 4]]).tolist()
@@ -88,7 +119,7 @@ def dstack(tup: Iterable[Like]) -> ndarray:
     return concatenate(map(atleast_3d, together(tup)), 2)
 
 
-def column_stack(tup: Iterable[Like]) -> ndarray:
+def column_stack(tup: Like) -> ndarray:
     """The arrays joined along the second axis, with vectors as columns.
 
     >>> np.column_stack([[1, 2], [3, 4]]).tolist()
@@ -108,10 +139,12 @@ def append(arr: Like, values: Like, axis: int | None = None) -> ndarray:
 
 def _with_axis(name: str, a: Like, axis: int | None) -> tuple[ndarray, int]:
     a = converted(a)
-    return (a.reshape(-1), 0) if axis is None else (a, axis_of(name, axis, a.ndim))
+    a = a.reshape(-1) if axis is None or not a.ndim else a
+    return a, axis_of(name, axis or 0, a.ndim)
 
 
-def delete(arr: Like, obj: Any, axis: int | None = None) -> ndarray:
+@only_if(needs_ndweave)
+def delete(arr: Like, obj: Like | slice, axis: int | None = None) -> ndarray:
     """A copy without the positions that an index selects along an axis.
 
     >>> np.delete([5, 6, 7], [0, -1])
@@ -119,11 +152,14 @@ def delete(arr: Like, obj: Any, axis: int | None = None) -> ndarray:
     """
     arr, axis = _with_axis("delete", arr, axis)
     is_kept = ones_like(arr, bool, shape=arr.shape[axis])
+    if isinstance(obj, NDArray) and obj.dtype.kind != "b":
+        _native.check_range(obj, axis, len(is_kept))
     is_kept[list(obj) if isinstance(obj, tuple) else obj] = False
     return converted(arr[along(axis, is_kept)])
 
 
-def insert(arr: Like, obj: Any, values: Like, axis: int | None = None) -> ndarray:
+@only_if(needs_ndweave)
+def insert(arr: Like, obj: Like | slice, values: Like, axis: int | None = None) -> ndarray:
     """A copy with values before the positions that an index selects along an axis.
 
     >>> np.insert([5, 6], 1, 0)
@@ -131,11 +167,11 @@ def insert(arr: Like, obj: Any, values: Like, axis: int | None = None) -> ndarra
     """
     arr, axis = _with_axis("insert", arr, axis)
     values = array(values, arr.dtype, copy=None, ndmin=arr.ndim, device=arr.context)
-    length, obj = arr.shape[axis], obj.asnumpy() if isinstance(obj, ndarray) else obj
+    length, obj = arr.shape[axis], obj.asnumpy() if isinstance(obj, NDArray) else obj
     if not isinstance(obj, slice) and numpy.size(obj):
         obj = numpy.asarray(obj)
     is_one = not isinstance(obj, slice) and numpy.size(obj) == 1
-    if is_one and not numpy.ndim(obj):
+    if is_one and not ndim(obj):
         values = moveaxis(values, 0, axis)
     # NumPy works out where the new slices go, and marks them.
     marks = numpy.full(values.shape[axis] if is_one else 1, -1)
@@ -153,7 +189,8 @@ def _depth(blocks: Any) -> int:
     return 1 + max(map(_depth, blocks), default=0) if isinstance(blocks, list) else 0
 
 
-def block(arrays: Any) -> ndarray:
+@only_if(needs_ndweave)
+def block(arrays: Like) -> ndarray:
     """Nested lists of arrays, with the innermost joined along the last axis, and so on outwards.
 
     >>> np.block([[np.eye(1), 5], [np.ones(2)]]).tolist()
@@ -188,9 +225,12 @@ def repeat(a: Like, repeats: Like, axis: int | None = None) -> ndarray:
     array([5, 6, 6, 6])
     """
     a, axis = _with_axis("repeat", a, axis)
-    if not isinstance(repeats, int):
-        a, repeats = together([a, repeats])
-        if repeats.size and repeats.dtype.kind not in "biu":
+    if isinstance(repeats, numpy.integer):
+        repeats = int(repeats)
+    elif not isinstance(repeats, int):
+        has_dtype, repeats = hasattr(repeats, "dtype"), together([a, repeats])[1]
+        repeats = repeats if has_dtype else cast(repeats, "int64")
+        if not can_cast(repeats, "int64"):
             raise _TypeError(f"repeat: the counts must be integers, not {repeats.dtype}")
     if (least := repeats if isinstance(repeats, int) else repeats.min(initial=0).item()) < 0:
         raise _ValueError(f"repeat: a count is {least}; none may be negative")
@@ -242,8 +282,9 @@ def _sources(mode: str, positions: ndarray, length: int) -> ndarray:
     return _native.select(folded < length, folded, 2 * length - 1 - folded)
 
 
+@only_if(lambda array, pad_width, mode="constant", **options: mode == "constant" or not options)
 def pad(
-    array: Like, pad_width: Any, mode: Any = "constant", *, constant_values: Like = 0, **kwargs: Any
+    array: Like, pad_width: Any, mode: _Padding = "constant", *, constant_values: Like = 0
 ) -> ndarray:
     """The array with more elements before and after each axis.
 
@@ -253,9 +294,7 @@ def pad(
     >>> np.pad([1, 2, 3], (2, 1), "reflect")
     array([3, 2, 1, 2, 3, 2])
     """
-    a, modes = converted(array), ("constant", "edge", "wrap", "reflect", "symmetric")
-    if mode not in modes or kwargs:
-        return converted(on_host(numpy.pad, (a, pad_width, mode), kwargs))
+    a = converted(array)
     if isinstance(pad_width, dict):
         given = {axis_of("pad", axis, a.ndim): it for axis, it in pad_width.items()}
         pad_width = [_pairs("pad_width", given.get(axis, 0), 1)[0] for axis in range(a.ndim)]
@@ -263,9 +302,13 @@ def pad(
         _pairs("pad_width", pad_width, a.ndim),
         _pairs("constant_values", constant_values, a.ndim),
     )
-    if any(type(width) is not int or width < 0 for pair in widths for width in pair):
-        raise _ValueError(f"pad: the widths must be integers from 0, not {pad_width!r}")
-    result = empty_like(a, shape=[n + sum(pair) for n, pair in zip(a.shape, widths, strict=True)])
+    if any(type(width) is not int for pair in widths for width in pair):
+        raise _TypeError(f"pad: the widths must be integers, not {pad_width!r}")
+    if any(width < 0 for pair in widths for width in pair):
+        raise _ValueError(f"pad: the widths must not be negative, unlike {pad_width!r}")
+    result = empty_like(
+        a, order="A", shape=[n + sum(pair) for n, pair in zip(a.shape, widths, strict=True)]
+    )
     filled = [slice(pair[0], pair[0] + n) for n, pair in zip(a.shape, widths, strict=True)]
     result[(*filled, ...)] = a
     for axis, (length, (before, after)) in enumerate(zip(a.shape, widths, strict=True)):
@@ -280,6 +323,8 @@ def pad(
                     raise _ValueError(f"pad: axis {axis} is empty, so only 'constant' can pad it")
                 positions = _sources(mode, arange(start, stop, device=a.context), length)
                 value = _native.take(inner, positions, axis, "clip")
+            elif not isinstance(value, NDArray):
+                value = cast(together([a, numpy.asarray(value)])[1], a.dtype)
             filled[axis] = slice(before + start, before + stop)
             result[(*filled, ...)] = value
         filled[axis] = slice(None)

@@ -1,27 +1,45 @@
 """The methods of `ndarray` that are not written in Rust. `_native.pyi` has their types."""
 
+import io
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
+
+import numpy
 
 from ..base import _TypeError, _ValueError
 from ..context import Context, cpu
 from ..ndarray import NDArray  # with all its methods, some of which are hidden below
-from . import (
+from . import (  # noqa: F401
+    _attributes,
     _conversion,
     _elementwise,
+    _files,
+    _host,
     _indexing,
     _joining,
+    _memory,
     _native,
     _products,
     _reductions,
     _running,
+    _shapes,
     _sorting,
     _views,
 )
-from ._arguments import Device, DTypeLike, Like, Out, check_choice
-from ._attributes import Flags, Flat
+from ._arguments import (
+    Casting,
+    Device,
+    DTypeLike,
+    Like,
+    Order,
+    Out,
+    Viewed,
+    check_choice,
+    only_if,
+)
 from ._dtypes import as_dtype, bfloat16, can_cast
 from ._native import ndarray
+from ._public import public
 
 API_VERSIONS: tuple[str, ...] = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _FUNCTIONS = {
@@ -36,19 +54,42 @@ _FUNCTIONS = {
 }
 # What it keeps of `NDArray`. The rest is in MXNet's dialect.
 _INHERITED = """
-    as_in_context as_np_ndarray asnumpy attach_grad backward context ctx nbytes ndim shape size
+    as_in_context as_np_ndarray asnumpy attach_grad backward context ctx nbytes ndim size
     stype to_dlpack_for_read to_dlpack_for_write tolist wait_to_read wait_to_write writable
 """
+_matmul = public(_products.matmul, numpy.matmul)
+_reshape = public(_views.reshape, numpy.ndarray.reshape)
+_transpose = public(_views.transpose, numpy.ndarray.transpose)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 for _module, _names in _FUNCTIONS.items():
     for _name in _names.split():
-        setattr(ndarray, _name, getattr(_module, _name))
+        setattr(ndarray, _name, public(getattr(_module, _name), getattr(numpy.ndarray, _name)))
 
 
 def _method(function: _Function) -> _Function:
     setattr(ndarray, function.__name__, function)
     return function
+
+
+def _dispatched(function: _Function) -> _Function:
+    """A method that leaves to NumPy's the calls that its annotations do not allow."""
+    setattr(ndarray, function.__name__, public(function, getattr(numpy.ndarray, function.__name__)))
+    return function
+
+
+def _by_numpy(name: str) -> None:
+    theirs = getattr(numpy.ndarray, name)
+
+    def method(self: ndarray, *args: Any, **options: Any) -> Any:
+        return _host.call(theirs, (self, *args), options)
+
+    method.__name__, method.__doc__ = name, f"`numpy.ndarray.{name}`, which has the arguments."
+    _method(method)
+
+
+for _name in ("byteswap", "choose", "getfield", "setfield"):
+    _by_numpy(_name)
 
 
 def _property(function: Callable[[ndarray], Any]) -> None:
@@ -70,42 +111,24 @@ def itemsize(self: ndarray) -> int:
 @_property
 def mT(self: ndarray) -> ndarray:
     """A view with each matrix of a stack transposed."""
-    return _views.matrix_transpose(self)
-
-
-@_property
-def real(self: ndarray) -> ndarray:
-    """The array itself, since no dtype is complex."""
-    return self
-
-
-@_property
-def imag(self: ndarray) -> ndarray:
-    """Zeros, since no dtype is complex."""
-    return _elementwise.imag(self)
-
-
-@_property
-def flags(self: ndarray) -> Flags:
-    """`c_contiguous`, `f_contiguous` and `writeable`, which cannot be set."""
-    return Flags.of(self)
-
-
-ndarray.flat = property(  # type: ignore[assignment, method-assign]
-    Flat, lambda self, values: Flat(self).__setitem__(..., values), doc=Flat.__doc__
-)
+    if self.ndim < 2:
+        raise _ValueError(f"mT: a matrix has 2 axes, unlike the shape {self.shape}")
+    return self.swapaxes(-1, -2)
 
 
 @_method
 def item(self: ndarray, *args: Any) -> Any:
     """Waits for the only element, or one at a position or coordinates, and gives a number."""
     key = args[0] if len(args) == 1 else args
-    if args:
-        self = self[key] if isinstance(key, tuple) else Flat(self)[key]
-    return NDArray.item(self)
+    if isinstance(key, tuple) and key and len(key) != self.ndim:
+        raise _ValueError(f"item: the shape {self.shape} needs {self.ndim} coordinates, not {key}")
+    if not args:
+        return NDArray.item(self)
+    return (self[key] if isinstance(key, tuple) else self.flat[key]).item()
 
 
-@_method
+@_dispatched
+@only_if(_host.needs_ndweave)
 def compress(self: ndarray, condition: Like, axis: int | None = None, out: Out = None) -> ndarray:
     """See `np.compress`."""
     return _indexing.compress(condition, self, axis, out)
@@ -113,27 +136,32 @@ def compress(self: ndarray, condition: Like, axis: int | None = None, out: Out =
 
 @_method
 def conjugate(self: ndarray) -> ndarray:
-    """The array itself, since no dtype is complex."""
+    """The array itself, since its dtype is real."""
     return self
 
 
 @_method
 def conj(self: ndarray) -> ndarray:
-    """The array itself, since no dtype is complex."""
+    """The array itself, since its dtype is real."""
     return self
 
 
 @_method
 def __array_namespace__(self: ndarray, /, *, api_version: str | None = None) -> Any:
-    from .. import np
+    from .. import array_api
 
     check_choice("__array_namespace__", "api_version", api_version, (None, *API_VERSIONS))
-    return np
+    return array_api
+
+
+def _values(self: ndarray) -> Any:
+    """A view where that is possible, since only a few elements of a large array are printed."""
+    return numpy.asarray(self.detach())
 
 
 @_method
 def __repr__(self: ndarray) -> str:
-    text = repr(self.asnumpy())
+    text = repr(_values(self))
     if self.dtype == bfloat16:
         text = text.replace("dtype=float32", "dtype=bfloat16")
     return text if self.context == cpu() else f"{text[:-1]}, device={self.context})"
@@ -141,7 +169,7 @@ def __repr__(self: ndarray) -> str:
 
 @_method
 def __str__(self: ndarray) -> str:
-    return str(self.asnumpy())
+    return str(_values(self))
 
 
 @_method
@@ -165,7 +193,7 @@ def __format__(self: ndarray, spec: str) -> str:
 
 @_method
 def __contains__(self: ndarray, value: Like) -> bool:
-    return bool(_reductions.any(self == value))
+    return bool(numpy.any(self == value))
 
 
 @_method
@@ -193,17 +221,21 @@ def __trunc__(self: ndarray) -> int:
 
 @_method
 def __divmod__(self: ndarray, other: Like) -> tuple[ndarray, ndarray]:
-    return _elementwise.divmod(self, other)
+    return self // other, self % other
 
 
 @_method
 def __rdivmod__(self: ndarray, other: Like) -> tuple[ndarray, ndarray]:
-    return _elementwise.divmod(other, self)
+    return other // self, other % self
 
 
 @_method
-def __imatmul__(self: ndarray, other: Like) -> ndarray:
-    return _products.matmul(self, other, self)
+def __imatmul__(self: ndarray, other: Like) -> Any:
+    if numpy.ndim(other) == 1:
+        raise _ValueError(
+            "matmul: `@=` takes a matrix on its right, not a vector; write `a = a @ b`"
+        )
+    return _matmul(self, other, self)
 
 
 @_method
@@ -212,16 +244,16 @@ def __copy__(self: ndarray) -> ndarray:
 
 
 @_method
-def _reshape_with(self: ndarray, shape: Any, order: str = "C", copy: bool | None = None) -> ndarray:
-    return _views.reshape(self, shape, order, copy=copy)
+def _reshape_with(self: ndarray, shape: Any, **options: Any) -> Any:
+    return _reshape(self, shape, **options)
 
 
-@_method
+@_dispatched
 def astype(
     self: ndarray,
     dtype: DTypeLike,
-    order: str = "K",
-    casting: str = "unsafe",
+    order: Order = "K",
+    casting: Casting = "unsafe",
     subok: bool = True,
     copy: bool = True,
 ) -> ndarray:
@@ -235,8 +267,8 @@ def astype(
     return _conversion.array(self, as_dtype(dtype), copy=copy or None, order=order)
 
 
-@_method
-def copy(self: ndarray, order: str = "C") -> ndarray:
+@_dispatched
+def copy(self: ndarray, order: Order = "C") -> ndarray:
     """A new array with the same values, in row-major order unless another is given."""
     return _native.copy(self) if order == "C" else _conversion.copy(self, order)
 
@@ -264,55 +296,68 @@ def as_in_ctx(self: ndarray, ctx: Context) -> ndarray:
     return to_device(self, ctx)
 
 
-@_method
+@_dispatched
 def fill(self: ndarray, value: Like) -> None:
     """Sets every element."""
+    if _shapes.ndim(value):
+        raise _ValueError(f"fill: expected one number, not the shape {_shapes.shape(value)}")
     self[...] = value
 
 
-@_method
-def flatten(self: ndarray, order: str = "C") -> ndarray:
+@_dispatched
+def flatten(self: ndarray, order: Order = "C") -> ndarray:
     """A copy as a vector."""
     return _native.copy(_views.ravel(self, order))
 
 
-@_method
+@_dispatched
+@only_if(_sorting.names_one_algorithm)
 def sort(
-    self: ndarray, axis: int = -1, kind: str | None = None, *, stable: bool | None = True
+    self: ndarray, axis: int = -1, kind: _sorting.Kind | None = None, *, stable: bool | None = True
 ) -> None:
     """Puts an axis in order, in place."""
     self[...] = _sorting.sort(self, axis)
 
 
-@_method
-def partition(self: ndarray, kth: Any, axis: int = -1) -> None:
+@_dispatched
+@only_if(_host.needs_ndweave)
+def partition(self: ndarray, kth: Like, axis: int = -1) -> None:
     """`np.partition`, in place."""
     self[...] = _sorting.partition(self, kth, axis)
 
 
-@_method
-def tobytes(self: ndarray, order: str = "C") -> bytes:
+@_dispatched
+def tobytes(self: ndarray, order: Order = "C") -> bytes:
     """Waits for the array, and returns its elements, in row-major order by default."""
-    return view(_views.ravel(self, order), "uint8").asnumpy().tobytes()
+    return (
+        view(_views.ravel(self.detach(), "C" if order == "K" else order), "uint8")
+        .asnumpy()
+        .tobytes()
+    )
 
 
 @_method
-def tofile(self: ndarray, fid: Any, /, sep: str = "", format: str = "%s") -> None:
-    """Waits for the array, and writes its elements in row-major order: raw, or as text by `sep`."""
-    self.asnumpy().tofile(fid, sep, format)
-
-
-@_method
-def transpose(self: ndarray, *axes: Any) -> ndarray:
+def transpose(self: ndarray, *axes: Any) -> Any:
     """See `np.transpose`. The axes are a tuple or several integers."""
-    return _views.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+    return _transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
-@_method
-def view(self: ndarray, dtype: DTypeLike = None) -> ndarray:
+def _is_viewable(self: ndarray, dtype: DTypeLike = None) -> bool:
+    """Whether the elements lie in order, from a boundary of that dtype."""
+    if dtype is None or _host.needs_ndweave(self, dtype=dtype):
+        return True
+    size = as_dtype(dtype).itemsize
+    is_aligned = size <= self.itemsize or not _values(self).ctypes.data % size
+    return _native.is_contiguous(self) and is_aligned
+
+
+@_dispatched
+@only_if(_is_viewable)
+def view(self: Viewed, dtype: DTypeLike = None) -> ndarray:
     """A view, which if the array is contiguous may read its bytes as another dtype."""
+    self = _conversion.converted(self)
     if dtype is None or as_dtype(dtype) == self.dtype:
-        return self[...]
+        return _conversion.converted(self[...])
     size, shape = as_dtype(dtype).itemsize, list(self.shape)
     if size != self.itemsize:
         if not shape or shape[-1] * self.itemsize % size:
@@ -321,6 +366,32 @@ def view(self: ndarray, dtype: DTypeLike = None) -> ndarray:
             )
         shape[-1] = shape[-1] * self.itemsize // size
     return _native.reinterpret(self, shape, dtype)
+
+
+@_method
+def tofile(self: ndarray, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+    """Waits for the array, and writes its elements in row-major order: raw, or as text by `sep`."""
+    with _files.opened_to_write(fid) as file:
+        if sep:
+            file_text = sep.join(format % it if format != "%s" else str(it) for it in self.flat)
+            file.write(file_text if isinstance(file, io.TextIOBase) else file_text.encode())
+        else:
+            getattr(file, "buffer", file).write(self.tobytes())
+
+
+@_method
+def dumps(self: ndarray) -> bytes:
+    """The array's pickle."""
+    import pickle
+
+    return pickle.dumps(self)
+
+
+@_method
+def dump(self: ndarray, file: Any) -> None:
+    """Writes the array's pickle to a path or a binary file."""
+    with _files.opened_to_write(file) as opened:
+        opened.write(dumps(self))
 
 
 class _Absent:

@@ -1,6 +1,6 @@
 # The class has NumPy's signatures where `NDArray` has MXNet's.
 # mypy: disable-error-code="assignment, override, misc"
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias, final
 
 import numpy
@@ -12,6 +12,7 @@ from . import (
     _elementwise,
     _indexing,
     _joining,
+    _memory,
     _methods,
     _products,
     _reductions,
@@ -23,8 +24,25 @@ from . import (
 
 _Ints: TypeAlias = int | Sequence[int]
 
-@final
 class ndarray(NDArray):
+    def __new__(cls, shape: Any, *args: Any, **options: Any) -> ndarray: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @shape.setter
+    def shape(self, shape: _Ints) -> None: ...
+    @property
+    def base(self) -> Any: ...
+    @property
+    def ctypes(self) -> Any: ...
+    @property
+    def data(self) -> memoryview: ...
+    def _become(self, other: ndarray) -> None: ...
+    def _expose(self) -> None: ...
+    def _set_base(self, original: object) -> None: ...
+    def byteswap(self, inplace: bool = False) -> ndarray: ...
+    def choose(self, choices: Any, out: Any = None, mode: str = "raise") -> ndarray: ...
+    def getfield(self, dtype: Any, offset: int = 0) -> ndarray: ...
+    def setfield(self, val: Any, dtype: Any, offset: int = 0) -> None: ...
     @property
     def dtype(self) -> numpy.dtype[Any]: ...
     @property
@@ -138,26 +156,44 @@ class ndarray(NDArray):
     swapaxes = _views.swapaxes
     as_in_ctx = _methods.as_in_ctx
     astype = _methods.astype
-    compress = _methods.compress
+    compress: Callable[..., ndarray]
     conjugate = _methods.conjugate
     conj = _methods.conj
     copy = _methods.copy
     copyto = _methods.copyto
+    dump = _methods.dump
+    dumps = _methods.dumps
     fill = _methods.fill
     flatten = _methods.flatten
     item = _methods.item
-    partition = _methods.partition
-    sort = _methods.sort
+    partition: Callable[..., None]
+    sort: Callable[..., None]
     to_device = _methods.to_device
     tobytes = _methods.tobytes
     tofile = _methods.tofile
     transpose = _methods.transpose
-    view = _methods.view
+    view: Callable[..., ndarray]
+    resize = _memory.resize
+    to_numpy = _memory.to_numpy
+    setflags = _attributes.setflags
+
+@final
+class scalar(ndarray): ...
+
+@final
+class function:
+    __name__: str
+    __qualname__: str
+    __wrapped__: Callable[..., Any]
+    _numpy: Any
+    def __new__(cls, ours: Callable[..., Any], theirs: Any, follows_standard: bool) -> function: ...
+    def __call__(self, *args: Any, **options: Any) -> Any: ...
 
 @final
 class ufunc:
     __name__: str
-    def __new__(cls, name: str) -> ufunc: ...
+    _numpy: Any
+    def __new__(cls, name: str, theirs: Any) -> ufunc: ...
     @property
     def nin(self) -> int: ...
     def __call__(
@@ -170,15 +206,28 @@ class ufunc:
         order: str = "K",
         subok: bool = True,
     ) -> ndarray: ...
-    accumulate = _ufunc_methods.accumulate
-    at = _ufunc_methods.at
-    outer = _ufunc_methods.outer
+    accumulate: Callable[..., ndarray]
+    at: Callable[..., None]
+    outer: Callable[..., ndarray]
     reduceat = _ufunc_methods.reduceat
-    reduce = _ufunc_methods.reduce
+    reduce: Callable[..., ndarray]
 
 def as_np(a: Any) -> ndarray: ...
-def use_float32(is_single: bool) -> None: ...
-def is_float32() -> bool: ...
+def unfilled() -> ndarray: ...
+def set_metaclass(kind: type, metaclass: type, /) -> None: ...
+def compose(
+    function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]
+) -> Any: ...
+def call_numpy(
+    name: str, function: Any, args: tuple[Any, ...], options: dict[str, Any], known: dict[int, Any]
+) -> Any: ...
+def is_operand(given: Any) -> bool: ...
+def is_dtype(given: Any) -> bool: ...
+def set_mxnet_dialect(is_on: bool) -> None: ...
+def is_mxnet_dialect() -> bool: ...
+def set_read_only(a: ndarray, is_on: bool) -> None: ...
+def check_range(indices: Any, axis: int, length: int) -> None: ...
+def whole_buffer(a: Any) -> ndarray: ...
 def shares_buffer(a: Any, b: Any) -> bool: ...
 def is_contiguous(a: Any) -> bool: ...
 def is_watched(a: Any) -> bool: ...

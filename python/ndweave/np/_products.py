@@ -1,13 +1,25 @@
 """Products of vectors, matrices and tensors."""
 
 import math
-from typing import Any
 
-from ..base import _AxisError, _ValueError
+from ..base import _AxisError, _TypeError, _ValueError
 from . import _native
-from ._arguments import DTypeLike, Like, Out, axes_of, axis_of, deliver, pair_of
-from ._conversion import converted, together
+from ._arguments import (
+    DTypeLike,
+    Like,
+    Out,
+    Result,
+    axes_of,
+    axis_of,
+    deliver,
+    only_if,
+    pair_of,
+)
+from ._conversion import cast, converted, together
+from ._dtypes import can_cast, common_dtype
+from ._host import needs_ndweave
 from ._native import ndarray
+from ._shapes import shape
 from ._views import diagonal, moveaxis, unstack
 
 __all__ = [
@@ -24,7 +36,7 @@ __all__ = [
 ]
 
 
-def matmul(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
+def matmul(x1: Like, x2: Like, /, out: Out = None, *, dtype: DTypeLike = None) -> Result:
     """The product of matrices, or of stacks, which broadcast. A vector is a row or a column.
 
     >>> np.matmul([[1, 2], [3, 4]], [1, 1])
@@ -32,23 +44,33 @@ def matmul(x1: Like, x2: Like, /, out: Out = None) -> ndarray:
     """
     if type(x1) is not ndarray or type(x2) is not ndarray:
         x1, x2 = together([x1, x2])
-    return deliver(_native.matmul(x1, x2), out)
+    if dtype is not None and not all(can_cast(it, dtype, "same_kind") for it in (x1, x2)):
+        raise _TypeError(f"matmul: {x1.dtype} and {x2.dtype} are not of the kind of {dtype}")
+    return deliver(_native.matmul(cast(x1, dtype), cast(x2, dtype)), out)
 
 
-def dot(a: Like, b: Like, out: Out = None) -> ndarray:
+def _fills(a: Like, b: Like, out: ndarray) -> bool:
+    """Whether it is a product of vectors or matrices that has axes."""
+    return bool(out.ndim and shape(a) and shape(b))
+
+
+@only_if(lambda a, b, out=None: out is None or _fills(a, b, out) or needs_ndweave(a, b))
+def dot(a: Like, b: Like, out: Out = None) -> Result:
     """The sum of products over the last axis of `a` and the last but one of `b`, or its only one.
 
-    >>> np.dot([1, 2], [3, 4])
-    array(11)
+    >>> print(np.dot([1, 2], [3, 4]))
+    11
     """
     if type(a) is not ndarray or type(b) is not ndarray:
         a, b = together([a, b])
+    if out is not None and out.dtype != common_dtype(a, b):
+        raise _ValueError(f"dot: `out` must be of {common_dtype(a, b)}, not {out.dtype}")
     if not (a.ndim and b.ndim):
         return deliver(a * b, out)
     return deliver(_native.matmul(a, b) if b.ndim <= 2 else tensordot(a, b, (-1, -2)), out)
 
 
-def tensordot(a: Like, b: Like, axes: Any = 2) -> ndarray:
+def tensordot(a: Like, b: Like, axes: Like = 2) -> ndarray:
     """The sum of products over pairs of axes: two lists, or how many of the last and the first.
 
     >>> np.tensordot(np.ones((2, 3, 4)), np.ones((4, 3)), ([1, 2], [1, 0]))
@@ -73,7 +95,7 @@ def tensordot(a: Like, b: Like, axes: Any = 2) -> ndarray:
     return converted(product).reshape((*rows, *columns))
 
 
-def inner(a: Like, b: Like, /) -> ndarray:
+def inner(a: Like, b: Like, /) -> Result:
     """The sum of products over the last axis of each.
 
     >>> np.inner([[1, 2], [3, 4]], [1, 1])
@@ -93,16 +115,16 @@ def outer(a: Like, b: Like, out: Out = None) -> ndarray:
     return deliver(a.reshape(a.size, 1) * b.reshape(-1), out)
 
 
-def vdot(a: Like, b: Like, /) -> ndarray:
+def vdot(a: Like, b: Like, /) -> Result:
     """The sum of products of all the elements, in row-major order.
 
-    >>> np.vdot([[1, 2]], [3, 4])
-    array(11)
+    >>> print(np.vdot([[1, 2]], [3, 4]))
+    11
     """
     return _native.matmul(*(it.reshape(-1) for it in together([a, b])))
 
 
-def vecdot(x1: Like, x2: Like, /, *, axis: int = -1) -> ndarray:
+def vecdot(x1: Like, x2: Like, /, *, axis: int = -1) -> Result:
     """The sum of products along one axis. The others broadcast.
 
     >>> np.vecdot([[1, 2], [3, 4]], [1, 1])
@@ -119,15 +141,18 @@ def trace(
     axis2: int = 1,
     dtype: DTypeLike = None,
     out: Out = None,
-) -> ndarray:
+) -> Result:
     """The sum of a `diagonal`.
 
-    >>> np.trace([[1, 2], [3, 4]])
-    array(5)
+    >>> print(np.trace([[1, 2], [3, 4]]))
+    5
     """
     return diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
 
 
+@only_if(
+    lambda a, b, **options: {shape(it)[options.get("axis", -1) :][:1] for it in (a, b)} == {(3,)}
+)
 def cross(a: Like, b: Like, *, axis: int = -1) -> ndarray:
     """The cross product of the vectors of length 3 along an axis.
 
@@ -143,7 +168,7 @@ def cross(a: Like, b: Like, *, axis: int = -1) -> ndarray:
     return _native.stack([p[i - 2] * q[i - 1] - p[i - 1] * q[i - 2] for i in range(3)], axis)
 
 
-def kron(a: Like, b: Like) -> ndarray:
+def kron(a: Like, b: Like) -> Result:
     """The Kronecker product: a block of `b` times each element of `a`.
 
     >>> np.kron([1, 10], [1, 2])

@@ -1,18 +1,32 @@
 """Reductions. Each fuses with what computes its operand."""
 
+import builtins
 import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy
+
 from ..base import _ValueError
 from . import _native
 from . import _ufuncs as u
-from ._arguments import Axes, DTypeLike, Like, Out, axes_of, deliver
-from ._conversion import cast, converted, together
+from ._arguments import (
+    Axes,
+    DTypeLike,
+    Like,
+    Out,
+    Result,
+    axes_of,
+    deliver,
+    only_if,
+)
+from ._conversion import array, as_mask, cast, converted
 from ._creation import full_like
-from ._dtypes import float_for, is_float
+from ._dtypes import as_dtype, can_cast, float_for, is_float, promote
 from ._elementwise import where as _where
+from ._host import needs_ndweave
 from ._native import ndarray
+from ._shapes import ndim
 
 __all__ = [
     "all",
@@ -42,6 +56,28 @@ __all__ = [
 _COMBINE = {"sum": u.add, "prod": u.multiply, "max": u.maximum, "min": u.minimum}
 
 
+def _axes_for(a: Like, axis: Axes) -> Axes:
+    """NumPy lets the first or the last axis stand for none, if there is none."""
+    return None if type(axis) is int and axis in (0, -1) and not ndim(a) else axis
+
+
+def accumulator(a: ndarray, dtype: DTypeLike, out: Out) -> DTypeLike:
+    """The dtype to reduce in, if there is a reason for another than the usual one."""
+    return promote(a.dtype, out.dtype) if dtype is None and out is not None else dtype
+
+
+def only_widens(a: Like, axis: Axes = None, *args: Any, **options: Any) -> bool:
+    """Whether any `dtype` and `out` hold every value of the operand.
+
+    How NumPy rounds each partial result to a narrower one is not worth imitating.
+    """
+    wanted = [it for it in (*args[:2], options.get("dtype"), options.get("out")) if it is not None]
+    wanted = [as_dtype(it) for it in wanted if not isinstance(it, int | numpy.generic)]
+    if not wanted or needs_ndweave(a, *args, **options):
+        return True
+    return builtins.all(can_cast(converted(a), it) for it in wanted)
+
+
 def _reduce(
     name: str,
     a: Like,
@@ -52,23 +88,31 @@ def _reduce(
     initial: Like,
     where: Like,
 ) -> ndarray:
+    axis = _axes_for(a, axis)
     if dtype is None and out is None and initial is None and where is True:
         return _native.reduce(name, a, axis, bool(keepdims))
-    a, neutral = cast(converted(a), dtype), {"sum": False, "prod": True}.get(name, initial)
-    if where is not True:
-        if neutral is None:
-            raise _ValueError(f"{name}: `where` may leave no values, so give `initial` too")
-        a = cast(_where(where, a, neutral), a.dtype)
-    if initial is not None and a.size == 0 and name in ("max", "min"):
-        return deliver(
-            full_like(_native.reduce("sum", a, axis, bool(keepdims)), initial, a.dtype), out
-        )
-    result = cast(_native.reduce(name, a, axis, bool(keepdims)), dtype)
+    dtype = accumulator(a := converted(a), dtype, out)
+    a, is_total = cast(a, dtype), name in ("sum", "prod")
+    if dtype is None:
+        dtype = a.dtype if not is_total else _native.reduce(name, a[None][:0], 0, False).dtype
     if initial is not None:
-        result = cast(_COMBINE[name](result, initial), result.dtype)
-    return deliver(result, out)
+        initial = array(initial, dtype, copy=None, device=a.context)
+        if initial.ndim:
+            raise _ValueError(f"{name}: `initial` must be one number, not {initial.shape}")
+    if where is not True:
+        if initial is None and not is_total:
+            raise _ValueError(f"{name}: `where` may leave no values, so give `initial` too")
+        neutral = name == "prod" if is_total else initial
+        a = _native.select(as_mask(name, a, where), a, neutral)
+    if initial is not None and a.size == 0 and not is_total:
+        result = full_like(_native.reduce("sum", a, axis, bool(keepdims)), initial, dtype)
+    else:
+        result = cast(_native.reduce(name, a, axis, bool(keepdims)), dtype)
+        result = result if initial is None else _COMBINE[name](result, initial)
+    return deliver(result, out, "unsafe")
 
 
+@only_if(only_widens)
 def sum(
     a: Like,
     axis: Axes = None,
@@ -77,7 +121,7 @@ def sum(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """The sum over some axes, or all. Integers and `bool` give 64-bit integers.
 
     >>> np.sum([[1, 2], [3, 4]], axis=0)
@@ -86,6 +130,7 @@ def sum(
     return _reduce("sum", a, axis, dtype, out, keepdims, initial, where)
 
 
+@only_if(only_widens)
 def prod(
     a: Like,
     axis: Axes = None,
@@ -94,15 +139,16 @@ def prod(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """The product over some axes, or all. Integers and `bool` give 64-bit integers.
 
-    >>> np.prod([2, 3, 4])
-    array(24)
+    >>> print(np.prod([2, 3, 4]))
+    24
     """
     return _reduce("prod", a, axis, dtype, out, keepdims, initial, where)
 
 
+@only_if(only_widens)
 def max(
     a: Like,
     axis: Axes = None,
@@ -110,8 +156,8 @@ def max(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
-    """The greatest value, or NaN if there is one. Each that equals it gets the whole gradient.
+) -> Result:
+    """The greatest value, or NaN if there is one. Those that equal it share the gradient.
 
     >>> np.max([[1, 5], [3, 4]], axis=1)
     array([5, 4])
@@ -119,6 +165,7 @@ def max(
     return _reduce("max", a, axis, None, out, keepdims, initial, where)
 
 
+@only_if(only_widens)
 def min(
     a: Like,
     axis: Axes = None,
@@ -126,8 +173,8 @@ def min(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
-    """The least value, or NaN if there is one. Each that equals it gets the whole gradient.
+) -> Result:
+    """The least value, or NaN if there is one. Those that equal it share the gradient.
 
     >>> np.min([[1, 5], [3, 4]], axis=1)
     array([1, 3])
@@ -138,54 +185,56 @@ def min(
 amax, amin = max, min
 
 
-def ptp(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> ndarray:
+def ptp(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Result:
     """The greatest value less the least.
 
-    >>> np.ptp([4, 1, 9])
-    array(8)
+    >>> print(np.ptp([4, 1, 9]))
+    8
     """
     return u.subtract(max(a, axis, None, keepdims), min(a, axis, None, keepdims), out=out)
 
 
+def _logical(name: str, a: Like, axis: Axes, out: Out, keepdims: bool, where: Like) -> ndarray:
+    if where is not True:
+        a = _native.select(as_mask(name, a := converted(a), where), a, name == "all")
+    return deliver(_native.reduce(name, a, _axes_for(a, axis), bool(keepdims)), out, "unsafe")
+
+
 def any(
     a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: Like = True
-) -> ndarray:
+) -> Result:
     """Whether any value is not zero.
 
-    >>> np.any([0, 2])
-    array(True)
+    >>> print(np.any([0, 2]))
+    True
     """
-    values = a if where is True else _where(where, a, False)
-    return deliver(_native.reduce("any", values, axis, bool(keepdims)), out)
+    return _logical("any", a, axis, out, keepdims, where)
 
 
 def all(
     a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: Like = True
-) -> ndarray:
+) -> Result:
     """Whether no value is zero.
 
-    >>> np.all([0, 2])
-    array(False)
+    >>> print(np.all([0, 2]))
+    False
     """
-    values = a if where is True else _where(where, a, True)
-    return deliver(_native.reduce("all", values, axis, bool(keepdims)), out)
+    return _logical("all", a, axis, out, keepdims, where)
 
 
-def count_nonzero(a: Like, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
+def count_nonzero(a: Like, axis: Axes = None, *, keepdims: bool = False) -> Result:
     """How many values are not zero.
 
-    >>> np.count_nonzero([0, 2, 3])
-    array(2)
+    >>> print(np.count_nonzero([0, 2, 3]))
+    2
     """
-    return _native.reduce("count_nonzero", a, axis, bool(keepdims))
+    return _native.reduce("count_nonzero", a, _axes_for(a, axis), bool(keepdims))
 
 
 def _count(a: ndarray, axis: Axes, keepdims: bool, where: Like) -> Any:
     if where is True:
         return math.prod(a.shape[at] for at in axes_of("var", axis, a.ndim))
-    return count_nonzero(
-        _native.broadcast_to(together([a, where])[1], a.shape), axis, keepdims=keepdims
-    )
+    return count_nonzero(as_mask("mean", a, where), axis, keepdims=keepdims)
 
 
 def _widened(a: ndarray) -> ndarray:
@@ -193,6 +242,21 @@ def _widened(a: ndarray) -> ndarray:
     return cast(a, "float32" if is_float(a.dtype) and a.dtype.itemsize == 2 else float_for(a.dtype))
 
 
+def _precision(a: Like, dtype: DTypeLike, out: Out) -> DTypeLike:
+    """The dtype of a mean or a variance, if there is a reason for another than the usual one."""
+    return accumulator(a, dtype, out) if is_float((a := converted(a)).dtype) else dtype
+
+
+def _in_floats(a: Like, axis: Axes = None, *args: Any, **options: Any) -> bool:
+    """Whether no step of a mean or a variance is to be truncated to an integer."""
+    if "correction" in options and (options.get("ddof") or builtins.any(args[2:3])):
+        return False  # NumPy refuses the two together
+    wanted = [it for it in (*args[:2], options.get("dtype"), options.get("out")) if it is not None]
+    are_floats = builtins.all(is_float(as_dtype(it)) for it in wanted)
+    return only_widens(a, axis, *args, **options) if are_floats else needs_ndweave(a)
+
+
+@only_if(_in_floats)
 def mean(
     a: Like,
     axis: Axes = None,
@@ -201,24 +265,24 @@ def mean(
     keepdims: bool = False,
     *,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """The mean over some axes, or all.
 
-    >>> np.mean([1, 2])
-    array(1.5)
+    >>> print(np.mean([1, 2]))
+    1.5
     """
-    if dtype is None and where is True:
-        return deliver(_native.reduce("mean", a, axis, bool(keepdims)), out)
-    a = cast(converted(a), dtype)
+    if dtype is None and out is None and where is True:
+        return _native.reduce("mean", a, axis, bool(keepdims))
+    a = cast(converted(a), dtype := _precision(a, dtype, out))
     total = sum(_widened(a), axis, keepdims=keepdims, where=where)
     result = total / _count(a, axis, keepdims, where)
-    return deliver(cast(result, float_for(a.dtype) if dtype is None else dtype), out)
+    return deliver(cast(result, float_for(a.dtype) if dtype is None else dtype), out, "unsafe")
 
 
 def _spread(
     is_root: bool, a: Like, axis: Axes, dtype: DTypeLike, keepdims: bool, ddof: float, where: Like
 ) -> ndarray:
-    a = cast(converted(a), dtype)
+    a, axis = cast(converted(a), dtype), axis if where is True else _axes_for(a, axis)
     if where is True and ddof >= 0 and ddof == int(ddof):
         return cast(
             (_native.deviation if is_root else _native.var)(a, axis, bool(keepdims), int(ddof)),
@@ -228,12 +292,16 @@ def _spread(
     # What is left out may be NaN, and must not reach a gradient.
     gaps = _where(where, wide - mean(wide, axis, keepdims=True, where=where), 0)
     freedom = _count(a, axis, keepdims, where) - ddof
-    result = sum(gaps * gaps, axis, keepdims=keepdims) / abs(freedom * (freedom > 0))
-    return cast(
-        u.sqrt(result) if is_root else result, float_for(a.dtype) if dtype is None else dtype
-    )
+    freedom = abs(freedom * (freedom > 0))
+    if is_root:
+        # Unlike the root of a sum, the norm has a gradient where all the values are equal.
+        result = _native.reduce("norm", gaps, axis, bool(keepdims)) / freedom**0.5
+    else:
+        result = sum(gaps * gaps, axis, keepdims=keepdims) / freedom
+    return cast(result, float_for(a.dtype) if dtype is None else dtype)
 
 
+@only_if(_in_floats)
 def var(
     a: Like,
     axis: Axes = None,
@@ -244,15 +312,17 @@ def var(
     *,
     where: Like = True,
     correction: float = 0,
-) -> ndarray:
+) -> Result:
     """The squared deviations from the mean, over their number less `ddof` or `correction`.
 
-    >>> np.var([1, 2, 6], correction=1)
-    array(7.)
+    >>> print(np.var([1, 2, 6], correction=1))
+    7.0
     """
-    return deliver(_spread(False, a, axis, dtype, keepdims, ddof or correction, where), out)
+    dtype, ddof = _precision(a, dtype, out), ddof or correction
+    return deliver(_spread(False, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
 
 
+@only_if(_in_floats)
 def std(
     a: Like,
     axis: Axes = None,
@@ -263,19 +333,21 @@ def std(
     *,
     where: Like = True,
     correction: float = 0,
-) -> ndarray:
+) -> Result:
     """The square root of `var`.
 
-    >>> np.std([1, 5])
-    array(2.)
+    >>> print(np.std([1, 5]))
+    2.0
     """
-    return deliver(_spread(True, a, axis, dtype, keepdims, ddof or correction, where), out)
+    dtype, ddof = _precision(a, dtype, out), ddof or correction
+    return deliver(_spread(True, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
 
 
 def _is_number(a: Like, where: Like) -> ndarray:
     return ~u.isnan(a) if where is True else u.logical_and(~u.isnan(a), where)
 
 
+@only_if(only_widens)
 def nansum(
     a: Like,
     axis: Axes = None,
@@ -284,15 +356,16 @@ def nansum(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """`sum`, without the NaNs.
 
-    >>> np.nansum([1, np.nan, 2])
-    array(3.)
+    >>> print(np.nansum([1, np.nan, 2]))
+    3.0
     """
     return sum(_where(u.isnan(a), False, a), axis, dtype, out, keepdims, initial, where)
 
 
+@only_if(only_widens)
 def nanprod(
     a: Like,
     axis: Axes = None,
@@ -301,15 +374,16 @@ def nanprod(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """`prod`, without the NaNs.
 
-    >>> np.nanprod([3, np.nan, 2])
-    array(6.)
+    >>> print(np.nanprod([3, np.nan, 2]))
+    6.0
     """
     return prod(_where(u.isnan(a), True, a), axis, dtype, out, keepdims, initial, where)
 
 
+@only_if(_in_floats)
 def nanmean(
     a: Like,
     axis: Axes = None,
@@ -318,15 +392,35 @@ def nanmean(
     keepdims: bool = False,
     *,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """`mean`, without the NaNs.
 
-    >>> np.nanmean([1, np.nan, 2])
-    array(1.5)
+    >>> print(np.nanmean([1, np.nan, 2]))
+    1.5
     """
     return mean(a, axis, dtype, out, keepdims, where=_is_number(a, where))
 
 
+def _spread_of_numbers(
+    is_root: bool,
+    a: Like,
+    axis: Axes,
+    dtype: DTypeLike,
+    out: Out,
+    ddof: float,
+    keepdims: bool,
+    where: Like,
+) -> ndarray:
+    dtype = _precision(a := converted(a), dtype, out)
+    if not is_float(a.dtype):
+        return deliver(_spread(is_root, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
+    is_counted = _is_number(a, where)
+    result = _spread(is_root, a, axis, dtype, keepdims, ddof, is_counted)
+    has_freedom = _count(a, axis, keepdims, is_counted) > ddof
+    return deliver(_native.select(has_freedom, result, math.nan), out, "unsafe")
+
+
+@only_if(_in_floats)
 def nanvar(
     a: Like,
     axis: Axes = None,
@@ -337,15 +431,16 @@ def nanvar(
     *,
     where: Like = True,
     correction: float = 0,
-) -> ndarray:
+) -> Result:
     """`var`, without the NaNs.
 
-    >>> np.nanvar([1, np.nan, 5])
-    array(4.)
+    >>> print(np.nanvar([1, np.nan, 5]))
+    4.0
     """
-    return var(a, axis, dtype, out, ddof or correction, keepdims, where=_is_number(a, where))
+    return _spread_of_numbers(False, a, axis, dtype, out, ddof or correction, keepdims, where)
 
 
+@only_if(_in_floats)
 def nanstd(
     a: Like,
     axis: Axes = None,
@@ -356,19 +451,19 @@ def nanstd(
     *,
     where: Like = True,
     correction: float = 0,
-) -> ndarray:
+) -> Result:
     """`std`, without the NaNs.
 
-    >>> np.nanstd([1, np.nan, 5])
-    array(2.)
+    >>> print(np.nanstd([1, np.nan, 5]))
+    2.0
     """
-    return std(a, axis, dtype, out, ddof or correction, keepdims, where=_is_number(a, where))
+    return _spread_of_numbers(True, a, axis, dtype, out, ddof or correction, keepdims, where)
 
 
 def _extreme_number(
-    name: str, a: Like, axis: Axes, keepdims: bool, initial: Like, where: Like
+    name: str, a: Like, axis: Axes, out: Out, keepdims: bool, initial: Like, where: Like
 ) -> ndarray:
-    a = converted(a)
+    a = cast(a := converted(a), accumulator(a, None, out))
     if not is_float(a.dtype):
         return _reduce(name, a, axis, None, None, keepdims, initial, where)
     numbers = _native.select(u.isnan(a), -math.inf if name == "max" else math.inf, a)
@@ -378,6 +473,7 @@ def _extreme_number(
     return _native.select(all(u.isnan(a), axis, keepdims=keepdims), math.nan, extreme)
 
 
+@only_if(only_widens)
 def nanmax(
     a: Like,
     axis: Axes = None,
@@ -385,15 +481,16 @@ def nanmax(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """`max`, without the NaNs unless there is nothing else.
 
-    >>> np.nanmax([1, np.nan, 2])
-    array(2.)
+    >>> print(np.nanmax([1, np.nan, 2]))
+    2.0
     """
-    return deliver(_extreme_number("max", a, axis, keepdims, initial, where), out)
+    return deliver(_extreme_number("max", a, axis, out, keepdims, initial, where), out, "unsafe")
 
 
+@only_if(only_widens)
 def nanmin(
     a: Like,
     axis: Axes = None,
@@ -401,19 +498,20 @@ def nanmin(
     keepdims: bool = False,
     initial: Like = None,
     where: Like = True,
-) -> ndarray:
+) -> Result:
     """`min`, without the NaNs unless there is nothing else.
 
-    >>> np.nanmin([1, np.nan, 2])
-    array(1.)
+    >>> print(np.nanmin([1, np.nan, 2]))
+    1.0
     """
-    return deliver(_extreme_number("min", a, axis, keepdims, initial, where), out)
+    return deliver(_extreme_number("min", a, axis, out, keepdims, initial, where), out, "unsafe")
 
 
 def _position(
-    find: Callable[[ndarray, int], ndarray], a: Like, axis: int | None, keepdims: bool
+    find: Callable[[ndarray, int], ndarray], a: Like, axis: Any, keepdims: bool
 ) -> ndarray:
     a = converted(a)
+    axis = _axes_for(a, axis)
     result = find(a.reshape(-1), 0) if axis is None else find(a, axis)
     if not keepdims:
         return result
@@ -422,19 +520,21 @@ def _position(
     )
 
 
-def argmax(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> ndarray:
+@only_if(lambda a, axis=None, out=None, **options: out is None or out.dtype == "int64")
+def argmax(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Result:
     """The position of the first greatest value or NaN, along an axis or in row-major order.
 
-    >>> np.argmax([1, 5, 5])
-    array(1)
+    >>> print(np.argmax([1, 5, 5]))
+    1
     """
     return deliver(_position(_native.argmax, a, axis, keepdims), out)
 
 
-def argmin(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> ndarray:
+@only_if(lambda a, axis=None, out=None, **options: out is None or out.dtype == "int64")
+def argmin(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Result:
     """The position of the first least value or NaN, along an axis or in row-major order.
 
-    >>> np.argmin([4, 1, 1])
-    array(1)
+    >>> print(np.argmin([4, 1, 1]))
+    1
     """
     return deliver(_position(_native.argmin, a, axis, keepdims), out)

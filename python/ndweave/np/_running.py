@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from ..base import _ValueError
 from . import _native
-from ._arguments import DTypeLike, Like, Out, along, axis_of, deliver
+from ._arguments import DTypeLike, Like, Out, along, axis_of, deliver, only_if
 from ._conversion import cast, converted, together
 from ._creation import full_like
 from ._native import ndarray
+from ._reductions import accumulator, only_widens
 from ._ufuncs import isnan
 
 __all__ = [
@@ -23,29 +24,33 @@ __all__ = [
 _Scan = Callable[[ndarray, int], ndarray]
 
 
-def _running(scan: _Scan, a: Like, axis: int | None, dtype: DTypeLike) -> ndarray:
-    a = cast(converted(a), dtype)
+def _running(scan: _Scan, a: Like, axis: int | None, dtype: DTypeLike, out: Out) -> ndarray:
+    dtype = accumulator(a := converted(a), dtype, out)
+    a = cast(a, dtype)
     return cast(scan(a.reshape(-1) if axis is None or not a.ndim else a, axis or 0), dtype)
 
 
+@only_if(only_widens)
 def cumsum(a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None) -> ndarray:
     """The running sums along an axis, or in row-major order.
 
     >>> np.cumsum([[1, 2], [3, 4]])
     array([ 1,  3,  6, 10])
     """
-    return deliver(_running(_native.cumsum, a, axis, dtype), out)
+    return deliver(_running(_native.cumsum, a, axis, dtype, out), out, "unsafe")
 
 
+@only_if(only_widens)
 def cumprod(a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None) -> ndarray:
     """The running products along an axis, or in row-major order.
 
     >>> np.cumprod([[1, 2], [3, 4]])
     array([ 1,  2,  6, 24])
     """
-    return deliver(_running(_native.cumprod, a, axis, dtype), out)
+    return deliver(_running(_native.cumprod, a, axis, dtype, out), out, "unsafe")
 
 
+@only_if(only_widens)
 def nancumsum(
     a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None
 ) -> ndarray:
@@ -57,6 +62,7 @@ def nancumsum(
     return cumsum(_native.select(isnan(a), False, a), axis, dtype, out)
 
 
+@only_if(only_widens)
 def nancumprod(
     a: Like, axis: int | None = None, dtype: DTypeLike = None, out: Out = None
 ) -> ndarray:
@@ -69,11 +75,17 @@ def nancumprod(
 
 
 def _with_initial(
-    name: str, scan: _Scan, x: Like, axis: int | None, dtype: DTypeLike, initial: int | None
+    name: str,
+    scan: _Scan,
+    x: Like,
+    axis: int | None,
+    dtype: DTypeLike,
+    out: Out,
+    initial: int | None,
 ) -> ndarray:
     if axis is None and converted(x).ndim > 1:
         raise _ValueError(f"{name}: an array of the shape {converted(x).shape} needs an `axis`")
-    totals = _running(scan, x, axis, dtype)
+    totals = _running(scan, x, axis, dtype, out)
     if initial is None:
         return totals
     axis, shape = axis_of(name, axis or 0, totals.ndim), list(totals.shape)
@@ -81,6 +93,7 @@ def _with_initial(
     return _native.concatenate([full_like(totals, initial, shape=shape), totals], axis)
 
 
+@only_if(only_widens)
 def cumulative_sum(
     x: Like,
     /,
@@ -96,9 +109,12 @@ def cumulative_sum(
     array([0, 1, 3])
     """
     initial = 0 if include_initial else None
-    return deliver(_with_initial("cumulative_sum", _native.cumsum, x, axis, dtype, initial), out)
+    return deliver(
+        _with_initial("cumulative_sum", _native.cumsum, x, axis, dtype, out, initial), out, "unsafe"
+    )
 
 
+@only_if(only_widens)
 def cumulative_prod(
     x: Like,
     /,
@@ -114,9 +130,14 @@ def cumulative_prod(
     array([1, 2, 6])
     """
     initial = 1 if include_initial else None
-    return deliver(_with_initial("cumulative_prod", _native.cumprod, x, axis, dtype, initial), out)
+    return deliver(
+        _with_initial("cumulative_prod", _native.cumprod, x, axis, dtype, out, initial),
+        out,
+        "unsafe",
+    )
 
 
+@only_if(lambda a, n=1, *args, **options: n or type(a) is ndarray)
 def diff(a: Like, n: int = 1, axis: int = -1, prepend: Like = None, append: Like = None) -> ndarray:
     """The differences of neighbours along an axis, taken `n` times.
 
@@ -124,10 +145,12 @@ def diff(a: Like, n: int = 1, axis: int = -1, prepend: Like = None, append: Like
     array([1, 3, 5])
     """
     a = converted(a)
+    if n == 0:
+        return converted(a)
     axis = axis_of("diff", axis, a.ndim)
     if n < 0:
         raise _ValueError(f"diff: `n` is {n}; it must not be negative")
-    if n and (prepend is not None or append is not None):
+    if prepend is not None or append is not None:
         edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
         parts = together(it for it in (prepend, a, append) if it is not None)
         a = _native.concatenate(

@@ -1,12 +1,19 @@
 """Sorting, searching and sets. Every sort is stable, and counts NaN as the greatest value."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from ..base import _ValueError
+from ..base import _TypeError, _ValueError
 from . import _native
-from ._arguments import Like, axis_of, check_choice, integers
-from ._conversion import converted, together
+from ._arguments import (
+    Like,
+    Result,
+    axis_of,
+    integers,
+    only_if,
+)
+from ._conversion import cast, converted, together
 from ._creation import empty_like, full_like, ones_like, zeros_like
+from ._host import needs_ndweave
 from ._indexing import flatnonzero
 from ._native import ndarray
 from ._ufuncs import isnan
@@ -29,10 +36,19 @@ __all__ = [
 ]
 
 
+Kind = Literal["quicksort", "mergesort", "heapsort", "stable"]
+
+
+def names_one_algorithm(a: Like, axis: Any = -1, kind: Any = None, **options: Any) -> bool:
+    """NumPy refuses `kind` beside `stable`."""
+    return kind is None or options.get("stable") is None
+
+
+@only_if(names_one_algorithm)
 def sort(
     a: Like,
     axis: int | None = -1,
-    kind: str | None = None,
+    kind: Kind | None = None,
     *,
     stable: bool | None = True,
     descending: bool = False,
@@ -47,10 +63,11 @@ def sort(
     )
 
 
+@only_if(names_one_algorithm)
 def argsort(
     a: Like,
     axis: int | None = -1,
-    kind: str | None = None,
+    kind: Kind | None = None,
     *,
     stable: bool | None = True,
     descending: bool = False,
@@ -74,8 +91,9 @@ def _with_position(name: str, given: Like, kth: Any, axis: int | None) -> ndarra
     return a
 
 
-def partition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
-    """`sort`, after which nothing before position `kth` is greater and nothing after it less.
+@only_if(needs_ndweave)
+def partition(a: Like, kth: Like, axis: int | None = -1) -> ndarray:
+    """A copy in which nothing before position `kth` is greater, and nothing after it less.
 
     >>> np.partition([3, 1, 2], 1)
     array([1, 2, 3])
@@ -83,7 +101,8 @@ def partition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
     return sort(_with_position("partition", a, kth, axis), axis)
 
 
-def argpartition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
+@only_if(needs_ndweave)
+def argpartition(a: Like, kth: Like, axis: int | None = -1) -> ndarray:
     """The positions that `partition` takes its values from.
 
     >>> np.argpartition([3, 1, 2], 1)
@@ -92,14 +111,15 @@ def argpartition(a: Like, kth: Any, axis: int | None = -1) -> ndarray:
     return argsort(_with_position("argpartition", a, kth, axis), axis)
 
 
-def lexsort(keys: Any, axis: int = -1) -> ndarray:
+@only_if(needs_ndweave)
+def lexsort(keys: Like, axis: int = -1) -> ndarray:
     """The positions that put the last key in order, with ties going by the keys before it.
 
     >>> np.lexsort([[2, 1, 0], [5, 5, 9]])
     array([1, 0, 2])
     """
     if not len(keys):
-        raise _ValueError("lexsort: give at least one key")
+        raise _TypeError("lexsort: give at least one key")
     first, *later = together(keys)
     order = argsort(first, axis)
     for key in later:
@@ -108,27 +128,31 @@ def lexsort(keys: Any, axis: int = -1) -> ndarray:
     return order
 
 
-def searchsorted(a: Like, v: Like, side: str = "left", sorter: Like = None) -> ndarray:
+@only_if(lambda a, v, side="left", sorter=None: sorter is None or needs_ndweave(a, v))
+def searchsorted(
+    a: Like, v: Like, side: Literal["left", "right"] = "left", sorter: Like = None
+) -> Result:
     """Where each value would keep an ascending vector in order: left or right of its equals.
 
     >>> np.searchsorted([1, 3, 3], [3, 0], "right")
     array([3, 0])
     """
-    check_choice("searchsorted", "side", side, ("left", "right"))
     a, v = together([a, v])
     if a.ndim != 1:
         raise _ValueError(f"searchsorted: only a vector can be searched, not the shape {a.shape}")
     return _native.search_sorted(a if sorter is None else a[sorter], v, side == "right")
 
 
-def digitize(x: Like, bins: Like, right: bool = False) -> ndarray:
+@only_if(needs_ndweave)
+def digitize(x: Like, bins: Like, right: bool = False) -> Result:
     """The number of each value's bin, for ascending or descending edges. It waits for those.
 
     >>> np.digitize([0.5, 2], [1, 2, 3])
     array([0, 2])
     """
     x, bins = together([x, bins])
-    side, steps = "left" if right else "right", (bins[:-1], bins[1:])
+    side: Literal["left", "right"] = "left" if right else "right"
+    steps = (bins[:-1], bins[1:])
     if (steps[0] <= steps[1]).all():
         return searchsorted(bins, x, side)
     if not (steps[0] >= steps[1]).all():
@@ -147,11 +171,23 @@ def isin(
     values, others = together([element, test_elements])
     if not others.size:
         return full_like(values, bool(invert), bool)
-    others = sort(others, None)
+    others = others.reshape(-1)
+    if {values.dtype.kind, others.dtype.kind} == {"i", "u"}:
+        # Their common dtype may be a float, which would round them. What the values' own dtype
+        # cannot hold is equal to none of them, and stands in for one of the others.
+        narrowed = cast(others, values.dtype)
+        fits = narrowed == others
+        others = _native.select(fits, narrowed, narrowed[fits.argmax()])
+        is_found = isin(values, others) & fits.any()
+        return ~is_found if invert else is_found
+    others = sort(others)
     nearest = _native.take(others, searchsorted(others, values), 0, "clip")
     return nearest != values if invert else nearest == values
 
 
+@only_if(
+    lambda ar, *args, axis=None, **options: (axis is None and len(args) < 4) or needs_ndweave(ar)
+)
 def unique(
     ar: Like,
     return_index: bool = False,
@@ -160,7 +196,7 @@ def unique(
     axis: int | None = None,
     *,
     equal_nan: bool = True,
-    sorted: bool = True,
+    sorted: Literal[True] = True,
 ) -> Any:
     """The distinct values, or slices along an axis, in order. It waits for their number.
 

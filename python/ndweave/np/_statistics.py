@@ -1,18 +1,30 @@
 """Order statistics, averages, counts and interpolation."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy
 
+from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from . import _native
-from ._arguments import Axes, DTypeLike, Like, Out, axes_of, deliver, pair_of
+from ._arguments import (
+    Axes,
+    DTypeLike,
+    Like,
+    Out,
+    Result,
+    axes_of,
+    deliver,
+    only_if,
+    pair_of,
+)
 from ._conversion import array, cast, converted, together
 from ._creation import full_like, linspace, ones_like, zeros_like
-from ._dtypes import default_float, float_for, is_float, result_type
-from ._host import on_host
+from ._dtypes import as_dtype, common_dtype, default_float, float_for, is_float
+from ._host import mapped, needs_ndweave
 from ._native import ndarray, select
+from ._shapes import size
 from ._sorting import searchsorted, sort
 from ._ufuncs import isnan, sqrt
 from ._views import atleast_2d, broadcast_to, diagonal, expand_dims, moveaxis
@@ -29,6 +41,7 @@ __all__ = [
     "quantile",
 ]
 
+_Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 # Each takes a position among the sorted values to those on either side of the quantile.
 _METHODS: dict[str, Any] = {
     "linear": lambda at: at,
@@ -39,15 +52,16 @@ _METHODS: dict[str, Any] = {
 }
 
 
+@only_if(needs_ndweave)
 def quantile(
     a: Like,
     q: Like,
     axis: Axes = None,
     out: Out = None,
     overwrite_input: bool = False,
-    method: str = "linear",
+    method: _Method = "linear",
     keepdims: bool = False,
-) -> ndarray:
+) -> Result:
     """The value below which a share `q` lies, or NaN if there is one. The axes of `q` come first.
 
     Between two values, `method` is 'linear', 'lower', 'higher', 'nearest' or 'midpoint'. NumPy
@@ -56,17 +70,14 @@ def quantile(
     >>> np.quantile([1, 2, 4], [0.25, 0.75])
     array([1.5, 3. ])
     """
-    a, shares = converted(a), numpy.asarray(q, float)
-    if method not in _METHODS:
-        options = {"method": method, "keepdims": keepdims}
-        return deliver(on_host(numpy.quantile, (a, q, axis), options), out)
+    a, shares = converted(a), numpy.asarray(mapped(NDArray.asnumpy, q), float)
     if not ((shares >= 0) & (shares <= 1)).all():
         raise _ValueError(f"quantile: the shares must be from 0 to 1, not {shares}")
     axes = axes_of("quantile", axis, a.ndim)
     kept = [n for at, n in enumerate(a.shape) if at not in axes]
     count, dtype = math.prod(a.shape[at] for at in axes), a.dtype
     if method in ("linear", "midpoint") or not count:
-        dtype = result_type(float_for(dtype), 0.0 if type(q) in (int, float) else converted(q))
+        dtype = common_dtype(float_for(dtype), 0.0 if type(q) in (int, float) else converted(q))
     if count:
         lines = moveaxis(a, axes, range(-len(axes), 0)).reshape(*kept, count)
         ordered = moveaxis(cast(sort(lines), dtype), -1, 0)
@@ -74,7 +85,9 @@ def quantile(
     else:
         result = full_like(a, math.nan, dtype, shape=(*shares.shape, *kept))
     return deliver(
-        expand_dims(result, [shares.ndim + at for at in axes]) if keepdims else result, out
+        expand_dims(result, [shares.ndim + at for at in axes]) if keepdims else result,
+        out,
+        "unsafe",
     )
 
 
@@ -91,36 +104,38 @@ def _between(ordered: ndarray, positions: Any) -> ndarray:
     return select(isnan(ordered[-1]), math.nan, select(low == high, low, result))
 
 
+@only_if(needs_ndweave)
 def percentile(
     a: Like,
     q: Like,
     axis: Axes = None,
     out: Out = None,
     overwrite_input: bool = False,
-    method: str = "linear",
+    method: _Method = "linear",
     keepdims: bool = False,
-) -> ndarray:
+) -> Result:
     """`quantile`, with `q` from 0 to 100.
 
-    >>> np.percentile([1, 2, 4], 75)
-    array(3.)
+    >>> print(np.percentile([1, 2, 4], 75))
+    3.0
     """
     shares = q / 100 if type(q) in (int, float) else numpy.asarray(q) / 100
     shares = numpy.asarray(shares).tolist() if type(q) in (list, tuple) else shares
     return quantile(a, shares, axis, out, overwrite_input, method, keepdims)
 
 
+@only_if(needs_ndweave)
 def median(
     a: Like,
     axis: Axes = None,
     out: Out = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
-) -> ndarray:
+) -> Result:
     """The middle value, or the mean of the two in the middle, or NaN if there is one.
 
-    >>> np.median([4, 1, 2, 9])
-    array(3.)
+    >>> print(np.median([4, 1, 2, 9]))
+    3.0
     """
     return quantile(a, 0.5, axis, out, keepdims=keepdims)
 
@@ -132,11 +147,11 @@ def average(
     returned: bool = False,
     *,
     keepdims: bool = False,
-) -> Any:
+) -> Result | tuple[Result, Result]:
     """The weighted mean. With `returned`, it comes with the sum of the weights.
 
-    >>> np.average([1, 5], weights=[3, 1])
-    array(2.)
+    >>> print(np.average([1, 5], weights=[3, 1]))
+    2.0
     """
     a = converted(a)
     axes = axes_of("average", axis, a.ndim)
@@ -149,18 +164,30 @@ def average(
         )
     weights = together([a, weights])[1]
     if weights.shape != a.shape:
+        if axis is None:
+            raise _TypeError(f"average: weights of the shape {weights.shape} need an `axis`")
         if weights.shape != tuple(a.shape[at] for at in axes):
             shapes = (
                 f"weights of the shape {weights.shape} fit neither {a.shape} nor its axes {axis}"
             )
             raise _ValueError(f"average: {shapes}")
         weights = moveaxis(weights[(..., *[None] * (a.ndim - len(axes)))], range(len(axes)), axes)
-    weights = broadcast_to(cast(weights, result_type(float_for(a.dtype), weights)), a.shape)
+    weights = broadcast_to(cast(weights, common_dtype(float_for(a.dtype), weights)), a.shape)
     total = weights.sum(axes, keepdims=keepdims)
+    if total.context.device_type != "gpu" and not total.all():
+        raise ZeroDivisionError("average: the weights add up to 0")
     result = (a * weights).sum(axes, keepdims=keepdims) / total
     return (result, total) if returned else result
 
 
+def _is_usual(m: Like, y: Like = None, *args: Any, **options: Any) -> bool:
+    """Whether there are observations, in floats and with no weights."""
+    is_weighted = len(args) > 3 or options.keys() & {"fweights", "aweights"}
+    is_whole = not is_float(as_dtype(options.get("dtype")))
+    return bool(size(m) and not (is_weighted or is_whole)) or needs_ndweave(m, y, *args, **options)
+
+
+@only_if(_is_usual)
 def cov(
     m: Like,
     y: Like = None,
@@ -183,7 +210,7 @@ def cov(
     if any(it.ndim > 2 for it in given):
         raise _ValueError(f"cov: expected vectors or matrices, not {[it.shape for it in given]}")
     rows = _native.concatenate([atleast_2d(it if rowvar else it.T) for it in given], 0)
-    rows = cast(rows, result_type(rows, default_float()) if dtype is None else dtype)
+    rows = cast(rows, common_dtype(rows, default_float()) if dtype is None else dtype)
     ddof = int(not bias) if ddof is None else ddof
     if fweights is None and aweights is None:
         centred = rows - rows.mean(1, keepdims=True)
@@ -194,11 +221,12 @@ def cov(
     )
     weights = counts * shares
     means, total = average(rows, 1, weights, True, keepdims=True)
-    centred, freedom = rows - means, total[0] - ddof * (weights * shares).sum() / total[0]
+    centred, freedom = rows - means, total[:1] - ddof * (weights * shares).sum() / total[:1]
     return converted((centred * weights) @ centred.T / freedom.clip(0)).squeeze()
 
 
-def corrcoef(x: Like, y: Like = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> ndarray:
+@only_if(lambda x, y=None, rowvar=True, **options: _is_usual(x, y, **options))
+def corrcoef(x: Like, y: Like = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> Result:
     """Pearson's correlations of the variables of `cov`.
 
     >>> np.corrcoef([0, 1, 2], [4, 2, 0]).tolist()
@@ -218,6 +246,13 @@ def _tally(bins: ndarray, weights: ndarray | None, count: int) -> ndarray:
     return totals
 
 
+def _counts_here(x: Like, *args: Any, **options: Any) -> bool:
+    """Given the greatest int64, NumPy's own length overflows, and it writes out of bounds."""
+    is_wide = type(x) is ndarray and x.dtype == "int64" and x.size > 0
+    return needs_ndweave(x, *args, **options) or (is_wide and int(x.max()) == 2**63 - 1)
+
+
+@only_if(_counts_here)
 def bincount(x: Like, /, weights: Like = None, minlength: int = 0) -> ndarray:
     """How often each integer from 0 occurs, or its total weight. It waits for the greatest.
 
@@ -236,7 +271,7 @@ def bincount(x: Like, /, weights: Like = None, minlength: int = 0) -> ndarray:
             f"bincount: the least value, {least}, and `minlength`, {minlength}, must be 0 or more"
         )
     totals = _tally(x, given[0] if given else None, max(int(most) + 1, minlength))
-    return cast(totals, result_type(given[0], default_float()) if given else "int64")
+    return cast(totals, common_dtype(given[0], default_float()) if given else "int64")
 
 
 def _edges(a: ndarray, bins: Like, ends: Any) -> ndarray:
@@ -259,8 +294,13 @@ def _edges(a: ndarray, bins: Like, ends: Any) -> ndarray:
     return converted(linspace(low, high, bins + 1, dtype=float_for(a.dtype), device=a.context))
 
 
+@only_if(needs_ndweave)
 def histogram(
-    a: Like, bins: Like = 10, range: Any = None, density: bool | None = None, weights: Like = None
+    a: Like,
+    bins: Like | str = 10,
+    range: Like = None,
+    density: bool | None = None,
+    weights: Like = None,
 ) -> tuple[ndarray, ndarray]:
     """How many values lie in each bin, and the edges. Only the last bin includes its right edge.
 
@@ -282,9 +322,10 @@ def histogram(
     return _native.astype(totals, given[0].dtype if given else "int64"), edges
 
 
+@only_if(needs_ndweave)
 def interp(
     x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None, period: float | None = None
-) -> ndarray:
+) -> Result:
     """Linear interpolation between points whose `xp` ascend. Beyond them, `left` and `right`.
 
     With a `period`, the coordinates are angles, in any order.
@@ -293,7 +334,7 @@ def interp(
     array([15., 20.])
     """
     given = together([x, xp, fp])
-    x, xp, fp = (cast(it, result_type(default_float(), *given)) for it in given)
+    x, xp, fp = (cast(it, common_dtype(default_float(), *given)) for it in given)
     if xp.ndim != 1 or not xp.size or xp.shape != fp.shape:
         raise _ValueError(
             f"interp: `xp` and `fp` must be equally long vectors, not {xp.shape} and {fp.shape}"
@@ -308,8 +349,11 @@ def interp(
     (x0, x1), (f0, f1) = (
         [it.take(at, mode="clip") for at in (after - 1, after)] for it in (xp, fp)
     )
-    inside = f0 + (f1 - f0) / select(x0 == x1, 1, x1 - x0) * (x - x0)
-    inside = select(x == x0, f0, inside)
+    slope = (f1 - f0) / select(x0 == x1, 1, x1 - x0)
+    # Beside an infinite value the line is NaN from one end, or from both if they are equal.
+    inside = slope * (x - x0) + f0
+    inside = select(isnan(inside), slope * (x - x1) + f1, inside)
+    inside = select((x == x0) | (isnan(inside) & (f0 == f1) & ~isnan(x)), f0, inside)
     return select(
         x < xp[0],
         fp[0] if left is None else left,

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+import numpy
 from numpy import s_
 
 from ..base import _NotImplementedError
-from . import _native
+from . import _host, _native
 from ._conversion import cast, together
 from ._creation import arange, linspace, meshgrid
-from ._dtypes import result_type
+from ._dtypes import common_dtype
 from ._joining import column_stack, concatenate
-from ._native import ndarray
 from ._views import atleast_1d
 
 __all__ = ["c_", "mgrid", "ogrid", "r_", "s_"]
@@ -35,14 +35,16 @@ class _Joiner:
     def __init__(self, as_columns: bool) -> None:
         self._as_columns = as_columns
 
-    def __getitem__(self, key: Any) -> ndarray:
+    def __getitem__(self, key: Any) -> Any:
         given = key if isinstance(key, tuple) else (key,)
+        if not _host.needs_ndweave(key):
+            return _host.call((numpy.c_ if self._as_columns else numpy.r_).__getitem__, (key,))
         if any(isinstance(it, str) for it in given):
-            raise _NotImplementedError("r_: a string as a directive is not taken; use concatenate")
+            raise _NotImplementedError("r_: a directive needs NumPy's arrays; use concatenate")
         parts = [_line(it) if isinstance(it, slice) else it for it in given]
         arrays = together(parts)
         pairs = zip(parts, arrays, strict=True)
-        dtype = result_type(*(it if type(it) in (int, float) else array for it, array in pairs))
+        dtype = common_dtype(*(it if type(it) in (int, float) else array for it, array in pairs))
         if self._as_columns:
             columns = [column_stack([it]) for it in arrays]
             return concatenate(columns, -1, dtype=dtype)
@@ -54,18 +56,20 @@ class _Grid:
 
     The ranges are as for `r_`.
 
-    >>> np.mgrid[:1, :2].tolist(), np.ogrid[:1, :2]
-    ([[[0, 0]], [[0, 1]]], (array([[0]]), array([[0, 1]])))
+    >>> np.mgrid[:1, :2].tolist(), [*np.ogrid[:1, :2]]
+    ([[[0, 0]], [[0, 1]]], [array([[0]]), array([[0, 1]])])
     """
 
     def __init__(self, is_sparse: bool) -> None:
         self._is_sparse = is_sparse
 
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
+        if not _host.needs_ndweave():
+            return _host.call((numpy.ogrid if self._is_sparse else numpy.mgrid).__getitem__, (key,))
         if isinstance(key, slice):
             return _line(key)
         lines = list(map(_line, key))
-        lines = [cast(it, result_type(*lines)) for it in lines]
+        lines = [cast(it, common_dtype(*lines)) for it in lines]
         grids = meshgrid(*lines, copy=False, sparse=self._is_sparse, indexing="ij")
         return grids if self._is_sparse else _native.stack(grids, 0)
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy
 
 from ..base import _TypeError
-from ..context import cpu
-from . import _native, _reductions, _running
-from ._arguments import Axes, DTypeLike, Like, Out, deliver
-from ._conversion import asarray, cast, converted, together
+from . import _host, _native, _reductions, _running
+from ._arguments import Axes, Casting, DTypeLike, Like, Order, Out, Result, Target, deliver, only_if
+from ._conversion import as_mask, asarray, cast, converted, together
 from ._creation import arange
-from ._dtypes import as_dtype, can_cast, result_type
-from ._host import on_host
+from ._dtypes import as_dtype, bfloat16, can_cast, is_float
+from ._host import needs_ndweave
 from ._native import ndarray, ufunc
-from ._views import size
+from ._public import numpys_attribute, public
+from ._shapes import broadcast_shapes, ndim, shape, size
 
 _REDUCTIONS: dict[str, Any] = {
     "add": _reductions.sum,
@@ -29,152 +29,191 @@ _ASSOCIATIVE = ("maximum", "minimum", "fmax", "fmin", "logaddexp", "logical_", "
 _SCANS: dict[str, Any] = {"add": _running.cumsum, "multiply": _running.cumprod}
 
 
-def _check_cast(name: str, source: Any, target: Any, casting: str) -> None:
-    if not can_cast(source, target, casting):
-        types = f"{as_dtype(source)} to {as_dtype(target)}"
-        raise _TypeError(f"{name}: `casting={casting!r}` does not allow {types}; use `astype`")
+def _in_dtype(self: ufunc, operands: list[Any], dtype: DTypeLike, casting: Any) -> list[Any]:
+    """The operands as the function is to compute with them. It refuses what NumPy does."""
+    arrays = together(operands)
+    given = [
+        it if type(it) in (int, float) else array
+        for it, array in zip(operands, arrays, strict=True)
+    ]
+    if bfloat16 not in (dtype and as_dtype(dtype), *(it.dtype for it in arrays)):
+        empties = (numpy.empty(0, it.dtype) if type(it) is ndarray else it for it in given)
+        self._numpy(*empties, dtype=dtype, casting=casting)
+    is_predicate = all(loop[-1] in "?O" for loop in self._numpy.types)
+    if dtype is None or is_predicate:
+        return given
+    return [asarray(it, dtype, device=arrays[0].context) for it in given]
 
 
+def _is_call(self: ufunc, *args: Any, out: Any = None, **options: Any) -> bool:
+    """Whether it has the function's operands, and at most one `out`, which is ours."""
+    outs = [*args[self.nin :], *(out if isinstance(out, tuple) else [] if out is None else [out])]
+    is_ours = len(outs) <= 1 and all(it is None or type(it) is ndarray for it in outs)
+    return is_ours and len(args) >= self.nin and _native.is_operand(args[: self.nin])
+
+
+@only_if(_is_call)
 def _call_with(
     self: ufunc,
-    *args: Any,
-    out: Any = None,
+    *args: Target | Like | None,
+    out: Out | tuple[Out] = None,
     where: Like = True,
     dtype: DTypeLike = None,
-    casting: str = "same_kind",
-    order: str = "K",
+    casting: Casting = "same_kind",
+    order: Order = "K",
     subok: bool = True,
-) -> ndarray:
-    name, operands = self.__name__, list(args)
-    if len(args) == self.nin + 1 and out is None:
-        out = operands.pop()
-    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
-    if len(operands) != self.nin:
-        raise _TypeError(f"{name}: expected {self.nin} operands and perhaps `out`, not {len(args)}")
-    if out is not None and not isinstance(out, ndarray):
-        raise _TypeError(f"{name}: `out` must be an ndweave.np array, not {type(out).__name__}")
-    if dtype is not None and as_dtype(dtype).kind != "b":
-        for at, operand in enumerate(together(operands)):
-            is_number = type(operands[at]) in (bool, int, float)
-            _check_cast(
-                name, result_type(dtype, operands[at]) if is_number else operand, dtype, casting
-            )
-            operands[at] = cast(operand, dtype)
-    if out is None:
-        result = cast(self(*operands), dtype)
-        if where is not True:
-            result = _native.select(together([result, where])[1], result, False)
-        return asarray(result, order=order)
-    with out.context:
-        is_number = all(type(it) in (bool, int, float) for it in operands)
+) -> Result:
+    name, operands = self.__name__, list(args[: self.nin])
+    target = args[-1] if len(args) > self.nin else out[0] if isinstance(out, tuple) else out
+    if dtype is not None or casting != "same_kind":
+        operands = _in_dtype(self, operands, dtype, casting)
+    if target is None:
         result = self(*operands)
-        is_whole = is_number and result.dtype.kind == "i"
-        _check_cast(name, result_type(out, 0) if is_whole else result, out, casting)
-        result = cast(result, out.dtype)
-        out[...] = result if where is True else _native.select(where, result, out)
-    return out
+        if where is not True:
+            result = _native.broadcast_to(result, broadcast_shapes(result.shape, shape(where)))
+            result = _native.select(as_mask(name, result, where), result, False)
+        return asarray(result, order=order)
+    with target.context:
+        if where is True and casting == "same_kind":
+            return self(*operands, out=target)
+        result = self(*operands)
+    if not can_cast(result, target.dtype, casting):
+        types = f"{result.dtype} to {target.dtype}"
+        raise _TypeError(f"{name}: `casting={casting!r}` does not allow {types}; use `astype`")
+    result = cast(_native.broadcast_to(result, target.shape), target.dtype)
+    target[...] = (
+        result if where is True else _native.select(as_mask(name, target, where), result, target)
+    )
+    return target
 
 
-def _by_numpy(self: ufunc, method: str, *args: Any, **options: Any) -> Any:
-    return on_host(getattr(getattr(numpy, self.__name__), method), args, options)
+def _reduces(self: ufunc, array: Like, axis: Axes = 0, *args: Any, **options: Any) -> bool:
+    if not _reductions.only_widens(array, axis, *args, **options):
+        return False
+    dtype = args[0] if args else options.get("dtype")
+    if self.__name__ in ("add", "multiply"):
+        return True
+    if self.__name__ in _REDUCTIONS and dtype is None and not options.keys() & {"initial", "where"}:
+        return len(args) < 4
+    if self.__name__.startswith("logical") and (len(args) > 3 or "initial" in options):
+        return False
+    is_scan = self.__name__ == "logaddexp" and type(axis) is int and size(array) and not options
+    return bool(self.__name__ in _REDUCTIONS or is_scan) and needs_ndweave(array)
 
 
+@only_if(_reduces)
 def reduce(
     self: ufunc,
     array: Like,
     axis: Axes = 0,
     dtype: DTypeLike = None,
     out: Out = None,
-    **options: Any,
-) -> ndarray:
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
+) -> Result:
     """The matching reduction, such as `sum` for `add`. NumPy computes one that `np` lacks.
 
     >>> np.maximum.reduce([[1, 5], [3, 4]])
     array([3, 5])
     """
-    if self.__name__ in ("add", "multiply"):
+    if self.__name__ not in _REDUCTIONS:
+        return deliver(accumulate(self, array, axis, dtype).take(-1, axis), out)  # type: ignore[arg-type]
+    options: dict[str, Any] = {"out": out, "keepdims": keepdims, "where": where}
+    if self.__name__ in _SCANS:
         options["dtype"] = dtype
-    if self.__name__ in _REDUCTIONS:
-        result = _REDUCTIONS[self.__name__](cast(converted(array), dtype), axis, **options)
-    elif self.__name__ == "logaddexp" and type(axis) is int and size(array) and not options:
-        result = accumulate(self, array, axis, dtype).take(-1, axis)
-    else:
-        result = _by_numpy(self, "reduce", array, axis, dtype, **options)
-    return deliver(result, out)
+    if initial is not None:
+        options["initial"] = initial
+    return converted(_REDUCTIONS[self.__name__](cast(converted(array), dtype), axis, **options))
 
 
+def _accumulates(self: ufunc, array: Like, *args: Any, **options: Any) -> bool:
+    if not _reductions.only_widens(array, *args, **options):
+        return False
+    is_associative = self.__name__.startswith(_ASSOCIATIVE) and self.nin == 2
+    return ndim(array) > 0 and (
+        self.__name__ in _SCANS or (is_associative and needs_ndweave(array))
+    )
+
+
+@only_if(_accumulates)
 def accumulate(
     self: ufunc, array: Like, axis: int = 0, dtype: DTypeLike = None, out: Out = None
 ) -> ndarray:
     """The function of each element and the result before it, along an axis.
 
-    NumPy computes it unless the function is associative.
+    It has a gradient if the function is associative.
 
     >>> np.maximum.accumulate([1, 3, 2])
     array([1, 3, 3])
     """
     if self.__name__ in _SCANS:
         return converted(_SCANS[self.__name__](array, axis, dtype, out))
-    if not self.__name__.startswith(_ASSOCIATIVE) or self.nin != 2:
-        return deliver(_by_numpy(self, "accumulate", array, axis, dtype), out)
     totals = _native.swap_axes(cast(converted(array), dtype), axis, 0)
     totals = _native.astype(totals, self(totals[:0], totals[:0]).dtype)
     for reach in (1 << bit for bit in range((len(totals) - 1).bit_length())):
         totals[reach:] = self(totals[:-reach], totals[reach:])
-    return deliver(_native.swap_axes(totals, 0, axis), out)
+    return deliver(_native.swap_axes(totals, 0, axis), out, "unsafe")
 
 
-def reduceat(
-    self: ufunc, array: Like, indices: Like, axis: int = 0, dtype: DTypeLike = None, out: Out = None
-) -> ndarray:
+def reduceat(self: ufunc, *args: Any, **options: Any) -> Any:
     """`reduce` from each position to the next. NumPy computes it, so it has no gradient.
 
     >>> np.add.reduceat([1, 2, 3], [0, 2])
     array([3, 3])
     """
-    return deliver(_by_numpy(self, "reduceat", array, indices, axis, dtype), out)
+    return _host.call(numpy.ufunc.reduceat, (self, *args), options)
 
 
-def outer(self: ufunc, a: Like, b: Like, /, **options: Any) -> ndarray:
+@only_if(lambda self, *args, **options: self.nin == 2)
+def outer(
+    self: ufunc,
+    a: Like,
+    b: Like,
+    /,
+    *,
+    out: Out = None,
+    where: Like = True,
+    dtype: DTypeLike = None,
+) -> Result:
     """The function of each element of `a` with each of `b`.
 
     >>> np.subtract.outer([5, 6], [1, 2]).tolist()
     [[4, 3], [5, 4]]
     """
     a, b = together([a, b])
-    return self(a[(..., *[None] * b.ndim)], b, **options)
+    return _call_with(self, a[(..., *[None] * b.ndim)], b, out=out, where=where, dtype=dtype)
 
 
-def at(self: ufunc, a: ndarray, indices: Any, b: Like = None, /) -> None:
+def _scatters(self: ufunc, a: ndarray, indices: Any, b: Like = None) -> bool:
+    """Only floats are added here, since the sums are made in floats."""
+    is_sum = self.__name__ in ("add", "subtract") and b is not None and is_float(a.dtype)
+    return is_sum and needs_ndweave(a, b)
+
+
+@only_if(_scatters)
+def at(self: ufunc, a: Target, indices: Any, b: Like = None, /) -> None:
     """Updates `a[indices]` as often as each element is selected.
 
-    NumPy computes it, with no gradient, for all but `add` and `subtract`.
+    Only `add` and `subtract` have a gradient.
 
     >>> x = np.zeros(2)
     >>> np.add.at(x, [0, 0], 1)
     >>> x
     array([2., 0.])
     """
-    if not isinstance(a, ndarray):
-        raise _TypeError(
-            f"{self.__name__}.at: only an ndweave.np array can be written, not {type(a).__name__}"
-        )
-    if self.__name__ not in ("add", "subtract") or b is None:
-        # On a GPU, NumPy would write to a copy that nothing reads.
-        updated = a.copyto(cpu())
-        _by_numpy(self, "at", updated, indices, *([] if b is None else [b]))
-        a[...] = _native.to_device(updated, a.context)
-        return
     values = cast(together([a, b])[1], a.dtype)
     values = values if self.__name__ == "add" else -values
     parts = indices if isinstance(indices, tuple) else (indices,)
     is_plain = parts and not any(it is None or it is ... or isinstance(it, slice) for it in parts)
     positions = together([a, *parts])[1:] if is_plain else []
     if positions and all(it.dtype.kind in "iu" for it in positions):
+        for axis, (given, length) in enumerate(zip(positions, a.shape, strict=False)):
+            _native.check_range(given, axis, length)
         _native.add_at(a, positions, values)
     else:
-        flat = a.flatten()
-        _native.add_at(flat, [arange(a.size, device=a.context).reshape(a.shape)[indices]], values)
+        flat, places = a.flatten(), arange(a.size, dtype="int64", device=a.context)
+        _native.add_at(flat, [places.reshape(a.shape)[indices]], values)
         a[...] = flat.reshape(a.shape)
 
 
@@ -186,5 +225,9 @@ def __reduce__(self: ufunc) -> str:
     return self.__name__
 
 
-for _method in (_call_with, reduce, reduceat, accumulate, outer, at, __repr__, __reduce__):
-    setattr(ufunc, _method.__name__, _method)
+for _method in (reduce, accumulate, outer, at):
+    setattr(ufunc, _method.__name__, public(_method, getattr(numpy.ufunc, _method.__name__)))
+for _plain in (reduceat, __repr__, __reduce__):
+    setattr(ufunc, _plain.__name__, _plain)
+ufunc._call_with = public(_call_with, numpy.ufunc.__call__)  # type: ignore[attr-defined]
+ufunc.__getattr__ = numpys_attribute  # type: ignore[attr-defined]

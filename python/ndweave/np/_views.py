@@ -1,17 +1,28 @@
 """Other shapes and orders of the same elements. A write through a view shows in the original."""
 
-import math
-import operator
-from typing import Any
+from typing import Any, Literal
 
 import numpy
 
-from .._core import NDArray
-from ..base import _MemoryError, _ValueError
+from ..base import _MemoryError, _TypeError, _ValueError
 from . import _native
-from ._arguments import Axes, Ints, Like, along, axes_of, axis_of, check_choice, integers, pair_of
-from ._conversion import converted, order_for, together
+from ._arguments import (
+    Axes,
+    Ints,
+    Like,
+    Order,
+    Result,
+    Viewed,
+    along,
+    axes_of,
+    axis_of,
+    integers,
+    only_if,
+    pair_of,
+)
+from ._conversion import converted, memory_order, order_for, together
 from ._native import ndarray
+from ._shapes import broadcast_shapes, ndim
 
 __all__ = [
     "array_split",
@@ -19,7 +30,6 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "broadcast_arrays",
-    "broadcast_shapes",
     "broadcast_to",
     "diagonal",
     "dsplit",
@@ -29,16 +39,11 @@ __all__ = [
     "flipud",
     "hsplit",
     "matrix_transpose",
-    "may_share_memory",
     "moveaxis",
-    "ndim",
     "permute_dims",
     "ravel",
     "reshape",
     "rot90",
-    "shape",
-    "shares_memory",
-    "size",
     "split",
     "squeeze",
     "swapaxes",
@@ -50,41 +55,18 @@ __all__ = [
 _BYTES_OF_A_VIEW = 256
 
 
-def shape(a: Like) -> tuple[int, ...]:
-    """The extent of each axis.
-
-    >>> np.shape([[1, 2]])
-    (1, 2)
-    """
-    return a.shape if isinstance(a, NDArray) else numpy.shape(a)
-
-
-def ndim(a: Like) -> int:
-    """The number of axes.
-
-    >>> np.ndim([[1, 2]])
-    2
-    """
-    return len(shape(a))
-
-
-def size(a: Like, axis: Axes = None) -> int:
-    """The number of elements, or of those along some axes.
-
-    >>> np.size([[1, 2]])
-    2
-    """
-    extents = shape(a)
-    return math.prod(extents[at] for at in axes_of("size", axis, len(extents)))
+def _read_only(view: ndarray) -> ndarray:
+    _native.set_read_only(view, True)
+    return view
 
 
 def reshape(
-    a: Like,
+    a: Viewed,
     /,
-    shape: Any = None,
-    order: str = "C",
+    shape: Ints | None = None,
+    order: Literal["C", "F", "A"] = "C",
     *,
-    newshape: Any = None,
+    newshape: Ints | None = None,
     copy: bool | None = None,
 ) -> ndarray:
     """The elements in another shape, one extent of which may be -1: a view if strides allow.
@@ -93,42 +75,42 @@ def reshape(
     [[0, 1], [2, 3]]
     """
     a, shape = converted(a), newshape if shape is None else shape
-    if order != "C":
-        check_choice("reshape", "order", order, ("C", "F", "A"))
-        if order_for(a, order) == "F":
-            return reshape(a.T, integers(shape)[::-1], copy=copy).T
+    if shape is None:
+        raise _TypeError("reshape: give a shape")
+    if order_for(a, order) == "F":
+        return reshape(a.T, integers(shape)[::-1], copy=copy).T
     result = _native.reshape(_native.copy(a) if copy else a, shape)
     if copy is False and not _native.shares_buffer(a, result):
         raise _ValueError(f"reshape: no view of these strides has the shape {shape}; allow a copy")
     return result
 
 
-def ravel(a: Like, order: str = "C") -> ndarray:
+@only_if(lambda a, order="C": order != "K" or 0 not in getattr(a, "strides", ()))
+def ravel(a: Viewed, order: Order = "C") -> ndarray:
     """The elements as a contiguous vector, which is a view if they already lie that way.
 
     >>> np.ravel([[1, 2], [3, 4]], "F")
     array([1, 3, 2, 4])
     """
     if order == "K":
-        strides = converted(a).strides
-        a, order = transpose(a, sorted(range(len(strides)), key=lambda at: -abs(strides[at]))), "C"
+        a, order = transpose(a, memory_order(converted(a))), "C"
     result = reshape(a, -1, order)
     return result if _native.is_contiguous(result) else _native.copy(result)
 
 
-def transpose(a: Like, axes: Axes = None) -> ndarray:
+def transpose(a: Viewed, axes: Axes = None) -> ndarray:
     """The view whose axis `i` is the array's `axes[i]`. The default reverses them.
 
     >>> np.transpose(np.ones((2, 3, 4)), (1, 0, 2)).shape
     (3, 2, 4)
     """
-    return converted(a).T if axes is None else _native.permute(a, axes)
+    return converted(a).T if axes is None else _native.permute(converted(a), axes)
 
 
 permute_dims = transpose
 
 
-def matrix_transpose(x: Like, /) -> ndarray:
+def matrix_transpose(x: Viewed, /) -> ndarray:
     """A view with each matrix of a stack transposed.
 
     >>> np.matrix_transpose(np.ones((2, 3, 4))).shape
@@ -140,16 +122,16 @@ def matrix_transpose(x: Like, /) -> ndarray:
     return _native.swap_axes(x, -1, -2)
 
 
-def swapaxes(a: Like, axis1: int, axis2: int) -> ndarray:
+def swapaxes(a: Viewed, axis1: int, axis2: int) -> ndarray:
     """A view with two axes exchanged.
 
     >>> np.swapaxes(np.ones((2, 3, 4)), 0, 2).shape
     (4, 3, 2)
     """
-    return _native.swap_axes(a, axis1, axis2)
+    return _native.swap_axes(converted(a), axis1, axis2)
 
 
-def moveaxis(a: Like, source: Ints, destination: Ints) -> ndarray:
+def moveaxis(a: Viewed, source: Ints, destination: Ints) -> ndarray:
     """A view with some axes moved, and the others in their order.
 
     >>> np.moveaxis(np.ones((2, 3, 4)), 0, -1).shape
@@ -165,7 +147,7 @@ def moveaxis(a: Like, source: Ints, destination: Ints) -> ndarray:
     return _native.permute(a, order)
 
 
-def expand_dims(a: Like, axis: Ints = 0) -> ndarray:
+def expand_dims(a: Viewed, axis: Ints = 0) -> ndarray:
     """A view with new axes of length 1, at those positions in the result.
 
     >>> np.expand_dims([1, 2], (0, -1)).shape
@@ -177,13 +159,14 @@ def expand_dims(a: Like, axis: Ints = 0) -> ndarray:
     return _native.reshape(a, [1 if at in new else next(extents) for at in range(rank)])
 
 
-def squeeze(a: Like, axis: Axes = None) -> ndarray:
+def squeeze(a: Viewed, axis: Axes = None) -> ndarray:
     """A view without some axes of length 1, or without all.
 
     >>> np.squeeze(np.ones((1, 3, 1)), 0).shape
     (3, 1)
     """
     a = converted(a)
+    axis = None if axis in (0, -1) and not a.ndim else axis
     return _native.squeeze(
         a, [at for at, n in enumerate(a.shape) if n == 1] if axis is None else axis
     )
@@ -222,25 +205,13 @@ def atleast_3d(*arys: Like) -> Any:
     return _at_least(arys, [(None, None, None), (None, ..., None), (..., None)])
 
 
-def broadcast_shapes(*args: Ints) -> tuple[int, ...]:
-    """The shape to which arrays of these shapes broadcast.
-
-    >>> np.broadcast_shapes((2, 1), (3,))
-    (2, 3)
-    """
-    try:
-        return numpy.broadcast_shapes(*args)
-    except (ValueError, RuntimeError) as error:
-        raise _ValueError(f"broadcast_shapes: {error}") from None
-
-
-def broadcast_to(array: Like, shape: Ints, subok: bool = False) -> ndarray:
-    """A view that repeats the elements to fill a shape. A write to repeated ones is refused.
+def broadcast_to(array: Viewed, shape: Ints, subok: bool = False) -> ndarray:
+    """A view that repeats the elements to fill a shape. It is read-only.
 
     >>> np.broadcast_to([1, 2], (2, 2)).tolist()
     [[1, 2], [1, 2]]
     """
-    return _native.broadcast_to(array, shape)
+    return _read_only(_native.broadcast_to(converted(array), shape))
 
 
 def broadcast_arrays(*args: Like, subok: bool = False) -> tuple[ndarray, ...]:
@@ -254,7 +225,7 @@ def broadcast_arrays(*args: Like, subok: bool = False) -> tuple[ndarray, ...]:
     return tuple(it if it.shape == common else _native.broadcast_to(it, common) for it in arrays)
 
 
-def flip(m: Like, axis: Axes = None) -> ndarray:
+def flip(m: Viewed, axis: Axes = None) -> Result:
     """A view with some axes reversed, or all.
 
     >>> np.flip([1, 2, 3])
@@ -264,7 +235,7 @@ def flip(m: Like, axis: Axes = None) -> ndarray:
     return _native.flip(m, range(m.ndim) if axis is None else axis)
 
 
-def flipud(m: Like) -> ndarray:
+def flipud(m: Viewed) -> ndarray:
     """A view with the first axis reversed.
 
     >>> np.flipud([[1], [2]]).tolist()
@@ -273,7 +244,7 @@ def flipud(m: Like) -> ndarray:
     return flip(m, 0)
 
 
-def fliplr(m: Like) -> ndarray:
+def fliplr(m: Viewed) -> ndarray:
     """A view with the second axis reversed.
 
     >>> np.fliplr([[1, 2]])
@@ -282,7 +253,7 @@ def fliplr(m: Like) -> ndarray:
     return flip(m, 1)
 
 
-def rot90(m: Like, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
+def rot90(m: Viewed, k: int = 1, axes: Ints = (0, 1)) -> ndarray:
     """A view turned by `k` quarters, from the first of two axes towards the second.
 
     >>> np.rot90([[1, 2], [3, 4]]).tolist()
@@ -294,16 +265,16 @@ def rot90(m: Like, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
     return swapaxes(flipped, first, second) if k % 2 else flipped
 
 
-def diagonal(a: Like, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
-    """A view of a diagonal of the matrices that two axes form, as a new last axis.
+def diagonal(a: Viewed, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
+    """A read-only view of a diagonal of the matrices that two axes form, as a new last axis.
 
     >>> np.diagonal([[1, 2], [3, 4]])
     array([1, 4])
     """
-    return _native.diagonal(a, offset, axis1, axis2)
+    return _read_only(_native.diagonal(converted(a), offset, axis1, axis2))
 
 
-def unstack(x: Like, /, *, axis: int = 0) -> tuple[ndarray, ...]:
+def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[Result, ...]:
     """A view of each position along an axis.
 
     >>> np.unstack(np.arange(4).reshape(2, 2), axis=1)
@@ -324,12 +295,12 @@ def _check_room(name: str, views: int) -> None:
 
 
 def _count_of_parts(given: Like) -> int:
-    if (count := operator.index(given)) < 1:
+    if (count := int(given)) < 1:
         raise _ValueError(f"split: there must be at least one part, not {count}")
     return count
 
 
-def array_split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
+def array_split(ary: Viewed, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
     """Views of the parts between some positions, or of a number of parts, the first ones longer.
 
     >>> np.array_split(np.arange(3), 2)
@@ -346,7 +317,7 @@ def array_split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[nda
     return [ary[along(axis, slice(*ends))] for ends in zip((0, *cuts), (*cuts, None), strict=True)]
 
 
-def split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
+def split(ary: Viewed, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
     """As `array_split`, where a number of parts must divide the axis.
 
     >>> np.split(np.arange(4), [1])
@@ -360,60 +331,34 @@ def split(ary: Like, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
     return array_split(ary, indices_or_sections, axis)
 
 
-def vsplit(ary: Like, indices_or_sections: Like) -> list[ndarray]:
+def _of_rank(name: str, ary: Viewed, least: int) -> Viewed:
+    if ndim(ary) < least:
+        raise _ValueError(f"{name}: the array needs {least} or more axes, and has {ndim(ary)}")
+    return ary
+
+
+def vsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
     """`split` along the first axis.
 
     >>> np.vsplit(np.eye(2), 2)
     [array([[1., 0.]]), array([[0., 1.]])]
     """
-    return split(ary, indices_or_sections, 0)
+    return split(_of_rank("vsplit", ary, 2), indices_or_sections, 0)
 
 
-def hsplit(ary: Like, indices_or_sections: Like) -> list[ndarray]:
+def hsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
     """`split` along the second axis, or the only one.
 
     >>> np.hsplit(np.ones((1, 2)), 2)
     [array([[1.]]), array([[1.]])]
     """
-    return split(ary, indices_or_sections, int(ndim(ary) > 1))
+    return split(_of_rank("hsplit", ary, 1), indices_or_sections, int(ndim(ary) > 1))
 
 
-def dsplit(ary: Like, indices_or_sections: Like) -> list[ndarray]:
+def dsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
     """`split` along the third axis.
 
     >>> np.dsplit(np.ones((1, 1, 2)), 2)
     [array([[[1.]]]), array([[[1.]]])]
     """
-    return split(ary, indices_or_sections, 2)
-
-
-def _on_host(*arrays: Like) -> bool:
-    return all(not isinstance(it, ndarray) or it.context.device_type != "gpu" for it in arrays)
-
-
-def _exported(a: Like) -> Any:
-    return numpy.asarray(a.detach() if isinstance(a, NDArray) else a)
-
-
-def may_share_memory(a: Like, b: Like, /) -> bool:
-    """Whether the memory from the first element to the last overlaps that of the other array.
-
-    >>> x = np.arange(4)
-    >>> np.may_share_memory(x[::2], x[1::2])
-    True
-    """
-    if not _on_host(a, b):
-        return _native.shares_buffer(a, b)
-    return bool(numpy.may_share_memory(_exported(a), _exported(b)))
-
-
-def shares_memory(a: Like, b: Like, /) -> bool:
-    """Whether two arrays have an element in common. On a GPU, whether they view one block.
-
-    >>> x = np.arange(4)
-    >>> np.shares_memory(x[::2], x[1::2])
-    False
-    """
-    if not _on_host(a, b):
-        return _native.shares_buffer(a, b)
-    return bool(numpy.shares_memory(_exported(a), _exported(b)))
+    return split(_of_rank("dsplit", ary, 3), indices_or_sections, 2)

@@ -3,7 +3,18 @@
 `cholesky`, `inv` and `solve` wait for their results, so that a `LinAlgError` comes from the call.
 """
 
-from . import _absent
-from ._linalg import *
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
 
-vars()["__getattr__"] = _absent.explain("numpy.linalg")
+from . import _fallback, _public
+from ._linalg import *
+from ._norms import *
+from ._pseudoinverse import *
+
+if _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _Any: ...
+
+
+_public.publish(__name__, "numpy.linalg")
+_fallback.leave_the_rest_to("numpy.linalg", __name__)

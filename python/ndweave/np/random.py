@@ -1,155 +1,105 @@
-"""Random arrays. The functions draw on the process's generator, which `nd.random` uses too.
+"""NumPy's random numbers: the same seed gives the same values, as arrays that are lazy and fuse.
 
-`Generator` describes their arguments.
+`numpy.random` has the arguments. Each distribution also takes `dtype`, `device` and `out` by name.
+In MXNet's dialect the numbers come from the counter-based generator of `nd.random`.
 
->>> np.random.seed(7)
->>> np.random.normal(5, 0.001, size=2).round()
-array([5., 5.])
+>>> np.random.seed(0)
+>>> np.random.rand(2)
+array([0.5488135 , 0.71518937])
 """
 
-import contextlib
-import operator
-from typing import Any
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
 
-import numpy
+import numpy.random as _theirs
 
-from .. import random as _random
-from . import _absent
-from ._generator import Generator
-from ._native import ndarray
+from .. import random as _mxnet
+from . import _drawing, _fallback, _generator, _host, _metaclass, _native
 
-__all__ = [
-    "Generator",
-    "RandomState",
-    "beta",
-    "binomial",
-    "chisquare",
-    "choice",
-    "default_rng",
-    "dirichlet",
-    "exponential",
-    "f",
-    "gamma",
-    "geometric",
-    "gumbel",
-    "laplace",
-    "logistic",
-    "lognormal",
-    "multinomial",
-    "multivariate_normal",
-    "negative_binomial",
-    "normal",
-    "pareto",
-    "permutation",
-    "poisson",
-    "rand",
-    "randint",
-    "randn",
-    "random",
-    "random_sample",
-    "rayleigh",
-    "seed",
-    "shuffle",
-    "standard_cauchy",
-    "standard_exponential",
-    "standard_gamma",
-    "standard_normal",
-    "standard_t",
-    "uniform",
-    "weibull",
-]
+if _TYPE_CHECKING:
 
-# Pickles then name the public module.
-Generator.__module__ = __name__
+    def __getattr__(name: str) -> _Any: ...
 
 
-class RandomState(Generator):
-    """A `Generator` that also has the names of NumPy's older interface.
+class _Maker(_metaclass.StandsForNumPys):
+    """Calling the class makes a generator for the dialect that is in force."""
 
-    >>> np.random.RandomState(7).randn(2, 3).shape
-    (2, 3)
+    def __call__(cls, *args: _Any, **options: _Any) -> _Any:
+        if _native.is_mxnet_dialect():
+            return _generator.CounterGenerator(*args, **options)
+        return getattr(_drawing, cls.__name__)(*args, **options)
+
+    def __getattr__(cls, name: str) -> _Any:
+        if name.startswith("_"):
+            raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
+        return getattr(getattr(_drawing, cls.__name__), name)
+
+
+class _Pickled:
+    def __setstate__(self: _Any, state: dict[str, _Any]) -> None:
+        """Only the pickle of a counter-based generator makes a bare instance."""
+        self.__class__ = _generator.CounterGenerator
+        self.__setstate__(state)
+
+
+class Generator(_Pickled, metaclass=_Maker):
+    """`numpy.random.Generator`, whose arrays are ours.
+
+    >>> np.random.Generator(np.random.PCG64(1)).normal(size=2)
+    array([0.34558419, 0.82161814])
     """
 
-    randint = Generator.integers
-    random_sample = Generator.random
 
-    def seed(self, seed: Any = None) -> None:
-        """Restarts the stream."""
-        self._state = Generator(seed)._state
+class RandomState(_Pickled, metaclass=_Maker):
+    """`numpy.random.RandomState`, whose arrays are ours.
 
-    def rand(self, *extents: int, **options: Any) -> ndarray:
-        """`random`, with the shape as separate arguments."""
-        return self.random(extents, **options)
-
-    def randn(self, *extents: int, **options: Any) -> ndarray:
-        """`standard_normal`, with the shape as separate arguments."""
-        return self.standard_normal(extents, **options)
+    >>> np.random.RandomState(0).randint(10, size=3)
+    array([5, 0, 3])
+    """
 
 
-class _Shared(RandomState):
-    """Draws on the process's stream, and so has none of its own."""
-
-    def __init__(self) -> None:
-        self._state = None
-
-    def _turn(self) -> Any:
-        return contextlib.nullcontext()
+_metaclass.COUNTERPARTS[Generator] = (_theirs.Generator, _generator.CounterGenerator)
+_metaclass.COUNTERPARTS[RandomState] = (_theirs.RandomState, _generator.CounterGenerator)
 
 
-_shared = _Shared()
-beta = _shared.beta
-binomial = _shared.binomial
-chisquare = _shared.chisquare
-choice = _shared.choice
-dirichlet = _shared.dirichlet
-exponential = _shared.exponential
-f = _shared.f
-gamma = _shared.gamma
-geometric = _shared.geometric
-gumbel = _shared.gumbel
-laplace = _shared.laplace
-logistic = _shared.logistic
-lognormal = _shared.lognormal
-multinomial = _shared.multinomial
-multivariate_normal = _shared.multivariate_normal
-negative_binomial = _shared.negative_binomial
-normal = _shared.normal
-pareto = _shared.pareto
-permutation = _shared.permutation
-poisson = _shared.poisson
-rand = _shared.rand
-randint = _shared.randint
-randn = _shared.randn
-random = _shared.random
-random_sample = _shared.random_sample
-rayleigh = _shared.rayleigh
-shuffle = _shared.shuffle
-standard_cauchy = _shared.standard_cauchy
-standard_exponential = _shared.standard_exponential
-standard_gamma = _shared.standard_gamma
-standard_normal = _shared.standard_normal
-standard_t = _shared.standard_t
-uniform = _shared.uniform
-weibull = _shared.weibull
-
-
-def default_rng(seed: Any = None) -> Generator:
+def default_rng(seed: _Any = None) -> _Any:
     """A generator with a stream of its own, or the one that is given.
 
-    >>> first, second = np.random.default_rng(7), np.random.default_rng(7)
-    >>> np.array_equal(first.random(3), second.random(3))
-    True
+    >>> np.random.default_rng(42).integers(100, size=3)
+    array([ 8, 77, 65])
     """
-    return seed if isinstance(seed, Generator) else Generator(seed)
+    if isinstance(seed, _drawing.Generator | _generator.CounterGenerator):
+        return seed
+    if _native.is_mxnet_dialect():
+        return _generator.CounterGenerator(seed)
+    return _drawing.Generator(_host.call(_theirs.default_rng, (seed,)).bit_generator)
 
 
-def seed(seed: Any = None) -> None:
-    """Restarts the process's generator: from an integer, several, or else unpredictably.
+def seed(seed: _Any = None) -> None:
+    """Restarts NumPy's global generator, and that of `nd.random`, which layers such as dropout use.
 
     >>> np.random.seed(7)
     """
-    is_one = seed is not None and numpy.ndim(seed) == 0
-    _random.seed(operator.index(seed) if is_one else int(Generator(seed).integers(2**62)))
+    _host.call(_theirs.seed, (seed,))
+    is_one = hasattr(seed, "__index__") and not getattr(seed, "ndim", 0)
+    _mxnet.seed(int(seed if is_one else _generator.CounterGenerator(seed).integers(2**62)))
 
 
-vars()["__getattr__"] = _absent.explain("numpy.random")
+def _global(name: str) -> _Any:
+    theirs, counting = getattr(_theirs, name), getattr(_generator.shared, name, None)
+
+    def function(*args: _Any, **options: _Any) -> _Any:
+        if counting and _native.is_mxnet_dialect():
+            return counting(*args, **options)
+        return _drawing.draw(theirs, args, options)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"`numpy.random.{name}`, which has the arguments. Its arrays become ours."
+    return function
+
+
+for _name in (*dir(_theirs.RandomState), "ranf", "sample"):
+    if _name in _theirs.__all__ and _name not in ("seed", "get_state"):
+        globals()[_name] = _global(_name)
+
+_fallback.leave_the_rest_to("numpy.random", __name__)

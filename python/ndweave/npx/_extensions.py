@@ -1,7 +1,7 @@
 """The functions of `npx` that are not rows of the operator table."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from .. import _defaults, ndarray, np, util
 from ..base import _ValueError
@@ -12,7 +12,7 @@ __all__ = ["is_np_array", "load", "nonzero", "reset_np", "reshape", "save", "set
 
 
 def set_np(shape: bool = True, array: bool = True) -> None:
-    """With `array`, makes the process's default float float32. `shape` is for `set_np_shape`.
+    """With `array`, makes `np` MXNet's dialect in this process. `shape` is for `set_np_shape`.
 
     >>> npx.set_np()
     >>> np.ones(1).dtype, npx.is_np_array()
@@ -22,11 +22,11 @@ def set_np(shape: bool = True, array: bool = True) -> None:
     if array and not shape:
         raise _ValueError("set_np: NumPy's arrays need NumPy's shapes; leave `shape` on")
     util.set_np_shape(shape)
-    _defaults.use_float32(array, "set_np")
+    _defaults.use_mxnet_dialect(array, "set_np")
 
 
 def reset_np() -> None:
-    """Undoes `set_np`. Under the name `mxnet`, the default float stays float32.
+    """Undoes `set_np`. Under the name `mxnet`, `np` stays MXNet's dialect.
 
     >>> npx.reset_np()
     """
@@ -99,7 +99,9 @@ def _extents(codes: Iterator[int], given: Iterator[int]) -> Iterator[int]:
             raise ValueError
 
 
-def reshape(a: Like, newshape: Ints, reverse: bool = False, order: str = "C") -> np.ndarray:
+def reshape(
+    a: Like, newshape: Ints, reverse: bool = False, order: Literal["C", "F"] = "C"
+) -> np.ndarray:
     """A copy in a shape whose negative entries are codes, read from the right if `reverse`.
 
     -1 infers an extent, -2 copies one, -3 drops one of 1, -4 copies the rest, -5 merges two, and

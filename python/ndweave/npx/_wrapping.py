@@ -40,7 +40,7 @@ def checking_indices(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def checked(*args: Any, **kwargs: Any) -> Any:
-        if _native.is_float32() or len(args) > position or "mode" in kwargs:
+        if _native.is_mxnet_dialect() or len(args) > position or "mode" in kwargs:
             return function(*args, **kwargs)
         result = function(*args, **kwargs, mode="raise")
         if result.context.device_type != "gpu":

@@ -1,4 +1,4 @@
-"""MXNet's additions to `np.random`."""
+"""MXNet's additions to `np.random`. They draw on the counter-based generator of `nd.random`."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from .. import np
 from ..base import _ValueError
 from ..np._arguments import DTypeLike, Ints, Like, Out, deliver, integers
 from ..np._dtypes import as_dtype
+from ..np._generator import shared
 from ..random import seed
 
 __all__ = ["bernoulli", "normal_n", "seed", "uniform_n"]
@@ -27,8 +28,8 @@ def bernoulli(
     if (prob is None) == (logit is None):
         raise _ValueError("bernoulli: give either `prob` or `logit`")
     chance = np.asarray(prob if logit is None else 1 / (1 + np.exp(np.negative(logit))), device=ctx)
-    draws = np.random.random(chance.shape if size is None else size, device=chance.device)
-    return deliver((draws < chance).astype(as_dtype(dtype)), out)
+    draws = shared.random(chance.shape if size is None else size, device=chance.device)
+    return deliver(np.asarray(draws < chance, as_dtype(dtype)), out)
 
 
 def _size(batch_shape: Ints | None, *parameters: Like) -> tuple[int, ...]:
@@ -39,20 +40,20 @@ def _size(batch_shape: Ints | None, *parameters: Like) -> tuple[int, ...]:
 def uniform_n(
     low: Like = 0.0, high: Like = 1.0, batch_shape: Ints | None = None, **options: Any
 ) -> np.ndarray:
-    """`np.random.uniform`, with `batch_shape` before the shape of the parameters.
+    """Uniform values, with `batch_shape` before the shape of the parameters.
 
     >>> npx.random.uniform_n(np.zeros(3), 1, 2).shape
     (2, 3)
     """
-    return np.random.uniform(low, high, _size(batch_shape, low, high), **options)
+    return shared.uniform(low, high, _size(batch_shape, low, high), **options)
 
 
 def normal_n(
     loc: Like = 0.0, scale: Like = 1.0, batch_shape: Ints | None = None, **options: Any
 ) -> np.ndarray:
-    """`np.random.normal`, with `batch_shape` before the shape of the parameters.
+    """Normal values, with `batch_shape` before the shape of the parameters.
 
     >>> npx.random.normal_n(np.zeros(3), 1, 2).shape
     (2, 3)
     """
-    return np.random.normal(loc, scale, _size(batch_shape, loc, scale), **options)
+    return shared.normal(loc, scale, _size(batch_shape, loc, scale), **options)

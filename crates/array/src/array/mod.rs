@@ -4,6 +4,7 @@ mod arrange;
 mod reuse;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, Storage, checked_size, error};
@@ -65,6 +66,8 @@ struct Parts {
     is_contiguous: bool,
     /// Whether it may serve as another small result once it is dropped.
     is_reusable: bool,
+    /// Whether writes through this array, and the views that are made of it, are refused.
+    is_read_only: AtomicBool,
     storage: Storage,
     /// The axis that counts samples.
     batch_axis: u8,
@@ -85,6 +88,7 @@ impl Parts {
             size,
             is_contiguous: true,
             is_reusable: false,
+            is_read_only: AtomicBool::new(false),
             storage: Storage::Dense,
             batch_axis: 0,
             dtype,
@@ -235,6 +239,7 @@ impl Array {
             size,
             is_contiguous,
             is_reusable: false,
+            is_read_only: AtomicBool::new(self.is_read_only()),
             storage: self.0.storage,
             batch_axis: 0,
             dtype,
@@ -252,6 +257,12 @@ impl Array {
     #[inline]
     pub(crate) fn lineage(&self) -> &Lineage {
         &self.0.lineage
+    }
+
+    /// See [`set_read_only`].
+    #[inline]
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.0.is_read_only.load(Ordering::Relaxed)
     }
 
     /// Whether no other array refers to the buffer.
@@ -432,4 +443,23 @@ impl Default for Array {
 /// Refuses the none array, and the array that a Rust operator gave in place of an error.
 pub fn check_usable(array: &Array) -> Result<()> {
     array.check_exists("")
+}
+
+/// Refuses or allows writes through an array, and through the views that are made of it from now on.
+/// Other views of the same elements are not affected.
+pub fn set_read_only(array: &Array, is_read_only: bool) {
+    array.0.is_read_only.store(is_read_only, Ordering::Relaxed);
+}
+
+/// A number that two live arrays have in common just if they are views of one buffer.
+pub fn buffer_id(array: &Array) -> usize {
+    Arc::as_ptr(array.buffer()).addr()
+}
+
+/// A vector of all the elements in the buffer that an array is a view of.
+pub fn whole_buffer(array: &Array) -> Result<Array> {
+    array.check_usable("")?;
+    let length = array.buffer().bytes / array.dtype().size();
+    let layout = Layout::dense(Shape::from_slice(&[length]));
+    Ok(array.alias(layout, array.dtype(), Lineage::detached()))
 }

@@ -68,7 +68,7 @@ impl Array {
         let is_last = Arc::strong_count(&self.0) == 1 && Arc::strong_count(self.buffer()) == 1;
         // Whatever other threads did with their references happened before they dropped them.
         fence(Ordering::Acquire);
-        is_last && self.buffer().is_unknown() && self.lineage().is_blank()
+        is_last && self.buffer().is_unknown() && self.lineage().is_blank() && !self.is_read_only()
     }
 }
 

@@ -35,7 +35,8 @@ impl From<Option<bool>> for Copying {
     }
 }
 
-/// Whether the array can be written: it repeats no elements, and its memory is not read-only.
+/// Whether the array can be written: it repeats no elements, and neither it nor its memory is
+/// read-only.
 pub fn is_writable(array: &Array) -> bool {
-    !array.buffer().is_read_only() && !array.layout().repeats_elements()
+    !array.is_read_only() && !array.buffer().is_read_only() && !array.layout().repeats_elements()
 }

@@ -6,7 +6,7 @@ use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 use super::Axes;
 use super::binary::unless_zero;
 use super::nn::working_dtype;
-use super::ufunc::default_float;
+use super::ufunc::is_mxnet_dialect;
 use super::unary::slope_of_abs;
 use crate::formula::{Arg, Formula, Types};
 use crate::sparse::operator;
@@ -210,12 +210,12 @@ reductions! {
 
 /// [`Array::max`] for `np`. Elements that tie share the gradient, except in MXNet's dialect.
 pub fn np_max(x: &Array, axes: Axes) -> Result<Array> {
-    x.extreme(Reduce::Max, &axes, default_float() == DType::F64)
+    x.extreme(Reduce::Max, &axes, !is_mxnet_dialect())
 }
 
 /// [`Array::min`] for `np`. See [`np_max`].
 pub fn np_min(x: &Array, axes: Axes) -> Result<Array> {
-    x.extreme(Reduce::Min, &axes, default_float() == DType::F64)
+    x.extreme(Reduce::Min, &axes, !is_mxnet_dialect())
 }
 
 /// For each element, the product of the others over `axes`. It never divides, so it is right at

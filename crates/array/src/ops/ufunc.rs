@@ -8,23 +8,29 @@ use ndweave_layout::{DType, Result, Scalar, ensure, error};
 
 use super::binary::{self, *};
 use super::unary::*;
-use crate::formula::{Arg, COPY, Call, Formula, Types};
-use crate::{Array, formulas};
+use crate::formula::{Arg, COPY, Call, Formula, Types, Typing};
+use crate::{Array, formulas, host};
 
-static IS_SINGLE: AtomicBool = AtomicBool::new(false);
+static IS_MXNET: AtomicBool = AtomicBool::new(false);
+
+/// Whether `np` answers as MXNet's module of that name does, and not as NumPy does.
+#[inline]
+pub fn is_mxnet_dialect() -> bool {
+    IS_MXNET.load(Ordering::Relaxed)
+}
+
+/// Sets [`is_mxnet_dialect`], for the whole process.
+pub fn set_mxnet_dialect(is_on: bool) {
+    IS_MXNET.store(is_on, Ordering::Relaxed);
+}
 
 /// The dtype of a float result that no operand has given a width.
 #[inline]
 pub fn default_float() -> DType {
-    match IS_SINGLE.load(Ordering::Relaxed) {
+    match is_mxnet_dialect() {
         true => DType::F32,
         false => DType::F64,
     }
-}
-
-/// Makes [`default_float`] `float32`, or `float64` again, for the whole process.
-pub fn use_float32(is_single: bool) {
-    IS_SINGLE.store(is_single, Ordering::Relaxed);
 }
 
 /// Refuses an integer that `dtype`, if that holds integers, would wrap.
@@ -104,7 +110,7 @@ impl Ufunc {
 
     #[inline]
     fn call<'a>(&self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
-        let is_bitwise = self.formula.typing == crate::formula::Typing::Bitwise;
+        let is_bitwise = self.formula.typing == Typing::Bitwise;
         let call = match args.try_into() {
             Ok(pair) => binary::call(self.formula, pair),
             Err(_) => self.formula.with(args),
@@ -115,6 +121,13 @@ impl Ufunc {
         })?;
         match call.types.promoted {
             DType::Bool => self.on_bools(call, args),
+            // Each operand is made a float, which for `int8` beside `uint8` is narrower than the
+            // float of their common dtype.
+            DType::I16 | DType::I32 if self.formula.typing == Typing::Float => {
+                let floats = call.arrays().map(|it| it.dtype().to_float());
+                let types = floats.reduce(DType::promote).map_or(call.types, Types::all);
+                Ok(self.formula.typed(args, types))
+            }
             dtype if dtype.is_integer() && call.types.result == dtype => {
                 self.check_numbers(args, dtype).map(|()| call)
             }
@@ -124,10 +137,17 @@ impl Ufunc {
 
     fn check_numbers(&self, args: &[Arg<'_>], dtype: DType) -> Result<()> {
         for (nth, arg) in args.iter().enumerate() {
-            let &Arg::Scalar(value) = arg else { continue };
-            check_fits(value, dtype)?;
+            let is_exponent = nth == 1 && std::ptr::eq(self.formula, &POW);
+            let value = match *arg {
+                Arg::Scalar(value) => check_fits(value, dtype).map(|()| value)?,
+                // The call waits for the least exponent, since no integer would be the right result.
+                Arg::Array(it) if is_exponent && it.dtype().is_signed() && it.size() > 0 => {
+                    host::scalar(&it.min(..)?)?
+                }
+                _ => continue,
+            };
             ensure!(
-                !(nth == 1 && std::ptr::eq(self.formula, &POW) && value.to_i128() < 0),
+                !(is_exponent && value.to_i128() < 0),
                 Value,
                 "integers have no power of {value}; make the base or the exponent a float"
             );
@@ -191,7 +211,7 @@ formulas! {
         => |y, g| [a.eq(y).select(g, 0.0), a.ne(y).select(g, 0.0)];
     HEAVISIDE = "heaviside", Float, |x, at_zero| x.eq(0.0).select(at_zero, x.is_nan().select(x, x.gt(0.0).cast(x.dtype())))
         => |y, g| [g.constant(0.0), x.eq(0.0).select(g, 0.0)];
-    // Beside an infinity, the Array API wants the plain quotient.
+    // Beside an infinity, the Array API standard wants the plain quotient, and NumPy does not.
     DIVIDE_DOWN = "floor_divide", Arithmetic, |a, b| match a.dtype().is_float() {
         true => a.abs().max(b.abs()).eq(f64::INFINITY).select(a / b, floor_divide(a, b)),
         false => floor_divide(a, b),
@@ -220,7 +240,8 @@ macro_rules! ufuncs {
 }
 
 ufuncs! {
-    1: negative NEG (Refused("`~`")), positive COPY, conjugate COPY, absolute ABS, fabs FABS, sign SIGN,
+    1: negative NEG (Refused("`~`")), positive COPY (Refused("`copy`")), conjugate COPY (AsInt8),
+        absolute ABS, fabs FABS, sign SIGN (Refused("`astype`")),
         square SQUARE (AsInt8), reciprocal RECIPROCAL (AsInt8), sqrt SQRT, cbrt CBRT,
         floor FLOOR, ceil CEIL, trunc TRUNC, rint RINT,
         exp EXP, exp2 EXP2, expm1 EXPM1, log LOG, log2 LOG2, log10 LOG10, log1p LOG1P,
@@ -230,7 +251,8 @@ ufuncs! {
         isnan IS_NAN, isinf IS_INFINITE, isfinite IS_FINITE, signbit IS_SIGN_NEGATIVE,
         logical_not LOGICAL_NOT, invert INVERT (Instead(&LOGICAL_NOT));
     2: add ADD, subtract SUB (Refused("`^`")), multiply MUL, divide DIV,
-        floor_divide DIVIDE_DOWN (AsInt8), remainder REM (AsInt8), fmod TRUNCATED_REM (AsInt8), power POW (AsInt8),
+        floor_divide FLOOR_DIVIDE (AsInt8), standard_floor_divide DIVIDE_DOWN (AsInt8),
+        remainder REM (AsInt8), fmod TRUNCATED_REM (AsInt8), power POW (AsInt8),
         maximum MAXIMUM, minimum MINIMUM, fmax FMAX, fmin FMIN,
         hypot HYPOT, arctan2 ATAN2, logaddexp LOGADDEXP, copysign COPY_SIGN, heaviside HEAVISIDE,
         equal EQ, not_equal NE, less LT, less_equal LE, greater GT, greater_equal GE,

@@ -137,7 +137,7 @@ impl Launcher {
 }
 
 #[cold]
-fn trace(work: &str, reason: &str) {
+pub(super) fn trace(work: &str, reason: &str) {
     use std::io::Write;
     // A closed standard error is no reason to stop.
     let _ = writeln!(std::io::stderr(), "ndweave: {work} [{reason}]");

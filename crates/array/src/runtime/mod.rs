@@ -17,6 +17,7 @@ mod lanes;
 #[allow(unsafe_code)]
 mod launch;
 mod launcher;
+mod peek;
 pub mod profile;
 #[allow(unsafe_code)]
 mod queued;
@@ -44,6 +45,7 @@ use launcher::{BRIEF_COST, Debt, INLINE_COST};
 pub(crate) use launcher::{Launcher, Pool};
 pub use ndweave_cpu::{Allocator, MachineCode, check_memory};
 use ndweave_engine::{Engine, Goal, Task, inside_task};
+pub use peek::peek;
 pub(crate) use transfer::Transfer;
 
 use ndweave_layout::{Result, ensure};

@@ -180,6 +180,32 @@ pub(super) fn time<R>(label: Option<&Arc<str>>, body: impl FnOnce() -> R) -> R {
     }
 }
 
+/// Runs `body`, in which another library computes on this thread. The trace and the profile show it
+/// as they would a kernel.
+pub fn outside<R>(describe: impl FnOnce() -> String, reason: &str, body: impl FnOnce() -> R) -> R {
+    let (is_tracing, is_profiling) = {
+        let runtime = super::lock();
+        (
+            runtime.launcher.settings.trace,
+            runtime.launcher.is_profiling,
+        )
+    };
+    if !(is_tracing || is_profiling) {
+        return body();
+    }
+    let label = Arc::from(describe());
+    if is_tracing {
+        super::launcher::trace(&label, reason);
+    }
+    let start = EPOCH.elapsed();
+    let result = body();
+    if is_profiling {
+        let (length, _runtime) = (EPOCH.elapsed() - start, super::lock());
+        recorded().add(&label, false, start, length);
+    }
+    result
+}
+
 /// Switches recording on or off, for the calls that follow.
 pub fn set_profiling(is_on: bool) -> Result<()> {
     super::issue(|runtime| {

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::node::{Edge, Port, lock, now};
 use super::{Node, Variable, is_recording};
-use crate::ops::ufunc::default_float;
-use crate::{Array, DType};
+use crate::Array;
+use crate::ops::ufunc::is_mxnet_dialect;
 
 #[derive(Default)]
 struct History {
@@ -119,12 +119,12 @@ impl Lineage {
     }
 }
 
-/// The array as `np` hands it out. A view of a variable is differentiated even if it was made
+/// Readies an array for `np` to hand out. A view of a variable is differentiated even if it was made
 /// without recording, except in MXNet's dialect, where that is a constant.
 #[inline]
-pub fn np_view(mut array: Array) -> Array {
+pub fn np_view(array: &mut Array) {
     if let (Some(family), 1..) = array.lineage().family()
-        && default_float() == DType::F64
+        && !is_mxnet_dialect()
         && family.is_variable()
     {
         let inherited = Some(family.clone());
@@ -133,7 +133,6 @@ pub fn np_view(mut array: Array) -> Array {
             ..Lineage::default()
         });
     }
-    array
 }
 
 impl Array {

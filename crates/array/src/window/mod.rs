@@ -4,6 +4,7 @@
 
 mod bypass;
 mod fuse;
+mod recompute;
 mod replay;
 mod rows;
 mod salvage;
@@ -65,6 +66,8 @@ pub(crate) struct Window {
     /// `None` where a step has been sent off ahead of the others.
     steps: Vec<Option<Step>>,
     pending: StepSet,
+    /// The pending steps that a read has computed once already, without storing their results.
+    computed_once: StepSet,
     uses: Vec<Uses>,
     /// How many of the `uses` are read from outside.
     operands: usize,
@@ -187,8 +190,23 @@ impl Window {
         launcher: &mut Launcher,
         reason: &str,
     ) {
-        let liveness = self.liveness(kept);
+        self.close_beside(wanted, kept, &[], launcher, reason);
+    }
+
+    /// As [`Window::close`], inside a call that still holds `operands`. The steps that compute
+    /// those may stay pending: see [`Window::recomputable`].
+    pub fn close_beside(
+        &mut self,
+        wanted: StepSet,
+        kept: &[&Arc<Buffer>],
+        operands: &[&Arc<Buffer>],
+        launcher: &mut Launcher,
+        reason: &str,
+    ) {
+        let mut liveness = self.liveness(kept);
         let chosen = self.with_dependencies(wanted & liveness.live, liveness.live);
+        let (recomputable, mut unstored) = (self.recomputable(operands, chosen, &liveness), 0);
+        liveness.leave_pending(recomputable, chosen);
         let (mut bundles, mut programs) = (
             SmallVec::<[_; 4]>::new(),
             std::mem::take(&mut self.programs),
@@ -201,6 +219,9 @@ impl Window {
                 match self.fuse(bundle, &liveness, &mut programs) {
                     Ok(fused) => {
                         batch.push(Ready::Fused(fused));
+                        unstored |= members(steps & recomputable)
+                            .filter(|&position| !liveness.outlives(position, steps))
+                            .fold(0, |set, position| set | 1 << position);
                         continue;
                     }
                     // Each step has been compiled on its own, so they can still run that way.
@@ -211,7 +232,8 @@ impl Window {
             batch.extend(steps.map(Ready::Step));
         }
         // First, since a kernel can take over only a buffer that nothing else refers to.
-        self.forget(chosen | !liveness.live);
+        self.forget(chosen & !unstored | !liveness.live);
+        self.computed_once |= unstored;
         for ready in batch.drain(..) {
             match ready {
                 Ready::Step(step) => launcher.launch(step, reason),
@@ -223,6 +245,7 @@ impl Window {
 
     fn forget(&mut self, set: StepSet) {
         self.pending &= !set;
+        self.computed_once &= !set;
         self.steps
             .truncate(MAX_STEPS - self.pending.leading_zeros() as usize);
         let length = self.steps.len();

@@ -22,6 +22,24 @@ impl Liveness {
     pub fn outlives(&self, position: usize, group: StepSet) -> bool {
         self.escaping >> position & 1 == 1 || self.consumers[position] & !group != 0
     }
+
+    /// Whether the result of the step at `position` is read by some of `steps`.
+    pub fn feeds(&self, position: usize, steps: StepSet) -> bool {
+        self.consumers[position] & steps != 0
+    }
+
+    /// Notes that `steps`, which are among the `chosen`, can run again later. Their results then
+    /// matter only to the chosen steps, and what they read has to be stored.
+    pub fn leave_pending(&mut self, steps: StepSet, chosen: StepSet) {
+        if steps == 0 {
+            return;
+        }
+        for position in members(chosen & !steps) {
+            self.escaping |= StepSet::from(self.feeds(position, steps)) << position;
+        }
+        self.escaping &= !steps;
+        members(steps).for_each(|position| self.consumers[position] &= chosen);
+    }
 }
 
 /// Steps that become one kernel.

@@ -25,7 +25,7 @@ macro_rules! infix_methods {
                 $binary(this, &$operator, other, true)
             }
 
-            fn $assigning(this: &Bound<'_, Self>, other: &Object<'_>) -> PyResult<()> {
+            fn $assigning<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
                 $in_place(this, &$operator, other)
             }
         )*}

@@ -305,6 +305,18 @@ impl Borrowed {
     }
 }
 
+/// An ordinary, lazy array on the memory of a NumPy array that nothing else will use.
+pub fn adopt_buffer(source: &Bound<'_, PyAny>) -> PyResult<NDArray> {
+    let borrowed = Borrowed::new(source, ffi::PyBUF_RECORDS_RO)?;
+    let adopt = || {
+        let mut region = borrowed.region(None)?;
+        region.tenure = Tenure::Sole;
+        // SAFETY: the region is this buffer's.
+        unsafe { borrowed.import(region, Copying::Never) }
+    };
+    guard(adopt).map(NDArray::from)
+}
+
 /// An array from a NumPy array or any other buffer.
 #[pyfunction]
 pub fn import_buffer(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<NDArray> {

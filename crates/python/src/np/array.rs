@@ -1,19 +1,20 @@
 //! The `ndarray` class. Its methods that are not on a hot path are written in Python.
 
-use ndweave_array::formula::Arg;
-use ndweave_array::ops::ufunc::{Ufunc, check_fits, named};
-use ndweave_array::{Array, Index};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ndweave_array::Array;
+use ndweave_array::exchange::Export;
+use ndweave_array::ops::ufunc::is_mxnet_dialect;
 use ndweave_layout::{Dims, error, rules};
 use pyo3::prelude::*;
-use pyo3::pyclass::CompareOp;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::values::{
-    Given, Ints, Object, as_positions, assigned, index_part, is_operand, operand, wrap,
-};
-use crate::array::{NDArray, infix_methods};
+use super::dispatch::Role;
+use super::scalar::{LazyScalar, is_composing, lazy_scalar};
+use super::values::{Given, Ints, Object, wrap};
+use crate::array::NDArray;
 use crate::error::{guard, raise};
-use crate::index;
 use crate::numpy::Numpy;
 use crate::once::intern;
 
@@ -24,82 +25,72 @@ use crate::once::intern;
 ///
 /// >>> a = np.arange(6).reshape(2, 3)
 /// >>> a.T[::2] *= 10
-/// >>> a, a.sum(), a.dtype
+/// >>> a, a.sum().item(), a.dtype
 /// (array([[ 0,  1, 20],
-///        [30,  4, 50]]), array(105), dtype('int64'))
-#[pyclass(frozen, extends = NDArray, name = "ndarray", module = "ndweave.np")]
-pub struct NpArray;
+///        [30,  4, 50]]), 105, dtype('int64'))
+#[pyclass(frozen, subclass, extends = NDArray, name = "ndarray", module = "ndweave.np")]
+#[derive(Default)]
+pub struct NpArray {
+    /// For a view, the object that owns the elements.
+    base: OnceLock<Py<PyAny>>,
+    /// Set once other code has the bare address of the elements, which it may use at any time.
+    /// It is boxed to keep every array small.
+    export: OnceLock<Box<Export>>,
+    follows_standard: AtomicBool,
+}
 
-type This<'py> = Bound<'py, NpArray>;
+pub type This<'py> = Bound<'py, NpArray>;
 
 #[inline]
-fn array<'a>(this: &'a This<'_>) -> &'a Array {
+pub fn array<'a>(this: &'a This<'_>) -> &'a Array {
     this.as_super().get().array()
 }
 
-#[inline]
-fn unary<'py>(this: &This<'py>, function: &Ufunc) -> PyResult<Object<'py>> {
-    let result = guard(|| function.apply(&[Arg::Array(array(this))], None))?;
-    wrap(this.py(), result.unwrap_or_default())
-}
-
-#[inline]
-fn binary<'py>(
-    this: &This<'py>,
-    function: &Ufunc,
-    other: &Object<'py>,
-    reversed: bool,
-) -> PyResult<Object<'py>> {
-    let (py, array) = (this.py(), array(this));
-    if !is_operand(other)? {
-        return Ok(py.NotImplemented().into_bound(py));
+impl NpArray {
+    /// Whether it has no axes, and came from the Array API standard's namespace. What operators
+    /// make of it is then an array too, and never a scalar.
+    #[inline]
+    pub fn follows_standard(&self) -> bool {
+        self.follows_standard.load(Ordering::Relaxed)
     }
-    let other = operand(other, || array.device())?;
-    let args = match reversed {
-        true => [other.arg(), Arg::Array(array)],
-        false => [Arg::Array(array), other.arg()],
-    };
-    wrap(
-        py,
-        guard(|| function.apply(&args, None))?.unwrap_or_default(),
-    )
-}
 
-#[inline]
-fn in_place(this: &This<'_>, function: &Ufunc, other: &Object<'_>) -> PyResult<()> {
-    let array = array(this);
-    let other = operand(other, || array.device())?;
-    guard(|| {
-        function
-            .apply(&[Arg::Array(array), other.arg()], Some(array))
-            .map(drop)
-    })
-}
+    pub fn follow_standard(array: &Object<'_>) {
+        if let Ok(array) = array.cast::<Self>() {
+            array.get().follows_standard.store(true, Ordering::Relaxed);
+        }
+    }
 
-fn power<'py>(
-    this: &This<'py>,
-    other: &Object<'py>,
-    modulo: Option<Object<'py>>,
-    reversed: bool,
-) -> PyResult<Object<'py>> {
-    match modulo {
-        Some(_) => Ok(this.py().NotImplemented().into_bound(this.py())),
-        None => binary(this, &named::power, other, reversed),
+    /// Notes that this is a view of `original`.
+    #[inline]
+    pub fn set_base(&self, original: &Object<'_>) {
+        let further = original
+            .cast::<Self>()
+            .ok()
+            .and_then(|it| it.get().base.get());
+        let further = further.map(|it| it.bind(original.py()));
+        self.base
+            .get_or_init(|| further.unwrap_or(original).clone().unbind());
     }
 }
 
-fn matmul<'py>(this: &This<'py>, other: &Object<'py>, reversed: bool) -> PyResult<Object<'py>> {
-    let (py, array) = (this.py(), array(this));
-    if !is_operand(other)? {
-        return Ok(py.NotImplemented().into_bound(py));
+/// The object for what indexing or reshaping has made of `this`.
+#[inline]
+pub fn derived<'py>(this: &This<'py>, result: Array) -> PyResult<Object<'py>> {
+    let is_view = result.shares_buffer(array(this)) && !is_composing();
+    let object = wrap(this.py(), result)?;
+    if is_view {
+        object.cast_exact::<NpArray>()?.get().set_base(this);
     }
-    let other: Given = ndweave_array::with_device(array.device(), || other.extract())?;
-    let (a, b) = if reversed {
-        (&*other, array)
-    } else {
-        (array, &*other)
-    };
-    wrap(py, guard(|| a.matmul(b))?)
+    Ok(object)
+}
+
+/// As [`derived`], where MXNet's dialect has a copy.
+#[inline]
+pub fn view_or_copy<'py>(this: &This<'py>, view: Array) -> PyResult<Object<'py>> {
+    match is_mxnet_dialect() && !is_composing() {
+        true => wrap(this.py(), guard(|| view.copy())?),
+        false => derived(this, view),
+    }
 }
 
 /// With -1 for one extent that follows from the others.
@@ -112,130 +103,57 @@ pub fn reshape(array: &Array, shape: &[isize]) -> ndweave_layout::Result<Array> 
     array.reshape(&shape)
 }
 
-infix_methods! {
-    NpArray, binary, in_place;
-    named::add: __add__ __radd__ __iadd__,
-    named::subtract: __sub__ __rsub__ __isub__,
-    named::multiply: __mul__ __rmul__ __imul__,
-    named::divide: __truediv__ __rtruediv__ __itruediv__,
-    named::floor_divide: __floordiv__ __rfloordiv__ __ifloordiv__,
-    named::remainder: __mod__ __rmod__ __imod__,
-    named::bitwise_and: __and__ __rand__ __iand__,
-    named::bitwise_or: __or__ __ror__ __ior__,
-    named::bitwise_xor: __xor__ __rxor__ __ixor__,
-    named::left_shift: __lshift__ __rlshift__ __ilshift__,
-    named::right_shift: __rshift__ __rrshift__ __irshift__,
+/// An array for a pickle to fill in.
+#[pyfunction]
+pub fn unfilled(py: Python<'_>) -> PyResult<This<'_>> {
+    let array = NDArray::new(py.None().bind(py))?;
+    Bound::new(
+        py,
+        PyClassInitializer::from(array).add_subclass(NpArray::default()),
+    )
 }
 
 #[pymethods]
 impl NpArray {
-    // Pickles pass `None`, and then fill the array in.
-    #[new]
-    fn new(handle: &Object<'_>) -> PyResult<PyClassInitializer<Self>> {
-        let refusal = |_| {
-            raise(error!(
-                Argument,
-                "make an ndarray with np.array, np.empty or their like"
-            ))
-        };
-        Ok(PyClassInitializer::from(NDArray::new(handle).map_err(refusal)?).add_subclass(Self))
-    }
-
-    fn __pow__<'py>(
-        this: &Bound<'py, Self>,
-        other: &Object<'py>,
-        modulo: Option<Object<'py>>,
-    ) -> PyResult<Object<'py>> {
-        power(this, other, modulo, false)
-    }
-
-    fn __rpow__<'py>(
-        this: &Bound<'py, Self>,
-        other: &Object<'py>,
-        modulo: Option<Object<'py>>,
-    ) -> PyResult<Object<'py>> {
-        power(this, other, modulo, true)
-    }
-
-    fn __ipow__(
-        this: &Bound<'_, Self>,
-        other: &Object<'_>,
-        _modulo: Option<Object<'_>>,
-    ) -> PyResult<()> {
-        in_place(this, &named::power, other)
-    }
-
-    fn __matmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
-        matmul(this, other, false)
-    }
-
-    fn __rmatmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
-        matmul(this, other, true)
-    }
-
-    fn __richcmp__<'py>(
-        this: &Bound<'py, Self>,
-        other: &Object<'py>,
-        comparison: CompareOp,
-    ) -> PyResult<Object<'py>> {
-        let function = match comparison {
-            CompareOp::Lt => &named::less,
-            CompareOp::Le => &named::less_equal,
-            CompareOp::Eq => &named::equal,
-            CompareOp::Ne => &named::not_equal,
-            CompareOp::Gt => &named::greater,
-            CompareOp::Ge => &named::greater_equal,
-        };
-        binary(this, function, other, false)
-    }
-
-    fn __neg__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        unary(this, &named::negative)
-    }
-
-    fn __pos__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        unary(this, &named::positive)
-    }
-
-    fn __abs__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        unary(this, &named::absolute)
-    }
-
-    fn __invert__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        unary(this, &named::invert)
-    }
-
-    fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
-        let read = |index: &[Index]| {
-            let part = match as_positions(index, array(this).ndim())? {
-                Some(positions) => array(this).index(&positions)?,
-                None => array(this).index(index)?,
-            };
-            // NumPy gives one element as a scalar, which no later write changes.
-            let is_element = part.ndim() == 0 && index.iter().all(|it| matches!(it, Index::At(_)));
-            if is_element { part.copy() } else { Ok(part) }
-        };
-        wrap(
-            this.py(),
-            index::with_parts(key, index_part, |index| guard(|| read(index)))?,
-        )
-    }
-
-    fn __setitem__(this: &Bound<'_, Self>, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
-        let array = array(this);
-        let value = assigned(value, array)?;
-        if let Arg::Scalar(number) = value.arg() {
-            check_fits(number, array.dtype()).map_err(|error| raise(error.named("assign")))?;
-        }
-        index::with_parts(key, index_part, |index| {
-            guard(|| array.assign_at(index, value))
-        })
-    }
-
     /// The type of the elements, as a `numpy.dtype`.
     #[getter]
     fn dtype(this: &Bound<'_, Self>) -> PyResult<&'static Py<PyAny>> {
         Ok(Numpy::get(this.py())?.dtype_of(array(this).dtype()))
+    }
+
+    /// The extent of each axis. Setting it reshapes this very array, which must need no copy.
+    #[getter]
+    fn shape<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(this.py(), array(this).shape())
+    }
+
+    #[setter]
+    fn set_shape(this: &Bound<'_, Self>, shape: Ints) -> PyResult<()> {
+        let view = guard(|| reshape(array(this), &shape))?;
+        if !view.shares_buffer(array(this)) {
+            let message = "no view of these strides has that shape; use `reshape`, which copies";
+            return Err(pyo3::exceptions::PyAttributeError::new_err(message));
+        }
+        Self::_become(this, Given(view))
+    }
+
+    /// Makes this object stand for `other`, a contiguous array or a reshaped view of this one.
+    fn _become(this: &Bound<'_, Self>, other: Given) -> PyResult<()> {
+        if array(this).grad().is_some() || this.is_instance_of::<LazyScalar>() {
+            let why = error!(
+                Value,
+                "a variable or a scalar keeps its shape; use `reshape`"
+            );
+            return Err(raise(why.named("shape")));
+        }
+        let moves = &this.as_super().get().1;
+        let strides = other.strides().iter().map(|&it| it as usize);
+        let identity = [ndweave_array::buffer_id(&other), other.dtype().code()];
+        let place = identity.into_iter().chain(other.shape().iter().copied());
+        let is_read_only = !ndweave_array::exchange::is_writable(array(this));
+        moves.go_to(place.chain(strides).collect(), other.0);
+        ndweave_array::set_read_only(array(this), is_read_only);
+        Ok(())
     }
 
     /// The step along each axis, in bytes.
@@ -245,10 +163,31 @@ impl NpArray {
         PyTuple::new(this.py(), strides.iter().map(|stride| stride * size))
     }
 
+    /// For a view, the array or other object that owns the elements, and otherwise None.
+    #[getter]
+    fn base(&self) -> Option<&Py<PyAny>> {
+        self.base.get()
+    }
+
+    fn _set_base(&self, original: &Object<'_>) {
+        self.set_base(original);
+    }
+
+    /// From now on, each call on this array's memory finishes before it returns.
+    fn _expose(this: &Bound<'_, Self>) -> PyResult<()> {
+        let base = this.get().base().map(|it| it.bind(this.py()));
+        let owner = base.and_then(|it| it.cast::<Self>().ok()).unwrap_or(this);
+        if owner.get().export.get().is_none() {
+            let export = guard(|| Export::new(array(this)))?;
+            owner.get().export.get_or_init(|| Box::new(export));
+        }
+        Ok(())
+    }
+
     /// A view with the axes reversed.
     #[getter(T)]
     fn transposed<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        wrap(this.py(), array(this).transpose())
+        view_or_copy(this, array(this).transpose())
     }
 
     /// The array that receives this variable's gradient, or None. See `attach_grad`.
@@ -274,7 +213,10 @@ impl NpArray {
 
     /// A view of the same elements, through which no gradient passes.
     fn detach<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        wrap(this.py(), array(this).detach())
+        match this.is_instance_of::<LazyScalar>() {
+            true => lazy_scalar(this.py(), array(this).detach()),
+            false => derived(this, array(this).detach()),
+        }
     }
 
     /// An `NDArray` with the same elements and the same history.
@@ -294,10 +236,10 @@ impl NpArray {
             1 => extents.get_item(0)?,
             _ => extents.clone().into_any(),
         };
-        if options.is_some() {
+        if options.is_some() || !(is_composing() || Role::Integers.takes(&shape)?) {
             return this.call_method(intern!(this.py(), "_reshape_with"), (shape,), options);
         }
         let shape: Ints = shape.extract()?;
-        wrap(this.py(), guard(|| reshape(array(this), &shape))?)
+        view_or_copy(this, guard(|| reshape(array(this), &shape))?)
     }
 }

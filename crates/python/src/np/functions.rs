@@ -99,8 +99,11 @@ fn draw_from(name: &str, parameters: &[Value], shape: &[usize], dtype: DType) ->
 
 functions! {
     as_np(a: Given) => Ok(a.0);
-    use_float32(is_single: bool) => { ufunc::use_float32(is_single); Ok(()) };
-    is_float32() => Ok(Plain(ufunc::default_float() == DType::F32));
+    set_mxnet_dialect(is_on: bool) => { ufunc::set_mxnet_dialect(is_on); Ok(()) };
+    is_mxnet_dialect() => Ok(Plain(ufunc::is_mxnet_dialect()));
+    set_read_only(a: Given, is_on: bool) => { ndweave_array::set_read_only(&a, is_on); Ok(()) };
+    check_range(indices: Given, axis: usize, length: usize) =>
+        ndweave_array::check_range(&indices, axis, length).map_err(|error| error.named("index"));
     shares_buffer(a: Given, b: Given) => Ok(Plain(a.shares_buffer(&b)));
     is_contiguous(a: Given) => Ok(Plain(a.is_contiguous()));
     is_watched(a: Given) => Ok(Plain(ndweave_array::tape::watches([&*a])));
@@ -120,6 +123,7 @@ functions! {
     astype(a: Given, dtype: Type) => a.astype_in_layout(*dtype);
     to_device(a: Given, device: Place) => a.to_device(*device);
     reinterpret(a: Given, shape: Extents, dtype: Type) => a.reinterpret(&shape, *dtype);
+    whole_buffer(a: Given) => ndweave_array::whole_buffer(&a);
     store(result: Given, out: Given) => {
         rules::same(result.shape(), out.shape()).map_err(|error| error.named("out"))?;
         check_same_kind(result.dtype(), out.dtype()).map_err(|error| error.named("out"))?;

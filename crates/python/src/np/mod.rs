@@ -1,10 +1,19 @@
-//! `_core.np`, on which `ndweave.np` is written: its array class, its elementwise functions, and the
-//! library's other methods as plain functions.
+//! `_core.np`, on which `ndweave.np` is written: its array class, its elementwise functions, the
+//! library's other methods as plain functions, and the choice between those and NumPy's.
 
 // The code that PyO3 generates inside our own macro counts as ours.
 #[allow(unsafe_op_in_unsafe_fn)]
+mod arithmetic;
 mod array;
+mod dispatch;
+mod errstate;
+mod function;
 mod functions;
+mod host;
+mod index;
+#[allow(unsafe_code)]
+mod objects;
+mod scalar;
 mod ufunc;
 mod values;
 
@@ -13,7 +22,15 @@ use pyo3::prelude::*;
 pub fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     let module = PyModule::new(py, "ndweave.np._native")?;
     module.add_class::<array::NpArray>()?;
+    module.add_class::<scalar::LazyScalar>()?;
     module.add_class::<ufunc::Ufunc>()?;
+    module.add_class::<function::Function>()?;
+    module.add_function(wrap_pyfunction!(array::unfilled, &module)?)?;
+    module.add_function(wrap_pyfunction!(host::call_numpy, &module)?)?;
+    module.add_function(wrap_pyfunction!(objects::set_metaclass, &module)?)?;
+    module.add_function(wrap_pyfunction!(scalar::compose, &module)?)?;
+    module.add_function(wrap_pyfunction!(dispatch::is_operand, &module)?)?;
+    module.add_function(wrap_pyfunction!(dispatch::is_dtype, &module)?)?;
     functions::add_to(&module)?;
     Ok(module)
 }

@@ -5,11 +5,15 @@ use ndweave_layout::error;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::values::{Object, operand, wrap};
+use super::array::NpArray;
+use super::dispatch::{is_number, is_operand};
+use super::errstate::traps_errors;
+use super::scalar::{finish, is_composing, keeps_arrays};
+use super::values::{Object, operand, operand_beside};
 use crate::array::NDArray;
 use crate::convert::home_of;
 use crate::error::{guard, raise};
-use crate::once::intern;
+use crate::once::{Once, intern};
 
 /// An elementwise function, which takes arrays, numbers and lists, and broadcasts them.
 ///
@@ -18,21 +22,62 @@ use crate::once::intern;
 /// >>> np.add([1, 2], 10, out=np.empty(2))
 /// array([11., 12.])
 #[pyclass(frozen, dict, name = "ufunc", module = "ndweave.np")]
-pub struct Ufunc(&'static ufunc::Ufunc);
+pub struct Ufunc {
+    ours: &'static ufunc::Ufunc,
+    theirs: Py<PyAny>,
+}
+
+impl Ufunc {
+    /// The result of a call with no unusual argument, or else `None`.
+    #[inline]
+    fn call_plainly<'py>(
+        &self,
+        operands: &[Object<'py>],
+        out: Option<&Object<'py>>,
+    ) -> PyResult<Option<Object<'py>>> {
+        let ([left, ..], true) = (operands, operands.len() == self.ours.operands) else {
+            return Ok(None);
+        };
+        let (py, right) = (left.py(), &operands[operands.len() - 1]);
+        let target = out.and_then(|out| out.cast::<NDArray>().ok());
+        let is_taken = is_operand(left)? && is_operand(right)? && !traps_errors(py)?;
+        if out.is_some() != target.is_some() || !(is_taken || is_composing()) {
+            return Ok(None);
+        }
+        let target = target.map(|it| it.get().array());
+        let result = if operands.len() == 1 {
+            let left = operand(left, || home_of(&[]))?;
+            guard(|| self.ours.apply(&[left.arg()], target))?
+        } else {
+            let (a, b) = (operand_beside(left, right)?, operand_beside(right, left)?);
+            guard(|| self.ours.apply(&[a.arg(), b.arg()], target))?
+        };
+        match result {
+            Some(result) => finish(py, result, &[left, right]).map(Some),
+            None => Ok(out.cloned()),
+        }
+    }
+}
 
 #[pymethods]
 impl Ufunc {
     #[new]
-    fn new(name: &str) -> PyResult<Self> {
+    fn new(name: &str, theirs: Py<PyAny>) -> PyResult<Self> {
         let found = ufunc::ALL.iter().find(|it| it.name == name);
         let refusal = || raise(error!(Value, "there is no elementwise function {name:?}"));
-        found.map(|&it| Self(it)).ok_or_else(refusal)
+        found.map(|&ours| Self { ours, theirs }).ok_or_else(refusal)
     }
 
     /// How many operands it takes.
     #[getter]
     fn nin(&self) -> usize {
-        self.0.operands
+        self.ours.operands
+    }
+
+    /// NumPy's function.
+    #[getter]
+    fn _numpy(&self) -> &Py<PyAny> {
+        &self.theirs
     }
 
     #[pyo3(signature = (*args, **options))]
@@ -41,34 +86,54 @@ impl Ufunc {
         args: &Bound<'py, PyTuple>,
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
-        let (py, function) = (this.py(), this.get().0);
-        let out = match options {
-            Some(options) if options.len() == 1 => options.get_item(intern!(py, "out"))?,
+        let (py, function) = (this.py(), this.get());
+        let given: smallvec::SmallVec<[_; 3]> = args.iter().collect();
+        let (operands, rest) = given.split_at(given.len().min(function.ours.operands));
+        let keywords = options.map_or(0, |it| it.len());
+        let out = match (rest, options) {
+            ([out], None) => Some(out.clone()),
+            ([], Some(options)) if keywords == 1 => options.get_item(intern!(py, "out"))?,
             _ => None,
         };
-        let target = out.as_ref().and_then(|out| out.cast::<NDArray>().ok());
-        let has_others = options.is_some_and(|it| it.len() > usize::from(target.is_some()));
-        if has_others || args.len() != function.operands {
-            return this.call_method(intern!(py, "_call_with"), args, options);
+        if rest.len() + keywords == usize::from(out.is_some()) {
+            let is_scalar = |it: &Object<'_>| {
+                !it.is_exact_instance_of::<NpArray>() && is_number(it).unwrap_or(false)
+            };
+            if out.is_none() && operands.iter().all(is_scalar) && !keeps_arrays() {
+                return function.theirs.bind(py).call1(args);
+            } else if let Some(result) = function.call_plainly(operands, out.as_ref())? {
+                return Ok(result);
+            }
         }
-        let (target, left) = (
-            target.map(|it| it.get().array()),
-            args.get_borrowed_item(0)?,
-        );
-        let result = if function.operands == 1 {
-            let left = operand(&left, || home_of(&[]))?;
-            guard(|| function.apply(&[left.arg()], target))
-        } else {
-            let right = args.get_borrowed_item(1)?;
-            let (a, b) = (
-                operand(&left, || home_of(&[&right]))?,
-                operand(&right, || home_of(&[&left]))?,
-            );
-            guard(|| function.apply(&[a.arg(), b.arg()], target))
-        };
-        match (result?, out) {
-            (None, Some(out)) => Ok(out),
-            (result, _) => wrap(py, result.unwrap_or_default()),
+        this.call_method(intern!(py, "_call_with"), args, options)
+    }
+}
+
+#[pymethods]
+impl NpArray {
+    /// NumPy's protocol. `scalar * array` arrives here, so the plain calls take a short way.
+    #[pyo3(signature = (function, method, *args, **options))]
+    fn __array_ufunc__<'py>(
+        this: &Bound<'py, Self>,
+        function: &Object<'py>,
+        method: &str,
+        args: &Bound<'py, PyTuple>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        static OURS: Once<Py<PyDict>> = Once::new();
+        static GENERAL: Once<Py<PyAny>> = Once::new();
+        let py = this.py();
+        if method == "__call__"
+            && options.is_none()
+            && let Some(ours) =
+                (OURS.import(py, "ndweave.np._ufuncs", "_OURS")?).get_item(function)?
+        {
+            let operands: smallvec::SmallVec<[_; 2]> = args.iter().collect();
+            if let Some(result) = ours.cast::<Ufunc>()?.get().call_plainly(&operands, None)? {
+                return Ok(result);
+            }
         }
+        let general = GENERAL.import(py, "ndweave.np._protocols", "call_ufunc")?;
+        general.call1((this, function, method, args, options))
     }
 }

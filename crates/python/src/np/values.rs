@@ -2,37 +2,38 @@
 
 use std::ops::Deref;
 
-use ndweave_array::ops::gather::as_indices;
-use ndweave_array::{Array, Index, Operand, with_device};
-use ndweave_layout::{DType, Device, Dims, Result, Scalar, Shape, error};
+use ndweave_array::ops::ufunc::is_mxnet_dialect;
+use ndweave_array::{Array, Operand, with_device};
+use ndweave_layout::{DType, Device, Dims, Scalar, Shape, error};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyList, PyRange, PyTuple};
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use super::array::NpArray;
+use super::scalar::composing;
 use crate::array::NDArray;
 use crate::convert;
-use crate::error::{guard, raise, type_name};
-use crate::numpy::{self, Numpy};
+use crate::error::{guard, raise};
+use crate::numpy::Numpy;
 use crate::once::{Once, intern};
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
 #[inline]
-pub fn wrap(py: Python<'_>, array: Array) -> PyResult<Object<'_>> {
+pub fn wrap(py: Python<'_>, mut array: Array) -> PyResult<Object<'_>> {
     if array.is_sparse() {
         return Err(raise(error!(
             Argument,
             "ndweave.np has no sparse arrays; use `nd.sparse`, or convert with `tostype(\"default\")`"
         )));
     }
-    let array = ndweave_array::tape::np_view(array);
-    let parts = PyClassInitializer::from(NDArray::from(array)).add_subclass(NpArray);
+    ndweave_array::tape::np_view(&mut array);
+    let parts = PyClassInitializer::from(NDArray::from(array)).add_subclass(NpArray::default());
     Bound::new(py, parts).map(Bound::into_any)
 }
 
-#[inline]
-fn as_array<'a>(object: &'a Object<'_>) -> Option<&'a Array> {
+#[inline(always)]
+pub fn as_array<'a>(object: &'a Object<'_>) -> Option<&'a Array> {
     match object.cast_exact::<NpArray>() {
         Ok(array) => Some(array.as_super().get().array()),
         Err(_) => object.cast::<NDArray>().ok().map(|it| it.get().array()),
@@ -41,19 +42,20 @@ fn as_array<'a>(object: &'a Object<'_>) -> Option<&'a Array> {
 
 /// A copy of anything else that NumPy would make an array of.
 #[cold]
-fn copied(object: &Object<'_>, home: Device, dtype: Option<DType>) -> PyResult<Array> {
+pub fn copied(object: &Object<'_>, home: Device, dtype: Option<DType>) -> PyResult<Array> {
     static CONVERT: Once<Py<PyAny>> = Once::new();
-    let (py, numpy) = (object.py(), Numpy::get(object.py())?);
-    if object.is_instance(numpy.generic.bind(py))?
-        && let Some(value) = convert::number(object)?
-    {
+    let py = object.py();
+    if let Some((value, dtype)) = Numpy::get(py)?.scalar(object)? {
         // Unlike Python's numbers, NumPy's have a dtype.
-        let dtype = convert::dtype(&object.getattr(intern!(py, "dtype"))?)?;
         return guard(|| with_device(home, || Array::full(&[], value, dtype)));
     }
-    let convert = CONVERT.import(py, "ndweave.np._conversion", "array")?;
-    let converted = with_device(home, || convert.call1((object, dtype.map(DType::name))))?;
-    Ok(converted.cast::<NDArray>()?.get().array().clone())
+    let convert = CONVERT.import(py, "ndweave.np._conversion", "from_values")?;
+    let convert = || composing(|| convert.call1((object, dtype.map(DType::name), py.None())));
+    Ok(with_device(home, convert)?
+        .cast::<NDArray>()?
+        .get()
+        .array()
+        .clone())
 }
 
 /// An array, a Python number, or a copy of anything else on the device that `home` gives.
@@ -72,73 +74,35 @@ pub fn operand<'a>(object: &'a Object<'_>, home: impl FnOnce() -> Device) -> PyR
     }
 }
 
-/// A value to be written to `target`. The numbers in a list are read in its dtype.
-#[inline]
-pub fn assigned<'a>(object: &'a Object<'_>, target: &Array) -> PyResult<Operand<'a>> {
-    match object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
-        true => copied(object, target.device(), Some(target.dtype())).map(Into::into),
-        false => operand(object, || target.device()),
+/// As [`operand`], for arithmetic with `other`. A NumPy scalar that leaves the dtype of that array as
+/// it is needs no array of its own. In MXNet's dialect, its dtype never counts.
+#[inline(always)]
+pub fn operand_beside<'a>(object: &'a Object<'_>, other: &Object<'_>) -> PyResult<Operand<'a>> {
+    if let Ok(number) = object.cast_exact::<PyFloat>() {
+        return Ok(number.value().into());
+    } else if let Some(array) = as_array(object) {
+        return Ok(array.into());
+    } else if let Some(array) = as_array(other)
+        && let Some((value, dtype)) = Numpy::get(object.py())?.scalar(object)?
+        && (array.dtype().promote(dtype) == array.dtype() || is_mxnet_dialect())
+    {
+        return Ok(value.into());
     }
+    operand(object, || convert::home_of(&[other]))
 }
 
-/// An integer array with no axes stands for NumPy's scalar, with which `m[k]` is a view. This waits
-/// for the values of such arrays, if they are all that keeps an index from giving one.
-#[inline]
-pub fn as_positions(index: &[Index], ndim: usize) -> Result<Option<Vec<Index>>> {
-    let is_scalar = |part: &Index| matches!(part, Index::Array(it) if it.ndim() == 0 && it.dtype().is_integer());
-    if !index.iter().any(is_scalar) {
-        return Ok(None);
-    }
-    let is_position = |part: &Index| is_scalar(part) || matches!(part, Index::At(_));
-    let gathers =
-        |part: &Index| matches!(part, Index::Array(_) | Index::List(..)) && !is_scalar(part);
-    if index.iter().any(gathers) || (index.len() == ndim && index.iter().all(is_position)) {
-        return Ok(None);
-    }
-    let read = |part: &Index| match part {
-        Index::Array(it) => as_indices(it)?.item().map(Index::At),
-        other => Ok(other.clone()),
-    };
-    index.iter().map(read).collect::<Result<_>>().map(Some)
-}
-
-/// Whether an operator takes this, or should leave the operation to it.
-#[inline]
-pub fn is_operand(object: &Object<'_>) -> PyResult<bool> {
-    let is_plain = object.is_exact_instance_of::<NpArray>()
-        || object.is_exact_instance_of::<PyFloat>()
-        || object.is_instance_of::<PyInt>()
-        || object.is_instance_of::<NDArray>()
-        || object.is_instance_of::<PyList>()
-        || object.is_instance_of::<PyTuple>()
-        || object.is_instance_of::<PyRange>();
-    Ok(is_plain || convert::number(object)?.is_some() || numpy::is_array(object)?)
-}
-
-/// One part of an index that is not an integer, a slice, `None` or `...`.
-pub fn index_part(key: &Object<'_>) -> PyResult<Index> {
-    let refusal = |given: &dyn std::fmt::Display| {
-        let rule = "an index is an integer, a slice, None, `...`, or an array of integers or bools";
-        raise(error!(Index, "{rule}, not {given}").named("index"))
-    };
-    if let Some(array) = as_array(key) {
-        return match array.dtype().is_float() {
-            true => Err(refusal(&format_args!("one of {}", array.dtype()))),
-            false => Ok(Index::Array(array.clone())),
-        };
-    }
-    let values = numpy::as_array(key).map_err(|_| refusal(&type_name(key)))?;
-    let (shape, kind) = numpy::shape_and_kind(&values)?;
-    match kind {
-        'b' => Ok(Index::Array(numpy::copy_in(&values)?)),
-        'i' | 'u' => crate::index::from_values(&values),
-        'f' if shape.contains(&0) && !numpy::is_array(key)? => crate::index::from_values(&values),
-        'O' if shape.is_empty()
-            && let Ok(at) = key.extract() =>
-        {
-            Ok(Index::At(at))
-        }
-        _ => Err(refusal(&format_args!("this {}", type_name(key)))),
+/// A list or a tuple of the same class, with `change` applied to each item.
+pub fn rebuilt<'py>(
+    items: &Object<'py>,
+    change: impl Fn(&Object<'py>) -> PyResult<Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let (py, class) = (items.py(), items.get_type());
+    let changed = items.try_iter()?.map(|item| change(&item?));
+    let changed = PyList::new(py, changed.collect::<PyResult<Vec<_>>>()?)?;
+    // A named tuple's constructor takes its fields one by one.
+    match class.getattr_opt(intern!(py, "_make"))? {
+        Some(make) => make.call1((changed,)),
+        None => class.call1((changed,)),
     }
 }
 

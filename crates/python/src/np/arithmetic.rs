@@ -1,0 +1,195 @@
+//! Python's operators on an `ndarray`.
+
+use ndweave_array::formula::Arg;
+use ndweave_array::ops::ufunc::{Ufunc, named};
+use pyo3::prelude::*;
+use pyo3::pyclass::CompareOp;
+use pyo3::types::PyInt;
+
+use super::array::{NpArray, This, array};
+use super::dispatch::{is_operand, is_usual};
+use super::errstate::traps_errors;
+use super::host::hand_over;
+use super::scalar::{finish, is_composing};
+use super::values::{Given, Object, operand_beside};
+use crate::array::infix_methods;
+use crate::error::guard;
+
+/// NumPy's result, if the operator is for NumPy to compute. `name` is that of its ufunc.
+#[inline(always)]
+fn by_numpy<'py>(
+    this: &This<'py>,
+    name: &str,
+    operands: &[&Object<'py>; 2],
+    is_in_place: bool,
+) -> PyResult<Option<Object<'py>>> {
+    match is_usual(operands[0]) && is_usual(operands[1]) && !traps_errors(this.py())? {
+        true => Ok(None),
+        false => by_numpy_if_unusual(this, name, operands, is_in_place),
+    }
+}
+
+#[inline(never)]
+fn by_numpy_if_unusual<'py>(
+    this: &This<'py>,
+    name: &str,
+    operands: &[&Object<'py>],
+    is_in_place: bool,
+) -> PyResult<Option<Object<'py>>> {
+    if is_composing() {
+        return Ok(None);
+    }
+    let mut is_taken = true;
+    for &given in operands {
+        // Beside floats, an integer of any size is a float.
+        is_taken &=
+            is_operand(given)? || given.is_instance_of::<PyInt>() && array(this).dtype().is_float();
+    }
+    let py = this.py();
+    if is_taken && !traps_errors(py)? {
+        return Ok(None);
+    }
+    let result = hand_over(py, "operate", (name, operands, is_in_place, is_taken))?;
+    Ok((!(is_taken && result.is(py.NotImplemented()))).then_some(result))
+}
+
+#[inline]
+fn unary<'py>(this: &This<'py>, function: &Ufunc) -> PyResult<Object<'py>> {
+    let result = guard(|| function.apply(&[Arg::Array(array(this))], None))?;
+    finish(this.py(), result.unwrap_or_default(), &[this])
+}
+
+#[inline]
+fn in_order<T>(own: T, other: T, reversed: bool) -> [T; 2] {
+    if reversed { [other, own] } else { [own, other] }
+}
+
+#[inline]
+fn binary<'py>(
+    this: &This<'py>,
+    function: &Ufunc,
+    other: &Object<'py>,
+    reversed: bool,
+) -> PyResult<Object<'py>> {
+    let operands = in_order(this.as_any(), other, reversed);
+    if let Some(result) = by_numpy(this, function.name, &operands, false)? {
+        return Ok(result);
+    }
+    let other = operand_beside(other, this)?;
+    let args = in_order(Arg::Array(array(this)), other.arg(), reversed);
+    let result = guard(|| function.apply(&args, None))?;
+    finish(this.py(), result.unwrap_or_default(), &operands)
+}
+
+#[inline]
+fn in_place<'py>(this: &This<'py>, function: &Ufunc, other: &Object<'py>) -> PyResult<()> {
+    if by_numpy(this, function.name, &[this, other], true)?.is_some() {
+        return Ok(());
+    }
+    let (array, other) = (array(this), operand_beside(other, this)?);
+    guard(|| function.apply(&[Arg::Array(array), other.arg()], Some(array))).map(drop)
+}
+
+fn power<'py>(
+    this: &This<'py>,
+    other: &Object<'py>,
+    modulo: Option<Object<'py>>,
+    reversed: bool,
+) -> PyResult<Object<'py>> {
+    match modulo {
+        Some(_) => Ok(this.py().NotImplemented().into_bound(this.py())),
+        None => binary(this, &named::power, other, reversed),
+    }
+}
+
+fn matmul<'py>(this: &This<'py>, other: &Object<'py>, reversed: bool) -> PyResult<Object<'py>> {
+    let operands = in_order(this.as_any(), other, reversed);
+    if let Some(result) = by_numpy(this, "matmul", &operands, false)? {
+        return Ok(result);
+    }
+    let other: Given = ndweave_array::with_device(array(this).device(), || other.extract())?;
+    let [a, b] = in_order(array(this), &*other, reversed);
+    finish(this.py(), guard(|| a.matmul(b))?, &operands)
+}
+
+infix_methods! {
+    NpArray, binary, in_place;
+    named::add: __add__ __radd__ __iadd__,
+    named::subtract: __sub__ __rsub__ __isub__,
+    named::multiply: __mul__ __rmul__ __imul__,
+    named::divide: __truediv__ __rtruediv__ __itruediv__,
+    named::floor_divide: __floordiv__ __rfloordiv__ __ifloordiv__,
+    named::remainder: __mod__ __rmod__ __imod__,
+    named::bitwise_and: __and__ __rand__ __iand__,
+    named::bitwise_or: __or__ __ror__ __ior__,
+    named::bitwise_xor: __xor__ __rxor__ __ixor__,
+    named::left_shift: __lshift__ __rlshift__ __ilshift__,
+    named::right_shift: __rshift__ __rrshift__ __irshift__,
+}
+
+#[pymethods]
+impl NpArray {
+    fn __pow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        modulo: Option<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        power(this, other, modulo, false)
+    }
+
+    fn __rpow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        modulo: Option<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        power(this, other, modulo, true)
+    }
+
+    fn __ipow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        _modulo: Option<Object<'_>>,
+    ) -> PyResult<()> {
+        in_place(this, &named::power, other)
+    }
+
+    fn __matmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        matmul(this, other, false)
+    }
+
+    fn __rmatmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        matmul(this, other, true)
+    }
+
+    fn __richcmp__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        comparison: CompareOp,
+    ) -> PyResult<Object<'py>> {
+        let function = match comparison {
+            CompareOp::Lt => &named::less,
+            CompareOp::Le => &named::less_equal,
+            CompareOp::Eq => &named::equal,
+            CompareOp::Ne => &named::not_equal,
+            CompareOp::Gt => &named::greater,
+            CompareOp::Ge => &named::greater_equal,
+        };
+        binary(this, function, other, false)
+    }
+
+    fn __neg__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        unary(this, &named::negative)
+    }
+
+    fn __pos__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        unary(this, &named::positive)
+    }
+
+    fn __abs__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        unary(this, &named::absolute)
+    }
+
+    fn __invert__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        unary(this, &named::invert)
+    }
+}

@@ -1,0 +1,239 @@
+//! The public functions: each chooses between our implementation and NumPy's, and gives NumPy's
+//! kinds of results.
+
+use ndweave_array::Array;
+use ndweave_array::ops::ufunc::is_mxnet_dialect;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyTuple};
+use smallvec::SmallVec;
+
+use super::array::NpArray;
+use super::dispatch::Role;
+use super::errstate::traps_errors;
+use super::host::hand_over;
+use super::scalar::{composing, is_composing, scalar_of};
+use super::values::{Object, as_array, rebuilt, wrap};
+use crate::error::guard;
+use crate::once::{Once, intern};
+
+/// A function of `ndweave.np`. ndweave computes a call whose arguments it takes, and NumPy any other.
+#[pyclass(frozen, dict, name = "function", module = "ndweave.np._native")]
+pub struct Function {
+    ours: Py<PyAny>,
+    theirs: Py<PyAny>,
+    /// Whether results with no axes stay arrays, as the Array API standard says.
+    follows_standard: bool,
+    signature: Once<Signature>,
+}
+
+/// What `ndweave.np._signatures` reads from the implementation's annotations.
+struct Signature {
+    positional: Vec<Parameter>,
+    /// For further positional arguments.
+    variadic: Option<Parameter>,
+    /// The place of each keyword in `named`.
+    keywords: Py<PyDict>,
+    named: Vec<Parameter>,
+    /// Whether NumPy gives a scalar where the result has no axes.
+    gives_scalars: bool,
+    /// Whether it does arithmetic, in which `errstate` may find an error.
+    computes: bool,
+    /// A further test of the arguments.
+    condition: Option<Py<PyAny>>,
+}
+
+/// An argument may have any of these roles.
+struct Parameter(Vec<Role>);
+
+impl Parameter {
+    fn described(roles: &Object<'_>) -> PyResult<Self> {
+        let roles = roles.try_iter()?.map(|role| Role::described(&role?));
+        roles.collect::<PyResult<_>>().map(Self)
+    }
+
+    fn role_of(&self, given: &Object<'_>) -> PyResult<Option<&Role>> {
+        for role in &self.0 {
+            if role.takes(given)? {
+                return Ok(Some(role));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Signature {
+    #[cold]
+    fn of(function: &Object<'_>) -> PyResult<Self> {
+        let module = function.py().import("ndweave.np._signatures")?;
+        let described = module.call_method1("describe", (function,))?;
+        let parameters = |name| -> PyResult<Vec<_>> {
+            let listed = described.getattr(name)?.try_iter()?;
+            listed.map(|it| Parameter::described(&it?)).collect()
+        };
+        Ok(Self {
+            positional: parameters("positional")?,
+            variadic: parameters("variadic")?.pop(),
+            keywords: described.getattr("keywords")?.cast_into()?.unbind(),
+            named: parameters("named")?,
+            gives_scalars: described.getattr("gives_scalars")?.extract()?,
+            computes: described.getattr("computes")?.extract()?,
+            condition: described.getattr("condition")?.extract()?,
+        })
+    }
+
+    /// Our arrays among the arguments, if ndweave takes the call.
+    fn accept<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Option<Arrays<'py>>> {
+        let mut arrays = Arrays::default();
+        for (nth, given) in args.iter().enumerate() {
+            if !arrays.admit(self.positional.get(nth).or(self.variadic.as_ref()), given)? {
+                return Ok(None);
+            }
+        }
+        for (name, given) in options.into_iter().flatten() {
+            let place = self.keywords.bind(args.py()).get_item(name)?;
+            let place = place.map(|it| it.extract::<usize>()).transpose()?;
+            if !arrays.admit(place.map(|at| &self.named[at]), given)? {
+                return Ok(None);
+            }
+        }
+        let holds = |condition: &Py<PyAny>| {
+            composing(|| condition.bind(args.py()).call(args, options)?.is_truthy())
+        };
+        let is_taken = self.condition.as_ref().map_or(Ok(true), holds)?;
+        Ok(is_taken.then_some(arrays))
+    }
+}
+
+/// The arguments of a call that are our arrays, by their roles.
+#[derive(Default)]
+struct Arrays<'py> {
+    operands: SmallVec<[Object<'py>; 4]>,
+    viewed: SmallVec<[Object<'py>; 1]>,
+    targets: SmallVec<[Object<'py>; 1]>,
+}
+
+impl<'py> Arrays<'py> {
+    /// Says whether the parameter takes the argument.
+    fn admit(&mut self, parameter: Option<&Parameter>, given: Object<'py>) -> PyResult<bool> {
+        let role = parameter.map_or(Ok(None), |it| it.role_of(&given))?;
+        match role.filter(|_| as_array(&given).is_some()) {
+            Some(Role::Operand) => self.operands.push(given),
+            Some(Role::Viewed) => self.viewed.push(given),
+            Some(Role::Target) => self.targets.push(given),
+            _ => {}
+        }
+        Ok(role.is_some())
+    }
+}
+
+impl Function {
+    fn finish<'py>(
+        &self,
+        result: &Object<'py>,
+        gives_scalars: bool,
+        arrays: &Arrays<'py>,
+    ) -> PyResult<Object<'py>> {
+        let py = result.py();
+        let Ok(ours) = result.cast_exact::<NpArray>() else {
+            return match result.is_instance_of::<PyTuple>() || result.is_instance_of::<PyList>() {
+                true => rebuilt(result, |it| self.finish(it, gives_scalars, arrays)),
+                false => Ok(result.clone()),
+            };
+        };
+        let array = ours.as_super().get().array();
+        if array.ndim() == 0 && self.follows_standard {
+            NpArray::follow_standard(result);
+        } else if array.ndim() == 0
+            && gives_scalars
+            && !is_mxnet_dialect()
+            && !arrays.targets.iter().any(|it| it.is(result))
+        {
+            let operands: SmallVec<[&Array; 4]> = (arrays.operands.iter().chain(&arrays.viewed))
+                .filter_map(as_array)
+                .collect();
+            return scalar_of(py, array, &operands);
+        }
+        let is_viewed = |it: &&Object<'_>| as_array(it).is_some_and(|it| it.shares_buffer(array));
+        match arrays.viewed.iter().find(is_viewed) {
+            _ if arrays.viewed.iter().any(|it| it.is(result)) => {}
+            // MXNet's functions give no views.
+            Some(_) if is_mxnet_dialect() => return wrap(py, guard(|| array.copy())?),
+            Some(original) => ours.get().set_base(original),
+            None => {}
+        }
+        Ok(result.clone())
+    }
+}
+
+#[pymethods]
+impl Function {
+    #[new]
+    fn new(ours: Py<PyAny>, theirs: Py<PyAny>, follows_standard: bool) -> Self {
+        Self {
+            ours,
+            theirs,
+            follows_standard,
+            signature: Once::new(),
+        }
+    }
+
+    /// The implementation, whose signature `help` shows.
+    #[getter]
+    fn __wrapped__(&self) -> &Py<PyAny> {
+        &self.ours
+    }
+
+    /// NumPy's function.
+    #[getter]
+    fn _numpy(&self) -> &Py<PyAny> {
+        &self.theirs
+    }
+
+    #[pyo3(signature = (*args, **options))]
+    fn __call__<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        let (py, ours) = (args.py(), self.ours.bind(args.py()));
+        if is_composing() {
+            return ours.call(args, options);
+        }
+        let signature = self.signature.get_or_try_init(py, || Signature::of(ours))?;
+        let Some(arrays) = signature.accept(args, options)? else {
+            return hand_over(py, "call", (&self.theirs, args, options));
+        };
+        if signature.computes && traps_errors(py)? {
+            let result = hand_over(py, "call_or_check", (&self.theirs, args, options))?;
+            if !result.is(py.NotImplemented()) {
+                return Ok(result);
+            }
+        }
+        let result = composing(|| ours.call(args, options))?;
+        self.finish(&result, signature.gives_scalars, &arrays)
+    }
+
+    /// As Python's functions do, it becomes a method in a class.
+    fn __get__<'py>(
+        this: &Bound<'py, Self>,
+        instance: Option<&Object<'py>>,
+        _class: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        static METHOD: Once<Py<PyAny>> = Once::new();
+        match instance {
+            Some(instance) => METHOD
+                .import(this.py(), "types", "MethodType")?
+                .call1((this, instance)),
+            None => Ok(this.clone().into_any()),
+        }
+    }
+
+    /// It is pickled by name.
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        this.getattr(intern!(this.py(), "__qualname__"))
+    }
+}

@@ -1,0 +1,93 @@
+//! Calls that NumPy computes, and how their results become our arrays.
+
+use ndweave_array::runtime::profile;
+use ndweave_layout::MAX_RANK;
+use pyo3::call::PyCallArgs;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyTuple};
+
+use super::array::NpArray;
+use super::objects::references;
+use super::values::{Object, rebuilt, wrap};
+use crate::exchange::buffer::{adopt_buffer, import_buffer};
+use crate::numpy::{self, Numpy};
+use crate::once::{Once, intern};
+
+/// Calls a function of `ndweave.np._host`, which hands a call over to NumPy.
+#[cold]
+pub fn hand_over<'py>(
+    py: Python<'py>,
+    function: &str,
+    args: impl PyCallArgs<'py>,
+) -> PyResult<Object<'py>> {
+    static MODULE: Once<Py<PyAny>> = Once::new();
+    MODULE
+        .import(py, "ndweave.np", "_host")?
+        .call_method1(function, args)
+}
+
+/// Calls `function` where the trace and the profiler see it, and gives its result with our arrays in
+/// place of NumPy's. `known` says what to give for some objects, by their `id`.
+#[pyfunction]
+pub fn call_numpy<'py>(
+    name: &str,
+    function: &Object<'py>,
+    args: &Bound<'py, PyTuple>,
+    options: &Bound<'py, PyDict>,
+    known: &Bound<'py, PyDict>,
+) -> PyResult<Object<'py>> {
+    let describe = || format!("numpy.{name}");
+    let result = profile::outside(describe, "NumPy", || function.call(args, Some(options)))?;
+    adopted(&result, references(&result) == 1, known)
+}
+
+/// `is_sole` says that nothing else refers to the result.
+fn adopted<'py>(
+    result: &Object<'py>,
+    is_sole: bool,
+    known: &Bound<'py, PyDict>,
+) -> PyResult<Object<'py>> {
+    if let Some(original) = known.get_item(result.as_ptr().addr())? {
+        return Ok(original);
+    } else if result.is_instance_of::<PyTuple>() || result.is_exact_instance_of::<PyList>() {
+        // One reference to an item is its container's, and one is the loop's.
+        return rebuilt(result, |it| {
+            adopted(it, is_sole && references(it) == 2, known)
+        });
+    } else if !is_adoptable(result)? {
+        return Ok(result.clone());
+    }
+    let is_ours = is_sole && owns_memory(result)?;
+    let imported = match is_ours {
+        true => adopt_buffer(result),
+        false => import_buffer(result, Some(false)),
+    };
+    let Ok(array) = imported else {
+        // Memory that cannot be shared, as that of sliding windows, stays NumPy's.
+        return Ok(result.clone());
+    };
+    let array = wrap(result.py(), array.array().clone())?;
+    if !is_ours {
+        array.cast::<NpArray>()?.get().set_base(result);
+    }
+    Ok(array)
+}
+
+fn is_adoptable(result: &Object<'_>) -> PyResult<bool> {
+    let py = result.py();
+    Ok(numpy::is_plain_array(result)?
+        && (Numpy::get(py)?.own_dtype(&result.getattr(intern!(py, "dtype"))?)?).is_some()
+        && result.getattr(intern!(py, "ndim"))?.extract::<usize>()? <= MAX_RANK)
+}
+
+/// Whether the memory is a NumPy array's own, or that of a base which only it refers to.
+fn owns_memory(array: &Object<'_>) -> PyResult<bool> {
+    let py = array.py();
+    let base = array.getattr(intern!(py, "base"))?;
+    match base.is_none() {
+        true => (array.getattr(intern!(py, "flags"))?)
+            .getattr(intern!(py, "owndata"))?
+            .is_truthy(),
+        false => Ok(references(&base) == 2 && numpy::is_plain_array(&base)? && owns_memory(&base)?),
+    }
+}

@@ -1,0 +1,155 @@
+//! Square brackets on an `ndarray`.
+
+use ndweave_array::ops::gather::as_indices;
+use ndweave_array::ops::ufunc::{check_fits, is_mxnet_dialect};
+use ndweave_array::{Array, Index, Operand, check_index};
+use ndweave_layout::{DType, Result, error};
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+
+use super::array::{NpArray, array, derived, view_or_copy};
+use super::dispatch::is_operand;
+use super::host::hand_over;
+use super::scalar::{LazyScalar, is_composing, keeps_arrays, scalar_of};
+use super::values::{Object, as_array, copied, operand, wrap};
+use crate::error::{guard, raise, type_name};
+use crate::numpy::{self, Numpy};
+use crate::{convert, index};
+
+/// An integer array with no axes that stands for NumPy's scalar makes `m[k]` a view. This waits for
+/// the values of such arrays, if they are all that keeps an index from giving one.
+#[inline]
+fn as_positions(index: &[Index], ndim: usize) -> Result<Option<Vec<Index>>> {
+    let is_scalar = |part: &Index| matches!(part, Index::Array(it) if it.ndim() == 0 && it.dtype().is_integer());
+    if !index.iter().any(is_scalar) {
+        return Ok(None);
+    }
+    let is_position = |part: &Index| is_scalar(part) || matches!(part, Index::At(_));
+    let gathers =
+        |part: &Index| matches!(part, Index::Array(_) | Index::List(..)) && !is_scalar(part);
+    if index.iter().any(gathers) || (index.len() == ndim && index.iter().all(is_position)) {
+        return Ok(None);
+    }
+    let read = |part: &Index| match part {
+        Index::Array(it) => as_indices(it)?.item().map(Index::At),
+        other => Ok(other.clone()),
+    };
+    index.iter().map(read).collect::<Result<_>>().map(Some)
+}
+
+/// One part of an index that is not an integer, a slice, `None` or `...`.
+fn index_part(key: &Object<'_>) -> PyResult<Index> {
+    let refusal = |given: &dyn std::fmt::Display| {
+        let rule = "an index is an integer, a slice, None, `...`, or an array of integers or bools";
+        raise(error!(Index, "{rule}, not {given}").named("index"))
+    };
+    if let Some(array) = as_array(key) {
+        let is_one = array.ndim() == 0 && array.dtype().is_integer();
+        return match array.dtype().is_float() {
+            // MXNet's arrays are float32 unless told otherwise, so it takes floats.
+            true if is_mxnet_dialect() => guard(|| as_indices(array)).map(Index::Array),
+            true => Err(refusal(&format_args!("one of {}", array.dtype()))),
+            // Unlike a scalar, an array with no axes selects a copy.
+            false if is_one && !key.is_instance_of::<LazyScalar>() && !keeps_arrays() => {
+                guard(|| Ok(Index::List(as_indices(array)?.to_vec()?, Vec::new())))
+            }
+            false => Ok(Index::Array(array.clone())),
+        };
+    } else if let Some((value, dtype)) = Numpy::get(key.py())?.scalar(key)?
+        && dtype.is_integer()
+    {
+        return Ok(Index::At(value.to_i128().try_into().unwrap_or(i64::MAX)));
+    }
+    let values = numpy::as_array(key)?;
+    let (shape, kind) = numpy::shape_and_kind(&values)?;
+    match kind {
+        'b' => Ok(Index::Array(numpy::copy_in(&values)?)),
+        'i' | 'u' if shape.is_empty() && numpy::is_array(key)? => {
+            Ok(Index::List(vec![key.extract()?], shape))
+        }
+        'i' | 'u' => index::from_values(&values),
+        'f' if shape.contains(&0) && !numpy::is_array(key)? => index::from_values(&values),
+        'O' if shape.is_empty()
+            && let Ok(at) = key.extract() =>
+        {
+            Ok(Index::At(at))
+        }
+        _ => Err(refusal(&format_args!("this {}", type_name(key)))),
+    }
+}
+
+/// As in NumPy, a position out of range is an error of the call. A function that is composed of
+/// indexing checks just the positions that its caller gave.
+#[inline]
+fn check(array: &Array, index: &[Index]) -> Result<()> {
+    match is_composing() {
+        true => Ok(()),
+        false => check_index(array, index),
+    }
+}
+
+/// A value to be written to `target`, unless only NumPy can convert it, or say why it does not fit.
+#[inline]
+fn assigned<'a>(value: &'a Object<'_>, target: &Array) -> PyResult<Option<Operand<'a>>> {
+    let (device, dtype) = (target.device(), target.dtype());
+    if let Some(array) = as_array(value) {
+        Ok(Some(array.into()))
+    } else if !is_operand(value)? {
+        Ok(None)
+    } else if let Some(number) = convert::number(value)? {
+        Ok((dtype == DType::Bool || check_fits(number, dtype).is_ok()).then(|| number.into()))
+    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+        // The numbers in a list are read in the target's dtype.
+        Ok(Some(copied(value, device, Some(dtype))?.into()))
+    } else {
+        operand(value, || device).map(Some)
+    }
+}
+
+#[pymethods]
+impl NpArray {
+    fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
+        let (py, whole) = (this.py(), array(this));
+        let read = |index: &[Index]| {
+            let part = match as_positions(index, whole.ndim())? {
+                Some(positions) => whole.index(&positions)?,
+                None => check(whole, index).and_then(|()| whole.index(index))?,
+            };
+            let is_element =
+                part.ndim() == 0 && !index.iter().any(|it| matches!(it, Index::Ellipsis));
+            Ok((part, is_element))
+        };
+        match index::with_parts(key, index_part, |index| guard(|| read(index)))? {
+            // NumPy gives one element as a scalar, which no later write changes.
+            (element, true) if keeps_arrays() => wrap(py, guard(|| element.copy())?),
+            (element, true) if this.get().follows_standard() => {
+                wrap(py, guard(|| element.copy())?).inspect(Self::follow_standard)
+            }
+            (element, true) => scalar_of(py, &element, &[]),
+            (part, false) if part.is_contiguous() => derived(this, part),
+            (part, false) => view_or_copy(this, part),
+        }
+    }
+
+    fn __setitem__<'py>(
+        this: &Bound<'py, Self>,
+        key: &Object<'py>,
+        value: &Object<'py>,
+    ) -> PyResult<()> {
+        let array = array(this);
+        let Some(value) = assigned(value, array)? else {
+            return hand_over(this.py(), "assign", (this, key, value)).map(drop);
+        };
+        index::with_parts(key, index_part, |index| {
+            guard(|| check(array, index).and_then(|()| array.assign_at(index, value)))
+        })
+    }
+
+    fn __delitem__(&self, _key: &Object<'_>) -> PyResult<()> {
+        let why = error!(
+            Value,
+            "an array keeps its size; `np.delete` gives a shorter copy"
+        );
+        Err(raise(why.named("del")))
+    }
+}

@@ -1,0 +1,112 @@
+//! Results with no axes, where NumPy gives a scalar.
+
+use std::cell::Cell;
+
+use ndweave_array::ops::ufunc::is_mxnet_dialect;
+use ndweave_array::{Array, runtime, set_read_only, tape};
+use ndweave_layout::DType;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use super::array::NpArray;
+use super::objects::numpy_scalar;
+use super::values::{Object, wrap};
+use crate::array::NDArray;
+use crate::error::guard;
+
+/// A result with no axes that is recorded, on a GPU, or of `bfloat16`, and so cannot be NumPy's
+/// scalar. It acts as one: it cannot be written, `+=` rebinds it, and it hashes as its value.
+///
+/// >>> total = before = np.ones(2, "bfloat16").sum()
+/// >>> total += 1
+/// >>> {2: "two"}[before], total.item()
+/// ('two', 3.0)
+#[pyclass(frozen, extends = NpArray, name = "scalar", module = "ndweave.np._native")]
+pub struct LazyScalar;
+
+thread_local!(static IS_COMPOSING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is inside a function of `ndweave.np`. The calls that it is composed of give
+/// arrays even with no axes, so that they stay lazy, and their arguments have been checked.
+#[inline]
+pub fn is_composing() -> bool {
+    IS_COMPOSING.get()
+}
+
+/// Runs the body of a function of `ndweave.np`. See [`is_composing`].
+#[inline]
+pub fn composing<R>(body: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_COMPOSING.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_COMPOSING.replace(true));
+    body()
+}
+
+/// Calls a Python function as the body of a function of `ndweave.np`.
+#[pyfunction]
+pub fn compose<'py>(
+    function: &Object<'py>,
+    args: &Bound<'py, PyTuple>,
+    options: &Bound<'py, PyDict>,
+) -> PyResult<Object<'py>> {
+    composing(|| function.call(args, Some(options)))
+}
+
+/// Whether results with no axes are plain arrays for now.
+#[inline]
+pub fn keeps_arrays() -> bool {
+    is_composing() || is_mxnet_dialect()
+}
+
+pub fn lazy_scalar(py: Python<'_>, value: Array) -> PyResult<Object<'_>> {
+    set_read_only(&value, true);
+    let array = PyClassInitializer::from(NDArray::from(value)).add_subclass(NpArray::default());
+    Bound::new(py, array.add_subclass(LazyScalar)).map(Bound::into_any)
+}
+
+/// The scalar for an array with no axes, which may be a view. `operands` are those of the call.
+#[inline]
+pub fn scalar_of<'py>(
+    py: Python<'py>,
+    value: &Array,
+    operands: &[&Array],
+) -> PyResult<Object<'py>> {
+    let dtype = value.dtype();
+    match value.device().is_host() && dtype != DType::BF16 && !tape::watches([value]) {
+        true => numpy_scalar(py, guard(|| runtime::peek(value, operands))?, dtype),
+        false => lazy_scalar(py, guard(|| value.copy())?),
+    }
+}
+
+/// The result of an operator or a ufunc: an array, unless NumPy would give a scalar.
+#[inline(always)]
+pub fn finish<'py>(
+    py: Python<'py>,
+    result: Array,
+    operands: &[&Object<'py>],
+) -> PyResult<Object<'py>> {
+    match result.ndim() {
+        0 => finish_without_axes(py, result, operands),
+        _ => wrap(py, result),
+    }
+}
+
+#[inline(never)]
+fn finish_without_axes<'py>(
+    py: Python<'py>,
+    result: Array,
+    operands: &[&Object<'py>],
+) -> PyResult<Object<'py>> {
+    if keeps_arrays() {
+        return wrap(py, result);
+    }
+    let mut ours = operands.iter().filter_map(|it| it.cast::<NpArray>().ok());
+    match ours.any(|it| it.get().follows_standard()) {
+        true => wrap(py, result).inspect(NpArray::follow_standard),
+        false => scalar_of(py, &result, &[]),
+    }
+}

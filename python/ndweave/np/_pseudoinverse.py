@@ -1,0 +1,110 @@
+"""Ranks, pseudoinverses and least squares, which leave out the singular values that are noise."""
+
+from ..base import _LinAlgError, _ValueError
+from . import _native
+from ._arguments import Like, Result, only_if
+from ._conversion import converted, together
+from ._creation import eye
+from ._dtypes import finfo
+from ._host import are_recorded, needs_ndweave
+from ._linalg import floats, in_float64, matrices, svdvals, symmetric
+from ._native import ndarray, select
+
+__all__ = ["lstsq", "matrix_rank", "pinv"]
+
+_CUTOFF = 1e-15
+
+
+def _is_significant(values: ndarray, rtol: Like) -> ndarray:
+    if not isinstance(rtol, int | float):
+        rtol = together([values, rtol])[1][..., None]
+    return converted(values > values[..., :1] * rtol)
+
+
+def _rounding_error(a: ndarray) -> float:
+    return max(a.shape[-2:]) * float(finfo(a.dtype).eps)
+
+
+@only_if(needs_ndweave)
+def matrix_rank(A: Like, tol: Like = None, hermitian: bool = False, *, rtol: Like = None) -> Result:
+    """How many singular values exceed `tol`, or `rtol` times the greatest, or its rounding error.
+
+    >>> print(np.linalg.matrix_rank([[1, 2], [2, 4]]))
+    1
+    """
+    a = floats(A)
+    if a.ndim < 2:
+        return int(a.any())  # type: ignore[return-value]
+    values = svdvals(symmetric(a.detach(), hermitian))
+    counted = (
+        _is_significant(values, _rounding_error(a) if rtol is None else rtol)
+        if tol is None
+        else values > together([a, tol])[1][..., None]
+    )
+    return counted.sum(-1)
+
+
+def _solved(a: ndarray, b: ndarray | None, rtol: Like) -> tuple[ndarray, ndarray, ndarray]:
+    """The pseudoinverse, times any `b`; the singular values; and which of them count."""
+    u, values, vh = _native.svd(a.detach(), False)
+    counted = _is_significant(values, rtol)
+    reciprocals = select(counted, 1 / values, 0)[..., None]
+    # Applied to `b` one at a time, the factors keep the digits that their product would lose.
+    result = vh.mT @ (reciprocals * (u.mT if b is None else u.mT @ b))
+    if not are_recorded([a]):
+        return result, values, counted
+    # Singular vectors have no gradient where two values are equal, but the pseudoinverse has. For
+    # any matrix of this rank near `a`, these span its rows and its columns, and give it exactly.
+    rows, columns = reciprocals * (u.mT @ a), reciprocals * (vh @ a.mT)
+    unused = eye(values.shape[-1], dtype=a.dtype, device=a.context) * ~counted[..., None]
+    inverse = rows.mT @ _native.solve(columns @ a @ rows.mT + unused, columns)
+    change = inverse - inverse.detach()
+    return result + (change if b is None else change @ b), svdvals(a), counted
+
+
+@only_if(needs_ndweave)
+def pinv(
+    a: Like, rcond: Like = None, hermitian: bool = False, *, rtol: Like | None = _CUTOFF
+) -> ndarray:
+    """The pseudoinverse, without the singular values up to `rcond` or `rtol` times the greatest.
+
+    That share is 1e-15 unless one is given. `rtol=None` asks for the matrix's rounding error.
+
+    >>> np.linalg.pinv([[3, 4]]).T
+    array([[0.12, 0.16]])
+    """
+    if rcond is not None and rtol is not _CUTOFF:
+        raise _ValueError("pinv: give `rcond` or `rtol`, and not both")
+    if rcond is None:
+        rcond = _rounding_error(floats(a)) if rtol is None else rtol
+    return _pinv(a, hermitian, rcond)
+
+
+@in_float64
+def _pinv(a: Like, hermitian: bool, rtol: Like) -> ndarray:
+    return _solved(matrices("pinv", symmetric(a, hermitian), False), None, rtol)[0]
+
+
+@only_if(needs_ndweave)
+@in_float64
+def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[ndarray, ndarray, Result, ndarray]:
+    """The least `x` that minimises `a @ x - b`, its squared residuals, rank and singular values.
+
+    It waits for the rank. There are residuals only if that is full and there are more rows.
+
+    >>> np.linalg.lstsq([[1], [1]], [1, 3], rcond=None)[:2]
+    (array([2.]), array([2.]))
+    """
+    a, b = map(floats, together([a, b]))
+    if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
+        raise _LinAlgError(
+            f"lstsq: expected a matrix and as many rows of targets, not {a.shape} and {b.shape}"
+        )
+    if rcond is None:
+        rcond = _rounding_error(a)
+    elif not 0 < rcond < 1:
+        rcond = float(finfo(a.dtype).eps) / 2  # as LAPACK has it
+    x, values, counted = _solved(a, b[:, None] if b.ndim == 1 else b, rcond)
+    x, rank = x[:, 0] if b.ndim == 1 else x, counted.sum(dtype="int32")
+    residuals = ((a @ x - b) ** 2).sum(0).reshape(-1)
+    return x, residuals if len(a) > int(rank) == a.shape[1] else residuals[:0], rank, values

@@ -1,0 +1,75 @@
+"""Which calls of a function ndweave takes, as its annotations say.
+
+The extension asks for this at a function's first call, and checks the arguments of every call
+against it before any work is issued. A call goes to NumPy if it has an argument that the function
+lacks, a value that the annotation does not allow, or fails the function's `only_if`.
+"""
+
+import inspect
+import typing
+from collections.abc import Callable
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union
+
+Roles = list[str | tuple[Any, ...]]
+"""What an argument may be: the name of a role in the extension, or one of some values."""
+
+_ROLES: dict[Any, str | tuple[Any, ...]] = {
+    NoneType: (None,),
+    int: "integer",
+    bool: "number",
+    float: "number",
+    str: "text",
+}
+# These modules only make or move values, so `errstate` finds nothing in them.
+_WITHOUT_ARITHMETIC = ("_creation", "_indexing", "_joining", "_sorting", "_views")
+
+
+class Signature(NamedTuple):
+    positional: list[Roles]
+    variadic: list[Roles]
+    keywords: dict[str, int]
+    named: list[Roles]
+    gives_scalars: bool
+    computes: bool
+    condition: Callable[..., object] | None
+
+
+def _roles(annotation: Any) -> Roles:
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return [parts[1]]
+    if origin is Literal:
+        return [parts]
+    if origin in (Union, UnionType):
+        return [role for part in parts for role in _roles(part)]
+    return [_ROLES.get(annotation, "anything")]
+
+
+def _gives_scalars(annotation: Any) -> bool:
+    fields = vars(annotation).get("__annotations__", {}) if hasattr(annotation, "_fields") else {}
+    parts = [*typing.get_args(annotation), *fields.values()]
+    return "scalar" in parts or any(map(_gives_scalars, parts))
+
+
+def describe(function: Callable[..., Any]) -> Signature:
+    signature = inspect.signature(function)
+
+    def of_kinds(*kinds: Any) -> dict[str, Roles]:
+        return {
+            it.name: _roles(it.annotation) + ([(None,)] if it.default is None else [])
+            for it in signature.parameters.values()
+            if it.kind in kinds
+        }
+
+    kind = inspect.Parameter
+    named = of_kinds(kind.POSITIONAL_OR_KEYWORD, kind.KEYWORD_ONLY)
+    return Signature(
+        positional=[*of_kinds(kind.POSITIONAL_ONLY, kind.POSITIONAL_OR_KEYWORD).values()],
+        variadic=[*of_kinds(kind.VAR_POSITIONAL).values()],
+        keywords={name: at for at, name in enumerate(named)},
+        named=[*named.values()],
+        gives_scalars=_gives_scalars(signature.return_annotation),
+        computes=not function.__module__.endswith(_WITHOUT_ARITHMETIC),
+        condition=vars(function).get("condition"),
+    )
