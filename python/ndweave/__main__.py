@@ -1,32 +1,35 @@
 """The `ndweave` command, which `python -m ndweave` runs too.
 
-Given a script or `-m module` in place of a subcommand, it runs that with ndweave as `mxnet`.
+Given a script or `-m module` in place of a subcommand, it runs that with ndweave as `mxnet`, or
+after `--numpy` with `ndweave.np` as `numpy`.
 """
 
 import builtins
 import os
 import runpy
 import sys
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
 from . import _core, install_as_mxnet
 
 _TROUBLE = 2
+_Alias = Callable[[], None]
 
 
-def _start(arguments: list[str], folder: str) -> ModuleType:
+def _start(arguments: list[str], folder: str, install: _Alias) -> ModuleType:
     """Sets up what Python would. Unlike that of `runpy`, this `__main__` lasts until exit."""
     sys.argv[:] = arguments
     if not sys.flags.safe_path:
         sys.path[0] = folder
-    install_as_mxnet()
+    install()
     module = sys.modules["__main__"] = ModuleType("__main__")
     vars(module)["__builtins__"] = builtins
     return module
 
 
-def _run_script(arguments: list[str]) -> int:
+def _run_script(arguments: list[str], install: _Alias) -> int:
     path = os.path.abspath(arguments[0])
     loader = SourceFileLoader("__main__", path)
     try:
@@ -34,7 +37,7 @@ def _run_script(arguments: list[str]) -> int:
     except OSError as error:
         print(f"ndweave: cannot open {path}: {error.strerror}", file=sys.stderr)
         return _TROUBLE
-    scope = vars(_start(arguments, os.path.dirname(os.path.realpath(path))))
+    scope = vars(_start(arguments, os.path.dirname(os.path.realpath(path)), install))
     scope.update(__file__=path, __loader__=loader, __cached__=None)
     try:
         exec(compile(source, path, "exec", dont_inherit=True), scope)
@@ -46,27 +49,41 @@ def _run_script(arguments: list[str]) -> int:
     return 0
 
 
-def _run_module(arguments: list[str]) -> int:
+def _run_module(arguments: list[str], install: _Alias) -> int:
     if not arguments:
         print("ndweave: -m needs the name of a module", file=sys.stderr)
         return _TROUBLE
-    _start(["-m", *arguments[1:]], os.getcwd())
+    _start(["-m", *arguments[1:]], os.getcwd(), install)
     # This is what `python -m` calls.
     runpy._run_module_as_main(arguments[0])  # type: ignore[attr-defined]
     return 0
+
+
+def _run_with_numpy(arguments: list[str]) -> int:
+    from ._numpy_alias import install
+
+    if not arguments:
+        print("ndweave: --numpy needs a script, or -m and a module", file=sys.stderr)
+        return _TROUBLE
+    if arguments[0] == "-m":
+        return _run_module(arguments[1:], install)
+    return _run_script(arguments, install)
 
 
 def main() -> int:
     """Runs the command with the process's arguments, and returns its exit status."""
     arguments = sys.argv[1:]
     first = arguments[0] if arguments else ""
+    if first == "--numpy":
+        return _run_with_numpy(arguments[1:])
     if first == "-m":
-        return _run_module(arguments[1:])
+        return _run_module(arguments[1:], install_as_mxnet)
     if not first.startswith("-") and (first.endswith(".py") or os.path.dirname(first)):
-        return _run_script(arguments)
+        return _run_script(arguments, install_as_mxnet)
     status = _core.run_command(arguments)
     if first in ("-h", "--help"):
         print("\nIn place of a command, SCRIPT.py or -m MODULE runs with ndweave as `mxnet`.")
+        print("After --numpy, it runs with `ndweave.np` as `numpy`.")
     return status
 
 
