@@ -8,7 +8,7 @@ import numpy
 from .. import _core
 from .._core import NDArray
 from ..base import _TypeError, _ValueError
-from ..context import current_context
+from ..context import Context, current_context
 from . import _native
 from ._arguments import (
     Device,
@@ -41,12 +41,17 @@ def converted(a: Like) -> ndarray:
     return _native.copy(a) if type(a) is _native.scalar else _native.as_np(a)
 
 
+def home_of(operands: Iterable[Like]) -> Context | None:
+    """The device of the first operand that is one of our arrays, if any is."""
+    return next((it.context for it in operands if isinstance(it, NDArray)), None)
+
+
 def together(operands: Iterable[Like]) -> list[ndarray]:
     """Several operands. Those that are not arrays yet go to the device of the first that is."""
     given = list(operands)
     if all(type(it) is ndarray for it in given):
         return given
-    with next((it.context for it in given if isinstance(it, NDArray)), current_context()):
+    with home_of(given) or current_context():
         arrays = list(map(converted, given))
         if _native.is_mxnet_dialect() and any(it.dtype == numpy.float64 for it in arrays):
             # Beside float64, Python's floats must not pass through the default float.

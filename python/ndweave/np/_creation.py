@@ -20,7 +20,16 @@ from ._arguments import (
     integers,
     only_if,
 )
-from ._conversion import array, cast, converted, in_memory_order, memory_order, order_for, together
+from ._conversion import (
+    array,
+    cast,
+    converted,
+    home_of,
+    in_memory_order,
+    memory_order,
+    order_for,
+    together,
+)
 from ._dtypes import as_dtype, common_dtype, default_float, float_for, iinfo
 from ._host import needs_ndweave
 from ._native import ndarray
@@ -319,7 +328,7 @@ def _between(start: Like, stop: Like, num: int, intervals: int, device: Device) 
     """The values along a new first axis, and their step. Each rounds as NumPy's does."""
     ends = [it if type(it) in (int, float) else converted(it) for it in (start, stop)]
     exact = float_for(common_dtype(*ends, 1.0))
-    home = device or next((it.context for it in ends if isinstance(it, NDArray)), None)
+    home = device or home_of(ends)
     start, stop = (array(it, exact, copy=None, device=home) for it in ends)
     gap = stop - start
     counts = cast(_native.arange(0, num, 1, "int64", start.context), exact)

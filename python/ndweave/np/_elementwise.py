@@ -16,7 +16,7 @@ from ._arguments import (
     deliver,
     only_if,
 )
-from ._conversion import array, cast, converted, together
+from ._conversion import array, cast, converted, home_of, together
 from ._creation import zeros_like
 from ._dtypes import common_dtype, finfo, float_for, iinfo, is_float
 from ._host import needs_ndweave
@@ -62,7 +62,7 @@ def _promoted(*operands: Like) -> list[ndarray]:
     """As `together`, but Python's floats are made in the dtype that arithmetic gives them."""
     given = _beside_numbers(*operands)
     dtype = common_dtype(*given)
-    with next((it.context for it in given if isinstance(it, NDArray)), current_context()):
+    with home_of(given) or current_context():
         return [array(it, dtype) if type(it) is float else converted(it) for it in given]
 
 
@@ -96,7 +96,7 @@ def select(condlist: Like, choicelist: Like, default: Like = 0) -> ndarray:
         raise _TypeError("select: each condition must be of bool; compare it with 0 first")
     *choices, default = _beside_numbers(*choicelist, default)
     dtype = common_dtype(*choices, default)
-    device = next((it.context for it in (*condlist, *choices) if isinstance(it, NDArray)), None)
+    device = home_of([*condlist, *choices])
     result = array(default, dtype, copy=None, device=device)
     for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
         result = where(condition, choice, result)

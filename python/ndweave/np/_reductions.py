@@ -66,12 +66,17 @@ def accumulator(a: ndarray, dtype: DTypeLike, out: Out) -> DTypeLike:
     return promote(a.dtype, out.dtype) if dtype is None and out is not None else dtype
 
 
+def _dtype_and_out(args: Any, options: Any) -> list[Any]:
+    """Those of the two that a call gives, by name or as the arguments after `axis`."""
+    return [it for it in (*args[:2], options.get("dtype"), options.get("out")) if it is not None]
+
+
 def only_widens(a: Like, axis: Axes = None, *args: Any, **options: Any) -> bool:
     """Whether any `dtype` and `out` hold every value of the operand.
 
     How NumPy rounds each partial result to a narrower one is not worth imitating.
     """
-    wanted = [it for it in (*args[:2], options.get("dtype"), options.get("out")) if it is not None]
+    wanted = _dtype_and_out(args, options)
     wanted = [as_dtype(it) for it in wanted if not isinstance(it, int | numpy.generic)]
     if not wanted or needs_ndweave(a, *args, **options):
         return True
@@ -242,16 +247,16 @@ def _widened(a: ndarray) -> ndarray:
     return cast(a, "float32" if is_float(a.dtype) and a.dtype.itemsize == 2 else float_for(a.dtype))
 
 
-def _precision(a: Like, dtype: DTypeLike, out: Out) -> DTypeLike:
+def _precision(a: ndarray, dtype: DTypeLike, out: Out) -> DTypeLike:
     """The dtype of a mean or a variance, if there is a reason for another than the usual one."""
-    return accumulator(a, dtype, out) if is_float((a := converted(a)).dtype) else dtype
+    return accumulator(a, dtype, out) if is_float(a.dtype) else dtype
 
 
 def _in_floats(a: Like, axis: Axes = None, *args: Any, **options: Any) -> bool:
     """Whether no step of a mean or a variance is to be truncated to an integer."""
     if "correction" in options and (options.get("ddof") or builtins.any(args[2:3])):
         return False  # NumPy refuses the two together
-    wanted = [it for it in (*args[:2], options.get("dtype"), options.get("out")) if it is not None]
+    wanted = _dtype_and_out(args, options)
     are_floats = builtins.all(is_float(as_dtype(it)) for it in wanted)
     return only_widens(a, axis, *args, **options) if are_floats else needs_ndweave(a)
 
@@ -273,7 +278,9 @@ def mean(
     """
     if dtype is None and out is None and where is True:
         return _native.reduce("mean", a, axis, bool(keepdims))
-    a = cast(converted(a), dtype := _precision(a, dtype, out))
+    a = converted(a)
+    dtype = _precision(a, dtype, out)
+    a = cast(a, dtype)
     total = sum(_widened(a), axis, keepdims=keepdims, where=where)
     result = total / _count(a, axis, keepdims, where)
     return deliver(cast(result, float_for(a.dtype) if dtype is None else dtype), out, "unsafe")
@@ -318,6 +325,7 @@ def var(
     >>> print(np.var([1, 2, 6], correction=1))
     7.0
     """
+    a = converted(a)
     dtype, ddof = _precision(a, dtype, out), ddof or correction
     return deliver(_spread(False, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
 
@@ -339,6 +347,7 @@ def std(
     >>> print(np.std([1, 5]))
     2.0
     """
+    a = converted(a)
     dtype, ddof = _precision(a, dtype, out), ddof or correction
     return deliver(_spread(True, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
 
