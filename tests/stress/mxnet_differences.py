@@ -125,8 +125,9 @@ LEFT_OUT = {
     ),
     # There is no such distribution.
     "_random_pdf_uniform": lambda x, a, _: (x[1] >= x[2]).any(),
-    # It gives a negative density for a negative deviation.
+    # It gives a negative density for a negative deviation or rate.
     "_random_pdf_normal": lambda x, a, _: x[2].min() <= 0,
+    "_random_pdf_exponential": lambda x, a, _: x[1].min() < 0,
     # C leaves undefined what becomes of a float that the integers cannot hold.
     "Cast": lambda x, a, _: x[0].dtype.kind == "f" and not fits(x[0], a["dtype"]),
     # It ignores the dtype.
