@@ -106,10 +106,10 @@ impl Arithmetic {
         left: Arg<'_>,
         right: Arg<'_>,
         out: Option<&Array>,
-        is_same_shape_row: bool,
+        is_same_shape_form: bool,
     ) -> Result<Option<Array>> {
         let sources = recorded::sources(left.array().into_iter().chain(right.array()));
-        let result = self.apply_as(left, right, out, is_same_shape_row)?;
+        let result = self.apply_as(left, right, out, is_same_shape_form)?;
         if let Some(sources) = sources {
             let (names, scalar) = match (left, right) {
                 (_, Arg::Scalar(scalar)) => (self.scalar, Some(scalar)),
@@ -143,12 +143,12 @@ impl Arithmetic {
         left: Arg<'_>,
         right: Arg<'_>,
         out: Option<&Array>,
-        is_same_shape_row: bool,
+        is_same_shape_form: bool,
     ) -> Result<Option<Array>> {
         match left.array().is_some_and(Array::is_sparse)
             || right.array().is_some_and(Array::is_sparse)
         {
-            true => self.apply_sparse([left, right], out, is_same_shape_row),
+            true => self.apply_sparse([left, right], out, is_same_shape_form),
             false => self.compute(left, right, out),
         }
     }

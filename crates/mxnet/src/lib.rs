@@ -1,4 +1,4 @@
-//! MXNet's dialect: its operators, by name, and its habits.
+//! MXNet's dialect: its operators, by name, and its legacy semantics.
 //!
 //! The core has NumPy's semantics. What differs in MXNet (a sum of shape `(1,)`, comparisons that
 //! give floats, reshape codes, slices that copy) lives here and nowhere else.
@@ -8,8 +8,8 @@
 pub mod arithmetic;
 mod attribute;
 mod custom;
-mod habits;
 pub mod kvstore;
+mod legacy;
 mod meta;
 pub mod model;
 mod operator;
@@ -20,7 +20,7 @@ mod table;
 
 pub use attribute::{Attr, Attribute, Kind};
 pub use custom::{CustomOperator, register};
-pub use habits::{get_item, is_np_shape, set_item, set_np_shape, shape_from_codes, shape_to_codes};
+pub use legacy::{get_item, is_np_shape, set_item, set_np_shape, shape_from_codes, shape_to_codes};
 pub use meta::Meta;
 pub use model::Predictor;
 use ndweave_array::Array;

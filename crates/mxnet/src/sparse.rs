@@ -6,7 +6,7 @@ use ndweave_array::{Array, Index, IndexMode, Operand, Storage};
 use ndweave_layout::{DType, Result, Slice, resolve_index};
 
 use crate::arithmetic::{self as ops, Arithmetic};
-use crate::habits;
+use crate::legacy;
 
 impl Arithmetic {
     fn is_among(&self, list: &[&Self]) -> bool {
@@ -14,9 +14,9 @@ impl Arithmetic {
     }
 
     /// Whether the result is sparse if zeros stay zeros.
-    fn may_be_sparse(&self, left: Arg<'_>, right: Arg<'_>, is_same_shape_row: bool) -> bool {
+    fn may_be_sparse(&self, left: Arg<'_>, right: Arg<'_>, is_same_shape_form: bool) -> bool {
         use ops::*;
-        match (left.array().zip(right.array()), is_same_shape_row) {
+        match (left.array().zip(right.array()), is_same_shape_form) {
             (None, _) => self.is_among(&[
                 &PLUS,
                 &MINUS,
@@ -45,10 +45,10 @@ impl Arithmetic {
         &self,
         [left, right]: [Arg<'_>; 2],
         out: Option<&Array>,
-        is_same_shape_row: bool,
+        is_same_shape_form: bool,
     ) -> Result<Option<Array>> {
         quietly(|| {
-            if out.is_some() || self.may_be_sparse(left, right, is_same_shape_row) {
+            if out.is_some() || self.may_be_sparse(left, right, is_same_shape_form) {
                 return self.compute(left, right, out);
             }
             let dense = |arg: Arg<'_>| match arg {
@@ -87,7 +87,7 @@ pub(crate) fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
     }
     let is_plain = |part: &Index| matches!(part, Index::At(_) | Index::Slice(_));
     if !index.iter().all(is_plain) || index.len() > array.ndim() {
-        return habits::get_item(&fall_back("index", array)?, index);
+        return legacy::get_item(&fall_back("index", array)?, index);
     }
     // An integer becomes a range of one, and then takes the only position there.
     let (mut ranges, mut rest) = (Vec::new(), Vec::new());
@@ -108,7 +108,7 @@ pub(crate) fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
     let is_csr_row = array.storage() == Storage::Csr && index.len() == 1;
     match is_csr_row || rest.iter().all(|part| matches!(part, Index::Slice(_))) {
         true => Ok(part),
-        false => habits::get_item(&part.to_storage(Storage::Dense)?, &rest),
+        false => legacy::get_item(&part.to_storage(Storage::Dense)?, &rest),
     }
 }
 
@@ -130,7 +130,7 @@ pub(crate) fn set_item(array: &Array, index: &[Index], value: Operand<'_>) -> Re
         return array.assign(value);
     }
     let dense = fall_back("assign", array)?;
-    habits::set_item(&dense, index, value)?;
+    legacy::set_item(&dense, index, value)?;
     array.assign(dense)
 }
 

@@ -19,20 +19,23 @@ use crate::{convert, signature};
 #[pyclass(frozen, dict, module = "ndweave._core")]
 pub struct Operator {
     name: &'static str,
-    row: &'static ndweave_mxnet::Operator,
+    definition: &'static ndweave_mxnet::Operator,
 }
 
 /// Every operator, once for each of its names.
 #[pyfunction]
 pub fn operators(py: Python<'_>) -> PyResult<Vec<Bound<'_, Operator>>> {
-    let named = ndweave_mxnet::operators()
-        .iter()
-        .flat_map(|row| row.names.iter().map(move |&name| Operator { name, row }));
+    let named = ndweave_mxnet::operators().iter().flat_map(|definition| {
+        definition
+            .names
+            .iter()
+            .map(move |&name| Operator { name, definition })
+    });
     named
         .map(|operator| {
             let (name, doc) = (
                 operator.name,
-                signature::docstring(operator.name, operator.row),
+                signature::docstring(operator.name, operator.definition),
             );
             let operator = Bound::new(py, operator)?;
             operator.setattr(intern!(py, "__name__"), name)?;
@@ -51,7 +54,7 @@ struct Arguments<'py> {
 
 impl Operator {
     fn refuse(&self, error: Error) -> PyErr {
-        raise(error.named(self.row.name()))
+        raise(error.named(self.definition.name()))
     }
 
     /// Puts a value at a position of MXNet's order: inputs, attributes, `out`, `name`.
@@ -69,9 +72,9 @@ impl Operator {
                 (!value.is_none()).then_some(value),
             )
             .is_some()
-        } else if let Some(attribute) = self.row.attributes.get(position - inputs) {
+        } else if let Some(attribute) = self.definition.attributes.get(position - inputs) {
             arguments.attributes[position - inputs]
-                .replace(convert::attr(&value, attribute, self.row.name())?)
+                .replace(convert::attr(&value, attribute, self.definition.name())?)
                 .is_some()
         } else if position == inputs + attributes {
             std::mem::replace(&mut arguments.out, (!value.is_none()).then_some(value)).is_some()
@@ -81,7 +84,7 @@ impl Operator {
             return Err(self.refuse(error!(
                 Argument,
                 "too many arguments for {}",
-                signature::text(self.row, false)
+                signature::text(self.definition, false)
             )));
         };
         if was_given {
@@ -98,9 +101,11 @@ impl Operator {
         kwargs: Option<&Bound<'py, PyDict>>,
         arguments: &mut Arguments<'py>,
     ) -> PyResult<()> {
-        let row = self.row;
-        arguments.attributes.resize(row.attributes.len(), None);
-        if row.arity == Arity::Variadic {
+        let definition = self.definition;
+        arguments
+            .attributes
+            .resize(definition.attributes.len(), None);
+        if definition.arity == Arity::Variadic {
             let listed = args
                 .get_item(0)
                 .ok()
@@ -109,18 +114,18 @@ impl Operator {
                 arguments.inputs.push(Some(input?));
             }
         } else {
-            arguments.inputs.resize(row.inputs.len(), None);
+            arguments.inputs.resize(definition.inputs.len(), None);
             for (position, value) in args.iter().enumerate() {
                 self.place(arguments, position, value)?;
             }
         }
         for (keyword, value) in kwargs.into_iter().flatten() {
             let keyword = keyword.cast::<PyString>()?.to_str()?;
-            let position = match row.inputs.iter().position(|&input| input == keyword) {
-                Some(input) if row.arity != Arity::Variadic => input,
-                _ if keyword == "out" => arguments.inputs.len() + row.attributes.len(),
-                _ if row.ignores(keyword) => continue,
-                _ => arguments.inputs.len() + row.attribute(keyword).map_err(raise)?,
+            let position = match definition.inputs.iter().position(|&input| input == keyword) {
+                Some(input) if definition.arity != Arity::Variadic => input,
+                _ if keyword == "out" => arguments.inputs.len() + definition.attributes.len(),
+                _ if definition.ignores(keyword) => continue,
+                _ => arguments.inputs.len() + definition.attribute(keyword).map_err(raise)?,
             };
             self.place(arguments, position, value)?;
         }
@@ -130,11 +135,11 @@ impl Operator {
     /// The commonest call, with one array and nothing else, needs no arranging.
     #[inline]
     fn call_plainly<'py>(&self, args: &Bound<'py, PyTuple>) -> Option<PyResult<Object<'py>>> {
-        if args.len() != 1 || !self.row.attributes.is_empty() {
+        if args.len() != 1 || !self.definition.attributes.is_empty() {
             return None;
         }
         let input = args.get_borrowed_item(0).ok()?.cast::<NDArray>().ok()?;
-        let outputs = guard(|| self.row.invoke(&[input.get().array()], &[], &[]));
+        let outputs = guard(|| self.definition.invoke(&[input.get().array()], &[], &[]));
         Some(outputs.and_then(|outputs| wrap(args.py(), outputs)))
     }
 
@@ -158,14 +163,16 @@ impl Operator {
                 .map(Operand::arg)
             {
                 Some(Arg::Array(array)) => Ok(array.clone()),
-                Some(Arg::Scalar(number)) if self.row.takes_numbers && at > 0 => guard(|| {
-                    ndweave_array::with_device(convert::home_of(inputs), || {
-                        Array::full(&[], number, dtype)
+                Some(Arg::Scalar(number)) if self.definition.takes_numbers && at > 0 => {
+                    guard(|| {
+                        ndweave_array::with_device(convert::home_of(inputs), || {
+                            Array::full(&[], number, dtype)
+                        })
                     })
-                }),
+                }
                 _ => {
                     let (name, given) = (
-                        self.row.inputs[at.min(self.row.inputs.len() - 1)],
+                        self.definition.inputs[at.min(self.definition.inputs.len() - 1)],
                         type_name(input),
                     );
                     Err(self.refuse(error!(
@@ -244,12 +251,12 @@ impl Operator {
         let Some(out) = &arguments.out else {
             return wrap(
                 args.py(),
-                guard(|| self.row.invoke(&inputs, &arguments.attributes, &[]))?,
+                guard(|| self.definition.invoke(&inputs, &arguments.attributes, &[]))?,
             );
         };
         let targets = self.out_arrays(out)?;
         guard(|| {
-            self.row.invoke(
+            self.definition.invoke(
                 &inputs,
                 &arguments.attributes,
                 &targets.iter().collect::<SmallVec<[_; 2]>>(),
@@ -283,36 +290,42 @@ impl Operator {
 
     #[getter]
     fn __text_signature__(&self) -> String {
-        signature::text(self.row, false)
+        signature::text(self.definition, false)
     }
 
     /// The signature with types, for the stubs.
     #[getter]
     fn _typed_signature(&self) -> String {
-        signature::text(self.row, true)
+        signature::text(self.definition, true)
     }
 
     #[getter]
     fn _names(&self) -> Vec<&'static str> {
-        self.row.names.to_vec()
+        self.definition.names.to_vec()
     }
 
     /// The keywords in positional order, unless it takes any number of arrays.
     #[getter]
     fn _keywords(&self) -> Option<Vec<&'static str>> {
-        let attributes = self.row.attributes.iter().map(|it| it.name);
-        (self.row.arity != Arity::Variadic)
-            .then(|| self.row.inputs.iter().copied().chain(attributes).collect())
+        let attributes = self.definition.attributes.iter().map(|it| it.name);
+        (self.definition.arity != Arity::Variadic).then(|| {
+            self.definition
+                .inputs
+                .iter()
+                .copied()
+                .chain(attributes)
+                .collect()
+        })
     }
 
     #[getter]
     fn _inputs(&self) -> Vec<&'static str> {
-        self.row.inputs.to_vec()
+        self.definition.inputs.to_vec()
     }
 
     #[getter]
     fn _is_method(&self) -> bool {
-        self.row.is_method
+        self.definition.is_method
             && self
                 .name
                 .starts_with(|first: char| first.is_ascii_lowercase())

@@ -22,7 +22,7 @@ fn annotation(attribute: &Attribute) -> String {
 }
 
 /// The parameter list in Python's syntax, with annotations if `typed`.
-pub fn text(row: &Operator, typed: bool) -> String {
+pub fn text(definition: &Operator, typed: bool) -> String {
     let mut parameters = Vec::new();
     let mut needs_default = false;
     let mut add = |name: &str, annotation: &str, default: Option<String>| {
@@ -38,13 +38,13 @@ pub fn text(row: &Operator, typed: bool) -> String {
         });
     };
     let none = || Some("None".to_owned());
-    for (at, &input) in row.inputs.iter().enumerate() {
-        match row.arity {
+    for (at, &input) in definition.inputs.iter().enumerate() {
+        match definition.arity {
             Arity::Variadic => add(&format!("*{input}"), "NDArray", None),
-            _ if at >= row.required_inputs() => add(input, "NDArray | None", none()),
+            _ if at >= definition.required_inputs() => add(input, "NDArray | None", none()),
             _ => add(
                 input,
-                if row.takes_numbers && at > 0 {
+                if definition.takes_numbers && at > 0 {
                     "NDArray | float"
                 } else {
                     "NDArray"
@@ -53,7 +53,7 @@ pub fn text(row: &Operator, typed: bool) -> String {
             ),
         }
     }
-    for attribute in &row.attributes {
+    for attribute in &definition.attributes {
         add(
             attribute.name,
             &annotation(attribute),
@@ -62,7 +62,7 @@ pub fn text(row: &Operator, typed: bool) -> String {
     }
     add(
         "out",
-        if row.has_several_outputs {
+        if definition.has_several_outputs {
             "NDArray | Sequence[NDArray] | None"
         } else {
             "NDArray | None"
@@ -73,7 +73,7 @@ pub fn text(row: &Operator, typed: bool) -> String {
     // One result is an array and several are a list, which no type can tell from the arguments.
     let result = if !typed {
         ""
-    } else if row.has_several_outputs {
+    } else if definition.has_several_outputs {
         " -> Any"
     } else {
         " -> NDArray"
@@ -81,31 +81,31 @@ pub fn text(row: &Operator, typed: bool) -> String {
     format!("({}){result}", parameters.join(", "))
 }
 
-fn example(name: &str, row: &Operator) -> String {
+fn example(name: &str, definition: &Operator) -> String {
     let function = name
         .strip_prefix("_contrib_")
         .map_or(format!("nd.{name}"), |name| format!("nd.contrib.{name}"));
-    let call = match row.example {
+    let call = match definition.example {
         _ if function.starts_with("nd._") => return String::new(),
-        Some((arguments, result)) if row.has_several_outputs => {
+        Some((arguments, result)) if definition.has_several_outputs => {
             format!("[y.tolist() for y in {function}({arguments})]\n{result}")
         }
         Some((arguments, result)) => format!("{function}({arguments}).tolist()\n{result}"),
-        None if row.inputs.is_empty() => format!("y = {function}(shape=(2, 3))"),
+        None if definition.inputs.is_empty() => format!("y = {function}(shape=(2, 3))"),
         None => format!(
             "y = {function}({})",
-            vec!["x / 4"; row.required_inputs()].join(", ")
+            vec!["x / 4"; definition.required_inputs()].join(", ")
         ),
     };
     format!("\nExamples\n--------\n>>> x = nd.array([[1, 2], [3, 4]])\n>>> {call}\n")
 }
 
-pub fn docstring(name: &str, row: &Operator) -> String {
-    let mut text = format!("{}\n\nParameters\n----------\n", row.summary);
-    for input in row.inputs {
+pub fn docstring(name: &str, definition: &Operator) -> String {
+    let mut text = format!("{}\n\nParameters\n----------\n", definition.summary);
+    for input in definition.inputs {
         text += &format!(
             "{}{input} : NDArray\n",
-            if row.arity == Arity::Variadic {
+            if definition.arity == Arity::Variadic {
                 "*"
             } else {
                 ""
@@ -117,7 +117,7 @@ pub fn docstring(name: &str, row: &Operator) -> String {
         kind,
         nullable,
         default,
-    } in &row.attributes
+    } in &definition.attributes
     {
         let default = default
             .as_ref()
@@ -128,5 +128,5 @@ pub fn docstring(name: &str, row: &Operator) -> String {
         );
     }
     text + "out : NDArray, optional\n    Where to write the result, which is then returned.\n"
-        + &example(name, row)
+        + &example(name, definition)
 }

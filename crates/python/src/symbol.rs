@@ -94,13 +94,17 @@ impl Graph {
         given: &Bound<'_, PyDict>,
         mut texts: Texts,
     ) -> PyResult<Self> {
-        let row = ndweave_mxnet::find(operator).ok();
+        let definition = ndweave_mxnet::find(operator).ok();
         for (key, value) in given {
             let key: String = key.extract()?;
-            let declared =
-                row.and_then(|row| Some((row, row.attributes.iter().find(|it| it.name == key)?)));
+            let declared = definition.and_then(|definition| {
+                Some((
+                    definition,
+                    definition.attributes.iter().find(|it| it.name == key)?,
+                ))
+            });
             let value = match declared {
-                Some((row, declared)) => convert::attr(&value, declared, row.name())?,
+                Some((definition, declared)) => convert::attr(&value, declared, definition.name())?,
                 None => Attr::Text(value.str()?.extract()?),
             };
             if value != Attr::None || declared.is_some_and(|(_, declared)| declared.nullable) {

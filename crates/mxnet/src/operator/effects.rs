@@ -1,4 +1,4 @@
-//! What a call does besides computing its results, as its row declares.
+//! What a call does besides computing its results, as its definition declares.
 
 use super::Given;
 

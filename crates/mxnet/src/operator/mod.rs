@@ -1,13 +1,13 @@
 //! An operator of the table, and how a call goes through it.
 
+mod builder;
 mod effects;
-mod row;
 
+pub(crate) use builder::define;
 use effects::Effects;
 use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, current_device, tape, with_device};
 use ndweave_layout::{ErrorKind, Result, Tuple, error};
-pub(crate) use row::row;
 use smallvec::SmallVec;
 
 use crate::symbol::{conventions, recorded};
@@ -70,7 +70,7 @@ fn describe(inputs: &[&Array]) -> Result<SmallVec<[Meta; 2]>> {
 impl Operator {
     /// The name for messages: the one that users write.
     pub fn name(&self) -> &'static str {
-        row::plain_name(self.names)
+        builder::plain_name(self.names)
     }
 
     /// Whether a second call with these attributes gives the same results, and changes nothing.

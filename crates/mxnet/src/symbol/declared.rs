@@ -4,7 +4,7 @@ use ndweave_array::Storage;
 use ndweave_layout::{DType, Dim, PartialShape, Result, error};
 
 use super::node::{Node, Work};
-use crate::habits::shape_from_codes;
+use crate::legacy::shape_from_codes;
 use crate::{Attr, Meta, Operator};
 
 impl Node {

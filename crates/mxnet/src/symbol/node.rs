@@ -8,7 +8,7 @@ use ndweave_layout::{Error, ErrorKind, PartialShape, Result, error};
 
 use super::conventions;
 use crate::custom::Custom;
-use crate::habits::ShapeMode;
+use crate::legacy::ShapeMode;
 use crate::{Attr, Meta, Operator, Outputs};
 
 /// Attributes as a file holds them.

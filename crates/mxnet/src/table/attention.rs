@@ -8,7 +8,7 @@ use super::DATA;
 use super::nn::promoted;
 use super::sequence::extents;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 attributes! {
@@ -81,7 +81,7 @@ fn scores(
         )?;
         result([batch.times(heads.into()), steps, sources], x)
     };
-    row(names, inputs, summary)
+    define(names, inputs, summary)
         .example(example[0], example[1])
         .one(rule, move |a, x, _| {
             let (queries, keys) = (queries.view(a.heads, x)?, keys.view(a.heads, x)?);
@@ -105,7 +105,7 @@ fn mixture(
         )?;
         result([steps, batch, depth.times(heads.into())], x)
     };
-    row(
+    define(
         names,
         inputs,
         "The values weighted by `attention`, in the shape (queries, batch, heads * depth).",
@@ -116,7 +116,7 @@ fn mixture(
     })
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let own = |part| Projection {
         name: "queries_keys_values",
         input: 0,
@@ -165,7 +165,7 @@ pub(super) fn rows() -> Vec<Operator> {
             source(0, 1),
             ["x[:, None], nd.array([[[0.5, 0.5]]]), heads=1", "[[[3.0]]]"],
         ),
-        row(
+        define(
             &["_contrib_div_sqrt_dim"],
             DATA,
             "`data` over the square root of the length of its last axis.",

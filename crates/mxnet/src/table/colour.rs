@@ -8,7 +8,7 @@ use super::DATA;
 use super::image::{constants, draw};
 use super::sequence::extents;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 attributes! {
@@ -138,7 +138,7 @@ fn at_random(
         );
         rule(x)
     };
-    row(names, DATA, summary)
+    define(names, DATA, summary)
         .random()
         .example("x.reshape(1, 4, 1)[:, :2], 2, 2", result)
         .one(rule, move |a, x, _| {
@@ -180,15 +180,15 @@ impl Jitter {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
         at_random(&["_image_random_brightness"], "An image times a random factor.", "[[[2.0], [4.0]]]", brightness),
         at_random(&["_image_random_contrast"], "An image whose distance from its mean grey is scaled by a random factor.", "[[[0.5], [2.5]]]", contrast),
         at_random(&["_image_random_saturation"], "An image in which each pixel's distance from its own grey is scaled by a random factor.", "[[[1.0], [2.0]]]", saturation),
         at_random(&["_image_random_hue"], "An image whose hue is turned by a random share of the full circle.", "[[[1.0], [2.0]]]", hue),
-        row(&["_image_random_color_jitter"], DATA, "An image whose brightness, contrast, saturation and hue each change by at most that much, in a random order.")
+        define(&["_image_random_color_jitter"], DATA, "An image whose brightness, contrast, saturation and hue each change by at most that much, in a random order.")
             .example("nd.ones((1, 1, 1)), 0, 0, 0.4, 0.1", "[[[1.0]]]").random().one(Jitter::rule, Jitter::run),
-        row(&["_image_adjust_lighting"], DATA, "An image plus `alpha` times the three principal components of ImageNet's colours, as for AlexNet.")
+        define(&["_image_adjust_lighting"], DATA, "An image plus `alpha` times the three principal components of ImageNet's colours, as for AlexNet.")
             .example("nd.full((1, 1, 3), 100, dtype='uint8'), (1, 0, 0)", "[[[68, 67, 67]]]")
             .one(
                 |a: &Lighting, x| {
@@ -197,7 +197,7 @@ pub(super) fn rows() -> Vec<Operator> {
                 },
                 |a, x, _| lighting(x[0], &a.alpha),
             ),
-        row(&["_image_random_lighting"], DATA, "`adjust_lighting` by normal draws whose standard deviation is `alpha_std`.")
+        define(&["_image_random_lighting"], DATA, "`adjust_lighting` by normal draws whose standard deviation is `alpha_std`.")
             .example("nd.ones((1, 1, 3)), 0", "[[[1.0, 1.0, 1.0]]]")
             .random()
             .one(

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::sequence::extents;
 use crate::attribute::attributes;
-use crate::operator::{Metas, row};
+use crate::operator::{Metas, define};
 use crate::{Arity, Meta, Operator, Outputs};
 
 attributes! {
@@ -174,11 +174,11 @@ impl Zipfian {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["_histogram"], &["data", "bins"], "See `histogram`.").arity(Arity::Optional(1))
+        define(&["_histogram"], &["data", "bins"], "See `histogram`.").arity(Arity::Optional(1))
             .several(Histogram::rule, |a, x| tape::unrecorded(|| with_device(x[0].device(), || a.run(x)))),
-        row(&["_sample_unique_zipfian"], &[], "Rows of different classes below `range_max`, whose logarithms are about uniform, and how many draws each row took.")
+        define(&["_sample_unique_zipfian"], &[], "Rows of different classes below `range_max`, whose logarithms are about uniform, and how many draws each row took.")
             .random().several(Zipfian::rule, Zipfian::run),
     ]
 }

@@ -7,7 +7,7 @@ use ndweave_layout::{DType, Device, Dim, Dims, Result, Scalar, Shape, ensure};
 use super::DATA;
 use crate::arithmetic::scalar_beside;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 attributes! {
@@ -79,28 +79,31 @@ impl Arange {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let filled = |a: &Filled, _: &[Meta]| Ok(Meta::known(&a.shape, a.dtype));
 
     vec![
-        row(&["_zeros"], &[], "An array of zeros.").one_seeing_out(filled, |a, _, shape, out| {
-            let storage = out.first().map(|out| out.storage()).unwrap_or_default();
-            on(a.ctx, || Array::zeros_in(shape, a.dtype, storage))
-        }),
-        row(&["_ones"], &[], "An array of ones.").one(filled, |a, _, shape| {
+        define(&["_zeros"], &[], "An array of zeros.").one_seeing_out(
+            filled,
+            |a, _, shape, out| {
+                let storage = out.first().map(|out| out.storage()).unwrap_or_default();
+                on(a.ctx, || Array::zeros_in(shape, a.dtype, storage))
+            },
+        ),
+        define(&["_ones"], &[], "An array of ones.").one(filled, |a, _, shape| {
             on(a.ctx, || Array::ones(shape, a.dtype))
         }),
-        row(&["_full"], &[], "An array of one value.").one(
+        define(&["_full"], &[], "An array of one value.").one(
             |a: &Full, _| Ok(Meta::known(&a.shape, a.dtype)),
             |a, _, shape| on(a.ctx, || Array::full(shape, a.value, a.dtype)),
         ),
-        row(
+        define(
             &["_arange"],
             &[],
             "Evenly spaced values up to `stop`, each `repeat` times.",
         )
         .one(Arange::rule, |a, _, _| on(a.ctx, || a.run())),
-        row(
+        define(
             &["_linspace"],
             &[],
             "`num` evenly spaced values from `start` to `stop`.",
@@ -113,7 +116,7 @@ pub(super) fn rows() -> Vec<Operator> {
                 })
             },
         ),
-        row(
+        define(
             &["_eye"],
             &[],
             "An `N` by `M` matrix with ones on diagonal `k`. An `M` of 0 means `N`.",
@@ -127,7 +130,7 @@ pub(super) fn rows() -> Vec<Operator> {
             },
             |a, _, shape| on(a.ctx, || Array::eye(shape[0], shape[1], a.k, a.dtype)),
         ),
-        row(
+        define(
             &["zeros_like"],
             DATA,
             "Zeros in the shape and dtype of `data`.",
@@ -139,7 +142,7 @@ pub(super) fn rows() -> Vec<Operator> {
             Storage::Dense => a.fill(x[0], 0),
             storage => x[0].zeros_like_in(storage),
         }),
-        row(
+        define(
             &["ones_like"],
             DATA,
             "Ones in the shape and dtype of `data`.",
@@ -148,7 +151,7 @@ pub(super) fn rows() -> Vec<Operator> {
         .sparse()
         .example("x", "[[1.0, 1.0], [1.0, 1.0]]")
         .one(Like::rule, |a, x, _| a.fill(x[0], 1)),
-        row(&["shape_array"], DATA, "The shape of `data`, as int64.")
+        define(&["shape_array"], DATA, "The shape of `data`, as int64.")
             .method()
             .example("x", "[2, 2]")
             .one(
@@ -167,7 +170,7 @@ pub(super) fn rows() -> Vec<Operator> {
                     })
                 },
             ),
-        row(
+        define(
             &["size_array"],
             DATA,
             "The number of elements in `data`, as int64.",

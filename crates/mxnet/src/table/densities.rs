@@ -9,8 +9,8 @@ use ndweave_layout::{Dims, PartialShape, Result, Shape, Tuple, ensure, rules};
 
 use super::nn::promoted;
 use crate::attribute::attributes;
-use crate::habits::at_least_one_axis;
-use crate::operator::row;
+use crate::legacy::at_least_one_axis;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 attributes! {
@@ -138,10 +138,10 @@ fn dirichlet(x: &[Array]) -> Result<Array> {
         .add(constant)
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     macro_rules! densities {
         ($($name:ident($($parameter:literal),*), $event:literal, $what:literal, $example:literal => $answer:literal;)*) => {vec![$(
-            row(
+            define(
                 &[concat!("_random_pdf_", stringify!($name)), concat!("random_pdf_", stringify!($name))],
                 &["sample", $($parameter),*],
                 concat!($what, " The parameters have the first axes of `sample`. `is_log` gives the logarithm."),

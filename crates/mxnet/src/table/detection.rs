@@ -12,7 +12,7 @@ use super::resize::{height_and_width, image_extents};
 use super::sequence::extents;
 use super::{DATA, PAIR};
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 choices! {
@@ -224,15 +224,15 @@ impl Align {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["_contrib_box_iou"], PAIR, "The intersection over the union of each box of `lhs` with each of `rhs`. A box is left, top, right and bottom, or for 'center' x, y, width and height. No gradient passes.")
+        define(&["_contrib_box_iou"], PAIR, "The intersection over the union of each box of `lhs` with each of `rhs`. A box is left, top, right and bottom, or for 'center' x, y, width and height. No gradient passes.")
             .example("nd.array([[0, 0, 2, 2]]), nd.array([[0, 0, 1, 2], [2, 2, 3, 3]])", "[[0.5, 0.0]]").one(Overlap::rule, Overlap::run),
-        row(&["_contrib_box_nms", "_contrib_box_non_maximum_suppression"], DATA,
+        define(&["_contrib_box_nms", "_contrib_box_non_maximum_suppression"], DATA,
             "Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. \
              Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is.")
             .example("nd.array([[1, 0, 0, 4, 4], [2, 0, 0, 4, 3]]), coord_start=1, score_index=0", "[[2.0, 0.0, 0.0, 4.0, 3.0], [-1.0, -1.0, -1.0, -1.0, -1.0]]").one(Suppress::rule, Suppress::run),
-        row(&["_contrib_ROIAlign"], &["data", "rois"],
+        define(&["_contrib_ROIAlign"], &["data", "rois"],
             "Each region cut into `pooled_size` bins, with the mean of bilinear samples in each. A row of `rois` is an image's position, then left, top, right and bottom; a negative position gives zeros. \
              No gradient passes to `rois`.")
             .example("x.reshape(1, 1, 2, 2), nd.array([[0, 0, 0, 1, 1]]), (1, 2), 1.0", "[[[[2.25, 2.75]]]]").one(Align::rule, Align::run),

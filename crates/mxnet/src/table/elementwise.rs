@@ -11,7 +11,7 @@ use ndweave_layout::{AxisSet, DType, Dim, Dims, Extent, Result, Scalar, error, r
 use super::{DATA, PAIR};
 use crate::arithmetic::{self, Arithmetic, dtype_with_scalar, finish, scalar_beside};
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 formulas! {
@@ -146,40 +146,45 @@ impl WithScalar {
     }
 }
 
-fn arithmetic_rows(op: &'static Arithmetic) -> impl Iterator<Item = Operator> {
-    let arrays = move |x: &[&Array], out: Option<&Array>, is_same_shape_row| {
-        op.apply_as(Arg::Array(x[0]), Arg::Array(x[1]), out, is_same_shape_row)
+fn arithmetic_definitions(op: &'static Arithmetic) -> impl Iterator<Item = Operator> {
+    let arrays = move |x: &[&Array], out: Option<&Array>, is_same_shape_form| {
+        op.apply_as(Arg::Array(x[0]), Arg::Array(x[1]), out, is_same_shape_form)
     };
     let with_scalar = |a: &WithScalar, x: &[Meta]| {
         Ok(x[0]
             .clone()
             .retyped(|dtype| dtype_with_scalar(dtype, a.value())))
     };
-    let rows = [
-        row(op.broadcast, PAIR, op.summary).sparse().elementwise(
+    let forms = [
+        define(op.broadcast, PAIR, op.summary).sparse().elementwise(
             |_: &(), x| x[0].combined(&x[1], rules::broadcast),
             move |_, x, out| arrays(x, out, false),
         ),
-        row(op.same_shape, PAIR, op.summary).sparse().elementwise(
-            |_: &(), x| x[0].unified(&x[1]),
-            move |_, x, out| {
-                rules::same(x[0].shape(), x[1].shape())
-                    .map_err(|error| error!(Shape, "{error}; `{}` broadcasts", op.broadcast[0]))?;
-                arrays(x, out, true)
-            },
-        ),
-        row(op.scalar, DATA, op.summary)
+        define(op.same_shape, PAIR, op.summary)
+            .sparse()
+            .elementwise(
+                |_: &(), x| x[0].unified(&x[1]),
+                move |_, x, out| {
+                    rules::same(x[0].shape(), x[1].shape()).map_err(|error| {
+                        error!(Shape, "{error}; `{}` broadcasts", op.broadcast[0])
+                    })?;
+                    arrays(x, out, true)
+                },
+            ),
+        define(op.scalar, DATA, op.summary)
             .sparse()
             .elementwise(with_scalar, move |a, x, out| {
                 op.apply_as(Arg::Array(x[0]), Arg::Scalar(a.value()), out, false)
             }),
-        row(op.reversed_scalar, DATA, op.summary)
+        define(op.reversed_scalar, DATA, op.summary)
             .sparse()
             .elementwise(with_scalar, move |a, x, out| {
                 op.apply_as(Arg::Scalar(a.value()), Arg::Array(x[0]), out, false)
             }),
     ];
-    rows.into_iter().filter(|row| !row.names.is_empty())
+    forms
+        .into_iter()
+        .filter(|operator| !operator.names.is_empty())
 }
 
 fn clip(a: &Clip, x: &[&Array], out: Option<&Array>) -> Result<Option<Array>> {
@@ -273,49 +278,53 @@ fn all_close(a: &AllClose, x: &[&Array], _: &[usize]) -> Result<Array> {
     .all(..)
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let function = |&(names, formula, summary): &Function| {
-        row(names, DATA, summary).elementwise(alike::<()>, move |_, x, out| {
+        define(names, DATA, summary).elementwise(alike::<()>, move |_, x, out| {
             arithmetic::unary(formula, x[0], out)
         })
     };
     let methods = METHODS.iter().map(|method| {
-        let mut row = function(method);
-        (row.is_method, row.takes_sparse) = (true, true);
-        row
+        let mut operator = function(method);
+        (operator.is_method, operator.takes_sparse) = (true, true);
+        operator
     });
     let functions = FUNCTIONS.iter().map(function).chain(methods);
     let others = [
-        row(&["negative"], DATA, "The negation.").sparse().elementwise(alike::<()>, |_, x, out| arithmetic::unary(&NEG, x[0], out)),
-        row(&["invert"], DATA, "Every bit flipped. For floats, which comparisons give, `logical_not`.")
+        define(&["negative"], DATA, "The negation.").sparse().elementwise(alike::<()>, |_, x, out| arithmetic::unary(&NEG, x[0], out)),
+        define(&["invert"], DATA, "Every bit flipped. For floats, which comparisons give, `logical_not`.")
             .elementwise(alike::<()>, |_, x, out| arithmetic::invert(x[0], out)),
-        row(&["_copy", "identity"], DATA, "A copy.").sparse().elementwise(alike::<()>, |_, x, out| convert(x[0], x[0].dtype(), out)),
-        row(&["_identity_with_attr_like_rhs"], super::PAIR, "A copy of `lhs`, which has the shape of `rhs`.")
+        define(&["_copy", "identity"], DATA, "A copy.").sparse().elementwise(alike::<()>, |_, x, out| convert(x[0], x[0].dtype(), out)),
+        define(&["_identity_with_attr_like_rhs"], super::PAIR, "A copy of `lhs`, which has the shape of `rhs`.")
             .one(|_: &(), x| Ok(Meta { dtype: x[0].dtype, ..x[0].unified(&x[1])? }), |_, x, _| x[0].copy()),
-        row(&["BlockGrad", "stop_gradient"], DATA, "A copy, through which no gradient passes.").sparse().one(alike::<()>, |_, x, _| x[0].stop_gradient()),
-        row(&["Cast", "cast"], DATA, "A copy in another dtype. Floats truncate to integers.")
+        define(&["BlockGrad", "stop_gradient"], DATA, "A copy, through which no gradient passes.").sparse().one(alike::<()>, |_, x, _| x[0].stop_gradient()),
+        define(&["Cast", "cast"], DATA, "A copy in another dtype. Floats truncate to integers.")
             .example("x / 2, 'int32'", "[[0, 1], [1, 2]]").elementwise(|a: &Cast, x| Ok(x[0].clone().of(a.dtype)), |a, x, out| convert(x[0], a.dtype, out)),
-        row(&["clip"], DATA, "The values limited to `a_min` and `a_max`, either of which may be None.").sparse().method().example("x, 2, 3", "[[2.0, 2.0], [3.0, 3.0]]").elementwise(alike, clip),
-        row(&["hard_sigmoid"], DATA, "`alpha * x + beta`, limited to 0 and 1.").elementwise(alike, |a: &HardSigmoid, x, out| {
+        define(&["clip"], DATA, "The values limited to `a_min` and `a_max`, either of which may be None.").sparse().method().example("x, 2, 3", "[[2.0, 2.0], [3.0, 3.0]]").elementwise(alike, clip),
+        define(&["hard_sigmoid"], DATA, "`alpha * x + beta`, limited to 0 and 1.").elementwise(alike, |a: &HardSigmoid, x, out| {
             let args = [Arg::Array(x[0]), Arg::Scalar(a.alpha.into()), Arg::Scalar(a.beta.into())];
             finish(HARD_SIGMOID.with(&args)?, x[0].dtype(), out)
         }),
-        row(&["smooth_l1"], DATA, "`(scalar * x)**2 / 2` near zero, and `|x| - 0.5 / scalar**2` beyond `1 / scalar**2`.")
+        define(&["smooth_l1"], DATA, "`(scalar * x)**2 / 2` near zero, and `|x| - 0.5 / scalar**2` beyond `1 / scalar**2`.")
             .example("x", "[[0.5, 1.5], [2.5, 3.5]]").elementwise(alike, |a: &SmoothL1, x, out| {
                 finish(SMOOTH_L1.with(&[Arg::Array(x[0]), Arg::Scalar(a.scalar.into())])?, x[0].dtype(), out)
             }),
-        row(&["where"], &["condition", "x", "y"], "`x` where `condition` is not zero, and `y` elsewhere. A vector as long as the first axis chooses rows.")
+        define(&["where"], &["condition", "x", "y"], "`x` where `condition` is not zero, and `y` elsewhere. A vector as long as the first axis chooses rows.")
             .takes_numbers()
             .example("x > 2, x, 0", "[[0.0, 0.0], [3.0, 4.0]]").elementwise(where_rule, choose),
-        row(&["add_n", "ElementWiseSum"], &["args"], "The sum of any number of arrays of one shape.").sparse().arity(Arity::Variadic).example("x, x, x", "[[3.0, 6.0], [9.0, 12.0]]").one(
+        define(&["add_n", "ElementWiseSum"], &["args"], "The sum of any number of arrays of one shape.").sparse().arity(Arity::Variadic).example("x, x, x", "[[3.0, 6.0], [9.0, 12.0]]").one(
             |_: &(), x| x[1..].iter().try_fold(x[0].clone(), |sum, next| sum.unified(next)),
             |_, x, _| add_all(x),
         ),
-        row(&["_contrib_allclose"], &["a", "b"], "1 if `|a - b| <= atol + rtol * |b|` everywhere, and otherwise 0.")
+        define(&["_contrib_allclose"], &["a", "b"], "1 if `|a - b| <= atol + rtol * |b|` everywhere, and otherwise 0.")
             .one(|_, x| x[0].combined(&x[1], rules::broadcast).map(|_| Meta::known(&[], DType::I32)), all_close),
     ];
     functions
-        .chain(arithmetic::ALL.iter().flat_map(|op| arithmetic_rows(op)))
+        .chain(
+            arithmetic::ALL
+                .iter()
+                .flat_map(|op| arithmetic_definitions(op)),
+        )
         .chain(others)
         .collect()
 }

@@ -12,8 +12,8 @@ use ndweave_layout::{
 use super::create::zeros_beside;
 use super::{DATA, Ints};
 use crate::attribute::{attributes, choices};
-use crate::habits::{at_least_one_axis, position_dtype};
-use crate::operator::row;
+use crate::legacy::{at_least_one_axis, position_dtype};
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 choices! {
@@ -220,19 +220,19 @@ fn appended(dims: &[Dim], extent: usize) -> Result<Dims<Dim>> {
     rules::inserted(dims, -1, extent.into())
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let in_each_row = &Pick::IN_EACH_ROW;
     vec![
-        row(&["take"], &["a", "indices"], "The slices at `indices` along `axis`. `mode` says what an index out of range means.")
+        define(&["take"], &["a", "indices"], "The slices at `indices` along `axis`. `mode` says what an index out of range means.")
             .method()
             .sparse()
             .example("x, nd.array([1, 1])", "[[3.0, 4.0], [3.0, 4.0]]").one(take_rule, |a, x, _| x[0].take(&fall_back("take", x[1])?, a.axis, a.mode.into())),
-        row(&["pick", "choose_element_0index"], &["data", "index"], "One element from each line along `axis`, at the position that `index` gives.")
+        define(&["pick", "choose_element_0index"], &["data", "index"], "One element from each line along `axis`, at the position that `index` gives.")
             .method()
             .example("x, nd.array([1, 0])", "[2.0, 3.0]").one(Pick::rule, |a, x, _| a.run(x)),
-        row(&["batch_take"], &["a", "indices"], "One element from each row, at the position that `indices` gives.")
+        define(&["batch_take"], &["a", "indices"], "One element from each row, at the position that `indices` gives.")
             .example("x, nd.array([1, 0])", "[2.0, 3.0]").one(move |_: &(), x| in_each_row.rule(x), |_, x, _| in_each_row.run(x)),
-        row(&["fill_element_0index"], &["lhs", "mhs", "rhs"], "`lhs` with `mhs[i]` at position `rhs[i]` of each row `i`.").example("x, nd.zeros(2), nd.array([1, 0])", "[[1.0, 0.0], [0.0, 4.0]]").one(
+        define(&["fill_element_0index"], &["lhs", "mhs", "rhs"], "`lhs` with `mhs[i]` at position `rhs[i]` of each row `i`.").example("x, nd.zeros(2), nd.array([1, 0])", "[[1.0, 0.0], [0.0, 4.0]]").one(
             move |_: &(), x| in_each_row.rule(x).and(in_each_row.rule(&[x[0].clone(), x[2].clone()])).map(|_| x[0].clone()),
             |_, x, _| {
                 let result = x[0].copy()?;
@@ -240,18 +240,18 @@ pub(super) fn rows() -> Vec<Operator> {
                 Ok(result)
             },
         ),
-        row(&["one_hot"], &["indices"], "A new last axis of length `depth`, with `on_value` at each index and `off_value` elsewhere.").method().example("x[0], 3", "[[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]").one(
+        define(&["one_hot"], &["indices"], "A new last axis of length `depth`, with `on_value` at each index and `off_value` elsewhere.").method().example("x[0], 3", "[[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]").one(
             |a: &OneHot, x| Ok(x[0].reshaped(|dims| appended(dims, a.depth))?.of(a.dtype)),
             |a, x, _| x[0].one_hot(a.depth, a.on_value, a.off_value, a.dtype),
         ),
-        row(&["gather_nd"], &["data", "indices"], "The elements or slices whose leading coordinates lie along the first axis of `indices`.").example("x, nd.array([[0, 1], [1, 1]])", "[2.0, 4.0]").one(
+        define(&["gather_nd"], &["data", "indices"], "The elements or slices whose leading coordinates lie along the first axis of `indices`.").example("x, nd.array([[0, 1], [1, 1]])", "[2.0, 4.0]").one(
             |_: &(), x| selected(&x[0], &x[1])?.reshaped(|dims| Ok(at_least_one_axis(dims.into()))),
             |_, x, _| Selection::leading(x[0], coordinates(x[1])?)?.gather("gather_nd", IndexMode::Checked),
         ),
-        row(&["scatter_nd"], &["data", "indices"], "Zeros of `shape`, with `data` where `gather_nd` would read it.").example("x[1], nd.array([[2, 0]]), (3,)", "[4.0, 0.0, 3.0]").one(Scatter::rule, Scatter::run),
-        row(&["_ravel_multi_index", "ravel_multi_index"], DATA, "The row-major positions in `shape` of the coordinates along the first axis.")
+        define(&["scatter_nd"], &["data", "indices"], "Zeros of `shape`, with `data` where `gather_nd` would read it.").example("x[1], nd.array([[2, 0]]), (3,)", "[4.0, 0.0, 3.0]").one(Scatter::rule, Scatter::run),
+        define(&["_ravel_multi_index", "ravel_multi_index"], DATA, "The row-major positions in `shape` of the coordinates along the first axis.")
             .example("x, (5, 10)", "[13.0, 24.0]").one(Ravel::ravel_rule, Ravel::ravel),
-        row(&["_unravel_index", "unravel_index"], DATA, "The coordinates, along a new first axis, of row-major positions in `shape`.").example("x[1], (3, 2)", "[[1.0, 2.0], [1.0, 0.0]]").one(
+        define(&["_unravel_index", "unravel_index"], DATA, "The coordinates, along a new first axis, of row-major positions in `shape`.").example("x[1], (3, 2)", "[[1.0, 2.0], [1.0, 0.0]]").one(
             |a: &Ravel, x| a.inner().and(x[0].reshaped(|dims| rules::inserted(dims, 0, a.shape.len().into()))),
             Ravel::unravel,
         ),

@@ -7,7 +7,7 @@ use ndweave_layout::{DType, Device, Dim, Dims, Extent, Result, Shape, Tuple, ens
 
 use super::DATA;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 attributes! {
@@ -171,15 +171,15 @@ fn flip(
     axis: isize,
     at_random: bool,
 ) -> Operator {
-    let row = row(names, DATA, summary);
-    let row = match (at_random, axis) {
-        (true, _) => row
+    let builder = define(names, DATA, summary);
+    let builder = match (at_random, axis) {
+        (true, _) => builder
             .random()
             .example("nd.ones((1, 2, 1))", "[[[1.0], [1.0]]]"),
-        (_, -2) => row.example("x.reshape(2, 2, 1)", "[[[2.0], [1.0]], [[4.0], [3.0]]]"),
-        _ => row.example("x.reshape(2, 2, 1)", "[[[3.0], [4.0]], [[1.0], [2.0]]]"),
+        (_, -2) => builder.example("x.reshape(2, 2, 1)", "[[[2.0], [1.0]], [[4.0], [3.0]]]"),
+        _ => builder.example("x.reshape(2, 2, 1)", "[[[3.0], [4.0]], [[1.0], [2.0]]]"),
     };
-    row.one(
+    builder.one(
         |_: &(), x| each_image(&x[0], CHANNELS_LAST, Ok),
         move |_, x, _| {
             let stays =
@@ -193,28 +193,28 @@ fn flip(
     )
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["_image_to_tensor"], DATA, "An image of (height, width, channels) from 0 to 255, or a batch, as float32 of (channels, height, width) from 0 to 1.")
+        define(&["_image_to_tensor"], DATA, "An image of (height, width, channels) from 0 to 255, or a batch, as float32 of (channels, height, width) from 0 to 1.")
             .example("nd.array([[[0, 255]]])", "[[[0.0]], [[1.0]]]")
             .one(
                 |_: &(), x| Ok(each_image(&x[0], CHANNELS_LAST, |[h, w, c]| Ok([c, h, w]))?.of(DType::F32)),
                 |_, x, _| x[0].move_axis(-1, -3)?.astype(DType::F32)?.div(255.0),
             ),
-        row(&["_image_normalize"], DATA, "`(data - mean) / std` for each channel of (channels, height, width), or of a batch.")
+        define(&["_image_normalize"], DATA, "`(data - mean) / std` for each channel of (channels, height, width), or of a batch.")
             .example("x.reshape(2, 1, 2), mean=(1, 3), std=2", "[[[0.0, 0.5]], [[0.0, 0.5]]]").one(Normalize::rule, Normalize::run),
-        row(&["_image_resize"], DATA,
+        define(&["_image_resize"], DATA,
             "An image or a batch in the `size` (width, height). One number is for both, or with `keep_ratio` for the shorter side. \
              `interp` is 0 (nearest), 1 (bilinear), 2 (bicubic), 3 (area) or 4 (Lanczos), as in OpenCV.")
             .example("x.reshape(2, 2, 1), (4, 1)", "[[[2.0], [2.25], [2.75], [3.0]]]")
             .one(Resize::rule, |a, x, shape| resize_to(x[0], shape, a.interp)),
-        row(&["_cvimresize"], &["src"], "An image `w` wide and `h` high. See `nd.image.resize` for `interp`.")
+        define(&["_cvimresize"], &["src"], "An image `w` wide and `h` high. See `nd.image.resize` for `interp`.")
             .example("x.reshape(2, 2, 1), 1, 1", "[[[2.5]]]")
             .one(
                 |a: &ResizeTo, x| resized(&x[0], a.interp, |_| Ok([a.h.into(), a.w.into()])),
                 |a, x, shape| resize_to(x[0], shape, a.interp),
             ),
-        row(&["_image_crop"], DATA, "The rectangle of an image or a batch whose top left corner is at `x` and `y`.")
+        define(&["_image_crop"], DATA, "The rectangle of an image or a batch whose top left corner is at `x` and `y`.")
             .example("x.reshape(2, 2, 1), 1, 0, 1, 2", "[[[2.0]], [[4.0]]]").one(Crop::rule, Crop::run),
         flip(&["_image_flip_left_right"], "An image or a batch with left and right exchanged.", -2, false),
         flip(&["_image_flip_top_bottom"], "An image or a batch with top and bottom exchanged.", -3, false),

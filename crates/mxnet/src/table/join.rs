@@ -6,7 +6,7 @@ use ndweave_layout::{Dims, Extent, Result, Scalar, Tuple, ensure, resolve_axis, 
 use super::DATA;
 use super::order::{along, along_rule};
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::sparse::only_csr;
 use crate::{Arity, Meta, Operator};
 
@@ -61,25 +61,25 @@ fn stack_rule(a: &Stack, x: &[Meta]) -> Result<Meta> {
     each.reshaped(|dims| rules::inserted(dims, a.axis, x.len().into()))
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["Concat", "concat"], DATA, "The arrays joined along the existing axis `dim`.")
+        define(&["Concat", "concat"], DATA, "The arrays joined along the existing axis `dim`.")
             .sparse()
             .arity(Arity::Variadic)
             .example("x, x, dim=1", "[[1.0, 2.0, 1.0, 2.0], [3.0, 4.0, 3.0, 4.0]]").one(concat_rule, |a, x, _| only_csr(Array::concatenate(x, a.dim)?)),
-        row(&["_rnn_param_concat"], DATA, "`concat`, as Gluon uses it to make the parameters of `RNN`.")
+        define(&["_rnn_param_concat"], DATA, "`concat`, as Gluon uses it to make the parameters of `RNN`.")
             .arity(Arity::Variadic).one(concat_rule, |a, x, _| Array::concatenate(x, a.dim)),
-        row(&["stack"], DATA, "Arrays of one shape joined along a new `axis`.")
+        define(&["stack"], DATA, "Arrays of one shape joined along a new `axis`.")
             .arity(Arity::Variadic)
             .example("x[0], x[1], axis=1", "[[1.0, 3.0], [2.0, 4.0]]").one(stack_rule, |a, x, _| Array::stack(x, a.axis)),
-        row(&["tile"], DATA, "The whole array repeated `reps` times along each axis.")
+        define(&["tile"], DATA, "The whole array repeated `reps` times along each axis.")
             .method()
             .example("x, (1, 2)", "[[1.0, 2.0, 1.0, 2.0], [3.0, 4.0, 3.0, 4.0]]").one(|a: &Tile, x| x[0].reshaped(|dims| Ok(rules::tiled(dims, &a.reps))), |a, x, _| x[0].tile(&a.reps)),
-        row(&["repeat"], DATA, "Each element repeated along `axis`, or in the flattened array.").method().example("x, 2, axis=1", "[[1.0, 1.0, 2.0, 2.0], [3.0, 3.0, 4.0, 4.0]]").one(
+        define(&["repeat"], DATA, "Each element repeated along `axis`, or in the flattened array.").method().example("x, 2, axis=1", "[[1.0, 1.0, 2.0, 2.0], [3.0, 3.0, 4.0, 4.0]]").one(
             |a: &Repeat, x| Ok(along_rule(&x[0], a.axis, |extent| Ok(extent.times(a.repeats.into())))?.0),
             |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| x.repeat(a.repeats, axis)),
         ),
-        row(&["Pad", "pad"], DATA, "The array with a border. `pad_width` holds the widths before and after each axis in turn.")
+        define(&["Pad", "pad"], DATA, "The array with a border. `pad_width` holds the widths before and after each axis in turn.")
             .method()
             .example("x, 'edge', (0, 0, 1, 0)", "[[1.0, 1.0, 2.0], [3.0, 3.0, 4.0]]").one(|a: &Pad, x| x[0].reshaped(|dims| rules::padded(dims, &a.widths()?)), Pad::run),
     ]

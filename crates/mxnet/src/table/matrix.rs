@@ -6,8 +6,8 @@ use ndweave_layout::{Dim, Dims, Result, Tuple, ensure, error, rules};
 
 use super::PAIR;
 use crate::attribute::attributes;
-use crate::habits::at_least_one_axis;
-use crate::operator::row;
+use crate::legacy::at_least_one_axis;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 attributes! {
@@ -134,13 +134,13 @@ impl Dot {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["dot"], PAIR, "The sum of products over the last axis of `lhs` and the first of `rhs`. A transpose flag takes the other end.")
+        define(&["dot"], PAIR, "The sum of products over the last axis of `lhs` and the first of `rhs`. A transpose flag takes the other end.")
             .sparse()
             .example("x, x, transpose_b=True", "[[5.0, 11.0], [11.0, 25.0]]").one(Dot::rule, Dot::run),
-        row(&["batch_dot"], PAIR, "The products of two stacks of matrices.").example("x[None], x[None]", "[[[7.0, 10.0], [15.0, 22.0]]]").one(Dot::batch_rule, Dot::run_batch),
-        row(&["matmul"], PAIR, "NumPy's `matmul`, which is the `@` operator: stacks of matrices broadcast.").sparse().example("x, x[0]", "[5.0, 11.0]").one(
+        define(&["batch_dot"], PAIR, "The products of two stacks of matrices.").example("x[None], x[None]", "[[[7.0, 10.0], [15.0, 22.0]]]").one(Dot::batch_rule, Dot::run_batch),
+        define(&["matmul"], PAIR, "NumPy's `matmul`, which is the `@` operator: stacks of matrices broadcast.").sparse().example("x, x[0]", "[5.0, 11.0]").one(
             |_: &(), x| x[0].combined(&x[1], |a, b| rules::matmul(a, b).map(at_least_one_axis)),
             |_, x, _| x[0].matmul(x[1]),
         ),

@@ -41,34 +41,37 @@ const PAIR: &[&str] = &["lhs", "rhs"];
 
 static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
     let families = [
-        create::rows,
-        elementwise::rows,
-        reduce::rows,
-        order::rows,
-        matrix::rows,
-        linalg::rows,
-        rearrange::rows,
-        slice::rows,
-        sequence::rows,
-        recurrent::rows,
-        resize::rows,
-        image::rows,
-        colour::rows,
-        detection::rows,
-        join::rows,
-        gather::rows,
-        sparse::rows,
-        random::rows,
-        nn::rows,
-        attention::rows,
-        counting::rows,
-        densities::rows,
-        multibox::rows,
-        precision::rows,
-        regions::rows,
-        warp::rows,
+        create::definitions,
+        elementwise::definitions,
+        reduce::definitions,
+        order::definitions,
+        matrix::definitions,
+        linalg::definitions,
+        rearrange::definitions,
+        slice::definitions,
+        sequence::definitions,
+        recurrent::definitions,
+        resize::definitions,
+        image::definitions,
+        colour::definitions,
+        detection::definitions,
+        join::definitions,
+        gather::definitions,
+        sparse::definitions,
+        random::definitions,
+        nn::definitions,
+        attention::definitions,
+        counting::definitions,
+        densities::definitions,
+        multibox::definitions,
+        precision::definitions,
+        regions::definitions,
+        warp::definitions,
     ];
-    families.iter().flat_map(|rows| rows()).collect()
+    families
+        .iter()
+        .flat_map(|definitions| definitions())
+        .collect()
 });
 
 static BY_NAME: LazyLock<FxHashMap<&str, &Operator>> = LazyLock::new(|| {

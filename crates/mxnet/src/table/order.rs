@@ -7,8 +7,8 @@ use smallvec::smallvec;
 use super::DATA;
 use super::reduce::total_dtype;
 use crate::attribute::{attributes, choices};
-use crate::habits::{at_least_one_axis, position_dtype};
-use crate::operator::{Metas, row};
+use crate::legacy::{at_least_one_axis, position_dtype};
+use crate::operator::{Metas, define};
 use crate::{Meta, Operator, Outputs};
 
 choices! {
@@ -75,7 +75,7 @@ fn extreme(
     summary: &'static str,
     find: fn(&Array, isize) -> Result<Array>,
 ) -> Operator {
-    row(names, DATA, summary).method().one(
+    define(names, DATA, summary).method().one(
         |a: &Extreme, x| extreme_rule(&x[0], a.axis, a.keepdims),
         move |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| find(&x, axis)),
     )
@@ -121,25 +121,25 @@ impl TopK {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
         extreme(&["argmax"], "The position of the first greatest value along `axis`, in the input's dtype if that can hold it.", Array::argmax),
         extreme(&["argmin"], "The position of the first least value along `axis`, in the input's dtype if that can hold it.", Array::argmin),
-        row(&["argmax_channel"], DATA, "`argmax` along axis 1.")
+        define(&["argmax_channel"], DATA, "`argmax` along axis 1.")
             .method()
             .example("x", "[1.0, 1.0]").one(|_: &(), x| extreme_rule(&x[0], Some(1), false), |_, x, _| x[0].argmax(1)),
-        row(&["sort"], DATA, "The values in order along `axis`, with NaN as the greatest.").method().example("x, is_ascend=False", "[[2.0, 1.0], [4.0, 3.0]]").one(
+        define(&["sort"], DATA, "The values in order along `axis`, with NaN as the greatest.").method().example("x, is_ascend=False", "[[2.0, 1.0], [4.0, 3.0]]").one(
             |a: &Sort, x| Ok(along_rule(&x[0], a.axis, Ok)?.0),
             |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| x.sort(axis, order(a.is_ascend))),
         ),
-        row(&["argsort"], DATA, "The positions that put `axis` in order. Equal values keep their order.").method().example("-x", "[[1.0, 0.0], [1.0, 0.0]]").one(
+        define(&["argsort"], DATA, "The positions that put `axis` in order. Equal values keep their order.").method().example("-x", "[[1.0, 0.0], [1.0, 0.0]]").one(
             |a: &ArgSort, x| along_rule(&x[0], a.axis, Ok).map(|(meta, length)| meta.of(position_dtype(a.dtype, length))),
             |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| x.argsort(axis, order(a.is_ascend))),
         ),
-        row(&["topk"], DATA, "The `k` greatest values along `axis`, or the least: their positions, the values, both, or a mask.")
+        define(&["topk"], DATA, "The `k` greatest values along `axis`, or the least: their positions, the values, both, or a mask.")
             .method()
             .example("x, k=1, ret_typ='both'", "[[[2.0], [4.0]], [[1.0], [1.0]]]").several(TopK::rule, TopK::run),
-        row(&["_np_cumsum", "cumsum"], &["a"], "The running sums along `axis`, or of the flattened array.").method().example("x, axis=1", "[[1.0, 3.0], [3.0, 7.0]]").one(
+        define(&["_np_cumsum", "cumsum"], &["a"], "The running sums along `axis`, or of the flattened array.").method().example("x, axis=1", "[[1.0, 3.0], [3.0, 7.0]]").one(
             |a: &CumSum, x| Ok(Meta { dtype: a.dtype.or(x[0].dtype.map(total_dtype)), ..along_rule(&x[0], a.axis, Ok)?.0 }),
             |a, x, _| along(x[0], a.axis).and_then(|(values, axis)| values.into_dtype(a.dtype.unwrap_or(x[0].dtype()))?.cumsum(axis)),
         ),

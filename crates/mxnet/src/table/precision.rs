@@ -5,7 +5,7 @@ use ndweave_layout::{DType, Result, ensure};
 
 use super::DATA;
 use crate::attribute::attributes;
-use crate::operator::{Metas, row};
+use crate::operator::{Metas, define};
 use crate::{Arity, Meta, Operator};
 
 attributes! {
@@ -67,17 +67,17 @@ fn all_finite(x: &[&Array], resets: bool, out: &[&Array]) -> Result<Array> {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["amp_cast"], DATA, "A copy in `dtype` if `data` is float32, float16 or bfloat16, and otherwise in its own dtype.")
+        define(&["amp_cast"], DATA, "A copy in `dtype` if `data` is float32, float16 or bfloat16, and otherwise in its own dtype.")
             .example("x, 'float16'", "[[1.0, 2.0], [3.0, 4.0]]")
             .one(|a: &Cast, x| Ok(x[0].clone().retyped(|dtype| if is_mixed(&dtype) { a.dtype } else { dtype })), |_, x, _| Ok(x[0].clone())),
-        row(&["amp_multicast"], DATA, "Copies, in which the float32, float16 and bfloat16 arrays all have the widest of their dtypes, or the narrowest.")
+        define(&["amp_multicast"], DATA, "Copies, in which the float32, float16 and bfloat16 arrays all have the widest of their dtypes, or the narrowest.")
             .arity(Arity::Variadic).example("x[0], x[1].astype('float16'), num_outputs=2", "[[1.0, 2.0], [3.0, 4.0]]")
             .several(Together::rule, |_, x| Ok(x.iter().map(|&array| array.clone()).collect())),
-        row(&["all_finite"], DATA, "1 if no element is NaN or infinite, and otherwise 0. Without `init_output`, an `out` that is 0 stays so.")
+        define(&["all_finite"], DATA, "1 if no element is NaN or infinite, and otherwise 0. Without `init_output`, an `out` that is 0 stays so.")
             .example("x", "[1.0]").one_seeing_out(|_: &Finite, _| Ok(Meta::known(&[1], DType::F32)), |a, x, _, out| all_finite(x, a.init_output, out)),
-        row(&["multi_all_finite"], DATA, "`all_finite` of several arrays together.").arity(Arity::Variadic).example("x, x / 0, num_arrays=2", "[0.0]").one_seeing_out(
+        define(&["multi_all_finite"], DATA, "`all_finite` of several arrays together.").arity(Arity::Variadic).example("x, x / 0, num_arrays=2", "[0.0]").one_seeing_out(
             |a: &AllFinite, x| check_count("num_arrays", a.num_arrays, x).map(|()| Meta::known(&[1], DType::F32)),
             |a, x, _, out| all_finite(x, a.init_output, out),
         ),

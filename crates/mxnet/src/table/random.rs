@@ -8,8 +8,8 @@ use smallvec::smallvec;
 use super::DATA;
 use super::create::on;
 use crate::attribute::attributes;
-use crate::habits::{at_least_one_axis, position_dtype};
-use crate::operator::{Metas, row};
+use crate::legacy::{at_least_one_axis, position_dtype};
+use crate::operator::{Metas, define};
 use crate::{Meta, Operator, Outputs};
 
 attributes! {
@@ -51,18 +51,18 @@ macro_rules! distributions {
                 Alike { $($number: f64 = $default),* }
             }
             [
-                row(&[concat!("_random_", $name), concat!("random_", $name), $($alias)?], &[], $summary).random().one(
+                define(&[concat!("_random_", $name), concat!("random_", $name), $($alias)?], &[], $summary).random().one(
                     |a: &Shaped, _| Ok(Meta::known(&a.shape, a.dtype)),
                     |&Shaped { $($number,)* ctx, dtype: $dtype, .. }, _, $shape| on(ctx, || $draw),
                 ),
-                row(&[concat!("_random_", $name, "_like")], DATA, concat!($summary, " They take the shape and dtype of `data`.")).random().one(
+                define(&[concat!("_random_", $name, "_like")], DATA, concat!($summary, " They take the shape and dtype of `data`.")).random().one(
                     |_: &Alike, x| Ok(x[0].clone()),
                     |&Alike { $($number),* }, x, $shape| {
                         let $dtype = x[0].dtype();
                         on(Some(x[0].device()), || $draw)
                     },
                 ),
-                row(&[concat!("_sample_", $name), concat!("sample_", $name)], &[$($array),*], concat!($summary, " There are `shape` for each element of the parameters."))
+                define(&[concat!("_sample_", $name), concat!("sample_", $name)], &[$($array),*], concat!($summary, " There are `shape` for each element of the parameters."))
                     .random().one(Each::rule, |a, x, $shape| {
                         let [$($number),*] = std::array::from_fn(|at| a.aligned(x[at]));
                         let ($($number,)* $dtype) = ($($number?,)* a.dtype);
@@ -107,7 +107,7 @@ impl Multinomial {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let distributions = distributions! {
         "uniform" or "uniform", "Uniform values from `low` up to `high`.", (low = "0" or "low", high = "1" or "high"),
             |shape, dtype| random::uniform(low, high, shape, dtype);
@@ -125,13 +125,13 @@ pub(super) fn rows() -> Vec<Operator> {
             |shape, dtype| random::generalized_negative_binomial(mu, alpha, shape, dtype);
     };
     let others = [
-        row(&["_random_randint", "random_randint"], &[], "Integers from `low` up to `high`.").example("4, 5, shape=2", "[4, 4]").random().one(
+        define(&["_random_randint", "random_randint"], &[], "Integers from `low` up to `high`.").example("4, 5, shape=2", "[4, 4]").random().one(
             |a: &Integers, _| Ok(Meta::known(&a.shape, a.dtype)),
             |a, _, shape| on(a.ctx, || random::randint(a.low, a.high, shape, a.dtype)),
         ),
-        row(&["_sample_multinomial", "sample_multinomial"], DATA, "`shape` positions on the last axis, drawn with its values as weights. `get_prob` adds the logarithms of those weights.")
+        define(&["_sample_multinomial", "sample_multinomial"], DATA, "`shape` positions on the last axis, drawn with its values as weights. `get_prob` adds the logarithms of those weights.")
             .random().several(Multinomial::rule, Multinomial::run),
-        row(&["_shuffle", "shuffle"], DATA, "A copy with the first axis in a random order.").random().one(|_: &(), x| Ok(x[0].clone()), |_, x, _| random::shuffle(x[0])),
+        define(&["_shuffle", "shuffle"], DATA, "A copy with the first axis in a random order.").random().one(|_: &(), x| Ok(x[0].clone()), |_, x, _| random::shuffle(x[0])),
     ];
     distributions.into_iter().flatten().chain(others).collect()
 }

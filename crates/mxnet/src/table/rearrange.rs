@@ -10,8 +10,8 @@ use smallvec::smallvec;
 use super::create::zeros_beside;
 use super::{DATA, Ints, PAIR};
 use crate::attribute::attributes;
-use crate::habits::{at_least_one_axis, is_np_shape};
-use crate::operator::row;
+use crate::legacy::{at_least_one_axis, is_np_shape};
+use crate::operator::define;
 use crate::{Meta, Operator, reshape};
 
 attributes! {
@@ -232,18 +232,18 @@ fn repeated<A>(_: &A, x: &[&Array], shape: &[usize]) -> Result<Array> {
     x[0].broadcast_to(shape)
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["Reshape", "reshape"], DATA, "A copy in another shape. In `shape`, 0 copies an extent, -1 infers one, -2 copies the rest, -3 merges two and -4 splits one.")
+        define(&["Reshape", "reshape"], DATA, "A copy in another shape. In `shape`, 0 copies an extent, -1 infers one, -2 copies the rest, -3 merges two and -4 splits one.")
             .example("x, (-1,)", "[1.0, 2.0, 3.0, 4.0]").one(|a: &Reshape, x| x[0].reshaped(|dims| a.rule(dims)), unchanged),
-        row(&["reshape_like"], PAIR, "`lhs` in the shape of `rhs`, or with a range of its axes replaced by a range of those of `rhs`.")
+        define(&["reshape_like"], PAIR, "`lhs` in the shape of `rhs`, or with a range of its axes replaced by a range of those of `rhs`.")
             .method()
             .example("x, nd.empty(4)", "[1.0, 2.0, 3.0, 4.0]").one(|a: &ReshapeLike, x| x[0].reshaped_with(&x[1], |lhs, rhs| a.rule(lhs, rhs)), unchanged),
-        row(&["Flatten", "flatten"], DATA, "A matrix with one row for each position of the first axis.")
+        define(&["Flatten", "flatten"], DATA, "A matrix with one row for each position of the first axis.")
             .example("x[None]", "[[1.0, 2.0, 3.0, 4.0]]").one(|_: &(), x| x[0].reshaped(flattened), unchanged),
-        row(&["expand_dims"], DATA, "A new axis of length 1 at `axis`.")
+        define(&["expand_dims"], DATA, "A new axis of length 1 at `axis`.")
             .example("x, 0", "[[[1.0, 2.0], [3.0, 4.0]]]").one(|a: &ExpandDims, x| x[0].reshaped(|dims| rules::inserted(dims, a.axis, 1.into())), unchanged),
-        row(&["squeeze"], DATA, "Without `axis`, or without every axis of length 1.").example("x[:1]", "[1.0, 2.0]").one(
+        define(&["squeeze"], DATA, "Without `axis`, or without every axis of length 1.").example("x[:1]", "[1.0, 2.0]").one(
             |a: &Squeeze, x| match (&a.axis, x[0].shape.known()) {
                 // Any unknown extent may turn out to be 1.
                 (None, None) => Ok(Meta { dtype: x[0].dtype, ..Meta::default() }),
@@ -251,38 +251,38 @@ pub(super) fn rows() -> Vec<Operator> {
             },
             unchanged,
         ),
-        row(&["transpose"], DATA, "The axes in the order `axes`, or reversed.").method().example("x", "[[1.0, 3.0], [2.0, 4.0]]").one(
+        define(&["transpose"], DATA, "The axes in the order `axes`, or reversed.").method().example("x", "[[1.0, 3.0], [2.0, 4.0]]").one(
             |a, x| x[0].reshaped(|dims| transposed(a, dims)),
             |a, x, _| if a.axes.is_empty() { Ok(x[0].transpose()) } else { x[0].permute(&a.axes) },
         ),
-        row(&["SwapAxis", "swapaxes"], DATA, "Two axes exchanged.")
+        define(&["SwapAxis", "swapaxes"], DATA, "Two axes exchanged.")
             .method()
             .example("x, 0, 1", "[[1.0, 3.0], [2.0, 4.0]]").one(|a, x| x[0].reshaped(|dims| swapped(a, dims)), |a, x, _| x[0].swap_axes(a.dim1, a.dim2)),
-        row(&["reverse", "flip"], DATA, "The elements along `axis` in reverse order.").method().example("x, axis=1", "[[2.0, 1.0], [4.0, 3.0]]").one(
+        define(&["reverse", "flip"], DATA, "The elements along `axis` in reverse order.").method().example("x, axis=1", "[[2.0, 1.0], [4.0, 3.0]]").one(
             |a: &Reverse, x| x[0].reshaped(|dims| AxisSet::resolve(&a.axis, dims.len()).map(|_| dims.into())),
             |a, x, _| x[0].flip(&a.axis),
         ),
-        row(&["broadcast_to"], DATA, "The elements repeated to fill `shape`. An extent of -1 is kept, as is 0 outside `np_shape`.")
+        define(&["broadcast_to"], DATA, "The elements repeated to fill `shape`. An extent of -1 is kept, as is 0 outside `np_shape`.")
             .method()
             .example("x[:1], (2, 2)", "[[1.0, 2.0], [1.0, 2.0]]").one(|a: &BroadcastTo, x| x[0].reshaped(|dims| a.rule(dims)), repeated),
-        row(&["broadcast_axis", "broadcast_axes"], DATA, "Each of `axis`, of length 1, repeated to its `size`.").method().example("x[:1], axis=0, size=2", "[[1.0, 2.0], [1.0, 2.0]]").one(
+        define(&["broadcast_axis", "broadcast_axes"], DATA, "Each of `axis`, of length 1, repeated to its `size`.").method().example("x[:1], axis=0, size=2", "[[1.0, 2.0], [1.0, 2.0]]").one(
             |a: &BroadcastAxis, x| x[0].reshaped(|dims| broadcast_axes(dims, &a.axis, &a.size.iter().map(|&n| n.into()).collect::<Dims<_>>())),
             repeated,
         ),
-        row(&["broadcast_like"], PAIR, "`lhs` repeated to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`.")
+        define(&["broadcast_like"], PAIR, "`lhs` repeated to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`.")
             .example("x[:1], x", "[[1.0, 2.0], [1.0, 2.0]]").one(|a: &BroadcastLike, x| x[0].reshaped_with(&x[1], |lhs, rhs| a.rule(lhs, rhs)), repeated),
-        row(&["depth_to_space"], DATA, "Moves channels of an NCHW array into square blocks of pixels.").method().example("x.reshape(1, 4, 1, 1), 2", "[[[[1.0, 2.0], [3.0, 4.0]]]]").one(
+        define(&["depth_to_space"], DATA, "Moves channels of an NCHW array into square blocks of pixels.").method().example("x.reshape(1, 4, 1, 1), 2", "[[[[1.0, 2.0], [3.0, 4.0]]]]").one(
             |a: &Blocks, x| x[0].reshaped(|dims| a.rule(dims, true)),
             |a, x, to| {
                 let (side, from) = (a.block_size, x[0].shape());
                 x[0].reshape(&[to[0], side, side, to[1], from[2], from[3]])?.permute(&[0, 3, 4, 1, 5, 2])
             },
         ),
-        row(&["space_to_depth"], DATA, "Moves square blocks of pixels of an NCHW array into channels.").method().example("x[None, None], 2", "[[[[1.0]], [[2.0]], [[3.0]], [[4.0]]]]").one(
+        define(&["space_to_depth"], DATA, "Moves square blocks of pixels of an NCHW array into channels.").method().example("x[None, None], 2", "[[[[1.0]], [[2.0]], [[3.0]], [[4.0]]]]").one(
             |a: &Blocks, x| x[0].reshaped(|dims| a.rule(dims, false)),
             |a, x, to| x[0].reshape(&[to[0], x[0].shape()[1], to[2], a.block_size, to[3], a.block_size])?.permute(&[0, 3, 5, 1, 2, 4]),
         ),
-        row(&["diag"], DATA, "Diagonal `k` of two axes, or for a vector the matrix with that diagonal.")
+        define(&["diag"], DATA, "Diagonal `k` of two axes, or for a vector the matrix with that diagonal.")
             .method()
             .example("x", "[1.0, 4.0]").one(|a: &Diag, x| x[0].reshaped(|dims| a.rule(dims)), Diag::run),
     ]

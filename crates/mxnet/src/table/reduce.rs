@@ -8,8 +8,8 @@ use smallvec::smallvec;
 use super::{DATA, Ints};
 use crate::arithmetic::DIVIDE;
 use crate::attribute::attributes;
-use crate::habits::at_least_one_axis;
-use crate::operator::row;
+use crate::legacy::at_least_one_axis;
+use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 attributes! {
@@ -81,7 +81,7 @@ fn reduction(
     dtype: fn(DType) -> DType,
     run: fn(&Array, Axes) -> Result<Array>,
 ) -> Operator {
-    row(names, DATA, summary).method().sparse().one(
+    define(names, DATA, summary).method().sparse().one(
         move |a: &Reduce, x| Ok(reduced(&x[0], &a.axis, a.exclude, a.keepdims)?.retyped(dtype)),
         move |a, x, _| run(x[0], axes(&a.axis, a.exclude, x[0])?),
     )
@@ -184,7 +184,7 @@ impl Softmax {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let same = |dtype| dtype;
     let mean_dtype = |dtype| {
         if dtype == DType::Bool {
@@ -203,32 +203,32 @@ pub(super) fn rows() -> Vec<Operator> {
         reduction(&["min", "min_axis"], "The least value over `axis`, or NaN.", same, Array::min),
         reduction(&["any"], "Whether any value over `axis` is not zero.", |_| DType::Bool, Array::any),
         reduction(&["all"], "Whether no value over `axis` is zero.", |_| DType::Bool, Array::all),
-        row(&["var"], DATA, "The variance over `axis`, with `ddof` taken from the divisor.")
+        define(&["var"], DATA, "The variance over `axis`, with `ddof` taken from the divisor.")
             .method()
             .example("x, axis=0", "[1.0, 1.0]").one(spread_rule, |a, x, _| x[0].var(axes(&a.axis, false, x[0])?, a.ddof)),
-        row(&["std"], DATA, "The standard deviation over `axis`, with `ddof` taken from the divisor.")
+        define(&["std"], DATA, "The standard deviation over `axis`, with `ddof` taken from the divisor.")
             .method()
             .example("x, axis=0", "[1.0, 1.0]").one(spread_rule, |a, x, _| x[0].std(axes(&a.axis, false, x[0])?, a.ddof)),
-        row(&["norm"], DATA, "The L1 or L2 norm of the elements over `axis`.").method().sparse().example("x, ord=1, axis=1", "[3.0, 7.0]").one(Norm::rule, Norm::run),
-        row(&["_square_sum"], DATA, "The sum of the squares over `axis`. A sparse array has a sparse gradient.").sparse().one(
+        define(&["norm"], DATA, "The L1 or L2 norm of the elements over `axis`.").method().sparse().example("x, ord=1, axis=1", "[3.0, 7.0]").one(Norm::rule, Norm::run),
+        define(&["_square_sum"], DATA, "The sum of the squares over `axis`. A sparse array has a sparse gradient.").sparse().one(
             |a: &Reduce, x| Ok(reduced(&x[0], &a.axis, a.exclude, a.keepdims)?.retyped(total_dtype)),
             |a, x, _| sparse::sum_of_squares(x[0], axis_set(&a.axis, a.exclude, x[0].ndim())?, a.keepdims),
         ),
-        row(&["moments"], DATA, "The mean and the variance over `axes`.").example("x, axes=0", "[[2.0, 3.0], [1.0, 1.0]]").several(
+        define(&["moments"], DATA, "The mean and the variance over `axes`.").example("x, axes=0", "[[2.0, 3.0], [1.0, 1.0]]").several(
             |a: &Moments, x| Ok(smallvec![reduced(&x[0], &a.axes, false, a.keepdims)?.retyped(float_dtype); 2]),
             |a, x| {
                 let axes = axes(&a.axes, false, x[0])?;
                 Ok(smallvec![x[0].mean(axes.clone())?, x[0].var(axes, 0)?])
             },
         ),
-        row(&["softmax"], &["data", "length"], "`exp(data / temperature)`, scaled to sum to 1 along `axis`. Positions from `length` on give 0.")
+        define(&["softmax"], &["data", "length"], "`exp(data / temperature)`, scaled to sum to 1 along `axis`. Positions from `length` on give 0.")
             .method()
             .arity(Arity::Optional(1))
             .one(Softmax::rule, Softmax::run),
-        row(&["log_softmax"], DATA, "The logarithm of `softmax`, accurate where that is tiny.")
+        define(&["log_softmax"], DATA, "The logarithm of `softmax`, accurate where that is tiny.")
             .method()
             .one(Softmax::rule, |a, x, _| a.scores(x[0])?.log_softmax(a.axis)),
-        row(&["softmin"], DATA, "The `softmax` of the negated values.")
+        define(&["softmin"], DATA, "The `softmax` of the negated values.")
             .method()
             .one(Softmax::rule, |a, x, _| a.scores(x[0])?.neg()?.softmax(a.axis)),
     ]

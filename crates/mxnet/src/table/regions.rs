@@ -11,7 +11,7 @@ use super::create::zeros_beside;
 use super::resize::{height_and_width, image_extents};
 use super::sequence::extents;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 attributes! {
@@ -127,11 +127,11 @@ impl Pool {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["Crop"], DATA, "A rectangle of each image, from `offset` or around the centre. Its height and width are `h_w`, or those of a second array of images.")
+        define(&["Crop"], DATA, "A rectangle of each image, from `offset` or around the centre. Its height and width are `h_w`, or those of a second array of images.")
             .arity(Arity::Variadic).example("x.reshape(1, 1, 2, 2), offset=(1, 0), h_w=(1, 2)", "[[[[3.0, 4.0]]]]").one(Crop::rule, Crop::run),
-        row(&["ROIPooling"], &["data", "rois"],
+        define(&["ROIPooling"], &["data", "rois"],
             "Each region rounded to whole pixels and cut into `pooled_size` bins, with the greatest value in each. A row of `rois` is an image's position, then left, top, right and bottom. \
              A bin outside the images gives 0. No gradient passes to `rois`.")
             .example("x.reshape(1, 1, 2, 2), nd.array([[0, 0, 0, 1, 1]]), (1, 2), 1.0", "[[[[3.0, 4.0]]]]").one(Pool::rule, Pool::run),

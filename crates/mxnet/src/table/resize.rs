@@ -12,7 +12,7 @@ use super::create::zeros_beside;
 use super::nn::promoted;
 use super::sequence::extents;
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 choices! {
@@ -257,17 +257,17 @@ impl Adaptive {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["UpSampling"], DATA,
+        define(&["UpSampling"], DATA,
             "Images `scale` times as high and as wide. 'nearest' repeats pixels; it brings any further inputs to the size of the first, and joins or adds them. \
              'bilinear' is a `Deconvolution` of each channel by the second input, whose filters have `2 * scale - scale % 2` taps a side.")
             .arity(Arity::Variadic)
             .example("x[0].reshape(1, 1, 1, 2), scale=2, sample_type='nearest'", "[[[[1.0, 1.0, 2.0, 2.0], [1.0, 1.0, 2.0, 2.0]]]]").one(UpSampling::rule, UpSampling::run),
-        row(&["_contrib_BilinearResize2D"], &["data", "like"], "Images interpolated to a new height and width, which `mode` takes from the sizes or scales, from `like`, or from the nearest even or odd size.")
+        define(&["_contrib_BilinearResize2D"], &["data", "like"], "Images interpolated to a new height and width, which `mode` takes from the sizes or scales, from `like`, or from the nearest even or odd size.")
             .arity(Arity::Optional(1))
             .example("x.reshape(1, 1, 2, 2), height=2, width=3", "[[[[1.0, 1.5, 2.0], [3.0, 3.5, 4.0]]]]").one(Resize::rule, Resize::run),
-        row(&["_contrib_AdaptiveAvgPooling2D"], DATA, "The means of as many windows over each image as `output_size` says, by default one.")
+        define(&["_contrib_AdaptiveAvgPooling2D"], DATA, "The means of as many windows over each image as `output_size` says, by default one.")
             .example("x.reshape(1, 1, 2, 2), (1, 2)", "[[[[2.0, 3.0]]]]").one(Adaptive::rule, Adaptive::run),
     ]
 }

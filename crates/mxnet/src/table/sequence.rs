@@ -9,7 +9,7 @@ use ndweave_layout::{
 
 use super::DATA;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 attributes! {
@@ -183,9 +183,9 @@ impl ArangeLike {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let on_sequences = |names, summary| {
-        row(names, &["data", "sequence_length"], summary).arity(Arity::Optional(1))
+        define(names, &["data", "sequence_length"], summary).arity(Arity::Optional(1))
     };
     vec![
         on_sequences(&["SequenceMask"], "`value` in place of the steps beyond each sequence's length. The steps lie along `axis`, and the batch along the other of the first two axes.")
@@ -194,9 +194,9 @@ pub(super) fn rows() -> Vec<Operator> {
             .example("x, nd.array([2, 1]), True", "[3.0, 2.0]").one(Sequences::last_rule, Sequences::last),
         on_sequences(&["SequenceReverse"], "Each sequence along `axis` in reverse. The steps beyond its length stay where they are.")
             .example("x, nd.array([2, 1]), True", "[[3.0, 2.0], [1.0, 4.0]]").one(Sequences::rule, Sequences::reverse),
-        row(&["_contrib_boolean_mask"], &["data", "index"], "The slices along `axis` at which `index` is not zero. The call waits for `index`, on which the shape depends.")
+        define(&["_contrib_boolean_mask"], &["data", "index"], "The slices along `axis` at which `index` is not zero. The call waits for `index`, on which the shape depends.")
             .example("x, nd.array([0, 1])", "[[3.0, 4.0]]").one(Chosen::rule, |a, x, _| x[0].take(&x[1].flat_nonzero()?, a.axis, IndexMode::Clip)),
-        row(&["_contrib_arange_like"], DATA, "Evenly spaced values, each `repeat` times, in the shape of `data` or along its `axis`.")
+        define(&["_contrib_arange_like"], DATA, "Evenly spaced values, each `repeat` times, in the shape of `data` or along its `axis`.")
             .example("x, step=2", "[[0.0, 2.0], [4.0, 6.0]]").one(ArangeLike::rule, ArangeLike::run),
     ]
 }

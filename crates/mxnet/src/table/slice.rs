@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::{DATA, Ints, PAIR};
 use crate::attribute::attributes;
-use crate::operator::{Metas, row};
+use crate::operator::{Metas, define};
 use crate::{Meta, Operator, Outputs};
 
 type Bounds = Dims<Option<i64>>;
@@ -217,9 +217,9 @@ impl SplitAt {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(
+        define(
             &["slice", "crop"],
             DATA,
             "A copy of `data[begin:end:step]` on the leading axes.",
@@ -228,7 +228,7 @@ pub(super) fn rows() -> Vec<Operator> {
         .sparse()
         .example("x, (0, 1), (2, None)", "[[2.0], [4.0]]")
         .one(|a: &Window, x| a.rule(&x[0]), |a, x, _| a.read(x[0])),
-        row(
+        define(
             &["slice_axis"],
             DATA,
             "A copy of the range from `begin` to `end` along `axis`.",
@@ -243,7 +243,7 @@ pub(super) fn rows() -> Vec<Operator> {
                     .into_storage(Storage::Dense)
             },
         ),
-        row(
+        define(
             &["slice_like"],
             &["data", "shape_like"],
             "The leading part of `data` that is as long as `shape_like` on `axes`, or on all.",
@@ -261,7 +261,7 @@ pub(super) fn rows() -> Vec<Operator> {
                 )
             },
         ),
-        row(
+        define(
             &["_slice_assign", "_crop_assign"],
             PAIR,
             "`lhs` with `rhs` in place of a slice.",
@@ -270,7 +270,7 @@ pub(super) fn rows() -> Vec<Operator> {
             |a: &Window, x| a.rule(&x[0])?.unified(&x[1]).map(|_| x[0].clone()),
             |a, x, _| a.edited(x[0], |window| window.assign(x[1])),
         ),
-        row(
+        define(
             &["_slice_assign_scalar", "_crop_assign_scalar"],
             DATA,
             "`data` with a slice set to `scalar`.",
@@ -279,7 +279,7 @@ pub(super) fn rows() -> Vec<Operator> {
             |a: &FillWindow, x| a.window().rule(&x[0]).map(|_| x[0].clone()),
             |a, x, _| a.window().edited(x[0], |window| window.fill(a.scalar)),
         ),
-        row(
+        define(
             &["SliceChannel", "split"],
             DATA,
             "`num_outputs` equal parts along `axis`.",
@@ -290,7 +290,7 @@ pub(super) fn rows() -> Vec<Operator> {
             |a: &Split, x| equal_parts(&x[0], a.num_outputs, a.axis, a.squeeze_axis),
             |a, x| Ok(x[0].split(a.num_outputs, a.axis)?.into()),
         ),
-        row(
+        define(
             &["_split_v2"],
             DATA,
             "The parts that start at `indices` along `axis`, or `sections` equal ones.",

@@ -6,17 +6,17 @@ use ndweave_layout::{AxisSet, DType, rules};
 use super::DATA;
 use crate::Operator;
 use crate::attribute::attributes;
-use crate::habits::at_least_one_axis;
-use crate::operator::row;
+use crate::legacy::at_least_one_axis;
+use crate::operator::define;
 
 attributes! {
     CastStorage { stype: Storage }
     Count { axis: Option<isize> = "None" }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(
+        define(
             &["cast_storage"],
             DATA,
             "A copy in a storage type. Zeros are left out on the way to another sparse one.",
@@ -27,7 +27,7 @@ pub(super) fn rows() -> Vec<Operator> {
             |_: &CastStorage, x| Ok(x[0].clone()),
             |a, x, _| x[0].to_storage(a.stype),
         ),
-        row(
+        define(
             &["_sparse_retain"],
             &["data", "indices"],
             "A row-sparse array that stores the rows at `indices`, and no others.",
@@ -41,7 +41,7 @@ pub(super) fn rows() -> Vec<Operator> {
             |_: &(), x| Ok(x[0].clone()),
             |_, x, _| x[0].retain(&sparse::fall_back("retain", x[1])?),
         ),
-        row(
+        define(
             &["_contrib_getnnz"],
             DATA,
             "How many values a csr matrix stores, zeros included: in all, or along `axis`.",

@@ -11,7 +11,7 @@ use super::create::zeros_beside;
 use super::resize::{height_and_width, image_extents};
 use super::sequence::extents;
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 choices! {
@@ -164,14 +164,14 @@ fn sample(images: &Array, grid: &Array, shape: &[usize]) -> Result<Array> {
     line(&rows[0])?.add(line(&rows[1])?)
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["GridGenerator"], DATA, "A grid for `BilinearSampler`. For 'affine', `data` has a 2 by 3 matrix for each image, and for 'warp' a shift in x and in y for each pixel.")
+        define(&["GridGenerator"], DATA, "A grid for `BilinearSampler`. For 'affine', `data` has a 2 by 3 matrix for each image, and for 'warp' a shift in x and in y for each pixel.")
             .example("nd.array([[1, 0, 0, 0, 0, 3]]), 'affine', (1, 2)", "[[[[-1.0, 1.0]], [[3.0, 3.0]]]]").one(Grid::rule, Grid::run),
-        row(&["BilinearSampler"], &["data", "grid"], "The images interpolated at the x and y that `grid` gives for each new pixel. They run from -1 at the first pixel to 1 at the last, and beyond those the image is 0.")
+        define(&["BilinearSampler"], &["data", "grid"], "The images interpolated at the x and y that `grid` gives for each new pixel. They run from -1 at the first pixel to 1 at the last, and beyond those the image is 0.")
             .example("x.reshape(1, 1, 2, 2), nd.zeros((1, 2, 1, 1))", "[[[[2.5]]]]")
             .one(|_: &Sampler, x| sample_rule(&x[0], &x[1], "grid"), |_, x, shape| sample(x[0], x[1], shape)),
-        row(&["SpatialTransformer"], &["data", "loc"], "`BilinearSampler` on the grid that `GridGenerator` makes from the 2 by 3 matrices in `loc`.")
+        define(&["SpatialTransformer"], &["data", "loc"], "`BilinearSampler` on the grid that `GridGenerator` makes from the 2 by 3 matrices in `loc`.")
             .example("x.reshape(1, 1, 2, 2), nd.array([[-1, 0, 0, 0, 1, 0]]), (2, 2), 'affine', 'bilinear'", "[[[[2.0, 1.0], [4.0, 3.0]]]]")
             .one(
                 |a: &Transformer, x| {

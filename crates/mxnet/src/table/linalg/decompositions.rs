@@ -11,8 +11,8 @@ use smallvec::smallvec;
 
 use super::{A, A_B, floats};
 use crate::attribute::{attributes, choices};
-use crate::habits::{at_least_one_axis, is_np_shape};
-use crate::operator::{Metas, row};
+use crate::legacy::{at_least_one_axis, is_np_shape};
+use crate::operator::{Metas, define};
 use crate::{Meta, Operator, Outputs};
 
 choices! {
@@ -136,28 +136,28 @@ fn log_determinant(_: &(), x: &[&Array]) -> Result<Outputs> {
     Ok(smallvec![sign, log])
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["_linalg_potrf", "linalg_potrf"], A, "The Cholesky factor of each symmetric positive definite matrix: the lower triangular `L` with `A = L Lᵀ`. Only that triangle of `A` is read.")
+        define(&["_linalg_potrf", "linalg_potrf"], A, "The Cholesky factor of each symmetric positive definite matrix: the lower triangular `L` with `A = L Lᵀ`. Only that triangle of `A` is read.")
             .example("nd.array([[4, 2], [2, 10]])", "[[2.0, 0.0], [1.0, 3.0]]").one(square_rule, Half::cholesky),
-        row(&["_linalg_potri", "linalg_potri"], A, "The inverse of the matrix whose Cholesky factor is `A`.")
+        define(&["_linalg_potri", "linalg_potri"], A, "The inverse of the matrix whose Cholesky factor is `A`.")
             .example("nd.array([[1, 0], [1, 2]])", "[[1.25, -0.25], [-0.25, 0.25]]").one(square_rule, Half::inverse_from_cholesky),
-        row(&["_linalg_inverse", "linalg_inverse"], A, "The inverse of each matrix. A singular one is an error.")
+        define(&["_linalg_inverse", "linalg_inverse"], A, "The inverse of each matrix. A singular one is an error.")
             .example("nd.array([[2, 1], [4, 3]])", "[[1.5, -0.5], [-2.0, 1.0]]").one(square_rule, |_: &(), x, _| x[0].inverse()),
-        row(&["_linalg_solve", "linalg_solve"], A_B, "The `X` with `A @ X == B`. Stacks of matrices broadcast, and `B` may be one vector. A singular matrix is an error.")
+        define(&["_linalg_solve", "linalg_solve"], A_B, "The `X` with `A @ X == B`. Stacks of matrices broadcast, and `B` may be one vector. A singular matrix is an error.")
             .example("nd.array([[2, 1], [4, 3]]), nd.array([4, 10])", "[1.0, 2.0]")
             .one(|_: &(), x| Ok(x[0].combined(&x[1], solution_shape)?.retyped(mean_dtype)), |_, x, _| x[0].solve(x[1])),
-        row(&["_linalg_det", "linalg_det"], A, "The determinant of each matrix.")
+        define(&["_linalg_det", "linalg_det"], A, "The determinant of each matrix.")
             .example("nd.array([[2, 1], [4, 3]])", "[2.0]").one(determinant_rule, |_, x, _| x[0].det()),
-        row(&["_linalg_slogdet", "linalg_slogdet"], A, "The sign of each determinant and the logarithm of its magnitude, which do not overflow.")
+        define(&["_linalg_slogdet", "linalg_slogdet"], A, "The sign of each determinant and the logarithm of its magnitude, which do not overflow.")
             .example("-nd.eye(3)", "[[-1.0], [0.0]]").several(|_: &(), x| Ok(smallvec![determinant_rule(&(), x)?; 2]), log_determinant),
-        row(&["_linalg_gelqf", "linalg_gelqf"], A, "`Q` with orthonormal rows and a lower triangular `L`, in that order, such that `A = L Q`.")
+        define(&["_linalg_gelqf", "linalg_gelqf"], A, "`Q` with orthonormal rows and a lower triangular `L`, in that order, such that `A = L Q`.")
             .example("nd.array([[0, 2]])", "[[[0.0, -1.0]], [[-2.0]]]").several(lq_rule, lq),
-        row(&["_linalg_qr", "linalg_qr"], A, "`Q` with orthonormal columns and an upper triangular `R`, such that `A = Q R`. With 'complete', `Q` is square.")
+        define(&["_linalg_qr", "linalg_qr"], A, "`Q` with orthonormal columns and an upper triangular `R`, such that `A = Q R`. With 'complete', `Q` is square.")
             .example("nd.array([[0], [2]])", "[[[0.0], [-1.0]], [[-2.0]]]").several(Qr::rule, Qr::run),
-        row(&["_linalg_syevd", "linalg_syevd"], A, "The eigenvectors of each symmetric matrix as rows, and its eigenvalues, ascending. The largest element of each vector is positive. Only the lower triangle is read.")
+        define(&["_linalg_syevd", "linalg_syevd"], A, "The eigenvectors of each symmetric matrix as rows, and its eigenvalues, ascending. The largest element of each vector is positive. Only the lower triangle is read.")
             .example("nd.array([[3, 0], [0, 2]])", "[[[0.0, 1.0], [1.0, 0.0]], [2.0, 3.0]]").several(eigen_rule, eigen),
-        row(&["_linalg_svd", "linalg_svd"], A, "`U`, the descending singular values `S`, and `Vt`, such that `A = U diag(S) Vt`; or `S` alone. With `full_matrices`, `U` and `Vt` are square.")
+        define(&["_linalg_svd", "linalg_svd"], A, "`U`, the descending singular values `S`, and `Vt`, such that `A = U diag(S) Vt`; or `S` alone. With `full_matrices`, `U` and `Vt` are square.")
             .example("nd.array([[3, 0], [0, 2]])", "[[[1.0, 0.0], [0.0, 1.0]], [3.0, 2.0], [[1.0, 0.0], [0.0, 1.0]]]").several(Svd::rule, Svd::run),
     ]
 }

@@ -17,11 +17,15 @@ fn floats(x: &Meta, rule: impl FnOnce(&[Dim]) -> Result<Dims<Dim>>) -> Result<Me
     Ok(x.reshaped(rule)?.retyped(mean_dtype))
 }
 
-pub(super) fn rows() -> Vec<Operator> {
-    [products::rows, decompositions::rows, parts::rows]
-        .iter()
-        .flat_map(|rows| rows())
-        .collect()
+pub(super) fn definitions() -> Vec<Operator> {
+    [
+        products::definitions,
+        decompositions::definitions,
+        parts::definitions,
+    ]
+    .iter()
+    .flat_map(|definitions| definitions())
+    .collect()
 }
 
 #[cfg(test)]

@@ -7,8 +7,8 @@ use ndweave_layout::{DType, Dim, Extent, Result, ensure, error, rules};
 
 use super::{A, floats};
 use crate::attribute::attributes;
-use crate::habits::at_least_one_axis;
-use crate::operator::row;
+use crate::legacy::at_least_one_axis;
+use crate::operator::define;
 use crate::table::create::zeros_beside;
 use crate::{Meta, Operator};
 
@@ -111,18 +111,18 @@ fn sum_of_logs(_: &(), x: &[&Array], _: &[usize]) -> Result<Array> {
         .sum(-1)
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["_linalg_sumlogdiag", "linalg_sumlogdiag"], A, "The sum of the logarithms of each matrix's diagonal.")
+        define(&["_linalg_sumlogdiag", "linalg_sumlogdiag"], A, "The sum of the logarithms of each matrix's diagonal.")
             .example("nd.eye(3)", "[0.0]").one(|_: &(), x| floats(&x[0], |shape| Ok(at_least_one_axis(squares(shape)?.0.into()))), sum_of_logs),
-        row(&["_linalg_extractdiag", "linalg_extractdiag"], A, "The diagonal of each square matrix that lies `offset` above the main one.")
+        define(&["_linalg_extractdiag", "linalg_extractdiag"], A, "The diagonal of each square matrix that lies `offset` above the main one.")
             .example("x", "[1.0, 4.0]").one(|a: &Diagonal, x| extracted(&x[0], a.offset, |length| length), |a, x, _| x[0].diagonal(a.offset, -2, -1)),
-        row(&["_linalg_makediag", "linalg_makediag"], A, "For each vector, a square matrix of zeros with the vector on the diagonal that lies `offset` above the main one.")
+        define(&["_linalg_makediag", "linalg_makediag"], A, "For each vector, a square matrix of zeros with the vector on the diagonal that lies `offset` above the main one.")
             .example("x[0]", "[[1.0, 0.0], [0.0, 2.0]]").one(|a: &Diagonal, x| made(&x[0], a.offset, Ok), Diagonal::make),
-        row(&["_linalg_extracttrian", "linalg_extracttrian"], A, "A triangle of each square matrix as a vector: a lower one row by row, an upper one column by column. \
+        define(&["_linalg_extracttrian", "linalg_extracttrian"], A, "A triangle of each square matrix as a vector: a lower one row by row, an upper one column by column. \
              It starts at the diagonal `offset` and leads away from the main one; for 0, `lower` gives the side.")
             .example("x", "[1.0, 3.0, 4.0]").one(|a: &Packed, x| extracted(&x[0], a.offset, triangle_size), Packed::extract),
-        row(&["_linalg_maketrian", "linalg_maketrian"], A, "The reverse of `extracttrian`, with zeros outside the triangle.")
+        define(&["_linalg_maketrian", "linalg_maketrian"], A, "The reverse of `extracttrian`, with zeros outside the triangle.")
             .example("nd.array([1, 3, 4])", "[[1.0, 0.0], [3.0, 4.0]]").one(|a: &Packed, x| made(&x[0], a.offset, triangle_side), Packed::make),
     ]
 }

@@ -9,7 +9,7 @@ use ndweave_layout::{Dim, Dims, Extent, Result, Tuple, ensure, error, resolve_ax
 
 use super::{A, A_B, floats};
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::sequence::extents;
 use crate::{Arity, Meta, Operator};
 
@@ -207,19 +207,19 @@ fn khatri_rao(_: &(), x: &[&Array], shape: &[usize]) -> Result<Array> {
     })
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["_linalg_gemm", "linalg_gemm"], &["A", "B", "C"], "`alpha` times the product of `A` and `B`, plus `beta` times `C`. The rows lie along `axis` and the columns along the last axis.")
+        define(&["_linalg_gemm", "linalg_gemm"], &["A", "B", "C"], "`alpha` times the product of `A` and `B`, plus `beta` times `C`. The rows lie along `axis` and the columns along the last axis.")
             .example("x, x, x, beta=10", "[[17.0, 30.0], [45.0, 62.0]]").one(ProductAndSum::rule, ProductAndSum::run),
-        row(&["_linalg_gemm2", "linalg_gemm2"], A_B, "`alpha` times the product of `A` and `B`. The rows lie along `axis` and the columns along the last axis.")
+        define(&["_linalg_gemm2", "linalg_gemm2"], A_B, "`alpha` times the product of `A` and `B`. The rows lie along `axis` and the columns along the last axis.")
             .example("x, x, transpose_b=True", "[[5.0, 11.0], [11.0, 25.0]]").one(Product::rule, Product::run),
-        row(&["_linalg_trmm", "linalg_trmm"], A_B, "`alpha` times the product of a triangle of `A` and `B`, with `A` on the left unless `rightside`.")
+        define(&["_linalg_trmm", "linalg_trmm"], A_B, "`alpha` times the product of a triangle of `A` and `B`, with `A` on the left unless `rightside`.")
             .example("x, x", "[[1.0, 2.0], [15.0, 22.0]]").one(Triangular::rule, Triangular::multiply),
-        row(&["_linalg_trsm", "linalg_trsm"], A_B, "As `trmm`, with the inverse of the triangle. A zero on its diagonal is an error.")
+        define(&["_linalg_trsm", "linalg_trsm"], A_B, "As `trmm`, with the inverse of the triangle. A zero on its diagonal is an error.")
             .example("x, x", "[[1.0, 2.0], [0.0, -0.5]]").one(Triangular::rule, Triangular::divide),
-        row(&["_linalg_syrk", "linalg_syrk"], A, "`alpha` times the product of `A` and its transpose, which comes first if `transpose`.")
+        define(&["_linalg_syrk", "linalg_syrk"], A, "`alpha` times the product of `A` and its transpose, which comes first if `transpose`.")
             .example("x", "[[5.0, 11.0], [11.0, 25.0]]").one(Gram::rule, Gram::run),
-        row(&["khatri_rao"], &["args"], "The Kronecker products of the matrices' corresponding columns.")
+        define(&["khatri_rao"], &["args"], "The Kronecker products of the matrices' corresponding columns.")
             .arity(Arity::Variadic).example("x, x", "[[1.0, 4.0], [3.0, 8.0], [3.0, 8.0], [9.0, 16.0]]").one(khatri_rao_rule, khatri_rao),
     ]
 }

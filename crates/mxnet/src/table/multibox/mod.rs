@@ -15,7 +15,7 @@ use super::DATA;
 use super::resize::image_extents;
 use super::sequence::extents;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Meta, Operator};
 
 attributes! {
@@ -125,17 +125,17 @@ impl Prior {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["_contrib_MultiBoxPrior"], DATA,
+        define(&["_contrib_MultiBoxPrior"], DATA,
             "The corners of anchor boxes around each pixel, as fractions of the image: each of `sizes` at the first ratio, then the other `ratios` at the first size.")
             .example("nd.zeros((1, 3, 1, 1)), sizes=[0.5]", "[[[0.25, 0.25, 0.75, 0.75]]]").one(Prior::rule, |a, x, _| constant(x, || a.run(x[0]))),
-        row(&["_contrib_MultiBoxTarget"], &["anchor", "label", "cls_pred"],
+        define(&["_contrib_MultiBoxTarget"], &["anchor", "label", "cls_pred"],
             "What a detector should predict at each anchor: 4 offsets, a mask for them, and a class, which is 0 for the background. A row of `label` is a class and 4 corners, and a class of -1 ends the rows. \
              Each object gets its best free anchor, and any that it overlaps by more than `overlap_threshold`. A positive `negative_mining_ratio` keeps only the hardest background anchors.")
             .example("nd.array([[[0, 0, 1, 1]]]), nd.array([[[2, 0, 0, 1, 1]]]), nd.zeros((1, 4, 1))", "[[[0.0, 0.0, 0.0, 0.0]], [[1.0, 1.0, 1.0, 1.0]], [[3.0]]]")
             .several(Target::rule, |a, x| constant(x, || a.run(x))),
-        row(&["_contrib_MultiBoxDetection"], &["cls_prob", "loc_pred", "anchor"],
+        define(&["_contrib_MultiBoxDetection"], &["cls_prob", "loc_pred", "anchor"],
             "A row of a class, a score and 4 corners for each anchor, by falling score. The class is -1 for a row that is suppressed or scores under `threshold`. \
              Class 0 of `cls_prob` is the background, whatever `background_id` says, as in MXNet.")
             .example("nd.array([[[0.25], [0.75]]]), nd.zeros((1, 4)), nd.array([[[0, 0, 1, 1]]])", "[[[0.0, 0.75, 0.0, 0.0, 1.0, 1.0]]]")

@@ -12,7 +12,7 @@ use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, error, rules};
 use super::{check_floats, check_rank};
 use crate::arithmetic::{finish, unary};
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::DATA;
 use crate::{Arity, Meta, Operator};
 
@@ -160,17 +160,17 @@ impl SoftmaxActivation {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["Activation"], DATA, "The function that `act_type` names. 'softrelu' is `log(1 + exp(x))`.")
+        define(&["Activation"], DATA, "The function that `act_type` names. 'softrelu' is `log(1 + exp(x))`.")
             .example("x - 2, 'relu'", "[[0.0, 0.0], [1.0, 2.0]]")
             .elementwise(|_, x| Ok(x[0].clone()), activate),
-        row(&["LeakyReLU"], &["data", "gamma"], "A rectifier that passes negative values: times `slope`, times `gamma` ('prelu'), times a random slope ('rrelu'), or as ELU, SELU or GELU.")
+        define(&["LeakyReLU"], &["data", "gamma"], "A rectifier that passes negative values: times `slope`, times `gamma` ('prelu'), times a random slope ('rrelu'), or as ELU, SELU or GELU.")
             .arity(Arity::Optional(1))
             .example("x - 2, slope=0.5", "[[-0.5, 0.0], [1.0, 2.0]]")
             .random_if(|a: &LeakyRelu, is_training| is_training && a.act_type == Leak::Random)
             .elementwise(LeakyRelu::rule, LeakyRelu::run),
-        row(&["SoftmaxActivation"], DATA, "`softmax` along the last axis, or across the channels.")
+        define(&["SoftmaxActivation"], DATA, "`softmax` along the last axis, or across the channels.")
             .one(SoftmaxActivation::rule, SoftmaxActivation::run),
     ]
 }

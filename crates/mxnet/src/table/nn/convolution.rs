@@ -7,7 +7,7 @@ use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
 use super::window::{Channels, Layout, per_axis, reach, room, slides};
 use super::{WEIGHTED, bias, expect, promoted};
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 choices! {
@@ -183,13 +183,13 @@ impl Deconvolution {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["Convolution"], WEIGHTED, "Slides `weight`, of shape (num_filter, channels / num_group, *kernel), over (batch, channels, ...), and adds `bias`.")
+        define(&["Convolution"], WEIGHTED, "Slides `weight`, of shape (num_filter, channels / num_group, *kernel), over (batch, channels, ...), and adds `bias`.")
             .arity(Arity::Optional(1))
             .example("x.reshape(1, 1, 4), nd.array([[[1, 10]]]), kernel=2, num_filter=1, no_bias=True", "[[[21.0, 32.0, 43.0]]]")
             .one(Convolution::rule, |a, x, shape| a.layer()?.run(x, shape)),
-        row(&["Deconvolution"], WEIGHTED, "The transpose of `Convolution`, with `weight` of shape (channels, num_filter / num_group, *kernel). `adj` lengthens the result, or `target_shape` sets it.")
+        define(&["Deconvolution"], WEIGHTED, "The transpose of `Convolution`, with `weight` of shape (channels, num_filter / num_group, *kernel). `adj` lengthens the result, or `target_shape` sets it.")
             .arity(Arity::Optional(1))
             .example("x[None, :1], nd.array([[[1, 10]]]), kernel=2, stride=2, num_filter=1", "[[[1.0, 10.0, 2.0, 20.0]]]")
             .one(Deconvolution::rule, Deconvolution::run),

@@ -7,7 +7,7 @@ use ndweave_layout::{Dim, Dims, Result, Slice, ensure, error};
 
 use super::window::per_axis;
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::create::zeros_beside;
 use crate::table::resize::image_extents;
 use crate::{Meta, Operator};
@@ -138,9 +138,9 @@ impl Correlation {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["Correlation"], &["data1", "data2"],
+        define(&["Correlation"], &["data1", "data2"],
             "For windows of `data1` that are `stride1` apart, the mean of their products with windows of `data2`, or without `is_multiply` of their absolute differences. \
              There is a channel for each displacement up to `max_displacement`, in steps of `stride2`.")
             .example("x.reshape(1, 2, 1, 2), x.reshape(1, 2, 1, 2), max_displacement=0", "[[[[5.0, 10.0]]]]").one(Correlation::rule, Correlation::run),

@@ -10,7 +10,7 @@ use ndweave_layout::{DType, Dims, Extent, Result, Slice, ensure};
 
 use super::check_floats;
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::create::{check_room, zeros_beside};
 use crate::table::sequence::extents;
 use crate::{Arity, Meta, Operator};
@@ -168,9 +168,9 @@ fn behind(rows: &Array, value: f64) -> Result<Array> {
     rows.pad(&[(0, 0), (2, 0)], Padding::Constant(value.into()))
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["CTCLoss", "ctc_loss", "_contrib_CTCLoss", "_contrib_ctc_loss"], &["data", "label", "data_lengths", "label_lengths"],
+        define(&["CTCLoss", "ctc_loss", "_contrib_CTCLoss", "_contrib_ctc_loss"], &["data", "label", "data_lengths", "label_lengths"],
             "The loss of connectionist temporal classification for each sequence, from scores before softmax in the shape (steps, batch, symbols). \
              Rows of `label` are padded with 0 if the blank is the first symbol, and with -1 if it is the last. A sequence too short for its labels has the loss 0.")
             .arity(Arity::Optional(2)).example("nd.array([[[0, -1000]]]), nd.array([[1]])", "[1000.0]")

@@ -7,7 +7,7 @@ use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, ensure, rules};
 
 use super::{WEIGHTED, bias, check_floats, check_rank, expect, promoted};
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::gather::Mode;
 use crate::table::{DATA, Ints};
 use crate::{Arity, Meta, Operator};
@@ -147,22 +147,22 @@ impl Dropout {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["FullyConnected"], WEIGHTED, "`dot(data, weight.T) + bias`, over all axes after the first, or without `flatten` over the last.")
+        define(&["FullyConnected"], WEIGHTED, "`dot(data, weight.T) + bias`, over all axes after the first, or without `flatten` over the last.")
             .sparse()
             .arity(Arity::Optional(1))
             .example("x, nd.array([[1, 10]]), nd.array([100]), num_hidden=1", "[[121.0], [143.0]]")
             .one(FullyConnected::rule, FullyConnected::run),
-        row(&["Embedding"], &["data", "weight"], "The row of `weight` that each index names. `mode` says what an index out of range means. With `sparse_grad`, the gradient has only those rows.")
+        define(&["Embedding"], &["data", "weight"], "The row of `weight` that each index names. `mode` says what an index out of range means. With `sparse_grad`, the gradient has only those rows.")
             .sparse()
             .example("nd.array([1, 0, 1]), x, input_dim=2, output_dim=2", "[[3.0, 4.0], [1.0, 2.0], [3.0, 4.0]]")
             .one(Embedding::rule, Embedding::run),
-                row(&["_contrib_SparseEmbedding"], &["data", "weight"], "`Embedding` with `sparse_grad`.")
+                define(&["_contrib_SparseEmbedding"], &["data", "weight"], "`Embedding` with `sparse_grad`.")
             .sparse()
             .example("nd.array([1, 0]), x, input_dim=2, output_dim=2", "[[3.0, 4.0], [1.0, 2.0]]")
             .one(|a: &SparseEmbedding, x| a.embedding().rule(x), |a, x, shape| a.embedding().run(x, shape)),
-        row(&["Dropout"], DATA, "In training, zeroes each element with probability `p` and divides the others by `1 - p`. One choice holds along `axes`.")
+        define(&["Dropout"], DATA, "In training, zeroes each element with probability `p` and divides the others by `1 - p`. One choice holds along `axes`.")
             .example("x, p=1, mode='always'", "[[0.0, 0.0], [0.0, 0.0]]")
             .random_if(Dropout::drops)
             .one(Dropout::rule, Dropout::run),

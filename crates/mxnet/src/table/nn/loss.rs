@@ -7,7 +7,7 @@ use ndweave_layout::{Dim, Dims, Extent, Result, Tuple, ensure, rules};
 
 use super::{check_floats, check_rank, expect};
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::DATA;
 use crate::{Meta, Operator};
 
@@ -154,7 +154,7 @@ fn regression(
     predict: Function,
     slope: Function,
 ) -> Operator {
-    row(names, LABELLED, summary).loss().one(
+    define(names, LABELLED, summary).loss().one(
         |_: &Regression, x| {
             labelled(x, |dims| {
                 if matches!(dims, [_, Dim(Some(1))]) {
@@ -257,29 +257,29 @@ fn cross_entropy(_: &(), x: &[&Array], _: &[usize]) -> Result<Array> {
         .sum(..)
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let unchanged: Function = |x| Ok(x.clone());
     // MXNet has -1 at 0.
     let side: Function = |x| x.eq(0)?.select(-1, x.sign()?);
     vec![
-        row(&["softmax_cross_entropy"], LABELLED, "The sum over the rows of minus the `log_softmax` at each row's label.")
+        define(&["softmax_cross_entropy"], LABELLED, "The sum over the rows of minus the `log_softmax` at each row's label.")
             .example("x * 100, nd.array([0, 1])", "[100.0]")
             .one(cross_entropy_rule, cross_entropy),
-        row(&["SoftmaxOutput", "Softmax"], LABELLED, "The softmax of each instance, with the gradient of its cross-entropy against `label`, which holds classes or probabilities.")
+        define(&["SoftmaxOutput", "Softmax"], LABELLED, "The softmax of each instance, with the gradient of its cross-entropy against `label`, which holds classes or probabilities.")
             .example("x * 0, nd.array([0, 1])", "[[0.5, 0.5], [0.5, 0.5]]")
             .loss()
             .one(SoftmaxOutput::rule, SoftmaxOutput::run),
         regression(&["LinearRegressionOutput"], "A copy, with the gradient of half its mean squared distance from `label`.", Array::copy, unchanged),
         regression(&["MAERegressionOutput"], "A copy, with the gradient of its mean absolute distance from `label`.", Array::copy, side),
         regression(&["LogisticRegressionOutput"], "The sigmoid, with the gradient of its mean cross-entropy against `label`.", Array::sigmoid, unchanged),
-        row(&["SVMOutput"], LABELLED, "A copy, with the gradient of the squared hinge loss of each class against the rest, or with `use_linear` of the plain one.")
+        define(&["SVMOutput"], LABELLED, "A copy, with the gradient of the squared hinge loss of each class against the rest, or with `use_linear` of the plain one.")
             .example("x, nd.array([0, 1])", "[[1.0, 2.0], [3.0, 4.0]]")
             .loss()
             .one(|_, x| labelled(x, |dims| dims[..1].into()), Svm::run),
-        row(&["make_loss"], DATA, "A copy, whose gradient is 1 everywhere.")
+        define(&["make_loss"], DATA, "A copy, whose gradient is 1 everywhere.")
             .sparse()
             .one(|_: &(), x| Ok(x[0].clone()), |_, x, shape| MakeLoss::PLAIN.run(x, shape)),
-        row(&["MakeLoss"], DATA, "A copy, whose gradient is `grad_scale`, divided by the batch size or by the number of values above `valid_thresh`.")
+        define(&["MakeLoss"], DATA, "A copy, whose gradient is `grad_scale`, divided by the batch size or by the number of values above `valid_thresh`.")
             .one(|_, x| Ok(x[0].clone()), MakeLoss::run),
     ]
 }

@@ -66,19 +66,22 @@ pub(super) fn promoted(x: &[Meta]) -> Option<DType> {
         .try_fold(DType::Bool, |dtype, next| Some(dtype.promote(next.dtype?)))
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let families = [
-        dense::rows,
-        convolution::rows,
-        pooling::rows,
-        normalisation::rows,
-        activation::rows,
-        loss::rows,
-        optimiser::rows,
-        correlation::rows,
-        ctc::rows,
-        patches::rows,
-        sparseness::rows,
+        dense::definitions,
+        convolution::definitions,
+        pooling::definitions,
+        normalisation::definitions,
+        activation::definitions,
+        loss::definitions,
+        optimiser::definitions,
+        correlation::definitions,
+        ctc::definitions,
+        patches::definitions,
+        sparseness::definitions,
     ];
-    families.iter().flat_map(|rows| rows()).collect()
+    families
+        .iter()
+        .flat_map(|definitions| definitions())
+        .collect()
 }

@@ -11,7 +11,7 @@ use smallvec::smallvec;
 
 use super::{check_floats, check_rank, expect};
 use crate::attribute::{attributes, choices};
-use crate::operator::{Metas, row};
+use crate::operator::{Metas, define};
 use crate::table::DATA;
 use crate::{Meta, Operator, Outputs};
 
@@ -338,24 +338,24 @@ impl Lrn {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["BatchNorm"], BATCH, "Standardises each position of `axis`: in training by the batch, whose statistics the backward pass mixes into the moving ones, and otherwise by those. `fix_gamma` takes `gamma` as 1.")
+        define(&["BatchNorm"], BATCH, "Standardises each position of `axis`: in training by the batch, whose statistics the backward pass mixes into the moving ones, and otherwise by those. `fix_gamma` takes `gamma` as 1.")
             .example("x, nd.ones(2), nd.zeros(2), x[0], nd.full(2, 4), eps=0", "[[0.0, 0.0], [1.0, 1.0]]")
             .several(BatchNorm::rule, BatchNorm::run),
-        row(&["LayerNorm"], SCALED, "Gives each line along `axis` a mean of 0 and a variance of 1, then applies `gamma` and `beta`.")
+        define(&["LayerNorm"], SCALED, "Gives each line along `axis` a mean of 0 and a variance of 1, then applies `gamma` and `beta`.")
             .example("x, nd.ones(2), nd.zeros(2), eps=0", "[[-1.0, 1.0], [-1.0, 1.0]]")
             .several(LayerNorm::rule, LayerNorm::run),
-        row(&["InstanceNorm"], SCALED, "Standardises each channel of each image, then applies that channel's `gamma` and `beta`.")
+        define(&["InstanceNorm"], SCALED, "Standardises each channel of each image, then applies that channel's `gamma` and `beta`.")
             .example("x[None], nd.ones(2), nd.zeros(2), eps=0", "[[[-1.0, 1.0], [-1.0, 1.0]]]")
             .one(InstanceNorm::rule, InstanceNorm::run),
-        row(&["GroupNorm"], SCALED, "Standardises each group of channels of each image. `gamma` and `beta` have a value for each group, or for each channel.")
+        define(&["GroupNorm"], SCALED, "Standardises each group of channels of each image. `gamma` and `beta` have a value for each group, or for each channel.")
             .example("x[None], nd.ones(2), nd.zeros(2), num_groups=2, eps=0", "[[[-1.0, 1.0], [-1.0, 1.0]]]")
             .several(GroupNorm::rule, GroupNorm::run),
-        row(&["L2Normalization"], DATA, "Divides by `sqrt(sum(data**2) + eps)`, over each instance, across the channels, or over each channel's positions.")
+        define(&["L2Normalization"], DATA, "Divides by `sqrt(sum(data**2) + eps)`, over each instance, across the channels, or over each channel's positions.")
             .example("nd.array([[0, 4]])", "[[0.0, 1.0]]")
             .one(L2Normalization::rule, L2Normalization::run),
-        row(&["LRN"], DATA, "Divides by `(knorm + alpha * mean(data**2)) ** beta`, with the mean over `nsize` neighbouring channels.")
+        define(&["LRN"], DATA, "Divides by `(knorm + alpha * mean(data**2)) ** beta`, with the mean over `nsize` neighbouring channels.")
             .example("x, alpha=0, knorm=1, nsize=3", "[[1.0, 2.0], [3.0, 4.0]]")
             .one(Lrn::rule, Lrn::run),
     ]

@@ -7,7 +7,7 @@ use ndweave_layout::{DType, Dim, Dims, Extent, Result, Shape, Tuple, ensure, rul
 
 use super::window::{Channels, room, slides};
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::DATA;
 use crate::table::create::zeros_beside;
 use crate::table::sequence::extents;
@@ -139,11 +139,11 @@ impl Fold {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["im2col"], DATA, "The windows of a convolution as columns, in the shape (batch, channels * taps, windows).")
+        define(&["im2col"], DATA, "The windows of a convolution as columns, in the shape (batch, channels * taps, windows).")
             .example("nd.array([[[1, 2, 3]]]), kernel=2", "[[[1.0, 2.0], [2.0, 3.0]]]").one(Unfold::rule, Unfold::run),
-        row(&["col2im"], DATA, "Images of `output_size`, in which each pixel is the sum of the values that `im2col` would have taken from it.")
+        define(&["col2im"], DATA, "Images of `output_size`, in which each pixel is the sum of the values that `im2col` would have taken from it.")
             .example("x[None], output_size=3, kernel=2", "[[[1.0, 5.0, 4.0]]]").one(Fold::rule, Fold::run),
     ]
 }

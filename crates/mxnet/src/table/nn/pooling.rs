@@ -10,7 +10,7 @@ use ndweave_layout::{AxisSet, DType, Dims, Result, Shape, ensure, rules};
 use super::check_rank;
 use super::window::{Channels, Layout, room, slides};
 use crate::attribute::{attributes, choices};
-use crate::operator::row;
+use crate::operator::define;
 use crate::table::DATA;
 use crate::{Meta, Operator};
 
@@ -168,9 +168,9 @@ impl Pooling {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["Pooling"], DATA, "The greatest value, mean, sum or Lp norm of each window over (batch, channels, ...). 'full' keeps a last window that overhangs.")
+        define(&["Pooling"], DATA, "The greatest value, mean, sum or Lp norm of each window over (batch, channels, ...). 'full' keeps a last window that overhangs.")
             .example("x[None, None], kernel=(2, 1), pool_type='avg'", "[[[[2.0, 3.0]]]]")
             .one(Pooling::rule, Pooling::run),
     ]

@@ -5,7 +5,7 @@ use ndweave_layout::{Result, rules};
 
 use super::{check_floats, check_rank};
 use crate::attribute::attributes;
-use crate::operator::row;
+use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 attributes! {
@@ -64,9 +64,9 @@ impl Sparseness {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["IdentityAttachKLSparseReg"], &["data", "moving_avg"],
+        define(&["IdentityAttachKLSparseReg"], &["data", "moving_avg"],
             "A copy, whose gradient also draws each unit's mean towards `sparseness_target`. The backward pass updates `moving_avg` in place and uses that; without it, the mean is the batch's.")
             .arity(Arity::Optional(1)).example("x", "[[1.0, 2.0], [3.0, 4.0]]").one(Sparseness::rule, Sparseness::run),
     ]

@@ -17,7 +17,7 @@ use super::create::{check_room, zeros_beside};
 use super::nn::promoted;
 use super::sequence::{check_lengths, extents, positions};
 use crate::attribute::{attributes, choices};
-use crate::operator::{Metas, Outputs, row};
+use crate::operator::{Metas, Outputs, define};
 use crate::{Arity, Meta, Operator};
 
 choices! {
@@ -297,9 +297,9 @@ impl Rnn {
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        row(&["RNN"], &["data", "parameters", "state", "state_cell", "sequence_length"],
+        define(&["RNN"], &["data", "parameters", "state", "state_cell", "sequence_length"],
             "Recurrent layers over `data` of the shape (steps, batch, features), with dropout `p` between them in training. \
              `parameters` holds the input's, the state's and any projection's matrix for each layer and direction, then the input's and the state's bias for each. \
              The gates of an LSTM are input, forget, cell and output; those of a GRU are reset, update and new. \

@@ -6,7 +6,7 @@ use ndweave_layout::{Result, ensure, rules};
 use super::updates::{MIX, Step, adamw, change, clipped, new};
 use super::{AdamW, Arrays, HALVED};
 use crate::attribute::{Attributes, attributes};
-use crate::operator::{Metas, row};
+use crate::operator::{Metas, define};
 use crate::{Arity, Meta, Operator, Outputs};
 
 attributes! {
@@ -108,7 +108,7 @@ impl Arrays {
                 step.weight.add(velocity)
             })
         };
-        row(names, &["data"], "The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays.")
+        define(names, &["data"], "The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays.")
             .changing_inputs()
             .arity(Arity::Variadic)
             .example(example, HALVED)
@@ -160,14 +160,14 @@ impl Arrays {
                 )
             })
         };
-        row(names, &["data"], "See `contrib.multi_adamw_update`.")
+        define(names, &["data"], "See `contrib.multi_adamw_update`.")
             .changing_inputs()
             .arity(Arity::Variadic)
             .several(rule, run)
     }
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let plain = |a: &Preloaded| (a.num_weights, [0.0, a.rescale_grad, a.clip_gradient]);
     let moving =
         |a: &PreloadedMomentum| (a.num_weights, [a.momentum, a.rescale_grad, a.clip_gradient]);

@@ -8,7 +8,7 @@ use super::grouped::check_groups;
 use super::updates::{ADAMW_GRADIENT, MIX, MIX_SQUARE, Step, change, new, root};
 use super::{Arrays, HALVED, LOWERED};
 use crate::attribute::attributes;
-use crate::operator::{Metas, row};
+use crate::operator::{Metas, define};
 use crate::table::precision::check_count;
 use crate::{Arity, Meta, Operator, Outputs};
 
@@ -80,14 +80,14 @@ impl Direction {
     }
 
     /// The result has the dtype of `weight32`, if that is the last of the arrays.
-    fn row(
+    fn define(
         names: &'static [&'static str],
         arrays: Arrays,
         summary: &'static str,
         example: &'static str,
     ) -> Operator {
         let master = if arrays.0.len() > 4 { 4 } else { 0 };
-        row(names, arrays.0, summary)
+        define(names, arrays.0, summary)
             .changing_inputs()
             .example(example, "[[1.0, 1.0], [1.0, 1.0]]")
             .one(
@@ -163,7 +163,7 @@ impl Lambs {
         })
     }
 
-    fn row(names: &'static [&'static str], arrays: Arrays) -> Operator {
+    fn define(names: &'static [&'static str], arrays: Arrays) -> Operator {
         let rule = move |a: &Self, x: &[Meta]| {
             let lists = [
                 ("learning_rates", a.learning_rates.len()),
@@ -172,7 +172,7 @@ impl Lambs {
             ];
             check_groups(arrays, ("num_tensors", a.num_tensors), &lists, &[], x)
         };
-        row(names, &["data"], "See `contrib.multi_lamb_update`.")
+        define(names, &["data"], "See `contrib.multi_lamb_update`.")
             .changing_inputs()
             .arity(Arity::Variadic)
             .several(rule, move |a, x| {
@@ -192,26 +192,26 @@ fn reset(_: &Counted, x: &[&Array]) -> Result<Outputs> {
     unrecorded(|| x.iter().try_for_each(|array| array.assign(0))).map(|()| Outputs::new())
 }
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let (plain, mixed) = (
         Arrays(&["weight", "grad", "mean", "var"]),
         Arrays(&["weight", "grad", "mean", "var", "weight32"]),
     );
     vec![
-        Direction::row(&["lamb_update_phase1"], plain, "The direction of step `t` of LAMB, which is Adam's plus `wd * weight`. `mean` and `var` change in place.", "x, x, x * 0, x * 0, beta1=0, beta2=0, epsilon=0, t=1, wd=0"),
-        Direction::row(&["mp_lamb_update_phase1"], mixed, "`lamb_update_phase1` of `weight32`, in its dtype.", "x, x, x * 0, x * 0, x, beta1=0, beta2=0, epsilon=0, t=1, wd=0"),
-        Arrays(&["weight", "g", "r1", "r2"]).row(&["lamb_update_phase2"], "`weight - lr * r1 / r2 * g`, where `r1` is the norm of `weight`, within the bounds, and `r2` that of `g`. If either is 0, their ratio is 1.", ["x, x, x[0, :1], x[0, 1:], lr=1", HALVED], Stride::take),
-        Arrays(&["weight", "g", "r1", "r2", "weight32"]).row(&["mp_lamb_update_phase2"], "`lamb_update_phase2` of `weight32` in place, returned in the dtype of `weight`.", ["x, x / x, x[0, :1], x[0, 1:], x.copy(), lr=1", LOWERED], Stride::take),
-        Lambs::row(&["_multi_lamb_update"], plain),
-        Lambs::row(&["_multi_mp_lamb_update"], mixed),
-        row(&["multi_lars"], &["lrs", "weights_sum_sq", "grads_sum_sq", "wds"], "The learning rates of LARS: `lrs * eta * |w| / (|g| * rescale_grad + wds * |w| + eps)`, or `lrs` where a norm is 0.")
+        Direction::define(&["lamb_update_phase1"], plain, "The direction of step `t` of LAMB, which is Adam's plus `wd * weight`. `mean` and `var` change in place.", "x, x, x * 0, x * 0, beta1=0, beta2=0, epsilon=0, t=1, wd=0"),
+        Direction::define(&["mp_lamb_update_phase1"], mixed, "`lamb_update_phase1` of `weight32`, in its dtype.", "x, x, x * 0, x * 0, x, beta1=0, beta2=0, epsilon=0, t=1, wd=0"),
+        Arrays(&["weight", "g", "r1", "r2"]).define(&["lamb_update_phase2"], "`weight - lr * r1 / r2 * g`, where `r1` is the norm of `weight`, within the bounds, and `r2` that of `g`. If either is 0, their ratio is 1.", ["x, x, x[0, :1], x[0, 1:], lr=1", HALVED], Stride::take),
+        Arrays(&["weight", "g", "r1", "r2", "weight32"]).define(&["mp_lamb_update_phase2"], "`lamb_update_phase2` of `weight32` in place, returned in the dtype of `weight`.", ["x, x / x, x[0, :1], x[0, 1:], x.copy(), lr=1", LOWERED], Stride::take),
+        Lambs::define(&["_multi_lamb_update"], plain),
+        Lambs::define(&["_multi_mp_lamb_update"], mixed),
+        define(&["multi_lars"], &["lrs", "weights_sum_sq", "grads_sum_sq", "wds"], "The learning rates of LARS: `lrs * eta * |w| / (|g| * rescale_grad + wds * |w| + eps)`, or `lrs` where a norm is 0.")
             .example("x[0], nd.array([4, 0]), nd.ones(2), nd.zeros(2), eta=3, eps=0", "[6.0, 2.0]")
             .one(lars_rule, |a, x, _| unrecorded(|| new(&LARS, x, &[a.eta, a.eps, a.rescale_grad]))),
-        row(&["multi_sum_sq"], &["data"], "The sum of the squares in each array, as float32.").arity(Arity::Variadic).example("x, x[0], num_arrays=2", "[30.0, 5.0]").one(
+        define(&["multi_sum_sq"], &["data"], "The sum of the squares in each array, as float32.").arity(Arity::Variadic).example("x, x[0], num_arrays=2", "[30.0, 5.0]").one(
             |a: &Counted, x| check_count("num_arrays", a.num_arrays, x).map(|()| Meta::known(&[x.len()], DType::F32)),
             |_, x, _| unrecorded(|| Array::stack(&x.iter().map(|x| sum_of_squares(x)).collect::<Result<Vec<_>>>()?, 0)),
         ),
-        row(&["reset_arrays"], &["data"], "Fills each array with zeros, in place. It has no result.").changing_inputs().sparse().arity(Arity::Variadic).example("x, num_arrays=1", "[]")
+        define(&["reset_arrays"], &["data"], "Fills each array with zeros, in place. It has no result.").changing_inputs().sparse().arity(Arity::Variadic).example("x, num_arrays=1", "[]")
             .several(|a: &Counted, x| check_count("num_arrays", a.num_arrays, x).map(|()| Metas::new()), reset),
     ]
 }

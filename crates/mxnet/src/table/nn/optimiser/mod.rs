@@ -14,7 +14,7 @@ use updates::*;
 
 use super::check_floats;
 use crate::attribute::{Attributes, attributes};
-use crate::operator::{Metas, row};
+use crate::operator::{Metas, define};
 use crate::{Arity, Meta, Operator, Outputs};
 
 attributes! {
@@ -103,17 +103,17 @@ impl Arrays {
         })
     }
 
-    fn row<A: Attributes>(
+    fn define<A: Attributes>(
         self,
         names: &'static [&'static str],
         summary: &'static str,
         example: [&'static str; 2],
         update: fn(&A, Step<'_>) -> Result<Array>,
     ) -> Operator {
-        self.lazy_row(|_| Laziness::Unknown, names, summary, example, update)
+        self.define_lazy(|_| Laziness::Unknown, names, summary, example, update)
     }
 
-    fn lazy_row<A: Attributes>(
+    fn define_lazy<A: Attributes>(
         self,
         laziness: fn(&A) -> Laziness,
         names: &'static [&'static str],
@@ -128,7 +128,7 @@ impl Arrays {
                 false => dense(x),
             }
         };
-        row(names, self.0, summary)
+        define(names, self.0, summary)
             .changing_inputs()
             .sparse()
             .example(example[0], example[1])
@@ -171,7 +171,7 @@ impl Arrays {
                 step.descend([lrs[at], momentum, wds[at], rescale, limit])
             })
         };
-        row(names, &["data"], "Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another.")
+        define(names, &["data"], "Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another.")
             .changing_inputs()
             .arity(Arity::Variadic)
             .example(example, HALVED)
@@ -208,7 +208,7 @@ fn momentum_descents(a: &MultiMomentum) -> Descents<'_> {
 const HALVED: &str = "[[0.5, 1.0], [1.5, 2.0]]";
 const LOWERED: &str = "[[0.5, 1.5], [2.5, 3.5]]";
 
-pub(super) fn rows() -> Vec<Operator> {
+pub(super) fn definitions() -> Vec<Operator> {
     let (plain, mixed) = (
         Arrays(&["weight", "grad"]),
         Arrays(&["weight", "grad", "weight32"]),
@@ -217,29 +217,29 @@ pub(super) fn rows() -> Vec<Operator> {
         Arrays(&["weight", "grad", "mom"]),
         Arrays(&["weight", "grad", "mom", "weight32"]),
     );
-    let rows = vec![
-        plain.lazy_row(|a: &Sgd| a.lazy_update.into(), &["sgd_update"], "`weight - lr * (grad + wd * weight)`, with `grad` rescaled and clipped. Pass `out=weight` to update in place.", ["x, x, lr=0.5", HALVED], sgd),
-        mixed.row(&["mp_sgd_update"], "`sgd_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x.copy(), lr=0.5", HALVED], sgd),
-        moving.lazy_row(|a: &Momentum| a.lazy_update.into(), &["sgd_mom_update"], "`weight + mom`, after `mom = momentum * mom - lr * (grad + wd * weight)` in place.", ["x, x, x * 0, lr=0.5", HALVED], momentum),
-        mixed_moving.row(&["mp_sgd_mom_update"], "`sgd_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], momentum),
-        moving.row(&["nag_mom_update"], "A step with Nesterov's momentum. `mom` changes in place.", ["x, x, x * 0, lr=0.25, momentum=1", HALVED], nesterov),
-        mixed_moving.row(&["mp_nag_mom_update"], "`nag_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], nesterov),
-        Arrays(&["weight", "grad", "mean", "var"]).lazy_row(|a: &Adam| a.lazy_update.into(), &["adam_update"], "A step of Adam, whose bias correction is the caller's to put in `lr`. `mean` and `var` change in place.", ["x, x, x * 0, x * 0, lr=0.5, beta1=0, beta2=0", LOWERED], adam),
-        Arrays(&["weight", "grad", "mean", "var", "rescale_grad"]).row(&["_adamw_update"], "See `contrib.adamw_update`.", ["", ""], adamw),
-        Arrays(&["weight", "grad", "mean", "var", "weight32", "rescale_grad"]).row(&["_mp_adamw_update"], "See `contrib.mp_adamw_update`.", ["", ""], adamw),
-        Arrays(&["weight", "grad", "n"]).row(&["rmsprop_update"], "A step of RMSProp. `n`, the mean square of the gradient, changes in place.", ["x, x, x * 0, lr=0.5, gamma1=0", LOWERED], rmsprop),
-        Arrays(&["weight", "grad", "n", "g", "delta"]).row(&["rmspropalex_update"], "A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.25, gamma1=0.5, epsilon=0", LOWERED], centred_rmsprop),
-        Arrays(&["weight", "grad", "history"]).lazy_row(|_| Laziness::Lazy, &["_sparse_adagrad_update"], "A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place.", ["x, x, x * 0, lr=0.5, epsilon=0", LOWERED], adagrad),
-        Arrays(&["weight", "grad", "z", "n"]).lazy_row(|_| Laziness::LazyInSparseWeights, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
-        Arrays(&["weight", "grad", "d", "v", "z"]).row(&["ftml_update"], "Step `t` of FTML. `d`, `v` and `z` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.5, beta1=0, beta2=0, t=1", LOWERED], ftml),
-        plain.row(&["signsgd_update"], "`(1 - lr * wd) * weight - lr * sign(grad)`.", ["x, x, lr=0.5", LOWERED], sign_sgd),
-        moving.row(&["signum_update"], "A step of `lr` against the sign of the gradient's moving mean. `mom` changes in place.", ["x, x, x * 0, lr=0.5", LOWERED], signum),
+    let updates = vec![
+        plain.define_lazy(|a: &Sgd| a.lazy_update.into(), &["sgd_update"], "`weight - lr * (grad + wd * weight)`, with `grad` rescaled and clipped. Pass `out=weight` to update in place.", ["x, x, lr=0.5", HALVED], sgd),
+        mixed.define(&["mp_sgd_update"], "`sgd_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x.copy(), lr=0.5", HALVED], sgd),
+        moving.define_lazy(|a: &Momentum| a.lazy_update.into(), &["sgd_mom_update"], "`weight + mom`, after `mom = momentum * mom - lr * (grad + wd * weight)` in place.", ["x, x, x * 0, lr=0.5", HALVED], momentum),
+        mixed_moving.define(&["mp_sgd_mom_update"], "`sgd_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], momentum),
+        moving.define(&["nag_mom_update"], "A step with Nesterov's momentum. `mom` changes in place.", ["x, x, x * 0, lr=0.25, momentum=1", HALVED], nesterov),
+        mixed_moving.define(&["mp_nag_mom_update"], "`nag_mom_update` of `weight32` in place, returned in the dtype of `weight`.", ["x, x, x * 0, x.copy(), lr=0.5", HALVED], nesterov),
+        Arrays(&["weight", "grad", "mean", "var"]).define_lazy(|a: &Adam| a.lazy_update.into(), &["adam_update"], "A step of Adam, whose bias correction is the caller's to put in `lr`. `mean` and `var` change in place.", ["x, x, x * 0, x * 0, lr=0.5, beta1=0, beta2=0", LOWERED], adam),
+        Arrays(&["weight", "grad", "mean", "var", "rescale_grad"]).define(&["_adamw_update"], "See `contrib.adamw_update`.", ["", ""], adamw),
+        Arrays(&["weight", "grad", "mean", "var", "weight32", "rescale_grad"]).define(&["_mp_adamw_update"], "See `contrib.mp_adamw_update`.", ["", ""], adamw),
+        Arrays(&["weight", "grad", "n"]).define(&["rmsprop_update"], "A step of RMSProp. `n`, the mean square of the gradient, changes in place.", ["x, x, x * 0, lr=0.5, gamma1=0", LOWERED], rmsprop),
+        Arrays(&["weight", "grad", "n", "g", "delta"]).define(&["rmspropalex_update"], "A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.25, gamma1=0.5, epsilon=0", LOWERED], centred_rmsprop),
+        Arrays(&["weight", "grad", "history"]).define_lazy(|_| Laziness::Lazy, &["_sparse_adagrad_update"], "A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place.", ["x, x, x * 0, lr=0.5, epsilon=0", LOWERED], adagrad),
+        Arrays(&["weight", "grad", "z", "n"]).define_lazy(|_| Laziness::LazyInSparseWeights, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
+        Arrays(&["weight", "grad", "d", "v", "z"]).define(&["ftml_update"], "Step `t` of FTML. `d`, `v` and `z` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.5, beta1=0, beta2=0, t=1", LOWERED], ftml),
+        plain.define(&["signsgd_update"], "`(1 - lr * wd) * weight - lr * sign(grad)`.", ["x, x, lr=0.5", LOWERED], sign_sgd),
+        moving.define(&["signum_update"], "A step of `lr` against the sign of the gradient's moving mean. `mom` changes in place.", ["x, x, x * 0, lr=0.5", LOWERED], signum),
         plain.several(&["multi_sgd_update"], "x, x, lrs=[0.5], wds=[0]", plain_descents),
         mixed.several(&["multi_mp_sgd_update"], "x, x, x.copy(), lrs=[0.5], wds=[0]", plain_descents),
         moving.several(&["multi_sgd_mom_update"], "x, x, x * 0, lrs=[0.5], wds=[0]", momentum_descents),
         mixed_moving.several(&["multi_mp_sgd_mom_update"], "x, x, x * 0, x.copy(), lrs=[0.5], wds=[0]", momentum_descents),
     ];
-    [rows, grouped::rows(), layerwise::rows()]
+    [updates, grouped::definitions(), layerwise::definitions()]
         .into_iter()
         .flatten()
         .collect()

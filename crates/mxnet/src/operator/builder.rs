@@ -1,4 +1,5 @@
-//! Writing a row of the table: joins a typed rule and a computation, and holds the one to the other.
+//! The builder for an operator's definition. It joins a typed shape rule to a computation, and makes
+//! each result match what the rule predicted.
 
 use ndweave_array::ops::{check_keeps_fractions, on_behalf_of};
 use ndweave_array::tensor::keeps_order;
@@ -10,13 +11,13 @@ use super::{Arity, Effects, Given, Infer, Metas, Operator, Outputs, Run, describ
 use crate::Meta;
 use crate::attribute::Attributes;
 
-/// Starts a row.
-pub(crate) fn row(
+/// Starts the definition of an operator.
+pub(crate) fn define(
     names: &'static [&'static str],
     inputs: &'static [&'static str],
     summary: &'static str,
-) -> Row {
-    Row {
+) -> OpBuilder {
+    OpBuilder {
         names,
         inputs,
         summary,
@@ -29,8 +30,8 @@ pub(crate) fn row(
     }
 }
 
-/// A row that still lacks its rule and its computation.
-pub(crate) struct Row {
+/// The definition of an operator that still lacks its rule and its computation.
+pub(crate) struct OpBuilder {
     names: &'static [&'static str],
     inputs: &'static [&'static str],
     summary: &'static str,
@@ -42,7 +43,7 @@ pub(crate) struct Row {
     effects: Effects,
 }
 
-impl Row {
+impl OpBuilder {
     pub fn method(self) -> Self {
         Self {
             is_method: true,
@@ -114,7 +115,7 @@ impl Row {
         })
     }
 
-    /// As [`Row::one`], for a computation that depends on where its result will go.
+    /// As [`OpBuilder::one`], for a computation that depends on where its result will go.
     pub fn one_seeing_out<A: Attributes>(
         self,
         rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
@@ -132,7 +133,7 @@ impl Row {
         self.finish::<A>(false, single_rule(rule), Box::new(run))
     }
 
-    /// As [`Row::one`], for any number of results.
+    /// As [`OpBuilder::one`], for any number of results.
     pub fn several<A: Attributes>(
         self,
         rule: impl Fn(&A, &[Meta]) -> Result<Metas> + Copy + Send + Sync + 'static,
