@@ -194,7 +194,7 @@ fn apply(images: &Array, size: [usize; 2], how: Interpolation, adjoint: bool) ->
     };
     tape::record("resize", &[images], forward, |entry, _| {
         entry.gradient(0, [], move |seed, []| {
-            let seed = seed.in_dtype(crate::ops::nn::working_dtype(seed.dtype()))?;
+            let seed = seed.in_dtype(crate::ops::reduce::working_dtype(seed.dtype()))?;
             apply(&seed, old, how, !adjoint)
         });
     })

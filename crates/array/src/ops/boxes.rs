@@ -3,7 +3,8 @@
 use ndweave_kernel::{Primitive, Value};
 use ndweave_layout::{DType, Result, Shape};
 
-use super::nn::{dense, working_dtype};
+use super::nn::dense;
+use super::reduce::working_dtype;
 use super::run_primitive;
 use crate::formula::Arg;
 use crate::{Array, formulas, tape, with_device};

@@ -5,7 +5,6 @@ use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 
 use super::Axes;
 use super::binary::unless_zero;
-use super::nn::working_dtype;
 use super::ufunc::is_mxnet_dialect;
 use super::unary::slope_of_abs;
 use crate::formula::{Arg, Formula, Types};
@@ -47,6 +46,12 @@ pub(super) fn total_dtype(dtype: DType) -> DType {
 /// The dtype of a mean of `dtype`.
 pub fn mean_dtype(dtype: DType) -> DType {
     if dtype.is_float() { dtype } else { DType::F64 }
+}
+
+/// The float in which an operator on real numbers computes for `dtype`: `float32` for that and the
+/// 16-bit floats, and otherwise `float64`.
+pub fn working_dtype(dtype: DType) -> DType {
+    mean_dtype(dtype).wide()
 }
 
 impl Array {

@@ -3,7 +3,7 @@
 use ndweave_kernel::{Primitive, Resampling};
 use ndweave_layout::{Result, Shape};
 
-use super::nn::working_dtype;
+use super::reduce::working_dtype;
 use super::run_primitive;
 use crate::{Array, tape};
 

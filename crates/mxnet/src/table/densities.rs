@@ -3,8 +3,7 @@
 use std::f64::consts::TAU;
 
 use ndweave_array::Array;
-use ndweave_array::ops::nn::working_dtype;
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_layout::{Dims, PartialShape, Result, Shape, Tuple, ensure, rules};
 
 use super::nn::promoted;

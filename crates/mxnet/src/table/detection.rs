@@ -2,8 +2,7 @@
 
 use ndweave_array::ops::boxes::{Alignment, Boxes};
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::nn::working_dtype;
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, IndexMode, Order, tape};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, rules};
 

@@ -2,7 +2,7 @@
 
 use ndweave_array::ops::boxes::peaks;
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::nn::working_dtype;
+use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::{Array, IndexMode, tape, with_device};
 use ndweave_layout::{DType, Dim, Dims, Result, Shape, Tuple, ensure, error};
 

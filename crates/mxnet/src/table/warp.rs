@@ -1,8 +1,7 @@
 //! Sampling images on a grid of positions, as in a spatial transformer.
 
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::nn::working_dtype;
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, IndexMode, with_device};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape};
 

@@ -11,8 +11,8 @@ use ndweave_kernel::{Linalg, Primitive};
 use ndweave_layout::{DType, Dims, Extent, Result, Shape, Tuple, ensure, error, rules};
 pub use solve::solution_shape;
 
-use super::nn::working_dtype;
 use super::reduce::mean_dtype;
+use super::reduce::working_dtype;
 use super::run_primitive;
 use crate::formula::{Arg, Types};
 use crate::{Array, formulas, tape, with_device};

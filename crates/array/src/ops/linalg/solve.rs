@@ -8,8 +8,8 @@ use super::{
     Triangle, compute, identity, in_floats, per_matrix, squares, stacked, triangle_of, turned,
 };
 use crate::array::operator;
-use crate::ops::nn::working_dtype;
 use crate::ops::reduce::mean_dtype;
+use crate::ops::reduce::working_dtype;
 use crate::{Array, tape};
 
 /// The shape of the `x` with `a x = b`.

@@ -11,18 +11,13 @@ use ndweave_layout::{DType, Result, ensure};
 pub use pooling::{max_pool, sum_pool};
 pub use standardise::{Running, Standardised, rescale, shrinkage, standardise};
 
-use super::reduce::mean_dtype;
+use super::reduce::working_dtype;
 use crate::formula::{Arg, Types};
 use crate::{Array, formulas, random, with_device};
 
 formulas! {
     DROPOUT = "dropout", Arithmetic[1], |is_kept, x, scale| is_kept.cast(DType::Bool).select(x * scale, 0.0)
         => |y, g| [is_kept.cast(DType::Bool).select(g * scale, 0.0)];
-}
-
-/// The float in which a layer computes on `dtype`.
-pub fn working_dtype(dtype: DType) -> DType {
-    mean_dtype(dtype).wide()
 }
 
 /// The array as a primitive takes it.

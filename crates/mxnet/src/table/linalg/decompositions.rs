@@ -3,8 +3,7 @@
 use ndweave_array::ops::linalg::{
     identity, matrices, mirrored, solution_shape, squares, stacked, turned,
 };
-use ndweave_array::ops::nn::working_dtype;
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, Basis, Triangle};
 use ndweave_layout::{Dim, Extent, Result};
 use smallvec::smallvec;

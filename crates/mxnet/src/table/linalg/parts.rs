@@ -1,7 +1,7 @@
 //! Taking a diagonal or a triangle out of a matrix, and making a matrix from one.
 
 use ndweave_array::ops::linalg::{squares, stacked, turned};
-use ndweave_array::ops::nn::working_dtype;
+use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::{Array, IndexMode, with_device};
 use ndweave_layout::{DType, Dim, Extent, Result, ensure, error, rules};
 

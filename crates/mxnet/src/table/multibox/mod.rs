@@ -4,8 +4,7 @@
 mod detection;
 mod target;
 
-use ndweave_array::ops::nn::working_dtype;
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, tape, with_device};
 use ndweave_layout::{Dim, Dims, Extent, Result, Tuple, ensure, error};
 

@@ -1,8 +1,7 @@
 //! Assigning the objects of an image to anchors.
 
 use ndweave_array::ops::boxes::{Boxes, pair_up};
-use ndweave_array::ops::nn::working_dtype;
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, IndexMode, Order};
 use ndweave_layout::{DType, Dims, Extent, Result, ensure};
 use smallvec::smallvec;

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use ndweave_array::formula::Arg;
-use ndweave_array::ops::nn::working_dtype;
+use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::ops::unary::{RELU, SIGMOID, SOFTSIGN, TANH};
 use ndweave_array::{Array, autograd, formulas, random, with_device};
 use ndweave_kernel::{Function, Value};

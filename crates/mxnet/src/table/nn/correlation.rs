@@ -1,7 +1,7 @@
 //! FlowNet's comparison of two images at many displacements.
 
-use ndweave_array::ops::nn::{Slide, sum_pool, working_dtype};
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::nn::{Slide, sum_pool};
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, Padding};
 use ndweave_layout::{Dim, Dims, Result, Slice, ensure, error};
 

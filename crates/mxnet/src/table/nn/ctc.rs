@@ -3,7 +3,7 @@
 
 use ndweave_array::formula::Arg;
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::nn::working_dtype;
+use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::{Array, IndexMode, Padding, formulas, tape, with_device};
 use ndweave_kernel::{Function, Value};
 use ndweave_layout::{DType, Dims, Extent, Result, Slice, ensure};

@@ -2,7 +2,8 @@
 
 use ndweave_array::formula::Arg;
 use ndweave_array::ops::binary::unless_zero;
-use ndweave_array::ops::nn::{Slide, max_pool, sum_pool, working_dtype};
+use ndweave_array::ops::nn::{Slide, max_pool, sum_pool};
+use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::{Array, Axes, formulas, with_device};
 use ndweave_kernel::Binary;
 use ndweave_layout::{AxisSet, DType, Dims, Result, Shape, ensure, rules};

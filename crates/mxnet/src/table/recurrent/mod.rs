@@ -5,8 +5,8 @@ mod cell;
 mod reused;
 
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::nn::{dropout, working_dtype};
-use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::ops::nn::dropout;
+use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, tape};
 use ndweave_layout::{DType, Dim, Dims, Extent, Result, ensure};
 use smallvec::smallvec;
