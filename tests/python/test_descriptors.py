@@ -256,6 +256,20 @@ def test_a_view_cannot_take_a_gradient_outside_its_variable():
     assert tz.offset(tz.view(x), 4).tolist() == [4, 5]
 
 
+def test_a_moved_view_is_bounded_by_the_array_that_it_was_cut_from():
+    x = nd.arange(6)
+    x.attach_grad()
+    with autograd.record():
+        narrow, wide = tz.view(x[:4], 2), tz.view(x, 2)
+        for _ in range(50):
+            tz.view(x[:2], 1)
+        with pytest.raises(ValueError, match="leave the recorded array"):
+            tz.offset(narrow, 3)
+        total = tz.offset(narrow, 2).sum() + 10 * tz.offset(wide, 3).sum()
+    total.backward()
+    assert x.grad.tolist() == [0, 0, 1, 11, 10, 0]
+
+
 def test_python_integers_arrive_exactly():
     values = [2**64 - 1, -1, 2**62 + 1, 0.5, 10**400, float("nan")]
     assert holding(values, 6, dtype="uint64").tolist() == [2**64 - 1, 0, 2**62 + 1, 0, 2**64 - 1, 0]

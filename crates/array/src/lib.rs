@@ -29,7 +29,6 @@ pub mod sparse;
 pub mod tape;
 #[allow(unsafe_code)]
 mod task;
-pub mod tensor;
 mod views;
 pub mod warning;
 mod window;
@@ -46,6 +45,6 @@ pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
 pub use ops::linalg::{Basis, Triangle};
-pub use ops::{Axes, Operand, Order, Padding, Side, random};
+pub use ops::{Axes, Operand, Order, Padding, Side, random, transfers as tensor};
 pub use runtime::{flush, waitall};
 pub use task::{Completion, Inputs, Outputs, Task};

@@ -17,7 +17,6 @@ mod image;
 mod index;
 mod kvstore;
 mod loan;
-mod moves;
 mod np;
 #[allow(unsafe_code)]
 mod numpy;

@@ -143,7 +143,7 @@ pub fn move_view(view: &NDArray, position: usize) -> PyResult<()> {
     guard(|| {
         let mut moved = view.unmoved().clone();
         tensor::offset(&mut moved, position)?;
-        view.1.go_to(vec![position], moved);
+        view.switch_to(vec![position], moved);
         Ok(())
     })
 }
@@ -237,8 +237,10 @@ impl Epoch {
         size: usize,
         is_shuffled: bool,
     ) -> PyResult<Self> {
-        guard(|| tensor::Epoch::beside(x.array(), y.array(), &arrays(&others), size, is_shuffled))
-            .map(|epoch| Self(epoch.into()))
+        guard(|| {
+            tensor::Epoch::like_output(x.array(), y.array(), &arrays(&others), size, is_shuffled)
+        })
+        .map(|epoch| Self(epoch.into()))
     }
 
     /// `order` is a NumPy array of `int64`.
@@ -252,7 +254,7 @@ impl Epoch {
         let dtypes: Vec<_> = dtypes.iter().map(convert::dtype).collect::<PyResult<_>>()?;
         let lanes: Vec<_> = arrays(&sources).into_iter().zip(dtypes).collect();
         let order = numpy::int64_values(order)?;
-        guard(|| tensor::Epoch::over(&lanes, order, size)).map(|epoch| Self(epoch.into()))
+        guard(|| tensor::Epoch::in_order(&lanes, order, size)).map(|epoch| Self(epoch.into()))
     }
 
     fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {

@@ -1,6 +1,6 @@
 //! Arrays whose layout is chosen: new ones, and views that may lie anywhere in their buffer.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Desc, Device, Layout, Result, Shape, Tuple, checked_size, ensure};
@@ -73,9 +73,15 @@ impl Array {
         self
     }
 
-    /// The buffer under any layout of distinct elements, which is refused if it does not fit.
-    pub(crate) fn view_anywhere(&self, layout: Layout, dtype: DType) -> Result<Self> {
-        self.placed(layout, dtype, self.lineage().of_view())
+    /// A view of the buffer under any layout of distinct elements, which `tensor::offset` can move.
+    /// It is refused if it does not fit in the buffer.
+    pub(crate) fn view_anywhere(
+        &self,
+        layout: Layout,
+        dtype: DType,
+        batch_axis: usize,
+    ) -> Result<Self> {
+        self.placed(layout, dtype, batch_axis, self.lineage().of_view())
     }
 
     /// This view with its first element at `offset`.
@@ -84,11 +90,17 @@ impl Array {
             offset,
             ..self.layout().clone()
         };
-        let moved = self.placed(layout, self.dtype(), self.lineage().of_moved())?;
-        Ok(moved.with_batch_axis(self.batch_axis()))
+        let lineage = self.lineage().of_moved();
+        self.placed(layout, self.dtype(), self.batch_axis(), lineage)
     }
 
-    fn placed(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Result<Self> {
+    fn placed(
+        &self,
+        layout: Layout,
+        dtype: DType,
+        batch_axis: usize,
+        lineage: Lineage,
+    ) -> Result<Self> {
         let elements = (self.buffer().bytes / dtype.size()) as isize;
         let (shape, strides) = (Tuple(&layout.shape), Tuple(&layout.strides));
         let starts_inside = (0..=elements).contains(&layout.offset);
@@ -99,21 +111,48 @@ impl Array {
              which has {elements} elements",
             layout.offset
         );
-        // The tape has room for the gradient of the parent, and for nothing around it.
-        let parent = self.0.parent.clone();
-        let parent = parent.unwrap_or_else(|| Arc::new(self.layout().clone()));
-        if dtype == self.dtype() && (!lineage.is_confined() || is_part_of(&layout, &parent)) {
-            let view = self.alias(layout, dtype, lineage);
-            return Ok(view.changed(|parts| parts.parent = Some(parent)));
+        let view = |layout, lineage| {
+            self.alias(layout, dtype, lineage)
+                .with_batch_axis(batch_axis)
+        };
+        // No gradient passes from one dtype to another.
+        if dtype != self.dtype() {
+            return Ok(view(layout, Lineage::detached()));
+        }
+        let Some(bounds) = self.view_bounds() else {
+            return Ok(view(layout, lineage));
+        };
+        if is_part_of(&layout, &bounds) {
+            let view = view(layout, lineage);
+            view.set_view_bounds(bounds);
+            return Ok(view);
         }
         ensure!(
-            dtype != self.dtype() || !tape::watches([self]),
+            !tape::watches([self]),
             Value,
             "a view at offset {} would leave the recorded array that it is a view of; \
              take it with `view` from the whole array, or detach it",
             layout.offset
         );
-        Ok(self.alias(layout, dtype, Lineage::detached()))
+        Ok(view(layout, Lineage::detached()))
+    }
+
+    /// A number that this handle has in common with its clones, and with no other live handle.
+    pub(crate) fn handle_id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakArray {
+        WeakArray(Arc::downgrade(&self.0))
+    }
+}
+
+/// A reference to a handle that keeps neither it nor its buffer alive.
+pub(crate) struct WeakArray(Weak<Parts>);
+
+impl WeakArray {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, Storage, checked_size, error};
 
+pub(crate) use self::arrange::WeakArray;
 use crate::buffer::{Buffer, Handle, Origin};
 use crate::device::{CPU, backend};
 use crate::sparse::Contents;
@@ -74,8 +75,6 @@ struct Parts {
     dtype: DType,
     device: Device,
     lineage: Lineage,
-    /// For a view that can be moved, the array that it was cut from.
-    parent: Option<Arc<Layout>>,
 }
 
 impl Parts {
@@ -94,7 +93,6 @@ impl Parts {
             dtype,
             device,
             lineage,
-            parent: None,
         }
     }
 }
@@ -245,7 +243,6 @@ impl Array {
             dtype,
             device,
             lineage,
-            parent: None,
         }))
     }
 

@@ -19,6 +19,7 @@ pub mod random;
 pub mod reduce;
 pub mod resample;
 mod selection;
+pub mod transfers;
 pub mod ufunc;
 pub mod unary;
 

@@ -6,6 +6,9 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use ndweave_layout::Layout;
+
+use super::bounds::ViewBounds;
 use super::node::{Edge, Port, lock, now};
 use super::{Node, Variable, is_recording};
 use crate::Array;
@@ -16,6 +19,8 @@ struct History {
     /// The last recorded call that made or wrote the family's elements.
     latest: Option<Port>,
     variable: Option<Arc<Node>>,
+    /// Absent until `tensor::view` or `tensor::offset` is given a member of the family.
+    view_bounds: Option<Box<ViewBounds>>,
 }
 
 #[derive(Default)]
@@ -60,7 +65,7 @@ impl Lineage {
     fn founding(latest: Option<Port>) -> Self {
         let history = History {
             latest,
-            variable: None,
+            ..History::default()
         };
         Self {
             own: Arc::new(Family(Mutex::new(history))).into(),
@@ -92,11 +97,6 @@ impl Lineage {
         self.own
             .get()
             .map_or((self.inherited.as_ref(), self.since), |own| (Some(own), 0))
-    }
-
-    /// Whether it has a family other than its buffer's, whose nodes may cover only a part of that.
-    pub fn is_confined(&self) -> bool {
-        self.family().0.is_some()
     }
 
     /// For the same view in another place.
@@ -167,6 +167,22 @@ impl Array {
         Some(Edge { port, view })
     }
 
+    /// The layout that a movable view of this array must stay within to pass gradients on. There is
+    /// none if the family is the buffer's own, since its nodes cover the whole buffer.
+    pub(crate) fn view_bounds(&self) -> Option<Arc<Layout>> {
+        let history = lock(&self.lineage().family().0?.0);
+        let inherited = history.view_bounds.as_ref().and_then(|all| all.get(self));
+        Some(inherited.unwrap_or_else(|| Arc::new(self.layout().clone())))
+    }
+
+    /// Notes the [bounds](Array::view_bounds) of a view that has just been made.
+    pub(crate) fn set_view_bounds(&self, bounds: Arc<Layout>) {
+        let family = self.family();
+        let mut history = lock(&family.0);
+        let all = history.view_bounds.get_or_insert_default();
+        all.insert(self, bounds);
+    }
+
     /// Whether the array was on a tape that a backward pass has freed.
     pub(super) fn has_freed_tape(&self) -> bool {
         self.with_family(|family, _| lock(&family.0).latest.clone())
@@ -175,14 +191,12 @@ impl Array {
 
     /// Makes the array a variable, and forgets how it was computed.
     pub(crate) fn become_variable(&self, variable: Variable) {
-        let history = History {
-            latest: None,
-            variable: Some(Node::for_variable(self, variable)),
-        };
-        let _earlier = std::mem::replace(
-            &mut *lock(&self.lineage().own.get_or_init(Arc::default).0),
-            history,
-        );
+        let node = Node::for_variable(self, variable);
+        let mut history = lock(&self.lineage().own.get_or_init(Arc::default).0);
+        let earlier = (history.latest.take(), history.variable.replace(node));
+        // Dropping a node can take other locks, so this one is released first.
+        drop(history);
+        drop(earlier);
     }
 
     /// The node of this array as a variable. Its views have none.

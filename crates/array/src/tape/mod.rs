@@ -5,6 +5,7 @@
 //! an input is an edge to a node, together with the layout through which it was read.
 
 mod arrivals;
+mod bounds;
 mod kept;
 mod lineage;
 mod mode;

@@ -7,17 +7,20 @@
 #[allow(unsafe_op_in_unsafe_fn)]
 mod infix;
 mod reads;
+mod replaced;
 mod wrap;
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 pub(crate) use infix::infix_methods;
 use ndweave_array::Array;
 use ndweave_array::sparse::fall_back;
 use ndweave_layout::{error, rules};
+use once_cell::race::OnceBox;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use replaced::Replacements;
 pub use wrap::{Given, Wrapped, arrays, fresh, wrapped};
 
 use crate::Object;
@@ -42,39 +45,46 @@ use crate::numpy::Numpy;
 /// (10.0, (2, 3), (2, 3))
 /// >>> a.copyto(nd.empty((2, 3))).as_in_context(mx.cpu(1)).wait_to_read()
 #[pyclass(frozen, subclass, weakref, module = "ndweave.ndarray")]
-pub struct NDArray(State, pub crate::moves::Moves);
-
-enum State {
-    Made(Array),
-    /// Made by `NDArray(None)` and filled in later, as MXNet's pickles and the sparse classes are.
-    Unpickled(Box<OnceLock<Array>>),
+pub struct NDArray {
+    original: Array,
+    /// Null in nearly every array.
+    replacements: OnceBox<Replacements>,
 }
 
 impl From<Array> for NDArray {
     #[inline]
-    fn from(array: Array) -> Self {
-        Self(State::Made(array), Default::default())
+    fn from(original: Array) -> Self {
+        Self {
+            original,
+            replacements: OnceBox::new(),
+        }
     }
 }
 
 impl NDArray {
+    /// The array that this object stands for now.
     #[inline]
     pub fn array(&self) -> &Array {
-        self.1.current().unwrap_or_else(|| self.unmoved())
+        let replacement = self.replacements.get().and_then(Replacements::current);
+        replacement.unwrap_or(&self.original)
     }
 
-    #[inline]
+    /// The array that this object stood for before any call of [`NDArray::switch_to`].
     pub fn unmoved(&self) -> &Array {
-        static NONE: LazyLock<Array> = LazyLock::new(Array::none);
-        match &self.0 {
-            State::Made(array) => array,
-            State::Unpickled(array) => array.get().unwrap_or_else(|| &NONE),
-        }
+        let restored = self.replacements.get().and_then(Replacements::restored);
+        restored.unwrap_or(&self.original)
     }
 
+    /// Makes this object stand for `handle`. Handles with equal keys must be interchangeable.
+    pub fn switch_to(&self, key: Vec<usize>, handle: Array) {
+        let replacements = self.replacements.get_or_init(Box::default);
+        replacements.switch_to(key, handle);
+    }
+
+    /// Gives an `NDArray(None)` its array, as MXNet's pickles and the sparse classes do.
     pub fn fill_in(&self, array: Array) -> PyResult<()> {
-        match &self.0 {
-            State::Unpickled(empty) if empty.set(array).is_ok() => Ok(()),
+        match self.replacements.get() {
+            Some(replacements) if replacements.restore(array) => Ok(()),
             _ => Err(raise(error!(
                 Value,
                 "only a new NDArray(None) can be given a state"
@@ -87,16 +97,17 @@ impl NDArray {
 impl NDArray {
     #[new]
     pub fn new(handle: &Object<'_>) -> PyResult<Self> {
-        let refusal = || {
-            raise(error!(
+        static NONE: LazyLock<Array> = LazyLock::new(Array::none);
+        if !handle.is_none() {
+            return Err(raise(error!(
                 Argument,
                 "make an NDArray with nd.array, nd.zeros or their like"
-            ))
-        };
-        handle
-            .is_none()
-            .then(|| Self(State::Unpickled(Box::default()), Default::default()))
-            .ok_or_else(refusal)
+            )));
+        }
+        Ok(Self {
+            original: NONE.clone(),
+            replacements: OnceBox::with_value(Box::new(Replacements::awaiting_state())),
+        })
     }
 
     fn __hash__(this: &Bound<'_, Self>) -> usize {

@@ -146,12 +146,12 @@ impl NpArray {
             );
             return Err(raise(why.named("shape")));
         }
-        let moves = &this.as_super().get().1;
+        let object = this.as_super().get();
         let strides = other.strides().iter().map(|&it| it as usize);
         let identity = [ndweave_array::buffer_id(&other), other.dtype().code()];
         let place = identity.into_iter().chain(other.shape().iter().copied());
         let is_read_only = !ndweave_array::exchange::is_writable(array(this));
-        moves.go_to(place.chain(strides).collect(), other.0);
+        object.switch_to(place.chain(strides).collect(), other.0);
         ndweave_array::set_read_only(array(this), is_read_only);
         Ok(())
     }

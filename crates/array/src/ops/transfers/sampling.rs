@@ -1,31 +1,31 @@
-//! Choosing samples and fetching them, for shufflers and for epochs.
+//! Choosing samples at random and copying samples by index, for shufflers and epochs.
 
 use ndweave_kernel::{IndexMode, IndexedAxis, Primitive};
 use ndweave_layout::{Layout, Result, error};
 use rustc_hash::FxHashMap;
 
-use super::route::Route;
+use super::plan::TransferPlan;
 use crate::buffer::Origin;
 use crate::device::are_together;
 use crate::ops::run_primitive;
 use crate::{Array, random};
 
 pub(super) const NAME: &str = "shuffler";
-/// Elements in a sample that is worth a kernel of its own.
+/// A sample with this many elements is large enough to be worth a kernel launch of its own.
 const LARGE_SAMPLE: usize = 32 << 10;
 
-/// How chosen samples get from one array to another. Both have their batch axes first.
+/// How samples are copied by index from one array to another. Both have their batch axes first.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Method {
-    /// A gather does all that there is to do.
+pub(super) enum Strategy {
+    /// One gather writes straight to the target, since nothing has to be converted.
     Gather,
-    /// Each sample is a transfer.
-    OneByOne,
-    /// A gather brings the samples together as they are, and a transfer takes them on.
+    /// Each sample is converted and copied by a transfer of its own.
+    PerSample,
+    /// A gather fills a staging array, and one transfer converts and copies that.
     Staged,
 }
 
-impl Method {
+impl Strategy {
     pub fn choose(from: &Array, to: &Array) -> Self {
         let order = |array: &Array| {
             let mut order = array.layout().order();
@@ -40,14 +40,14 @@ impl Method {
         } else if to.shape()[1..].iter().product::<usize>() >= LARGE_SAMPLE
             && [from, to].iter().all(|it| it.layout().order()[0] == 0)
         {
-            Self::OneByOne
+            Self::PerSample
         } else {
             Self::Staged
         }
     }
 }
 
-/// Room for `count` samples of `from`, as they lie there.
+/// An array for `count` samples of `from`, with its dtype, axis order and device.
 pub(super) fn staging_for(from: &Array, count: usize) -> Result<Array> {
     let mut shape = from.layout().shape.clone();
     shape[0] = count;
@@ -56,8 +56,8 @@ pub(super) fn staging_for(from: &Array, count: usize) -> Result<Array> {
     Array::in_layout(layout, from.dtype(), from.device(), Origin::Result)
 }
 
-/// Writes the samples at `indices`, which are in range, to an array of the same dtype that is clear
-/// of `from` and has as many samples.
+/// Writes the samples at `indices` to `to`, which must have one slot for each index, have the dtype
+/// of `from`, and not overlap it.
 pub(super) fn gather(from: &Array, indices: &Array, to: &Array) -> Result<()> {
     assert!(from.shape()[1..] == to.shape()[1..] && indices.shape() == &to.shape()[..1]);
     assert!(from.dtype() == to.dtype() && !from.overlaps(to));
@@ -74,21 +74,26 @@ pub(super) fn gather(from: &Array, indices: &Array, to: &Array) -> Result<()> {
         axes: [axis][..].into(),
         mode: IndexMode::Checked,
     };
-    // In the target's order, the axes of a sample merge into runs.
+    // With the axes in the target's memory order, the back end can merge those of a sample into one.
     let order = to.layout().order();
     let [from, indices, target] = [(from, &first), (indices, &spread), (to, to.layout())]
         .map(|(array, layout)| array.view(layout.permuted(&order)));
-    // Memory that is read in no order is slow to come.
+    // Random access misses the cache, so each element costs more than in a plain copy.
     let cost = to.size().saturating_mul(4);
     run_primitive(NAME, primitive, &[&from, &indices], &[&target], cost)
 }
 
-pub(super) fn one_by_one(route: &Route, from: &Array, indices: &[i64], to: &Array) -> Result<()> {
+pub(super) fn transfer_each(
+    plan: &TransferPlan,
+    from: &Array,
+    indices: &[i64],
+    to: &Array,
+) -> Result<()> {
     let mut slots = (0..).zip(indices);
-    slots.try_for_each(|(slot, &index)| route.run(&from.at(index)?, &to.at(slot)?))
+    slots.try_for_each(|(slot, &index)| plan.run(&from.at(index)?, &to.at(slot)?))
 }
 
-/// Room for `count` indices.
+/// An empty vector with capacity for `count` indices.
 fn index_list(count: usize) -> Result<Vec<i64>> {
     let mut list = Vec::new();
     match list.try_reserve_exact(count) {
@@ -97,8 +102,8 @@ fn index_list(count: usize) -> Result<Vec<i64>> {
     }
 }
 
-/// `count` of `0..among` in a random order, by Fisher and Yates's method.
-pub(super) fn draw(count: usize, among: usize) -> Result<Vec<i64>> {
+/// `count` different numbers from `0..among` in a random order, by a partial Fisher-Yates shuffle.
+pub(super) fn random_indices(count: usize, among: usize) -> Result<Vec<i64>> {
     let pick = |(at, bits): (usize, u64)| {
         (
             at,
@@ -110,7 +115,8 @@ pub(super) fn draw(count: usize, among: usize) -> Result<Vec<i64>> {
         index_list(count)?,
     );
     drawn.extend(0..count as i64);
-    // Of the positions that are not drawn, only those that a swap has touched are kept.
+    // Positions from `count` on are stored only once a swap touches them, so that choosing a few
+    // samples from a large data set takes little time and memory.
     let mut beyond = FxHashMap::default();
     for (at, other) in swaps {
         match other < count {

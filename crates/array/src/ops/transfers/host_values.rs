@@ -1,13 +1,14 @@
-//! Between tensors and the caller's own numbers.
+//! Filling arrays from the caller's iterators, and running the caller's closures over their elements.
 
 use ndweave_layout::{Element, Result, error};
 
-use super::describe::zeros;
-use super::route::check_shapes;
+use super::descriptor::zeros;
+use super::plan::check_shapes;
 use super::{storage, transfer};
 use crate::array::operator;
 use crate::{Array, Device, with_device};
 
+/// The first `most` values, or an error if there is no memory for them.
 fn collect<T>(values: impl Iterator<Item = T>, most: usize) -> Result<Vec<T>> {
     let mut all = Vec::new();
     let refused = |_| error!(OutOfMemory, "cannot allocate room for {most} values");
@@ -49,7 +50,8 @@ pub fn fill_from(values: &Array, to: &Array) -> Result<()> {
             true => storage(to)?,
             false => to.clone(),
         };
-        // A prefix is some whole rows, and then a prefix of the next.
+        // Each turn fills as many whole rows as there are values for, and then descends into the
+        // next row, which the remaining values fill in part.
         while values.size() > 0 {
             let row = rest.size() / rest.shape()[0];
             let (rows, used) = (values.size() / row, values.size() / row * row);

@@ -14,9 +14,9 @@ use crate::{Array, current_device};
 /// assert_eq!(desc(&[2, 3], None, ())?.strides(), None);
 /// # Ok::<(), Error>(())
 /// ```
-pub struct Layout<'a>(Given<'a>);
+pub struct Layout<'a>(LayoutSpec<'a>);
 
-enum Given<'a> {
+enum LayoutSpec<'a> {
     Open,
     Tag(&'a str),
     Strides(Strides),
@@ -24,19 +24,19 @@ enum Given<'a> {
 
 impl From<()> for Layout<'_> {
     fn from((): ()) -> Self {
-        Self(Given::Open)
+        Self(LayoutSpec::Open)
     }
 }
 
 impl<'a> From<&'a str> for Layout<'a> {
     fn from(tag: &'a str) -> Self {
-        Self(Given::Tag(tag))
+        Self(LayoutSpec::Tag(tag))
     }
 }
 
 impl From<&[isize]> for Layout<'_> {
     fn from(strides: &[isize]) -> Self {
-        Self(Given::Strides(strides.into()))
+        Self(LayoutSpec::Strides(strides.into()))
     }
 }
 
@@ -62,9 +62,9 @@ pub fn desc<'a>(
     operator("desc", &[], || {
         let desc = (dtype.into().into_iter()).fold(Desc::new(shape)?, Desc::with_dtype);
         match layout.into().0 {
-            Given::Open => Ok(desc),
-            Given::Tag(tag) => desc.with_tag(tag),
-            Given::Strides(strides) => desc.with_strides(&strides),
+            LayoutSpec::Open => Ok(desc),
+            LayoutSpec::Tag(tag) => desc.with_tag(tag),
+            LayoutSpec::Strides(strides) => desc.with_strides(&strides),
         }
     })
 }
@@ -82,12 +82,13 @@ pub fn default_desc(desc: &Desc) -> Result<Desc> {
     })
 }
 
-/// The descriptor's layout at offset 0, if it has one, for an array that can be written.
+/// The descriptor's layout at offset 0, if it gives strides. No two of its elements overlap.
 pub(super) fn given_layout(desc: &Desc) -> Result<Option<Strided>> {
     let Some(strides) = desc.strides() else {
         return Ok(None);
     };
-    // That of an array has not been checked.
+    // A descriptor that was taken from an array, such as a broadcast one, may have strides that
+    // make elements overlap. `with_strides` refuses those.
     desc.clone().with_strides(strides)?;
     Ok(Some(Strided {
         offset: 0,

@@ -2,9 +2,9 @@
 
 use ndweave_layout::{Desc, Result, error};
 
-use super::describe::{given_layout, zeros};
+use super::descriptor::{given_layout, zeros};
 use super::offset;
-use super::route::{Route, check_shapes};
+use super::plan::{TransferPlan, check_shapes};
 use crate::array::operator;
 use crate::{Array, runtime};
 
@@ -13,7 +13,7 @@ use crate::{Array, runtime};
 pub struct Transformer {
     input: Array,
     output: Array,
-    route: Route,
+    plan: TransferPlan,
 }
 
 /// Prepares a copy from one array to another of the same shape. Running it takes no more memory.
@@ -33,7 +33,7 @@ pub fn transformer(input: &Array, output: &Array) -> Result<Transformer> {
     operator("transformer", &[input, output], || {
         check_shapes(input.shape(), output.shape(), "the shape")?;
         Ok(Transformer {
-            route: Route::prepared(input, output)?,
+            plan: TransferPlan::prepared(input, output)?,
             input: input.clone(),
             output: output.clone(),
         })
@@ -56,11 +56,11 @@ impl Transformer {
         (self.run_between(&self.input, &self.output)).map(|()| &self.output)
     }
 
-    /// As `run`, for the input and the output wherever they have been moved to.
+    /// As `run`, on the given handles. Python passes its views, which may have been moved since.
     #[doc(hidden)]
     pub fn run_between(&self, input: &Array, output: &Array) -> Result<()> {
         operator("transformer", &[input, output], || {
-            self.route.run(input, output)?;
+            self.plan.run(input, output)?;
             runtime::start(std::slice::from_ref(output), "transfer")
         })
     }
@@ -70,7 +70,7 @@ impl Transformer {
         transformer(&self.output, &self.input)
     }
 
-    /// Moves the input as [`offset`] does. The plan holds wherever the ends lie.
+    /// Moves the input as [`offset`] does. The transfer need not be prepared again.
     ///
     /// ```
     /// # use ndweave_array::{*, tensor::*};
@@ -93,10 +93,10 @@ impl Transformer {
 }
 
 /// One end of a [`connector`]: an array, a descriptor or a tag.
-pub struct End<'a>(Kind<'a>);
+pub struct End<'a>(EndSpec<'a>);
 
 #[derive(Clone, Copy)]
-enum Kind<'a> {
+enum EndSpec<'a> {
     Array(&'a Array),
     Desc(&'a Desc),
     Tag(&'a str),
@@ -104,25 +104,25 @@ enum Kind<'a> {
 
 impl<'a> From<&'a Array> for End<'a> {
     fn from(array: &'a Array) -> Self {
-        Self(Kind::Array(array))
+        Self(EndSpec::Array(array))
     }
 }
 
 impl<'a> From<&'a Desc> for End<'a> {
     fn from(desc: &'a Desc) -> Self {
-        Self(Kind::Desc(desc))
+        Self(EndSpec::Desc(desc))
     }
 }
 
 impl<'a> From<&'a str> for End<'a> {
     fn from(tag: &'a str) -> Self {
-        Self(Kind::Tag(tag))
+        Self(EndSpec::Tag(tag))
     }
 }
 
-impl Kind<'_> {
-    /// The array at this end, which takes what it leaves open from the `other`.
-    fn beside(self, other: &Array) -> Result<Array> {
+impl EndSpec<'_> {
+    /// The array for this end. Whatever its description leaves open is taken from the `other` end.
+    fn resolve(self, other: &Array) -> Result<Array> {
         let desc = match self {
             Self::Array(array) => return Ok(array.clone()),
             Self::Desc(desc) => desc.clone(),
@@ -154,7 +154,7 @@ impl Kind<'_> {
 pub fn connector<'a, 'b>(from: impl Into<End<'a>>, to: impl Into<End<'b>>) -> Result<Transformer> {
     const NAME: &str = "connector";
     let (from, to) = (from.into().0, to.into().0);
-    let ((Kind::Array(given), _) | (_, Kind::Array(given))) = (from, to) else {
+    let ((EndSpec::Array(given), _) | (_, EndSpec::Array(given))) = (from, to) else {
         let refusal = error!(
             Argument,
             "both ends are descriptions; make one with `tensor`"
@@ -162,6 +162,6 @@ pub fn connector<'a, 'b>(from: impl Into<End<'a>>, to: impl Into<End<'b>>) -> Re
         return Err(refusal.named(NAME));
     };
     operator(NAME, &[given], || {
-        transformer(&from.beside(given)?, &to.beside(given)?)
+        transformer(&from.resolve(given)?, &to.resolve(given)?)
     })
 }

@@ -3,8 +3,8 @@
 use ndweave_layout::{Result, ensure};
 
 use super::epoch::{Epoch, first_arrays};
-use super::route::Route;
-use super::views::{as_samples, samples};
+use super::plan::TransferPlan;
+use super::views::{batch_first, batch_first_pair};
 use crate::array::operator;
 use crate::{Array, runtime};
 
@@ -16,7 +16,7 @@ pub struct Batcher {
     input: Array,
     output: Array,
     size: usize,
-    route: Route,
+    plan: TransferPlan,
 }
 
 /// Prepares copies of `size` samples, or of as many as the smaller array has.
@@ -33,17 +33,17 @@ pub struct Batcher {
 pub fn batcher(input: &Array, output: &Array, size: impl Into<Option<usize>>) -> Result<Batcher> {
     let size = size.into();
     operator(NAME, &[input, output], || {
-        let [from, to] = as_samples(input, output)?;
-        let (had, room) = (from.shape()[0], to.shape()[0]);
-        let size = size.unwrap_or(had.min(room));
+        let [from, to] = batch_first_pair(input, output)?;
+        let (available, room) = (from.shape()[0], to.shape()[0]);
+        let size = size.unwrap_or(available.min(room));
         ensure!(
-            (usize::from(had > 0)..=had.min(room)).contains(&size) && room > 0,
+            (usize::from(available > 0)..=available.min(room)).contains(&size) && room > 0,
             Value,
-            "a batch of {size} samples must be at least 1, and fit both the {had} of the source \
+            "a batch of {size} samples must be at least 1, and fit both the {available} of the source \
              and the {room} of the target"
         );
         Ok(Batcher {
-            route: Route::prepared(&from.slice(..size)?, &to.slice(..size)?)?,
+            plan: TransferPlan::prepared(&from.slice(..size)?, &to.slice(..size)?)?,
             input: input.clone(),
             output: output.clone(),
             size,
@@ -73,11 +73,11 @@ impl Batcher {
         (self.run_between((&self.input, from), (&self.output, to))).map(|()| &self.output)
     }
 
-    /// As `run`, for the input and the output wherever they have been moved to.
+    /// As `run`, on the given handles. Python passes its views, which may have been moved since.
     #[doc(hidden)]
     pub fn run_between(&self, from: (&Array, usize), to: (&Array, usize)) -> Result<()> {
         let batch = |(array, first): (&Array, usize), end: &str| {
-            let (all, size) = (samples(array)?, self.size);
+            let (all, size) = (batch_first(array)?, self.size);
             let count = all.shape()[0];
             ensure!(
                 first.saturating_add(size) <= count,
@@ -89,7 +89,7 @@ impl Batcher {
             all.slice(first..first + size)
         };
         operator(NAME, &[from.0, to.0], || {
-            (self.route).run(&batch(from, "source")?, &batch(to, "target")?)?;
+            (self.plan).run(&batch(from, "source")?, &batch(to, "target")?)?;
             runtime::start(std::slice::from_ref(to.0), "transfer")
         })
     }
@@ -123,6 +123,6 @@ impl Batcher {
         &self,
         others: &[&Array],
     ) -> Result<impl Iterator<Item = Result<Vec<Array>>> + use<>> {
-        Epoch::beside(&self.input, &self.output, others, self.size, false)
+        Epoch::like_output(&self.input, &self.output, others, self.size, false)
     }
 }

@@ -6,9 +6,11 @@ use std::ops::Range;
 use ndweave_layout::{DType, Device, Dims, Layout, Result, checked_size, ensure};
 
 use super::batch_size;
-use super::chosen::{Method, check_indices, draw, gather, one_by_one, staging_for};
-use super::route::Route;
-use super::views::samples;
+use super::plan::TransferPlan;
+use super::sampling::{
+    Strategy, check_indices, gather, random_indices, staging_for, transfer_each,
+};
+use super::views::batch_first;
 use crate::array::operator;
 use crate::buffer::Origin;
 use crate::{Array, runtime, tape, with_device};
@@ -18,24 +20,25 @@ const NAME: &str = "epoch";
 const MOST_IN_GROUP: usize = 16;
 const GROUP_BYTES: usize = 4 << 20;
 
-/// One array's part in an epoch.
-struct Lane {
-    /// With its batch axis first.
+/// One of the arrays that an epoch goes through, and the form that its batches take.
+struct BatchSource {
+    /// The array, with its batch axis first.
     samples: Array,
     /// The epoch's order, on the device of the samples.
     indices: Option<Array>,
-    /// What a batch is like. Its axes are in `order` in memory.
+    /// The dtype of a batch. The fields below also describe a batch.
     dtype: DType,
     device: Device,
+    /// The order of the axes in memory.
     order: Dims<usize>,
     batch_axis: usize,
 }
 
-impl Lane {
+impl BatchSource {
     /// Batches of `source` that are laid out like `model`.
     fn new(source: &Array, model: &Array, dtype: DType, device: Device) -> Result<Self> {
         Ok(Self {
-            samples: samples(source)?,
+            samples: batch_first(source)?,
             indices: None,
             dtype,
             device,
@@ -54,36 +57,41 @@ impl Lane {
         Ok(batch.with_batch_axis(self.batch_axis))
     }
 
-    /// Starts the batches of `size` that make up a `group` of samples, or of positions in `order`.
+    /// Issues the work for a group of batches of `size` samples each. `group` is a range of
+    /// positions in `order` if that is given, and otherwise a range of samples.
     fn issue(&self, group: Range<usize>, size: usize, order: Option<&[i64]>) -> Result<Vec<Array>> {
         let range_from = |first| first..group.end.min(first + size);
         let ranges: Vec<_> = group.clone().step_by(size).map(range_from).collect();
         let batches = ranges.iter().map(|range| self.new_batch(range.len()));
         let batches = batches.collect::<Result<Vec<_>>>()?;
-        let targets = batches.iter().map(samples).collect::<Result<Vec<_>>>()?;
+        let targets = batches
+            .iter()
+            .map(batch_first)
+            .collect::<Result<Vec<_>>>()?;
         let (from, first) = (&self.samples, &targets[0]);
         let chosen = order.zip(self.indices.as_ref());
-        let method = chosen.map(|_| Method::choose(from, first));
+        let strategy = chosen.map(|_| Strategy::choose(from, first));
         let mut staging = None;
-        if let (Some((_, indices)), Some(Method::Staged)) = (chosen, method) {
+        if let (Some((_, indices)), Some(Strategy::Staged)) = (chosen, strategy) {
             let all = staging.insert(staging_for(from, group.len())?);
             gather(from, &indices.slice(group.clone())?, all)?;
         }
         let write = |range: Range<usize>, to: &Array| {
-            let copy = |from: Array| Route::new(&from, to)?.run(&from, to);
+            let copy = |from: Array| TransferPlan::new(&from, to)?.run(&from, to);
             match (&staging, chosen) {
                 (Some(all), _) => {
                     copy(all.slice(range.start - group.start..range.end - group.start)?)
                 }
                 (_, None) => copy(from.slice(range)?),
-                (_, Some((order, _))) if method == Some(Method::OneByOne) => {
-                    one_by_one(&Route::new(from, to)?, from, &order[range], to)
+                (_, Some((order, _))) if strategy == Some(Strategy::PerSample) => {
+                    transfer_each(&TransferPlan::new(from, to)?, from, &order[range], to)
                 }
                 (_, Some((_, indices))) => gather(from, &indices.slice(range)?, to),
             }
         };
-        // With the first batch last, a caller that waits for each is woken once for the group. Two
-        // batches share a kernel, since more would evict one another from the cache.
+        // The batches are issued in reverse. When the first is ready the others are too, so a caller
+        // that waits for each in turn sleeps only once. They are fused in pairs, since more than two
+        // in one kernel would evict one another from the cache.
         for (ranges, targets) in ranges.rchunks(2).zip(targets.rchunks(2)) {
             (ranges.iter().zip(targets)).try_for_each(|(range, to)| write(range.clone(), to))?;
             runtime::start(targets, NAME)?;
@@ -92,22 +100,22 @@ impl Lane {
     }
 }
 
-/// Gives a batch of each of its arrays at a time. The batches are constants to the tape.
+/// An iterator that gives one batch of each of its arrays at a time. Batches carry no gradient.
 pub struct Epoch {
-    lanes: Vec<Lane>,
+    sources: Vec<BatchSource>,
     /// The samples to take, unless they are consecutive.
     order: Option<Vec<i64>>,
     /// What has yet to be issued: positions in `order`, or else samples.
     rest: Range<usize>,
     size: usize,
-    /// The batches in a group.
+    /// How many batches are issued together.
     group: usize,
     issued: VecDeque<Vec<Array>>,
 }
 
 impl Epoch {
     /// Every sample of `input` in batches like `output`, with the same samples of the `others`.
-    pub fn beside(
+    pub fn like_output(
         input: &Array,
         output: &Array,
         others: &[&Array],
@@ -116,7 +124,7 @@ impl Epoch {
     ) -> Result<Self> {
         operator(NAME, others, || {
             let (count, device) = (batch_size(input)?, output.device());
-            let mut lanes = vec![Lane::new(input, output, output.dtype(), device)?];
+            let mut sources = vec![BatchSource::new(input, output, output.dtype(), device)?];
             for other in others {
                 let has = batch_size(other)?;
                 ensure!(
@@ -124,46 +132,49 @@ impl Epoch {
                     Shape,
                     "an array of {has} samples cannot keep in step with one of {count}"
                 );
-                lanes.push(Lane::new(other, other, other.dtype(), device)?);
+                sources.push(BatchSource::new(other, other, other.dtype(), device)?);
             }
-            let order = is_shuffled.then(|| draw(count, count)).transpose()?;
-            Self::new(lanes, order, 0..count, size)
+            let order = is_shuffled
+                .then(|| random_indices(count, count))
+                .transpose()?;
+            Self::new(sources, order, 0..count, size)
         })
     }
 
-    /// The samples in `order` of each array, in batches of the dtype beside it.
-    pub fn over(arrays: &[(&Array, DType)], order: Vec<i64>, size: usize) -> Result<Self> {
+    /// The samples at the indices in `order` of each array, converted to the dtype that is paired with it.
+    pub fn in_order(arrays: &[(&Array, DType)], order: Vec<i64>, size: usize) -> Result<Self> {
         operator(NAME, &[], || {
-            let mut lanes = Vec::new();
+            let mut sources = Vec::new();
             for &(array, dtype) in arrays {
                 check_indices(&order, batch_size(array)?)?;
-                lanes.push(Lane::new(array, array, dtype, array.device())?);
+                sources.push(BatchSource::new(array, array, dtype, array.device())?);
             }
             let (first, count) = (order.first().map_or(0, |&it| it as usize), order.len());
             match order.windows(2).all(|pair| pair[1] == pair[0] + 1) {
-                true => Self::new(lanes, None, first..first + count, size),
-                false => Self::new(lanes, Some(order), 0..count, size),
+                true => Self::new(sources, None, first..first + count, size),
+                false => Self::new(sources, Some(order), 0..count, size),
             }
         })
     }
 
     fn new(
-        mut lanes: Vec<Lane>,
+        mut sources: Vec<BatchSource>,
         order: Option<Vec<i64>>,
         rest: Range<usize>,
         size: usize,
     ) -> Result<Self> {
         let (size, mut bytes) = (size.min(rest.len()).max(1), 1usize);
-        for lane in &mut lanes {
-            let sample = lane.samples.shape()[1..].iter().product::<usize>() * lane.dtype.size();
+        for source in &mut sources {
+            let sample =
+                source.samples.shape()[1..].iter().product::<usize>() * source.dtype.size();
             bytes = bytes.saturating_add(sample.saturating_mul(size));
             if let Some(order) = &order {
                 let upload = || Array::from_slice(order, &[order.len()]);
-                lane.indices = Some(with_device(lane.samples.device(), upload)?);
+                source.indices = Some(with_device(source.samples.device(), upload)?);
             }
         }
         Ok(Self {
-            lanes,
+            sources,
             order,
             rest,
             size,
@@ -179,8 +190,8 @@ impl Epoch {
             self.order.as_deref(),
         );
         let mut batches = vec![Vec::new(); count.div_ceil(self.size)];
-        for lane in &self.lanes {
-            let issued = lane.issue(group.clone(), self.size, order)?;
+        for source in &self.sources {
+            let issued = source.issue(group.clone(), self.size, order)?;
             (batches.iter_mut().zip(issued)).for_each(|(all, batch)| all.push(batch));
         }
         self.issued.extend(batches);
@@ -189,7 +200,7 @@ impl Epoch {
     }
 }
 
-/// The batches of an epoch over one array.
+/// Unwraps the batches of an epoch that goes through just one array.
 pub(super) fn first_arrays(
     epoch: impl Iterator<Item = Result<Vec<Array>>>,
 ) -> impl Iterator<Item = Result<Array>> {

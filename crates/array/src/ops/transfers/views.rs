@@ -3,15 +3,15 @@
 use ndweave_layout::{Desc, Layout, Result, Shape, Tuple, ensure};
 
 use super::batch_size;
-use super::describe::given_layout;
-use super::route::check_shapes;
+use super::descriptor::given_layout;
+use super::plan::check_shapes;
 use crate::Array;
 use crate::array::operator;
 
 /// What a [`view`] shows: `()` for everything, a number of samples, a shape, or a descriptor.
-pub struct Part(Kind);
+pub struct Part(Selection);
 
-enum Kind {
+enum Selection {
     Whole,
     Samples(usize),
     Shape(Shape),
@@ -20,19 +20,19 @@ enum Kind {
 
 impl From<()> for Part {
     fn from((): ()) -> Self {
-        Self(Kind::Whole)
+        Self(Selection::Whole)
     }
 }
 
 impl From<usize> for Part {
     fn from(samples: usize) -> Self {
-        Self(Kind::Samples(samples))
+        Self(Selection::Samples(samples))
     }
 }
 
 impl From<&[usize]> for Part {
     fn from(shape: &[usize]) -> Self {
-        Self(Kind::Shape(shape.into()))
+        Self(Selection::Shape(shape.into()))
     }
 }
 
@@ -44,7 +44,7 @@ impl<const N: usize> From<[usize; N]> for Part {
 
 impl From<&Desc> for Part {
     fn from(desc: &Desc) -> Self {
-        Self(Kind::Desc(desc.clone()))
+        Self(Selection::Desc(desc.clone()))
     }
 }
 
@@ -62,14 +62,14 @@ impl From<&Desc> for Part {
 pub fn view(x: &Array, part: impl Into<Part>) -> Result<Array> {
     let Part(part) = part.into();
     operator("view", &[x], || match &part {
-        Kind::Whole => whole(x),
-        Kind::Samples(samples) => {
+        Selection::Whole => whole(x),
+        Selection::Samples(samples) => {
             batch_size(x)?;
             let mut shape = x.layout().shape.clone();
             shape[x.batch_axis()] = *samples;
             described(x, &Desc::new(&shape)?.with_strides(x.strides())?)
         }
-        Kind::Shape(shape) => {
+        Selection::Shape(shape) => {
             ensure!(
                 shape.len() == x.ndim(),
                 Shape,
@@ -79,22 +79,22 @@ pub fn view(x: &Array, part: impl Into<Part>) -> Result<Array> {
             );
             described(x, &Desc::new(shape)?.with_strides(x.strides())?)
         }
-        Kind::Desc(desc) => described(x, desc),
+        Selection::Desc(desc) => described(x, desc),
     })
 }
 
 fn whole(x: &Array) -> Result<Array> {
-    let view = x.view_anywhere(x.layout().clone(), x.dtype())?;
-    Ok(view.with_batch_axis(x.batch_axis()))
+    x.view_anywhere(x.layout().clone(), x.dtype(), x.batch_axis())
 }
 
+/// A view that starts where `x` does, and takes from `x` whatever `desc` leaves open.
 fn described(x: &Array, desc: &Desc) -> Result<Array> {
-    let (dtype, has_rank) = (
+    let (dtype, has_same_rank) = (
         desc.dtype().unwrap_or(x.dtype()),
         desc.shape().len() == x.ndim(),
     );
     let layout = match desc.strides() {
-        None if has_rank && dtype.size() == x.dtype().size() => {
+        None if has_same_rank && dtype.size() == x.dtype().size() => {
             given_layout(&desc.clone().with_strides(x.strides())?)?
         }
         _ => given_layout(desc)?,
@@ -113,9 +113,8 @@ fn described(x: &Array, desc: &Desc) -> Result<Array> {
         offset: (start / dtype.size()) as isize,
         ..layout.unwrap_or_else(|| Layout::dense(desc.shape().into()))
     };
-    let batch_axis = (desc.given_batch_axis()).or(has_rank.then(|| x.batch_axis()));
-    let view = x.view_anywhere(layout, dtype)?;
-    Ok(view.with_batch_axis(batch_axis.unwrap_or(0)))
+    let batch_axis = (desc.given_batch_axis()).or(has_same_rank.then(|| x.batch_axis()));
+    x.view_anywhere(layout, dtype, batch_axis.unwrap_or(0))
 }
 
 /// Moves a view so that it starts at element `position` of its buffer. Only this handle moves: its
@@ -160,15 +159,15 @@ pub fn storage(x: &Array) -> Result<Array> {
     })
 }
 
-/// The view with the batch axis first.
-pub(super) fn samples(x: &Array) -> Result<Array> {
+/// A view of `x` with its batch axis moved to the front.
+pub(super) fn batch_first(x: &Array) -> Result<Array> {
     batch_size(x)?;
     x.move_axis(x.batch_axis() as isize, 0)
 }
 
-/// Both arrays with their batch axes first, if their samples have one shape.
-pub(super) fn as_samples(input: &Array, output: &Array) -> Result<[Array; 2]> {
-    let (from, to) = (samples(input)?, samples(output)?);
+/// Both arrays with their batch axes first. Their samples must have the same shape.
+pub(super) fn batch_first_pair(input: &Array, output: &Array) -> Result<[Array; 2]> {
+    let (from, to) = (batch_first(input)?, batch_first(output)?);
     check_shapes(&from.shape()[1..], &to.shape()[1..], "samples of shape")?;
     Ok([from, to])
 }

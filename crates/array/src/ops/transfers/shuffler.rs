@@ -3,10 +3,12 @@
 use ndweave_kernel::IndexMode;
 use ndweave_layout::{DType, Device, Result, ensure};
 
-use super::chosen::{Method, NAME, check_indices, draw, gather, one_by_one, staging_for};
 use super::epoch::{Epoch, first_arrays};
-use super::route::Route;
-use super::views::as_samples;
+use super::plan::TransferPlan;
+use super::sampling::{
+    NAME, Strategy, check_indices, gather, random_indices, staging_for, transfer_each,
+};
+use super::views::batch_first_pair;
 use super::{batch_size, transfer};
 use crate::array::operator;
 use crate::{Array, Task, runtime, tape, with_device};
@@ -15,9 +17,9 @@ use crate::{Array, Task, runtime, tape, with_device};
 pub struct Shuffler {
     input: Array,
     output: Array,
-    method: Method,
-    route: Route,
-    /// In main memory, and then on the input's device if that is another.
+    strategy: Strategy,
+    plan: TransferPlan,
+    /// Room for the indices: an array in main memory, followed by one on the input's GPU if it has one.
     indices: Vec<Array>,
     staging: Option<Array>,
 }
@@ -36,10 +38,10 @@ pub struct Shuffler {
 /// ```
 pub fn shuffler(input: &Array, output: &Array) -> Result<Shuffler> {
     operator(NAME, &[input, output], || {
-        let [from, to] = as_samples(input, output)?;
-        let (method, slots) = (Method::choose(&from, &to), to.shape()[0]);
+        let [from, to] = batch_first_pair(input, output)?;
+        let (strategy, slots) = (Strategy::choose(&from, &to), to.shape()[0]);
         ensure!(slots > 0, Value, "the target has no room for a sample");
-        let staging = (method == Method::Staged).then(|| staging_for(&from, slots));
+        let staging = (strategy == Strategy::Staged).then(|| staging_for(&from, slots));
         let staging = staging.transpose()?;
         let mut indices = Vec::new();
         let elsewhere = Some(from.device()).filter(|device| !device.is_host());
@@ -51,10 +53,10 @@ pub fn shuffler(input: &Array, output: &Array) -> Result<Shuffler> {
             .chain([input])
             .try_for_each(Array::allocate)?;
         Ok(Shuffler {
-            route: Route::prepared(staging.as_ref().unwrap_or(&from), &to)?,
+            plan: TransferPlan::prepared(staging.as_ref().unwrap_or(&from), &to)?,
             input: input.clone(),
             output: output.clone(),
-            method,
+            strategy,
             indices,
             staging,
         })
@@ -86,7 +88,8 @@ impl Shuffler {
         (self.run_between(&self.input, &self.output, None)).map(|()| &self.output)
     }
 
-    /// Either way of running, for the input and the output wherever they have been moved to.
+    /// As `run`, or as `run_random` if there are no indices, on the given handles. Python passes its
+    /// views, which may have been moved since.
     #[doc(hidden)]
     pub fn run_between(
         &self,
@@ -95,16 +98,17 @@ impl Shuffler {
         indices: Option<Vec<i64>>,
     ) -> Result<()> {
         operator(NAME, &[input, output], || {
-            let [from, to] = as_samples(input, output)?;
-            let (had, slots) = (from.shape()[0], to.shape()[0]);
-            let indices = indices.map_or_else(|| draw(had.min(slots), had), Ok)?;
+            let [from, to] = batch_first_pair(input, output)?;
+            let (available, slots) = (from.shape()[0], to.shape()[0]);
+            let indices =
+                indices.map_or_else(|| random_indices(available.min(slots), available), Ok)?;
             let count = indices.len();
             ensure!(
                 count <= slots,
                 Shape,
                 "{count} indices are too many for a target of {slots} samples"
             );
-            check_indices(&indices, had)?;
+            check_indices(&indices, available)?;
             self.copy(&from, indices, &to.slice(..count)?)?;
             runtime::start(&[to], "transfer")
         })
@@ -117,8 +121,8 @@ impl Shuffler {
         } else if tape::watches([from]) || to.records_writes() {
             let indices = with_device(from.device(), || Array::from_slice(&indices, &[count]))?;
             return transfer(&from.take(&indices, 0, IndexMode::Checked)?, to).map(drop);
-        } else if self.method == Method::OneByOne {
-            return one_by_one(&self.route, from, &indices, to);
+        } else if self.strategy == Strategy::PerSample {
+            return transfer_each(&self.plan, from, &indices, to);
         }
         let write = Task::new(NAME).write(&self.indices[0]);
         write.push(move |_, mut outputs| {
@@ -132,7 +136,7 @@ impl Shuffler {
             return gather(from, &indices, to);
         };
         let staging = staging.slice(..count)?;
-        gather(from, &indices, &staging).and_then(|()| self.route.run(&staging, to))
+        gather(from, &indices, &staging).and_then(|()| self.plan.run(&staging, to))
     }
 
     /// As [`Batcher::epoch`](super::Batcher::epoch), in a random order.
@@ -162,6 +166,6 @@ impl Shuffler {
         others: &[&Array],
     ) -> Result<impl Iterator<Item = Result<Vec<Array>>> + use<>> {
         let size = batch_size(&self.output)?;
-        Epoch::beside(&self.input, &self.output, others, size, true)
+        Epoch::like_output(&self.input, &self.output, others, size, true)
     }
 }

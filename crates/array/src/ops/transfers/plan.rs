@@ -1,4 +1,4 @@
-//! How values get from one array to another of the same shape, across layout, dtype and device.
+//! Planning and running a copy between two arrays of one shape, across layout, dtype and device.
 
 use ndweave_kernel::Unary;
 use ndweave_layout::{DType, Result, Scalar, Tuple, ensure};
@@ -18,7 +18,7 @@ formulas! {
     SATURATE = "transfer", Arithmetic, |x, least, greatest| x.max(least).min(greatest);
 }
 
-/// A formula that keeps values between two bounds, where a plain cast would truncate or wrap.
+/// A conversion to integers that rounds and saturates, where a plain cast would truncate or wrap.
 #[derive(Clone, Copy)]
 struct Clamp {
     formula: &'static Formula,
@@ -27,13 +27,18 @@ struct Clamp {
 }
 
 impl Clamp {
+    /// Returns `None` if a plain cast already gives the right values.
     fn between(from: DType, to: DType) -> Option<Self> {
-        let (had, (least, greatest)) = (from.exact_integers(), to.exact_integers());
+        let (source_range, (least, greatest)) = (from.exact_integers(), to.exact_integers());
         let (formula, (least, greatest), compute) = match from.is_float() {
             _ if !to.is_integer() => return None,
             true => (&ROUND, (least, greatest), to),
-            false if least <= had.0 && had.1 <= greatest => return None,
-            false => (&SATURATE, (least.max(had.0), greatest.min(had.1)), from),
+            false if least <= source_range.0 && source_range.1 <= greatest => return None,
+            false => (
+                &SATURATE,
+                (least.max(source_range.0), greatest.min(source_range.1)),
+                from,
+            ),
         };
         Some(Self {
             formula,
@@ -43,46 +48,50 @@ impl Clamp {
     }
 }
 
-/// The plan of a transfer between arrays like two given ones, or their first samples.
+/// How to copy between two arrays. It also serves for other arrays of the same layouts, dtypes and
+/// devices, with as many samples or fewer.
+///
+/// Between devices, the layout and dtype are converted on one side, so that only a contiguous block
+/// in the smaller dtype is copied.
 #[derive(Clone)]
-pub(super) struct Route {
+pub(super) struct TransferPlan {
     clamp: Option<Clamp>,
-    /// Between devices, the twin of one end on the other's device. Only bytes cross over.
+    /// Between devices, an array with one end's dtype and axis order, on the other end's device.
     staging: Option<Array>,
-    /// Whether it is the source that has the twin.
-    crosses_first: bool,
+    /// Whether the values change device before they are converted, and not after.
+    copies_first: bool,
 }
 
-impl Route {
+impl TransferPlan {
     pub fn new(from: &Array, to: &Array) -> Result<Self> {
         let is_direct = are_together(from.device(), to.device())
             || from.dtype() == to.dtype() && from.layout().lies_like(to.layout());
-        Self::plan(from, to, is_direct)
+        Self::build(from, to, is_direct)
     }
 
-    fn plan(from: &Array, to: &Array, is_direct: bool) -> Result<Self> {
-        // The narrower dtype crosses. Between equals, the work is left to the accelerator.
+    fn build(from: &Array, to: &Array, is_direct: bool) -> Result<Self> {
+        // The smaller dtype is the one that is copied. If both are equally large, the GPU converts.
         let weight = |end: &Array| (end.dtype().size(), !end.device().is_host());
-        let mut route = Self {
+        let mut plan = Self {
             clamp: Clamp::between(from.dtype(), to.dtype()),
             staging: None,
-            crosses_first: weight(from) <= weight(to),
+            copies_first: weight(from) <= weight(to),
         };
         if !is_direct {
-            route.staging = Some(route.twin(from, to)?);
+            plan.staging = Some(plan.new_staging(from, to)?);
         }
-        Ok(route)
+        Ok(plan)
     }
 
-    /// The same, with all the memory that it will ever need.
+    /// As `new`, and allocates both ends and the staging array, so that running it allocates nothing.
     pub fn prepared(from: &Array, to: &Array) -> Result<Self> {
-        let route = Self::new(from, to)?;
-        let mut arrays = [from, to].into_iter().chain(&route.staging);
-        arrays.try_for_each(Array::allocate).map(|()| route.clone())
+        let plan = Self::new(from, to)?;
+        let mut arrays = [from, to].into_iter().chain(&plan.staging);
+        arrays.try_for_each(Array::allocate).map(|()| plan.clone())
     }
 
-    fn twin(&self, from: &Array, to: &Array) -> Result<Array> {
-        let (end, other) = if self.crosses_first {
+    fn new_staging(&self, from: &Array, to: &Array) -> Result<Array> {
+        let (end, other) = if self.copies_first {
             (from, to)
         } else {
             (to, from)
@@ -94,16 +103,16 @@ impl Route {
     pub fn run(&self, from: &Array, to: &Array) -> Result<()> {
         let staging = match &self.staging {
             None if are_together(from.device(), to.device()) => return self.convert(from, to),
-            None => return cross(from, to),
-            // The tape would tie each call to the one before.
-            Some(_) if tape::watches([from]) => self.twin(from, to)?,
+            None => return copy_between_devices(from, to),
+            // Recorded writes to one staging array would chain each call's history to the previous one's.
+            Some(_) if tape::watches([from]) => self.new_staging(from, to)?,
             Some(staging) if staging.shape() == from.shape() => staging.clone(),
             Some(staging) => staging.slice(..from.shape()[0])?,
         };
-        if self.crosses_first {
-            cross(from, &staging).and_then(|()| self.convert(&staging, to))
+        if self.copies_first {
+            copy_between_devices(from, &staging).and_then(|()| self.convert(&staging, to))
         } else {
-            (self.convert(from, &staging)).and_then(|()| cross(&staging, to))
+            (self.convert(from, &staging)).and_then(|()| copy_between_devices(&staging, to))
         }
     }
 
@@ -119,8 +128,9 @@ impl Route {
     }
 }
 
-/// Copies between arrays whose axes lie in one order. Seen in that order, they are runs of bytes.
-fn cross(from: &Array, to: &Array) -> Result<()> {
+/// Copies between devices. Both arrays have their axes in the same order in memory, so once they are
+/// permuted to that order, the copy is of one contiguous block.
+fn copy_between_devices(from: &Array, to: &Array) -> Result<()> {
     let order = to.layout().order();
     let [from, to] = [from, to].map(|array| array.view(array.layout().permuted(&order)));
     to.assign(from)
@@ -151,23 +161,23 @@ pub(super) fn check_shapes(from: &[usize], to: &[usize], what: &str) -> Result<(
 pub fn transfer<'a>(from: &Array, to: &'a Array) -> Result<&'a Array> {
     operator("transfer", &[from, to], || {
         check_shapes(from.shape(), to.shape(), "the shape")?;
-        Route::new(from, to)?.run(from, to).map(|()| to)
+        TransferPlan::new(from, to)?.run(from, to).map(|()| to)
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tensor::{desc, tensor};
+    use crate::ops::transfers::{desc, tensor};
 
     #[test]
-    fn between_devices_the_narrower_dtype_crosses() -> Result<()> {
+    fn between_devices_the_smaller_dtype_is_copied() -> Result<()> {
         let bytes = tensor(&desc(&[3, 2], DType::U8, "cn")?)?;
         let floats = Array::from_slice(&[-1f32, 0.5, 1.5, 7., 254.6, 300.], &[3, 2])?;
         let [there, back] = [(&floats, &bytes), (&bytes, &floats)].map(|(from, to)| {
-            let route = Route::plan(from, to, false)?;
-            assert_eq!(route.staging.as_ref().map(Array::dtype), Some(DType::U8));
-            route.run(&from.slice(..2)?, &to.slice(..2)?)
+            let plan = TransferPlan::build(from, to, false)?;
+            assert_eq!(plan.staging.as_ref().map(Array::dtype), Some(DType::U8));
+            plan.run(&from.slice(..2)?, &to.slice(..2)?)
         });
         there.and(back)?;
         assert_eq!(floats.to_vec::<f32>()?, [0., 0., 2., 7., 254.6, 300.]);
