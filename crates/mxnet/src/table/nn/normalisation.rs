@@ -2,8 +2,9 @@
 
 use ndweave_array::formula::Arg;
 use ndweave_array::ops::nn::{
-    Running, Slide, Standardised, rescale, shrinkage, standardise, sum_pool, working_dtype,
+    Running, Slide, Standardised, rescale, shrinkage, standardise, sum_pool,
 };
+use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::{Array, Axes, autograd, formulas, tape};
 use ndweave_kernel::{Function, Unary, Value};
 use ndweave_layout::{AxisSet, Dim, Dims, Result, ensure, error, resolve_axis, rules};
