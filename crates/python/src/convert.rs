@@ -1,16 +1,13 @@
 //! Python's values as the library's.
 
-use ndweave_array::Operand;
 use ndweave_array::autograd::GradReq;
-use ndweave_array::with_device;
 use ndweave_layout::{DType, Device, Scalar, Shape, error};
 use ndweave_mxnet::{Attr, Attribute, Kind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 
-use crate::array::NDArray;
-use crate::error::{raise, type_name};
-use crate::numpy::{self, Numpy};
+use crate::error::raise;
+use crate::numpy::Numpy;
 use crate::once::{Once, intern};
 
 /// A Python or NumPy number.
@@ -56,48 +53,6 @@ fn numpy_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
 /// A flag, for which Python programs pass 0 and 1 too.
 pub fn flag(object: &Bound<'_, PyAny>) -> PyResult<bool> {
     object.is_truthy()
-}
-
-/// An NDArray, a number, or a copy of a NumPy array.
-#[inline]
-pub fn operand<'a>(
-    object: &'a Bound<'_, PyAny>,
-    home: impl FnOnce() -> Device,
-) -> PyResult<Option<Operand<'a>>> {
-    if let Ok(array) = object.cast::<NDArray>() {
-        Ok(Some(array.get().array().into()))
-    } else if let Some(number) = number(object)? {
-        Ok(Some(number.into()))
-    } else if numpy::is_array(object)? {
-        Ok(Some(with_device(home(), || numpy::copy_in(object))?.into()))
-    } else {
-        Ok(None)
-    }
-}
-
-/// Where the operands go that are not arrays yet: to the device of the first that is.
-pub fn home_of(operands: &[&Bound<'_, PyAny>]) -> Device {
-    let first = operands.iter().find_map(|it| it.cast::<NDArray>().ok());
-    first.map_or_else(ndweave_array::current_device, |it| {
-        it.get().array().device()
-    })
-}
-
-/// As [`operand`], for a place where anything else is an error.
-#[inline]
-pub fn required_operand<'a>(
-    object: &'a Bound<'_, PyAny>,
-    operator: &'static str,
-    home: impl FnOnce() -> Device,
-) -> PyResult<Operand<'a>> {
-    let refusal = || {
-        error!(
-            Argument,
-            "expected an array or a number, not {}; convert it with nd.array",
-            type_name(object)
-        )
-    };
-    operand(object, home)?.ok_or_else(|| raise(refusal().named(operator)))
 }
 
 /// Anything that NumPy takes for a dtype, or `bfloat16`. `None` is `float32`, as in MXNet.

@@ -6,10 +6,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
 use smallvec::SmallVec;
 
+use crate::array::operand;
 use crate::array::{NDArray, Wrapped};
 use crate::error::{guard, raise, type_name};
+use crate::numpy;
 use crate::once::intern;
-use crate::{convert, numpy};
 
 type Advanced = fn(&Bound<'_, PyAny>) -> PyResult<Index>;
 
@@ -112,7 +113,7 @@ impl NDArray {
     }
 
     fn __setitem__(&self, key: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        let value = convert::operand(value, Default::default)?
+        let value = operand::operand(value, Default::default)?
             .map_or_else(|| numpy::copy_in(value).map(Into::into), Ok)?;
         with_parts(key, from_values, |index| {
             guard(|| ndweave_mxnet::set_item(self.array(), index, value))

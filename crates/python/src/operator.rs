@@ -10,6 +10,7 @@ use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 
 use crate::Object;
+use crate::array::operand;
 use crate::array::{NDArray, Wrapped, fresh};
 use crate::error::{guard, raise, type_name};
 use crate::once::{Once, intern};
@@ -148,7 +149,7 @@ impl Operator {
     fn convert_inputs(&self, inputs: &[&Object<'_>]) -> PyResult<Vec<Array>> {
         let operands = inputs
             .iter()
-            .map(|input| convert::operand(input, || convert::home_of(inputs)))
+            .map(|input| operand::operand(input, || operand::home_of(inputs)))
             .collect::<PyResult<Vec<Option<Operand<'_>>>>>()?;
         // A number takes the dtype of the values, which the first input only chooses between.
         let arrays = operands
@@ -165,7 +166,7 @@ impl Operator {
                 Some(Arg::Array(array)) => Ok(array.clone()),
                 Some(Arg::Scalar(number)) if self.definition.takes_numbers && at > 0 => {
                     guard(|| {
-                        ndweave_array::with_device(convert::home_of(inputs), || {
+                        ndweave_array::with_device(operand::home_of(inputs), || {
                             Array::full(&[], number, dtype)
                         })
                     })
@@ -362,8 +363,8 @@ impl Arithmetic {
         out: Option<Bound<'py, NDArray>>,
     ) -> PyResult<Option<Bound<'py, NDArray>>> {
         let (left, right) = (
-            convert::required_operand(lhs, self.0.name, || convert::home_of(&[rhs]))?,
-            convert::required_operand(rhs, self.0.name, || convert::home_of(&[lhs]))?,
+            operand::required_operand(lhs, self.0.name, || operand::home_of(&[rhs]))?,
+            operand::required_operand(rhs, self.0.name, || operand::home_of(&[lhs]))?,
         );
         let (left, right) = (left.arg(), right.arg());
         match out {

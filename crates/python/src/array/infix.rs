@@ -9,14 +9,36 @@ use pyo3::pyclass::CompareOp;
 
 use super::{Given, NDArray, Wrapped, fresh};
 use crate::Object;
-use crate::convert;
+use crate::array::operand;
 use crate::error::guard;
 
-/// Gives a class the three methods of each operator, on two functions that take its object first.
+/// Defines Python's binary operators on a class: for each, the plain, reflected and in-place method.
+///
+/// `$binary` and `$in_place` are functions that take the object, the operator and the other operand.
+/// `**` is listed apart because its methods take a modulus. Its in-place form is left to the class.
 macro_rules! infix_methods {
-    ($Class:ident, $binary:ident, $in_place:ident; $($operator:path: $forward:ident $reflected:ident $assigning:ident,)*) => {
+    (
+        $Class:ident, $binary:ident, $in_place:ident;
+        $power:path: __pow__ __rpow__;
+        $($operator:path: $forward:ident $reflected:ident $assigning:ident,)*
+    ) => {
         #[pymethods]
-        impl $Class {$(
+        impl $Class {
+            fn __pow__<'py>(this: &Bound<'py, Self>, other: &Object<'py>, modulo: Option<Object<'py>>) -> PyResult<Object<'py>> {
+                match modulo {
+                    Some(_) => Ok(this.py().NotImplemented().into_bound(this.py())),
+                    None => $binary(this, &$power, other, false),
+                }
+            }
+
+            fn __rpow__<'py>(this: &Bound<'py, Self>, other: &Object<'py>, modulo: Option<Object<'py>>) -> PyResult<Object<'py>> {
+                match modulo {
+                    Some(_) => Ok(this.py().NotImplemented().into_bound(this.py())),
+                    None => $binary(this, &$power, other, true),
+                }
+            }
+
+            $(
             fn $forward<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
                 $binary(this, &$operator, other, false)
             }
@@ -28,13 +50,16 @@ macro_rules! infix_methods {
             fn $assigning<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
                 $in_place(this, &$operator, other)
             }
-        )*}
+            )*
+        }
     };
 }
 pub(crate) use infix_methods;
 
 infix_methods! {
     NDArray, binary, in_place;
+    // As in MXNet there is no `__ipow__`, so `**=` rebinds the name and leaves the old elements alone.
+    POWER: __pow__ __rpow__;
     PLUS: __add__ __radd__ __iadd__,
     MINUS: __sub__ __rsub__ __isub__,
     TIMES: __mul__ __rmul__ __imul__,
@@ -54,7 +79,7 @@ fn binary<'py>(
     reversed: bool,
 ) -> PyResult<Object<'py>> {
     let py = other.py();
-    let Some(other) = convert::operand(other, || this.get().array().device())? else {
+    let Some(other) = operand::operand(other, || this.get().array().device())? else {
         return Ok(py.NotImplemented().into_bound(py));
     };
     let (this, other) = (Arg::Array(this.get().array()), other.arg());
@@ -69,7 +94,7 @@ fn binary<'py>(
 #[inline]
 fn in_place(this: &Given<'_>, op: &Arithmetic, other: &Object<'_>) -> PyResult<()> {
     let this = this.get();
-    let other = convert::required_operand(other, op.name, || this.array().device())?;
+    let other = operand::required_operand(other, op.name, || this.array().device())?;
     let array = this.array();
     guard(|| {
         op.apply(Arg::Array(array), other.arg(), Some(array))
@@ -79,7 +104,7 @@ fn in_place(this: &Given<'_>, op: &Arithmetic, other: &Object<'_>) -> PyResult<(
 
 fn matmul<'py>(this: &Given<'_>, other: &Object<'py>, reversed: bool) -> PyResult<Object<'py>> {
     let (py, this) = (other.py(), this.get().array());
-    let operand = convert::operand(other, || this.device())?;
+    let operand = operand::operand(other, || this.device())?;
     let Some(other) = operand.as_ref().and_then(|operand| operand.arg().array()) else {
         return Ok(py.NotImplemented().into_bound(py));
     };
@@ -91,41 +116,12 @@ fn matmul<'py>(this: &Given<'_>, other: &Object<'py>, reversed: bool) -> PyResul
     fresh(|| Ok(ndweave_mxnet::invoke("matmul", &operands, &[])?.pop()))?.into_bound_py_any(py)
 }
 
-fn power<'py>(
-    this: &Given<'_>,
-    other: &Object<'py>,
-    modulo: Option<Object<'py>>,
-    reversed: bool,
-) -> PyResult<Object<'py>> {
-    match modulo {
-        Some(_) => Ok(other.py().NotImplemented().into_bound(other.py())),
-        None => binary(this, &POWER, other, reversed),
-    }
-}
-
 #[pymethods]
 impl NDArray {
     /// Makes NumPy's operators leave mixed arithmetic to this class.
     #[classattr]
     fn __array_priority__() -> f64 {
         1000.0
-    }
-
-    // As in MXNet, `**=` rebinds the name and leaves the old elements alone.
-    fn __pow__<'py>(
-        this: &Bound<'py, Self>,
-        other: &Object<'py>,
-        modulo: Option<Object<'py>>,
-    ) -> PyResult<Object<'py>> {
-        power(this, other, modulo, false)
-    }
-
-    fn __rpow__<'py>(
-        this: &Bound<'py, Self>,
-        other: &Object<'py>,
-        modulo: Option<Object<'py>>,
-    ) -> PyResult<Object<'py>> {
-        power(this, other, modulo, true)
     }
 
     fn __matmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {

@@ -6,6 +6,7 @@
 // The code that PyO3 generates inside our own macro counts as ours.
 #[allow(unsafe_op_in_unsafe_fn)]
 mod infix;
+pub mod operand;
 mod reads;
 mod replaced;
 mod wrap;

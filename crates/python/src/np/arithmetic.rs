@@ -90,18 +90,6 @@ fn in_place<'py>(this: &This<'py>, function: &Ufunc, other: &Object<'py>) -> PyR
     guard(|| function.apply(&[Arg::Array(array), other.arg()], Some(array))).map(drop)
 }
 
-fn power<'py>(
-    this: &This<'py>,
-    other: &Object<'py>,
-    modulo: Option<Object<'py>>,
-    reversed: bool,
-) -> PyResult<Object<'py>> {
-    match modulo {
-        Some(_) => Ok(this.py().NotImplemented().into_bound(this.py())),
-        None => binary(this, &named::power, other, reversed),
-    }
-}
-
 fn matmul<'py>(this: &This<'py>, other: &Object<'py>, reversed: bool) -> PyResult<Object<'py>> {
     let operands = in_order(this.as_any(), other, reversed);
     if let Some(result) = by_numpy(this, "matmul", &operands, false)? {
@@ -114,6 +102,7 @@ fn matmul<'py>(this: &This<'py>, other: &Object<'py>, reversed: bool) -> PyResul
 
 infix_methods! {
     NpArray, binary, in_place;
+    named::power: __pow__ __rpow__;
     named::add: __add__ __radd__ __iadd__,
     named::subtract: __sub__ __rsub__ __isub__,
     named::multiply: __mul__ __rmul__ __imul__,
@@ -129,22 +118,6 @@ infix_methods! {
 
 #[pymethods]
 impl NpArray {
-    fn __pow__<'py>(
-        this: &Bound<'py, Self>,
-        other: &Object<'py>,
-        modulo: Option<Object<'py>>,
-    ) -> PyResult<Object<'py>> {
-        power(this, other, modulo, false)
-    }
-
-    fn __rpow__<'py>(
-        this: &Bound<'py, Self>,
-        other: &Object<'py>,
-        modulo: Option<Object<'py>>,
-    ) -> PyResult<Object<'py>> {
-        power(this, other, modulo, true)
-    }
-
     fn __ipow__<'py>(
         this: &Bound<'py, Self>,
         other: &Object<'py>,

@@ -11,7 +11,7 @@ use super::errstate::traps_errors;
 use super::scalar::{finish, is_composing, keeps_arrays};
 use super::values::{Object, operand, operand_beside};
 use crate::array::NDArray;
-use crate::convert::home_of;
+use crate::array::operand::home_of;
 use crate::error::{guard, raise};
 use crate::once::{Once, intern};
 

@@ -12,6 +12,7 @@ use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 use super::array::NpArray;
 use super::scalar::composing;
 use crate::array::NDArray;
+use crate::array::operand;
 use crate::convert;
 use crate::error::{guard, raise};
 use crate::numpy::Numpy;
@@ -88,7 +89,7 @@ pub fn operand_beside<'a>(object: &'a Object<'_>, other: &Object<'_>) -> PyResul
     {
         return Ok(value.into());
     }
-    operand(object, || convert::home_of(&[other]))
+    operand(object, || operand::home_of(&[other]))
 }
 
 /// A list or a tuple of the same class, with `change` applied to each item.
