@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import opcode
 import sys
 from fnmatch import fnmatchcase
 from typing import Any
@@ -47,13 +46,13 @@ def _explanation(module: str, name: str) -> str | None:
 def _look_up(module: str, name: str) -> Any:
     if module == "ndweave" and name in (*RENAMED, "array_api", "distributed"):
         return importlib.import_module(f"ndweave.{RENAMED.get(name, name)}")
+    # `from module import name` replaces an AttributeError's message with its own. From a package it
+    # first tries to import a submodule, which reaches `_LastFinder`, so each module poses as one.
+    if name == "__path__":
+        return []
     explanation = _explanation(module, name)
     if explanation is None:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    # `from module import name` would replace an AttributeError's message with its own.
-    caller = sys._getframe().f_back
-    if caller and caller.f_code.co_code[caller.f_lasti] == opcode.opmap["IMPORT_FROM"]:
-        raise ImportError(explanation, name=module)
     raise AttributeError(explanation, name=name, obj=None)
 
 
