@@ -1,21 +1,22 @@
-"""Tells a finaliser whether an exception ended the call that owned its object.
+"""Tells a finaliser how the code that owned its object ended. No other module looks at frames.
 
-`sys.exception()` cannot tell: the traceback keeps the call's variables alive, so they are finalised
-only once the exception has been handled. Nor can the frame be kept for a look afterwards, since
-that would keep those variables alive too.
+A RecordIO writer that is never closed must replace the old file if its function returns, and must
+not if an exception ends that function. Python has no call that tells the two apart. In particular,
+`sys.exception()` cannot: the traceback keeps the function's variables alive, so they are finalised
+only after the exception has been handled.
 
-So each frame gets a marker, in the slot that it has for a debugger. When a call returns, CPython
-frees the frame, and with it the marker, before the variables. A frame that a traceback has kept
-loses its variables first.
+So each running frame gets a marker, in the slot that it has for a debugger's trace function. When a
+call returns, CPython frees the frame, and with it the marker, before the variables. A frame that a
+traceback has kept loses its variables first. A writer that is closed, or used in a `with` block,
+does not depend on any of this.
 """
 
 import gc
-import opcode
 import sys
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
-from types import FrameType
+from collections.abc import Callable, Iterable, Iterator
+from types import FrameType, TracebackType
 from typing import Any
 
 # The flags of generators, coroutines and asynchronous generators, whose frames outlive a call.
@@ -52,12 +53,22 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def find_on_main_thread(module: str, function: str) -> FrameType | None:
-    """The frame of the latest call of a function that the main thread is still in."""
+def is_after_last_line() -> bool:
+    """Whether the `__del__` that asks was called by the interpreter after the script had ended."""
+    is_outermost = sys._getframe(1).f_back is None
+    return is_outermost and threading.current_thread() is threading.main_thread()
+
+
+def watch_worker() -> Callable[[], bool] | None:
+    """In a worker of `multiprocessing`, gives a function that says at its end whether it failed."""
     for frame in _stack(sys._current_frames().get(threading.main_thread().ident or 0)):
-        if (frame.f_globals.get("__name__"), frame.f_code.co_name) == (module, function):
-            return frame
-    return None
+        name = frame.f_globals.get("__name__"), frame.f_code.co_name
+        if name == ("multiprocessing.process", "_bootstrap"):
+            break
+    else:
+        return None
+    # Python 3.11 runs finalisers before it sets `exitcode`, while the exception is still in flight.
+    return lambda: bool(frame.f_locals.get("exitcode", getattr(sys.exception(), "code", 1)))
 
 
 def watch_running_calls() -> tuple[Call, ...]:
@@ -71,14 +82,24 @@ def watch_running_calls() -> tuple[Call, ...]:
     return tuple(calls)
 
 
+def _tracebacks_holding(*objects: object) -> list[TracebackType]:
+    return [it for it in gc.get_referrers(*objects) if isinstance(it, TracebackType)]
+
+
+def _has_let_an_exception_out(frame: FrameType) -> bool:
+    """A traceback starts at the frame that caught the exception, and goes on to those it left."""
+    uncaught = getattr(sys, "last_traceback", None)
+    if uncaught and uncaught.tb_frame is frame:
+        return True
+    earlier_entries = _tracebacks_holding(*_tracebacks_holding(frame))
+    return any(entry.tb_frame is not frame for entry in earlier_entries)
+
+
 def _has_returned(call: Call) -> bool:
-    """Whether a frame that something has kept, such as a stored exception, ended at a `return`."""
+    """Whether a frame is still kept although it returned, as by an exception that it stored."""
     marker = call.marker()
-    return marker is not None and any(
-        "RETURN" in opcode.opname[frame.f_code.co_code[frame.f_lasti]]
-        for frame in gc.get_referrers(marker)
-        if isinstance(frame, FrameType)
-    )
+    frames = [it for it in gc.get_referrers(marker) if isinstance(it, FrameType)] if marker else []
+    return any(not _has_let_an_exception_out(frame) for frame in frames)
 
 
 def has_any_raised(calls: Iterable[Call]) -> bool:

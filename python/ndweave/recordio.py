@@ -3,11 +3,10 @@
 import atexit
 import os
 import sys
-import threading
+import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
-from types import FrameType
 from typing import Any, Self
 
 from . import _core, _unwinding
@@ -160,8 +159,8 @@ class MXRecordIO:
         self.close()
 
     def __del__(self) -> None:
-        # Once the program is ending, the extension settles a writer, as only it learns the status.
-        if not self._callers or _is_program_ending():
+        # After the script's last line the extension ends a writer, as only it learns the status.
+        if not self._callers or _unwinding.is_after_last_line():
             return
         if _unwinding.has_any_raised(self._callers):
             self._abandon()
@@ -182,24 +181,11 @@ class MXRecordIO:
 _writers: weakref.WeakValueDictionary[int, MXRecordIO] = weakref.WeakValueDictionary()
 
 
-def _is_program_ending() -> bool:
-    """Whether the `__del__` that asks runs on the main thread after the last line of the script."""
-    is_outermost = sys._getframe(1).f_back is None
-    return is_outermost and threading.current_thread() is threading.main_thread()
-
-
-def _was_cut_off(writer: MXRecordIO) -> bool:
-    """Whether an exception other than the one of `sys.exit` has ended a call that opened it."""
-    # Any other exception that leaves the outermost call is shown, which sets `sys.last_value`.
-    has_exited = _unwinding.has_any_raised(writer._callers[-1:]) and not hasattr(sys, "last_value")
-    return not has_exited and _unwinding.has_any_raised(writer._callers)
-
-
 @atexit.register
 def _abandon_cut_off_writers() -> None:
     """An interactive session ends with status 0 even if an exception has cut a writer off."""
     for writer in list(_writers.values()):
-        if _was_cut_off(writer):
+        if _unwinding.has_any_raised(writer._callers):
             writer._abandon()
         # The others stay open for the remaining exit functions, and `__del__` leaves them alone.
         writer._callers = ()
@@ -210,24 +196,42 @@ _watched_workers: set[int] = set()
 
 def _watch_worker() -> None:
     """A forked worker of `multiprocessing` ends with `os._exit`, which runs no exit handlers."""
-    if os.getpid() in _watched_workers:
-        return
-    if start := _unwinding.find_on_main_thread("multiprocessing.process", "_bootstrap"):
+    if os.getpid() not in _watched_workers and (has_failed := _unwinding.watch_worker()):
         from multiprocessing.util import Finalize
 
         _watched_workers.add(os.getpid())
-        Finalize(None, _end_worker, (start,), exitpriority=0)
+        Finalize(None, lambda: _end_worker(has_failed()), exitpriority=0)
 
 
-def _end_worker(start: FrameType) -> None:
-    """Settles the open writers. `start` is the frame that works out the worker's exit status."""
-    # Python 3.11 comes here before it has done that for an exception, which is then still raised.
-    error = sys.exception()
-    has_failed = start.f_locals.get("exitcode", getattr(error, "code", 1))
+def _end_worker(has_failed: bool) -> None:
+    """Finishes the worker's open writers, except those that an error has cut off."""
+    # The `SystemExit` of a successful `sys.exit` may still be in flight, and it cuts nothing off.
+    is_exiting = sys.exception() is not None
     for writer in list(_writers.values()):
-        if has_failed or (error is None and _was_cut_off(writer)):
+        if has_failed or (not is_exiting and _unwinding.has_any_raised(writer._callers)):
             writer._abandon()
         writer.close()
+
+
+_IMPORTED_AT = time.time()
+
+
+@atexit.register
+def _report_killed_workers() -> None:
+    """A pool kills its workers in silence, so their parent says where their records have gone."""
+
+    def report() -> None:
+        for advice in _core.unfinished_uploads(_IMPORTED_AT):
+            print(f"ndweave: recordio: {advice}", file=sys.stderr)
+
+    util = sys.modules.get("multiprocessing.util")
+    if util is None or sys.modules["multiprocessing"].parent_process():
+        return
+    if util.is_exiting():
+        report()
+    else:
+        # Pools that are still open are ended by a later exit function, which then runs this.
+        util.Finalize(None, report, exitpriority=-1)
 
 
 class MXIndexedRecordIO(MXRecordIO):

@@ -9,6 +9,7 @@ import ndweave as mx
 import numpy as np
 import pytest
 import servers
+from mock_s3 import MockS3
 
 pytest.register_assert_rewrite("support")
 # A shell's background job ignores Ctrl-C, and so would the children that some tests interrupt.
@@ -72,7 +73,7 @@ def real_mxnet():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_cloud():
+def no_cloud(tmp_path_factory):
     """Hides the user's own accounts and proxies from every test, and what they start."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
@@ -81,6 +82,9 @@ def no_cloud():
         patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
         patch.setenv("AWS_CONFIG_FILE", os.devnull)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        # Remote RecordIO writers keep their local copies here.
+        patch.delenv("NDWEAVE_SPOOL_DIR", raising=False)
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         # MPI keeps to shared memory and loopback.
         patch.setenv("UCX_TLS", "self,sm")
         patch.setenv("FI_TCP_IFACE", "lo")
@@ -117,3 +121,12 @@ def store(request, start_store, monkeypatch):
 def remote(request, store):
     """The URL of an empty folder in each store."""
     return f"{store.root}/{zlib.crc32(request.node.nodeid.encode()):08x}"
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    """A mock of S3 in this process, with the variables that lead to it."""
+    with MockS3() as server:
+        for name, value in servers.s3_variables(server.server_port).items():
+            monkeypatch.setenv(name, value)
+        yield server

@@ -46,13 +46,17 @@ def test_reading(paths):
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
+        lambda text: "\ufeff" + text.replace("\n", "\n\ufeff", 1),
         lambda text: "\n" + text.replace("\n", " \n\t\n"),
         lambda text: text.replace("\t", "  ").rstrip(),
     ],
 )
-def test_an_index_as_other_programs_save_it(paths, change):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_an_index_as_other_programs_save_it(paths, change, encoding):
     want = MXIndexedRecordIO(*paths, "r").idx
-    paths[0].write_bytes(change(paths[0].read_text()).encode())
+    text = change(paths[0].read_text())
+    mark = "" if encoding == "utf-8" or text.startswith("\ufeff") else "\ufeff"
+    paths[0].write_bytes((mark + text).encode(encoding))
     assert MXIndexedRecordIO(*paths, "r").idx == want
 
 
@@ -81,6 +85,9 @@ def test_bad_files(paths):
         MXIndexedRecordIO(*paths, "r").read_idx(0)
     with pytest.raises(ValueError, match="no record at byte 999999"):
         MXIndexedRecordIO(*paths, "r").read_idx(1)
+    index.write_bytes("0\t0\ncafé\t8\n".encode("latin-1"))
+    with pytest.raises(ValueError, match=r"é\.idx: line 2 is not text in UTF-8"):
+        MXIndexedRecordIO(*paths, "r", key_type=str)
     index.write_text("version https://git-lfs.github.com/spec/v1\n")
     with pytest.raises(ValueError, match=r"line 1 .*Git LFS pointer"):
         MXIndexedRecordIO(*paths, "r")

@@ -6,22 +6,13 @@ import threading
 import ndweave as mx
 import numpy as np
 import pytest
-import servers
-from mock_s3 import Answer, MockS3, refusal
+from mock_s3 import Answer, refusal
 from ndweave import _stores, nd, recordio
 from support import array, assert_same, failure
 
 URL = "s3://b/k"
 # Two parts of an upload.
 LARGE = np.arange(2_200_000, dtype="int32")
-
-
-@pytest.fixture
-def s3(monkeypatch):
-    with MockS3() as server:
-        for name, value in servers.s3_variables(server.server_port).items():
-            monkeypatch.setenv(name, value)
-        yield server
 
 
 @pytest.fixture

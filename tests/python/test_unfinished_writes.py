@@ -154,13 +154,28 @@ def test_nor_does_an_interactive_session_after_an_exception():
     assert_both_versions_are_kept()
 
 
+def test_nor_does_a_program_that_stores_the_exception_and_then_succeeds():
+    start(OLD).close()
+    code = """
+        def main():
+            writer = start()
+            1 / 0
+        try:
+            main()
+        except ZeroDivisionError as error:
+            sys.kept = error
+    """
+    assert script(code).returncode == 0
+    assert_both_versions_are_kept()
+
+
 @pytest.mark.parametrize("code", KILLS.values(), ids=KILLS)
 def test_a_killed_writer_loses_no_record(code):
     script(code)
     assert_only(NEW)
     start(OLD).close()
     script(code)
-    assert "a.rec is older than" in script("MXRecordIO('a.rec', 'r')").stderr
+    assert "a writer of a.rec was never closed" in script("MXRecordIO('a.rec', 'r')").stderr
     assert stored(".partial") == NEW
     start(OLD[:1]).close()
     assert_only(OLD[:1])

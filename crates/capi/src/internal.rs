@@ -2,6 +2,7 @@
 
 use ndweave_array::image::{self, Colour};
 use ndweave_array::{Index, Scalar};
+use ndweave_io::image::{PlaneOptions, decode_planes};
 use ndweave_layout::ErrorKind;
 use ndweave_mxnet::{Attr, invoke, set_item};
 
@@ -139,24 +140,12 @@ fn decode_to_planes(call: &Call<'_>) -> Result<Option<Array>> {
     } else {
         Colour::Rgb
     };
-    let mut image = ndweave_io::image::decode(call.file, colour)?;
-    let [x0, y0, x1, y1] = [whole("x0")?, whole("y0")?, whole("x1")?, whole("y1")?];
-    if [x0, y0, x1, y1] != [0; 4] {
-        let [height, width] = [0, 1].map(|axis| image.shape()[axis] as i64);
-        let fits = 0 <= x0 && x0 < x1 && x1 <= width && 0 <= y0 && y0 < y1 && y1 <= height;
-        ensure!(
-            fits,
-            Value,
-            "({x0}, {y0}, {x1}, {y1}) is empty, or leaves an image {width} wide and {height} high"
-        );
-        image = image.slice(y0..y1)?.slice_axis(1, x0..x1)?;
-    }
-    let mut planes = image.permute(&[2, 0, 1])?.astype(DType::F32)?;
-    if let Some(&mean) = call.inputs.first().filter(|it| !it.is_none()) {
-        planes = invoke("broadcast_sub", &[&planes, mean], &[])?.remove(0);
-    }
-    match call.out.filter(|out| out.ndim() == 4) {
-        Some(batch) => copy_into(&batch.at(whole("index")?)?, &planes).map(|()| None),
-        None => Ok(Some(planes)),
-    }
+    let options = PlaneOptions {
+        clip: [whole("x0")?, whole("y0")?, whole("x1")?, whole("y1")?],
+        mean: call.inputs.first().copied().filter(|it| !it.is_none()),
+        // The caller copies the result into an `out` that is no batch.
+        out: call.out.filter(|out| out.ndim() == 4),
+        index: whole("index")?,
+    };
+    decode_planes(call.file, colour, &options)
 }

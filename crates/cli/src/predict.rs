@@ -195,10 +195,7 @@ fn classes(output: &Array) -> usize {
 
 /// The lines of a file, whatever they end in. A blank one among the names is a class with no name.
 fn read_labels(path: &Path) -> Result<Vec<String>> {
-    let text = Location::parse(path)?
-        .open()?
-        .into_text()?
-        .replace("\r\n", "\n");
-    let lines = text.trim_end().split_terminator(['\n', '\r']);
+    let contents = Location::parse(path)?.open()?.into_text()?;
+    let lines = ndweave_io::text::lines(contents.trim_end());
     Ok(lines.map(|line| line.trim().into()).collect())
 }

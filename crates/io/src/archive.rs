@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::io::Write;
 
 use ndweave_array::{Array, runtime};
-use ndweave_layout::{Error, ErrorKind, Result, error};
+use ndweave_layout::{ErrorKind, Result, error};
 
 use crate::entry::{Entry, Listing, Placement};
 use crate::numpy::npy;
 use crate::numpy::npz::Npz;
 use crate::shards::Index;
-use crate::store::{Opened, Reader, locate, spool};
+use crate::store::{Opened, Reader, buffer_stream, locate, locate_damage};
 use crate::values::{self, Fill, PIECE};
 use crate::{Format, Saved, params, safetensors};
 
@@ -63,14 +63,6 @@ enum Body {
     Sharded(Vec<Reader>),
 }
 
-/// Says which file is damaged. A store's own errors say so already.
-pub(crate) fn blame(error: Error, label: &str) -> Error {
-    match error.kind() {
-        ErrorKind::Format => locate(error, label),
-        _ => error,
-    }
-}
-
 impl Archive {
     /// Finds a file's format and lists its arrays.
     pub fn new(opened: Opened) -> Result<Self> {
@@ -79,11 +71,11 @@ impl Archive {
             Opened::Stream { label, mut bytes } => {
                 // First, so that an endless foreign stream is refused.
                 let (_, head) = Format::detect(&mut bytes).map_err(|e| locate(e, &label))?;
-                spool(head, &mut bytes, &label)?
+                buffer_stream(head, &mut bytes, &label)?
             }
         };
         let label = reader.label().to_owned();
-        Self::list(reader).map_err(|error| blame(error, &label))
+        Self::list(reader).map_err(|error| locate_damage(error, &label))
     }
 
     fn list(mut reader: Reader) -> Result<Self> {
@@ -178,7 +170,7 @@ impl Archive {
             array if self.places[index].is_column_major => array.copy(),
             array => Ok(array),
         });
-        outcome.map_err(|error| blame(error, &self.label))
+        outcome.map_err(|error| locate_damage(error, &self.label))
     }
 
     /// Reads the arrays at some positions.
@@ -220,13 +212,13 @@ impl Archive {
         let outcome = format.write(to, &listing, &mut |slot, to| {
             self.copy_values(indices[slot], to, &mut scratch, progress)
         });
-        outcome.map_err(|error| blame(error, &self.label))
+        outcome.map_err(|error| locate_damage(error, &self.label))
     }
 
     fn check_readable(&self, indices: &[usize]) -> Result<()> {
         let check = |&index: &usize| self.entries()[index].readable(index).map(drop);
         let outcome = indices.iter().try_for_each(check);
-        outcome.map_err(|error| blame(error, &self.label))
+        outcome.map_err(|error| locate_damage(error, &self.label))
     }
 
     /// An array as it lies in the file, which may be column-major.

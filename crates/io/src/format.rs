@@ -10,7 +10,7 @@ use crate::fields::{read_error, read_up_to};
 use crate::numpy::{npy, npz};
 use crate::store::Location;
 use crate::values::Values;
-use crate::{params, safetensors};
+use crate::{params, safetensors, text};
 
 /// The bytes that tell the formats apart. Every sound file has more.
 const SIGNATURE: usize = 9;
@@ -139,8 +139,8 @@ pub(crate) fn describe(sample: &[u8]) -> &'static str {
     if let Some((_, what)) = SIGNATURES.iter().find(|(it, _)| sample.starts_with(it)) {
         return what;
     }
-    let text = String::from_utf8_lossy(sample).to_ascii_lowercase();
-    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let text = text::decode_lossily(sample).0.to_ascii_lowercase();
+    let text = text.trim_start();
     let is_record = |magic: &u32| sample.starts_with(&magic.to_le_bytes());
     if params::RECORD_MAGICS.iter().any(is_record) {
         "one MXNet array with no container, as a pickle holds it"

@@ -15,6 +15,7 @@ mod saved;
 mod shards;
 mod sparse;
 pub mod store;
+pub mod text;
 mod values;
 
 use std::io::{Read, Write};
@@ -82,12 +83,12 @@ pub fn load_opened(opened: Opened) -> Result<Saved> {
         }
         Opened::Ranged(mut reader) => {
             let (label, size) = (reader.label().to_owned(), reader.size());
-            let blame = |error| archive::blame(error, &label);
-            let detected = Format::detect(&mut reader).map_err(blame);
+            let located = |error| store::locate_damage(error, &label);
+            let detected = Format::detect(&mut reader).map_err(located);
             reader.set_position(0);
             match detected {
                 // Listing this format takes a pass of its own.
-                Ok((Format::Params, _)) => params::read(&mut reader, Some(size)).map_err(blame),
+                Ok((Format::Params, _)) => params::read(&mut reader, Some(size)).map_err(located),
                 Err(error) if error.kind() != ErrorKind::Format => Err(error),
                 // A file in no format may still be an index of shards.
                 _ => load_keys(Opened::Ranged(reader), None),
@@ -202,7 +203,7 @@ fn read_stream(from: &mut dyn Read) -> Result<Saved> {
     match Format::detect(from)? {
         (Format::Params, head) => params::read(&mut head.as_slice().chain(from), None),
         (_, head) => {
-            let mut archive = Archive::new(Opened::Ranged(store::spool(head, from, "")?))?;
+            let mut archive = Archive::new(Opened::Ranged(store::buffer_stream(head, from, "")?))?;
             archive.load(&archive.find(None)?)
         }
     }

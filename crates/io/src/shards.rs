@@ -6,9 +6,8 @@ use std::path::{Component, Path};
 use ndweave_layout::{Result, ensure, error};
 use serde::Deserialize;
 
-use crate::archive::blame;
 use crate::entry::{Listing, Placement};
-use crate::store::{Opened, Reader};
+use crate::store::{Opened, Reader, locate_damage};
 use crate::{Format, safetensors};
 
 #[derive(Deserialize)]
@@ -47,7 +46,8 @@ impl Index {
         for (member, (file, mut wanted)) in files.into_iter().enumerate() {
             let mut reader = open_beside(index, file)?;
             let label = reader.label().to_owned();
-            let (shard, shard_places) = list_shard(&mut reader).map_err(|it| blame(it, &label))?;
+            let (shard, shard_places) =
+                list_shard(&mut reader).map_err(|it| locate_damage(it, &label))?;
             for (entry, place) in shard.entries.into_iter().zip(shard_places) {
                 if entry.name().is_some_and(|name| wanted.remove(name)) {
                     listing.entries.push(entry);

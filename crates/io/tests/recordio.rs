@@ -43,9 +43,7 @@ fn a_record_is_cut_only_at_an_aligned_magic_number() {
 fn a_bad_line_is_named() {
     let error = parse_index(b"0\t0\r\n\r\n1\tx\r\n").unwrap_err();
     assert!(
-        error
-            .message()
-            .starts_with("line 3 of the index, at byte 7,"),
+        error.message().starts_with("line 3 of the index "),
         "{error}"
     );
 }

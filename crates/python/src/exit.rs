@@ -1,27 +1,33 @@
-//! Settling the RecordIO writers that a program never closed, once its exit status is known.
+//! Runs a function when the process exits, and tells it whether the exit status is 0.
 //!
-//! Python tells its `atexit` functions nothing of the status, and it collects no object that a
-//! daemon thread can still reach. The C library's exit handlers have neither fault.
+//! This is how the RecordIO writers that a program never closed are ended. Python tells its `atexit`
+//! functions nothing of the status, and it collects no object that a daemon thread can still reach.
+//! The C library's exit handlers have neither fault.
 
 use std::ffi::c_int;
-use std::sync::Once;
+use std::sync::OnceLock;
 use std::thread;
-
-use crate::recordio::settle_open_writers;
 
 unsafe extern "C" {
     safe fn _exit(status: c_int) -> !;
 }
 
-/// Has the writers settled when the process exits.
-pub fn watch() {
-    static REGISTER: Once = Once::new();
-    REGISTER.call_once(register);
+/// Takes whether the program has succeeded. If it returns false, a status of 0 becomes 1.
+type Hook = fn(bool) -> bool;
+
+static HOOK: OnceLock<Hook> = OnceLock::new();
+
+/// Has `hook` called at exit. Only the first call counts.
+pub fn call_with_status(hook: Hook) {
+    if HOOK.set(hook).is_ok() {
+        register();
+    }
 }
 
-fn settle(has_succeeded: bool) {
+fn run_hook(has_succeeded: bool) {
+    let Some(&hook) = HOOK.get() else { return };
     // The exiting thread has lost its thread-local values, which the network clients need.
-    let helper = thread::Builder::new().spawn(move || settle_open_writers(has_succeeded));
+    let helper = thread::Builder::new().spawn(move || hook(has_succeeded));
     let are_finished = helper.is_ok_and(|helper| helper.join().unwrap_or(false));
     if has_succeeded && !are_finished {
         _exit(1);
@@ -36,7 +42,7 @@ fn register() {
         fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     }
     extern "C" fn handler(status: c_int, _: *mut c_void) {
-        settle(status == 0);
+        run_hook(status == 0);
     }
     // SAFETY: the handler must still be there at exit, and Python never unloads an extension. It
     // does not read its argument.
@@ -51,7 +57,7 @@ fn register() {
         fn atexit(handler: extern "C" fn()) -> c_int;
     }
     extern "C" fn handler() {
-        settle(true);
+        run_hook(true);
     }
     // SAFETY: the handler must still be there at exit, and Python never unloads an extension.
     unsafe { atexit(handler) };

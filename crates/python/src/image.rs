@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use ndweave_array::image::{self, Colour};
+use ndweave_io::image::PlaneOptions;
 use pyo3::prelude::*;
 
-use crate::array::NDArray;
+use crate::array::{Given, NDArray};
 use crate::error::guard;
 
 /// Without a count, the channels are those in the file.
@@ -30,6 +31,25 @@ pub fn decode_image(
         decoded => Ok(decoded),
     };
     guard(decode).map(NDArray::from)
+}
+
+#[pyfunction]
+pub fn decode_planes(
+    file: &[u8],
+    channels: usize,
+    clip: [i64; 4],
+    mean: Option<Given<'_>>,
+    out: Option<Given<'_>>,
+    index: i64,
+) -> PyResult<Option<NDArray>> {
+    let options = PlaneOptions {
+        clip,
+        mean: mean.as_ref().map(|it| it.get().array()),
+        out: out.as_ref().map(|it| it.get().array()),
+        index,
+    };
+    let decode = || ndweave_io::image::decode_planes(file, colour(Some(channels), true), &options);
+    Ok(guard(decode)?.map(NDArray::from))
 }
 
 #[pyfunction]

@@ -64,11 +64,11 @@ mod _core {
     #[pymodule_export]
     use crate::files::{list_arrays, load, run_command, save, save_checkpoint};
     #[pymodule_export]
-    use crate::image::{decode_image, encode_image, read_image};
+    use crate::image::{decode_image, decode_planes, encode_image, read_image};
     #[pymodule_export]
     use crate::operator::{Arithmetic, Operator, arithmetic, operators};
     #[pymodule_export]
-    use crate::recordio::{RecordReader, RecordWriter, read_index};
+    use crate::recordio::{RecordReader, RecordWriter, read_index, unfinished_uploads};
     #[pymodule_export]
     use crate::stores::{Draft, StoredFile};
 

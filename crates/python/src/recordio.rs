@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, UNIX_EPOCH};
 
 use ndweave_io::recordio::{self, Reader, Writer};
 use ndweave_layout::{Error, Result, error};
@@ -63,16 +64,16 @@ impl RecordReader {
 }
 
 /// A writer, which outlives its Python object if that is never closed.
-struct Shared {
+struct OpenWriter {
     path: PathBuf,
     process: u32,
     writer: Mutex<Option<Writer>>,
 }
 
 /// The writers that are open. It is locked only with the GIL or at exit, so never across a `fork`.
-static OPEN: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<Arc<OpenWriter>>> = Mutex::new(Vec::new());
 
-impl Shared {
+impl OpenWriter {
     /// Leaves the old file as it is, and returns what to tell the user.
     fn abandon(&self, writer: Writer) -> String {
         let outcome = match writer.abandon() {
@@ -89,7 +90,7 @@ impl Shared {
 
 /// Finishes the writers that are still open if the program has succeeded, and otherwise abandons
 /// them. Returns false if one could not be finished.
-pub fn settle_open_writers(has_succeeded: bool) -> bool {
+fn end_open_writers(has_succeeded: bool) -> bool {
     let report = |message: String| _ = writeln!(io::stderr(), "ndweave: {message}");
     let mut are_finished = true;
     for shared in lock(&OPEN).iter() {
@@ -115,7 +116,7 @@ pub fn settle_open_writers(has_succeeded: bool) -> bool {
 }
 
 #[pyclass(frozen, module = "ndweave._core")]
-pub struct RecordWriter(Arc<Shared>);
+pub struct RecordWriter(Arc<OpenWriter>);
 
 fn closed() -> Error {
     error!(Value, "the file is closed").named("recordio")
@@ -148,12 +149,12 @@ impl RecordWriter {
             Some(index) => Writer::create_indexed(&path, index),
             None => Writer::create(&path),
         };
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(OpenWriter {
             writer: Some(guard(|| py.detach(create))?).into(),
             process: process::id(),
             path,
         });
-        crate::exit::watch();
+        crate::exit::call_with_status(end_open_writers);
         lock(&OPEN).push(shared.clone());
         Ok(Self(shared))
     }
@@ -185,4 +186,13 @@ impl RecordWriter {
 #[pyfunction]
 pub fn read_index(py: Python<'_>, path: PathBuf) -> PyResult<Vec<(String, u64)>> {
     guard(|| py.detach(|| recordio::read_index(path)))
+}
+
+/// Advice on each unfinished remote file whose last record was written after the Unix time `since`.
+#[pyfunction]
+pub fn unfinished_uploads(since: f64) -> Vec<String> {
+    let since = UNIX_EPOCH + Duration::try_from_secs_f64(since).unwrap_or_default();
+    let mut leftovers = recordio::leftovers();
+    leftovers.retain(|it| it.last_written() >= since);
+    leftovers.iter().map(ToString::to_string).collect()
 }

@@ -52,7 +52,11 @@ pub struct StoredFile(Mutex<Reader>);
 impl StoredFile {
     #[new]
     fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        let open = || Location::parse(path)?.open().and_then(Opened::into_spooled);
+        let open = || {
+            Location::parse(path)?
+                .open()
+                .and_then(Opened::into_buffered)
+        };
         Ok(Self(guard(|| py.detach(open))?.into()))
     }
 

@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from .. import _core
+from .. import _core, _unwinding
 from ..base import MXNetError
 from ._courier import Courier
 from ._queue import Entry, Queue
@@ -94,13 +94,16 @@ if _is_launched_by_mpich() and multiprocessing.current_process().name == "MainPr
 
 
 class _ExitWatch:
-    """Rides on a `SystemExit`. If it is dropped while no Python code runs, nothing caught that."""
+    """Is attached to a `SystemExit`, and records its status if nothing catches it.
+
+    An exception that is caught is dropped while the script still runs, and any other after its end.
+    """
 
     def __init__(self, job: "Job", status: object) -> None:
         self._job, self._status = job, status
 
     def __del__(self) -> None:
-        if sys._getframe().f_back is None:
+        if _unwinding.is_after_last_line():
             self._job.exit_status = self._status
 
 

@@ -1,14 +1,14 @@
-"""Decoding an image to (channels, height, width)."""
+"""The arguments of `nd.imdecode`, and the check of anything that is given as a file's contents."""
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .. import _core
 from .._core import NDArray
-from ..base import _IndexError, _TypeError, _ValueError
+from ..base import _TypeError, _ValueError
 from ._creation import array
 
 __all__ = ["imdecode"]
@@ -30,49 +30,9 @@ def _contents(function: str, buffer: object) -> bytes:
     return bytes(buffer)
 
 
-def _clipped(image: NDArray, rectangle: Sequence[int]) -> NDArray:
-    try:
-        x0, y0, x1, y1 = map(operator.index, rectangle)
-    except (TypeError, ValueError):
-        raise _TypeError(
-            f"imdecode: `clip_rect` must be four integers (x0, y0, x1, y1), not {rectangle!r}"
-        ) from None
-    if x0 == y0 == x1 == y1 == 0:
-        return image
-    height, width, _ = image.shape
-    if not (0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height):
-        raise _ValueError(
-            f"imdecode: `clip_rect` {(x0, y0, x1, y1)} is empty, or leaves an image "
-            f"{width} wide and {height} high"
-        )
-    return image[y0:y1, x0:x1]
-
-
-def _slot(out: NDArray, index: int, shape: tuple[int, ...]) -> NDArray:
-    if not isinstance(out, NDArray):
-        raise _TypeError(f"imdecode: `out` must be an NDArray, not {type(out).__name__}")
-    if shape not in (out.shape, out.shape[1:]):
-        raise _ValueError(
-            f"imdecode: the image has the shape {shape}, but `out` has {out.shape}, "
-            "which is neither that nor a batch of it"
-        )
-    slots = len(out) if out.ndim == 4 else 1
-    if not 0 <= index < slots:
-        raise _IndexError(f"imdecode: `index` is {index}, but `out` has room for {slots}")
-    return out[index] if out.ndim == 4 else out
-
-
-def _aligned(mean: Any, image: NDArray) -> NDArray:
-    values = mean if isinstance(mean, NDArray) else array(np.atleast_1d(mean))
-    if values.ndim == 1:
-        values = values.reshape(-1, 1, 1)
-    pairs = zip(values.shape[::-1], image.shape[::-1], strict=False)
-    if values.ndim > 3 or any(given not in (1, needed) for given, needed in pairs):
-        raise _ValueError(
-            f"imdecode: `mean` has the shape {np.shape(mean)}; give one number for each channel, "
-            f"or a shape that broadcasts to {image.shape}"
-        )
-    return values.as_in_context(image.context)
+def _saturated(value: int) -> int:
+    """An integer that fits the extension's int64, and that is out of range if `value` is."""
+    return max(-(2**63), min(operator.index(value), 2**63 - 1))
 
 
 def imdecode(
@@ -96,17 +56,16 @@ def imdecode(
     """
     if channels not in (1, 3):
         raise _ValueError(f"imdecode: `channels` must be 1 or 3, not {channels!r}")
-    decoded = _core.decode_image(_contents("imdecode", str_img), int(channels), True, False)
-    image = _clipped(decoded, clip_rect).transpose((2, 0, 1))
-    target = None if out is None else _slot(out, index, image.shape)
-    image = image.astype("float64" if out is not None and out.dtype == np.float64 else "float32")
-    if mean is not None:
-        if out is not None and np.dtype(out.dtype).kind in "biu":
-            raise _ValueError(
-                f"imdecode: with `mean`, `out` must hold floats, not {np.dtype(out.dtype)}"
-            )
-        image -= _aligned(mean, image)
-    if out is None or target is None:
-        return image
-    target[:] = image
-    return out
+    try:
+        x0, y0, x1, y1 = map(_saturated, clip_rect)
+    except (TypeError, ValueError):
+        raise _TypeError(
+            f"imdecode: `clip_rect` must be four integers (x0, y0, x1, y1), not {clip_rect!r}"
+        ) from None
+    if not isinstance(out, NDArray | None):
+        raise _TypeError(f"imdecode: `out` must be an NDArray, not {type(out).__name__}")
+    if not isinstance(mean, NDArray | None):
+        mean = array(np.atleast_1d(mean))
+    contents, slot = _contents("imdecode", str_img), 0 if out is None else _saturated(index)
+    image = _core.decode_planes(contents, int(channels), (x0, y0, x1, y1), mean, out, slot)
+    return cast(NDArray, image if out is None else out)

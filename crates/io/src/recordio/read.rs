@@ -1,15 +1,16 @@
-//! Reading records.
+//! The reader of a RecordIO file. It checks each part's header, and names the byte of any damage.
 
 use std::path::Path;
 
 use ndweave_array::warning;
 use ndweave_layout::{Error, Result, ensure, error};
 
+use super::spool::leftovers_of;
 use super::{FIRST, LAST, LENGTH_BITS, MAGIC, MAX_RECORD, MIDDLE, NAME, WHOLE, padding};
 use crate::entry::{cut_short, damaged};
 use crate::format::foreign_to;
 use crate::naming;
-use crate::store::{self, Location, locate};
+use crate::store::{self, Location, Opened, locate};
 
 /// Reads the records of a file in order, or from the positions in its index. A forked child may go
 /// on using it, with a position of its own.
@@ -38,16 +39,20 @@ impl Reader {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let attempt = || {
             let location = Location::parse(path)?;
-            let input = location.open()?.into_reader()?;
-            if let Some(partial) = location.leftover() {
-                warning::once("partial file", NAME, || {
-                    format!(
-                        "{location} is older than {}, whose writer was never closed; rename that \
-                         file to use its records, or delete it",
-                        partial.display()
-                    )
-                })?;
-            }
+            let opened = location.open().and_then(Opened::into_reader);
+            let input = match (opened, unfinished_writer(&location)) {
+                (Ok(input), Some(advice)) => {
+                    warning::once("partial file", NAME, || advice)?;
+                    input
+                }
+                (Err(why), Some(advice)) => {
+                    return Err(Error::new(
+                        why.kind(),
+                        format!("{}; {advice}", why.message()),
+                    ));
+                }
+                (opened, None) => opened?,
+            };
             Ok(Self::new(input))
         };
         attempt().map_err(naming(NAME))
@@ -140,6 +145,18 @@ impl Reader {
     fn located(&self, error: Error) -> Error {
         locate(error, self.input.label())
     }
+}
+
+/// What to tell the user if a writer of this file ended without finishing, and left records behind.
+fn unfinished_writer(location: &Location) -> Option<String> {
+    if location.is_remote() {
+        return leftovers_of(location).last().map(ToString::to_string);
+    }
+    Some(format!(
+        "a writer of {location} was never closed, and its records are in {}; rename that file to \
+         use them, or delete it",
+        location.leftover()?.display()
+    ))
 }
 
 fn check_part(starts_record: bool, place: u32, length_so_far: usize) -> Result<()> {

@@ -1,12 +1,14 @@
-//! Writing records.
+//! The writer of a RecordIO file and its index, which replaces the old files only when it finishes.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use ndweave_layout::{Result, ensure};
+use ndweave_array::warning;
+use ndweave_layout::{Error, ErrorKind, Result, ensure};
 
 use super::index::check_key;
-use super::{FIRST, LAST, LENGTH_BITS, MAGIC, MAX_RECORD, MIDDLE, NAME, WHOLE, padding};
+use super::spool::{Leftover, Spool, leftovers_of};
+use super::{NAME, write_record};
 use crate::naming;
 use crate::store::{Draft, Location, Visibility};
 
@@ -16,6 +18,9 @@ use crate::store::{Draft, Location, Visibility};
 /// On a local disk each record reaches the system at once, so a process that dies loses none. They
 /// are in the file itself if there was no old one, and otherwise beside it, with `.partial` added to
 /// the name. Dropping the writer, or a failed write, removes them.
+///
+/// For S3 and HDFS, each record also goes to a copy on this machine, under `NDWEAVE_SPOOL_DIR` or
+/// `~/.local/state/ndweave/spool`. The copy stays if the process dies or the upload fails.
 ///
 /// ```
 /// # use ndweave_io::recordio::*;
@@ -31,6 +36,10 @@ use crate::store::{Draft, Location, Visibility};
 pub struct Writer {
     records: Draft,
     index: Option<Draft>,
+    /// Where the records are going.
+    location: Location,
+    /// The local copy of a remote file.
+    spool: Option<Spool>,
     position: u64,
 }
 
@@ -55,10 +64,33 @@ impl Writer {
             true => Visibility::InPlace,
             false => Visibility::Partial,
         };
-        Ok(Self {
+        let is_remote = records.is_remote() || index.iter().any(Location::is_remote);
+        let mut writer = Self {
             index: index.map(|it| it.create_as(visibility)).transpose()?,
             records: records.create_as(visibility)?,
+            location: records,
+            spool: None,
             position: 0,
+        };
+        if is_remote {
+            match Spool::create(&writer.location) {
+                Ok(spool) => writer.spool = Some(spool),
+                Err(why) => writer.go_on_without_spool(&why)?,
+            }
+        }
+        Ok(writer)
+    }
+
+    /// A data set may be larger than the local disk, so the upload does not depend on the spool.
+    fn go_on_without_spool(&mut self, why: &Error) -> Result<()> {
+        self.spool = None;
+        warning::once("no spool", NAME, || {
+            format!(
+                "{}: no local copy of the records can be kept ({}), so they are safe only once the \
+                 writer is closed; set NDWEAVE_SPOOL_DIR to a folder with room for them",
+                self.location,
+                why.message()
+            )
         })
     }
 
@@ -69,14 +101,7 @@ impl Writer {
 
     /// Adds a record of less than 512 MiB, and returns its position.
     pub fn write(&mut self, record: &[u8]) -> Result<u64> {
-        self.append(record).map_err(naming(NAME))
-    }
-
-    fn append(&mut self, record: &[u8]) -> Result<u64> {
-        let start = self.position;
-        self.position += write_record(&mut self.records, record)?;
-        flush_if_visible(&mut self.records)?;
-        Ok(start)
+        self.append(record, None).map_err(naming(NAME))
     }
 
     /// As [`Writer::write`], and enters the record in the index.
@@ -88,14 +113,36 @@ impl Writer {
                 Value,
                 "there is no index; use `create_indexed`"
             );
-            let start = self.append(record)?;
-            if let Some(index) = &mut self.index {
-                writeln!(index, "{key}\t{start}")?;
-                flush_if_visible(index)?;
-            }
-            Ok(start)
+            self.append(record, Some(&format!("{key}\t{}\n", self.position)))
         };
         attempt().map_err(naming(NAME))
+    }
+
+    fn append(&mut self, record: &[u8], index_line: Option<&str>) -> Result<u64> {
+        let start = self.position;
+        match self.write_to_drafts(record, index_line) {
+            // The upload cannot go on, so the spool has the only copy of the earlier records.
+            Err(error) if matches!(error.kind(), ErrorKind::Io(_)) => {
+                return Err(keep_spool(self.spool.take(), error));
+            }
+            outcome => outcome?,
+        }
+        if let Some(spool) = &mut self.spool
+            && let Err(why) = spool.append(record, index_line)
+        {
+            self.go_on_without_spool(&why)?;
+        }
+        Ok(start)
+    }
+
+    fn write_to_drafts(&mut self, record: &[u8], index_line: Option<&str>) -> Result<()> {
+        self.position += write_record(&mut self.records, record)?;
+        flush_if_visible(&mut self.records)?;
+        if let (Some(index), Some(line)) = (&mut self.index, index_line) {
+            index.write_all(line.as_bytes())?;
+            flush_if_visible(index)?;
+        }
+        Ok(())
     }
 
     /// Puts the file and its index in place, durably. If the process dies in between, the index
@@ -105,50 +152,41 @@ impl Writer {
             Some(index) => self.records.commit_with(index),
             None => self.records.commit(),
         };
-        outcome.map_err(naming(NAME))
+        if let Err(error) = outcome {
+            return Err(naming(NAME)(keep_spool(self.spool, error)));
+        }
+        // What earlier writers left is now older than the file that it was meant to replace.
+        if self.location.is_remote() {
+            let outdated = leftovers_of(&self.location);
+            outdated.into_iter().for_each(Leftover::remove);
+        }
+        Ok(())
     }
 
     /// Ends as a process that dies does, and returns the file that has the records, if one has.
     #[doc(hidden)]
     pub fn abandon(self) -> Option<PathBuf> {
-        let kept = self.records.visible_path().map(Path::to_owned);
+        let visible = self.records.visible_path().map(Path::to_owned);
         self.index.into_iter().for_each(Draft::abandon);
         self.records.abandon();
-        kept
+        self.spool.and_then(Spool::keep).or(visible)
     }
 }
 
-/// Nothing would be gained by small writes to a draft that dies with its process.
+/// Keeps the local copy after an upload has failed, and adds its path to the error.
+fn keep_spool(spool: Option<Spool>, error: Error) -> Error {
+    let Some(kept) = spool.and_then(Spool::keep) else {
+        return error;
+    };
+    let (why, kept) = (error.message(), kept.display());
+    let message = format!("{why}; the records so far are in {kept}");
+    Error::new(error.kind(), message)
+}
+
+/// Flushes a draft that would outlast its process. Small writes to any other would gain nothing.
 fn flush_if_visible(draft: &mut Draft) -> Result<()> {
     if draft.visible_path().is_some() {
         draft.flush()?;
     }
     Ok(())
-}
-
-/// Writes one record to a stream, and returns how many bytes that took.
-pub fn write_record(to: &mut dyn Write, record: &[u8]) -> Result<u64> {
-    ensure!(
-        record.len() <= MAX_RECORD,
-        Value,
-        "a record of {} bytes is too long; the format's limit is {MAX_RECORD}",
-        record.len()
-    );
-    let (mut start, mut written) = (0, 0);
-    let mut part = |place: u32, bytes: &[u8]| {
-        let word = (place << LENGTH_BITS | bytes.len() as u32).to_le_bytes();
-        let fields = [&MAGIC[..], &word, bytes, &[0; 3][..padding(bytes.len())]];
-        written += fields.iter().map(|field| field.len() as u64).sum::<u64>();
-        fields.iter().try_for_each(|field| to.write_all(field))
-    };
-    let words = record.as_chunks::<4>().0.iter().enumerate();
-    for (at, _) in words.filter(|&(_, word)| *word == MAGIC) {
-        part(
-            if start == 0 { FIRST } else { MIDDLE },
-            &record[start..at * 4],
-        )?;
-        start = at * 4 + 4;
-    }
-    part(if start == 0 { WHOLE } else { LAST }, &record[start..])?;
-    Ok(written)
 }

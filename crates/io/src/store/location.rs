@@ -1,4 +1,4 @@
-//! Paths and URLs.
+//! Parsing paths and URLs into a [`Location`], which says which store has a file and where.
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 
 use ndweave_layout::{Result, ensure};
 use percent_encoding::percent_decode_str;
-
-use super::{Draft, Opened, Reader, Visibility, disk, locate, remote};
 
 /// The schemes, each with the form of its URLs. Hadoop's tools write `s3a` and `s3n` for S3.
 const SCHEMES: [(&str, &str); 5] = [
@@ -45,6 +43,11 @@ impl Location {
         parse(text.as_ref())
     }
 
+    /// Whether the file is in S3 or HDFS.
+    pub(crate) fn is_remote(&self) -> bool {
+        !matches!(self, Self::Local(_))
+    }
+
     /// What follows the last dot of the file's name.
     pub fn extension(&self) -> Option<&str> {
         let path = match self {
@@ -52,21 +55,6 @@ impl Location {
             Self::S3 { key: path, .. } | Self::Hdfs { path, .. } => Path::new(path),
         };
         path.extension().and_then(OsStr::to_str)
-    }
-
-    /// Opens the file for reading.
-    pub fn open(&self) -> Result<Opened> {
-        let label = self.to_string();
-        let ranged = |source| Opened::Ranged(Reader::new(source, label.clone()));
-        let opened = match self {
-            Self::Local(path) => disk::open(path, label.clone()),
-            _ => remote::open(self).map(ranged),
-        };
-        let mut opened = opened.map_err(|error| locate(error, &label))?;
-        if let Opened::Ranged(reader) = &mut opened {
-            reader.set_location(self.clone());
-        }
-        Ok(opened)
     }
 
     /// The file with this name in the same folder.
@@ -79,34 +67,6 @@ impl Location {
             }
         }
         sibling
-    }
-
-    /// Starts a file that will take this one's place.
-    pub fn create(&self) -> Result<Draft> {
-        self.create_as(Visibility::Hidden)
-    }
-
-    /// [`Location::create`], with a choice of where a local draft is kept.
-    pub(crate) fn create_as(&self, visibility: Visibility) -> Result<Draft> {
-        let sink = match self {
-            Self::Local(path) => disk::create(path, visibility),
-            _ => remote::create(self),
-        };
-        let sink = sink.map_err(|error| locate(error, &self.to_string()))?;
-        Ok(Draft::new(sink, self.clone()))
-    }
-
-    /// Whether this is a local path at which there is nothing yet.
-    pub(crate) fn is_vacant(&self) -> bool {
-        matches!(self, Self::Local(path) if !path.exists())
-    }
-
-    /// The [partial file](Visibility::Partial) that a writer has left beside this one, if any.
-    pub(crate) fn leftover(&self) -> Option<PathBuf> {
-        match self {
-            Self::Local(path) => disk::leftover(path),
-            _ => None,
-        }
     }
 }
 

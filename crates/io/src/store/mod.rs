@@ -21,6 +21,7 @@
 mod disk;
 mod draft;
 mod location;
+mod open;
 mod reader;
 #[cfg(feature = "remote")]
 mod remote;
@@ -28,6 +29,10 @@ mod remote;
 mod remote {
     pub(super) use absent as open;
     pub(super) use absent as create;
+
+    pub fn server(_: &super::Location) -> Option<String> {
+        None
+    }
 
     pub fn absent<T>(_: &super::Location) -> super::Result<T> {
         Err(ndweave_layout::error!(
@@ -46,6 +51,8 @@ pub(crate) use draft::check_is_finished;
 pub use location::Location;
 use ndweave_layout::{Error, ErrorKind, Result};
 pub use reader::Reader;
+
+use crate::text;
 
 /// Bytes that can be read in any order. A forked child may go on reading them.
 pub trait Source: Send + Sync {
@@ -118,36 +125,20 @@ impl Opened {
         }
     }
 
-    /// The whole of a text file, which an editor may have saved with a BOM or in UTF-16.
+    /// The whole of a text file. See [`text::decode`].
     pub fn into_text(self) -> Result<String> {
         let (label, mut bytes) = (self.label().to_owned(), Vec::new());
-        let mut reader = self.into_spooled()?;
+        let mut reader = self.into_buffered()?;
         reader.append(reader.size(), &mut bytes)?;
-        check_is_finished(&bytes).map_err(|error| locate(error, &label))?;
-        let wide = |unit: fn([u8; 2]) -> u16| {
-            let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
-            char::decode_utf16(units)
-                .collect::<Result<String, _>>()
-                .ok()
-        };
-        let text = match bytes[..] {
-            [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-            [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-            _ => String::from_utf8(bytes).ok(),
-        };
-        let text =
-            text.ok_or_else(|| locate(Error::new(ErrorKind::Format, "this is not text"), &label))?;
-        Ok(text
-            .strip_prefix('\u{feff}')
-            .map(str::to_owned)
-            .unwrap_or(text))
+        let text = check_is_finished(&bytes).and_then(|()| text::decode(&bytes));
+        text.map_err(|error| locate(error, &label))
     }
 
     /// A reader, for which a stream is first read into memory.
-    pub fn into_spooled(self) -> Result<Reader> {
+    pub fn into_buffered(self) -> Result<Reader> {
         match self {
             Self::Ranged(reader) => Ok(reader),
-            Self::Stream { label, mut bytes } => spool(Vec::new(), &mut bytes, &label),
+            Self::Stream { label, mut bytes } => buffer_stream(Vec::new(), &mut bytes, &label),
         }
     }
 
@@ -165,7 +156,7 @@ impl Opened {
 }
 
 /// Keeps the rest of a stream in memory, after the `head` that has been read from it.
-pub(crate) fn spool(mut head: Vec<u8>, rest: &mut dyn Read, label: &str) -> Result<Reader> {
+pub(crate) fn buffer_stream(mut head: Vec<u8>, rest: &mut dyn Read, label: &str) -> Result<Reader> {
     let outcome = rest.read_to_end(&mut head);
     outcome.map_err(|error| locate(error.into(), label))?;
     Ok(Reader::new(Box::new(InMemory(head)), label.into()))
@@ -176,6 +167,14 @@ pub fn locate(error: Error, label: &str) -> Error {
     match label {
         "" => error,
         _ => Error::new(error.kind(), format!("{label}: {}", error.message())),
+    }
+}
+
+/// As [`locate`], for an error about a file's contents. A store's own errors name the file already.
+pub(crate) fn locate_damage(error: Error, label: &str) -> Error {
+    match error.kind() {
+        ErrorKind::Format => locate(error, label),
+        _ => error,
     }
 }
 

@@ -34,7 +34,10 @@ pub fn check_records(bytes: &[u8]) {
 /// The bytes are refused with a place, or mean the same once they are written out again.
 pub fn check_index(bytes: &[u8]) {
     match parse_index(bytes) {
-        Err(error) => assert!(error.message().contains("byte "), "{error}"),
+        Err(error) => {
+            let has_place = ["byte ", "line "].map(|it| error.message().contains(it));
+            assert!(has_place.contains(&true), "{error}");
+        }
         Ok(entries) => {
             let lines = entries.iter().map(|(key, at)| format!("{key}\t{at}\r\n\n"));
             let text = format!("\u{feff}{}", lines.collect::<String>());

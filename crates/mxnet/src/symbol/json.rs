@@ -231,8 +231,8 @@ fn hand_hints_to_inputs(node: &Node) {
 impl Symbol {
     /// Reads JSON from any version of MXNet.
     pub fn from_json(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
-        let file: File = serde_json::from_str(text)
+        let text = ndweave_io::text::decode(text.as_bytes())?;
+        let file: File = serde_json::from_str(&text)
             .map_err(|why| error!(Format, "this is not a symbol's JSON: {why}"))?;
         let missing: BTreeSet<_> = file.nodes.iter().filter_map(Listed::missing).collect();
         let names = Vec::from_iter(missing).join(", ");

@@ -34,6 +34,17 @@ pub(super) fn create(location: &Location) -> Result<Box<dyn Sink>> {
     }
 }
 
+/// What tells two servers apart that have the same URLs: S3's endpoint, or Hadoop's configuration.
+pub(super) fn server(location: &Location) -> Option<String> {
+    match location {
+        Location::S3 { bucket, .. } => aws::Settings::read(bucket).ok()?.endpoint,
+        Location::Hdfs { authority, .. } if authority.is_empty() => {
+            Some(umask::configuration_folder()?.display().to_string())
+        }
+        _ => None,
+    }
+}
+
 fn failure(kind: std::io::ErrorKind, message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Io(kind), message)
 }

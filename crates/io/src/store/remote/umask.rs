@@ -1,24 +1,31 @@
 //! Hadoop's umask. It is for the client to apply, and `hdfs-native` neither does so nor shows the
 //! settings that it has read.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use bumpalo::Bump;
 use ndweave_layout::{Result, ensure, error};
 use roxmltree::{Document, Node, ParsingOptions};
+
+use crate::text;
 
 const KEY: &str = "fs.permissions.umask-mode";
 const DEFAULT: u32 = 0o022;
 /// Files that include each other would otherwise be read for ever.
 const DEEPEST_INCLUDE: usize = 8;
 
+/// The folder that holds `core-site.xml` and `hdfs-site.xml`.
+pub fn configuration_folder() -> Option<PathBuf> {
+    let in_home = || Some(Path::new(&env::var_os("HADOOP_HOME")?).join("etc/hadoop"));
+    env::var_os("HADOOP_CONF_DIR")
+        .map(PathBuf::from)
+        .or_else(in_home)
+}
+
 /// The permissions that the cluster's configuration gives a new file.
 pub fn new_file_mode() -> Result<u32> {
-    let in_home = || Some(Path::new(&env::var_os("HADOOP_HOME")?).join("etc/hadoop"));
-    let folder = env::var_os("HADOOP_CONF_DIR")
-        .map(PathBuf::from)
-        .or_else(in_home);
+    let folder = configuration_folder();
     let mut setting = Setting::default();
     for file in ["core-site.xml", "hdfs-site.xml"] {
         folder
@@ -50,14 +57,14 @@ impl Setting {
             return Ok(());
         }
         ensure!(depth <= DEEPEST_INCLUDE, Value, "{path:?} includes itself");
-        let (text, entities) = (fs::read_to_string(path)?, Bump::new());
+        let (text, entities) = (text::read_local(path)?, Bump::new());
         let beside = |name: &str| {
             path.parent()
                 .unwrap_or(path)
                 .join(name.trim_start_matches("file://"))
         };
         let read_entity = |_: Option<&str>, name: &str| {
-            let text = fs::read_to_string(beside(name)).ok();
+            let text = text::read_local(&beside(name)).ok();
             Ok(text.map(|text| &*entities.alloc_str(&text)))
         };
         let options = ParsingOptions {

@@ -14,6 +14,7 @@ use tokio::sync::Mutex;
 
 use super::Settings;
 use crate::store::remote::{failure, root_cause};
+use crate::text;
 
 /// Keys are renewed this long before they expire, or half-way there if that is later.
 const MARGIN: Duration = Duration::from_secs(300);
@@ -279,9 +280,8 @@ async fn ask_agent(
     token_file: Option<&str>,
 ) -> Result<Grant> {
     // EKS replaces the file from time to time, so it is read for each request.
-    let read = |path| {
-        std::fs::read_to_string(path).map_err(|why| unavailable(format_args!("{path}: {why}")))
-    };
+    let read =
+        |path: &str| text::read_local(path.as_ref()).map_err(|why| unavailable(why.message()));
     let from_file = token_file.map(read).transpose()?;
     let ask = || async {
         let mut request = http.get(url.clone()).timeout(AGENT_PATIENCE);

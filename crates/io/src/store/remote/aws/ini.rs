@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::text;
+
 /// Values by their keys, which are in lower case.
 pub type Section = BTreeMap<String, String>;
 
@@ -15,7 +17,7 @@ pub type Fault = (usize, &'static str);
 pub fn parse(text: &str) -> Result<BTreeMap<String, Section>, Fault> {
     let mut sections = BTreeMap::<String, Section>::new();
     let (mut heading, mut last_key) = (None, None::<(String, usize)>);
-    for (line, number) in text.lines().zip(1..) {
+    for (line, number) in text::lines(text).zip(1..) {
         let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
         if content.is_empty() || content.starts_with(['#', ';']) {
             continue;

@@ -6,8 +6,8 @@ use std::path::Path;
 use ndweave_layout::{Result, ensure, error};
 
 use super::ini::{self, Section};
-use crate::store::Location;
 use crate::store::location::expand_home;
+use crate::text;
 
 pub struct Profile {
     pub name: String,
@@ -74,6 +74,6 @@ fn read_file(path: &str) -> Result<BTreeMap<String, Section>> {
     if !path.is_file() {
         return Ok(BTreeMap::new());
     }
-    let text = Location::Local(path.clone()).open()?.into_text()?;
+    let text = text::read_local(&path)?;
     ini::parse(&text).map_err(|(line, fault)| error!(Value, "line {line} of {path:?} {fault}"))
 }

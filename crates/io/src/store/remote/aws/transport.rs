@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::ErrorKind::{Other, TimedOut};
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
@@ -18,6 +18,7 @@ use object_store::client::{
 };
 use reqwest::header::{CONTENT_LENGTH, HeaderValue};
 use reqwest::{Certificate, Method, redirect};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::credentials::Credentials;
@@ -44,7 +45,7 @@ struct Shared {
     http: reqwest::Client,
     credentials: Credentials,
     /// The configured one, until the server names another.
-    region: Mutex<String>,
+    region: watch::Sender<String>,
 }
 
 /// Why one attempt failed.
@@ -53,10 +54,6 @@ enum Failure {
     /// The connection broke or went silent, which is worth another try.
     Line(Error),
     Fatal(Error),
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Transport {
@@ -85,7 +82,7 @@ impl Transport {
             settings: settings.clone(),
             http: http.map_err(|why| settings.unusable(why))?,
             credentials: Credentials::new(settings, &ca_bundle)?,
-            region: settings.region.clone().into(),
+            region: watch::Sender::new(settings.region.clone()),
         })))
     }
 }
@@ -94,7 +91,7 @@ impl Shared {
     async fn send(&self, request: &HttpRequest) -> Result<HttpResponse, Failure> {
         let (mut attempts, mut redirects, mut pause) = (1, 0, FIRST_PAUSE);
         loop {
-            let region = lock(&self.region).clone();
+            let region = self.region.borrow().clone();
             let failure = match self.attempt(request.clone(), &region).await {
                 Ok(response) => return Ok(response),
                 Err(failure) => failure,
@@ -104,7 +101,7 @@ impl Shared {
                     region: Some(right),
                     ..
                 }) if *right != region && redirects < MOST_REDIRECTS => {
-                    lock(&self.region).clone_from(right);
+                    self.region.send_replace(right.clone());
                     redirects += 1;
                     continue;
                 }
@@ -210,11 +207,11 @@ impl Shared {
             .http
             .request(head.method, head.uri.to_string())
             .headers(head.headers);
-        let last_moved = Arc::new(Mutex::new(Instant::now()));
+        let last_moved = watch::Sender::new(Instant::now());
         if let Some(body) = body.as_bytes().filter(|body| !body.is_empty()) {
             outgoing = outgoing.body(watched(body.clone(), last_moved.clone()));
         }
-        let deadline = || *lock(&last_moved) + patience;
+        let deadline = || *last_moved.borrow() + patience;
         let mut sending = pin!(outgoing.send());
         let mut incoming = loop {
             match timeout_at(deadline(), &mut sending).await {
@@ -243,9 +240,9 @@ impl Shared {
 }
 
 /// A body that notes the time whenever the connection takes a piece of it.
-fn watched(body: Bytes, last_moved: Arc<Mutex<Instant>>) -> reqwest::Body {
+fn watched(body: Bytes, last_moved: watch::Sender<Instant>) -> reqwest::Body {
     let pieces = (0..body.len()).step_by(PIECE).map(move |start| {
-        *lock(&last_moved) = Instant::now();
+        last_moved.send_replace(Instant::now());
         Ok::<_, std::convert::Infallible>(body.slice(start..body.len().min(start + PIECE)))
     });
     reqwest::Body::wrap_stream(futures_util::stream::iter(pieces))
