@@ -1,49 +1,16 @@
-//! Which back end serves a device, and where new arrays go.
+//! The device on which a thread creates arrays, and what there is to know about GPUs.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
 
-use ndweave_cpu::Cpu;
-use ndweave_kernel::Backend;
-use ndweave_layout::{Device, Result, ensure};
+use ndweave_layout::{Device, Result};
 
-use crate::gpu;
-use crate::pinned::Pinned;
-use crate::runtime::{cpu_from_environment, finish_all};
-
-pub(crate) static CPU: LazyLock<Cpu> = LazyLock::new(cpu_from_environment);
+use crate::runtime::{backend, finish_all, gpu, scoped};
 
 thread_local!(static CURRENT: Cell<Device> = const { Cell::new(Device::Cpu(0)) });
-
-#[inline]
-pub(crate) fn backend(device: Device) -> Result<&'static dyn Backend> {
-    match device {
-        Device::Gpu(number) => gpu::backend(number),
-        Device::CpuPinned(_) => Ok(&Pinned),
-        _ if device.is_host() => Ok(&*CPU),
-        _ => unreachable!("no back end serves {device}"),
-    }
-}
 
 /// Whether arrays can be made on the device.
 pub fn is_available(device: Device) -> bool {
     backend(device).is_ok()
-}
-
-/// Whether arrays on these devices can be operands of one operator.
-#[inline]
-pub(crate) fn are_together(a: Device, b: Device) -> bool {
-    a == b || a.is_host() && b.is_host()
-}
-
-#[inline]
-pub(crate) fn check_together(a: Device, b: Device) -> Result<()> {
-    ensure!(
-        are_together(a, b),
-        Device,
-        "the operands are on {a} and {b}; copy one to the other's device"
-    );
-    Ok(())
 }
 
 /// How many GPUs the NVIDIA driver has, or 0 without one. Asking starts the driver, which then does
@@ -109,12 +76,6 @@ pub fn set_current_device(device: Device) -> Device {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn with_device<R>(device: Device, body: impl FnOnce() -> R) -> R {
-    struct Restore(Device);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            set_current_device(self.0);
-        }
-    }
-    let _restore = Restore(set_current_device(device));
+    let _device = scoped(&CURRENT, device);
     body()
 }

@@ -1,97 +1,41 @@
 //! Arrays over memory that ndweave did not allocate.
 
 use std::any::Any;
-use std::cell::Cell;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Device, Layout, Result, Shape, checked_size, ensure};
 
 use crate::Array;
 use crate::array::operator;
-use crate::buffer::Origin;
-use crate::exchange::Tenure;
-
-pub(crate) type Owner = Box<dyn Any + Send>;
-
-/// Owners whose memory is no longer used. Their destructors may take any lock, Python's included,
-/// so they run neither on a worker nor under a lock of ours.
-static RETIRED: Mutex<Vec<Owner>> = Mutex::new(Vec::new());
-static ANY_RETIRED: AtomicBool = AtomicBool::new(false);
-
-pub(crate) fn retired() -> MutexGuard<'static, Vec<Owner>> {
-    RETIRED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Drops the retired owners, unless this thread is running a task. The caller holds no lock.
-#[inline]
-pub(crate) fn reap() {
-    if ANY_RETIRED.load(Ordering::Acquire) && !ndweave_engine::inside_task() {
-        drop_retired();
-    }
-}
-
-/// An owner may hold an export of another foreign array, and so on, so this must not recurse.
-#[cold]
-fn drop_retired() {
-    thread_local!(static IS_REAPING: Cell<bool> = const { Cell::new(false) });
-    struct Done;
-    impl Drop for Done {
-        fn drop(&mut self) {
-            IS_REAPING.set(false);
-        }
-    }
-    if IS_REAPING.replace(true) {
-        return;
-    }
-    let _done = Done;
-    while ANY_RETIRED.swap(false, Ordering::AcqRel) {
-        let owners = std::mem::take(&mut *retired());
-        drop(owners);
-    }
-}
-
-/// Calls [`reap`] when dropped.
-pub(crate) struct Reaper;
-
-impl Drop for Reaper {
-    fn drop(&mut self) {
-        reap();
-    }
-}
-
-/// # Safety
-///
-/// `token` is the address of a leaked `Box<Owner>`, and is used only this once.
-unsafe fn retire(_: NonNull<u8>, token: usize) {
-    // SAFETY: the caller's promise.
-    retired().push(*unsafe { Box::from_raw(token as *mut Owner) });
-    ANY_RETIRED.store(true, Ordering::Release);
-}
+use crate::runtime::foreign::{self, Owner};
+use crate::runtime::{Origin, Ownership};
 
 /// An array with `layout`, whose offset is ignored, on memory that starts at its lowest element.
 ///
 /// # Safety
 ///
 /// `lowest` is aligned for `dtype`. Until `owner` is dropped, the elements are initialised and
-/// valid for what `tenure` allows.
+/// valid for what `ownership` allows.
 pub(crate) unsafe fn wrap(
     lowest: NonNull<u8>,
     layout: Layout,
     dtype: DType,
     device: Device,
-    tenure: Tenure,
+    ownership: Ownership,
     owner: Owner,
 ) -> Result<Array> {
     // Declared first, so that after an error it drops the owner that `memory` retires.
-    let _reaper = Reaper;
-    let token = Box::into_raw(Box::new(owner)).expose_provenance();
-    // SAFETY: the memory is valid for as long as the owner lives, and `retire` gets the token that
-    // it expects.
-    let memory = unsafe { Memory::new(lowest, token, retire) };
-    Array::laid_over(layout, dtype, device, Origin::Foreign(tenure), Some(memory))
+    let _drop_retired = foreign::DropRetired;
+    // SAFETY: the block must be initialised and valid until `owner` is dropped, for the bytes that
+    // it is used for. Those are the layout's elements, which our caller vouches for.
+    let memory = unsafe { foreign::memory_at(lowest, owner) };
+    Array::laid_over(
+        layout,
+        dtype,
+        device,
+        Origin::Foreign(ownership),
+        Some(memory),
+    )
 }
 
 impl Array {
@@ -122,7 +66,8 @@ impl Array {
         dtype: DType,
         owner: impl Any + Send,
     ) -> Result<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: our caller vouches that `data` is valid and untouched by other code, as this
+        // needs, and the default device's memory is main memory.
         unsafe { Self::from_raw_parts_on(Device::default(), data, shape, dtype, owner) }
     }
 
@@ -130,7 +75,7 @@ impl Array {
     ///
     /// # Safety
     ///
-    /// As for that.
+    /// The obligations are those of [`Array::from_raw_parts`].
     #[doc(hidden)]
     pub unsafe fn from_raw_parts_on(
         device: Device,
@@ -149,10 +94,11 @@ impl Array {
             );
             checked_size(shape)?;
             let (layout, owner) = (Layout::dense(Shape::from_slice(shape)), Box::new(owner));
-            // SAFETY: the address has been checked, and the rest is the caller's promise.
+            // SAFETY: the address has just been checked to be non-null and aligned. Our caller
+            // vouches that the elements are initialised, and valid until `owner` is dropped.
             unsafe {
                 let data = NonNull::new_unchecked(data);
-                wrap(data, layout, dtype, device, Tenure::Shared, owner)
+                wrap(data, layout, dtype, device, Ownership::Shared, owner)
             }
         })
     }

@@ -6,11 +6,10 @@ use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{
     DType, Device, Element, Result, Scalar, Shape, Storage, Tuple, checked_size, ensure, error,
 };
+use smallvec::SmallVec;
 
 use crate::array::operator;
-use crate::buffer::{Buffer, Origin};
-use crate::device::backend;
-use crate::runtime::{self, Pool};
+use crate::runtime::{self, Buffer, EngineThreads, Origin, backend};
 use crate::{Array, current_device, sparse, tape, with_device};
 
 /// Up to this many bytes are copied by the calling thread alone.
@@ -39,7 +38,7 @@ pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> 
     if bytes.len() <= SMALL_COPY {
         upload(&Serial)
     } else {
-        upload(&Pool(&runtime::engine()))
+        upload(&EngineThreads(&runtime::engine()))
     }?;
     Array::new(
         Shape::from_slice(shape),
@@ -74,15 +73,15 @@ pub fn from_writer(
 }
 
 /// The caller's memory, lent to a task for as long as the caller waits.
-struct Loan(*mut [u8]);
+struct Destination(*mut [u8]);
 
-// SAFETY: a loan is only used under its mutex, while the lender is blocked in `read_bytes`.
-unsafe impl Send for Loan {}
+// SAFETY: the slice is used only under its mutex, while the thread that owns it is blocked in `read_bytes`.
+unsafe impl Send for Destination {}
 
-/// Ends a loan however the wait ends. If the copy is under way, it waits for that.
-struct Recall(Arc<Mutex<Option<Loan>>>);
+/// Takes the destination back however the wait ends. If the copy is under way, it waits for that.
+struct Borrow(Arc<Mutex<Option<Destination>>>);
 
-impl Drop for Recall {
+impl Drop for Borrow {
     fn drop(&mut self) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
@@ -108,7 +107,7 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
     }
     let start = array.layout().offset as usize * array.dtype().size();
     // SAFETY: the array is these bytes of its buffer. Both calls below hold it for reading: one
-    // through the runtime's lock, the other through the engine.
+    // through the scheduler's lock, the other through the engine.
     let download = move |buffer: &Buffer, to: &mut [u8], threads: &dyn Threads| unsafe {
         buffer
             .backend
@@ -116,7 +115,7 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
     };
     let buffer = array.buffer();
     if buffer.queue().is_some() {
-        // Waiting here keeps the device's lane free for other downloads.
+        // Waiting here keeps the device's download thread free for other downloads.
         array.wait_to_read()?;
         // A blank array is zeroed by queued work, which the download must know of.
         buffer.address(false)?;
@@ -128,12 +127,12 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
         }
     }
     let cost = to.len() / 4;
-    let recall = Recall(Arc::new(Mutex::new(Some(Loan(to)))));
-    let (loan, source) = (recall.0.clone(), buffer.clone());
+    let borrow = Borrow(Arc::new(Mutex::new(Some(Destination(to)))));
+    let (destination, source) = (borrow.0.clone(), buffer.clone());
     runtime::read_in_task(buffer, cost, move |threads| {
-        match &*loan.lock().unwrap_or_else(PoisonError::into_inner) {
-            // SAFETY: the loan has not been recalled, so `to` is still borrowed exclusively.
-            Some(Loan(to)) => download(&source, unsafe { &mut **to }, threads),
+        match &*destination.lock().unwrap_or_else(PoisonError::into_inner) {
+            // SAFETY: the destination has not been taken back, so `to` is still borrowed exclusively.
+            Some(Destination(to)) => download(&source, unsafe { &mut **to }, threads),
             None => Ok(()),
         }
     })
@@ -173,6 +172,17 @@ pub fn scalar(array: &Array) -> Result<Scalar> {
     };
     read_bytes(array, &mut bytes[start..start + used])?;
     Ok(Scalar::from_bits(u64::from_ne_bytes(bytes), array.dtype()))
+}
+
+/// As [`scalar`], for the `result` of a call that still holds its `operands`. Those are not stored for
+/// the result's sake, since they may be temporaries that nothing else holds.
+#[inline]
+pub fn peek(result: &Array, operands: &[&Array]) -> Result<Scalar> {
+    if !operands.is_empty() {
+        let operands: SmallVec<[_; 4]> = operands.iter().map(|it| it.buffer()).collect();
+        runtime::start_without_storing(result.buffer(), &operands)?;
+    }
+    scalar(result)
 }
 
 pub(crate) fn check_element<T: Element>(dtype: DType) -> Result<()> {

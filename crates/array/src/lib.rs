@@ -6,8 +6,7 @@
 mod array;
 pub mod autograd;
 #[allow(unsafe_code)]
-mod buffer;
-mod building;
+mod backup;
 mod device;
 mod display;
 #[allow(unsafe_code)]
@@ -15,36 +14,34 @@ pub mod exchange;
 #[allow(unsafe_code)]
 mod foreign;
 pub mod formula;
-mod gpu;
 #[allow(unsafe_code)]
 pub mod host;
 pub mod image;
 mod index;
+#[allow(unsafe_code)]
 pub mod loan;
 pub mod ops;
-#[allow(unsafe_code)]
-mod pinned;
-pub mod runtime;
 pub mod sparse;
+mod sync;
 pub mod tape;
 #[allow(unsafe_code)]
 mod task;
 mod views;
-pub mod warning;
-mod window;
 
 pub use array::{Array, buffer_id, check_usable, set_read_only, whole_buffer};
 pub use device::{
     current_device, empty_cache, gpu_memory_info, is_available, num_gpus, set_current_device,
     with_device,
 };
-pub use gpu::search_packages_in;
 pub use index::{Index, basic_view, check_index, check_range};
 pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
+pub use ndweave_runtime as runtime;
 pub use ops::linalg::{Basis, Triangle};
 pub use ops::{Axes, Operand, Order, Padding, Side, random, transfers as tensor};
-pub use runtime::{flush, waitall};
+pub use runtime::gpu::search_packages_in;
+pub use runtime::warning;
+pub use sync::{flush, waitall};
 pub use task::{Completion, Inputs, Outputs, Task};

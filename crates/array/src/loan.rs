@@ -4,32 +4,62 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use ndweave_engine::Peers;
-use ndweave_engine::{Completion, Epoch, Failure};
-use ndweave_layout::{Device, Result, ensure, error};
+use ndweave_engine::{Completion, Epoch};
+use ndweave_layout::{Device, Result, error};
 
 use crate::array::operator;
-use crate::runtime::{self, Access};
+use crate::backup::{Backup, roll_back};
+use crate::runtime::{self, Access, Buffer};
 use crate::{Array, tape};
 
 const TASK: &str = "loan";
 
-/// Where the engine leaves the task's token.
+/// What a loan has from when the engine grants it until it is finished.
+struct Grant {
+    token: Option<Completion>,
+    buffer: Arc<Buffer>,
+    /// Taken when the holder first asks for the bytes.
+    backup: Option<Backup>,
+}
+
+impl Grant {
+    fn finish(&mut self, outcome: Result<()>) {
+        if let Some(token) = self.token.take() {
+            let backup = self.backup.take();
+            token.finish(outcome.map_err(|error| roll_back(error, backup, [&self.buffer])));
+        }
+    }
+}
+
+impl Drop for Grant {
+    fn drop(&mut self) {
+        if self.token.is_some() {
+            self.finish(Err(error!(
+                Task,
+                "the operation was dropped before it finished"
+            )));
+        }
+    }
+}
+
+/// Where the engine leaves the grant.
 #[derive(Default)]
 struct Slot {
-    token: Mutex<Option<Completion>>,
+    grant: Mutex<Option<Grant>>,
     filled: Condvar,
 }
 
 impl Slot {
-    fn lock(&self) -> MutexGuard<'_, Option<Completion>> {
-        self.token.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Option<Grant>> {
+        self.grant.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// The right to read and write an array, after the earlier work on it and before the later work.
 ///
 /// Unlike a [`Task`](crate::Task), a loan is granted even if the array has failed, so that its
-/// holder can tell others. Dropping it unfinished fails the array. The tape does not see the write.
+/// holder can tell others. Dropping it unfinished is a failure, and a failure leaves the array its
+/// old values. The tape does not see the write.
 pub struct Loan {
     original: Array,
     /// The original, or a copy if that is strided, on a GPU, or visible to another library.
@@ -53,12 +83,17 @@ impl Loan {
         })?;
         let slot = Arc::<Slot>::default();
         let (granted, accesses) = (slot.clone(), [(lent.buffer(), Access::Update)]);
+        let buffer = lent.buffer().clone();
         let (is_peer, epoch) = runtime::push_unthrottled(TASK, &accesses, |engine, mut task| {
             let (is_peer, epoch) = (engine.join(peers, &task), task.epoch());
             task.run_despite_failures();
             task.set_brief(true);
             engine.push_deferred(task, move |token| {
-                *granted.lock() = Some(token);
+                *granted.lock() = Some(Grant {
+                    token: Some(token),
+                    buffer,
+                    backup: None,
+                });
                 granted.filled.notify_all();
             });
             (is_peer, epoch)
@@ -92,25 +127,30 @@ impl Loan {
 
     /// The bytes of a granted loan, valid until it is finished, or else the array's failure.
     pub fn bytes(&self) -> Result<*mut [u8]> {
-        ensure!(
-            self.slot.lock().is_some(),
-            Task,
-            "the array is not on loan now"
-        );
+        let mut slot = self.slot.lock();
+        let grant = (slot.as_mut()).ok_or_else(|| error!(Task, "the array is not on loan now"))?;
         let (buffer, length) = (self.lent.buffer(), self.lent.nbytes());
         if let Some(failure) = buffer.var().failure_at(self.epoch) {
             return Err(error!(Task, "{}", failure.report()));
         }
-        let offset = self.lent.layout().offset * self.lent.dtype().size() as isize;
-        let first = buffer.address(false)?.wrapping_offset(offset);
+        let start = match length {
+            0 => 0,
+            _ => self.lent.layout().offset as usize * self.lent.dtype().size(),
+        };
+        if grant.backup.is_none() {
+            // SAFETY: the lent array is these bytes of its buffer, in main memory. The engine has
+            // granted that, and the grant ends the backup before it finishes the task.
+            grant.backup = Some(unsafe { Backup::take(buffer, start..start + length) }?);
+        }
+        let first = buffer.address(false)?.wrapping_add(start);
         Ok(std::ptr::slice_from_raw_parts_mut(first, length))
     }
 
-    /// Ends a granted loan. An error sticks to the array.
+    /// Ends a granted loan. An error is returned by the next read of the array.
     pub fn finish(&self, outcome: Result<()>) {
-        let token = self.slot.lock().take();
-        if let Some(token) = token {
-            token.finish(outcome.map_err(Failure::new));
+        let grant = self.slot.lock().take();
+        if let Some(mut grant) = grant {
+            grant.finish(outcome);
         }
     }
 }

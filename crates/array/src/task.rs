@@ -1,19 +1,22 @@
 //! The user's own work, ordered by the engine among the operators.
 
+use std::mem::take;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use ndweave_engine::{Engine, Failure, Goal};
-use ndweave_layout::{DType, Device, Element, Result, ensure, error};
+use ndweave_layout::{DType, Device, Element, Error, Result, ensure, error, panic_message};
 
 use crate::array::operator;
-use crate::buffer::Buffer;
+use crate::backup::{Backup, roll_back};
 use crate::host::check_element;
-use crate::runtime::{self, Access};
+use crate::runtime::{self, Access, Buffer};
 use crate::{Array, tape};
 
 /// A closure that runs after the earlier work on its arrays, and before the later work.
 ///
-/// If it fails or panics, the arrays that it writes carry the error. If an array that it uses has
+/// If it fails or panics, the next read of an array that it writes returns the error, and after that
+/// the array has its old values. It costs a copy of them to promise that. If an array that it uses has
 /// failed, it does not run. It must not wait for arrays, or call anything that reads one.
 /// While recording, what it writes counts as a constant. Of an array on a GPU it gets a copy in main
 /// memory, which goes back afterwards if it is one to write.
@@ -33,6 +36,7 @@ pub struct Task {
     name: &'static str,
     reads: Vec<Array>,
     writes: Vec<Array>,
+    backs_up: bool,
 }
 
 /// Contiguous elements that the engine has granted to a task.
@@ -52,10 +56,40 @@ pub struct Outputs<'task>(&'task [Lease]);
 /// The token through which a task from [`Task::push_deferred`] reaches its arrays and finishes.
 /// Dropping it unfinished fails the task.
 pub struct Completion {
+    running: Running,
+    /// `None` once the task has finished.
+    token: Option<ndweave_engine::Completion>,
+}
+
+/// What a task has while it runs.
+struct Running {
     name: &'static str,
     reads: Vec<Lease>,
     writes: Vec<Lease>,
-    token: ndweave_engine::Completion,
+    backs_up: bool,
+    backups: Vec<Backup>,
+}
+
+impl Running {
+    /// Copies the old values of what the task writes. The engine has just started the task.
+    fn back_up(&mut self) -> Result<()> {
+        for lease in self.writes.iter().filter(|_| self.backs_up) {
+            let size = lease.dtype.size();
+            let bytes = lease.offset * size..(lease.offset + lease.length) * size;
+            // SAFETY: a lease covers a contiguous array in main memory, which lies in its buffer.
+            // The engine has granted that to this task, and `end` comes before the task finishes.
+            (self.backups).push(unsafe { Backup::take(&lease.buffer, bytes) }?);
+        }
+        Ok(())
+    }
+
+    /// Lets go of the arrays, and gives the task's outcome as the engine takes it.
+    fn end(&mut self, outcome: Result<()>) -> std::result::Result<(), Failure> {
+        let (backups, writes) = (take(&mut self.backups), take(&mut self.writes));
+        self.reads.clear();
+        let written = writes.iter().map(|lease| &lease.buffer);
+        outcome.map_err(|error| roll_back(error.named(self.name), backups, written))
+    }
 }
 
 impl Task {
@@ -65,6 +99,7 @@ impl Task {
             name,
             reads: Vec::new(),
             writes: Vec::new(),
+            backs_up: true,
         }
     }
 
@@ -77,6 +112,12 @@ impl Task {
     /// Adds a contiguous array to read and write. It shares no buffer with the task's other arrays.
     pub fn write(mut self, array: &Array) -> Self {
         self.writes.push(array.clone());
+        self
+    }
+
+    /// Saves the copy of the old values, for work that can fail only before it has written anything.
+    pub(crate) fn without_backups(mut self) -> Self {
+        self.backs_up = false;
         self
     }
 
@@ -93,10 +134,19 @@ impl Task {
         self,
         work: impl FnOnce(Inputs<'_>, Outputs<'_>, &Engine) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        self.submit(|engine, task, name, (reads, writes)| {
+        self.submit(|engine, task, mut running| {
             engine.push(task, move |engine| {
-                work(Inputs(&reads), Outputs(&writes), engine)
-                    .map_err(|error| Failure::new(error.named(name)))
+                let outcome = running.back_up().and_then(|()| {
+                    let work = || work(Inputs(&running.reads), Outputs(&running.writes), engine);
+                    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+                        Err(error!(
+                            Task,
+                            "the task panicked: {}",
+                            panic_message(&*panic)
+                        ))
+                    })
+                });
+                running.end(outcome)
             })
         })
     }
@@ -117,34 +167,41 @@ impl Task {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn push_deferred(self, work: impl FnOnce(Completion) + Send + 'static) -> Result<()> {
-        self.submit(|engine, task, name, (reads, writes)| {
+        self.submit(|engine, task, running| {
             engine.push_deferred(task, move |token| {
-                work(Completion {
-                    name,
-                    reads,
-                    writes,
-                    token,
-                })
+                let token = Some(token);
+                let mut completion = Completion { running, token };
+                match completion.running.back_up() {
+                    Ok(()) => work(completion),
+                    failure => completion.finish(failure),
+                }
             })
         })
     }
 
     fn submit(
         mut self,
-        push: impl FnOnce(&Engine, ndweave_engine::Task, &'static str, (Vec<Lease>, Vec<Lease>)) -> Goal,
+        push: impl FnOnce(&Engine, ndweave_engine::Task, Running) -> Goal,
     ) -> Result<()> {
         let (name, originals) = (self.name, self.writes.clone());
         let arrays = self.reads.iter_mut().chain(&mut self.writes);
-        let mut abroad = arrays.filter(|it| !it.device().is_host()).peekable();
-        if abroad.peek().is_some() {
+        let mut on_gpu = arrays.filter(|it| !it.device().is_host()).peekable();
+        if on_gpu.peek().is_some() {
             runtime::note_fallback(name)?;
         }
-        for array in abroad {
+        for array in on_gpu {
             *array = tape::unrecorded(|| array.to_device(Device::default()))?;
         }
-        let leases = self.leases()?;
+        let (reads, writes) = self.leases()?;
+        let running = Running {
+            name,
+            reads,
+            writes,
+            backs_up: self.backs_up,
+            backups: Vec::new(),
+        };
         runtime::push_task(name, &self.accesses(), |engine, task| {
-            push(engine, task, name, leases)
+            push(engine, task, running)
         })?;
         let mut results = originals.iter().zip(&self.writes);
         results.try_for_each(|(original, copy)| match original.device().is_host() {
@@ -249,8 +306,10 @@ impl Inputs<'_> {
 impl Outputs<'_> {
     /// The elements of the array given to the `index`th call of [`Task::write`].
     pub fn get<T: Element>(&mut self, index: usize) -> Result<&mut [T]> {
-        // SAFETY: as for `Inputs::get`. Nothing else reads them either: `Task::leases` refused any
-        // overlap within the task, and the slice borrows `self` exclusively.
+        // SAFETY:
+        // - Valid: `elements` checked the dtype and the values, and the lease keeps them alive.
+        // - Exclusive: the engine keeps other work away while the task runs, `Task::leases` refused
+        //   any overlap within the task, and the slice borrows `self` mutably.
         Ok(unsafe { &mut *elements(self.0, index)? })
     }
 }
@@ -258,18 +317,24 @@ impl Outputs<'_> {
 impl Completion {
     /// The arrays that the task reads and writes.
     pub fn arrays(&mut self) -> (Inputs<'_>, Outputs<'_>) {
-        (Inputs(&self.reads), Outputs(&self.writes))
+        (Inputs(&self.running.reads), Outputs(&self.running.writes))
     }
 
     /// Finishes the task, which lets later work on its arrays start.
-    pub fn finish(self, outcome: Result<()>) {
-        let Self {
-            name,
-            reads,
-            writes,
-            token,
-        } = self;
-        drop((reads, writes));
-        token.finish(outcome.map_err(|error| Failure::new(error.named(name))));
+    pub fn finish(mut self, outcome: Result<()>) {
+        self.finish_once(|| outcome);
+    }
+
+    fn finish_once(&mut self, outcome: impl FnOnce() -> Result<(), Error>) {
+        if let Some(token) = self.token.take() {
+            token.finish(self.running.end(outcome()));
+        }
+    }
+}
+
+impl Drop for Completion {
+    fn drop(&mut self) {
+        let message = "the task dropped its completion token without finishing";
+        self.finish_once(|| Err(error!(Task, "{message}")));
     }
 }

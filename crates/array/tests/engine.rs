@@ -159,10 +159,11 @@ fn what_can_share_a_pass_does() -> Result<()> {
 #[test]
 fn a_failure_sticks_to_what_depends_on_it_until_that_is_overwritten() -> Result<()> {
     let _turn = exclusive(DEFAULT);
-    let (bad, good) = (ones()?, ones()?);
+    let (source, good) = (ones()?, ones()?);
     Task::new("decode")
-        .write(&bad)
+        .write(&source)
         .push(|_, _| Err(Error::new(ErrorKind::Format, "not a picture")))?;
+    let bad = source.copy()?;
     let (from_bad, from_good) = (&bad + &good, &good * 2);
     assert_eq!(waitall().unwrap_err().to_string(), "decode: not a picture");
     waitall()?;
@@ -178,6 +179,61 @@ fn a_failure_sticks_to_what_depends_on_it_until_that_is_overwritten() -> Result<
     assert!(bad.wait_to_read().is_err());
     bad.fill(1)?;
     assert_eq!(total(&bad)?, 90_000.);
+    waitall()
+}
+
+#[test]
+fn a_task_or_a_loan_that_fails_halfway_leaves_the_old_values() -> Result<()> {
+    let _turn = exclusive(DEFAULT);
+    let refusal = || Err(Error::new(ErrorKind::Value, "halfway"));
+    fn scribble(mut outputs: ndweave_array::Outputs<'_>) {
+        outputs.get::<f32>(0).unwrap()[0] = 9.;
+    }
+    let ways: [&dyn Fn(&Array) -> Result<()>; 5] = [
+        &|part| {
+            Task::new("error").write(part).push(move |_, outputs| {
+                scribble(outputs);
+                refusal()
+            })
+        },
+        &|part| {
+            Task::new("panic").write(part).push(|_, outputs| {
+                scribble(outputs);
+                panic!("halfway")
+            })
+        },
+        &|part| {
+            Task::new("finish")
+                .write(part)
+                .push_deferred(move |mut it| {
+                    scribble(it.arrays().1);
+                    it.finish(refusal());
+                })
+        },
+        &|part| (Task::new("drop").write(part)).push_deferred(|mut it| scribble(it.arrays().1)),
+        &|part| {
+            let (loan, _) = Loan::new("loan", part, &mut Peers::default())?;
+            assert!(loan.wait(Duration::from_secs(600)));
+            #[allow(unsafe_code)]
+            // SAFETY: the loan has been granted, so its bytes are valid and ours until it finishes.
+            unsafe {
+                (*loan.bytes()?).fill(9)
+            };
+            loan.finish(refusal());
+            Ok(())
+        },
+    ];
+    for fail in ways {
+        let filled = Array::arange(0, 4, 1, DType::F32)?;
+        for (array, old) in [
+            (filled, [0., 1., 2., 3.]),
+            (Array::empty(&[4], DType::F32)?, [0.; 4]),
+        ] {
+            fail(&array.slice(1..3)?)?;
+            assert!(array.wait_to_read().is_err());
+            assert_eq!(array.to_vec::<f32>()?, old);
+        }
+    }
     waitall()
 }
 

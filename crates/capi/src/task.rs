@@ -48,8 +48,8 @@ pub unsafe extern "C" fn NDWVarFree(handle: NDWVarHandle) -> c_int {
 }
 
 /// Queues `work`, to run on any thread after the earlier work on these variables and before the
-/// later work. It may call `MXNDArrayGetData` on their arrays. If it fails, so do waits for what it
-/// writes. `release`, unless it is null, gets `context` once, whether or not `work` has run.
+/// later work. It may call `MXNDArrayGetData` on their arrays. If it fails, so does the next wait for
+/// what it writes, which then has its old values. `release`, unless it is null, gets `context` once, whether or not `work` has run.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn NDWPushTask(
     work: NDWTask,
@@ -77,10 +77,17 @@ pub unsafe extern "C" fn NDWPushTask(
             );
             // Views of one buffer have one variable.
             if !held.iter().any(|it| it.shares_buffer(array)) {
-                task = if is_written {
-                    task.write(array)
-                } else {
-                    task.read(array)
+                let is_other_view = |&it: &NDWVarHandle| {
+                    behind(it)
+                        .is_ok_and(|Var(it)| it.shares_buffer(array) && !it.is_same_view(array))
+                };
+                task = match is_written {
+                    false => task.read(array),
+                    // Should the task fail, what it wrote through any of them has to be undone.
+                    true if list(writes, num_writes)?.iter().any(is_other_view) => {
+                        task.write(&ndweave_array::whole_buffer(array)?)
+                    }
+                    true => task.write(array),
                 };
             }
             held.push(array.clone());

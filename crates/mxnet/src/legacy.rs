@@ -140,3 +140,12 @@ pub(crate) fn position_dtype(wanted: DType, extent: Dim) -> DType {
         .find(holds)
         .unwrap_or(I64)
 }
+
+/// Makes the library follow MXNet's environment variables from now on. The first use of the operator
+/// table does this, and so does the Python module when it is imported.
+pub fn follow_environment() {
+    ndweave_array::warning::set_filter(|topic| {
+        let verbose = || std::env::var_os("MXNET_STORAGE_FALLBACK_LOG_VERBOSE");
+        topic != ndweave_array::sparse::DENSE_FALLBACK || verbose().is_none_or(|it| it != "0")
+    });
+}

@@ -20,7 +20,10 @@ mod table;
 
 pub use attribute::{Attr, Attribute, Kind};
 pub use custom::{CustomOperator, register};
-pub use legacy::{get_item, is_np_shape, set_item, set_np_shape, shape_from_codes, shape_to_codes};
+pub use legacy::{
+    follow_environment, get_item, is_np_shape, set_item, set_np_shape, shape_from_codes,
+    shape_to_codes,
+};
 pub use meta::Meta;
 pub use model::Predictor;
 use ndweave_array::Array;

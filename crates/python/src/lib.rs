@@ -98,6 +98,7 @@ mod _core {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::once::settle_pyo3(module.py())?;
         ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
+        ndweave_mxnet::follow_environment();
         ndweave_array::warning::set_hook(crate::error::warn);
         let (py, finish) = (module.py(), module.getattr("finish_device_threads")?);
         py.import("atexit")?.call_method1("register", (finish,))?;

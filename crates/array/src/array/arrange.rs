@@ -6,7 +6,7 @@ use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Desc, Device, Layout, Result, Shape, Tuple, checked_size, ensure};
 
 use super::{Array, Parts};
-use crate::buffer::Origin;
+use crate::runtime::Origin;
 use crate::tape::{self, Lineage};
 
 impl Array {

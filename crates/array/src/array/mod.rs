@@ -3,18 +3,17 @@
 mod arrange;
 mod reuse;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, Storage, checked_size, error};
 
 pub(crate) use self::arrange::WeakArray;
-use crate::buffer::{Buffer, Handle, Origin};
-use crate::device::{CPU, backend};
-use crate::sparse::Contents;
+use crate::current_device;
+use crate::runtime::{self, Buffer, Handle, Origin, backend, op_scope};
+use crate::sparse;
 use crate::tape::Lineage;
-use crate::{building, current_device, runtime};
 
 /// A mutable n-dimensional array, with NumPy's semantics.
 ///
@@ -75,6 +74,15 @@ struct Parts {
     dtype: DType,
     device: Device,
     lineage: Lineage,
+    /// What the array has in place of elements in its buffer. A dense array has nothing here.
+    contents: Option<Arc<Contents>>,
+}
+
+/// What an array that is not dense holds. Its buffer is a placeholder, which gives it an identity.
+pub(crate) enum Contents {
+    Sparse(sparse::Contents),
+    /// The error that any use of the array returns.
+    Error(Error),
 }
 
 impl Parts {
@@ -93,6 +101,7 @@ impl Parts {
             dtype,
             device,
             lineage,
+            contents: None,
         }
     }
 }
@@ -107,7 +116,7 @@ pub(crate) fn operator<R>(
     operands
         .iter()
         .try_for_each(|operand| operand.check_usable(name))?;
-    building::within(body).map_err(|error| error.named(name))
+    op_scope::within(body).map_err(|error| error.named(name))
 }
 
 impl Array {
@@ -131,13 +140,14 @@ impl Array {
         dtype: DType,
         device: Device,
         storage: Storage,
-        contents: Box<Contents>,
+        contents: sparse::Contents,
     ) -> Result<Self> {
         let size = checked_size(&shape)?;
-        let handle = Handle::new(0, backend(device)?, Origin::Sparse(contents), None);
+        let handle = Handle::new(0, backend(device)?, Origin::Placeholder, None);
         Ok(Self(Arc::new(Parts {
             is_contiguous: false,
             storage,
+            contents: Some(Arc::new(Contents::Sparse(contents))),
             ..Parts::dense(handle, shape, size, dtype, device)
         })))
     }
@@ -153,20 +163,24 @@ impl Array {
         )
     }
 
-    fn without_data(origin: Origin) -> Self {
-        let handle = Handle::new(0, &*CPU, origin, None);
-        Self(Arc::new(Parts::dense(
-            handle,
-            Shape::from_slice(&[0]),
-            0,
-            DType::F32,
-            Device::default(),
-        )))
+    fn without_data(contents: Arc<Contents>) -> Self {
+        let (shape, device) = (Shape::from_slice(&[0]), Device::default());
+        let handle = Handle::new(0, runtime::host_backend(), Origin::Placeholder, None);
+        Self(Arc::new(Parts {
+            contents: Some(contents),
+            ..Parts::dense(handle, shape, 0, DType::F32, device)
+        }))
     }
 
-    /// An array whose every use returns `error`.
+    /// An array whose every use returns `error`. If that names no operator, it gets the user's name.
     pub(crate) fn refused(error: Error) -> Self {
-        Self::without_data(Origin::Refused(error))
+        Self::without_data(Arc::new(Contents::Error(error)))
+    }
+
+    /// What the array holds, unless it is dense.
+    #[inline]
+    pub(crate) fn contents(&self) -> Option<&Contents> {
+        self.0.contents.as_deref()
     }
 
     /// Refuses all but a dense array with data.
@@ -190,18 +204,18 @@ impl Array {
     /// Refuses an array without data.
     #[inline]
     pub(crate) fn check_exists(&self, operator: &'static str) -> Result<()> {
-        match &self.buffer().origin {
-            Origin::Refused(error) => Err(error.clone()),
-            Origin::None => Err(
-                error!(Value, "an operand is the none array, which has no data").named(operator),
-            ),
+        match self.contents() {
+            Some(Contents::Error(error)) if error.operator().is_empty() => {
+                Err(error.clone().named(operator))
+            }
+            Some(Contents::Error(error)) => Err(error.clone()),
             _ => Ok(()),
         }
     }
 
     #[inline]
     pub(crate) fn buffer(&self) -> &Arc<Buffer> {
-        &self.0.handle.buffer
+        self.0.handle.buffer()
     }
 
     /// The same buffer under a layout that stays inside it.
@@ -243,6 +257,7 @@ impl Array {
             dtype,
             device,
             lineage,
+            contents: self.0.contents.clone(),
         }))
     }
 
@@ -282,12 +297,12 @@ impl Array {
     /// assert!(Array::none().is_none() && Array::none().exp().is_err());
     /// ```
     pub fn none() -> Self {
-        Self::without_data(Origin::None)
+        Self::without_data(NONE.clone())
     }
 
     /// Whether this is [`Array::none`].
     pub fn is_none(&self) -> bool {
-        matches!(self.buffer().origin, Origin::None)
+        (self.0.contents.as_ref()).is_some_and(|it| Arc::ptr_eq(it, &NONE))
     }
 
     /// An array with unspecified values. It takes no memory until it is used or
@@ -422,12 +437,22 @@ impl Array {
     #[inline]
     fn wait(&self, name: &'static str, for_readers: bool) -> Result<()> {
         self.check_exists(name)?;
-        match &self.buffer().origin {
+        match self.contents() {
             // A write replaces the parts, so no reader holds it up.
-            Origin::Sparse(contents) => contents.wait_to_read(),
+            Some(Contents::Sparse(contents)) => contents.wait_to_read(),
             _ => runtime::wait_for(self.buffer(), for_readers),
         }
     }
+}
+
+static NONE: LazyLock<Arc<Contents>> = LazyLock::new(|| {
+    let error = error!(Value, "an operand is the none array, which has no data");
+    Arc::new(Contents::Error(error))
+});
+
+/// Starts the pending work that writes these arrays, without waiting for it.
+pub(crate) fn start(arrays: &[Array], reason: &str) -> Result<()> {
+    runtime::start(arrays.iter().map(Array::buffer), reason)
 }
 
 /// The none array.

@@ -10,7 +10,7 @@ use std::sync::atomic::{Ordering, fence};
 use ndweave_layout::{DType, Result, copy_dims};
 
 use super::{Array, Parts};
-use crate::buffer::{Handle, Origin};
+use crate::runtime::{Handle, Origin};
 
 const KEPT: usize = 8;
 
@@ -36,7 +36,7 @@ impl Array {
         let Ok(Some(parts)) = spare else {
             return self.new_small_result(dtype);
         };
-        parts.handle.buffer.maker.note();
+        parts.handle.buffer().recycle();
         Ok(Self(parts))
     }
 
@@ -68,7 +68,10 @@ impl Array {
         let is_last = Arc::strong_count(&self.0) == 1 && Arc::strong_count(self.buffer()) == 1;
         // Whatever other threads did with their references happened before they dropped them.
         fence(Ordering::Acquire);
-        is_last && self.buffer().is_unknown() && self.lineage().is_blank() && !self.is_read_only()
+        is_last
+            && self.buffer().is_recyclable()
+            && self.lineage().is_blank()
+            && !self.is_read_only()
     }
 }
 

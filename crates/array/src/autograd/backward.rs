@@ -7,11 +7,12 @@ use ndweave_layout::{Result, Tuple, ensure};
 use rustc_hash::FxHashMap;
 
 use super::{GradReq, not_a_variable};
+use crate::Array;
 use crate::formula::Arg;
 use crate::ops::binary::ADD;
+use crate::runtime::op_scope;
 use crate::sparse::{operator, quietly};
 use crate::tape::{self, Head, Scope, unrecorded};
-use crate::{Array, building};
 
 /// A backward pass, from one or more heads.
 ///
@@ -84,7 +85,7 @@ impl Backward {
     pub fn run(&self) -> Result<()> {
         let _scope = Scope::enter(self.create_graph, !self.predicts);
         let heads = self.seeded("backward")?;
-        let mut reached = building::within(|| tape::differentiate(&heads, None, self.retains()))
+        let mut reached = op_scope::within(|| tape::differentiate(&heads, None, self.retains()))
             .map_err(|error| error.named("backward"))?;
         unrecorded(|| {
             // A head's gradient may itself be one of the arrays that are about to be written.
@@ -132,7 +133,7 @@ impl Backward {
         let nodes = variables.iter().map(node_of).collect::<Result<Vec<_>>>()?;
         let heads = self.seeded("grad")?;
         let reached =
-            building::within(|| tape::differentiate(&heads, Some(&nodes), self.retains()))
+            op_scope::within(|| tape::differentiate(&heads, Some(&nodes), self.retains()))
                 .map_err(|error| error.named("grad"))?;
         // A gradient has a derivative for every variable, even for those that it does not involve.
         let involved = reached.iter().map(|(node, _)| node).chain(&nodes);

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use ndweave_layout::{DType, Device, MAX_RANK, Result, Shape, Strides, ensure, error};
 
-use super::{Export, Region, Tenure, is_writable};
+use super::{Export, Ownership, Region, is_writable};
 
 /// The version that is written. Any with the same major number can be read.
 pub const VERSION: [u32; 2] = [1, 0];
@@ -258,9 +258,9 @@ impl Managed {
             );
             let mut region = (*it).tensor.region()?;
             if (*it).flags & IS_READ_ONLY != 0 {
-                region.tenure = Tenure::ReadOnly;
+                region.ownership = Ownership::ReadOnly;
             } else if (*it).flags & IS_COPIED != 0 {
-                region.tenure = Tenure::Sole;
+                region.ownership = Ownership::Exclusive;
             }
             Ok(region)
         }

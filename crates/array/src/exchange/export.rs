@@ -1,7 +1,5 @@
 //! An array's memory, lent to other code.
 
-use std::sync::atomic::Ordering;
-
 use ndweave_layout::{Result, Strides, dense_strides, ensure};
 
 use crate::Array;
@@ -33,7 +31,7 @@ impl Export {
         Self::check(array)?;
         let (array, buffer) = (array.detach(), array.buffer());
         // Counted first, so that no other thread's work slips in after the wait.
-        buffer.exports.fetch_add(1, Ordering::AcqRel);
+        buffer.begin_export();
         let export = Self { array };
         // Even of a read-only view, since few protocols can make a borrower respect that.
         export.array.spare_kept_values()?;
@@ -74,6 +72,6 @@ impl Export {
 
 impl Drop for Export {
     fn drop(&mut self) {
-        self.array.buffer().exports.fetch_sub(1, Ordering::Release);
+        self.array.buffer().end_export();
     }
 }

@@ -9,19 +9,8 @@ use ndweave_layout::{
 };
 
 use super::Copying;
-use crate::buffer::Origin;
+use crate::runtime::{Origin, Ownership};
 use crate::{Array, foreign};
-
-/// What ndweave may do with foreign memory, and who else does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenure {
-    /// Both sides read and write it.
-    Shared,
-    /// ndweave only reads it. Its owner may still write it.
-    ReadOnly,
-    /// Nothing else uses it, so work on it can wait and fuse.
-    Sole,
-}
 
 /// Elements in main memory, as their owner describes them.
 pub struct Region {
@@ -31,8 +20,8 @@ pub struct Region {
     pub device: Device,
     /// Whether the bytes of each element are in the opposite order to this machine's.
     pub is_swapped: bool,
-    /// See [`Tenure`].
-    pub tenure: Tenure,
+    /// See [`Ownership`].
+    pub ownership: Ownership,
     dtype: DType,
     /// In bytes. An axis that has no second element has its row-major stride.
     bytes: Layout,
@@ -73,7 +62,7 @@ impl Region {
             address,
             device: Device::default(),
             is_swapped: false,
-            tenure: Tenure::Shared,
+            ownership: Ownership::Shared,
             dtype,
             bytes,
         })
@@ -134,7 +123,7 @@ impl Region {
     /// # Safety
     ///
     /// Until then the elements are initialised, and everything from the lowest to the highest is
-    /// valid for what the tenure allows. No other code writes them during a call that involves the
+    /// valid for what the ownership allows. No other code writes them during a call that involves the
     /// array, or reads them during one that writes it.
     pub unsafe fn import(self, copying: Copying, owner: Box<dyn Any + Send>) -> Result<Array> {
         if self.bytes.size() == 0 {
@@ -143,9 +132,10 @@ impl Region {
         }
         let lowest = self.address.wrapping_offset(self.bytes.span().start);
         let lowest = NonNull::new(lowest).ok_or_else(|| error!(Value, "an address is null"))?;
-        // SAFETY: the caller's promise. `layout` checks the alignment, and bytes need none.
+        // SAFETY: `wrap` needs aligned elements that stay valid while `owner` lives. `layout` checks
+        // the alignment, bytes need none, and our caller vouches for the rest.
         let wrap = |layout, dtype| unsafe {
-            foreign::wrap(lowest, layout, dtype, self.device, self.tenure, owner)
+            foreign::wrap(lowest, layout, dtype, self.device, self.ownership, owner)
         };
         match self.layout() {
             Ok(layout) if copying == Copying::Always && !self.is_fresh(&layout) => {
@@ -161,7 +151,7 @@ impl Region {
 
     /// Whether the memory is as good as a copy.
     fn is_fresh(&self, layout: &Layout) -> bool {
-        self.tenure == Tenure::Sole && !layout.repeats_elements()
+        self.ownership == Ownership::Exclusive && !layout.repeats_elements()
     }
 
     /// The layout with a last axis for the bytes of an element, and without the axes of length 1.

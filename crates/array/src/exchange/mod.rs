@@ -9,10 +9,11 @@ mod import;
 mod owned;
 
 pub use export::Export;
-pub use import::{Region, Tenure};
+pub use import::Region;
 pub use owned::{elements_mut, from_vec};
 
 use crate::Array;
+pub use crate::runtime::Ownership;
 
 /// When an exchange makes a copy: the Array API's `copy` argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use ndweave_layout::{DType, Element, Layout, Result, Tuple, checked_size, ensure};
 
-use super::{Copying, Region, Tenure};
+use super::{Copying, Ownership, Region};
 use crate::Array;
 use crate::host::check_element;
 
@@ -24,7 +24,7 @@ pub fn from_vec<T: Element>(mut values: Vec<T>, layout: &Layout) -> Result<Array
         Tuple(&layout.strides),
         values.len()
     );
-    region.tenure = Tenure::Sole;
+    region.ownership = Ownership::Exclusive;
     // SAFETY: the elements lie in the vector, which is their owner and their only other user.
     unsafe { region.import(Copying::IfNeeded, Box::new(values)) }
 }

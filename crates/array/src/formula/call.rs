@@ -1,16 +1,12 @@
 //! Issuing a call: into a new array, into an existing one, or as a reduction.
 
 use ndweave_kernel::{Backend, Reduce};
-use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Strides, Tuple, ensure, rules};
+use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Tuple, ensure, rules};
 use smallvec::SmallVec;
 
-use super::kernel::Signature;
 use super::typing::scalar_bits;
 use super::{Arg, COPY, Call, Types};
-use crate::buffer::Origin;
-use crate::device::check_together;
-use crate::runtime::{self, Access};
-use crate::window::{Source, Step, View, on_long_axes};
+use crate::runtime::{self, KernelKey, Origin, Source, StepOperands, View, check_together};
 use crate::{Array, current_device, tape, with_device};
 
 impl Call<'_> {
@@ -224,7 +220,7 @@ impl Call<'_> {
         })
     }
 
-    /// The bits of the `nth` operand, which is `value`, in the dtype that the signature gives it.
+    /// The bits of the `nth` operand, which is `value`, in the dtype that the kernel key gives it.
     #[inline]
     pub(super) fn bits(&self, nth: usize, value: Scalar) -> u64 {
         let typing = self.formula.typing;
@@ -240,12 +236,12 @@ impl Call<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn signature(
+    pub(super) fn kernel_key(
         &self,
         backend: &dyn Backend,
         stored: DType,
         reduce: Option<Reduce>,
-    ) -> Signature {
+    ) -> KernelKey {
         let wide = self.formula.typing.widen(self.types.compute);
         let inputs = self.args.iter().enumerate().map(|(nth, arg)| match arg {
             Arg::Array(array) => array.dtype(),
@@ -253,8 +249,8 @@ impl Call<'_> {
             Arg::Scalar(_) => wide,
             Arg::Position(_) => DType::I64,
         });
-        Signature {
-            formula: std::ptr::from_ref(self.formula).addr(),
+        KernelKey {
+            op: std::ptr::from_ref(self.formula).addr(),
             backend: std::ptr::from_ref(backend).addr(),
             inputs: inputs.collect(),
             wide,
@@ -276,39 +272,31 @@ impl Call<'_> {
         if size == 0 {
             return Ok(());
         }
-        let (Self { formula, args, .. }, backend) = (*self, target.buffer().backend);
+        let view = |array: &Array| {
+            let (buffer, dtype, layout) = (array.buffer(), array.dtype(), array.layout());
+            match array.size() == size && array.is_contiguous() {
+                true => View::contiguous(buffer, dtype, layout.offset),
+                false => View::strided(buffer, dtype, layout, shape),
+            }
+        };
         let mut sources = SmallVec::new();
-        for (nth, arg) in args.iter().enumerate() {
+        for (nth, arg) in self.args.iter().enumerate() {
             sources.push(match *arg {
-                Arg::Array(array) => Source::View(View::new(array, shape, size)),
+                Arg::Array(array) => Source::View(view(array)),
                 Arg::Scalar(value) => Source::Scalar(self.bits(nth, value)),
-                Arg::Position(strides) => Source::Position(
-                    on_long_axes(shape, strides.iter().copied()).collect::<Strides>(),
-                ),
+                Arg::Position(strides) => Source::position(strides, shape),
             });
         }
-        let (mut space, mut reduced) = (Shape::new(), AxisSet::default());
-        for (axis, extent) in on_long_axes(shape, shape.iter().copied().enumerate()) {
-            if reduction.is_some_and(|(_, axes)| axes.contains(axis)) {
-                reduced = reduced.with(space.len());
-            }
-            space.push(extent);
-        }
-        let reduce = reduction.map(|(op, _)| op).filter(|_| !reduced.is_empty());
-        let signature = self.signature(backend, target.dtype(), reduce);
-        let access = Access::writing(target.nbytes(), target.buffer());
-        let target = View::new(target, shape, size);
-        runtime::issue(|runtime| {
-            let kernel = runtime.kernels.get(formula, signature, backend)?;
-            runtime.add_step(Step {
-                kernel,
-                shape: space,
-                reduced,
-                sources,
-                target,
-                access,
-                keeps_target: false,
-            })
-        })
+        let reduced = reduction.map(|(_, axes)| axes).unwrap_or_default();
+        let operands = StepOperands::new(shape, reduced, sources, view(target), target.nbytes());
+        let reduce = reduction.map(|(op, _)| op).filter(|_| operands.reduces());
+        let key = self.kernel_key(target.buffer().backend, target.dtype(), reduce);
+        // SAFETY:
+        // - In bounds: no array's layout leaves its buffer, each of them broadcasts to `shape`, and
+        //   `check_together` has found them all in the target's memory.
+        // - Typed: the key was made from these very operands, and the op builds its program from it.
+        // - Distinct: the target is a new array, or else `store` has refused one that repeats
+        //   elements and has first copied any operand that overlaps it.
+        unsafe { runtime::issue_step(self.formula, key, operands) }
     }
 }

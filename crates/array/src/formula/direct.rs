@@ -6,10 +6,9 @@
 use ndweave_kernel::{Input, Launch, Place, Serial};
 use ndweave_layout::{AxisSet, Result};
 
-use super::kernel::MAX_OPERANDS;
 use super::{Arg, Call};
 use crate::Array;
-use crate::runtime::{SMALL_AT_MOST, directly};
+use crate::runtime::{self, MAX_OPERANDS, SMALL_AT_MOST};
 
 #[inline(always)]
 fn is_plain(array: &Array) -> bool {
@@ -59,7 +58,7 @@ impl Call<'_> {
     pub(super) fn store_directly(&self, target: &Array) -> bool {
         let is_clear = |array: &Array| !array.overlaps(target) || array.is_same_view(target);
         let applies = is_plain(target) && self.is_uniform(target) && self.arrays().all(is_clear);
-        // SAFETY: just checked.
+        // SAFETY: `applies` says that all are plain and alike, and that no operand partly overlaps.
         applies && unsafe { self.run_directly(target) }
     }
 
@@ -69,41 +68,37 @@ impl Call<'_> {
     /// of the target, or the very same elements.
     unsafe fn run_directly(&self, target: &Array) -> bool {
         let (size, backend) = (target.size(), target.buffer().backend);
-        let signature = self.signature(backend, target.dtype(), None);
+        let key = self.kernel_key(backend, target.dtype(), None);
         let reads = self.arrays().map(|array| (&**array.buffer(), false));
         let buffers = reads.chain([(&**target.buffer(), true)]);
-        directly(
-            size,
-            buffers,
-            |kernels| kernels.get(self.formula, signature, backend).ok(),
-            |kernel| {
-                let place = |address| Place {
-                    address,
-                    strides: None,
+        runtime::run_directly(size, buffers, (self.formula, key, backend), |kernel| {
+            let place = |address| Place {
+                address,
+                strides: None,
+            };
+            // Operands first, so that a blank buffer that is both read and overwritten is zeroed.
+            let mut inputs = [Input::Scalar(0); MAX_OPERANDS];
+            for (nth, (input, arg)) in inputs.iter_mut().zip(self.args).enumerate() {
+                *input = match *arg {
+                    Arg::Array(array) => Input::Memory(place(first_element(array, false).ok()?)),
+                    Arg::Scalar(value) => Input::Scalar(self.bits(nth, value)),
+                    Arg::Position(_) => return None,
                 };
-                // Operands first, so that a blank buffer that is both read and overwritten is zeroed.
-                let mut inputs = [Input::Scalar(0); MAX_OPERANDS];
-                for (nth, (input, arg)) in inputs.iter_mut().zip(self.args).enumerate() {
-                    *input = match *arg {
-                        Arg::Array(array) => {
-                            Input::Memory(place(first_element(array, false).ok()?))
-                        }
-                        Arg::Scalar(value) => Input::Scalar(self.bits(nth, value)),
-                        Arg::Position(_) => return None,
-                    };
-                }
-                let launch = Launch {
-                    shape: &[size],
-                    reduced: AxisSet::default(),
-                    inputs: &inputs[..self.args.len()],
-                    outputs: &[place(
-                        first_element(target, target.nbytes() == target.buffer().bytes).ok()?,
-                    )],
-                };
-                // SAFETY: the caller's promises, and `directly` keeps all other work off the buffers.
-                unsafe { kernel.executable.launch(&launch, &Serial) }.ok()
-            },
-        )
+            }
+            let launch = Launch {
+                shape: &[size],
+                reduced: AxisSet::default(),
+                inputs: &inputs[..self.args.len()],
+                outputs: &[place(
+                    first_element(target, target.nbytes() == target.buffer().bytes).ok()?,
+                )],
+            };
+            // SAFETY:
+            // - Valid and distinct: our caller vouches that each operand has `size` consecutive
+            //   elements, which are the target's own or clear of them. The key has their dtypes.
+            // - Exclusive: the runtime keeps all other work off the buffers while this runs.
+            unsafe { kernel.executable.launch(&launch, &Serial) }.ok()
+        })
         .is_some()
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Formula`] is written once, over IR values. That is all it takes for the operator to work on
 //! every dtype, to broadcast, to fuse and to run on any back end. Its derivatives stand beside it.
 
+#[allow(unsafe_code)]
 mod call;
 #[allow(unsafe_code)]
 mod direct;
@@ -13,7 +14,6 @@ mod typing;
 
 pub use gradient::Gradient;
 pub(crate) use gradient::broadcast_axes;
-pub(crate) use kernel::{Kernel, Kernels};
 use ndweave_kernel::Value;
 use ndweave_layout::{DType, Result, Scalar};
 pub use typing::{Types, Typing};

@@ -3,9 +3,9 @@
 use ndweave_layout::{DType, Device, Result, Scalar};
 
 use super::Operand;
-use crate::buffer::Origin;
-use crate::device::are_together;
 use crate::formula::{Arg, COPY, Types};
+use crate::runtime::Origin;
+use crate::runtime::are_together;
 use crate::runtime::{self, Transfer};
 use crate::{Array, formulas, tape};
 
@@ -124,7 +124,7 @@ impl Array {
             0 => Ok(()),
             bytes => {
                 let (from, to) = (start(value), start(self));
-                runtime::issue(|runtime| runtime.add_work(Transfer { from, to, bytes }))
+                runtime::issue_transfer(Transfer { from, to, bytes })
             }
         }
     }

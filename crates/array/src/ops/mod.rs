@@ -3,7 +3,6 @@
 mod axes;
 pub mod binary;
 pub mod boxes;
-mod caller;
 mod convert;
 mod create;
 mod cumulative;
@@ -26,7 +25,6 @@ pub mod unary;
 use std::borrow::Cow;
 
 pub use axes::Axes;
-pub use caller::on_behalf_of;
 pub use convert::WHERE;
 pub use create::arange_length;
 pub use join::Padding;
@@ -36,9 +34,9 @@ pub use operators::check_keeps_fractions;
 pub use order::{Order, Side};
 
 use crate::Array;
-use crate::device::check_together;
 use crate::formula::Arg;
-use crate::runtime::{self, PrimitiveCall};
+pub use crate::runtime::op_scope::on_behalf_of;
+use crate::runtime::{self, PrimitiveCall, check_together, op_scope};
 
 /// An array or a number, as the operand of an elementwise operator.
 ///
@@ -122,14 +120,21 @@ pub(crate) fn run_primitive(
     }
     let call = PrimitiveCall {
         name,
-        caller: caller::caller_or(name),
+        caller: op_scope::caller_or(name),
         primitive,
         inputs: inputs.iter().copied().map(Into::into).collect(),
         outputs: outputs.iter().copied().map(Into::into).collect(),
         cost,
     };
-    if !outputs[0].buffer().backend.runs(&call.primitive) {
-        return runtime::through_host(call);
+    runtime::issue_primitive(call)
+}
+
+impl From<&Array> for runtime::Operand {
+    fn from(array: &Array) -> Self {
+        Self {
+            buffer: array.buffer().clone(),
+            dtype: array.dtype(),
+            layout: array.layout().clone(),
+        }
     }
-    runtime::issue(|runtime| runtime.add_primitive(call))
 }

@@ -18,8 +18,6 @@
 
 use std::cell::RefCell;
 use std::f64::consts::TAU;
-use std::hash::{BuildHasher, RandomState};
-use std::time::SystemTime;
 
 use ndweave_kernel::{Binary, Bounds, Distribution, Function, IndexMode, Primitive, Unary, Value};
 use ndweave_layout::{DType, Result, Tuple, checked_size, dense_strides, ensure};
@@ -27,83 +25,35 @@ use ndweave_layout::{DType, Result, Tuple, checked_size, dense_strides, ensure};
 use super::{Operand, Order, Side, run_primitive};
 use crate::array::operator;
 use crate::formula::{Arg, COPY, Formula, Types};
+use crate::runtime::RngState;
 use crate::{Array, formulas, runtime, tape};
-
-/// The state of a generator.
-#[derive(Clone, Copy)]
-pub(crate) struct Generator {
-    counter: u64,
-    key: u32,
-    /// Whether the user chose where it started.
-    is_seeded: bool,
-}
-
-/// The `nth` number of SplitMix64.
-fn split_mix(seed: u64, nth: u64) -> u64 {
-    let state = seed.wrapping_add(nth.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-    let mixed = (state ^ state >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-    mixed ^ mixed >> 31
-}
 
 /// `count` numbers of 64 random bits for the calling thread itself, which need no wait.
 pub(crate) fn host_bits(count: usize) -> Result<impl Iterator<Item = u64>> {
-    let Generator { counter, key, .. } = Generator::reserve(&[count])?;
-    Ok((0..count as u64).map(move |nth| split_mix(key.into(), counter.wrapping_add(nth))))
+    let RngState { counter, key, .. } = reserve(&[count])?;
+    Ok(
+        (0..count as u64)
+            .map(move |nth| RngState::split_mix(key.into(), counter.wrapping_add(nth))),
+    )
 }
 
-impl Generator {
-    /// Scatters the seed, so that neighbouring seeds share neither a key nor counters.
-    fn new(seed: u64) -> Self {
-        Self {
-            counter: split_mix(seed, 1),
-            key: split_mix(seed, 2) as u32,
-            is_seeded: true,
-        }
-    }
-
-    /// Gives a forked child numbers of its own, unless they were meant to follow from a seed.
-    #[cfg(unix)]
-    pub fn after_fork(&mut self) {
-        if !self.is_seeded {
-            *self = Self::default();
-        }
-    }
-
-    /// Takes a counter for each element of `shape`, and returns the state before.
-    fn reserve(shape: &[usize]) -> Result<Self> {
-        let count = checked_size(shape)? as u64;
-        let advance = |generator: &mut Self| {
-            let before = *generator;
-            generator.counter = before.counter.wrapping_add(count);
-            before
-        };
-        let own = OWN.with_borrow_mut(|own| own.as_mut().map(advance));
-        Ok(own.unwrap_or_else(|| runtime::with_generator(advance)))
-    }
-}
-
-/// Seeded by the operating system.
-impl Default for Generator {
-    fn default() -> Self {
-        // A forked child inherits the hasher's keys, so it hashes what its siblings do not share.
-        let seed = RandomState::new().hash_one((std::process::id(), SystemTime::now()));
-        Self {
-            is_seeded: false,
-            ..Self::new(seed)
-        }
-    }
+/// Takes a counter for each element of `shape`, and returns the generator's state from before.
+fn reserve(shape: &[usize]) -> Result<RngState> {
+    let count = checked_size(shape)? as u64;
+    let advance = |state: &mut RngState| state.advance(count);
+    let own = OWN.with_borrow_mut(|own| own.as_mut().map(advance));
+    Ok(own.unwrap_or_else(|| runtime::with_rng(advance)))
 }
 
 thread_local! {
     /// What this thread draws on in place of the process's generator.
-    static OWN: RefCell<Option<Generator>> = const { RefCell::new(None) };
+    static OWN: RefCell<Option<RngState>> = const { RefCell::new(None) };
 }
 
 /// The counter and the key of a generator that was given this seed.
 #[doc(hidden)]
 pub fn state_for(seed: u64) -> (u64, u32) {
-    let Generator { counter, key, .. } = Generator::new(seed);
+    let RngState { counter, key, .. } = RngState::from_seed(seed);
     (counter, key)
 }
 
@@ -111,19 +61,19 @@ pub fn state_for(seed: u64) -> (u64, u32) {
 /// the one that it drew on until now.
 #[doc(hidden)]
 pub fn swap_state(state: Option<(u64, u32)>) -> Option<(u64, u32)> {
-    let before = OWN.replace(state.map(|(counter, key)| Generator {
+    let before = OWN.replace(state.map(|(counter, key)| RngState {
         counter,
         key,
         is_seeded: true,
     }));
-    before.map(|Generator { counter, key, .. }| (counter, key))
+    before.map(|RngState { counter, key, .. }| (counter, key))
 }
 
 /// Restarts the generator, which all threads share. Without a seed, each run has other numbers,
 /// and so has each forked child.
 /// See the [module](self) for an example.
 pub fn seed(seed: u64) {
-    runtime::with_generator(|generator| *generator = Generator::new(seed));
+    runtime::with_rng(|generator| *generator = RngState::from_seed(seed));
 }
 
 fn bits<'a>(position: Value<'a>, first: Value<'a>, key: Value<'a>) -> Value<'a> {
@@ -223,8 +173,7 @@ fn draw(
     shape: &[usize],
     types: Types,
 ) -> Result<Array> {
-    let (Generator { counter, key, .. }, strides) =
-        (Generator::reserve(shape)?, dense_strides(shape));
+    let (RngState { counter, key, .. }, strides) = (reserve(shape)?, dense_strides(shape));
     let state = [
         Arg::Position(&strides),
         Arg::Scalar(counter.into()),
@@ -311,11 +260,11 @@ fn by_rejection(
         parameter.broadcast_to(shape)?,
         parameter.new_result(shape, DType::F64)?,
     );
-    let Generator {
+    let RngState {
         counter: first,
         key,
         ..
-    } = Generator::reserve(shape)?;
+    } = reserve(shape)?;
     let cost = result.size().saturating_mul(500);
     run_primitive(
         name,

@@ -8,29 +8,25 @@ use super::create::check_shape;
 use super::indices::{contiguous, numbers};
 use super::pattern::Pattern;
 use super::{Stored, on_parts, operator};
+use crate::runtime::scoped;
 use crate::{Array, tape, warning, with_device};
+
+/// The topic of the warning that a sparse array is made dense.
+pub const DENSE_FALLBACK: &str = "dense";
 
 thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
 
 /// Runs `body` without the warning that a sparse array becomes dense.
 pub fn quietly<R>(body: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IS_QUIET.set(self.0);
-        }
-    }
-    let _restore = Restore(IS_QUIET.replace(true));
+    let _quiet = scoped(&IS_QUIET, true);
     body()
 }
 
 pub(super) fn warn_of_dense(name: &'static str, array: &Array) -> Result<()> {
-    if IS_QUIET.get()
-        || std::env::var_os("MXNET_STORAGE_FALLBACK_LOG_VERBOSE").is_some_and(|it| it == "0")
-    {
+    if IS_QUIET.get() {
         return Ok(());
     }
-    warning::once("dense", name, || {
+    warning::once(DENSE_FALLBACK, name, || {
         format!(
             "there is no sparse form for this, so a {} array of shape {} falls back to dense \
              storage; convert it first to avoid this warning",

@@ -12,9 +12,9 @@ use super::indices::contiguous;
 use super::pattern::{Pattern, Places};
 use super::product::{Factor, multiply};
 use super::{Stored, fall_back, on_parts};
-use crate::device::check_together;
 use crate::formula::{Arg, COPY, Call};
 use crate::ops::binary::{ADD, DIV, MUL, SUB};
+use crate::runtime::check_together;
 use crate::{Array, host, with_device};
 
 impl Call<'_> {
@@ -160,9 +160,9 @@ impl Call<'_> {
             stored.values.wait_to_read().map(|()| stored)
         };
         if self.arrays().any(|array| array.shares_buffer(target)) {
-            return target.contents()?.update(compute);
+            return target.sparse_contents()?.update(compute);
         }
-        target.contents()?.replace(compute()?, None);
+        target.sparse_contents()?.replace(compute()?, None);
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Sparse storage.
 //!
-//! A sparse [`Array`] has no memory of its own. Its buffer holds the parts, which are dense arrays,
+//! A sparse [`Array`] has no memory of its own. It holds its parts, which are dense arrays,
 //! so work on the values is lazy and fuses as usual. A call waits only where the number of stored
 //! values depends on data, and then only for what decides that number.
 
@@ -16,7 +16,7 @@ mod select;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use convert::{fall_back, quietly};
+pub use convert::{DENSE_FALLBACK, fall_back, quietly};
 use ndweave_layout::{DType, Result, Storage, ensure, error};
 use pattern::Pattern;
 pub use product::{Factor, product};
@@ -24,8 +24,9 @@ pub use rows::{Rows, sum_of_squares};
 pub use select::slice;
 pub(crate) use select::{concatenate, take, transpose};
 
-use crate::buffer::Origin;
-use crate::{Array, building, tape, with_device};
+use crate::array;
+use crate::runtime::op_scope;
+use crate::{Array, tape, with_device};
 
 /// The parts of a sparse array. Copies share them, so the values are changed in place only while
 /// nothing else refers to them.
@@ -36,7 +37,7 @@ struct Stored {
     values: Array,
 }
 
-/// What a sparse array's buffer holds.
+/// What a sparse array and its aliases share.
 pub(crate) struct Contents {
     stored: Mutex<Stored>,
     /// How often that has been replaced. It changes only under the lock.
@@ -98,10 +99,10 @@ impl Stored {
     fn into_array(self) -> Result<Array> {
         let (shape, storage) = (self.pattern.shape.clone(), self.pattern.storage());
         let (dtype, device) = (self.values.dtype(), self.values.device());
-        let contents = Box::new(Contents {
+        let contents = Contents {
             stored: Mutex::new(self),
             version: AtomicU64::new(0),
-        });
+        };
         Array::new_sparse(shape, dtype, device, storage, contents)
     }
 }
@@ -109,7 +110,7 @@ impl Stored {
 /// Runs work on the parts of arrays: off the tape, and with new arrays on the device of `model`.
 fn on_parts<R>(model: &Array, body: impl FnOnce() -> R) -> R {
     with_device(model.device(), || {
-        tape::unrecorded(|| building::within(body))
+        tape::unrecorded(|| op_scope::within(body))
     })
 }
 
@@ -123,7 +124,7 @@ pub(crate) fn operator<R>(
     operands
         .iter()
         .try_for_each(|operand| operand.check_exists(name))?;
-    building::within(body).map_err(|error| error.named(name))
+    op_scope::within(body).map_err(|error| error.named(name))
 }
 
 /// Sparse arrays.
@@ -146,9 +147,9 @@ pub(crate) fn operator<R>(
 /// # Ok::<(), Error>(())
 /// ```
 impl Array {
-    fn contents(&self) -> Result<&Contents> {
-        match &self.buffer().origin {
-            Origin::Sparse(contents) => Ok(contents),
+    fn sparse_contents(&self) -> Result<&Contents> {
+        match self.contents() {
+            Some(array::Contents::Sparse(contents)) => Ok(contents),
             _ => Err(error!(
                 Value,
                 "the array is dense; convert it to a sparse storage type first"
@@ -158,7 +159,7 @@ impl Array {
 
     /// The parts as they are, valid or not.
     fn unchecked(&self) -> Result<Stored> {
-        Ok(self.contents()?.lock().clone())
+        Ok(self.sparse_contents()?.lock().clone())
     }
 
     /// The parts, once their structure is known to be valid.

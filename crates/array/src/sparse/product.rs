@@ -6,7 +6,7 @@ use ndweave_layout::{DType, Result, Shape, Slice, Storage, Tuple, ensure, rules}
 use super::indices::{self, locate, numbers, pick};
 use super::pattern::Pattern;
 use super::{Stored, fall_back, on_parts, operator};
-use crate::device::check_together;
+use crate::runtime::check_together;
 use crate::{Array, IndexMode, tape};
 
 /// A product of two sparse matrices lists this many terms at a time, unless one row has more.

@@ -48,7 +48,9 @@ impl Rows {
                 return Places(vec![positions.clone()]).write(array, rows);
             }
             Self::of(array)?;
-            array.contents()?.update(|| self.written(array, rows))
+            array
+                .sparse_contents()?
+                .update(|| self.written(array, rows))
         })
     }
 
@@ -63,7 +65,7 @@ impl Rows {
                 .item::<bool>()?;
         // After that wait, during which another thread may have copied or changed the array.
         let (mut stored, is_shared) = {
-            let stored = array.contents()?.lock();
+            let stored = array.sparse_contents()?.lock();
             let is_shared = !stored.values.is_only_handle();
             (stored.clone(), is_shared)
         };

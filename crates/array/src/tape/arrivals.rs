@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::node::Plan;
 use crate::Array;
-use crate::buffer::Buffer;
+use crate::runtime::Buffer;
 
 /// Where a gradient comes in this thread's last backward pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

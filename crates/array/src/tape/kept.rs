@@ -10,6 +10,7 @@ use super::lineage::Family;
 use super::node::{Edge, Port, lock};
 use super::{Entry, Lineage, Node, unrecorded};
 use crate::Array;
+use crate::runtime::Attachment;
 
 /// What a kept array was, for a backward pass that is itself recorded.
 #[derive(Clone)]
@@ -102,10 +103,12 @@ impl Taped {
     pub(super) fn found_family(&self) -> Arc<Family> {
         lock(&self.0).family.get_or_insert_default().clone()
     }
+}
 
-    /// Called once no array holds the buffer. A worker may be the last to let go of the buffer
+impl Attachment for Taped {
+    /// A worker may be the last to let go of the buffer
     /// itself, and must not be the one to drop a tape, which can own Python objects.
-    pub fn release(&self) {
+    fn on_last_handle(&self) {
         let _family = lock(&self.0).family.take();
     }
 }
@@ -124,8 +127,7 @@ impl Array {
     #[inline]
     pub(crate) fn spare_kept_values(&self) -> Result<()> {
         self.buffer()
-            .taped
-            .get()
+            .attachment::<Taped>()
             .map_or(Ok(()), |taped| self.copy_kept_values(taped))
     }
 

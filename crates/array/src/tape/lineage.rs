@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use ndweave_layout::Layout;
 
+use super::Taped;
 use super::bounds::ViewBounds;
 use super::node::{Edge, Port, lock, now};
 use super::{Node, Variable, is_recording};
@@ -145,12 +146,12 @@ impl Array {
     fn with_family<R>(&self, action: impl FnOnce(&Family, u64) -> Option<R>) -> Option<R> {
         match self.lineage().family() {
             (Some(family), since) => action(family, since),
-            (None, since) => action(&*self.buffer().taped.get()?.family()?, since),
+            (None, since) => action(&*self.buffer().attachment::<Taped>()?.family()?, since),
         }
     }
 
     pub(super) fn family(&self) -> Arc<Family> {
-        let of_buffer = || self.buffer().taped.get_or_init(Box::default).found_family();
+        let of_buffer = || self.buffer().attach::<Taped>().found_family();
         self.lineage().family().0.cloned().unwrap_or_else(of_buffer)
     }
 

@@ -18,7 +18,7 @@ mod sum;
 mod write;
 
 pub use arrivals::{Arrival, arrival, watch_arrivals};
-pub(crate) use kept::Taped;
+use kept::Taped;
 pub(crate) use lineage::Lineage;
 pub use lineage::np_view;
 pub(crate) use mode::Scope;

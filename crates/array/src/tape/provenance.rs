@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ndweave_layout::{DType, Layout};
 
+use super::Taped;
 use super::node::Edge;
 use crate::Array;
 
@@ -39,7 +40,7 @@ impl Source {
     pub fn of(array: &Array) -> Self {
         Self(array.edge().map_or_else(
             || {
-                let number = array.buffer().taped.get_or_init(Box::default).number();
+                let number = array.buffer().attach::<Taped>().number();
                 Kind::Constant(number, Box::new(array.layout().clone()))
             },
             Kind::Recorded,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ndweave_layout::{Error, Result, ensure};
 use smallvec::SmallVec;
 
+use super::Taped;
 use super::kept::{Kept, Role};
 use super::node::{Body, Edge, Frame, Plan, Port, Rule};
 use super::{Node, Pass, is_recording, unrecorded};
@@ -212,11 +213,7 @@ impl<'a> Entry<'a> {
         );
         node.with_body(|body| {
             for Kept { values, .. } in &body.as_ref()?.kept {
-                values
-                    .buffer()
-                    .taped
-                    .get_or_init(Box::default)
-                    .add_keeper(&node);
+                values.buffer().attach::<Taped>().add_keeper(&node);
             }
             Some(())
         });

@@ -4,8 +4,8 @@ use ndweave_layout::{Dims, Layout, Result, Shape, Storage};
 
 use super::node::{Edge, Frame};
 use crate::Array;
-use crate::buffer::Origin;
 use crate::formula::broadcast_axes;
+use crate::runtime::Origin;
 
 /// A gradient that nothing else refers to, laid out as its frame is. It can be changed in place,
 /// through any layout that lies within the frame.

@@ -40,6 +40,7 @@ const DATA: &[&str] = &["data"];
 const PAIR: &[&str] = &["lhs", "rhs"];
 
 static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
+    crate::follow_environment();
     let families = [
         create::definitions,
         elementwise::definitions,

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_long};
 use std::ptr::{NonNull, null_mut};
 
-use ndweave_array::exchange::{Copying, Export, Region, Tenure, is_writable};
+use ndweave_array::exchange::{Copying, Export, Ownership, Region, is_writable};
 use ndweave_array::{Array, tape};
 use ndweave_layout::{DType, Layout, Result, Shape, Strides, ensure, error};
 use pyo3::ffi;
@@ -298,7 +298,7 @@ impl Borrowed {
     /// The region is one that this buffer gave.
     pub unsafe fn import(self, mut region: Region, copying: Copying) -> Result<Array> {
         if self.is_read_only() {
-            region.tenure = Tenure::ReadOnly;
+            region.ownership = Ownership::ReadOnly;
         }
         // SAFETY: the exporter keeps the elements where they are until the view is released.
         unsafe { region.import(copying, self.owner) }
@@ -310,7 +310,7 @@ pub fn adopt_buffer(source: &Bound<'_, PyAny>) -> PyResult<NDArray> {
     let borrowed = Borrowed::new(source, ffi::PyBUF_RECORDS_RO)?;
     let adopt = || {
         let mut region = borrowed.region(None)?;
-        region.tenure = Tenure::Sole;
+        region.ownership = Ownership::Exclusive;
         // SAFETY: the region is this buffer's.
         unsafe { borrowed.import(region, Copying::Never) }
     };

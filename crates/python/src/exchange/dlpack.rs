@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ptr::NonNull;
 
 use ndweave_array::exchange::dlpack::{self, CPU, Legacy, Managed, VERSION, Versioned};
-use ndweave_array::exchange::{Copying, Export, Tenure, is_writable};
+use ndweave_array::exchange::{Copying, Export, Ownership, is_writable};
 use ndweave_layout::{Device, error};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
@@ -162,7 +162,7 @@ pub fn import_dlpack(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
         .map_err(|why| refuse(IMPORT, why))?;
     // JAX, whose arrays are immutable, answers with the kind that has no flag to say so.
     if knows_flags && matches!(tensor, Managed::Legacy(_)) {
-        region.tenure = Tenure::ReadOnly;
+        region.ownership = Ownership::ReadOnly;
     }
     // SAFETY: renaming a valid capsule cannot fail, and makes the tensor ours. DLPack keeps its
     // elements valid until it is deleted, which any thread may do.

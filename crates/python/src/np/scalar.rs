@@ -77,7 +77,7 @@ pub fn scalar_of<'py>(
 ) -> PyResult<Object<'py>> {
     let dtype = value.dtype();
     match value.device().is_host() && dtype != DType::BF16 && !tape::watches([value]) {
-        true => numpy_scalar(py, guard(|| runtime::peek(value, operands))?, dtype),
+        true => numpy_scalar(py, guard(|| host::peek(value, operands))?, dtype),
         false => lazy_scalar(py, guard(|| value.copy())?),
     }
 }

@@ -5,8 +5,8 @@ use ndweave_layout::{Result, ensure};
 use super::epoch::{Epoch, first_arrays};
 use super::plan::TransferPlan;
 use super::views::{batch_first, batch_first_pair};
-use crate::array::operator;
-use crate::{Array, runtime};
+use crate::Array;
+use crate::array::{operator, start};
 
 const NAME: &str = "batcher";
 
@@ -90,7 +90,7 @@ impl Batcher {
         };
         operator(NAME, &[from.0, to.0], || {
             (self.plan).run(&batch(from, "source")?, &batch(to, "target")?)?;
-            runtime::start(std::slice::from_ref(to.0), "transfer")
+            start(std::slice::from_ref(to.0), "transfer")
         })
     }
 

@@ -3,7 +3,7 @@
 use ndweave_layout::{DType, Desc, Device, Layout as Strided, Result, Strides, ensure};
 
 use crate::array::operator;
-use crate::buffer::Origin;
+use crate::runtime::Origin;
 use crate::{Array, current_device};
 
 /// The layout that [`desc`] takes: a tag, strides in elements, or `()` to leave it open.

@@ -11,9 +11,9 @@ use super::sampling::{
     Strategy, check_indices, gather, random_indices, staging_for, transfer_each,
 };
 use super::views::batch_first;
-use crate::array::operator;
-use crate::buffer::Origin;
-use crate::{Array, runtime, tape, with_device};
+use crate::array::{operator, start};
+use crate::runtime::Origin;
+use crate::{Array, tape, with_device};
 
 const NAME: &str = "epoch";
 /// Small batches are issued in groups, which share a gather and wake the engine's threads once.
@@ -94,7 +94,7 @@ impl BatchSource {
         // in one kernel would evict one another from the cache.
         for (ranges, targets) in ranges.rchunks(2).zip(targets.rchunks(2)) {
             (ranges.iter().zip(targets)).try_for_each(|(range, to)| write(range.clone(), to))?;
-            runtime::start(targets, NAME)?;
+            start(targets, NAME)?;
         }
         Ok(batches)
     }

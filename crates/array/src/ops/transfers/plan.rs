@@ -4,9 +4,9 @@ use ndweave_kernel::Unary;
 use ndweave_layout::{DType, Result, Scalar, Tuple, ensure};
 
 use crate::array::operator;
-use crate::buffer::Origin;
-use crate::device::are_together;
 use crate::formula::{Arg, Formula, Types};
+use crate::runtime::Origin;
+use crate::runtime::are_together;
 use crate::{Array, formulas, tape};
 
 formulas! {

@@ -5,9 +5,9 @@ use ndweave_layout::{Layout, Result, error};
 use rustc_hash::FxHashMap;
 
 use super::plan::TransferPlan;
-use crate::buffer::Origin;
-use crate::device::are_together;
 use crate::ops::run_primitive;
+use crate::runtime::Origin;
+use crate::runtime::are_together;
 use crate::{Array, random};
 
 pub(super) const NAME: &str = "shuffler";

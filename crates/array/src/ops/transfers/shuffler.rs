@@ -10,8 +10,8 @@ use super::sampling::{
 };
 use super::views::batch_first_pair;
 use super::{batch_size, transfer};
-use crate::array::operator;
-use crate::{Array, Task, runtime, tape, with_device};
+use crate::array::{operator, start};
+use crate::{Array, Task, tape, with_device};
 
 /// A prepared copy of chosen samples. See [`shuffler`].
 pub struct Shuffler {
@@ -110,7 +110,7 @@ impl Shuffler {
             );
             check_indices(&indices, available)?;
             self.copy(&from, indices, &to.slice(..count)?)?;
-            runtime::start(&[to], "transfer")
+            start(&[to], "transfer")
         })
     }
 
@@ -124,7 +124,7 @@ impl Shuffler {
         } else if self.strategy == Strategy::PerSample {
             return transfer_each(&self.plan, from, &indices, to);
         }
-        let write = Task::new(NAME).write(&self.indices[0]);
+        let write = Task::new(NAME).write(&self.indices[0]).without_backups();
         write.push(move |_, mut outputs| {
             outputs.get(0)?[..count].copy_from_slice(&indices);
             Ok(())

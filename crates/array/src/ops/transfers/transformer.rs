@@ -5,8 +5,8 @@ use ndweave_layout::{Desc, Result, error};
 use super::descriptor::{given_layout, zeros};
 use super::offset;
 use super::plan::{TransferPlan, check_shapes};
-use crate::array::operator;
-use crate::{Array, runtime};
+use crate::Array;
+use crate::array::{operator, start};
 
 /// A prepared [`transfer`](super::transfer). See [`transformer`] and [`connector`].
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl Transformer {
     pub fn run_between(&self, input: &Array, output: &Array) -> Result<()> {
         operator("transformer", &[input, output], || {
             self.plan.run(input, output)?;
-            runtime::start(std::slice::from_ref(output), "transfer")
+            start(std::slice::from_ref(output), "transfer")
         })
     }
 

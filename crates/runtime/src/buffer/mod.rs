@@ -1,0 +1,362 @@
+//! Buffers: the memory behind arrays, and who still refers to it.
+//!
+//! There are two kinds of reference. A [`Handle`] means that the user's program can still reach the
+//! buffer, so its values must be computed. Pending work holds a bare `Arc<Buffer>`, which keeps the
+//! memory alive and asks for nothing. A result with no handle and no reader is never computed.
+
+#[allow(unsafe_code)]
+pub mod foreign;
+pub mod op_scope;
+
+use std::any::Any;
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use ndweave_engine::Var;
+use ndweave_kernel::{Backend, Memory, Queue};
+use ndweave_layout::{Result, ensure};
+use op_scope::Creator;
+
+/// Smaller buffers are bounded by the number of queued tasks, and are not worth counting.
+const COUNTED_FROM: usize = 4 << 10;
+/// The buffer has memory, or will once the engine reaches it.
+const COMMITTED: u8 = 1;
+/// No handle refers to the buffer any more.
+const ORPHANED: u8 = 2;
+
+static ORPHANED_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// The memory that only pending work keeps alive.
+pub(crate) fn orphaned_bytes() -> usize {
+    ORPHANED_BYTES.load(Ordering::Relaxed)
+}
+
+/// Where a buffer's first contents come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is zeroed on first use, unless that use overwrites it.
+    Blank,
+    /// It is the result of an operator, which writes all of it.
+    Result,
+    /// It is memory that ndweave did not allocate.
+    Foreign(Ownership),
+    /// It only stands for values that are kept elsewhere, and no kernel may use it.
+    Placeholder,
+}
+
+/// What ndweave may do with foreign memory, and whether others use it too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ownership {
+    /// Both sides read and write it.
+    Shared,
+    /// ndweave only reads it. Its owner may still write it.
+    ReadOnly,
+    /// Nothing else uses it, so work on it can wait and fuse.
+    Exclusive,
+}
+
+/// What a layer above the runtime keeps with a buffer. See [`Buffer::attach`].
+pub trait Attachment: Any + Send + Sync {
+    /// Called on the thread that drops the last [`Handle`]. The attachment itself may be dropped
+    /// later and on a worker, so this is the place to drop anything that must not go there.
+    fn on_last_handle(&self);
+}
+
+/// Bytes on a device. They are allocated by the first work that touches them.
+pub struct Buffer {
+    /// The size of the buffer.
+    pub bytes: usize,
+    /// The back end of its device.
+    pub backend: &'static dyn Backend,
+    origin: Origin,
+    pub(crate) creator: Creator,
+    memory: OnceLock<Memory>,
+    /// Absent until the engine is involved, which for small buffers is never.
+    var: OnceLock<Var>,
+    /// Unlike the `Arc`'s count, this does not depend on how far the engine has got.
+    handles: AtomicUsize,
+    /// How many other libraries have been given the address and may still use it.
+    exports: AtomicUsize,
+    state: AtomicU8,
+    /// One more than the buffer's place in the window, or 0. Used only under the scheduler's lock.
+    pub(crate) window_slot: AtomicUsize,
+    attachment: OnceLock<Box<dyn Attachment>>,
+}
+
+impl Buffer {
+    #[inline]
+    fn new(
+        bytes: usize,
+        backend: &'static dyn Backend,
+        origin: Origin,
+        memory: Option<Memory>,
+    ) -> Self {
+        let is_counted = memory.is_some() && bytes >= COUNTED_FROM;
+        let creator = Creator::default();
+        creator.set_to_current_call();
+        Self {
+            bytes,
+            backend,
+            origin,
+            creator,
+            memory: memory.map_or_else(OnceLock::new, OnceLock::from),
+            var: OnceLock::new(),
+            handles: AtomicUsize::new(1),
+            exports: AtomicUsize::new(0),
+            state: AtomicU8::new(if is_counted { COMMITTED } else { 0 }),
+            window_slot: AtomicUsize::new(0),
+            attachment: OnceLock::new(),
+        }
+    }
+
+    /// A buffer for a result that only pending work will ever see.
+    pub(crate) fn temporary(bytes: usize, backend: &'static dyn Backend) -> Arc<Self> {
+        let handle = Handle::new(bytes, backend, Origin::Result, None);
+        handle.buffer.clone()
+    }
+
+    /// The address of the first byte. `will_overwrite` promises that old contents do not matter.
+    #[inline]
+    pub fn address(&self, will_overwrite: bool) -> Result<*mut u8> {
+        if let Some(memory) = self.memory.get() {
+            return Ok(memory.address());
+        }
+        ensure!(
+            self.origin != Origin::Placeholder,
+            Value,
+            "the array has no dense memory"
+        );
+        let zeroed = self.origin == Origin::Blank && !will_overwrite;
+        let memory = self.backend.allocate(self.bytes, zeroed)?;
+        self.commit();
+        // Of two first readers, one wins and the other's block goes back.
+        Ok(self.memory.get_or_init(|| memory).address())
+    }
+
+    /// The block of memory, if it has been allocated.
+    #[inline]
+    pub fn memory(&self) -> Option<&Memory> {
+        self.memory.get()
+    }
+
+    /// The queue of the buffer's device, unless that is the host.
+    #[inline]
+    pub fn queue(&self) -> Option<&'static dyn Queue> {
+        self.backend.queue()
+    }
+
+    /// Waits for the kernels in the device's queue that must come before a read, or a write. The
+    /// engine has already counted those as finished. Returns false on a timeout.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub(crate) fn wait_for_device(&self, writes: bool, timeout: Duration) -> Result<bool> {
+        let Some(queue) = self.queue() else {
+            return Ok(true);
+        };
+        // SAFETY: `mark_of` needs a live block of this queue's device. The queue is that of the
+        // back end that allocated it. If the block has been donated, the only user of this buffer
+        // is the kernel that took it, which does not wait.
+        let mark = (self.memory()).map(|memory| unsafe { queue.mark_of(memory, writes) });
+        queue.wait(mark.unwrap_or_default(), timeout)
+    }
+
+    /// Takes a block with leftovers in it, if it has none yet. The caller is about to overwrite it.
+    pub(crate) fn adopt(&self, memory: impl FnOnce() -> Memory) {
+        self.commit();
+        self.memory.get_or_init(memory);
+    }
+
+    /// Whether the buffer has its memory yet.
+    #[inline]
+    pub fn is_allocated(&self) -> bool {
+        self.memory.get().is_some()
+    }
+
+    /// Whether another library allocated the memory.
+    #[inline]
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.origin, Origin::Foreign(_))
+    }
+
+    /// Whether other code may read or write the memory between any two calls, unseen. Work on such
+    /// a buffer skips the window, and finishes before its call returns.
+    #[inline]
+    pub fn is_exposed(&self) -> bool {
+        matches!(
+            self.origin,
+            Origin::Foreign(Ownership::Shared | Ownership::ReadOnly)
+        ) || self.exports.load(Ordering::Acquire) > 0
+    }
+
+    /// Makes the buffer [exposed](Buffer::is_exposed) until a matching [`Buffer::end_export`].
+    pub fn begin_export(&self) {
+        self.exports.fetch_add(1, Ordering::AcqRel);
+    }
+
+    /// See [`Buffer::begin_export`].
+    pub fn end_export(&self) {
+        self.exports.fetch_sub(1, Ordering::Release);
+    }
+
+    /// Whether the owner of foreign memory has forbidden writes.
+    #[inline]
+    pub fn is_read_only(&self) -> bool {
+        self.origin == Origin::Foreign(Ownership::ReadOnly)
+    }
+
+    /// The buffer's attachment, if it has one of that type.
+    #[inline]
+    pub fn attachment<T: Attachment>(&self) -> Option<&T> {
+        let attachment: &dyn Any = &**self.attachment.get()?;
+        attachment.downcast_ref()
+    }
+
+    /// The buffer's attachment, which the first call makes. A program attaches only one type.
+    #[inline]
+    pub fn attach<T: Attachment + Default>(&self) -> &T {
+        self.attachment.get_or_init(|| Box::new(T::default()));
+        self.attachment().expect("only one type is ever attached")
+    }
+
+    /// Whether a pending step uses the buffer. Asked only under the scheduler's lock.
+    #[inline]
+    pub(crate) fn is_in_window(&self) -> bool {
+        self.window_slot.load(Ordering::Relaxed) != 0
+    }
+
+    /// Whether the buffer could serve as a new result: no task has used it, and nothing is attached.
+    #[inline]
+    pub fn is_recyclable(&self) -> bool {
+        self.var.get().is_none() && self.attachment.get().is_none()
+    }
+
+    /// Makes a [recyclable](Buffer::is_recyclable) buffer the result of this thread's current call.
+    #[inline]
+    pub fn recycle(&self) {
+        self.creator.set_to_current_call();
+    }
+
+    /// Whether a write that is issued now has old values to leave, should it fail. Call it under
+    /// the scheduler's lock. An earlier write is then in the window or the engine, or has given the
+    /// buffer its memory, so the answer does not depend on timing.
+    #[inline]
+    pub fn has_old_values(&self) -> bool {
+        let is_begun = || self.is_allocated() || self.is_in_window() || self.var.get().is_some();
+        (self.origin != Origin::Result || is_begun()) && !self.creator.is_current_call()
+    }
+
+    /// The engine's variable. Asking for it means that a task is about to use the buffer.
+    pub fn var(&self) -> &Var {
+        self.commit();
+        self.var.get_or_init(Var::default)
+    }
+
+    /// Whether the engine has nothing that must come before this access, and no failure for it.
+    #[inline]
+    pub(crate) fn is_ready(&self, writes: bool) -> bool {
+        self.var.get().is_none_or(|var| match writes {
+            true => var.is_writable(),
+            false => var.is_readable(),
+        })
+    }
+
+    /// Whether a handle still refers to the buffer. Once none does, none will.
+    #[inline]
+    pub(crate) fn is_held(&self) -> bool {
+        self.handles.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether exactly one handle refers to the buffer.
+    #[inline]
+    pub fn has_one_handle(&self) -> bool {
+        self.handles.load(Ordering::Relaxed) == 1
+    }
+
+    /// Whether the buffer counts among the [`orphaned_bytes`].
+    #[inline]
+    pub(crate) fn is_orphaned(&self) -> bool {
+        self.state.load(Ordering::Relaxed) == COMMITTED | ORPHANED
+    }
+
+    #[inline]
+    fn commit(&self) {
+        self.set_state(COMMITTED);
+    }
+
+    /// Sets one of the two state bits. Whoever sets the second counts the buffer as orphaned.
+    #[inline]
+    fn set_state(&self, bit: u8) {
+        let is_new = self.bytes >= COUNTED_FROM && self.state.load(Ordering::Relaxed) & bit == 0;
+        if is_new && self.state.fetch_or(bit, Ordering::Relaxed) == (COMMITTED | ORPHANED) ^ bit {
+            ORPHANED_BYTES.fetch_add(self.bytes, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        if self.is_orphaned() {
+            ORPHANED_BYTES.fetch_sub(self.bytes, Ordering::Relaxed);
+        }
+    }
+}
+
+/// A reference through which the user's program can reach a buffer. Each array has one.
+pub struct Handle {
+    buffer: Arc<Buffer>,
+    /// Declared after `buffer`, so that it finds the owner that the buffer's drop has retired.
+    _drop_retired: Option<foreign::DropRetired>,
+}
+
+impl Handle {
+    /// The first handle of a new buffer. Any `memory` has at least `bytes` bytes, on that back end.
+    #[inline]
+    pub fn new(
+        bytes: usize,
+        backend: &'static dyn Backend,
+        origin: Origin,
+        memory: Option<Memory>,
+    ) -> Self {
+        Self::already_counted(Arc::new(Buffer::new(bytes, backend, origin, memory)))
+    }
+
+    /// The buffer that it refers to.
+    #[inline]
+    pub fn buffer(&self) -> &Arc<Buffer> {
+        &self.buffer
+    }
+
+    #[inline]
+    fn already_counted(buffer: Arc<Buffer>) -> Self {
+        Self {
+            // Not `then_some`, which would make and drop one for every handle.
+            _drop_retired: match buffer.is_foreign() {
+                true => Some(foreign::DropRetired),
+                false => None,
+            },
+            buffer,
+        }
+    }
+}
+
+impl Clone for Handle {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.buffer.handles.fetch_add(1, Ordering::Relaxed);
+        Self::already_counted(self.buffer.clone())
+    }
+}
+
+impl Drop for Handle {
+    #[inline]
+    fn drop(&mut self) {
+        if self.buffer.handles.fetch_sub(1, Ordering::Relaxed) == 1 {
+            self.buffer.set_state(ORPHANED);
+            if let Some(attachment) = self.buffer.attachment.get() {
+                attachment.on_last_handle();
+            }
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! The scheduler: the process's one window and launcher, behind one lock that gives all calls an order.
+//!
+//! Work is only ever pushed to the engine under that lock. So a thread that holds it and finds a buffer
+//! ready can use the buffer directly, which is how small work avoids the engine. Nothing waits under
+//! the lock except `fork` and [`configure`].
+
+mod blocking;
+mod direct;
+mod failures;
+mod fallback;
+#[cfg(unix)]
+#[allow(unsafe_code)]
+mod fork;
+#[allow(unsafe_code)]
+mod issue;
+pub mod profile;
+
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+pub use blocking::{
+    WaitHook, check_interrupt, finish_all, flush, if_readable, read_in_task, set_wait_hook,
+    wait_for, wait_outside, waitall,
+};
+pub use direct::{SMALL_AT_MOST, run_directly};
+pub use failures::fail_write;
+pub use fallback::{host_fallbacks, note_fallback};
+pub use issue::{
+    issue_primitive, issue_step, issue_transfer, push_task, push_unthrottled, start,
+    start_without_storing,
+};
+use ndweave_engine::{Engine, inside_task};
+use ndweave_layout::{Result, ensure};
+use smallvec::SmallVec;
+
+use crate::backends::CPU;
+use crate::buffer::Buffer;
+use crate::launcher::{DeferredProduct, Launcher, PendingWait};
+use crate::rng::RngState;
+use crate::settings::Settings;
+use crate::window::Window;
+use crate::work::{Access, KernelCache, PrimitiveCall, Step, Work};
+
+struct Scheduler {
+    kernels: KernelCache,
+    rng: RngState,
+    window: Window,
+    launcher: Launcher,
+}
+
+static SCHEDULER: LazyLock<Mutex<Scheduler>> = LazyLock::new(|| {
+    #[cfg(unix)]
+    {
+        fork::register();
+        crate::exit::at_exit(failures::report_at_exit);
+    }
+    let settings = Settings::from_environment();
+    CPU.set_machine_code(settings.machine_code);
+    Mutex::new(Scheduler {
+        kernels: KernelCache::default(),
+        rng: RngState::from_entropy(),
+        window: Window::default(),
+        launcher: Launcher::new(settings),
+    })
+});
+
+#[inline]
+fn lock() -> MutexGuard<'static, Scheduler> {
+    SCHEDULER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The engine, for work that splits itself over its threads.
+pub fn engine() -> Engine {
+    lock().launcher.engine.clone()
+}
+
+/// Runs `body` on the state of the process's random generator. It calls nothing else of ndweave.
+pub fn with_rng<R>(body: impl FnOnce(&mut RngState) -> R) -> R {
+    body(&mut lock().rng)
+}
+
+/// Runs `body` under the lock, then serves any wait that it has left pending.
+#[inline]
+fn issue(body: impl FnOnce(&mut Scheduler) -> Result<()>) -> Result<()> {
+    let mut scheduler = lock();
+    let outcome = body(&mut scheduler);
+    let Some(pending_wait) = scheduler.launcher.pending_wait.take() else {
+        return outcome;
+    };
+    let (engine, in_window) = (
+        scheduler.launcher.engine.clone(),
+        scheduler.window.pinned_bytes(),
+    );
+    drop(scheduler);
+    outcome.and(match pending_wait {
+        PendingWait::Backpressure => blocking::throttle(&engine, in_window),
+        PendingWait::Task(goal, token) => blocking::finish(&engine, goal, token),
+    })
+}
+
+/// Work on memory that other code can see has to finish within its call, and a task cannot wait for that.
+fn check_can_finish(touches_exposed_memory: bool) -> Result<()> {
+    ensure!(
+        !(touches_exposed_memory && inside_task()),
+        Task,
+        "a task cannot issue work on foreign or exported memory; declare the array with `read` or `write`"
+    );
+    Ok(())
+}
+
+/// Waits for all work, then changes the settings. For tests, which compare settings in one process.
+pub fn configure(settings: Settings) {
+    let mut scheduler = lock();
+    scheduler.close_all("new settings");
+    scheduler.launcher.pending_wait = None;
+    // Under the lock for once, since tasks of two engines must not meet on one variable.
+    scheduler.launcher.engine.shut_down();
+    scheduler.launcher.engine = Engine::new(settings.threads);
+    scheduler.launcher.settings = settings;
+    CPU.set_machine_code(settings.machine_code);
+}
+
+/// The settings in force.
+pub fn settings() -> Settings {
+    lock().launcher.settings
+}
+
+/// How many kernels and primitives have been started.
+pub fn launched() -> u64 {
+    lock().launcher.launched
+}
+
+impl Scheduler {
+    /// Puts a step in the window, or starts it at once if it has nothing to gain there.
+    #[inline]
+    fn add_step(&mut self, mut step: Step) -> Result<()> {
+        let Settings {
+            serial,
+            small,
+            window_steps,
+            ..
+        } = self.launcher.settings;
+        // A fill of the whole buffer cannot fail once that has memory, and so keeps nothing.
+        let target = &step.target.buffer;
+        let is_product =
+            || (self.launcher).must_follow_deferred([(target, Access::Read)].into_iter());
+        step.keeps_target = (step.access == Access::Update || step.reads().next().is_some())
+            && (target.has_old_values() || is_product() && !target.creator.is_current_call());
+        if self
+            .launcher
+            .deferred
+            .as_mut()
+            .is_some_and(DeferredProduct::count_step)
+        {
+            self.launcher.start_deferred();
+        }
+        // Whether a step joins the window depends on the program alone, never on how far the engine
+        // has got. So the same steps fuse in every run, and sums round alike.
+        if serial || step.touches_exposed_memory() {
+            self.add_work(step)?;
+        } else if step.size() <= small
+            // On a GPU, no step is cheaper than its launch.
+            && step.target.buffer.queue().is_none()
+            && self.window.conflicts(step.accesses()) == 0
+        {
+            self.launcher.launch(step, "small");
+        } else {
+            self.window.look_through_cast(&mut step);
+            self.window.push(step);
+            if let Some(budget) = self.window.exhausted_budget(window_steps) {
+                self.close_all(budget);
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts work that does not fuse.
+    fn add_work(&mut self, work: impl Work) -> Result<()> {
+        check_can_finish(work.touches_exposed_memory())?;
+        self.close_before(work.accesses(), work.op_name());
+        self.launcher.launch_alone(work);
+        Ok(())
+    }
+
+    /// Starts a primitive, or defers it if it is a product that might get an epilogue.
+    fn add_primitive(&mut self, mut call: PrimitiveCall) -> Result<()> {
+        if call.takes_any_strides() {
+            call.inputs
+                .iter_mut()
+                .for_each(|input| self.window.look_through_copy(input));
+        }
+        check_can_finish(call.touches_exposed_memory())?;
+        self.close_before(call.accesses(), call.op_name());
+        self.launcher.start_deferred();
+        let Settings { serial, .. } = self.launcher.settings;
+        match if serial {
+            Err(call)
+        } else {
+            DeferredProduct::new(call)
+        } {
+            Ok(deferred) => self.launcher.deferred = Some(deferred),
+            Err(call) => self.launcher.launch_alone(call),
+        }
+        Ok(())
+    }
+
+    /// Launches the pending steps that these accesses must follow.
+    #[inline]
+    fn close_before<'a>(
+        &mut self,
+        accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)> + Clone,
+        reason: &str,
+    ) {
+        let wanted = self.window.conflicts(accesses.clone());
+        if wanted != 0 || self.window.is_worth_sweeping() {
+            let kept: SmallVec<[_; 4]> = accesses.clone().map(|(buffer, _)| buffer).collect();
+            self.window.close(wanted, &kept, &mut self.launcher, reason);
+        }
+        if self.launcher.must_follow_deferred(accesses) {
+            self.launcher.start_deferred();
+        }
+    }
+
+    /// Runs `close` for a caller that has nothing to do but wait for that work.
+    #[inline]
+    fn awaiting(&mut self, close: impl FnOnce(&mut Self)) {
+        self.launcher.is_awaited = true;
+        close(self);
+        self.launcher.is_awaited = false;
+    }
+
+    /// Launches everything that is pending.
+    fn close_all(&mut self, reason: &str) {
+        if !self.window.is_empty() {
+            self.window.close(u64::MAX, &[], &mut self.launcher, reason);
+        }
+        self.launcher.start_deferred();
+    }
+}

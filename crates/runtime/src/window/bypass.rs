@@ -1,0 +1,76 @@
+//! Bypassing a pending copy or cast: a later reader uses its source, so it need never be stored.
+
+use std::sync::Arc;
+
+use ndweave_kernel::Op;
+use ndweave_layout::dense_strides;
+
+use super::{Window, before, members_reversed, slot_of};
+use crate::buffer::Buffer;
+use crate::work::{Access, Operand, Source, Step, View};
+
+impl Window {
+    /// The step that last wrote `buffer` and its source, if it wrote the whole buffer in order,
+    /// from one view that has not changed since.
+    fn pending_source(&self, buffer: &Buffer) -> Option<(&Step, &View)> {
+        let position = members_reversed(self.uses[slot_of(buffer)?].writers).next()?;
+        let step = self.step(position);
+        let [Source::View(source)] = &step.sources[..] else {
+            return None;
+        };
+        let writers = self.conflicts([(&source.buffer, Access::Read)].into_iter());
+        let is_whole = step.access == Access::Overwrite && step.target.is_dense();
+        (is_whole && writers & !before(position) == 0).then_some((step, source))
+    }
+
+    /// If `copy` takes a view of a pending cast to a wider dtype, makes it cast that view of the
+    /// original. A filter on an image then never stores the image as floats.
+    pub fn look_through_cast(&self, copy: &mut Step) {
+        let (true, [Source::View(view)]) = (copy.kernel.is_copy, &mut copy.sources[..]) else {
+            return;
+        };
+        let Some((cast, original)) = self.pending_source(&view.buffer) else {
+            return;
+        };
+        let only_converts = (cast.kernel.program.nodes.iter())
+            .all(|node| matches!(node.op, Op::Input(_) | Op::Cast(_)));
+        if only_converts
+            && original.is_dense()
+            && original.dtype.size() < view.dtype.size()
+            && cast.target.dtype == view.dtype
+            && !Arc::ptr_eq(&original.buffer, &copy.target.buffer)
+        {
+            (view.buffer, view.dtype) = (original.buffer.clone(), original.dtype);
+            view.offset += original.offset;
+            copy.kernel = cast.kernel;
+        }
+    }
+
+    /// If `operand` is a pending copy of a view, such as a transpose that was made contiguous,
+    /// points it at that view. The copy is then never made, unless something else needs it.
+    pub fn look_through_copy(&self, operand: &mut Operand) {
+        let Some((copy, source)) = self.pending_source(&operand.buffer) else {
+            return;
+        };
+        if !copy.kernel.is_copy || operand.dtype != source.dtype || operand.layout.offset != 0 {
+            return;
+        }
+        // Each axis of the operand must be one whole axis of the copy, or a repetition.
+        let copied = dense_strides(&copy.shape);
+        let original = if source.is_dense() {
+            &copied
+        } else {
+            &source.strides
+        };
+        let follow = |(extent, stride): (usize, isize)| match extent == 1 || stride == 0 {
+            true => Some(0),
+            false => (0..copied.len())
+                .find(|&at| (copy.shape[at], copied[at]) == (extent, stride))
+                .map(|at| original[at]),
+        };
+        if let Some(strides) = operand.layout.axes().map(follow).collect() {
+            operand.layout.strides = strides;
+            (operand.buffer, operand.layout.offset) = (source.buffer.clone(), source.offset);
+        }
+    }
+}

@@ -1,0 +1,336 @@
+//! Turning a fusion group into one unit of work, with a kernel for each of its stages.
+//!
+//! It also works out which inputs each target depends on, so that a failed input fails only the targets
+//! that it would have failed had the steps run one by one.
+
+use std::sync::{Arc, OnceLock};
+
+use ndweave_engine::{Epoch, Failure, Progress, Task};
+use ndweave_kernel::Threads;
+use ndweave_layout::{AxisSet, Error, ErrorKind, Result, Shape, Tuple};
+use smallvec::SmallVec;
+
+use super::inline::{FusedProgram, ProgramCache};
+use super::rows::FusionGroup;
+use super::schedule::Liveness;
+use super::{StepSet, Window, members, slot_of};
+use crate::buffer::Buffer;
+use crate::work::{Access, KernelCall, Pointwise, Source, Step, View, Work, donate, launch_rows};
+
+/// The steps of a fusion group, as one unit of work.
+pub(super) struct Fused {
+    pub stages: SmallVec<[Stage; 1]>,
+    /// The axes that count rows, if there are several stages.
+    pub outer: Shape,
+    cost: usize,
+    /// The buffers whose earlier contents, or earlier failure, matter.
+    pub reads: Vec<Arc<Buffer>>,
+    /// The steps themselves, if a failure would have to [replay](Fused::replay) them one by one.
+    pub steps: Vec<Step>,
+    /// Set once the work has become a task.
+    pub epoch: OnceLock<Epoch>,
+    /// What became of the targets, if the work failed and then did what it could.
+    pub progress: OnceLock<Progress>,
+}
+
+/// One kernel of a [`Fused`].
+pub(super) struct Stage {
+    pub fused_program: Arc<FusedProgram>,
+    shape: Shape,
+    reduced: AxisSet,
+    pub sources: Vec<Source>,
+    pub targets: SmallVec<[Target; 1]>,
+}
+
+/// A value that a kernel stores.
+pub(super) struct Target {
+    pub name: &'static str,
+    pub view: View,
+    pub access: Access,
+    /// A bit for each of the work's `reads` whose failure it would inherit if the steps ran one by one.
+    pub taint: u64,
+    pub writes: Writes,
+    /// Whether only later stages see it, so that its buffer needs no memory.
+    pub is_temporary: bool,
+}
+
+/// How the steps that write one buffer depend on its old values.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Writes {
+    /// Whether a step keeps the values that it finds, should it fail.
+    keeps: bool,
+    /// The taint after the last step that keeps nothing, if there is one.
+    fatal: Option<u64>,
+    /// Whether a step that keeps values can fail after an earlier one has succeeded.
+    can_stop_midway: bool,
+}
+
+impl Writes {
+    fn keeps_first_values(self) -> bool {
+        self.fatal.is_none()
+    }
+}
+
+/// Follows failures through the steps. Those of one kernel need not all depend on the same inputs.
+struct Taints {
+    /// By the buffer's slot in the window.
+    of_buffer: SmallVec<[Option<u64>; 32]>,
+    writes: SmallVec<[Option<Writes>; 32]>,
+    reads: Vec<Arc<Buffer>>,
+}
+
+impl Taints {
+    fn get(&mut self, buffer: &Arc<Buffer>) -> u64 {
+        let Some(slot) = slot_of(buffer) else {
+            return 0;
+        };
+        *self.of_buffer[slot].get_or_insert_with(|| {
+            self.reads.push(buffer.clone());
+            Task::source_bit(self.reads.len() - 1)
+        })
+    }
+
+    fn follow(&mut self, step: &Step) {
+        let used = step
+            .accesses()
+            .filter(|&(_, access)| access != Access::Overwrite);
+        let taint = used.fold(0, |taint, (buffer, _)| taint | self.get(buffer));
+        let Some(slot) = slot_of(&step.target.buffer) else {
+            return;
+        };
+        let earlier = self.of_buffer[slot].replace(taint).unwrap_or(0);
+        let is_first = self.writes[slot].is_none();
+        let writes = self.writes[slot].get_or_insert_default();
+        if step.keeps_target {
+            writes.keeps = true;
+            writes.can_stop_midway |= !is_first && taint & !earlier != 0;
+        } else {
+            writes.fatal = Some(taint);
+        }
+    }
+}
+
+impl Window {
+    pub(super) fn fuse(
+        &self,
+        group: FusionGroup,
+        liveness: &Liveness,
+        programs: &mut ProgramCache,
+    ) -> Result<Fused> {
+        let steps = |set: StepSet| members(set).map(|position| self.step(position));
+        let mut taints = Taints {
+            of_buffer: SmallVec::from_elem(None, self.uses.len()),
+            writes: SmallVec::from_elem(None, self.uses.len()),
+            reads: Vec::with_capacity(8),
+        };
+        steps(group.steps).for_each(|step| taints.follow(step));
+        let mut target = |step: &Step| {
+            let buffer = &step.target.buffer;
+            let mut writers =
+                members(self.conflicts([(buffer, Access::Read)].into_iter()) & group.steps);
+            Target {
+                name: step.op_name(),
+                view: step.target.clone(),
+                access: step.access,
+                taint: taints.get(buffer),
+                writes: (slot_of(buffer).and_then(|slot| taints.writes[slot])).unwrap_or_default(),
+                is_temporary: !writers.any(|writer| liveness.outlives(writer, group.steps))
+                    && !taints.reads.iter().any(|read| Arc::ptr_eq(read, buffer)),
+            }
+        };
+        let mut stages = SmallVec::<[_; 1]>::new();
+        for &kernel in &group.kernels {
+            let (mut sources, mut targets) = (Vec::with_capacity(8), SmallVec::new());
+            let store = |position| targets.push(target(self.step(position)));
+            let (key, shaping) = (
+                self.program_key(kernel, liveness, &mut sources, store),
+                self.shaping_step(kernel),
+            );
+            let mut shape = shaping.shape.clone();
+            if shaping.is_flat() && !group.outer.is_empty() {
+                let length = shaping.size() / group.outer.iter().product::<usize>();
+                shape = group.outer.iter().copied().chain([length]).collect();
+            }
+            let mut reduced = steps(kernel).map(|step| step.reduced);
+            stages.push(Stage {
+                fused_program: programs.get(key, shaping.target.buffer.backend)?,
+                shape,
+                reduced: reduced.find(|axes| !axes.is_empty()).unwrap_or_default(),
+                sources,
+                targets,
+            });
+        }
+        // With its values in registers, a fused operation costs far less than one on its own.
+        let cost = |stage: &Stage| {
+            let in_memory =
+                stage.sources.iter().filter_map(Source::view).count() + stage.targets.len();
+            let each = (stage.fused_program.cost + 3 * in_memory).div_ceil(4);
+            stage
+                .shape
+                .iter()
+                .fold(each, |cost, &extent| cost.saturating_mul(extent))
+        };
+        let mut fused = Fused {
+            cost: stages.iter().map(cost).fold(0, usize::saturating_add),
+            stages,
+            outer: group.outer,
+            reads: taints.reads,
+            steps: Vec::new(),
+            epoch: OnceLock::new(),
+            progress: OnceLock::new(),
+        };
+        if fused.needs_steps() {
+            fused.steps = steps(group.steps).cloned().collect();
+        }
+        Ok(fused)
+    }
+}
+
+impl Stage {
+    pub fn call(&self) -> KernelCall<'_, impl Iterator<Item = (&View, Access)> + Clone> {
+        KernelCall {
+            executable: &*self.fused_program.executable,
+            shape: &self.shape,
+            reduced: self.reduced,
+            sources: &self.sources,
+            targets: self
+                .targets
+                .iter()
+                .map(|target| (&target.view, target.access)),
+        }
+    }
+}
+
+impl Fused {
+    pub fn targets(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.stages.iter().flat_map(|stage| &stage.targets)
+    }
+
+    /// The targets that are seen from outside.
+    pub fn results(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.targets().filter(|target| !target.is_temporary)
+    }
+
+    /// Whether running the kernels, or else skipping them, could lose the old values of a target.
+    fn needs_steps(&self) -> bool {
+        let has_several = self.results().nth(1).is_some();
+        let mut writes = self.results().map(|target| target.writes);
+        writes.any(|it| it.can_stop_midway || it.keeps && has_several)
+    }
+
+    fn launch(&self, threads: &dyn Threads) -> Result<()> {
+        let results = self.results().map(|target| &target.view);
+        donate(self.stages.iter().map(Stage::call), &self.reads, results);
+        if let [stage] = &self.stages[..] {
+            return stage.call().launch(threads);
+        }
+        let temporaries = self.targets().filter(|target| target.is_temporary);
+        let temporaries: SmallVec<[_; 8]> = temporaries.map(|target| &target.view.buffer).collect();
+        launch_rows(
+            &self.outer,
+            self.stages.iter().map(Stage::call),
+            &temporaries,
+            threads,
+        )
+    }
+}
+
+impl Work for Fused {
+    fn op_name(&self) -> &'static str {
+        let names = &self.stages[self.stages.len() - 1].fused_program.names;
+        names[names.len() - 1]
+    }
+
+    fn describe(&self) -> String {
+        let stage = |stage: &Stage| {
+            format!(
+                "{} over {}",
+                stage.fused_program.names.join(" + "),
+                Tuple(&stage.shape)
+            )
+        };
+        let stages: Vec<_> = self.stages.iter().map(stage).collect();
+        format!(
+            "{}{}, {} read and {} written",
+            if stages.len() > 1 { "row by row, " } else { "" },
+            stages.join(", then "),
+            self.reads.len(),
+            self.results().count()
+        )
+    }
+
+    fn cost(&self) -> usize {
+        self.cost
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = (&Arc<Buffer>, Access)> + Clone {
+        let reads = self.reads.iter().map(|buffer| (buffer, Access::Read));
+        reads.chain(
+            self.results()
+                .map(|target| (&target.view.buffer, target.access)),
+        )
+    }
+
+    fn declare(&self) -> Task {
+        let mut task = Task::new(self.op_name());
+        self.reads.iter().for_each(|buffer| task.read(buffer.var()));
+        for target in self.results() {
+            let var = target.view.buffer.var();
+            task.write_from(var, target.taint);
+            if target.writes.keeps {
+                task.keep(var, target.writes.fatal.unwrap_or(0));
+            }
+        }
+        if !self.steps.is_empty() {
+            task.run_despite_failures();
+            self.epoch.get_or_init(|| task.epoch());
+        }
+        task
+    }
+
+    fn keeps(&self, buffer: &Buffer) -> bool {
+        let is_it = |target: &Target| std::ptr::eq(&*target.view.buffer, buffer);
+        (self.results()).any(|target| is_it(target) && target.writes.keeps_first_values())
+    }
+
+    fn as_pointwise(&self) -> Option<Pointwise<'_>> {
+        let [stage] = &self.stages[..] else {
+            return None;
+        };
+        let [target] = &stage.targets[..] else {
+            return None;
+        };
+        let is_whole = stage.reduced.is_empty()
+            && self.steps.is_empty()
+            && target.access == Access::Overwrite
+            && target.view.is_dense();
+        is_whole.then(|| Pointwise {
+            executable: &*stage.fused_program.executable,
+            shape: &stage.shape,
+            sources: &stage.sources,
+            target: &target.view,
+            keeps_target: target.writes.keeps,
+            dependencies: &self.reads,
+        })
+    }
+
+    fn run(&self, threads: &dyn Threads) -> Result<()> {
+        if self.failed_reads().next().is_some() {
+            return self.replay(threads);
+        }
+        self.launch(threads).or_else(|error| match error.kind() {
+            ErrorKind::OutOfMemory if !self.steps.is_empty() => self.replay(threads),
+            ErrorKind::OutOfMemory => self.run_partially(threads),
+            _ => Err(error.named(self.op_name())),
+        })
+    }
+
+    fn failure(&self, error: Error) -> Failure {
+        let mut progress = self.progress.get().cloned().unwrap_or_default();
+        if self.steps.is_empty() {
+            let kept = self.results().filter(|it| it.writes.keeps_first_values());
+            progress.intact = kept.map(|it| it.view.buffer.var().clone()).collect();
+        }
+        Failure::after(error, progress)
+    }
+}

@@ -1,0 +1,173 @@
+//! Inlining the programs of a kernel's steps into one, which is compiled once and cached.
+//!
+//! Values that pass from one step to the next stay in registers. Only those that something outside the
+//! kernel can read are stored.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use ndweave_kernel::{Backend, Builder, Executable, Program, Value};
+use ndweave_layout::Result;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::schedule::Liveness;
+use super::{StepSet, Window, members};
+use crate::work::{Kernel, Source, View};
+
+/// The programs in each of the cache's two generations.
+const GENERATION: usize = 256;
+
+/// A kernel is made once for its op, dtypes and back end, so its address stands for them.
+#[derive(Clone, Copy)]
+struct KernelId(&'static Kernel);
+
+impl PartialEq for KernelId {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for KernelId {}
+
+impl Hash for KernelId {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
+}
+
+/// All that a fused program depends on. Its inputs and the results of its steps are numbered
+/// together, as they first appear.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(super) struct ProgramKey {
+    kernels: SmallVec<[KernelId; 16]>,
+    /// The value for each source of each step. One that has not appeared yet is a new input.
+    operands: SmallVec<[u16; 32]>,
+    /// The steps whose results are stored, counted from the group's first.
+    stored: SmallVec<[u8; 8]>,
+}
+
+/// A fused program and its code.
+pub(super) struct FusedProgram {
+    pub program: Program,
+    pub executable: Box<dyn Executable>,
+    pub names: Vec<&'static str>,
+    /// Cheap operations for each element.
+    pub cost: usize,
+}
+
+/// A view whose value the kernel has at hand.
+struct Known<'a> {
+    view: &'a View,
+    value: u16,
+    /// The step that wrote it: its position in the window, and in the group.
+    writer: Option<(u8, u8)>,
+}
+
+impl Window {
+    /// The key of the program for a kernel's steps. This adds the program's inputs to `sources`, and calls `store` with
+    /// the position of the step behind each output.
+    pub(super) fn program_key(
+        &self,
+        group: StepSet,
+        liveness: &Liveness,
+        sources: &mut Vec<Source>,
+        mut store: impl FnMut(usize),
+    ) -> ProgramKey {
+        let (mut key, mut known) = (ProgramKey::default(), SmallVec::<[Known<'_>; 32]>::new());
+        let mut values = 0..;
+        for (nth, position) in members(group).enumerate() {
+            let step = self.step(position);
+            key.kernels.push(KernelId(step.kernel));
+            for source in &step.sources {
+                let view = source.view();
+                let at_hand = view.and_then(|view| known.iter().rfind(|it| it.view.is_same(view)));
+                let value = at_hand.map(|known| known.value).unwrap_or_else(|| {
+                    let (value, writer) = (values.next().unwrap_or(0), None);
+                    sources.push(source.clone());
+                    known.extend(view.map(|view| Known {
+                        view,
+                        value,
+                        writer,
+                    }));
+                    value
+                });
+                key.operands.push(value);
+            }
+            let written = Known {
+                view: &step.target,
+                value: values.next().unwrap_or(0),
+                writer: Some((position as u8, nth as u8)),
+            };
+            match known.iter_mut().rfind(|it| it.view.is_same(&step.target)) {
+                Some(earlier) => *earlier = written,
+                None => known.push(written),
+            }
+        }
+        for (position, nth) in known.iter().filter_map(|known| known.writer) {
+            if liveness.outlives(position.into(), group) {
+                key.stored.push(nth);
+                store(position.into());
+            }
+        }
+        key
+    }
+}
+
+impl ProgramKey {
+    fn program(&self) -> Program {
+        let builder = Builder::default();
+        let (mut values, mut results) = (Vec::<Value<'_>>::new(), Vec::new());
+        let mut operands = self.operands.iter().map(|&value| usize::from(value));
+        for KernelId(kernel) in &self.kernels {
+            let mut inputs = SmallVec::<[_; 4]>::new();
+            for (&dtype, value) in kernel.program.inputs.iter().zip(&mut operands) {
+                if value == values.len() {
+                    values.push(builder.input(dtype));
+                }
+                inputs.push(values[value]);
+            }
+            let result = builder.inline(&kernel.program, &inputs);
+            values.push(result);
+            results.push((result, kernel.program.outputs[0].reduce));
+        }
+        for &nth in &self.stored {
+            let (result, reduce) = results[usize::from(nth)];
+            builder.output(result, reduce);
+        }
+        builder.finish()
+    }
+}
+
+/// The fused programs that have been used lately. One that is used stays in the young generation.
+/// When that is full it becomes the old one, and what was old is dropped.
+#[derive(Default)]
+pub(super) struct ProgramCache {
+    young: FxHashMap<ProgramKey, Arc<FusedProgram>>,
+    old: FxHashMap<ProgramKey, Arc<FusedProgram>>,
+}
+
+impl ProgramCache {
+    pub fn get(&mut self, key: ProgramKey, backend: &dyn Backend) -> Result<Arc<FusedProgram>> {
+        if let Some(fused_program) = self.young.get(&key) {
+            return Ok(fused_program.clone());
+        }
+        let fused_program = match self.old.remove(&key) {
+            Some(fused_program) => fused_program,
+            None => {
+                let program = key.program();
+                Arc::new(FusedProgram {
+                    executable: backend.compile(&program)?,
+                    cost: program.nodes.iter().map(|node| node.op.cost()).sum(),
+                    program,
+                    names: key.kernels.iter().map(|kernel| kernel.0.name).collect(),
+                })
+            }
+        };
+        if self.young.len() == GENERATION {
+            self.old = std::mem::take(&mut self.young);
+        }
+        self.young.insert(key, fused_program.clone());
+        Ok(fused_program)
+    }
+}

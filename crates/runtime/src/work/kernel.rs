@@ -1,0 +1,116 @@
+//! The cache of single-step kernels: one for each elementwise op at each combination of dtypes.
+
+use ndweave_kernel::{Backend, Executable, Op, Program, Reduce};
+use ndweave_layout::{DType, Result};
+use rustc_hash::FxHashMap;
+
+/// The most operands that an elementwise op has.
+pub const MAX_OPERANDS: usize = 8;
+
+/// The dtypes of the operands, a byte each, so that they are built and compared in one register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct DTypes(u64);
+
+impl FromIterator<DType> for DTypes {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = DType>>(dtypes: I) -> Self {
+        let append = |bytes, dtype| bytes << 8 | (dtype as u64 + 1);
+        Self(dtypes.into_iter().fold(0, append))
+    }
+}
+
+impl DTypes {
+    /// The dtypes, in order.
+    pub fn iter(self) -> impl Iterator<Item = DType> {
+        let bytes: [u8; MAX_OPERANDS] = self.0.to_be_bytes();
+        let decode = |byte| DType::ALL.iter().copied().find(|&it| it as u8 + 1 == byte);
+        bytes.into_iter().filter_map(decode)
+    }
+}
+
+/// Everything that the program of a step depends on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct KernelKey {
+    /// The address of the op's definition, which lives as long as the process.
+    pub op: usize,
+    /// The address of the back end.
+    pub backend: usize,
+    /// The dtype of each operand.
+    pub inputs: DTypes,
+    /// The dtype that the op computes in.
+    pub wide: DType,
+    /// The dtype that its result is rounded to.
+    pub result: DType,
+    /// The dtype of the target.
+    pub stored: DType,
+    /// How values are combined, if the step is a reduction.
+    pub reduce: Option<Reduce>,
+}
+
+// Every call looks one up, and the derived hash would take each dtype on its own.
+impl std::hash::Hash for KernelKey {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_usize(self.op ^ self.stored as usize);
+        state.write_u64(self.inputs.0);
+    }
+}
+
+/// An elementwise op, as the runtime needs to know it.
+pub trait KernelSource {
+    /// The name in errors and traces.
+    fn name(&self) -> &'static str;
+
+    /// The IR for these dtypes. It is asked for once for each key.
+    fn program(&self, key: KernelKey) -> Program;
+}
+
+/// An op at particular dtypes: its IR, for fusing, and its code, for running alone.
+pub struct Kernel {
+    pub(crate) name: &'static str,
+    pub(crate) program: Program,
+    /// The compiled program.
+    pub executable: Box<dyn Executable>,
+    /// Cheap operations for each element.
+    pub(crate) cost: usize,
+    pub(crate) is_copy: bool,
+}
+
+/// The kernels that have been used. There are only so many ops and dtypes, so none is evicted.
+#[derive(Default)]
+pub(crate) struct KernelCache(FxHashMap<KernelKey, &'static Kernel>);
+
+impl KernelCache {
+    #[inline]
+    pub fn get(
+        &mut self,
+        op: &dyn KernelSource,
+        key: KernelKey,
+        backend: &dyn Backend,
+    ) -> Result<&'static Kernel> {
+        match self.0.get(&key) {
+            Some(kernel) => Ok(kernel),
+            None => self.compile(op, key, backend),
+        }
+    }
+
+    #[cold]
+    fn compile(
+        &mut self,
+        op: &dyn KernelSource,
+        key: KernelKey,
+        backend: &dyn Backend,
+    ) -> Result<&'static Kernel> {
+        let program = op.program(key);
+        let is_copy =
+            matches!(program.nodes[..], [node] if node.op == Op::Input(0)) && key.reduce.is_none();
+        let kernel = Box::leak(Box::new(Kernel {
+            name: op.name(),
+            executable: backend.compile(&program)?,
+            cost: 1 + program.nodes.iter().map(|it| it.op.cost()).sum::<usize>(),
+            program,
+            is_copy,
+        }));
+        Ok(*self.0.entry(key).or_insert(kernel))
+    }
+}
