@@ -170,3 +170,12 @@ def test_gradient(rng, row):
 
 def test_every_entry_names_an_operator():
     assert {name for _, table in CHECKS for name in table} <= OPERATORS.keys()
+
+
+def test_a_slope_just_below_the_largest_float_does_not_overflow():
+    x = array(np.array([1e-29], "float32"))
+    x.attach_grad()
+    with autograd.record():
+        y = mx.nd.rcbrt(x)
+    y.backward()
+    np.testing.assert_allclose(x.grad.asnumpy(), -(1e-29 ** (-4 / 3)) / 3, rtol=1e-5)

@@ -54,6 +54,8 @@ LEFT_OUT = {
     "sort": lambda x, a, is_differentiated: is_differentiated and has_ties(x[0]),
     # It gives a gradient to values that were overwritten.
     "scatter_nd": lambda x, a, is_differentiated: is_differentiated,
+    # It adds each extent to the indices in their own dtype, and float16 rounds from 2048 on.
+    "gather_nd": lambda x, a, _: x[1].dtype == "float16" and max(x[0].shape) > 1024,
     # It drops all but the first axis of the indices.
     "unravel_index": lambda x, a, _: x[0].ndim > 1,
     # It leaves the middle of an odd length unwritten, and does not flip the gradient.

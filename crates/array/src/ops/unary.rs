@@ -115,7 +115,7 @@ unary_operators! {
     /// The reciprocal of the square root.
     rsqrt(4.0) = 0.5, RSQRT: Float, |x| 1.0 / x.unary(Unary::Sqrt) => |y, g| g * -0.5 * y * y * y;
     /// The reciprocal of the cube root.
-    rcbrt(8.0) = 0.5, RCBRT: Float, |x| 1.0 / x.call(Function::Cbrt) => |y, g| g * (y * y) * (y * y) / -3.0;
+    rcbrt(8.0) = 0.5, RCBRT: Float, |x| 1.0 / x.call(Function::Cbrt) => |y, g| g / -3.0 * (y * y) * (y * y);
     /// The cube root.
     cbrt(8.0) = 2.0, CBRT: Float, |x| x.call(Function::Cbrt) => |y, g| g / (3.0 * y * y);
     /// The exponential.
