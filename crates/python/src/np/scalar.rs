@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use ndweave_array::ops::ufunc::is_mxnet_dialect;
-use ndweave_array::{Array, runtime, set_read_only, tape};
+use ndweave_array::{Array, host, set_read_only, tape};
 use ndweave_layout::DType;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
