@@ -4,7 +4,7 @@ mod common;
 
 use common::{Random, Stored, Tensor, run};
 use ndweave_cpu::SimdLevel;
-use ndweave_kernel::{Primitive, Sparse};
+use ndweave_kernel::{CsrStructure, Primitive, Sparse};
 use ndweave_layout::DType;
 
 /// Where each row starts, and the columns. Every `skew`th row is full, and a third are empty.
@@ -34,6 +34,13 @@ fn products_are_right_and_do_not_depend_on_the_threads() {
     for ((shape, skew), transposed) in shapes.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let parts = pattern(&mut random, shape, skew).map(|it| Tensor::new(&[it.len()], it));
         let [starts, columns] = &parts;
+        #[allow(unsafe_code)]
+        // SAFETY: `pattern` gives each row ascending columns that are less than `shape[1]`.
+        let structure = unsafe { CsrStructure::assume_valid(shape) };
+        let product = Sparse::Product {
+            transposed,
+            structure,
+        };
         let [rows, depth] = if transposed {
             [shape[1], shape[0]]
         } else {
@@ -75,8 +82,7 @@ fn products_are_right_and_do_not_depend_on_the_threads() {
                 .map(|(tensor, dtype)| Stored::new(tensor, dtype));
                 for (level, name) in SimdLevel::ALL {
                     let [one, others @ ..] = [1, 2, 19].map(|threads| {
-                        let (mut output, product) =
-                            (Stored::new(&stale, dtype), Sparse::Product { transposed });
+                        let mut output = Stored::new(&stale, dtype);
                         run(
                             &Primitive::Sparse(product),
                             &mut inputs,

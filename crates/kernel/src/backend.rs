@@ -44,9 +44,10 @@ pub trait Backend: Send + Sync {
     ///
     /// # Safety
     ///
-    /// The operands meet the primitive's description, and every element that they reach is in
-    /// this device's memory. Until the call returns, nothing else writes an input or touches an
-    /// output. An epilogue is as it is described, and meets the contract of [`Executable::launch`].
+    /// - Valid: [`validate`](crate::validate) accepts the operands, and each address is that of an
+    ///   operand's first element in an aligned, initialised allocation on this device.
+    /// - Exclusive: until the call returns, nothing else writes an input or touches an output.
+    /// - Any epilogue is as [`Epilogue`] describes, and meets the contract of [`Executable::launch`].
     unsafe fn run(
         &self,
         primitive: &Primitive,

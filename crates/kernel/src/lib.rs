@@ -1,5 +1,6 @@
-//! The seam between arrays and devices: the IR of fused kernels, the primitives that the IR cannot
-//! express, and the [`Backend`] trait that runs both.
+//! The interface between the runtime and devices: the IR of fused kernels, the primitives that the IR
+//! cannot express, the [`validate`] function that checks their operands, and the [`Backend`] trait
+//! that runs both.
 //!
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
@@ -7,12 +8,11 @@
 mod backend;
 mod builder;
 mod ir;
-mod linalg;
 mod primitive;
 #[allow(unsafe_code)]
 mod queue;
 pub mod recipes;
-mod sparse;
+mod validate;
 
 pub use backend::{
     Backend, Epilogue, Executable, Input, Launch, Memory, Operand, Place, Rows, Serial, Stage,
@@ -20,9 +20,9 @@ pub use backend::{
 };
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
-pub use linalg::Linalg;
 pub use primitive::{
-    Bounds, Convolved, Distribution, IndexMode, IndexedAxis, Pooled, Primitive, Resampling, Slide,
+    Bounds, Convolved, CsrStructure, Distribution, IndexMode, IndexedAxis, Linalg, Pooled,
+    Primitive, Resampling, Slide, Sparse,
 };
 pub use queue::{Mark, Queue, is_postponed, postponed};
-pub use sparse::Sparse;
+pub use validate::{Allocation, OperandSpec, validate};

@@ -9,6 +9,9 @@ use crate::{Result, ensure, error};
 /// The most axes that an array can have.
 pub const MAX_RANK: usize = 32;
 
+/// The most elements that an array can have. Their size in bytes then fits an `isize`.
+pub const MAX_ELEMENTS: usize = isize::MAX as usize / 8;
+
 const INLINE_RANK: usize = 4;
 
 /// One value for each axis.
@@ -48,7 +51,6 @@ impl<T: fmt::Display> fmt::Display for Tuple<'_, T> {
 /// Past this check, no product of extents overflows, even in bytes and with a zero among them.
 #[inline]
 pub fn checked_size(shape: &[usize]) -> Result<usize> {
-    const MAX_ELEMENTS: usize = isize::MAX as usize / 8;
     check_rank(shape.len())?;
     let bound = shape
         .iter()

@@ -1,6 +1,6 @@
 //! Matrix products in every mix of storage types. None makes a sparse operand dense.
 
-use ndweave_kernel::Sparse;
+use ndweave_kernel::{CsrStructure, Sparse};
 use ndweave_layout::{DType, Result, Shape, Slice, Storage, Tuple, ensure, rules};
 
 use super::indices::{self, locate, numbers, pick};
@@ -271,7 +271,17 @@ fn times_dense(csr: &Stored, transposed: Option<(&Array, usize)>, dense: &Array)
         .chain([columns, &values, &dense])
         .collect();
     let transposed = transposed.is_some();
-    indices::run(Sparse::Product { transposed }, &inputs, &[&result])?;
+    let width = if transposed { rows } else { pattern.shape[1] };
+    #[allow(unsafe_code)]
+    // SAFETY: a stored array's pattern is valid by construction or was checked by `Array::stored`,
+    // and nothing writes its arrays. To transpose, the callers pass the pattern's own columns, or
+    // their ranks among the distinct ones, which ascend as they do and are less than `rows`.
+    let structure = unsafe { CsrStructure::assume_valid([pattern.shape[0], width]) };
+    let product = Sparse::Product {
+        transposed,
+        structure,
+    };
+    indices::run(product, &inputs, &[&result])?;
     result.into_dtype(dtype)
 }
 

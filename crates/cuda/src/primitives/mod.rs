@@ -106,7 +106,7 @@ pub unsafe fn run(
             }
             Primitive::Sparse(Sparse::Search) => sparse::search(job, input, &others[0], output),
             Primitive::Sparse(Sparse::Distinct { .. }) => sparse::distinct(job, input, &outputs),
-            Primitive::Sparse(Sparse::Product { transposed }) => {
+            Primitive::Sparse(Sparse::Product { transposed, .. }) => {
                 sparse::product(job, &inputs, output, transposed)
             }
             _ => Err(error!(Device, "{primitive:?} has no GPU kernel")),

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use ndweave_kernel::Reduce;
+use ndweave_kernel::{Primitive, Reduce};
 use ndweave_layout::{DType, Result, Strides};
 
 use super::tensor::{NOWHERE, Source, Tensor, evaluate, reduce};
@@ -41,11 +41,7 @@ pub unsafe fn cumulative(job: &Job, input: &Tensor, output: &Tensor, product: bo
         .div_ceil(if wanted < 8 { 1 } else { wanted })
         .next_multiple_of(team);
     let segments = length.div_ceil(segment);
-    let total = if input.dtype == DType::F32 {
-        DType::F64
-    } else {
-        input.dtype
-    };
+    let total = (Primitive::Cumulative { product }.accumulator(input.dtype)).unwrap_or(input.dtype);
     let (combine, neutral) = if product { ("times", 1) } else { ("plus", 0) };
     let definitions = format!(
         "{}typedef {} T;\ntypedef {} Total;\n#define RANK {}\n#define TEAM {team}\n\

@@ -27,14 +27,15 @@ struct Args {
     i64 *ranks, *distinct, *total;
     // The keys in order, where each came from, and how often they have risen up to there.
     const i64 *sorted, *order, *rises;
-    u64 count;
+    // Keys beyond their stated extent could be more distinct ones than there is `room` for.
+    u64 count, room;
 };
 
 KERNEL(sparse) {
     const u64 index = thread_index<u64>();
     if (index >= a.count) return;
     const i64 rank = a.ranks[a.order[index]] = a.rises[index];
-    if (index == 0 || a.rises[index - 1] < rank) a.distinct[rank] = a.sorted[index];
+    if ((u64)rank < a.room && (index == 0 || a.rises[index - 1] < rank)) a.distinct[rank] = a.sorted[index];
     if (index + 1 == a.count) *a.total = rank + 1;
 }
 

@@ -59,7 +59,7 @@ pub unsafe fn distinct(job: &Job, keys: &Tensor, outputs: &[Tensor]) -> Result<(
         part.address = whole.at(first);
         part
     };
-    // SAFETY: the parts lie in their arrays, and no rank is beyond the distinct keys' room.
+    // SAFETY: the parts lie in their arrays, and the kernel keeps within the distinct keys' room.
     unsafe {
         let [sorted, order] = ordered(job, keys)?;
         evaluate(job, &[Source::position(&[0])], &part(&rises, 0, 1), |x| {
@@ -77,7 +77,8 @@ pub unsafe fn distinct(job: &Job, keys: &Tensor, outputs: &[Tensor]) -> Result<(
         for array in outputs.iter().chain([&sorted, &order, &rises]) {
             args.address(array.address);
         }
-        launch(job, "#define DISTINCT\n".into(), count, args.size(count))
+        args.size(count).size(outputs[1].size());
+        launch(job, "#define DISTINCT\n".into(), count, &args)
     }
 }
 

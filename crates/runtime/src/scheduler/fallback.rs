@@ -72,6 +72,8 @@ impl Scheduler {
                 returns.push(Transfer { from, to, bytes });
             }
         }
+        // The copies hold only what the layouts reach, which is too little for a gather or a scatter.
+        call.validate()?;
         self.add_work(call)?;
         returns.into_iter().try_for_each(|copy| self.add_work(copy))
     }

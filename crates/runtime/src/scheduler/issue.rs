@@ -35,6 +35,7 @@ pub unsafe fn issue_step(
 
 /// Issues a primitive. If its device has no kernel for it, it runs on copies in main memory.
 pub fn issue_primitive(call: PrimitiveCall) -> Result<()> {
+    call.validate()?;
     if !call.outputs[0].buffer.backend.runs(&call.primitive) {
         return fallback::through_host(call);
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ndweave_engine::Failure;
-use ndweave_kernel::{Epilogue, Primitive, Threads};
+use ndweave_kernel::{Allocation, Epilogue, OperandSpec, Primitive, Threads};
 use ndweave_layout::{DType, Error, Layout, Result, Tuple};
 use smallvec::SmallVec;
 
@@ -18,6 +18,25 @@ pub struct Operand {
     pub dtype: DType,
     /// Where they lie.
     pub layout: Layout,
+}
+
+impl Operand {
+    #[inline]
+    fn spec(&self) -> OperandSpec<'_> {
+        let buffer = &*self.buffer;
+        let shared = buffer.is_exposed().then(|| buffer.memory()).flatten();
+        OperandSpec {
+            dtype: self.dtype,
+            layout: &self.layout,
+            allocation: Allocation {
+                id: Arc::as_ptr(&self.buffer).addr(),
+                bytes: buffer.bytes,
+                shared_address: shared.map(|memory| memory.address().addr()),
+                is_read_only: buffer.is_read_only(),
+                gpu: buffer.queue().map(|queue| queue.number()),
+            },
+        }
+    }
 }
 
 /// A primitive with its operands.
@@ -37,6 +56,23 @@ pub struct PrimitiveCall {
 }
 
 impl PrimitiveCall {
+    /// Fails unless a back end can run this call without touching memory outside its operands.
+    pub(crate) fn validate(&self) -> Result<()> {
+        let verdict = match (&self.inputs[..], &self.outputs[..]) {
+            // A small product or gather would notice the cost of building a list.
+            ([a, b], [c]) => {
+                ndweave_kernel::validate(&self.primitive, &[a.spec(), b.spec()], &[c.spec()])
+            }
+            (inputs, outputs) => {
+                let specs: SmallVec<[_; 4]> =
+                    inputs.iter().chain(outputs).map(Operand::spec).collect();
+                let (inputs, outputs) = specs.split_at(inputs.len());
+                ndweave_kernel::validate(&self.primitive, inputs, outputs)
+            }
+        };
+        verdict.map_err(|error| error.named(self.caller))
+    }
+
     /// Whether an input's shape and strides say all that the primitive will read of it.
     pub(crate) fn takes_any_strides(&self) -> bool {
         use Primitive::*;

@@ -35,7 +35,7 @@ pub(super) unsafe fn run(
                 count[0] = structure::distinct(first, extent, ranks, distinct)? as i64;
                 Ok(())
             }
-            Sparse::Product { transposed } => {
+            Sparse::Product { transposed, .. } => {
                 let result = &outputs[0];
                 match result.dtype {
                     DType::F32 => {

@@ -2,14 +2,15 @@
 
 /// What to compute from each matrix `a` of a stack `[.., m, n]`, where `k` is the lesser of `m` and
 /// `n`. All operands are `float32` or all `float64`, and have the same leading axes. Outputs are
-/// dense. Each matrix of an input is dense, and its leading axes have any strides.
+/// dense. Each matrix of an input is dense, and its leading axes have any strides. Except for `Qr`
+/// and `Svd`, `a` is square.
 ///
 /// Where a matrix has no answer, the error gives the first such position in the stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linalg {
     /// The lower triangular `l` with `l lᵀ = a`, from the lower triangle of `a`.
     Cholesky,
-    /// The `x` with `a x = b`, where `b` is the second input.
+    /// The `x` with `a x = b`, where `b` is the second input, `[.., m, columns]`.
     Solve,
     /// As `Solve`, from one triangle of `a`.
     SolveTriangular {

@@ -1,6 +1,15 @@
-//! The operations that are not one formula at each point of an index space.
+//! Primitives: the operations that a fused kernel cannot express, such as a matrix product or a sort.
+//!
+//! The documentation of each [`Primitive`] states its operands, and [`validate`](crate::validate)
+//! holds callers to that.
 
-use ndweave_layout::Dims;
+mod linalg;
+#[allow(unsafe_code)]
+mod sparse;
+
+pub use linalg::Linalg;
+use ndweave_layout::{DType, Dims};
+pub use sparse::{CsrStructure, Sparse};
 
 /// What an index outside its axis means.
 ///
@@ -96,11 +105,15 @@ pub enum Pooled {
     Greatest,
 }
 
-/// A library routine. Operands are not empty, have any strides unless noted, and no output
-/// overlaps an input. Indices are `int64`.
+/// An operation that each back end implements by hand or through a library.
+///
+/// Unless a variant says otherwise, it has one input and one output of the same dtype, operands may
+/// have any strides, and indices and positions are `int64`. *Dense* means row-major without gaps, and
+/// a *wide* dtype is one of the five of [`DType::wide`]. No operand is empty, and no output overlaps
+/// another operand or, except in a scatter, repeats an element.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Primitive {
-    /// Copies a dense `float64` input to a dense output, and fails if a value is out of bounds.
+    /// Copies a dense `float64` input to a dense output of its shape, and fails if a value is out of bounds.
     Check(Bounds),
     /// Fills a dense `float64` output by rejection. The input, in the output's shape, holds the
     /// parameter, which is finite and not negative. Element `i` draws on counter `first + i`, under
@@ -114,10 +127,10 @@ pub enum Primitive {
         key: u32,
     },
     /// `[.., m, k]` times `[.., k, n]` into a dense `[.., m, n]`, with equal leading axes.
-    /// The dtype is `float32`, `float64` or `int64`.
+    /// All three are `float32`, `float64` or `int64`.
     Matmul,
     /// Decomposes each matrix of a stack.
-    Linalg(crate::Linalg),
+    Linalg(Linalg),
     /// Computes one array of a cross-correlation from the other two, which are the inputs in the
     /// order of [`Convolved`]. Taps outside the image are 0. All are `float32` or `float64`, and
     /// dense, except that in main memory an input image or response may have its channels last.
@@ -126,15 +139,16 @@ pub enum Primitive {
         slides: Dims<Slide>,
         /// The channels and the features are cut into this many parts, which do not mix.
         groups: usize,
-        /// The array to compute. For `Response` or `Image`, a third input may hold a bias for each
-        /// position of its second axis.
+        /// The array to compute. For `Response` or `Image`, a third input may hold a dense vector
+        /// with a bias for each position of its second axis.
         wanted: Convolved,
     },
-    /// Combines each window over the last 1 to 3 axes of the first input, which may be its own
-    /// guide and then is the only input. All are dense, and `float32` or `float64`.
+    /// Combines each window over the last 1 to 3 axes of the first input. The output has the same
+    /// leading axes, and an element for each window. Max pooling may have a second input as its
+    /// guide. All are dense, and `float32` or `float64`.
     Pool(Pooled, Dims<Slide>),
     /// The adjoint of `Pool`: the first input has a value for each window, and each element of the
-    /// output is the sum of those whose windows took it.
+    /// output is the sum of those whose windows took it. Max pooling must have its guide.
     Unpool(Pooled, Dims<Slide>),
     /// Orders the last axis of a wide input stably, with NaN as the greatest value, and keeps the
     /// first `k`, the length of the outputs' last axis.
@@ -147,20 +161,23 @@ pub enum Primitive {
         positions: bool,
     },
     /// The position along the last axis of the input's first greatest or least value, or of its
-    /// first NaN. The output's last axis has length 1.
+    /// first NaN. The input has any dtype. The output has its shape, with a last axis of length 1.
     ArgExtreme {
         /// Whether to look for the greatest value.
         greatest: bool,
     },
-    /// Running sums or products along the last axis of a wide input.
+    /// Running sums or products along the last axis of a wide input, into an output of its shape.
     Cumulative {
         /// Whether to multiply.
         product: bool,
     },
-    /// The row-major positions of a dense `bool` input's true elements, as many as fit the output.
+    /// The row-major positions of a dense `bool` input's true elements, as many as fit the output,
+    /// which is a dense vector.
     Nonzero,
     /// The inputs are a source and one array of indices for each of `axes`, all in the output's
-    /// shape. Each output element is the source's, moved along `axes` by the indices.
+    /// shape. Each output element is the source's, moved along `axes` by the indices. The dtype is
+    /// any. All of each indexed axis lies in the source's allocation, and the back end brings each
+    /// index into range, or fails, before it uses it.
     Gather {
         /// The source's axes that the indices move along.
         axes: Dims<IndexedAxis>,
@@ -183,10 +200,10 @@ pub enum Primitive {
         /// What an index out of range means.
         mode: IndexMode,
     },
-    /// Greedy suppression along the last axis. The inputs are the left, top, right and bottom of
-    /// boxes, in `float32` or `float64`, then their classes and their labels, in `int64`. A box
-    /// survives unless its label is negative or it overlaps an earlier survivor of its class. The
-    /// output has the survivors' labels in their order, and then -1.
+    /// Non-maximum suppression along the last axis. All operands have one shape. The inputs are the
+    /// left, top, right and bottom of boxes, in `float32` or `float64`, then their classes and their
+    /// labels, in `int64`. A box survives unless its label is negative or it overlaps an earlier
+    /// survivor of its class. The output has the survivors' labels in their order, and then -1.
     Suppress {
         /// Two boxes overlap if their intersection over their union is greater than this.
         threshold: f64,
@@ -199,25 +216,27 @@ pub enum Primitive {
         /// Only a greater score than this makes a pair.
         threshold: f64,
     },
-    /// For each channel of images `[batch, channels, height, width]`, in `float32` or `float64`, the
-    /// row-major position of the first greatest value in each of some rectangles. The second input,
-    /// `[regions, bins, 5]`, has their images and their top, bottom, left and right, with the ends
-    /// left out. The output is `[regions, channels, bins]`, with -1 for a rectangle that has no pixel
-    /// inside the batch. NaN counts as `-inf`. All are dense.
+    /// The search in ROI pooling. For each channel of images `[batch, channels, height, width]`, in
+    /// `float32` or `float64`, it gives the row-major position of the first greatest value in each of
+    /// some rectangles. The second input, `[regions, bins, 5]` of `int64`, has each one's image, top,
+    /// bottom, left and right; the back end clips those half-open ranges to the image. The output is
+    /// `[regions, channels, bins]`, with -1 for a rectangle that has no pixel inside the batch. NaN
+    /// counts as `-inf`. All are dense.
     Peaks,
-    /// From images `[batch, sets, height, width, channels]` to a dense `[regions, rows, columns,
-    /// channels]`: the mean of bilinear samples in each bin of each region. There is one set of
-    /// channels, or one for each bin. The second input is dense `float64`, with a row for each region:
-    /// its image, its left and top, and the width and height of a bin. A sample more than a pixel
-    /// outside is 0, as is one in a negative image. An image beyond the batch is an error.
+    /// ROIAlign, from `float32` or `float64` images `[batch, sets, height, width, channels]` to a dense
+    /// `[regions, rows, columns, channels]`: the mean of bilinear samples in each bin of each region.
+    /// There is one set of channels, or one for each bin. The second input is a dense `float64`
+    /// `[regions, 5]`, with each region's image, its left and top, and the width and height of a bin. A
+    /// sample more than a pixel outside is 0, as is one in a negative image. An image beyond the batch
+    /// is an error.
     Align {
-        /// The samples along each side of a bin. `None` takes its length, rounded up.
+        /// The samples along each side of a bin, at least 1. `None` takes its length, rounded up.
         samples: Option<usize>,
         /// Whether to go from the bins to dense images instead.
         adjoint: bool,
     },
     /// Works on the parts of a sparse array.
-    Sparse(crate::Sparse),
+    Sparse(Sparse),
     /// Gives images `[batch, channels, height, width]` the output's height and width. Both are
     /// dense, and `float32` or `float64`.
     Resample {
@@ -226,6 +245,49 @@ pub enum Primitive {
         /// Whether to go from the new pixels to the old ones instead.
         adjoint: bool,
     },
+}
+
+impl Primitive {
+    /// The narrowest dtype in which a back end may add or multiply up values of `dtype`, or `None`
+    /// if the primitive only moves or compares them.
+    ///
+    /// ```
+    /// # use ndweave_kernel::Primitive;
+    /// # use ndweave_layout::DType::{F32, F64};
+    /// assert_eq!(Primitive::Matmul.accumulator(F32), Some(F32));
+    /// assert_eq!(Primitive::Cumulative { product: false }.accumulator(F32), Some(F64));
+    /// ```
+    pub fn accumulator(&self, dtype: DType) -> Option<DType> {
+        match self {
+            Self::Cumulative { .. } | Self::Linalg(Linalg::Eigh | Linalg::Svd)
+                if dtype.is_float() =>
+            {
+                Some(DType::F64)
+            }
+            Self::Matmul
+            | Self::Linalg(_)
+            | Self::Convolve { .. }
+            | Self::Pool(Pooled::Sum, _)
+            | Self::Unpool(..)
+            | Self::Cumulative { .. }
+            | Self::ScatterAdd { .. }
+            | Self::Align { .. }
+            | Self::Sparse(Sparse::Product { .. })
+            | Self::Resample { .. } => Some(dtype),
+            Self::Check(_)
+            | Self::Sample { .. }
+            | Self::Pool(Pooled::Greatest, _)
+            | Self::Sort { .. }
+            | Self::ArgExtreme { .. }
+            | Self::Nonzero
+            | Self::Gather { .. }
+            | Self::Scatter { .. }
+            | Self::Suppress { .. }
+            | Self::Match { .. }
+            | Self::Peaks
+            | Self::Sparse(Sparse::Check { .. } | Sparse::Search | Sparse::Distinct { .. }) => None,
+        }
+    }
 }
 
 /// How the pixels along an axis become more or fewer.
