@@ -101,8 +101,9 @@ unsafe fn run<S: Isa, V: SimdBase<S>, const N: usize>(simd: S, mut copy: Copy2d)
         rows,
         columns,
     } = copy;
-    // SAFETY: the contract of `CopyFn`. Each arm's conditions make the addresses that it uses
-    // those of the blocks' elements.
+    // SAFETY: whoever calls a `CopyFn` gives two blocks that are valid for `rows` by `columns`, and
+    // that are disjoint, since equal addresses returned above. Each arm's guard establishes the
+    // strides that its routine assumes, so it touches only elements of the blocks.
     unsafe {
         match (columns, rows) {
             (2, _) if to.is_dense(rows, 2) => weave::<V::Element, 2>(copy),
@@ -246,7 +247,8 @@ unsafe fn transpose<S: Isa, V: SimdBase<S>, const N: usize>(simd: S, copy: Copy2
     } = copy;
     let side = V::LEN;
     if rows < side || columns < side {
-        // SAFETY: the caller's promise.
+        // SAFETY: `run` passes two disjoint blocks that are valid for this shape, which is all that
+        // an element-by-element copy needs.
         return unsafe { one_by_one::<V::Element>(copy) };
     }
     // The last square along each axis overlaps the one before it.

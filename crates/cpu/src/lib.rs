@@ -89,7 +89,9 @@ impl Backend for Cpu {
     }
 
     unsafe fn launch_rows(&self, rows: &Rows<'_>, threads: &dyn Threads) -> Result<()> {
-        // SAFETY: the same contract.
+        // SAFETY: `rows::run` needs stages that this back end compiled, operands in bounds, and
+        // rows whose writes are disjoint. The runtime, which calls `launch_rows`, groups kernels
+        // only then.
         unsafe { fused::rows::run(rows, threads) };
         Ok(())
     }
@@ -102,7 +104,9 @@ impl Backend for Cpu {
         epilogue: Option<&Epilogue<'_>>,
         threads: &dyn Threads,
     ) -> Result<()> {
-        // SAFETY: the same contract.
+        // SAFETY: the primitives index by the shapes that they are given, so they need operands
+        // that `validate` has accepted, and exclusive outputs. The runtime validates each call
+        // before it queues it, and the engine orders the accesses.
         unsafe {
             primitives::run(
                 primitive,
@@ -122,7 +126,8 @@ impl Backend for Cpu {
     }
 
     unsafe fn download(&self, from: *const u8, to: &mut [u8], threads: &dyn Threads) -> Result<()> {
-        // SAFETY: the caller vouches for `from`, and `to` is borrowed exclusively.
+        // SAFETY: the caller keeps `to.len()` bytes at `from` allocated and unwritten. `to` is
+        // borrowed exclusively, so the two do not overlap.
         unsafe { copy::bytes(from, to.as_mut_ptr(), to.len(), threads) };
         Ok(())
     }

@@ -162,7 +162,8 @@ fn allocate_fresh(size: usize) -> Option<NonNull<u8>> {
 /// The block came from `allocate`, and is no longer used.
 unsafe fn release(address: NonNull<u8>, size: usize) {
     if size > CAPACITY {
-        // SAFETY: the caller's promise.
+        // SAFETY: a block this large came straight from `system::allocate` with this size, and
+        // `Memory`, which calls `release` once as it is dropped, was its last user.
         return unsafe { system::free(address, size) };
     }
     let mut pool = freeze();
@@ -268,7 +269,8 @@ mod system {
         /// The pages were mapped by `map`, and are no longer used.
         pub unsafe fn unmap(start: *mut u8, size: usize) {
             if size > 0 {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller gives pages that `map` mapped and that nothing refers to any
+                // more, so unmapping them invalidates no pointer in use.
                 unsafe { libc::munmap(start.cast(), size) };
             }
         }

@@ -62,7 +62,9 @@ macro_rules! x86_levels {
 
             #[inline(always)]
             unsafe fn assume() -> Self {
-                // SAFETY: the caller's promise.
+                // SAFETY: the processor must have this level's instructions. The only caller,
+                // `vectorized!`, gets its level from `for_level!`, and `Cpu::new` allows only
+                // levels that were detected.
                 unsafe { Self::assume_supported() }
             }
         }
@@ -152,7 +154,8 @@ pub(crate) fn prefetch_near(address: *const u8) {
 /// Both are valid for 64 bytes, and `to` is aligned to that.
 #[inline(always)]
 pub(crate) unsafe fn stream_line(from: *const u8, to: *mut u8) {
-    // SAFETY: the caller's promises, and every x86-64 has the instructions.
+    // SAFETY: the four 16-byte pieces make up the 64 bytes that the caller gives at each address,
+    // with the alignment that a streaming store needs at `to`. Every x86-64 has SSE2.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         for at in [0, 16, 32, 48] {

@@ -84,7 +84,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        // SAFETY: it came from the pool.
+        // SAFETY: `Job::scratch` took the memory from the pool, and it is released only after this.
         unsafe { Block::of(&self.1) }.note(self.0.timeline.advance(), true);
     }
 }
@@ -151,7 +151,8 @@ impl Job {
     ) -> Result<()> {
         let (gpu, stream) = (self.gpu, self.gpu.timeline.stream);
         if size_of_val(&*args.0) <= ARGUMENT_BYTES {
-            // SAFETY: the same contract.
+            // SAFETY: the caller lays `args` out as the kernel's struct, with addresses that it may
+            // touch, and they were just seen to be short enough to pass by value.
             return unsafe { module.launch(nth, grid, &args.0, stream) };
         }
         let bytes: Vec<_> = args.0.iter().flat_map(|word| word.to_ne_bytes()).collect();
@@ -170,7 +171,7 @@ impl Job {
         // - Only this stream touches the memory, and the lock keeps another upload from coming
         //   between this one and its kernel.
         // - A kernel whose struct is this long takes its address: see `Passed` in the prelude.
-        // - The caller upholds the rest of the contract.
+        // - The caller lays `args` out as that struct, with addresses that the kernel may touch.
         unsafe {
             stream.upload(&bytes, address as *mut u8)?;
             module.launch(nth, grid, &[address], stream)
@@ -198,7 +199,8 @@ impl Job {
                 slot.get_or_init(|| Mutex::new(blas))
             }
         };
-        // SAFETY: the same contract.
+        // SAFETY: the caller gives float matrices in this device's memory, with `c` clear of the
+        // others. The lock keeps other threads off the handle.
         unsafe { lock(blas).multiply(product) }
     }
 
@@ -211,7 +213,8 @@ impl Job {
         let (timeline, mut bytes) = (&self.gpu.timeline, [0; 8]);
         self.need_patience()?;
         timeline.finish(timeline.advance())?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller gives eight bytes of device memory that nothing else writes, and all
+        // work queued so far has just been waited for.
         unsafe { self.gpu.download(address, &mut bytes, &Serial)? };
         Ok(u64::from_ne_bytes(bytes))
     }

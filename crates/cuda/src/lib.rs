@@ -163,7 +163,9 @@ impl Backend for Gpu {
     }
 
     unsafe fn launch_rows(&self, rows: &Rows<'_>, threads: &dyn Threads) -> Result<()> {
-        // SAFETY: the same contract.
+        // SAFETY: `fused::launch_rows` needs stages that this back end compiled, operands in
+        // bounds, and rows whose writes are disjoint. The runtime, which calls this, groups kernels
+        // only then.
         unsafe { fused::launch_rows(&Job::new(self.forever()?, threads)?, rows) }
     }
 
@@ -176,7 +178,10 @@ impl Backend for Gpu {
         threads: &dyn Threads,
     ) -> Result<()> {
         let job = Job::new(self.forever()?, threads)?;
-        // SAFETY: the same contract.
+        // SAFETY: the kernels index by the shapes that they are given, so they need operands that
+        // `validate` has accepted, and exclusive outputs. The runtime validates each call before it
+        // queues it, and the engine orders the accesses. The stream runs the epilogue after the
+        // primitive.
         unsafe {
             primitives::run(&job, primitive, inputs, outputs)?;
             epilogue.map_or(Ok(()), |it| it.executable.launch(&it.launch, threads))
@@ -185,7 +190,8 @@ impl Backend for Gpu {
 
     unsafe fn upload(&self, from: &[u8], to: *mut u8, _: &dyn Threads) -> Result<()> {
         let _current = self.context.enter()?;
-        // SAFETY: the same contract, and the copy has finished before `from` is free again.
+        // SAFETY: the caller gives room at `to` that nothing else touches, and `finish` waits for
+        // the copy while `from` is still borrowed.
         unsafe { self.uploads.upload(from, to)? };
         self.uploads.finish()
     }
@@ -196,7 +202,8 @@ impl Backend for Gpu {
             true => self.brief_downloads,
             false => self.downloads,
         };
-        // SAFETY: as for `upload`.
+        // SAFETY: the caller gives enough bytes at `from` that nothing writes, and `finish` waits
+        // for the copy while `to` is still borrowed.
         unsafe { stream.download(from, to)? };
         stream.finish()
     }
@@ -223,14 +230,16 @@ impl Queue for Gpu {
     unsafe fn note(&self, uses: &mut dyn Iterator<Item = (&Memory, bool)>, is_long: bool) {
         let mark = self.timeline.advance();
         for (memory, writes) in uses {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller passes only live blocks that this device allocated, so their
+            // tokens point to the pool's records.
             unsafe { Block::of(memory) }.note(mark, writes);
         }
         self.timeline.signal_if_due(is_long);
     }
 
     unsafe fn mark_of(&self, memory: &Memory, writes: bool) -> Mark {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller passes a live block that this device allocated, so its token points to
+        // the pool's record.
         unsafe { Block::of(memory) }.mark(writes)
     }
 
@@ -251,7 +260,8 @@ impl Queue for Gpu {
         let _current = self.context.enter()?;
         // The driver has taken pageable memory when the call returns, but reads pinned memory later.
         let pageable = from.to_vec();
-        // SAFETY: the same contract.
+        // SAFETY: the caller gives room at `to` that only this stream touches, and the source is
+        // pageable, so the driver has copied it before it is dropped.
         unsafe { self.timeline.stream.upload(&pageable, to) }
     }
 
@@ -263,7 +273,8 @@ impl Queue for Gpu {
             self.context.try_to_reach(source);
         }
         drop(peers);
-        // SAFETY: the same contract.
+        // SAFETY: the caller gives `bytes` bytes on each device and keeps other work off them until
+        // this returns, which is after `finish` has waited for the copy.
         unsafe { (self.uploads).copy_between((source, from), (self.context, to), bytes)? };
         self.uploads.finish()
     }

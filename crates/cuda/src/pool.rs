@@ -33,7 +33,8 @@ impl Block {
     ///
     /// The memory came from [`allocate`], and has not been released.
     pub unsafe fn of(memory: &Memory) -> &Self {
-        // SAFETY: its token is the address of its block.
+        // SAFETY: `allocate` made the token the address of a boxed block, which stays until the
+        // memory is released. The caller passes only such memory, and the result borrows it.
         unsafe { &*std::ptr::with_exposed_provenance(memory.token()) }
     }
 
@@ -127,7 +128,8 @@ fn new_block(gpu: &'static Gpu, bytes: usize) -> Result<Box<Block>> {
 ///
 /// `token` is the address of a leaked block, and is used only this once.
 unsafe fn release(_: NonNull<u8>, token: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `allocate` made the token by leaking this box, and `Memory` calls `release` only
+    // once.
     let block = unsafe { Box::from_raw(std::ptr::with_exposed_provenance_mut::<Block>(token)) };
     // In a child, the lock may belong to a thread that is gone.
     if !driver::is_forked() {

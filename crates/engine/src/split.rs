@@ -33,7 +33,7 @@ pub(crate) struct Split {
 
 // SAFETY: `body` points to a `Sync` closure, and the other fields are `Send`.
 unsafe impl Send for Split {}
-// SAFETY: as above; the other fields are `Sync`.
+// SAFETY: threads only call `body`, which is a `Sync` closure, and the other fields are `Sync`.
 unsafe impl Sync for Split {}
 
 impl Split {

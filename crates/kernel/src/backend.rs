@@ -183,7 +183,8 @@ pub struct Operand<'a> {
 // SAFETY: these only describe memory. Each use of the address is an `unsafe` call, whose caller
 // answers for races.
 unsafe impl Sync for Place<'_> {}
-// SAFETY: as for `Place`.
+// SAFETY: an operand only describes memory. Each use of its address is an `unsafe` call, whose
+// caller answers for races.
 unsafe impl Sync for Operand<'_> {}
 
 /// The threads that a kernel may split its work over.
@@ -260,7 +261,9 @@ impl Memory {
     /// on, its address is used only while the new value lives.
     pub unsafe fn hand_over(&self) -> Self {
         self.is_owned.store(false, Ordering::Relaxed);
-        // SAFETY: what `new` was promised for this value, which now will not release the block.
+        // SAFETY: the block must stay valid until one call to `release`. This value owned it on
+        // those terms and has just given up its own call, and the caller keeps other threads from
+        // doing the same.
         unsafe { Self::new(self.address, self.token, self.release) }
     }
 
@@ -281,7 +284,8 @@ impl Drop for Memory {
     #[inline]
     fn drop(&mut self) {
         if *self.is_owned.get_mut() {
-            // SAFETY: this is the one call that `Memory::new` was promised is sound.
+            // SAFETY: whoever called `Memory::new` made one call to `release` sound on any thread,
+            // and only the value that owns the block makes it.
             unsafe { (self.release)(self.address, self.token) }
         }
     }

@@ -28,7 +28,10 @@ impl Executable for Code {
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
         let (size, reduces) = (launch.shape.iter().product(), !launch.reduced.is_empty());
         let natively = self.wants_machine_code(size, reduces);
-        // SAFETY: the caller's promises.
+        // SAFETY: all three routes need aligned operands that match this program and stay in
+        // bounds, and exclusive outputs, which the runtime gives when it calls `launch`. The two
+        // shortcuts check for themselves that the operands are dense, the first is taken only if
+        // nothing is reduced, and the plan is made from this very launch.
         unsafe {
             let is_done = if natively {
                 let is_short = !is_worth_sharing(size.saturating_mul(self.native_cost(launch)));
@@ -63,7 +66,9 @@ impl Code {
     ///
     /// The launch meets the contract of `Executable::launch`, and `plan` is its plan.
     unsafe fn run(&self, launch: &Launch<'_>, plan: &Plan, threads: &dyn Threads) {
-        // SAFETY: the caller's promises. Threads get different tiles, and so write different elements.
+        // SAFETY: the caller gives operands that are in bounds and outputs that are exclusive, and
+        // a plan whose tiles cover exactly this launch. `share` gives each tile to one thread, and
+        // without reduced axes different tiles write different elements.
         unsafe {
             if !launch.reduced.is_empty() {
                 return reduce::run(self, launch, plan, threads);
@@ -101,7 +106,9 @@ impl<'a> Runner<'a> {
     /// As [`Machine::run_tile`].
     #[inline]
     unsafe fn run_tile(&mut self, cursor: &Cursor<'_>, plan: &Plan) {
-        // SAFETY: the same contract.
+        // SAFETY: both tiers need a cursor from the plan that `new` was given, and a tile that no
+        // other thread runs; `Code::run` and `reduce::run` hand out tiles so. `run_stream` also
+        // needs contiguous runs, which `plan.streams` says the plan has found.
         unsafe {
             match self {
                 Self::Native(driver) => driver.run_tile(cursor),

@@ -116,7 +116,10 @@ impl Reducer<'_> {
         let (reduces_rows, reduces_columns) = (grid.rows().reduced, grid.columns().reduced);
         let totals_of = |nth: usize| totals.wrapping_add(nth * self.width).cast::<u8>();
         let mut spread = Vec::new();
-        // SAFETY: the caller's promises; each reduction has `width` accumulators of its own.
+        // SAFETY: `run` gives this thread tiles of the launch's own plan that no other thread has,
+        // and room at `totals` for `width` accumulators for each reduction. A tile's kept shape is
+        // at most `width` elements, and the values to fold were just computed or copied to
+        // `spread`.
         unsafe {
             for tile in 0..tiles.len() {
                 if tile > 0 {

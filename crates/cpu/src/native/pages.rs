@@ -9,7 +9,7 @@ pub(super) struct Pages {
 
 // SAFETY: the pages are read-only, and belong to this value alone.
 unsafe impl Send for Pages {}
-// SAFETY: as above.
+// SAFETY: nothing writes the pages after `new` has made them read-only, so threads may share them.
 unsafe impl Sync for Pages {}
 
 impl Pages {

@@ -74,7 +74,10 @@ impl Routine {
         (rows, columns): (usize, usize),
         lead: usize,
     ) {
-        // SAFETY: the caller's promises.
+        // SAFETY: the generated code touches only the frame, the slots, and what each slot's role
+        // reaches in a tile of this shape. The caller gives all three, exclusively where they are
+        // written. `_pages` keeps the code mapped, and it was compiled for a level that this
+        // processor has.
         unsafe { (self.entry)(slots.as_mut_ptr(), frame, rows, columns, lead) }
     }
 }

@@ -123,7 +123,8 @@ pub(super) unsafe fn align<T: Real>(
     } else {
         (input, output)
     };
-    // SAFETY: the regions are dense `float64`, and the output is dense.
+    // SAFETY: `validate` checked that the regions are a dense `float64` `[count, 5]`, and that the
+    // output is dense, of `T`, and clear of them.
     let regions = unsafe {
         output
             .address

@@ -23,7 +23,7 @@ pub(super) unsafe fn peaks<T: Real>(
         unreachable!("the contract gives the ranks")
     };
     let positions = Address::<i64>::of(output);
-    // SAFETY: both inputs are dense.
+    // SAFETY: `validate` checked that both inputs are dense, with these shapes and dtypes.
     let (pixels, rectangles) = unsafe {
         (
             slice::from_raw_parts(

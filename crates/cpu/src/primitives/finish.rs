@@ -60,7 +60,8 @@ impl Finish<'_> {
             }],
             reduced: launch.reduced,
         };
-        // SAFETY: a part of a valid launch, which is the caller's alone.
+        // SAFETY: the block lies within the epilogue's launch, so the moved operands stay in
+        // bounds, and the caller has that block of the result to itself.
         unsafe { executable.launch(&part, &Serial) }
     }
 
@@ -70,7 +71,9 @@ impl Finish<'_> {
     ///
     /// The epilogue meets its contract, and the result has been computed.
     pub unsafe fn whole(self, threads: &dyn Threads) -> Result<()> {
-        // SAFETY: the caller's promises.
+        // SAFETY: the caller of `Backend::run` gave a launch that is in bounds and whose only
+        // output is the result. The primitive calls this after all its threads have finished with
+        // that result.
         self.0.map_or(Ok(()), |epilogue| unsafe {
             epilogue.executable.launch(&epilogue.launch, threads)
         })

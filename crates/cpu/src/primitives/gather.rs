@@ -47,7 +47,10 @@ pub(super) unsafe fn gather(
 ) -> Result<()> {
     let walk = Walk::new(from, to, indices, axes, mode);
     try_share(walk.tiling.blocks, walk.cost(), threads, &|tiles| {
-        // SAFETY: the operands are the primitive's, and different tiles have different outputs.
+        // SAFETY: `validate` checked that the operands have one shape, and that the source's
+        // allocation covers every position of the indexed axes. It also checked that the output
+        // repeats no element, so the tiles that `try_share` gives to different threads write
+        // different elements.
         unsafe { walk.run(Pass::Gather, tiles) }
     })
 }
@@ -61,7 +64,9 @@ pub(super) unsafe fn scatter(
     threads: &dyn Threads,
 ) -> Result<()> {
     let walk = Walk::new(from, to, indices, axes, mode);
-    // SAFETY: the operands are the primitive's, and `write` keeps threads apart.
+    // SAFETY: `validate` checked that the operands have one shape, and that the target's allocation
+    // covers every position of the indexed axes. `write` uses several threads only when it has seen
+    // that their runs are disjoint.
     unsafe { walk.write(threads, &|tiles| walk.run(Pass::Scatter, tiles)) }
 }
 
@@ -74,7 +79,9 @@ pub(super) unsafe fn scatter_add<T: Wide>(
     threads: &dyn Threads,
 ) -> Result<()> {
     let walk = Walk::new(from, to, indices, axes, mode);
-    // SAFETY: the operands are the primitive's, and `write` keeps threads apart.
+    // SAFETY: `validate` checked that the operands have one shape and dtype, which is `T`, and that
+    // the target's allocation covers every position of the indexed axes. `run_as` passes runs of
+    // `count` elements within those, and `write` uses several threads only for disjoint runs.
     unsafe {
         walk.write(threads, &|tiles| {
             walk.run_as(Pass::Scatter, tiles, |from: *const T, to, count| {
@@ -142,7 +149,8 @@ impl<'a> Walk<'a> {
                 .wrapping_offset(cursor.offsets[at]);
             for shifts in shifts.chunks_exact_mut(per_row) {
                 for (column, shift) in (0..).zip(shifts) {
-                    // SAFETY: this is an element of the indices.
+                    // SAFETY: the cursor keeps to the walk's shape, in which `validate` checked
+                    // that each array of indices is valid `int64`.
                     let index = unsafe { *row.offset(column * step) };
                     let position = self.mode.resolve(index, axis.extent);
                     *shift += position.ok_or_else(|| index_error(index, axis.axis, axis.extent))?
@@ -167,7 +175,8 @@ impl<'a> Walk<'a> {
         let (mut cursor, mut shifts) = (self.tiling.cursor(0), Vec::new());
         let (mut rises, mut end) = (self.moves_runs(), isize::MIN);
         for _ in 0..self.tiling.blocks {
-            // SAFETY: the caller's promises.
+            // SAFETY: the cursor is on a tile of this walk, and `validate` checked that the indices
+            // are `int64` in the walk's shape.
             unsafe { self.find_shifts(&cursor, &mut shifts)? };
             let length = cursor.shape().1 as isize;
             rises = rises
@@ -184,7 +193,9 @@ impl<'a> Walk<'a> {
     }
 
     unsafe fn run(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
-        // SAFETY: the caller's promises; `T` has the size of an element.
+        // SAFETY: `T` has the size of an element. `run_as` passes runs inside the source and the
+        // target, which `validate` checked do not overlap, and the caller gives these tiles to this
+        // thread alone.
         with_bits_type!(self.from.dtype.size(), T => unsafe {
             self.run_as::<T>(pass, tiles, |from, to, count| to.copy_from_nonoverlapping(from, count))
         })
@@ -204,7 +215,8 @@ impl<'a> Walk<'a> {
         let mut shifts = Vec::new();
         for _ in tiles {
             let columns = cursor.shape().1;
-            // SAFETY: the caller's promises.
+            // SAFETY: the cursor is on a tile of this walk, and `validate` checked that the indices
+            // are `int64` in the walk's shape.
             let per_row = unsafe { self.find_shifts(&cursor, &mut shifts)? };
             let (moves_from, moves_to) = (
                 isize::from(pass == Pass::Gather),

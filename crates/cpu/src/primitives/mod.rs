@@ -60,7 +60,10 @@ pub(crate) unsafe fn run(
             }
         };
     }
-    // SAFETY: each routine's contract is that of its primitive, and `T` is the input's type.
+    // SAFETY: each routine assumes the number, ranks, shapes, dtypes and layouts that its
+    // `Primitive` states, and operands in bounds. The runtime has checked those with `validate`,
+    // and the engine keeps other tasks off the outputs. Each `T` is chosen from the first input's
+    // dtype.
     unsafe {
         match *primitive {
             Primitive::Matmul => match input.dtype {

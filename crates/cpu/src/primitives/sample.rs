@@ -15,7 +15,8 @@ pub(super) unsafe fn check(
     bounds: Bounds,
 ) -> Result<()> {
     let size = input.shape.iter().product();
-    // SAFETY: both operands are dense `float64`, and clear of each other.
+    // SAFETY: `validate` checked that both operands are dense `float64` of one shape, and clear of
+    // each other.
     let values = unsafe {
         output
             .address

@@ -89,7 +89,8 @@ pub(super) unsafe fn arg_extreme(
         DType::F64 => arg_extreme_of::<f64>,
         other => unreachable!("{other} has no search for its extremes"),
     };
-    // SAFETY: the caller's promises, and the type is that of the elements.
+    // SAFETY: `run` was chosen for the input's dtype. `validate` checked that the input's lines are
+    // not empty, and that the output has one `int64` of its own for each.
     unsafe { run(input, output, greatest, level, threads) }
 }
 
@@ -192,7 +193,8 @@ unsafe fn search<T: Copy + Default + PartialOrd>(
 }
 
 pub(super) unsafe fn nonzero(input: &Operand<'_>, output: &Operand<'_>) {
-    // SAFETY: both operands are dense, and `bool` is read as a byte.
+    // SAFETY: `validate` checked that the input is dense `bool`, which is read as bytes, and that
+    // the output is a dense `int64` vector clear of it.
     let (mask, positions) = unsafe {
         let mask = std::slice::from_raw_parts(input.address, input.shape.iter().product());
         (

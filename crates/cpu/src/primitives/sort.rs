@@ -59,7 +59,8 @@ pub(super) unsafe fn run<T: Wide>(
         descending,
     };
     let failure = Mutex::new(Ok(()));
-    // SAFETY: the operands are the primitive's, and each line is sorted once.
+    // SAFETY: `validate` checked that each output has a line of its own, no longer than the
+    // input's, for each input line, in `T` or `int64`. `share` gives each line to one thread.
     unsafe {
         if length >= LONG_LINE && lines < 2 * threads.count() {
             return sort_lines(&job, 0..lines, threads);

@@ -105,7 +105,9 @@ mod f16c {
         }: &Call,
     ) {
         let (target, whole) = (target.cast::<f32>(), length - length % 8);
-        // SAFETY: the contract of `TileFn`.
+        // SAFETY: whoever calls a `TileFn` gives `length` elements in the source and the target,
+        // and every index is below that. A uniform source holds `COPIES` values, which is more than
+        // one load reads.
         unsafe {
             for at in (0..whole).step_by(8) {
                 let halves = _mm_loadu_si128(source.at::<f16>(at).cast());
@@ -124,7 +126,9 @@ mod f16c {
         }: &Call,
     ) {
         let (target, whole) = (target.cast::<f16>(), length - length % 8);
-        // SAFETY: the contract of `TileFn`.
+        // SAFETY: whoever calls a `TileFn` gives `length` elements in the source and the target,
+        // and every index is below that. If they are the same memory, the narrower results land
+        // only on values that have been read.
         unsafe {
             for at in (0..whole).step_by(8) {
                 let halves =

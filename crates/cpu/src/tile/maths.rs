@@ -33,7 +33,9 @@ unsafe fn map_vectors<S: Isa, V: SimdFloat<S>>(
     } = call;
     let mut at = 0;
     while at + V::LEN <= length {
-        // SAFETY: the contract of `TileFn`; these elements are within `length`.
+        // SAFETY: `drive` passes a call whose target and sources hold `length` elements, and the
+        // loop's condition keeps this vector within them. Both sources are read before the target
+        // is written.
         unsafe {
             let x = V::from_slice(simd, std::slice::from_raw_parts(a.at(at), V::LEN));
             let result = f(
@@ -61,8 +63,9 @@ unsafe fn drive<T: Copy + Default>(
     correct: fn(T, T, T) -> T,
 ) {
     let mut call = *call;
-    // SAFETY: the contract of `TileFn`. What is left of the call stays within it, and the copies
-    // hold a whole number of vectors.
+    // SAFETY: whoever calls a `TileFn` gives `length` elements in the target and the sources. Each
+    // turn moves the addresses on by as many elements as it takes off the length, and the copies on
+    // the stack hold `LANES` elements, which is a whole number of vectors.
     unsafe {
         loop {
             let done = vectors(&(call, true));
@@ -116,7 +119,8 @@ macro_rules! vector_instruction {
                     |$x, $y| $is_suspect,
                 )
             });
-            // SAFETY: the same contract.
+            // SAFETY: whoever calls this `TileFn` gives `length` elements in the target and the
+            // sources, and `vectors` was made just above for the same element type.
             unsafe { drive::<$T>(call, vectors, $correct) }
         }) as TileFn
     };
@@ -150,7 +154,9 @@ unsafe fn map_partial<T: Lanes<Mask = bool> + Default>(
         (result, false) => result,
     };
     let whole = call.length - call.length % LANES;
-    // SAFETY: the contract of `TileFn`. Each group is read before it is written.
+    // SAFETY: whoever calls a `TileFn` gives `length` elements in the target and the sources, and
+    // every index is below that. Each group is read before it is written, so the target may be a
+    // source.
     unsafe {
         for at in (0..whole).step_by(LANES) {
             let [x, y] = [a, b].map(|source| source.at::<T>(at).cast::<[T; LANES]>().read());

@@ -131,7 +131,9 @@ unsafe fn map<A: Copy, B: Copy, C: Copy, R>(call: &Call, f: impl Fn(A, B, C) -> 
         length,
     } = *call;
     let (target, whole) = (target.cast::<R>(), length - length % LANES);
-    // SAFETY: the contract of `TileFn`. Each group is read before it is written.
+    // SAFETY: whoever calls a `TileFn` gives `length` elements in the target and the sources, or
+    // `COPIES` in a uniform source, which is what one unrolled turn reads. Each group is read
+    // before it is written, so the target may be a source.
     unsafe {
         let unrolled = length - length % (UNROLL * LANES);
         for at in (0..unrolled).step_by(UNROLL * LANES) {

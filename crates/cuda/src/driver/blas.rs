@@ -221,7 +221,9 @@ impl Blas {
                     }
                 }};
             }
-            // SAFETY: the caller's promises. `alpha` and `beta` are read before the call returns.
+            // SAFETY: the caller gives matrices of `dtype` in this device's memory, with `c` clear
+            // of the others, and this call covers a part of their batch. cuBLAS reads `alpha` and
+            // `beta` before it returns.
             check(unsafe {
                 match dtype {
                     DType::F32 => gemm!(f32, cublasSgemm_v2, cublasSgemmStridedBatched),

@@ -84,7 +84,8 @@ impl Program<'_> {
     /// `size` tells how much `contents` writes.
     unsafe fn get(&self, size: Size, contents: Contents) -> Result<Vec<u8>> {
         let mut length = 0;
-        // SAFETY: the caller's promise.
+        // SAFETY: the program is alive until `self` is dropped. The caller pairs the two functions,
+        // so `contents` writes the `length` bytes that were allocated and no more.
         unsafe {
             check(size(self.0, &mut length))?;
             let mut bytes = vec![0u8; length];

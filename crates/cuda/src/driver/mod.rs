@@ -133,7 +133,7 @@ pub struct Context {
 
 // SAFETY: a context may be current on any number of threads.
 unsafe impl Send for Context {}
-// SAFETY: as above.
+// SAFETY: the handle never changes, and the driver locks a context itself when threads share it.
 unsafe impl Sync for Context {}
 
 /// Keeps a context current, and then restores the one that the thread had.
@@ -224,7 +224,8 @@ pub fn allocate(bytes: usize) -> Result<u64> {
 ///
 /// [`allocate`] gave the address, and nothing uses it any more.
 pub unsafe fn free(address: u64) -> Result<()> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the address must be a live allocation that no queued work uses. The caller got it
+    // from `allocate`, and has waited for its last use.
     unsafe { call!(cuMemFree_v2(address)) }
 }
 
@@ -235,7 +236,8 @@ pub unsafe fn free(address: u64) -> Result<()> {
 /// The pages are the caller's, and stay allocated until [`unpin`].
 pub unsafe fn pin(pages: *mut u8, bytes: usize) -> Result<()> {
     let flags = sys::CU_MEMHOSTREGISTER_PORTABLE;
-    // SAFETY: the caller's promise.
+    // SAFETY: the driver keeps the range registered, so it must stay mapped. The caller owns the
+    // pages, and frees them only after `unpin`.
     unsafe { call!(cuMemHostRegister_v2(pages.cast(), bytes, flags)) }
 }
 
@@ -243,6 +245,7 @@ pub unsafe fn pin(pages: *mut u8, bytes: usize) -> Result<()> {
 ///
 /// The pages are [pinned](pin), and no copy uses them.
 pub unsafe fn unpin(pages: *mut u8) -> Result<()> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the range must be registered and idle. The caller passed this address to `pin`, and
+    // has waited for every copy that used it.
     unsafe { call!(cuMemHostUnregister(pages.cast())) }
 }

@@ -14,7 +14,8 @@ pub struct Module(SmallVec<[sys::CUfunction; 2]>);
 
 // SAFETY: the driver's calls are thread-safe.
 unsafe impl Send for Module {}
-// SAFETY: as above.
+// SAFETY: the function handles never change after loading, and the driver lets several threads
+// launch one at once.
 unsafe impl Sync for Module {}
 
 /// The blocks of a launch, and how the threads of each are arranged.
@@ -87,7 +88,9 @@ impl Module {
             (&raw mut bytes).cast(),
             null_mut(),
         ];
-        // SAFETY: the caller's promises. The driver copies the words before it returns.
+        // SAFETY: the kernel reads `words` as its struct and follows the addresses in it; the
+        // caller lays them out so, with addresses that it may touch. The grid was checked above,
+        // and the driver copies the words before it returns.
         unsafe {
             call!(cuLaunchKernel(
                 self.0[nth],

@@ -17,9 +17,10 @@ pub struct Event(sys::CUevent);
 
 // SAFETY: the driver's calls are thread-safe.
 unsafe impl Send for Stream {}
-// SAFETY: as above.
+// SAFETY: a stream is a handle that never changes, and the driver lets several threads queue on
+// one.
 unsafe impl Sync for Stream {}
-// SAFETY: as above.
+// SAFETY: an event is a handle that any thread may record, query or wait for.
 unsafe impl Send for Event {}
 
 impl Stream {
@@ -40,7 +41,8 @@ impl Stream {
     ///
     /// The bytes are in this device's memory, and only this stream touches them meanwhile.
     pub unsafe fn zero(self, to: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller gives `bytes` bytes of device memory that only this stream touches
+        // until the fill has run.
         unsafe { call!(cuMemsetD8Async(to as u64, 0, bytes, self.0)) }
     }
 
@@ -49,7 +51,9 @@ impl Stream {
     /// As for [`Stream::zero`]. If `from` is pinned, it stays as it is until the copy has finished.
     pub unsafe fn upload(self, from: &[u8], to: *mut u8) -> Result<()> {
         let (from, bytes) = (from.as_ptr().cast(), from.len());
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller gives room for `from` in device memory that only this stream touches.
+        // The driver has read pageable memory when it returns, and the caller keeps pinned memory
+        // unchanged until the copy has run.
         unsafe { call!(cuMemcpyHtoDAsync_v2(to as u64, from, bytes, self.0)) }
     }
 
@@ -59,7 +63,8 @@ impl Stream {
     /// them or touches `to`.
     pub unsafe fn download(self, from: *const u8, to: &mut [u8]) -> Result<()> {
         let (bytes, to) = (to.len(), to.as_mut_ptr().cast());
-        // SAFETY: the caller's promise.
+        // SAFETY: the copy may outlast this call and its borrow of `to`. The caller gives enough
+        // bytes at `from`, and waits for the stream before either end is used again.
         unsafe { call!(cuMemcpyDtoHAsync_v2(to, from as u64, bytes, self.0)) }
     }
 
@@ -73,7 +78,8 @@ impl Stream {
         bytes: usize,
     ) -> Result<()> {
         let (source, target) = (source.handle, target.handle);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller gives `bytes` bytes at each address, in the memory of the context
+        // beside it, and waits for the stream before either end is used again.
         unsafe {
             call!(cuMemcpyPeerAsync(
                 to as u64,

@@ -83,14 +83,16 @@ impl Code {
     ///
     /// The contract of [`Executable::launch`].
     pub unsafe fn run(&self, job: &Job, launch: &Launch<'_>) -> Result<()> {
-        // SAFETY: the same contract.
+        // SAFETY: the plan is made from this launch, so its kernel reaches only the launch's
+        // operands. The caller gives those in this device's memory, with the outputs exclusive.
         unsafe { Ready::new(job, &Plan::single(self, launch))?.launch(job) }
     }
 }
 
 impl Executable for Code {
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
-        // SAFETY: the same contract.
+        // SAFETY: `run` needs operands in this device's memory that match the program, and
+        // exclusive outputs. The runtime gives those when it calls `launch`.
         unsafe { self.run(&Job::new(self.gpu, threads)?, launch) }
     }
 }
@@ -141,7 +143,9 @@ impl Ready {
 /// The contract of `Backend::launch_rows`.
 pub unsafe fn launch_rows(job: &Job, rows: &Rows<'_>) -> Result<()> {
     if let Some(plan) = Plan::of_rows(rows) {
-        // SAFETY: the same contract.
+        // SAFETY: the plan is made from these stages, whose operands the caller gives in this
+        // device's memory. It also makes rows independent, so thread blocks may run them in any
+        // order.
         return unsafe { Ready::new(job, &plan)?.launch(job) };
     }
     let count: usize = rows.outer.iter().product();
@@ -170,7 +174,8 @@ pub unsafe fn launch_rows(job: &Job, rows: &Rows<'_>) -> Result<()> {
     };
     let stages = rows.stages.iter().map(prepare);
     let stages = stages.collect::<Result<Vec<_>>>()?;
-    // SAFETY: the same contract, and each temporary has all its rows.
+    // SAFETY: each stage was planned from a launch whose operands the caller gives, or from a
+    // temporary that has room for all its rows. The stream runs the stages in order.
     stages.iter().try_for_each(|it| unsafe { it.launch(job) })
 }
 

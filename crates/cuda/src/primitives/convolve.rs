@@ -76,7 +76,9 @@ pub unsafe fn run(
         groups,
         wanted,
     };
-    // SAFETY: the caller's promises. The bias is repeated along all axes but the second.
+    // SAFETY: `validate` checked that the three arrays are dense and agree with the groups and the
+    // kernel size, as both methods assume. It also checked that a bias has a value for each
+    // position of the output's second axis; it is repeated along the others.
     unsafe {
         if is_narrow || is_huge {
             this.directly()
@@ -118,7 +120,8 @@ impl Convolution<'_> {
             count: to.size(),
         };
         let (pixels, windows) = (geometry.pixels(), geometry.windows());
-        // SAFETY: the operands are dense, and as the geometry describes them.
+        // SAFETY: `validate` checked that the operands are dense and agree with each other, and the
+        // geometry comes from their shapes.
         unsafe {
             match self.wanted {
                 Convolved::Response => {
@@ -191,7 +194,8 @@ impl Convolution<'_> {
         let patches = new(needs_patches, &[images, depth, length])?;
         let partials = new(needs_partials && images > 1, &[images, filters.size()])?;
         let weights = partials.as_ref().unwrap_or(filters);
-        // SAFETY: the caller's promises, and the scratch has room for any block.
+        // SAFETY: each block is clipped to the batch and the windows of the arrays that `run` was
+        // given, and the scratch above has room for the largest block.
         unsafe {
             for first in (0..batch).step_by(images) {
                 for start in (0..windows).step_by(length) {
@@ -271,7 +275,8 @@ impl Convolution<'_> {
             }
             Convolved::Image => {
                 product([w.transposed(), y, x], [depth, length, features], false)?;
-                // SAFETY: as above.
+                // SAFETY: the product just queued fills the patches of this block, and the kernel
+                // adds them only to this block's images, which lie within the output.
                 patches.map_or(Ok(()), |_| unsafe {
                     geometry.launch("UNPATCH", moving(in_image, x.address, pixels))
                 })
@@ -295,7 +300,8 @@ impl Convolution<'_> {
                 between: it.between[batched] as isize,
                 strides: it.strides.map(|stride| stride as isize),
             });
-            // SAFETY: the caller's promises.
+            // SAFETY: `block` passes factors that lie within the convolution's arrays or its
+            // scratch for these sizes and counts, and only the last of them is written.
             unsafe {
                 self.job.multiply(&Product {
                     dtype,

@@ -59,7 +59,7 @@ impl<'a> Picks<'a> {
             .filter(|_| mode == IndexMode::Checked)
         {
             let limits = [(axis.extent as u64).wrapping_neg(), axis.extent as u64];
-            // SAFETY: the caller's promise.
+            // SAFETY: `find` only reads the array, which the caller gives as valid `int64`.
             let outsider =
                 unsafe { indices.find(job, limits, |x, [low, end]| x.lt(low) | x.ge(end))? };
             if let Some(index) = outsider {

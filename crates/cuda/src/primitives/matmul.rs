@@ -22,7 +22,8 @@ pub unsafe fn run(job: &Job, a: &Tensor, b: &Tensor, c: &Tensor) -> Result<()> {
     let ([rows, depth], [_, columns]) = (last_two(&a.shape), last_two(&b.shape));
     let stack = &c.shape[..c.shape.len() - 2];
     let fits = |extent: usize| i32::try_from(extent).is_ok();
-    // SAFETY: the caller's promises, and a copy has the values of its original.
+    // SAFETY: `validate` checked that the three stacks are equal, that the matrices' shapes agree,
+    // and that `c` is dense and clear of the factors. A packed copy has the shape of its original.
     unsafe {
         if !c.dtype.is_float() || ![rows, columns, depth].into_iter().all(fits) {
             return as_reduction(job, a, b, c);

@@ -56,7 +56,9 @@ pub unsafe fn run(
     let [inputs, outputs]: [SmallVec<[Tensor; 3]>; 2] =
         [inputs, outputs].map(|operands| operands.iter().map(Tensor::from).collect());
     let (input, others, output) = (&inputs[0], &inputs[1..], &outputs[0]);
-    // SAFETY: each routine's contract is that of its primitive.
+    // SAFETY: each routine assumes the number, ranks, shapes, dtypes and layouts that its
+    // `Primitive` states, and operands in bounds. The runtime has checked those with `validate`,
+    // and the engine and the stream keep other work off the outputs.
     unsafe {
         match *primitive {
             Primitive::Check(bounds) => sample::check(job, input, output, bounds),

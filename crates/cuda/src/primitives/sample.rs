@@ -19,7 +19,7 @@ const SAMPLE: Template = Template {
 /// The contract of `Primitive::Check`.
 pub unsafe fn check(job: &Job, input: &Tensor, output: &Tensor, bounds: Bounds) -> Result<()> {
     let limits = [bounds.least, bounds.greatest].map(f64::to_bits);
-    // SAFETY: both are `float64`, of one shape.
+    // SAFETY: `validate` checked that both are `float64` arrays of one shape that do not overlap.
     unsafe {
         match input.find(job, limits, |x, [low, high]| {
             x.is_nan() | x.lt(low) | x.gt(high)
@@ -54,6 +54,7 @@ pub unsafe fn run(
     let module = job.module(definitions, &SAMPLE)?;
     args.address(output.address).address(parameters.address);
     space.push_to(args.word(first).word(key.into()).size(output.size()));
-    // SAFETY: the output is dense, and in the parameters' shape.
+    // SAFETY: `validate` checked that the output is dense `float64`, in the parameters' shape, and
+    // those are the struct's fields.
     unsafe { job.launch((module, 0), Grid::of_threads(output.size()), &args) }
 }

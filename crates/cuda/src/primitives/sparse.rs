@@ -21,7 +21,8 @@ const WARP: usize = 32;
 /// The arguments are those that the kernel under these definitions needs.
 unsafe fn launch(job: &Job, definitions: String, threads: usize, args: &Args) -> Result<()> {
     let module = job.module(definitions, &SPARSE)?;
-    // SAFETY: the caller's promise.
+    // SAFETY: each caller fills `args` in the order of the struct that its definitions select in
+    // `sparse.cu`, with arrays of the sizes that it states there.
     unsafe { job.launch((module, 0), Grid::of_threads(threads), args) }
 }
 
@@ -44,7 +45,8 @@ pub unsafe fn search(job: &Job, sorted: &Tensor, values: &Tensor, output: &Tenso
         .address(sorted.address)
         .address(values.address);
     args.size(sorted.size()).size(output.size());
-    // SAFETY: all are dense.
+    // SAFETY: `validate` checked that all three are dense `int64`, with an output for each value,
+    // and the kernel searches only within `sorted`.
     unsafe { launch(job, "#define SEARCH\n".into(), output.size(), &args) }
 }
 

@@ -92,7 +92,8 @@ impl Tensor {
     ///
     /// As for [`evaluate`], of which this is the only input.
     pub unsafe fn copy_to(&self, job: &Job, to: &Self) -> Result<()> {
-        // SAFETY: the same contract.
+        // SAFETY: the caller gives two valid arrays of one shape, which are disjoint or the very
+        // same elements.
         unsafe { evaluate(job, &[self.into()], to, |x| x[0].cast(to.dtype)) }
     }
 
@@ -170,7 +171,8 @@ pub unsafe fn evaluate(
     to: &Tensor,
     formula: impl for<'a> Fn(&[Value<'a>]) -> Value<'a>,
 ) -> Result<()> {
-    // SAFETY: the same contract.
+    // SAFETY: the index space is the shape of `to`. The caller gives valid sources in that shape,
+    // each clear of `to` or its very elements.
     unsafe { launch(job, &to.shape, sources, (None, to), &formula) }
 }
 
@@ -186,7 +188,8 @@ pub unsafe fn reduce(
     (how, to): (Reduce, &Tensor),
     formula: impl for<'a> Fn(&[Value<'a>]) -> Value<'a>,
 ) -> Result<()> {
-    // SAFETY: the same contract.
+    // SAFETY: the caller gives valid sources in `shape` that are clear of `to`, and `to` has that
+    // shape but for the reduced axes.
     unsafe { launch(job, shape, sources, (Some(how), to), &formula) }
 }
 
@@ -209,6 +212,8 @@ unsafe fn launch(
         inputs: &sources.iter().map(|it| it.0).collect::<SmallVec<[_; 4]>>(),
         outputs: &[to.place()],
     };
-    // SAFETY: the callers' contracts.
+    // SAFETY: the program and the launch were built together above, so they have the same inputs.
+    // `evaluate` and `reduce` pass valid arrays in this shape, with `to` clear of the sources or
+    // their very elements.
     unsafe { job.code(builder.finish()).run(job, &launch) }
 }

@@ -131,7 +131,8 @@ impl<'a> Geometry<'a> {
     ///
     /// The call has what that kernel needs.
     pub unsafe fn launch(&self, kernel: &str, call: Call) -> Result<()> {
-        // SAFETY: the same contract.
+        // SAFETY: the caller gives the arrays that this kernel reads and writes for `call.count`
+        // elements, and the threads beyond that count return at once.
         unsafe { self.launch_on(Grid::of_threads(call.count), kernel, call) }
     }
 
@@ -147,7 +148,8 @@ impl<'a> Geometry<'a> {
             args.extent(extent);
         }
         args.size(call.first).size(call.sources).size(call.count);
-        // SAFETY: the caller's promise, and those are the struct's fields.
+        // SAFETY: these are the fields of the struct in `windows.cu`, in order, and the caller
+        // gives arrays that cover what this kernel reaches on this grid.
         unsafe { self.job.launch((module, 0), grid, &args) }
     }
 }
@@ -180,7 +182,8 @@ pub unsafe fn pool(
         Pooled::Sum => "POOL_SUM",
         Pooled::Greatest => "POOL_GREATEST",
     };
-    // SAFETY: the operands are dense, and as the geometry describes them.
+    // SAFETY: `validate` checked that the operands are dense, with the same leading axes, and the
+    // geometry comes from their shapes.
     unsafe {
         geometry.launch(
             kernel,

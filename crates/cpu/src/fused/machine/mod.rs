@@ -20,7 +20,8 @@ const UNIFORM_BYTES: usize = 8 * COPIES;
 /// Writes `count` elements of `size` bytes with the value `bits`.
 #[inline]
 pub(super) unsafe fn fill(address: *mut u8, bits: u64, size: usize, count: usize) {
-    // SAFETY: the caller gives room for them.
+    // SAFETY: the caller gives sole access to `count` aligned elements of `size` bytes, which is
+    // the size of `T`.
     with_bits_type!(size, T => unsafe { std::slice::from_raw_parts_mut(address.cast::<T>(), count) }.fill(bits as T));
 }
 
@@ -76,7 +77,8 @@ unsafe fn execute_one(instruction: &Instruction, slots: &[Source], length: usize
 #[inline]
 unsafe fn execute(code: &Code, slots: &[Source], length: usize) {
     for instruction in &code.instructions {
-        // SAFETY: the caller's promises.
+        // SAFETY: each caller of `execute` points every slot at `length` elements. `Code::compile`
+        // ordered the instructions, and shares a register only in the ways that `TileFn` allows.
         unsafe { execute_one(instruction, slots, length) };
     }
 }
@@ -133,7 +135,9 @@ impl<'a> Machine<'a> {
         }
         if code.instructions.is_empty() {
             let bytes = code.slots[output.slot].size;
-            // SAFETY: the launch's promises about a dense input and output of `size` elements.
+            // SAFETY: both operands were just seen to be dense, and the caller of
+            // `Executable::launch` gives `size` elements in each, with the output exclusive.
+            // `copy_from` allows the input to be the output itself.
             unsafe {
                 match launch.inputs[output.slot] {
                     Input::Memory(from) => address.copy_from(from.address, size * bytes),

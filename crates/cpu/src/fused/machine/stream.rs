@@ -84,7 +84,8 @@ unsafe fn execute_prefetching(
             let lines = nth * share * size / LINE..(nth + 1) * share * size / LINE;
             lines.for_each(|line| prefetch(slots[slot].address.wrapping_add(LEAD + line * LINE)));
         }
-        // SAFETY: the caller's promises.
+        // SAFETY: `run_stream` points every slot at `length` elements, and `Code::compile` shares a
+        // register only in the ways that `TileFn` allows.
         unsafe { execute_one(instruction, slots, length) };
     }
 }

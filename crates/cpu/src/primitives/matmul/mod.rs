@@ -211,7 +211,9 @@ impl<'a, T: Real> Worker<'a, T> {
     ) -> Result<()> {
         let (plan, level, [for_a, for_b, for_c]) = (self.plan, self.level, &mut self.scratch);
         let (m, n, c) = (rows.len(), columns.len(), c.from(rows.start, columns.start));
-        // SAFETY: the caller's promises; each copy is between a part of an operand and scratch.
+        // SAFETY: `floats` passes ranges within the validated shapes of `a`, `b` and `c`, and gives
+        // this block of `c` to this thread alone. Each packed copy goes to scratch that was just
+        // reserved for its shape, and `b_lines` has the pitch of whichever `b` is read.
         unsafe {
             let copy = |from: Matrix<T>, to: Matrix<T>, [rows, columns]: [usize; 2]| {
                 let (from, to) = (from.block(), to.block());

@@ -49,7 +49,9 @@ impl<T: Real> Kernels<T> {
     pub fn compressed(&self, width: usize) -> Loop<T> {
         match width {
             1 => |job| {
-                // SAFETY: the same contract.
+                // SAFETY: whoever calls a `Loop` gives a valid CSR structure, dense matrices with a
+                // row for each of its rows and columns, and sole access to the rows that are
+                // written.
                 unsafe { job.run_plainly() }
             },
             _ => self.compressed,
@@ -84,7 +86,9 @@ impl<T: Wide> Compressed<'_, T> {
     /// The position is one of a row's.
     #[inline(always)]
     unsafe fn entry(&self, position: usize) -> (T, Address<T>) {
-        // SAFETY: the caller's promise, and the matrix is valid.
+        // SAFETY: the caller takes the position from `positions`, so it is below a row pointer. The
+        // product's `CsrStructure` vouches that no row pointer exceeds the number of columns, and
+        // `validate` checked that there are as many values.
         let (value, column) = unsafe {
             (
                 *self.values.get_unchecked(position),
@@ -101,7 +105,8 @@ impl<T: Wide> Compressed<'_, T> {
     /// The operands are valid as described, and nothing else touches the rows that are written.
     pub unsafe fn run_plainly(&self) {
         // A matrix times a vector is so quick that it pays to know the width.
-        // SAFETY: the same contract.
+        // SAFETY: `run_column` needs a column below `width`, which these are, and the valid
+        // operands and exclusive rows that this function's caller gives.
         unsafe {
             match self.width {
                 1 => self.run_column(0, 1),
@@ -122,7 +127,9 @@ impl<T: Wide> Compressed<'_, T> {
         let rows = self.starts.windows(2);
         let rows = rows.map(|ends| ends[0] as usize..ends[1] as usize);
         // Closures here would keep `entries` in memory, to be read again after every store.
-        // SAFETY: the contract of `run_plainly`, and every position is one of a row's.
+        // SAFETY: every position lies between two neighbouring row pointers, as `Entries` needs.
+        // The caller of `run_plainly` gives a row of `by_row` for each such pair, and sole access
+        // to the rows that are written.
         unsafe {
             match self.part.clone() {
                 Part::Spread(None) => {
@@ -160,7 +167,8 @@ impl<T: Wide> Entries<T> {
     /// The value at a position, and its column's element.
     #[inline(always)]
     unsafe fn get(self, position: usize) -> (T, *mut T) {
-        // SAFETY: the position is one of a row's.
+        // SAFETY: the caller passes a position between two row pointers, which the product's
+        // `CsrStructure` vouches are within the columns and the values.
         let (value, column) = unsafe { (*self.values.add(position), *self.columns.add(position)) };
         (value, self.dense.plus(column as usize * self.width).0)
     }
@@ -174,7 +182,9 @@ impl<T: Wide> Entries<T> {
 
     #[inline(always)]
     unsafe fn spread(self, Range { mut start, end }: Range<usize>, factor: T) {
-        // SAFETY: the contract of `run_plainly`.
+        // SAFETY: `run_column` passes positions of one row. The product's `CsrStructure` vouches
+        // that each column has a row in the dense matrix, and the caller of `run_plainly` gives
+        // this thread sole access to those rows.
         unsafe {
             // A row's columns differ, so a group can be read before any of it is written.
             while start + GROUP <= end {
@@ -201,7 +211,8 @@ impl<T: Wide> Entries<T> {
     #[inline(always)]
     unsafe fn sum(self, Range { mut start, end }: Range<usize>) -> T {
         let mut sums = [T::ZERO; GROUP];
-        // SAFETY: the contract of `run_plainly`.
+        // SAFETY: `run_column` passes positions of one row, and the product's `CsrStructure`
+        // vouches that each column has a row in the dense matrix, which is only read.
         unsafe {
             while start + GROUP <= end {
                 self.look_ahead(start);
@@ -288,7 +299,10 @@ unsafe fn strip<S: Lanes, T: Real, const V: usize>(
         }
     };
     let mut vectors = [splat(simd, T::ZERO); V];
-    // SAFETY: the contract of `run_plainly`.
+    // SAFETY: `with_vectors` passes the positions of `row`, and a strip whose vectors, but for the
+    // masked last one, lie within `width`. The product's `CsrStructure` vouches that each column
+    // has a row in `by_column`, and whoever calls the `Loop` gives sole access to the rows that are
+    // written.
     unsafe {
         if let Part::Gather(_) = job.part {
             for position in positions.clone() {

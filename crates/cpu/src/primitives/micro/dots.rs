@@ -60,7 +60,8 @@ impl<T: Real> Kernels<T> {
                 start: product.start.skip(row),
                 ..*product
             };
-            // SAFETY: the region is a part of the product.
+            // SAFETY: the region is some rows of the product that the caller gave, in a multiple of
+            // the `height` that this loop takes at a time.
             unsafe { self.dots.by_rows[height - 1](&region) };
         }
     }
@@ -71,7 +72,8 @@ unsafe fn region<S: Lanes, T: Real, const R: usize>(simd: S, product: &Dots<'_, 
     let (wide, narrow) = product.b_rows.as_chunks::<COLUMNS>();
     let mut row = 0;
     while row < product.rows {
-        // SAFETY: the contract of `Kernels::dots`; the region is made of such tiles.
+        // SAFETY: `Kernels::dots` cut this region to a multiple of `R` rows, and each tile takes
+        // its columns from `b_rows`, so every tile lies inside the product that its caller gave.
         unsafe {
             for (at, &offsets) in wide.iter().enumerate() {
                 tile::<S, T, R, COLUMNS>(simd, product, row, at * COLUMNS, offsets);
@@ -116,7 +118,9 @@ unsafe fn tile<S: Lanes, T: Real, const R: usize, const C: usize>(
         product.c.step(row, row_stride).step(column, column_stride),
         product.start.skip(row),
     );
-    // SAFETY: the contract of `Kernels::dots`.
+    // SAFETY: `region` passes a tile inside the product. The caller of `Kernels::dots` gives
+    // `depth` readable elements in each row of `a` and `b`, any bias for each row, and sole access
+    // to `c`. The mask keeps the last load within `depth`.
     unsafe {
         for vector in 0..whole {
             accumulate!(vector * lanes, |from| load(simd, from));

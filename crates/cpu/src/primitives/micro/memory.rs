@@ -114,7 +114,9 @@ impl<T: Wide> Shares<T> {
         }
         share(self.size, self.count * self.size, threads, &|range| {
             for share in 1..self.count {
-                // SAFETY: the caller's promise, and the range is this chunk's own.
+                // SAFETY: the caller gives `size` elements at `result` and has finished with the
+                // shares, for which `new` reserved that many each. `share` gives this range to one
+                // thread.
                 let (totals, terms) = unsafe {
                     (
                         slice::from_raw_parts_mut(self.result.plus(range.start).0, range.len()),

@@ -113,12 +113,16 @@ impl<T: Real> Kernels<T> {
                     start: product.start.skip(row),
                     ..*product
                 };
-                // SAFETY: the region is a part of the product.
+                // SAFETY: the region lies in the product that the caller gave, and `regions` cut it
+                // into whole tiles of the shape that this loop computes.
                 unsafe { self.outer.by_shape[height - 1][width - 1](&region) };
             }
         }
         if is_wasteful {
-            // SAFETY: the caller's promises.
+            // SAFETY: these are the remaining columns of the product that the caller gave.
+            // `is_wasteful` checked that they are at most a quarter of a vector, that the depth is
+            // at most `MOST_GATHERED`, and that the rows of `a` are contiguous, as dot products
+            // need.
             unsafe { self.last_columns(product, columns) }
         }
     }
@@ -131,7 +135,9 @@ impl<T: Real> Kernels<T> {
         let b = Address(gathered.as_mut_ptr().cast::<T>());
         let b_rows: [isize; MOST] = std::array::from_fn(|at| (at * MOST_GATHERED) as isize);
         let b_rows = &b_rows[..product.columns - first];
-        // SAFETY: the caller's promises, and each column fits its row of `gathered`.
+        // SAFETY: `outer` calls this with at most `MOST` columns of at most `MOST_GATHERED`
+        // elements, so each fits its row of `gathered`, and is written before `dots` reads it. `a`,
+        // `b` and the exclusive `c` are those that the caller of `outer` gave.
         unsafe {
             for (column, &start) in (first..).zip(b_rows) {
                 for (at, &offset) in product.b_rows.iter().enumerate() {
@@ -199,7 +205,9 @@ unsafe fn region<S: Lanes, T: Real, const R: usize, const V: usize>(
                 if let Some(upcoming) = product.upcoming {
                     upcoming.step();
                 }
-                // SAFETY: the contract of `Kernels::outer`; the region is made of such tiles.
+                // SAFETY: `Kernels::outer` cut this region to a multiple of `R` rows and of `V`
+                // vectors, of which only the last may be partial, so the tile lies inside the
+                // product.
                 unsafe { tile::<S, T, R, V>(simd, product, row, column) };
                 row += R;
             }
@@ -263,7 +271,9 @@ unsafe fn tile<S: Lanes, T: Real, const R: usize, const V: usize>(
             }
         };
     }
-    // SAFETY: the contract of `Kernels::outer`.
+    // SAFETY: `region` passes a tile inside the product, and the mask keeps its last vector within
+    // `columns`. The caller of `Kernels::outer` gives readable `a`, `b` and bias, and sole access
+    // to `c`.
     unsafe {
         if !S::MASKS_ARE_FREE && column + V * lanes <= product.columns {
             accumulate!(V);

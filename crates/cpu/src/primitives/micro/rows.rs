@@ -46,7 +46,8 @@ impl<T: Real> Kernels<T> {
     /// The source is valid where it is inside, and so is what lies between the columns of a row.
     /// The target is valid, and nothing else touches it.
     pub unsafe fn copy(&self, rows: &Rows<T>) {
-        // SAFETY: the same contract.
+        // SAFETY: `Kernels::new` chose the loop for a level that this processor has. It reads the
+        // source only within `inside` and writes only the target, both of which the caller gives.
         unsafe { (self.rows[0])(rows) }
     }
 
@@ -57,7 +58,9 @@ impl<T: Real> Kernels<T> {
     /// As for `copy`, but it is the source, with what lies between its columns, that nothing else
     /// touches.
     pub unsafe fn add_back(&self, rows: &Rows<T>) {
-        // SAFETY: the same contract.
+        // SAFETY: `Kernels::new` chose the loop for a level that this processor has. It reads the
+        // target and rewrites the source's rows within `inside`, to which the caller has sole
+        // access.
         unsafe { (self.rows[1])(rows) }
     }
 }
@@ -123,7 +126,10 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
                     .step(row, to_stride)
                     .0
             };
-            // SAFETY: the contract of `Kernels::copy` or `add_back`; the masks keep to the rows.
+            // SAFETY: the masks keep to the target's `width` and to the source's columns from the
+            // first that is inside to the last, and the source is touched only in rows that are
+            // inside. The caller of `Kernels::copy` or `add_back` gives those, exclusively on the
+            // side that is written.
             unsafe {
                 if BACK {
                     // A load waits for any store near it, whatever the masks, so empty parts are skipped.
@@ -177,7 +183,9 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
 unsafe fn across_layers<S: Lanes, T: Real>(simd: S, copy: &Rows<T>) {
     let lanes = lanes::<S, T>();
     for first in (0..copy.shape[0]).step_by(lanes) {
-        // SAFETY: the contract of `Kernels::copy`.
+        // SAFETY: `first` is one of the layers, and `copies` comes here only if the source's layers
+        // and the target's columns have a stride of 1, as `by_squares` assumes. The caller of
+        // `Kernels::copy` gives a valid source and an exclusive target.
         unsafe {
             match lanes / (copy.shape[0] - first) {
                 0 | 1 => by_squares::<S, T, 1>(simd, copy, first),
@@ -248,7 +256,9 @@ unsafe fn by_elements<T: Real, const BACK: bool>(copy: &Rows<T>) {
             } else {
                 0..0
             };
-            // SAFETY: the contract of `Kernels::copy`.
+            // SAFETY: the source is touched only in rows and columns that are inside, and the
+            // target only within `shape`. The caller of `Kernels::copy` or `add_back` gives those,
+            // exclusively on the side that is written.
             unsafe {
                 if BACK {
                     for column in inside {

@@ -45,7 +45,8 @@ impl<T: Real> Kernels<T> {
     ///
     /// The operands are valid as described, and nothing else touches the one that is written.
     pub unsafe fn fold(&self, taps: &Taps<'_, T>) -> bool {
-        // SAFETY: the same contract.
+        // SAFETY: `Kernels::new` chose the loop for a level that this processor has. It touches
+        // only the patches, values, filters and bias that `taps` describes, which the caller gives.
         unsafe { (self.taps)(taps) }
     }
 }
@@ -126,7 +127,10 @@ unsafe fn fold<S: Lanes, T: Real, const V: usize>(
             return;
         }};
     }
-    // SAFETY: the contract of `Kernels::fold`.
+    // SAFETY: patches lie in `Scratch`, whose padding lets a run be used in whole vectors, and the
+    // mask keeps the last vector of values within `windows`. The caller of `Kernels::fold` gives a
+    // run for each offset, any filter and bias for each channel, and sole access to what is
+    // written.
     unsafe {
         match job.fold {
             Fold::Weighted { filters, bias } => {

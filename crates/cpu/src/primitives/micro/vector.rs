@@ -67,7 +67,8 @@ impl Lanes for Fallback {
 
     #[inline(always)]
     unsafe fn load_words(self, from: *const u32, words: Self::Words, rest: Self::u8s) -> Self::u8s {
-        // SAFETY: the caller vouches for the words in the mask.
+        // SAFETY: only the words in the mask are read, and the caller gives those as readable. All
+        // four are read at once only if the mask is full.
         unsafe {
             if words == (0, 4) {
                 return u8x16::simd_from(self, from.cast::<[u8; 16]>().read());
@@ -82,7 +83,8 @@ impl Lanes for Fallback {
 
     #[inline(always)]
     unsafe fn store_words(self, to: *mut u32, words: Self::Words, value: Self::u8s) {
-        // SAFETY: the caller vouches for the words in the mask.
+        // SAFETY: only the words in the mask are written, and the caller has sole access to those.
+        // All four are written at once only if the mask is full.
         unsafe {
             if words == (0, 4) {
                 return to.cast::<[u8; 16]>().write(*value);
@@ -126,7 +128,8 @@ mod x86 {
             words: Self::Words,
             rest: Self::u8s,
         ) -> Self::u8s {
-            // SAFETY: as above, and the caller vouches for the words in the mask.
+            // SAFETY: the token `self` proves that the processor has AVX2. The instruction reads
+            // only the words in the mask, which the caller gives as readable.
             unsafe {
                 let loaded = _mm256_maskload_epi32(from.cast(), words.0);
                 _mm256_or_si256(loaded, _mm256_andnot_si256(words.0, rest.into())).simd_into(self)
@@ -135,7 +138,8 @@ mod x86 {
 
         #[inline(always)]
         unsafe fn store_words(self, to: *mut u32, words: Self::Words, value: Self::u8s) {
-            // SAFETY: as above.
+            // SAFETY: the token `self` proves that the processor has AVX2. Only the words in the
+            // mask are written, and the caller has sole access to those.
             unsafe {
                 match words {
                     (_, true) => _mm256_storeu_si256(to.cast(), value.into()),
@@ -162,14 +166,15 @@ mod x86 {
             words: Self::Words,
             rest: Self::u8s,
         ) -> Self::u8s {
-            // SAFETY: the token proves that the processor has the instruction, and the caller
-            // vouches for the words in the mask.
+            // SAFETY: the token `self` proves that the processor has AVX-512. The instruction reads
+            // only the words in the mask, which the caller gives as readable.
             unsafe { _mm512_mask_loadu_epi32(rest.into(), words, from.cast()).simd_into(self) }
         }
 
         #[inline(always)]
         unsafe fn store_words(self, to: *mut u32, words: Self::Words, value: Self::u8s) {
-            // SAFETY: as above.
+            // SAFETY: the token `self` proves that the processor has AVX-512. The instruction
+            // writes only the words in the mask, to which the caller has sole access.
             unsafe { _mm512_mask_storeu_epi32(to.cast(), words, value.into()) }
         }
     }
@@ -203,7 +208,8 @@ pub(crate) fn multiply_add<S: Lanes, V: SimdFloat<S, Element: Real>>(a: V, b: V,
 /// A whole vector can be read at `from`.
 #[inline(always)]
 pub(crate) unsafe fn load<S: Lanes, T: Real>(simd: S, from: *const T) -> Vector<S, T> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller gives a vector's worth of readable elements, and an array of them needs
+    // only the alignment of one.
     SimdBase::load_array(simd, unsafe { from.cast::<Array<S, T>>().read() })
 }
 
@@ -212,7 +218,8 @@ pub(crate) unsafe fn load<S: Lanes, T: Real>(simd: S, from: *const T) -> Vector<
 /// A whole vector can be written at `to`.
 #[inline(always)]
 pub(crate) unsafe fn store<S: Lanes, T: Real>(to: *mut T, value: Vector<S, T>) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller gives a vector's worth of writable elements, and an array of them needs
+    // only the alignment of one.
     unsafe { to.cast::<Array<S, T>>().write(value.to_array()) }
 }
 
@@ -235,14 +242,15 @@ impl<S: Lanes> Mask<S> {
     /// These lanes can be read at `from`.
     #[inline(always)]
     pub unsafe fn load_or<T: Real>(self, from: *const T, rest: Vector<S, T>) -> Vector<S, T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `Mask::new` made the words cover exactly these lanes, which the caller gives as
+        // readable.
         Bytes::from_bytes(unsafe { self.0.load_words(from.cast(), self.1, rest.to_bytes()) })
     }
 
     /// As [`Self::load_or`], with 0 in the other lanes.
     #[inline(always)]
     pub unsafe fn load<T: Real>(self, from: *const T) -> Vector<S, T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `load_or` reads only these lanes, which the caller gives as readable.
         unsafe { self.load_or(from, splat(self.0, T::ZERO)) }
     }
 
@@ -251,7 +259,8 @@ impl<S: Lanes> Mask<S> {
     /// These lanes can be written at `to`.
     #[inline(always)]
     pub unsafe fn store<T: Real>(self, to: *mut T, value: Vector<S, T>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `Mask::new` made the words cover exactly these lanes, which the caller gives as
+        // writable.
         unsafe { self.0.store_words(to.cast(), self.1, value.to_bytes()) }
     }
 }

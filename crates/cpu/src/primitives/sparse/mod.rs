@@ -57,7 +57,8 @@ pub(super) unsafe fn run(
 unsafe fn elements<'a, T>(operand: &Operand<'a>) -> &'a [T] {
     match operand.shape.iter().product() {
         0 => &[],
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller gives a dense operand of `T`, so `size` elements follow its address,
+        // and keeps writers away while the slice lives.
         size => unsafe { std::slice::from_raw_parts(operand.address.cast(), size) },
     }
 }
@@ -66,7 +67,8 @@ unsafe fn elements<'a, T>(operand: &Operand<'a>) -> &'a [T] {
 ///
 /// The operand is dense `int64` and not empty, and nothing else touches it meanwhile.
 unsafe fn elements_mut<'a>(operand: &Operand<'a>) -> &'a mut [i64] {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller gives a dense operand of `int64` that is not empty, and sole access to it
+    // while the slice lives.
     unsafe {
         std::slice::from_raw_parts_mut(operand.address.cast(), operand.shape.iter().product())
     }

@@ -31,7 +31,9 @@ pub(super) unsafe fn floats<T: Real>(
     threads: &dyn Threads,
 ) -> Result<()> {
     let run = Kernels::<T>::new(level).compressed(result.shape[1]);
-    // SAFETY: the same contract.
+    // SAFETY: `validate` checked the operands' shapes against the product's `CsrStructure`, which
+    // vouches for the indices. The caller chose `T` by their dtype, and `run` is the loop for this
+    // width.
     unsafe { multiply(inputs, result, transposed, run, threads) }
 }
 
@@ -44,7 +46,9 @@ pub(super) unsafe fn integers(
     transposed: bool,
     threads: &dyn Threads,
 ) -> Result<()> {
-    // SAFETY: the same contract, which gives the loop its own.
+    // SAFETY: `validate` checked the operands' shapes against the product's `CsrStructure`, which
+    // vouches for the indices, and the caller saw that the values are `int64`. `multiply` gives
+    // each job valid operands and rows of its own, as `run_plainly` needs.
     unsafe { multiply::<i64>(inputs, result, transposed, |job| job.run_plainly(), threads) }
 }
 
@@ -60,7 +64,9 @@ unsafe fn multiply<T: Wide>(
         false => (result, &inputs[3]),
     };
     let (extent, width) = (by_column.shape[0], by_column.shape[1]);
-    // SAFETY: the operands are the primitive's.
+    // SAFETY: `validate` checked that all operands are dense, that the first two are `int64` and
+    // the rest `T`, and that the dense matrices have a row for each row and column of the sparse
+    // one. The engine keeps other tasks off the result.
     unsafe {
         let whole = Compressed {
             starts: elements(&inputs[0]),

@@ -108,7 +108,8 @@ pub(super) unsafe fn search(
                 true => gallop(sorted, count, values[at]),
                 false => sorted.partition_point(|&it| it < values[at]),
             };
-            // SAFETY: the caller's promise, and the range is this chunk's own.
+            // SAFETY: the caller gives an `int64` of its own at `counts` for each value, and
+            // `share` gives this range to one thread.
             unsafe { *counts.plus(at).0 = count as i64 };
         }
     });

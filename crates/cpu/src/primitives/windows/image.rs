@@ -58,7 +58,9 @@ impl Phase {
 pub(super) unsafe fn compute<T: Real>(conv: &Convolution<T>, threads: &dyn Threads) -> Result<()> {
     let mut scratch = Scratch::new();
     let adds = conv.axes.iter().any(|axis| axis.stride > 1);
-    // SAFETY: the caller's promises. Each phase is a part of the image.
+    // SAFETY: the caller gives valid arrays and sole access to the dense image. Each phase is a
+    // strided part of that image, the phases run one after another, and the reversed filters go to
+    // scratch that is reserved for them.
     unsafe {
         if adds {
             fill(conv, threads);

@@ -122,13 +122,15 @@ impl<T> Convolution<T> {
             planes.flat_map(|plane| rows.clone().map(move |row| (plane * height + row) * width))
         {
             if run.end != row + columns.start {
-                // SAFETY: the caller's promises.
+                // SAFETY: the ranges were clipped to the output above, and lie in the block that
+                // the caller has just computed and still has to itself.
                 unsafe { finish.block([images.clone(), features.clone(), run.clone()])? };
                 run.start = row + columns.start;
             }
             run.end = row + columns.end;
         }
-        // SAFETY: the caller's promises.
+        // SAFETY: this is the last run of the same clipped block, which the caller has just
+        // computed and still has to itself.
         unsafe { finish.block([images, features, run]) }
     }
 
@@ -173,7 +175,10 @@ pub(super) unsafe fn convolve<T: Real>(
         bias: inputs.get(2).map(Address::of),
         adds: false,
     };
-    // SAFETY: that describes the operands.
+    // SAFETY: `validate` checked that the three shapes agree with each other and with the groups
+    // and the kernel size, and that each operand is dense or has its channels last, as `Images::of`
+    // assumes. The engine keeps other tasks off the output, and an epilogue runs only once that is
+    // complete.
     unsafe {
         match wanted {
             Convolved::Image => {

@@ -180,7 +180,9 @@ impl<'a, T: Real> Patches<'a, T> {
         fill: T,
     ) -> Result<Address<T>> {
         let patches = self.arrange(block.shape)?;
-        // SAFETY: the caller's promise, and `arrange` made room for the planes.
+        // SAFETY: `for_each_copy` clips each copy to the extents of the axes, which the caller says
+        // `images` has in these channels. The target is this value's own scratch, where `arrange`
+        // made room for the planes.
         self.for_each_copy(images, channels, block, patches, &|copy| unsafe {
             self.kernels.copy(&Rows { fill, ..copy })
         });
@@ -211,7 +213,8 @@ impl<'a, T: Real> Patches<'a, T> {
         block: &Block,
     ) -> Result<()> {
         let patches = self.arrange(block.shape)?;
-        // SAFETY: the caller's promises, and `arrange` made room for the planes.
+        // SAFETY: `for_each_copy` clips each copy to the extents of the axes, and the caller has
+        // sole access to these channels of `images`. `arrange` made room for the planes.
         self.for_each_copy(images, channels, block, patches, &|copy| unsafe {
             self.kernels.add_back(&copy)
         });
@@ -289,7 +292,8 @@ impl<T: Real> Images<T> {
         for [_, image, layer] in indices([1, count, depth]) {
             let from = (runs.plus((image * depth + layer) * width), run_strides);
             let to = (self.at([first + image, 0, front + layer, y, x]), strides);
-            // SAFETY: the caller's promise.
+            // SAFETY: this is one layer of one image of the block. The caller gives runs that hold
+            // the whole block, and sole access to the block's place in the images.
             unsafe {
                 if adds {
                     kernels.add_back(&Rows::whole([channels, height, width], to, from));

@@ -81,7 +81,9 @@ pub(crate) unsafe fn pool<T: Real>(
             let first = item / spans * bundle;
             let planes = first..planes.min(first + bundle);
             let blocks = part(blocks.count(), spans, item % spans).map(|index| blocks.get(index));
-            // SAFETY: the caller's promises, and no other item has this part of the output.
+            // SAFETY: `validate` checked that the operands are dense, with `planes` planes each,
+            // and `axes` comes from their shapes. Items differ in their planes or, going forward,
+            // in their windows, so no other item has this part of the output.
             unsafe {
                 if !(has_patches && pooling.by_vectors(&planes, blocks.clone(), &mut patches)?) {
                     pooling.one_by_one(&planes, blocks);
@@ -97,7 +99,8 @@ impl<T: Real> Pooling<T> {
     unsafe fn clear(&self, planes: &Range<usize>) {
         if self.is_adjoint {
             let size = planes.len() * self.image.strides[1] as usize;
-            // SAFETY: these planes are the caller's to write.
+            // SAFETY: the image is the dense output of an adjoint, and `pool` gives these planes of
+            // it to this thread alone.
             unsafe { self.image.skip(planes.start).address.0.write_bytes(0, size) };
         }
     }
@@ -112,7 +115,8 @@ impl<T: Real> Pooling<T> {
         let [image, guide, values] =
             [self.image, self.guide, self.values].map(|all| all.skip(planes.start));
         let (channels, taps) = (planes.len(), volume(&self.axes, |axis| axis.taps));
-        // SAFETY: these planes of the operands are the caller's.
+        // SAFETY: `pool` passes planes and blocks within the operands, and gives their part of the
+        // output to this thread alone. The patches were made for this many planes.
         unsafe {
             self.clear(planes);
             for block in blocks {

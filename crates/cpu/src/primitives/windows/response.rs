@@ -27,10 +27,12 @@ pub(super) unsafe fn compute<T: Real>(
     threads: &dyn Threads,
 ) -> Result<()> {
     if conv.channels == 1 && conv.features == 1 {
-        // SAFETY: the same contract.
+        // SAFETY: each group has one channel and one feature, as a depthwise convolution needs, and
+        // the caller gives valid arrays and sole access to the output.
         return unsafe { depthwise::compute(conv, finish, threads) };
     }
-    // SAFETY: the same contract.
+    // SAFETY: the caller gives valid arrays and sole access to the output. `try_response` checks
+    // for itself that its method suits the shapes.
     if unsafe { winograd::try_response(conv, finish, threads)? } {
         return Ok(());
     }
@@ -100,10 +102,12 @@ pub(super) unsafe fn compute<T: Real>(
                 start = Start::Result;
             }
             if run.is_none() {
-                // SAFETY: as above.
+                // SAFETY: `c` is scratch that holds this block's results for `rows` features, and
+                // no other item has those features of this block of the output.
                 unsafe { response.write(kernels, &block, rows, (c, stride), conv.adds) };
             }
-            // SAFETY: as above.
+            // SAFETY: this item has just computed those features of this block, and no other item
+            // has them.
             unsafe { conv.finish(finish, &block, feature..feature + rows)? };
         }
         Ok(())

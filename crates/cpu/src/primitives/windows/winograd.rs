@@ -66,7 +66,9 @@ pub(super) unsafe fn try_response<T: Real>(
             );
             let features = part_by(ROWS, conv.features, parts, item % parts);
             let image = (conv.image.skip(group * conv.channels), conv.channels);
-            // SAFETY: the caller's promises, and no other item has this part of the response.
+            // SAFETY: the caller gives valid arrays and sole access to the output. The group's
+            // channels and these features lie within them, and no other item has these features of
+            // this block.
             unsafe {
                 let image = tiling.evaluate(image, &block, &mut for_image)?;
                 for first in features.clone().step_by(FEATURES) {
@@ -160,7 +162,8 @@ impl<'a, T: Real> Tiling<'a, T> {
         windows.shape[3] *= SIDE;
         for first in (0..channels).step_by(LINES) {
             let lines = LINES.min(channels - first);
-            // SAFETY: the caller vouches for the channels, and scratch has room for whole vectors.
+            // SAFETY: the caller gives `channels` channels in `images`, and patches that were made
+            // for these tiles. `Values::new` reserved room for the block in whole vectors.
             unsafe {
                 (self.transforms.evaluate_image)(&Transform {
                     lines,

@@ -35,7 +35,8 @@ impl Fold {
         let kept = |is_reduced: bool, extent: usize| if is_reduced { 1 } else { extent };
         let count = kept(self.reduces_rows, self.rows) * kept(self.reduces_columns, self.columns);
         if self.is_first {
-            // SAFETY: the contract of `FoldFn`.
+            // SAFETY: whoever calls a `FoldFn` gives sole access to a total for each element of the
+            // tile's kept shape, which is `count`.
             unsafe { std::slice::from_raw_parts_mut(self.totals.cast(), count) }
                 .fill(start.to_total());
         }
@@ -101,7 +102,8 @@ unsafe fn run<T: Wide>(
         reduces_columns,
         ..
     } = fold;
-    // SAFETY: the contract of `FoldFn`; every index is within the tile's shape.
+    // SAFETY: whoever calls a `FoldFn` gives `rows` contiguous rows of `columns` values, and totals
+    // that are clear of them in the kept shape. Every index below is within those shapes.
     unsafe {
         let totals = fold.begin(start);
         if columns <= LANES && rows > 1 && values.is_dense(rows, columns) {
@@ -158,7 +160,8 @@ unsafe fn run<T: Wide>(
 /// In order: lanes of their own could overflow and vanish where the running product does neither.
 #[inline(always)]
 unsafe fn multiply<T: Wide>(fold: Fold) {
-    // SAFETY: the contract of `FoldFn`.
+    // SAFETY: `begin` writes a total for each element of the kept shape, for which whoever calls a
+    // `FoldFn` gives room.
     let totals = unsafe { fold.begin(T::ONE) };
     let width = if fold.reduces_columns {
         1
@@ -166,7 +169,8 @@ unsafe fn multiply<T: Wide>(fold: Fold) {
         fold.columns
     };
     for row in 0..fold.rows {
-        // SAFETY: the contract of `FoldFn`.
+        // SAFETY: whoever calls a `FoldFn` gives `rows` contiguous rows of `columns` values, and
+        // totals that are clear of them, `width` to a kept row.
         let (values, totals) = unsafe {
             let totals = totals.add(if fold.reduces_rows { 0 } else { row * width });
             (
