@@ -1,8 +1,4 @@
-//! What an image file is, and what it says of its image.
-
-use ndweave_layout::Result;
-
-use crate::{check_size, libraries};
+//! The plain data types that describe an image file: its format, its header and its orientation.
 
 /// A format that can be decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,13 +23,6 @@ impl Format {
             _ => None,
         }
     }
-
-    /// Reads the header, and checks the size that it states against the limits.
-    pub fn header(self, bytes: &[u8]) -> Result<Header> {
-        let header = libraries::header(self, bytes)?;
-        check_size(header.size)?;
-        Ok(header)
-    }
 }
 
 /// What a file says of its image.
@@ -49,19 +38,6 @@ pub struct Header {
     pub is_deep: bool,
 }
 
-impl Header {
-    /// Decodes the file that this header came from, to grey, RGB or RGBA as the length of `to`
-    /// says. Of 16 bits, the upper 8 are kept.
-    pub fn decode(&self, bytes: &[u8], to: &mut [u8]) -> Result<()> {
-        libraries::decode(self, bytes, to)
-    }
-
-    /// As [`Header::decode`], for an image that is deep, in its own channels.
-    pub fn decode_deep(&self, bytes: &[u8], to: &mut [u16]) -> Result<()> {
-        libraries::decode_deep(self, bytes, to)
-    }
-}
-
 /// What sets an image upright, in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Orientation {
@@ -71,18 +47,6 @@ pub struct Orientation {
     pub flips_rows: bool,
     /// The left becomes the right.
     pub flips_columns: bool,
-}
-
-impl Orientation {
-    /// What the file's EXIF data asks for. Data that is absent or damaged asks for nothing.
-    pub fn of(bytes: &[u8]) -> Result<Self> {
-        let code = libraries::orientation(bytes)?.unwrap_or(1);
-        Ok(Self {
-            transposes: matches!(code, 5..=8),
-            flips_rows: matches!(code, 3 | 4 | 7 | 8),
-            flips_columns: matches!(code, 2 | 3 | 6 | 7),
-        })
-    }
 }
 
 /// The samples of an image that is to be encoded.

@@ -5,6 +5,7 @@
 mod file;
 #[cfg_attr(not(feature = "images"), path = "absent.rs")]
 mod libraries;
+mod read;
 mod resize;
 
 pub use file::{Format, Header, Orientation, Samples};

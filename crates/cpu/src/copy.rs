@@ -7,8 +7,7 @@ use ndweave_kernel::Threads;
 
 use crate::SimdLevel;
 use crate::grid::share;
-use crate::simd::{Isa, for_level, vectorized};
-use crate::tile::LANES;
+use crate::simd::{Isa, LANES, for_level, vectorized};
 
 /// A two-dimensional block of memory, with strides in elements.
 #[derive(Clone, Copy)]

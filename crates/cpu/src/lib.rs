@@ -27,7 +27,7 @@ use std::sync::atomic::Ordering;
 pub use native::MachineCode;
 
 use ndweave_kernel::{
-    Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads, recipes,
+    Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads,
 };
 use ndweave_layout::Result;
 pub use reserve::{Allocator, check_memory};

@@ -1,8 +1,5 @@
 //! Philox2x32-10 (Salmon, Moraes, Dror and Shaw, 2011), which turns a counter into random bits.
 
-use crate::simd::{Isa, vectorized};
-use crate::tile::{Call, TileFn};
-
 const MULTIPLIER: u64 = 0xD256_D193;
 /// The golden ratio, by which the key grows from round to round.
 const KEY_STEP: u64 = 0x9E37_79B9;
@@ -22,27 +19,6 @@ pub(crate) fn philox(counter: u64, key: u64) -> u64 {
         );
     }
     first & LOW_HALF | second << 32
-}
-
-/// The key is a scalar of the launch, so it is the same for the whole tile. A plain loop in place
-/// is what the compiler vectorises and interleaves best.
-pub(crate) fn instruction<S: Isa>() -> TileFn {
-    vectorized!(S, |_, call: &Call| {
-        let Call {
-            target,
-            sources: [counters, key, _],
-            length,
-        } = *call;
-        let (target, key) = (target.cast::<u64>(), *key.at::<u64>(0));
-        if counters.is_uniform() {
-            std::slice::from_raw_parts_mut(target, length).fill(*counters.at(0));
-        } else {
-            target.copy_from(counters.at(0), length);
-        }
-        for value in std::slice::from_raw_parts_mut(target, length) {
-            *value = philox(*value, key);
-        }
-    })
 }
 
 #[cfg(test)]

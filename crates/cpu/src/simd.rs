@@ -2,6 +2,9 @@
 
 use fearless_simd::{Fallback, Simd};
 
+/// The elements that a loop handles at a time: one AVX-512 vector of `f32`.
+pub(crate) const LANES: usize = 16;
+
 /// A set of vector instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SimdLevel {

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::{LazyLock, Mutex, OnceLock};
 
-use ndweave_kernel::{Backend, Memory, Program, Serial, Threads, postponed};
+use ndweave_kernel::{Backend, Memory, Serial, Threads, postponed};
 use ndweave_layout::{DType, Result, ensure};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -11,7 +11,6 @@ use smallvec::SmallVec;
 use crate::cache::CACHE;
 use crate::driver::blas::{Blas, Product, WORKSPACE_BYTES};
 use crate::driver::{self, Current, Grid, Module};
-use crate::fused::Code;
 use crate::pool::{self, Block, with_room};
 use crate::{Gpu, lock};
 
@@ -26,8 +25,6 @@ const SPILL_BYTES: usize = 1 << 20;
 pub struct Loaded {
     /// By their generated source, and the name of the template that follows it.
     modules: Mutex<FxHashMap<(String, &'static str), &'static Module>>,
-    /// The fused kernels that primitives are built from.
-    programs: Mutex<FxHashMap<Program, &'static Code>>,
     blas: OnceLock<Mutex<Blas>>,
     /// The address of the memory for arguments that are too long to pass, once it is needed.
     spill: Mutex<Option<u64>>,
@@ -89,8 +86,9 @@ impl Drop for Scratch {
     }
 }
 
+/// One call's use of a device, during which its context is current on this thread.
 pub struct Job {
-    gpu: &'static Gpu,
+    pub gpu: &'static Gpu,
     is_patient: bool,
     _current: Current,
 }
@@ -133,11 +131,6 @@ impl Job {
         })?;
         let mut modules = lock(modules);
         Ok(modules.entry(key).or_insert(Box::leak(Box::new(module))))
-    }
-
-    pub fn code(&self, program: Program) -> &'static Code {
-        let new = |program: &Program| &*Box::leak(Box::new(Code::new(self.gpu, program.clone())));
-        (lock(&self.gpu.loaded.programs).entry(program)).or_insert_with_key(new)
     }
 
     /// # Safety

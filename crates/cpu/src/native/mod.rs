@@ -12,11 +12,11 @@ mod x86;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ndweave_kernel::{Binary, Op, Program, Reduce};
-pub(crate) use routine::{Routine, Slot};
+use ndweave_kernel::{Binary, Op, Program, Reduce, recipes};
+pub(crate) use routine::Routine;
 use smallvec::SmallVec;
 
-use crate::{SimdLevel, recipes};
+use crate::SimdLevel;
 
 /// When kernels become machine code. An elementwise result has the same bits either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +65,26 @@ pub(crate) enum Role {
     RowTotals(Reduce),
     /// An output that is combined into a run, element by element.
     ColumnTotals(Reduce),
+}
+
+/// A routine's argument for one input or output.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Slot {
+    /// The address of the first row, or the bits of a scalar.
+    pub word: u64,
+    /// Bytes from one row to the next.
+    pub row_step: isize,
+}
+
+impl Slot {
+    #[inline]
+    pub fn new(address: *mut u8, row_step: isize) -> Self {
+        Self {
+            word: address.expose_provenance() as u64,
+            row_step,
+        }
+    }
 }
 
 /// The role of each input, then of each output.

@@ -2,28 +2,8 @@
 
 use ndweave_kernel::Program;
 
-use super::Role;
+use super::{Role, Slot};
 use crate::SimdLevel;
-
-/// A routine's argument for one input or output.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Slot {
-    /// The address of the first row, or the bits of a scalar.
-    pub word: u64,
-    /// Bytes from one row to the next.
-    pub row_step: isize,
-}
-
-impl Slot {
-    #[inline]
-    pub fn new(address: *mut u8, row_step: isize) -> Self {
-        Self {
-            word: address.expose_provenance() as u64,
-            row_step,
-        }
-    }
-}
 
 type Entry = unsafe extern "C" fn(*mut Slot, *mut u8, usize, usize, usize);
 

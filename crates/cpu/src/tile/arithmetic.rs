@@ -3,9 +3,9 @@
 use ndweave_kernel::{Binary, Compare, Unary};
 use ndweave_layout::DType;
 
-use super::{TileFn, each, maths};
-use crate::philox;
-use crate::simd::Isa;
+use super::{Call, TileFn, each, maths};
+use crate::philox::philox;
+use crate::simd::{Isa, vectorized};
 use crate::wide::{Wide, with_bits_type, with_wide_type};
 
 pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
@@ -30,7 +30,7 @@ pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
 
 pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     if (op, dtype) == (Binary::Philox, DType::U64) {
-        return Some(philox::instruction::<S>());
+        return Some(random_bits::<S>());
     }
     match (op, dtype) {
         (Binary::Div, DType::I32) => return Some(each!(S, |a: i32, b: i32| divide(a, b).0)),
@@ -73,6 +73,27 @@ pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
         },
         _ => return None
     ))
+}
+
+/// Philox on a tile of counters. The key is a scalar of the launch, so it is the same for the whole
+/// tile. A plain loop in place is what the compiler vectorises and interleaves best.
+fn random_bits<S: Isa>() -> TileFn {
+    vectorized!(S, |_, call: &Call| {
+        let Call {
+            target,
+            sources: [counters, key, _],
+            length,
+        } = *call;
+        let (target, key) = (target.cast::<u64>(), *key.at::<u64>(0));
+        if counters.is_uniform() {
+            std::slice::from_raw_parts_mut(target, length).fill(*counters.at(0));
+        } else {
+            target.copy_from(counters.at(0), length);
+        }
+        for value in std::slice::from_raw_parts_mut(target, length) {
+            *value = philox(*value, key);
+        }
+    })
 }
 
 /// The quotient and the remainder, through `f64`, which is exact for these and vectorises.

@@ -6,13 +6,13 @@
 
 use elem_simd_math::{f32x, f64x};
 use fearless_simd::{SimdBase, SimdFloat, SimdMask};
+use ndweave_kernel::recipes::{self, Lanes, Partial};
 use ndweave_kernel::{Binary, Function};
 use ndweave_layout::DType;
 
 use super::scalar_maths::erf_inverse;
-use super::{Call, LANES, Source, TileFn, each};
-use crate::recipes::{self, Lanes, Partial};
-use crate::simd::{Isa, keep_loop, vectorized};
+use super::{Call, Source, TileFn, each};
+use crate::simd::{Isa, LANES, keep_loop, vectorized};
 
 /// Stores `f` of each pair of whole vectors, and returns how many elements it has done. If
 /// `wary`, it stops at a vector that `is_suspect(a, result)` marks.

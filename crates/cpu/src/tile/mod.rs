@@ -11,10 +11,7 @@ use ndweave_layout::DType;
 
 use crate::SimdLevel;
 use crate::copy::Block;
-use crate::simd::{for_level, keep_loop};
-
-/// The elements that a loop handles at a time: one AVX-512 vector of `f32`.
-pub(crate) const LANES: usize = 16;
+use crate::simd::{LANES, for_level, keep_loop};
 
 const UNROLL: usize = 2;
 /// The copies of a uniform value that a loop reads.

@@ -48,6 +48,9 @@ pub struct Code {
     modules: Mutex<FxHashMap<Form, &'static Module>>,
 }
 
+/// The fused kernels that a device's primitives are built from. None is ever dropped.
+pub type Helpers = Mutex<FxHashMap<Program, &'static Code>>;
+
 /// A launch that can no longer be postponed or run out of memory.
 struct Ready {
     module: &'static Module,
@@ -67,6 +70,12 @@ impl Code {
             program,
             modules: Mutex::default(),
         }
+    }
+
+    /// The kernel for a program that a primitive needs, which is made once for each device.
+    pub fn helper(gpu: &'static Gpu, program: Program) -> &'static Self {
+        let new = |program: &Program| &*Box::leak(Box::new(Self::new(gpu, program.clone())));
+        lock(&gpu.helpers).entry(program).or_insert_with_key(new)
     }
 
     fn of(executable: &dyn Executable) -> &Self {

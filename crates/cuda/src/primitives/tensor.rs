@@ -6,6 +6,7 @@ use ndweave_kernel::{Builder, Input, Launch, Operand, Place, Reduce, Value};
 use ndweave_layout::{AxisSet, DType, Result, Shape, Strides, checked_size, dense_strides};
 use smallvec::SmallVec;
 
+use crate::fused::Code;
 use crate::job::{Job, Scratch};
 
 /// Greater than any position.
@@ -215,5 +216,5 @@ unsafe fn launch(
     // SAFETY: the program and the launch were built together above, so they have the same inputs.
     // `evaluate` and `reduce` pass valid arrays in this shape, with `to` clear of the sources or
     // their very elements.
-    unsafe { job.code(builder.finish()).run(job, &launch) }
+    unsafe { Code::helper(job.gpu, builder.finish()).run(job, &launch) }
 }

@@ -3,15 +3,15 @@
 //! An operation that has neither instructions nor a recipe becomes a call to the interpreter's own
 //! loop, from within the routine. So every program can be lowered.
 
-use ndweave_kernel::{NodeId, Op, Program};
+use ndweave_kernel::{NodeId, Op, Program, recipes};
 use ndweave_layout::DType;
 
 use super::graph::{Access, Graph, Kind, Val};
 use super::select::lane_size;
 use super::trace::trace;
+use crate::SimdLevel;
 use crate::native::Role;
 use crate::tile::{self, TileFn, cast};
-use crate::{SimdLevel, recipes};
 
 /// A value in whichever of its two forms have been needed so far.
 #[derive(Clone, Copy)]

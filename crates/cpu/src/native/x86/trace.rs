@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::ops;
 
+use ndweave_kernel::recipes::{self, Lanes};
 use ndweave_kernel::{Binary, Function, Op};
 
 use super::encode::Opcode;
 use super::graph::{Graph, Kind, Val};
 use super::opcodes::*;
-use crate::recipes::{self, Lanes};
 
 #[derive(Clone, Copy)]
 struct Traced<'a> {

@@ -8,9 +8,8 @@ mod short;
 use ndweave_kernel::Reduce;
 use ndweave_layout::{DType, Scalar};
 
-use super::LANES;
 use crate::copy::Block;
-use crate::simd::{Isa, keep_loop, vectorized};
+use crate::simd::{Isa, LANES, keep_loop, vectorized};
 use crate::wide::{Wide, with_wide_type};
 
 /// The arguments of a fold.

@@ -5,8 +5,7 @@
 use std::mem::MaybeUninit;
 
 use super::zip;
-use crate::simd::keep_loop;
-use crate::tile::LANES;
+use crate::simd::{LANES, keep_loop};
 
 /// Combines each run of `C` values. With `C` known, the compiler turns this into shuffles.
 #[inline(always)]
