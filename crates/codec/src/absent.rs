@@ -1,4 +1,5 @@
-//! What takes the place of `libraries` without the feature `images`.
+//! Stands in for `libraries` when the feature `images` is off. Each function returns an error that
+//! names the feature.
 
 use ndweave_layout::{Result, error};
 

@@ -1,14 +1,15 @@
-//! The recipes against the C library. `tests/python/test_accuracy.py` has `f64` against mpmath.
+//! Tests of the math routines against the C library. `tests/python/test_accuracy.py` compares `f64`
+//! with mpmath.
 
-use ndweave_kernel::recipes::*;
+use ndweave_kernel::math::*;
 
 /// The greatest error in ULPs, over floats spread evenly through all bit patterns.
-fn worst(recipe: impl Fn(f32) -> Option<f32>, exact: fn(f64) -> f64) -> f64 {
+fn worst(routine: impl Fn(f32) -> Option<f32>, exact: fn(f64) -> f64) -> f64 {
     let stride = std::env::var("FLOAT_STRIDE").map_or(1021, |text| text.parse().unwrap());
     let special = [0.0, -0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY];
     let floats = (0..=u32::MAX).step_by(stride).map(f32::from_bits);
     floats.chain(special).fold(0.0, |worst: f64, x| {
-        let (Some(found), wanted) = (recipe(x), exact(x.into())) else {
+        let (Some(found), wanted) = (routine(x), exact(x.into())) else {
             return worst;
         };
         let rounded = wanted as f32;
@@ -45,19 +46,19 @@ fn single_precision_is_within_its_bounds() {
 
 #[test]
 fn double_precision_is_nearly_always_the_c_librarys() {
-    type Function = fn(f64) -> f64;
+    type RealFunction = fn(f64) -> f64;
     const COUNT: u64 = 100_000;
-    let functions: [(&str, Function, Function, f64); 5] = [
+    let functions: [(&str, RealFunction, RealFunction, f64); 5] = [
         ("exp", exp, f64::exp, 700.0),
         ("sin", |x| sin(x).0, f64::sin, 4.0),
         ("sin", |x| sin(x).0, f64::sin, 1e9),
         ("cos", |x| cos(x).0, f64::cos, 1.0),
         ("cos", |x| cos(x).0, f64::cos, 1e9),
     ];
-    for (name, recipe, exact, reach) in functions {
+    for (name, routine, exact, reach) in functions {
         let distances = (0..COUNT).map(|counter| {
             let x = crate::philox::philox(counter, 3) as i64 as f64 / 2f64.powi(63) * reach;
-            let distance = recipe(x).to_bits().abs_diff(exact(x).to_bits());
+            let distance = routine(x).to_bits().abs_diff(exact(x).to_bits());
             assert!(distance <= 1, "{name}({x}) is {distance} floats away");
             distance
         });

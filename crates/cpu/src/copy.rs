@@ -1,4 +1,5 @@
-//! Moving elements between strided blocks, whatever their dtype.
+//! Vectorised copies between two-dimensional strided blocks, including transposes. Only the size of
+//! an element matters, and not its dtype.
 
 use std::ptr::copy_nonoverlapping;
 
@@ -11,13 +12,13 @@ use crate::simd::{Isa, LANES, for_level, vectorized};
 
 /// A two-dimensional block of memory, with strides in elements.
 #[derive(Clone, Copy)]
-pub(crate) struct Block {
+pub(crate) struct StridedBlock {
     pub address: *mut u8,
     pub row_stride: isize,
     pub column_stride: isize,
 }
 
-impl Block {
+impl StridedBlock {
     pub fn dense(address: *mut u8, columns: usize) -> Self {
         Self {
             address,
@@ -57,8 +58,8 @@ impl Block {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Copy2d {
-    pub from: Block,
-    pub to: Block,
+    pub from: StridedBlock,
+    pub to: StridedBlock,
     pub rows: usize,
     pub columns: usize,
 }

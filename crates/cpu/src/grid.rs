@@ -1,4 +1,5 @@
-//! An index space with the strides of its operands: simplified, cut into tiles, and walked.
+//! Iteration over an index space: ordering and merging its axes, cutting it into tiles, and sharing
+//! work among threads.
 
 use std::ops::Range;
 
@@ -10,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 pub(crate) type PerOperand<T> = SmallVec<[T; 8]>;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Axis {
+pub(crate) struct GridAxis {
     pub extent: usize,
     pub reduced: bool,
     pub strides: PerOperand<isize>,
@@ -18,7 +19,7 @@ pub(crate) struct Axis {
     tile: usize,
 }
 
-impl Axis {
+impl GridAxis {
     fn tiles(&self) -> usize {
         if self.tile == 1 {
             self.extent
@@ -30,7 +31,7 @@ impl Axis {
 
 /// The axes of an index space, outermost first.
 pub(crate) struct Grid {
-    axes: SmallVec<[Axis; 4]>,
+    axes: SmallVec<[GridAxis; 4]>,
     operands: usize,
 }
 
@@ -40,7 +41,7 @@ impl Grid {
         let mut axes = SmallVec::new();
         for (axis, &extent) in shape.iter().enumerate().filter(|&(_, &extent)| extent != 1) {
             let strides = strides.iter().map(|operand| operand[axis]).collect();
-            axes.push(Axis {
+            axes.push(GridAxis {
                 extent,
                 reduced: reduced.contains(axis),
                 strides,
@@ -90,7 +91,7 @@ impl Grid {
             let strides = smallvec![0; self.operands];
             self.axes.insert(
                 0,
-                Axis {
+                GridAxis {
                     extent: 1,
                     reduced: false,
                     strides,
@@ -116,11 +117,11 @@ impl Grid {
             .is_some()
     }
 
-    pub fn rows(&self) -> &Axis {
+    pub fn rows(&self) -> &GridAxis {
         &self.axes[self.axes.len() - 2]
     }
 
-    pub fn columns(&self) -> &Axis {
+    pub fn columns(&self) -> &GridAxis {
         &self.axes[self.axes.len() - 1]
     }
 
@@ -204,7 +205,7 @@ impl Tiling {
 
 /// One tile of a [`Tiling`].
 pub(crate) struct Cursor<'a> {
-    axes: &'a [Axis],
+    axes: &'a [GridAxis],
     loops: &'a [usize],
     position: SmallVec<[usize; 4]>,
     /// Where each operand's first element in the tile is.

@@ -1,5 +1,6 @@
-//! The CPU back end: an interpreter and a compiler for fused kernels, the primitives, and a memory
-//! pool.
+//! The CPU back end. Fused kernels (`fused`) run in an interpreter, whose instructions are in
+//! `tile`, or as machine code from the JIT (`jit`). Everything else is in `primitives`, and memory
+//! comes from `pool`.
 //!
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
@@ -11,7 +12,7 @@ mod accuracy;
 mod copy;
 mod fused;
 mod grid;
-mod native;
+mod jit;
 mod philox;
 mod pool;
 mod primitives;
@@ -24,10 +25,10 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-pub use native::MachineCode;
+pub use jit::JitPolicy;
 
 use ndweave_kernel::{
-    Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads,
+    Backend, Epilogue, Executable, Memory, Primitive, Program, RawOperand, Rows, Threads,
 };
 use ndweave_layout::Result;
 pub use reserve::{Allocator, check_memory};
@@ -36,7 +37,7 @@ pub use simd::SimdLevel;
 /// The processor, used at one SIMD level.
 pub struct Cpu {
     level: SimdLevel,
-    tier: Arc<native::Tier>,
+    tier: Arc<jit::JitState>,
 }
 
 impl Cpu {
@@ -44,7 +45,7 @@ impl Cpu {
     pub fn new(limit: SimdLevel) -> Self {
         Self {
             level: SimdLevel::detect().min(limit),
-            tier: Arc::new(native::Tier::new()),
+            tier: Arc::new(jit::JitState::new()),
         }
     }
 
@@ -65,14 +66,14 @@ impl Cpu {
     }
 
     /// Decides when kernels become machine code, those that exist included.
-    pub fn set_machine_code(&self, policy: MachineCode) {
+    pub fn set_jit_policy(&self, policy: JitPolicy) {
         self.tier.set(policy);
     }
 
     /// How many routines of machine code have been compiled, each for a launch that then ran it.
     /// `None` if there is no compiler for this processor and level.
     pub fn routines_compiled(&self) -> Option<u64> {
-        native::is_supported(self.level).then(|| self.tier.compiled.load(Ordering::Relaxed))
+        jit::is_supported(self.level).then(|| self.tier.compiled.load(Ordering::Relaxed))
     }
 }
 
@@ -83,7 +84,7 @@ impl Backend for Cpu {
     }
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(fused::Code::compile(
+        Ok(Box::new(fused::CpuKernel::compile(
             program, self.level, &self.tier,
         )?))
     }
@@ -99,8 +100,8 @@ impl Backend for Cpu {
     unsafe fn run(
         &self,
         primitive: &Primitive,
-        inputs: &[Operand<'_>],
-        outputs: &[Operand<'_>],
+        inputs: &[RawOperand<'_>],
+        outputs: &[RawOperand<'_>],
         epilogue: Option<&Epilogue<'_>>,
         threads: &dyn Threads,
     ) -> Result<()> {
@@ -112,7 +113,7 @@ impl Backend for Cpu {
                 primitive,
                 inputs,
                 outputs,
-                primitives::Finish(epilogue),
+                primitives::BlockEpilogue(epilogue),
                 self.level,
                 threads,
             )

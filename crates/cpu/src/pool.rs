@@ -1,4 +1,5 @@
-//! A bounded cache of freed blocks. Touching fresh pages costs as much as arithmetic on them.
+//! The caching allocator for arrays in main memory. It keeps a bounded amount of freed blocks,
+//! because the page faults of fresh memory cost as much as arithmetic on it.
 
 use std::collections::VecDeque;
 use std::ptr::NonNull;
@@ -15,7 +16,7 @@ const CAPACITY: usize = 256 << 20;
 const ALIGNMENT: usize = 64;
 const CLASSES: usize = class_of(CAPACITY) + 1;
 
-static POOL: Mutex<Pool> = Mutex::new(Pool {
+static POOL: Mutex<HostPool> = Mutex::new(HostPool {
     classes: [const { VecDeque::new() }; CLASSES],
     bytes: 0,
     clock: 0,
@@ -34,23 +35,23 @@ pub(crate) fn is_bypassed() -> bool {
     IS_BYPASSED.load(Ordering::Relaxed)
 }
 
-pub(crate) struct Pool {
+pub(crate) struct HostPool {
     /// Free blocks of each size, oldest first.
-    classes: [VecDeque<Block>; CLASSES],
+    classes: [VecDeque<FreeBlock>; CLASSES],
     bytes: usize,
     clock: u64,
     /// How many blocks of a size that it keeps have been asked for.
     pub requests: u64,
 }
 
-struct Block {
+struct FreeBlock {
     address: NonNull<u8>,
     size: usize,
     freed_at: u64,
 }
 
 // SAFETY: a block is plain memory that nothing else refers to.
-unsafe impl Send for Block {}
+unsafe impl Send for FreeBlock {}
 
 /// Rounds a size up to one of four steps in each power of two.
 const fn block_size(bytes: usize) -> usize {
@@ -67,11 +68,11 @@ const fn class_of(size: usize) -> usize {
     4 * power + (size >> (power - 2) & 3)
 }
 
-pub(crate) fn freeze() -> MutexGuard<'static, Pool> {
+pub(crate) fn freeze() -> MutexGuard<'static, HostPool> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Pool {
+impl HostPool {
     fn take(&mut self, size: usize) -> Option<NonNull<u8>> {
         self.requests += 1;
         let block = self.classes[class_of(size)].pop_back()?;
@@ -80,11 +81,11 @@ impl Pool {
     }
 
     /// Removes the oldest block, if the pool holds more than `limit`.
-    fn evict(&mut self, limit: usize) -> Option<Block> {
+    fn evict(&mut self, limit: usize) -> Option<FreeBlock> {
         if self.bytes <= limit {
             return None;
         }
-        let age = |class: &&mut VecDeque<Block>| class.front().map_or(u64::MAX, |b| b.freed_at);
+        let age = |class: &&mut VecDeque<FreeBlock>| class.front().map_or(u64::MAX, |b| b.freed_at);
         let block = self.classes.iter_mut().min_by_key(age)?.pop_front()?;
         self.bytes -= block.size;
         Some(block)
@@ -141,7 +142,7 @@ fn allocate_exactly(size: usize) -> Option<Memory> {
 
 #[cold]
 fn allocate_fresh(size: usize) -> Option<NonNull<u8>> {
-    // What the reserve has left free is for small things, which cannot be refused.
+    // Memory that the reserve has given back is for small allocations, whose failure would abort.
     if !reserve::is_in_place() {
         return None;
     }
@@ -174,7 +175,7 @@ unsafe fn release(address: NonNull<u8>, size: usize) {
     pool.clock += 1;
     pool.bytes += size;
     let (freed_at, is_over) = (pool.clock, pool.bytes > CAPACITY);
-    pool.classes[class_of(size)].push_back(Block {
+    pool.classes[class_of(size)].push_back(FreeBlock {
         address,
         size,
         freed_at,

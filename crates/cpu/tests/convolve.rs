@@ -3,18 +3,20 @@
 mod common;
 
 use common::{Random, Tensor, check, windows};
-use ndweave_kernel::{Convolved, Primitive, Slide};
+use ndweave_kernel::{ConvOperand, Primitive, WindowParams};
 
 /// `sizes` are the batch, the groups, and the channels and features in each group.
-fn check_all_three(random: &mut Random, sizes: [usize; 4], axes: &[(Slide, usize, usize)]) {
+fn check_all_three(random: &mut Random, sizes: [usize; 4], axes: &[(WindowParams, usize, usize)]) {
     let [batch, groups, channels, features] = sizes;
-    let shape = |leading: [usize; 2], size: fn(&(Slide, usize, usize)) -> usize| -> Vec<_> {
+    let shape = |leading: [usize; 2], size: fn(&(WindowParams, usize, usize)) -> usize| -> Vec<_> {
         leading.into_iter().chain(axes.iter().map(size)).collect()
     };
     let image = random.tensor(&shape([batch, groups * channels], |axis| axis.1));
-    let filters = random.tensor(&shape([groups * features, channels], |axis| axis.0.taps));
-    let response = random.tensor(&shape([batch, groups * features], |axis| axis.2));
-    let given = [&image, &filters, &response];
+    let filters = random.tensor(&shape([groups * features, channels], |axis| {
+        axis.0.kernel_size
+    }));
+    let output_map = random.tensor(&shape([batch, groups * features], |axis| axis.2));
+    let given = [&image, &filters, &output_map];
     let [area, taps, count] = given.map(|tensor| tensor.strides[1] as usize);
 
     let mut expected = given.map(|tensor| Tensor::zeros(&tensor.shape));
@@ -33,8 +35,8 @@ fn check_all_three(random: &mut Random, sizes: [usize; 4], axes: &[(Slide, usize
                         filter * taps + tap,
                         plane * count + window,
                     );
-                    expected[0].values[i] += filters.values[f] * response.values[r];
-                    expected[1].values[f] += image.values[i] * response.values[r];
+                    expected[0].values[i] += filters.values[f] * output_map.values[r];
+                    expected[1].values[f] += image.values[i] * output_map.values[r];
                     expected[2].values[r] += image.values[i] * filters.values[f];
                 }
             }
@@ -42,23 +44,27 @@ fn check_all_three(random: &mut Random, sizes: [usize; 4], axes: &[(Slide, usize
     }
 
     let terms = [features * taps, batch * count, channels * taps];
-    for (at, wanted) in [Convolved::Image, Convolved::Filters, Convolved::Response]
-        .into_iter()
-        .enumerate()
+    for (at, wanted) in [
+        ConvOperand::Image,
+        ConvOperand::Filters,
+        ConvOperand::Output,
+    ]
+    .into_iter()
+    .enumerate()
     {
         let (mut inputs, expected) = (given.to_vec(), &mut expected[at]);
         inputs.remove(at);
         let bias = random.tensor(&expected.shape[1..2]);
-        if wanted != Convolved::Filters && random.pick(&[true, false]) {
+        if wanted != ConvOperand::Filters && random.pick(&[true, false]) {
             inputs.push(&bias);
             let planes = expected.values.chunks_mut(expected.strides[1] as usize);
             for (plane, bias) in planes.zip(bias.values.iter().cycle()) {
                 plane.iter_mut().for_each(|value| *value += bias);
             }
         }
-        let slides = axes.iter().map(|axis| axis.0).collect();
+        let window_params = axes.iter().map(|axis| axis.0).collect();
         let primitive = Primitive::Convolve {
-            slides,
+            window_params,
             groups,
             wanted,
         };
@@ -92,14 +98,14 @@ fn wide_layers_of_stride_one_match_plain_loops() {
         let longest = random.pick(&[[9, 9], [18, 18], [4, 300]]);
         let axes = longest.map(|longest| {
             let (padding, extent) = (random.between(0, taps + 1), random.between(1, longest));
-            let slide = Slide {
-                taps,
+            let axis_params = WindowParams {
+                kernel_size: taps,
                 stride: 1,
                 dilation: 1,
                 padding,
             };
             (
-                slide,
+                axis_params,
                 extent,
                 (extent + 2 * padding).saturating_sub(taps) + 1,
             )
@@ -117,13 +123,13 @@ fn wide_layers_of_stride_one_match_plain_loops() {
 
 #[test]
 fn an_infinity_reaches_only_the_windows_that_hold_it() {
-    let slide = Slide {
-        taps: 3,
+    let axis_params = WindowParams {
+        kernel_size: 3,
         stride: 1,
         dilation: 1,
         padding: 0,
     };
-    let slides = [slide; 2].into_iter().collect();
+    let window_params = [axis_params; 2].into_iter().collect();
     let filters = Tensor::new(&[64, 64, 3, 3], vec![1.0; 64 * 64 * 9]);
     let (mut image, mut expected) = (
         Tensor::zeros(&[1, 64, 18, 18]),
@@ -136,9 +142,9 @@ fn an_infinity_reaches_only_the_windows_that_hold_it() {
         }
     }
     let primitive = Primitive::Convolve {
-        slides,
+        window_params,
         groups: 1,
-        wanted: Convolved::Response,
+        wanted: ConvOperand::Output,
     };
     check(&primitive, &[&image, &filters], &expected, 0.0);
 }
@@ -171,13 +177,13 @@ fn the_layers_of_networks_match_plain_loops() {
     ];
     for (sizes, side, taps, stride) in layers {
         let axes = taps.map(|taps| {
-            let slide = Slide {
-                taps,
+            let axis_params = WindowParams {
+                kernel_size: taps,
                 stride,
                 dilation: 1,
                 padding: taps / 2,
             };
-            (slide, side, (side - 1) / stride + 1)
+            (axis_params, side, (side - 1) / stride + 1)
         });
         check_all_three(&mut random, sizes, &axes);
     }

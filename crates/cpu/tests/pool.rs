@@ -3,10 +3,10 @@
 mod common;
 
 use common::{Random, Tensor, check, windows};
-use ndweave_kernel::{Pooled, Primitive, Slide};
+use ndweave_kernel::{PoolMode, Primitive, WindowParams};
 
-fn check_both_kinds(random: &mut Random, planes: usize, axes: &[(Slide, usize, usize)]) {
-    let shape = |size: fn(&(Slide, usize, usize)) -> usize| -> Vec<_> {
+fn check_both_kinds(random: &mut Random, planes: usize, axes: &[(WindowParams, usize, usize)]) {
+    let shape = |size: fn(&(WindowParams, usize, usize)) -> usize| -> Vec<_> {
         [planes].into_iter().chain(axes.iter().map(size)).collect()
     };
     let (image, values) = (
@@ -51,34 +51,38 @@ fn check_both_kinds(random: &mut Random, planes: usize, axes: &[(Slide, usize, u
         }
     }
 
-    let slides = || axes.iter().map(|axis| axis.0).collect();
-    let roundings = 2.0 * axes.iter().map(|axis| axis.0.taps as f64).product::<f64>();
+    let window_params = || axes.iter().map(|axis| axis.0).collect();
+    let roundings = 2.0
+        * axes
+            .iter()
+            .map(|axis| axis.0.kernel_size as f64)
+            .product::<f64>();
     check(
-        &Primitive::Pool(Pooled::Sum, slides()),
+        &Primitive::Pool(PoolMode::Sum, window_params()),
         &[&image],
         &sums,
         roundings,
     );
     check(
-        &Primitive::Pool(Pooled::Greatest, slides()),
+        &Primitive::Pool(PoolMode::Max, window_params()),
         &[&guide],
         &greatest,
         0.0,
     );
     check(
-        &Primitive::Pool(Pooled::Greatest, slides()),
+        &Primitive::Pool(PoolMode::Max, window_params()),
         &[&image, &guide],
         &chosen,
         0.0,
     );
     check(
-        &Primitive::Unpool(Pooled::Sum, slides()),
+        &Primitive::Unpool(PoolMode::Sum, window_params()),
         &[&values],
         &spread,
         roundings,
     );
     check(
-        &Primitive::Unpool(Pooled::Greatest, slides()),
+        &Primitive::Unpool(PoolMode::Max, window_params()),
         &[&values, &guide],
         &routed,
         roundings,
@@ -111,37 +115,37 @@ fn the_layers_of_networks_match_plain_loops() {
         (17, 5, 3, 0),
     ];
     for (side, taps, stride, padding) in layers.into_iter().cycle().take(4 * layers.len()) {
-        let slide = Slide {
-            taps,
+        let axis_params = WindowParams {
+            kernel_size: taps,
             stride,
             dilation: 1,
             padding,
         };
-        let axis = (slide, side, (side + 2 * padding - taps) / stride + 1);
+        let axis = (axis_params, side, (side + 2 * padding - taps) / stride + 1);
         check_both_kinds(&mut random, 1 + 20_000 / (side * side), &[axis; 2]);
     }
 }
 
 #[test]
 fn a_window_far_larger_than_the_image_costs_no_more_than_the_image() {
-    let slide = Slide {
-        taps: usize::MAX,
+    let axis_params = WindowParams {
+        kernel_size: usize::MAX,
         stride: 1 << 62,
         dilation: 1,
         padding: 1 << 62,
     };
-    let slides = || [slide; 2].into_iter().collect();
+    let window_params = || [axis_params; 2].into_iter().collect();
     let image = Tensor::new(&[2, 2], vec![1.0, 4.0, 2.0, 3.0]);
     let sums = Tensor::new(&[1, 3], vec![10.0, 10.0, 0.0]);
     check(
-        &Primitive::Pool(Pooled::Sum, slides()),
+        &Primitive::Pool(PoolMode::Sum, window_params()),
         &[&image],
         &sums,
         0.0,
     );
     let routed = Tensor::new(&[2, 2], vec![0.0, 20.0, 0.0, 0.0]);
     check(
-        &Primitive::Unpool(Pooled::Greatest, slides()),
+        &Primitive::Unpool(PoolMode::Max, window_params()),
         &[&sums, &image],
         &routed,
         0.0,

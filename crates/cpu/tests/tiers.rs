@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use ndweave_cpu::{Cpu, MachineCode, SimdLevel};
+use ndweave_cpu::{Cpu, JitPolicy, SimdLevel};
 use ndweave_kernel::*;
 use ndweave_layout::{AxisSet, DType, Scalar};
 use proptest::prelude::*;
@@ -312,14 +312,14 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn machine_code_matches_the_interpreter(case in cases()) {
+    fn the_jit_matches_the_interpreter(case in cases()) {
         let program = case.program();
         for level in [SimdLevel::Avx2, SimdLevel::Avx512] {
             let cpu = Cpu::new(level);
-            cpu.set_machine_code(MachineCode::Never);
+            cpu.set_jit_policy(JitPolicy::Never);
             let expected = case.run(&cpu, &program);
             prop_assert_eq!(cpu.routines_compiled().unwrap_or(0), 0);
-            cpu.set_machine_code(MachineCode::Always);
+            cpu.set_jit_policy(JitPolicy::Always);
             let found = case.run(&cpu, &program);
             // A bare reduction may be left to the interpreter.
             let is_bare = case.reduced != 0 && program.nodes.len() == program.inputs.len();

@@ -1,4 +1,5 @@
-//! What a kernel or a primitive has at hand while it queues its work.
+//! A `Job` is what a kernel or a primitive uses to queue its work: it compiles and loads modules,
+//! packs arguments, launches kernels and lends scratch memory.
 
 use std::ffi::CStr;
 use std::sync::{LazyLock, Mutex, OnceLock};
@@ -9,9 +10,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::cache::CACHE;
-use crate::driver::blas::{Blas, Product, WORKSPACE_BYTES};
-use crate::driver::{self, Current, Grid, Module};
-use crate::pool::{self, Block, with_room};
+use crate::driver::blas::{Blas, Gemm, WORKSPACE_BYTES};
+use crate::driver::{self, Current, LaunchGrid, Module};
+use crate::pool::{self, DeviceBlock, with_room};
 use crate::{Gpu, lock};
 
 const PRELUDE: &str = include_str!("prelude.cu");
@@ -71,25 +72,25 @@ impl Args {
 }
 
 /// Memory for the work that is being queued. It may be dropped as soon as that has been.
-pub struct Scratch(&'static Gpu, Memory);
+pub struct DeviceScratch(&'static Gpu, Memory);
 
-impl Scratch {
+impl DeviceScratch {
     pub fn address(&self) -> *mut u8 {
         self.1.address()
     }
 }
 
-impl Drop for Scratch {
+impl Drop for DeviceScratch {
     fn drop(&mut self) {
         // SAFETY: `Job::scratch` took the memory from the pool, and it is released only after this.
-        unsafe { Block::of(&self.1) }.note(self.0.timeline.advance(), true);
+        unsafe { DeviceBlock::of(&self.1) }.note(self.0.timeline.advance(), true);
     }
 }
 
 /// One call's use of a device, during which its context is current on this thread.
 pub struct Job {
     pub gpu: &'static Gpu,
-    is_patient: bool,
+    may_block: bool,
     _current: Current,
 }
 
@@ -97,18 +98,22 @@ impl Job {
     pub fn new(gpu: &'static Gpu, threads: &dyn Threads) -> Result<Self> {
         Ok(Self {
             gpu,
-            is_patient: threads.is_patient(),
+            may_block: threads.may_block(),
             _current: gpu.context.enter()?,
         })
     }
 
-    /// Comes before anything slow. So work finds its kernels before it changes an array in place.
-    pub fn need_patience(&self) -> Result<()> {
-        self.is_patient.then_some(()).ok_or_else(postponed)
+    /// Fails with [`postponed`] unless this thread may block. It is called before anything slow, and
+    /// the work then runs again, so work must load its kernels before it changes an array in place.
+    pub fn ensure_may_block(&self) -> Result<()> {
+        self.may_block.then_some(()).ok_or_else(postponed)
     }
 
-    pub fn scratch(&self, bytes: usize) -> Result<Scratch> {
-        Ok(Scratch(self.gpu, pool::allocate(self.gpu, bytes, false)?))
+    pub fn scratch(&self, bytes: usize) -> Result<DeviceScratch> {
+        Ok(DeviceScratch(
+            self.gpu,
+            pool::allocate(self.gpu, bytes, false)?,
+        ))
     }
 
     pub fn module(&self, generated: String, template: &Template) -> Result<&'static Module> {
@@ -116,7 +121,7 @@ impl Job {
         if let Some(&module) = lock(modules).get(&key) {
             return Ok(module);
         }
-        self.need_patience()?;
+        self.ensure_may_block()?;
         let source = [PRELUDE, &key.0, template.text].join("\n");
         let compiler = &self.gpu.compiler;
         let entry = format!("{}\n{source}", compiler.identity());
@@ -139,7 +144,7 @@ impl Job {
     pub unsafe fn launch(
         &self,
         (module, nth): (&Module, usize),
-        grid: Grid,
+        grid: LaunchGrid,
         args: &Args,
     ) -> Result<()> {
         let (gpu, stream) = (self.gpu, self.gpu.timeline.stream);
@@ -174,12 +179,12 @@ impl Job {
     /// # Safety
     ///
     /// As for [`Blas::multiply`].
-    pub unsafe fn multiply(&self, product: &Product) -> Result<()> {
+    pub unsafe fn multiply(&self, product: &Gemm) -> Result<()> {
         let (gpu, slot) = (self.gpu, &self.gpu.loaded.blas);
         let blas = match slot.get() {
             Some(blas) => blas,
             None => {
-                self.need_patience()?;
+                self.ensure_may_block()?;
                 // Creating the handle may report a lack of memory as some other failure.
                 let new = || {
                     Blas::new(
@@ -204,7 +209,7 @@ impl Job {
     /// They are in this device's memory, and nothing else writes them.
     pub unsafe fn read(&self, address: *const u8) -> Result<u64> {
         let (timeline, mut bytes) = (&self.gpu.timeline, [0; 8]);
-        self.need_patience()?;
+        self.ensure_may_block()?;
         timeline.finish(timeline.advance())?;
         // SAFETY: the caller gives eight bytes of device memory that nothing else writes, and all
         // work queued so far has just been waited for.

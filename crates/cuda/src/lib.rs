@@ -24,14 +24,15 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 pub use driver::libraries::search_packages_in;
-use driver::{Context, Stream, compiler::Compiler};
+use driver::{Context, CudaStream, compiler::Compiler};
 use job::Job;
 use ndweave_kernel::{
-    Backend, Epilogue, Executable, Mark, Memory, Operand, Primitive, Program, Queue, Rows, Threads,
+    Backend, Epilogue, Executable, Mark, Memory, Primitive, Program, Queue, RawOperand, Rows,
+    Threads,
 };
 use ndweave_layout::{Result, error};
 pub use pinned::allocate_pinned;
-use pool::{Block, Pool};
+use pool::{DeviceBlock, DevicePool};
 use timeline::Timeline;
 
 /// A download of up to this many bytes does not queue behind a large one.
@@ -54,12 +55,12 @@ pub struct Gpu {
     context: Context,
     compiler: Compiler,
     timeline: Timeline,
-    pool: Pool,
+    pool: DevicePool,
     loaded: job::Loaded,
     helpers: fused::Helpers,
-    uploads: Stream,
-    downloads: Stream,
-    brief_downloads: Stream,
+    uploads: CudaStream,
+    downloads: CudaStream,
+    brief_downloads: CudaStream,
     /// The devices to whose memory direct access has been asked for.
     peers: Mutex<Vec<u32>>,
 }
@@ -101,13 +102,13 @@ impl Gpu {
             number,
             context,
             compiler,
-            timeline: Timeline::new(context, Stream::new()?),
-            pool: Pool::default(),
+            timeline: Timeline::new(context, CudaStream::new()?),
+            pool: DevicePool::default(),
             loaded: job::Loaded::default(),
             helpers: Mutex::default(),
-            uploads: Stream::new()?,
-            downloads: Stream::new()?,
-            brief_downloads: Stream::new()?,
+            uploads: CudaStream::new()?,
+            downloads: CudaStream::new()?,
+            brief_downloads: CudaStream::new()?,
             peers: Mutex::default(),
         })))
     }
@@ -161,7 +162,10 @@ impl Backend for Gpu {
     }
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(fused::Code::new(self.forever()?, program.clone())))
+        Ok(Box::new(fused::GpuKernel::new(
+            self.forever()?,
+            program.clone(),
+        )))
     }
 
     unsafe fn launch_rows(&self, rows: &Rows<'_>, threads: &dyn Threads) -> Result<()> {
@@ -174,8 +178,8 @@ impl Backend for Gpu {
     unsafe fn run(
         &self,
         primitive: &Primitive,
-        inputs: &[Operand<'_>],
-        outputs: &[Operand<'_>],
+        inputs: &[RawOperand<'_>],
+        outputs: &[RawOperand<'_>],
         epilogue: Option<&Epilogue<'_>>,
         threads: &dyn Threads,
     ) -> Result<()> {
@@ -234,7 +238,7 @@ impl Queue for Gpu {
         for (memory, writes) in uses {
             // SAFETY: the caller passes only live blocks that this device allocated, so their
             // tokens point to the pool's records.
-            unsafe { Block::of(memory) }.note(mark, writes);
+            unsafe { DeviceBlock::of(memory) }.note(mark, writes);
         }
         self.timeline.signal_if_due(is_long);
     }
@@ -242,7 +246,7 @@ impl Queue for Gpu {
     unsafe fn mark_of(&self, memory: &Memory, writes: bool) -> Mark {
         // SAFETY: the caller passes a live block that this device allocated, so its token points to
         // the pool's record.
-        unsafe { Block::of(memory) }.mark(writes)
+        unsafe { DeviceBlock::of(memory) }.mark(writes)
     }
 
     fn end(&self) -> Mark {

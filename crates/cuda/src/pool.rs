@@ -1,4 +1,5 @@
-//! A device's memory, in the order of its compute stream.
+//! The caching allocator for a device's memory, which reuses blocks in the order of the compute
+//! stream.
 //!
 //! A freed block may serve the next kernel at once, even while earlier ones are still to use it. It
 //! keeps its marks, so a copy on another stream knows what to wait for. Freeing never calls the driver.
@@ -20,7 +21,7 @@ const GREATEST_STEP: usize = 2 << 20;
 /// With this many busy blocks to choose from, an upload waits for one rather than take a new one.
 const ENOUGH_BUSY: usize = 2;
 
-pub struct Block {
+pub struct DeviceBlock {
     gpu: &'static Gpu,
     address: u64,
     bytes: usize,
@@ -28,7 +29,7 @@ pub struct Block {
     used: AtomicU64,
 }
 
-impl Block {
+impl DeviceBlock {
     /// # Safety
     ///
     /// The memory came from [`allocate`], and has not been released.
@@ -53,7 +54,7 @@ impl Block {
 
 /// The free blocks of each size, from the one that was freed first.
 #[derive(Default)]
-pub struct Pool(Mutex<BTreeMap<usize, VecDeque<Box<Block>>>>);
+pub struct DevicePool(Mutex<BTreeMap<usize, VecDeque<Box<DeviceBlock>>>>);
 
 /// Eight sizes to each doubling, so that similar requests share blocks.
 pub fn rounded(bytes: usize) -> usize {
@@ -61,8 +62,8 @@ pub fn rounded(bytes: usize) -> usize {
     (bytes.max(1)).next_multiple_of(step.clamp(LEAST_STEP, GREATEST_STEP))
 }
 
-impl Pool {
-    fn take(&self, bytes: usize, idle_on: Option<&Timeline>) -> Option<Box<Block>> {
+impl DevicePool {
+    fn take(&self, bytes: usize, idle_on: Option<&Timeline>) -> Option<Box<DeviceBlock>> {
         let mut free = lock(&self.0);
         let mut fitting = free.range_mut(bytes..=bytes.saturating_add(bytes / 4));
         let (_, blocks) = fitting.find(|(_, blocks)| !blocks.is_empty())?;
@@ -113,9 +114,9 @@ pub fn allocate(gpu: &'static Gpu, wanted: usize, prefers_idle: bool) -> Result<
 }
 
 #[cold]
-fn new_block(gpu: &'static Gpu, bytes: usize) -> Result<Box<Block>> {
+fn new_block(gpu: &'static Gpu, bytes: usize) -> Result<Box<DeviceBlock>> {
     let _current = gpu.context.enter()?;
-    Ok(Box::new(Block {
+    Ok(Box::new(DeviceBlock {
         gpu,
         address: with_room(gpu, || driver::allocate(bytes))?,
         bytes,
@@ -130,7 +131,8 @@ fn new_block(gpu: &'static Gpu, bytes: usize) -> Result<Box<Block>> {
 unsafe fn release(_: NonNull<u8>, token: usize) {
     // SAFETY: `allocate` made the token by leaking this box, and `Memory` calls `release` only
     // once.
-    let block = unsafe { Box::from_raw(std::ptr::with_exposed_provenance_mut::<Block>(token)) };
+    let block =
+        unsafe { Box::from_raw(std::ptr::with_exposed_provenance_mut::<DeviceBlock>(token)) };
     // In a child, the lock may belong to a thread that is gone.
     if !driver::is_forked() {
         let mut free = lock(&block.gpu.pool.0);

@@ -6,13 +6,13 @@ use smallvec::SmallVec;
 use crate::job::Args;
 
 #[derive(Clone)]
-pub struct Axis {
+pub struct SpaceAxis {
     pub extent: usize,
     /// One for each operand.
     pub strides: SmallVec<[isize; 8]>,
 }
 
-impl Axis {
+impl SpaceAxis {
     /// Whether stepping through `self` and then `inner` is one even walk for every operand.
     fn continues(&self, inner: &Self) -> bool {
         let pairs = self.strides.iter().zip(&inner.strides);
@@ -22,24 +22,24 @@ impl Axis {
 
 /// Axes from the slowest. There is at least one, and only a lone one has the extent 1.
 #[derive(Clone)]
-pub struct Space(pub Dims<Axis>);
+pub struct Space(pub Dims<SpaceAxis>);
 
 /// The axes that are longer than 1, each with its number.
 pub fn long_axes<'a>(
     shape: &'a [usize],
     strides: &'a [&[isize]],
-) -> impl Iterator<Item = (usize, Axis)> + Clone + 'a {
+) -> impl Iterator<Item = (usize, SpaceAxis)> + Clone + 'a {
     let long = shape.iter().enumerate().filter(|&(_, &extent)| extent != 1);
     long.map(|(at, &extent)| {
         let strides = strides.iter().map(|strides| strides[at]).collect();
-        (at, Axis { extent, strides })
+        (at, SpaceAxis { extent, strides })
     })
 }
 
 impl Space {
     /// Merges neighbours, and keeps the order of the points.
-    pub fn merged(axes: impl IntoIterator<Item = Axis>, operands: usize) -> Self {
-        let mut merged = Dims::<Axis>::new();
+    pub fn merged(axes: impl IntoIterator<Item = SpaceAxis>, operands: usize) -> Self {
+        let mut merged = Dims::<SpaceAxis>::new();
         for axis in axes {
             match merged.last_mut() {
                 Some(outer) if outer.continues(&axis) => {
@@ -50,7 +50,7 @@ impl Space {
         }
         if merged.is_empty() {
             let strides = SmallVec::from_elem(0, operands);
-            merged.push(Axis { extent: 1, strides });
+            merged.push(SpaceAxis { extent: 1, strides });
         }
         Self(merged)
     }
@@ -68,7 +68,7 @@ impl Space {
         self.0.iter().map(|axis| axis.extent).product()
     }
 
-    pub fn last(&self) -> &Axis {
+    pub fn last(&self) -> &SpaceAxis {
         &self.0[self.0.len() - 1]
     }
 
@@ -78,7 +78,7 @@ impl Space {
 
     /// A bound on an operand's offsets, even one step past the end of each axis.
     pub fn reach(&self, operand: usize) -> usize {
-        let reach = |axis: &Axis| {
+        let reach = |axis: &SpaceAxis| {
             axis.extent
                 .saturating_mul(axis.strides[operand].unsigned_abs())
         };

@@ -1,4 +1,4 @@
-//! How far a device has got with the work on its compute stream.
+//! Tracks how far a device has got with the work on its compute stream.
 //!
 //! Each piece of work takes the next number once it is queued. An event that is recorded after a
 //! number was taken stands for that number and all lower ones, so most work needs none of its own.
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use ndweave_kernel::Mark;
 use ndweave_layout::Result;
 
-use crate::driver::{Context, Event, Stream};
+use crate::driver::{Context, CudaStream, Event};
 use crate::lock;
 
 /// The most pieces of work between two events.
@@ -23,7 +23,7 @@ const EAGER_FOR: Duration = Duration::from_millis(5);
 const NAP: Duration = Duration::from_micros(50);
 
 pub struct Timeline {
-    pub stream: Stream,
+    pub stream: CudaStream,
     context: Context,
     issued: AtomicU64,
     signalled: AtomicU64,
@@ -39,7 +39,7 @@ struct Events {
 }
 
 impl Timeline {
-    pub fn new(context: Context, stream: Stream) -> Self {
+    pub fn new(context: Context, stream: CudaStream) -> Self {
         Self {
             stream,
             context,

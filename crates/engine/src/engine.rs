@@ -1,12 +1,12 @@
-//! The engine's interface.
+//! The engine's public interface: pushing tasks, waiting for them and collecting their failures.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::graph::TaskId;
-use crate::pool::Pool;
+use crate::pool::ThreadPool;
 use crate::sync::atomic::Ordering;
-use crate::task::Work;
+use crate::task::TaskBody;
 use crate::{Failure, Goal, Task, Unreported};
 
 /// Runs tasks on a pool of threads, in an order that respects their reads and writes.
@@ -28,12 +28,12 @@ use crate::{Failure, Goal, Task, Unreported};
 /// assert!(receiver.try_iter().eq(0..3));
 /// ```
 #[derive(Clone)]
-pub struct Engine(pub(crate) Arc<Pool>);
+pub struct Engine(pub(crate) Arc<ThreadPool>);
 
 impl Engine {
     /// An engine that keeps up to `threads` cores busy.
     pub fn new(threads: usize) -> Self {
-        Self(Arc::new(Pool::new(threads.max(1))))
+        Self(Arc::new(ThreadPool::new(threads.max(1))))
     }
 
     /// How many cores the engine uses.
@@ -47,7 +47,7 @@ impl Engine {
         task: Task,
         work: impl FnOnce(&Engine) -> Result<(), Failure> + Send + 'static,
     ) -> Goal {
-        self.add(task, Some(Work::Immediate(Box::new(work))))
+        self.add(task, Some(TaskBody::Immediate(Box::new(work))))
     }
 
     /// Queues work that is finished only when it says so through its token. Until then it holds
@@ -57,7 +57,7 @@ impl Engine {
         task: Task,
         work: impl FnOnce(Completion) + Send + 'static,
     ) -> Goal {
-        self.add(task, Some(Work::Deferred(Box::new(work))))
+        self.add(task, Some(TaskBody::Deferred(Box::new(work))))
     }
 
     /// Queues a task with no work, which finishes as soon as it could start.
@@ -73,7 +73,7 @@ impl Engine {
         goal
     }
 
-    fn add(&self, task: Task, work: Option<Work>) -> Goal {
+    fn add(&self, task: Task, work: Option<TaskBody>) -> Goal {
         let mut state = self.0.lock();
         let goal = state.graph.add(task, work, None);
         self.unlock(state);

@@ -1,4 +1,5 @@
-//! Failures, which pass from a task to what it writes.
+//! Errors of tasks. A task that fails poisons the variables that it writes, and the error reaches
+//! the user when one of them is read.
 
 use std::error::Error;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,12 +10,13 @@ use crate::graph::TaskId;
 
 static REPORTS: AtomicU64 = AtomicU64::new(0);
 
-/// A place in the order of all [reports](Failure::report). It tells whether a task was issued before
-/// or after the user learnt of a failure, whenever that task comes to run.
+/// A count of the errors that have been [reported](Failure::report) to the user. Each task records it
+/// when it is issued. However late the task runs, it then fails on a poisoned input only if it was
+/// issued before the user learnt of that failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Epoch(u64);
+pub struct ErrorEpoch(u64);
 
-impl Epoch {
+impl ErrorEpoch {
     /// The present.
     #[inline]
     pub fn now() -> Self {
@@ -24,7 +26,7 @@ impl Epoch {
 
 /// Why a task failed. Every variable that depends on the task shares it.
 #[derive(Clone)]
-pub struct Failure(Arc<Shared>);
+pub struct Failure(Arc<FailureState>);
 
 impl std::fmt::Debug for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -32,19 +34,19 @@ impl std::fmt::Debug for Failure {
     }
 }
 
-struct Shared {
+struct FailureState {
     error: Box<dyn Error + Send + Sync>,
     progress: Progress,
-    history: Mutex<History>,
+    history: Mutex<ReportHistory>,
 }
 
 #[derive(Default)]
-struct History {
+struct ReportHistory {
     /// The task whose own work failed.
     origin: TaskId,
     /// The epoch that each report began, in order.
-    reports: Vec<Epoch>,
-    /// Whether the user has heard of all the harm that it has done.
+    reports: Vec<ErrorEpoch>,
+    /// Whether it has been reported since it last caused a write to be lost.
     is_reported: bool,
 }
 
@@ -65,14 +67,14 @@ impl Failure {
 
     /// The failure of a task that knows what it has left in its variables.
     pub fn after(error: impl Into<Box<dyn Error + Send + Sync>>, progress: Progress) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(FailureState {
             error: error.into(),
             progress,
             history: Mutex::default(),
         }))
     }
 
-    fn history(&self) -> MutexGuard<'_, History> {
+    fn history(&self) -> MutexGuard<'_, ReportHistory> {
         (self.0.history.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -92,7 +94,7 @@ impl Failure {
     /// tasks can use the variables that have [kept](crate::Task::keep) their old values.
     pub fn report(&self) -> &(dyn Error + Send + Sync + 'static) {
         let mut history = self.history();
-        let begun = Epoch(REPORTS.fetch_add(1, Ordering::Relaxed) + 1);
+        let begun = ErrorEpoch(REPORTS.fetch_add(1, Ordering::Relaxed) + 1);
         history.reports.push(begun);
         history.is_reported = true;
         &*self.0.error
@@ -104,11 +106,11 @@ impl Failure {
 pub(crate) struct Poison {
     pub failure: Failure,
     /// If the old value is still there, the epoch of the write. The next report ends the poison.
-    pub intact_since: Option<Epoch>,
+    pub intact_since: Option<ErrorEpoch>,
 }
 
 impl Poison {
-    pub fn has_ended_by(&self, epoch: Epoch) -> bool {
+    pub fn has_ended_by(&self, epoch: ErrorEpoch) -> bool {
         self.intact_since.is_some_and(|written| {
             let reports = &self.failure.history().reports;
             let next = reports.get(reports.partition_point(|&it| it <= written));
@@ -117,7 +119,7 @@ impl Poison {
     }
 }
 
-/// The failures that nobody has been told of, oldest first.
+/// The failures that have not been reported to the user, oldest first.
 #[derive(Debug, Default)]
 pub struct Unreported {
     /// The first few.
@@ -136,9 +138,9 @@ impl Unreported {
         self.list(failure.clone());
     }
 
-    /// Lists a failure again if it has cost a write since it was last reported.
+    /// Lists a failure again if it has caused a write to be lost since it was last reported.
     pub(crate) fn note(&mut self, poison: &Poison) {
-        let is_news = poison.intact_since.is_some() && !poison.has_ended_by(Epoch::now());
+        let is_news = poison.intact_since.is_some() && !poison.has_ended_by(ErrorEpoch::now());
         self.forget_reported();
         if is_news && std::mem::take(&mut poison.failure.history().is_reported) {
             self.list(poison.failure.clone());

@@ -1,16 +1,17 @@
-//! The unfinished tasks and the order among them. No threads here.
+//! The dependency graph: the unfinished tasks, and which of them are ready to run. It has no
+//! threads and no locks; the thread pool holds it under its own lock.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::task::Work;
+use crate::task::TaskBody;
 use crate::{Failure, Task, Unreported};
 
 pub(crate) type TaskId = u64;
 
-/// Something to [wait](crate::Engine::wait) for.
+/// A condition that a caller can [wait](crate::Engine::wait) for, such as the end of one task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Goal(Milestone);
 
@@ -35,10 +36,10 @@ impl Goal {
     }
 }
 
-struct Node {
+struct TaskNode {
     task: Task,
     /// `None` for a marker, which finishes as soon as it holds its variables.
-    work: Option<Work>,
+    work: Option<TaskBody>,
     missing_vars: usize,
     /// Why its own work failed.
     failure: Option<Failure>,
@@ -48,22 +49,23 @@ struct Node {
 pub(crate) struct Runnable {
     pub id: TaskId,
     pub name: &'static str,
-    pub work: Work,
+    pub work: TaskBody,
     pub brief: bool,
-    /// The work is to be dropped, not run. Even so it is queued, to be dropped outside the lock.
-    pub doomed: bool,
+    /// Its inputs have failed, so the work is dropped unrun. Even so it is queued, to be dropped
+    /// outside the lock.
+    pub is_skipped: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Graph {
-    nodes: BTreeMap<TaskId, Box<Node>>,
+pub(crate) struct TaskGraph {
+    nodes: BTreeMap<TaskId, Box<TaskNode>>,
     next_id: TaskId,
     pub ready: VecDeque<Runnable>,
     pub unreported: Unreported,
     pub backlog: Duration,
 }
 
-impl Graph {
+impl TaskGraph {
     pub fn unfinished(&self) -> usize {
         self.nodes.len()
     }
@@ -104,7 +106,7 @@ impl Graph {
         }
     }
 
-    pub fn add(&mut self, task: Task, work: Option<Work>, failure: Option<Failure>) -> Goal {
+    pub fn add(&mut self, task: Task, work: Option<TaskBody>, failure: Option<Failure>) -> Goal {
         let id = self.next_id;
         self.next_id += 1;
         self.backlog += task.estimate;
@@ -117,7 +119,7 @@ impl Graph {
             .count();
         self.nodes.insert(
             id,
-            Box::new(Node {
+            Box::new(TaskNode {
                 task,
                 work,
                 missing_vars,
@@ -160,19 +162,19 @@ impl Graph {
 
     /// Queues the task's work. Returns false for a marker, which has none.
     fn make_ready(&mut self, id: TaskId) -> bool {
-        let Node { task, work, .. } = self.node(id);
+        let TaskNode { task, work, .. } = self.node(id);
         let Some(work) = work.take() else {
             return false;
         };
-        let (name, brief, doomed) = (task.name, task.brief, task.is_doomed());
+        let (name, brief, is_skipped) = (task.name, task.brief, task.has_only_failed_writes());
         // Work that only hands its token on takes no time, and sets something else going.
-        let goes_first = brief && matches!(work, Work::Deferred(_));
+        let goes_first = brief && matches!(work, TaskBody::Deferred(_));
         let runnable = Runnable {
             id,
             name,
             work,
             brief,
-            doomed,
+            is_skipped,
         };
         match goes_first {
             true => self.ready.push_front(runnable),
@@ -181,7 +183,7 @@ impl Graph {
         true
     }
 
-    fn node(&mut self, id: TaskId) -> &mut Node {
+    fn node(&mut self, id: TaskId) -> &mut TaskNode {
         self.nodes
             .get_mut(&id)
             .expect("a variable queues only unfinished tasks of one engine")

@@ -1,9 +1,11 @@
-//! Questions for a caller that holds deferred tasks back, so as to finish several at once.
+//! Deadlock avoidance for a caller that delays finishing deferred tasks in order to batch them, as
+//! gradient bucketing does. It can ask whether a new task depends on a delayed one, and whether
+//! anything but delayed tasks is holding up a wait.
 
 use std::collections::BTreeMap;
 
 use crate::graph::TaskId;
-use crate::task::Access;
+use crate::task::VarAccess;
 use crate::{Engine, Task, Var};
 
 /// Tasks of which none waits for another, so that they can be finished in any order.
@@ -17,7 +19,7 @@ pub struct Peers {
 
 impl Peers {
     fn precede(&self, task: &Task) -> bool {
-        let conflicts = |access: &Access| {
+        let conflicts = |access: &VarAccess| {
             let used = self.used.get(&access.var.id());
             used.is_some_and(|&(_, is_written)| is_written || access.writes)
         };
@@ -25,7 +27,7 @@ impl Peers {
     }
 
     fn note(&mut self, task: &Task) {
-        for Access { var, writes, .. } in &task.accesses {
+        for VarAccess { var, writes, .. } in &task.accesses {
             let used = self.used.entry(var.id());
             used.or_insert_with(|| (var.clone(), false)).1 |= writes;
         }

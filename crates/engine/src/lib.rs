@@ -20,7 +20,7 @@ mod task;
 mod var;
 
 pub use engine::{Completion, Engine};
-pub use failure::{Epoch, Failure, Progress, Unreported};
+pub use failure::{ErrorEpoch, Failure, Progress, Unreported};
 pub use float_mode::DefaultFloatMode;
 pub use graph::Goal;
 pub use held::Peers;

@@ -1,4 +1,4 @@
-//! Who runs what: the worker threads, and the callers that help while they wait.
+//! The thread pool: worker threads, and callers that run tasks while they wait.
 //!
 //! Waking a sleeping thread costs as much as a small kernel. So a caller that waits counts as one
 //! of the engine's threads, and a thread that runs out of work spins briefly before it sleeps.
@@ -9,15 +9,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::graph::{Graph, Runnable, TaskId};
-use crate::split::Split;
+use crate::graph::{Runnable, TaskGraph, TaskId};
+use crate::split::ParallelLoop;
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use crate::sync::{Condvar, Mutex, MutexGuard, lock, spin_until, thread, thread_local};
-use crate::task::Work;
+use crate::task::TaskBody;
 use crate::{Completion, DefaultFloatMode, Engine, Failure, Goal};
 
 /// How long an idle thread spins.
-pub(crate) const PATIENCE: Duration = Duration::from_micros(200);
+pub(crate) const SPIN_TIME: Duration = Duration::from_micros(200);
 
 thread_local! {
     static INSIDE_TASK: Cell<bool> = const { Cell::new(false) };
@@ -34,9 +34,9 @@ pub fn inside_task() -> bool {
     INSIDE_TASK.with(Cell::get)
 }
 
-pub(crate) struct Pool {
+pub(crate) struct ThreadPool {
     pub threads: usize,
-    state: Mutex<State>,
+    state: Mutex<PoolState>,
     worker_alarm: Condvar,
     caller_alarm: Condvar,
     /// Changes when there is new work. Spinning threads watch it.
@@ -51,9 +51,9 @@ pub(crate) struct Pool {
 }
 
 #[derive(Default)]
-pub(crate) struct State {
-    pub graph: Graph,
-    splits: Vec<Arc<Split>>,
+pub(crate) struct PoolState {
+    pub graph: TaskGraph,
+    splits: Vec<Arc<ParallelLoop>>,
     workers: Vec<thread::JoinHandle<()>>,
     /// Workers and waiting callers that are not asleep.
     awake: usize,
@@ -66,10 +66,10 @@ pub(crate) struct State {
     stopping: bool,
 }
 
-type Guard<'a> = MutexGuard<'a, State>;
+type Guard<'a> = MutexGuard<'a, PoolState>;
 
-impl State {
-    fn open_split(&self, only_brief: bool) -> Option<Arc<Split>> {
+impl PoolState {
+    fn open_split(&self, only_brief: bool) -> Option<Arc<ParallelLoop>> {
         self.splits
             .iter()
             .find(|split| (split.brief || !only_brief) && split.unclaimed() > 0)
@@ -77,7 +77,7 @@ impl State {
     }
 }
 
-impl Pool {
+impl ThreadPool {
     pub fn new(threads: usize) -> Self {
         Self {
             threads,
@@ -98,7 +98,7 @@ impl Pool {
     }
 
     /// Copies what callers ask of the graph without taking the lock.
-    fn publish(&self, graph: &Graph) {
+    fn publish(&self, graph: &TaskGraph) {
         (self.has_failures).store(!graph.unreported.is_empty(), Ordering::Release);
         (self.backlog).store(graph.backlog.as_nanos() as u64, Ordering::Relaxed);
         self.unfinished.store(graph.unfinished(), Ordering::Release);
@@ -144,12 +144,12 @@ impl Engine {
 
     /// Wakes or starts workers for the work that no thread is about to take.
     /// Returns whether there is any work.
-    fn recruit(&self, state: &mut State) -> bool {
+    fn recruit(&self, state: &mut PoolState) -> bool {
         self.0.publish(&state.graph);
         let tasks = state.graph.ready.len();
         let chunks: usize = state.splits.iter().map(|split| split.unclaimed()).sum();
         let looking = state.spinning_workers + state.rising_workers;
-        // A task gets a worker even when callers fill the cores, since they cannot run every task.
+        // A task gets a worker even when callers occupy every core, since callers run only brief tasks.
         let for_tasks = tasks.saturating_sub(looking);
         let free_cores = self.0.threads.saturating_sub(state.awake);
         let for_chunks = chunks.saturating_sub(looking).min(free_cores);
@@ -168,8 +168,8 @@ impl Engine {
     }
 
     /// Lets idle threads take chunks of `split` while this thread runs `own_share`.
-    pub(crate) fn while_offered(&self, split: &Arc<Split>, own_share: impl FnOnce()) {
-        // A thread outside the engine that splits its work fills a core too.
+    pub(crate) fn while_offered(&self, split: &Arc<ParallelLoop>, own_share: impl FnOnce()) {
+        // A thread outside the engine that splits its work occupies a core, so it counts as awake.
         let newcomer = usize::from(!inside_task());
         let mut state = self.0.lock();
         state.awake += newcomer;
@@ -181,7 +181,7 @@ impl Engine {
         state.splits.retain(|other| !Arc::ptr_eq(other, split));
     }
 
-    fn start_worker(&self, state: &mut State) -> bool {
+    fn start_worker(&self, state: &mut PoolState) -> bool {
         if state.stopping || state.workers.len() == self.0.threads {
             return false;
         }
@@ -199,25 +199,25 @@ impl Engine {
         let pool = &*self.0;
         let mut state = pool.lock();
         state.rising_workers -= 1;
-        let mut patient = true;
+        let mut may_spin = true;
         while !state.stopping {
             let has_core = state.awake <= pool.threads;
             if let Some(task) = state.graph.ready.pop_front() {
-                (state, patient) = (self.run(state, task), true);
+                (state, may_spin) = (self.run(state, task), true);
             } else if has_core && let Some(split) = state.open_split(false) {
                 self.unlock(state);
                 split.help(|| false);
-                (state, patient) = (pool.lock(), true);
-            } else if has_core && patient && state.spinning_workers + 1 < pool.threads {
+                (state, may_spin) = (pool.lock(), true);
+            } else if has_core && may_spin && state.spinning_workers + 1 < pool.threads {
                 // The bound leaves one core to the thread that issues work.
                 state.spinning_workers += 1;
                 let offers = pool.offers.load(Ordering::Relaxed);
                 drop(state);
-                patient = spin_until(PATIENCE, || pool.offers.load(Ordering::Relaxed) != offers);
+                may_spin = spin_until(SPIN_TIME, || pool.offers.load(Ordering::Relaxed) != offers);
                 state = pool.lock();
                 state.spinning_workers -= 1;
             } else {
-                (state, patient) = (self.sleep_as_worker(state), true);
+                (state, may_spin) = (self.sleep_as_worker(state), true);
             }
         }
     }
@@ -248,22 +248,22 @@ impl Engine {
         let mut state = pool.lock();
         state.awake += 1;
         pool.waiting_callers.fetch_add(1, Ordering::Relaxed);
-        let mut patient = true;
+        let mut may_spin = true;
         while !state.graph.has_reached(goal) && !timed_out() {
             let has_core = state.awake <= pool.threads;
             let finishes = pool.finishes.load(Ordering::Relaxed);
             let task_finished = || pool.finishes.load(Ordering::Relaxed) != finishes;
             if let Some(task) = self.task_for_caller(&mut state, has_core) {
-                (state, patient) = (self.run(state, task), true);
+                (state, may_spin) = (self.run(state, task), true);
             } else if has_core && let Some(split) = state.open_split(true) {
                 self.unlock(state);
                 split.help(|| task_finished() || timed_out());
-                (state, patient) = (pool.lock(), true);
-            } else if has_core && patient {
+                (state, may_spin) = (pool.lock(), true);
+            } else if has_core && may_spin {
                 let offers = pool.offers.load(Ordering::Relaxed);
                 drop(state);
                 let offered = || pool.offers.load(Ordering::Relaxed) != offers;
-                patient = spin_until(PATIENCE, || task_finished() || offered());
+                may_spin = spin_until(SPIN_TIME, || task_finished() || offered());
                 state = pool.lock();
             } else {
                 state = self.sleep_as_caller(state, goal, time_left());
@@ -277,7 +277,7 @@ impl Engine {
     }
 
     /// Takes the next task if a caller may run it, and otherwise leaves it to a worker.
-    fn task_for_caller(&self, state: &mut State, has_core: bool) -> Option<Runnable> {
+    fn task_for_caller(&self, state: &mut PoolState, has_core: bool) -> Option<Runnable> {
         if !(state.graph.ready.front()?.brief && has_core) {
             self.offer(state);
             // With no workers, as when the system refuses to start threads, callers run everything.
@@ -289,7 +289,7 @@ impl Engine {
     }
 
     /// [`Engine::unlock`] for a thread that keeps the lock.
-    fn offer(&self, state: &mut State) {
+    fn offer(&self, state: &mut PoolState) {
         if self.recruit(state) && state.spinning_workers > 0 {
             self.0.offers.fetch_add(1, Ordering::Relaxed);
         }
@@ -327,15 +327,15 @@ impl Engine {
             id,
             name,
             work,
-            doomed,
+            is_skipped,
             ..
         } = task;
-        let deferred = !doomed && matches!(work, Work::Deferred(_));
+        let deferred = !is_skipped && matches!(work, TaskBody::Deferred(_));
         INSIDE_TASK.with(|inside| inside.set(true));
         let outcome = catch_unwind(AssertUnwindSafe(move || match work {
-            _ if doomed => Ok(()),
-            Work::Immediate(work) => work(self),
-            Work::Deferred(work) => {
+            _ if is_skipped => Ok(()),
+            TaskBody::Immediate(work) => work(self),
+            TaskBody::Deferred(work) => {
                 work(Completion {
                     engine: self.clone(),
                     name,

@@ -1,30 +1,30 @@
-//! One piece of work, split into chunks that any idle thread may take.
+//! A parallel `for` loop: one task's work, cut into chunks that any idle thread may take.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use crate::pool::{PATIENCE, is_worker};
+use crate::pool::{SPIN_TIME, is_worker};
 use crate::sync::atomic::{AtomicUsize, Ordering};
 use crate::sync::{Condvar, Mutex, lock, spin_until};
 use crate::{DefaultFloatMode, Engine, inside_task};
 
-type Body<'a> = dyn Fn(usize) + Sync + 'a;
+type ChunkFn<'a> = dyn Fn(usize) + Sync + 'a;
 
 /// A run of neighbouring chunks. Each thread starts in its own, so that it streams through memory
 /// and meets the same data in its cache on the next kernel.
 #[repr(align(64))]
-struct Lane {
+struct ChunkRange {
     next: AtomicUsize,
     end: usize,
 }
 
-pub(crate) struct Split {
+pub(crate) struct ParallelLoop {
     /// Valid only while a chunk is unfinished.
-    body: *const Body<'static>,
+    body: *const ChunkFn<'static>,
     pub brief: bool,
-    lanes: Vec<Lane>,
+    ranges: Vec<ChunkRange>,
     workers_joined: AtomicUsize,
     unfinished: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
@@ -32,26 +32,27 @@ pub(crate) struct Split {
 }
 
 // SAFETY: `body` points to a `Sync` closure, and the other fields are `Send`.
-unsafe impl Send for Split {}
+unsafe impl Send for ParallelLoop {}
 // SAFETY: threads only call `body`, which is a `Sync` closure, and the other fields are `Sync`.
-unsafe impl Sync for Split {}
+unsafe impl Sync for ParallelLoop {}
 
-impl Split {
+impl ParallelLoop {
     pub fn unclaimed(&self) -> usize {
-        let left = |lane: &Lane| lane.end.saturating_sub(lane.next.load(Ordering::Relaxed));
-        self.lanes.iter().map(left).sum()
+        let left =
+            |range: &ChunkRange| range.end.saturating_sub(range.next.load(Ordering::Relaxed));
+        self.ranges.iter().map(left).sum()
     }
 
     /// Runs chunks until none is left to claim, or `should_leave`.
     pub fn help(&self, should_leave: impl Fn() -> bool) {
-        let count = self.lanes.len();
+        let count = self.ranges.len();
         let home = match is_worker() {
             true => count - 1 - self.workers_joined.fetch_add(1, Ordering::Relaxed) % count,
             false => 0,
         };
-        for lane in self.lanes.iter().cycle().skip(home).take(count) {
-            while let chunk = lane.next.fetch_add(1, Ordering::Relaxed)
-                && chunk < lane.end
+        for range in self.ranges.iter().cycle().skip(home).take(count) {
+            while let chunk = range.next.fetch_add(1, Ordering::Relaxed)
+                && chunk < range.end
             {
                 self.run(chunk);
                 if should_leave() {
@@ -78,7 +79,7 @@ impl Split {
     /// Waits for the chunks that other threads are running, and returns a panic if there was one.
     fn join(&self) -> Option<Box<dyn Any + Send>> {
         let finished = || self.unfinished.load(Ordering::Acquire) == 0;
-        spin_until(PATIENCE, finished);
+        spin_until(SPIN_TIME, finished);
         let mut panic = lock(&self.panic);
         while !finished() {
             panic = self
@@ -93,21 +94,23 @@ impl Split {
 impl Engine {
     /// Calls `body` once for each of `0..chunks`, on this thread and on any that are idle.
     /// Callers that wait take part only if the chunks are `brief`.
-    pub fn split(&self, chunks: usize, brief: bool, body: &Body<'_>) {
-        let (lanes, _mode) = (self.threads().min(chunks), DefaultFloatMode::enter());
-        if lanes <= 1 {
+    pub fn split(&self, chunks: usize, brief: bool, body: &ChunkFn<'_>) {
+        let (ranges, _mode) = (self.threads().min(chunks), DefaultFloatMode::enter());
+        if ranges <= 1 {
             return (0..chunks).for_each(body);
         }
-        let lane = |at: usize| Lane {
-            next: AtomicUsize::new(at * chunks / lanes),
-            end: (at + 1) * chunks / lanes,
+        let range = |at: usize| ChunkRange {
+            next: AtomicUsize::new(at * chunks / ranges),
+            end: (at + 1) * chunks / ranges,
         };
-        let split = Arc::new(Split {
-            // SAFETY: only the lifetime changes. `Split::run` says why the pointer is not used
+        let split = Arc::new(ParallelLoop {
+            // SAFETY: only the lifetime changes. `ParallelLoop::run` says why the pointer is not used
             // after it ends.
-            body: unsafe { std::mem::transmute::<*const Body<'_>, *const Body<'static>>(body) },
+            body: unsafe {
+                std::mem::transmute::<*const ChunkFn<'_>, *const ChunkFn<'static>>(body)
+            },
             brief,
-            lanes: (0..lanes).map(lane).collect(),
+            ranges: (0..ranges).map(range).collect(),
             workers_joined: AtomicUsize::new(0),
             unfinished: AtomicUsize::new(chunks),
             panic: Mutex::new(None),

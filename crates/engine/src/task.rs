@@ -1,36 +1,37 @@
-//! What a task declares before it is pushed.
+//! A task's declaration: the variables that it reads and writes, and how failures pass between
+//! them.
 
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use crate::failure::Poison;
-use crate::{Completion, Engine, Epoch, Failure, Var};
+use crate::{Completion, Engine, ErrorEpoch, Failure, Var};
 
 type Immediate = dyn FnOnce(&Engine) -> Result<(), Failure> + Send;
 
-pub(crate) enum Work {
+pub(crate) enum TaskBody {
     /// Finished when the closure returns.
     Immediate(Box<Immediate>),
     /// Finished when the closure's token says so.
     Deferred(Box<dyn FnOnce(Completion) + Send>),
 }
 
-pub(crate) struct Access {
+pub(crate) struct VarAccess {
     pub var: Var,
     /// Whether the task uses the value that the variable had before.
     reads: bool,
     pub writes: bool,
     /// The accesses that the written value comes from, one bit each.
     sources: u64,
-    /// If the variable can outlast a failed write, the sources whose failure it cannot.
+    /// `Some` if the old value survives a failed write, unless one of these sources is what failed.
     kept_unless: Option<u64>,
 }
 
 /// The failure of each variable that a task reads and that has one, with its source bit.
 type FailedReads = Vec<(u64, Failure)>;
 
-impl Access {
+impl VarAccess {
     /// Of several failures it is the earliest, so that fusing steps does not change the choice.
     fn inherited<'a>(&self, failed: &'a FailedReads) -> Option<&'a Failure> {
         let sources = failed.iter().filter(|(bit, _)| self.sources & bit != 0);
@@ -42,7 +43,7 @@ impl Access {
         &self,
         failed: &FailedReads,
         own: Option<&Failure>,
-        epoch: Epoch,
+        epoch: ErrorEpoch,
     ) -> Option<Poison> {
         let own = own.filter(|own| self.writes && !own.spares(&self.var));
         let failure = self.inherited(failed).or(own)?.clone();
@@ -64,10 +65,10 @@ impl Access {
 /// would inherit one is not run.
 pub struct Task {
     pub(crate) name: &'static str,
-    pub(crate) accesses: SmallVec<[Access; 4]>,
+    pub(crate) accesses: SmallVec<[VarAccess; 4]>,
     pub(crate) brief: bool,
     pub(crate) estimate: Duration,
-    pub(crate) epoch: Epoch,
+    pub(crate) epoch: ErrorEpoch,
     always_runs: bool,
 }
 
@@ -79,7 +80,7 @@ impl Task {
             accesses: SmallVec::new(),
             brief: false,
             estimate: Duration::ZERO,
-            epoch: Epoch::now(),
+            epoch: ErrorEpoch::now(),
             always_runs: false,
         }
     }
@@ -121,7 +122,7 @@ impl Task {
     }
 
     /// When the task was made, which decides the failures that it [sees](Var::failure_at).
-    pub fn epoch(&self) -> Epoch {
+    pub fn epoch(&self) -> ErrorEpoch {
         self.epoch
     }
 
@@ -136,13 +137,13 @@ impl Task {
         self.brief = brief;
     }
 
-    fn access(&mut self, var: &Var) -> &mut Access {
+    fn access(&mut self, var: &Var) -> &mut VarAccess {
         let at = self
             .accesses
             .iter()
             .position(|access| access.var.is(var))
             .unwrap_or_else(|| {
-                self.accesses.push(Access {
+                self.accesses.push(VarAccess {
                     var: var.clone(),
                     reads: false,
                     writes: false,
@@ -163,7 +164,7 @@ impl Task {
     }
 
     /// Whether failed inputs leave the task nothing to compute.
-    pub(crate) fn is_doomed(&self) -> bool {
+    pub(crate) fn has_only_failed_writes(&self) -> bool {
         let failed = self.failed_reads();
         let mut writes = self.accesses.iter().filter(|access| access.writes);
         !failed.is_empty() && !self.always_runs && writes.all(|it| it.inherited(&failed).is_some())

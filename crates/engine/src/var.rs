@@ -1,4 +1,5 @@
-//! Variables: the tokens that tasks read and write.
+//! Variables: the handles that stand for data in the dependency graph. Each is a first-come,
+//! first-served reader-writer lock whose holders are tasks.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use crate::failure::Poison;
 use crate::graph::TaskId;
 use crate::sync::atomic::{AtomicU8, Ordering};
 use crate::sync::{Mutex, lock};
-use crate::{Epoch, Failure};
+use crate::{ErrorEpoch, Failure};
 
 const READ_PENDING: u8 = 1;
 const WRITE_PENDING: u8 = 2;
@@ -15,17 +16,17 @@ const FAILED: u8 = 4;
 
 /// Something that tasks read and write. Clones are the same variable.
 #[derive(Clone, Default)]
-pub struct Var(Arc<Shared>);
+pub struct Var(Arc<VarState>);
 
 #[derive(Default)]
-struct Shared {
+struct VarState {
     /// The queue in three bits, so that asking whether the variable is free takes no lock.
     summary: AtomicU8,
-    queue: Mutex<Queue>,
+    queue: Mutex<VarQueue>,
 }
 
 #[derive(Default)]
-struct Queue {
+struct VarQueue {
     /// Tasks that hold the variable: several readers or one writer.
     holders: usize,
     held_for_writing: bool,
@@ -37,7 +38,7 @@ struct Queue {
     is_rewritten: bool,
 }
 
-impl Queue {
+impl VarQueue {
     fn try_hold(&mut self, writes: bool) -> bool {
         let free = self.holders == 0 || !(writes || self.held_for_writing);
         if free {
@@ -64,11 +65,11 @@ impl Var {
 
     /// The failure that the last finished write left behind, unless that has ended.
     pub fn failure(&self) -> Option<Failure> {
-        self.failure_at(Epoch::now())
+        self.failure_at(ErrorEpoch::now())
     }
 
     /// The same, for a task that was made in `epoch`.
-    pub fn failure_at(&self, epoch: Epoch) -> Option<Failure> {
+    pub fn failure_at(&self, epoch: ErrorEpoch) -> Option<Failure> {
         if self.summary() & FAILED == 0 {
             return None;
         }
@@ -118,7 +119,7 @@ impl Var {
     pub(crate) fn release(
         &self,
         poison: Option<Poison>,
-        epoch: Epoch,
+        epoch: ErrorEpoch,
         mut grant: impl FnMut(TaskId),
     ) {
         self.change(|queue| {
@@ -144,7 +145,7 @@ impl Var {
         self.0.summary.load(Ordering::Acquire)
     }
 
-    fn change<R>(&self, change: impl FnOnce(&mut Queue) -> R) -> R {
+    fn change<R>(&self, change: impl FnOnce(&mut VarQueue) -> R) -> R {
         let mut queue = lock(&self.0.queue);
         let result = change(&mut queue);
         let bit = |set: bool, bit: u8| if set { bit } else { 0 };

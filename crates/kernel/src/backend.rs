@@ -1,4 +1,4 @@
-//! What a device must provide.
+//! The traits that a back end implements, and the arguments that the runtime passes to them.
 
 use std::any::Any;
 use std::ptr::NonNull;
@@ -25,7 +25,7 @@ pub trait Backend: Send + Sync {
     }
 
     /// Allocates `bytes` bytes, aligned for every dtype. They are initialised in any case, but
-    /// hold leftovers unless `zeroed`.
+    /// hold arbitrary old values unless `zeroed`.
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Memory>;
 
     /// Prepares a fused kernel.
@@ -51,8 +51,8 @@ pub trait Backend: Send + Sync {
     unsafe fn run(
         &self,
         primitive: &Primitive,
-        inputs: &[Operand<'_>],
-        outputs: &[Operand<'_>],
+        inputs: &[RawOperand<'_>],
+        outputs: &[RawOperand<'_>],
         epilogue: Option<&Epilogue<'_>>,
         threads: &dyn Threads,
     ) -> Result<()>;
@@ -158,7 +158,7 @@ impl<'a> Input<'a> {
     }
 }
 
-/// An element for each point of an index space.
+/// Where a fused kernel's operand lies in memory: an element for each point of the index space.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     /// The address of the element at the origin.
@@ -169,7 +169,7 @@ pub struct Place<'a> {
 
 /// An array that a [`Primitive`] reads or writes.
 #[derive(Clone, Copy)]
-pub struct Operand<'a> {
+pub struct RawOperand<'a> {
     /// The address of the first element.
     pub address: *mut u8,
     /// The type of the elements.
@@ -185,7 +185,7 @@ pub struct Operand<'a> {
 unsafe impl Sync for Place<'_> {}
 // SAFETY: an operand only describes memory. Each use of its address is an `unsafe` call, whose
 // caller answers for races.
-unsafe impl Sync for Operand<'_> {}
+unsafe impl Sync for RawOperand<'_> {}
 
 /// The threads that a kernel may split its work over.
 pub trait Threads: Sync {
@@ -193,12 +193,12 @@ pub trait Threads: Sync {
     fn count(&self) -> usize;
 
     /// Calls `body` once for each of `0..chunks`, and returns when all have finished.
-    /// A thread that has to stay responsive takes a chunk only if they are `brief`.
+    /// A user's thread that is waiting must notice Ctrl-C, so it helps only if the chunks are `brief`.
     fn split(&self, chunks: usize, brief: bool, body: &(dyn Fn(usize) + Sync));
 
-    /// Whether the caller can afford to wait for a compiler or a device. If not, work that would
-    /// returns [`postponed`](crate::postponed).
-    fn is_patient(&self) -> bool {
+    /// Whether the calling thread may block on a compiler or a device. If not, work that would have
+    /// to returns [`postponed`](crate::postponed).
+    fn may_block(&self) -> bool {
         true
     }
 }

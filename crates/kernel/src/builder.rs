@@ -1,4 +1,4 @@
-//! Writing programs as ordinary expressions.
+//! Builds the IR of a fused kernel from ordinary Rust expressions.
 
 use std::cell::RefCell;
 use std::ops;
@@ -63,7 +63,7 @@ impl Builder {
 
     fn node(&self, op: Op, dtype: DType) -> Value<'_> {
         let (nodes, node) = (&mut self.0.borrow_mut().nodes, Node { op, dtype });
-        // A twin can only stand after the operands.
+        // An identical node can only come after the operands, so the search starts there.
         let first = op.operands().max().map_or(0, |operand| operand + 1);
         let id = (first..nodes.len())
             .find(|&id| nodes[id] == node)

@@ -116,7 +116,7 @@ pub enum Reduce {
 pub enum Op {
     /// One of the launch's inputs.
     Input(usize),
-    /// A literal of the formula, as the bits of the node's dtype.
+    /// A literal of the program, as the bits of the node's dtype.
     Const(u64),
     /// A conversion. Floats truncate to integers, saturating at the limits of the wide dtype with
     /// NaN as 0; integers wrap; anything but zero is `true`.

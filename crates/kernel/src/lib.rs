@@ -8,21 +8,21 @@
 mod backend;
 mod builder;
 mod ir;
+pub mod math;
 mod primitive;
 #[allow(unsafe_code)]
 mod queue;
-pub mod recipes;
 mod validate;
 
 pub use backend::{
-    Backend, Epilogue, Executable, Input, Launch, Memory, Operand, Place, Rows, Serial, Stage,
+    Backend, Epilogue, Executable, Input, Launch, Memory, Place, RawOperand, Rows, Serial, Stage,
     Threads,
 };
 pub use builder::{Builder, IntoValue, Value};
 pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
 pub use primitive::{
-    Bounds, Convolved, CsrStructure, Distribution, IndexMode, IndexedAxis, Linalg, Pooled,
-    Primitive, Resampling, Slide, Sparse,
+    Bounds, ConvOperand, CsrStructure, Distribution, IndexMode, IndexedAxis, Linalg, PoolMode,
+    Primitive, Resampling, Sparse, WindowParams,
 };
 pub use queue::{Mark, Queue, is_postponed, postponed};
 pub use validate::{Allocation, OperandSpec, validate};

@@ -1,4 +1,4 @@
-//! Devices that run behind the host.
+//! The interface of a device that runs work asynchronously, as a GPU's stream does.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use ndweave_layout::{Error, ErrorKind, Result};
 
 use crate::Memory;
 
-/// A place in a queue. The device has reached it once all work before it has finished.
+/// A sequence number in a queue. The device has reached it once all work before it has finished.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark(pub u64);
 
@@ -32,7 +32,7 @@ pub trait Queue: Sync {
     /// This device allocated the blocks, and they have not been released.
     unsafe fn note(&self, uses: &mut dyn Iterator<Item = (&Memory, bool)>, is_long: bool);
 
-    /// Where the last write to a block ends or, for one who `writes` it, its last use.
+    /// Where the last write to a block ends or, if the caller `writes` it, its last use.
     ///
     /// # Safety
     ///
@@ -66,8 +66,8 @@ pub trait Queue: Sync {
 
 const POSTPONED: ErrorKind = ErrorKind::Io(std::io::ErrorKind::WouldBlock);
 
-/// The answer to a caller that is not [patient](crate::Threads::is_patient). Nothing has been done
-/// that running the whole work again would not put right.
+/// The error for work that has to block when its caller [may not](crate::Threads::may_block). The
+/// work has changed nothing that matters, so the caller runs it again on a thread that may.
 pub fn postponed() -> Error {
     Error::new(POSTPONED, String::new())
 }

@@ -1,8 +1,8 @@
 //! `validate` accepts each primitive's proper operands, and refuses every way of spoiling them.
 
 use ndweave_kernel::{
-    Allocation, Bounds, Convolved, CsrStructure, Distribution, IndexMode, IndexedAxis, Linalg,
-    OperandSpec, Pooled, Primitive, Resampling, Slide, Sparse, validate,
+    Allocation, Bounds, ConvOperand, CsrStructure, Distribution, IndexMode, IndexedAxis, Linalg,
+    OperandSpec, PoolMode, Primitive, Resampling, Sparse, WindowParams, validate,
 };
 use ndweave_layout::DType::{self, Bool, F16, F32, F64, I64, U8};
 use ndweave_layout::{Dims, Layout, Result};
@@ -94,23 +94,23 @@ impl Case {
     }
 }
 
-fn windows(sizes: &[usize]) -> Dims<Slide> {
-    let slide = |&size: &usize| Slide {
-        taps: size,
+fn windows(sizes: &[usize]) -> Dims<WindowParams> {
+    let axis_params = |&size: &usize| WindowParams {
+        kernel_size: size,
         stride: 1,
         dilation: 1,
         padding: 0,
     };
-    sizes.iter().map(slide).collect()
+    sizes.iter().map(axis_params).collect()
 }
 
 const IMAGE: (DType, &[usize]) = (F32, &[2, 4, 5, 6]);
 const FILTERS: (DType, &[usize]) = (F32, &[8, 2, 3, 2]);
 const FEATURES: (DType, &[usize]) = (F32, &[2, 8, 3, 5]);
 
-fn convolve(wanted: Convolved, groups: usize) -> Primitive {
+fn convolve(wanted: ConvOperand, groups: usize) -> Primitive {
     Primitive::Convolve {
-        slides: windows(&[3, 2]),
+        window_params: windows(&[3, 2]),
         groups,
         wanted,
     }
@@ -153,7 +153,7 @@ fn valid_cases() -> Vec<(Case, &'static [&'static str])> {
     let bounds = Bounds { least: 0.0, greatest: 1.0, requirement: "" };
     let sample = P::Sample { distribution: Distribution::Gamma, first: 0, key: 0 };
     let sort = |values, positions| P::Sort { descending: false, values, positions };
-    let align = |adjoint| P::Align { samples: Some(2), adjoint };
+    let align = |adjoint| P::RoiAlign { samples: Some(2), adjoint };
     let resample = P::Resample { resampling: Resampling::Mean, adjoint: false };
     let (reals, lines, ranks) = ((F64, &[2, 3][..]), (F32, &[2, 3][..]), (I64, &[2, 3][..]));
     let (square, tall) = ((F64, &[2, 3, 3][..]), (F64, &[2, 4, 3][..]));
@@ -177,13 +177,13 @@ fn valid_cases() -> Vec<(Case, &'static [&'static str])> {
         (linalg(Linalg::Svd, &[tall], &[reals]), &["1", ""]),
         (linalg(Linalg::Svd, &[tall], &[reals, tall, square]), &["", "", "", ""]),
         (linalg(Linalg::Svd, &[tall], &[reals, (F64, &[2, 4, 4]), square]), &["", "", "", ""]),
-        (case(convolve(Convolved::Response, 2), &[IMAGE, FILTERS, (F32, &[8])], &[FEATURES]), &["23", "", "", "23"]),
-        (case(convolve(Convolved::Image, 2), &[FILTERS, FEATURES, (F32, &[4])], &[IMAGE]), &["", "23", "", "23"]),
-        (case(convolve(Convolved::Filters, 2), &[IMAGE, FEATURES], &[FILTERS]), &["23", "23", ""]),
-        (case(P::Pool(Pooled::Sum, windows(&[3, 2])), &[IMAGE], &[pooled]), &["23", "23"]),
-        (case(P::Pool(Pooled::Greatest, windows(&[3, 2])), &[IMAGE, IMAGE], &[pooled]), &["", "", "23"]),
-        (case(P::Unpool(Pooled::Sum, windows(&[3, 2])), &[pooled], &[IMAGE]), &["23", "23"]),
-        (case(P::Unpool(Pooled::Greatest, windows(&[3, 2])), &[pooled, IMAGE], &[IMAGE]), &["23", "", ""]),
+        (case(convolve(ConvOperand::Output, 2), &[IMAGE, FILTERS, (F32, &[8])], &[FEATURES]), &["23", "", "", "23"]),
+        (case(convolve(ConvOperand::Image, 2), &[FILTERS, FEATURES, (F32, &[4])], &[IMAGE]), &["", "23", "", "23"]),
+        (case(convolve(ConvOperand::Filters, 2), &[IMAGE, FEATURES], &[FILTERS]), &["23", "23", ""]),
+        (case(P::Pool(PoolMode::Sum, windows(&[3, 2])), &[IMAGE], &[pooled]), &["23", "23"]),
+        (case(P::Pool(PoolMode::Max, windows(&[3, 2])), &[IMAGE, IMAGE], &[pooled]), &["", "", "23"]),
+        (case(P::Unpool(PoolMode::Sum, windows(&[3, 2])), &[pooled], &[IMAGE]), &["23", "23"]),
+        (case(P::Unpool(PoolMode::Max, windows(&[3, 2])), &[pooled, IMAGE], &[IMAGE]), &["23", "", ""]),
         (case(sort(true, true), &[lines], &[lines, ranks]), &["d1", "d", "d"]),
         (case(sort(false, true), &[lines], &[ranks]), &["d1", "d"]),
         (case(P::ArgExtreme { greatest: true }, &[lines], &[(I64, &[2, 1])]), &["dt1", "d"]),
@@ -192,9 +192,9 @@ fn valid_cases() -> Vec<(Case, &'static [&'static str])> {
         (indexed("gather", 7, 3), &["d", "d", "d"]),
         (indexed("scatter", 7, 3), &["d", "d", "d"]),
         (indexed("add", 7, 3), &["d", "d", "d"]),
-        (case(P::Suppress { threshold: 0.5 }, &[lines, lines, lines, lines, ranks, ranks], &[ranks]), &["d"; 7]),
-        (case(P::Match { threshold: 0.5 }, &[(F32, &[2, 3, 4])], &[ranks]), &["2", ""]),
-        (case(P::Peaks, &[IMAGE, (I64, &[3, 7, 5])], &[(I64, &[3, 4, 7])]), &["023", "", ""]),
+        (case(P::Nms { threshold: 0.5 }, &[lines, lines, lines, lines, ranks, ranks], &[ranks]), &["d"; 7]),
+        (case(P::BipartiteMatch { threshold: 0.5 }, &[(F32, &[2, 3, 4])], &[ranks]), &["2", ""]),
+        (case(P::RoiPool, &[IMAGE, (I64, &[3, 7, 5])], &[(I64, &[3, 4, 7])]), &["023", "", ""]),
         (case(align(false), &[sets, (F64, &[3, 5])], &[bins]), &["d023", "", ""]),
         (case(align(true), &[bins, (F64, &[3, 5])], &[sets]), &["d", "", "023"]),
         (case(resample, &[IMAGE], &[pooled]), &["23", "23"]),
@@ -345,7 +345,7 @@ fn the_number_of_operands_is_checked() {
         no_outputs.refused("number of operands");
         no_inputs.refused("number of operands");
     }
-    let unguided = Primitive::Unpool(Pooled::Greatest, windows(&[2]));
+    let unguided = Primitive::Unpool(PoolMode::Max, windows(&[2]));
     case(unguided, &[IMAGE], &[IMAGE]).refused("number of operands");
 }
 
@@ -422,24 +422,29 @@ fn indices_cannot_reach_beyond_the_allocation() {
 #[test]
 fn parameters_are_checked() {
     for groups in [0, 1, 4, usize::MAX] {
-        let primitive = convolve(Convolved::Response, groups);
+        let primitive = convolve(ConvOperand::Output, groups);
         case(primitive, &[IMAGE, FILTERS], &[FEATURES]).refused("groups");
     }
     let (mut still, mut undilated) = (windows(&[2]), windows(&[2]));
     (still[0].stride, undilated[0].dilation) = (0, 0);
-    for slides in [
+    for window_params in [
         windows(&[]),
         windows(&[1; 4]),
         windows(&[0]),
         still,
         undilated,
     ] {
-        case(Primitive::Pool(Pooled::Sum, slides), &[IMAGE], &[IMAGE]).refused("a window");
+        case(
+            Primitive::Pool(PoolMode::Sum, window_params),
+            &[IMAGE],
+            &[IMAGE],
+        )
+        .refused("a window");
     }
     let (samples, adjoint) = (Some(0), false);
     let inputs = [(F32, &[1, 1, 4, 4, 2][..]), (F64, &[3, 5])];
     let bins = [(F32, &[3, 2, 2, 2][..])];
-    case(Primitive::Align { samples, adjoint }, &inputs, &bins).refused("sample");
+    case(Primitive::RoiAlign { samples, adjoint }, &inputs, &bins).refused("sample");
     let distinct = Primitive::Sparse(Sparse::Distinct { extent: 5 });
     let outputs = [(I64, &[6][..]), (I64, &[4]), (I64, &[1])];
     case(distinct, &[(I64, &[6])], &outputs).refused("shapes");
@@ -448,7 +453,7 @@ fn parameters_are_checked() {
 #[test]
 fn channels_may_lie_last_only_in_an_input_in_main_memory() {
     let forward = case(
-        convolve(Convolved::Response, 2),
+        convolve(ConvOperand::Output, 2),
         &[IMAGE, FILTERS],
         &[FEATURES],
     );

@@ -1,4 +1,5 @@
-//! Descriptions of arrays that belong to no device: a shape, a dtype and a layout.
+//! Descriptors: a shape with an optional dtype and layout, which describes an array without holding
+//! one.
 
 use std::hash::{Hash, Hasher};
 

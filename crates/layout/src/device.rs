@@ -1,4 +1,4 @@
-//! Names for the places where an array can live.
+//! The `Device` enum, which says whether an array is in main memory or on a GPU.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,4 +1,5 @@
-//! The shapes of results. Arrays check known shapes with these; the operator table, partial ones.
+//! Shape inference rules, such as broadcasting. Each is written once for known shapes, which eager
+//! calls have, and for partly known ones, which graphs have.
 
 use crate::{AxisSet, Dims, Extent, Result, Tuple, ensure, error, resolve_axis};
 

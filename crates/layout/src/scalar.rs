@@ -1,4 +1,5 @@
-//! Single numbers that have no dtype yet.
+//! Scalars: numbers that have no dtype yet, and their conversion to and from the bits of each
+//! dtype.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! How an array's elements are stored.
+//! The storage types: dense, row-sparse and CSR.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,26 +1,26 @@
-//! Cholesky's factorisation, by halving.
+//! The Cholesky factorisation, as a recursive blocked algorithm.
 
 use faer::MatMut;
 use faer::dyn_stack::MemStack;
 use faer::reborrow::{Reborrow, ReborrowMut};
 
-use crate::matrix::{Real, Work, column, half, subtract_multiple, two_columns};
+use crate::matrix::{FaerReal, WorkMatrix, column, half, subtract_multiple, two_columns};
 use crate::pieces::Update;
-use crate::triangular::{Part, divide};
-use crate::{Failure, Split};
+use crate::triangular::{TrianglePart, divide};
+use crate::{LinalgFailure, ParallelFor};
 
 const MOST_FOR_LOOPS: usize = 32;
 
-pub fn cholesky<T: Real>(
+pub fn cholesky<T: FaerReal>(
     n: usize,
     a: &[T],
     l: &mut [T],
     stack: &mut MemStack,
-    split: Split<'_>,
-) -> Result<(), Failure> {
-    let (mut work, _) = Work::zeros(n, n, stack);
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
+    let (mut work, _) = WorkMatrix::zeros(n, n, stack);
     work.fill(split, |row, column| a[row * n + column]);
-    factor(work.view(), split).map_err(Failure::Indefinite)?;
+    factor(work.view(), split).map_err(LinalgFailure::Indefinite)?;
     work.store(l, n, |row, column, value| match column <= row {
         true => value,
         false => T::zero(),
@@ -29,7 +29,7 @@ pub fn cholesky<T: Real>(
 }
 
 /// Fails with the position of the first pivot that is not positive.
-fn factor<T: Real>(a: MatMut<'_, T>, split: Split<'_>) -> Result<(), usize> {
+fn factor<T: FaerReal>(a: MatMut<'_, T>, split: ParallelFor<'_>) -> Result<(), usize> {
     if a.nrows() <= MOST_FOR_LOOPS {
         return factor_by_columns(a);
     }
@@ -38,7 +38,7 @@ fn factor<T: Real>(a: MatMut<'_, T>, split: Split<'_>) -> Result<(), usize> {
     factor(first.rb_mut(), split)?;
     divide(
         first.rb(),
-        Part::Lower,
+        TrianglePart::Lower,
         below.rb_mut().transpose_mut(),
         split,
     );
@@ -52,7 +52,7 @@ fn factor<T: Real>(a: MatMut<'_, T>, split: Split<'_>) -> Result<(), usize> {
     factor(second, split).map_err(|at| middle + at)
 }
 
-fn factor_by_columns<T: Real>(mut a: MatMut<'_, T>) -> Result<(), usize> {
+fn factor_by_columns<T: FaerReal>(mut a: MatMut<'_, T>) -> Result<(), usize> {
     for at in 0..a.nrows() {
         let values = &mut column(a.rb_mut(), at)[at..];
         let root = Some(values[0]).filter(|&pivot| pivot > T::zero());

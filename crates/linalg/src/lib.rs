@@ -22,14 +22,14 @@ use std::mem::MaybeUninit;
 use faer::dyn_stack::{MemStack, StackReq};
 use ndweave_kernel::Linalg;
 
-use crate::matrix::{Real, room};
+use crate::matrix::{FaerReal, room};
 
 /// Calls a function once for each of `0..count`, on any threads, and returns when all have finished.
-pub type Split<'a> = &'a (dyn Fn(usize, &(dyn Fn(usize) + Sync)) + Sync);
+pub type ParallelFor<'a> = &'a (dyn Fn(usize, &(dyn Fn(usize) + Sync)) + Sync);
 
 /// Why a matrix has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum LinalgFailure {
     /// Elimination met an exact zero at this position of the diagonal.
     Singular(usize),
     /// The leading block that ends at this position of the diagonal is not positive definite.
@@ -50,7 +50,7 @@ pub struct Problem {
 }
 
 /// The memory of one call. Slices that the routine has no use for are empty.
-pub struct Call<'a, T> {
+pub struct Buffers<'a, T> {
     /// The matrix, then any right-hand sides.
     pub inputs: [&'a [T]; 2],
     /// The results, in the order that [`Linalg`] gives.
@@ -65,7 +65,11 @@ pub trait Float: Sized {
     fn scratch(problem: Problem) -> usize;
 
     /// Solves the problem. It panics if a slice has the wrong length.
-    fn solve(problem: Problem, call: Call<'_, Self>, split: Split<'_>) -> Result<(), Failure>;
+    fn solve(
+        problem: Problem,
+        call: Buffers<'_, Self>,
+        split: ParallelFor<'_>,
+    ) -> Result<(), LinalgFailure>;
 }
 
 macro_rules! floats {
@@ -76,7 +80,7 @@ macro_rules! floats {
             }
 
             #[inline(never)]
-            fn solve(problem: Problem, call: Call<'_, $T>, split: Split<'_>) -> Result<(), Failure> {
+            fn solve(problem: Problem, call: Buffers<'_, $T>, split: ParallelFor<'_>) -> Result<(), LinalgFailure> {
                 solve(problem, call, split)
             }
         }
@@ -85,7 +89,7 @@ macro_rules! floats {
 
 floats!(f32 f64);
 
-fn scratch<T: Real>(problem: Problem) -> usize {
+fn scratch<T: FaerReal>(problem: Problem) -> usize {
     let ([m, n], [first, second, third]) = (problem.shape, problem.lengths);
     let (k, has_vectors) = (m.min(n), second > 0);
     let needed = match problem.linalg {
@@ -101,7 +105,11 @@ fn scratch<T: Real>(problem: Problem) -> usize {
         .map_or(usize::MAX, |layout| layout.size() + layout.align())
 }
 
-fn solve<T: Real>(problem: Problem, call: Call<'_, T>, split: Split<'_>) -> Result<(), Failure> {
+fn solve<T: FaerReal>(
+    problem: Problem,
+    call: Buffers<'_, T>,
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
     let ([m, n], [a, b]) = (problem.shape, call.inputs);
     let ([first, second, third], stack) = (call.outputs, MemStack::new(call.scratch));
     match problem.linalg {

@@ -1,5 +1,6 @@
-//! Elimination with row pivots, by halving, and what follows from it. Unlike `faer`'s, it passes over
-//! a column of zeros, so a singular matrix has a determinant of 0 and not NaN.
+//! The LU factorisation with partial pivoting, as a recursive blocked algorithm, and the linear
+//! solves and determinants that use it. Unlike `faer`'s, it skips a column of zeros, so a singular
+//! matrix has a determinant of 0 and not NaN.
 
 use std::f64::consts::LN_2;
 
@@ -8,10 +9,10 @@ use faer::dyn_stack::{MemStack, StackReq};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::pulp::Arch;
 
-use crate::matrix::{Real, Work, column, half, room, subtract_multiple, two_columns};
+use crate::matrix::{FaerReal, WorkMatrix, column, half, room, subtract_multiple, two_columns};
 use crate::pieces::{Update, each_column};
-use crate::triangular::{Part, check_diagonal, divide, divide_rows};
-use crate::{Failure, Split};
+use crate::triangular::{TrianglePart, check_diagonal, divide, divide_rows};
+use crate::{LinalgFailure, ParallelFor};
 
 const MOST_FOR_LOOPS: usize = 8;
 /// A panel that is this short is quick in loops whatever its width.
@@ -22,27 +23,27 @@ pub fn scratch<T>(n: usize) -> StackReq {
 }
 
 /// Gives `body` the two factors in one matrix, and for each row how far below it its pivot lay.
-fn with_factors<T: Real, R>(
+fn with_factors<T: FaerReal, R>(
     n: usize,
     a: &[T],
     stack: &mut MemStack,
-    split: Split<'_>,
+    split: ParallelFor<'_>,
     body: impl FnOnce(MatMut<'_, T>, &[usize]) -> R,
 ) -> R {
-    let (mut work, stack) = Work::zeros(n, n, stack);
+    let (mut work, stack) = WorkMatrix::zeros(n, n, stack);
     let (mut swaps, _) = stack.make_with(n, |_| 0);
     work.fill(split, |row, column| a[row * n + column]);
     factor(work.view(), &mut swaps, split);
     body(work.view(), &swaps)
 }
 
-pub fn solve<T: Real>(
+pub fn solve<T: FaerReal>(
     n: usize,
     [a, b]: [&[T]; 2],
     x: &mut [T],
     stack: &mut MemStack,
-    split: Split<'_>,
-) -> Result<(), Failure> {
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
     with_factors(n, a, stack, split, |factors, swaps| {
         check_diagonal(factors.rb())?;
         x.copy_from_slice(b);
@@ -51,27 +52,34 @@ pub fn solve<T: Real>(
             let (upper, lower) = x[row * width..].split_at_mut(distance * width);
             upper[..width].swap_with_slice(&mut lower[..width]);
         }
-        divide_rows(factors.rb(), Part::UnitLower, x, split);
-        divide_rows(factors.rb(), Part::Upper, x, split);
+        divide_rows(factors.rb(), TrianglePart::UnitLower, x, split);
+        divide_rows(factors.rb(), TrianglePart::Upper, x, split);
         Ok(())
     })
 }
 
-pub fn determinant<T: Real>(n: usize, a: &[T], stack: &mut MemStack, split: Split<'_>) -> Product {
+pub fn determinant<T: FaerReal>(
+    n: usize,
+    a: &[T],
+    stack: &mut MemStack,
+    split: ParallelFor<'_>,
+) -> ScaledProduct {
     with_factors(n, a, stack, split, |factors, swaps| {
         let signed = |at: usize| factors[(at, at)].wide() * if swaps[at] > 0 { -1.0 } else { 1.0 };
-        (0..n).map(signed).fold(Product::new(1.0), Product::times)
+        (0..n)
+            .map(signed)
+            .fold(ScaledProduct::new(1.0), ScaledProduct::times)
     })
 }
 
 /// A product that does not overflow on the way: `fraction * 2^(SHIFT * shifts)`.
 #[derive(Clone, Copy)]
-pub struct Product {
+pub struct ScaledProduct {
     fraction: f64,
     shifts: i32,
 }
 
-impl Product {
+impl ScaledProduct {
     const SHIFT: u64 = 256;
     const UNIT: f64 = f64::from_bits((1023 + Self::SHIFT) << 52);
 
@@ -114,7 +122,7 @@ impl Product {
 }
 
 /// Factors a panel that has at least as many rows as columns.
-fn factor<T: Real>(a: MatMut<'_, T>, swaps: &mut [usize], split: Split<'_>) {
+fn factor<T: FaerReal>(a: MatMut<'_, T>, swaps: &mut [usize], split: ParallelFor<'_>) {
     if a.nrows() <= SHORT {
         return factor_by_columns(a, swaps);
     } else if a.ncols() <= MOST_FOR_LOOPS {
@@ -130,7 +138,7 @@ fn factor<T: Real>(a: MatMut<'_, T>, swaps: &mut [usize], split: Split<'_>) {
     swap_rows(right.rb_mut(), early, split);
     let (first, below) = left.split_at_row_mut(middle);
     let (mut beside, mut second) = right.split_at_row_mut(middle);
-    divide(first.rb(), Part::UnitLower, beside.rb_mut(), split);
+    divide(first.rb(), TrianglePart::UnitLower, beside.rb_mut(), split);
     let update = Update {
         c: second.rb_mut(),
         a: below.rb(),
@@ -142,7 +150,7 @@ fn factor<T: Real>(a: MatMut<'_, T>, swaps: &mut [usize], split: Split<'_>) {
     swap_rows(below, late, split);
 }
 
-fn swap_rows<T: Real>(a: MatMut<'_, T>, swaps: &[usize], split: Split<'_>) {
+fn swap_rows<T: FaerReal>(a: MatMut<'_, T>, swaps: &[usize], split: ParallelFor<'_>) {
     each_column(a, split, &|_, values| {
         for (row, distance) in swaps.iter().enumerate() {
             values.swap(row, row + distance);
@@ -151,7 +159,7 @@ fn swap_rows<T: Real>(a: MatMut<'_, T>, swaps: &[usize], split: Split<'_>) {
 }
 
 #[inline(always)]
-fn factor_by_columns<T: Real>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
+fn factor_by_columns<T: FaerReal>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
     for (at, swap) in swaps.iter_mut().enumerate() {
         let values = &mut column(a.rb_mut(), at)[at..];
         let distance = position_of_largest(values);
@@ -175,7 +183,7 @@ fn factor_by_columns<T: Real>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
 }
 
 /// The first of the greatest magnitude, or a NaN, which then spreads to the result.
-pub fn position_of_largest<T: Real>(values: &[T]) -> usize {
+pub fn position_of_largest<T: FaerReal>(values: &[T]) -> usize {
     let (mut position, mut largest) = (0, T::zero());
     for (at, value) in values.iter().enumerate() {
         if value.abs() > largest {

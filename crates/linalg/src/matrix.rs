@@ -1,21 +1,22 @@
-//! Working matrices, which lie column by column in scratch, and copies into and out of them.
+//! Column-major working matrices in scratch memory, and copies to and from the caller's row-major
+//! slices.
 
 use faer::dyn_stack::{DynArray, MemStack, StackReq};
 use faer::linalg::matmul::dot::inner_prod;
 use faer::traits::RealField;
 use faer::{ColRef, Conj, MatMut, MatRef};
 
-use crate::Split;
+use crate::ParallelFor;
 use crate::pieces::for_each;
 
 const CACHE_LINE: usize = 64;
 
-pub trait Real: RealField + num_traits::Float {
+pub trait FaerReal: RealField + num_traits::Float {
     fn of(value: f64) -> Self;
     fn wide(self) -> f64;
 }
 
-impl Real for f32 {
+impl FaerReal for f32 {
     fn of(value: f64) -> Self {
         value as f32
     }
@@ -25,7 +26,7 @@ impl Real for f32 {
     }
 }
 
-impl Real for f64 {
+impl FaerReal for f64 {
     fn of(value: f64) -> Self {
         value
     }
@@ -45,18 +46,18 @@ fn pitch<T>(rows: usize) -> usize {
     }
 }
 
-/// The scratch that [`Work::zeros`] takes.
+/// The scratch that [`WorkMatrix::zeros`] takes.
 pub fn room<T>(rows: usize, columns: usize) -> StackReq {
     StackReq::new_aligned::<T>(pitch::<T>(rows).saturating_mul(columns), CACHE_LINE)
 }
 
-pub struct Work<'a, T> {
+pub struct WorkMatrix<'a, T> {
     values: DynArray<'a, T>,
     shape: [usize; 2],
     pitch: usize,
 }
 
-impl<'a, T: Real> Work<'a, T> {
+impl<'a, T: FaerReal> WorkMatrix<'a, T> {
     /// Also gives the rest of the stack.
     #[inline]
     pub fn zeros(rows: usize, columns: usize, stack: &'a mut MemStack) -> (Self, &'a mut MemStack) {
@@ -83,7 +84,7 @@ impl<'a, T: Real> Work<'a, T> {
 
     /// Sets each element to `value(row, column)`, which may read a matrix that lies row by row.
     #[inline]
-    pub fn fill(&mut self, split: Split<'_>, value: impl Fn(usize, usize) -> T + Sync) {
+    pub fn fill(&mut self, split: ParallelFor<'_>, value: impl Fn(usize, usize) -> T + Sync) {
         const WIDTH: usize = 64;
         let ([rows, columns], pitch) = (self.shape, self.pitch);
         let fill = |(first, values): (usize, &mut [T])| {
@@ -148,7 +149,7 @@ pub fn two_columns<T>(matrix: MatMut<'_, T>, first: usize, second: usize) -> [&m
 }
 
 #[inline]
-pub fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+pub fn dot<T: FaerReal>(a: &[T], b: &[T]) -> T {
     if a.len() < 32 {
         return (a.iter().zip(b)).fold(T::zero(), |sum, (&a, &b)| sum + a * b);
     }
@@ -158,7 +159,7 @@ pub fn dot<T: Real>(a: &[T], b: &[T]) -> T {
 
 /// `to -= factor * terms`.
 #[inline]
-pub fn subtract_multiple<T: Real>(to: &mut [T], factor: T, terms: &[T]) {
+pub fn subtract_multiple<T: FaerReal>(to: &mut [T], factor: T, terms: &[T]) {
     for (to, &term) in to.iter_mut().zip(terms) {
         *to -= factor * term;
     }

@@ -1,4 +1,5 @@
-//! Cutting an update into pieces for threads. The cuts follow from shapes alone.
+//! Cuts a large matrix update into pieces for threads. The cuts depend on shapes alone, so results
+//! do not depend on the number of threads.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -7,8 +8,8 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use crate::Split;
-use crate::matrix::{Real, column, half};
+use crate::ParallelFor;
+use crate::matrix::{FaerReal, column, half};
 
 /// The most rows or columns in a piece of a product.
 const MOST_IN_A_PRODUCT: usize = 256;
@@ -16,7 +17,7 @@ const MOST_IN_A_PRODUCT: usize = 256;
 pub const MOST_COLUMNS: usize = 128;
 
 /// Gives each piece to `body`, on any thread.
-pub fn for_each<P: Send>(pieces: Vec<P>, split: Split<'_>, body: &(dyn Fn(P) + Sync)) {
+pub fn for_each<P: Send>(pieces: Vec<P>, split: ParallelFor<'_>, body: &(dyn Fn(P) + Sync)) {
     let pieces: Vec<_> = pieces.into_iter().map(Some).map(Mutex::new).collect();
     split(pieces.len(), &|at| {
         let piece = pieces[at]
@@ -27,15 +28,15 @@ pub fn for_each<P: Send>(pieces: Vec<P>, split: Split<'_>, body: &(dyn Fn(P) + S
     });
 }
 
-/// The [`Split`] for work that is already on a thread of its own.
+/// The [`ParallelFor`] for work that is already on a thread of its own.
 pub fn one_by_one(count: usize, body: &(dyn Fn(usize) + Sync)) {
     (0..count).for_each(body);
 }
 
 /// Gives `body` each column of a part of a working matrix, and its position.
-pub fn each_column<T: Real>(
+pub fn each_column<T: FaerReal>(
     matrix: MatMut<'_, T>,
-    split: Split<'_>,
+    split: ParallelFor<'_>,
     body: &(dyn Fn(usize, &mut [T]) + Sync),
 ) {
     let each = |(first, mut piece): (usize, MatMut<'_, T>)| {
@@ -75,8 +76,8 @@ pub struct Update<'a, T> {
     pub is_lower: bool,
 }
 
-impl<T: Real> Update<'_, T> {
-    pub fn run(self, split: Split<'_>) {
+impl<T: FaerReal> Update<'_, T> {
+    pub fn run(self, split: ParallelFor<'_>) {
         if self.is_whole() {
             return self.compute();
         }

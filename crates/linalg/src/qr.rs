@@ -13,8 +13,8 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, ColMut, ColRef, Conj, MatMut, MatRef, Par};
 
-use crate::Split;
-use crate::matrix::{Real, Work, column, dot, half, room, subtract_multiple};
+use crate::ParallelFor;
+use crate::matrix::{FaerReal, WorkMatrix, column, dot, half, room, subtract_multiple};
 use crate::pieces::{MOST_COLUMNS, by_columns, for_each};
 
 const MOST_FOR_LOOPS: usize = 8;
@@ -38,7 +38,7 @@ pub struct Reflections<'a, T> {
     pub blocks: MatRef<'a, T>,
 }
 
-impl<T: Real> Reflections<'_, T> {
+impl<T: FaerReal> Reflections<'_, T> {
     /// What applying blocks of `size` to so many columns needs.
     pub fn scratch(size: usize, columns: usize) -> StackReq {
         // Halving leaves a piece well over a third of the most.
@@ -51,7 +51,13 @@ impl<T: Real> Reflections<'_, T> {
     }
 
     /// Multiplies `c` from the left by the product, or by its transpose.
-    pub fn apply(self, transposed: bool, c: MatMut<'_, T>, stack: &mut MemStack, split: Split<'_>) {
+    pub fn apply(
+        self,
+        transposed: bool,
+        c: MatMut<'_, T>,
+        stack: &mut MemStack,
+        split: ParallelFor<'_>,
+    ) {
         if c.ncols() <= MOST_COLUMNS {
             return self.apply_here(transposed, c, stack);
         }
@@ -85,7 +91,7 @@ impl<T: Real> Reflections<'_, T> {
 }
 
 /// Applies one reflection. The first element of `vector` stands for 1.
-fn reflect<T: Real>(vector: ColRef<'_, T>, tau: T, mut c: MatMut<'_, T>) {
+fn reflect<T: FaerReal>(vector: ColRef<'_, T>, tau: T, mut c: MatMut<'_, T>) {
     let vector = vector.try_as_col_major().expect("it is a whole run");
     let tail = &vector.as_slice()[1..];
     for at in 0..c.ncols() {
@@ -97,11 +103,11 @@ fn reflect<T: Real>(vector: ColRef<'_, T>, tau: T, mut c: MatMut<'_, T>) {
 }
 
 /// Leaves `r` on and above the diagonal of `a`, and the reflections below it and in `blocks`.
-pub fn factor<T: Real>(
+pub fn factor<T: FaerReal>(
     mut a: MatMut<'_, T>,
     mut blocks: MatMut<'_, T>,
     stack: &mut MemStack,
-    split: Split<'_>,
+    split: ParallelFor<'_>,
 ) {
     let (size, count) = blocks.shape();
     for first in (0..count).step_by(size) {
@@ -114,7 +120,7 @@ pub fn factor<T: Real>(
     }
 }
 
-fn factor_panel<T: Real>(a: MatMut<'_, T>, block: MatMut<'_, T>, stack: &mut MemStack) {
+fn factor_panel<T: FaerReal>(a: MatMut<'_, T>, block: MatMut<'_, T>, stack: &mut MemStack) {
     use BlockStructure::{Rectangular as Whole, UnitTriangularLower as Unit};
     let width = a.ncols();
     if width <= MOST_FOR_LOOPS {
@@ -136,7 +142,7 @@ fn factor_panel<T: Real>(a: MatMut<'_, T>, block: MatMut<'_, T>, stack: &mut Mem
     matmul(products, Accum::Add, a, b, one, Par::Seq);
 }
 
-fn factor_by_columns<T: Real>(mut a: MatMut<'_, T>, mut block: MatMut<'_, T>) {
+fn factor_by_columns<T: FaerReal>(mut a: MatMut<'_, T>, mut block: MatMut<'_, T>) {
     for at in 0..a.ncols() {
         let (mut done, rest) = a.rb_mut().get_mut(at.., ..).split_at_col_mut(at);
         let (mut this, later) = rest.split_at_col_mut(1);
@@ -151,7 +157,7 @@ fn factor_by_columns<T: Real>(mut a: MatMut<'_, T>, mut block: MatMut<'_, T>) {
     }
 }
 
-pub fn scratch<T: Real>(m: usize, n: usize, full: bool) -> StackReq {
+pub fn scratch<T: FaerReal>(m: usize, n: usize, full: bool) -> StackReq {
     let (k, size) = (m.min(n), block_size(m.min(n)));
     let width = if full { m } else { k };
     StackReq::all_of(&[
@@ -162,17 +168,17 @@ pub fn scratch<T: Real>(m: usize, n: usize, full: bool) -> StackReq {
     ])
 }
 
-pub fn qr<T: Real>(
+pub fn qr<T: FaerReal>(
     [m, n]: [usize; 2],
     a: &[T],
     [q, r]: [&mut [T]; 2],
     stack: &mut MemStack,
-    split: Split<'_>,
+    split: ParallelFor<'_>,
 ) {
     let (k, size, width) = (m.min(n), block_size(m.min(n)), q.len() / m);
-    let (mut work, stack) = Work::zeros(m, n, stack);
-    let (mut blocks, stack) = Work::zeros(size, k, stack);
-    let (mut basis, stack) = Work::zeros(m, width, stack);
+    let (mut work, stack) = WorkMatrix::zeros(m, n, stack);
+    let (mut blocks, stack) = WorkMatrix::zeros(size, k, stack);
+    let (mut basis, stack) = WorkMatrix::zeros(m, width, stack);
     // A reflection takes a column near underflow for zero. A power of two lifts it with no rounding.
     let tiny = T::min_positive_value().sqrt();
     let is_tiny = a.iter().all(|&value| value < tiny && value > -tiny);

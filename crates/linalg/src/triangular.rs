@@ -1,4 +1,4 @@
-//! Solving with a triangular matrix.
+//! Triangular solves, by substitution for small orders and in blocks for large ones.
 
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_unit_lower_triangular_in_place,
@@ -6,43 +6,57 @@ use faer::linalg::triangular_solve::{
 };
 use faer::{MatMut, MatRef, Par};
 
-use crate::matrix::{Real, subtract_multiple};
+use crate::matrix::{FaerReal, subtract_multiple};
 use crate::pieces::{MOST_COLUMNS, by_columns, for_each};
-use crate::{Failure, Split};
+use crate::{LinalgFailure, ParallelFor};
 
 /// Up to this order, plain loops are quicker than calls of a matrix product.
 const MOST_FOR_LOOPS: usize = 8;
 
 /// The part of a square matrix that is read.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Part {
+pub enum TrianglePart {
     Lower,
     /// What is below the diagonal, with ones on it.
     UnitLower,
     Upper,
 }
 
-pub fn solve<T: Real>(
+pub fn solve<T: FaerReal>(
     n: usize,
     lower: bool,
     [a, b]: [&[T]; 2],
     x: &mut [T],
-    split: Split<'_>,
-) -> Result<(), Failure> {
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
     let a = MatRef::from_row_major_slice(a, n, n);
     check_diagonal(a)?;
     x.copy_from_slice(b);
-    divide_rows(a, if lower { Part::Lower } else { Part::Upper }, x, split);
+    divide_rows(
+        a,
+        if lower {
+            TrianglePart::Lower
+        } else {
+            TrianglePart::Upper
+        },
+        x,
+        split,
+    );
     Ok(())
 }
 
-pub fn check_diagonal<T: Real>(a: MatRef<'_, T>) -> Result<(), Failure> {
+pub fn check_diagonal<T: FaerReal>(a: MatRef<'_, T>) -> Result<(), LinalgFailure> {
     let zero = (0..a.nrows()).find(|&at| a[(at, at)] == T::zero());
-    zero.map_or(Ok(()), |at| Err(Failure::Singular(at)))
+    zero.map_or(Ok(()), |at| Err(LinalgFailure::Singular(at)))
 }
 
 /// As [`divide`], for an `x` that lies row by row.
-pub fn divide_rows<T: Real>(a: MatRef<'_, T>, part: Part, x: &mut [T], split: Split<'_>) {
+pub fn divide_rows<T: FaerReal>(
+    a: MatRef<'_, T>,
+    part: TrianglePart,
+    x: &mut [T],
+    split: ParallelFor<'_>,
+) {
     let (n, width) = (a.nrows(), x.len() / a.nrows());
     if n > MOST_FOR_LOOPS {
         let x = match width {
@@ -52,7 +66,7 @@ pub fn divide_rows<T: Real>(a: MatRef<'_, T>, part: Part, x: &mut [T], split: Sp
         return divide(a, part, x, split);
     }
     for step in 0..n {
-        let at = if part == Part::Upper {
+        let at = if part == TrianglePart::Upper {
             n - 1 - step
         } else {
             step
@@ -60,13 +74,13 @@ pub fn divide_rows<T: Real>(a: MatRef<'_, T>, part: Part, x: &mut [T], split: Sp
         let (before, rest) = x.split_at_mut(at * width);
         let (row, after) = rest.split_at_mut(width);
         let (first, solved) = match part {
-            Part::Upper => (at + 1, after),
+            TrianglePart::Upper => (at + 1, after),
             _ => (0, before),
         };
         for other in 0..step {
             subtract_multiple(row, a[(at, first + other)], &solved[other * width..]);
         }
-        if part != Part::UnitLower {
+        if part != TrianglePart::UnitLower {
             let pivot = a[(at, at)];
             row.iter_mut().for_each(|value| *value /= pivot);
         }
@@ -74,11 +88,16 @@ pub fn divide_rows<T: Real>(a: MatRef<'_, T>, part: Part, x: &mut [T], split: Sp
 }
 
 /// `x = a⁻¹ x`.
-pub fn divide<T: Real>(a: MatRef<'_, T>, part: Part, x: MatMut<'_, T>, split: Split<'_>) {
+pub fn divide<T: FaerReal>(
+    a: MatRef<'_, T>,
+    part: TrianglePart,
+    x: MatMut<'_, T>,
+    split: ParallelFor<'_>,
+) {
     let solve = |x: MatMut<'_, T>| match part {
-        Part::Lower => solve_lower_triangular_in_place(a, x, Par::Seq),
-        Part::UnitLower => solve_unit_lower_triangular_in_place(a, x, Par::Seq),
-        Part::Upper => solve_upper_triangular_in_place(a, x, Par::Seq),
+        TrianglePart::Lower => solve_lower_triangular_in_place(a, x, Par::Seq),
+        TrianglePart::UnitLower => solve_unit_lower_triangular_in_place(a, x, Par::Seq),
+        TrianglePart::Upper => solve_upper_triangular_in_place(a, x, Par::Seq),
     };
     // A piece of a few microseconds would not be worth its lock.
     let most = MOST_COLUMNS.max((1 << 18) / (a.nrows() * a.nrows()));

@@ -1,4 +1,5 @@
-//! From a file's bytes to its size, and to its pixels in the channels that the caller wants.
+//! Decodes JPEG, PNG, BMP and WebP: a file's header, and its pixels in the channels that the caller
+//! wants.
 
 use std::io::Cursor;
 
@@ -16,11 +17,15 @@ use super::jpeg_frame::rare_feature;
 use crate::{Format, Header, zeros};
 
 type Jpeg<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
-type Input<'a, 'b> = &'a mut Cursor<&'b [u8]>;
+type ByteCursor<'a, 'b> = &'a mut Cursor<&'b [u8]>;
 type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Runs a decoder, and says how far it had read if it fails.
-fn reading<R>(format: Format, bytes: &[u8], read: impl FnOnce(Input) -> Outcome<R>) -> Result<R> {
+fn reading<R>(
+    format: Format,
+    bytes: &[u8],
+    read: impl FnOnce(ByteCursor) -> Outcome<R>,
+) -> Result<R> {
     let mut input = Cursor::new(bytes);
     read(&mut input).map_err(
         |reason| match (reason.downcast_ref(), reason.downcast_ref()) {
@@ -144,9 +149,9 @@ fn jpeg_pixels(header: &Header, bytes: &[u8], to: &mut [u8]) -> Result<()> {
 }
 
 fn open_png<'a, 'b>(
-    input: Input<'a, 'b>,
+    input: ByteCursor<'a, 'b>,
     transformations: Transformations,
-) -> Outcome<png::Reader<Input<'a, 'b>>> {
+) -> Outcome<png::Reader<ByteCursor<'a, 'b>>> {
     let mut decoder = png::Decoder::new(input);
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);

@@ -1,4 +1,4 @@
-//! From pixels to a file's bytes.
+//! Encodes pixels as JPEG or PNG.
 
 use jpeg_encoder::SamplingFactor;
 use ndweave_layout::{Result, ensure, error};

@@ -1,4 +1,5 @@
-//! Telling a JPEG of a kind that the decoder lacks from one that is damaged.
+//! Reads a JPEG's frame marker, so that an error can tell an unsupported kind of JPEG from a
+//! damaged file.
 
 /// The marker of the frame header, which names the coding process, and that header's fields.
 fn frame_header(bytes: &[u8]) -> Option<(u8, &[u8])> {

@@ -1,4 +1,5 @@
-//! Interpolating bytes between two taps an axis, rounded at the points where OpenCV rounds.
+//! Resizes 8-bit images in fixed-point arithmetic when each new pixel comes from two old ones along
+//! each axis. It rounds where OpenCV rounds, and so gives the same bytes.
 
 use ndweave_layout::Result;
 
@@ -10,16 +11,16 @@ use crate::zeros;
 const ONE: f64 = 2048.0;
 
 /// Two positions and their weights.
-type Pair = [(usize, u16); 2];
+type TapPair = [(usize, u16); 2];
 
-fn pair(taps: &[Tap]) -> Pair {
+fn pair(taps: &[Tap]) -> TapPair {
     let fixed = |tap: &Tap| (tap.at, (tap.weight * ONE).round_ties_even() as u16);
     [fixed(&taps[0]), taps.get(1).map_or((taps[0].at, 0), fixed)]
 }
 
 /// Resizes one row, leaving 7 bits of fraction.
 #[inline(always)]
-fn stretch(columns: &[Pair], old: &[u8], channels: usize, to: &mut [u16]) {
+fn stretch(columns: &[TapPair], old: &[u8], channels: usize, to: &mut [u16]) {
     for (&[(left, a), (right, b)], pixel) in columns.iter().zip(to.chunks_exact_mut(channels)) {
         let [left, right] = [left, right].map(|at| &old[at * channels..][..channels]);
         for ((sample, &left), &right) in pixel.iter_mut().zip(left).zip(right) {

@@ -1,4 +1,4 @@
-//! Resizing, one axis after the other.
+//! Resizes an image with a separable filter, one axis after the other.
 
 mod fixed_point;
 mod taps;

@@ -1,4 +1,5 @@
-//! Which old positions along an axis make each new one, and with what weights. These are OpenCV's.
+//! The filter taps of each interpolation method: which old positions along an axis contribute to
+//! each new one, and with what weights. They agree with OpenCV's.
 
 use std::f64::consts::PI;
 

@@ -1,4 +1,4 @@
-//! From a program to tile instructions and registers.
+//! Compiles a kernel's IR to the interpreter's instructions, and gives each value a register.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use ndweave_layout::{DType, Result, error};
 
 use crate::SimdLevel;
 use crate::copy::{self, CopyFn};
-use crate::native::{Native, Tier};
+use crate::jit::{Jit, JitState};
 use crate::simd::for_level;
 use crate::tile::fold::{self, FoldFn};
 use crate::tile::{TileFn, arithmetic, cast, instruction};
@@ -24,7 +24,7 @@ pub(super) enum Home {
     Register(usize),
 }
 
-pub(super) struct Slot {
+pub(super) struct ValueSlot {
     pub home: Home,
     /// Bytes in an element.
     pub size: usize,
@@ -39,7 +39,7 @@ pub(super) struct Instruction {
     pub sources: [SlotId; 3],
 }
 
-pub(super) struct Output {
+pub(super) struct KernelOutput {
     pub slot: SlotId,
     /// The instruction that may write straight to the output's memory.
     pub written_by: Option<usize>,
@@ -59,10 +59,10 @@ pub(super) struct Reduction {
 }
 
 /// A compiled program.
-pub(crate) struct Code {
-    pub(super) slots: Vec<Slot>,
+pub(crate) struct CpuKernel {
+    pub(super) slots: Vec<ValueSlot>,
     pub(super) instructions: Vec<Instruction>,
-    pub(super) outputs: Vec<Output>,
+    pub(super) outputs: Vec<KernelOutput>,
     pub(super) registers: usize,
     /// Bytes in the largest element.
     pub(super) widest: usize,
@@ -70,14 +70,14 @@ pub(crate) struct Code {
     pub(super) tile: usize,
     /// The work for one element, as `grid::share` counts it.
     pub(super) cost: usize,
-    pub(super) native: Option<Native>,
+    pub(super) jit: Option<Jit>,
     inputs: usize,
     copies: [CopyFn; 4],
 }
 
-impl Code {
-    pub fn compile(program: &Program, level: SimdLevel, tier: &Arc<Tier>) -> Result<Self> {
-        let input = |dtype: &DType| Slot {
+impl CpuKernel {
+    pub fn compile(program: &Program, level: SimdLevel, tier: &Arc<JitState>) -> Result<Self> {
+        let input = |dtype: &DType| ValueSlot {
             home: Home::Input,
             size: dtype.size(),
             last_use: 0,
@@ -96,7 +96,7 @@ impl Code {
                     .map(|node| node.op.cost())
                     .sum::<usize>(),
             inputs: program.inputs.len(),
-            native: Native::new(program, level, tier),
+            jit: Jit::new(program, level, tier),
             copies: [1, 2, 4, 8].map(|size| copy::select(level, size)),
         };
         let mut slots = Vec::with_capacity(program.nodes.len());
@@ -178,7 +178,7 @@ impl Code {
     }
 
     fn add_slot(&mut self, home: Home, size: usize) -> SlotId {
-        self.slots.push(Slot {
+        self.slots.push(ValueSlot {
             home,
             size,
             last_use: 0,
@@ -208,7 +208,7 @@ impl Code {
         level: SimdLevel,
     ) {
         use arithmetic::copy;
-        let Slot { home, size, .. } = self.slots[slot];
+        let ValueSlot { home, size, .. } = self.slots[slot];
         // Another output may overwrite an input before this one has been stored from it.
         let stores = program
             .outputs
@@ -229,7 +229,7 @@ impl Code {
             .position(|instruction| instruction.target == slot);
         let written_by = writer.filter(|_| reduction.is_none() && !is_taken);
         self.slots[slot].last_use = usize::MAX;
-        self.outputs.push(Output {
+        self.outputs.push(KernelOutput {
             slot,
             written_by,
             reduction,

@@ -1,14 +1,15 @@
-//! An input that is not a scalar, one tile at a time.
+//! Loads one tile at a time of an input that is not a scalar, copying it to scratch memory if it is
+//! not contiguous.
 
-use super::Code;
-use crate::copy::{Block, Copy2d};
-use crate::tile::{COPIES, Source};
+use super::CpuKernel;
+use crate::copy::{Copy2d, StridedBlock};
+use crate::tile::{COPIES, TileSource};
 
 pub(super) struct Feed {
     pub input: usize,
     pub size: usize,
     /// The tile at the origin. Its address is null for positions.
-    pub origin: Block,
+    pub origin: StridedBlock,
     staging: *mut u8,
     /// The offset and shape of the tile that `staging` holds. A broadcast operand repeats them.
     staged: Option<(isize, usize, usize)>,
@@ -16,7 +17,7 @@ pub(super) struct Feed {
 
 impl Feed {
     /// `staging` has room for a tile, and for the copies of a uniform value.
-    pub fn new(input: usize, size: usize, origin: Block, staging: *mut u8) -> Self {
+    pub fn new(input: usize, size: usize, origin: StridedBlock, staging: *mut u8) -> Self {
         Self {
             input,
             size,
@@ -30,15 +31,15 @@ impl Feed {
     #[inline]
     pub unsafe fn load(
         &mut self,
-        code: &Code,
+        code: &CpuKernel,
         offset: isize,
         rows: usize,
         columns: usize,
-    ) -> Source {
+    ) -> TileSource {
         let from = self.origin.moved(offset, self.size);
         let is_memory = !self.origin.address.is_null();
         if is_memory && from.is_dense(rows, columns) {
-            return Source::tile(from.address);
+            return TileSource::tile(from.address);
         }
         let is_uniform =
             is_memory && from.column_stride == 0 && (rows == 1 || from.row_stride == 0);
@@ -48,7 +49,7 @@ impl Feed {
             } else {
                 (rows, columns)
             };
-            let to = Block::dense(self.staging, columns);
+            let to = StridedBlock::dense(self.staging, columns);
             // SAFETY: `from` is the input's part in this tile, and `staging` holds a tile.
             unsafe {
                 if is_memory {
@@ -64,14 +65,20 @@ impl Feed {
             }
         }
         if is_uniform {
-            Source::uniform(self.staging)
+            TileSource::uniform(self.staging)
         } else {
-            Source::tile(self.staging)
+            TileSource::tile(self.staging)
         }
     }
 }
 
-unsafe fn write_positions(offset: isize, steps: Block, to: Block, rows: usize, columns: usize) {
+unsafe fn write_positions(
+    offset: isize,
+    steps: StridedBlock,
+    to: StridedBlock,
+    rows: usize,
+    columns: usize,
+) {
     for row in 0..rows {
         let mut position = offset + row as isize * steps.row_stride;
         // SAFETY: the caller gives a dense block of that shape.

@@ -1,71 +1,75 @@
-//! Fused kernels.
+//! Runs fused elementwise and reduction kernels.
 //!
 //! A launch cuts its index space into tiles. The interpreter runs a list of instructions on each,
 //! with every intermediate in the L1 cache; machine code takes a whole tile in one loop. Operands
 //! are used where they lie if the tile is contiguous there, and otherwise staged.
 
 mod compile;
-mod driver;
 mod feed;
-mod machine;
+mod interpreter;
+mod jit_runner;
 mod plan;
 mod rearrange;
 mod reduce;
 pub(crate) mod rows;
 mod scratch;
 
-pub(crate) use compile::Code;
-use driver::Driver;
-use machine::Machine;
+pub(crate) use compile::CpuKernel;
+use interpreter::Interpreter;
+use jit_runner::JitRunner;
 use ndweave_kernel::{Executable, Input, Launch, Threads};
 use ndweave_layout::Result;
-use plan::{Plan, Traffic};
+use plan::{LaunchPlan, Traffic};
 
-use crate::copy::Block;
+use crate::copy::StridedBlock;
 use crate::grid::{Cursor, is_worth_sharing, share};
 
-impl Executable for Code {
+impl Executable for CpuKernel {
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
         let (size, reduces) = (launch.shape.iter().product(), !launch.reduced.is_empty());
-        let natively = self.wants_machine_code(size, reduces);
+        let uses_jit = self.wants_jit(size, reduces);
         // SAFETY: all three routes need aligned operands that match this program and stay in
         // bounds, and exclusive outputs, which the runtime gives when it calls `launch`. The two
         // shortcuts check for themselves that the operands are dense, the first is taken only if
         // nothing is reduced, and the plan is made from this very launch.
         unsafe {
-            let is_done = if natively {
-                let is_short = !is_worth_sharing(size.saturating_mul(self.native_cost(launch)));
-                is_short && !reduces && Driver::try_single_row(self, launch, size)
+            let is_done = if uses_jit {
+                let is_short = !is_worth_sharing(size.saturating_mul(self.jit_cost(launch)));
+                is_short && !reduces && JitRunner::try_single_row(self, launch, size)
             } else {
-                Machine::try_single_tile(self, launch, size)
+                Interpreter::try_single_tile(self, launch, size)
             };
             if !is_done {
-                let traffic = natively.then(|| Traffic::of(self, launch));
-                self.run(launch, &Plan::new(self, launch, traffic.as_ref()), threads);
+                let traffic = uses_jit.then(|| Traffic::of(self, launch));
+                self.run(
+                    launch,
+                    &LaunchPlan::new(self, launch, traffic.as_ref()),
+                    threads,
+                );
             }
         }
         Ok(())
     }
 }
 
-impl Code {
+impl CpuKernel {
     /// The work for one element as machine code, where an operand in memory outweighs an operation.
     #[inline]
-    fn native_cost(&self, launch: &Launch<'_>) -> usize {
+    fn jit_cost(&self, launch: &Launch<'_>) -> usize {
         let in_memory =
             launch.inputs.iter().filter_map(Input::place).count() + launch.outputs.len();
         (self.cost + 3 * in_memory).div_ceil(6) * self.widest.div_ceil(4)
     }
 
     #[inline]
-    fn wants_machine_code(&self, size: usize, reduces: bool) -> bool {
-        (self.native.as_ref()).is_some_and(|native| native.is_wanted(size, self.cost, reduces))
+    fn wants_jit(&self, size: usize, reduces: bool) -> bool {
+        (self.jit.as_ref()).is_some_and(|jit| jit.is_wanted(size, self.cost, reduces))
     }
 
     /// # Safety
     ///
     /// The launch meets the contract of `Executable::launch`, and `plan` is its plan.
-    unsafe fn run(&self, launch: &Launch<'_>, plan: &Plan, threads: &dyn Threads) {
+    unsafe fn run(&self, launch: &Launch<'_>, plan: &LaunchPlan, threads: &dyn Threads) {
         // SAFETY: the caller gives operands that are in bounds and outputs that are exclusive, and
         // a plan whose tiles cover exactly this launch. `share` gives each tile to one thread, and
         // without reduced axes different tiles write different elements.
@@ -90,42 +94,44 @@ impl Code {
 
 /// One thread's state for a launch, in either tier.
 enum Runner<'a> {
-    Interpreted(Machine<'a>),
-    Native(Driver<'a>),
+    Interpreted(Interpreter<'a>),
+    Jit(JitRunner<'a>),
 }
 
 impl<'a> Runner<'a> {
     #[inline]
-    fn new(code: &'a Code, launch: &Launch<'_>, plan: &'a Plan) -> Self {
+    fn new(code: &'a CpuKernel, launch: &Launch<'_>, plan: &'a LaunchPlan) -> Self {
         match &plan.compiled {
-            Some(compiled) => Self::Native(Driver::new(code, launch, plan, compiled)),
-            None => Self::Interpreted(Machine::new(code, launch, plan)),
+            Some(compiled) => Self::Jit(JitRunner::new(code, launch, plan, compiled)),
+            None => Self::Interpreted(Interpreter::new(code, launch, plan)),
         }
     }
 
-    /// As [`Machine::run_tile`].
+    /// As [`Interpreter::run_tile`].
     #[inline]
-    unsafe fn run_tile(&mut self, cursor: &Cursor<'_>, plan: &Plan) {
+    unsafe fn run_tile(&mut self, cursor: &Cursor<'_>, plan: &LaunchPlan) {
         // SAFETY: both tiers need a cursor from the plan that `new` was given, and a tile that no
-        // other thread runs; `Code::run` and `reduce::run` hand out tiles so. `run_stream` also
+        // other thread runs; `CpuKernel::run` and `reduce::run` hand out tiles so. `run_stream` also
         // needs contiguous runs, which `plan.streams` says the plan has found.
         unsafe {
             match self {
-                Self::Native(driver) => driver.run_tile(cursor),
-                Self::Interpreted(machine) if plan.streams => machine.run_stream(cursor, plan),
-                Self::Interpreted(machine) => machine.run_tile(cursor),
+                Self::Jit(runner) => runner.run_tile(cursor),
+                Self::Interpreted(interpreter) if plan.streams => {
+                    interpreter.run_stream(cursor, plan)
+                }
+                Self::Interpreted(interpreter) => interpreter.run_tile(cursor),
             }
         }
     }
 
     /// What the last tile left of an output that is reduced, and its rows and columns.
     #[inline]
-    fn unreduced(&self, output: usize, cursor: &Cursor<'_>) -> (Block, usize, usize) {
+    fn unreduced(&self, output: usize, cursor: &Cursor<'_>) -> (StridedBlock, usize, usize) {
         match self {
-            Self::Native(driver) => driver.unreduced(output, cursor),
-            Self::Interpreted(machine) => {
+            Self::Jit(runner) => runner.unreduced(output, cursor),
+            Self::Interpreted(interpreter) => {
                 let (rows, columns) = cursor.shape();
-                (machine.value(output, cursor, columns), rows, columns)
+                (interpreter.value(output, cursor, columns), rows, columns)
             }
         }
     }

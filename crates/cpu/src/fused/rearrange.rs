@@ -1,4 +1,4 @@
-//! A large copy from one layout to another, stored past the caches.
+//! A large copy from one layout to another, with non-temporal stores.
 //!
 //! An ordinary store first reads its cache line, which adds half to the traffic of a copy. So each
 //! tile is put in order in scratch memory and streamed from there, while the next one is fetched.
@@ -7,24 +7,29 @@ use std::ops::Range;
 
 use ndweave_kernel::{Input, Launch};
 
-use super::Code;
-use super::plan::Plan;
-use super::scratch::{LINE, Scratch};
-use crate::copy::{Block, Copy2d};
+use super::CpuKernel;
+use super::plan::LaunchPlan;
+use super::scratch::{LINE, TileScratch};
+use crate::copy::{Copy2d, StridedBlock};
 use crate::simd::{finish_streaming, prefetch, stream_line};
 
 /// # Safety
 ///
 /// The launch meets the contract of `Executable::launch`, its plan bypasses the cache, and no
 /// other thread runs these tiles.
-pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, tiles: Range<usize>) {
+pub(super) unsafe fn run(
+    code: &CpuKernel,
+    launch: &Launch<'_>,
+    plan: &LaunchPlan,
+    tiles: Range<usize>,
+) {
     let ([Input::Memory(input)], [output]) = (launch.inputs, launch.outputs) else {
         unreachable!("only a copy bypasses the cache");
     };
     let (source, target) = (plan.block(0, input.address), plan.block(1, output.address));
     let (size, (most_rows, most_columns)) = (code.widest, plan.tiling.tile_shape());
     let bytes = most_rows * most_columns * size;
-    let mut scratch = Scratch::new(bytes);
+    let mut scratch = TileScratch::new(bytes);
     let (staging, mut cursor) = (scratch.take(bytes), plan.tiling.cursor(tiles.start));
     for _ in tiles {
         let (rows, columns) = cursor.shape();
@@ -43,7 +48,7 @@ pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, tiles: R
         unsafe {
             code.copy(size)(&Copy2d {
                 from,
-                to: Block::dense(staging, columns),
+                to: StridedBlock::dense(staging, columns),
                 rows,
                 columns,
             });
@@ -65,7 +70,7 @@ struct Lines {
 }
 
 impl Lines {
-    fn of(tile: Block, (rows, columns): (usize, usize), size: usize) -> Self {
+    fn of(tile: StridedBlock, (rows, columns): (usize, usize), size: usize) -> Self {
         let is_one_run = tile.transposed().is_dense(columns, rows);
         Self {
             run: tile.address,

@@ -1,4 +1,4 @@
-//! Launches with reduced axes.
+//! Runs a fused kernel that reduces some axes.
 //!
 //! The tiles of a block fold into one small set of accumulators. If there are too few blocks to
 //! occupy a machine, each is cut into parts that are merged at the end. The cut follows from the
@@ -10,24 +10,24 @@ use ndweave_kernel::{Launch, Threads};
 use smallvec::{SmallVec, smallvec};
 
 use super::Runner;
-use super::compile::{Code, Output, Reduction};
-use super::plan::Plan;
-use crate::copy::{Block, Copy2d};
+use super::compile::{CpuKernel, KernelOutput, Reduction};
+use super::plan::LaunchPlan;
+use crate::copy::{Copy2d, StridedBlock};
 use crate::grid::{Cursor, part, share};
 use crate::tile::fold::Fold;
-use crate::tile::{Call, Source};
+use crate::tile::{TileArgs, TileSource};
 
 const ENOUGH_PIECES: usize = 64;
 /// A part covers at least this many elements, and this many for each accumulator.
 const LEAST_PER_PART: (usize, usize) = (32 << 10, 128);
 
 /// Accumulators, 8 bytes each whatever their dtype.
-type Totals = SmallVec<[u64; 64]>;
+type Accumulators = SmallVec<[u64; 64]>;
 
 struct Reducer<'a> {
-    code: &'a Code,
+    code: &'a CpuKernel,
     launch: &'a Launch<'a>,
-    plan: &'a Plan,
+    plan: &'a LaunchPlan,
     /// Accumulators that one output needs for a block.
     width: usize,
 }
@@ -35,7 +35,12 @@ struct Reducer<'a> {
 /// # Safety
 ///
 /// The launch meets the contract of `Executable::launch`, and `plan` is its plan.
-pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, threads: &dyn Threads) {
+pub(super) unsafe fn run(
+    code: &CpuKernel,
+    launch: &Launch<'_>,
+    plan: &LaunchPlan,
+    threads: &dyn Threads,
+) {
     let (tiling, cost) = (&plan.tiling, plan.cost);
     let (rows, columns) = kept_shape(plan, tiling.tile_shape());
     let reducer = Reducer {
@@ -59,7 +64,7 @@ pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, threads:
         if parts == 1 {
             return share(blocks, cost, threads, &|blocks| {
                 let mut runner = Runner::new(code, launch, plan);
-                let mut totals: Totals = smallvec![0; per_block];
+                let mut totals: Accumulators = smallvec![0; per_block];
                 let mut cursor = tiling.cursor(blocks.start * tiles);
                 for _ in blocks {
                     reducer.accumulate(&mut runner, &mut cursor, 0..tiles, totals.as_mut_ptr());
@@ -88,7 +93,7 @@ pub(super) unsafe fn run(code: &Code, launch: &Launch<'_>, plan: &Plan, threads:
 }
 
 /// What is left of a tile's shape without its reduced axes.
-fn kept_shape(plan: &Plan, (rows, columns): (usize, usize)) -> (usize, usize) {
+fn kept_shape(plan: &LaunchPlan, (rows, columns): (usize, usize)) -> (usize, usize) {
     let grid = &plan.tiling.grid;
     (
         if grid.rows().reduced { 1 } else { rows },
@@ -98,7 +103,7 @@ fn kept_shape(plan: &Plan, (rows, columns): (usize, usize)) -> (usize, usize) {
 
 impl Reducer<'_> {
     /// The position among the outputs of each one that is reduced.
-    fn reductions(&self) -> impl Iterator<Item = (usize, &Output, &Reduction)> {
+    fn reductions(&self) -> impl Iterator<Item = (usize, &KernelOutput, &Reduction)> {
         let outputs = self.code.outputs.iter().enumerate();
         outputs.filter_map(|(at, output)| Some((at, output, output.reduction.as_ref()?)))
     }
@@ -131,9 +136,9 @@ impl Reducer<'_> {
                     if values.column_stride != 1 {
                         // One value stands for the whole tile, and a fold needs a row of them.
                         spread.resize(columns, 0u64);
-                        let to = Block {
+                        let to = StridedBlock {
                             row_stride: 0,
-                            ..Block::dense(spread.as_mut_ptr().cast(), columns)
+                            ..StridedBlock::dense(spread.as_mut_ptr().cast(), columns)
                         };
                         let copy = self.code.copy(self.code.slots[output.slot].size);
                         copy(&Copy2d {
@@ -164,7 +169,7 @@ impl Reducer<'_> {
         for (nth, (_, _, reduction)) in self.reductions().enumerate() {
             let totals = first.wrapping_add(nth * self.width);
             let row_stride = (per_block * 8 / reduction.total_size) as isize;
-            let values = Block {
+            let values = StridedBlock {
                 address: totals.wrapping_add(per_block).cast(),
                 row_stride,
                 column_stride: 1,
@@ -196,15 +201,15 @@ impl Reducer<'_> {
             );
             let origin = self.plan.block(operand, self.launch.outputs[at].address);
             let (from, to) = (
-                Block::dense(address, columns),
+                StridedBlock::dense(address, columns),
                 origin.moved(cursor.offsets[operand], size),
             );
             // SAFETY: the totals are dense in that shape, and `to` is the output's part for them.
             unsafe {
                 if let Some(finish) = reduction.finish {
-                    finish(&Call {
+                    finish(&TileArgs {
                         target: address,
-                        sources: [Source::tile(address); 3],
+                        sources: [TileSource::tile(address); 3],
                         length: rows * columns,
                     });
                 }

@@ -1,4 +1,4 @@
-//! Several kernels, run one block of rows at a time.
+//! Row fusion: runs several kernels on one block of rows after another.
 //!
 //! A block is small enough to stay in a core's own cache from the first stage to the last, so the
 //! operands cross the memory bus once, and a temporary needs room for only one block. The cut
@@ -10,9 +10,9 @@ use ndweave_kernel::{Input, Launch, Place, Rows, Serial, Stage, Threads};
 use ndweave_layout::{AxisSet, Shape, Strides, dense_strides};
 use smallvec::SmallVec;
 
-use super::Code;
-use super::plan::{Distance, Plan, Traffic};
-use super::scratch::{LINE, Scratch};
+use super::CpuKernel;
+use super::plan::{Distance, LaunchPlan, Traffic};
+use super::scratch::{LINE, TileScratch};
 use crate::grid::{PerOperand, share};
 
 /// Bytes in a block of the largest stage's widest value.
@@ -48,11 +48,11 @@ impl Cut<'_> {
 
 /// A stage, planned for a whole block and for the shorter one that ends the axis.
 struct Planned<'a> {
-    code: &'a Code,
+    code: &'a CpuKernel,
     stage: &'a Stage<'a>,
     dense: Strides,
     reduced: AxisSet,
-    plans: SmallVec<[(Shape, Plan); 2]>,
+    plans: SmallVec<[(Shape, LaunchPlan); 2]>,
 }
 
 /// # Safety
@@ -89,7 +89,7 @@ pub(crate) unsafe fn run(rows: &Rows<'_>, threads: &dyn Threads) {
     // The extra lines keep temporaries from falling into the same cache sets.
     let room = |row_bytes: &usize| (row_bytes * cut.rows()).next_multiple_of(LINE) + 3 * LINE;
     share(blocks, cost.saturating_mul(blocks), threads, &|blocks| {
-        let mut scratch = Scratch::for_temporaries(rows.temporaries.iter().map(room).sum());
+        let mut scratch = TileScratch::for_temporaries(rows.temporaries.iter().map(room).sum());
         let temporaries = rows.temporaries.iter();
         let temporaries: PerOperand<_> = temporaries.map(|it| scratch.take(room(it))).collect();
         for start in blocks.map(|block| cut.start(block)) {
@@ -106,7 +106,7 @@ pub(crate) unsafe fn run(rows: &Rows<'_>, threads: &dyn Threads) {
     });
 }
 
-fn code_of<'a>(stage: &Stage<'a>) -> &'a Code {
+fn code_of<'a>(stage: &Stage<'a>) -> &'a CpuKernel {
     let code = (stage.executable as &dyn Any).downcast_ref();
     code.expect("this back end compiled the stage")
 }
@@ -156,13 +156,14 @@ impl<'a> Planned<'a> {
             }
         }
         let traffic = code
-            .wants_machine_code(size, !launch.reduced.is_empty())
+            .wants_jit(size, !launch.reduced.is_empty())
             .then_some(&traffic);
         for length in [cut.length, cut.outer[cut.axis] % cut.length] {
             shape[0] = length;
             if length > 0 {
-                let plan =
-                    planned.with_block(&shape, &[], &[], |block| Plan::new(code, block, traffic));
+                let plan = planned.with_block(&shape, &[], &[], |block| {
+                    LaunchPlan::new(code, block, traffic)
+                });
                 planned.plans.push((shape.clone(), plan));
             }
         }

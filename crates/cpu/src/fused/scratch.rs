@@ -1,4 +1,4 @@
-//! Memory for one thread's share of a launch.
+//! Scratch memory for the tiles of one thread, which is kept from one launch to the next.
 
 use std::cell::Cell;
 
@@ -6,22 +6,22 @@ pub(super) const LINE: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Line([u8; LINE]);
+struct CacheLine([u8; LINE]);
 
 // One for tiles, and one for the temporaries that are in use meanwhile.
-thread_local!(static SPARE: [Cell<Vec<Line>>; 2] = const { [const { Cell::new(Vec::new()) }; 2] });
+thread_local!(static SPARE: [Cell<Vec<CacheLine>>; 2] = const { [const { Cell::new(Vec::new()) }; 2] });
 
 /// The most that a thread keeps of either.
 const KEPT_BYTES: usize = 4 << 20;
 
 /// It is handed out in pieces. The thread keeps it for the next launch.
-pub(super) struct Scratch {
-    lines: Vec<Line>,
+pub(super) struct TileScratch {
+    lines: Vec<CacheLine>,
     next: *mut u8,
     spare: usize,
 }
 
-impl Scratch {
+impl TileScratch {
     #[inline]
     pub fn new(bytes: usize) -> Self {
         Self::from_spare(0, bytes)
@@ -35,7 +35,7 @@ impl Scratch {
     fn from_spare(spare: usize, bytes: usize) -> Self {
         let mut lines = SPARE.try_with(|all| all[spare].take()).unwrap_or_default();
         if lines.len() * LINE < bytes {
-            lines = vec![Line([0; LINE]); bytes.div_ceil(LINE)];
+            lines = vec![CacheLine([0; LINE]); bytes.div_ceil(LINE)];
         }
         Self {
             next: lines.as_mut_ptr().cast(),
@@ -53,7 +53,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for TileScratch {
     #[inline]
     fn drop(&mut self) {
         if self.lines.len() * LINE <= KEPT_BYTES && !crate::pool::is_bypassed() {

@@ -1,8 +1,9 @@
-//! The searches in an object detector whose extent depends on the data.
+//! Two primitives of object detectors: the search for maxima in ROI pooling, and greedy bipartite
+//! matching.
 
 use std::slice;
 
-use ndweave_kernel::{Operand, Threads};
+use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::Result;
 
 use super::micro::{Address, Real};
@@ -11,11 +12,11 @@ use crate::grid::share;
 
 /// # Safety
 ///
-/// The contract of `Primitive::Peaks`, and `T` is the images' type.
-pub(super) unsafe fn peaks<T: Real>(
-    images: &Operand<'_>,
-    rectangles: &Operand<'_>,
-    output: &Operand<'_>,
+/// The contract of `Primitive::RoiPool`, and `T` is the images' type.
+pub(super) unsafe fn roi_pool<T: Real>(
+    images: &RawOperand<'_>,
+    rectangles: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     threads: &dyn Threads,
 ) {
     let (&[batch, channels, height, width], &[regions, _, bins]) = (images.shape, output.shape)
@@ -67,10 +68,10 @@ pub(super) unsafe fn peaks<T: Real>(
 
 /// # Safety
 ///
-/// The contract of `Primitive::Match`, and `T` is the scores' type.
-pub(super) unsafe fn pair_up<T: Real>(
-    scores: &Operand<'_>,
-    output: &Operand<'_>,
+/// The contract of `Primitive::BipartiteMatch`, and `T` is the scores' type.
+pub(super) unsafe fn bipartite_match<T: Real>(
+    scores: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     threshold: f64,
     threads: &dyn Threads,
 ) -> Result<()> {

@@ -1,8 +1,8 @@
-//! Reading and writing through arrays of indices.
+//! Gather, scatter and scatter-add: reading and writing through arrays of indices.
 
 use std::ops::Range;
 
-use ndweave_kernel::{IndexMode, IndexedAxis, Operand, Threads};
+use ndweave_kernel::{IndexMode, IndexedAxis, RawOperand, Threads};
 use ndweave_layout::{AxisSet, Result, index_error};
 
 use super::try_share;
@@ -23,24 +23,24 @@ const TO: usize = 1;
 const INDICES: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Pass {
+enum Direction {
     Gather,
     Scatter,
 }
 
 struct Walk<'a> {
-    from: &'a Operand<'a>,
-    to: &'a Operand<'a>,
-    indices: &'a [Operand<'a>],
+    from: &'a RawOperand<'a>,
+    to: &'a RawOperand<'a>,
+    indices: &'a [RawOperand<'a>],
     axes: &'a [IndexedAxis],
     mode: IndexMode,
     tiling: Tiling,
 }
 
 pub(super) unsafe fn gather(
-    from: &Operand<'_>,
-    indices: &[Operand<'_>],
-    to: &Operand<'_>,
+    from: &RawOperand<'_>,
+    indices: &[RawOperand<'_>],
+    to: &RawOperand<'_>,
     axes: &[IndexedAxis],
     mode: IndexMode,
     threads: &dyn Threads,
@@ -51,14 +51,14 @@ pub(super) unsafe fn gather(
         // allocation covers every position of the indexed axes. It also checked that the output
         // repeats no element, so the tiles that `try_share` gives to different threads write
         // different elements.
-        unsafe { walk.run(Pass::Gather, tiles) }
+        unsafe { walk.run(Direction::Gather, tiles) }
     })
 }
 
 pub(super) unsafe fn scatter(
-    from: &Operand<'_>,
-    indices: &[Operand<'_>],
-    to: &Operand<'_>,
+    from: &RawOperand<'_>,
+    indices: &[RawOperand<'_>],
+    to: &RawOperand<'_>,
     axes: &[IndexedAxis],
     mode: IndexMode,
     threads: &dyn Threads,
@@ -67,13 +67,13 @@ pub(super) unsafe fn scatter(
     // SAFETY: `validate` checked that the operands have one shape, and that the target's allocation
     // covers every position of the indexed axes. `write` uses several threads only when it has seen
     // that their runs are disjoint.
-    unsafe { walk.write(threads, &|tiles| walk.run(Pass::Scatter, tiles)) }
+    unsafe { walk.write(threads, &|tiles| walk.run(Direction::Scatter, tiles)) }
 }
 
 pub(super) unsafe fn scatter_add<T: Wide>(
-    from: &Operand<'_>,
-    indices: &[Operand<'_>],
-    to: &Operand<'_>,
+    from: &RawOperand<'_>,
+    indices: &[RawOperand<'_>],
+    to: &RawOperand<'_>,
     axes: &[IndexedAxis],
     mode: IndexMode,
     threads: &dyn Threads,
@@ -84,7 +84,7 @@ pub(super) unsafe fn scatter_add<T: Wide>(
     // `count` elements within those, and `write` uses several threads only for disjoint runs.
     unsafe {
         walk.write(threads, &|tiles| {
-            walk.run_as(Pass::Scatter, tiles, |from: *const T, to, count| {
+            walk.run_as(Direction::Scatter, tiles, |from: *const T, to, count| {
                 for at in 0..count {
                     *to.add(at) = (*to.add(at)).plus(*from.add(at));
                 }
@@ -95,9 +95,9 @@ pub(super) unsafe fn scatter_add<T: Wide>(
 
 impl<'a> Walk<'a> {
     fn new(
-        from: &'a Operand<'a>,
-        to: &'a Operand<'a>,
-        indices: &'a [Operand<'a>],
+        from: &'a RawOperand<'a>,
+        to: &'a RawOperand<'a>,
+        indices: &'a [RawOperand<'a>],
         axes: &'a [IndexedAxis],
         mode: IndexMode,
     ) -> Self {
@@ -192,7 +192,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    unsafe fn run(&self, pass: Pass, tiles: Range<usize>) -> Result<()> {
+    unsafe fn run(&self, pass: Direction, tiles: Range<usize>) -> Result<()> {
         // SAFETY: `T` has the size of an element. `run_as` passes runs inside the source and the
         // target, which `validate` checked do not overlap, and the caller gives these tiles to this
         // thread alone.
@@ -204,7 +204,7 @@ impl<'a> Walk<'a> {
     /// `transfer` moves a contiguous run of elements.
     unsafe fn run_as<T: Copy>(
         &self,
-        pass: Pass,
+        pass: Direction,
         tiles: Range<usize>,
         transfer: impl Fn(*const T, *mut T, usize),
     ) -> Result<()> {
@@ -219,14 +219,14 @@ impl<'a> Walk<'a> {
             // are `int64` in the walk's shape.
             let per_row = unsafe { self.find_shifts(&cursor, &mut shifts)? };
             let (moves_from, moves_to) = (
-                isize::from(pass == Pass::Gather),
-                isize::from(pass == Pass::Scatter),
+                isize::from(pass == Direction::Gather),
+                isize::from(pass == Direction::Scatter),
             );
             let bytes = (columns * size_of::<T>()).min(LEAD_IN_RUN);
             let ahead = (LEAD / bytes).min(16);
             let (indexed, base) = match pass {
-                Pass::Scatter => (TO, to),
-                Pass::Gather => (FROM, from),
+                Direction::Scatter => (TO, to),
+                Direction::Gather => (FROM, from),
             };
             let fetch = |row: usize| {
                 if let Some(shift) = shifts.get(row).filter(|_| moves_runs) {

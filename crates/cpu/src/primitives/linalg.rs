@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice;
 
-use ndweave_kernel::{Linalg, Operand, Serial, Threads};
+use ndweave_kernel::{Linalg, RawOperand, Serial, Threads};
 use ndweave_layout::{Error, Result, error};
-use ndweave_linalg::{Call, Failure, Float, Problem};
+use ndweave_linalg::{Buffers, Float, LinalgFailure, Problem};
 
 use super::micro::Scratch;
 use super::{offset_of, try_share};
@@ -19,12 +19,12 @@ const LARGE: usize = 1 << 24;
 /// The contract of `Primitive::Linalg`, and `T` is the operands' type.
 pub(super) unsafe fn run<T: Float>(
     linalg: Linalg,
-    inputs: &[Operand<'_>],
-    outputs: &[Operand<'_>],
+    inputs: &[RawOperand<'_>],
+    outputs: &[RawOperand<'_>],
     threads: &dyn Threads,
 ) -> Result<()> {
     let (stack, &[m, n]) = (inputs[0].shape.split_last_chunk()).expect("it holds matrices");
-    let length = |operand: &Operand<'_>| operand.shape[stack.len()..].iter().product::<usize>();
+    let length = |operand: &RawOperand<'_>| operand.shape[stack.len()..].iter().product::<usize>();
     let batch = stack.iter().product::<usize>();
     let problem = Problem {
         linalg,
@@ -37,14 +37,14 @@ pub(super) unsafe fn run<T: Float>(
         let mut scratch = Scratch::<MaybeUninit<u8>>::new();
         let scratch = scratch.reserve(bytes)?.0;
         for item in items {
-            let matrix = |operand: &Operand<'_>| {
+            let matrix = |operand: &RawOperand<'_>| {
                 let offset = offset_of(operand, stack.len(), item);
                 operand.address.cast::<T>().wrapping_offset(offset)
             };
             // SAFETY: each matrix is dense. Those of the outputs are this item's own, and the scratch
             // is this closure's.
             let call = unsafe {
-                Call {
+                Buffers {
                     inputs: std::array::from_fn(|at| match inputs.get(at) {
                         Some(input) => slice::from_raw_parts(matrix(input), length(input)),
                         None => &[],
@@ -73,7 +73,7 @@ pub(super) unsafe fn run<T: Float>(
 }
 
 #[cold]
-fn describe(failure: Failure, stack: &[usize], mut item: usize) -> Error {
+fn describe(failure: LinalgFailure, stack: &[usize], mut item: usize) -> Error {
     let mut place = vec![0; stack.len()];
     for (position, extent) in place.iter_mut().zip(stack).rev() {
         (*position, item) = (item % extent, item / extent);
@@ -83,15 +83,17 @@ fn describe(failure: Failure, stack: &[usize], mut item: usize) -> Error {
         _ => format!("the matrix at {place:?} in the batch"),
     };
     match failure {
-        Failure::Singular(at) => error!(
+        LinalgFailure::Singular(at) => error!(
             Linalg,
             "{matrix} is singular: the pivot in column {at} is 0. `svd` works on any matrix"
         ),
-        Failure::Indefinite(at) => error!(
+        LinalgFailure::Indefinite(at) => error!(
             Linalg,
             "{matrix} is not positive definite: the pivot in column {at} is not above 0. If rounding \
              is to blame, add a small number to the diagonal or use float64"
         ),
-        Failure::NoConvergence => error!(Linalg, "the iteration did not converge on {matrix}"),
+        LinalgFailure::NoConvergence => {
+            error!(Linalg, "the iteration did not converge on {matrix}")
+        }
     }
 }

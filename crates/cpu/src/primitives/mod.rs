@@ -1,26 +1,26 @@
-//! The routines behind [`Primitive`].
+//! Dispatches each [`Primitive`] to its CPU implementation, and has the helpers that those share.
 
-mod align;
 mod detect;
-mod finish;
+mod epilogue;
 mod gather;
 mod linalg;
 mod matmul;
 mod micro;
 mod resample;
+mod roi_align;
 mod sample;
 mod scan;
 mod sort;
 mod sparse;
 
-mod suppress;
+mod nms;
 mod windows;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-pub(crate) use finish::Finish;
-use ndweave_kernel::{Operand, Primitive, Threads};
+pub(crate) use epilogue::BlockEpilogue;
+use ndweave_kernel::{Primitive, RawOperand, Threads};
 use ndweave_layout::{DType, Error, Result, error};
 
 use crate::SimdLevel;
@@ -32,9 +32,9 @@ use crate::wide::{Wide, with_wide_type};
 /// The contract of `Backend::run`.
 pub(crate) unsafe fn run(
     primitive: &Primitive,
-    inputs: &[Operand<'_>],
-    outputs: &[Operand<'_>],
-    finish: Finish<'_>,
+    inputs: &[RawOperand<'_>],
+    outputs: &[RawOperand<'_>],
+    finish: BlockEpilogue<'_>,
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -86,15 +86,15 @@ pub(crate) unsafe fn run(
             Primitive::ScatterAdd { ref axes, mode } => with_real_type!(
                 T => gather::scatter_add::<T>(input, &inputs[1..], output, axes, mode, threads)?),
             Primitive::Convolve {
-                ref slides,
+                ref window_params,
                 groups,
                 wanted,
             } => with_real_type!(
-                T => windows::convolve::<T>(inputs, output, (slides, groups, wanted), finish, level, threads)?),
-            Primitive::Pool(pooled, ref slides) => with_real_type!(
-                T => windows::pool::<T>(inputs, output, (pooled, slides, false), level, threads)?),
-            Primitive::Unpool(pooled, ref slides) => with_real_type!(
-                T => windows::pool::<T>(inputs, output, (pooled, slides, true), level, threads)?),
+                T => windows::convolve::<T>(inputs, output, (window_params, groups, wanted), finish, level, threads)?),
+            Primitive::Pool(pooled, ref window_params) => with_real_type!(
+                T => windows::pool::<T>(inputs, output, (pooled, window_params, false), level, threads)?),
+            Primitive::Unpool(pooled, ref window_params) => with_real_type!(
+                T => windows::pool::<T>(inputs, output, (pooled, window_params, true), level, threads)?),
             Primitive::Sort {
                 descending,
                 values,
@@ -125,14 +125,14 @@ pub(crate) unsafe fn run(
             } => sample::run(input, output, distribution, (first, key), threads),
             Primitive::Sparse(routine) => sparse::run(routine, inputs, outputs, level, threads)?,
             Primitive::Nonzero => scan::nonzero(input, output),
-            Primitive::Suppress { threshold } => with_real_type!(
-                T => suppress::suppress::<T>(inputs, output, threshold, threads)?),
-            Primitive::Match { threshold } => with_real_type!(
-                T => detect::pair_up::<T>(input, output, threshold, threads)?),
-            Primitive::Peaks => with_real_type!(
-                T => detect::peaks::<T>(input, &inputs[1], output, threads)),
-            Primitive::Align { samples, adjoint } => with_real_type!(
-                T => align::align::<T>(inputs, output, (samples, adjoint), threads)?),
+            Primitive::Nms { threshold } => with_real_type!(
+                T => nms::nms::<T>(inputs, output, threshold, threads)?),
+            Primitive::BipartiteMatch { threshold } => with_real_type!(
+                T => detect::bipartite_match::<T>(input, output, threshold, threads)?),
+            Primitive::RoiPool => with_real_type!(
+                T => detect::roi_pool::<T>(input, &inputs[1], output, threads)),
+            Primitive::RoiAlign { samples, adjoint } => with_real_type!(
+                T => roi_align::roi_align::<T>(inputs, output, (samples, adjoint), threads)?),
             Primitive::Resample {
                 resampling,
                 adjoint,
@@ -197,7 +197,7 @@ fn with_capacity<E>(length: usize) -> Result<Vec<E>> {
 }
 
 /// The offset of the `index`th position, in row-major order, of an operand's first `axes` axes.
-fn offset_of(operand: &Operand<'_>, axes: usize, mut index: usize) -> isize {
+fn offset_of(operand: &RawOperand<'_>, axes: usize, mut index: usize) -> isize {
     let mut offset = 0;
     for (&extent, &stride) in operand.shape[..axes].iter().zip(operand.strides).rev() {
         offset += (index % extent) as isize * stride;
@@ -215,11 +215,11 @@ struct Line<T> {
 
 impl<T> Line<T> {
     /// How many lines the operand has.
-    fn count(operand: &Operand<'_>) -> usize {
+    fn count(operand: &RawOperand<'_>) -> usize {
         operand.shape.iter().rev().skip(1).product()
     }
 
-    fn new(operand: &Operand<'_>, line: usize) -> Self {
+    fn new(operand: &RawOperand<'_>, line: usize) -> Self {
         let last = operand.shape.len() - 1;
         let first = operand
             .address

@@ -1,6 +1,6 @@
 //! Resampling images to another height and width, and its adjoint.
 
-use ndweave_kernel::{Operand, Resampling, Threads};
+use ndweave_kernel::{RawOperand, Resampling, Threads};
 use ndweave_layout::Result;
 
 use super::micro::Real;
@@ -14,14 +14,14 @@ pub(super) fn add_scaled<T: Real>(sums: &mut [T], values: &[T], weight: T) {
 
 /// The pixels `first..=last` that make one new pixel. The last has a weight of its own.
 #[derive(Clone, Copy)]
-struct Window<T> {
+struct PixelSpan<T> {
     first: usize,
     last: usize,
     weight: T,
     last_weight: T,
 }
 
-impl<T: Real> Window<T> {
+impl<T: Real> PixelSpan<T> {
     /// One for each pixel of an axis whose length goes from `old` to `new`.
     fn all(resampling: Resampling, old: usize, new: usize) -> Result<Vec<Self>> {
         let window = |first, last, weight, last_weight| Self {
@@ -68,8 +68,8 @@ impl<T: Real> Window<T> {
 ///
 /// The contract of `Primitive::Resample`, and `T` is the operands' type.
 pub(super) unsafe fn resample<T: Real>(
-    input: &Operand<'_>,
-    output: &Operand<'_>,
+    input: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     (resampling, adjoint): (Resampling, bool),
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -78,10 +78,10 @@ pub(super) unsafe fn resample<T: Real>(
     } else {
         (input.shape, output.shape)
     };
-    let rows = Window::<T>::all(resampling, old[2], new[2])?;
-    let columns = Window::<T>::all(resampling, old[3], new[3])?;
+    let rows = PixelSpan::<T>::all(resampling, old[2], new[2])?;
+    let columns = PixelSpan::<T>::all(resampling, old[3], new[3])?;
     let (planes, width) = (old[0] * old[1], old[3]);
-    let plane = |operand: &Operand<'_>, index: usize| {
+    let plane = |operand: &RawOperand<'_>, index: usize| {
         let size = operand.shape[2] * operand.shape[3];
         std::ptr::slice_from_raw_parts_mut(
             operand.address.cast::<T>().wrapping_add(index * size),

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use ndweave_kernel::{Bounds, Distribution, Operand, Threads};
+use ndweave_kernel::{Bounds, Distribution, RawOperand, Threads};
 use ndweave_layout::{Result, error};
 
 use super::offset_of;
@@ -10,8 +10,8 @@ use crate::grid::share;
 use crate::philox::philox;
 
 pub(super) unsafe fn check(
-    input: &Operand<'_>,
-    output: &Operand<'_>,
+    input: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     bounds: Bounds,
 ) -> Result<()> {
     let size = input.shape.iter().product();
@@ -31,8 +31,8 @@ pub(super) unsafe fn check(
 }
 
 pub(super) unsafe fn run(
-    parameters: &Operand<'_>,
-    output: &Operand<'_>,
+    parameters: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     distribution: Distribution,
     (first, key): (u64, u32),
     threads: &dyn Threads,
@@ -44,7 +44,7 @@ pub(super) unsafe fn run(
     };
     share(size, size.saturating_mul(500), threads, &|elements| {
         for element in elements {
-            let mut draws = Draws {
+            let mut draws = RandomStream {
                 counter: first.wrapping_add(element as u64),
                 key,
             };
@@ -59,12 +59,12 @@ pub(super) unsafe fn run(
 }
 
 /// As many random numbers as one element needs, whatever the other elements need.
-struct Draws {
+struct RandomStream {
     counter: u64,
     key: u32,
 }
 
-impl Draws {
+impl RandomStream {
     /// Uniform between 0 and 1, both excluded.
     fn uniform(&mut self) -> f64 {
         let bits = philox(self.counter, self.key.into());
@@ -78,7 +78,7 @@ impl Draws {
 }
 
 /// Marsaglia and Tsang's method (2000).
-fn gamma(shape: f64, draws: &mut Draws) -> f64 {
+fn gamma(shape: f64, draws: &mut RandomStream) -> f64 {
     if shape < 1.0 {
         return gamma(shape + 1.0, draws) * draws.uniform().powf(shape.recip());
     }
@@ -97,7 +97,7 @@ fn gamma(shape: f64, draws: &mut Draws) -> f64 {
 }
 
 /// Inversion for a small mean, and otherwise Hörmann's transformed rejection (1993).
-fn poisson(mean: f64, draws: &mut Draws) -> f64 {
+fn poisson(mean: f64, draws: &mut RandomStream) -> f64 {
     if mean < 10.0 {
         let (mut count, mut probability, mut left) = (0.0, (-mean).exp(), draws.uniform());
         while left > probability && probability > 0.0 {

@@ -1,6 +1,7 @@
-//! Primitives that walk along one axis.
+//! Primitives that walk along one axis: cumulative sums and products, argmax and argmin, and
+//! nonzero.
 
-use ndweave_kernel::{Operand, Threads};
+use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::{DType, bf16, f16};
 
 use super::Line;
@@ -15,8 +16,8 @@ const BUNDLE: usize = 256;
 /// Calls `body` with bundles of lines: the first of the input's and of the output's, how many there
 /// are, and the distance between the output's. The input's are adjacent.
 fn for_each_bundle<A, B>(
-    input: &Operand<'_>,
-    output: &Operand<'_>,
+    input: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     threads: &dyn Threads,
     body: &(dyn Fn(Line<A>, Line<B>, usize, isize) + Sync),
 ) {
@@ -41,8 +42,8 @@ fn for_each_bundle<A, B>(
 }
 
 pub(super) unsafe fn cumulative<T: Wide>(
-    input: &Operand<'_>,
-    output: &Operand<'_>,
+    input: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     neutral: T::Total,
     combine: impl Fn(T::Total, T::Total) -> T::Total + Sync,
     threads: &dyn Threads,
@@ -68,8 +69,8 @@ pub(super) unsafe fn cumulative<T: Wide>(
 }
 
 pub(super) unsafe fn arg_extreme(
-    input: &Operand<'_>,
-    output: &Operand<'_>,
+    input: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     greatest: bool,
     level: SimdLevel,
     threads: &dyn Threads,
@@ -95,8 +96,8 @@ pub(super) unsafe fn arg_extreme(
 }
 
 unsafe fn arg_extreme_of<T: Copy + Default + PartialOrd>(
-    input: &Operand<'_>,
-    output: &Operand<'_>,
+    input: &RawOperand<'_>,
+    output: &RawOperand<'_>,
     greatest: bool,
     level: SimdLevel,
     threads: &dyn Threads,
@@ -192,7 +193,7 @@ unsafe fn search<T: Copy + Default + PartialOrd>(
     }
 }
 
-pub(super) unsafe fn nonzero(input: &Operand<'_>, output: &Operand<'_>) {
+pub(super) unsafe fn nonzero(input: &RawOperand<'_>, output: &RawOperand<'_>) {
     // SAFETY: `validate` checked that the input is dense `bool`, which is read as bytes, and that
     // the output is a dense `int64` vector clear of it.
     let (mask, positions) = unsafe {

@@ -3,7 +3,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use ndweave_kernel::{Operand, Serial, Threads};
+use ndweave_kernel::{RawOperand, Serial, Threads};
 use ndweave_layout::{Result, error};
 
 use super::Line;
@@ -13,12 +13,12 @@ use crate::wide::Wide;
 /// A line this long is worth sorting on several threads.
 const LONG_LINE: usize = 1 << 16;
 
-trait Entry: Copy + Ord + Send {
+trait SortEntry: Copy + Ord + Send {
     fn new(key: u64, position: usize) -> Self;
     fn position(self) -> usize;
 }
 
-impl Entry for u64 {
+impl SortEntry for u64 {
     fn new(key: u64, position: usize) -> Self {
         key << 32 | position as u64
     }
@@ -28,7 +28,7 @@ impl Entry for u64 {
     }
 }
 
-impl Entry for u128 {
+impl SortEntry for u128 {
     fn new(key: u64, position: usize) -> Self {
         u128::from(key) << 64 | position as u128
     }
@@ -39,9 +39,9 @@ impl Entry for u128 {
 }
 
 pub(super) unsafe fn run<T: Wide>(
-    input: &Operand<'_>,
-    values: Option<&Operand<'_>>,
-    positions: Option<&Operand<'_>>,
+    input: &RawOperand<'_>,
+    values: Option<&RawOperand<'_>>,
+    positions: Option<&RawOperand<'_>>,
     descending: bool,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -52,7 +52,7 @@ pub(super) unsafe fn run<T: Wide>(
     } else {
         sort_lines::<T, u128>
     };
-    let job = Job {
+    let job = SortJob {
         input,
         values,
         positions,
@@ -79,15 +79,15 @@ pub(super) unsafe fn run<T: Wide>(
     failure.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Job<'a> {
-    input: &'a Operand<'a>,
-    values: Option<&'a Operand<'a>>,
-    positions: Option<&'a Operand<'a>>,
+struct SortJob<'a> {
+    input: &'a RawOperand<'a>,
+    values: Option<&'a RawOperand<'a>>,
+    positions: Option<&'a RawOperand<'a>>,
     descending: bool,
 }
 
-unsafe fn sort_lines<T: Wide, E: Entry>(
-    job: &Job<'_>,
+unsafe fn sort_lines<T: Wide, E: SortEntry>(
+    job: &SortJob<'_>,
     lines: std::ops::Range<usize>,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -135,8 +135,8 @@ unsafe fn sort_lines<T: Wide, E: Entry>(
 }
 
 /// Splits at the median for as long as there are threads to take the halves.
-fn sort<E: Entry>(entries: &mut [E], threads: &dyn Threads) {
-    fn halve<E: Entry>(entries: &mut [E], ways: usize, threads: &dyn Threads) {
+fn sort<E: SortEntry>(entries: &mut [E], threads: &dyn Threads) {
+    fn halve<E: SortEntry>(entries: &mut [E], ways: usize, threads: &dyn Threads) {
         if ways < 2 || entries.len() < LONG_LINE {
             return entries.sort_unstable();
         }

@@ -1,9 +1,10 @@
-//! Instructions that are one exact operation.
+//! The interpreter's instructions for exact operations: arithmetic, comparison, selection and
+//! random bits.
 
 use ndweave_kernel::{Binary, Compare, Unary};
 use ndweave_layout::DType;
 
-use super::{Call, TileFn, each, maths};
+use super::{TileArgs, TileFn, each, maths};
 use crate::philox::philox;
 use crate::simd::{Isa, vectorized};
 use crate::wide::{Wide, with_bits_type, with_wide_type};
@@ -78,8 +79,8 @@ pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
 /// Philox on a tile of counters. The key is a scalar of the launch, so it is the same for the whole
 /// tile. A plain loop in place is what the compiler vectorises and interleaves best.
 fn random_bits<S: Isa>() -> TileFn {
-    vectorized!(S, |_, call: &Call| {
-        let Call {
+    vectorized!(S, |_, call: &TileArgs| {
+        let TileArgs {
             target,
             sources: [counters, key, _],
             length,

@@ -94,15 +94,15 @@ mod f16c {
 
     use half::f16;
 
-    use crate::tile::Call;
+    use crate::tile::TileArgs;
 
     #[target_feature(enable = "avx,f16c")]
     pub unsafe fn widen(
-        &Call {
+        &TileArgs {
             target,
             sources: [source, ..],
             length,
-        }: &Call,
+        }: &TileArgs,
     ) {
         let (target, whole) = (target.cast::<f32>(), length - length % 8);
         // SAFETY: whoever calls a `TileFn` gives `length` elements in the source and the target,
@@ -119,11 +119,11 @@ mod f16c {
 
     #[target_feature(enable = "avx,f16c")]
     pub unsafe fn narrow(
-        &Call {
+        &TileArgs {
             target,
             sources: [source, ..],
             length,
-        }: &Call,
+        }: &TileArgs,
     ) {
         let (target, whole) = (target.cast::<f16>(), length - length % 8);
         // SAFETY: whoever calls a `TileFn` gives `length` elements in the source and the target,

@@ -1,17 +1,17 @@
-//! Vector maths.
+//! The interpreter's instructions for transcendental functions.
 //!
-//! The commonest functions are [`recipes`], and the others come from a library. A lane's result
+//! The commonest functions are [`math`], and the others come from a library. A lane's result
 //! depends on that lane alone, so it is the same wherever a tile begins. That rules out the forms of
 //! the trigonometric functions that choose a method for the whole vector.
 
 use elem_simd_math::{f32x, f64x};
 use fearless_simd::{SimdBase, SimdFloat, SimdMask};
-use ndweave_kernel::recipes::{self, Lanes, Partial};
+use ndweave_kernel::math::{self, Lanes, Partial};
 use ndweave_kernel::{Binary, Function};
 use ndweave_layout::DType;
 
 use super::scalar_maths::erf_inverse;
-use super::{Call, Source, TileFn, each};
+use super::{TileArgs, TileFn, TileSource, each};
 use crate::simd::{Isa, LANES, keep_loop, vectorized};
 
 /// Stores `f` of each pair of whole vectors, and returns how many elements it has done. If
@@ -22,11 +22,11 @@ use crate::simd::{Isa, LANES, keep_loop, vectorized};
 #[inline(always)]
 unsafe fn map_vectors<S: Isa, V: SimdFloat<S>>(
     simd: S,
-    &(call, wary): &(Call, bool),
+    &(call, wary): &(TileArgs, bool),
     f: impl Fn(V, V) -> V,
     is_suspect: impl Fn(V, V) -> bool,
 ) -> usize {
-    let Call {
+    let TileArgs {
         target,
         sources: [a, b, _],
         length,
@@ -58,8 +58,8 @@ unsafe fn map_vectors<S: Isa, V: SimdFloat<S>>(
 /// Runs a tile through an instance of [`map_vectors`]. The lanes at which that stops, a suspect
 /// vector or a partial one, go through padded copies and then `correct(a, b, result)`.
 unsafe fn drive<T: Copy + Default>(
-    call: &Call,
-    vectors: unsafe fn(&(Call, bool)) -> usize,
+    call: &TileArgs,
+    vectors: unsafe fn(&(TileArgs, bool)) -> usize,
     correct: fn(T, T, T) -> T,
 ) {
     let mut call = *call;
@@ -79,9 +79,9 @@ unsafe fn drive<T: Copy + Default>(
             b.as_mut_ptr()
                 .copy_from_nonoverlapping(call.sources[1].at(done), count);
             let [first, second] =
-                [&mut a, &mut b].map(|copy| Source::tile(copy.as_mut_ptr().cast()));
+                [&mut a, &mut b].map(|copy| TileSource::tile(copy.as_mut_ptr().cast()));
             vectors(&(
-                Call {
+                TileArgs {
                     target: result.as_mut_ptr().cast(),
                     sources: [first, second, first],
                     length: LANES,
@@ -92,11 +92,11 @@ unsafe fn drive<T: Copy + Default>(
             (0..count).for_each(|lane| {
                 *target.add(done + lane) = correct(a[lane], b[lane], result[lane])
             });
-            let sources = call.sources.map(|source| Source {
+            let sources = call.sources.map(|source| TileSource {
                 address: source.at::<T>(next).cast_mut().cast(),
                 ..source
             });
-            call = Call {
+            call = TileArgs {
                 target: target.add(next).cast(),
                 sources,
                 length: call.length - next,
@@ -108,8 +108,8 @@ unsafe fn drive<T: Copy + Default>(
 /// A [`TileFn`] from the arguments of [`map_vectors`] and [`drive`].
 macro_rules! vector_instruction {
     ($S:ident, $T:ident, $V:ident, |$simd:ident, $a:ident, $b:pat_param| $f:expr, |$x:pat_param, $y:pat_param| $is_suspect:expr, $correct:expr) => {
-        (|call: &Call| {
-            let vectors = vectorized!($S, |$simd, job: &(Call, bool)| {
+        (|call: &TileArgs| {
+            let vectors = vectorized!($S, |$simd, job: &(TileArgs, bool)| {
                 map_vectors(
                     $simd,
                     job,
@@ -141,15 +141,15 @@ macro_rules! instruction {
     };
 }
 
-/// Runs a tile through a recipe, and asks `exact` wherever that does not trust its own answer.
+/// Runs a tile through a math routine, and asks `exact` wherever that does not trust its own answer.
 #[inline(always)]
 unsafe fn map_partial<T: Lanes<Mask = bool> + Default>(
-    call: &Call,
-    recipe: impl Fn(T, T) -> Partial<T>,
+    call: &TileArgs,
+    routine: impl Fn(T, T) -> Partial<T>,
     exact: fn(T, T) -> T,
 ) {
     let (target, [a, b, _]) = (call.target.cast::<T>(), call.sources);
-    let mend = |x, y| match recipe(x, y) {
+    let mend = |x, y| match routine(x, y) {
         (_, true) => exact(x, y),
         (result, false) => result,
     };
@@ -162,7 +162,7 @@ unsafe fn map_partial<T: Lanes<Mask = bool> + Default>(
             let [x, y] = [a, b].map(|source| source.at::<T>(at).cast::<[T; LANES]>().read());
             let (mut results, mut is_wrong) = ([T::default(); LANES], false);
             for lane in 0..LANES {
-                let (result, is_suspect) = recipe(x[lane], y[lane]);
+                let (result, is_suspect) = routine(x[lane], y[lane]);
                 (results[lane], is_wrong) = (result, is_wrong | is_suspect);
             }
             if is_wrong {
@@ -181,24 +181,24 @@ unsafe fn map_partial<T: Lanes<Mask = bool> + Default>(
     }
 }
 
-/// The instruction for a recipe, which is only fast with fused multiply-add.
-macro_rules! cooked {
-    ($S:ident, $T:ident, $scalar:path, total $recipe:path) => {
+/// The instruction for a math routine, which is only fast with fused multiply-add.
+macro_rules! math_routine {
+    ($S:ident, $T:ident, $scalar:path, total $routine:path) => {
         if $S::HAS_FMA {
-            each!($S, |x: $T| $recipe(x))
+            each!($S, |x: $T| $routine(x))
         } else {
             each!($S, |x: $T| $scalar(x.into()) as $T)
         }
     };
-    ($S:ident, $T:ident, $scalar:path, partial $recipe:path) => {
-        cooked!($S, $T, |x, _y| $scalar(x.into()) as $T, $recipe(x))
+    ($S:ident, $T:ident, $scalar:path, partial $routine:path) => {
+        math_routine!($S, $T, |x, _y| $scalar(x.into()) as $T, $routine(x))
     };
-    ($S:ident, $T:ident, |$a:ident, $b:ident| $exact:expr, $recipe:expr) => {
+    ($S:ident, $T:ident, |$a:ident, $b:ident| $exact:expr, $routine:expr) => {
         if $S::HAS_FMA {
-            vectorized!($S, |_, call: &Call| map_partial::<$T>(
+            vectorized!($S, |_, call: &TileArgs| map_partial::<$T>(
                 call,
                 #[inline(always)]
-                |$a, $b| $recipe,
+                |$a, $b| $routine,
                 |$a, $b| $exact
             ))
         } else {
@@ -211,12 +211,12 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
     const END32: f32 = f32::INFINITY;
     const END64: f64 = f64::INFINITY;
     macro_rules! table {
-        ($($cooked:ident: $exact:path, $kind:ident $recipe:path;)* ---
+        ($($math_routine:ident: $exact:path, $kind:ident $routine:path;)* ---
          $($name:ident: $scalar:path, [$tier32:ident, $tier64:ident] $vector:ident $(, $weak32:expr, $weak64:expr)?;)*) => {
             Some(match (function, dtype) {
                 $(
-                    (Function::$cooked, DType::F32) => cooked!(S, f32, $exact, $kind $recipe),
-                    (Function::$cooked, DType::F64) => cooked!(S, f64, $exact, $kind $recipe),
+                    (Function::$math_routine, DType::F32) => math_routine!(S, f32, $exact, $kind $routine),
+                    (Function::$math_routine, DType::F64) => math_routine!(S, f64, $exact, $kind $routine),
                 )*
                 $(
                     (Function::$name, DType::F32) => {
@@ -236,12 +236,12 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
     }
     // The library's tiers, for `float32` and `float64`, are good to 3.5 or 1.0 ULP.
     table! {
-        Exp: f64::exp, total recipes::exp;
-        Log: f64::ln, total recipes::log;
-        Tanh: f64::tanh, total recipes::tanh;
-        Erf: libm::erf, total recipes::erf;
-        Sin: f64::sin, partial recipes::sin;
-        Cos: f64::cos, partial recipes::cos;
+        Exp: f64::exp, total math::exp;
+        Log: f64::ln, total math::log;
+        Tanh: f64::tanh, total math::tanh;
+        Erf: libm::erf, total math::erf;
+        Sin: f64::sin, partial math::sin;
+        Cos: f64::cos, partial math::cos;
         ---
         Cbrt: f64::cbrt, [u35, u35] cbrt;
         Expm1: f64::exp_m1, [u10, u10] expm1, 88.7..88.8, 709.78..709.79;
@@ -264,10 +264,10 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
 
 pub(super) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     Some(match (op, dtype) {
-        (Binary::Rem, DType::F32) => cooked!(S, f32, |a, b| a % b, recipes::remainder(a, b)),
-        (Binary::Rem, DType::F64) => cooked!(S, f64, |a, b| a % b, recipes::remainder(a, b)),
-        (Binary::Pow, DType::F32) => cooked!(S, f32, |a, b| a.powf(b), recipes::power(a, b)),
-        (Binary::Pow, DType::F64) => cooked!(S, f64, |a, b| a.powf(b), recipes::power(a, b)),
+        (Binary::Rem, DType::F32) => math_routine!(S, f32, |a, b| a % b, math::remainder(a, b)),
+        (Binary::Rem, DType::F64) => math_routine!(S, f64, |a, b| a % b, math::remainder(a, b)),
+        (Binary::Pow, DType::F32) => math_routine!(S, f32, |a, b| a.powf(b), math::power(a, b)),
+        (Binary::Pow, DType::F64) => math_routine!(S, f64, |a, b| a.powf(b), math::power(a, b)),
         (Binary::Hypot, DType::F32) => each!(S, |a: f32, b: f32| {
             let (x, y) = (f64::from(a), f64::from(b));
             let length = (x * x + y * y).sqrt() as f32;

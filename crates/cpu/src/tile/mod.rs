@@ -10,7 +10,7 @@ use ndweave_kernel::Op;
 use ndweave_layout::DType;
 
 use crate::SimdLevel;
-use crate::copy::Block;
+use crate::copy::StridedBlock;
 use crate::simd::{LANES, for_level, keep_loop};
 
 const UNROLL: usize = 2;
@@ -19,14 +19,14 @@ pub(crate) const COPIES: usize = UNROLL * LANES;
 
 /// An operand of an instruction.
 #[derive(Clone, Copy)]
-pub(crate) struct Source {
+pub(crate) struct TileSource {
     pub address: *mut u8,
     /// Applied to an element's index. With 0, every group of lanes reads the same memory, so one
     /// loop serves tiles and scalars alike.
     index_mask: usize,
 }
 
-impl Source {
+impl TileSource {
     pub fn tile(address: *mut u8) -> Self {
         Self {
             address,
@@ -47,9 +47,9 @@ impl Source {
     }
 
     /// The values in rows of that length. A uniform value has strides of 0.
-    pub fn block(self, columns: usize) -> Block {
+    pub fn block(self, columns: usize) -> StridedBlock {
         let step = isize::from(!self.is_uniform());
-        Block {
+        StridedBlock {
             address: self.address,
             row_stride: step * columns as isize,
             column_stride: step,
@@ -66,15 +66,15 @@ impl Source {
 
 /// The arguments of an instruction.
 #[derive(Clone, Copy)]
-pub(crate) struct Call {
+pub(crate) struct TileArgs {
     pub target: *mut u8,
-    pub sources: [Source; 3],
+    pub sources: [TileSource; 3],
     pub length: usize,
 }
 
 /// The target and each source that the instruction uses must hold `length` elements of their
 /// types. The target is either clear of a source, or is that source with elements no larger.
-pub(crate) type TileFn = unsafe fn(&Call);
+pub(crate) type TileFn = unsafe fn(&TileArgs);
 
 /// The instruction that gives `result` from operands of which the first is an `operand`.
 /// A cast has to be one step of a [`cast::route`].
@@ -121,8 +121,8 @@ unsafe fn map_group<A: Copy, B: Copy, C: Copy, R>(
 
 /// Stores `f` of each element. An unused source has the type `()`.
 #[inline(always)]
-unsafe fn map<A: Copy, B: Copy, C: Copy, R>(call: &Call, f: impl Fn(A, B, C) -> R) {
-    let Call {
+unsafe fn map<A: Copy, B: Copy, C: Copy, R>(call: &TileArgs, f: impl Fn(A, B, C) -> R) {
+    let TileArgs {
         target,
         sources: [a, b, c],
         length,
@@ -161,7 +161,7 @@ unsafe fn map<A: Copy, B: Copy, C: Copy, R>(call: &Call, f: impl Fn(A, B, C) -> 
     }
 }
 
-/// A [`TileFn`] from the formula for one element.
+/// A [`TileFn`] from the expression for one element.
 macro_rules! each {
     ($S:ident, |$a:ident: $A:ty| $body:expr) => {
         $crate::tile::each!($S, |$a: $A, _b: (), _c: ()| $body)
@@ -170,7 +170,7 @@ macro_rules! each {
         $crate::tile::each!($S, |$a: $A, $b: $B, _c: ()| $body)
     };
     ($S:ident, |$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| $body:expr) => {
-        $crate::simd::vectorized!($S, |_, call: &$crate::tile::Call| $crate::tile::map(
+        $crate::simd::vectorized!($S, |_, call: &$crate::tile::TileArgs| $crate::tile::map(
             call,
             #[inline(always)]
             |$a: $A, $b: $B, $c: $C| $body

@@ -3,7 +3,7 @@
 #![allow(dead_code, reason = "each test uses a part")]
 
 use ndweave_cpu::{Cpu, SimdLevel};
-use ndweave_kernel::{Backend, Operand, Primitive, Slide, Threads};
+use ndweave_kernel::{Backend, Primitive, RawOperand, Threads, WindowParams};
 use ndweave_layout::{DType, Result};
 
 /// A seeded SplitMix64.
@@ -29,7 +29,7 @@ impl Random {
     }
 
     /// An axis with its image's extent and its number of windows, which need not agree.
-    pub fn axis(&mut self, longest: usize) -> (Slide, usize, usize) {
+    pub fn axis(&mut self, longest: usize) -> (WindowParams, usize, usize) {
         let mut sometimes_huge = |usual: &[usize]| match self.between(0, 24) {
             0 => self.pick(&[1 << 31, 1 << 40, 1 << 62, usize::MAX]),
             _ => self.pick(usual),
@@ -43,30 +43,37 @@ impl Random {
             _ => padding,
         };
         let (taps, extent) = (self.pick(&[1, 1, 2, 3, 3, 4, 5]), self.between(1, longest));
-        let slide = Slide {
-            taps,
+        let axis_params = WindowParams {
+            kernel_size: taps,
             stride,
             dilation,
             padding,
         };
         let room = (extent + 2 * padding.min(5)).saturating_sub((taps - 1) * dilation.min(6) + 1);
-        (slide, extent, room / stride + self.pick(&[1, 1, 1, 2, 3]))
+        (
+            axis_params,
+            extent,
+            room / stride + self.pick(&[1, 1, 1, 2, 3]),
+        )
     }
 }
 
 /// For each window of an image, the numbers and offsets of its taps that lie inside.
-pub fn windows(axes: &[(Slide, usize, usize)]) -> Vec<Vec<(usize, usize)>> {
+pub fn windows(axes: &[(WindowParams, usize, usize)]) -> Vec<Vec<(usize, usize)>> {
     let mut all = vec![vec![(0, 0)]];
-    for &(slide, extent, count) in axes {
+    for &(axis_params, extent, count) in axes {
         let extend = |outer: &[(usize, usize)], window: usize| {
             let mut taps = Vec::new();
             for &(number, offset) in outer {
-                for tap in 0..slide.taps {
-                    let at = window as i128 * slide.stride as i128
-                        + tap as i128 * slide.dilation as i128
-                        - slide.padding as i128;
+                for tap in 0..axis_params.kernel_size {
+                    let at = window as i128 * axis_params.stride as i128
+                        + tap as i128 * axis_params.dilation as i128
+                        - axis_params.padding as i128;
                     if (0..extent as i128).contains(&at) {
-                        taps.push((number * slide.taps + tap, offset * extent + at as usize));
+                        taps.push((
+                            number * axis_params.kernel_size + tap,
+                            offset * extent + at as usize,
+                        ));
                     }
                 }
             }
@@ -147,9 +154,9 @@ impl<'a> Stored<'a> {
         }
     }
 
-    fn operand(&mut self) -> Operand<'a> {
+    fn operand(&mut self) -> RawOperand<'a> {
         let first = self.words.as_mut_ptr().wrapping_add(GUARD).cast::<u8>();
-        Operand {
+        RawOperand {
             address: first.wrapping_add(self.tensor.offset * self.dtype.size()),
             dtype: self.dtype,
             shape: &self.tensor.shape,

@@ -9,7 +9,7 @@ use cudarc::cublas::sys::{
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Result, error};
 
-use super::Stream;
+use super::CudaStream;
 use super::libraries::{Wanted, functions};
 
 functions! {
@@ -80,7 +80,7 @@ pub struct Matrices {
 }
 
 /// `c = a b`, or `c += a b`, for each of `batch` matrices.
-pub struct Product {
+pub struct Gemm {
     pub dtype: DType,
     pub batch: usize,
     /// The rows of `c`, its columns, and the length of each sum.
@@ -120,7 +120,7 @@ fn check(status: cublasStatus_t) -> Result<()> {
 
 impl Blas {
     /// `workspace` has [`WORKSPACE_BYTES`] on the stream's device.
-    pub fn new(stream: Stream, capability: c_int, workspace: Memory) -> Result<Self> {
+    pub fn new(stream: CudaStream, capability: c_int, workspace: Memory) -> Result<Self> {
         let cublas = CUBLAS.find(capability)?;
         let mode = match std::env::var_os("NDWEAVE_TF32").is_some_and(|value| value == "1") {
             true => cublasMath_t::CUBLAS_TF32_TENSOR_OP_MATH,
@@ -146,13 +146,13 @@ impl Blas {
         })
     }
 
-    /// Queues `cᵀ = bᵀ aᵀ`, which is the product to one who counts column by column.
+    /// Queues `cᵀ = bᵀ aᵀ`, which is `c = a b` in cuBLAS's column-major terms.
     ///
     /// # Safety
     ///
     /// The matrices are in this device's memory, in `float32` or `float64`, and `c` overlaps nothing.
-    pub unsafe fn multiply(&mut self, product: &Product) -> Result<()> {
-        let Product {
+    pub unsafe fn multiply(&mut self, product: &Gemm) -> Result<()> {
+        let Gemm {
             dtype,
             batch,
             sizes,

@@ -8,15 +8,15 @@ use ndweave_layout::{Result, ensure, error};
 
 use super::libraries::{Wanted, functions};
 
-type Text = *const c_char;
+type CText = *const c_char;
 
 functions! {
     Nvrtc -> nvrtcResult {
         nvrtcVersion(*mut c_int, *mut c_int);
         nvrtcGetNumSupportedArchs(*mut c_int);
         nvrtcGetSupportedArchs(*mut c_int);
-        nvrtcCreateProgram(*mut nvrtcProgram, Text, Text, c_int, *const Text, *const Text);
-        nvrtcCompileProgram(nvrtcProgram, c_int, *const Text);
+        nvrtcCreateProgram(*mut nvrtcProgram, CText, CText, c_int, *const CText, *const CText);
+        nvrtcCompileProgram(nvrtcProgram, c_int, *const CText);
         nvrtcDestroyProgram(*mut nvrtcProgram);
         nvrtcGetProgramLogSize(nvrtcProgram, *mut usize);
         nvrtcGetProgramLog(nvrtcProgram, *mut c_char);
@@ -66,23 +66,23 @@ fn check(status: nvrtcResult) -> Result<()> {
     Ok(())
 }
 
-struct Program<'a>(nvrtcProgram, &'a Nvrtc);
+struct NvrtcProgram<'a>(nvrtcProgram, &'a Nvrtc);
 
-impl Drop for Program<'_> {
+impl Drop for NvrtcProgram<'_> {
     fn drop(&mut self) {
         // SAFETY: it was created, and is not used again.
         unsafe { (self.1.nvrtcDestroyProgram)(&mut self.0) };
     }
 }
 
-type Size = unsafe extern "C" fn(nvrtcProgram, *mut usize) -> nvrtcResult;
-type Contents = unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> nvrtcResult;
+type SizeFn = unsafe extern "C" fn(nvrtcProgram, *mut usize) -> nvrtcResult;
+type ContentsFn = unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> nvrtcResult;
 
-impl Program<'_> {
+impl NvrtcProgram<'_> {
     /// # Safety
     ///
     /// `size` tells how much `contents` writes.
-    unsafe fn get(&self, size: Size, contents: Contents) -> Result<Vec<u8>> {
+    unsafe fn get(&self, size: SizeFn, contents: ContentsFn) -> Result<Vec<u8>> {
         let mut length = 0;
         // SAFETY: the program is alive until `self` is dropped. The caller pairs the two functions,
         // so `contents` writes the `length` bytes that were allocated and no more.
@@ -146,7 +146,7 @@ impl Compiler {
                 null(),
                 null(),
             ))?;
-            let program = Program(handle, nvrtc);
+            let program = NvrtcProgram(handle, nvrtc);
             let status =
                 (nvrtc.nvrtcCompileProgram)(handle, pointers.len() as _, pointers.as_ptr());
             if let Err(error) = check(status) {

@@ -1,4 +1,5 @@
-//! Finding an NVRTC and a cuBLAS that suit the driver and the GPU, in Python's packages or on the system.
+//! Finding an NVRTC and a cuBLAS that suit the driver and the GPU, in Python's packages or on the
+//! system.
 //!
 //! `cudarc` would take the first that the system's loader knows, whatever its version. So it gives
 //! only the types here, and the functions come from the library that was chosen.

@@ -17,9 +17,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use api::api;
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
-pub use module::{Grid, Module};
+pub use module::{LaunchGrid, Module};
 use ndweave_layout::{Error, ErrorKind, Result, ensure};
-pub use stream::{Event, Stream};
+pub use stream::{CudaStream, Event};
 
 const OLDEST_VERSION: c_int = 12;
 /// The last whose libraries are looked for by their numbered names.
@@ -80,7 +80,7 @@ pub fn check_not_forked() -> Result<()> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Driver {
+pub struct CudaDriver {
     /// The major version of CUDA that it supports.
     pub version: c_int,
     /// At least 1.
@@ -89,13 +89,13 @@ pub struct Driver {
 
 /// Loads and initialises the driver, once.
 #[inline]
-pub fn start() -> Result<Driver> {
-    static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+pub fn start() -> Result<CudaDriver> {
+    static DRIVER: OnceLock<Result<CudaDriver>> = OnceLock::new();
     check_not_forked()?;
     DRIVER.get_or_init(initialise).clone()
 }
 
-fn initialise() -> Result<Driver> {
+fn initialise() -> Result<CudaDriver> {
     #[cfg(unix)]
     {
         extern "C" fn in_child() {
@@ -119,7 +119,7 @@ fn initialise() -> Result<Driver> {
         "the NVIDIA driver is for CUDA {version}; install one for CUDA {OLDEST_VERSION} or later"
     );
     ensure!(devices > 0, Device, "the NVIDIA driver finds no GPU");
-    Ok(Driver { version, devices })
+    Ok(CudaDriver { version, devices })
 }
 
 /// A device's primary context, which other libraries in the process share.

@@ -7,7 +7,7 @@ use cudarc::driver::sys;
 use ndweave_layout::{Result, ensure};
 use smallvec::SmallVec;
 
-use super::{Stream, call};
+use super::{CudaStream, call};
 
 /// The kernels of one source, which are never unloaded. Each takes one struct of 8-byte fields.
 pub struct Module(SmallVec<[sys::CUfunction; 2]>);
@@ -20,13 +20,13 @@ unsafe impl Sync for Module {}
 
 /// The blocks of a launch, and how the threads of each are arranged.
 #[derive(Clone, Copy)]
-pub struct Grid {
+pub struct LaunchGrid {
     pub blocks: [usize; 2],
-    /// Their product is [`Grid::THREADS`].
+    /// Their product is [`LaunchGrid::THREADS`].
     pub threads: [usize; 2],
 }
 
-impl Grid {
+impl LaunchGrid {
     /// In every block of every kernel. The sources call it `THREADS` too.
     pub const THREADS: usize = 256;
     const MOST_BLOCKS: [usize; 2] = [i32::MAX as usize, u16::MAX as usize];
@@ -71,9 +71,15 @@ impl Module {
     /// # Safety
     ///
     /// `words` are the kernel's struct, and with them it stays inside memory that it may touch.
-    pub unsafe fn launch(&self, nth: usize, grid: Grid, words: &[u64], on: Stream) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        nth: usize,
+        grid: LaunchGrid,
+        words: &[u64],
+        on: CudaStream,
+    ) -> Result<()> {
         ensure!(
-            (0..2).all(|axis| grid.blocks[axis] <= Grid::MOST_BLOCKS[axis]),
+            (0..2).all(|axis| grid.blocks[axis] <= LaunchGrid::MOST_BLOCKS[axis]),
             Shape,
             "{:?} blocks of threads are too many for a GPU; use smaller shapes",
             grid.blocks

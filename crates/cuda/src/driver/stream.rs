@@ -9,21 +9,21 @@ use super::{Context, api, call, check};
 
 /// A stream that is never destroyed, and never waits for another library's default stream.
 #[derive(Clone, Copy)]
-pub struct Stream(pub(super) sys::CUstream);
+pub struct CudaStream(pub(super) sys::CUstream);
 
 /// An event that is never destroyed, and keeps no time.
 #[derive(Clone, Copy)]
 pub struct Event(sys::CUevent);
 
 // SAFETY: the driver's calls are thread-safe.
-unsafe impl Send for Stream {}
+unsafe impl Send for CudaStream {}
 // SAFETY: a stream is a handle that never changes, and the driver lets several threads queue on
 // one.
-unsafe impl Sync for Stream {}
+unsafe impl Sync for CudaStream {}
 // SAFETY: an event is a handle that any thread may record, query or wait for.
 unsafe impl Send for Event {}
 
-impl Stream {
+impl CudaStream {
     pub fn new() -> Result<Self> {
         let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING);
         // SAFETY: there is a place for the answer.
@@ -48,7 +48,7 @@ impl Stream {
 
     /// # Safety
     ///
-    /// As for [`Stream::zero`]. If `from` is pinned, it stays as it is until the copy has finished.
+    /// As for [`CudaStream::zero`]. If `from` is pinned, it stays as it is until the copy has finished.
     pub unsafe fn upload(self, from: &[u8], to: *mut u8) -> Result<()> {
         let (from, bytes) = (from.as_ptr().cast(), from.len());
         // SAFETY: the caller gives room for `from` in device memory that only this stream touches.
@@ -70,7 +70,7 @@ impl Stream {
 
     /// # Safety
     ///
-    /// As for [`Stream::download`], with each address in the memory of its context.
+    /// As for [`CudaStream::download`], with each address in the memory of its context.
     pub unsafe fn copy_between(
         self,
         (source, from): (Context, *const u8),
@@ -102,7 +102,7 @@ impl Event {
     }
 
     /// Makes the event stand for all that is on the stream so far.
-    pub fn record(self, stream: Stream) -> Result<()> {
+    pub fn record(self, stream: CudaStream) -> Result<()> {
         // SAFETY: both are alive.
         unsafe { call!(cuEventRecord(self.0, stream.0)) }
     }

@@ -1,9 +1,10 @@
-//! The nodes of a program as C++. Each value has the type that stores its dtype.
+//! Generates the C++ expression for each node of a kernel's IR. Each value has the type that stores
+//! its dtype.
 
 use ndweave_kernel::{Binary, Compare, Function, Node, Op, Program, Reduce, Unary};
 use ndweave_layout::{DType, Scalar};
 
-use super::recipes;
+use super::math;
 use crate::job::c_type;
 
 /// A value of `dtype`, from an expression for its bits.
@@ -60,11 +61,11 @@ pub fn statements(
         .iter()
         .enumerate()
         .map(move |(id, &Node { op, dtype })| {
-            let by_recipe = recipes::name(op, dtype).map(|name| {
+            let by_math_routine = math::name(op, dtype).map(|name| {
                 let operands: Vec<_> = op.operands().map(|it| format!("n{it}")).collect();
                 format!("{name}({})", operands.join(", "))
             });
-            let value = by_recipe.unwrap_or_else(|| match op {
+            let value = by_math_routine.unwrap_or_else(|| match op {
                 Op::Input(nth) => input(nth),
                 Op::Const(bits) => literal(dtype, bits),
                 Op::Cast(a) => cast(&format!("n{a}"), program.nodes[a].dtype, dtype),

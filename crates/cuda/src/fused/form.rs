@@ -1,9 +1,10 @@
-//! A plan, parted into what its source depends on and what its arguments are.
+//! Splits a plan into its form, which the generated source depends on, and the arguments of a
+//! launch.
 
 use ndweave_kernel::Input;
 use smallvec::SmallVec;
 
-use super::plan::{Arrangement, Plan};
+use super::plan::{Arrangement, GridPlan};
 use super::sweep::Sweep;
 use crate::job::{Args, is_wide};
 
@@ -31,19 +32,19 @@ pub struct StageForm {
     /// How many different lists of strides there are. Operands with the same share their offsets.
     pub patterns: usize,
     /// One for each input and then each output.
-    pub roles: SmallVec<[Role; 16]>,
+    pub roles: SmallVec<[OperandForm; 16]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Role {
-    pub access: Access,
+pub struct OperandForm {
+    pub access: OperandAccess,
     pub pattern: u16,
     pub is_temporary: bool,
 }
 
 /// How a pack of an operand is had.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Access {
+pub enum OperandAccess {
     Scalar,
     Position,
     /// One element serves for all.
@@ -54,7 +55,7 @@ pub enum Access {
     Turned,
 }
 
-impl Plan<'_> {
+impl GridPlan<'_> {
     /// Each stage, and where its operands start among those of the rows.
     fn sweeps(&self) -> impl Iterator<Item = (&Sweep<'_>, usize)> {
         self.stages.iter().scan(0, |next, sweep| {
@@ -94,8 +95,8 @@ impl Plan<'_> {
     }
 
     fn stage_form(&self, stage @ (sweep, first): (&Sweep<'_>, usize)) -> StageForm {
-        let scalar = Role {
-            access: Access::Scalar,
+        let scalar = OperandForm {
+            access: OperandAccess::Scalar,
             pattern: 0,
             is_temporary: false,
         };
@@ -114,14 +115,14 @@ impl Plan<'_> {
                 && sweep.turns(at, &sweep.inner.0[0], sweep.inner.last());
             turned += usize::from(is_turned);
             let access = match () {
-                _ if operand.address.is_none() => Access::Position,
-                _ if is_turned => Access::Turned,
-                _ if sweep.width == 1 || operand.is_total => Access::Strided,
-                _ if sweep.inner.last().strides[at] == 0 => Access::Uniform,
-                _ if sweep.is_vector(at, sweep.width, &self.outer, first) => Access::Vector,
-                _ => Access::Strided,
+                _ if operand.address.is_none() => OperandAccess::Position,
+                _ if is_turned => OperandAccess::Turned,
+                _ if sweep.width == 1 || operand.is_total => OperandAccess::Strided,
+                _ if sweep.inner.last().strides[at] == 0 => OperandAccess::Uniform,
+                _ if sweep.is_vector(at, sweep.width, &self.outer, first) => OperandAccess::Vector,
+                _ => OperandAccess::Strided,
             };
-            roles[operand.nth] = Role {
+            roles[operand.nth] = OperandForm {
                 access,
                 pattern: pattern as u16,
                 is_temporary: operand.is_temporary,

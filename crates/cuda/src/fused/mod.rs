@@ -4,8 +4,8 @@
 
 mod expression;
 mod form;
+mod math;
 mod plan;
-mod recipes;
 mod source;
 mod stage;
 mod sweep;
@@ -18,12 +18,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use form::Form;
 use ndweave_kernel::{Executable, Input, Launch, Place, Program, Rows, Stage, Threads};
 use ndweave_layout::Result;
-use plan::Plan;
+use plan::GridPlan;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::driver::{Grid, Module};
-use crate::job::{Args, Job, Scratch, Template};
+use crate::driver::{LaunchGrid, Module};
+use crate::job::{Args, DeviceScratch, Job, Template};
 use crate::{Gpu, lock};
 
 const WHOLE: Template = Template {
@@ -37,7 +37,7 @@ const IN_SHARES: Template = Template {
 };
 
 /// A program, and the code for each form of it that has been launched.
-pub struct Code {
+pub struct GpuKernel {
     gpu: &'static Gpu,
     program: Program,
     /// Stands for the program in a form.
@@ -49,18 +49,18 @@ pub struct Code {
 }
 
 /// The fused kernels that a device's primitives are built from. None is ever dropped.
-pub type Helpers = Mutex<FxHashMap<Program, &'static Code>>;
+pub type Helpers = Mutex<FxHashMap<Program, &'static GpuKernel>>;
 
 /// A launch that can no longer be postponed or run out of memory.
-struct Ready {
+struct PreparedLaunch {
     module: &'static Module,
     args: Args,
-    grid: Grid,
+    grid: LaunchGrid,
     /// The results of each share of a reduction, and the grid that combines them.
-    shares: Option<(Scratch, Grid)>,
+    shares: Option<(DeviceScratch, LaunchGrid)>,
 }
 
-impl Code {
+impl GpuKernel {
     pub fn new(gpu: &'static Gpu, program: Program) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         Self {
@@ -94,11 +94,11 @@ impl Code {
     pub unsafe fn run(&self, job: &Job, launch: &Launch<'_>) -> Result<()> {
         // SAFETY: the plan is made from this launch, so its kernel reaches only the launch's
         // operands. The caller gives those in this device's memory, with the outputs exclusive.
-        unsafe { Ready::new(job, &Plan::single(self, launch))?.launch(job) }
+        unsafe { PreparedLaunch::new(job, &GridPlan::single(self, launch))?.launch(job) }
     }
 }
 
-impl Executable for Code {
+impl Executable for GpuKernel {
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
         // SAFETY: `run` needs operands in this device's memory that match the program, and
         // exclusive outputs. The runtime gives those when it calls `launch`.
@@ -106,13 +106,13 @@ impl Executable for Code {
     }
 }
 
-impl Ready {
-    fn new(job: &Job, plan: &Plan<'_>) -> Result<Self> {
+impl PreparedLaunch {
+    fn new(job: &Job, plan: &GridPlan<'_>) -> Result<Self> {
         let (last, form) = (plan.stages[plan.stages.len() - 1].code, plan.form());
         let [_, shares] = plan.grid.blocks;
         let known = lock(&last.modules).get(&form).copied();
         let module = known.map(Ok).unwrap_or_else(|| {
-            job.need_patience()?;
+            job.ensure_may_block()?;
             let programs: Vec<_> = plan.stages.iter().map(|it| &it.code.program).collect();
             let template = if shares > 1 { &IN_SHARES } else { &WHOLE };
             (job.module(source::generate(&form, &programs), template))
@@ -151,11 +151,11 @@ impl Ready {
 ///
 /// The contract of `Backend::launch_rows`.
 pub unsafe fn launch_rows(job: &Job, rows: &Rows<'_>) -> Result<()> {
-    if let Some(plan) = Plan::of_rows(rows) {
+    if let Some(plan) = GridPlan::of_rows(rows) {
         // SAFETY: the plan is made from these stages, whose operands the caller gives in this
         // device's memory. It also makes rows independent, so thread blocks may run them in any
         // order.
-        return unsafe { Ready::new(job, &plan)?.launch(job) };
+        return unsafe { PreparedLaunch::new(job, &plan)?.launch(job) };
     }
     let count: usize = rows.outer.iter().product();
     let whole = rows.temporaries.iter().map(|row| job.scratch(row * count));
@@ -179,7 +179,10 @@ pub unsafe fn launch_rows(job: &Job, rows: &Rows<'_>) -> Result<()> {
             outputs: &outputs.collect::<SmallVec<[_; 4]>>(),
             ..*launch
         };
-        Ready::new(job, &Plan::single(Code::of(stage.executable), &launch))
+        PreparedLaunch::new(
+            job,
+            &GridPlan::single(GpuKernel::of(stage.executable), &launch),
+        )
     };
     let stages = rows.stages.iter().map(prepare);
     let stages = stages.collect::<Result<Vec<_>>>()?;
@@ -188,7 +191,7 @@ pub unsafe fn launch_rows(job: &Job, rows: &Rows<'_>) -> Result<()> {
     stages.iter().try_for_each(|it| unsafe { it.launch(job) })
 }
 
-fn within<'a>(place: Place<'a>, temporary: Option<usize>, whole: &[Scratch]) -> Place<'a> {
+fn within<'a>(place: Place<'a>, temporary: Option<usize>, whole: &[DeviceScratch]) -> Place<'a> {
     temporary.map_or(place, |nth| Place {
         address: whole[nth].address().wrapping_add(place.address.addr()),
         ..place

@@ -10,12 +10,12 @@ use ndweave_kernel::{Input, Launch, Rows};
 use ndweave_layout::{Dims, dense_strides};
 use smallvec::{SmallVec, smallvec};
 
-use super::Code;
+use super::GpuKernel;
 use super::sweep::{Located, Sweep};
-use crate::driver::Grid;
-use crate::space::{Axis, Space, long_axes};
+use crate::driver::LaunchGrid;
+use crate::space::{Space, SpaceAxis, long_axes};
 
-const THREADS: usize = Grid::THREADS;
+const THREADS: usize = LaunchGrid::THREADS;
 const WARP: usize = 32;
 /// The side of the squares in which an operand is transposed.
 pub const TILE: usize = 32;
@@ -36,19 +36,22 @@ pub enum Arrangement {
     Across,
 }
 
-pub struct Plan<'a> {
+pub struct GridPlan<'a> {
     pub arrangement: Arrangement,
     /// The rows, with the strides of the operands of all stages.
     pub outer: Space,
     pub stages: SmallVec<[Sweep<'a>; 1]>,
     /// Its second axis counts the shares into which each row is cut.
-    pub grid: Grid,
+    pub grid: LaunchGrid,
     /// The shared memory for the temporaries of one row, and of one block.
     pub shared_bytes: [usize; 2],
 }
 
 /// The operands that have strides, and the axes with those.
-fn locate(code: &Code, launch: &Launch<'_>) -> (SmallVec<[Located; 8]>, Dims<(usize, Axis)>) {
+fn locate(
+    code: &GpuKernel,
+    launch: &Launch<'_>,
+) -> (SmallVec<[Located; 8]>, Dims<(usize, SpaceAxis)>) {
     let (program, dense) = (&code.program, dense_strides(launch.shape));
     let (mut operands, mut strides) = (SmallVec::new(), SmallVec::<[_; 8]>::new());
     let inputs = launch
@@ -87,7 +90,7 @@ fn locate(code: &Code, launch: &Launch<'_>) -> (SmallVec<[Located; 8]>, Dims<(us
 }
 
 /// Puts the axes in the order of memory, as the operands that move the most bytes have it.
-fn order(operands: &[Located], axes: &mut [(usize, Axis)]) {
+fn order(operands: &[Located], axes: &mut [(usize, SpaceAxis)]) {
     if axes.len() < 2 {
         return;
     }
@@ -124,8 +127,8 @@ fn team(packs: usize, unroll: usize, rows: usize) -> usize {
     }
 }
 
-impl<'a> Plan<'a> {
-    pub fn single(code: &'a Code, launch: &'a Launch<'a>) -> Self {
+impl<'a> GridPlan<'a> {
+    pub fn single(code: &'a GpuKernel, launch: &'a Launch<'a>) -> Self {
         let (operands, mut axes) = locate(code, launch);
         order(&operands, &mut axes);
         let reduces = code.reductions() > 0;
@@ -139,7 +142,7 @@ impl<'a> Plan<'a> {
             arrangement: Arrangement::Flat,
             outer,
             stages: smallvec![Sweep::new(code, launch.inputs, operands, inner)],
-            grid: Grid::of_blocks(1),
+            grid: LaunchGrid::of_blocks(1),
             shared_bytes: [0; 2],
         };
         if reduces {
@@ -149,7 +152,7 @@ impl<'a> Plan<'a> {
             sweep.vectorise(&plan.outer, 0);
             let is_large = sweep.packs() >= FULL * THREADS / 4;
             sweep.unroll = if is_large { sweep.best_unroll(32) } else { 1 };
-            plan.grid = Grid::of_threads(sweep.packs().div_ceil(sweep.unroll));
+            plan.grid = LaunchGrid::of_threads(sweep.packs().div_ceil(sweep.unroll));
         }
         plan
     }
@@ -159,9 +162,9 @@ impl<'a> Plan<'a> {
         let sweep = &mut self.stages[0];
         let (across, mut others) = (sweep.inner.last().clone(), sweep.inner.0.clone());
         others.pop();
-        let is_long = |axis: &Axis| axis.extent >= TILE / 2;
+        let is_long = |axis: &SpaceAxis| axis.extent >= TILE / 2;
         let is_turned =
-            |down: &Axis| (0..sweep.operands.len()).any(|at| sweep.turns(at, down, &across));
+            |down: &SpaceAxis| (0..sweep.operands.len()).any(|at| sweep.turns(at, down, &across));
         let Some(at) = others
             .iter()
             .rposition(|axis| is_long(axis) && is_turned(axis))
@@ -172,13 +175,13 @@ impl<'a> Plan<'a> {
             return false;
         }
         let square = [others.remove(at), across];
-        others.extend(square.iter().map(|axis| Axis {
+        others.extend(square.iter().map(|axis| SpaceAxis {
             extent: axis.extent.div_ceil(TILE),
             strides: axis.strides.iter().map(|it| it * TILE as isize).collect(),
         }));
         (self.outer, sweep.inner) = (Space(others), Space(square.into_iter().collect()));
         self.arrangement = Arrangement::Tiles;
-        self.grid = Grid {
+        self.grid = LaunchGrid {
             blocks: [self.outer.size(), 1],
             threads: [TILE, THREADS / TILE],
         };
@@ -202,7 +205,7 @@ impl<'a> Plan<'a> {
         let (teams, turns) = (THREADS / team, packs / (team * unroll));
         let blocks = rows.div_ceil(teams);
         let shares = (2 * FULL / blocks).min(turns / 2);
-        self.grid = Grid {
+        self.grid = LaunchGrid {
             // The second kernel has to pay for itself.
             blocks: [blocks, if shares < 4 { 1 } else { shares }],
             threads: if is_across {
@@ -214,10 +217,10 @@ impl<'a> Plan<'a> {
     }
 
     /// The grid that combines the shares of each row.
-    pub fn finishing_grid(&self) -> Grid {
+    pub fn finishing_grid(&self) -> LaunchGrid {
         let (rows, [_, shares]) = (self.outer.size(), self.grid.blocks);
         let team = team(shares, 8, rows);
-        Grid {
+        LaunchGrid {
             blocks: [rows.div_ceil(THREADS / team), 1],
             threads: [team, THREADS / team],
         }
@@ -234,10 +237,10 @@ impl<'a> Plan<'a> {
         }
         let unstrided = |(_, axis)| axis;
         let no_strides = long_axes(rows.outer, &[]);
-        let mut outer: Dims<Axis> = no_strides.map(unstrided).collect();
+        let mut outer: Dims<SpaceAxis> = no_strides.map(unstrided).collect();
         let mut stages = SmallVec::<[Sweep<'_>; 1]>::new();
         for stage in rows.stages {
-            let (code, launch) = (Code::of(stage.executable), &stage.launch);
+            let (code, launch) = (GpuKernel::of(stage.executable), &stage.launch);
             let (mut operands, mut axes) = locate(code, launch);
             let (leading, swept) = axes.split_at_mut(outer.len());
             if code.reductions() > 0 && !swept.iter().all(|it| launch.reduced.contains(it.0)) {
@@ -285,7 +288,7 @@ impl<'a> Plan<'a> {
             arrangement: Arrangement::Along,
             outer,
             stages,
-            grid: Grid {
+            grid: LaunchGrid {
                 blocks: [count.div_ceil(teams), 1],
                 threads: [team, teams],
             },

@@ -1,4 +1,4 @@
-//! The source of a form: its arguments, how a thread finds its row, and its stages.
+//! Generates the C++ source of a form: its arguments, how a thread finds its row, and its stages.
 
 use std::collections::BTreeSet;
 
@@ -6,19 +6,19 @@ use ndweave_kernel::Program;
 
 use super::expression::combiner;
 use super::form::Form;
+use super::math;
 use super::plan::Arrangement;
-use super::recipes;
-use super::stage::Stage;
+use super::stage::StageWriter;
 use crate::job::index_types;
 
 /// Source text, indented by its braces.
 #[derive(Default)]
-pub struct Text {
+pub struct SourceText {
     source: String,
     depth: usize,
 }
 
-impl Text {
+impl SourceText {
     pub fn line(&mut self, line: &str) {
         self.depth -= usize::from(line.starts_with('}'));
         self.source += &format!("{:1$}{line}\n", "", 4 * self.depth);
@@ -53,8 +53,8 @@ pub(super) use emit;
 
 pub fn generate(form: &Form, programs: &[&Program]) -> String {
     let nodes = programs.iter().flat_map(|program| &program.nodes);
-    let functions = nodes.filter_map(|node| recipes::define(node.op, node.dtype));
-    let mut text = Text::default();
+    let functions = nodes.filter_map(|node| math::define(node.op, node.dtype));
+    let mut text = SourceText::default();
     text.source += include_str!("helpers.cu");
     text.source += index_types(form.is_wide);
     text.source.extend(functions.collect::<BTreeSet<_>>());
@@ -68,7 +68,7 @@ pub fn generate(form: &Form, programs: &[&Program]) -> String {
     declare(&mut text, form);
 
     let stages = form.stages.iter().zip(programs).enumerate();
-    let stages = stages.map(|(nth, (own, program))| Stage {
+    let stages = stages.map(|(nth, (own, program))| StageWriter {
         form,
         own,
         program,
@@ -104,8 +104,8 @@ pub fn generate(form: &Form, programs: &[&Program]) -> String {
     text.source
 }
 
-/// The fields that `Plan::args` fills.
-fn declare(text: &mut Text, form: &Form) {
+/// The fields that `GridPlan::args` fills.
+fn declare(text: &mut SourceText, form: &Form) {
     text.line("struct Args {");
     text.line("u64 rows, row_bytes, shares;");
     text.line("u64* partials;");
@@ -124,7 +124,7 @@ fn declare(text: &mut Text, form: &Form) {
 
 /// Defines the `row` and its coordinates, and the thread's `lane` in its `team`. Threads past the
 /// last row do not return, since the others need them at barriers and shuffles.
-fn find_row(text: &mut Text, form: &Form, arrangement: Arrangement) {
+fn find_row(text: &mut SourceText, form: &Form, arrangement: Arrangement) {
     match arrangement {
         Arrangement::Flat => return,
         Arrangement::Tiles => text.line("U index = blockIdx.x;"),

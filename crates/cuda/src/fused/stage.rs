@@ -1,15 +1,15 @@
-//! The source of one stage: its loop over a row, and the end of its reductions.
+//! Generates the C++ source of one stage: its loop over a row, and the end of its reductions.
 
 use ndweave_kernel::{Program, Reduce};
 use ndweave_layout::DType;
 
 use super::expression::{combiner, from_bits, identity, statements};
-use super::form::{Access, Form, Role, StageForm};
+use super::form::{Form, OperandAccess, OperandForm, StageForm};
 use super::plan::Arrangement;
-use super::source::{Text, emit};
+use super::source::{SourceText, emit};
 use crate::job::c_type;
 
-pub struct Stage<'a> {
+pub struct StageWriter<'a> {
     pub form: &'a Form,
     pub own: &'a StageForm,
     pub program: &'a Program,
@@ -17,26 +17,26 @@ pub struct Stage<'a> {
 }
 
 /// An operand. Its number names its variables.
-pub struct Operand {
+pub struct StageOperand {
     pub nth: usize,
-    pub role: Role,
+    pub role: OperandForm,
     pub ty: &'static str,
     /// For an output, the node that it stores.
     pub node: usize,
 }
 
 /// An output that reduces.
-struct Total {
-    operand: Operand,
+struct ReducedOutput {
+    operand: StageOperand,
     /// The type in which a thread's terms add up, a few at a time.
     long: &'static str,
     combine: &'static str,
     start: String,
 }
 
-impl Stage<'_> {
-    fn operand(&self, nth: usize, dtype: DType, node: usize) -> Operand {
-        Operand {
+impl StageWriter<'_> {
+    fn operand(&self, nth: usize, dtype: DType, node: usize) -> StageOperand {
+        StageOperand {
             nth,
             role: self.own.roles[nth],
             ty: c_type(dtype),
@@ -45,13 +45,17 @@ impl Stage<'_> {
     }
 
     /// The inputs that are loaded.
-    pub(super) fn loads(&self) -> impl Iterator<Item = Operand> {
+    pub(super) fn loads(&self) -> impl Iterator<Item = StageOperand> {
         let inputs = self.program.inputs.iter().enumerate();
-        (inputs.map(|(nth, &dtype)| self.operand(nth, dtype, 0)))
-            .filter(|it| !matches!(it.role.access, Access::Scalar | Access::Position))
+        (inputs.map(|(nth, &dtype)| self.operand(nth, dtype, 0))).filter(|it| {
+            !matches!(
+                it.role.access,
+                OperandAccess::Scalar | OperandAccess::Position
+            )
+        })
     }
 
-    fn outputs(&self) -> impl Iterator<Item = (Operand, Option<Reduce>)> {
+    fn outputs(&self) -> impl Iterator<Item = (StageOperand, Option<Reduce>)> {
         let Program {
             inputs,
             nodes,
@@ -61,18 +65,18 @@ impl Stage<'_> {
         outputs.map(|(nth, it)| (self.operand(nth, nodes[it.node].dtype, it.node), it.reduce))
     }
 
-    pub(super) fn stores(&self) -> impl Iterator<Item = Operand> {
+    pub(super) fn stores(&self) -> impl Iterator<Item = StageOperand> {
         self.outputs()
             .filter_map(|(operand, reduce)| reduce.is_none().then_some(operand))
     }
 
-    fn totals(&self) -> impl Iterator<Item = Total> {
+    fn totals(&self) -> impl Iterator<Item = ReducedOutput> {
         self.outputs().filter_map(|(operand, reduce)| {
             let dtype = self.program.nodes[operand.node].dtype;
             let (combine, start) = (combiner(reduce?), identity(reduce?, dtype));
             let is_widened = (reduce?, dtype) == (Reduce::Sum, DType::F32);
             let long = if is_widened { "f64" } else { operand.ty };
-            Some(Total {
+            Some(ReducedOutput {
                 operand,
                 long,
                 combine,
@@ -91,7 +95,7 @@ impl Stage<'_> {
     }
 
     /// Opens the stage's scope, and defines each pattern's `base` and each operand's pointer.
-    pub(super) fn open(&self, text: &mut Text) {
+    pub(super) fn open(&self, text: &mut SourceText) {
         text.line("{");
         emit!(text, "const auto& s = a.stage{};", self.nth);
         let is_flat = self.form.arrangement == Arrangement::Flat;
@@ -104,7 +108,8 @@ impl Stage<'_> {
                 terms.collect::<String>()
             );
         }
-        for Operand { nth, role, ty, .. } in self.loads().chain(self.outputs().map(|it| it.0)) {
+        for StageOperand { nth, role, ty, .. } in self.loads().chain(self.outputs().map(|it| it.0))
+        {
             let start = if role.is_temporary {
                 "temporaries + (u32)"
             } else {
@@ -115,7 +120,7 @@ impl Stage<'_> {
                 "{ty}* const p{nth} = ({ty}*)({start}s.operand[{nth}]);"
             );
         }
-        for Total {
+        for ReducedOutput {
             operand,
             long,
             start,
@@ -127,10 +132,14 @@ impl Stage<'_> {
     }
 
     /// The program's nodes. `read` gives an input that is no scalar.
-    pub(super) fn compute(&self, text: &mut Text, read: impl Fn(usize, Role) -> String) {
+    pub(super) fn compute(
+        &self,
+        text: &mut SourceText,
+        read: impl Fn(usize, OperandForm) -> String,
+    ) {
         let input = |nth: usize| match self.own.roles[nth] {
-            Role {
-                access: Access::Scalar,
+            OperandForm {
+                access: OperandAccess::Scalar,
                 ..
             } => from_bits(self.program.inputs[nth], &format!("s.operand[{nth}]")),
             role => read(nth, role),
@@ -140,7 +149,7 @@ impl Stage<'_> {
 
     /// A thread loads all the packs of one turn before it computes, so that the loads overlap.
     /// Nothing branches but the stores: a pack past the end is the last one again, with none `left`.
-    pub fn sweep(&self, text: &mut Text) {
+    pub fn sweep(&self, text: &mut SourceText) {
         let StageForm {
             width,
             unroll,
@@ -167,8 +176,8 @@ impl Stage<'_> {
         }
         emit!(text, "I at[{patterns}][{unroll}];");
         emit!(text, "int left[{unroll}];");
-        for Operand { nth, role, ty, .. } in self.loads() {
-            let width = if role.access == Access::Uniform {
+        for StageOperand { nth, role, ty, .. } in self.loads() {
+            let width = if role.access == OperandAccess::Uniform {
                 1
             } else {
                 width
@@ -193,12 +202,12 @@ impl Stage<'_> {
                 "at[{pattern}][u] = base{pattern}{terms} + column * {step};"
             );
         }
-        for Operand { nth, role, .. } in self.loads() {
+        for StageOperand { nth, role, .. } in self.loads() {
             let from = format!("p{nth} + at[{}][u]", role.pattern);
             let step = self.stride(role.pattern, last);
             match role.access {
-                Access::Vector => emit!(text, "in{nth}[u] = load_vector<{width}>({from});"),
-                Access::Strided if width > 1 => {
+                OperandAccess::Vector => emit!(text, "in{nth}[u] = load_vector<{width}>({from});"),
+                OperandAccess::Strided if width > 1 => {
                     emit!(
                         text,
                         "in{nth}[u] = load_strided<{width}>({from}, {step}, left[u]);"
@@ -214,29 +223,29 @@ impl Stage<'_> {
         text.line("}");
     }
 
-    fn compute_turn(&self, text: &mut Text) {
+    fn compute_turn(&self, text: &mut SourceText) {
         let StageForm {
             width,
             unroll,
             inner_rank,
             ..
         } = *self.own;
-        for Total { operand, start, .. } in self.totals() {
+        for ReducedOutput { operand, start, .. } in self.totals() {
             emit!(text, "{} part{} = {start};", operand.ty, operand.nth);
         }
         text.unrolled("u", unroll);
-        for Operand { nth, ty, .. } in self.stores() {
+        for StageOperand { nth, ty, .. } in self.stores() {
             emit!(text, "Pack<{ty}, {width}> out{nth};");
         }
         text.unrolled("v", width);
         self.compute(
             text,
             |nth,
-             Role {
+             OperandForm {
                  access, pattern, ..
              }| match access {
-                Access::Uniform => format!("in{nth}[u].at[0]"),
-                Access::Position => {
+                OperandAccess::Uniform => format!("in{nth}[u].at[0]"),
+                OperandAccess::Position => {
                     format!(
                         "(i64)at[{pattern}][u] + (i64)v * {}",
                         self.stride(pattern, inner_rank - 1)
@@ -245,11 +254,11 @@ impl Stage<'_> {
                 _ => format!("in{nth}[u].at[v]"),
             },
         );
-        for Operand { nth, node, .. } in self.stores() {
+        for StageOperand { nth, node, .. } in self.stores() {
             emit!(text, "out{nth}.at[v] = n{node};");
         }
-        for Total {
-            operand: Operand { nth, node, .. },
+        for ReducedOutput {
+            operand: StageOperand { nth, node, .. },
             combine,
             ..
         } in self.totals()
@@ -260,7 +269,7 @@ impl Stage<'_> {
             );
         }
         text.line("}");
-        for Operand { nth, role, .. } in self.stores() {
+        for StageOperand { nth, role, .. } in self.stores() {
             emit!(
                 text,
                 "store(p{nth} + at[{}][u], out{nth}, left[u]);",
@@ -268,8 +277,8 @@ impl Stage<'_> {
             );
         }
         text.line("}");
-        for Total {
-            operand: Operand { nth, .. },
+        for ReducedOutput {
+            operand: StageOperand { nth, .. },
             long,
             combine,
             ..
@@ -287,12 +296,12 @@ impl Stage<'_> {
         format!("*({long}*)(a.partials + ({at} * a.rows + row) * a.shares + {share})")
     }
 
-    fn store_totals(&self, text: &mut Text, is_finish: bool) {
+    fn store_totals(&self, text: &mut SourceText, is_finish: bool) {
         let is_across = self.form.arrangement == Arrangement::Across && !is_finish;
         let fold = if is_across { "fold_y" } else { "fold_x" };
         for (
             at,
-            Total {
+            ReducedOutput {
                 operand,
                 long,
                 combine,
@@ -300,7 +309,7 @@ impl Stage<'_> {
             },
         ) in self.totals().enumerate()
         {
-            let Operand { nth, role, ty, .. } = operand;
+            let StageOperand { nth, role, ty, .. } = operand;
             emit!(text, "total{nth} = {fold}(total{nth}, by_{combine}());");
             let store = match self.form.has_shares && !is_finish {
                 true => format!("{} = total{nth}", Self::partial(at, long, "blockIdx.y")),
@@ -311,13 +320,13 @@ impl Stage<'_> {
     }
 
     /// Combines the shares of each row.
-    pub fn finish(&self, text: &mut Text) {
+    pub fn finish(&self, text: &mut SourceText) {
         self.open(text);
         text.line("for (U share = lane; is_row && share < (U)a.shares; share += team) {");
         for (
             at,
-            Total {
-                operand: Operand { nth, .. },
+            ReducedOutput {
+                operand: StageOperand { nth, .. },
                 long,
                 combine,
                 ..

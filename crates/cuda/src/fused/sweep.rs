@@ -1,10 +1,11 @@
-//! One program's way through a row, in packs of neighbouring elements.
+//! Plans how one stage iterates over a row, with vector loads of neighbouring elements where it
+//! can.
 
 use ndweave_kernel::Input;
 use smallvec::SmallVec;
 
-use super::Code;
-use crate::space::{Axis, Space};
+use super::GpuKernel;
+use crate::space::{Space, SpaceAxis};
 
 /// The most bytes that one instruction loads.
 const VECTOR_BYTES: usize = 16;
@@ -31,7 +32,7 @@ pub struct Located {
 }
 
 pub struct Sweep<'a> {
-    pub code: &'a Code,
+    pub code: &'a GpuKernel,
     pub inputs: &'a [Input<'a>],
     pub operands: SmallVec<[Located; 8]>,
     /// The axes within a row.
@@ -44,7 +45,7 @@ pub struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn new(
-        code: &'a Code,
+        code: &'a GpuKernel,
         inputs: &'a [Input<'a>],
         operands: SmallVec<[Located; 8]>,
         inner: Space,
@@ -120,7 +121,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Whether an input lies along `down`, while the results lie along `across`.
-    pub fn turns(&self, at: usize, down: &Axis, across: &Axis) -> bool {
+    pub fn turns(&self, at: usize, down: &SpaceAxis, across: &SpaceAxis) -> bool {
         let Located {
             address, is_output, ..
         } = self.operands[at];

@@ -1,15 +1,15 @@
 //! The source of a stage that transposes inputs through shared memory.
 
-use super::form::Access;
+use super::form::OperandAccess;
 use super::plan::TILE;
-use super::source::{Text, emit};
-use super::stage::{Operand, Stage};
-use crate::driver::Grid;
+use super::source::{SourceText, emit};
+use super::stage::{StageOperand, StageWriter};
+use crate::driver::LaunchGrid;
 
-impl Stage<'_> {
+impl StageWriter<'_> {
     /// A block reads its square of each turned input along the columns, and computes along the rows.
-    pub fn tile(&self, text: &mut Text) {
-        let (rank, lines) = (self.form.outer_rank, Grid::THREADS / TILE);
+    pub fn tile(&self, text: &mut SourceText) {
+        let (rank, lines) = (self.form.outer_rank, LaunchGrid::THREADS / TILE);
         let offset = |pattern: u16| {
             format!(
                 "base{pattern} + y * {} + x * {}",
@@ -17,7 +17,10 @@ impl Stage<'_> {
                 self.stride(pattern, 1)
             )
         };
-        let turned = || self.loads().filter(|it| it.role.access == Access::Turned);
+        let turned = || {
+            self.loads()
+                .filter(|it| it.role.access == OperandAccess::Turned)
+        };
         self.open(text);
         emit!(
             text,
@@ -29,14 +32,14 @@ impl Stage<'_> {
             "const I width = (I)s.length - row{} * {TILE};",
             rank - 1
         );
-        for Operand { nth, ty, .. } in turned() {
+        for StageOperand { nth, ty, .. } in turned() {
             // The spare column keeps the threads of a warp in different banks.
             emit!(text, "__shared__ {ty} square{nth}[{TILE}][{TILE} + 1];");
         }
         text.unrolled("u", TILE / lines);
         emit!(text, "const I line = threadIdx.y + u * {lines};");
         text.line("const I y = lesser<I>(threadIdx.x, height - 1), x = lesser(line, width - 1);");
-        for Operand { nth, role, .. } in turned() {
+        for StageOperand { nth, role, .. } in turned() {
             emit!(
                 text,
                 "square{nth}[line][threadIdx.x] = p{nth}[{}];",
@@ -52,11 +55,11 @@ impl Stage<'_> {
         );
         text.line("if (y >= height || x >= width) continue;");
         self.compute(text, |nth, role| match role.access {
-            Access::Turned => format!("square{nth}[x][y]"),
-            Access::Position => offset(role.pattern),
+            OperandAccess::Turned => format!("square{nth}[x][y]"),
+            OperandAccess::Position => offset(role.pattern),
             _ => format!("p{nth}[{}]", offset(role.pattern)),
         });
-        for Operand {
+        for StageOperand {
             nth, role, node, ..
         } in self.stores()
         {

@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
-use ndweave_kernel::{Convolved, Reduce, Slide};
+use ndweave_kernel::{ConvOperand, Reduce, WindowParams};
 use ndweave_layout::{Result, Strides};
 
-use super::tensor::{Tensor, evaluate, reduce};
-use super::windows::{Call, Geometry};
-use crate::driver::Grid;
-use crate::driver::blas::{Matrices, Product};
+use super::tensor::{DeviceArray, evaluate, reduce};
+use super::windows::{Geometry, WindowArgs};
+use crate::driver::LaunchGrid;
+use crate::driver::blas::{Gemm, Matrices};
 use crate::job::{Job, is_wide};
 
 /// The most scratch memory for a block, unless a single window needs more.
@@ -19,26 +19,26 @@ const BLOCK_BYTES: usize = 128 << 20;
 /// Channels times features in a group, up to which the direct kernels serve.
 const DIRECT_UP_TO: usize = 16;
 
-struct Convolution<'a> {
+struct GpuConvolution<'a> {
     job: &'a Job,
     geometry: Geometry<'a>,
-    image: &'a Tensor,
-    filters: &'a Tensor,
-    response: &'a Tensor,
+    image: &'a DeviceArray,
+    filters: &'a DeviceArray,
+    output_map: &'a DeviceArray,
     groups: usize,
-    wanted: Convolved,
+    wanted: ConvOperand,
 }
 
 /// One operand of the products of a block: a matrix for each image and group.
 #[derive(Clone, Copy)]
-struct Factor {
+struct GemmOperand {
     address: *mut u8,
     /// From image to image, and from group to group.
     between: [usize; 2],
     strides: [usize; 2],
 }
 
-impl Factor {
+impl GemmOperand {
     fn transposed(self) -> Self {
         Self {
             strides: [self.strides[1], self.strides[0]],
@@ -52,27 +52,27 @@ impl Factor {
 /// The contract of `Primitive::Convolve`.
 pub unsafe fn run(
     job: &Job,
-    inputs: &[Tensor],
-    output: &Tensor,
-    (slides, groups, wanted): (&[Slide], usize, Convolved),
+    inputs: &[DeviceArray],
+    output: &DeviceArray,
+    (window_params, groups, wanted): (&[WindowParams], usize, ConvOperand),
 ) -> Result<()> {
-    let [image, filters, response] = match wanted {
-        Convolved::Image => [output, &inputs[0], &inputs[1]],
-        Convolved::Filters => [&inputs[0], output, &inputs[1]],
-        Convolved::Response => [&inputs[0], &inputs[1], output],
+    let [image, filters, output_map] = match wanted {
+        ConvOperand::Image => [output, &inputs[0], &inputs[1]],
+        ConvOperand::Filters => [&inputs[0], output, &inputs[1]],
+        ConvOperand::Output => [&inputs[0], &inputs[1], output],
     };
     // A window's patches have fewer elements than the filters.
-    let geometry = Geometry::new(job, image, response, slides, filters.size());
+    let geometry = Geometry::new(job, image, output_map, window_params, filters.size());
     let is_huge = [geometry.windows(), filters.size()]
         .into_iter()
         .any(is_wide);
     let is_narrow = groups > 1 && filters.shape[0] / groups * filters.shape[1] <= DIRECT_UP_TO;
-    let this = Convolution {
+    let this = GpuConvolution {
         job,
         geometry,
         image,
         filters,
-        response,
+        output_map,
         groups,
         wanted,
     };
@@ -98,50 +98,53 @@ pub unsafe fn run(
     }
 }
 
-impl Convolution<'_> {
+impl GpuConvolution<'_> {
     unsafe fn directly(&self) -> Result<()> {
         let Self {
             geometry,
             image,
             filters,
-            response,
+            output_map,
             groups,
             ..
         } = self;
-        let mixing = |to: &Tensor, plane: usize, from: &Tensor, other: &Tensor| Call {
-            to: to.address,
-            from: from.address,
-            other: other.address,
-            plane,
-            planes: to.shape[1],
-            group: to.shape[1] / groups,
-            first: from.shape[1] / groups,
-            sources: from.shape[1],
-            count: to.size(),
-        };
+        let mixing =
+            |to: &DeviceArray, plane: usize, from: &DeviceArray, other: &DeviceArray| WindowArgs {
+                to: to.address,
+                from: from.address,
+                other: other.address,
+                plane,
+                planes: to.shape[1],
+                group: to.shape[1] / groups,
+                first: from.shape[1] / groups,
+                sources: from.shape[1],
+                count: to.size(),
+            };
         let (pixels, windows) = (geometry.pixels(), geometry.windows());
         // SAFETY: `validate` checked that the operands are dense and agree with each other, and the
         // geometry comes from their shapes.
         unsafe {
             match self.wanted {
-                Convolved::Response => {
-                    geometry.launch("RESPONSE", mixing(response, windows, image, filters))
+                ConvOperand::Output => {
+                    geometry.launch("FORWARD", mixing(output_map, windows, image, filters))
                 }
-                Convolved::Image => {
-                    geometry.launch("IMAGE", mixing(image, pixels, response, filters))
+                ConvOperand::Image => {
+                    geometry.launch("IMAGE", mixing(image, pixels, output_map, filters))
                 }
-                Convolved::Filters => {
-                    let (count, weights) = (response.shape[0] * windows, filters.size());
-                    let shares = (4096 / weights).min(count / (4 * Grid::THREADS)).max(1);
-                    let partials = Tensor::new(self.job, &[shares, weights], filters.dtype)?;
-                    let grid = Grid {
+                ConvOperand::Filters => {
+                    let (count, weights) = (output_map.shape[0] * windows, filters.size());
+                    let shares = (4096 / weights)
+                        .min(count / (4 * LaunchGrid::THREADS))
+                        .max(1);
+                    let partials = DeviceArray::new(self.job, &[shares, weights], filters.dtype)?;
+                    let grid = LaunchGrid {
                         blocks: [weights, shares],
-                        ..Grid::of_blocks(0)
+                        ..LaunchGrid::of_blocks(0)
                     };
-                    let call = Call {
+                    let call = WindowArgs {
                         to: partials.address,
                         count,
-                        ..mixing(response, windows, image, response)
+                        ..mixing(output_map, windows, image, output_map)
                     };
                     geometry.launch_on(grid, "FILTERS", call)?;
                     self.add_up(&partials)
@@ -151,7 +154,7 @@ impl Convolution<'_> {
     }
 
     /// Makes the filters the sum of the rows of `partials`.
-    unsafe fn add_up(&self, partials: &Tensor) -> Result<()> {
+    unsafe fn add_up(&self, partials: &DeviceArray) -> Result<()> {
         let sum = (
             Reduce::Sum,
             &self.filters.view(&[1, self.filters.size()], &[0, 1]),
@@ -172,7 +175,7 @@ impl Convolution<'_> {
         let (room, depth) = (BLOCK_BYTES / dtype.size(), self.groups * self.depth());
         // Where each pixel is its own window, the image is its patches.
         let needs_patches = !geometry.is_pointwise;
-        let needs_partials = self.wanted == Convolved::Filters;
+        let needs_partials = self.wanted == ConvOperand::Filters;
         let length = if needs_patches {
             (room / depth).clamp(1, windows)
         } else {
@@ -188,7 +191,7 @@ impl Convolution<'_> {
         let images = batch.div_ceil(batch.div_ceil(most));
         let new = |is_needed: bool, shape: &[usize]| {
             is_needed
-                .then(|| Tensor::new(job, shape, dtype))
+                .then(|| DeviceArray::new(job, shape, dtype))
                 .transpose()
         };
         let patches = new(needs_patches, &[images, depth, length])?;
@@ -219,61 +222,61 @@ impl Convolution<'_> {
     unsafe fn block(
         &self,
         [images, windows]: [Range<usize>; 2],
-        patches: Option<&Tensor>,
-        weights: &Tensor,
+        patches: Option<&DeviceArray>,
+        weights: &DeviceArray,
     ) -> Result<()> {
         let Self {
             geometry,
             image,
-            response,
+            output_map,
             groups,
             wanted,
             ..
         } = self;
-        let (depth, features, length) = (self.depth(), response.shape[1] / groups, windows.len());
+        let (depth, features, length) = (self.depth(), output_map.shape[1] / groups, windows.len());
         let (planes, pixels, all) = (
             images.len() * image.shape[1],
             geometry.pixels(),
             geometry.windows(),
         );
-        let stacked = |address, rows: usize, row: usize| Factor {
+        let stacked = |address, rows: usize, row: usize| GemmOperand {
             address,
             between: [groups * rows * row, rows * row],
             strides: [row, 1],
         };
         let in_image = image.at((images.start * image.shape[1] * pixels) as isize);
-        let in_response =
-            response.at((images.start * response.shape[1] * all + windows.start) as isize);
+        let in_output_map =
+            output_map.at((images.start * output_map.shape[1] * all + windows.start) as isize);
         let x = stacked(patches.map_or(in_image, |it| it.address), depth, length);
-        let y = stacked(in_response, features, all);
+        let y = stacked(in_output_map, features, all);
         let mut w = stacked(weights.address, features, depth);
-        if *wanted != Convolved::Filters {
+        if *wanted != ConvOperand::Filters {
             w.between[0] = 0;
         }
-        let moving = |to, from, plane: usize| Call {
+        let moving = |to, from, plane: usize| WindowArgs {
             to,
             from,
             plane,
             first: windows.start,
             sources: length,
             count: planes * plane,
-            ..Call::default()
+            ..WindowArgs::default()
         };
         let product = |factors, sizes, adds| {
             // SAFETY: each factor lies in its array.
             unsafe { self.multiply(images.len(), factors, sizes, adds) }
         };
-        if patches.is_some() && *wanted != Convolved::Image {
+        if patches.is_some() && *wanted != ConvOperand::Image {
             // SAFETY: the patches have room for the block.
             unsafe { geometry.launch("PATCH", moving(x.address, in_image, length))? };
         }
         match wanted {
-            Convolved::Response => product([w, x, y], [features, length, depth], false),
-            Convolved::Filters => {
+            ConvOperand::Output => product([w, x, y], [features, length, depth], false),
+            ConvOperand::Filters => {
                 let adds = images.start + windows.start > 0;
                 product([y, x.transposed(), w], [features, depth, length], adds)
             }
-            Convolved::Image => {
+            ConvOperand::Image => {
                 product([w.transposed(), y, x], [depth, length, features], false)?;
                 // SAFETY: the product just queued fills the patches of this block, and the kernel
                 // adds them only to this block's images, which lie within the output.
@@ -288,7 +291,7 @@ impl Convolution<'_> {
     unsafe fn multiply(
         &self,
         images: usize,
-        factors: [Factor; 3],
+        factors: [GemmOperand; 3],
         sizes: [usize; 3],
         adds: bool,
     ) -> Result<()> {
@@ -303,7 +306,7 @@ impl Convolution<'_> {
             // SAFETY: `block` passes factors that lie within the convolution's arrays or its
             // scratch for these sizes and counts, and only the last of them is written.
             unsafe {
-                self.job.multiply(&Product {
+                self.job.multiply(&Gemm {
                     dtype,
                     batch: counts[batched],
                     sizes,

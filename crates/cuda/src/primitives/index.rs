@@ -1,4 +1,4 @@
-//! Reading and writing through arrays of indices.
+//! Gather, scatter and scatter-add: reading and writing through arrays of indices.
 //!
 //! Writes that meet in one element must come in order, which atomics would not give. So a scatter
 //! sorts its indices first, and its sums have the CPU's bits.
@@ -7,10 +7,10 @@ use ndweave_kernel::{IndexMode, IndexedAxis};
 use ndweave_layout::{DType, Dims, Result, index_error};
 
 use super::sort;
-use super::tensor::Tensor;
-use crate::driver::Grid;
+use super::tensor::DeviceArray;
+use crate::driver::LaunchGrid;
 use crate::job::{Args, Job, Template, c_type, index_types, is_wide};
-use crate::space::{Axis, Space, long_axes};
+use crate::space::{Space, SpaceAxis, long_axes};
 
 const GATHER: Template = Template {
     name: "index",
@@ -28,7 +28,7 @@ const INDICES: usize = 2;
 /// Arrays of indices, none of which is an error.
 pub struct Picks<'a> {
     job: &'a Job,
-    indices: &'a [Tensor],
+    indices: &'a [DeviceArray],
     axes: &'a [IndexedAxis],
     mode: IndexMode,
 }
@@ -49,7 +49,7 @@ impl<'a> Picks<'a> {
     /// The indices are valid arrays of `int64`.
     pub unsafe fn new(
         job: &'a Job,
-        indices: &'a [Tensor],
+        indices: &'a [DeviceArray],
         axes: &'a [IndexedAxis],
         mode: IndexMode,
     ) -> Result<Self> {
@@ -74,7 +74,7 @@ impl<'a> Picks<'a> {
         })
     }
 
-    fn long_axes(&self, from: &Tensor, to: &Tensor) -> Dims<Axis> {
+    fn long_axes(&self, from: &DeviceArray, to: &DeviceArray) -> Dims<SpaceAxis> {
         let operands = [to, from].into_iter().chain(self.indices);
         let strides: Dims<_> = operands.map(|it| &it.strides[..]).collect();
         long_axes(&to.shape, &strides)
@@ -85,7 +85,7 @@ impl<'a> Picks<'a> {
     /// What both kinds of kernel need, for elements that are `unit` times as large as the arrays'.
     fn describe(
         &self,
-        [from, to]: [&Tensor; 2],
+        [from, to]: [&DeviceArray; 2],
         walk: &Space,
         unit: usize,
         ty: &str,
@@ -110,7 +110,7 @@ impl<'a> Picks<'a> {
     /// # Safety
     ///
     /// The contract of `Primitive::Gather`.
-    pub unsafe fn gather(&self, from: &Tensor, to: &Tensor) -> Result<()> {
+    pub unsafe fn gather(&self, from: &DeviceArray, to: &DeviceArray) -> Result<()> {
         let mut walk = Space::merged(self.long_axes(from, to), INDICES + self.axes.len());
         let (size, last) = (to.dtype.size(), walk.rank() - 1);
         // Where whole rows move, a thread takes up to 16 bytes.
@@ -138,16 +138,16 @@ impl<'a> Picks<'a> {
         // SAFETY: those are the struct's fields, and every index stands for a position on its axis.
         unsafe {
             self.job
-                .launch((module, 0), Grid::of_threads(walk.size()), &args)
+                .launch((module, 0), LaunchGrid::of_threads(walk.size()), &args)
         }
     }
 
     /// # Safety
     ///
     /// The contract of `Primitive::Scatter`, or of `Primitive::ScatterAdd` if it `adds`.
-    pub unsafe fn scatter(&self, from: &Tensor, to: &Tensor, adds: bool) -> Result<()> {
+    pub unsafe fn scatter(&self, from: &DeviceArray, to: &DeviceArray, adds: bool) -> Result<()> {
         // Along these axes only the target's own stride moves it, so nothing meets.
-        let is_slice = |axis: &Axis| {
+        let is_slice = |axis: &SpaceAxis| {
             axis.strides[TO] != 0 && axis.strides[INDICES..].iter().all(|&it| it == 0)
         };
         let (mut slice, walk): (Dims<_>, Dims<_>) =
@@ -172,9 +172,9 @@ impl<'a> Picks<'a> {
         );
         let (job, count) = (self.job, walk.size());
         let module = job.module(definitions, &SCATTER)?;
-        let new = || Tensor::new(job, &[count], DType::I64);
+        let new = || DeviceArray::new(job, &[count], DType::I64);
         let (keys, sorted, order) = (new()?, new()?, new()?);
-        let with = |keys: &Tensor| {
+        let with = |keys: &DeviceArray| {
             let mut args = args.clone();
             slice.push_to(
                 args.address(keys.address)
@@ -185,9 +185,13 @@ impl<'a> Picks<'a> {
         };
         // SAFETY: those are the struct's fields, and every index stands for a position on its axis.
         unsafe {
-            job.launch((module, 0), Grid::of_threads(count), &with(&keys))?;
+            job.launch((module, 0), LaunchGrid::of_threads(count), &with(&keys))?;
             sort::run(job, &keys, [Some(&sorted), Some(&order)], false)?;
-            job.launch((module, 1), Grid::of_threads(to.size()), &with(&sorted))
+            job.launch(
+                (module, 1),
+                LaunchGrid::of_threads(to.size()),
+                &with(&sorted),
+            )
         }
     }
 }

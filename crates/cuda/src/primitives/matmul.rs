@@ -3,10 +3,10 @@
 use ndweave_kernel::Reduce;
 use ndweave_layout::{Dims, Result, Shape, Strides};
 
-use super::tensor::{Tensor, reduce};
-use crate::driver::blas::{Matrices, Product, reading};
+use super::tensor::{DeviceArray, reduce};
+use crate::driver::blas::{Gemm, Matrices, reading};
 use crate::job::Job;
-use crate::space::{Axis, Space};
+use crate::space::{Space, SpaceAxis};
 
 /// Beyond this many calls, it is quicker to copy the operands into plain stacks.
 const MOST_CALLS: usize = 32;
@@ -18,7 +18,7 @@ fn last_two<T: Copy>(values: &[T]) -> [T; 2] {
 /// # Safety
 ///
 /// The contract of `Primitive::Matmul`.
-pub unsafe fn run(job: &Job, a: &Tensor, b: &Tensor, c: &Tensor) -> Result<()> {
+pub unsafe fn run(job: &Job, a: &DeviceArray, b: &DeviceArray, c: &DeviceArray) -> Result<()> {
     let ([rows, depth], [_, columns]) = (last_two(&a.shape), last_two(&b.shape));
     let stack = &c.shape[..c.shape.len() - 2];
     let fits = |extent: usize| i32::try_from(extent).is_ok();
@@ -29,8 +29,9 @@ pub unsafe fn run(job: &Job, a: &Tensor, b: &Tensor, c: &Tensor) -> Result<()> {
             return as_reduction(job, a, b, c);
         }
         let (mut a, mut b) = (readable(job, a)?, readable(job, b)?);
-        let stacked =
-            |a: &Tensor, b: &Tensor| Space::of(stack, &[&a.strides, &b.strides, &c.strides]).0;
+        let stacked = |a: &DeviceArray, b: &DeviceArray| {
+            Space::of(stack, &[&a.strides, &b.strides, &c.strides]).0
+        };
         let mut axes = stacked(&a, &b);
         let longest = axes.iter().map(|axis| axis.extent).max().unwrap_or(1);
         if stack.iter().product::<usize>() / longest > MOST_CALLS {
@@ -42,7 +43,7 @@ pub unsafe fn run(job: &Job, a: &Tensor, b: &Tensor, c: &Tensor) -> Result<()> {
 }
 
 /// The operand, or a copy that cuBLAS can read.
-unsafe fn readable(job: &Job, operand: &Tensor) -> Result<Tensor> {
+unsafe fn readable(job: &Job, operand: &DeviceArray) -> Result<DeviceArray> {
     let stack = operand.shape.len() - 2;
     let is_forward = operand.strides[..stack].iter().all(|&stride| stride >= 0);
     if is_forward && reading(last_two(&operand.shape), last_two(&operand.strides)).is_some() {
@@ -57,12 +58,12 @@ unsafe fn readable(job: &Job, operand: &Tensor) -> Result<Tensor> {
 /// One call for each position of the stack's `axes`, but for the longest.
 unsafe fn multiply(
     job: &Job,
-    operands: [&Tensor; 3],
-    mut axes: Dims<Axis>,
+    operands: [&DeviceArray; 3],
+    mut axes: Dims<SpaceAxis>,
     mut sizes: [usize; 3],
 ) -> Result<()> {
     let longest = (0..axes.len()).max_by_key(|&at| axes[at].extent);
-    let Axis {
+    let SpaceAxis {
         extent: mut batch,
         strides: between,
     } = axes.remove(longest.unwrap_or(0));
@@ -107,7 +108,7 @@ unsafe fn multiply(
         let dtype = operands[2].dtype;
         // SAFETY: these are matrices of the operands.
         unsafe {
-            job.multiply(&Product {
+            job.multiply(&Gemm {
                 dtype,
                 batch,
                 sizes,
@@ -121,13 +122,13 @@ unsafe fn multiply(
     Ok(())
 }
 
-unsafe fn as_reduction(job: &Job, a: &Tensor, b: &Tensor, c: &Tensor) -> Result<()> {
+unsafe fn as_reduction(job: &Job, a: &DeviceArray, b: &DeviceArray, c: &DeviceArray) -> Result<()> {
     let ([rows, depth], [_, columns]) = (last_two(&a.shape), last_two(&b.shape));
     let stack = Space::of(
         &c.shape[..c.shape.len() - 2],
         &[&a.strides, &b.strides, &c.strides],
     );
-    let over = |operand: &Tensor, nth: usize, extents: [usize; 3], strides: [isize; 3]| {
+    let over = |operand: &DeviceArray, nth: usize, extents: [usize; 3], strides: [isize; 3]| {
         let shape: Shape = stack
             .0
             .iter()

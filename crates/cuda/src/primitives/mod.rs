@@ -1,4 +1,5 @@
-//! The routines behind [`Primitive`]. Where they can, they are built from fused kernels.
+//! Dispatches each [`Primitive`] to its GPU implementation. Where they can, those are built from
+//! fused kernels.
 //!
 //! Any of them may be postponed half way, and is then run again from the start. So one that changes
 //! its output in place does so with its last kernel alone.
@@ -14,10 +15,10 @@ mod sparse;
 mod tensor;
 mod windows;
 
-use ndweave_kernel::{Operand, Primitive, Sparse};
+use ndweave_kernel::{Primitive, RawOperand, Sparse};
 use ndweave_layout::{Result, error};
 use smallvec::SmallVec;
-use tensor::Tensor;
+use tensor::DeviceArray;
 
 use crate::job::Job;
 
@@ -50,11 +51,11 @@ pub fn has_kernel(primitive: &Primitive) -> bool {
 pub unsafe fn run(
     job: &Job,
     primitive: &Primitive,
-    inputs: &[Operand<'_>],
-    outputs: &[Operand<'_>],
+    inputs: &[RawOperand<'_>],
+    outputs: &[RawOperand<'_>],
 ) -> Result<()> {
-    let [inputs, outputs]: [SmallVec<[Tensor; 3]>; 2] =
-        [inputs, outputs].map(|operands| operands.iter().map(Tensor::from).collect());
+    let [inputs, outputs]: [SmallVec<[DeviceArray; 3]>; 2] =
+        [inputs, outputs].map(|operands| operands.iter().map(DeviceArray::from).collect());
     let (input, others, output) = (&inputs[0], &inputs[1..], &outputs[0]);
     // SAFETY: each routine assumes the number, ranks, shapes, dtypes and layouts that its
     // `Primitive` states, and operands in bounds. The runtime has checked those with `validate`,
@@ -69,15 +70,15 @@ pub unsafe fn run(
             } => sample::run(job, input, output, distribution, (first, key)),
             Primitive::Matmul => matmul::run(job, input, &others[0], output),
             Primitive::Convolve {
-                ref slides,
+                ref window_params,
                 groups,
                 wanted,
-            } => convolve::run(job, &inputs, output, (slides, groups, wanted)),
-            Primitive::Pool(pooled, ref slides) => {
-                windows::pool(job, &inputs, output, pooled, slides)
+            } => convolve::run(job, &inputs, output, (window_params, groups, wanted)),
+            Primitive::Pool(pooled, ref window_params) => {
+                windows::pool(job, &inputs, output, pooled, window_params)
             }
-            Primitive::Unpool(pooled, ref slides) => {
-                windows::unpool(job, &inputs, output, pooled, slides)
+            Primitive::Unpool(pooled, ref window_params) => {
+                windows::unpool(job, &inputs, output, pooled, window_params)
             }
             Primitive::Resample {
                 resampling,

@@ -3,8 +3,8 @@
 use ndweave_kernel::Resampling;
 use ndweave_layout::Result;
 
-use super::tensor::Tensor;
-use crate::driver::Grid;
+use super::tensor::DeviceArray;
+use crate::driver::LaunchGrid;
 use crate::job::{Args, Job, Template, c_type, index_types, is_wide};
 
 const RESAMPLE: Template = Template {
@@ -18,8 +18,8 @@ const RESAMPLE: Template = Template {
 /// The contract of `Primitive::Resample`.
 pub unsafe fn run(
     job: &Job,
-    input: &Tensor,
-    output: &Tensor,
+    input: &DeviceArray,
+    output: &DeviceArray,
     resampling: Resampling,
     adjoint: bool,
 ) -> Result<()> {
@@ -27,7 +27,7 @@ pub unsafe fn run(
     let axes = if adjoint { [3, 2] } else { [2, 3] };
     let mut shape = input.shape.clone();
     shape[axes[0]] = output.shape[axes[0]];
-    let halfway = Tensor::new(job, &shape, input.dtype)?;
+    let halfway = DeviceArray::new(job, &shape, input.dtype)?;
     let definitions = format!(
         "{}typedef {} T;\n#define ADJOINT {adjoint}\n#define {}\n",
         index_types(
@@ -54,7 +54,7 @@ pub unsafe fn run(
             .size(new.shape[axis])
             .size(to.size());
         // SAFETY: both are dense, and differ only along that axis.
-        unsafe { job.launch((module, 0), Grid::of_threads(to.size()), &args)? };
+        unsafe { job.launch((module, 0), LaunchGrid::of_threads(to.size()), &args)? };
     }
     Ok(())
 }

@@ -3,8 +3,8 @@
 use ndweave_kernel::{Bounds, Distribution};
 use ndweave_layout::{Result, error};
 
-use super::tensor::Tensor;
-use crate::driver::Grid;
+use super::tensor::DeviceArray;
+use crate::driver::LaunchGrid;
 use crate::job::{Args, Job, Template};
 use crate::space::Space;
 
@@ -17,7 +17,12 @@ const SAMPLE: Template = Template {
 /// # Safety
 ///
 /// The contract of `Primitive::Check`.
-pub unsafe fn check(job: &Job, input: &Tensor, output: &Tensor, bounds: Bounds) -> Result<()> {
+pub unsafe fn check(
+    job: &Job,
+    input: &DeviceArray,
+    output: &DeviceArray,
+    bounds: Bounds,
+) -> Result<()> {
     let limits = [bounds.least, bounds.greatest].map(f64::to_bits);
     // SAFETY: `validate` checked that both are `float64` arrays of one shape that do not overlap.
     unsafe {
@@ -40,8 +45,8 @@ pub unsafe fn check(job: &Job, input: &Tensor, output: &Tensor, bounds: Bounds) 
 /// The contract of `Primitive::Sample`.
 pub unsafe fn run(
     job: &Job,
-    parameters: &Tensor,
-    output: &Tensor,
+    parameters: &DeviceArray,
+    output: &DeviceArray,
     distribution: Distribution,
     (first, key): (u64, u32),
 ) -> Result<()> {
@@ -56,5 +61,5 @@ pub unsafe fn run(
     space.push_to(args.word(first).word(key.into()).size(output.size()));
     // SAFETY: `validate` checked that the output is dense `float64`, in the parameters' shape, and
     // those are the struct's fields.
-    unsafe { job.launch((module, 0), Grid::of_threads(output.size()), &args) }
+    unsafe { job.launch((module, 0), LaunchGrid::of_threads(output.size()), &args) }
 }

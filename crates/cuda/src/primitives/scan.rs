@@ -1,12 +1,13 @@
-//! Primitives that walk along one axis.
+//! Primitives that walk along one axis: cumulative sums and products, argmax and argmin, and
+//! nonzero.
 
 use std::ptr::null_mut;
 
 use ndweave_kernel::{Primitive, Reduce};
 use ndweave_layout::{DType, Result, Strides};
 
-use super::tensor::{NOWHERE, Source, Tensor, evaluate, reduce};
-use crate::driver::Grid;
+use super::tensor::{DeviceArray, KernelInput, NOWHERE, evaluate, reduce};
+use crate::driver::LaunchGrid;
 use crate::job::{Args, Job, Template, c_type, index_types, is_wide};
 use crate::space::Space;
 
@@ -29,7 +30,12 @@ const ENOUGH_THREADS: usize = 256 << 10;
 /// # Safety
 ///
 /// The contract of `Primitive::Cumulative`.
-pub unsafe fn cumulative(job: &Job, input: &Tensor, output: &Tensor, product: bool) -> Result<()> {
+pub unsafe fn cumulative(
+    job: &Job,
+    input: &DeviceArray,
+    output: &DeviceArray,
+    product: bool,
+) -> Result<()> {
     let last = input.shape.len() - 1;
     let space = Space::of(&input.shape[..last], &[&input.strides, &output.strides]);
     let (lines, length) = (space.size(), input.shape[last]);
@@ -61,7 +67,7 @@ pub unsafe fn cumulative(job: &Job, input: &Tensor, output: &Tensor, product: bo
         unsafe {
             job.launch(
                 (module, 0),
-                Grid::of_threads(lines * segments * team),
+                LaunchGrid::of_threads(lines * segments * team),
                 &args,
             )
         }
@@ -69,7 +75,7 @@ pub unsafe fn cumulative(job: &Job, input: &Tensor, output: &Tensor, product: bo
     if segments == 1 {
         return launch(output.address, null_mut());
     }
-    let totals = Tensor::new(job, &[lines, segments], total)?;
+    let totals = DeviceArray::new(job, &[lines, segments], total)?;
     launch(null_mut(), totals.address)?;
     // SAFETY: they are scratch of a wide dtype.
     unsafe { cumulative(job, &totals, &totals, product)? };
@@ -79,11 +85,11 @@ pub unsafe fn cumulative(job: &Job, input: &Tensor, output: &Tensor, product: bo
 /// # Safety
 ///
 /// The contract of `Primitive::Nonzero`.
-pub unsafe fn nonzero(job: &Job, input: &Tensor, output: &Tensor) -> Result<()> {
+pub unsafe fn nonzero(job: &Job, input: &DeviceArray, output: &DeviceArray) -> Result<()> {
     let (length, mut args) = (input.size(), Args::default());
     let (mask, counts) = (
         input.view(&[length], &[1]),
-        Tensor::new(job, &[length], DType::I64)?,
+        DeviceArray::new(job, &[length], DType::I64)?,
     );
     let module = job.module(String::new(), &NONZERO)?;
     args.address(output.address).address(counts.address);
@@ -92,7 +98,7 @@ pub unsafe fn nonzero(job: &Job, input: &Tensor, output: &Tensor) -> Result<()> 
     unsafe {
         evaluate(job, &[(&mask).into()], &counts, |x| x[0].cast(DType::I64))?;
         cumulative(job, &counts, &counts, false)?;
-        job.launch((module, 0), Grid::of_threads(length), &args)
+        job.launch((module, 0), LaunchGrid::of_threads(length), &args)
     }
 }
 
@@ -103,12 +109,12 @@ pub unsafe fn nonzero(job: &Job, input: &Tensor, output: &Tensor) -> Result<()> 
 /// The contract of `Primitive::ArgExtreme`.
 pub unsafe fn arg_extreme(
     job: &Job,
-    input: &Tensor,
-    output: &Tensor,
+    input: &DeviceArray,
+    output: &DeviceArray,
     greatest: bool,
 ) -> Result<()> {
     let (shape, wide) = (&input.shape, input.dtype.wide());
-    let extremes = Tensor::new(job, &output.shape, wide)?;
+    let extremes = DeviceArray::new(job, &output.shape, wide)?;
     let along: Strides = (1..=shape.len())
         .map(|nth| (nth == shape.len()).into())
         .collect();
@@ -116,7 +122,11 @@ pub unsafe fn arg_extreme(
         if greatest { Reduce::Max } else { Reduce::Min },
         extremes.spread(shape),
     );
-    let sources = [input.into(), (&spread).into(), Source::position(&along)];
+    let sources = [
+        input.into(),
+        (&spread).into(),
+        KernelInput::position(&along),
+    ];
     // SAFETY: both results have the input's shape, but for its last axis.
     unsafe {
         reduce(job, shape, &sources[..1], (how, &extremes), |x| {

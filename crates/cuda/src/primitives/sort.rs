@@ -1,12 +1,12 @@
-//! Sorting, and finding the first few of an order.
+//! Sorting and top-k.
 
 use std::ptr::null_mut;
 
 use ndweave_layout::Result;
 
-use super::tensor::Tensor;
-use crate::driver::Grid;
-use crate::job::{Args, Job, Scratch, Template, c_type, index_types, is_wide};
+use super::tensor::DeviceArray;
+use crate::driver::LaunchGrid;
+use crate::job::{Args, DeviceScratch, Job, Template, c_type, index_types, is_wide};
 use crate::space::Space;
 
 const SORT: Template = Template {
@@ -24,8 +24,8 @@ const TILE: usize = 1024;
 /// The contract of `Primitive::Sort`.
 pub unsafe fn run(
     job: &Job,
-    input: &Tensor,
-    outputs: [Option<&Tensor>; 2],
+    input: &DeviceArray,
+    outputs: [Option<&DeviceArray>; 2],
     descending: bool,
 ) -> Result<()> {
     let last = input.shape.len() - 1;
@@ -50,7 +50,7 @@ pub unsafe fn run(
     let runs_of = |width: usize| [length.div_ceil(width), width.min(kept)];
 
     // A pass reads runs of `width`, unless it is the first, and leaves runs of `sorted`.
-    let (mut width, mut source) = (length.next_power_of_two().min(TILE), None::<Scratch>);
+    let (mut width, mut source) = (length.next_power_of_two().min(TILE), None::<DeviceScratch>);
     loop {
         let sorted = if source.is_some() { 2 * width } else { width };
         let bytes = lines * runs_of(sorted).iter().product::<usize>() * entry_bytes;
@@ -58,7 +58,7 @@ pub unsafe fn run(
         let ([runs, held], mut args) = (runs_of(width), Args::default());
         args.address(input.address);
         let results = outputs.map(|it| it.map(|it| it.address));
-        let passes = [&source, &target].map(|it| it.as_ref().map(Scratch::address));
+        let passes = [&source, &target].map(|it| it.as_ref().map(DeviceScratch::address));
         for address in results.into_iter().chain(passes) {
             args.address(address.unwrap_or(null_mut()));
         }
@@ -69,8 +69,11 @@ pub unsafe fn run(
         args.size(width).extent(runs).extent(held);
         space.push_to(args.strides(operands.map(|it| it.strides[last])));
         let (nth, grid) = match source {
-            None => (0, Grid::of_blocks((lines * runs).div_ceil(TILE / width))),
-            Some(_) => (1, Grid::of_threads(lines * runs * held)),
+            None => (
+                0,
+                LaunchGrid::of_blocks((lines * runs).div_ceil(TILE / width)),
+            ),
+            Some(_) => (1, LaunchGrid::of_threads(lines * runs * held)),
         };
         // SAFETY: those are the struct's fields, and the target has room for each run's entries.
         unsafe { job.launch((module, nth), grid, &args)? };

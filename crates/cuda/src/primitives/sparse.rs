@@ -4,9 +4,9 @@ use std::ptr::null_mut;
 
 use ndweave_layout::{DType, Result};
 
-use super::tensor::{Source, Tensor, evaluate};
+use super::tensor::{DeviceArray, KernelInput, evaluate};
 use super::{scan, sort};
-use crate::driver::Grid;
+use crate::driver::LaunchGrid;
 use crate::job::{Args, Job, Template, c_type};
 
 const SPARSE: Template = Template {
@@ -23,12 +23,12 @@ unsafe fn launch(job: &Job, definitions: String, threads: usize, args: &Args) ->
     let module = job.module(definitions, &SPARSE)?;
     // SAFETY: each caller fills `args` in the order of the struct that its definitions select in
     // `sparse.cu`, with arrays of the sizes that it states there.
-    unsafe { job.launch((module, 0), Grid::of_threads(threads), args) }
+    unsafe { job.launch((module, 0), LaunchGrid::of_threads(threads), args) }
 }
 
 /// Keys in order, and where each came from.
-unsafe fn ordered(job: &Job, keys: &Tensor) -> Result<[Tensor; 2]> {
-    let new = || Tensor::new(job, &[keys.size()], DType::I64);
+unsafe fn ordered(job: &Job, keys: &DeviceArray) -> Result<[DeviceArray; 2]> {
+    let new = || DeviceArray::new(job, &[keys.size()], DType::I64);
     let [sorted, order] = [new()?, new()?];
     let keys = keys.view(&sorted.shape, &[1]);
     // SAFETY: the keys are dense `int64`, and the results are new.
@@ -39,7 +39,12 @@ unsafe fn ordered(job: &Job, keys: &Tensor) -> Result<[Tensor; 2]> {
 /// # Safety
 ///
 /// The contract of `Sparse::Search`. The output may be the values themselves.
-pub unsafe fn search(job: &Job, sorted: &Tensor, values: &Tensor, output: &Tensor) -> Result<()> {
+pub unsafe fn search(
+    job: &Job,
+    sorted: &DeviceArray,
+    values: &DeviceArray,
+    output: &DeviceArray,
+) -> Result<()> {
     let mut args = Args::default();
     args.address(output.address)
         .address(sorted.address)
@@ -53,10 +58,10 @@ pub unsafe fn search(job: &Job, sorted: &Tensor, values: &Tensor, output: &Tenso
 /// # Safety
 ///
 /// The contract of `Sparse::Distinct`.
-pub unsafe fn distinct(job: &Job, keys: &Tensor, outputs: &[Tensor]) -> Result<()> {
+pub unsafe fn distinct(job: &Job, keys: &DeviceArray, outputs: &[DeviceArray]) -> Result<()> {
     let (count, mut args) = (keys.size(), Args::default());
-    let rises = Tensor::new(job, &[count], DType::I64)?;
-    let part = |whole: &Tensor, first: isize, length: usize| {
+    let rises = DeviceArray::new(job, &[count], DType::I64)?;
+    let part = |whole: &DeviceArray, first: isize, length: usize| {
         let mut part = whole.view(&[length], &[1]);
         part.address = whole.at(first);
         part
@@ -64,9 +69,12 @@ pub unsafe fn distinct(job: &Job, keys: &Tensor, outputs: &[Tensor]) -> Result<(
     // SAFETY: the parts lie in their arrays, and the kernel keeps within the distinct keys' room.
     unsafe {
         let [sorted, order] = ordered(job, keys)?;
-        evaluate(job, &[Source::position(&[0])], &part(&rises, 0, 1), |x| {
-            x[0]
-        })?;
+        evaluate(
+            job,
+            &[KernelInput::position(&[0])],
+            &part(&rises, 0, 1),
+            |x| x[0],
+        )?;
         if count > 1 {
             let [before, after] = [0, 1].map(|first| part(&sorted, first, count - 1));
             let (pairs, to) = (
@@ -91,15 +99,15 @@ pub unsafe fn distinct(job: &Job, keys: &Tensor, outputs: &[Tensor]) -> Result<(
 /// The contract of `Sparse::Product`.
 pub unsafe fn product(
     job: &Job,
-    inputs: &[Tensor],
-    output: &Tensor,
+    inputs: &[DeviceArray],
+    output: &DeviceArray,
     transposed: bool,
 ) -> Result<()> {
     let [starts, columns, values, dense] = [0, 1, 2, 3].map(|nth| &inputs[nth]);
     let (rows, width, stored) = (output.shape[0], output.shape[1], values.size());
     let lanes = width.next_power_of_two().min(WARP);
     let tiles = width.div_ceil(lanes);
-    let run = |[starts, columns]: [&Tensor; 2], order: *mut u8| {
+    let run = |[starts, columns]: [&DeviceArray; 2], order: *mut u8| {
         let mut args = Args::default();
         for array in [output, starts, columns, values, dense] {
             args.address(array.address);
@@ -119,11 +127,11 @@ pub unsafe fn product(
     if !transposed || stored == 0 {
         return run([starts, columns], null_mut());
     }
-    let owners = Tensor::new(job, &[stored], DType::I64)?;
+    let owners = DeviceArray::new(job, &[stored], DType::I64)?;
     // SAFETY: the parts are dense. A value's row, counted from 1, is how many rows start by then.
     unsafe {
         let [sorted, order] = ordered(job, columns)?;
-        evaluate(job, &[Source::position(&[1])], &owners, |x| x[0] + 1.0)?;
+        evaluate(job, &[KernelInput::position(&[1])], &owners, |x| x[0] + 1.0)?;
         search(job, starts, &owners, &owners)?;
         run([&sorted, &owners], order.address)
     }

@@ -2,28 +2,28 @@
 
 use std::rc::Rc;
 
-use ndweave_kernel::{Builder, Input, Launch, Operand, Place, Reduce, Value};
+use ndweave_kernel::{Builder, Input, Launch, Place, RawOperand, Reduce, Value};
 use ndweave_layout::{AxisSet, DType, Result, Shape, Strides, checked_size, dense_strides};
 use smallvec::SmallVec;
 
-use crate::fused::Code;
-use crate::job::{Job, Scratch};
+use crate::fused::GpuKernel;
+use crate::job::{DeviceScratch, Job};
 
 /// Greater than any position.
 pub const NOWHERE: f64 = (1u64 << 62) as f64;
 
 /// An operand, or scratch memory that lasts as long as any view of it.
 #[derive(Clone)]
-pub struct Tensor {
+pub struct DeviceArray {
     pub address: *mut u8,
     pub dtype: DType,
     pub shape: Shape,
     pub strides: Strides,
-    _scratch: Option<Rc<Scratch>>,
+    _scratch: Option<Rc<DeviceScratch>>,
 }
 
-impl From<&Operand<'_>> for Tensor {
-    fn from(operand: &Operand<'_>) -> Self {
+impl From<&RawOperand<'_>> for DeviceArray {
+    fn from(operand: &RawOperand<'_>) -> Self {
         Self {
             address: operand.address,
             dtype: operand.dtype,
@@ -34,7 +34,7 @@ impl From<&Operand<'_>> for Tensor {
     }
 }
 
-impl Tensor {
+impl DeviceArray {
     /// A dense array with leftovers in it.
     pub fn new(job: &Job, shape: &[usize], dtype: DType) -> Result<Self> {
         let scratch = job.scratch(checked_size(shape)? * dtype.size())?;
@@ -120,14 +120,14 @@ impl Tensor {
         limits: [u64; 2],
         wrong: impl for<'a> Fn(Value<'a>, [Value<'a>; 2]) -> Value<'a>,
     ) -> Result<Option<u64>> {
-        job.need_patience()?;
+        job.ensure_may_block()?;
         let (values, first) = (
             self.distinct(),
             Self::new(job, &vec![1; self.shape.len()], DType::I64)?,
         );
         let order = dense_strides(&values.shape);
-        let [low, high] = limits.map(|bits| Source(Input::Scalar(bits), self.dtype));
-        let sources = [(&values).into(), low, high, Source::position(&order)];
+        let [low, high] = limits.map(|bits| KernelInput(Input::Scalar(bits), self.dtype));
+        let sources = [(&values).into(), low, high, KernelInput::position(&order)];
         // SAFETY: `first` is new, and a position that was found is that of an element.
         unsafe {
             reduce(job, &values.shape, &sources, (Reduce::Min, &first), |x| {
@@ -147,34 +147,34 @@ impl Tensor {
 
 /// An input of a fused kernel.
 #[derive(Clone, Copy)]
-pub struct Source<'a>(Input<'a>, DType);
+pub struct KernelInput<'a>(Input<'a>, DType);
 
-impl<'a> From<&'a Tensor> for Source<'a> {
-    fn from(tensor: &'a Tensor) -> Self {
+impl<'a> From<&'a DeviceArray> for KernelInput<'a> {
+    fn from(tensor: &'a DeviceArray) -> Self {
         Self(Input::Memory(tensor.place()), tensor.dtype)
     }
 }
 
-impl<'a> Source<'a> {
+impl<'a> KernelInput<'a> {
     pub fn position(strides: &'a [isize]) -> Self {
         Self(Input::Position(strides), DType::I64)
     }
 }
 
-/// Computes a formula at each element of `to`.
+/// Computes an expression at each element of `to`.
 ///
 /// # Safety
 ///
 /// The arrays are valid and in that shape. Each source is clear of `to`, or its very elements.
 pub unsafe fn evaluate(
     job: &Job,
-    sources: &[Source<'_>],
-    to: &Tensor,
-    formula: impl for<'a> Fn(&[Value<'a>]) -> Value<'a>,
+    sources: &[KernelInput<'_>],
+    to: &DeviceArray,
+    expression: impl for<'a> Fn(&[Value<'a>]) -> Value<'a>,
 ) -> Result<()> {
     // SAFETY: the index space is the shape of `to`. The caller gives valid sources in that shape,
     // each clear of `to` or its very elements.
-    unsafe { launch(job, &to.shape, sources, (None, to), &formula) }
+    unsafe { launch(job, &to.shape, sources, (None, to), &expression) }
 }
 
 /// Computes a formula over `shape`, and reduces the axes along which `to` has length 1.
@@ -185,25 +185,25 @@ pub unsafe fn evaluate(
 pub unsafe fn reduce(
     job: &Job,
     shape: &[usize],
-    sources: &[Source<'_>],
-    (how, to): (Reduce, &Tensor),
-    formula: impl for<'a> Fn(&[Value<'a>]) -> Value<'a>,
+    sources: &[KernelInput<'_>],
+    (how, to): (Reduce, &DeviceArray),
+    expression: impl for<'a> Fn(&[Value<'a>]) -> Value<'a>,
 ) -> Result<()> {
     // SAFETY: the caller gives valid sources in `shape` that are clear of `to`, and `to` has that
     // shape but for the reduced axes.
-    unsafe { launch(job, shape, sources, (Some(how), to), &formula) }
+    unsafe { launch(job, shape, sources, (Some(how), to), &expression) }
 }
 
 unsafe fn launch(
     job: &Job,
     shape: &[usize],
-    sources: &[Source<'_>],
-    (how, to): (Option<Reduce>, &Tensor),
-    formula: &dyn for<'a> Fn(&[Value<'a>]) -> Value<'a>,
+    sources: &[KernelInput<'_>],
+    (how, to): (Option<Reduce>, &DeviceArray),
+    expression: &dyn for<'a> Fn(&[Value<'a>]) -> Value<'a>,
 ) -> Result<()> {
     let builder = Builder::default();
     let values: SmallVec<[_; 4]> = sources.iter().map(|it| builder.input(it.1)).collect();
-    builder.output(formula(&values), how);
+    builder.output(expression(&values), how);
     drop(values);
     let reduced = (0..shape.len()).filter(|&axis| to.shape[axis] != shape[axis]);
     let to = to.spread(shape);
@@ -216,5 +216,5 @@ unsafe fn launch(
     // SAFETY: the program and the launch were built together above, so they have the same inputs.
     // `evaluate` and `reduce` pass valid arrays in this shape, with `to` clear of the sources or
     // their very elements.
-    unsafe { Code::helper(job.gpu, builder.finish()).run(job, &launch) }
+    unsafe { GpuKernel::helper(job.gpu, builder.finish()).run(job, &launch) }
 }

@@ -126,7 +126,7 @@ KERNEL(windows) {
     U group = own;
     const U member = split(group, a.group), first = plane * (U)a.sources + group * mixed;
     for (U source = 0; source < mixed; source++) {
-#if defined(RESPONSE)
+#if defined(FORWARD)
         const T* const filter = a.other + (own * mixed + source) * TAPS;
         for_pixels(a, point_of(within, a.windows), [&](I tap, I pixel, bool) {
             sum = fma(a.from[(first + source) * pixels + pixel], filter[tap], sum);
@@ -144,7 +144,7 @@ KERNEL(windows) {
 #endif
 }
 #else
-// A block sums one share of one weight's gradient. `from` is the image, and `other` the response.
+// A block sums one share of one weight's gradient. `from` is the image, and `other` the output.
 KERNEL(windows) {
     const U mixed = (U)a.first, tap = blockIdx.x % TAPS, feature = blockIdx.x / TAPS / mixed;
     const U channel = feature / (U)a.group.length * mixed + blockIdx.x / TAPS % mixed;
@@ -162,8 +162,8 @@ KERNEL(windows) {
             is_inside &= at < (U)a.sides[axis].length;
             pixel = pixel * (U)a.sides[axis].length + at;
         }
-        const T response = a.other[(image * (U)a.planes.length + feature) * (U)a.plane.length + window];
-        sum = fma(is_inside ? a.from[pixel] : 0, response, sum);
+        const T output = a.other[(image * (U)a.planes.length + feature) * (U)a.plane.length + window];
+        sum = fma(is_inside ? a.from[pixel] : 0, output, sum);
     }
     sum = fold_x(sum, [](T x, T y) { return x + y; });
     if (threadIdx.x == 0) a.to[(u64)blockIdx.y * gridDim.x + blockIdx.x] = sum;

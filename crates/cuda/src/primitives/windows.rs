@@ -2,11 +2,11 @@
 
 use std::ptr::null_mut;
 
-use ndweave_kernel::{Pooled, Slide};
+use ndweave_kernel::{PoolMode, WindowParams};
 use ndweave_layout::{DType, Result};
 
-use super::tensor::Tensor;
-use crate::driver::Grid;
+use super::tensor::DeviceArray;
+use crate::driver::LaunchGrid;
 use crate::job::{Args, Job, Template, c_type, index_types, is_wide};
 
 const WINDOWS: Template = Template {
@@ -28,7 +28,7 @@ pub struct Geometry<'a> {
 
 /// The fields of `Args` in `windows.cu` that are not the geometry's.
 #[derive(Default)]
-pub struct Call {
+pub struct WindowArgs {
     pub to: *mut u8,
     pub from: *mut u8,
     pub other: *mut u8,
@@ -50,42 +50,42 @@ impl<'a> Geometry<'a> {
     /// No array that a kernel is given has more elements than these two, or than `largest`.
     pub fn new(
         job: &'a Job,
-        image: &Tensor,
-        response: &Tensor,
-        slides: &[Slide],
+        image: &DeviceArray,
+        output_map: &DeviceArray,
+        window_params: &[WindowParams],
         largest: usize,
     ) -> Self {
         let (rank, unit) = (
-            slides.len(),
-            Slide {
-                taps: 1,
+            window_params.len(),
+            WindowParams {
+                kernel_size: 1,
                 stride: 1,
                 dilation: 1,
                 padding: 0,
             },
         );
-        let slides = padded(slides, rank, unit);
-        let [sides, windows] = [image, response].map(|it| padded(&it.shape, rank, 1));
+        let window_params = padded(window_params, rank, unit);
+        let [sides, windows] = [image, output_map].map(|it| padded(&it.shape, rank, 1));
         let reach = |axis: usize| {
-            let Slide {
-                taps,
+            let WindowParams {
+                kernel_size,
                 stride,
                 dilation,
                 padding,
-            } = slides[axis];
+            } = window_params[axis];
             let spans = [
-                taps.saturating_mul(dilation),
+                kernel_size.saturating_mul(dilation),
                 windows[axis].saturating_mul(stride),
             ];
             spans
                 .into_iter()
                 .fold(padding.saturating_add(sides[axis]), usize::saturating_add)
         };
-        let taps = slides
+        let taps = window_params
             .iter()
-            .map(|it| it.taps)
+            .map(|it| it.kernel_size)
             .fold(1, usize::saturating_mul);
-        let sizes = [image.size(), response.size(), largest, taps];
+        let sizes = [image.size(), output_map.size(), largest, taps];
         let is_wide = (0..3).map(reach).chain(sizes).any(is_wide);
         let mut definitions = format!(
             "{}typedef {} T;\n#define FIRST_AXIS {}\n",
@@ -93,18 +93,18 @@ impl<'a> Geometry<'a> {
             c_type(image.dtype),
             3 - rank
         );
-        let fields = slides.map(|it| [it.taps, it.stride, it.dilation, it.padding]);
+        let fields = window_params.map(|it| [it.kernel_size, it.stride, it.dilation, it.padding]);
         for (nth, name) in ["taps", "stride", "dilation", "padding"]
             .into_iter()
             .enumerate()
         {
-            let [a, b, c] = fields.map(|slide| slide[nth]);
+            let [a, b, c] = fields.map(|axis_params| axis_params[nth]);
             definitions += &format!(
                 "constexpr I {name}(int axis) {{ return axis == 0 ? {a} : axis == 1 ? {b} : {c}; }}\n"
             );
         }
-        let is_single = |it: &Slide| (it.taps, it.stride, it.padding) == (1, 1, 0);
-        let is_pointwise = sides == windows && slides.iter().all(is_single);
+        let is_single = |it: &WindowParams| (it.kernel_size, it.stride, it.padding) == (1, 1, 0);
+        let is_pointwise = sides == windows && window_params.iter().all(is_single);
         Self {
             job,
             definitions,
@@ -130,16 +130,16 @@ impl<'a> Geometry<'a> {
     /// # Safety
     ///
     /// The call has what that kernel needs.
-    pub unsafe fn launch(&self, kernel: &str, call: Call) -> Result<()> {
+    pub unsafe fn launch(&self, kernel: &str, call: WindowArgs) -> Result<()> {
         // SAFETY: the caller gives the arrays that this kernel reads and writes for `call.count`
         // elements, and the threads beyond that count return at once.
-        unsafe { self.launch_on(Grid::of_threads(call.count), kernel, call) }
+        unsafe { self.launch_on(LaunchGrid::of_threads(call.count), kernel, call) }
     }
 
     /// # Safety
     ///
     /// As for [`Geometry::launch`].
-    pub unsafe fn launch_on(&self, grid: Grid, kernel: &str, call: Call) -> Result<()> {
+    pub unsafe fn launch_on(&self, grid: LaunchGrid, kernel: &str, call: WindowArgs) -> Result<()> {
         let definitions = format!("{}#define {kernel}\n", self.definitions);
         let (module, mut args) = (self.job.module(definitions, &WINDOWS)?, Args::default());
         args.address(call.to).address(call.from).address(call.other);
@@ -155,32 +155,32 @@ impl<'a> Geometry<'a> {
 }
 
 /// The call of a kernel that has a thread for each element of `to`.
-fn filling(to: &Tensor, plane: usize, from: &Tensor, other: *mut u8) -> Call {
-    Call {
+fn filling(to: &DeviceArray, plane: usize, from: &DeviceArray, other: *mut u8) -> WindowArgs {
+    WindowArgs {
         to: to.address,
         from: from.address,
         other,
         plane,
         count: to.size(),
-        ..Call::default()
+        ..WindowArgs::default()
     }
 }
 
 /// # Safety
 ///
-/// The contract of `Primitive::Pool`.
+/// The contract of `Primitive::DevicePool`.
 pub unsafe fn pool(
     job: &Job,
-    inputs: &[Tensor],
-    output: &Tensor,
-    pooled: Pooled,
-    slides: &[Slide],
+    inputs: &[DeviceArray],
+    output: &DeviceArray,
+    pooled: PoolMode,
+    window_params: &[WindowParams],
 ) -> Result<()> {
     let (image, guide) = (&inputs[0], &inputs[inputs.len() - 1]);
-    let geometry = Geometry::new(job, image, output, slides, 0);
+    let geometry = Geometry::new(job, image, output, window_params, 0);
     let kernel = match pooled {
-        Pooled::Sum => "POOL_SUM",
-        Pooled::Greatest => "POOL_GREATEST",
+        PoolMode::Sum => "POOL_SUM",
+        PoolMode::Max => "POOL_GREATEST",
     };
     // SAFETY: `validate` checked that the operands are dense, with the same leading axes, and the
     // geometry comes from their shapes.
@@ -197,17 +197,17 @@ pub unsafe fn pool(
 /// The contract of `Primitive::Unpool`.
 pub unsafe fn unpool(
     job: &Job,
-    inputs: &[Tensor],
-    output: &Tensor,
-    pooled: Pooled,
-    slides: &[Slide],
+    inputs: &[DeviceArray],
+    output: &DeviceArray,
+    pooled: PoolMode,
+    window_params: &[WindowParams],
 ) -> Result<()> {
     let (values, guide) = (&inputs[0], &inputs[inputs.len() - 1]);
-    let geometry = Geometry::new(job, output, values, slides, 0);
+    let geometry = Geometry::new(job, output, values, window_params, 0);
     let (pixels, windows) = (geometry.pixels(), geometry.windows());
     // SAFETY: the operands are dense, and as the geometry describes them. A winner is an `I`.
     unsafe {
-        if pooled == Pooled::Sum {
+        if pooled == PoolMode::Sum {
             return geometry.launch("UNPOOL_SUM", filling(output, pixels, values, null_mut()));
         }
         let dtype = if geometry.is_wide {
@@ -215,7 +215,7 @@ pub unsafe fn unpool(
         } else {
             DType::I32
         };
-        let winners = Tensor::new(job, &values.shape, dtype)?;
+        let winners = DeviceArray::new(job, &values.shape, dtype)?;
         geometry.launch("WINNERS", filling(&winners, windows, guide, guide.address))?;
         geometry.launch(
             "UNPOOL_GREATEST",

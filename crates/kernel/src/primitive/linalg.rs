@@ -1,4 +1,4 @@
-//! The decompositions of matrices.
+//! The matrix decompositions that are primitives, with the shapes of their results.
 
 /// What to compute from each matrix `a` of a stack `[.., m, n]`, where `k` is the lesser of `m` and
 /// `n`. All operands are `float32` or all `float64`, and have the same leading axes. Outputs are

@@ -58,7 +58,7 @@ impl Bounds {
     }
 }
 
-/// A distribution that no formula of a fixed number of random bits gives.
+/// A distribution that cannot be computed from a fixed number of random bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Distribution {
     /// With a scale of 1. The parameter is the shape.
@@ -67,13 +67,15 @@ pub enum Distribution {
     Poisson,
 }
 
-/// How a window moves along one axis of an image. Tap `t` of window `i` lies at
+/// The parameters of a convolution's or a pooling's window along one axis of an image.
+///
+/// A *tap* is one position within a window. Tap `t` of window `i` lies at
 /// `i * stride + t * dilation - padding`. The operands' shapes say how many windows there are, and
 /// any tap, even every tap of a window, may lie outside the image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Slide {
-    /// The number of taps, at least 1.
-    pub taps: usize,
+pub struct WindowParams {
+    /// The size of the window, at least 1.
+    pub kernel_size: usize,
     /// The distance between windows, at least 1.
     pub stride: usize,
     /// The distance between taps, at least 1.
@@ -82,27 +84,28 @@ pub struct Slide {
     pub padding: usize,
 }
 
-/// The three arrays of a convolution. Each is the gradient of `sum(response * (image ⋆ filters))`
+/// The three arrays of a convolution. Each is the gradient of `sum(output * (image ⋆ filters))`
 /// given the other two, so the three together are closed under differentiation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Convolved {
+pub enum ConvOperand {
     /// `[batch, channels, ..]`.
     Image,
-    /// `[features, channels / groups, ..taps]`.
+    /// `[features, channels / groups, ..kernel_size]`.
     Filters,
-    /// `[batch, features, ..windows]`.
-    Response,
+    /// The result of the forward convolution, `[batch, features, ..windows]`.
+    Output,
 }
 
 /// How pooling combines the taps that lie inside the image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pooled {
+pub enum PoolMode {
     /// Their sum.
     Sum,
     /// The tap at which a guide is greatest: its first NaN, or else its first greatest value in
-    /// row-major order. The guide is the last input, in the image's shape. A window with no tap
-    /// inside gives 0.
-    Greatest,
+    /// row-major order. The guide is the last input, in the image's shape. It is the image itself in
+    /// plain max pooling, and the forward pass's image in a gradient. A window with no tap inside
+    /// gives 0.
+    Max,
 }
 
 /// An operation that each back end implements by hand or through a library.
@@ -113,7 +116,8 @@ pub enum Pooled {
 /// another operand or, except in a scatter, repeats an element.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Primitive {
-    /// Copies a dense `float64` input to a dense output of its shape, and fails if a value is out of bounds.
+    /// Copies a dense `float64` input to a dense output of its shape, and fails if a value is out
+    /// of bounds.
     Check(Bounds),
     /// Fills a dense `float64` output by rejection. The input, in the output's shape, holds the
     /// parameter, which is finite and not negative. Element `i` draws on counter `first + i`, under
@@ -132,24 +136,24 @@ pub enum Primitive {
     /// Decomposes each matrix of a stack.
     Linalg(Linalg),
     /// Computes one array of a cross-correlation from the other two, which are the inputs in the
-    /// order of [`Convolved`]. Taps outside the image are 0. All are `float32` or `float64`, and
-    /// dense, except that in main memory an input image or response may have its channels last.
+    /// order of [`ConvOperand`]. Taps outside the image are 0. All are `float32` or `float64`, and
+    /// dense, except that in main memory an input image or output may have its channels last.
     Convolve {
         /// One for each spatial axis, of which there are 1 to 3.
-        slides: Dims<Slide>,
+        window_params: Dims<WindowParams>,
         /// The channels and the features are cut into this many parts, which do not mix.
         groups: usize,
-        /// The array to compute. For `Response` or `Image`, a third input may hold a dense vector
+        /// The array to compute. For `Output` or `Image`, a third input may hold a dense vector
         /// with a bias for each position of its second axis.
-        wanted: Convolved,
+        wanted: ConvOperand,
     },
     /// Combines each window over the last 1 to 3 axes of the first input. The output has the same
     /// leading axes, and an element for each window. Max pooling may have a second input as its
     /// guide. All are dense, and `float32` or `float64`.
-    Pool(Pooled, Dims<Slide>),
+    Pool(PoolMode, Dims<WindowParams>),
     /// The adjoint of `Pool`: the first input has a value for each window, and each element of the
     /// output is the sum of those whose windows took it. Max pooling must have its guide.
-    Unpool(Pooled, Dims<Slide>),
+    Unpool(PoolMode, Dims<WindowParams>),
     /// Orders the last axis of a wide input stably, with NaN as the greatest value, and keeps the
     /// first `k`, the length of the outputs' last axis.
     Sort {
@@ -204,7 +208,7 @@ pub enum Primitive {
     /// left, top, right and bottom of boxes, in `float32` or `float64`, then their classes and their
     /// labels, in `int64`. A box survives unless its label is negative or it overlaps an earlier
     /// survivor of its class. The output has the survivors' labels in their order, and then -1.
-    Suppress {
+    Nms {
         /// Two boxes overlap if their intersection over their union is greater than this.
         threshold: f64,
     },
@@ -212,7 +216,7 @@ pub enum Primitive {
     /// `float64`. The greatest score of a free row and a free column pairs them; of equal scores,
     /// that in the first column, and then in the first row. The output `[.., rows]` has each row's
     /// column, or -1. Both are dense.
-    Match {
+    BipartiteMatch {
         /// Only a greater score than this makes a pair.
         threshold: f64,
     },
@@ -222,14 +226,14 @@ pub enum Primitive {
     /// bottom, left and right; the back end clips those half-open ranges to the image. The output is
     /// `[regions, channels, bins]`, with -1 for a rectangle that has no pixel inside the batch. NaN
     /// counts as `-inf`. All are dense.
-    Peaks,
+    RoiPool,
     /// ROIAlign, from `float32` or `float64` images `[batch, sets, height, width, channels]` to a dense
     /// `[regions, rows, columns, channels]`: the mean of bilinear samples in each bin of each region.
     /// There is one set of channels, or one for each bin. The second input is a dense `float64`
     /// `[regions, 5]`, with each region's image, its left and top, and the width and height of a bin. A
     /// sample more than a pixel outside is 0, as is one in a negative image. An image beyond the batch
     /// is an error.
-    Align {
+    RoiAlign {
         /// The samples along each side of a bin, at least 1. `None` takes its length, rounded up.
         samples: Option<usize>,
         /// Whether to go from the bins to dense images instead.
@@ -267,24 +271,24 @@ impl Primitive {
             Self::Matmul
             | Self::Linalg(_)
             | Self::Convolve { .. }
-            | Self::Pool(Pooled::Sum, _)
+            | Self::Pool(PoolMode::Sum, _)
             | Self::Unpool(..)
             | Self::Cumulative { .. }
             | Self::ScatterAdd { .. }
-            | Self::Align { .. }
+            | Self::RoiAlign { .. }
             | Self::Sparse(Sparse::Product { .. })
             | Self::Resample { .. } => Some(dtype),
             Self::Check(_)
             | Self::Sample { .. }
-            | Self::Pool(Pooled::Greatest, _)
+            | Self::Pool(PoolMode::Max, _)
             | Self::Sort { .. }
             | Self::ArgExtreme { .. }
             | Self::Nonzero
             | Self::Gather { .. }
             | Self::Scatter { .. }
-            | Self::Suppress { .. }
-            | Self::Match { .. }
-            | Self::Peaks
+            | Self::Nms { .. }
+            | Self::BipartiteMatch { .. }
+            | Self::RoiPool
             | Self::Sparse(Sparse::Check { .. } | Sparse::Search | Sparse::Distinct { .. }) => None,
         }
     }

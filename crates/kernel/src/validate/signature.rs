@@ -7,9 +7,9 @@ use ndweave_layout::DType::{self, Bool, F32, F64, I64};
 use ndweave_layout::Result;
 
 use super::{OperandSpec, Violation, require};
-use crate::{Convolved, Linalg, Pooled, Primitive, Slide, Sparse};
+use crate::{ConvOperand, Linalg, PoolMode, Primitive, Sparse, WindowParams};
 
-type Operands<'a> = &'a [OperandSpec<'a>];
+type Specs<'a> = &'a [OperandSpec<'a>];
 type Checked = Result<(), Violation>;
 
 const COUNT: Violation = "the number of operands must be the one that it states";
@@ -52,9 +52,7 @@ impl<'a> OperandSpec<'a> {
 }
 
 #[inline(always)]
-fn exactly<'a, const N: usize>(
-    operands: Operands<'a>,
-) -> Result<[&'a OperandSpec<'a>; N], Violation> {
+fn exactly<'a, const N: usize>(operands: Specs<'a>) -> Result<[&'a OperandSpec<'a>; N], Violation> {
     let operands: &[_; N] = operands.try_into().map_err(|_| COUNT)?;
     Ok(operands.each_ref())
 }
@@ -83,7 +81,7 @@ fn dense<'a>(operands: impl IntoIterator<Item = &'a OperandSpec<'a>>) -> Checked
     require(operands.into_iter().all(|it| it.layout.is_dense()), DENSE)
 }
 
-pub(super) fn check(primitive: &Primitive, inputs: Operands<'_>, outputs: Operands<'_>) -> Checked {
+pub(super) fn check(primitive: &Primitive, inputs: Specs<'_>, outputs: Specs<'_>) -> Checked {
     let ([input, ..], [output, more_outputs @ ..]) = (inputs, outputs) else {
         return Err(COUNT);
     };
@@ -107,19 +105,19 @@ pub(super) fn check(primitive: &Primitive, inputs: Operands<'_>, outputs: Operan
         Primitive::Matmul => matmul(exactly(inputs)?, output),
         Primitive::Linalg(routine) => linalg(routine, inputs, outputs),
         Primitive::Convolve {
-            ref slides,
+            ref window_params,
             groups,
             wanted,
-        } => convolve(slides, groups, wanted, inputs, output),
-        Primitive::Pool(pooled, ref slides) => {
-            let most = if pooled == Pooled::Sum { 1 } else { 2 };
+        } => convolve(window_params, groups, wanted, inputs, output),
+        Primitive::Pool(pooled, ref window_params) => {
+            let most = if pooled == PoolMode::Sum { 1 } else { 2 };
             require(inputs.len() <= most, COUNT)?;
-            pool(slides, [input, output], &inputs[1..])
+            pool(window_params, [input, output], &inputs[1..])
         }
-        Primitive::Unpool(pooled, ref slides) => {
-            let count = if pooled == Pooled::Sum { 1 } else { 2 };
+        Primitive::Unpool(pooled, ref window_params) => {
+            let count = if pooled == PoolMode::Sum { 1 } else { 2 };
             require(inputs.len() == count, COUNT)?;
-            pool(slides, [output, input], &inputs[1..])
+            pool(window_params, [output, input], &inputs[1..])
         }
         Primitive::Sort {
             values, positions, ..
@@ -148,7 +146,7 @@ pub(super) fn check(primitive: &Primitive, inputs: Operands<'_>, outputs: Operan
             one_of(FLOATS, output)?;
             indexed(axes.len(), inputs, output)
         }
-        Primitive::Suppress { .. } => {
+        Primitive::Nms { .. } => {
             let [edges @ .., classes, labels] = exactly::<6>(inputs)?;
             one_of(FLOATS, input)?;
             typed(input.dtype, edges)?;
@@ -156,15 +154,15 @@ pub(super) fn check(primitive: &Primitive, inputs: Operands<'_>, outputs: Operan
             output.split::<1>()?;
             (inputs.iter()).try_for_each(|input| same(input.shape(), output.shape()))
         }
-        Primitive::Match { .. } => {
+        Primitive::BipartiteMatch { .. } => {
             one_of(FLOATS, only_input()?)?;
             typed(I64, [output])?;
             let (stack, [_, _]) = input.split()?;
             same(&input.shape()[..=stack.len()], output.shape())?;
             dense([input, output])
         }
-        Primitive::Peaks => roi_pool(exactly(inputs)?, output),
-        Primitive::Align { samples, adjoint } => {
+        Primitive::RoiPool => roi_pool(exactly(inputs)?, output),
+        Primitive::RoiAlign { samples, adjoint } => {
             require(samples != Some(0), "a bin must have at least one sample")?;
             roi_align(exactly(inputs)?, output, adjoint)
         }
@@ -192,14 +190,14 @@ fn matmul([a, b]: [&OperandSpec<'_>; 2], c: &OperandSpec<'_>) -> Checked {
 
 /// A gather or a scatter along this many axes.
 #[inline(always)]
-fn indexed(axes: usize, inputs: Operands<'_>, output: &OperandSpec<'_>) -> Checked {
+fn indexed(axes: usize, inputs: Specs<'_>, output: &OperandSpec<'_>) -> Checked {
     require(inputs.len() == 1 + axes, COUNT)?;
     typed(output.dtype, &inputs[..1])?;
     typed(I64, &inputs[1..])?;
     (inputs.iter()).try_for_each(|input| same(input.shape(), output.shape()))
 }
 
-fn sort(input: &OperandSpec<'_>, outputs: Operands<'_>, [values, positions]: [bool; 2]) -> Checked {
+fn sort(input: &OperandSpec<'_>, outputs: Specs<'_>, [values, positions]: [bool; 2]) -> Checked {
     let count = usize::from(values) + usize::from(positions);
     require(outputs.len() == count, COUNT)?;
     let (values, positions) = outputs.split_at(values.into());
@@ -211,7 +209,7 @@ fn sort(input: &OperandSpec<'_>, outputs: Operands<'_>, [values, positions]: [bo
     same(outputs[0].shape(), outputs[count - 1].shape())
 }
 
-fn linalg(routine: Linalg, inputs: Operands<'_>, outputs: Operands<'_>) -> Checked {
+fn linalg(routine: Linalg, inputs: Specs<'_>, outputs: Specs<'_>) -> Checked {
     use Linalg::*;
     one_of(FLOATS, &inputs[0])?;
     typed(inputs[0].dtype, inputs.iter().chain(outputs))?;
@@ -247,23 +245,29 @@ fn linalg(routine: Linalg, inputs: Operands<'_>, outputs: Operands<'_>) -> Check
     }
 }
 
-fn window_parameters(slides: &[Slide]) -> Checked {
-    let is_positive = |slide: &Slide| slide.taps.min(slide.stride).min(slide.dilation) > 0;
+fn window_parameters(window_params: &[WindowParams]) -> Checked {
+    let is_positive = |axis_params: &WindowParams| {
+        axis_params
+            .kernel_size
+            .min(axis_params.stride)
+            .min(axis_params.dilation)
+            > 0
+    };
     require(
-        (1..=3).contains(&slides.len()) && slides.iter().all(is_positive),
+        (1..=3).contains(&window_params.len()) && window_params.iter().all(is_positive),
         "a window must have 1 to 3 axes, whose sizes, strides and dilations are at least 1",
     )
 }
 
 fn convolve(
-    slides: &[Slide],
+    window_params: &[WindowParams],
     groups: usize,
-    wanted: Convolved,
-    inputs: Operands<'_>,
+    wanted: ConvOperand,
+    inputs: Specs<'_>,
     output: &OperandSpec<'_>,
 ) -> Checked {
-    window_parameters(slides)?;
-    let most_biases = usize::from(wanted != Convolved::Filters);
+    window_parameters(window_params)?;
+    let most_biases = usize::from(wanted != ConvOperand::Filters);
     let [first, second, biases @ ..] = inputs else {
         return Err(COUNT);
     };
@@ -271,11 +275,11 @@ fn convolve(
     one_of(FLOATS, output)?;
     typed(output.dtype, inputs)?;
     let [image, filters, features] = match wanted {
-        Convolved::Image => [output, first, second],
-        Convolved::Filters => [first, output, second],
-        Convolved::Response => [first, second, output],
+        ConvOperand::Image => [output, first, second],
+        ConvOperand::Filters => [first, output, second],
+        ConvOperand::Output => [first, second, output],
     };
-    let rank = slides.len() + 2;
+    let rank = window_params.len() + 2;
     let shapes = [image, filters, features].map(OperandSpec::shape);
     require(shapes.iter().all(|shape| shape.len() == rank), RANK)?;
     let [x, w, y] = shapes;
@@ -283,7 +287,9 @@ fn convolve(
         w[1].checked_mul(groups) == Some(x[1]) && w[0].is_multiple_of(groups),
         "the groups must divide the channels and the filters",
     )?;
-    let kernel_size = slides.iter().map(|slide| &slide.taps);
+    let kernel_size = window_params
+        .iter()
+        .map(|axis_params| &axis_params.kernel_size);
     require(
         x[0] == y[0] && w[0] == y[1] && kernel_size.eq(&w[2..]),
         SHAPE,
@@ -299,13 +305,20 @@ fn convolve(
 }
 
 /// Pooling in either direction. `guides` holds the guide, if that is an operand of its own.
-fn pool(slides: &[Slide], [image, pooled]: [&OperandSpec<'_>; 2], guides: Operands<'_>) -> Checked {
-    window_parameters(slides)?;
+fn pool(
+    window_params: &[WindowParams],
+    [image, pooled]: [&OperandSpec<'_>; 2],
+    guides: Specs<'_>,
+) -> Checked {
+    window_parameters(window_params)?;
     one_of(FLOATS, image)?;
     typed(image.dtype, guides.iter().chain([pooled]))?;
     let rank = image.shape().len();
-    require(rank >= slides.len() && rank == pooled.shape().len(), RANK)?;
-    let leading = rank - slides.len();
+    require(
+        rank >= window_params.len() && rank == pooled.shape().len(),
+        RANK,
+    )?;
+    let leading = rank - window_params.len();
     same(&image.shape()[..leading], &pooled.shape()[..leading])?;
     (guides.iter()).try_for_each(|guide| same(guide.shape(), image.shape()))?;
     dense(guides.iter().chain([image, pooled]))
@@ -344,7 +357,7 @@ fn roi_align(
     dense([regions, output])
 }
 
-fn sparse(routine: Sparse, inputs: Operands<'_>, outputs: Operands<'_>) -> Checked {
+fn sparse(routine: Sparse, inputs: Specs<'_>, outputs: Specs<'_>) -> Checked {
     dense(inputs.iter().chain(outputs))?;
     let size = |operand: &OperandSpec<'_>| operand.layout.size();
     match routine {

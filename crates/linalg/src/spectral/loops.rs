@@ -7,8 +7,8 @@ macro_rules! vectorized {
     ($(#[$doc:meta])* $name:ident($simd:ident, $($argument:ident: $type:ty),*) -> $result:ty $body:block) => {
         $(#[$doc])*
         pub fn $name<'a>($($argument: $type),*) -> $result {
-            struct Call<'a> { $($argument: $type),* }
-            impl WithSimd for Call<'_> {
+            struct SimdCall<'a> { $($argument: $type),* }
+            impl WithSimd for SimdCall<'_> {
                 type Output = $result;
 
                 #[inline(always)]
@@ -17,7 +17,7 @@ macro_rules! vectorized {
                     $body
                 }
             }
-            Arch::new().dispatch(Call { $($argument),* })
+            Arch::new().dispatch(SimdCall { $($argument),* })
         }
     };
 }

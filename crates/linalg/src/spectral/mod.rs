@@ -3,28 +3,28 @@
 //!
 //! A matrix that is not finite gives NaN throughout, and never reaches an iteration.
 
-mod checked;
-mod conquer;
-mod iterate;
+mod checked_svd;
+mod divide_and_conquer;
 mod loops;
-mod reduce;
+mod ql;
 mod secular;
+mod tridiagonal;
 
 use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::svd::{self, ComputeSvdVectors};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, Par};
 
-use self::conquer::{LEAF, Tridiagonal};
-use self::iterate::iterate;
+use self::divide_and_conquer::{LEAF, Tridiagonal};
+use self::ql::iterate;
 use crate::lu::position_of_largest;
-use crate::matrix::{Real, Work, room, two_columns};
+use crate::matrix::{FaerReal, WorkMatrix, room, two_columns};
 use crate::qr::{self, Reflections, block_size};
-use crate::{Failure, Split};
+use crate::{LinalgFailure, ParallelFor};
 
 /// Divides the matrix by a power of two that brings its largest magnitude near 1, so that no square
 /// overflows. Returns that power, or `None` if an element is not finite.
-fn normalise(matrix: &mut Work<'_, f64>) -> Option<f64> {
+fn normalise(matrix: &mut WorkMatrix<'_, f64>) -> Option<f64> {
     const EXPONENT: u64 = 0x7ff << 52;
     let (columns, mut exponent) = (matrix.view().ncols(), 1 << 52);
     for at in 0..columns {
@@ -39,19 +39,19 @@ fn normalise(matrix: &mut Work<'_, f64>) -> Option<f64> {
     Some(scale)
 }
 
-fn fill_with_nan<T: Real>(outputs: &mut [&mut [T]]) -> Result<(), Failure> {
+fn fill_with_nan<T: FaerReal>(outputs: &mut [&mut [T]]) -> Result<(), LinalgFailure> {
     outputs.iter_mut().for_each(|output| output.fill(T::nan()));
     Ok(())
 }
 
-fn convert<T: Real>(from: &[f64], scale: f64, to: &mut [T]) {
+fn convert<T: FaerReal>(from: &[f64], scale: f64, to: &mut [T]) {
     for (to, value) in to.iter_mut().zip(from) {
         *to = T::of(value * scale);
     }
 }
 
 /// Copies a vector, with the sign that makes its first largest element positive. Returns that sign.
-fn orient<T: Real>(from: &[f64], to: &mut [T]) -> f64 {
+fn orient<T: FaerReal>(from: &[f64], to: &mut [T]) -> f64 {
     convert(from, 1.0, to);
     if to[position_of_largest(to)] >= T::zero() {
         return 1.0;
@@ -66,30 +66,30 @@ fn widths(n: usize, vectors: bool) -> [usize; 2] {
 }
 
 pub fn eigh_scratch(n: usize, vectors: bool) -> StackReq {
-    let (size, [width, spare]) = (reduce::block_size(n), widths(n, vectors));
+    let (size, [width, spare]) = (tridiagonal::block_size(n), widths(n, vectors));
     StackReq::all_of(&[
         room::<f64>(n, n),
         room::<f64>(n, width),
         room::<f64>(n, 2),
         room::<f64>(size, n - 1),
         StackReq::any_of(&[
-            reduce::scratch(n),
+            tridiagonal::scratch(n),
             room::<f64>(n, spare).array(2),
             Reflections::<f64>::scratch(size, width),
         ]),
     ])
 }
 
-pub fn eigh<T: Real>(
+pub fn eigh<T: FaerReal>(
     n: usize,
     a: &[T],
     [values, vectors]: [&mut [T]; 2],
     stack: &mut MemStack,
-    split: Split<'_>,
-) -> Result<(), Failure> {
-    let (mut work, stack) = Work::zeros(n, n, stack);
-    let (mut basis, stack) = Work::zeros(n, vectors.len() / n, stack);
-    let (mut lines, stack) = Work::zeros(n, 2, stack);
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
+    let (mut work, stack) = WorkMatrix::zeros(n, n, stack);
+    let (mut basis, stack) = WorkMatrix::zeros(n, vectors.len() / n, stack);
+    let (mut lines, stack) = WorkMatrix::zeros(n, 2, stack);
     work.fill(split, |row, column| match column <= row {
         true => a[row * n + column].wide(),
         false => 0.0,
@@ -117,11 +117,11 @@ fn diagonalise(
     lines: MatMut<'_, f64>,
     mut basis: MatMut<'_, f64>,
     stack: &mut MemStack,
-    split: Split<'_>,
-) -> Result<(), Failure> {
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
     let n = a.nrows();
-    let (mut blocks, stack) = Work::zeros(reduce::block_size(n), n - 1, stack);
-    reduce::tridiagonalise(a.rb_mut(), blocks.view(), stack, split);
+    let (mut blocks, stack) = WorkMatrix::zeros(tridiagonal::block_size(n), n - 1, stack);
+    tridiagonal::tridiagonalise(a.rb_mut(), blocks.view(), stack, split);
     let [diagonal, beside] = two_columns(lines, 0, 1);
     (0..n).for_each(|at| diagonal[at] = a[(at, at)]);
     (1..n).for_each(|at| beside[at - 1] = a[(at, at - 1)]);
@@ -129,8 +129,8 @@ fn diagonalise(
         return iterate(diagonal, beside, basis);
     }
     {
-        let (mut first, stack) = Work::zeros(n, widths(n, true)[1], stack);
-        let (mut second, _) = Work::zeros(n, widths(n, true)[1], stack);
+        let (mut first, stack) = WorkMatrix::zeros(n, widths(n, true)[1], stack);
+        let (mut second, _) = WorkMatrix::zeros(n, widths(n, true)[1], stack);
         let tridiagonal = Tridiagonal {
             diagonal,
             beside: &beside[..n - 1],
@@ -170,18 +170,18 @@ pub fn svd_scratch(rows: usize, columns: usize, vectors: bool, full: bool) -> St
     StackReq::all_of(&[room::<f64>(m, n), left, right, room::<f64>(n, 1), rest])
 }
 
-pub fn svd<T: Real>(
+pub fn svd<T: FaerReal>(
     [rows, columns]: [usize; 2],
     a: &[T],
     [values, u, vt]: [&mut [T]; 3],
     stack: &mut MemStack,
-    split: Split<'_>,
-) -> Result<(), Failure> {
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
     let (m, n, width) = (rows.max(columns), rows.min(columns), u.len() / rows);
-    let (mut work, stack) = Work::zeros(m, n, stack);
-    let (mut left, stack) = Work::zeros(rows, width, stack);
-    let (mut right, stack) = Work::zeros(columns, vt.len() / columns, stack);
-    let (mut spectrum, stack) = Work::zeros(n, 1, stack);
+    let (mut work, stack) = WorkMatrix::zeros(m, n, stack);
+    let (mut left, stack) = WorkMatrix::zeros(rows, width, stack);
+    let (mut right, stack) = WorkMatrix::zeros(columns, vt.len() / columns, stack);
+    let (mut spectrum, stack) = WorkMatrix::zeros(n, 1, stack);
     // A wide matrix is transposed, which swaps its two sets of vectors.
     let (strides, bases) = match rows >= columns {
         true => ([columns, 1], [left.view(), right.view()]),
@@ -214,14 +214,14 @@ fn decompose(
     values: &mut [f64],
     [mut u, v]: [MatMut<'_, f64>; 2],
     stack: &mut MemStack,
-    split: Split<'_>,
-) -> Result<(), Failure> {
+    split: ParallelFor<'_>,
+) -> Result<(), LinalgFailure> {
     let (m, n) = a.shape();
     if !is_tall(m, n) {
-        return checked::svd(a.rb(), values, [u, v.as_dyn_mut()], stack);
+        return checked_svd::svd(a.rb(), values, [u, v.as_dyn_mut()], stack);
     }
-    let (mut blocks, stack) = Work::zeros(block_size(n), n, stack);
-    let (mut square, stack) = Work::zeros(n, n, stack);
+    let (mut blocks, stack) = WorkMatrix::zeros(block_size(n), n, stack);
+    let (mut square, stack) = WorkMatrix::zeros(n, n, stack);
     let mut blocks = blocks.view();
     qr::factor(a.rb_mut(), blocks.rb_mut(), stack, split);
     square

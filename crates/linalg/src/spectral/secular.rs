@@ -1,4 +1,5 @@
-//! The eigenvalues and eigenvectors of `diag(poles) + rho weights weightsᵀ`.
+//! Solves the secular equation, which gives the eigenvalues and eigenvectors of the rank-one update
+//! `diag(poles) + rho weights weightsᵀ` in the divide-and-conquer method.
 
 use super::loops::pole_sum;
 

@@ -1,14 +1,14 @@
-//! The plan of a launch that runs as machine code.
+//! Plans a launch that the JIT runs: the role of each operand, and the shape of a tile.
 
 use std::sync::Arc;
 
 use ndweave_kernel::{Input, Launch, Reduce};
 
-use super::{Distance, KEPT_COLUMNS, Plan, STAGING_COST, TRANSPOSED_TILE, Traffic, squarish};
-use crate::fused::Code;
+use super::{Distance, KEPT_COLUMNS, LaunchPlan, STAGING_COST, TRANSPOSED_TILE, Traffic, squarish};
+use crate::fused::CpuKernel;
 use crate::fused::scratch::LINE;
 use crate::grid::Grid;
-use crate::native::{Role, Routine, Variant};
+use crate::jit::{OperandRole, Routine, Variant};
 
 /// Elements in a tile whose operands are all used where they lie.
 const DIRECT_TILE: usize = 4096;
@@ -32,7 +32,7 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     pub(super) fn new(
-        code: &Code,
+        code: &CpuKernel,
         launch: &Launch<'_>,
         grid: &Grid,
         traffic: &Traffic,
@@ -60,23 +60,23 @@ impl Compiled {
                 (stride.unsigned_abs() * code.operand_size(operand)).is_multiple_of(LINE)
             };
             match traffic.distances[operand] {
-                _ if !lies_ready || !goes_on => Role::Run,
+                _ if !lies_ready || !goes_on => OperandRole::Run,
                 Distance::Remote if !is_flat && grid.outer_strides(operand).all(is_aligned) => {
-                    Role::Streamed
+                    OperandRole::Streamed
                 }
                 // With little to compute, the loads themselves run far enough ahead.
                 Distance::Far | Distance::Remote if code.instructions.len() >= 3 => {
-                    Role::Prefetched
+                    OperandRole::Prefetched
                 }
-                _ => Role::Run,
+                _ => OperandRole::Run,
             }
         };
         let mut roles = Variant::new();
         for (at, input) in launch.inputs.iter().enumerate() {
             let is_uniform = columns.strides[at] == 0 && (!is_flat || rows.strides[at] == 0);
             roles.push(match input {
-                Input::Scalar(_) => Role::Scalar,
-                Input::Memory(_) if is_uniform => Role::Uniform,
+                Input::Scalar(_) => OperandRole::Scalar,
+                Input::Memory(_) if is_uniform => OperandRole::Uniform,
                 _ => run(at, input.place().is_some()),
             });
         }
@@ -85,13 +85,13 @@ impl Compiled {
             roles.push(match output.reduction.as_ref().map(|it| it.op) {
                 None => run(at, true),
                 Some(op) if is_flat || op == Reduce::Product => run(at, false),
-                Some(op) if columns.reduced => Role::RowTotals(op),
-                Some(op) if rows.reduced => Role::ColumnTotals(op),
+                Some(op) if columns.reduced => OperandRole::RowTotals(op),
+                Some(op) if rows.reduced => OperandRole::ColumnTotals(op),
                 Some(_) => run(at, false),
             });
         }
         Some(Self {
-            routine: code.native.as_ref()?.routine(&roles)?,
+            routine: code.jit.as_ref()?.routine(&roles)?,
             roles,
             is_flat,
             lead: traffic.lead,
@@ -115,9 +115,9 @@ fn is_better_flat(grid: &Grid, launch: &Launch<'_>) -> bool {
     longest.min().is_some_and(|longest| length <= longest)
 }
 
-impl Plan {
-    pub(super) fn for_machine_code(
-        code: &Code,
+impl LaunchPlan {
+    pub(super) fn for_jit(
+        code: &CpuKernel,
         launch: &Launch<'_>,
         grid: Grid,
         transposed: bool,
@@ -125,9 +125,9 @@ impl Plan {
     ) -> Self {
         let (rows, columns, routine) =
             (grid.rows().extent, grid.columns().extent, &compiled.routine);
-        let has = |wanted: fn(&Role) -> bool| compiled.roles.iter().any(wanted);
-        let totals_rows = has(|role| matches!(role, Role::RowTotals(_)));
-        let totals_columns = has(|role| matches!(role, Role::ColumnTotals(_)));
+        let has = |wanted: fn(&OperandRole) -> bool| compiled.roles.iter().any(wanted);
+        let totals_rows = has(|role| matches!(role, OperandRole::RowTotals(_)));
+        let totals_columns = has(|role| matches!(role, OperandRole::ColumnTotals(_)));
         let (most_rows, most_columns) = match () {
             _ if totals_rows => (256, TERMS * routine.lanes * routine.groups),
             _ if totals_columns => (TERMS, KEPT_COLUMNS),
@@ -158,7 +158,7 @@ impl Plan {
             _ if totals_columns => staged.max(tile_columns),
             _ => staged,
         };
-        let each = code.native_cost(launch) + if compiled.stages { STAGING_COST } else { 0 };
+        let each = code.jit_cost(launch) + if compiled.stages { STAGING_COST } else { 0 };
         Self {
             tiling,
             scratch_tile,

@@ -8,9 +8,9 @@ use ndweave_kernel::{Input, Launch, Place};
 use ndweave_layout::{MAX_RANK, dense_strides};
 pub(super) use traffic::{Distance, Traffic};
 
-use super::Code;
+use super::CpuKernel;
 use super::scratch::LINE;
-use crate::copy::Block;
+use crate::copy::StridedBlock;
 use crate::grid::{Grid, PerOperand, Tiling};
 
 /// Elements in a tile that is copied or folded where it lies, and so needs no scratch memory.
@@ -32,7 +32,7 @@ const STAGING_COST: usize = 4;
 const PREFETCHED_FROM: usize = 2 << 20;
 
 /// The operands of the grid are the launch's inputs, then its outputs.
-pub(super) struct Plan {
+pub(super) struct LaunchPlan {
     pub tiling: Tiling,
     /// Elements in a tile of scratch memory.
     pub scratch_tile: usize,
@@ -49,9 +49,9 @@ pub(super) struct Plan {
     pub bypasses_cache: bool,
 }
 
-impl Plan {
+impl LaunchPlan {
     /// With `traffic`, the plan is for machine code if that can be had.
-    pub fn new(code: &Code, launch: &Launch<'_>, traffic: Option<&Traffic>) -> Self {
+    pub fn new(code: &CpuKernel, launch: &Launch<'_>, traffic: Option<&Traffic>) -> Self {
         let (inputs, reduces) = (launch.inputs.len(), !launch.reduced.is_empty());
         let mut grid = grid_of(launch);
         grid.follow_memory(if reduces {
@@ -68,7 +68,7 @@ impl Plan {
         if let Some(compiled) =
             traffic.and_then(|traffic| Compiled::new(code, launch, &grid, traffic))
         {
-            return Self::for_machine_code(code, launch, grid, transposed, compiled);
+            return Self::for_jit(code, launch, grid, transposed, compiled);
         }
 
         let (rows, columns) = (grid.rows().extent, grid.columns());
@@ -148,9 +148,9 @@ impl Plan {
     }
 
     /// The tile of an operand at the origin.
-    pub fn block(&self, operand: usize, address: *mut u8) -> Block {
+    pub fn block(&self, operand: usize, address: *mut u8) -> StridedBlock {
         let (rows, columns) = (self.tiling.grid.rows(), self.tiling.grid.columns());
-        Block {
+        StridedBlock {
             address,
             row_stride: rows.strides[operand],
             column_stride: columns.strides[operand],

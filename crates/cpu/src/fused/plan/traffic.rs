@@ -1,9 +1,10 @@
-//! Where a launch's operands are likely to be: in a cache, or out in memory.
+//! Estimates whether each operand of a launch is in cache, to decide on prefetching and on
+//! non-temporal stores.
 
 use ndweave_kernel::{Input, Launch};
 
 use super::PREFETCHED_FROM;
-use crate::fused::Code;
+use crate::fused::CpuKernel;
 use crate::fused::scratch::LINE;
 use crate::grid::PerOperand;
 
@@ -29,7 +30,7 @@ pub(crate) struct Traffic {
 }
 
 impl Traffic {
-    pub fn of(code: &Code, launch: &Launch<'_>) -> Self {
+    pub fn of(code: &CpuKernel, launch: &Launch<'_>) -> Self {
         let size: usize = launch.shape.iter().product();
         let mut distances = PerOperand::new();
         for at in 0..launch.inputs.len() {

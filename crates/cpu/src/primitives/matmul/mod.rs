@@ -5,15 +5,17 @@ mod plan;
 
 use std::ops::Range;
 
-use ndweave_kernel::{Operand, Threads};
+use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::Result;
 use smallvec::SmallVec;
 
-use self::plan::{Method, Plan, Product, Strides};
-use super::micro::{Address, Dots, Kernels, Outer, ROWS, Real, Scratch, Shares, Start, Upcoming};
-use super::{Finish, Line, offset_of, part_by, parts_wanted, try_share};
+use self::plan::{MatmulMethod, MatmulPlan, MatmulShape, MatrixStrides};
+use super::micro::{
+    Address, Dots, MicroKernels, Outer, Prefetcher, ROWS, Real, Scratch, Shares, Start,
+};
+use super::{BlockEpilogue, Line, offset_of, part_by, parts_wanted, try_share};
 use crate::SimdLevel;
-use crate::copy::{self, Block, Copy2d};
+use crate::copy::{self, Copy2d, StridedBlock};
 use crate::grid::share;
 use crate::wide::Wide;
 
@@ -21,7 +23,7 @@ use crate::wide::Wide;
 const PACKED_ROWS: usize = 16 * ROWS;
 
 #[derive(Clone, Copy)]
-struct Matrix<T>(Address<T>, Strides);
+struct Matrix<T>(Address<T>, MatrixStrides);
 
 impl<T: Real> Matrix<T> {
     fn from(self, row: usize, column: usize) -> Self {
@@ -32,8 +34,8 @@ impl<T: Real> Matrix<T> {
         Self(self.0, [self.1[1], self.1[0]])
     }
 
-    fn block(self) -> Block {
-        Block {
+    fn block(self) -> StridedBlock {
+        StridedBlock {
             address: self.0.0.cast(),
             row_stride: self.1[0],
             column_stride: self.1[1],
@@ -45,17 +47,17 @@ impl<T: Real> Matrix<T> {
 ///
 /// The contract of `Primitive::Matmul`, and `T` is the operands' type.
 pub(super) unsafe fn floats<T: Real>(
-    a: &Operand<'_>,
-    b: &Operand<'_>,
-    c: &Operand<'_>,
-    finish: Finish<'_>,
+    a: &RawOperand<'_>,
+    b: &RawOperand<'_>,
+    c: &RawOperand<'_>,
+    finish: BlockEpilogue<'_>,
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
-    let (kernels, stack) = (Kernels::<T>::new(level), c.shape.len() - 2);
+    let (kernels, stack) = (MicroKernels::<T>::new(level), c.shape.len() - 2);
     let batch: usize = c.shape[..stack].iter().product();
     // An axis of length 1 is as contiguous as can be.
-    let strides = |operand: &Operand<'_>| {
+    let strides = |operand: &RawOperand<'_>| {
         [stack, stack + 1].map(|axis| {
             if operand.shape[axis] == 1 {
                 1
@@ -65,10 +67,10 @@ pub(super) unsafe fn floats<T: Real>(
         })
     };
     let (m, n, k) = (c.shape[stack], c.shape[stack + 1], a.shape[stack + 1]);
-    let plan = Plan::new(
+    let plan = MatmulPlan::new(
         kernels,
         batch,
-        Product {
+        MatmulShape {
             m,
             n,
             k,
@@ -78,7 +80,7 @@ pub(super) unsafe fn floats<T: Real>(
         },
     );
     let (a, b) = if plan.is_transposed { (b, a) } else { (a, b) };
-    let Product { m, n, .. } = plan.product;
+    let MatmulShape { m, n, .. } = plan.product;
     let cost = (batch * (m + 4) * (n + 4)).saturating_mul(k + 8) / 2;
     let [row_parts, column_parts] = cut(&plan, parts_wanted(batch * plan.shares, cost, threads));
     let sums = Shares::new(Address::of(c), batch * m * n, plan.shares)?;
@@ -99,7 +101,7 @@ pub(super) unsafe fn floats<T: Real>(
                     [rows, columns, part_by(plan.depth, k, plan.shares, share)],
                 )
             };
-            let matrix = |operand: &Operand<'_>, strides| {
+            let matrix = |operand: &RawOperand<'_>, strides| {
                 Matrix(
                     Address::of(operand).step(1, offset_of(operand, stack, layer)),
                     strides,
@@ -136,8 +138,8 @@ pub(super) unsafe fn floats<T: Real>(
 
 /// Into how many parts the rows and the columns are cut, to have at least `wanted` blocks if that
 /// is worth it. Cutting the rows would repeat any packing of `b`.
-fn cut(plan: &Plan, wanted: usize) -> [usize; 2] {
-    let Product { m, n, .. } = plan.product;
+fn cut(plan: &MatmulPlan, wanted: usize) -> [usize; 2] {
+    let MatmulShape { m, n, .. } = plan.product;
     if wanted == 1 && m <= plan.block[0] && n <= plan.block[1] {
         return [1, 1];
     }
@@ -164,9 +166,9 @@ fn cut(plan: &Plan, wanted: usize) -> [usize; 2] {
 
 /// One thread's means of computing blocks.
 struct Worker<'a, T: 'static> {
-    kernels: &'a Kernels<T>,
+    kernels: &'a MicroKernels<T>,
     level: SimdLevel,
-    plan: &'a Plan,
+    plan: &'a MatmulPlan,
     /// The distance between the contiguous lines of `b`, packed or not, and where each starts.
     b_pitch: isize,
     b_lines: SmallVec<[isize; 256]>,
@@ -176,11 +178,16 @@ struct Worker<'a, T: 'static> {
 impl<'a, T: Real> Worker<'a, T> {
     /// For blocks of about `columns`.
     #[inline(always)]
-    fn new(kernels: &'a Kernels<T>, level: SimdLevel, plan: &'a Plan, columns: usize) -> Self {
+    fn new(
+        kernels: &'a MicroKernels<T>,
+        level: SimdLevel,
+        plan: &'a MatmulPlan,
+        columns: usize,
+    ) -> Self {
         let columns = columns + kernels.lanes;
         let (lines, length, stride) = match plan.method {
-            Method::Outer => (plan.depth, columns, plan.product.b[0]),
-            Method::Dots => (columns, plan.depth, plan.product.b[1]),
+            MatmulMethod::Outer => (plan.depth, columns, plan.product.b[0]),
+            MatmulMethod::Dots => (columns, plan.depth, plan.product.b[1]),
         };
         let b_pitch = if plan.packs_b {
             pitch::<T>(length)
@@ -230,7 +237,7 @@ impl<'a, T: Real> Worker<'a, T> {
                     copy(from, to, shape);
                     Ok(to)
                 };
-            let packs_c = plan.method == Method::Outer && c.1[1] != 1;
+            let packs_c = plan.method == MatmulMethod::Outer && c.1[1] != 1;
             let sums = if packs_c {
                 Matrix(
                     for_c.reserve(m * pitch::<T>(n) as usize)?,
@@ -250,12 +257,12 @@ impl<'a, T: Real> Worker<'a, T> {
                     } else {
                         ([n, next], b.1[1])
                     };
-                    Upcoming::new(b.from(depth, 0).0, shape, stride, self.kernels.tiles(m, n))
+                    Prefetcher::new(b.from(depth, 0).0, shape, stride, self.kernels.tiles(m, n))
                 });
                 let b = match plan.method {
                     _ if !plan.packs_b => b,
-                    Method::Outer => pack(b, [depth, n], self.b_pitch, for_b)?,
-                    Method::Dots => pack(b.transposed(), [n, depth], self.b_pitch, for_b)?,
+                    MatmulMethod::Outer => pack(b, [depth, n], self.b_pitch, for_b)?,
+                    MatmulMethod::Dots => pack(b.transposed(), [n, depth], self.b_pitch, for_b)?,
                 };
                 let mut row = 0;
                 while row < m {
@@ -267,14 +274,14 @@ impl<'a, T: Real> Worker<'a, T> {
                     let (a, c) = (a.from(rows.start + row, term), sums.from(row, 0));
                     let a = match plan.method {
                         _ if !plan.packs_a => a,
-                        Method::Outer => {
+                        MatmulMethod::Outer => {
                             pack(a.transposed(), [depth, height], pitch::<T>(height), for_a)?
                                 .transposed()
                         }
-                        Method::Dots => pack(a, [height, depth], pitch::<T>(depth), for_a)?,
+                        MatmulMethod::Dots => pack(a, [height, depth], pitch::<T>(depth), for_a)?,
                     };
                     match plan.method {
-                        Method::Outer => self.kernels.outer(&Outer {
+                        MatmulMethod::Outer => self.kernels.outer(&Outer {
                             rows: height,
                             columns: n,
                             a: a.0,
@@ -286,7 +293,7 @@ impl<'a, T: Real> Worker<'a, T> {
                             start,
                             upcoming: upcoming.as_ref(),
                         }),
-                        Method::Dots => self.kernels.dots(&Dots {
+                        MatmulMethod::Dots => self.kernels.dots(&Dots {
                             rows: height,
                             depth,
                             a: a.0,
@@ -321,9 +328,9 @@ fn pitch<T>(length: usize) -> isize {
 ///
 /// The contract of `Primitive::Matmul`, for `int64`.
 pub(super) unsafe fn integers(
-    a: &Operand<'_>,
-    b: &Operand<'_>,
-    c: &Operand<'_>,
+    a: &RawOperand<'_>,
+    b: &RawOperand<'_>,
+    c: &RawOperand<'_>,
     threads: &dyn Threads,
 ) {
     let stack = c.shape.len() - 2;

@@ -1,22 +1,22 @@
 //! Choosing how to compute a matrix product.
 
-use crate::primitives::micro::{Kernels, ROWS, Real};
+use crate::primitives::micro::{MicroKernels, ROWS, Real};
 
 /// The strides of a matrix's rows and columns.
-pub(super) type Strides = [isize; 2];
+pub(super) type MatrixStrides = [isize; 2];
 
 /// `c = a b`, where `a` has `m` rows and `k` columns, and `b` has `n` columns.
 #[derive(Clone, Copy)]
-pub(super) struct Product {
+pub(super) struct MatmulShape {
     pub m: usize,
     pub n: usize,
     pub k: usize,
-    pub a: Strides,
-    pub b: Strides,
-    pub c: Strides,
+    pub a: MatrixStrides,
+    pub b: MatrixStrides,
+    pub c: MatrixStrides,
 }
 
-impl Product {
+impl MatmulShape {
     /// `cᵀ = bᵀ aᵀ`.
     fn transposed(self) -> Self {
         let [a, b, c] = [self.b, self.a, self.c].map(|[rows, columns]| [columns, rows]);
@@ -32,7 +32,7 @@ impl Product {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Method {
+pub(super) enum MatmulMethod {
     /// Vectors along the rows of `b` and `c`.
     Outer,
     /// Vectors along the summed axis.
@@ -40,11 +40,11 @@ pub(super) enum Method {
 }
 
 /// Everything here that bears on a result's bits follows from shapes and strides alone.
-pub(super) struct Plan {
-    pub method: Method,
+pub(super) struct MatmulPlan {
+    pub method: MatmulMethod,
     /// Whether `product` is the transpose of what was asked for.
     pub is_transposed: bool,
-    pub product: Product,
+    pub product: MatmulShape,
     /// The terms that one call of the kernel sums.
     pub depth: usize,
     /// The most rows and columns in a block of `c`.
@@ -57,11 +57,11 @@ pub(super) struct Plan {
     pub packs_b: bool,
 }
 
-impl Plan {
-    pub fn new<T: Real>(kernels: &Kernels<T>, batch: usize, asked: Product) -> Self {
-        let mut best = (f32::INFINITY, Method::Outer, false);
+impl MatmulPlan {
+    pub fn new<T: Real>(kernels: &MicroKernels<T>, batch: usize, asked: MatmulShape) -> Self {
+        let mut best = (f32::INFINITY, MatmulMethod::Outer, false);
         for (product, is_transposed) in [(asked, false), (asked.transposed(), true)] {
-            for method in [Method::Outer, Method::Dots] {
+            for method in [MatmulMethod::Outer, MatmulMethod::Dots] {
                 let cycles = cycles(&product, method, kernels.lanes);
                 if cycles < best.0 {
                     best = (cycles, method, is_transposed);
@@ -74,24 +74,24 @@ impl Plan {
         } else {
             asked
         };
-        let Product { m, n, k, a, b, .. } = product;
+        let MatmulShape { m, n, k, a, b, .. } = product;
         let (width, kib) = (kernels.tile_width(), 1024 / size_of::<T>());
         // With so few rows, `b` is read about once, and nothing is gained by keeping it in cache.
         let streams = m <= 2 * ROWS;
         let is_spread = |stride: isize| stride.unsigned_abs() >= 2 * kib;
         let (depth, block, least_block, packs_a, packs_b) = match method {
             // A few rows of `b` at a time, each in a long run that the prefetcher follows.
-            Method::Outer if streams && b[1] == 1 && is_spread(b[0]) => {
+            MatmulMethod::Outer if streams && b[1] == 1 && is_spread(b[0]) => {
                 (16, [m, 8 * kib], [m, 2 * kib], false, false)
             }
-            Method::Outer => (
+            MatmulMethod::Outer => (
                 256,
                 [if product.c[1] == 1 { 1024 } else { 192 }, kib],
                 [2 * ROWS, width],
                 a[1] != 1 && is_spread(a[1]) && n > width,
                 b[1] != 1 || (!streams && is_spread(b[0])),
             ),
-            Method::Dots => {
+            MatmulMethod::Dots => {
                 let depth = if m <= 2 && a[1] == 1 && b[0] == 1 {
                     16 * kib
                 } else {
@@ -133,11 +133,11 @@ impl Plan {
 
 /// A rough count, in which a vector's multiply-add takes one cycle.
 #[inline(always)]
-fn cycles(product: &Product, method: Method, lanes: usize) -> f32 {
-    let Product { m, n, k, a, b, c } = *product;
+fn cycles(product: &MatmulShape, method: MatmulMethod, lanes: usize) -> f32 {
+    let MatmulShape { m, n, k, a, b, c } = *product;
     let vectors = |length: usize| ((length + lanes - 1) >> lanes.trailing_zeros()) as f32;
     // What it takes to make the rows of a matrix contiguous.
-    let packing = |rows: usize, columns: usize, strides: Strides| match strides {
+    let packing = |rows: usize, columns: usize, strides: MatrixStrides| match strides {
         [_, 1] => 0.0,
         [1, _] if rows.min(columns) >= lanes => 100.0 + 6.0 * rows as f32 * vectors(columns),
         _ => 100.0 + 1.5 * rows as f32 * columns as f32,
@@ -145,10 +145,10 @@ fn cycles(product: &Product, method: Method, lanes: usize) -> f32 {
     // A small tile waits for its loads or for its last multiply-add.
     let rows = m as f32 + 1.0;
     match method {
-        Method::Outer => {
+        MatmulMethod::Outer => {
             (rows * vectors(n)).max(4.0) * (k as f32 + 3.0) + packing(k, n, b) + packing(m, n, c)
         }
-        Method::Dots => {
+        MatmulMethod::Dots => {
             let per_element = if n < 4 {
                 1.5 * vectors(k) + 6.0
             } else {

@@ -1,10 +1,11 @@
-//! A product as dot products, for operands that are both contiguous along the summed axis.
+//! The matrix-product microkernel for operands that are both contiguous along the summed axis. It
+//! computes several dot products at once.
 
 use fearless_simd::SimdBase;
 
 use super::outer::{Start, regions};
-use super::vector::{Lanes, Mask, Real, Vector, lanes, load, multiply_add, splat, store};
-use super::{Address, Kernels, MOST_LANES};
+use super::vector::{LaneMask, MaskedSimd, Real, Vector, lanes, load, multiply_add, splat, store};
+use super::{Address, MOST_LANES, MicroKernels};
 use crate::simd::vectorized;
 
 const MOST_ROWS: usize = 6;
@@ -25,13 +26,13 @@ pub(crate) struct Dots<'a, T> {
     pub start: Start<T>,
 }
 
-pub(super) struct Tiles<T> {
+pub(super) struct DotTiles<T> {
     /// The rows of a full tile.
     rows: usize,
     by_rows: [unsafe fn(&Dots<'_, T>); MOST_ROWS],
 }
 
-pub(super) const fn tiles<S: Lanes, T: Real>() -> Tiles<T> {
+pub(super) const fn tiles<S: MaskedSimd, T: Real>() -> DotTiles<T> {
     macro_rules! by_rows {
         ($($rows:literal)*) => {
             [$(vectorized!(S, |simd, product: &Dots<'_, T>| {
@@ -41,13 +42,13 @@ pub(super) const fn tiles<S: Lanes, T: Real>() -> Tiles<T> {
             })),*]
         };
     }
-    Tiles {
+    DotTiles {
         rows: MOST_ROWS * S::REGISTERS / 32,
         by_rows: by_rows!(1 2 3 4 5 6),
     }
 }
 
-impl<T: Real> Kernels<T> {
+impl<T: Real> MicroKernels<T> {
     /// # Safety
     ///
     /// The operands are valid as described, and nothing else touches `c`.
@@ -68,11 +69,11 @@ impl<T: Real> Kernels<T> {
 }
 
 #[inline(always)]
-unsafe fn region<S: Lanes, T: Real, const R: usize>(simd: S, product: &Dots<'_, T>) {
+unsafe fn region<S: MaskedSimd, T: Real, const R: usize>(simd: S, product: &Dots<'_, T>) {
     let (wide, narrow) = product.b_rows.as_chunks::<COLUMNS>();
     let mut row = 0;
     while row < product.rows {
-        // SAFETY: `Kernels::dots` cut this region to a multiple of `R` rows, and each tile takes
+        // SAFETY: `MicroKernels::dots` cut this region to a multiple of `R` rows, and each tile takes
         // its columns from `b_rows`, so every tile lies inside the product that its caller gave.
         unsafe {
             for (at, &offsets) in wide.iter().enumerate() {
@@ -87,7 +88,7 @@ unsafe fn region<S: Lanes, T: Real, const R: usize>(simd: S, product: &Dots<'_, 
 }
 
 #[inline(always)]
-unsafe fn tile<S: Lanes, T: Real, const R: usize, const C: usize>(
+unsafe fn tile<S: MaskedSimd, T: Real, const R: usize, const C: usize>(
     simd: S,
     product: &Dots<'_, T>,
     row: usize,
@@ -118,7 +119,7 @@ unsafe fn tile<S: Lanes, T: Real, const R: usize, const C: usize>(
         product.c.step(row, row_stride).step(column, column_stride),
         product.start.skip(row),
     );
-    // SAFETY: `region` passes a tile inside the product. The caller of `Kernels::dots` gives
+    // SAFETY: `region` passes a tile inside the product. The caller of `MicroKernels::dots` gives
     // `depth` readable elements in each row of `a` and `b`, any bias for each row, and sole access
     // to `c`. The mask keeps the last load within `depth`.
     unsafe {
@@ -126,7 +127,7 @@ unsafe fn tile<S: Lanes, T: Real, const R: usize, const C: usize>(
             accumulate!(vector * lanes, |from| load(simd, from));
         }
         if whole * lanes < product.depth {
-            let tail = Mask::new::<T>(simd, &(0..product.depth), whole * lanes);
+            let tail = LaneMask::new::<T>(simd, &(0..product.depth), whole * lanes);
             accumulate!(whole * lanes, |from| tail.load(from));
         }
         let totals = totals::<S, T, R, C>(sums);
@@ -155,7 +156,7 @@ unsafe fn tile<S: Lanes, T: Real, const R: usize, const C: usize>(
 /// The sum of each vector's lanes, in order. Each round adds neighbouring lanes, and so packs two
 /// vectors into one.
 #[inline(always)]
-fn totals<S: Lanes, T: Real, const R: usize, const C: usize>(
+fn totals<S: MaskedSimd, T: Real, const R: usize, const C: usize>(
     mut sums: [[Vector<S, T>; C]; R],
 ) -> [T; 2 * MOST_LANES] {
     let (sums, lanes) = (sums.as_flattened_mut(), lanes::<S, T>());

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::slice;
 
-use ndweave_kernel::{Memory, Operand, Threads};
+use ndweave_kernel::{Memory, RawOperand, Threads};
 use ndweave_layout::Result;
 
 use super::MOST_LANES;
@@ -20,7 +20,7 @@ pub(crate) struct Address<T>(pub *mut T);
 unsafe impl<T> Sync for Address<T> {}
 
 impl<T> Address<T> {
-    pub fn of(operand: &Operand<'_>) -> Self {
+    pub fn of(operand: &RawOperand<'_>) -> Self {
         Self(operand.address.cast())
     }
 
@@ -54,7 +54,8 @@ impl<T> Scratch<T> {
         }
     }
 
-    /// Room for `length` elements and four vectors more, until the next call. It holds leftovers.
+    /// Room for `length` elements and four vectors more, until the next call. Its contents are
+    /// arbitrary.
     pub fn reserve(&mut self, length: usize) -> Result<Address<T>> {
         let memory = match self.memory.take().filter(|_| length <= self.length) {
             Some(memory) => memory,

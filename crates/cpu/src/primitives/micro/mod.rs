@@ -1,26 +1,27 @@
-//! The innermost loops of products, convolutions and pooling. Only these are compiled for each
-//! instruction set; the code that cuts up the work reaches them through [`Kernels`].
+//! Microkernels: the innermost loops of matrix products, convolution and pooling. Only these are
+//! compiled for each instruction set; the code that cuts up the work reaches them through
+//! [`MicroKernels`].
 
-mod compressed;
+mod csr;
 mod dots;
 mod memory;
 mod outer;
+mod prefetch;
 mod rows;
-mod taps;
 mod transforms;
-mod upcoming;
 mod vector;
+mod window_fold;
 
-pub(super) use compressed::{Compressed, Loop, Part};
+pub(super) use csr::{CsrPart, CsrProduct, Loop};
 pub(super) use dots::Dots;
 pub(super) use memory::{Address, Scratch, Shares};
 pub(super) use outer::{Outer, ROWS, Start};
-pub(super) use rows::Rows;
-pub(super) use taps::{Fold, Taps};
-pub(super) use transforms::{POINTS, SIDE, Transform, Values, Winograd};
-pub(super) use upcoming::Upcoming;
-use vector::Lanes;
+pub(super) use prefetch::Prefetcher;
+pub(super) use rows::RectangleCopy;
+pub(super) use transforms::{POINTS, SIDE, Transform, Winograd, WinogradValues};
+use vector::MaskedSimd;
 pub(super) use vector::Real;
+pub(super) use window_fold::{WindowFold, WindowRuns};
 
 use crate::SimdLevel;
 use crate::simd::for_level;
@@ -29,29 +30,29 @@ use crate::simd::for_level;
 pub(super) const MOST_LANES: usize = 16;
 
 /// The loops for one instruction set and one element type.
-pub(super) struct Kernels<T: 'static> {
+pub(super) struct MicroKernels<T: 'static> {
     /// The elements in a vector.
     pub lanes: usize,
     pub winograd: Option<Winograd<T>>,
-    outer: outer::Tiles<T>,
+    outer: outer::OuterTiles<T>,
     compressed: Loop<T>,
-    dots: dots::Tiles<T>,
+    dots: dots::DotTiles<T>,
     rows: rows::Copies<T>,
-    taps: taps::Folds<T>,
+    window_fold: window_fold::Folds<T>,
 }
 
-impl<T: Real> Kernels<T> {
+impl<T: Real> MicroKernels<T> {
     pub fn new(level: SimdLevel) -> &'static Self {
-        fn for_isa<S: Lanes, T: Real>() -> &'static Kernels<T> {
+        fn for_isa<S: MaskedSimd, T: Real>() -> &'static MicroKernels<T> {
             const {
-                &Kernels {
+                &MicroKernels {
                     lanes: vector::lanes::<S, T>(),
                     winograd: transforms::winograd::<S, T>(),
                     outer: outer::tiles::<S, T>(),
-                    compressed: compressed::with_vectors::<S, T>(),
+                    compressed: csr::with_vectors::<S, T>(),
                     dots: dots::tiles::<S, T>(),
                     rows: rows::copies::<S, T>(),
-                    taps: taps::folds::<S, T>(),
+                    window_fold: window_fold::folds::<S, T>(),
                 }
             }
         }

@@ -1,10 +1,10 @@
-//! A product as a sum of outer products: a tile of the result stays in registers, while elements of
-//! `a` are broadcast against vectors of `b`.
+//! The main matrix-product (GEMM) microkernel, which sums outer products. A tile of the result
+//! stays in registers, while elements of `a` are broadcast against vectors of `b`.
 
 use std::mem::MaybeUninit;
 
-use super::vector::{Lanes, Mask, Real, lanes, load, multiply_add, splat, store};
-use super::{Address, Dots, Kernels, MOST_LANES, Upcoming};
+use super::vector::{LaneMask, MaskedSimd, Real, lanes, load, multiply_add, splat, store};
+use super::{Address, Dots, MOST_LANES, MicroKernels, Prefetcher};
 use crate::simd::{keep_loop, vectorized};
 
 /// The rows of a full tile.
@@ -49,18 +49,18 @@ pub(crate) struct Outer<'a, T> {
     pub c_stride: isize,
     pub start: Start<T>,
     /// Takes a step for each tile.
-    pub upcoming: Option<&'a Upcoming>,
+    pub upcoming: Option<&'a Prefetcher>,
 }
 
 type Tile<T> = unsafe fn(&Outer<'_, T>);
 
-pub(super) struct Tiles<T> {
+pub(super) struct OuterTiles<T> {
     /// The vectors across a full tile.
     vectors: usize,
     by_shape: [[Tile<T>; MOST_VECTORS]; ROWS],
 }
 
-pub(super) const fn tiles<S: Lanes, T: Real>() -> Tiles<T> {
+pub(super) const fn tiles<S: MaskedSimd, T: Real>() -> OuterTiles<T> {
     macro_rules! by_shape {
         ($($rows:literal)*) => { [$(by_shape!($rows: 1 2 3 4)),*] };
         ($rows:literal: $($vectors:literal)*) => {
@@ -71,13 +71,13 @@ pub(super) const fn tiles<S: Lanes, T: Real>() -> Tiles<T> {
             })),*]
         };
     }
-    Tiles {
+    OuterTiles {
         vectors: S::REGISTERS / 8,
         by_shape: by_shape!(1 2 3 4 5 6),
     }
 }
 
-impl<T: Real> Kernels<T> {
+impl<T: Real> MicroKernels<T> {
     /// The columns of a full tile.
     pub fn tile_width(&self) -> usize {
         self.outer.vectors * self.lanes
@@ -184,7 +184,7 @@ pub(super) fn regions(length: usize, full: usize) -> impl Iterator<Item = (usize
 
 /// Tiles of `R` rows and `V` vectors.
 #[inline(always)]
-unsafe fn region<S: Lanes, T: Real, const R: usize, const V: usize>(
+unsafe fn region<S: MaskedSimd, T: Real, const R: usize, const V: usize>(
     simd: S,
     product: &Outer<'_, T>,
 ) {
@@ -205,7 +205,7 @@ unsafe fn region<S: Lanes, T: Real, const R: usize, const V: usize>(
                 if let Some(upcoming) = product.upcoming {
                     upcoming.step();
                 }
-                // SAFETY: `Kernels::outer` cut this region to a multiple of `R` rows and of `V`
+                // SAFETY: `MicroKernels::outer` cut this region to a multiple of `R` rows and of `V`
                 // vectors, of which only the last may be partial, so the tile lies inside the
                 // product.
                 unsafe { tile::<S, T, R, V>(simd, product, row, column) };
@@ -218,7 +218,7 @@ unsafe fn region<S: Lanes, T: Real, const R: usize, const V: usize>(
 }
 
 #[inline(always)]
-unsafe fn tile<S: Lanes, T: Real, const R: usize, const V: usize>(
+unsafe fn tile<S: MaskedSimd, T: Real, const R: usize, const V: usize>(
     simd: S,
     product: &Outer<'_, T>,
     row: usize,
@@ -228,7 +228,7 @@ unsafe fn tile<S: Lanes, T: Real, const R: usize, const V: usize>(
     let [row_stride, depth_stride] = product.a_strides;
     let (mut a, b) = (product.a.step(row, row_stride), product.b.plus(column));
     // Only the last vector can pass the end of a row.
-    let last = Mask::new::<T>(simd, &(0..product.columns), column + (V - 1) * lanes);
+    let last = LaneMask::new::<T>(simd, &(0..product.columns), column + (V - 1) * lanes);
     let mut sums = [[zero; V]; R];
     macro_rules! accumulate {
         ($whole:expr) => {
@@ -272,7 +272,7 @@ unsafe fn tile<S: Lanes, T: Real, const R: usize, const V: usize>(
         };
     }
     // SAFETY: `region` passes a tile inside the product, and the mask keeps its last vector within
-    // `columns`. The caller of `Kernels::outer` gives readable `a`, `b` and bias, and sole access
+    // `columns`. The caller of `MicroKernels::outer` gives readable `a`, `b` and bias, and sole access
     // to `c`.
     unsafe {
         if !S::MASKS_ARE_FREE && column + V * lanes <= product.columns {

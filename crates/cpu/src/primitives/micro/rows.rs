@@ -1,15 +1,15 @@
-//! Copying rectangles that may stick out of their source.
+//! The microkernels that copy rectangles of an image with padding and a stride, and add them back.
 
 use std::ops::Range;
 
 use fearless_simd::SimdBase;
 
-use super::vector::{Lanes, Mask, Real, lanes, splat};
-use super::{Address, Kernels, MOST_LANES};
+use super::vector::{LaneMask, MaskedSimd, Real, lanes, splat};
+use super::{Address, MOST_LANES, MicroKernels};
 use crate::simd::{keep_loop, vectorized};
 
 /// A copy of a stack of rectangles. Shapes and strides are for layers, rows and columns.
-pub(crate) struct Rows<T> {
+pub(crate) struct RectangleCopy<T> {
     pub shape: [usize; 3],
     pub from: Address<T>,
     pub from_strides: [isize; 3],
@@ -21,7 +21,7 @@ pub(crate) struct Rows<T> {
     pub fill: T,
 }
 
-impl<T: Real> Rows<T> {
+impl<T: Real> RectangleCopy<T> {
     /// A copy that lies wholly inside its source.
     pub fn whole(
         shape: [usize; 3],
@@ -40,13 +40,13 @@ impl<T: Real> Rows<T> {
     }
 }
 
-impl<T: Real> Kernels<T> {
+impl<T: Real> MicroKernels<T> {
     /// # Safety
     ///
     /// The source is valid where it is inside, and so is what lies between the columns of a row.
     /// The target is valid, and nothing else touches it.
-    pub unsafe fn copy(&self, rows: &Rows<T>) {
-        // SAFETY: `Kernels::new` chose the loop for a level that this processor has. It reads the
+    pub unsafe fn copy(&self, rows: &RectangleCopy<T>) {
+        // SAFETY: `MicroKernels::new` chose the loop for a level that this processor has. It reads the
         // source only within `inside` and writes only the target, both of which the caller gives.
         unsafe { (self.rows[0])(rows) }
     }
@@ -57,8 +57,8 @@ impl<T: Real> Kernels<T> {
     ///
     /// As for `copy`, but it is the source, with what lies between its columns, that nothing else
     /// touches.
-    pub unsafe fn add_back(&self, rows: &Rows<T>) {
-        // SAFETY: `Kernels::new` chose the loop for a level that this processor has. It reads the
+    pub unsafe fn add_back(&self, rows: &RectangleCopy<T>) {
+        // SAFETY: `MicroKernels::new` chose the loop for a level that this processor has. It reads the
         // target and rewrites the source's rows within `inside`, to which the caller has sole
         // access.
         unsafe { (self.rows[1])(rows) }
@@ -66,12 +66,12 @@ impl<T: Real> Kernels<T> {
 }
 
 /// The copy and its adjoint.
-pub(super) type Copies<T> = [unsafe fn(&Rows<T>); 2];
+pub(super) type Copies<T> = [unsafe fn(&RectangleCopy<T>); 2];
 
-pub(super) const fn copies<S: Lanes, T: Real>() -> Copies<T> {
+pub(super) const fn copies<S: MaskedSimd, T: Real>() -> Copies<T> {
     macro_rules! by_step {
         ($back:literal) => {
-            vectorized!(S, |simd, rows: &Rows<T>| {
+            vectorized!(S, |simd, rows: &RectangleCopy<T>| {
                 match (rows.from_strides[2], rows.to_strides[2]) {
                     (1, 1) => by_vectors::<S, T, 1, $back>(simd, rows),
                     (2, 1) => by_vectors::<S, T, 2, $back>(simd, rows),
@@ -89,9 +89,9 @@ pub(super) const fn copies<S: Lanes, T: Real>() -> Copies<T> {
 
 /// Goes down one column of vectors at a time, so that its masks are worked out once.
 #[inline(always)]
-unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
+unsafe fn by_vectors<S: MaskedSimd, T: Real, const STEP: usize, const BACK: bool>(
     simd: S,
-    copy: &Rows<T>,
+    copy: &RectangleCopy<T>,
 ) {
     let (lanes, fill) = (lanes::<S, T>(), splat(simd, copy.fill));
     let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
@@ -108,10 +108,10 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
     let mut first = 0;
     while first < layers {
         for column in (0..width).step_by(lanes) {
-            let written = Mask::new::<T>(simd, &(0..width), column);
+            let written = LaneMask::new::<T>(simd, &(0..width), column);
             let mut masks = [written; STEP];
             for (at, mask) in masks.iter_mut().enumerate() {
-                *mask = Mask::new::<T>(simd, &read, column * STEP + at * lanes);
+                *mask = LaneMask::new::<T>(simd, &read, column * STEP + at * lanes);
             }
             let from = |layer, row| {
                 source
@@ -128,11 +128,12 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
             };
             // SAFETY: the masks keep to the target's `width` and to the source's columns from the
             // first that is inside to the last, and the source is touched only in rows that are
-            // inside. The caller of `Kernels::copy` or `add_back` gives those, exclusively on the
+            // inside. The caller of `MicroKernels::copy` or `add_back` gives those, exclusively on the
             // side that is written.
             unsafe {
                 if BACK {
-                    // A load waits for any store near it, whatever the masks, so empty parts are skipped.
+                    // A load waits for any store near it, whatever the masks, so empty parts are
+                    // skipped.
                     for layer in first..first + together {
                         for row in rows.clone() {
                             let mut parts = [written.load(to(layer, row)); STEP];
@@ -180,12 +181,12 @@ unsafe fn by_vectors<S: Lanes, T: Real, const STEP: usize, const BACK: bool>(
 
 /// For a source whose layers lie side by side, as an image's channels do when they are last.
 #[inline(always)]
-unsafe fn across_layers<S: Lanes, T: Real>(simd: S, copy: &Rows<T>) {
+unsafe fn across_layers<S: MaskedSimd, T: Real>(simd: S, copy: &RectangleCopy<T>) {
     let lanes = lanes::<S, T>();
     for first in (0..copy.shape[0]).step_by(lanes) {
         // SAFETY: `first` is one of the layers, and `copies` comes here only if the source's layers
         // and the target's columns have a stride of 1, as `by_squares` assumes. The caller of
-        // `Kernels::copy` gives a valid source and an exclusive target.
+        // `MicroKernels::copy` gives a valid source and an exclusive target.
         unsafe {
             match lanes / (copy.shape[0] - first) {
                 0 | 1 => by_squares::<S, T, 1>(simd, copy, first),
@@ -199,11 +200,15 @@ unsafe fn across_layers<S: Lanes, T: Real>(simd: S, copy: &Rows<T>) {
 /// Transposes the layers from `first` on, as many as fill one `PART`th of a vector. The shuffles
 /// for the rest of each square are never compiled.
 #[inline(always)]
-unsafe fn by_squares<S: Lanes, T: Real, const PART: usize>(simd: S, copy: &Rows<T>, first: usize) {
+unsafe fn by_squares<S: MaskedSimd, T: Real, const PART: usize>(
+    simd: S,
+    copy: &RectangleCopy<T>,
+    first: usize,
+) {
     let (lanes, fill) = (lanes::<S, T>(), splat(simd, copy.fill));
     let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
     let ([_, from_row, from_column], [to_layer, to_row, _]) = (copy.from_strides, copy.to_strides);
-    let read = Mask::new::<T>(simd, &(0..layers), first);
+    let read = LaneMask::new::<T>(simd, &(0..layers), first);
     let (source, target) = (copy.from.plus(first), copy.to.step(first, to_layer));
     for row in 0..height {
         let inside = if rows.contains(&row) {
@@ -215,7 +220,7 @@ unsafe fn by_squares<S: Lanes, T: Real, const PART: usize>(simd: S, copy: &Rows<
             let from = source.step(row, from_row).step(column, from_column);
             let (to, written) = (
                 target.step(row, to_row).plus(column),
-                Mask::new::<T>(simd, &(0..width), column),
+                LaneMask::new::<T>(simd, &(0..width), column),
             );
             let mut lines = [fill; MOST_LANES];
             for (at, line) in lines.iter_mut().enumerate().take(lanes) {
@@ -241,7 +246,7 @@ unsafe fn by_squares<S: Lanes, T: Real, const PART: usize>(simd: S, copy: &Rows<
 }
 
 #[inline(always)]
-unsafe fn by_elements<T: Real, const BACK: bool>(copy: &Rows<T>) {
+unsafe fn by_elements<T: Real, const BACK: bool>(copy: &RectangleCopy<T>) {
     let ([layers, height, width], [rows, columns]) = (copy.shape, copy.inside.clone());
     let (from_strides, to_strides, fill) = (copy.from_strides, copy.to_strides, copy.fill);
     for layer in 0..layers {
@@ -257,7 +262,7 @@ unsafe fn by_elements<T: Real, const BACK: bool>(copy: &Rows<T>) {
                 0..0
             };
             // SAFETY: the source is touched only in rows and columns that are inside, and the
-            // target only within `shape`. The caller of `Kernels::copy` or `add_back` gives those,
+            // target only within `shape`. The caller of `MicroKernels::copy` or `add_back` gives those,
             // exclusively on the side that is written.
             unsafe {
                 if BACK {

@@ -3,7 +3,7 @@
 use fearless_simd::{SimdBase, SimdFloat, SimdMask};
 use ndweave_layout::Result;
 
-use super::vector::{Lanes, Mask, Real, Vector, lanes, load, multiply_add, splat, store};
+use super::vector::{LaneMask, MaskedSimd, Real, Vector, lanes, load, multiply_add, splat, store};
 use super::{Address, MOST_LANES, Scratch};
 use crate::simd::vectorized;
 
@@ -25,20 +25,20 @@ pub(crate) struct Transform<'a, T> {
     /// For tiles, where each run starts within a line. A run holds [`SIDE`] elements of each tile,
     /// and a row of a tile is in as many runs as it takes.
     pub runs: &'a [isize],
-    pub values: Values<T>,
-    /// For each line of the response.
+    pub values: WinogradValues<T>,
+    /// For each line of the output.
     pub bias: Option<Address<T>>,
 }
 
 /// The values of some items at each point. They are contiguous along a line.
 #[derive(Clone, Copy)]
-pub(crate) struct Values<T> {
+pub(crate) struct WinogradValues<T> {
     pub address: Address<T>,
     pub line_stride: usize,
     pub point_stride: usize,
 }
 
-impl<T: Real> Values<T> {
+impl<T: Real> WinogradValues<T> {
     /// Room for `[points, lines, items]`, in whole vectors.
     pub fn new(scratch: &mut Scratch<T>, [points, lines, items]: [usize; 3]) -> Result<Self> {
         let line_stride = items.next_multiple_of(MOST_LANES);
@@ -74,11 +74,11 @@ pub(crate) struct Winograd<T> {
     pub evaluate_image: unsafe fn(&Transform<'_, T>),
     pub evaluate_filters: unsafe fn(&Transform<'_, T>),
     /// Says whether every result is finite.
-    pub interpolate_response: unsafe fn(&Transform<'_, T>) -> bool,
+    pub interpolate_output: unsafe fn(&Transform<'_, T>) -> bool,
 }
 
 /// There is none for `float64`, which is chosen for its accuracy.
-pub(super) const fn winograd<S: Lanes, T: Real>() -> Option<Winograd<T>> {
+pub(super) const fn winograd<S: MaskedSimd, T: Real>() -> Option<Winograd<T>> {
     macro_rules! kernel {
         ($function:ident) => {
             vectorized!(S, |simd, job: &Transform<'_, T>| $function::<S, T>(
@@ -90,7 +90,7 @@ pub(super) const fn winograd<S: Lanes, T: Real>() -> Option<Winograd<T>> {
         4 => Some(Winograd {
             evaluate_image: kernel!(evaluate_image),
             evaluate_filters: kernel!(evaluate_filters),
-            interpolate_response: kernel!(interpolate_response),
+            interpolate_output: kernel!(interpolate_output),
         }),
         _ => None,
     }
@@ -98,13 +98,13 @@ pub(super) const fn winograd<S: Lanes, T: Real>() -> Option<Winograd<T>> {
 
 /// Four elements of the image along one axis, at the points 0, 1, -1 and infinity.
 #[inline(always)]
-fn image_line<S: Lanes, T: Real>([a, b, c, d]: [Vector<S, T>; 4]) -> [Vector<S, T>; 4] {
+fn image_line<S: MaskedSimd, T: Real>([a, b, c, d]: [Vector<S, T>; 4]) -> [Vector<S, T>; 4] {
     [a - c, b + c, c - b, d - b]
 }
 
 /// Three taps along one axis, at the same points.
 #[inline(always)]
-fn filter_line<S: Lanes, T: Real>([a, b, c]: [Vector<S, T>; 3]) -> [Vector<S, T>; 4] {
+fn filter_line<S: MaskedSimd, T: Real>([a, b, c]: [Vector<S, T>; 3]) -> [Vector<S, T>; 4] {
     let ends = a + c;
     [a, ends + b, ends - b, c]
 }
@@ -112,7 +112,10 @@ fn filter_line<S: Lanes, T: Real>([a, b, c]: [Vector<S, T>; 3]) -> [Vector<S, T>
 /// Two windows, from the products at those points. The first takes nothing from the last element
 /// of the image's line, and the second nothing from the first, so each sees only its own.
 #[inline(always)]
-fn response_line<S: Lanes, T: Real>(simd: S, [a, b, c, d]: [Vector<S, T>; 4]) -> [Vector<S, T>; 2] {
+fn output_line<S: MaskedSimd, T: Real>(
+    simd: S,
+    [a, b, c, d]: [Vector<S, T>; 4],
+) -> [Vector<S, T>; 2] {
     let half = splat(simd, T::of(0.5));
     [multiply_add(half, b + c, a), multiply_add(half, b - c, d)]
 }
@@ -147,7 +150,7 @@ impl<T: Real> Transform<'_, T> {
 
     /// Stores column `x` of the values of some items.
     #[inline(always)]
-    unsafe fn store_column<S: Lanes>(
+    unsafe fn store_column<S: MaskedSimd>(
         &self,
         [line, item, x]: [usize; 3],
         values: [Vector<S, T>; 4],
@@ -160,7 +163,7 @@ impl<T: Real> Transform<'_, T> {
 }
 
 #[inline(always)]
-unsafe fn evaluate_image<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) {
+unsafe fn evaluate_image<S: MaskedSimd, T: Real>(simd: S, job: Transform<'_, T>) {
     let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
     let runs = &job.runs[..8];
     for line in 0..job.lines {
@@ -187,7 +190,7 @@ unsafe fn evaluate_image<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) {
 }
 
 #[inline(always)]
-unsafe fn evaluate_filters<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) {
+unsafe fn evaluate_filters<S: MaskedSimd, T: Real>(simd: S, job: Transform<'_, T>) {
     let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
     for line in 0..job.lines {
         for item in (0..job.items).step_by(lanes) {
@@ -201,8 +204,8 @@ unsafe fn evaluate_filters<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) {
                     }
                 } else {
                     for (at, vector) in taps.iter_mut().enumerate() {
-                        *vector =
-                            Mask::new::<T>(simd, &left, at * lanes).load(from.plus(at * lanes).0);
+                        *vector = LaneMask::new::<T>(simd, &left, at * lanes)
+                            .load(from.plus(at * lanes).0);
                     }
                 }
             }
@@ -233,7 +236,7 @@ unsafe fn evaluate_filters<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) {
 
 /// The second half of `a`, then the first half of `b`.
 #[inline(always)]
-fn middle<S: Lanes, V: SimdFloat<S>>(a: V, b: V) -> V {
+fn middle<S: MaskedSimd, V: SimdFloat<S>>(a: V, b: V) -> V {
     match V::LEN {
         16 => a.slide::<8>(b),
         8 => a.slide::<4>(b),
@@ -243,7 +246,7 @@ fn middle<S: Lanes, V: SimdFloat<S>>(a: V, b: V) -> V {
 }
 
 #[inline(always)]
-unsafe fn interpolate_response<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>) -> bool {
+unsafe fn interpolate_output<S: MaskedSimd, T: Real>(simd: S, job: Transform<'_, T>) -> bool {
     let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
     let (runs, mut poison) = (&job.runs[..SIDE], [zero; SIDE]);
     for line in 0..job.lines {
@@ -251,17 +254,17 @@ unsafe fn interpolate_response<S: Lanes, T: Real>(simd: S, job: Transform<'_, T>
         unsafe {
             let bias = job.bias.map_or(T::ZERO, |bias| *bias.plus(line).0);
             for item in (0..job.items).step_by(lanes) {
-                let mask = Mask::new::<T>(simd, &(0..job.items), item);
+                let mask = LaneMask::new::<T>(simd, &(0..job.items), item);
                 let mut columns = [[zero; SIDE]; 4];
                 unrolled!(x in 0 1 2 3 => {
                     let mut values = [zero; 4];
                     for (y, value) in values.iter_mut().enumerate() {
                         *value = mask.load(job.value(line, item, x * 4 + y));
                     }
-                    columns[x] = response_line::<S, T>(simd, values);
+                    columns[x] = output_line::<S, T>(simd, values);
                 });
                 unrolled!(y in 0 1 => {
-                    let [left, right] = response_line::<S, T>(simd, column(&columns, y));
+                    let [left, right] = output_line::<S, T>(simd, column(&columns, y));
                     let (first, second) = left.interleave(right);
                     let to = job.plain.plus(line * job.plain_stride + item * SIDE).step(1, runs[y]);
                     for (at, &vector) in [first, second].iter().enumerate() {

@@ -9,7 +9,7 @@ use crate::wide::Wide;
 
 /// `f32` or `f64`.
 pub(crate) trait Real: Wide + SimdFloatElement {
-    type Vector<S: Lanes>: SimdFloat<S, Element = Self, ByteVector = S::u8s>;
+    type Vector<S: MaskedSimd>: SimdFloat<S, Element = Self, ByteVector = S::u8s>;
 
     fn of(value: f64) -> Self;
     /// `self * b + c`, rounded once.
@@ -19,7 +19,7 @@ pub(crate) trait Real: Wide + SimdFloatElement {
 macro_rules! reals {
     ($($T:ident: $vector:ident),*) => {$(
         impl Real for $T {
-            type Vector<S: Lanes> = S::$vector;
+            type Vector<S: MaskedSimd> = S::$vector;
 
             #[inline(always)]
             fn of(value: f64) -> Self {
@@ -37,11 +37,11 @@ macro_rules! reals {
 reals!(f32: f32s, f64: f64s);
 
 pub(crate) type Vector<S, T> = <T as Real>::Vector<S>;
-type Array<S, T> = <Vector<S, T> as SimdBase<S>>::Array;
+type LaneArray<S, T> = <Vector<S, T> as SimdBase<S>>::Array;
 
 /// Masked memory access, in words of four bytes. Words outside the mask are not touched, so their
 /// addresses need not be valid.
-pub(crate) trait Lanes: Isa {
+pub(crate) trait MaskedSimd: Isa {
     const REGISTERS: usize;
     /// Whether a masked load is as fast as a plain one.
     const MASKS_ARE_FREE: bool = false;
@@ -52,7 +52,7 @@ pub(crate) trait Lanes: Isa {
     unsafe fn store_words(self, to: *mut u32, words: Self::Words, value: Self::u8s);
 }
 
-impl Lanes for Fallback {
+impl MaskedSimd for Fallback {
     const REGISTERS: usize = if cfg!(target_arch = "aarch64") {
         32
     } else {
@@ -103,9 +103,9 @@ mod x86 {
 
     use fearless_simd::{Avx2, Avx512, SimdInto};
 
-    use super::{Lanes, Range};
+    use super::{MaskedSimd, Range};
 
-    impl Lanes for Avx2 {
+    impl MaskedSimd for Avx2 {
         const REGISTERS: usize = 16;
         /// The mask, and whether it is full: a masked store is slow on some processors.
         type Words = (__m256i, bool);
@@ -149,7 +149,7 @@ mod x86 {
         }
     }
 
-    impl Lanes for Avx512 {
+    impl MaskedSimd for Avx512 {
         const REGISTERS: usize = 32;
         const MASKS_ARE_FREE: bool = true;
         type Words = __mmask16;
@@ -181,18 +181,18 @@ mod x86 {
 }
 
 #[inline(always)]
-pub(crate) const fn lanes<S: Lanes, T: Real>() -> usize {
+pub(crate) const fn lanes<S: MaskedSimd, T: Real>() -> usize {
     <Vector<S, T>>::LEN
 }
 
 #[inline(always)]
-pub(crate) fn splat<S: Lanes, T: Real>(simd: S, value: T) -> Vector<S, T> {
+pub(crate) fn splat<S: MaskedSimd, T: Real>(simd: S, value: T) -> Vector<S, T> {
     SimdBase::splat(simd, value)
 }
 
 /// `a * b + c`, fused where that is fast.
 #[inline(always)]
-pub(crate) fn multiply_add<S: Lanes, V: SimdFloat<S, Element: Real>>(a: V, b: V, c: V) -> V {
+pub(crate) fn multiply_add<S: MaskedSimd, V: SimdFloat<S, Element: Real>>(a: V, b: V, c: V) -> V {
     if S::HAS_FMA {
         a.mul_add(b, c)
     } else if cfg!(target_arch = "aarch64") {
@@ -207,27 +207,27 @@ pub(crate) fn multiply_add<S: Lanes, V: SimdFloat<S, Element: Real>>(a: V, b: V,
 ///
 /// A whole vector can be read at `from`.
 #[inline(always)]
-pub(crate) unsafe fn load<S: Lanes, T: Real>(simd: S, from: *const T) -> Vector<S, T> {
+pub(crate) unsafe fn load<S: MaskedSimd, T: Real>(simd: S, from: *const T) -> Vector<S, T> {
     // SAFETY: the caller gives a vector's worth of readable elements, and an array of them needs
     // only the alignment of one.
-    SimdBase::load_array(simd, unsafe { from.cast::<Array<S, T>>().read() })
+    SimdBase::load_array(simd, unsafe { from.cast::<LaneArray<S, T>>().read() })
 }
 
 /// # Safety
 ///
 /// A whole vector can be written at `to`.
 #[inline(always)]
-pub(crate) unsafe fn store<S: Lanes, T: Real>(to: *mut T, value: Vector<S, T>) {
+pub(crate) unsafe fn store<S: MaskedSimd, T: Real>(to: *mut T, value: Vector<S, T>) {
     // SAFETY: the caller gives a vector's worth of writable elements, and an array of them needs
     // only the alignment of one.
-    unsafe { to.cast::<Array<S, T>>().write(value.to_array()) }
+    unsafe { to.cast::<LaneArray<S, T>>().write(value.to_array()) }
 }
 
 /// A run of a vector's lanes.
 #[derive(Clone, Copy)]
-pub(crate) struct Mask<S: Lanes>(S, S::Words);
+pub(crate) struct LaneMask<S: MaskedSimd>(S, S::Words);
 
-impl<S: Lanes> Mask<S> {
+impl<S: MaskedSimd> LaneMask<S> {
     /// The lanes that lie in `range`, which does not run backwards, of a vector that starts at `at`.
     #[inline(always)]
     pub fn new<T: Real>(simd: S, range: &Range<usize>, at: usize) -> Self {
@@ -242,7 +242,7 @@ impl<S: Lanes> Mask<S> {
     /// These lanes can be read at `from`.
     #[inline(always)]
     pub unsafe fn load_or<T: Real>(self, from: *const T, rest: Vector<S, T>) -> Vector<S, T> {
-        // SAFETY: `Mask::new` made the words cover exactly these lanes, which the caller gives as
+        // SAFETY: `LaneMask::new` made the words cover exactly these lanes, which the caller gives as
         // readable.
         Bytes::from_bytes(unsafe { self.0.load_words(from.cast(), self.1, rest.to_bytes()) })
     }
@@ -259,7 +259,7 @@ impl<S: Lanes> Mask<S> {
     /// These lanes can be written at `to`.
     #[inline(always)]
     pub unsafe fn store<T: Real>(self, to: *mut T, value: Vector<S, T>) {
-        // SAFETY: `Mask::new` made the words cover exactly these lanes, which the caller gives as
+        // SAFETY: `LaneMask::new` made the words cover exactly these lanes, which the caller gives as
         // writable.
         unsafe { self.0.store_words(to.cast(), self.1, value.to_bytes()) }
     }

@@ -1,9 +1,9 @@
-//! The routines behind [`Sparse`].
+//! Dispatches each [`Sparse`] primitive to its CPU implementation.
 
 mod product;
 mod structure;
 
-use ndweave_kernel::{Operand, Sparse, Threads};
+use ndweave_kernel::{RawOperand, Sparse, Threads};
 use ndweave_layout::{DType, Result};
 
 use crate::SimdLevel;
@@ -13,8 +13,8 @@ use crate::SimdLevel;
 /// The contract of `Backend::run`.
 pub(super) unsafe fn run(
     routine: Sparse,
-    inputs: &[Operand<'_>],
-    outputs: &[Operand<'_>],
+    inputs: &[RawOperand<'_>],
+    outputs: &[RawOperand<'_>],
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -54,7 +54,7 @@ pub(super) unsafe fn run(
 /// # Safety
 ///
 /// The operand is dense and of `T`, and nothing writes it meanwhile.
-unsafe fn elements<'a, T>(operand: &Operand<'a>) -> &'a [T] {
+unsafe fn elements<'a, T>(operand: &RawOperand<'a>) -> &'a [T] {
     match operand.shape.iter().product() {
         0 => &[],
         // SAFETY: the caller gives a dense operand of `T`, so `size` elements follow its address,
@@ -66,7 +66,7 @@ unsafe fn elements<'a, T>(operand: &Operand<'a>) -> &'a [T] {
 /// # Safety
 ///
 /// The operand is dense `int64` and not empty, and nothing else touches it meanwhile.
-unsafe fn elements_mut<'a>(operand: &Operand<'a>) -> &'a mut [i64] {
+unsafe fn elements_mut<'a>(operand: &RawOperand<'a>) -> &'a mut [i64] {
     // SAFETY: the caller gives a dense operand of `int64` that is not empty, and sole access to it
     // while the slice lives.
     unsafe {

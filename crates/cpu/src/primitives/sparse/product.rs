@@ -1,12 +1,14 @@
-//! Cutting up the product of a sparse matrix and a dense one.
+//! The product of a CSR matrix and a dense one, and how it is shared among threads.
 //!
 //! Work is cut by the number of values, not of rows, so a few long rows do not hold up a thread.
 //! Whatever changes the order of a sum follows from the matrix alone.
 
-use ndweave_kernel::{Operand, Threads};
+use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::Result;
 
-use super::super::micro::{Address, Compressed, Kernels, Loop, Part, Real, Scratch, Shares};
+use super::super::micro::{
+    Address, CsrPart, CsrProduct, Loop, MicroKernels, Real, Scratch, Shares,
+};
 use super::elements;
 use crate::SimdLevel;
 use crate::grid::{part, share};
@@ -24,13 +26,13 @@ const FAR_FROM: usize = 1 << 20;
 ///
 /// The operands are those of `Sparse::Product`, and of `T`.
 pub(super) unsafe fn floats<T: Real>(
-    inputs: &[Operand<'_>],
-    result: &Operand<'_>,
+    inputs: &[RawOperand<'_>],
+    result: &RawOperand<'_>,
     transposed: bool,
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
-    let run = Kernels::<T>::new(level).compressed(result.shape[1]);
+    let run = MicroKernels::<T>::new(level).compressed(result.shape[1]);
     // SAFETY: `validate` checked the operands' shapes against the product's `CsrStructure`, which
     // vouches for the indices. The caller chose `T` by their dtype, and `run` is the loop for this
     // width.
@@ -41,8 +43,8 @@ pub(super) unsafe fn floats<T: Real>(
 ///
 /// As [`floats`], for `int64`.
 pub(super) unsafe fn integers(
-    inputs: &[Operand<'_>],
-    result: &Operand<'_>,
+    inputs: &[RawOperand<'_>],
+    result: &RawOperand<'_>,
     transposed: bool,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -53,8 +55,8 @@ pub(super) unsafe fn integers(
 }
 
 unsafe fn multiply<T: Wide>(
-    inputs: &[Operand<'_>],
-    result: &Operand<'_>,
+    inputs: &[RawOperand<'_>],
+    result: &RawOperand<'_>,
     transposed: bool,
     run: Loop<T>,
     threads: &dyn Threads,
@@ -68,11 +70,11 @@ unsafe fn multiply<T: Wide>(
     // the rest `T`, and that the dense matrices have a row for each row and column of the sparse
     // one. The engine keeps other tasks off the result.
     unsafe {
-        let whole = Compressed {
+        let whole = CsrProduct {
             starts: elements(&inputs[0]),
             columns: elements(&inputs[1]),
             values: elements(&inputs[2]),
-            part: Part::Gather(0..usize::MAX),
+            part: CsrPart::Gather(0..usize::MAX),
             width,
             by_row: Address::of(by_row),
             by_column: Address::of(by_column),
@@ -85,7 +87,7 @@ unsafe fn multiply<T: Wide>(
     }
 }
 
-impl<T: Wide> Compressed<'_, T> {
+impl<T: Wide> CsrProduct<'_, T> {
     fn cost(&self) -> usize {
         (self.starts.len() + self.values.len()).saturating_mul(self.width + 8)
     }
@@ -125,7 +127,7 @@ impl<T: Wide> Compressed<'_, T> {
         share(chunks, self.cost(), threads, &|range| {
             for chunk in range {
                 let (from, to) = (self.cut(chunks, chunk), self.cut(chunks, chunk + 1));
-                let part = Part::Gather(from.1..to.1);
+                let part = CsrPart::Gather(from.1..to.1);
                 let carry = unfinished(to).map(|row| Self {
                     by_row: carried.plus(chunk * self.width),
                     part: part.clone(),
@@ -171,7 +173,7 @@ impl<T: Wide> Compressed<'_, T> {
             for (nth, range) in pieces.map(|piece| (piece / ranges, piece % ranges)) {
                 let (first, end) = (bounds[range], bounds[range + 1]);
                 let job = Self {
-                    part: Part::Spread((ranges > 1).then_some(first..end)),
+                    part: CsrPart::Spread((ranges > 1).then_some(first..end)),
                     by_column: shares.of(nth),
                     ..self.rows(self.cut(count, nth).0, self.cut(count, nth + 1).0)
                 };

@@ -1,6 +1,6 @@
 //! Checking, searching and ranking indices.
 
-use ndweave_kernel::{Operand, Threads};
+use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::{Result, ensure, error};
 
 use super::super::micro::Address;
@@ -95,7 +95,7 @@ fn gallop(sorted: &[i64], mut known: usize, value: i64) -> usize {
 pub(super) unsafe fn search(
     sorted: &[i64],
     values: &[i64],
-    counts: &Operand<'_>,
+    counts: &RawOperand<'_>,
     threads: &dyn Threads,
 ) {
     let counts = Address::<i64>::of(counts);

@@ -1,23 +1,23 @@
-//! The forward convolution of channels that do not mix, which has no matrix product in it.
+//! Depthwise forward convolution. Its channels do not mix, so it is not a matrix product.
 
 use ndweave_kernel::Threads;
 use ndweave_layout::Result;
 
-use super::Convolution;
+use super::CpuConvolution;
 use super::patches::{Patches, blocks, bundles};
-use crate::primitives::micro::{Fold, Real, Scratch, Taps};
-use crate::primitives::{Finish, try_share};
+use crate::primitives::micro::{Real, Scratch, WindowFold, WindowRuns};
+use crate::primitives::{BlockEpilogue, try_share};
 
 /// # Safety
 ///
-/// The arrays are valid, nothing else touches the response, and each group has one channel and one
+/// The arrays are valid, nothing else touches the output, and each group has one channel and one
 /// feature.
 pub(super) unsafe fn compute<T: Real>(
-    conv: &Convolution<T>,
-    finish: Finish<'_>,
+    conv: &CpuConvolution<T>,
+    finish: BlockEpilogue<'_>,
     threads: &dyn Threads,
 ) -> Result<()> {
-    let (kernels, taps) = (conv.kernels, conv.taps());
+    let (kernels, taps) = (conv.kernels, conv.kernel_volume());
     let (blocks, bundle) = match conv.image.has_channels_last() {
         // Neighbouring channels share cache lines, so a vector of them goes together.
         true => (blocks(kernels, conv.batch, &conv.axes, 256), kernels.lanes),
@@ -34,16 +34,16 @@ pub(super) unsafe fn compute<T: Real>(
             for item in items {
                 let (first, block) = (item / count * bundle, blocks.get(item % count));
                 let (channels, windows) = (bundle.min(conv.groups - first), block.size());
-                let response = conv.response.skip(first);
-                let run = response.run_of(&block).filter(|_| !conv.adds);
+                let output_map = conv.output_map.skip(first);
+                let run = output_map.run_of(&block).filter(|_| !conv.adds);
                 let (values, values_stride) = match run {
-                    Some(run) => (run, response.strides[1]),
+                    Some(run) => (run, output_map.strides[1]),
                     None => (scratch.reserve(channels * windows)?, windows as isize),
                 };
-                // SAFETY: these are parts of the arrays, and no other item has this part of the response.
+                // SAFETY: these are parts of the arrays, and no other item has this part of the output.
                 unsafe {
-                    kernels.fold(&Taps {
-                        fold: Fold::Weighted {
+                    kernels.fold(&WindowRuns {
+                        fold: WindowFold::Weighted {
                             filters: conv.filters.plus(first * taps),
                             bias: conv.bias.map(|bias| bias.plus(first)),
                         },
@@ -61,7 +61,7 @@ pub(super) unsafe fn compute<T: Real>(
                         values_stride,
                     });
                     if run.is_none() {
-                        response.write(kernels, &block, channels, (values, windows), conv.adds);
+                        output_map.write(kernels, &block, channels, (values, windows), conv.adds);
                     }
                     conv.finish(finish, &block, first..first + channels)?;
                 }

@@ -3,15 +3,15 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use ndweave_kernel::Slide;
+use ndweave_kernel::WindowParams;
 
 /// One spatial axis. Positions are `i128`, in which no product of two sizes overflows.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Axis {
+pub(super) struct SpatialAxis {
     /// The image's length.
     pub extent: usize,
     pub windows: usize,
-    pub taps: usize,
+    pub kernel_size: usize,
     pub stride: usize,
     pub dilation: usize,
     /// The position of the first window's first tap.
@@ -19,15 +19,15 @@ pub(super) struct Axis {
 }
 
 /// Depth, height and width.
-pub(super) type Axes = [Axis; 3];
+pub(super) type SpatialAxes = [SpatialAxis; 3];
 
-impl Axis {
+impl SpatialAxis {
     /// An axis on which each window is the element at its own position.
     pub const fn pointwise(extent: usize) -> Self {
         Self {
             extent,
             windows: extent,
-            taps: 1,
+            kernel_size: 1,
             stride: 1,
             dilation: 1,
             origin: 0,
@@ -64,22 +64,30 @@ impl Axis {
 
 /// The last axes of a dense image and of its windows, padded to three. Pointwise neighbours are
 /// merged, which makes a 1×1 convolution a plain matrix product.
-pub(super) fn axes(slides: &[Slide], image: &[usize], windows: &[usize]) -> Axes {
-    let mut axes = [Axis::pointwise(1); 3];
+pub(super) fn axes(
+    window_params: &[WindowParams],
+    image: &[usize],
+    windows: &[usize],
+) -> SpatialAxes {
+    let mut axes = [SpatialAxis::pointwise(1); 3];
     let mut filled = axes.len();
     let sizes = image.iter().rev().zip(windows.iter().rev());
-    for (slide, (&extent, &windows)) in slides.iter().rev().zip(sizes) {
-        let axis = Axis {
+    for (axis_params, (&extent, &windows)) in window_params.iter().rev().zip(sizes) {
+        let axis = SpatialAxis {
             extent,
             windows,
-            taps: slide.taps,
-            stride: if windows == 1 { 1 } else { slide.stride },
-            dilation: if slide.taps == 1 { 1 } else { slide.dilation },
-            origin: -(slide.padding as i128),
+            kernel_size: axis_params.kernel_size,
+            stride: if windows == 1 { 1 } else { axis_params.stride },
+            dilation: if axis_params.kernel_size == 1 {
+                1
+            } else {
+                axis_params.dilation
+            },
+            origin: -(axis_params.padding as i128),
         };
         match axes.get_mut(filled) {
             Some(inner) if inner.is_pointwise() && axis.is_pointwise() => {
-                *inner = Axis::pointwise(inner.extent * extent);
+                *inner = SpatialAxis::pointwise(inner.extent * extent);
             }
             _ => {
                 filled -= 1;
@@ -91,18 +99,18 @@ pub(super) fn axes(slides: &[Slide], image: &[usize], windows: &[usize]) -> Axes
 }
 
 /// The product of some size of each axis.
-pub(super) fn volume(axes: &Axes, size: impl Fn(&Axis) -> usize) -> usize {
+pub(super) fn volume(axes: &SpatialAxes, size: impl Fn(&SpatialAxis) -> usize) -> usize {
     axes.iter().map(size).product()
 }
 
 /// A box of windows. Its axes are the batch, then depth, height and width.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Block {
+pub(super) struct WindowBlock {
     pub start: [usize; 4],
     pub shape: [usize; 4],
 }
 
-impl Block {
+impl WindowBlock {
     /// The index of its first window in one channel of a batch of images.
     pub fn start_in(&self, channel: usize) -> [usize; 5] {
         let [image, z, y, x] = self.start;
@@ -116,15 +124,15 @@ impl Block {
 
 /// All the windows of a batch, cut into blocks.
 #[derive(Clone, Copy)]
-pub(super) struct Blocks {
+pub(super) struct WindowBlocks {
     whole: [usize; 4],
     /// The shape of a full block.
     pub shape: [usize; 4],
 }
 
-impl Blocks {
+impl WindowBlocks {
     /// Blocks of at most `most` windows, which fill their vectors of `lanes` as well as they can.
-    pub fn new(batch: usize, axes: &Axes, most: usize, lanes: usize) -> Self {
+    pub fn new(batch: usize, axes: &SpatialAxes, most: usize, lanes: usize) -> Self {
         let whole = [batch, axes[0].windows, axes[1].windows, axes[2].windows];
         let (mut shape, mut size) = ([1; 4], 1);
         for axis in (0..4).rev() {
@@ -152,7 +160,7 @@ impl Blocks {
             .product()
     }
 
-    pub fn get(&self, mut index: usize) -> Block {
+    pub fn get(&self, mut index: usize) -> WindowBlock {
         let mut start = [0; 4];
         for axis in (0..4).rev() {
             let count = self.whole[axis].div_ceil(self.shape[axis]);
@@ -160,6 +168,6 @@ impl Blocks {
             index /= count;
         }
         let shape = from_fn(|axis| self.shape[axis].min(self.whole[axis] - start[axis]));
-        Block { start, shape }
+        WindowBlock { start, shape }
     }
 }

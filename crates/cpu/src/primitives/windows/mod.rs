@@ -1,24 +1,26 @@
-//! Primitives that slide a window over images: convolution and pooling.
+//! Convolution and pooling, the primitives that slide a window over images. A *tap* is one position
+//! within a window, so a 3×3 kernel has nine. The *output map* is the result of the forward
+//! convolution; the two gradients take its gradient as an input.
 
 mod depthwise;
-mod filters;
+mod filter_gradient;
+mod forward;
 mod geometry;
-mod image;
+mod input_gradient;
 mod patches;
 mod pool;
-mod response;
 mod window;
 mod winograd;
 
 use std::ops::Range;
 
-use ndweave_kernel::{Convolved, Operand, Slide, Threads};
+use ndweave_kernel::{ConvOperand, RawOperand, Threads, WindowParams};
 use ndweave_layout::Result;
 pub(super) use pool::pool;
 
-use self::geometry::{Axes, Axis, Block, volume};
-use super::micro::{Address, Kernels, Real};
-use super::{Finish, with_capacity};
+use self::geometry::{SpatialAxes, SpatialAxis, WindowBlock, volume};
+use super::micro::{Address, MicroKernels, Real};
+use super::{BlockEpilogue, with_capacity};
 use crate::SimdLevel;
 
 /// A batch of images. The axes are the batch, the channels, depth, height and width.
@@ -39,7 +41,7 @@ impl<T: Real> Images<T> {
     }
 
     /// The operand is dense, or would be with its channels last.
-    fn of(operand: &Operand<'_>, extents: [usize; 3]) -> Self {
+    fn of(operand: &RawOperand<'_>, extents: [usize; 3]) -> Self {
         let (address, channels) = (Address::of(operand), operand.shape[1]);
         let mut images = Self::dense(address, channels, extents);
         if channels > 1 && operand.strides[1] == 1 && images.strides[1] > 1 {
@@ -73,39 +75,39 @@ impl<T: Real> Images<T> {
 
 /// The three arrays of a convolution, one of which is to be computed.
 #[derive(Clone, Copy)]
-struct Convolution<T: 'static> {
-    kernels: &'static Kernels<T>,
-    axes: Axes,
+struct CpuConvolution<T: 'static> {
+    kernels: &'static MicroKernels<T>,
+    axes: SpatialAxes,
     batch: usize,
     groups: usize,
     /// The image's channels in each group.
     channels: usize,
-    /// The response's channels in each group.
+    /// The output's channels in each group.
     features: usize,
     image: Images<T>,
     /// Dense.
     filters: Address<T>,
-    response: Images<T>,
+    output_map: Images<T>,
     /// A value for each channel of the array that is computed.
     bias: Option<Address<T>>,
-    /// Whether to add to the response, which then has no bias.
+    /// Whether to add to the output, which then has no bias.
     adds: bool,
 }
 
-impl<T> Convolution<T> {
-    fn taps(&self) -> usize {
-        volume(&self.axes, |axis| axis.taps)
+impl<T> CpuConvolution<T> {
+    fn kernel_volume(&self) -> usize {
+        volume(&self.axes, |axis| axis.kernel_size)
     }
 
-    /// Runs the epilogue on some features of a block of windows, which may overhang the response.
+    /// Runs the epilogue on some features of a block of windows, which may overhang the output.
     ///
     /// # Safety
     ///
-    /// As for [`Finish::block`].
+    /// As for [`BlockEpilogue::block`].
     unsafe fn finish(
         &self,
-        finish: Finish<'_>,
-        block: &Block,
+        finish: BlockEpilogue<'_>,
+        block: &WindowBlock,
         features: Range<usize>,
     ) -> Result<()> {
         if !finish.is_wanted() {
@@ -138,7 +140,7 @@ impl<T> Convolution<T> {
     fn cost(&self) -> usize {
         let windows = self.batch * volume(&self.axes, |axis| axis.windows);
         // Gathering a tap costs about as much as a few features do.
-        let per_window = self.groups * self.channels * self.taps() * (self.features + 8);
+        let per_window = self.groups * self.channels * self.kernel_volume() * (self.features + 8);
         windows.saturating_mul(per_window) / 2
     }
 }
@@ -147,31 +149,32 @@ impl<T> Convolution<T> {
 ///
 /// The contract of `Primitive::Convolve`, and `T` is the operands' type.
 pub(super) unsafe fn convolve<T: Real>(
-    inputs: &[Operand<'_>],
-    output: &Operand<'_>,
-    (slides, groups, wanted): (&[Slide], usize, Convolved),
-    finish: Finish<'_>,
+    inputs: &[RawOperand<'_>],
+    output: &RawOperand<'_>,
+    (window_params, groups, wanted): (&[WindowParams], usize, ConvOperand),
+    finish: BlockEpilogue<'_>,
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
-    let (image, filters, response) = match wanted {
-        Convolved::Image => (output, &inputs[0], &inputs[1]),
-        Convolved::Filters => (&inputs[0], output, &inputs[1]),
-        Convolved::Response => (&inputs[0], &inputs[1], output),
+    let (image, filters, output_map) = match wanted {
+        ConvOperand::Image => (output, &inputs[0], &inputs[1]),
+        ConvOperand::Filters => (&inputs[0], output, &inputs[1]),
+        ConvOperand::Output => (&inputs[0], &inputs[1], output),
     };
-    let axes = geometry::axes(slides, image.shape, response.shape);
-    let images =
-        |operand: &Operand<'_>, size: fn(Axis) -> usize| Images::<T>::of(operand, axes.map(size));
-    let convolution = Convolution {
-        kernels: Kernels::new(level),
+    let axes = geometry::axes(window_params, image.shape, output_map.shape);
+    let images = |operand: &RawOperand<'_>, size: fn(SpatialAxis) -> usize| {
+        Images::<T>::of(operand, axes.map(size))
+    };
+    let convolution = CpuConvolution {
+        kernels: MicroKernels::new(level),
         axes,
         batch: image.shape[0],
         groups,
         channels: image.shape[1] / groups,
-        features: response.shape[1] / groups,
+        features: output_map.shape[1] / groups,
         image: images(image, |axis| axis.extent),
         filters: Address::of(filters),
-        response: images(response, |axis| axis.windows),
+        output_map: images(output_map, |axis| axis.windows),
         bias: inputs.get(2).map(Address::of),
         adds: false,
     };
@@ -181,13 +184,13 @@ pub(super) unsafe fn convolve<T: Real>(
     // complete.
     unsafe {
         match wanted {
-            Convolved::Image => {
-                image::compute(&convolution, threads).and_then(|()| finish.whole(threads))
+            ConvOperand::Image => {
+                input_gradient::compute(&convolution, threads).and_then(|()| finish.whole(threads))
             }
-            Convolved::Filters => {
-                filters::compute(&convolution, threads).and_then(|()| finish.whole(threads))
+            ConvOperand::Filters => {
+                filter_gradient::compute(&convolution, threads).and_then(|()| finish.whole(threads))
             }
-            Convolved::Response => response::compute(&convolution, finish, threads),
+            ConvOperand::Output => forward::compute(&convolution, finish, threads),
         }
     }
 }

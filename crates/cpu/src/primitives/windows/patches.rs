@@ -1,4 +1,5 @@
-//! What a block of windows reads, laid out so that each tap is one contiguous run.
+//! A compact form of im2col: the input that a block of windows reads, laid out so that each tap is
+//! one contiguous run.
 //!
 //! A channel is copied into planes, with its padding written out and its stride removed. Within a
 //! plane, windows are ordered by row, image, depth and column. As rows come first, a tap further
@@ -8,8 +9,8 @@
 use ndweave_layout::Result;
 
 use super::Images;
-use super::geometry::{Axes, Axis, Block, Blocks};
-use crate::primitives::micro::{Address, Kernels, Real, Rows, Scratch};
+use super::geometry::{SpatialAxes, SpatialAxis, WindowBlock, WindowBlocks};
+use crate::primitives::micro::{Address, MicroKernels, Real, RectangleCopy, Scratch};
 
 /// How the taps along one axis are spread over planes.
 #[derive(Clone, Copy, Default)]
@@ -22,14 +23,14 @@ struct Spread {
 }
 
 impl Spread {
-    fn new(axis: &Axis, windows: usize, may_share: bool) -> Self {
+    fn new(axis: &SpatialAxis, windows: usize, may_share: bool) -> Self {
         let (period, shift) = axis.period_and_shift();
         let (planes, halo) = (
-            period.min(axis.taps),
-            ((axis.taps - 1) / period).saturating_mul(shift),
+            period.min(axis.kernel_size),
+            ((axis.kernel_size - 1) / period).saturating_mul(shift),
         );
         let length = windows.saturating_add(halo);
-        if may_share && planes.saturating_mul(length) < axis.taps * windows {
+        if may_share && planes.saturating_mul(length) < axis.kernel_size * windows {
             return Self {
                 planes,
                 shift,
@@ -37,7 +38,7 @@ impl Spread {
             };
         }
         Self {
-            planes: axis.taps,
+            planes: axis.kernel_size,
             shift: 0,
             length: windows,
         }
@@ -46,7 +47,7 @@ impl Spread {
 
 /// The arrangement of one channel, for blocks of one shape.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Layout {
+pub(super) struct PatchLayout {
     shape: [usize; 4],
     spreads: [Spread; 3],
     row: usize,
@@ -55,8 +56,8 @@ pub(super) struct Layout {
     pub channel: usize,
 }
 
-impl Layout {
-    pub fn new(axes: &Axes, shape: [usize; 4], lanes: usize) -> Self {
+impl PatchLayout {
+    pub fn new(axes: &SpatialAxes, shape: [usize; 4], lanes: usize) -> Self {
         let may_share = [false, true, shape[..3] == [1; 3]];
         let spreads = [0, 1, 2].map(|at| Spread::new(&axes[at], shape[at + 1], may_share[at]));
         let row = shape[0] * shape[1] * spreads[2].length;
@@ -88,14 +89,14 @@ impl Layout {
 
 /// Blocks of at most `most` windows, or fewer if one channel's patches would not stay in cache.
 pub(super) fn blocks<T: Real>(
-    kernels: &Kernels<T>,
+    kernels: &MicroKernels<T>,
     batch: usize,
-    axes: &Axes,
+    axes: &SpatialAxes,
     mut most: usize,
-) -> Blocks {
+) -> WindowBlocks {
     loop {
-        let blocks = Blocks::new(batch, axes, most, kernels.lanes);
-        let size = Layout::new(axes, blocks.shape, kernels.lanes).channel;
+        let blocks = WindowBlocks::new(batch, axes, most, kernels.lanes);
+        let size = PatchLayout::new(axes, blocks.shape, kernels.lanes).channel;
         // Blocks narrower than a tile are slow, so only a vast filter gets them.
         let bytes = if most > kernels.tile_width() {
             256 << 10
@@ -111,10 +112,14 @@ pub(super) fn blocks<T: Real>(
 
 /// For channels that do not mix: blocks that are runs of a dense array, and how many channels of
 /// one fit the first-level cache together.
-pub(super) fn bundles<T: Real>(kernels: &Kernels<T>, batch: usize, axes: &Axes) -> (Blocks, usize) {
+pub(super) fn bundles<T: Real>(
+    kernels: &MicroKernels<T>,
+    batch: usize,
+    axes: &SpatialAxes,
+) -> (WindowBlocks, usize) {
     let most = (axes[1].windows * axes[2].windows).min(4096 / size_of::<T>());
     let blocks = blocks(kernels, batch, axes, most);
-    let size = Layout::new(axes, blocks.shape, kernels.lanes).channel;
+    let size = PatchLayout::new(axes, blocks.shape, kernels.lanes).channel;
     (blocks, ((16 << 10) / size_of::<T>() / size).max(1))
 }
 
@@ -126,10 +131,10 @@ pub(super) fn indices(shape: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 
 /// One thread's copy of some channels of a block.
 pub(super) struct Patches<'a, T: 'static> {
-    kernels: &'a Kernels<T>,
-    axes: &'a Axes,
+    kernels: &'a MicroKernels<T>,
+    axes: &'a SpatialAxes,
     channels: usize,
-    pub layout: Layout,
+    pub layout: PatchLayout,
     /// Where each tap of each channel starts.
     pub taps: Vec<isize>,
     scratch: Scratch<T>,
@@ -137,12 +142,12 @@ pub(super) struct Patches<'a, T: 'static> {
 
 impl<'a, T: Real> Patches<'a, T> {
     /// For at most `channels` at a time.
-    pub fn new(kernels: &'a Kernels<T>, axes: &'a Axes, channels: usize) -> Self {
+    pub fn new(kernels: &'a MicroKernels<T>, axes: &'a SpatialAxes, channels: usize) -> Self {
         Self {
             kernels,
             axes,
             channels,
-            layout: Layout::default(),
+            layout: PatchLayout::default(),
             taps: Vec::new(),
             scratch: Scratch::new(),
         }
@@ -151,8 +156,8 @@ impl<'a, T: Real> Patches<'a, T> {
     /// Makes room for blocks of `shape`.
     fn arrange(&mut self, shape: [usize; 4]) -> Result<Address<T>> {
         if self.layout.shape != shape {
-            let layout = Layout::new(self.axes, shape, self.kernels.lanes);
-            let taps = self.axes.map(|axis| axis.taps);
+            let layout = PatchLayout::new(self.axes, shape, self.kernels.lanes);
+            let taps = self.axes.map(|axis| axis.kernel_size);
             let count = taps.iter().product::<usize>();
             self.taps = super::with_capacity(self.channels * count)?;
             self.taps
@@ -176,7 +181,7 @@ impl<'a, T: Real> Patches<'a, T> {
         &mut self,
         images: Images<T>,
         channels: usize,
-        block: &Block,
+        block: &WindowBlock,
         fill: T,
     ) -> Result<Address<T>> {
         let patches = self.arrange(block.shape)?;
@@ -184,13 +189,13 @@ impl<'a, T: Real> Patches<'a, T> {
         // `images` has in these channels. The target is this value's own scratch, where `arrange`
         // made room for the planes.
         self.for_each_copy(images, channels, block, patches, &|copy| unsafe {
-            self.kernels.copy(&Rows { fill, ..copy })
+            self.kernels.copy(&RectangleCopy { fill, ..copy })
         });
         Ok(patches)
     }
 
     /// Patches of zeros for the first `channels`, to be given to [`Self::add_back`].
-    pub fn zeros(&mut self, channels: usize, block: &Block) -> Result<Address<T>> {
+    pub fn zeros(&mut self, channels: usize, block: &WindowBlock) -> Result<Address<T>> {
         let patches = self.arrange(block.shape)?;
         // SAFETY: `arrange` made room for them.
         unsafe {
@@ -210,7 +215,7 @@ impl<'a, T: Real> Patches<'a, T> {
         &mut self,
         images: Images<T>,
         channels: usize,
-        block: &Block,
+        block: &WindowBlock,
     ) -> Result<()> {
         let patches = self.arrange(block.shape)?;
         // SAFETY: `for_each_copy` clips each copy to the extents of the axes, and the caller has
@@ -226,9 +231,9 @@ impl<'a, T: Real> Patches<'a, T> {
         &self,
         images: Images<T>,
         channels: usize,
-        block: &Block,
+        block: &WindowBlock,
         patches: Address<T>,
-        body: &impl Fn(Rows<T>),
+        body: &impl Fn(RectangleCopy<T>),
     ) {
         let (layout, [deep, down, across]) = (&self.layout, self.axes);
         let ([first_image, front, top, left], [count, depth, ..]) = (block.start, block.shape);
@@ -244,7 +249,7 @@ impl<'a, T: Real> Patches<'a, T> {
             for [_, image, layer] in indices([1, count, depth]) {
                 let z = deep.position(front + layer, plane[0]);
                 let is_inside = (0..deep.extent as i128).contains(&z);
-                body(Rows {
+                body(RectangleCopy {
                     shape: [channels, height, width],
                     from: images.at([first_image + image, 0, z as usize, y as usize, x as usize]),
                     from_strides: [
@@ -264,7 +269,7 @@ impl<'a, T: Real> Patches<'a, T> {
 
 impl<T: Real> Images<T> {
     /// Where a block's values are, if each channel has them contiguous and in the order of patches.
-    pub fn run_of(&self, block: &Block) -> Option<Address<T>> {
+    pub fn run_of(&self, block: &WindowBlock) -> Option<Address<T>> {
         let [count, depth, height, width] = block.shape;
         let is_run = count * depth == 1
             && self.strides[4] == 1
@@ -280,8 +285,8 @@ impl<T: Real> Images<T> {
     /// Both are valid, and nothing else touches the block.
     pub unsafe fn write(
         &self,
-        kernels: &Kernels<T>,
-        block: &Block,
+        kernels: &MicroKernels<T>,
+        block: &WindowBlock,
         channels: usize,
         (runs, stride): (Address<T>, usize),
         adds: bool,
@@ -296,9 +301,9 @@ impl<T: Real> Images<T> {
             // the whole block, and sole access to the block's place in the images.
             unsafe {
                 if adds {
-                    kernels.add_back(&Rows::whole([channels, height, width], to, from));
+                    kernels.add_back(&RectangleCopy::whole([channels, height, width], to, from));
                 } else {
-                    kernels.copy(&Rows::whole([channels, height, width], from, to));
+                    kernels.copy(&RectangleCopy::whole([channels, height, width], from, to));
                 }
             }
         }

@@ -3,16 +3,16 @@
 
 use std::ops::Range;
 
-use ndweave_kernel::{Operand, Pooled, Slide, Threads};
+use ndweave_kernel::{PoolMode, RawOperand, Threads, WindowParams};
 use ndweave_layout::Result;
 
 use super::Images;
-use super::geometry::{self, Axes, Block, Blocks, volume};
+use super::geometry::{self, SpatialAxes, WindowBlock, WindowBlocks, volume};
 use super::patches::{Patches, bundles, indices};
-use super::window::Window;
+use super::window::PoolWindow;
 use crate::SimdLevel;
 use crate::grid::part;
-use crate::primitives::micro::{Address, Fold, Kernels, Real, Taps};
+use crate::primitives::micro::{Address, MicroKernels, Real, WindowFold, WindowRuns};
 use crate::primitives::try_share;
 
 /// Patches are for windows of at most this many taps, which `float32` sums well enough.
@@ -20,9 +20,9 @@ const MOST_TAPS: usize = 256;
 
 /// Dense planes, each of which is a channel of one image.
 struct Pooling<T: 'static> {
-    kernels: &'static Kernels<T>,
-    axes: Axes,
-    pooled: Pooled,
+    kernels: &'static MicroKernels<T>,
+    axes: SpatialAxes,
+    pooled: PoolMode,
     /// Whether it is the image that is computed.
     is_adjoint: bool,
     image: Images<T>,
@@ -34,9 +34,9 @@ struct Pooling<T: 'static> {
 ///
 /// The contract of `Primitive::Pool`, or of `Unpool` if `is_adjoint`, and `T` is the operands' type.
 pub(crate) unsafe fn pool<T: Real>(
-    inputs: &[Operand<'_>],
-    output: &Operand<'_>,
-    (pooled, slides, is_adjoint): (Pooled, &[Slide], bool),
+    inputs: &[RawOperand<'_>],
+    output: &RawOperand<'_>,
+    (pooled, window_params, is_adjoint): (PoolMode, &[WindowParams], bool),
     level: SimdLevel,
     threads: &dyn Threads,
 ) -> Result<()> {
@@ -45,11 +45,11 @@ pub(crate) unsafe fn pool<T: Real>(
     } else {
         (&inputs[0], output)
     };
-    let axes = geometry::axes(slides, image.shape, values.shape);
-    let planes: usize = image.shape.iter().rev().skip(slides.len()).product();
+    let axes = geometry::axes(window_params, image.shape, values.shape);
+    let planes: usize = image.shape.iter().rev().skip(window_params.len()).product();
     let (extents, windows) = (axes.map(|axis| axis.extent), axes.map(|axis| axis.windows));
     let pooling = Pooling {
-        kernels: Kernels::<T>::new(level),
+        kernels: MicroKernels::<T>::new(level),
         axes,
         pooled,
         is_adjoint,
@@ -60,7 +60,7 @@ pub(crate) unsafe fn pool<T: Real>(
     let has_vector_form = is_adjoint || inputs.len() == 1;
     let taps = axes
         .iter()
-        .fold(1usize, |taps, axis| taps.saturating_mul(axis.taps));
+        .fold(1usize, |taps, axis| taps.saturating_mul(axis.kernel_size));
     let (area, count) = (
         volume(&axes, |axis| axis.extent),
         volume(&axes, |axis| axis.windows),
@@ -69,7 +69,7 @@ pub(crate) unsafe fn pool<T: Real>(
     let (blocks, bundle) = if has_patches {
         bundles(pooling.kernels, 1, &axes)
     } else {
-        (Blocks::new(1, &axes, 256, 1), (4096 / area).max(1))
+        (WindowBlocks::new(1, &axes, 256, 1), (4096 / area).max(1))
     };
     // The blocks of an adjoint may add to the same elements, so one thread takes them in order.
     let spans = if is_adjoint { 1 } else { blocks.count() };
@@ -109,27 +109,32 @@ impl<T: Real> Pooling<T> {
     unsafe fn by_vectors(
         &self,
         planes: &Range<usize>,
-        blocks: impl Iterator<Item = Block>,
+        blocks: impl Iterator<Item = WindowBlock>,
         [patches, guides]: &mut [Patches<'_, T>; 2],
     ) -> Result<bool> {
         let [image, guide, values] =
             [self.image, self.guide, self.values].map(|all| all.skip(planes.start));
-        let (channels, taps) = (planes.len(), volume(&self.axes, |axis| axis.taps));
+        let (channels, taps) = (planes.len(), volume(&self.axes, |axis| axis.kernel_size));
         // SAFETY: `pool` passes planes and blocks within the operands, and gives their part of the
         // output to this thread alone. The patches were made for this many planes.
         unsafe {
             self.clear(planes);
             for block in blocks {
                 let (fold, padding) = match (self.pooled, self.is_adjoint) {
-                    (Pooled::Sum, false) => (Fold::Sum, Some(T::ZERO)),
-                    (Pooled::Greatest, false) => (Fold::Greatest, Some(T::LEAST)),
-                    (Pooled::Sum, true) => (Fold::SpreadToAll, None),
-                    (Pooled::Greatest, true) => (
-                        Fold::SpreadToGreatest(guides.gather(guide, channels, &block, T::LEAST)?),
+                    (PoolMode::Sum, false) => (WindowFold::Sum, Some(T::ZERO)),
+                    (PoolMode::Max, false) => (WindowFold::Greatest, Some(T::LEAST)),
+                    (PoolMode::Sum, true) => (WindowFold::SpreadToAll, None),
+                    (PoolMode::Max, true) => (
+                        WindowFold::SpreadToGreatest(guides.gather(
+                            guide,
+                            channels,
+                            &block,
+                            T::LEAST,
+                        )?),
                         None,
                     ),
                 };
-                let is_sure = self.kernels.fold(&Taps {
+                let is_sure = self.kernels.fold(&WindowRuns {
                     fold,
                     channels,
                     windows: block.size(),
@@ -153,7 +158,7 @@ impl<T: Real> Pooling<T> {
         Ok(true)
     }
 
-    unsafe fn one_by_one(&self, planes: &Range<usize>, blocks: impl Iterator<Item = Block>) {
+    unsafe fn one_by_one(&self, planes: &Range<usize>, blocks: impl Iterator<Item = WindowBlock>) {
         let plane_of = |images: &Images<T>, plane| {
             std::ptr::slice_from_raw_parts_mut(
                 images.skip(plane).address.0,
@@ -164,18 +169,18 @@ impl<T: Real> Pooling<T> {
         unsafe {
             self.clear(planes);
             for [z, y, x] in blocks.flat_map(windows_of) {
-                let window = Window::new(&self.axes, [z, y, x]);
+                let window = PoolWindow::new(&self.axes, [z, y, x]);
                 for plane in planes.clone() {
                     let (image, guide) =
                         (plane_of(&self.image, plane), plane_of(&self.guide, plane));
                     let value = self.values.at([0, plane, z, y, x]).0;
                     match (self.pooled, self.is_adjoint) {
-                        (Pooled::Sum, false) => *value = window.sum(&*image),
-                        (Pooled::Sum, true) => window.add(&mut *image, *value),
-                        (Pooled::Greatest, false) => {
+                        (PoolMode::Sum, false) => *value = window.sum(&*image),
+                        (PoolMode::Sum, true) => window.add(&mut *image, *value),
+                        (PoolMode::Max, false) => {
                             *value = window.greatest(&*guide).map_or(T::ZERO, |at| (*image)[at]);
                         }
-                        (Pooled::Greatest, true) => {
+                        (PoolMode::Max, true) => {
                             if let Some(at) = window.greatest(&*guide) {
                                 (*image)[at] = (*image)[at].plus(*value);
                             }
@@ -187,7 +192,7 @@ impl<T: Real> Pooling<T> {
     }
 }
 
-fn windows_of(block: Block) -> impl Iterator<Item = [usize; 3]> {
+fn windows_of(block: WindowBlock) -> impl Iterator<Item = [usize; 3]> {
     let ([_, front, top, left], [_, shape @ ..]) = (block.start, block.shape);
     indices(shape).map(move |[z, y, x]| [front + z, top + y, left + x])
 }

@@ -1,21 +1,21 @@
-//! One pooling window on its own, at a cost that follows the taps inside the image.
+//! Pools a single window, in a time that depends only on how much of it lies inside the image.
 
 use std::ops::Range;
 
-use super::geometry::Axes;
+use super::geometry::SpatialAxes;
 use super::patches::indices;
 use crate::wide::Wide;
 
 /// The taps of a window that lie inside a dense image, as a box of contiguous runs.
-pub(super) struct Window {
+pub(super) struct PoolWindow {
     first: usize,
     run: usize,
     shape: [usize; 3],
     strides: [usize; 3],
 }
 
-impl Window {
-    pub fn new(axes: &Axes, index: [usize; 3]) -> Self {
+impl PoolWindow {
+    pub fn new(axes: &SpatialAxes, index: [usize; 3]) -> Self {
         let mut window = Self {
             first: 0,
             run: 1,
@@ -24,7 +24,7 @@ impl Window {
         };
         let mut stride = 1usize;
         for (at, axis) in axes.iter().enumerate().rev() {
-            let taps = axis.inside(axis.position(index[at], 0), axis.dilation, axis.taps);
+            let taps = axis.inside(axis.position(index[at], 0), axis.dilation, axis.kernel_size);
             if taps.is_empty() {
                 window.shape = [0; 3];
                 break;

@@ -1,7 +1,7 @@
 //! Winograd's F(2×2, 3×3): a convolution of stride 1 with 2.25 times fewer multiplications.
 //!
 //! The filters and the image are evaluated, tile by tile, at 16 points. Each point is then one matrix
-//! product over the channels, and the response is interpolated from the results.
+//! product over the channels, and the output is interpolated from the results.
 //!
 //! Every term of a result comes from its own window, and the only coefficients are 1 and ½, so whole
 //! numbers give whole results. Larger tiles, and this tile for the filter gradient, mix in values
@@ -13,14 +13,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ndweave_kernel::Threads;
 use ndweave_layout::Result;
 
-use super::geometry::{Axes, Axis, Block, Blocks};
+use super::geometry::{SpatialAxes, SpatialAxis, WindowBlock, WindowBlocks};
 use super::patches::Patches;
-use super::{Convolution, Images};
+use super::{CpuConvolution, Images};
 use crate::primitives::micro::{
-    Address, Outer, POINTS, ROWS, Real, Rows, SIDE, Scratch, Start, Transform, Upcoming, Values,
-    Winograd,
+    Address, Outer, POINTS, Prefetcher, ROWS, Real, RectangleCopy, SIDE, Scratch, Start, Transform,
+    Winograd, WinogradValues,
 };
-use crate::primitives::{Finish, part_by, parts_wanted, try_share};
+use crate::primitives::{BlockEpilogue, part_by, parts_wanted, try_share};
 
 /// The channels or features of a block that are transformed at a time, in the first-level cache.
 const LINES: usize = 8;
@@ -34,23 +34,23 @@ const CHANNELS: usize = 128;
 const MOST_CHANNELS: usize = 1024;
 
 /// The windows cut into tiles, and the tiles into blocks.
-struct Tiling<'a, T: 'static> {
-    conv: &'a Convolution<T>,
+struct WinogradTiling<'a, T: 'static> {
+    conv: &'a CpuConvolution<T>,
     transforms: Winograd<T>,
-    blocks: Blocks,
+    blocks: WindowBlocks,
 }
 
-/// Returns `false` if the response has yet to be computed.
+/// Returns `false` if the output has yet to be computed.
 ///
 /// # Safety
 ///
-/// The arrays are valid, and nothing else touches the response.
-pub(super) unsafe fn try_response<T: Real>(
-    conv: &Convolution<T>,
-    finish: Finish<'_>,
+/// The arrays are valid, and nothing else touches the output.
+pub(super) unsafe fn try_forward<T: Real>(
+    conv: &CpuConvolution<T>,
+    finish: BlockEpilogue<'_>,
     threads: &dyn Threads,
 ) -> Result<bool> {
-    let Some(tiling) = Tiling::if_faster(conv) else {
+    let Some(tiling) = WinogradTiling::if_faster(conv) else {
         return Ok(false);
     };
     let (count, cost) = (tiling.blocks.count(), conv.cost() / 2);
@@ -76,7 +76,7 @@ pub(super) unsafe fn try_response<T: Real>(
                         group * conv.features + first,
                         FEATURES.min(features.end - first),
                     );
-                    if !tiling.respond(image, &block, feature, rows, &mut scratch)? {
+                    if !tiling.convolve_block(image, &block, feature, rows, &mut scratch)? {
                         is_finite.store(false, Ordering::Relaxed);
                     }
                     conv.finish(finish, &windows_of(block), feature..feature + rows)?;
@@ -90,16 +90,16 @@ pub(super) unsafe fn try_response<T: Real>(
 
 /// Axes whose patches are the runs of the tiles that `axes` read. A window is one row of tiles
 /// high, and one element wide.
-fn runs_of([deep, down, across]: Axes) -> Axes {
+fn runs_of([deep, down, across]: SpatialAxes) -> SpatialAxes {
     [
         deep,
-        Axis {
-            taps: 2 * SIDE,
+        SpatialAxis {
+            kernel_size: 2 * SIDE,
             stride: SIDE,
             ..down
         },
-        Axis {
-            taps: 2,
+        SpatialAxis {
+            kernel_size: 2,
             dilation: SIDE,
             ..across
         },
@@ -107,32 +107,33 @@ fn runs_of([deep, down, across]: Axes) -> Axes {
 }
 
 /// The windows that a block of tiles covers.
-fn windows_of(mut block: Block) -> Block {
+fn windows_of(mut block: WindowBlock) -> WindowBlock {
     for extent in block.start[2..].iter_mut().chain(&mut block.shape[2..]) {
         *extent *= SIDE;
     }
     block
 }
 
-impl<'a, T: Real> Tiling<'a, T> {
+impl<'a, T: Real> WinogradTiling<'a, T> {
     /// The tiling, unless the convolution has none or the plain method is about as fast.
-    fn if_faster(conv: &'a Convolution<T>) -> Option<Self> {
+    fn if_faster(conv: &'a CpuConvolution<T>) -> Option<Self> {
         let [deep, down, across] = conv.axes;
-        let is_plain = |axis: &Axis| (axis.taps, axis.stride, axis.dilation) == (3, 1, 1);
-        let suits = deep == Axis::pointwise(1) && is_plain(&down) && is_plain(&across);
+        let is_plain =
+            |axis: &SpatialAxis| (axis.kernel_size, axis.stride, axis.dilation) == (3, 1, 1);
+        let suits = deep == SpatialAxis::pointwise(1) && is_plain(&down) && is_plain(&across);
         let is_wide = conv.channels.min(conv.features) >= LINES;
         if !suits || !is_wide || conv.adds || conv.channels > MOST_CHANNELS {
             return None;
         }
         let (transforms, lanes) = (conv.kernels.winograd?, conv.kernels.lanes);
-        let tiles = (conv.axes).map(|axis| Axis::pointwise(axis.windows.div_ceil(SIDE)));
+        let tiles = (conv.axes).map(|axis| SpatialAxis::pointwise(axis.windows.div_ceil(SIDE)));
         let most = if conv.channels <= 64 { 128 } else { 64 };
-        let blocks = Blocks::new(conv.batch, &tiles, most, lanes);
+        let blocks = WindowBlocks::new(conv.batch, &tiles, most, lanes);
 
         // In cycles, with a vector's multiply-add as one.
         let (channels, features) = (conv.channels as f64, conv.features as f64);
         let windows = (conv.batch * down.windows * across.windows) as f64;
-        let plain = windows / lanes as f64 * conv.taps() as f64 * channels * features;
+        let plain = windows / lanes as f64 * conv.kernel_volume() as f64 * channels * features;
         let vectors = blocks.shape.iter().product::<usize>().div_ceil(lanes) as f64;
         let each_point = (vectors + 0.25) * channels * features
             + 4.0 * conv.channels.div_ceil(lanes) as f64 * features
@@ -153,17 +154,17 @@ impl<'a, T: Real> Tiling<'a, T> {
     unsafe fn evaluate(
         &self,
         (images, channels): (Images<T>, usize),
-        block: &Block,
+        block: &WindowBlock,
         (patches, scratch): &mut (Patches<'_, T>, Scratch<T>),
-    ) -> Result<Values<T>> {
-        let values = Values::new(scratch, [POINTS, channels, block.size()])?;
+    ) -> Result<WinogradValues<T>> {
+        let values = WinogradValues::new(scratch, [POINTS, channels, block.size()])?;
         let mut windows = *block;
         windows.start[3] *= SIDE;
         windows.shape[3] *= SIDE;
         for first in (0..channels).step_by(LINES) {
             let lines = LINES.min(channels - first);
             // SAFETY: the caller gives `channels` channels in `images`, and patches that were made
-            // for these tiles. `Values::new` reserved room for the block in whole vectors.
+            // for these tiles. `WinogradValues::new` reserved room for the block in whole vectors.
             unsafe {
                 (self.transforms.evaluate_image)(&Transform {
                     lines,
@@ -180,17 +181,18 @@ impl<'a, T: Real> Tiling<'a, T> {
     }
 
     /// Writes a block of `rows` features. Returns whether all its values are finite.
-    unsafe fn respond(
+    unsafe fn convolve_block(
         &self,
-        image: Values<T>,
-        block: &Block,
+        image: WinogradValues<T>,
+        block: &WindowBlock,
         feature: usize,
         rows: usize,
         [for_filters, for_sums, for_runs]: &mut [Scratch<T>; 3],
     ) -> Result<bool> {
-        let (conv, taps) = (self.conv, self.conv.taps());
-        let filters = Values::new(for_filters, [POINTS, rows, conv.channels.min(CHANNELS)])?;
-        let sums = Values::new(for_sums, [POINTS, rows, block.size()])?;
+        let (conv, taps) = (self.conv, self.conv.kernel_volume());
+        let filters =
+            WinogradValues::new(for_filters, [POINTS, rows, conv.channels.min(CHANNELS)])?;
+        let sums = WinogradValues::new(for_sums, [POINTS, rows, block.size()])?;
         let run = SIDE * sums.line_stride;
         let runs = for_runs.reserve(LINES * SIDE * run)?;
         let b_rows: [isize; CHANNELS] = std::array::from_fn(|at| (at * image.line_stride) as isize);
@@ -212,7 +214,7 @@ impl<'a, T: Real> Tiling<'a, T> {
                     bias: None,
                 });
                 let next = (first + channels) % conv.channels;
-                let upcoming = Upcoming::new(
+                let upcoming = Prefetcher::new(
                     filters_at(if next == 0 { feature + rows } else { feature }, next),
                     [rows, CHANNELS.min(conv.channels - next) * taps],
                     (conv.channels * taps) as isize,
@@ -240,7 +242,7 @@ impl<'a, T: Real> Tiling<'a, T> {
             let mut is_finite = true;
             for first in (0..rows).step_by(LINES) {
                 let lines = LINES.min(rows - first);
-                is_finite &= (self.transforms.interpolate_response)(&Transform {
+                is_finite &= (self.transforms.interpolate_output)(&Transform {
                     lines,
                     items: block.size(),
                     plain: runs,
@@ -255,10 +257,10 @@ impl<'a, T: Real> Tiling<'a, T> {
         }
     }
 
-    /// Copies the rows of a block's tiles, from runs that are `run` apart, as far as the response goes.
+    /// Copies the rows of a block's tiles, from runs that are `run` apart, as far as the output goes.
     unsafe fn write(
         &self,
-        block: &Block,
+        block: &WindowBlock,
         feature: usize,
         features: usize,
         (runs, run): (Address<T>, usize),
@@ -266,7 +268,7 @@ impl<'a, T: Real> Tiling<'a, T> {
         let conv = self.conv;
         let ([first_image, _, top, left], [images, _, height, width]) = (block.start, block.shape);
         let (top, left, width) = (top * SIDE, left * SIDE, width * SIDE);
-        let [_, feature_stride, _, row_stride, column_stride] = conv.response.strides;
+        let [_, feature_stride, _, row_stride, column_stride] = conv.output_map.strides;
         let from_strides = [SIDE * run, images * width, 1].map(|stride| stride as isize);
         let to_strides = [feature_stride, row_stride * SIDE as isize, column_stride];
         for image in 0..images {
@@ -279,12 +281,15 @@ impl<'a, T: Real> Tiling<'a, T> {
                 ];
                 let from = runs.plus(y * run + image * width);
                 let to = conv
-                    .response
+                    .output_map
                     .at([first_image + image, feature, 0, top + y, left]);
-                // SAFETY: the shape keeps to the response, and the block is the caller's.
+                // SAFETY: the shape keeps to the output, and the block is the caller's.
                 unsafe {
-                    conv.kernels
-                        .copy(&Rows::whole(shape, (from, from_strides), (to, to_strides)))
+                    conv.kernels.copy(&RectangleCopy::whole(
+                        shape,
+                        (from, from_strides),
+                        (to, to_strides),
+                    ))
                 };
             }
         }

@@ -8,7 +8,7 @@ mod short;
 use ndweave_kernel::Reduce;
 use ndweave_layout::{DType, Scalar};
 
-use crate::copy::Block;
+use crate::copy::StridedBlock;
 use crate::simd::{Isa, LANES, keep_loop, vectorized};
 use crate::wide::{Wide, with_wide_type};
 
@@ -16,14 +16,14 @@ use crate::wide::{Wide, with_wide_type};
 #[derive(Clone, Copy)]
 pub(crate) struct Fold {
     /// Its rows are contiguous.
-    pub values: Block,
+    pub values: StridedBlock,
     pub rows: usize,
     pub columns: usize,
     pub reduces_rows: bool,
     pub reduces_columns: bool,
     /// Dense, in the shape that the tile has without its reduced axes.
     pub totals: *mut u8,
-    /// Whether the totals have seen nothing yet, and hold leftovers.
+    /// Whether the totals have seen nothing yet, and hold arbitrary values.
     pub is_first: bool,
 }
 
