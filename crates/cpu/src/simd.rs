@@ -57,17 +57,24 @@ impl Isa for Fallback {
     }
 }
 
+/// The baseline's vectors for code that emulates many fused multiply-adds. Intrinsics give the same
+/// bits as [`Fallback`]'s arrays, and such code compiles in under a third of the time.
+#[cfg(target_arch = "x86_64")]
+pub(crate) type BaselineVectors = fearless_simd::Sse2;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) type BaselineVectors = Fallback;
+
 #[cfg(target_arch = "x86_64")]
 macro_rules! x86_levels {
-    ($($token:ident)*) => {$(
+    ($($token:ident: $has_fma:literal),*) => {$(
         impl Isa for fearless_simd::$token {
-            const HAS_FMA: bool = true;
+            const HAS_FMA: bool = $has_fma;
 
             #[inline(always)]
             unsafe fn assume() -> Self {
-                // SAFETY: the processor must have this level's instructions. The only caller,
-                // `vectorized!`, gets its level from `for_level!`, and `Cpu::new` allows only
-                // levels that were detected.
+                // SAFETY: the processor must have this level's instructions. Every x86-64 has SSE2.
+                // The only caller, `vectorized!`, gets any other level from `for_level!`, and
+                // `Cpu::new` allows only levels that were detected.
                 unsafe { Self::assume_supported() }
             }
         }
@@ -75,7 +82,7 @@ macro_rules! x86_levels {
 }
 
 #[cfg(target_arch = "x86_64")]
-x86_levels!(Avx2 Avx512);
+x86_levels!(Sse2: false, Avx2: true, Avx512: true);
 
 /// Calls a function that is generic over an [`Isa`] with the one for `level`.
 /// A `SimdLevel` inside this crate is always one that the processor has.

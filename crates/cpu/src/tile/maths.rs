@@ -12,7 +12,7 @@ use ndweave_layout::DType;
 
 use super::scalar_maths::erf_inverse;
 use super::{TileArgs, TileFn, TileSource, each};
-use crate::simd::{Isa, LANES, keep_loop, vectorized};
+use crate::simd::{BaselineVectors, Isa, LANES, keep_loop, vectorized};
 
 /// Stores `f` of each pair of whole vectors, and returns how many elements it has done. If
 /// `wary`, it stops at a vector that `is_suspect(a, result)` marks.
@@ -207,9 +207,27 @@ macro_rules! math_routine {
     };
 }
 
+const END32: f32 = f32::INFINITY;
+const END64: f64 = f64::INFINITY;
+
+/// The `float64` gamma function for a level without fused multiply-add. It is the one function for
+/// which that level uses the vector form, because the scalar one is good to only 6 ULP.
+fn gamma_without_fma<S: Isa>() -> TileFn {
+    instruction!(
+        S,
+        f64,
+        f64s,
+        libm::tgamma,
+        f64x::u10::tgamma,
+        true,
+        170.0..END64
+    )
+}
+
 pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileFn> {
-    const END32: f32 = f32::INFINITY;
-    const END64: f64 = f64::INFINITY;
+    if !S::HAS_FMA && (function, dtype) == (Function::Gamma, DType::F64) {
+        return Some(gamma_without_fma::<BaselineVectors>());
+    }
     macro_rules! table {
         ($($math_routine:ident: $exact:path, $kind:ident $routine:path;)* ---
          $($name:ident: $scalar:path, [$tier32:ident, $tier64:ident] $vector:ident $(, $weak32:expr, $weak64:expr)?;)*) => {
@@ -222,11 +240,9 @@ pub(crate) fn function<S: Isa>(function: Function, dtype: DType) -> Option<TileF
                     (Function::$name, DType::F32) => {
                         instruction!(S, f32, f32s, $scalar, f32x::$tier32::$vector, S::HAS_FMA $(, $weak32)?)
                     }
-                    // The scalar gamma is good to only 6 ULP.
-                    (Function::$name, DType::F64) => instruction!(
-                        S, f64, f64s, $scalar, f64x::$tier64::$vector,
-                        const { S::HAS_FMA || matches!(Function::$name, Function::Gamma) } $(, $weak64)?
-                    ),
+                    (Function::$name, DType::F64) => {
+                        instruction!(S, f64, f64s, $scalar, f64x::$tier64::$vector, S::HAS_FMA $(, $weak64)?)
+                    }
                 )*
                 (Function::ErfInv, DType::F32) => each!(S, |x: f32| erf_inverse(x.into()) as f32),
                 (Function::ErfInv, DType::F64) => each!(S, |x: f64| erf_inverse(x)),
