@@ -156,7 +156,7 @@ fn valid_cases() -> Vec<(Case, &'static [&'static str])> {
     let align = |adjoint| P::RoiAlign { samples: Some(2), adjoint };
     let resample = P::Resample { resampling: Resampling::Mean, adjoint: false };
     let (reals, lines, ranks) = ((F64, &[2, 3][..]), (F32, &[2, 3][..]), (I64, &[2, 3][..]));
-    let (square, tall) = ((F64, &[2, 3, 3][..]), (F64, &[2, 4, 3][..]));
+    let (square, tall) = ((F64, &[2, 3, 3][..]), (F64, &[2, 5, 3][..]));
     let pooled = (F32, &[2, 4, 3, 5][..]);
     let (sets, bins) = ((F32, &[2, 6, 4, 5, 7][..]), (F32, &[3, 2, 3, 7][..]));
     let linalg = |routine, inputs: Described<'_>, outputs: Described<'_>| case(P::Linalg(routine), inputs, outputs);
@@ -171,12 +171,12 @@ fn valid_cases() -> Vec<(Case, &'static [&'static str])> {
         (linalg(Linalg::Determinant, &[square], &[(F64, &[2])]), &["", ""]),
         (linalg(Linalg::LogDeterminant, &[square], &[(F64, &[2]), (F64, &[2])]), &["", "", ""]),
         (linalg(Linalg::Qr, &[tall], &[tall, square]), &["", "", ""]),
-        (linalg(Linalg::Qr, &[tall], &[(F64, &[2, 4, 4]), tall]), &["", "", ""]),
+        (linalg(Linalg::Qr, &[tall], &[(F64, &[2, 5, 5]), tall]), &["", "", ""]),
         (linalg(Linalg::Eigh, &[square], &[reals]), &["", ""]),
         (linalg(Linalg::Eigh, &[square], &[reals, square]), &["", "", ""]),
         (linalg(Linalg::Svd, &[tall], &[reals]), &["1", ""]),
         (linalg(Linalg::Svd, &[tall], &[reals, tall, square]), &["", "", "", ""]),
-        (linalg(Linalg::Svd, &[tall], &[reals, (F64, &[2, 4, 4]), square]), &["", "", "", ""]),
+        (linalg(Linalg::Svd, &[tall], &[reals, (F64, &[2, 5, 5]), square]), &["", "", "", ""]),
         (case(convolve(ConvOperand::Output, 2), &[IMAGE, FILTERS, (F32, &[8])], &[FEATURES]), &["23", "", "", "23"]),
         (case(convolve(ConvOperand::Image, 2), &[FILTERS, FEATURES, (F32, &[4])], &[IMAGE]), &["", "23", "", "23"]),
         (case(convolve(ConvOperand::Filters, 2), &[IMAGE, FEATURES], &[FILTERS]), &["23", "23", ""]),
@@ -466,4 +466,21 @@ fn channels_may_lie_last_only_in_an_input_in_main_memory() {
     on_gpu.refused("dense");
     forward.with(1, last).refused("dense");
     forward.with(2, last).refused("dense");
+}
+
+#[test]
+fn large_operands_have_the_same_bounds_as_small_ones() {
+    for shape in [
+        &[3, 1 << 14][..],
+        &[3, (1 << 14) + 1],
+        &[1 << 20, 7],
+        &[2; 9],
+    ] {
+        let operands = &[(F32, shape)];
+        let sums = case(Primitive::Cumulative { product: false }, operands, operands);
+        sums.accepted();
+        for at in 0..2 {
+            (sums.with(at, |it| it.allocation.bytes -= 1)).refused("inside");
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! The checks that all primitives share: bounds, one device, and exclusive access to the outputs.
 //!
-//! Nothing is assumed about the layouts here, so all arithmetic on them is checked.
+//! Nothing is assumed about the layouts here, so all arithmetic on them is checked or bounded first.
 
 use std::ops::Range;
 
@@ -22,12 +22,13 @@ pub(super) fn check(
         Primitive::Scatter { axes, .. } | Primitive::ScatterAdd { axes, .. } => (&[], axes, true),
         _ => (&[], &[], false),
     };
-    let input_reach = |at: usize| reach(&inputs[at], if at == 0 { source_axes } else { &[] });
-    for at in 0..inputs.len() {
+    let mut indexed = source_axes;
+    for input in inputs {
         require(
-            !input_reach(at)?.is_empty() || matches!(primitive, Primitive::Sparse(_)),
+            !reach(input, indexed)?.is_empty() || matches!(primitive, Primitive::Sparse(_)),
             "no input may be empty",
         )?;
+        indexed = &[];
     }
     for (at, output) in outputs.iter().enumerate() {
         let written = reach(output, target_axes)?;
@@ -49,10 +50,7 @@ pub(super) fn check(
             let Some([base, other_base]) = common_bases(output, other) else {
                 continue;
             };
-            let used = match nth < inputs.len() {
-                true => input_reach(nth)?,
-                false => reach(other, target_axes)?,
-            };
+            let used = any_reach(other, if nth == 0 { source_axes } else { &[] })?;
             let (written, used) = (moved(&written, base), moved(&used, other_base));
             require(
                 used.is_empty() || written.end <= used.start || used.end <= written.start,
@@ -78,8 +76,52 @@ fn moved(bytes: &Range<usize>, base: usize) -> Range<u128> {
 
 /// The bytes of its allocation from an operand's lowest element to its highest, when indices can
 /// also move it along `indexed`. The range is empty if the operand is.
-#[inline]
+#[inline(always)]
 fn reach(operand: &OperandSpec<'_>, indexed: &[IndexedAxis]) -> Result<Range<usize>, Violation> {
+    match short_reach(operand, indexed) {
+        Some(bytes) => Ok(bytes),
+        None => any_reach(operand, indexed),
+    }
+}
+
+/// [`reach`] for the operands of small calls, which would notice the cost of checking each step.
+/// They have few axes, and extents and strides that are small and not negative, so nothing can
+/// overflow. `None` leaves any other operand, and any refusal, to [`any_reach`].
+#[inline(always)]
+fn short_reach(operand: &OperandSpec<'_>, indexed: &[IndexedAxis]) -> Option<Range<usize>> {
+    // Four extents of up to this are fewer than `MAX_ELEMENTS`.
+    const LIMIT: usize = 1 << (usize::BITS / 4 - 2);
+    let (shape, strides) = (&operand.layout.shape[..], &operand.layout.strides[..]);
+    if shape.len() != strides.len() || shape.len() > 4 || indexed.len() > 4 {
+        return None;
+    }
+    let first = usize::try_from(operand.layout.offset).ok()?;
+    // Every bit that any stride or last position has. An empty axis sets them all.
+    let (mut bits, mut distance) = (0, 0usize);
+    let mut extend = |extent: usize, stride: isize| {
+        let (last, stride) = (extent.wrapping_sub(1), stride as usize);
+        bits |= last | stride;
+        distance = distance.wrapping_add(last.wrapping_mul(stride));
+    };
+    for axis in 0..shape.len() {
+        extend(shape[axis], strides[axis]);
+    }
+    for axis in indexed {
+        extend(axis.extent, axis.stride);
+    }
+    if bits >= LIMIT {
+        return None;
+    }
+    let element = operand.dtype.size();
+    let end = (first + distance + 1).checked_mul(element)?;
+    (end <= operand.allocation.bytes).then(|| first * element..end)
+}
+
+#[inline(never)]
+fn any_reach(
+    operand: &OperandSpec<'_>,
+    indexed: &[IndexedAxis],
+) -> Result<Range<usize>, Violation> {
     let (shape, strides) = (&operand.layout.shape[..], &operand.layout.strides[..]);
     require(
         shape.len() == strides.len() && shape.len() <= MAX_RANK,
