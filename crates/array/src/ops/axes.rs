@@ -1,4 +1,4 @@
-//! The argument of a reduction.
+//! `Axes`, the argument that says which axes a reduction combines and whether it keeps them.
 
 use ndweave_layout::{AxisSet, Dims, Result};
 

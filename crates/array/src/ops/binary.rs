@@ -10,8 +10,9 @@ use super::unary::{RECIPROCAL, SQRT, SQUARE, is_signed, sigmoid};
 use crate::formula::{Arg, Call, Formula};
 use crate::{Array, formulas};
 
-/// Each line gives a method with a known answer for its example, the formula behind it and, where
-/// they are not zero, the gradients in terms of the result `y` and its gradient `g`.
+/// Defines methods of `Array`. Each entry reads `method(a, b) = answer, NAME: Typing, |a, b| result`,
+/// where the inputs and the answer make the documentation's example. Unless both gradients are zero,
+/// `=> |y, g| [of a, of b]` follows, in terms of `a`, `b`, the result `y` and its gradient `g`.
 macro_rules! binary_operators {
     ($($(#[$doc:meta])* $method:ident($left:literal, $right:literal) = $answer:literal,
         $static:ident: $typing:ident, |$a:ident, $b:ident| $body:expr
@@ -53,7 +54,7 @@ binary_operators! {
     /// The power. Between integers, a negative exponent gives the truncated result.
     pow(7, 2) = 49, POW: Arithmetic, |a, b| a.binary(Binary::Pow, b)
         => |y, g| [
-            g * b * harmless_base(a, b).binary(Binary::Pow, b - 1.0),
+            g * b * base_for_gradient(a, b).binary(Binary::Pow, b - 1.0),
             g * y * unless_zero(a).call(Function::Log)
         ];
     /// The greater of the two, or NaN.
@@ -98,9 +99,9 @@ binary_operators! {
     bitor(6, 3) = 7, BITOR: Bitwise, |a, b| a | b;
     /// The bits set in exactly one, for integers and `bool`.
     bitxor(6, 3) = 5, BITXOR: Bitwise, |a, b| a ^ b;
-    /// The bits moved up, for integers. A count that is negative, or the width or more, gives 0.
+    /// A left shift, for integers. A count that is negative, or the width or more, gives 0.
     shl(6, 2) = 24, SHL: Bitwise, |a, b| shift(a, Binary::ShiftLeft, b);
-    /// The bits moved down, keeping the sign. A count that is negative, or the width or more, leaves only that.
+    /// An arithmetic right shift. A count that is negative, or the width or more, gives 0 or -1 by the sign.
     shr(6, 2) = 1, SHR: Bitwise, |a, b| shift(a, Binary::ShiftRight, b);
 }
 
@@ -119,7 +120,7 @@ formulas! {
     };
 }
 
-/// The value, or 1 in place of 0: a divisor that makes the gradient of a norm 0 at the origin.
+/// The value, or 1 in place of 0. Dividing by it makes the gradient of a norm 0 at the origin, not NaN.
 pub fn unless_zero(x: Value<'_>) -> Value<'_> {
     x.eq(0.0).select(x.constant(1.0), x)
 }
@@ -129,7 +130,7 @@ fn shift<'a>(a: Value<'a>, op: Binary, count: Value<'a>) -> Value<'a> {
     a.cast(wide).binary(op, count.cast(wide))
 }
 
-/// `a - b`, where equal infinities are no distance apart.
+/// `a - b`, except that equal infinities give 0 and not NaN.
 fn gap<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
     a.eq(b).select(a.constant(0.0), a - b)
 }
@@ -140,7 +141,7 @@ fn radius<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
 
 fn atan2<'a>(y: Value<'a>, x: Value<'a>) -> Value<'a> {
     let (height, width) = (y.abs(), x.abs());
-    // Two zeros lie on the axis, and two infinities on the diagonal.
+    // `0 / 0` and `inf / inf` would be NaN. IEEE 754 gives them the slopes 0 and 1.
     let slope = height
         .eq(width)
         .select(height.ne(0.0).cast(y.dtype()), height / width);
@@ -150,9 +151,10 @@ fn atan2<'a>(y: Value<'a>, x: Value<'a>) -> Value<'a> {
         .binary(Binary::CopySign, y)
 }
 
-/// The base, or 1 where the exponent is 0 and `1 / base` may not be finite. Masking the gradient
-/// instead would leave `0 * inf` in the next derivative.
-fn harmless_base<'a>(base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
+/// The base to use in `exponent * base ** (exponent - 1)`. Where the exponent is 0 and the base is
+/// nearly 0, that would be `0 * inf`, so the base is replaced by 1. Masking the product instead would
+/// mend the first derivative, but leave the NaN in the second.
+fn base_for_gradient<'a>(base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
     let is_safe = exponent.ne(0.0) | base.abs().gt(1e-12);
     is_safe.select(base, 1.0)
 }
@@ -241,7 +243,7 @@ impl Array {
             Arg::Scalar(absolute.into()),
         ];
         let mut call = IS_CLOSE.with(&args)?;
-        // The tolerances would vanish in a 16-bit float.
+        // Numbers are rounded to the promoted dtype, and a 16-bit float would round small tolerances to 0.
         call.types.promoted = call.types.promoted.wide();
         call.evaluate()
     }

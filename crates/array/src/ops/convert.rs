@@ -93,9 +93,10 @@ impl Array {
             if are_together(self.device(), device) {
                 return copy.assign(self).map(|()| copy);
             }
-            let (forward, home) = (|| copy.receive(self).map(|()| copy), self.device());
+            let (forward, source_device) =
+                (|| copy.copy_from_device(self).map(|()| copy), self.device());
             tape::record("copyto", &[self], forward, |entry, _| {
-                entry.gradient(0, [], move |seed, []| seed.to_device(home));
+                entry.gradient(0, [], move |seed, []| seed.to_device(source_device));
             })
         })
     }
@@ -109,9 +110,9 @@ impl Array {
     }
 
     /// Overwrites this contiguous array with one of its shape and dtype from another device.
-    fn receive(&self, value: &Self) -> Result<()> {
+    fn copy_from_device(&self, value: &Self) -> Result<()> {
         if !value.is_contiguous() {
-            return self.receive(&value.copy()?);
+            return self.copy_from_device(&value.copy()?);
         }
         self.prepare_to_write()?;
         let start = |it: &Self| {
@@ -129,13 +130,17 @@ impl Array {
         }
     }
 
+    /// Assigns a value that is on another device. It is copied straight into place if it needs no
+    /// conversion and no recording, and otherwise into a temporary on this device first.
     #[inline(never)]
-    fn assign_across(&self, value: &Self) -> Result<()> {
-        let is_alike = (self.shape(), self.dtype()) == (value.shape(), value.dtype());
+    fn assign_from_device(&self, value: &Self) -> Result<()> {
+        let has_same_type = (self.shape(), self.dtype()) == (value.shape(), value.dtype());
         let is_recorded = self.records_writes() || tape::watches([value]);
         let is_dense = !self.is_sparse() && !value.is_sparse();
-        match is_alike && is_dense && self.is_contiguous() && !is_recorded {
-            true => self.receive(value).map_err(|error| error.named("assign")),
+        match has_same_type && is_dense && self.is_contiguous() && !is_recorded {
+            true => self
+                .copy_from_device(value)
+                .map_err(|error| error.named("assign")),
             false => self.assign(value.to_device(self.device())?),
         }
     }
@@ -159,9 +164,9 @@ impl Array {
         if let Arg::Array(value) = value {
             value.check_exists("assign")?;
             if !are_together(self.device(), value.device()) {
-                return self.assign_across(value);
+                return self.assign_from_device(value);
             }
-            // `a[i] += b` ends by assigning a view to itself.
+            // Python's `a[i] += b` ends by assigning a view to itself, which needs no work.
             if value.is_same_view(self) && !self.would_change_history(value) {
                 return Ok(());
             }
@@ -174,7 +179,8 @@ impl Array {
             .map_err(|error| error.named("assign"))
     }
 
-    /// A value to assign may have more axes than its target, if the extra ones have length 1.
+    /// This array without the leading axes that it has beyond `rank`, if it has some and they all have
+    /// length 1. NumPy allows such axes in a value that is assigned.
     pub(crate) fn without_leading_units(&self, rank: usize) -> Option<Self> {
         let (extra, kept) = self
             .shape()

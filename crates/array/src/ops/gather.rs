@@ -1,4 +1,4 @@
-//! Operators that read and write at positions which other arrays hold.
+//! Gather and scatter: reading and writing at the positions that an array of indices gives.
 
 use ndweave_kernel::{IndexMode, Primitive};
 use ndweave_layout::{DType, Result, resolve_axis};

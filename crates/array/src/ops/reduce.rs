@@ -24,7 +24,7 @@ formulas! {
     NANPROD = "nanprod", Arithmetic, |x| unless_nan(x, 1.0) => |y, g| [x.eq(x).select(g, 0.0)];
     ANY = "any", Predicate, |x| x.ne(0.0);
     ALL = "all", Predicate, |x| x.eq(0.0);
-    SUM_OF_SIZES = "norm", Arithmetic, |x| x.abs() => |y, g| [g * slope_of_abs(x)];
+    SUM_OF_ABS = "norm", Arithmetic, |x| x.abs() => |y, g| [g * slope_of_abs(x)];
     SUM_OF_SQUARES = "norm", Arithmetic, |x| x * x;
     SUM_OF_SCALED_SQUARES = "norm", Arithmetic, |x, scale| (x / scale) * (x / scale);
     SUM_OF_DEVIATIONS = "var", Arithmetic, |x, mean| (x - mean) * (x - mean)
@@ -55,7 +55,8 @@ pub fn working_dtype(dtype: DType) -> DType {
 }
 
 impl Array {
-    /// The frame of a reduction: `body` keeps the reduced axes, and this drops them if asked to.
+    /// Checks the axes and runs a reduction. `body` must keep the reduced axes with length 1, and they
+    /// are removed here unless the caller asked for `keepdims`.
     pub(super) fn reduction(
         &self,
         name: &'static str,
@@ -93,8 +94,9 @@ impl Array {
         })
     }
 
-    /// Every element that equals the extreme gets the whole gradient, or if `shares` an equal part.
-    fn extreme(&self, op: Reduce, axes: &Axes, shares: bool) -> Result<Self> {
+    /// The maximum or the minimum. Each element that equals it gets the whole gradient, or an equal
+    /// part of it if `ties_share`.
+    fn extreme(&self, op: Reduce, axes: &Axes, ties_share: bool) -> Result<Self> {
         let formula = if op == Reduce::Max { &MAX } else { &MIN };
         self.reduction(formula.name, axes, |axes| {
             let forward = || {
@@ -103,10 +105,10 @@ impl Array {
             };
             tape::record(formula.name, &[self], forward, |entry, extreme| {
                 entry.gradient(0, [self, extreme], move |seed, [x, extreme]| {
-                    if !shares {
+                    if !ties_share {
                         return x.eq(extreme)?.select(seed, 0);
                     }
-                    // Nothing equals a NaN.
+                    // If the result is NaN, no element equals it, and the count would be 0.
                     let ties = x.eq(extreme)?.count(&ANY, axes)?.maximum(1)?;
                     let share = seed.div(ties.into_dtype(working_dtype(seed.dtype()))?)?;
                     x.eq(extreme)?.select(share, 0)
@@ -165,7 +167,8 @@ impl Array {
     }
 }
 
-/// Each line gives a method, its answer for the values 1, 2 and 6, and its body.
+/// Defines methods of `Array`. Each entry has the name, the answer for the values 1, 2 and 6, which
+/// makes the documentation's example, and the body.
 macro_rules! reductions {
     ($($(#[$doc:meta])* $method:ident = $answer:literal, |$array:ident, $axes:ident| $body:expr;)*) => {
         /// Reductions.
@@ -208,7 +211,7 @@ reductions! {
     /// How many values are not zero, as `int64`.
     count_nonzero = 3, |x, axes| x.reduction("count_nonzero", axes, |axes| x.count(&ANY, axes));
     /// The sum of the absolute values.
-    norm_l1 = 9.0, |x, axes| x.total(&SUM_OF_SIZES, axes, mean_dtype(x.dtype()));
+    norm_l1 = 9.0, |x, axes| x.total(&SUM_OF_ABS, axes, mean_dtype(x.dtype()));
     /// The square root of the sum of the squares, which do not overflow or vanish on the way.
     norm_l2 = 6.4031242374328485, |x, axes| x.reduction("norm", axes, |axes| norm_l2(x, axes));
 }
@@ -226,7 +229,8 @@ pub fn np_min(x: &Array, axes: Axes) -> Result<Array> {
 /// For each element, the product of the others over `axes`. It never divides, so it is right at
 /// zeros, and so are its own derivatives.
 pub(super) fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
-    /// Each row is halved until one product is left, and the halves then trade their products.
+    /// Pairs each element of a row's first half with one of its second, and recurses on the pairs'
+    /// products. An element's answer is its partner times the product of all the other pairs.
     fn of_rows(rows: &Array) -> Result<Array> {
         let (count, length) = (rows.shape()[0], rows.shape()[1]);
         if length == 1 {
@@ -235,12 +239,12 @@ pub(super) fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
         let half = length.div_ceil(2);
         let even = rows.pad(&[(0, 0), (0, length % 2)], Padding::Constant(1.into()))?;
         let halves = even.reshape(&[count, 2, half])?;
-        let beyond = of_rows(
+        let other_pairs = of_rows(
             &halves
                 .index(&idx![.., 0])?
                 .mul(halves.index(&idx![.., 1])?)?,
         )?;
-        let others = halves.flip(&[1])?.mul(beyond.expand_dims(1)?)?;
+        let others = halves.flip(&[1])?.mul(other_pairs.expand_dims(1)?)?;
         others.reshape(&[count, 2 * half])?.slice_axis(1, ..length)
     }
 
@@ -278,9 +282,10 @@ fn root_of_squares(x: &Array, axes: AxisSet) -> Result<Array> {
             .sqrt()?
             .into_dtype(mean_dtype(x.dtype()));
     }
-    // There is no wider type, so extreme values are scaled, by a power of two to lose nothing.
+    // Squares of narrower dtypes are summed in `float64`, but this has no wider type. So very large or
+    // small values are scaled first, by a power of two, which is exact.
     let (largest, far) = (
-        x.fold(&SUM_OF_SIZES, Reduce::Max, axes, DType::F64)?,
+        x.fold(&SUM_OF_ABS, Reduce::Max, axes, DType::F64)?,
         2f64.powi(400),
     );
     let scale = largest.gt(far)?.select(

@@ -26,75 +26,78 @@ pub fn as_indices(values: &Array) -> Result<Array> {
         .evaluate()
 }
 
-/// How a selection finds its elements, in any array of its source's shape.
+/// How the axes of a selection map to those of its source. It holds no arrays, so the backward pass
+/// can apply it to the source's gradient.
 #[derive(Clone)]
-struct Pattern {
+struct IndexPlan {
     /// The shape of the result.
     shape: Shape,
-    /// For each axis of the result, the axis of the source that moves with it.
-    follows: Dims<Option<usize>>,
-    /// The axes of the source that indices move, each with its number for messages.
-    picked: Dims<(usize, usize)>,
+    /// For each axis of the result, the axis of the source that it runs along. An axis that comes
+    /// from the indices has none.
+    source_axes: Dims<Option<usize>>,
+    /// The axes of the source that have an array of indices. Each is paired with the number that the
+    /// user knows it by, for error messages.
+    indexed_axes: Dims<(usize, usize)>,
 }
 
 /// Elements of an array, some of whose coordinates come from arrays of indices.
 pub struct Selection {
     source: Array,
-    pattern: Pattern,
+    plan: IndexPlan,
     /// `int64`, in the shape of the result.
     indices: Vec<Array>,
 }
 
-impl Pattern {
-    fn within(&self, source: &Array, indices: &[Array]) -> Selection {
+impl IndexPlan {
+    fn select_from(&self, source: &Array, indices: &[Array]) -> Selection {
         Selection {
             source: source.clone(),
-            pattern: self.clone(),
+            plan: self.clone(),
             indices: indices.to_vec(),
         }
     }
 }
 
 impl Selection {
-    /// Each pick is an axis of `source`, its number for messages, and its indices. The indices
-    /// broadcast together, and their axes replace the picked ones, starting at axis `place`.
+    /// Each entry of `indexed` has an axis of `source`, its number for error messages, and its indices.
+    /// The indices broadcast together, and their axes stand in the result from `first_axis` on.
     pub(crate) fn new(
         source: Array,
-        picks: &[(usize, usize, Array)],
-        place: usize,
+        indexed: &[(usize, usize, Array)],
+        first_axis: usize,
     ) -> Result<Self> {
-        let mut block = Shape::new();
-        for (.., indices) in picks {
+        let mut index_shape = Shape::new();
+        for (.., indices) in indexed {
             indices.check_usable("index")?;
-            block = rules::broadcast(&block, indices.shape()).map_err(|_| {
-                let (earlier, this) = (Tuple(&block), Tuple(indices.shape()));
+            index_shape = rules::broadcast(&index_shape, indices.shape()).map_err(|_| {
+                let (earlier, this) = (Tuple(&index_shape), Tuple(indices.shape()));
                 error!(
                     Index,
                     "indices of the shapes {earlier} and {this} do not broadcast together"
                 )
             })?;
         }
-        let others = (0..source.ndim()).filter(|&axis| picks.iter().all(|pick| pick.0 != axis));
-        let (mut shape, mut follows): (Shape, Dims<_>) = others
+        let others = (0..source.ndim()).filter(|&axis| indexed.iter().all(|pick| pick.0 != axis));
+        let (mut shape, mut source_axes): (Shape, Dims<_>) = others
             .map(|axis| (source.shape()[axis], Some(axis)))
             .unzip();
-        let after = shape.len() - place;
-        shape.insert_from_slice(place, &block);
-        follows.insert_many(place, block.iter().map(|_| None));
+        let after = shape.len() - first_axis;
+        shape.insert_from_slice(first_axis, &index_shape);
+        source_axes.insert_many(first_axis, index_shape.iter().map(|_| None));
         checked_size(&shape)?;
         let spread = |(.., indices): &(usize, usize, Array)| {
             let mut padded = indices.layout().shape.clone();
             padded.resize(indices.ndim() + after, 1);
             as_indices(indices)?.reshape(&padded)?.broadcast_to(&shape)
         };
-        let indices = picks.iter().map(spread).collect::<Result<_>>()?;
-        let picked = picks.iter().map(|&(at, axis, _)| (at, axis)).collect();
+        let indices = indexed.iter().map(spread).collect::<Result<_>>()?;
+        let indexed_axes = indexed.iter().map(|&(at, axis, _)| (at, axis)).collect();
         Ok(Self {
             source,
-            pattern: Pattern {
+            plan: IndexPlan {
                 shape,
-                follows,
-                picked,
+                source_axes,
+                indexed_axes,
             },
             indices,
         })
@@ -109,44 +112,45 @@ impl Selection {
             "{count} coordinates are too many for the shape {}",
             Tuple(array.shape())
         );
-        let picks: Vec<_> = indices
+        let indexed: Vec<_> = indices
             .into_iter()
             .enumerate()
             .map(|(axis, indices)| (axis, axis, indices))
             .collect();
-        Self::new(array.clone(), &picks, 0)
+        Self::new(array.clone(), &indexed, 0)
     }
 
     /// The elements of NumPy's `take_along_axis`.
     pub fn along(array: &Array, indices: &Array, axis: isize) -> Result<Self> {
         let axis = resolve_axis(axis, array.ndim())?;
         let shape = rules::along(array.shape(), indices.shape(), axis)?;
-        let follows = (0..shape.len())
+        let source_axes = (0..shape.len())
             .map(|at| (at != axis && array.shape()[at] != 1).then_some(at))
             .collect();
         let indices = vec![as_indices(indices)?.broadcast_to(&shape)?];
-        let picked = [(axis, axis)][..].into();
+        let indexed_axes = [(axis, axis)][..].into();
         Ok(Self {
             source: array.clone(),
-            pattern: Pattern {
+            plan: IndexPlan {
                 shape,
-                follows,
-                picked,
+                source_axes,
+                indexed_axes,
             },
             indices,
         })
     }
 
-    /// The source at position 0 of the picked axes, in the shape of the result, and those axes.
+    /// A view in the shape of the result that has the elements which indices of 0 would select, and
+    /// the extent and stride of each indexed axis. A primitive adds index times stride to that view.
     fn base(&self) -> Result<(Array, Dims<IndexedAxis>)> {
         let (
-            Pattern {
+            IndexPlan {
                 shape,
-                follows,
-                picked,
+                source_axes,
+                indexed_axes,
             },
             source,
-        ) = (&self.pattern, &self.source);
+        ) = (&self.plan, &self.source);
         let describe = |&(at, axis): &(usize, usize)| {
             let (extent, stride) = (source.shape()[at], source.strides()[at]);
             ensure!(
@@ -160,7 +164,7 @@ impl Selection {
                 stride,
             })
         };
-        let strides = follows
+        let strides = source_axes
             .iter()
             .map(|axis| axis.map_or(0, |axis| source.strides()[axis]))
             .collect();
@@ -171,7 +175,7 @@ impl Selection {
         };
         Ok((
             source.view(layout),
-            picked.iter().map(describe).collect::<Result<_>>()?,
+            indexed_axes.iter().map(describe).collect::<Result<_>>()?,
         ))
     }
 
@@ -203,11 +207,11 @@ impl Selection {
         let inputs: Vec<_> = [&self.source].into_iter().chain(&self.indices).collect();
         tape::record(name, &inputs, forward, |entry, _| {
             if entry.wants(0) {
-                let pattern = self.pattern.clone();
+                let plan = self.plan.clone();
                 entry.gradients(&inputs[1..], move |pass, indices| {
                     let seed = pass.seed().clone();
                     pass.add_in_place(0, |gradient| {
-                        pattern.within(gradient, indices).add(name, &seed, mode)
+                        plan.select_from(gradient, indices).add(name, &seed, mode)
                     })
                 });
             }
@@ -224,8 +228,9 @@ impl Selection {
         if matches!(self.source.dtype(), DType::F32 | DType::F64) {
             return self.write(name, Arg::Array(value), mode, true);
         }
-        let select = |array: &Array| self.pattern.within(array, &self.indices);
-        if rules::size(&self.pattern.shape) > self.source.size() / 8 {
+        // The primitive adds only `float32` and `float64`, so other dtypes are summed in `float64`.
+        let select = |array: &Array| self.plan.select_from(array, &self.indices);
+        if rules::size(&self.plan.shape) > self.source.size() / 8 {
             let sums = self.source.astype(DType::F64)?;
             select(&sums).write(name, Arg::Array(value), mode, true)?;
             return self.source.assign(sums);
@@ -264,9 +269,10 @@ impl Selection {
             }
         };
         let value = value
-            .without_leading_units(self.pattern.shape.len())
+            .without_leading_units(self.plan.shape.len())
             .unwrap_or(value);
-        // The tape keeps the indices, and a buffer whose history kept that buffer would never go.
+        // Indices that share memory with the target are copied. The write could change them while it
+        // runs, and the target's history would hold a reference to the target and never be freed.
         for indices in self
             .indices
             .iter_mut()
@@ -283,9 +289,9 @@ impl Selection {
             };
             self.run(name, primitive, &value.broadcast_to(base.shape())?, &base)
         };
-        let undo = Scattered {
+        let undo = ScatterUndo {
             name,
-            pattern: self.pattern.clone(),
+            plan: self.plan.clone(),
             mode,
             adds,
         };
@@ -299,38 +305,38 @@ impl Selection {
     }
 }
 
-struct Scattered {
+/// What the backward pass needs in order to differentiate a scatter.
+struct ScatterUndo {
     name: &'static str,
-    pattern: Pattern,
+    plan: IndexPlan,
     mode: IndexMode,
     adds: bool,
 }
 
-impl tape::Undo for Scattered {
+impl tape::Undo for ScatterUndo {
     fn read(&self, gradient: &Array, indices: &[Array]) -> Result<Array> {
         let Self {
             name,
-            ref pattern,
+            ref plan,
             mode,
             adds,
         } = *self;
-        let gathered = pattern.within(gradient, indices).gather(name, mode)?;
+        let gathered = plan.select_from(gradient, indices).gather(name, mode)?;
         if adds {
             return Ok(gathered);
         }
-        // Of several writes to one element only the last counts. Writing their numbers finds it.
+        // Of several writes to one element, only the last has a gradient. To find it, scatter each
+        // write's sequence number in the same way, and see which numbers survive.
         let numbers = with_device(gradient.device(), || {
             Array::arange(0, gathered.size(), 1, DType::I64)
         })?;
         let (numbers, last) = (
-            numbers.reshape(&pattern.shape)?,
+            numbers.reshape(&plan.shape)?,
             gradient.new_result(gradient.shape(), DType::I64)?,
         );
-        pattern
-            .within(&last, indices)
+        plan.select_from(&last, indices)
             .scatter(name, Arg::Array(&numbers), mode)?;
-        pattern
-            .within(&last, indices)
+        plan.select_from(&last, indices)
             .gather(name, mode)?
             .eq(numbers)?
             .select(gathered, 0)
@@ -339,7 +345,7 @@ impl tape::Undo for Scattered {
     fn clear(&self, gradient: &Array, indices: &[Array]) -> Result<()> {
         match self.adds {
             true => Ok(()),
-            false => self.pattern.within(gradient, indices).scatter(
+            false => self.plan.select_from(gradient, indices).scatter(
                 self.name,
                 Arg::Scalar(0.into()),
                 self.mode,

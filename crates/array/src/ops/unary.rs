@@ -8,8 +8,9 @@ use ndweave_layout::{DType, Result};
 use crate::formula::Arg;
 use crate::{Array, formulas};
 
-/// Each line gives a method with a known answer for its example, the formula behind it and, where
-/// that is not zero, the gradient in terms of the result `y` and its gradient `g`.
+/// Defines methods of `Array`. Each entry reads `method(input) = answer, NAME: Typing, |x| result`,
+/// where the input and the answer make the documentation's example. Unless the gradient is zero,
+/// `=> |y, g| gradient` follows, in terms of `x`, the result `y` and the result's gradient `g`.
 macro_rules! unary_operators {
     ($($(#[$doc:meta])* $method:ident($given:expr) = $answer:literal, $static:ident: $typing:ident, |$x:ident| $body:expr
         $(=> |$y:ident, $g:ident| $gradient:expr)?;)*) => {
@@ -50,14 +51,16 @@ pub(super) fn is_signed(x: Value<'_>) -> Value<'_> {
     x.constant(1.0).binary(Binary::CopySign, x).lt(0.0)
 }
 
-/// The derivative of `|x|`, with 0 at 0, and whose own derivative is 0 everywhere.
+/// The derivative of `|x|`, which is taken to be 0 at 0. Truncating changes no value, but makes
+/// the second derivative 0 even at 0.
 pub fn slope_of_abs(x: Value<'_>) -> Value<'_> {
     sign(x).unary(Unary::Trunc)
 }
 
 /// The logistic function.
 pub fn sigmoid(x: Value<'_>) -> Value<'_> {
-    // With the exponent never positive, a tiny result is not lost to an overflow.
+    // For a very negative `x`, `exp(-x)` would overflow and give 0 in place of a tiny result. So the
+    // exponential is always taken of `-|x|`.
     let is_negative = x.lt(0.0);
     let decay = is_negative.select(x, -x).call(Function::Exp);
     is_negative.select(decay, 1.0) / (1.0 + decay)
@@ -76,19 +79,20 @@ fn digamma(x: Value<'_>) -> Value<'_> {
         1.0 / 12.0,
     ];
     let is_reflected = x.lt(0.0);
-    let near = is_reflected.select(1.0 - x, x);
-    // The asymptotic series is exact to a rounding this far out, and a recurrence leads back.
-    let far = near + f64::from(SHIFT);
-    let small = 1.0 / (far * far);
+    let positive = is_reflected.select(1.0 - x, x);
+    // The asymptotic series is accurate only for large arguments. So it is evaluated at `x + SHIFT`,
+    // and `digamma(x) = digamma(x + 1) - 1 / x` steps back down. Negative arguments are reflected.
+    let shifted = positive + f64::from(SHIFT);
+    let inverse_square = 1.0 / (shifted * shifted);
     let series = SERIES
         .iter()
-        .fold(x.constant(0.0), |sum, &term| (sum + term) * small);
-    let at_far = far.call(Function::Log) - 0.5 / far - series;
-    let at_near = (0..SHIFT)
-        .rev()
-        .fold(at_far, |sum, step| sum - 1.0 / (near + f64::from(step)));
-    let turn = is_reflected.select(x - x.unary(Unary::RoundTiesEven), 0.25) * PI;
-    is_reflected.select(at_near - PI / turn.call(Function::Tan), at_near)
+        .fold(x.constant(0.0), |sum, &term| (sum + term) * inverse_square);
+    let at_shifted = shifted.call(Function::Log) - 0.5 / shifted - series;
+    let at_positive = (0..SHIFT).rev().fold(at_shifted, |sum, step| {
+        sum - 1.0 / (positive + f64::from(step))
+    });
+    let angle = is_reflected.select(x - x.unary(Unary::RoundTiesEven), 0.25) * PI;
+    is_reflected.select(at_positive - PI / angle.call(Function::Tan), at_positive)
 }
 
 unary_operators! {

@@ -16,19 +16,21 @@ fn products_of_others(x: &Array) -> Result<Array> {
 }
 
 /// `u middle vt`, times the determinants of `u` and `vt`.
-fn rotated_back(u: &Array, middle: &Array, vt: &Array) -> Result<Array> {
+fn from_singular_basis(u: &Array, middle: &Array, vt: &Array) -> Result<Array> {
     let sign = tape::unrecorded(|| u.det()?.mul(vt.det()?)?.sign())?;
     u.matmul(middle)?.matmul(vt)?.mul(per_matrix(&sign)?)
 }
 
-/// The matrix of the cofactors of each square matrix, which is not empty.
+/// The cofactor matrix of each square matrix, which is the gradient of its determinant. `a` must
+/// not be empty.
 pub(super) fn cofactor_matrices(a: &Array) -> Result<Array> {
     let forward = || {
         let (u, s, vt) = a.svd(Basis::Thin)?;
         let diagonal = with_diagonal(&a.full_like(0)?, &products_of_others(&s)?)?;
-        rotated_back(&u, &diagonal, &vt)
+        from_singular_basis(&u, &diagonal, &vt)
     };
-    // The gradient of the SVD would leave out the rotation among vectors of equal singular values.
+    // This needs a gradient of its own. That of the SVD ignores rotations among the vectors of equal
+    // singular values, and so would be wrong for the matrices that come here with several zeros.
     tape::record("det gradient", &[a], forward, |entry, _| {
         entry.gradient(0, [a], |seed, [a]| {
             let (u, s, vt) = a.svd(Basis::Thin)?;
@@ -41,7 +43,7 @@ pub(super) fn cofactor_matrices(a: &Array) -> Result<Array> {
                 .mul(step.diagonal(0, -2, -1)?.expand_dims(-2)?)?
                 .sum(-1)?;
             let across = turned(&step)?.mul(&pairs)?.neg()?;
-            rotated_back(&u, &with_diagonal(&across, &along)?, &vt)
+            from_singular_basis(&u, &with_diagonal(&across, &along)?, &vt)
         });
     })
 }

@@ -5,7 +5,8 @@ use ndweave_layout::Result;
 
 use super::Triangle::{Lower, Upper};
 use super::{
-    Basis, compute, identity, in_floats, matrices, mirrored, squares, thinned, triangle_of, turned,
+    Basis, identity, in_working_dtype, matrices, mirrored, run_linalg, squares, thin_part,
+    triangle_of, turned,
 };
 use crate::array::operator;
 use crate::{Array, tape};
@@ -22,7 +23,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn cholesky(&self) -> Result<Self> {
-        let [result] = operator("cholesky", &[self], || in_floats(self, cholesky))?;
+        let [result] = operator("cholesky", &[self], || in_working_dtype(self, cholesky))?;
         Ok(result)
     }
 
@@ -38,17 +39,18 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn qr(&self, basis: Basis) -> Result<(Self, Self)> {
-        operator("qr", &[self], || in_floats(self, |a| qr(a, basis))).map(Into::into)
+        operator("qr", &[self], || in_working_dtype(self, |a| qr(a, basis))).map(Into::into)
     }
 }
 
 fn cholesky(a: &Array) -> Result<[Array; 1]> {
     let (stack, n) = squares(a.shape())?;
-    let mut results = compute("cholesky", Linalg::Cholesky, &[a], stack, [&[n, n]])?;
+    let mut results = run_linalg("cholesky", Linalg::Cholesky, &[a], stack, [&[n, n]])?;
     tape::enter("cholesky", &[a], &mut results, |entry, results| {
         entry.gradient(0, [&results[0]], |seed, [l]| {
             let upper = turned(l)?.copy()?;
-            // What is above the diagonal is constant, even if its seed is not finite.
+            // The zeros above the diagonal are constants, so their gradient is dropped. Selecting
+            // drops it even where it is infinite or NaN, which multiplying by a mask would not.
             let middle = mirrored(&upper.matmul(&triangle_of(seed, Lower)?)?)?.mul(0.5)?;
             let half = upper.solve_triangular(&middle, Upper)?;
             upper.solve_triangular(&turned(&half)?, Upper)
@@ -61,19 +63,19 @@ fn qr(a: &Array, basis: Basis) -> Result<[Array; 2]> {
     let (stack, [m, n]) = matrices(a.shape())?;
     let k = m.min(n);
     let width = if basis == Basis::Full { m } else { k };
-    let mut results = compute("qr", Linalg::Qr, &[a], stack, [&[m, width], &[width, n]])?;
+    let mut results = run_linalg("qr", Linalg::Qr, &[a], stack, [&[m, width], &[width, n]])?;
     if n == 0 && results[0].size() > 0 {
         results[0].assign(identity(m, a)?)?;
     }
     tape::enter("qr", &[a], &mut results, |entry, results| {
         entry.gradients(&[&results[0], &results[1]], move |pass, kept| {
             let seeds: Vec<_> = pass.seeds().collect();
-            let [q, of_q] = thinned(&kept[0], seeds[0], k)?;
-            let of_r = triangle_of(&seeds[1].slice_axis(-2, ..k)?, Upper)?;
+            let [q, grad_q] = thin_part(&kept[0], seeds[0], k)?;
+            let grad_r = triangle_of(&seeds[1].slice_axis(-2, ..k)?, Upper)?;
             let r = kept[1].slice_axis(-2, ..k)?;
             let gradient = match m >= n {
-                true => tall_gradient([&q, &r], [&of_q, &of_r])?,
-                false => wide_gradient([&q, &r], [&of_q, &of_r], k)?,
+                true => tall_gradient([&q, &r], [&grad_q, &grad_r])?,
+                false => wide_gradient([&q, &r], [&grad_q, &grad_r], k)?,
             };
             pass.give(0, gradient)
         });
@@ -81,18 +83,21 @@ fn qr(a: &Array, basis: Basis) -> Result<[Array; 2]> {
     Ok(results)
 }
 
-/// For a square `r`.
-fn tall_gradient([q, r]: [&Array; 2], [of_q, of_r]: [&Array; 2]) -> Result<Array> {
-    let middle = r.matmul(&turned(of_r)?)?.sub(turned(of_q)?.matmul(q)?)?;
-    let total = of_q.add(q.matmul(&mirrored(&middle)?)?)?;
+/// The gradient of a matrix with at least as many rows as columns, whose `r` is square.
+fn tall_gradient([q, r]: [&Array; 2], [grad_q, grad_r]: [&Array; 2]) -> Result<Array> {
+    let middle = r
+        .matmul(&turned(grad_r)?)?
+        .sub(turned(grad_q)?.matmul(q)?)?;
+    let total = grad_q.add(q.matmul(&mirrored(&middle)?)?)?;
     turned(&r.solve_triangular(&turned(&total)?, Upper)?)
 }
 
-/// The first `k` columns decide `q`, and the rest of `r` is `qᵀ` times the other columns.
-fn wide_gradient([q, r]: [&Array; 2], [of_q, of_r]: [&Array; 2], k: usize) -> Result<Array> {
-    let (rest, of_rest) = (r.slice_axis(-1, k..)?, of_r.slice_axis(-1, k..)?);
-    let of_q = of_q.add(q.matmul(&rest.matmul(&turned(&of_rest)?)?)?)?;
-    let (square, of_square) = (r.slice_axis(-1, ..k)?, of_r.slice_axis(-1, ..k)?);
-    let first = tall_gradient([q, &square], [&of_q, &of_square])?;
-    Array::concatenate(&[first, q.matmul(&of_rest)?], -1)
+/// The gradient of a matrix with more columns than rows. Its first `k` columns determine `q`, and
+/// the rest of `r` is `qᵀ` times its other columns.
+fn wide_gradient([q, r]: [&Array; 2], [grad_q, grad_r]: [&Array; 2], k: usize) -> Result<Array> {
+    let (rest, grad_rest) = (r.slice_axis(-1, k..)?, grad_r.slice_axis(-1, k..)?);
+    let grad_q = grad_q.add(q.matmul(&rest.matmul(&turned(&grad_rest)?)?)?)?;
+    let (square, grad_square) = (r.slice_axis(-1, ..k)?, grad_r.slice_axis(-1, ..k)?);
+    let first = tall_gradient([q, &square], [&grad_q, &grad_square])?;
+    Array::concatenate(&[first, q.matmul(&grad_rest)?], -1)
 }

@@ -11,8 +11,7 @@ use ndweave_kernel::{Linalg, Primitive};
 use ndweave_layout::{DType, Dims, Extent, Result, Shape, Tuple, ensure, error, rules};
 pub use solve::solution_shape;
 
-use super::reduce::mean_dtype;
-use super::reduce::working_dtype;
+use super::reduce::{mean_dtype, working_dtype};
 use super::run_primitive;
 use crate::formula::{Arg, Types};
 use crate::{Array, formulas, tape, with_device};
@@ -40,7 +39,7 @@ pub enum Basis {
     Full,
 }
 
-/// The leading axes of a stack of matrices, and their rows and columns.
+/// Splits the shape of a stack of matrices into its batch axes, and the rows and columns of each.
 pub fn matrices<E: Extent>(shape: &[E]) -> Result<(&[E], [E; 2])> {
     let parts = shape.split_last_chunk().map(|(stack, &last)| (stack, last));
     parts.ok_or_else(|| {
@@ -52,7 +51,7 @@ pub fn matrices<E: Extent>(shape: &[E]) -> Result<(&[E], [E; 2])> {
     })
 }
 
-/// The leading axes of a stack of square matrices, and their order.
+/// Splits the shape of a stack of square matrices into its batch axes, and the rows of each.
 pub fn squares<E: Extent>(shape: &[E]) -> Result<(&[E], E)> {
     let (stack, [rows, columns]) = matrices(shape)?;
     let order = rows.unify(columns);
@@ -70,7 +69,7 @@ pub fn stacked<E: Extent>(stack: &[E], each: &[E]) -> Dims<E> {
     stack.iter().chain(each).copied().collect()
 }
 
-/// One number for each matrix of a stack, in a shape that broadcasts against it.
+/// Reshapes an array with one number for each matrix of a stack, so that it broadcasts against the stack.
 fn per_matrix(x: &Array) -> Result<Array> {
     x.reshape(&stacked(x.shape(), &[1, 1]))
 }
@@ -80,7 +79,7 @@ pub fn turned(x: &Array) -> Result<Array> {
     x.swap_axes(-1, -2)
 }
 
-/// Where each matrix of `x` has this triangle.
+/// A `bool` matrix of the size of those in `x`, which is true inside the triangle.
 fn mask(x: &Array, triangle: Triangle) -> Result<Array> {
     let distance = Arg::Position(match triangle {
         Triangle::Lower => &[1, -1],
@@ -103,7 +102,7 @@ pub fn mirrored(x: &Array) -> Result<Array> {
     mask(x, Triangle::Lower)?.select(x, turned(x)?)
 }
 
-/// The identity of order `n`, in the dtype and on the device of `like`.
+/// The `n` by `n` identity matrix, in the dtype and on the device of `like`.
 pub fn identity(n: usize, like: &Array) -> Result<Array> {
     with_device(like.device(), || Array::eye(n, n, 0, like.dtype()))
 }
@@ -112,8 +111,9 @@ fn reciprocal_or_zero(x: &Array) -> Result<Array> {
     RECIPROCAL_OR_ZERO.with(&[Arg::Array(x)])?.evaluate()
 }
 
-/// Runs `body` in `float32` or `float64`, and gives its results the float dtype that `x` leads to.
-fn in_floats<const N: usize>(
+/// Converts `x` to `float32` or `float64` and runs `body` on it. The results are converted to the
+/// dtype of `x`, or to `float64` if that is not a float.
+fn in_working_dtype<const N: usize>(
     x: &Array,
     body: impl FnOnce(&Array) -> Result<[Array; N]>,
 ) -> Result<[Array; N]> {
@@ -127,7 +127,7 @@ fn in_floats<const N: usize>(
 /// Issues the primitive, without recording. The inputs have one dtype, and their leading axes
 /// broadcast to `stack`. `each` has the shape of each result for one matrix. If the matrices are
 /// empty, the results are left for the caller to fill.
-fn compute<const N: usize>(
+fn run_linalg<const N: usize>(
     name: &'static str,
     linalg: Linalg,
     inputs: &[&Array],
@@ -160,16 +160,17 @@ fn compute<const N: usize>(
     Ok(std::array::from_fn(|at| outputs[at].clone()))
 }
 
-/// The first `k` columns of a basis, and the gradient that they get from the `seed` of all.
+/// The first `k` columns of an orthonormal basis, and their gradient, given that of the whole basis.
 ///
-/// Any rotation of the other columns would have served as well. So they are taken to turn no more
-/// than they must to stay orthogonal to the first, which is exact for what depends on their span.
-fn thinned(basis: &Array, seed: &Array, k: usize) -> Result<[Array; 2]> {
+/// The other columns are not unique: any rotation of them is an equally good answer. So they are
+/// assumed to move only as much as they must to stay orthogonal to the first `k`, and their gradient
+/// is folded into that of the first `k`. This is exact if the loss depends only on their span.
+fn thin_part(basis: &Array, seed: &Array, k: usize) -> Result<[Array; 2]> {
     let (thin, thin_seed) = (basis.slice_axis(-1, ..k)?, seed.slice_axis(-1, ..k)?);
     if basis.shape().last() == Some(&k) {
         return Ok([thin, thin_seed]);
     }
     let overlap = turned(&seed.slice_axis(-1, k..)?)?.matmul(&thin)?;
-    let push = basis.slice_axis(-1, k..)?.matmul(&overlap)?;
-    Ok([thin, thin_seed.sub(push)?])
+    let correction = basis.slice_axis(-1, k..)?.matmul(&overlap)?;
+    Ok([thin, thin_seed.sub(correction)?])
 }

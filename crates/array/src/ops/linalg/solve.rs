@@ -5,11 +5,11 @@ use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, rules};
 
 use super::cofactors::cofactor_matrices;
 use super::{
-    Triangle, compute, identity, in_floats, per_matrix, squares, stacked, triangle_of, turned,
+    Triangle, identity, in_working_dtype, per_matrix, run_linalg, squares, stacked, triangle_of,
+    turned,
 };
 use crate::array::operator;
-use crate::ops::reduce::mean_dtype;
-use crate::ops::reduce::working_dtype;
+use crate::ops::reduce::{mean_dtype, working_dtype};
 use crate::{Array, tape};
 
 /// The shape of the `x` with `a x = b`.
@@ -29,7 +29,7 @@ pub fn solution_shape<E: Extent>(a: &[E], b: &[E]) -> Result<Dims<E>> {
 }
 
 impl Array {
-    /// The `x` with `self.matmul(x) == b`, by elimination with row pivots. Stacks of matrices
+    /// The `x` with `self.matmul(x) == b`, by LU factorisation with partial pivoting. Stacks of matrices
     /// broadcast, and `b` may be one vector. If a matrix is singular, reading `x` gives an error with
     /// its place in the stack.
     ///
@@ -44,7 +44,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn solve(&self, b: &Self) -> Result<Self> {
-        System(None).solve(self, b)
+        Solver(None).solve(self, b)
     }
 
     /// As [`Array::solve`], taking the matrices to be zero outside a triangle.
@@ -57,7 +57,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn solve_triangular(&self, b: &Self, triangle: Triangle) -> Result<Self> {
-        System(Some(triangle)).solve(self, b)
+        Solver(Some(triangle)).solve(self, b)
     }
 
     /// The inverse of each matrix. [`Array::solve`] is quicker and more accurate than multiplying
@@ -70,7 +70,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn inverse(&self) -> Result<Self> {
-        let [result] = operator("inverse", &[self], || in_floats(self, inverse))?;
+        let [result] = operator("inverse", &[self], || in_working_dtype(self, inverse))?;
         Ok(result)
     }
 
@@ -82,7 +82,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn det(&self) -> Result<Self> {
-        let [result] = operator("det", &[self], || in_floats(self, determinant))?;
+        let [result] = operator("det", &[self], || in_working_dtype(self, determinant))?;
         Ok(result)
     }
 
@@ -96,15 +96,18 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn slogdet(&self) -> Result<(Self, Self)> {
-        operator("slogdet", &[self], || in_floats(self, log_determinant)).map(Into::into)
+        operator("slogdet", &[self], || {
+            in_working_dtype(self, log_determinant)
+        })
+        .map(Into::into)
     }
 }
 
-/// The triangle that is read, or `None` for the whole matrix.
+/// A solver that reads one triangle of each matrix, or for `None` the whole matrix.
 #[derive(Clone, Copy)]
-struct System(Option<Triangle>);
+struct Solver(Option<Triangle>);
 
-impl System {
+impl Solver {
     fn name(self) -> &'static str {
         self.0.map_or("solve", |_| "solve_triangular")
     }
@@ -123,39 +126,44 @@ impl System {
             let wide = working_dtype(dtype);
             let (a, b) = (a.in_dtype(wide)?, b.in_dtype(wide)?);
             let x = match (a.ndim(), b.ndim()) {
-                (_, 1) => self.step(&a, &b.expand_dims(1)?)?.reshape(&shape)?,
+                (_, 1) => self
+                    .solve_matrices(&a, &b.expand_dims(1)?)?
+                    .reshape(&shape)?,
                 // One matrix is factored once for a whole stack of right-hand sides.
                 (2, 3..) => {
                     let b = b.move_axis(-2, 0)?;
                     let columns = b.reshape(&[b.shape()[0], rules::size(&b.shape()[1..])])?;
-                    let x = self.step(&a, &columns)?;
+                    let x = self.solve_matrices(&a, &columns)?;
                     x.reshape(b.shape())?.move_axis(0, -2)?.copy()?
                 }
-                _ => self.step(&a, &b)?,
+                _ => self.solve_matrices(&a, &b)?,
             };
             x.into_dtype(dtype)
         })
     }
 
-    fn step(self, a: &Array, b: &Array) -> Result<Array> {
+    /// Solves for right-hand sides that are matrices of the dtype of `a`, and records the gradient.
+    fn solve_matrices(self, a: &Array, b: &Array) -> Result<Array> {
         let linalg = self.0.map_or(Linalg::Solve, |triangle| {
             let lower = triangle == Triangle::Lower;
             Linalg::SolveTriangular { lower }
         });
         let shape = solution_shape(a.shape(), b.shape())?;
         let (stack, each) = shape.split_at(shape.len() - 2);
-        let forward = || compute(self.name(), linalg, &[a, b], stack, [each]).map(|[x]| x);
+        let forward = || run_linalg(self.name(), linalg, &[a, b], stack, [each]).map(|[x]| x);
         tape::record(self.name(), &[a, b], forward, |entry, x| {
             entry.gradients(&[a, x], move |pass, kept| {
-                let of_b = self.transposed().step(&turned(&kept[0])?, pass.seed())?;
+                let grad_b = self
+                    .transposed()
+                    .solve_matrices(&turned(&kept[0])?, pass.seed())?;
                 if pass.wants(0) {
-                    let of_a = of_b.matmul(&turned(&kept[1])?)?.neg()?;
+                    let grad_a = grad_b.matmul(&turned(&kept[1])?)?.neg()?;
                     match self.0 {
-                        Some(triangle) => pass.give(0, triangle_of(&of_a, triangle)?)?,
-                        None => pass.give(0, of_a)?,
+                        Some(triangle) => pass.give(0, triangle_of(&grad_a, triangle)?)?,
+                        None => pass.give(0, grad_a)?,
                     }
                 }
-                pass.give(1, of_b)
+                pass.give(1, grad_b)
             });
         })
     }
@@ -163,9 +171,9 @@ impl System {
 
 fn inverse(a: &Array) -> Result<[Array; 1]> {
     let (stack, n) = squares(a.shape())?;
-    // The identity alone could be too large for memory, beside an empty stack.
+    // A stack with no matrices can have a huge `n`, for which the identity would not fit in memory.
     let b = if a.size() == 0 { a } else { &identity(n, a)? };
-    let mut results = compute("inverse", Linalg::Solve, &[a, b], stack, [&[n, n]])?;
+    let mut results = run_linalg("inverse", Linalg::Solve, &[a, b], stack, [&[n, n]])?;
     tape::enter("inverse", &[a], &mut results, |entry, results| {
         entry.gradient(0, [&results[0]], |seed, [y]| {
             let y = turned(y)?;
@@ -175,29 +183,31 @@ fn inverse(a: &Array) -> Result<[Array; 1]> {
     Ok(results)
 }
 
-/// `factor` times the transposed inverse of each matrix, and 0 where `unless_singular` is 0.
-fn scaled_inverse(a: &Array, factor: &Array, unless_singular: &Array) -> Result<Array> {
-    let is_regular = per_matrix(unless_singular)?.ne(0)?;
-    let regular = is_regular.select(a, identity(squares(a.shape())?.1, a)?)?;
-    is_regular.select(turned(&regular.inverse()?)?.mul(per_matrix(factor)?)?, 0)
+/// `factor` times the transposed inverse of each matrix, or zeros where `det_or_sign` is 0
+/// because the matrix is singular.
+fn scaled_inverse(a: &Array, factor: &Array, det_or_sign: &Array) -> Result<Array> {
+    let is_invertible = per_matrix(det_or_sign)?.ne(0)?;
+    let invertible = is_invertible.select(a, identity(squares(a.shape())?.1, a)?)?;
+    is_invertible.select(turned(&invertible.inverse()?)?.mul(per_matrix(factor)?)?, 0)
 }
 
 fn determinant(a: &Array) -> Result<[Array; 1]> {
     let (stack, n) = squares(a.shape())?;
-    let mut results = compute("det", Linalg::Determinant, &[a], stack, [&[]])?;
+    let mut results = run_linalg("det", Linalg::Determinant, &[a], stack, [&[]])?;
     if n == 0 {
         results[0].fill(1)?;
     }
     tape::enter("det", &[a], &mut results, |entry, results| {
         entry.gradient(0, [a, &results[0]], |seed, [a, det]| {
             let gradient = scaled_inverse(a, &seed.mul(det)?, det)?;
-            // The SVD costs many times as much as the inverse, so it is worth waiting to avoid it.
+            // Singular matrices need an SVD, which costs many times as much as the inverse. So it pays
+            // to wait for the determinants, and skip the SVD if none is 0.
             if a.size() == 0 || det.all(..)?.item()? {
                 return Ok(gradient);
             }
-            let is_regular = per_matrix(det)?.ne(0)?;
-            let singular = is_regular.select(identity(squares(a.shape())?.1, a)?, a)?;
-            is_regular.select(
+            let is_invertible = per_matrix(det)?.ne(0)?;
+            let singular = is_invertible.select(identity(squares(a.shape())?.1, a)?, a)?;
+            is_invertible.select(
                 gradient,
                 cofactor_matrices(&singular)?.mul(per_matrix(seed)?)?,
             )
@@ -208,7 +218,7 @@ fn determinant(a: &Array) -> Result<[Array; 1]> {
 
 fn log_determinant(a: &Array) -> Result<[Array; 2]> {
     let (stack, n) = squares(a.shape())?;
-    let mut results = compute("slogdet", Linalg::LogDeterminant, &[a], stack, [&[], &[]])?;
+    let mut results = run_linalg("slogdet", Linalg::LogDeterminant, &[a], stack, [&[], &[]])?;
     if n == 0 {
         results[0].fill(1)?;
         results[1].fill(0)?;

@@ -4,7 +4,8 @@ use ndweave_kernel::Linalg;
 use ndweave_layout::Result;
 
 use super::{
-    Basis, compute, identity, in_floats, matrices, reciprocal_or_zero, squares, thinned, turned,
+    Basis, identity, in_working_dtype, matrices, reciprocal_or_zero, run_linalg, squares,
+    thin_part, turned,
 };
 use crate::array::operator;
 use crate::{Array, tape};
@@ -24,7 +25,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn eigh(&self) -> Result<(Self, Self)> {
-        let [values, rows] = operator("eigh", &[self], || in_floats(self, eigh))?;
+        let [values, rows] = operator("eigh", &[self], || in_working_dtype(self, eigh))?;
         Ok((values, turned(&rows)?))
     }
 
@@ -41,10 +42,10 @@ impl Array {
             let (stack, n) = squares(a.shape())?;
             match tape::watches([a]) {
                 true => eigh(a).map(|[values, _]| [values]),
-                false => compute("eigvalsh", Linalg::Eigh, &[a], stack, [&[n]]),
+                false => run_linalg("eigvalsh", Linalg::Eigh, &[a], stack, [&[n]]),
             }
         };
-        let [values] = operator("eigvalsh", &[self], || in_floats(self, values))?;
+        let [values] = operator("eigvalsh", &[self], || in_working_dtype(self, values))?;
         Ok(values)
     }
 
@@ -62,7 +63,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn svd(&self, basis: Basis) -> Result<(Self, Self, Self)> {
-        let [s, u, vt] = operator("svd", &[self], || in_floats(self, |a| svd(a, basis)))?;
+        let [s, u, vt] = operator("svd", &[self], || in_working_dtype(self, |a| svd(a, basis)))?;
         Ok((u, s, vt))
     }
 
@@ -78,10 +79,10 @@ impl Array {
             let (stack, [m, n]) = matrices(a.shape())?;
             match tape::watches([a]) {
                 true => svd(a, Basis::Thin).map(|[values, ..]| [values]),
-                false => compute("svdvals", Linalg::Svd, &[a], stack, [&[m.min(n)]]),
+                false => run_linalg("svdvals", Linalg::Svd, &[a], stack, [&[m.min(n)]]),
             }
         };
-        let [values] = operator("svdvals", &[self], || in_floats(self, values))?;
+        let [values] = operator("svdvals", &[self], || in_working_dtype(self, values))?;
         Ok(values)
     }
 }
@@ -102,30 +103,32 @@ pub(super) fn with_diagonal(x: &Array, diagonals: &Array) -> Result<Array> {
     identity(squares(x.shape())?.1, x)?.select(diagonals.expand_dims(-1)?, x)
 }
 
-/// The values, and the vectors as rows.
+/// The eigenvalues, and the eigenvectors as rows.
 fn eigh(a: &Array) -> Result<[Array; 2]> {
     let (stack, n) = squares(a.shape())?;
-    let mut results = compute("eigh", Linalg::Eigh, &[a], stack, [&[n], &[n, n]])?;
+    let mut results = run_linalg("eigh", Linalg::Eigh, &[a], stack, [&[n], &[n, n]])?;
     tape::enter("eigh", &[a], &mut results, |entry, results| {
         entry.gradients(&[&results[0], &results[1]], |pass, kept| {
             let seeds: Vec<_> = pass.seeds().collect();
             let (vectors, [row, column]) = (turned(&kept[1])?, row_and_column(&kept[0])?);
-            let turn = skew_product(&vectors, &turned(seeds[1])?)?;
-            let turn = turn.mul(reciprocal_or_zero(&row.sub(column)?)?)?.mul(0.5)?;
-            let middle = with_diagonal(&turn, seeds[0])?;
+            let rotation = skew_product(&vectors, &turned(seeds[1])?)?;
+            let rotation = rotation
+                .mul(reciprocal_or_zero(&row.sub(column)?)?)?
+                .mul(0.5)?;
+            let middle = with_diagonal(&rotation, seeds[0])?;
             pass.give(0, vectors.matmul(&middle)?.matmul(&kept[1])?)
         });
     })?;
     Ok(results)
 }
 
-/// The values, `u` and `vt`.
+/// The singular values, `u` and `vt`.
 fn svd(a: &Array, basis: Basis) -> Result<[Array; 3]> {
     let (stack, [m, n]) = matrices(a.shape())?;
     let k = m.min(n);
     let [left, right] = if basis == Basis::Full { [m, n] } else { [k, k] };
     let each: [&[usize]; 3] = [&[k], &[m, left], &[right, n]];
-    let mut results = compute("svd", Linalg::Svd, &[a], stack, each)?;
+    let mut results = run_linalg("svd", Linalg::Svd, &[a], stack, each)?;
     for (square, order) in results[1..].iter().zip([m, n]) {
         if k == 0 && square.size() > 0 {
             square.assign(identity(order, a)?)?;
@@ -135,27 +138,29 @@ fn svd(a: &Array, basis: Basis) -> Result<[Array; 3]> {
         let kept: Vec<_> = results.iter().collect();
         entry.gradients(&kept, move |pass, kept| {
             let seeds: Vec<_> = pass.seeds().collect();
-            let left = thinned(&kept[1], seeds[1], k)?;
-            let right = thinned(&turned(&kept[2])?, &turned(seeds[2])?, k)?;
+            let left = thin_part(&kept[1], seeds[1], k)?;
+            let right = thin_part(&turned(&kept[2])?, &turned(seeds[2])?, k)?;
             pass.give(0, svd_gradient([&kept[0], seeds[0]], left, right)?)
         });
     })?;
     Ok(results)
 }
 
-/// From each thin factor and its gradient.
-fn svd_gradient([s, of_s]: [&Array; 2], left: [Array; 2], right: [Array; 2]) -> Result<Array> {
-    let ([u, of_u], [v, of_v], [row, column]) = (&left, &right, row_and_column(s)?);
-    // The bases turn together or against each other. Apart, neither term squares a singular value.
-    let (turn_u, turn_v) = (skew_product(u, of_u)?, skew_product(v, of_v)?);
-    let together = turn_u.add(&turn_v)?;
-    let together = together.mul(reciprocal_or_zero(&row.sub(&column)?)?)?;
-    let against = turn_u.sub(turn_v)?;
-    let against = against.mul(reciprocal_or_zero(&row.add(column)?)?)?;
-    let middle = with_diagonal(&together.add(against)?.mul(0.5)?, of_s)?;
+/// The gradient of the matrix. Each argument pairs a factor of the thin SVD with its gradient:
+/// `s`, then `u`, then `v`.
+fn svd_gradient([s, grad_s]: [&Array; 2], left: [Array; 2], right: [Array; 2]) -> Result<Array> {
+    let ([u, grad_u], [v, grad_v], [row, column]) = (&left, &right, row_and_column(s)?);
+    // The textbook formula divides by `sᵢ² - sⱼ²`. Splitting it into a term over `sᵢ - sⱼ` and one over
+    // `sᵢ + sⱼ` avoids squaring singular values, which could overflow or lose digits.
+    let (skew_u, skew_v) = (skew_product(u, grad_u)?, skew_product(v, grad_v)?);
+    let skew_sum = skew_u.add(&skew_v)?;
+    let skew_sum = skew_sum.mul(reciprocal_or_zero(&row.sub(&column)?)?)?;
+    let skew_difference = skew_u.sub(skew_v)?;
+    let skew_difference = skew_difference.mul(reciprocal_or_zero(&row.add(column)?)?)?;
+    let middle = with_diagonal(&skew_sum.add(skew_difference)?.mul(0.5)?, grad_s)?;
 
-    // A basis that is not square can also leave its span.
-    let outwards = |[basis, seed]: &[Array; 2]| {
+    // If a basis is not square, its gradient also has a component outside the span of its columns.
+    let outside_span = |[basis, seed]: &[Array; 2]| {
         let within = basis.matmul(&turned(basis)?.matmul(seed)?)?;
         seed.sub(within)?.mul(reciprocal_or_zero(&row)?)
     };
@@ -163,12 +168,12 @@ fn svd_gradient([s, of_s]: [&Array; 2], left: [Array; 2], right: [Array; 2]) -> 
     if is_tall(u) {
         return u
             .matmul(&middle)?
-            .add(outwards(&left)?)?
+            .add(outside_span(&left)?)?
             .matmul(&turned(v)?);
     }
     let rows = middle.matmul(&turned(v)?)?;
     match is_tall(v) {
-        true => u.matmul(&rows.add(turned(&outwards(&right)?)?)?),
+        true => u.matmul(&rows.add(turned(&outside_span(&right)?)?)?),
         false => u.matmul(&rows),
     }
 }
