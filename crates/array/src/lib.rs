@@ -33,6 +33,7 @@ pub use device::{
     current_device, empty_cache, gpu_memory_info, is_available, num_gpus, set_current_device,
     with_device,
 };
+pub use exchange::SliceGuard;
 pub use index::{Index, basic_view, check_index, check_range};
 pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{
@@ -40,8 +41,9 @@ pub use ndweave_layout::{
 };
 pub use ndweave_runtime as runtime;
 pub use ops::linalg::{Basis, Triangle};
-pub use ops::{Axes, Operand, Order, Padding, Side, random, transfers as tensor};
+pub use ops::{Axes, AxisIter, Operand, Order, Padding, Side, fused, random, transfers as tensor};
 pub use runtime::gpu::search_packages_in;
 pub use runtime::warning;
 pub use sync::{flush, waitall};
 pub use task::{Completion, Inputs, Outputs, Task};
+pub use views::INFER;

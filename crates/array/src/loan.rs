@@ -75,6 +75,7 @@ impl Loan {
     pub fn new(name: &'static str, array: &Array, peers: &mut Peers) -> Result<(Self, bool)> {
         let lent = operator(name, &[array], || {
             array.prepare_to_write()?;
+            array.buffer().check_not_borrowed()?;
             tape::unrecorded(|| match array.device().is_host() {
                 true if array.is_contiguous() && !array.buffer().is_exposed() => Ok(array.clone()),
                 true => array.copy(),

@@ -282,15 +282,8 @@ fn elements<T: Element>(leases: &[Lease], index: usize) -> Result<*mut [T]> {
         .address(false)?
         .cast::<T>()
         .wrapping_add(lease.offset);
-    if T::DTYPE == DType::Bool {
-        // SAFETY: the lease covers these bytes, and the engine keeps other writers away.
-        let bytes = unsafe { std::slice::from_raw_parts(first.cast::<u8>(), lease.length) };
-        ensure!(
-            bytes.iter().all(|&byte| byte <= 1),
-            Value,
-            "the array holds bytes other than 0 and 1; read it as uint8"
-        );
-    }
+    // SAFETY: the lease covers these elements, and the engine keeps other writers away.
+    unsafe { crate::exchange::check_bools(first, lease.length) }?;
     Ok(std::ptr::slice_from_raw_parts_mut(first, lease.length))
 }
 

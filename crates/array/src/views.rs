@@ -10,6 +10,18 @@ use ndweave_layout::{
 use crate::array::operator;
 use crate::{Array, sparse};
 
+/// In the shape given to [`Array::reshape`], the extent that makes the number of elements come out
+/// right. It is NumPy's -1, and error messages show it as that.
+///
+/// ```
+/// # use ndweave_array::*;
+/// let images = Array::zeros(&[10, 3, 4, 4], DType::F32)?;
+/// assert_eq!(images.reshape(&[images.shape()[0], INFER])?.shape(), [10, 48]);
+/// # Ok::<(), Error>(())
+/// ```
+// No array has such an extent, and neither saturating arithmetic nor a cast of -1 gives it by accident.
+pub const INFER: usize = usize::MAX / 4 * 3;
+
 impl Array {
     /// The bytes from the first element to the last, if the buffer starts at `base`.
     fn byte_span(&self, base: usize) -> Range<isize> {
@@ -74,7 +86,7 @@ impl Array {
     }
 
     /// The same elements in the same order under another shape: a view if strides allow, and
-    /// otherwise a copy.
+    /// otherwise a copy. One extent may be [`INFER`].
     ///
     /// ```
     /// # use ndweave_array::*;
@@ -85,17 +97,23 @@ impl Array {
     /// ```
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         operator("reshape", &[self], || {
-            if checked_size(shape)? != self.size() {
-                rules::reshaped(
-                    self.shape(),
-                    &shape.iter().copied().map(Some).collect::<Dims<_>>(),
-                )?;
+            if !checked_size(shape).is_ok_and(|size| size == self.size()) {
+                return self.reshape(&self.inferred_shape(shape)?);
             }
             match self.layout().reshaped(shape) {
                 Some(layout) => Ok(self.view(layout)),
                 None => self.copy()?.reshape(shape),
             }
         })
+    }
+
+    /// `shape` with its [`INFER`] replaced, or why the array cannot have that shape.
+    #[cold]
+    fn inferred_shape(&self, shape: &[usize]) -> Result<Shape> {
+        let given = |&extent: &usize| (extent != INFER).then_some(extent);
+        let extents: Dims<_> = shape.iter().map(given).collect();
+        checked_size(&extents.iter().map(|it| it.unwrap_or(1)).collect::<Shape>())?;
+        rules::reshaped(self.shape(), &extents)
     }
 
     /// A contiguous array's leading bytes, as elements of another shape and dtype.

@@ -14,7 +14,8 @@
 //! # Ok::<(), ndweave::Error>(())
 //! ```
 //!
-//! Start at [`Array`], which has NumPy's semantics. [`mxnet`] has MXNet's operators by name.
+//! Start at [`Array`], which has NumPy's semantics, and [`array!`]. [`fused`] lets you write an
+//! elementwise operator of your own, and [`mxnet`] has MXNet's operators by name.
 //!
 //! # Features
 //!
@@ -29,14 +30,19 @@
 //! an error that names it.
 
 pub use ndweave_array::{
-    Array, Axes, Basis, Completion, Index, IndexMode, Inputs, Operand, Order, Outputs, Padding,
-    Side, Task, Triangle, current_device, empty_cache, flush, gpu_memory_info, idx, num_gpus,
-    random, waitall, with_device,
+    Array, Axes, AxisIter, Basis, Completion, INFER, Index, IndexMode, Inputs, Operand, Order,
+    Outputs, Padding, Side, SliceGuard, Task, Triangle, array, current_device, empty_cache, flush,
+    fused, gpu_memory_info, idx, num_gpus, random, waitall, with_device,
 };
 pub use ndweave_io::{Saved, load, save};
 pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
+
+/// Runs the examples of the guide as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;
 
 #[cfg(feature = "ndarray")]
 pub mod ndarray;

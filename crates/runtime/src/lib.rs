@@ -36,7 +36,7 @@ pub use backends::{
 pub use buffer::{Attachment, Buffer, Handle, Origin, Ownership, foreign, op_scope};
 pub use launcher::{EngineThreads, finish_device_threads};
 pub use ndweave_cpu::{Allocator, MachineCode, check_memory};
-pub use rng::RngState;
+pub use rng::{RngState, entropy};
 pub use scheduler::{
     SMALL_AT_MOST, WaitHook, check_interrupt, configure, engine, fail_write, finish_all, flush,
     host_fallbacks, if_readable, issue_primitive, issue_step, issue_transfer, launched,

@@ -6,6 +6,13 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::SystemTime;
 
+/// An unpredictable number, which differs from call to call and between a forked child and its parent.
+pub fn entropy() -> u64 {
+    // The operating system gives the hasher its keys, but a forked child inherits them. So what is
+    // hashed is something that the child does not share with its parent or its siblings.
+    RandomState::new().hash_one((std::process::id(), SystemTime::now()))
+}
+
 /// Where a generator stands. Element `n` of the next draw gets the bits for `counter + n`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RngState {
@@ -29,11 +36,9 @@ impl RngState {
 
     /// A state that differs in each run, and in each forked child.
     pub fn from_entropy() -> Self {
-        // A forked child inherits the hasher's keys, so it hashes what its siblings do not share.
-        let seed = RandomState::new().hash_one((std::process::id(), SystemTime::now()));
         Self {
             is_seeded: false,
-            ..Self::from_seed(seed)
+            ..Self::from_seed(entropy())
         }
     }
 

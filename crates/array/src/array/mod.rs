@@ -55,6 +55,11 @@ use crate::tape::Lineage;
 /// assert_eq!(a.to_vec::<f32>()?, [1., 1.]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// # Numbers
+///
+/// Any number can stand on the right of an operator. On the left, an `f32` or an integer other than
+/// `i32` is passed by reference, which keeps literals unambiguous: `&rate * &a`.
 #[derive(Clone)]
 pub struct Array(Arc<Parts>);
 

@@ -36,6 +36,8 @@ impl Export {
         // Even of a read-only view, since few protocols can make a borrower respect that.
         export.array.spare_kept_values()?;
         export.array.wait_to_write()?;
+        // After the wait, which takes the scheduler's lock. A later borrow sees the export instead.
+        buffer.check_not_borrowed()?;
         buffer.address(false)?;
         Ok(export)
     }

@@ -3,13 +3,16 @@
 //! Such memory is *exposed*: other code may read and write it between any two calls. So work on it
 //! finishes within the call that issues it, and the tape keeps copies in place of views of it.
 
+mod borrowed;
 pub mod dlpack;
 mod export;
 mod import;
 mod owned;
 
+pub use borrowed::SliceGuard;
 pub use export::Export;
 pub use import::Region;
+pub(crate) use owned::check_bools;
 pub use owned::{elements_mut, from_vec};
 
 use crate::Array;

@@ -49,17 +49,30 @@ pub fn elements_mut<T: Element>(array: &mut Array) -> Result<&mut [T]> {
     let span = array.layout().span();
     let start = array.buffer().address(false)?.cast::<T>();
     let (lowest, length) = (start.wrapping_offset(span.start), span.len());
+    // SAFETY: the span lies in the buffer, which is initialised, and no work on it is left.
+    unsafe { check_bools(lowest, length) }?;
+    // SAFETY:
+    // - Valid: the span lies in the buffer, which is initialised and aligned for its dtype.
+    // - Exclusive: no work on the buffer is left, and new work needs the one handle, which is borrowed.
+    Ok(unsafe { std::slice::from_raw_parts_mut(lowest, length) })
+}
+
+/// Refuses elements that are not valid values of `T`. Only a `bool` can be invalid: reinterpreted
+/// memory can hold any byte where one belongs.
+///
+/// # Safety
+///
+/// `first` points to `length` initialised elements, which nothing writes during the call.
+pub(crate) unsafe fn check_bools<T: Element>(first: *const T, length: usize) -> Result<()> {
     if T::DTYPE == DType::Bool {
-        // SAFETY: as below. Reinterpreted memory can hold any byte where a `bool` belongs.
-        let bytes = unsafe { std::slice::from_raw_parts(lowest.cast::<u8>(), length) };
+        // SAFETY: a `bool` is one byte, so these are the bytes that the caller says are initialised
+        // and unchanging. Any byte is a valid `u8`.
+        let bytes = unsafe { std::slice::from_raw_parts(first.cast::<u8>(), length) };
         ensure!(
             bytes.iter().all(|&byte| byte <= 1),
             Value,
             "the array holds bytes other than 0 and 1; read it as uint8"
         );
     }
-    // SAFETY:
-    // - Valid: the span lies in the buffer, which is initialised and aligned for its dtype.
-    // - Exclusive: no work on the buffer is left, and new work needs the one handle, which is borrowed.
-    Ok(unsafe { std::slice::from_raw_parts_mut(lowest, length) })
+    Ok(())
 }

@@ -14,7 +14,7 @@ use crate::Array;
 use crate::tape::{self, Entry, Pass};
 
 /// From the operands, the result and the result's gradient, the gradient of the nth typed operand.
-type Build = for<'a> fn(&[Value<'a>], usize) -> Value<'a>;
+type Build = &'static (dyn for<'a> Fn(&[Value<'a>], usize) -> Value<'a> + Sync);
 
 /// The derivatives of a [`Formula`]. [`formulas!`](crate::formulas) makes this.
 pub struct Gradient {
@@ -36,7 +36,17 @@ impl Gradient {
 
     /// For a formula that is constant wherever it is continuous.
     pub const fn zero() -> Self {
-        Self::new(0, |values, _| values[0].constant(0.0))
+        Self::new(0, &|values, _| values[0].constant(0.0))
+    }
+
+    /// Builds the gradient of the `nth` typed operand from the operands, the result and the result's
+    /// gradient. Returns `None` if it is zero.
+    pub(crate) fn build_derivative<'a>(
+        &self,
+        values: &[Value<'a>],
+        nth: usize,
+    ) -> Option<Value<'a>> {
+        (nth < self.count).then(|| (self.build)(values, nth))
     }
 }
 

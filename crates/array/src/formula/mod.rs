@@ -59,7 +59,7 @@ macro_rules! formulas {
     )*};
     (@gradient $operands:tt) => { $crate::formula::Gradient::zero() };
     (@gradient [$($operand:ident),*] |$y:ident, $g:ident| [$($gradient:expr),*]) => {
-        $crate::formula::Gradient::new([$(stringify!($gradient)),*].len(), |values, nth| {
+        $crate::formula::Gradient::new([$(stringify!($gradient)),*].len(), &|values, nth| {
             #[allow(unused_variables)]
             let &[$($operand,)* $y, $g] = values else { unreachable!("a gradient has other operands") };
             [$(&(|| $gradient) as &dyn Fn() -> _),*][nth]()

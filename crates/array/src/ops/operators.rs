@@ -1,8 +1,11 @@
-//! Rust's operators, and the in-place methods behind the assigning ones.
+//! Rust's operators on arrays, and the methods such as `add_assign` that `+=` and its like call.
+//!
+//! An operator cannot return a `Result`. So `a + b` keeps its error in the array that it gives, and
+//! `a += b` leaves its error for the next read of `a`.
 
 use std::ops;
 
-use ndweave_layout::{DType, Error, Result, ensure};
+use ndweave_layout::{DType, Error, Result, Scalar, bf16, ensure, f16};
 
 use super::Operand;
 use super::binary::{self, ADD, BITAND, BITOR, BITXOR, DIV, MUL, REM, SUB};
@@ -48,10 +51,15 @@ impl Array {
     }
 }
 
+/// Each entry gives an operator's trait and method, those of its assigning form, that form's symbol,
+/// the operator's definition, and a value for the documentation's example.
 macro_rules! operators {
     ($($Trait:ident $method:ident, $Assign:ident $assign:ident, $symbol:literal, $formula:ident, $sample:literal;)*) => {$(
         operators!(@left $Trait $method $formula: Array, &Array);
-        operators!(@numbers $Trait $method $formula: i32, f64);
+        // With a second integer or float type here, the compiler could not infer the type of the
+        // literal in `(2.0 * &a).sum(..)`. So the other primitive numbers are taken by reference.
+        operators!(@numbers $Trait $method $formula: i32, f64, bool, f16, bf16, Scalar);
+        operators!(@references $Trait $method $formula: i8, i16, i32, i64, u8, u16, u32, u64, usize, f32, f64);
 
         impl Array {
             #[doc = concat!("`self ", $symbol, " other` in place, returning any error.")]
@@ -89,10 +97,24 @@ macro_rules! operators {
     (@numbers $Trait:ident $method:ident $formula:ident: $($Number:ty),*) => {$(
         operators!(@number $Trait $method $formula $Number: Array, &Array);
     )*};
+    (@references $Trait:ident $method:ident $formula:ident: $($Number:ty),*) => {$(
+        operators!(@reference $Trait $method $formula $Number: Array, &Array);
+    )*};
+    (@reference $Trait:ident $method:ident $formula:ident $Number:ty: $($Right:ty),*) => {$(
+        impl ops::$Trait<$Right> for &$Number {
+            type Output = Array;
+
+            #[inline]
+            fn $method(self, other: $Right) -> Array {
+                evaluate(&$formula, (*self).into(), other.into())
+            }
+        }
+    )*};
     (@number $Trait:ident $method:ident $formula:ident $Number:ty: $($Right:ty),*) => {$(
         impl ops::$Trait<$Right> for $Number {
             type Output = Array;
 
+            #[inline]
             fn $method(self, other: $Right) -> Array {
                 evaluate(&$formula, self.into(), other.into())
             }

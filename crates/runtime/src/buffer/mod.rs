@@ -78,6 +78,8 @@ pub struct Buffer {
     handles: AtomicUsize,
     /// How many other libraries have been given the address and may still use it.
     exports: AtomicUsize,
+    /// How many slices of the buffer safe Rust code is reading.
+    borrows: AtomicUsize,
     state: AtomicU8,
     /// One more than the buffer's place in the window, or 0. Used only under the scheduler's lock.
     pub(crate) window_slot: AtomicUsize,
@@ -104,6 +106,7 @@ impl Buffer {
             var: OnceLock::new(),
             handles: AtomicUsize::new(1),
             exports: AtomicUsize::new(0),
+            borrows: AtomicUsize::new(0),
             state: AtomicU8::new(if is_counted { COMMITTED } else { 0 }),
             window_slot: AtomicUsize::new(0),
             attachment: OnceLock::new(),
@@ -197,6 +200,35 @@ impl Buffer {
     /// See [`Buffer::begin_export`].
     pub fn end_export(&self) {
         self.exports.fetch_sub(1, Ordering::Release);
+    }
+
+    /// Makes the scheduler refuse writes until a matching [`Buffer::end_borrow`]. That holds for all
+    /// work that is issued after this thread has next taken the scheduler's lock, as a wait does.
+    pub fn begin_borrow(&self) {
+        self.borrows.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// See [`Buffer::begin_borrow`].
+    pub fn end_borrow(&self) {
+        // This orders the borrower's reads before any write that then finds the count at zero.
+        self.borrows.fetch_sub(1, Ordering::Release);
+    }
+
+    #[inline]
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.borrows.load(Ordering::Acquire) > 0
+    }
+
+    /// Refuses a write to a buffer that is [borrowed](Buffer::begin_borrow).
+    #[inline]
+    pub fn check_not_borrowed(&self) -> Result<()> {
+        ensure!(
+            !self.is_borrowed(),
+            Value,
+            "the array cannot be written while `as_slice` has borrowed its elements; drop the guard \
+             first, or read with `to_vec`"
+        );
+        Ok(())
     }
 
     /// Whether the owner of foreign memory has forbidden writes.

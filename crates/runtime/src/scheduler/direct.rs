@@ -28,8 +28,9 @@ pub fn run_directly<'a, R>(
         trace,
         ..
     } = scheduler.launcher.settings;
-    let is_free =
-        |(buffer, writes): (&Buffer, bool)| !buffer.is_in_window() && buffer.is_ready(writes);
+    let is_free = |(buffer, writes): (&Buffer, bool)| {
+        !buffer.is_in_window() && buffer.is_ready(writes) && !(writes && buffer.is_borrowed())
+    };
     let is_watched = trace || scheduler.launcher.is_profiling;
     if serial
         || is_watched

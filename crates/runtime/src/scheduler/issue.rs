@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ndweave_engine::{Engine, Goal, Task};
 use ndweave_layout::Result;
 
-use super::{check_can_finish, fallback, issue, lock};
+use super::{check_can_finish, check_writes, fallback, issue, lock};
 use crate::buffer::Buffer;
 use crate::work::{self, Access, KernelKey, KernelSource, PrimitiveCall, StepOperands, Transfer};
 
@@ -56,6 +56,7 @@ pub fn push_task(
     let is_exposed = accesses.iter().any(|(buffer, _)| buffer.is_exposed());
     check_can_finish(is_exposed).map_err(|error| error.named(name))?;
     issue(|scheduler| {
+        check_writes(accesses.iter().copied()).map_err(|error| error.named(name))?;
         scheduler.close_before(accesses.iter().copied(), name);
         let goal = push(
             &scheduler.launcher.engine,

@@ -107,6 +107,15 @@ fn check_can_finish(touches_exposed_memory: bool) -> Result<()> {
     Ok(())
 }
 
+/// Refuses work that would write to a borrowed buffer. The caller holds the scheduler's lock.
+#[inline]
+fn check_writes<'a>(mut accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>) -> Result<()> {
+    accesses.try_for_each(|(buffer, access)| match access {
+        Access::Read => Ok(()),
+        _ => buffer.check_not_borrowed(),
+    })
+}
+
 /// Waits for all work, then changes the settings. For tests, which compare settings in one process.
 pub fn configure(settings: Settings) {
     let mut scheduler = lock();
@@ -139,6 +148,7 @@ impl Scheduler {
             window_steps,
             ..
         } = self.launcher.settings;
+        step.target.buffer.check_not_borrowed()?;
         // A fill of the whole buffer cannot fail once that has memory, and so keeps nothing.
         let target = &step.target.buffer;
         let is_product =
@@ -176,6 +186,7 @@ impl Scheduler {
     /// Starts work that does not fuse.
     fn add_work(&mut self, work: impl Work) -> Result<()> {
         check_can_finish(work.touches_exposed_memory())?;
+        check_writes(work.accesses())?;
         self.close_before(work.accesses(), work.op_name());
         self.launcher.launch_alone(work);
         Ok(())
@@ -189,6 +200,7 @@ impl Scheduler {
                 .for_each(|input| self.window.look_through_copy(input));
         }
         check_can_finish(call.touches_exposed_memory())?;
+        check_writes(call.accesses())?;
         self.close_before(call.accesses(), call.op_name());
         self.launcher.start_deferred();
         let Settings { serial, .. } = self.launcher.settings;

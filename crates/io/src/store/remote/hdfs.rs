@@ -9,11 +9,12 @@ use bytes::Bytes;
 use hdfs_native::client::FileStatus;
 use hdfs_native::file::{FileReader, FileWriter};
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
+use ndweave_array::runtime::entropy;
 use ndweave_layout::{Error, Result, error};
 
 use super::idle::Reading;
 use super::process::{self, PerProcess, tidy_up};
-use super::{READ_AHEAD, Sink, Source, changed, failure, random, umask};
+use super::{READ_AHEAD, Sink, Source, changed, failure, umask};
 
 /// The client itself would wait for a silent server for ever.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -160,7 +161,7 @@ pub(super) fn create(authority: &str, path: &str) -> Result<Box<dyn Sink>> {
     let options =
         WriteOptions::default().permission(old_mode.map_or_else(umask::new_file_mode, Ok)?);
     let folder = target.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let draft = format!("{folder}/.ndweave-{:016x}", random());
+    let draft = format!("{folder}/.ndweave-{:016x}", entropy());
     // Made first, so that the draft is removed even if its creation is interrupted.
     let mut upload = Upload {
         client: client.clone(),

@@ -8,9 +8,6 @@ mod process;
 mod s3;
 mod umask;
 
-use std::hash::{BuildHasher, RandomState};
-use std::time::SystemTime;
-
 use ndweave_layout::{Error, ErrorKind, Result};
 
 use super::{Location, Sink, Source};
@@ -59,11 +56,6 @@ fn causes<'a>(
 /// The innermost of an error's causes. The outer ones only say which library it passed through.
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     causes(error).last().unwrap_or(error).to_string()
-}
-
-/// A number that differs from call to call, and between a forked child and its parent.
-fn random() -> u64 {
-    RandomState::new().hash_one((std::process::id(), SystemTime::now()))
 }
 
 fn changed() -> Error {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::io::ErrorKind::Other;
 use std::sync::Arc;
 
+use ndweave_array::runtime::entropy;
 use ndweave_layout::{Error, Result, error};
 use object_store::aws::AmazonS3;
 use object_store::multipart::{MultipartStore, PartId};
@@ -13,7 +14,7 @@ use object_store::{Attribute, Attributes, GetOptions, ObjectStore, ObjectStoreEx
 
 use super::aws::{self, Refusal, Settings};
 use super::process::{Request, tidy_up};
-use super::{READ_AHEAD, Sink, Source, causes, changed, failure, random, root_cause};
+use super::{READ_AHEAD, Sink, Source, causes, changed, failure, root_cause};
 
 /// Reads and writes are cut into requests of this size, a few of which run at a time.
 const PART: usize = 8 << 20;
@@ -151,7 +152,7 @@ pub(super) fn create(bucket: &str, key: &str) -> Result<Box<dyn Sink>> {
         part_size: STREAM_PART,
         pending: Vec::new(),
         id: None,
-        mark: format!("{:016x}", random()),
+        mark: format!("{:016x}", entropy()),
         running: VecDeque::new(),
         done: Vec::new(),
     }))

@@ -10,6 +10,7 @@ use base64::Engine;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use md5::{Digest, Md5};
+use ndweave_array::runtime::entropy;
 use ndweave_layout::{Error, Result, error};
 use object_store::ClientOptions;
 use object_store::aws::AwsAuthorizer;
@@ -24,7 +25,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::credentials::Credentials;
 use super::refusal::{Refusal, field};
 use super::settings::{Settings, amazon_host};
-use crate::store::remote::{failure, random, root_cause};
+use crate::store::remote::{failure, root_cause};
 
 /// A body is handed over in pieces of this size, each of which counts as a sign of life.
 const PIECE: usize = 16 << 10;
@@ -117,7 +118,7 @@ impl Shared {
                 return Err(failure);
             }
             // A random share of the pause keeps the workers of a job from returning all at once.
-            sleep(pause.mul_f64(random() as f64 / u64::MAX as f64)).await;
+            sleep(pause.mul_f64(entropy() as f64 / u64::MAX as f64)).await;
             (attempts, pause) = (attempts + 1, (pause * 3).min(LONGEST_PAUSE));
         }
     }
