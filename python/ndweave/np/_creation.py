@@ -402,12 +402,6 @@ def geomspace(
     return cast(moveaxis(result, 0, axis), dtype)
 
 
-def _diagonals(rows: int, columns: int | None, device: Device) -> ndarray:
-    """The number of the diagonal at each place of a matrix."""
-    shape = _native.empty((rows, rows if columns is None else columns), "bool", device).shape
-    return arange(shape[1], device=device) - arange(shape[0], device=device)[:, None]
-
-
 def eye(
     N: int,
     M: int | None = None,
@@ -423,9 +417,8 @@ def eye(
     >>> np.eye(1, 3, 1)
     array([[0., 1., 0.]])
     """
-    return array(
-        _native.astype(_diagonals(N, M, device or ctx) == k, dtype), copy=None, order=order
-    )
+    result = _native.eye((N, N if M is None else M), k, dtype, device or ctx)
+    return array(result, copy=None, order="F") if order == "F" else result
 
 
 def identity(
@@ -453,7 +446,7 @@ def tri(
     >>> np.tri(2, dtype=int).tolist()
     [[1, 0], [1, 1]]
     """
-    return _native.astype(_diagonals(max(N, 0), M and max(M, 0), device or ctx) <= k, dtype)
+    return _native.tri((max(N, 0), max(N if M is None else M, 0)), k, dtype, device or ctx)
 
 
 @only_if(lambda *xi, copy=True, **options: copy or needs_ndweave(*xi))

@@ -1,6 +1,5 @@
 """Reading and writing at positions, and making positions."""
 
-import math
 from typing import Any, Literal
 
 from ..base import _IndexError, _TypeError, _ValueError
@@ -15,16 +14,14 @@ from ._arguments import (
     Viewed,
     axis_of,
     deliver,
-    integers,
     only_if,
 )
 from ._conversion import array, as_mask, cast, converted, together
-from ._creation import arange, empty, tri, zeros_like
+from ._creation import arange, empty, ones_like, tri, zeros_like
 from ._dtypes import can_cast, common_dtype
 from ._host import needs_ndweave
 from ._native import ndarray
 from ._shapes import ndim
-from ._views import diagonal
 
 __all__ = [
     "argwhere",
@@ -221,24 +218,13 @@ def flatnonzero(a: Like) -> ndarray:
     return _native.flat_nonzero(a)
 
 
-def _coordinates(flat: ndarray, shape: tuple[int, ...]) -> tuple[ndarray, ...]:
-    coordinates = []
-    for extent in reversed(shape[1:]):
-        coordinates.append(flat % extent)
-        flat = flat // extent
-    return (flat, *reversed(coordinates))[: len(shape)]
-
-
 def nonzero(a: Like) -> tuple[ndarray, ...]:
     """For each axis, the coordinates of the values that are not zero. See `flatnonzero`.
 
     >>> np.nonzero([[0, 5], [6, 0]])
     (array([0, 1]), array([1, 0]))
     """
-    a = converted(a)
-    if not a.ndim:
-        raise _ValueError("nonzero: an array with no axes has no coordinates; use atleast_1d")
-    return _coordinates(flatnonzero(a), a.shape)
+    return _native.nonzero(converted(a))
 
 
 def argwhere(a: Like) -> ndarray:
@@ -262,13 +248,7 @@ def unravel_index(indices: Like, shape: Ints) -> tuple[Result, ...]:
     >>> np.unravel_index([5], (2, 3))
     (array([1]), array([2]))
     """
-    flat, shape = converted(indices), integers(shape)
-    if flat.dtype.kind not in "biu":
-        raise _TypeError(f"unravel_index: the positions must be integers, not {flat.dtype}")
-    if ((flat < 0) | (flat >= math.prod(shape))).any():
-        ends = f"from {flat.min()} to {flat.max()}"
-        raise _ValueError(f"unravel_index: positions {ends} do not all lie in the shape {shape}")
-    return _coordinates(_native.astype(flat, "int64"), shape)
+    return _native.unravel_index(converted(indices), shape)
 
 
 @only_if(needs_ndweave)
@@ -288,20 +268,13 @@ def ix_(*args: Like) -> tuple[ndarray, ...]:
     )
 
 
-def _below(name: str, m: ndarray, k: int) -> ndarray:
-    if not m.ndim:
-        raise _ValueError(f"{name}: an array with no axes has no triangles")
-    return tri(m.shape[-2:][0], m.shape[-1], k, bool, device=m.context)
-
-
 def tril(m: Like, k: int = 0) -> ndarray:
     """Each matrix with zeros above diagonal `k`.
 
     >>> np.tril([[1, 2], [3, 4]]).tolist()
     [[1, 0], [3, 4]]
     """
-    m = converted(m)
-    return _native.select(_below("tril", m, k), m, False)
+    return _native.tril(converted(m), k)
 
 
 def triu(m: Like, k: int = 0) -> ndarray:
@@ -310,8 +283,7 @@ def triu(m: Like, k: int = 0) -> ndarray:
     >>> np.triu([[1, 2], [3, 4]]).tolist()
     [[1, 2], [0, 4]]
     """
-    m = converted(m)
-    return _native.select(_below("triu", m, k - 1), False, m)
+    return _native.triu(converted(m), k)
 
 
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
@@ -355,6 +327,12 @@ def diag_indices_from(arr: Like) -> tuple[ndarray, ...]:
         return diag_indices(len(arr), arr.ndim)
 
 
+def _full_mask(arr: Like) -> ndarray:
+    """A mask that holds everywhere in one matrix of a stack."""
+    arr = converted(arr)
+    return ones_like(arr, bool, shape=arr.shape[-2:])
+
+
 @only_if(needs_ndweave)
 def tril_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
     """`tril_indices` for a matrix.
@@ -362,7 +340,7 @@ def tril_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
     >>> np.tril_indices_from(np.eye(2), -1)
     (array([1]), array([0]))
     """
-    return nonzero(_below("tril_indices_from", converted(arr), k))
+    return nonzero(tril(_full_mask(arr), k))
 
 
 @only_if(needs_ndweave)
@@ -372,7 +350,7 @@ def triu_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
     >>> np.triu_indices_from(np.eye(2), 1)
     (array([0]), array([1]))
     """
-    return nonzero(~_below("triu_indices_from", converted(arr), k - 1))
+    return nonzero(triu(_full_mask(arr), k))
 
 
 def diag(v: Viewed, k: int = 0) -> ndarray:
@@ -382,12 +360,9 @@ def diag(v: Viewed, k: int = 0) -> ndarray:
     [[1, 0], [0, 2]]
     """
     v = converted(v)
-    if v.ndim not in (1, 2):
-        raise _ValueError(f"diag: expected a vector or a matrix, not the shape {v.shape}")
+    result = _native.diag(v, k)
     if v.ndim == 2:
-        return diagonal(v, k)
-    result = zeros_like(v, shape=(v.size + abs(k),) * 2)
-    _native.diagonal(result, k, 0, 1)[...] = v
+        _native.set_read_only(result, True)
     return result
 
 

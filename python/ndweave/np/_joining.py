@@ -20,12 +20,11 @@ from ._arguments import (
     only_if,
 )
 from ._conversion import array, cast, converted, together
-from ._creation import arange, empty_like, ones_like
-from ._dtypes import as_dtype, can_cast
+from ._creation import ones_like
+from ._dtypes import as_dtype, can_cast, is_float
 from ._host import are_recorded, arrays_in, needs_ndweave
 from ._native import ndarray
 from ._shapes import ndim
-from ._ufuncs import absolute
 from ._views import atleast_1d, atleast_2d, atleast_3d, broadcast_to, moveaxis
 
 __all__ = [
@@ -232,15 +231,10 @@ def repeat(a: Like, repeats: Like, axis: int | None = None) -> ndarray:
         repeats = repeats if has_dtype else cast(repeats, "int64")
         if not can_cast(repeats, "int64"):
             raise _TypeError(f"repeat: the counts must be integers, not {repeats.dtype}")
-    if (least := repeats if isinstance(repeats, int) else repeats.min(initial=0).item()) < 0:
-        raise _ValueError(f"repeat: a count is {least}; none may be negative")
-    if isinstance(repeats, int):
-        return _native.repeat(a, repeats, axis)
-    ends = broadcast_to(cast(repeats, "int64"), a.shape[axis]).cumsum()
-    # The source moves on by one at the end of each run.
-    steps = _native.full(int(ends[-1]) + 1 if ends.size else 1, 0, "float64", a.context)
-    _native.add_at(steps, [ends], ones_like(steps, shape=()))
-    return _native.take(a, cast(steps[:-1].cumsum(), "int64"), axis, "clip")
+        return _native.repeat_each(a, repeats, axis)
+    if repeats < 0:
+        raise _ValueError(f"repeat: a count is {repeats}; none may be negative")
+    return _native.repeat(a, repeats, axis)
 
 
 def roll(a: Like, shift: Ints, axis: Axes = None) -> ndarray:
@@ -252,15 +246,22 @@ def roll(a: Like, shift: Ints, axis: Axes = None) -> ndarray:
     a = converted(a)
     if axis is None:
         return roll(a.reshape(-1), sum(integers(shift)), 0).reshape(a.shape)
-    shifts, axes = numpy.broadcast_arrays(numpy.array(integers(shift), object), integers(axis))
-    for by, at in zip(shifts, axes.tolist(), strict=True):
+    shifts, axes = integers(shift), integers(axis)
+    if len(shifts) != len(axes):
+        shifts, axes = (
+            tuple(it) for it in numpy.broadcast_arrays(numpy.array(shifts, object), axes)
+        )
+    for by, at in zip(shifts, axes, strict=True):
         at = axis_of("roll", at, a.ndim)
-        cut = -by % max(a.shape[at], 1)
-        a = _native.concatenate([a[along(at, slice(cut, None))], a[along(at, slice(cut))]], at)
-    return a if axes.size else _native.copy(a)
+        # A sum of shifts may not fit 64 bits.
+        a = _native.roll(a, by % max(a.shape[at], 1), at)
+    return a if axes else _native.copy(a)
 
 
 def _pairs(what: str, given: Any, rank: int) -> list[list[Any]]:
+    """An argument of `pad` as a value for before each axis, and one for after it."""
+    if type(given) is int:
+        return [[given, given]] * rank
     try:
         if what == "constant_values" and are_recorded(arrays_in(given)):
             return list(map(list, broadcast_to(given, (rank, 2))))
@@ -270,16 +271,10 @@ def _pairs(what: str, given: Any, rank: int) -> list[list[Any]]:
         raise _ValueError(f"pad: `{what}` must be {rule}, not {given!r}") from None
 
 
-def _sources(mode: str, positions: ndarray, length: int) -> ndarray:
-    """For positions beyond an axis, those within it that they repeat."""
-    if mode == "edge" or length == 1:
-        return positions.clip(0, length - 1)
-    if mode == "wrap":
-        return positions % length
-    if mode == "reflect":
-        return absolute((positions + length - 1) % (2 * length - 2) - (length - 1))
-    folded = positions % (2 * length)
-    return _native.select(folded < length, folded, 2 * length - 1 - folded)
+def _constant(a: ndarray, value: Any) -> Any:
+    """A float for an array of integers is made an array, so that it converts as `astype` would."""
+    is_converted = type(value) is float and not is_float(a.dtype)
+    return together([a, numpy.asarray(value)])[1] if is_converted else value
 
 
 @only_if(lambda array, pad_width, mode="constant", **options: mode == "constant" or not options)
@@ -306,26 +301,5 @@ def pad(
         raise _TypeError(f"pad: the widths must be integers, not {pad_width!r}")
     if any(width < 0 for pair in widths for width in pair):
         raise _ValueError(f"pad: the widths must not be negative, unlike {pad_width!r}")
-    result = empty_like(
-        a, order="A", shape=[n + sum(pair) for n, pair in zip(a.shape, widths, strict=True)]
-    )
-    filled = [slice(pair[0], pair[0] + n) for n, pair in zip(a.shape, widths, strict=True)]
-    result[(*filled, ...)] = a
-    for axis, (length, (before, after)) in enumerate(zip(a.shape, widths, strict=True)):
-        inner = result[(*filled, ...)]
-        for (start, stop), value in zip(
-            [(-before, 0), (length, length + after)], values[axis], strict=True
-        ):
-            if start == stop:
-                continue
-            if mode != "constant":
-                if not length:
-                    raise _ValueError(f"pad: axis {axis} is empty, so only 'constant' can pad it")
-                positions = _sources(mode, arange(start, stop, device=a.context), length)
-                value = _native.take(inner, positions, axis, "clip")
-            elif not isinstance(value, NDArray):
-                value = cast(together([a, numpy.asarray(value)])[1], a.dtype)
-            filled[axis] = slice(before + start, before + stop)
-            result[(*filled, ...)] = value
-        filled[axis] = slice(None)
-    return result
+    constants = [tuple(_constant(a, it) for it in pair) for pair in values if mode == "constant"]
+    return _native.pad(a, [width for pair in widths for width in pair], mode, constants)

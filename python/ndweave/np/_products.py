@@ -1,7 +1,5 @@
 """Products of vectors, matrices and tensors."""
 
-import math
-
 from ..base import _AxisError, _TypeError, _ValueError
 from . import _native
 from ._arguments import (
@@ -15,7 +13,7 @@ from ._arguments import (
     only_if,
     pair_of,
 )
-from ._conversion import cast, converted, together
+from ._conversion import cast, together
 from ._dtypes import can_cast, common_dtype
 from ._host import needs_ndweave
 from ._native import ndarray
@@ -65,9 +63,7 @@ def dot(a: Like, b: Like, out: Out = None) -> Result:
         a, b = together([a, b])
     if out is not None and out.dtype != common_dtype(a, b):
         raise _ValueError(f"dot: `out` must be of {common_dtype(a, b)}, not {out.dtype}")
-    if not (a.ndim and b.ndim):
-        return deliver(a * b, out)
-    return deliver(_native.matmul(a, b) if b.ndim <= 2 else tensordot(a, b, (-1, -2)), out)
+    return deliver(_native.dot(a, b), out)
 
 
 def tensordot(a: Like, b: Like, axes: Like = 2) -> ndarray:
@@ -81,18 +77,10 @@ def tensordot(a: Like, b: Like, axes: Like = 2) -> ndarray:
     if is_count and axes > min(a.ndim, b.ndim):
         raise _AxisError(f"tensordot: {a.shape} and {b.shape} do not both have {axes} axes")
     pairs = (range(-axes, 0), range(axes)) if is_count else axes
-    pairs = pair_of("tensordot", "axes", pairs)
-    ours, theirs = axes_of("tensordot", pairs[0], a.ndim), axes_of("tensordot", pairs[1], b.ndim)
-    extents = [a.shape[at] for at in ours]
-    if extents != [b.shape[at] for at in theirs]:
-        raise _ValueError(
-            f"tensordot: axes {ours} of {a.shape} do not match axes {theirs} of {b.shape}"
-        )
-    count, depth = len(ours), math.prod(extents)
-    a, b = moveaxis(a, ours, range(-count, 0)), moveaxis(b, theirs, range(count))
-    rows, columns = a.shape[: a.ndim - count], b.shape[count:]
-    product = a.reshape(math.prod(rows), depth) @ b.reshape(depth, math.prod(columns))
-    return converted(product).reshape((*rows, *columns))
+    of_a, of_b = pair_of("tensordot", "axes", pairs)
+    return _native.tensordot(
+        a, b, axes_of("tensordot", of_a, a.ndim), axes_of("tensordot", of_b, b.ndim)
+    )
 
 
 def inner(a: Like, b: Like, /) -> Result:
@@ -101,8 +89,7 @@ def inner(a: Like, b: Like, /) -> Result:
     >>> np.inner([[1, 2], [3, 4]], [1, 1])
     array([3, 7])
     """
-    a, b = together([a, b])
-    return tensordot(a, b, (-1, -1) if a.ndim and b.ndim else 0)
+    return _native.inner(*together([a, b]))
 
 
 def outer(a: Like, b: Like, out: Out = None) -> ndarray:
@@ -111,8 +98,7 @@ def outer(a: Like, b: Like, out: Out = None) -> ndarray:
     >>> np.outer([1, 2], [3, 4]).tolist()
     [[3, 4], [6, 8]]
     """
-    a, b = together([a, b])
-    return deliver(a.reshape(a.size, 1) * b.reshape(-1), out)
+    return deliver(_native.outer(*together([a, b])), out)
 
 
 def vdot(a: Like, b: Like, /) -> Result:
@@ -174,10 +160,4 @@ def kron(a: Like, b: Like) -> Result:
     >>> np.kron([1, 10], [1, 2])
     array([ 1,  2, 10, 20])
     """
-    a, b = together([a, b])
-    rank = max(a.ndim, b.ndim)
-    blocks, within = ((1,) * (rank - it.ndim) + it.shape for it in (a, b))
-    product = a.reshape([n for it in blocks for n in (it, 1)]) * b.reshape(
-        [n for it in within for n in (1, it)]
-    )
-    return converted(product).reshape([m * n for m, n in zip(blocks, within, strict=True)])
+    return _native.kron(*together([a, b]))

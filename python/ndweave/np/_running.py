@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..base import _ValueError
 from . import _native
-from ._arguments import DTypeLike, Like, Out, along, axis_of, deliver, only_if
+from ._arguments import DTypeLike, Like, Out, axis_of, deliver, only_if
 from ._conversion import cast, converted, together
 from ._creation import full_like
 from ._native import ndarray
@@ -156,7 +156,4 @@ def diff(a: Like, n: int = 1, axis: int = -1, prepend: Like = None, append: Like
         a = _native.concatenate(
             [it if it.ndim else _native.broadcast_to(it, edge) for it in parts], axis
         )
-    for _ in range(min(n, a.shape[axis])):
-        later, earlier = a[along(axis, slice(1, None))], a[along(axis, slice(-1))]
-        a = later != earlier if a.dtype.kind == "b" else later - earlier
-    return converted(a)
+    return _native.diff(a, n, axis)

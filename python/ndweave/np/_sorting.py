@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from ..base import _TypeError, _ValueError
+from ..base import _ValueError
 from . import _native
 from ._arguments import (
     Like,
@@ -11,13 +11,10 @@ from ._arguments import (
     integers,
     only_if,
 )
-from ._conversion import cast, converted, together
-from ._creation import empty_like, full_like, ones_like, zeros_like
+from ._conversion import converted, together
 from ._host import needs_ndweave
-from ._indexing import flatnonzero
 from ._native import ndarray
-from ._ufuncs import isnan
-from ._views import moveaxis
+from ._views import atleast_1d
 
 __all__ = [
     "argpartition",
@@ -118,14 +115,7 @@ def lexsort(keys: Like, axis: int = -1) -> ndarray:
     >>> np.lexsort([[2, 1, 0], [5, 5, 9]])
     array([1, 0, 2])
     """
-    if not len(keys):
-        raise _TypeError("lexsort: give at least one key")
-    first, *later = together(keys)
-    order = argsort(first, axis)
-    for key in later:
-        within = argsort(_native.take_along_axis(key, order, axis), axis)
-        order = _native.take_along_axis(order, within, axis)
-    return order
+    return _native.lexsort([atleast_1d(it) for it in together(keys)], axis)
 
 
 @only_if(lambda a, v, side="left", sorter=None: sorter is None or needs_ndweave(a, v))
@@ -151,13 +141,7 @@ def digitize(x: Like, bins: Like, right: bool = False) -> Result:
     array([0, 2])
     """
     x, bins = together([x, bins])
-    side: Literal["left", "right"] = "left" if right else "right"
-    steps = (bins[:-1], bins[1:])
-    if (steps[0] <= steps[1]).all():
-        return searchsorted(bins, x, side)
-    if not (steps[0] >= steps[1]).all():
-        raise _ValueError(f"digitize: the edges must ascend or descend, unlike {bins}")
-    return converted(bins.size - searchsorted(bins[::-1], x, side))
+    return _native.digitize(x, bins, not right)
 
 
 def isin(
@@ -168,21 +152,8 @@ def isin(
     >>> np.isin([1, 2, 3], [3, 1])
     array([ True, False,  True])
     """
-    values, others = together([element, test_elements])
-    if not others.size:
-        return full_like(values, bool(invert), bool)
-    others = others.reshape(-1)
-    if {values.dtype.kind, others.dtype.kind} == {"i", "u"}:
-        # Their common dtype may be a float, which would round them. What the values' own dtype
-        # cannot hold is equal to none of them, and stands in for one of the others.
-        narrowed = cast(others, values.dtype)
-        fits = narrowed == others
-        others = _native.select(fits, narrowed, narrowed[fits.argmax()])
-        is_found = isin(values, others) & fits.any()
-        return ~is_found if invert else is_found
-    others = sort(others)
-    nearest = _native.take(others, searchsorted(others, values), 0, "clip")
-    return nearest != values if invert else nearest == values
+    is_found = _native.isin(*together([element, test_elements]))
+    return ~is_found if invert else is_found
 
 
 @only_if(
@@ -205,32 +176,9 @@ def unique(
     >>> np.unique([5, 3, 5], return_counts=True)
     (array([3, 5]), array([1, 2]))
     """
-    ar = converted(ar)
-    items = ar.reshape(-1) if axis is None else moveaxis(ar, axis_of("unique", axis, ar.ndim), 0)
-    rest = tuple(range(1, items.ndim))
-    order: Any = None
-    if rest and items.size:
-        order = lexsort(items.reshape(len(items), -1).T[::-1])
-    elif rest or return_index or return_inverse:
-        order = argsort(zeros_like(items, shape=len(items)) if rest else items)
-    ordered = sort(items) if order is None else items[order]
-    differs = ordered[1:] != ordered[:-1]
-    if equal_nan and not rest:
-        differs &= ~isnan(ordered[:-1])
-    is_first = ones_like(items, bool, shape=len(items))
-    is_first[1:] = differs.any(rest)
-    starts = flatnonzero(is_first)
-    results = [moveaxis(ordered[starts], 0, axis or 0)]
-    if return_index:
-        results.append(order[starts])
-    if return_inverse:
-        inverse = empty_like(order)
-        inverse[order] = is_first.cumsum() - 1
-        results.append(inverse.reshape(ar.shape) if axis is None else inverse)
-    if return_counts:
-        ends = _native.concatenate([starts, full_like(starts, len(items), shape=1)], 0)
-        results.append(ends[1:] - starts)
-    return tuple(results) if len(results) > 1 else results[0]
+    wanted = map(bool, (return_index, return_inverse, return_counts))
+    results = _native.unique(converted(ar), axis, not equal_nan, *wanted)
+    return results if len(results) > 1 else results[0]
 
 
 class UniqueAllResult(NamedTuple):

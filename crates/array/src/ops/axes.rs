@@ -34,6 +34,11 @@ impl Axes {
             .as_ref()
             .map_or(Ok(AxisSet::all(rank)), |axes| AxisSet::resolve(axes, rank))
     }
+
+    /// The axes in the order in which they were given, or `None` for `..`.
+    pub(super) fn listed(&self) -> Option<&[isize]> {
+        self.axes.as_deref()
+    }
 }
 
 impl From<std::ops::RangeFull> for Axes {

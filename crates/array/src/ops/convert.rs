@@ -66,6 +66,15 @@ impl Array {
         }
     }
 
+    /// The array itself if it has that dtype, and otherwise a converted copy in its memory order.
+    #[doc(hidden)]
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        match dtype == self.dtype() {
+            true => Ok(self.clone()),
+            false => self.astype_in_layout(dtype),
+        }
+    }
+
     pub(crate) fn in_dtype(&self, dtype: DType) -> Result<Self> {
         self.clone().into_dtype(dtype)
     }

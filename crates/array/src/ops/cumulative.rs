@@ -1,7 +1,7 @@
-//! Running sums and products.
+//! Running sums and products along an axis, and differences, which undo a running sum.
 
 use ndweave_kernel::Primitive;
-use ndweave_layout::Result;
+use ndweave_layout::{DType, Result};
 
 use super::reduce::total_dtype;
 use crate::array::operator;
@@ -46,20 +46,45 @@ impl Array {
             entry.gradient(0, [self, products], move |seed, [x, products]| {
                 // The gradient at `i` is the product before it, times `s[i] = seed[i] + x[i + 1] s[i + 1]`.
                 // Doubling the reach of that recurrence needs no division, so zeros are right too.
-                let (mut sums, mut factors) = (seed.clone(), moved(x, axis, -1, 0)?);
+                let (mut sums, mut factors) = (seed.clone(), shifted(x, axis, -1, 0)?);
                 let length = x.extent(axis)?;
                 for reach in (0..length.next_power_of_two().ilog2()).map(|bit| -1 << bit) {
-                    sums = sums.add(factors.mul(moved(&sums, axis, reach, 0)?)?)?;
-                    factors = factors.mul(moved(&factors, axis, reach, 0)?)?;
+                    sums = sums.add(factors.mul(shifted(&sums, axis, reach, 0)?)?)?;
+                    factors = factors.mul(shifted(&factors, axis, reach, 0)?)?;
                 }
-                sums.mul(moved(products, axis, 1, 1)?)
+                sums.mul(shifted(products, axis, 1, 1)?)
             });
+        })
+    }
+
+    /// Each element less the one before it along an axis, taken `times` times over. For `bool` it
+    /// is whether the two differ. With `times` of 0, the result is this array itself.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let squares = Array::from_slice(&[1, 4, 9, 16], &[4])?;
+    /// assert_eq!(squares.diff(1, 0)?.to_vec::<i32>()?, [3, 5, 7]);
+    /// assert_eq!(squares.diff(2, 0)?.to_vec::<i32>()?, [2, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn diff(&self, times: usize, axis: isize) -> Result<Self> {
+        operator("diff", &[self], || {
+            (0..times.min(self.extent(axis)?)).try_fold(self.clone(), |values, _| {
+                let (later, earlier) = (
+                    values.slice_axis(axis, 1..)?,
+                    values.slice_axis(axis, ..-1)?,
+                );
+                match values.dtype() {
+                    DType::Bool => later.ne(earlier),
+                    _ => later.sub(earlier),
+                }
+            })
         })
     }
 }
 
 /// The values `by` places further along `axis`, with `fill` in the places that they leave.
-fn moved(x: &Array, axis: isize, by: isize, fill: i32) -> Result<Array> {
+fn shifted(x: &Array, axis: isize, by: isize, fill: i32) -> Result<Array> {
     let gap = x.slice_axis(axis, ..by.abs())?.full_like(fill)?;
     match by > 0 {
         true => Array::concatenate(&[gap, x.slice_axis(axis, ..-by)?], axis),

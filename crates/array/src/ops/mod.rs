@@ -1,5 +1,6 @@
-//! The operators, one family to a file.
+//! The operators, one family to a file or a folder.
 
+mod along_axis;
 mod axes;
 pub mod binary;
 pub mod boxes;
@@ -7,20 +8,22 @@ pub mod construct;
 mod convert;
 mod create;
 mod cumulative;
+pub mod einsum;
 mod elements;
 pub mod fused;
 pub mod gather;
-mod join;
 pub mod linalg;
-mod matmul;
 pub mod nn;
 mod normalise;
 mod operators;
-mod order;
+pub mod product;
 pub mod random;
 pub mod reduce;
 pub mod resample;
 mod selection;
+pub mod shape;
+mod sort;
+pub mod stats;
 pub mod transfers;
 pub mod ufunc;
 pub mod unary;
@@ -31,11 +34,12 @@ pub use axes::Axes;
 pub use convert::WHERE;
 pub use create::arange_length;
 pub use elements::AxisIter;
-pub use join::Padding;
 use ndweave_kernel::Primitive;
 use ndweave_layout::{Result, Scalar};
 pub use operators::check_keeps_fractions;
-pub use order::{Order, Side};
+pub use shape::Padding;
+pub use sort::{Order, Side, Unique, UniqueOptions};
+pub use stats::{Bins, Histogram, QuantileMethod};
 
 use crate::Array;
 use crate::formula::Arg;

@@ -1,8 +1,7 @@
 //! Histograms, and draws without repeats.
 
-use ndweave_array::ops::gather::{Selection, as_indices};
 use ndweave_array::ops::reduce::mean_dtype;
-use ndweave_array::{Array, IndexMode, random, tape, with_device};
+use ndweave_array::{Array, Bins, random, tape};
 use ndweave_layout::{DType, Dim, Dims, Result, Shape, Tuple, ensure, error};
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
@@ -18,7 +17,7 @@ attributes! {
 }
 
 impl Histogram {
-    /// The number of even bins, and their first and last edges.
+    /// The number of even bins, and the range that they cover.
     fn even_bins(&self) -> Result<(usize, f64, f64)> {
         let (Some(count @ 1..), Some(&[low, high])) = (self.bin_cnt, self.range.as_deref()) else {
             return Err(error!(
@@ -31,8 +30,7 @@ impl Histogram {
             Value,
             "`range` must be finite and ascend, unlike ({low}, {high})"
         );
-        let margin = if low == high { 0.5 } else { 0.0 };
-        Ok((count, low - margin, high + margin))
+        Ok((count, low, high))
     }
 
     fn rule(&self, x: &[Meta]) -> Result<Metas> {
@@ -66,59 +64,16 @@ impl Histogram {
         ])
     }
 
-    /// The edges, and the bin of each value that lies within them.
-    fn place_evenly(&self, values: &Array) -> Result<(Array, Array)> {
-        let (count, low, high) = self.even_bins()?;
-        let edges = Array::linspace(
-            low,
-            high,
-            count.saturating_add(1),
-            true,
-            mean_dtype(values.dtype()),
-        )?;
-        let guess = values
-            .astype(DType::F64)?
-            .sub(low)?
-            .mul(count as f64 / (high - low))?;
-        let guess = as_indices(&guess)?.clip(0, count - 1)?;
-        // Rounding can put a value that is beside an edge on its wrong side.
-        let is_below = values.lt(edges.take(&guess, 0, IndexMode::Clip)?)?;
-        let is_above = values.ge(edges.slice(1..)?.take(&guess, 0, IndexMode::Clip)?)?;
-        Ok((edges, guess.sub(is_below)?.add(is_above)?))
-    }
-
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
-        let values = x[0].reshape(&[x[0].size()])?;
-        let (edges, bins) = match x.get(1) {
-            Some(edges) => (edges.copy()?, search(edges, &values)?),
-            None => self.place_evenly(&values)?,
+        let histogram = match x.get(1) {
+            Some(edges) => x[0].histogram(Bins::Edges(&edges.copy()?), None)?,
+            None => {
+                let (count, low, high) = self.even_bins()?;
+                x[0].histogram(Bins::Range { count, low, high }, None)?
+            }
         };
-        // The last bin includes its far edge. What is in no bin is counted after them all.
-        let count = edges.size() - 1;
-        let is_inside = values
-            .ge(edges.at(0)?)?
-            .logical_and(values.le(edges.at(-1)?)?)?;
-        let bins = is_inside.select(bins.clip(0, count - 1)?, count)?;
-        let (counts, one) = (
-            Array::zeros(&[count + 1], DType::F64)?,
-            Array::ones(&[], DType::F64)?,
-        );
-        Selection::along(&counts, &bins, 0)?.add("histogram", &one, IndexMode::Clip)?;
-        Ok(smallvec![counts.slice(..count)?, edges])
+        Ok(smallvec![histogram.counts, histogram.edges])
     }
-}
-
-/// For each value, the position of the last of the ascending edges that is not above it.
-fn search(edges: &Array, values: &Array) -> Result<Array> {
-    let first = Array::zeros(values.shape(), DType::I64)?;
-    (0..=(edges.size() - 1).ilog2())
-        .rev()
-        .try_fold(first, |found, bit| {
-            let further = found.add(1usize << bit)?;
-            values
-                .ge(edges.take(&further, 0, IndexMode::Clip)?)?
-                .select(further, found)
-        })
 }
 
 impl Zipfian {
@@ -177,7 +132,7 @@ impl Zipfian {
 pub(super) fn definitions() -> Vec<Operator> {
     vec![
         define(&["_histogram"], &["data", "bins"], "See `histogram`.").arity(Arity::Optional(1))
-            .several(Histogram::rule, |a, x| tape::unrecorded(|| with_device(x[0].device(), || a.run(x)))),
+            .several(Histogram::rule, |a, x| tape::unrecorded(|| a.run(x))),
         define(&["_sample_unique_zipfian"], &[], "Rows of different classes below `range_max`, whose logarithms are about uniform, and how many draws each row took.")
             .random().several(Zipfian::rule, Zipfian::run),
     ]

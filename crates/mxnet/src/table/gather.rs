@@ -2,6 +2,7 @@
 
 use ndweave_array::formula::Arg;
 use ndweave_array::ops::gather::{Selection, as_indices};
+use ndweave_array::ops::shape::{ravel_unchecked, unravel_unchecked};
 use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, IndexMode};
 use ndweave_layout::{
@@ -199,20 +200,12 @@ impl Ravel {
 
     fn ravel(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let coordinates = coordinates(&x[0].detach())?;
-        let mut inner = self.inner()?.into_iter().zip(&coordinates[1..]);
-        inner.try_fold(coordinates[0].clone(), |position, (extent, next)| {
-            position.mul(extent)?.add(next)
-        })
+        ravel_unchecked(&coordinates[0], &coordinates[1..], &self.inner()?)
     }
 
     fn unravel(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        let (mut position, mut coordinates) = (x[0].detach().astype(DType::I64)?, Vec::new());
-        for extent in self.inner()?.into_iter().rev() {
-            coordinates.insert(0, position.rem(extent)?);
-            position = position.floor_divide(extent)?;
-        }
-        coordinates.insert(0, position);
-        Array::stack(&coordinates, 0)
+        let positions = x[0].detach().astype(DType::I64)?;
+        Array::stack(&unravel_unchecked(positions, &self.inner()?)?, 0)
     }
 }
 

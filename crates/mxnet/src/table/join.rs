@@ -43,7 +43,17 @@ impl Pad {
             Border::Edge => Padding::Edge,
             Border::Reflect => Padding::Reflect,
         };
-        x[0].pad(&self.widths()?, padding)
+        let widths = self.widths()?;
+        // MXNet mirrors an axis only once, where NumPy goes on for as long as it takes.
+        for (axis, (&(before, after), &extent)) in widths.iter().zip(x[0].shape()).enumerate() {
+            let (width, most) = (before.max(after), extent.saturating_sub(1));
+            ensure!(
+                padding != Padding::Reflect || width <= most,
+                Value,
+                "axis {axis} has length {extent}, so Reflect can add at most {most} elements, not {width}"
+            );
+        }
+        x[0].pad(&widths, padding)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Matrix products.
 
-use ndweave_array::sparse::{self, Factor, fall_back};
+use ndweave_array::ops::product::contract;
+use ndweave_array::sparse::{self, Factor};
 use ndweave_array::{Array, Storage};
 use ndweave_layout::{Dim, Dims, Result, Tuple, ensure, error, rules};
 
@@ -21,24 +22,6 @@ fn split_off<E>(shape: &[E], first: bool) -> (usize, &[E]) {
         (0, &shape[1..])
     } else {
         (last, &shape[..last])
-    }
-}
-
-/// The operand as a matrix whose rows are summed over.
-fn as_matrix(x: &Array, first: bool) -> Result<Array> {
-    if x.is_sparse() {
-        return match (x.ndim(), first) {
-            (2, true) => Ok(x.clone()),
-            (2, false) => Ok(x.transpose()),
-            _ => as_matrix(&fall_back("dot", x)?, first),
-        };
-    }
-    let (axis, others) = split_off(x.shape(), first);
-    let (depth, width) = (x.shape()[axis], rules::size(others));
-    if first {
-        x.reshape(&[depth, width])
-    } else {
-        Ok(x.reshape(&[width, depth])?.transpose())
     }
 }
 
@@ -87,8 +70,13 @@ impl Dot {
                 false => sparse::product(a, b, Some(storage)),
             };
         }
-        let a = as_matrix(x[0], self.transpose_a)?.transpose();
-        let product = a.matmul(&as_matrix(x[1], !self.transpose_b)?)?;
+        let end = |first: bool| if first { [0] } else { [-1] };
+        let product = contract(
+            "dot",
+            x[0],
+            x[1],
+            [&end(self.transpose_a), &end(!self.transpose_b)],
+        )?;
         match (product.storage(), storage) {
             (Storage::Dense, Storage::Dense) => Ok(product),
             _ => product

@@ -1,13 +1,13 @@
-//! Operators that give the same elements another shape or order. In MXNet they all copy; the copy
-//! is a step, so it fuses with whatever reads it.
+//! Operators that give the same elements another shape or order. In MXNet they all copy, so they do
+//! here too. The copy is elementwise, and so fuses with whatever reads it.
 
 use ndweave_array::Array;
+use ndweave_array::ops::shape::{depth_to_space_shape, space_to_depth_shape};
 use ndweave_layout::{
     AxisSet, Dim, Dims, Extent, Result, Slice, Tuple, ensure, error, resolve_axis, rules,
 };
 use smallvec::smallvec;
 
-use super::create::zeros_beside;
 use super::{DATA, Ints, PAIR};
 use crate::attribute::attributes;
 use crate::legacy::{at_least_one_axis, is_np_shape};
@@ -140,36 +140,6 @@ impl BroadcastLike {
     }
 }
 
-impl Blocks {
-    fn rule(&self, dims: &[Dim], to_space: bool) -> Result<Dims<Dim>> {
-        let &[batch, channels, height, width] = dims else {
-            return Err(error!(
-                Shape,
-                "the shape must be (batch, channels, height, width), not {}",
-                Tuple(dims)
-            ));
-        };
-        let (side, area) = (
-            self.block_size,
-            self.block_size.saturating_mul(self.block_size),
-        );
-        Ok(match to_space {
-            true => smallvec![
-                batch,
-                rules::part(channels, area)?,
-                height.times(side.into()),
-                width.times(side.into())
-            ],
-            false => smallvec![
-                batch,
-                channels.times(area.into()),
-                rules::part(height, side)?,
-                rules::part(width, side)?
-            ],
-        })
-    }
-}
-
 impl Diag {
     fn rule(&self, dims: &[Dim]) -> Result<Dims<Dim>> {
         if let [length] = dims {
@@ -189,13 +159,11 @@ impl Diag {
         Ok(shape)
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if x[0].ndim() > 1 {
-            return x[0].diagonal(self.k, self.axis1, self.axis2);
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        match x[0].ndim() {
+            1 => x[0].diag_embed(self.k),
+            _ => x[0].diagonal(self.k, self.axis1, self.axis2),
         }
-        let matrix = zeros_beside(x[0], shape)?;
-        matrix.diagonal(self.k, 0, 1)?.assign(x[0])?;
-        Ok(matrix)
     }
 }
 
@@ -223,7 +191,7 @@ fn flattened(dims: &[Dim]) -> Result<Dims<Dim>> {
     Ok(smallvec![rules::size(first), rules::size(rest)])
 }
 
-/// The computation of an operator whose rule says it all.
+/// The computation of an operator that only reshapes: the table gives each result its rule's shape.
 fn unchanged<A>(_: &A, x: &[&Array], _: &[usize]) -> Result<Array> {
     Ok(x[0].clone())
 }
@@ -272,15 +240,12 @@ pub(super) fn definitions() -> Vec<Operator> {
         define(&["broadcast_like"], PAIR, "`lhs` repeated to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`.")
             .example("x[:1], x", "[[1.0, 2.0], [1.0, 2.0]]").one(|a: &BroadcastLike, x| x[0].reshaped_with(&x[1], |lhs, rhs| a.rule(lhs, rhs)), repeated),
         define(&["depth_to_space"], DATA, "Moves channels of an NCHW array into square blocks of pixels.").method().example("x.reshape(1, 4, 1, 1), 2", "[[[[1.0, 2.0], [3.0, 4.0]]]]").one(
-            |a: &Blocks, x| x[0].reshaped(|dims| a.rule(dims, true)),
-            |a, x, to| {
-                let (side, from) = (a.block_size, x[0].shape());
-                x[0].reshape(&[to[0], side, side, to[1], from[2], from[3]])?.permute(&[0, 3, 4, 1, 5, 2])
-            },
+            |a: &Blocks, x| x[0].reshaped(|dims| depth_to_space_shape(dims, a.block_size)),
+            |a, x, _| x[0].depth_to_space(a.block_size),
         ),
         define(&["space_to_depth"], DATA, "Moves square blocks of pixels of an NCHW array into channels.").method().example("x[None, None], 2", "[[[[1.0]], [[2.0]], [[3.0]], [[4.0]]]]").one(
-            |a: &Blocks, x| x[0].reshaped(|dims| a.rule(dims, false)),
-            |a, x, to| x[0].reshape(&[to[0], x[0].shape()[1], to[2], a.block_size, to[3], a.block_size])?.permute(&[0, 3, 5, 1, 2, 4]),
+            |a: &Blocks, x| x[0].reshaped(|dims| space_to_depth_shape(dims, a.block_size)),
+            |a, x, _| x[0].space_to_depth(a.block_size),
         ),
         define(&["diag"], DATA, "Diagonal `k` of two axes, or for a vector the matrix with that diagonal.")
             .method()

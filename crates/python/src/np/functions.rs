@@ -5,11 +5,15 @@ use ndweave_array::ops::WHERE;
 use ndweave_array::ops::binary::CLIP;
 use ndweave_array::ops::gather::Selection;
 use ndweave_array::ops::reduce::{np_max, np_min};
+use ndweave_array::ops::stats::quantiles_in;
 use ndweave_array::ops::ufunc::{self, check_fits, check_same_kind, with_default_float};
-use ndweave_array::{Array, Axes, Basis, IndexMode, Order, Side, random, with_device};
+use ndweave_array::{
+    Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, random, with_device,
+};
 use ndweave_layout::{DType, Result, error, rules};
 use pyo3::prelude::*;
 
+use super::composed::{self, Sublist, float_dtype, multiply, quantile_method, sublists};
 use super::values::{Extents, Given, Ints, Number, Object, Place, Plain, Returned, Type, Value};
 use crate::error::guard;
 
@@ -62,12 +66,9 @@ fn arrays(given: Vec<Given>) -> Vec<Array> {
     given.into_iter().map(|it| it.0).collect()
 }
 
-/// A float result for `a`, in the default float if `a` has none.
+/// A float result for `a`, in the default float if `a` is not of floats.
 fn float_for(a: &Array, result: Array) -> Result<Array> {
-    match a.dtype().is_float() {
-        true => Ok(result),
-        false => result.into_dtype(ufunc::default_float()),
-    }
+    result.into_dtype(float_dtype(a.dtype()))
 }
 
 fn reduce_as(name: &str, a: &Array, axes: Axes) -> Result<Array> {
@@ -118,6 +119,8 @@ functions! {
         with_device(*device, || Array::arange(*start, *stop, *step, *dtype));
     linspace(start: f64, stop: f64, count: usize, endpoint: bool, dtype: Type, device: Place) =>
         with_device(*device, || Array::linspace(start, stop, count, endpoint, *dtype));
+    eye(shape: Extents, k: i64, dtype: Type, device: Place) => with_device(*device, || Array::eye(shape[0], shape[1], k, *dtype));
+    tri(shape: Extents, k: i64, dtype: Type, device: Place) => with_device(*device, || Array::tri(shape[0], shape[1], k, *dtype));
 
     copy(a: Given) => a.copy();
     astype(a: Given, dtype: Type) => a.astype_in_layout(*dtype);
@@ -141,6 +144,12 @@ functions! {
     stack(parts: Vec<Given>, axis: isize) => Array::stack(&arrays(parts), axis);
     tile(a: Given, counts: Extents) => a.tile(&counts);
     repeat(a: Given, count: usize, axis: isize) => a.repeat(count, axis);
+    repeat_each(a: Given, counts: Given, axis: isize) => a.repeat_each(&counts, axis);
+    roll(a: Given, shift: isize, axis: isize) => a.roll(shift, axis);
+    pad(a: Given, widths: Extents, mode: &str, constants: Vec<(Value, Value)>) => composed::pad(&a, &widths, mode, constants);
+    diag(a: Given, k: isize) => a.diag(k);
+    tril(a: Given, k: i64) => a.tril(k);
+    triu(a: Given, k: i64) => a.triu(k);
 
     select(condition: Given, yes: Value, no: Value) => with_default_float(WHERE.with(&[Arg::Array(&condition), yes.arg(), no.arg()])?).evaluate();
     clip(a: Given, low: Value, high: Value) => with_default_float(CLIP.with(&[Arg::Array(&a), low.arg(), high.arg()])?).evaluate();
@@ -151,13 +160,32 @@ functions! {
     deviation(a: Given, axis: Option<Ints>, keepdims: bool, ddof: usize) => float_for(&a, a.std(axes(axis, keepdims), ddof)?);
     cumsum(a: Given, axis: isize) => a.cumsum(axis);
     cumprod(a: Given, axis: isize) => a.cumprod(axis);
+    diff(a: Given, times: usize, axis: isize) => a.diff(times, axis);
     argmax(a: Given, axis: isize) => a.argmax(axis);
     argmin(a: Given, axis: isize) => a.argmin(axis);
     sort(a: Given, axis: isize, descending: bool) => a.sort(axis, order(descending));
     argsort(a: Given, axis: isize, descending: bool) => a.argsort(axis, order(descending));
     search_sorted(a: Given, values: Given, after: bool) => a.search_sorted(&values, either(after, Side::After, Side::Before));
+    lexsort(keys: Vec<Given>, axis: isize) => Array::lexsort(&arrays(keys), axis);
+    digitize(a: Given, edges: Given, after: bool) => a.digitize(&edges, either(after, Side::After, Side::Before));
+    isin(a: Given, others: Given) => a.isin(&others);
+    unique(a: Given, axis: Option<isize>, distinct_nans: bool, indices: bool, inverse: bool, counts: bool) =>
+        composed::unique(&a, UniqueOptions { axis, distinct_nans, indices, inverse, counts });
+
+    quantiles(a: Given, q: Vec<f64>, axis: Option<Ints>, keepdims: bool, method: &str, dtype: Type) =>
+        quantiles_in(&a, &q, &axes(axis, keepdims), quantile_method(method)?, *dtype);
+    average(a: Given, weights: Given, axis: Option<Ints>, keepdims: bool) => composed::average(&a, &weights, axes(axis, keepdims));
+    cov(a: Given, ddof: i64) => a.cast(float_dtype(a.dtype()))?.cov(ddof);
+    corrcoef(a: Given) => a.cast(float_dtype(a.dtype()))?.corrcoef();
+    bincount(a: Given, weights: Option<Given>, min_length: usize) => a.bincount(weights.as_deref(), min_length);
+    histogram_bin_edges(a: Given, count: usize, range: Option<(f64, f64)>) => float_for(&a, a.histogram_bin_edges(count, range)?);
+    histogram(a: Given, edges: Given, weights: Option<Given>, density: bool) => composed::histogram(&a, &edges, weights.as_deref(), density);
+    interp(a: Given, xp: Given, fp: Given) => a.interp(&xp, &fp);
+    interp_periodic(a: Given, xp: Given, fp: Given, period: f64) => a.interp_periodic(&xp, &fp, period);
 
     flat_nonzero(a: Given) => a.flat_nonzero();
+    nonzero(a: Given) => a.nonzero();
+    unravel_index(a: Given, shape: Extents) => a.unravel_index(&shape);
     take(a: Given, indices: Given, axis: isize, mode: &str) => a.take(&indices, axis, index_mode(mode)?);
     take_along_axis(a: Given, indices: Given, axis: isize) => a.take_along_axis(&indices, axis, IndexMode::Checked);
     put_along_axis(a: Given, indices: Given, value: Value, axis: isize) => a.put_along_axis(&indices, &*value, axis);
@@ -167,6 +195,15 @@ functions! {
     };
 
     matmul(a: Given, b: Given) => a.matmul(&b);
+    dot(a: Given, b: Given) => if a.ndim() == 0 || b.ndim() == 0 { multiply(&a, &b, Array::dot) } else { a.dot(&b) };
+    tensordot(a: Given, b: Given, of_a: Ints, of_b: Ints) => a.tensordot(&b, &of_a, &of_b);
+    inner(a: Given, b: Given) => a.inner(&b);
+    outer(a: Given, b: Given) => multiply(&a, &b, Array::outer);
+    kron(a: Given, b: Given) => multiply(&a, &b, Array::kron);
+    einsum(subscripts: &str, operands: Vec<Given>) => composed::einsum(&subscripts.parse()?, &operands);
+    einsum_sublists(inputs: Vec<Sublist>, output: Option<Sublist>, operands: Vec<Given>) =>
+        composed::einsum(&sublists(&inputs, output.as_ref()), &operands);
+
     solve(a: Given, b: Given) => a.solve(&b);
     inverse(a: Given) => a.inverse();
     det(a: Given) => a.det();

@@ -5,6 +5,7 @@
 #[allow(unsafe_op_in_unsafe_fn)]
 mod arithmetic;
 mod array;
+mod composed;
 mod dispatch;
 mod errstate;
 mod function;

@@ -158,10 +158,16 @@ impl Returned for Array {
     }
 }
 
-impl<const N: usize> Returned for [Array; N] {
+impl Returned for Vec<Array> {
     fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
         let arrays = self.into_iter().map(|array| wrap(py, array));
         PyTuple::new(py, arrays.collect::<PyResult<Vec<_>>>()?).map(Bound::into_any)
+    }
+}
+
+impl<const N: usize> Returned for [Array; N] {
+    fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
+        Vec::from(self).into_object(py)
     }
 }
 

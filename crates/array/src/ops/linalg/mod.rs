@@ -8,16 +8,16 @@ mod solve;
 mod spectral;
 
 use ndweave_kernel::{Linalg, Primitive};
-use ndweave_layout::{DType, Dims, Extent, Result, Shape, Tuple, ensure, error, rules};
+use ndweave_layout::{Dims, Extent, Result, Shape, Tuple, ensure, error, rules};
 pub use solve::solution_shape;
 
 use super::reduce::{mean_dtype, working_dtype};
 use super::run_primitive;
-use crate::formula::{Arg, Types};
+use super::shape::triangle_mask;
+use crate::formula::Arg;
 use crate::{Array, formulas, tape, with_device};
 
 formulas! {
-    NOT_NEGATIVE = "triangle", Predicate[1], |distance| distance.ge(0.0);
     RECIPROCAL_OR_ZERO = "reciprocal", Float, |x| x.eq(0.0).select(x, 1.0 / x) => |y, g| [-g * y * y];
 }
 
@@ -79,27 +79,17 @@ pub fn turned(x: &Array) -> Result<Array> {
     x.swap_axes(-1, -2)
 }
 
-/// A `bool` matrix of the size of those in `x`, which is true inside the triangle.
-fn mask(x: &Array, triangle: Triangle) -> Result<Array> {
-    let distance = Arg::Position(match triangle {
-        Triangle::Lower => &[1, -1],
-        Triangle::Upper => &[-1, 1],
-    });
-    with_device(x.device(), || {
-        NOT_NEGATIVE
-            .typed(&[distance], Types::all(DType::I64).giving(DType::Bool))
-            .evaluate_over(&matrices(x.shape())?.1)
-    })
-}
-
 /// Each matrix with zeros outside a triangle.
 pub fn triangle_of(x: &Array, triangle: Triangle) -> Result<Array> {
-    mask(x, triangle)?.select(x, 0)
+    match triangle {
+        Triangle::Lower => x.tril(0),
+        Triangle::Upper => x.triu(0),
+    }
 }
 
 /// The symmetric matrices that have the lower triangles of `x`.
 pub fn mirrored(x: &Array) -> Result<Array> {
-    mask(x, Triangle::Lower)?.select(x, turned(x)?)
+    triangle_mask(x, i64::MIN..=0)?.select(x, turned(x)?)
 }
 
 /// The `n` by `n` identity matrix, in the dtype and on the device of `like`.

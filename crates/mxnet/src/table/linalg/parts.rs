@@ -1,9 +1,10 @@
 //! Taking a diagonal or a triangle out of a matrix, and making a matrix from one.
 
+use ndweave_array::Array;
 use ndweave_array::ops::linalg::{squares, stacked, turned};
 use ndweave_array::ops::reduce::working_dtype;
-use ndweave_array::{Array, IndexMode, with_device};
-use ndweave_layout::{DType, Dim, Extent, Result, ensure, error, rules};
+use ndweave_array::ops::shape::{pack_lower_triangle, unpack_lower_triangle};
+use ndweave_layout::{Dim, Extent, Result, ensure, error, rules};
 
 use super::{A, floats};
 use crate::attribute::attributes;
@@ -58,14 +59,6 @@ fn triangle_side(size: usize) -> Result<usize> {
     Ok(side)
 }
 
-impl Diagonal {
-    fn make(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        let result = zeros_beside(x[0], shape)?;
-        result.diagonal(self.offset, -2, -1)?.assign(x[0])?;
-        Ok(result)
-    }
-}
-
 impl Packed {
     /// A square view of the matrices, in which the triangle is the lower one.
     fn corner(&self, x: &Array) -> Result<Array> {
@@ -76,28 +69,17 @@ impl Packed {
     }
 
     fn extract(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if shape.contains(&0) {
-            return zeros_beside(x[0], shape);
+        match shape.contains(&0) {
+            true => zeros_beside(x[0], shape),
+            false => pack_lower_triangle(&self.corner(x[0])?),
         }
-        let corner = self.corner(x[0])?;
-        let ((stack, side), size) = (squares(corner.shape())?, shape[shape.len() - 1]);
-        let places = with_device(x[0].device(), || Array::arange(0, size, 1, DType::F64))?;
-        let rows = places.mul(2)?.add(0.25)?.sqrt()?.sub(0.5)?.floor()?;
-        let columns = places.sub(rows.add(1)?.mul(&rows)?.div(2)?)?;
-        let flat = corner.reshape(&stacked(stack, &[side * side]))?;
-        flat.take(&rows.mul(side)?.add(columns)?, -1, IndexMode::Clip)
     }
 
     fn make(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
         let result = zeros_beside(x[0], shape)?;
         if x[0].size() > 0 {
             let corner = self.corner(&result)?;
-            let side = squares(corner.shape())?.1;
-            let columns = with_device(x[0].device(), || Array::arange(0, side, 1, DType::I64))?;
-            let rows = columns.expand_dims(1)?;
-            let places = rows.add(1)?.mul(&rows)?.floor_divide(2)?.add(&columns)?;
-            let values = x[0].take(&places, -1, IndexMode::Clip)?;
-            corner.assign(rows.ge(columns)?.select(values, 0)?)?;
+            corner.assign(unpack_lower_triangle(x[0], squares(corner.shape())?.1)?)?;
         }
         Ok(result)
     }
@@ -118,7 +100,7 @@ pub(super) fn definitions() -> Vec<Operator> {
         define(&["_linalg_extractdiag", "linalg_extractdiag"], A, "The diagonal of each square matrix that lies `offset` above the main one.")
             .example("x", "[1.0, 4.0]").one(|a: &Diagonal, x| extracted(&x[0], a.offset, |length| length), |a, x, _| x[0].diagonal(a.offset, -2, -1)),
         define(&["_linalg_makediag", "linalg_makediag"], A, "For each vector, a square matrix of zeros with the vector on the diagonal that lies `offset` above the main one.")
-            .example("x[0]", "[[1.0, 0.0], [0.0, 2.0]]").one(|a: &Diagonal, x| made(&x[0], a.offset, Ok), Diagonal::make),
+            .example("x[0]", "[[1.0, 0.0], [0.0, 2.0]]").one(|a: &Diagonal, x| made(&x[0], a.offset, Ok), |a, x, _| x[0].diag_embed(a.offset)),
         define(&["_linalg_extracttrian", "linalg_extracttrian"], A, "A triangle of each square matrix as a vector: a lower one row by row, an upper one column by column. \
              It starts at the diagonal `offset` and leads away from the main one; for 0, `lower` gives the side.")
             .example("x", "[1.0, 3.0, 4.0]").one(|a: &Packed, x| extracted(&x[0], a.offset, triangle_size), Packed::extract),

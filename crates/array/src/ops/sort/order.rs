@@ -1,12 +1,12 @@
-//! Operators that depend on the order along one axis: sorting, searching and extremes.
+//! Sorting along an axis, and the positions of its extremes.
+
+use std::borrow::Borrow;
 
 use ndweave_kernel::Primitive;
-use ndweave_layout::{DType, Result, Tuple, ensure, resolve_axis, rules};
+use ndweave_layout::{DType, Result, Tuple, ensure, error, rules};
 
-use super::run_primitive;
 use crate::array::operator;
-use crate::formula::Arg;
-use crate::{Array, IndexMode, formulas, tape};
+use crate::{Array, IndexMode, tape};
 
 /// The direction of a sort. Equal values keep their order, and NaN counts as the greatest.
 /// See [`Array::sort`].
@@ -18,47 +18,7 @@ pub enum Order {
     Descending,
 }
 
-/// Where a value goes among its equals. See [`Array::search_sorted`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// Before the first.
-    Before,
-    /// After the last.
-    After,
-}
-
 impl Array {
-    /// Runs a primitive along `axis`, on the values in `dtype`. Its outputs have the given dtypes,
-    /// and `length` along that axis.
-    pub(super) fn along_axis<const N: usize>(
-        &self,
-        (name, primitive, cost): (&'static str, Primitive, usize),
-        (axis, length): (isize, usize),
-        dtype: DType,
-        outputs: [DType; N],
-    ) -> Result<[Self; N]> {
-        let mut shape = self.layout().shape.clone();
-        shape[resolve_axis(axis, self.ndim())?] = length;
-        let (mut results, mut lines) = (outputs.map(|_| Self::none()), Vec::new());
-        for (result, dtype) in results.iter_mut().zip(outputs) {
-            *result = self.new_result(&shape, dtype)?;
-            lines.push(result.move_axis(axis, -1)?);
-        }
-        let input = self.in_dtype(dtype)?.move_axis(axis, -1)?;
-        run_primitive(
-            name,
-            primitive,
-            &[&input],
-            &lines.iter().collect::<Vec<_>>(),
-            self.size().saturating_mul(cost),
-        )?;
-        Ok(results)
-    }
-
-    pub(super) fn extent(&self, axis: isize) -> Result<usize> {
-        Ok(self.shape()[resolve_axis(axis, self.ndim())?])
-    }
-
     fn sorted<const N: usize>(
         &self,
         name: &'static str,
@@ -116,6 +76,31 @@ impl Array {
         })
     }
 
+    /// The `int64` positions that put the last of `keys` in ascending order along an axis. Ties are
+    /// decided by the key before it, and so on.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let (minor, major) = (Array::from_slice(&[2, 1, 0], &[3])?, Array::from_slice(&[5, 5, 9], &[3])?);
+    /// assert_eq!(Array::lexsort(&[minor, major], 0)?.to_vec::<i64>()?, [1, 0, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn lexsort(keys: &[impl Borrow<Self>], axis: isize) -> Result<Self> {
+        let keys: Vec<&Self> = keys.iter().map(Borrow::borrow).collect();
+        operator("lexsort", &keys, || {
+            let (first, later) =
+                (keys.split_first()).ok_or_else(|| error!(Argument, "give at least one key"))?;
+            // Each sort is stable, so among equal values it keeps the order of the sorts before it.
+            let mut order = first.argsort(axis, Order::Ascending)?;
+            for key in later {
+                let key = key.take_along_axis(&order, axis, IndexMode::Checked)?;
+                let by_key = key.argsort(axis, Order::Ascending)?;
+                order = order.take_along_axis(&by_key, axis, IndexMode::Checked)?;
+            }
+            Ok(order)
+        })
+    }
+
     /// The first `k` values in that order, and their `int64` positions. See [`Array::sort`].
     pub fn topk(&self, k: usize, axis: isize, order: Order) -> Result<(Self, Self)> {
         operator("topk", &[self], || {
@@ -165,47 +150,4 @@ impl Array {
     pub fn argmin(&self, axis: isize) -> Result<Self> {
         self.arg_extreme("argmin", axis, false)
     }
-
-    /// For each of `values`, the `int64` position at which it would keep this array's last axis in
-    /// ascending order. Any other axes must match the leading ones of `values`.
-    ///
-    /// ```
-    /// # use ndweave_array::*;
-    /// let (sorted, values) = (Array::from_slice(&[1, 3, 3], &[3])?, Array::from_slice(&[3, 0], &[2])?);
-    /// assert_eq!(sorted.search_sorted(&values, Side::Before)?.to_vec::<i64>()?, [1, 0]);
-    /// assert_eq!(sorted.search_sorted(&values, Side::After)?.to_vec::<i64>()?, [3, 0]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn search_sorted(&self, values: &Self, side: Side) -> Result<Self> {
-        operator("searchsorted", &[self, values], || {
-            let (length, sorted, values) = (self.extent(-1)?, self.detach(), values.detach());
-            let mut passed = values.new_result(values.shape(), DType::I64)?;
-            passed.fill(0)?;
-            // A binary search for all the values at once, so that their cache misses overlap.
-            let mut left = length;
-            while left > 0 {
-                let step = left.div_ceil(2);
-                let probe = passed.add(step - 1)?;
-                let met = match self.ndim() {
-                    1 => sorted.take(&probe, 0, IndexMode::Clip)?,
-                    _ => sorted.take_along_axis(&probe, -1, IndexMode::Clip)?,
-                };
-                let is_passed = match side {
-                    Side::Before => precedes(&met, &values)?,
-                    Side::After => precedes(&values, &met)?.logical_not()?,
-                };
-                passed = is_passed.select(passed.add(step)?, &passed)?;
-                left -= step;
-            }
-            Ok(passed)
-        })
-    }
-}
-
-formulas! {
-    PRECEDES = "searchsorted", Predicate, |a, b| a.lt(b) | (a.eq(a) & b.is_nan());
-}
-
-fn precedes(a: &Array, b: &Array) -> Result<Array> {
-    PRECEDES.with(&[a, b].map(Arg::Array))?.evaluate()
 }

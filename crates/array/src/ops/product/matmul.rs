@@ -3,9 +3,9 @@
 use ndweave_kernel::{Primitive, Reduce};
 use ndweave_layout::{AxisSet, DType, Result, rules};
 
-use super::run_primitive;
 use crate::array::operator;
 use crate::formula::{Arg, Types};
+use crate::ops::run_primitive;
 use crate::{Array, formulas, tape};
 
 formulas! {
@@ -65,19 +65,19 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
         &[a, b],
         || multiply(a, b, &shape, wide),
         |entry, _| {
-            let (a_is_turned, b_is_turned) = (is_turned(a), is_turned(b));
+            let (a_is_column_major, b_is_column_major) = (is_column_major(a), is_column_major(b));
             entry.gradient(0, [b], move |seed, [b]| {
-                laid_out(a_is_turned, seed, &b.swap_axes(-1, -2)?)
+                product_in_order(a_is_column_major, seed, &b.swap_axes(-1, -2)?)
             });
             if b.ndim() > 2 {
                 entry.gradient(1, [a], move |seed, [a]| {
-                    laid_out(b_is_turned, &a.swap_axes(-1, -2)?, seed)
+                    product_in_order(b_is_column_major, &a.swap_axes(-1, -2)?, seed)
                 });
             } else if entry.wants(1) {
                 // One matrix that serves a whole stack gets its gradient from one product.
-                let product: tape::Product = match b_is_turned {
-                    true => |a, seed| laid_out(true, &a.transpose(), seed),
-                    false => |a, seed| laid_out(false, &a.transpose(), seed),
+                let product: tape::Product = match b_is_column_major {
+                    true => |a, seed| product_in_order(true, &a.transpose(), seed),
+                    false => |a, seed| product_in_order(false, &a.transpose(), seed),
                 };
                 entry.gradients(&[a], move |pass, kept| {
                     pass.give_product(1, [as_matrix(&kept[0])?, as_matrix(pass.seed())?], product)
@@ -88,13 +88,14 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
 }
 
 /// Whether the matrices lie in memory column by column.
-fn is_turned(matrices: &Array) -> bool {
+fn is_column_major(matrices: &Array) -> bool {
     matches!(matrices.strides(), [.., 1, columns] if *columns > 1)
 }
 
-/// The product, laid out like the operand whose gradient it is, so that nothing has to transpose it.
-fn laid_out(is_turned: bool, a: &Array, b: &Array) -> Result<Array> {
-    match is_turned {
+/// `a` times `b`, in column-major order if asked. A gradient is computed in the memory order of its
+/// operand, so that nothing has to transpose it later.
+fn product_in_order(is_column_major: bool, a: &Array, b: &Array) -> Result<Array> {
+    match is_column_major {
         true => b
             .swap_axes(-1, -2)?
             .matmul(&a.swap_axes(-1, -2)?)?
@@ -123,8 +124,8 @@ fn multiply(a: &Array, b: &Array, shape: &[usize], wide: DType) -> Result<Array>
         operand if stack.is_empty() => Ok(operand),
         operand => operand.broadcast_to(&[stack, &operand.shape()[operand.ndim() - 2..]].concat()),
     };
-    // Multiply-adds in registers are quicker than elementwise operations, unless each is on a value
-    // that is loaded for it alone.
+    // A float multiply-add in registers costs about a quarter of an elementwise operation, but the
+    // product takes at least as long as reading its operands.
     let cost = (result.size().saturating_mul(depth) / if wide.is_float() { 4 } else { 1 })
         .max(a.size())
         .max(b.size());

@@ -1,0 +1,41 @@
+//! Running a primitive that works on each line along one axis, as sorts and running totals do.
+
+use ndweave_kernel::Primitive;
+use ndweave_layout::{DType, Result, resolve_axis};
+
+use super::run_primitive;
+use crate::Array;
+
+impl Array {
+    /// Runs a primitive along `axis`, on the values in `dtype`. Its outputs have the given dtypes,
+    /// and `length` along that axis.
+    pub(super) fn along_axis<const N: usize>(
+        &self,
+        (name, primitive, cost): (&'static str, Primitive, usize),
+        (axis, length): (isize, usize),
+        dtype: DType,
+        outputs: [DType; N],
+    ) -> Result<[Self; N]> {
+        let mut shape = self.layout().shape.clone();
+        shape[resolve_axis(axis, self.ndim())?] = length;
+        let (mut results, mut lines) = (outputs.map(|_| Self::none()), Vec::new());
+        for (result, dtype) in results.iter_mut().zip(outputs) {
+            *result = self.new_result(&shape, dtype)?;
+            lines.push(result.move_axis(axis, -1)?);
+        }
+        let input = self.in_dtype(dtype)?.move_axis(axis, -1)?;
+        run_primitive(
+            name,
+            primitive,
+            &[&input],
+            &lines.iter().collect::<Vec<_>>(),
+            self.size().saturating_mul(cost),
+        )?;
+        Ok(results)
+    }
+
+    /// The length of an axis, which may count from the end.
+    pub(super) fn extent(&self, axis: isize) -> Result<usize> {
+        Ok(self.shape()[resolve_axis(axis, self.ndim())?])
+    }
+}

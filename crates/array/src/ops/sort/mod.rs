@@ -1,0 +1,9 @@
+//! Sorting, searching and sets. Every sort is stable, and counts NaN as the greatest value.
+
+mod order;
+mod search;
+mod unique;
+
+pub use order::Order;
+pub use search::Side;
+pub use unique::{Unique, UniqueOptions};
