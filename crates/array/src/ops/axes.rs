@@ -1,4 +1,4 @@
-//! The argument of a reduction.
+//! `Axes`, the argument that says which axes a reduction combines and whether it keeps them.
 
 use ndweave_layout::{AxisSet, Dims, Result};
 
@@ -33,6 +33,11 @@ impl Axes {
         self.axes
             .as_ref()
             .map_or(Ok(AxisSet::all(rank)), |axes| AxisSet::resolve(axes, rank))
+    }
+
+    /// The axes in the order in which they were given, or `None` for `..`.
+    pub(super) fn listed(&self) -> Option<&[isize]> {
+        self.axes.as_deref()
     }
 }
 
