@@ -58,7 +58,7 @@ def test_batch_norms_are_folded_where_that_is_right(checkpoint):
         model(nd.ones((1, 3, 8, 8))).wait_to_read()
     """
     trace = run(code, checkpoint[0], NDWEAVE_TRACE="1", NDWEAVE_ENGINE="serial").stderr
-    assert trace.partition("loaded")[2].count("BatchNorm") == len(["n0", "n3", "n4"])
+    assert trace.partition("loaded")[2].count("batch_norm") == len(["n0", "n3", "n4"])
 
 
 def test_a_predictor_keeps_its_own_parameters():

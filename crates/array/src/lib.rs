@@ -43,6 +43,7 @@ pub use ndweave_runtime as runtime;
 pub use ops::linalg::{Basis, Triangle};
 pub use ops::{Axes, AxisIter, Operand, Order, Padding, Side, fused, random, transfers as tensor};
 pub use ops::{Bins, Histogram, QuantileMethod, Unique, UniqueOptions};
+pub use ops::{nn, optim, vision};
 pub use runtime::gpu::search_packages_in;
 pub use runtime::warning;
 pub use sync::{flush, waitall};

@@ -71,6 +71,61 @@ pub mod autograd {
     };
 }
 
+pub mod nn {
+    //! Neural networks: operators as functions, and layers that own their parameters.
+    //!
+    //! ```
+    //! use ndweave::nn::{self, Linear, Module, Reduction, Sequential};
+    //! use ndweave::optim::{Adam, Optimiser};
+    //! use ndweave::{Array, autograd, random};
+    //!
+    //! random::seed(0);
+    //! let x = Array::from_slice(&[0f32, 0., 0., 1., 1., 0., 1., 1.], &[4, 2])?;
+    //! let xor = Array::from_slice(&[0f32, 1., 1., 0.], &[4, 1])?;
+    //! let model = Sequential::new().then(Linear::new(2, 8)?).then(Array::tanh).then(Linear::new(8, 1)?);
+    //! let mut optimiser = Adam::new(model.parameters(), 0.05)?;
+    //! let loss = || nn::mse_loss(&model.forward(&x)?, &xor, Reduction::Mean);
+    //! for _ in 0..150 {
+    //!     optimiser.backward_step(&autograd::record(loss)?)?;
+    //! }
+    //! assert!(loss()?.item::<f32>()? < 0.01);
+    //! # Ok::<(), ndweave::Error>(())
+    //! ```
+    //!
+    //! Shapes are PyTorch's: images are (batch, channels, ...), and a weight is (outputs, inputs, ...).
+    //! Optional parameters are structs with defaults and chaining setters, such as [`ConvOptions`].
+    //! Dropout and batch normalisation train inside [`autograd::record`](crate::autograd::record), and
+    //! predict outside it. `relu`, `sigmoid`, `tanh`, `softmax` and `log_softmax` are methods of
+    //! [`Array`](crate::Array).
+
+    pub use ndweave_array::nn::{
+        AttentionOptions, BatchNorm, BatchNormOptions, Conv, Conv1d, Conv2d, Conv3d, ConvOptions,
+        ConvTranspose, ConvTranspose1d, ConvTranspose2d, ConvTranspose3d, CrossEntropyOptions,
+        CtcOptions, Dropout, Embedding, GroupNorm, LayerNorm, Linear, LocalResponseOptions, Module,
+        PerAxis, PoolOptions, Reduction, Rnn, RnnCell, RnnOptions, RnnState, RnnWeights,
+        SequenceLayout, Sequential, attention, avg_pool, batch_norm,
+        binary_cross_entropy_with_logits, conv, conv_transpose, cross_entropy, ctc_loss, dropout,
+        elu, embedding, flatten, gelu, global_avg_pool, global_max_pool, group_norm, gru,
+        hard_sigmoid, instance_norm, kl_div, l1_loss, l2_normalise, layer_norm, leaky_relu, linear,
+        local_response_norm, lp_pool, lstm, masked_softmax, max_pool, mse_loss, prelu, rms_norm,
+        rnn, selu, sequence_last, sequence_mask, sequence_reverse, silu, smooth_l1_loss, softplus,
+    };
+    pub use ndweave_array::vision::{adaptive_avg_pool2d, resize_bilinear, upsample_nearest};
+}
+
+pub mod optim {
+    //! Optimisers, which keep their own state and update parameters in place. [`Optimiser`] and
+    //! [`nn`](crate::nn) have examples.
+    //!
+    //! A step waits for nothing. For 16-bit parameters, an optimiser keeps its state and a copy of the
+    //! weights in `float32`.
+
+    pub use ndweave_array::optim::{
+        Adagrad, AdagradOptions, Adam, AdamOptions, AdamW, AdamWOptions, Lamb, LambOptions,
+        Optimiser, RmsProp, RmsPropOptions, Sgd, SgdOptions, clip_grad_norm,
+    };
+}
+
 pub mod tensor {
     //! Layouts, and transfers between them that are prepared once and run for every batch.
     //!

@@ -3,7 +3,7 @@
 mod along_axis;
 mod axes;
 pub mod binary;
-pub mod boxes;
+mod composite;
 pub mod construct;
 mod convert;
 mod create;
@@ -14,12 +14,12 @@ pub mod fused;
 pub mod gather;
 pub mod linalg;
 pub mod nn;
-mod normalise;
 mod operators;
+pub mod optim;
+mod options;
 pub mod product;
 pub mod random;
 pub mod reduce;
-pub mod resample;
 mod selection;
 pub mod shape;
 mod sort;
@@ -27,6 +27,7 @@ pub mod stats;
 pub mod transfers;
 pub mod ufunc;
 pub mod unary;
+pub mod vision;
 
 use std::borrow::Cow;
 

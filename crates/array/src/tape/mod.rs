@@ -6,6 +6,7 @@
 
 mod arrivals;
 mod bounds;
+mod hook;
 mod kept;
 mod lineage;
 mod mode;
@@ -18,6 +19,7 @@ mod sum;
 mod write;
 
 pub use arrivals::{Arrival, arrival, watch_arrivals};
+pub use hook::on_backward;
 use kept::Taped;
 pub(crate) use lineage::Lineage;
 pub use lineage::np_view;

@@ -1,11 +1,12 @@
 //! The products of attention, on projections that are interleaved as GluonNLP's models have them.
 
 use ndweave_array::Array;
+use ndweave_array::nn::{attention_scores, divide_by_root_of_depth};
 use ndweave_array::ops::reduce::mean_dtype;
 use ndweave_layout::{Dim, Dims, Extent, Result, ensure};
 
 use super::DATA;
-use super::nn::promoted;
+use super::promoted;
 use super::sequence::extents;
 use crate::attribute::attributes;
 use crate::operator::define;
@@ -59,10 +60,6 @@ fn result(shape: [Dim; 3], x: &[Meta]) -> Result<Meta> {
     })
 }
 
-fn over_root(x: &Array, count: usize) -> Result<Array> {
-    x.div((count as f64).sqrt())
-}
-
 fn scores(
     names: &'static [&'static str],
     inputs: &'static [&'static str],
@@ -85,7 +82,7 @@ fn scores(
         .example(example[0], example[1])
         .one(rule, move |a, x, _| {
             let (queries, keys) = (queries.view(a.heads, x)?, keys.view(a.heads, x)?);
-            over_root(&queries, queries.shape()[2])?.matmul(&keys.swap_axes(1, 2)?)
+            attention_scores(&queries, &keys)
         })
 }
 
@@ -173,7 +170,7 @@ pub(super) fn definitions() -> Vec<Operator> {
         .example("x.reshape(-1)", "[0.5, 1.0, 1.5, 2.0]")
         .one(
             |_: &(), x| Ok(x[0].clone().retyped(mean_dtype)),
-            |_, x, shape| over_root(x[0], shape.last().map_or(1, |&length| length)),
+            |_, x, _| divide_by_root_of_depth(x[0]),
         ),
     ]
 }

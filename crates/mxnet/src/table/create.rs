@@ -188,11 +188,6 @@ pub(super) fn definitions() -> Vec<Operator> {
     ]
 }
 
-/// Fails if there is no memory for this. A loop over an array that can never exist would not end.
-pub(super) fn check_room(like: &Array, shape: &[usize]) -> Result<()> {
-    with_device(like.device(), || Array::empty(shape, like.dtype()))?.allocate()
-}
-
 /// Zeros with the dtype and device of `like`.
 pub(super) fn zeros_beside(like: &Array, shape: &[usize]) -> Result<Array> {
     with_device(like.device(), || Array::zeros(shape, like.dtype()))

@@ -6,7 +6,7 @@ use ndweave_array::Array;
 use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_layout::{Dims, PartialShape, Result, Shape, Tuple, ensure, rules};
 
-use super::nn::promoted;
+use super::promoted;
 use crate::attribute::attributes;
 use crate::legacy::at_least_one_axis;
 use crate::operator::define;

@@ -1,12 +1,12 @@
-//! Operators on the boxes of an object detector.
+//! Operators on the boxes of an object detector: IoU, NMS and ROIAlign.
 
-use ndweave_array::ops::boxes::{Alignment, Boxes};
-use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
-use ndweave_array::{Array, IndexMode, Order, tape};
+use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::vision::{
+    BoxFormat, NmsOptions, RoiAlignOptions, box_convert, box_iou, nms, roi_align,
+};
+use ndweave_array::{Array, IndexMode, tape};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, rules};
 
-use super::create::zeros_beside;
 use super::resize::{height_and_width, image_extents};
 use super::sequence::extents;
 use super::{DATA, PAIR};
@@ -19,43 +19,30 @@ choices! {
 }
 
 attributes! {
-    Overlap { format: Format = "corner" }
-    Suppress {
+    BoxIou { format: Format = "corner" }
+    BoxNms {
         overlap_thresh: f64 = "0.5", valid_thresh: f64 = "0", topk: i64 = "-1", coord_start: usize = "2",
         score_index: usize = "1", id_index: i64 = "-1", background_id: i64 = "-1",
         force_suppress: bool = "False", in_format: Format = "corner", out_format: Format = "corner",
     }
-    Align {
+    RoiAlign {
         pooled_size: Shape, spatial_scale: f64, sample_ratio: i64 = "-1",
         position_sensitive: bool = "False", aligned: bool = "False",
     }
 }
 
-/// Each sample costs time, and far fewer than this already give the mean of a bin.
-const MOST_SAMPLES: i64 = 1024;
+const MOST_SAMPLES: i64 = RoiAlignOptions::MOST_SAMPLES as i64;
 
-impl Format {
-    /// The four coordinates along the last axis, from this format to the other.
-    fn converted(self, coordinates: &Array) -> Result<Array> {
-        let pairs = coordinates.split(2, -1)?;
-        let (a, b) = (&pairs[0], &pairs[1]);
-        let pairs = match self {
-            Self::Corner => [a.add(b)?.div(2)?, b.sub(a)?],
-            Self::Center => [a.sub(b.div(2)?)?, a.add(b.div(2)?)?],
-        };
-        Array::concatenate(&pairs, -1)
-    }
-
-    fn boxes(self, coordinates: &Array) -> Result<Boxes> {
-        let coordinates = coordinates.astype(working_dtype(coordinates.dtype()))?;
-        match self {
-            Self::Corner => Boxes::new(&coordinates),
-            Self::Center => Boxes::new(&self.converted(&coordinates)?),
+impl From<Format> for BoxFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Center => Self::Centre,
+            Format::Corner => Self::Corners,
         }
     }
 }
 
-impl Overlap {
+impl BoxIou {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let result = x[0].combined(&x[1], |a, b| {
             let are_boxes = |dims: &[Dim]| {
@@ -79,15 +66,11 @@ impl Overlap {
     }
 
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        let (a, b) = (
-            x[0].reshape(&[x[0].size() / 4, 1, 4])?,
-            x[1].reshape(&[x[1].size() / 4, 4])?,
-        );
-        tape::unrecorded(|| self.format.boxes(&a)?.overlap(&self.format.boxes(&b)?))
+        box_iou(x[0], x[1], self.format.into())
     }
 }
 
-impl Suppress {
+impl BoxNms {
     fn id_column(&self) -> Option<usize> {
         self.id_index.try_into().ok()
     }
@@ -124,24 +107,28 @@ impl Suppress {
 
     /// The rows of `data` that stay, from the best, and then -1 up to the number of `candidates`.
     fn survivors(&self, data: &Array, candidates: usize) -> Result<Array> {
-        let column = |rows: &Array, at: usize| rows.slice_axis(2, at..at + 1)?.squeeze(&[2]);
-        let scores = column(data, self.score_index)?;
-        let mut is_valid = scores.gt(self.valid_thresh)?;
-        if let Some(at) = self.id_column() {
-            is_valid = is_valid.logical_and(column(data, at)?.ne(self.background_id)?)?;
+        let column = |at: usize| data.slice_axis(2, at..at + 1)?.squeeze(&[2]);
+        let (mut scores, ids) = (
+            column(self.score_index)?,
+            self.id_column().map(column).transpose()?,
+        );
+        if let Some(ids) = &ids {
+            scores = ids
+                .ne(self.background_id)?
+                .select(scores, f64::NEG_INFINITY)?;
         }
-        let scores = is_valid.select(scores, f64::NEG_INFINITY)?;
-        let (scores, order) = scores.topk(candidates, 1, Order::Descending)?;
-        let rows = data.take_along_axis(&order.expand_dims(2)?, 1, IndexMode::Clip)?;
-        let classes = match self.id_column().filter(|_| !self.force_suppress) {
-            Some(at) => as_indices(&column(&rows, at)?)?,
-            None => zeros_beside(&order, order.shape())?,
-        };
-        let labels = scores.gt(f64::NEG_INFINITY)?.select(order, -1)?;
-        let boxes = self
-            .in_format
-            .boxes(&rows.slice_axis(2, self.coordinates())?)?;
-        boxes.suppress(&classes, &labels, self.overlap_thresh)
+        let options = NmsOptions::default()
+            .iou_threshold(self.overlap_thresh)
+            .score_threshold(self.valid_thresh)
+            .top_k(candidates)
+            .format(self.in_format.into());
+        let classes = ids.as_ref().filter(|_| !self.force_suppress);
+        nms(
+            &data.slice_axis(2, self.coordinates())?,
+            &scores,
+            classes,
+            options,
+        )
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
@@ -156,7 +143,11 @@ impl Suppress {
         let rows = data.take_along_axis(&survivors, 1, IndexMode::Clip)?;
         if self.in_format != self.out_format {
             let coordinates = rows.slice_axis(2, self.coordinates())?;
-            coordinates.assign(self.in_format.converted(&coordinates)?)?;
+            coordinates.assign(box_convert(
+                &coordinates,
+                self.in_format.into(),
+                self.out_format.into(),
+            )?)?;
         }
         let result = data.full_like(-1)?;
         result
@@ -166,7 +157,7 @@ impl Suppress {
     }
 }
 
-impl Align {
+impl RoiAlign {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         const ROW: &str = "an image's position and then left, top, right and bottom in each row";
         let [rows, columns] = height_and_width("pooled_size", &self.pooled_size)?;
@@ -195,46 +186,31 @@ impl Align {
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if shape.contains(&0) {
-            return zeros_beside(x[0], shape);
-        }
-        let regions = tape::unrecorded(|| {
-            let rois = x[1].astype(working_dtype(x[1].dtype()))?;
-            let corners = rois.slice_axis(1, 1..)?.mul(self.spatial_scale)?;
-            let corners = corners
-                .sub(if self.aligned { 0.5 } else { 0.0 })?
-                .split(2, 1)?;
-            let least = if self.aligned { f64::NEG_INFINITY } else { 1.0 };
-            let sizes = corners[1].sub(&corners[0])?.maximum(least)?.split(2, 1)?;
-            let (width, height) = (sizes[0].div(shape[3])?, sizes[1].div(shape[2])?);
-            Array::concatenate(
-                &[&rois.slice_axis(1, ..1)?, &corners[0], &width, &height],
-                1,
+        let options = RoiAlignOptions::default()
+            .scale(self.spatial_scale)
+            .samples(
+                usize::try_from(self.sample_ratio)
+                    .ok()
+                    .filter(|&samples| samples > 0),
             )
-        })?;
-        let alignment = Alignment {
-            bins: [shape[2], shape[3]],
-            samples: usize::try_from(self.sample_ratio)
-                .ok()
-                .filter(|&samples| samples > 0),
-            is_position_sensitive: self.position_sensitive,
-        };
-        alignment.pool(x[0], &regions)
+            .is_aligned(self.aligned)
+            .is_position_sensitive(self.position_sensitive);
+        roi_align(x[0], x[1], [shape[2], shape[3]], options)
     }
 }
 
 pub(super) fn definitions() -> Vec<Operator> {
     vec![
         define(&["_contrib_box_iou"], PAIR, "The intersection over the union of each box of `lhs` with each of `rhs`. A box is left, top, right and bottom, or for 'center' x, y, width and height. No gradient passes.")
-            .example("nd.array([[0, 0, 2, 2]]), nd.array([[0, 0, 1, 2], [2, 2, 3, 3]])", "[[0.5, 0.0]]").one(Overlap::rule, Overlap::run),
+            .example("nd.array([[0, 0, 2, 2]]), nd.array([[0, 0, 1, 2], [2, 2, 3, 3]])", "[[0.5, 0.0]]").one(BoxIou::rule, BoxIou::run),
         define(&["_contrib_box_nms", "_contrib_box_non_maximum_suppression"], DATA,
             "Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. \
              Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is.")
-            .example("nd.array([[1, 0, 0, 4, 4], [2, 0, 0, 4, 3]]), coord_start=1, score_index=0", "[[2.0, 0.0, 0.0, 4.0, 3.0], [-1.0, -1.0, -1.0, -1.0, -1.0]]").one(Suppress::rule, Suppress::run),
+            .example("nd.array([[1, 0, 0, 4, 4], [2, 0, 0, 4, 3]]), coord_start=1, score_index=0", "[[2.0, 0.0, 0.0, 4.0, 3.0], [-1.0, -1.0, -1.0, -1.0, -1.0]]").one(BoxNms::rule, BoxNms::run),
         define(&["_contrib_ROIAlign"], &["data", "rois"],
             "Each region cut into `pooled_size` bins, with the mean of bilinear samples in each. A row of `rois` is an image's position, then left, top, right and bottom; a negative position gives zeros. \
              No gradient passes to `rois`.")
-            .example("x.reshape(1, 1, 2, 2), nd.array([[0, 0, 0, 1, 1]]), (1, 2), 1.0", "[[[[2.25, 2.75]]]]").one(Align::rule, Align::run),
+            .example("x.reshape(1, 1, 2, 2), nd.array([[0, 0, 0, 1, 1]]), (1, 2), 1.0", "[[[[2.25, 2.75]]]]").one(RoiAlign::rule, RoiAlign::run),
     ]
 }
 

@@ -1,6 +1,8 @@
 //! Elementwise operators.
 
 use ndweave_array::formula::{Arg, COPY, Formula, Types};
+use ndweave_array::nn::SMOOTH_L1;
+use ndweave_array::nn::activation::HARD_SIGMOID;
 use ndweave_array::ops::WHERE;
 use ndweave_array::ops::binary::CLIP;
 use ndweave_array::ops::unary::*;
@@ -25,12 +27,6 @@ formulas! {
         let (below, above) = (x.unary(Unary::Floor), x.unary(Unary::Ceil));
         (x - below).le(above - x).select(below, above)
     };
-    HARD_SIGMOID = "hard_sigmoid", Float, |x, alpha, beta| (x * alpha + beta).max(0.0).min(1.0)
-        => |y, g| [(y.gt(0.0) & y.lt(1.0)).select(g * alpha, 0.0)];
-    SMOOTH_L1 = "smooth_l1", Float, |x, sigma| {
-        let (steepness, size) = (sigma * sigma, x.abs());
-        size.gt(1.0 / steepness).select(size - 0.5 / steepness, 0.5 * x * x * steepness)
-    } => |y, g| [g * (x * sigma * sigma).max(-1.0).min(1.0)];
 }
 
 /// The names of a function of one array, its formula and its summary.

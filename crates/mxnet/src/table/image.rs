@@ -2,6 +2,7 @@
 
 use ndweave_array::image::{Interpolation, check_size, resize};
 use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::vision::{normalise_channels, to_tensor};
 use ndweave_array::{Array, random, with_device};
 use ndweave_layout::{DType, Device, Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
 
@@ -47,14 +48,6 @@ pub(super) fn draw<const N: usize>(
     Ok(numbers)
 }
 
-/// Numbers as a vector in the dtype and on the device of `like`.
-pub(super) fn constants(like: &Array, numbers: &[f64]) -> Result<Array> {
-    let vector = with_device(like.device(), || {
-        Array::from_slice(numbers, &[numbers.len()])
-    })?;
-    vector.into_dtype(like.dtype())
-}
-
 impl Normalize {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let result = each_image(&x[0], "(channels, height, width)", |image| {
@@ -73,9 +66,7 @@ impl Normalize {
     }
 
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        let data = x[0].clone().into_dtype(mean_dtype(x[0].dtype()))?;
-        let each = |numbers: &[f64]| constants(&data, numbers)?.reshape(&[numbers.len(), 1, 1]);
-        data.sub(each(&self.mean)?)?.div(each(&self.std)?)
+        normalise_channels(x[0], &self.mean, &self.std)
     }
 }
 
@@ -199,7 +190,7 @@ pub(super) fn definitions() -> Vec<Operator> {
             .example("nd.array([[[0, 255]]])", "[[[0.0]], [[1.0]]]")
             .one(
                 |_: &(), x| Ok(each_image(&x[0], CHANNELS_LAST, |[h, w, c]| Ok([c, h, w]))?.of(DType::F32)),
-                |_, x, _| x[0].move_axis(-1, -3)?.astype(DType::F32)?.div(255.0),
+                |_, x, _| to_tensor(x[0]),
             ),
         define(&["_image_normalize"], DATA, "`(data - mean) / std` for each channel of (channels, height, width), or of a batch.")
             .example("x.reshape(2, 1, 2), mean=(1, 3), std=2", "[[[0.0, 0.5]], [[0.0, 0.5]]]").one(Normalize::rule, Normalize::run),

@@ -29,15 +29,21 @@ mod warp;
 
 use std::sync::LazyLock;
 
-use ndweave_layout::{Dims, Result, error};
+use ndweave_layout::{DType, Dims, Result, error};
 use rustc_hash::FxHashMap;
 
-use crate::Operator;
+use crate::{Meta, Operator};
 
 type Ints = Dims<isize>;
 
 const DATA: &[&str] = &["data"];
 const PAIR: &[&str] = &["lhs", "rhs"];
+
+/// The dtype to which all the inputs promote, if theirs are known.
+fn promoted(x: &[Meta]) -> Option<DType> {
+    x.iter()
+        .try_fold(DType::Bool, |dtype, next| Some(dtype.promote(next.dtype?)))
+}
 
 static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
     crate::follow_environment();

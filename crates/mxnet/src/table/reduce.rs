@@ -1,6 +1,7 @@
 //! Reductions, and the normalisations that are built on them.
 
 use ndweave_array::formula::Arg;
+use ndweave_array::nn::masked_softmax;
 use ndweave_array::{Array, Axes, sparse, with_device};
 use ndweave_layout::{AxisSet, DType, Result, ensure, resolve_axis, rules};
 use smallvec::smallvec;
@@ -175,12 +176,7 @@ impl Softmax {
         let is_used = positions
             .reshape(&along)?
             .lt(lengths.reshape(&rules::reduced(shape, axis, true))?)?;
-        is_used.select(
-            is_used
-                .select(scores, f64::NEG_INFINITY)?
-                .softmax(self.axis)?,
-            0,
-        )
+        masked_softmax(&scores, &is_used, self.axis)
     }
 }
 

@@ -1,13 +1,10 @@
-//! Rectangles of images: cutting one out, and the greatest values in many.
+//! Rectangles of images: cropping to one, and ROI pooling over many.
 
-use ndweave_array::ops::boxes::peaks;
-use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::reduce::working_dtype;
-use ndweave_array::{Array, IndexMode, tape, with_device};
-use ndweave_layout::{DType, Dim, Dims, Result, Shape, Tuple, ensure, error};
+use ndweave_array::Array;
+use ndweave_array::vision::roi_pool;
+use ndweave_layout::{Dim, Dims, Result, Shape, Tuple, ensure, error};
 
 use super::DATA;
-use super::create::zeros_beside;
 use super::resize::{height_and_width, image_extents};
 use super::sequence::extents;
 use crate::attribute::attributes;
@@ -16,7 +13,7 @@ use crate::{Arity, Meta, Operator};
 
 attributes! {
     Crop { offset: Shape = "(0, 0)", h_w: Shape = "(0, 0)", center_crop: bool = "False" }
-    Pool { pooled_size: Shape, spatial_scale: f64 }
+    RoiPooling { pooled_size: Shape, spatial_scale: f64 }
 }
 
 impl Crop {
@@ -74,7 +71,7 @@ impl Crop {
     }
 }
 
-impl Pool {
+impl RoiPooling {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let [rows, columns] = height_and_width("pooled_size", &self.pooled_size)?;
         let [_, channels, ..] = image_extents(&x[0], "data")?;
@@ -90,40 +87,8 @@ impl Pool {
         })
     }
 
-    /// `[regions, rows, columns, 5]`: the image, top, bottom, left and right of each bin.
-    fn bins(&self, rois: &Array, [regions, rows, columns]: [usize; 3]) -> Result<Array> {
-        let dtype = working_dtype(rois.dtype());
-        let rois = rois.astype(dtype)?.reshape(&[regions, 1, 1, 5])?;
-        let scaled = rois.mul(self.spatial_scale)?.astype(DType::F64)?;
-        let rounded = scaled.abs()?.add(0.5)?.floor()?.mul(scaled.sign()?)?;
-        let edges = rounded.into_dtype(dtype)?.split(5, 3)?;
-        // The rounding of `size` decides where some bins end, so this is in the regions' own dtype.
-        let cut = |first: &Array, last: &Array, count: usize, line: &[usize]| {
-            let size = last.sub(first)?.add(1)?.maximum(1)?.div(count)?;
-            let steps = with_device(rois.device(), || Array::arange(0, count, 1, dtype))?;
-            let steps = steps.reshape(line)?;
-            let ends = steps.add(1)?.mul(&size)?.ceil()?.add(first)?;
-            Result::<_>::Ok([steps.mul(size)?.floor()?.add(first)?, ends])
-        };
-        let [top, bottom] = cut(&edges[2], &edges[4], rows, &[rows, 1, 1])?;
-        let [left, right] = cut(&edges[1], &edges[3], columns, &[columns, 1])?;
-        let parts = [rois.slice_axis(3, ..1)?, top, bottom, left, right];
-        let spread = |part| as_indices(part)?.broadcast_to(&[regions, rows, columns, 1]);
-        Array::concatenate(&parts.iter().map(spread).collect::<Result<Vec<_>>>()?, 3)
-    }
-
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if x[0].size() == 0 || shape.contains(&0) {
-            return zeros_beside(x[0], shape);
-        }
-        let positions = tape::unrecorded(|| {
-            let bins = self.bins(x[1], [shape[0], shape[2], shape[3]])?;
-            peaks(x[0], &bins.reshape(&[shape[0], shape[2] * shape[3], 5])?)
-        })?;
-        let values = x[0]
-            .reshape(&[x[0].size()])?
-            .take(&positions, 0, IndexMode::Clip)?;
-        positions.ge(0)?.select(values, 0)
+        roi_pool(x[0], x[1], [shape[2], shape[3]], self.spatial_scale)
     }
 }
 
@@ -134,7 +99,7 @@ pub(super) fn definitions() -> Vec<Operator> {
         define(&["ROIPooling"], &["data", "rois"],
             "Each region rounded to whole pixels and cut into `pooled_size` bins, with the greatest value in each. A row of `rois` is an image's position, then left, top, right and bottom. \
              A bin outside the images gives 0. No gradient passes to `rois`.")
-            .example("x.reshape(1, 1, 2, 2), nd.array([[0, 0, 0, 1, 1]]), (1, 2), 1.0", "[[[[3.0, 4.0]]]]").one(Pool::rule, Pool::run),
+            .example("x.reshape(1, 1, 2, 2), nd.array([[0, 0, 0, 1, 1]]), (1, 2), 1.0", "[[[[3.0, 4.0]]]]").one(RoiPooling::rule, RoiPooling::run),
     ]
 }
 

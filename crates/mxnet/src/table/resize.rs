@@ -3,13 +3,11 @@
 use ndweave_array::Array;
 use ndweave_array::ops::nn::{Convolution, Convolved, Slide};
 use ndweave_array::ops::reduce::mean_dtype;
-use ndweave_array::ops::resample::resample;
-use ndweave_kernel::Resampling;
-use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, checked_size, ensure, error};
+use ndweave_array::vision::{adaptive_avg_pool2d, resize_bilinear, upsample_nearest};
+use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
 
 use super::DATA;
-use super::create::zeros_beside;
-use super::nn::promoted;
+use super::promoted;
 use super::sequence::extents;
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
@@ -69,7 +67,7 @@ fn resized(data: &Meta, size: impl Fn(usize, Dim) -> Result<Dim>) -> Result<Meta
 }
 
 impl UpSampling {
-    fn taps(&self) -> usize {
+    fn kernel_size(&self) -> usize {
         self.scale.saturating_mul(2) - self.scale % 2
     }
 
@@ -107,10 +105,10 @@ impl UpSampling {
             "`num_filter` must be the number of channels, {channels}, not {}",
             self.num_filter
         );
-        let taps = self.taps().into();
+        let side = self.kernel_size().into();
         x[1].expect(
             "weight",
-            &[channels, 1.into(), taps, taps],
+            &[channels, 1.into(), side, side],
             Some("a filter for each channel"),
         )
     }
@@ -145,7 +143,7 @@ impl UpSampling {
 
     fn deconvolve(&self, data: &Array, weight: &Array, shape: &[usize]) -> Result<Array> {
         let slide = Slide {
-            taps: self.taps(),
+            taps: self.kernel_size(),
             stride: self.scale,
             dilation: 1,
             padding: self.scale / 2,
@@ -163,13 +161,10 @@ impl UpSampling {
             return self.deconvolve(x[0], x[1], shape);
         }
         let enlarge = |input: &&Array| {
-            let shape = [shape[0], input.shape()[1], shape[2], shape[3]];
-            if checked_size(&shape)? == 0 {
-                return zeros_beside(input, &shape);
-            }
-            // Whole rows move faster than single pixels, so the width goes first.
-            let wide = input.repeat(shape[3] / input.shape()[3], 3)?;
-            wide.repeat(shape[2] / input.shape()[2], 2)
+            upsample_nearest(
+                input,
+                [2, 3].map(|axis| shape[axis] / input.shape()[axis].max(1)),
+            )
         };
         let enlarged = x.iter().map(enlarge).collect::<Result<Vec<_>>>()?;
         if self.multi_input_mode == Joining::Concat && x.len() > 1 {
@@ -231,12 +226,7 @@ impl Resize {
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        let resampling = if self.align_corners {
-            Resampling::Corners
-        } else {
-            Resampling::Centres
-        };
-        resample(x[0], shape, resampling)
+        resize_bilinear(x[0], [shape[2], shape[3]], self.align_corners)
     }
 }
 
@@ -250,10 +240,7 @@ impl Adaptive {
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if shape[2..] == [1, 1] {
-            return x[0].mean([2, 3]);
-        }
-        resample(x[0], shape, Resampling::Mean)
+        adaptive_avg_pool2d(x[0], [shape[2], shape[3]])
     }
 }
 

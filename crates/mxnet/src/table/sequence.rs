@@ -1,10 +1,9 @@
 //! Operators on batches of sequences of different lengths, and on the positions along an axis.
 
-use ndweave_array::ops::gather::as_indices;
+use ndweave_array::nn::{SequenceLayout, sequence_last, sequence_mask, sequence_reverse};
 use ndweave_array::{Array, IndexMode, with_device};
 use ndweave_layout::{
-    DType, Device, Dim, Dims, PartialShape, Result, Scalar, Shape, Tuple, ensure, resolve_axis,
-    rules,
+    DType, Device, Dim, Dims, PartialShape, Result, Scalar, Tuple, ensure, resolve_axis, rules,
 };
 
 use super::DATA;
@@ -20,11 +19,6 @@ attributes! {
         start: Scalar = "0", step: Scalar = "1", repeat: usize = "1", ctx: Option<Device> = "None",
         axis: Option<isize> = "None",
     }
-}
-
-/// `0..count` as `int64`, on the device of `like`.
-pub(super) fn positions(like: &Array, count: usize) -> Result<Array> {
-    with_device(like.device(), || Array::arange(0, count, 1, DType::I64))
 }
 
 /// The extents of an input that must have `N` axes, which `axes` names.
@@ -89,36 +83,22 @@ impl Sequences {
         self.axis as usize
     }
 
-    /// The number of each step and the length of each sequence, which broadcast with `data`.
-    fn steps_and_lengths(&self, data: &Array, lengths: &Array) -> Result<(Array, Array)> {
-        let along = |axis: usize, values: Array| {
-            let mut shape = Shape::from_elem(1, data.ndim());
-            shape[axis] = values.size();
-            values.reshape(&shape)
-        };
-        let steps = data.shape()[self.time()];
-        Ok((
-            along(self.time(), positions(data, steps)?)?,
-            along(1 - self.time(), as_indices(lengths)?.clip(0, steps)?)?,
-        ))
+    fn layout(&self) -> SequenceLayout {
+        [SequenceLayout::TimeMajor, SequenceLayout::BatchMajor][self.time()]
     }
 
     fn last(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let &[data, lengths] = x else {
             return x[0].slice_axis(self.axis, x[0].shape()[self.time()] - 1..);
         };
-        let (_, lengths) = self.steps_and_lengths(data, lengths)?;
-        data.take_along_axis(&lengths.sub(1)?, self.axis, IndexMode::Clip)
+        sequence_last(data, lengths, self.layout())
     }
 
     fn reverse(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let &[data, lengths] = x else {
             return x[0].flip(&[self.axis]);
         };
-        let (steps, lengths) = self.steps_and_lengths(data, lengths)?;
-        let mirrored = lengths.sub(1)?.sub(&steps)?;
-        let sources = mirrored.ge(0)?.select(&mirrored, steps)?;
-        data.take_along_axis(&sources, self.axis, IndexMode::Clip)
+        sequence_reverse(data, lengths, self.layout())
     }
 }
 
@@ -134,9 +114,7 @@ impl Mask {
         let &[data, lengths] = x else {
             return Ok(x[0].clone());
         };
-        let (steps, lengths) = self.sequences().steps_and_lengths(data, lengths)?;
-        let value = with_device(data.device(), || Array::full(&[], self.value, data.dtype()))?;
-        steps.lt(lengths)?.select(data, value)
+        sequence_mask(data, lengths, self.value, self.sequences().layout())
     }
 }
 

@@ -1,24 +1,197 @@
-//! Convolution, its transpose and its gradients, which are one operation seen from three sides.
+//! Convolution and transposed convolution.
+//!
+//! A convolution relates three arrays: an image, its filters and the output. Computing any one from
+//! the other two is the forward convolution, the image gradient (which is also the transposed
+//! convolution) or the filter gradient. One primitive does all three, so they are each other's gradients.
 
 use ndweave_kernel::{Convolved, Primitive, Slide};
-use ndweave_layout::{AxisSet, DType, Dims, Result, Shape, Tuple, ensure, rules};
+use ndweave_layout::{AxisSet, DType, Dims, Result, Shape, Tuple, ensure, error, rules};
 
-use super::{check_slides, dense, has_channels_last, working_dtype};
+use super::window::{
+    PerAxis, check_windows, has_channels_last, spatial_extents, window_count, window_span,
+    windows_of,
+};
+use crate::ops::composite::{check_shape, composite, dense, real_dtype, rounded_to};
+use crate::ops::options::options;
+use crate::ops::reduce::working_dtype;
 use crate::ops::run_primitive;
 use crate::{Array, tape};
 
+options! {
+    /// The optional parameters of [`conv`] and [`conv_transpose`], which have examples.
+    ConvOptions {
+        /// The distance between windows. The default is 1.
+        stride: PerAxis as impl Into<PerAxis> = 1.into(),
+        /// The zeros at both ends of each spatial axis. The default is none.
+        padding: PerAxis as impl Into<PerAxis> = 0.into(),
+        /// The distance between the elements of a kernel. The default is 1.
+        dilation: PerAxis as impl Into<PerAxis> = 1.into(),
+        /// The number of equal groups of channels, which do not mix. The default is 1.
+        groups: usize = 1,
+        /// What a transposed convolution adds to the end of each spatial axis. The default is 0.
+        output_padding: PerAxis as impl Into<PerAxis> = 0.into(),
+    }
+}
+
+impl ConvOptions {
+    /// Checks what both directions require of their operands.
+    fn for_operands(&self, x: &Array, weight: &Array) -> Result<Convolution> {
+        let axes = spatial_extents(x)?.len();
+        ensure!(
+            weight.ndim() == x.ndim(),
+            Shape,
+            "`x` of the shape {} needs a `weight` with 2 axes for channels and {axes} for the kernel, not the shape {}",
+            Tuple(x.shape()),
+            Tuple(weight.shape())
+        );
+        let (groups, filters) = (self.groups, weight.shape()[0]);
+        ensure!(
+            groups > 0 && filters.is_multiple_of(groups),
+            Value,
+            "the {filters} filters of `weight` cannot be cut into {groups} equal groups; change `groups`"
+        );
+        let slides = windows_of(
+            &weight.shape()[2..],
+            self.stride,
+            self.dilation,
+            self.padding,
+        )?;
+        Ok(Convolution { slides, groups })
+    }
+}
+
+fn check_channels(
+    x: &Array,
+    weight: &Array,
+    needed: usize,
+    bias: Option<&Array>,
+    outputs: usize,
+) -> Result<()> {
+    ensure!(
+        x.shape()[1] == needed,
+        Shape,
+        "`weight` of the shape {} takes {needed} input channels, but `x` of the shape {} has {}; the channels are its second axis",
+        Tuple(weight.shape()),
+        Tuple(x.shape()),
+        x.shape()[1]
+    );
+    bias.map_or(Ok(()), |bias| {
+        check_shape(bias, "bias", &[outputs], "a value for each output channel")
+    })
+}
+
+/// Convolution over the 1 to 3 spatial axes of `x`, whose shape is (batch, channels, ...). As in
+/// every deep-learning library, the kernel is not flipped.
+///
+/// `weight` has the shape (output channels, channels / groups, ...kernel size).
+///
+/// ```
+/// # use ndweave_array::{*, nn::*};
+/// let x = Array::from_slice(&[1f32, 2., 3.], &[1, 1, 3])?;
+/// let weight = Array::from_slice(&[1f32, 10.], &[1, 1, 2])?;
+/// let y = conv(&x, &weight, None, ConvOptions::default().padding(1))?;
+/// assert_eq!(y.to_vec::<f32>()?, [10., 21., 32., 3.]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn conv(
+    x: &Array,
+    weight: &Array,
+    bias: Option<&Array>,
+    options: ConvOptions,
+) -> Result<Array> {
+    let operands = [x, weight, bias.unwrap_or(weight)];
+    composite("conv", &operands, || {
+        let convolution = options.for_operands(x, weight)?;
+        let (outputs, inputs) = (
+            weight.shape()[0],
+            weight.shape()[1].saturating_mul(options.groups),
+        );
+        check_channels(x, weight, inputs, bias, outputs)?;
+        let extra = options
+            .output_padding
+            .resolve("output_padding", x.ndim() - 2, 0)?;
+        ensure!(
+            extra.iter().all(|&extra| extra == 0),
+            Value,
+            "`output_padding` is only for a transposed convolution; use `padding`"
+        );
+        let mut shape = Shape::from_slice(&[x.shape()[0], outputs]);
+        for (slide, &extent) in convolution.slides.iter().zip(&x.shape()[2..]) {
+            shape.push(window_count(slide, extent)?);
+        }
+        let y = convolution.compute(Convolved::Response, &shape, [x, weight], bias)?;
+        rounded_to(y, real_dtype(operands))
+    })
+}
+
+/// The transpose of [`conv`], in which each input pixel adds a scaled kernel to the output.
+///
+/// `weight` has the shape (channels, output channels / groups, ...kernel size). The `padding` is cut
+/// from both ends of the output.
+///
+/// ```
+/// # use ndweave_array::{*, nn::*};
+/// let x = Array::from_slice(&[1f32, 2.], &[1, 1, 2])?;
+/// let weight = Array::from_slice(&[1f32, 10.], &[1, 1, 2])?;
+/// let y = conv_transpose(&x, &weight, None, ConvOptions::default().stride(2))?;
+/// assert_eq!(y.to_vec::<f32>()?, [1., 10., 2., 20.]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn conv_transpose(
+    x: &Array,
+    weight: &Array,
+    bias: Option<&Array>,
+    options: ConvOptions,
+) -> Result<Array> {
+    let operands = [x, weight, bias.unwrap_or(weight)];
+    composite("conv_transpose", &operands, || {
+        let convolution = options.for_operands(x, weight)?;
+        let (inputs, outputs) = (
+            weight.shape()[0],
+            weight.shape()[1].saturating_mul(options.groups),
+        );
+        check_channels(x, weight, inputs, bias, outputs)?;
+        let extra = options
+            .output_padding
+            .resolve("output_padding", x.ndim() - 2, 0)?;
+        let mut shape = Shape::from_slice(&[x.shape()[0], outputs]);
+        for (axis, slide) in convolution.slides.iter().enumerate() {
+            let whole = Convolution::transposed_extent(slide, x.shape()[2 + axis])
+                .saturating_add(extra[axis]);
+            shape.push(whole.checked_sub(2 * slide.padding).ok_or_else(|| {
+                error!(
+                    Shape,
+                    "`padding` cuts {} from both ends of spatial axis {axis}, which has length {whole}; use less",
+                    slide.padding
+                )
+            })?);
+        }
+        let y = convolution.compute(Convolved::Image, &shape, [weight, x], bias)?;
+        rounded_to(y, real_dtype(operands))
+    })
+}
+
+/// The three arrays, in the order in which the primitive takes any two of them.
 const ROLES: [Convolved; 3] = [Convolved::Image, Convolved::Filters, Convolved::Response];
 
-/// How filters move over an image.
+/// The parameters of a convolution, for a caller that works out the shape of the result itself.
 #[derive(Clone)]
 pub struct Convolution {
-    /// One for each spatial axis.
+    /// The window along each spatial axis.
     pub slides: Dims<Slide>,
-    /// The channels and the features are cut into this many parts, which do not mix.
+    /// The input and output channels are cut into this many groups, which do not mix.
     pub groups: usize,
 }
 
 impl Convolution {
+    /// The length of an axis after a transposed convolution, before its padding is cut off.
+    pub fn transposed_extent(slide: &Slide, extent: usize) -> usize {
+        extent
+            .saturating_mul(slide.stride)
+            .saturating_add(window_span(slide))
+            .saturating_sub(slide.stride)
+    }
+
     /// Computes the `wanted` array, of `shape`, from the other two in the order of [`Convolved`].
     /// A `bias` is added along its second axis. The result is `float32` or `float64`.
     pub fn compute(
@@ -35,18 +208,18 @@ impl Convolution {
             for input in 0..2 {
                 let (this, shape) = (self.clone(), Shape::from_slice(given[input].shape()));
                 let [role, other_role] = [input, 1 - input].map(|at| at + usize::from(at >= place));
-                entry.gradient(input, [given[1 - input]], move |seed, [other]| {
+                entry.gradient(input, [given[1 - input]], move |grad, [other]| {
                     let given = if place < other_role {
-                        [seed, other]
+                        [grad, other]
                     } else {
-                        [other, seed]
+                        [other, grad]
                     };
                     this.compute(ROLES[role], &shape, given, None)
                 });
             }
             if bias.is_some() {
-                entry.gradient(2, [], |seed, []| {
-                    seed.sum(AxisSet::default().with(1).complement(seed.ndim()))
+                entry.gradient(2, [], |grad, []| {
+                    grad.sum(AxisSet::default().with(1).complement(grad.ndim()))
                 });
             }
         })
@@ -78,19 +251,20 @@ impl Convolution {
             }
             return Ok(result);
         }
-        let [_, filters, response] = shapes;
-        let cost = rules::size(response).saturating_mul(rules::size(&filters[1..])) / 4;
-        // The gradient of filters takes one group at a time, and would use little of each cache line.
+        let [_, filters, output] = shapes;
+        let cost = rules::size(output).saturating_mul(rules::size(&filters[1..])) / 4;
+        // The CPU reads an image with its channels last in place. But the filter gradient takes one
+        // group at a time, so with narrow groups it would use little of each cache line.
         let is_narrow = ROLES[place] == Convolved::Filters && self.groups > 1 && filters[1] < 16;
         let roles = ROLES.iter().filter(|&&role| role != ROLES[place]);
-        let mut may_stay = roles.map(|&role| role != Convolved::Filters && !is_narrow);
+        let mut may_keep_layout = roles.map(|&role| role != Convolved::Filters && !is_narrow);
         let inputs = inputs
             .iter()
             .map(|&input| {
-                let stays = may_stay.next() == Some(true)
+                let keeps_layout = may_keep_layout.next() == Some(true)
                     && input.device().is_host()
                     && has_channels_last(input, 1);
-                match stays {
+                match keeps_layout {
                     true if input.dtype() == dtype => Ok(input.clone()),
                     true => input.astype_in_layout(dtype),
                     false => dense(input, dtype),
@@ -112,14 +286,14 @@ impl Convolution {
         Ok(result)
     }
 
-    /// The primitive relies on this.
-    fn check(&self, [image, filters, response]: [&[usize]; 3]) -> Result<()> {
-        check_slides(&self.slides)?;
-        let fit = [image, filters, response]
+    /// Checks that the three shapes belong together, since the primitive indexes by them.
+    fn check(&self, [image, filters, output]: [&[usize]; 3]) -> Result<()> {
+        check_windows(&self.slides)?;
+        let fit = [image, filters, output]
             .iter()
             .all(|shape| shape.len() == self.slides.len() + 2)
-            && image[0] == response[0]
-            && filters[0] == response[1]
+            && image[0] == output[0]
+            && filters[0] == output[1]
             && self.groups > 0
             && filters[0].is_multiple_of(self.groups)
             && filters[1].checked_mul(self.groups) == Some(image[1])
@@ -128,12 +302,12 @@ impl Convolution {
                 .iter()
                 .map(|slide| &slide.taps)
                 .eq(&filters[2..]);
-        let (image, filters, response, groups) =
-            (Tuple(image), Tuple(filters), Tuple(response), self.groups);
+        let (image, filters, output, groups) =
+            (Tuple(image), Tuple(filters), Tuple(output), self.groups);
         ensure!(
             fit,
             Shape,
-            "an image {image} and filters {filters} in {groups} groups cannot give {response}"
+            "an image {image} and filters {filters} in {groups} groups cannot give {output}"
         );
         Ok(())
     }

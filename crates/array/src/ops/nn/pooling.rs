@@ -1,136 +1,251 @@
-//! Sums and maxima over sliding windows.
-//!
-//! Once a guide has said where each window's greatest value is, both are linear maps. So a gradient
-//! is the adjoint map, and the gradient of that is the map again.
+//! Max, average and Lp pooling, over sliding windows or over whole images.
 
-use ndweave_kernel::{Pooled, Primitive, Slide};
-use ndweave_layout::{Dims, Result, Shape, Tuple, ensure};
+use ndweave_kernel::{Binary, Slide};
+use ndweave_layout::{AxisSet, Dims, Result, Tuple, ensure, rules};
 
-use super::{check_slides, dense, has_channels_last, working_dtype};
-use crate::ops::run_primitive;
-use crate::{Array, tape};
+use super::sliding::{window_maxima, window_sums};
+use super::window::{PerAxis, checked_slack, spatial_extents, windows_of};
+use crate::ops::binary::unless_zero;
+use crate::ops::composite::{args, check_rank, composite, positions, real_dtype, rounded_to};
+use crate::ops::options::options;
+use crate::ops::reduce::working_dtype;
+use crate::{Array, Axes, formulas, with_device};
 
-#[derive(Clone)]
-struct Map {
-    slides: Dims<Slide>,
-    is_adjoint: bool,
-    /// The shape of the result.
-    shape: Shape,
+formulas! {
+    ROOT = "pooling", Float, |total, p| total.abs().binary(Binary::Pow, 1.0 / p).binary(Binary::CopySign, total)
+        => |y, g| [g * y / (p * unless_zero(total))];
 }
 
-impl Map {
-    fn new(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Self> {
-        check_slides(slides)?;
-        let fits = slides.len() == windows.len() && slides.len() <= x.ndim();
-        ensure!(
-            fits,
-            Shape,
-            "{} windows do not fit the shape {}",
-            Tuple(windows),
-            Tuple(x.shape())
-        );
-        let shape = x.shape()[..x.ndim() - slides.len()]
-            .iter()
-            .chain(windows)
-            .copied()
-            .collect();
-        Ok(Self {
-            slides: slides.into(),
-            is_adjoint: false,
-            shape,
+/// How the elements of a window are combined.
+#[derive(Clone, Copy)]
+pub enum PoolKind {
+    /// The greatest.
+    Max,
+    /// The mean.
+    Mean {
+        /// Whether the padding counts in the divisor.
+        counts_padding: bool,
+    },
+    /// The `p`-th root of the sum of their `p`-th powers, so with 1 their sum.
+    Lp(usize),
+}
+
+/// Lp pooling, where `sum` adds up each window.
+fn lp(x: &Array, p: usize, sum: impl FnOnce(&Array) -> Result<Array>) -> Result<Array> {
+    ensure!(p > 0, Value, "`p` must be at least 1, not 0");
+    if p == 1 {
+        return sum(x);
+    }
+    let total = sum(&x.in_dtype(working_dtype(x.dtype()))?.pow(p)?)?;
+    ROOT.with(args![&total, p])?.evaluate()
+}
+
+/// Divides the sum of each window by how many of its elements lie in the `image` and, if that
+/// counts, in its padding. What overhangs the padding never counts.
+fn averaged(
+    mut sums: Array,
+    image: &[usize],
+    slides: &[Slide],
+    counts_padding: bool,
+) -> Result<Array> {
+    // The product of the kernel sizes along the axes on which every window has the same count.
+    let mut common = 1.0;
+    for (axis, slide) in (image.len() - slides.len()..).zip(slides) {
+        let windows = sums.shape()[axis];
+        let margin = if counts_padding { 0 } else { slide.padding };
+        let end = image[axis] + 2 * slide.padding - margin;
+        if margin == 0 && windows.saturating_sub(1) * slide.stride + slide.taps <= end {
+            common *= slide.taps as f64;
+            continue;
+        }
+        let starts = with_device(sums.device(), || positions(windows))?.mul(slide.stride)?;
+        let counts = starts
+            .add(slide.taps)?
+            .minimum(end)?
+            .sub(starts.maximum(margin)?)?
+            .maximum(1)?;
+        let others = AxisSet::default().with(axis).complement(sums.ndim());
+        let along = rules::reduced(sums.shape(), others, true);
+        sums = sums.div(counts.astype(sums.dtype())?.reshape(&along)?)?;
+    }
+    if common == 1.0 {
+        Ok(sums)
+    } else {
+        sums.div(common)
+    }
+}
+
+/// Pools the last axes of `x`, for a caller that has counted the `windows` along each. They have no
+/// dilation. The result is `float32` or `float64`.
+pub fn pool(x: &Array, kind: PoolKind, slides: &[Slide], windows: &[usize]) -> Result<Array> {
+    match kind {
+        PoolKind::Max => window_maxima(x, slides, windows),
+        PoolKind::Mean { counts_padding } => averaged(
+            window_sums(x, slides, windows)?,
+            x.shape(),
+            slides,
+            counts_padding,
+        ),
+        PoolKind::Lp(p) => lp(x, p, |x| window_sums(x, slides, windows)),
+    }
+}
+
+/// As [`pool`], with one window over all the axes after the first two, which remain with length 1.
+pub fn global_pool(x: &Array, kind: PoolKind) -> Result<Array> {
+    check_rank(x, "x", 3, "(batch, channels, ...)")?;
+    let spatial = AxisSet::all(2).complement(x.ndim());
+    match kind {
+        // Unlike `max`, the pooling primitive gives the gradient to only the first of equal values.
+        PoolKind::Max => {
+            let pixels = rules::size(&x.shape()[2..]);
+            let whole = Slide {
+                taps: pixels.max(1),
+                stride: 1,
+                dilation: 1,
+                padding: 0,
+            };
+            let lines = x.reshape(&[x.shape()[0], x.shape()[1], pixels])?;
+            window_maxima(&lines, &[whole], &[1])?.reshape(&rules::reduced(
+                x.shape(),
+                spatial,
+                true,
+            ))
+        }
+        PoolKind::Mean { .. } => x.mean(Axes::from(spatial).keepdims()),
+        PoolKind::Lp(p) => lp(x, p, |x| x.sum(Axes::from(spatial).keepdims())),
+    }
+}
+
+options! {
+    /// The optional parameters of [`max_pool`], [`avg_pool`] and [`lp_pool`], which have examples.
+    PoolOptions {
+        /// The distance between windows. The default, 0, stands for the kernel size.
+        stride: PerAxis as impl Into<PerAxis> = 0.into(),
+        /// The padding at both ends of each spatial axis, at most half the kernel. The default is none.
+        padding: PerAxis as impl Into<PerAxis> = 0.into(),
+        /// Whether to keep a last window that overhangs the end. The default is to drop it.
+        ceil_mode: bool = false,
+        /// Whether an average counts the padding as zeros, which is the default, or leaves it out.
+        counts_padding: bool = true,
+    }
+}
+
+impl PoolOptions {
+    fn run(self, name: &'static str, x: &Array, kernel: PerAxis, kind: PoolKind) -> Result<Array> {
+        composite(name, &[x], || {
+            let image = spatial_extents(x)?;
+            let stride = if self.stride == 0.into() {
+                kernel
+            } else {
+                self.stride
+            };
+            let kernel = kernel.resolve("kernel", image.len(), 1)?;
+            let slides = windows_of(kernel, stride, 1.into(), self.padding)?;
+            let count = |(slide, &extent): (&Slide, &usize)| {
+                ensure!(
+                    slide.padding <= slide.taps / 2,
+                    Value,
+                    "a `padding` of {} is more than half of the kernel {}, so a window could miss the image",
+                    slide.padding,
+                    Tuple(kernel)
+                );
+                let slack = checked_slack(slide, extent)?;
+                let overhanging = slack.div_ceil(slide.stride);
+                // A window that would start beyond the image is dropped in either mode.
+                let is_kept = self.ceil_mode && overhanging * slide.stride < extent + slide.padding;
+                Ok(1 + if is_kept {
+                    overhanging
+                } else {
+                    slack / slide.stride
+                })
+            };
+            let windows = slides
+                .iter()
+                .zip(image)
+                .map(count)
+                .collect::<Result<Dims<_>>>()?;
+            rounded_to(pool(x, kind, &slides, &windows)?, real_dtype([x]))
         })
     }
-
-    fn apply(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
-        tape::record(
-            "pooling",
-            &[values],
-            || self.run(values, guide),
-            |entry, _| {
-                let adjoint = Self {
-                    slides: self.slides.clone(),
-                    is_adjoint: !self.is_adjoint,
-                    shape: values.shape().into(),
-                };
-                match guide {
-                    Some(guide) => entry.gradient(0, [guide], move |seed, [guide]| {
-                        adjoint.apply(seed, Some(guide))
-                    }),
-                    None => entry.gradient(0, [], move |seed, []| adjoint.apply(seed, None)),
-                }
-            },
-        )
-    }
-
-    fn run(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
-        let channels = (self.shape.len() - self.slides.len()).checked_sub(1);
-        let is_last = |&axis: &usize| has_channels_last(guide.unwrap_or(values), axis);
-        let Some(channels) = channels.filter(|_| self.slides.len() < 3).filter(is_last) else {
-            return self.run_dense(values, guide);
-        };
-        // Channels that lie last are one more axis of the image, along which a window has one tap.
-        let mut map = self.clone();
-        map.shape[channels..].rotate_left(1);
-        map.slides.push(Slide {
-            taps: 1,
-            stride: 1,
-            dilation: 1,
-            padding: 0,
-        });
-        let turn = |array: &Array| array.move_axis(channels as isize, -1);
-        map.run_dense(&turn(values)?, guide.map(turn).transpose()?.as_ref())?
-            .move_axis(-1, channels as isize)
-    }
-
-    fn run_dense(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
-        let dtype = working_dtype(guide.map_or(values.dtype(), |guide| {
-            guide.dtype().promote(values.dtype())
-        }));
-        let result = values.new_result(&self.shape, dtype)?;
-        if values.size() == 0 {
-            result.fill(0)?;
-            return Ok(result);
-        }
-        let pooled = if guide.is_some() {
-            Pooled::Greatest
-        } else {
-            Pooled::Sum
-        };
-        let (primitive, windows) = match self.is_adjoint {
-            true => (
-                Primitive::Unpool(pooled, self.slides.clone()),
-                values.size(),
-            ),
-            false => (Primitive::Pool(pooled, self.slides.clone()), result.size()),
-        };
-        let guide = guide.filter(|guide| self.is_adjoint || !guide.is_same_view(values));
-        let inputs = [values]
-            .into_iter()
-            .chain(guide)
-            .map(|input| dense(input, dtype))
-            .collect::<Result<Vec<_>>>()?;
-        let cost = self
-            .slides
-            .iter()
-            .fold(windows, |cost, slide| cost.saturating_mul(slide.taps));
-        let cost = cost.max(result.size()).saturating_mul(4);
-        run_primitive(
-            "pooling",
-            primitive,
-            &inputs.iter().collect::<Vec<_>>(),
-            &[&result],
-            cost,
-        )?;
-        Ok(result)
-    }
 }
 
-/// The sum of each of `windows` windows over the last axes, in `float32` or `float64`.
-pub fn sum_pool(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
-    Map::new(x, slides, windows)?.apply(x, None)
+/// The greatest value in each window over the 1 to 3 spatial axes of `x`, whose shape is (batch,
+/// channels, ...). The padding is never chosen, and the first of equal values gets the gradient.
+///
+/// ```
+/// # use ndweave_array::{*, nn::*};
+/// let x = Array::from_slice(&[1f32, 3., 2., 0., 5.], &[1, 1, 5])?;
+/// assert_eq!(max_pool(&x, 2, PoolOptions::default())?.to_vec::<f32>()?, [3., 2.]);
+/// assert_eq!(max_pool(&x, 2, PoolOptions::default().ceil_mode(true))?.to_vec::<f32>()?, [3., 2., 5.]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn max_pool(x: &Array, kernel: impl Into<PerAxis>, options: PoolOptions) -> Result<Array> {
+    options.run("max_pool", x, kernel.into(), PoolKind::Max)
 }
 
-/// As [`sum_pool`], for the greatest value. The first to have it gets the gradient.
-pub fn max_pool(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
-    Map::new(x, slides, windows)?.apply(x, Some(x))
+/// As [`max_pool`], for the mean of each window.
+///
+/// ```
+/// # use ndweave_array::{*, nn::*};
+/// let x = Array::from_slice(&[2f32, 4.], &[1, 1, 2])?;
+/// let padded = PoolOptions::default().stride(1).padding(1);
+/// assert_eq!(avg_pool(&x, 2, padded)?.to_vec::<f32>()?, [1., 3., 2.]);
+/// assert_eq!(avg_pool(&x, 2, padded.counts_padding(false))?.to_vec::<f32>()?, [2., 3., 4.]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn avg_pool(x: &Array, kernel: impl Into<PerAxis>, options: PoolOptions) -> Result<Array> {
+    let counts_padding = options.counts_padding;
+    options.run(
+        "avg_pool",
+        x,
+        kernel.into(),
+        PoolKind::Mean { counts_padding },
+    )
+}
+
+/// As [`max_pool`], for the `p`-th root of the sum of each window's `p`-th powers.
+///
+/// ```
+/// # use ndweave_array::{*, nn::*};
+/// let x = Array::from_slice(&[3f32, 4.], &[1, 1, 2])?;
+/// assert!((lp_pool(&x, 2, 2, PoolOptions::default())?.item::<f32>()? - 5.).abs() < 1e-6);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn lp_pool(
+    x: &Array,
+    p: usize,
+    kernel: impl Into<PerAxis>,
+    options: PoolOptions,
+) -> Result<Array> {
+    options.run("lp_pool", x, kernel.into(), PoolKind::Lp(p))
+}
+
+fn per_channel(name: &'static str, x: &Array, kind: PoolKind) -> Result<Array> {
+    composite(name, &[x], || {
+        rounded_to(global_pool(x, kind)?, real_dtype([x]))?.reshape(&x.shape()[..2])
+    })
+}
+
+/// The mean of each channel of each image: from (batch, channels, ...) to (batch, channels).
+///
+/// ```
+/// # use ndweave_array::{*, nn::*};
+/// let x = Array::from_slice(&[1f32, 3., 2., 0.], &[1, 2, 2])?;
+/// assert_eq!(global_avg_pool(&x)?.to_vec::<f32>()?, [2., 1.]);
+/// assert_eq!(global_max_pool(&x)?.to_vec::<f32>()?, [3., 2.]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn global_avg_pool(x: &Array) -> Result<Array> {
+    per_channel(
+        "global_avg_pool",
+        x,
+        PoolKind::Mean {
+            counts_padding: true,
+        },
+    )
+}
+
+/// As [`global_avg_pool`], for the greatest value.
+pub fn global_max_pool(x: &Array) -> Result<Array> {
+    per_channel("global_max_pool", x, PoolKind::Max)
 }

@@ -1,12 +1,11 @@
-//! Activation functions.
+//! Activation functions. They call the elementwise ops directly, to keep the input's dtype as MXNet
+//! does and to write straight to `out`.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-
-use ndweave_array::formula::Arg;
+use ndweave_array::formula::{Arg, Formula};
+use ndweave_array::nn::activation::{ELU, GELU, LEAKY_RELU, SELU_DEPTH, SELU_SLOPE, SOFTPLUS};
 use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::ops::unary::{RELU, SIGMOID, SOFTSIGN, TANH};
-use ndweave_array::{Array, autograd, formulas, random, with_device};
-use ndweave_kernel::{Function, Value};
+use ndweave_array::{Array, autograd, random, with_device};
 use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, error, rules};
 
 use super::{check_floats, check_rank};
@@ -15,10 +14,6 @@ use crate::attribute::{attributes, choices};
 use crate::operator::define;
 use crate::table::DATA;
 use crate::{Arity, Meta, Operator};
-
-/// The constants that make SELU keep a mean of 0 and a variance of 1.
-const SELU_SCALE: f64 = 1.050_700_987_355_480_5;
-const SELU_DEPTH: f64 = 1.673_263_242_354_377_2 * SELU_SCALE;
 
 choices! {
     Plain { Relu = "relu", Sigmoid = "sigmoid", SoftRelu = "softrelu", SoftSign = "softsign", Tanh = "tanh" }
@@ -32,27 +27,11 @@ attributes! {
     SoftmaxActivation { mode: Classes = "instance" }
 }
 
-/// The share of a standard normal distribution that lies below `x`.
-fn normal_share(x: Value<'_>) -> Value<'_> {
-    0.5 * (1.0 + (x * FRAC_1_SQRT_2).call(Function::Erf))
-}
-
-formulas! {
-    SOFT_RELU = "softrelu", Float, |x| x.max(0.0) + (-x.abs()).call(Function::Exp).call(Function::Log1p)
-        => |y, g| [-g * (-y).call(Function::Expm1)];
-    LEAKY = "LeakyReLU", Float, |x, slope| x.gt(0.0).select(x, x * slope)
-        => |y, g| [x.gt(0.0).select(g, g * slope), g * x.min(0.0)];
-    ELU = "LeakyReLU", Float, |x, slope, depth| x.gt(0.0).select(x * slope, x.call(Function::Expm1) * depth)
-        => |y, g| [g * x.gt(0.0).select(slope, x.min(0.0).call(Function::Exp) * depth)];
-    GELU = "LeakyReLU", Float, |x| x * normal_share(x)
-        => |y, g| [g * (normal_share(x) + x * (x * x * -0.5).call(Function::Exp) * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0))];
-}
-
 fn activate(a: &Activation, x: &[&Array], out: Option<&Array>) -> Result<Option<Array>> {
     let formula = match a.act_type {
         Plain::Relu => &RELU,
         Plain::Sigmoid => &SIGMOID,
-        Plain::SoftRelu => &SOFT_RELU,
+        Plain::SoftRelu => &SOFTPLUS,
         Plain::SoftSign => &SOFTSIGN,
         Plain::Tanh => &TANH,
     };
@@ -109,10 +88,10 @@ impl LeakyRelu {
     fn run(&self, x: &[&Array], out: Option<&Array>) -> Result<Option<Array>> {
         self.check_gamma(x.len())?;
         let (data, number) = (x[0], |number: f64| Arg::Scalar(number.into()));
-        let apply = |formula: &'static ndweave_array::formula::Formula, args: &[Arg<'_>]| {
+        let apply = |formula: &'static Formula, args: &[Arg<'_>]| {
             finish(formula.with(args)?, data.dtype(), out)
         };
-        let leaky = |slope| apply(&LEAKY, &[Arg::Array(data), slope]);
+        let leaky = |slope| apply(&LEAKY_RELU, &[Arg::Array(data), slope]);
         match self.act_type {
             Leak::Leaky => leaky(number(self.slope)),
             Leak::Learnt => leaky(Arg::Array(
@@ -128,7 +107,7 @@ impl LeakyRelu {
                     )
                 };
                 apply(
-                    &LEAKY,
+                    &LEAKY_RELU,
                     &[
                         Arg::Array(data),
                         Arg::Array(&with_device(data.device(), slopes)?),
@@ -139,7 +118,7 @@ impl LeakyRelu {
             Leak::Elu => apply(&ELU, &[Arg::Array(data), number(1.0), number(self.slope)]),
             Leak::Selu => apply(
                 &ELU,
-                &[Arg::Array(data), number(SELU_SCALE), number(SELU_DEPTH)],
+                &[Arg::Array(data), number(SELU_SLOPE), number(SELU_DEPTH)],
             ),
             Leak::Gelu => unary(&GELU, data, out),
         }

@@ -4,7 +4,7 @@ use ndweave_array::Array;
 use ndweave_array::ops::nn::{self, Convolved, Slide};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
 
-use super::window::{Channels, Layout, per_axis, reach, room, slides};
+use super::window::{Channels, Layout, per_axis, slides, window_count};
 use super::{WEIGHTED, bias, expect, promoted};
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
@@ -119,9 +119,7 @@ impl Convolution {
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let layer = self.layer()?;
-        layer.rule(x, |axis, extent| {
-            Ok(room(&layer.slides[axis], extent)? / layer.slides[axis].stride + 1)
-        })
+        layer.rule(x, |axis, extent| window_count(&layer.slides[axis], extent))
     }
 }
 
@@ -139,10 +137,7 @@ impl Deconvolution {
 
     /// The result's length along an axis, and how much is cut from its start.
     fn cropped(&self, axis: usize, slide: &Slide, extent: usize) -> Result<(usize, usize)> {
-        let whole = extent
-            .saturating_mul(slide.stride)
-            .saturating_add(reach(slide))
-            .saturating_sub(slide.stride);
+        let whole = nn::Convolution::transposed_extent(slide, extent);
         let axes = self.kernel.len();
         if self.target_shape.iter().any(|&extent| extent > 0) {
             let target = per_axis("target_shape", &self.target_shape, axes, 1)?[axis];

@@ -1,14 +1,13 @@
 //! FlowNet's comparison of two images at many displacements.
 
-use ndweave_array::ops::nn::{Slide, sum_pool};
-use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
-use ndweave_array::{Array, Padding};
-use ndweave_layout::{Dim, Dims, Result, Slice, ensure, error};
+use ndweave_array::Array;
+use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_array::vision::{CorrelationOptions, correlation};
+use ndweave_layout::{Dim, Dims, Result, ensure, error};
 
 use super::window::per_axis;
 use crate::attribute::attributes;
 use crate::operator::define;
-use crate::table::create::zeros_beside;
 use crate::table::resize::image_extents;
 use crate::{Meta, Operator};
 
@@ -20,9 +19,14 @@ attributes! {
 }
 
 impl Correlation {
-    /// The displacements along each axis, on either side of none.
-    fn radius(&self) -> usize {
-        self.max_displacement / self.stride2
+    fn options(&self) -> CorrelationOptions {
+        CorrelationOptions::default()
+            .kernel_size(self.kernel_size)
+            .max_displacement(self.max_displacement)
+            .stride(self.stride1)
+            .displacement_stride(self.stride2)
+            .padding(self.pad_size)
+            .subtracts(!self.is_multiply)
     }
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
@@ -43,21 +47,14 @@ impl Correlation {
         );
         let both = x[0].unified(&x[1])?;
         let [batch, _, height, width] = image_extents(&both, "data1")?;
-        let windows = |extent: Dim| {
-            let reach = 2 * self.max_displacement + self.kernel_size;
-            let count = |extent: usize| match extent
-                .saturating_add(2 * self.pad_size)
-                .checked_sub(reach)
-            {
-                Some(room) => Ok(room / self.stride1 + 1),
-                None => Err(error!(
-                    Shape,
-                    "the kernel and its displacements span {reach}, more than {extent} pixels and their padding; raise `pad_size`"
-                )),
-            };
-            extent.0.map(count).transpose().map(Dim)
+        let (options, span) = (self.options(), self.options().span());
+        let count = |extent: usize| {
+            options.patches(extent).ok_or_else(|| {
+                error!(Shape, "the kernel and its displacements span {span}, more than {extent} pixels and their padding; raise `pad_size`")
+            })
         };
-        let side = 2 * self.radius() + 1;
+        let windows = |extent: Dim| extent.0.map(count).transpose().map(Dim);
+        let side = options.displacements();
         Ok(Meta {
             shape: Dims::from_slice(&[
                 batch,
@@ -70,71 +67,8 @@ impl Correlation {
         })
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if x[0].size() == 0 {
-            return zeros_beside(x[0], shape);
-        }
-        let dtype = working_dtype(x[0].dtype().promote(x[1].dtype()));
-        let border = (self.pad_size, self.pad_size);
-        let padded = |x: &Array| {
-            let widths = [(0, 0), (0, 0), border, border];
-            x.clone()
-                .into_dtype(dtype)?
-                .pad(&widths, Padding::Constant(0.into()))
-        };
-        // A kernel of one pixel needs only the pixels that the stride lands on.
-        let step = if self.kernel_size == 1 {
-            self.stride1
-        } else {
-            1
-        };
-        let spans = [2, 3].map(|axis| (shape[axis] - 1) * self.stride1 + self.kernel_size);
-        let from = |images: &Array, corner: [usize; 2]| {
-            (0..2).try_fold(images.clone(), |images, axis| {
-                let range = Slice::from(corner[axis]..corner[axis] + spans[axis]);
-                images.slice_axis(
-                    2 + axis as isize,
-                    Slice {
-                        step: step as i64,
-                        ..range
-                    },
-                )
-            })
-        };
-        let (fixed, moving) = (
-            from(&padded(x[0])?, [self.max_displacement; 2])?,
-            padded(x[1])?,
-        );
-        let sums = zeros_beside(
-            &fixed,
-            &[shape[0], shape[1], fixed.shape()[2], fixed.shape()[3]],
-        )?;
-        // There may be far too many displacements to loop over.
-        sums.allocate()?;
-        let (side, first) = (2 * self.radius() + 1, self.max_displacement % self.stride2);
-        for at in 0..shape[1] {
-            let moved = from(
-                &moving,
-                [at / side, at % side].map(|steps| first + steps * self.stride2),
-            )?;
-            let terms = match self.is_multiply {
-                true => fixed.mul(moved)?,
-                false => fixed.sub(moved)?.abs()?,
-            };
-            sums.slice_axis(1, at..at + 1)?
-                .assign(terms.sum(1)?.expand_dims(1)?)?;
-        }
-        let slide = Slide {
-            taps: self.kernel_size,
-            stride: self.stride1,
-            dilation: 1,
-            padding: 0,
-        };
-        let sums = match self.kernel_size {
-            1 => sums,
-            _ => sum_pool(&sums, &[slide; 2], &shape[2..])?,
-        };
-        sums.div((self.kernel_size as f64).powi(2) * x[0].shape()[1] as f64)
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        correlation(x[0], x[1], self.options())
     }
 }
 

@@ -1,7 +1,7 @@
-//! Layers that are another operator under a name of their own.
+//! The fully connected layer, embeddings and dropout.
 
-use ndweave_array::ops::nn::dropout;
-use ndweave_array::sparse::{self, Factor, fall_back};
+use ndweave_array::nn::{drop_elements, linear};
+use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, Storage, autograd};
 use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, ensure, rules};
 
@@ -55,23 +55,12 @@ impl FullyConnected {
                 fall_back("FullyConnected", x[0])?.reshape(&[kept, features].map(rules::size))?
             }
         };
-        let product = match data.is_sparse() || x[1].is_sparse() {
-            true => sparse::product(
-                Factor::new(&data, false),
-                Factor::new(x[1], true),
-                Some(Storage::Dense),
-            )?,
-            false => data.matmul(&x[1].transpose())?,
+        let vector = |&bias: &&Array| {
+            bias.clone()
+                .into_storage(Storage::Dense)?
+                .reshape(&[self.num_hidden])
         };
-        match x.get(2) {
-            Some(bias) => product.add(
-                (*bias)
-                    .clone()
-                    .into_storage(Storage::Dense)?
-                    .reshape(&[self.num_hidden])?,
-            ),
-            None => Ok(product),
-        }
+        linear(&data, x[1], x.get(2).map(vector).transpose()?.as_ref())
     }
 }
 
@@ -139,7 +128,7 @@ impl Dropout {
         if !self.drops(autograd::is_training()) {
             return Ok(x[0].clone());
         }
-        dropout(
+        drop_elements(
             x[0],
             self.p,
             &rules::reduced(shape, AxisSet::resolve(&self.axes, shape.len())?, true),

@@ -1,8 +1,9 @@
 //! Losses, and the heads of MXNet's symbolic models. A head's result is a prediction, but its
 //! gradient is that of a loss, whatever gradient arrives from above.
 
+use ndweave_array::nn::{self, CrossEntropyOptions, Reduction};
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::{Array, IndexMode, tape};
+use ndweave_array::{Array, tape};
 use ndweave_layout::{Dim, Dims, Extent, Result, Tuple, ensure, rules};
 
 use super::{check_floats, check_rank, expect};
@@ -247,14 +248,10 @@ fn cross_entropy_rule(_: &(), x: &[Meta]) -> Result<Meta> {
 }
 
 fn cross_entropy(_: &(), x: &[&Array], _: &[usize]) -> Result<Array> {
-    let logarithms = x[0]
-        .clone()
-        .into_dtype(x[0].dtype().wide())?
-        .log_softmax(1)?;
-    logarithms
-        .take_along_axis(&x[1].expand_dims(1)?, 1, IndexMode::Clip)?
-        .neg()?
-        .sum(..)
+    let options = CrossEntropyOptions::default()
+        .reduction(Reduction::Sum)
+        .clips_targets(true);
+    nn::cross_entropy(x[0], x[1], options)
 }
 
 pub(super) fn definitions() -> Vec<Operator> {

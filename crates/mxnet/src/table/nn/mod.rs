@@ -15,8 +15,9 @@ pub(super) mod samples;
 mod sparseness;
 mod window;
 
-use ndweave_layout::{DType, Dim, Result, Tuple, ensure, error};
+use ndweave_layout::{Dim, Result, Tuple, ensure, error};
 
+use super::promoted;
 use crate::{Meta, Operator};
 
 const WEIGHTED: &[&str] = &["data", "weight", "bias"];
@@ -59,11 +60,6 @@ fn bias(x: &[Meta], no_bias: bool) -> Result<Option<&Meta>> {
         "a `bias` is given, so pass no_bias=False"
     );
     Ok(x.get(2))
-}
-
-pub(super) fn promoted(x: &[Meta]) -> Option<DType> {
-    x.iter()
-        .try_fold(DType::Bool, |dtype, next| Some(dtype.promote(next.dtype?)))
 }
 
 pub(super) fn definitions() -> Vec<Operator> {

@@ -1,13 +1,12 @@
 //! Normalisation layers.
 
-use ndweave_array::formula::Arg;
-use ndweave_array::ops::nn::{
-    Running, Slide, Standardised, rescale, shrinkage, standardise, sum_pool,
+use ndweave_array::nn::{
+    LocalResponseOptions, Normalised, along_axis, instance_norm, inverse_deviation, l2_normalise,
+    local_response_norm, normalise, normalise_by, normalise_groups, update_moving_average,
 };
 use ndweave_array::ops::reduce::working_dtype;
-use ndweave_array::{Array, Axes, autograd, formulas, tape};
-use ndweave_kernel::{Function, Unary, Value};
-use ndweave_layout::{AxisSet, Dim, Dims, Result, ensure, error, resolve_axis, rules};
+use ndweave_array::{Array, autograd, tape};
+use ndweave_layout::{AxisSet, Dim, Result, ensure, error, resolve_axis, rules};
 use smallvec::smallvec;
 
 use super::{check_floats, check_rank, expect};
@@ -37,43 +36,8 @@ attributes! {
     Lrn { alpha: f64 = "0.0001", beta: f64 = "0.75", knorm: f64 = "2", nsize: usize }
 }
 
-formulas! {
-    SCALE = "BatchNorm", Float, |gain, variance, epsilon| gain / (variance + epsilon).unary(Unary::Sqrt)
-        => |y, g| [g / (variance + epsilon).unary(Unary::Sqrt)];
-    DAMPED = "LRN", Float, |x, energy, shrinkage, weight, floor, power| {
-        let root = damping_root(energy, shrinkage, [weight, floor, power]);
-        x * root * root
-    } => |y, g| [
-        g * damping_root(energy, shrinkage, [weight, floor, power]) * damping_root(energy, shrinkage, [weight, floor, power]),
-        g * y * -power * weight / (floor * shrinkage * shrinkage + weight * energy)
-    ];
-}
-
-/// The square root of LRN's factor, which itself may underflow beside a huge value. The `energy`
-/// is that of the values times the `shrinkage`.
-fn damping_root<'a>(
-    energy: Value<'a>,
-    shrinkage: Value<'a>,
-    [weight, floor, power]: [Value<'a>; 3],
-) -> Value<'a> {
-    let base = floor + weight * energy / shrinkage / shrinkage;
-    let is_finite = base.lt(f64::INFINITY);
-    // Otherwise the floor is lost in rounding, and the fourth root of the rest is finite.
-    let rest = is_finite.select(base.constant(1.0), weight * energy);
-    let root = (rest.unary(Unary::Sqrt)).unary(Unary::Sqrt) / shrinkage.unary(Unary::Sqrt);
-    let logarithm = is_finite.select(base, root).call(Function::Log);
-    (logarithm * is_finite.select(power * -0.5, power * -2.0)).call(Function::Exp)
-}
-
 fn only(axis: usize) -> AxisSet {
     AxisSet::default().with(axis)
-}
-
-/// A vector as an array of this rank that lies along `axis`.
-fn along(vector: &Array, axis: usize, rank: usize) -> Result<Array> {
-    let mut shape = Dims::from_elem(1, rank);
-    shape[axis] = vector.size();
-    vector.reshape(&shape)
 }
 
 /// Checks that every input after the data is a vector of this length.
@@ -95,18 +59,14 @@ fn with_statistics(data: &Meta, statistic: Meta, are_wanted: bool) -> Result<Met
 }
 
 /// The values, and the mean and the standard deviation if they are asked for.
-fn with_deviation(
-    Standardised {
-        values,
-        mean,
-        scale,
-    }: Standardised,
-    are_wanted: bool,
-) -> Result<Outputs> {
-    Ok(if are_wanted {
-        smallvec![values, mean.copy()?, scale.reciprocal()?]
-    } else {
-        smallvec![values]
+fn with_deviation(result: Normalised, are_wanted: bool) -> Result<Outputs> {
+    Ok(match are_wanted {
+        true => smallvec![
+            result.values,
+            result.mean.copy()?,
+            result.scale.reciprocal()?
+        ],
+        false => smallvec![result.values],
     })
 }
 
@@ -129,7 +89,7 @@ impl BatchNorm {
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
         let (data, rank) = (x[0], x[0].ndim());
         let axis = resolve_axis(self.axis, rank)?;
-        let vector = |array: &Array| along(array, axis, rank);
+        let vector = |array: &Array| along_axis(array, axis, rank);
         let gain = match self.fix_gamma {
             true => vector(&tape::record(
                 "BatchNorm",
@@ -145,42 +105,40 @@ impl BatchNorm {
             vector(&x[4].detach())?,
         );
         if autograd::is_training() && !self.use_global_stats {
-            let running = Running {
-                mean,
-                variance,
-                momentum: self.momentum,
-            };
-            let Standardised {
-                values,
-                mean,
-                scale,
-            } = standardise(
+            let batch = normalise(
                 data,
                 only(axis).complement(rank),
                 self.eps,
                 [&gain, &offset],
-                Some(running),
             )?;
-            return Ok(if self.output_mean_var {
-                smallvec![values, mean, scale]
-            } else {
-                smallvec![values]
+            if data.size() > 0 {
+                self.update_in_backward(&batch, [mean, variance]);
+            }
+            return Ok(match self.output_mean_var {
+                // The mean is a copy, so that a write to it cannot reach the moving mean.
+                true => smallvec![batch.values, batch.mean.copy()?, batch.scale],
+                false => smallvec![batch.values],
             });
         }
-        let wide = variance
-            .clone()
-            .into_dtype(working_dtype(data.dtype().promote(variance.dtype())))?;
-        let scale = |gain| {
-            SCALE
-                .with(&[gain, Arg::Array(&wide), Arg::Scalar(self.eps.into())])?
-                .evaluate()
-        };
-        let values = rescale(data, &mean, &scale(Arg::Array(&gain))?, &offset)?;
-        Ok(if self.output_mean_var {
-            smallvec![values, mean, scale(Arg::Scalar(1.into()))?]
-        } else {
-            smallvec![values]
+        let values = normalise_by(data, [&mean, &variance], self.eps, [&gain, &offset])?;
+        Ok(match self.output_mean_var {
+            true => smallvec![
+                values,
+                mean,
+                inverse_deviation(data, 1, &variance, self.eps)?
+            ],
+            false => smallvec![values],
         })
+    }
+
+    /// MXNet moves the `moving` mean and variance in each backward pass through the layer, and not in
+    /// the forward call. The batch's variance goes in without Bessel's correction.
+    fn update_in_backward(&self, batch: &Normalised, moving: [Array; 2]) {
+        let (latest, momentum) = ([batch.mean.clone(), batch.variance.clone()], self.momentum);
+        tape::on_backward(&batch.values, move || {
+            let mut pairs = moving.iter().zip(&latest);
+            pairs.try_for_each(|(moving, latest)| update_moving_average(moving, latest, momentum))
+        });
     }
 }
 
@@ -195,9 +153,12 @@ impl LayerNorm {
 
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
         let (axis, rank) = (resolve_axis(self.axis, x[0].ndim())?, x[0].ndim());
-        let affine = [&along(x[1], axis, rank)?, &along(x[2], axis, rank)?];
+        let affine = [
+            &along_axis(x[1], axis, rank)?,
+            &along_axis(x[2], axis, rank)?,
+        ];
         with_deviation(
-            standardise(x[0], only(axis), self.eps, affine, None)?,
+            normalise(x[0], only(axis), self.eps, affine)?,
             self.output_mean_var,
         )
     }
@@ -213,17 +174,8 @@ impl InstanceNorm {
         })
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        let rank = shape.len();
-        let affine = [&along(x[1], 1, rank)?, &along(x[2], 1, rank)?];
-        Ok(standardise(
-            x[0],
-            only(0).with(1).complement(rank),
-            self.eps,
-            affine,
-            None,
-        )?
-        .values)
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        instance_norm(x[0], x[1], x[2], self.eps)
     }
 }
 
@@ -255,21 +207,7 @@ impl GroupNorm {
     }
 
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
-        let (shape, groups) = (x[0].shape(), self.num_groups);
-        let grouped = x[0].reshape(&[
-            shape[0],
-            groups,
-            shape[1] / groups,
-            rules::size(&shape[2..]),
-        ])?;
-        let vector = |array: &Array| array.reshape(&[groups, array.size() / groups, 1]);
-        let result = standardise(
-            &grouped,
-            only(2).with(3),
-            self.eps,
-            [&vector(x[1])?, &vector(x[2])?],
-            None,
-        )?;
+        let result = normalise_groups(x[0], self.num_groups, self.eps, [x[1], x[2]])?;
         with_deviation(result, self.output_mean_var)
     }
 }
@@ -293,11 +231,7 @@ impl L2Normalization {
             Span::Channel => only(1),
             Span::Spatial => only(0).with(1).complement(shape.len()),
         };
-        let shrinkage = shrinkage(x[0], axes, axes.iter().map(|axis| shape[axis]).product())?;
-        // Computed for each of its two uses, since storing it would cost more.
-        let shrunk = || x[0].mul(&shrinkage);
-        let squares = shrunk()?.square()?.sum(Axes::from(axes).keepdims())?;
-        shrunk()?.div(squares.add(shrinkage.square()?.mul(self.eps)?)?.sqrt()?)
+        l2_normalise(x[0], axes, self.eps)
     }
 }
 
@@ -313,29 +247,12 @@ impl Lrn {
         x[0].reshaped(|dims| check_rank(dims, 2, IMAGES).map(|()| dims.into()))
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        let planes = [shape[1], rules::size(&shape[2..])];
-        let x = x[0]
-            .reshape(&[shape[0], planes[0], planes[1]])?
-            .into_dtype(x[0].dtype().wide())?;
-        let slide = |side: usize| Slide {
-            taps: 2 * side + 1,
-            stride: 1,
-            dilation: 1,
-            padding: side,
-        };
-        let shrinkage = shrinkage(&x, only(1), self.nsize.min(shape[1]))?;
-        let energy = sum_pool(
-            &x.mul(&shrinkage)?.square()?,
-            &[slide(shape[1].min(self.nsize / 2)), slide(0)],
-            &planes,
-        )?;
-        let [weight, floor, power] = [self.alpha / self.nsize as f64, self.knorm, self.beta]
-            .map(|number| Arg::Scalar(number.into()));
-        let [x, energy, shrinkage] = [&x, &energy, &shrinkage].map(Arg::Array);
-        DAMPED
-            .with(&[x, energy, shrinkage, weight, floor, power])?
-            .evaluate()
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        let options = LocalResponseOptions::default()
+            .alpha(self.alpha)
+            .beta(self.beta)
+            .k(self.knorm);
+        local_response_norm(x[0], self.nsize, options)
     }
 }
 

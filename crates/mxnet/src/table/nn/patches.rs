@@ -1,15 +1,13 @@
 //! The windows of images as the columns of a matrix, and back.
 
-use ndweave_array::ops::gather::Selection;
-use ndweave_array::ops::nn::Slide;
-use ndweave_array::{Array, IndexMode, with_device};
-use ndweave_layout::{DType, Dim, Dims, Extent, Result, Shape, Tuple, ensure, rules};
+use ndweave_array::Array;
+use ndweave_array::nn::{Slide, fold, unfold};
+use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, rules};
 
-use super::window::{Channels, room, slides};
+use super::window::{Channels, slides, window_count};
 use crate::attribute::attributes;
 use crate::operator::define;
 use crate::table::DATA;
-use crate::table::create::zeros_beside;
 use crate::table::sequence::extents;
 use crate::{Meta, Operator};
 
@@ -18,40 +16,11 @@ attributes! {
     Fold { output_size: Shape, kernel: Shape, stride: Shape = "()", dilate: Shape = "()", pad: Shape = "()" }
 }
 
-fn windows_along(slide: &Slide, extent: usize) -> Result<usize> {
-    Ok(room(slide, extent)? / slide.stride + 1)
-}
-
 fn count_windows(slides: &[Slide], image: &[Dim]) -> Result<Dim> {
     (slides.iter().zip(image)).try_fold(Dim::from(1), |count, (slide, extent)| {
-        let along = extent.0.map(|extent| windows_along(slide, extent));
+        let along = extent.0.map(|extent| window_count(slide, extent));
         Ok(count.times(Dim(along.transpose()?)))
     })
-}
-
-/// For each tap and then each window, the row-major position of its pixel in the `image`, or -1.
-fn positions(slides: &[Slide], image: &[usize]) -> Result<Array> {
-    let axes = slides.len();
-    let steps = |count: usize, distance: usize, axis: usize| {
-        let mut line = Shape::from_elem(1, 2 * axes);
-        line[axis] = count;
-        Array::arange(0, count, 1, DType::I64)?
-            .mul(distance)?
-            .reshape(&line)
-    };
-    let mut positions = Array::zeros(&[], DType::I64)?;
-    for (axis, (slide, &extent)) in slides.iter().zip(image).enumerate() {
-        let windows = steps(windows_along(slide, extent)?, slide.stride, axes + axis)?;
-        let along = steps(slide.taps, slide.dilation, axis)?
-            .add(windows)?
-            .sub(slide.padding)?;
-        let is_inside = along
-            .ge(0)?
-            .logical_and(along.lt(extent)?)?
-            .logical_and(positions.ge(0)?)?;
-        positions = is_inside.select(positions.mul(extent)?.add(along)?, -1)?;
-    }
-    positions.reshape(&[1, positions.size()])
 }
 
 impl Unfold {
@@ -72,16 +41,8 @@ impl Unfold {
         })
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if x[0].size() == 0 {
-            return zeros_beside(x[0], shape);
-        }
-        let (planes, image) = x[0].shape().split_at(2);
-        let positions = with_device(x[0].device(), || positions(&self.slides()?, image))?;
-        let pixels = x[0].reshape(&[rules::size(planes), rules::size(image)])?;
-        positions
-            .ge(0)?
-            .select(pixels.take_along_axis(&positions, 1, IndexMode::Clip)?, 0)
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        unfold(x[0], &self.slides()?)
     }
 }
 
@@ -125,17 +86,8 @@ impl Fold {
         })
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        if shape.contains(&0) {
-            return zeros_beside(x[0], shape);
-        }
-        let (planes, pixels) = (rules::size(&shape[..2]), rules::size(&shape[2..]));
-        // Taps outside the image go to a place after it.
-        let sums = zeros_beside(x[0], &[planes, pixels.saturating_add(1)])?;
-        let positions = with_device(x[0].device(), || positions(&self.slides()?, &shape[2..]))?;
-        let values = x[0].reshape(&[planes, positions.size()])?;
-        Selection::along(&sums, &positions, 1)?.add("col2im", &values, IndexMode::Checked)?;
-        sums.slice_axis(1, ..pixels)?.copy()
+    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+        fold(x[0], &self.output_size, &self.slides()?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The attributes that convolution and pooling share.
 
 use ndweave_array::Array;
-use ndweave_array::ops::nn::Slide;
+use ndweave_array::nn::{LARGEST_WINDOW, Slide, window_slack, window_span};
 use ndweave_layout::{Dim, Dims, Result, Tuple, ensure, error};
 
 use crate::attribute::choices;
@@ -9,9 +9,6 @@ use crate::attribute::choices;
 choices! {
     pub(super) Layout { Ncdhw = "NCDHW", Nchw = "NCHW", Ncw = "NCW", Ndhwc = "NDHWC", Nhwc = "NHWC", Nwc = "NWC" }
 }
-
-/// With this bound, no sum or product of a window's attributes overflows.
-const LARGEST: usize = i32::MAX as usize;
 
 /// An attribute with one value of at least `least` for each axis, which is also its default.
 pub(super) fn per_axis(
@@ -25,11 +22,14 @@ pub(super) fn per_axis(
     } else {
         given.into()
     };
-    let fits = values.len() == axes && values.iter().all(|value| (least..=LARGEST).contains(value));
+    let fits = values.len() == axes
+        && values
+            .iter()
+            .all(|value| (least..=LARGEST_WINDOW).contains(value));
     ensure!(
         fits,
         Value,
-        "`{name}` must have {axes} values from {least} to {LARGEST}, not {}",
+        "`{name}` must have {axes} values from {least} to {LARGEST_WINDOW}, not {}",
         Tuple(given)
     );
     Ok(values)
@@ -66,17 +66,17 @@ pub(super) fn slides(
         .collect())
 }
 
-/// From a window's first tap to its last.
-pub(super) fn reach(slide: &Slide) -> usize {
-    (slide.taps - 1) * slide.dilation + 1
+/// How many pixels a window can move along a padded axis of this length.
+pub(super) fn slack(slide: &Slide, extent: usize) -> Result<usize> {
+    window_slack(slide, extent).ok_or_else(|| {
+        let (span, padded) = (window_span(slide), extent.saturating_add(2 * slide.padding));
+        error!(Shape, "a window that spans {span} does not fit an axis of length {extent}, padded to {padded}; use a smaller `kernel` or more `pad`")
+    })
 }
 
-/// How far a window can move along a padded axis of this length.
-pub(super) fn room(slide: &Slide, extent: usize) -> Result<usize> {
-    let (padded, reach) = (extent.saturating_add(2 * slide.padding), reach(slide));
-    padded.checked_sub(reach).ok_or_else(|| {
-        error!(Shape, "a window that spans {reach} does not fit an axis of length {extent}, padded to {padded}; use a smaller `kernel` or more `pad`")
-    })
+/// How many whole windows fit along a padded axis of this length.
+pub(super) fn window_count(slide: &Slide, extent: usize) -> Result<usize> {
+    Ok(slack(slide, extent)? / slide.stride + 1)
 }
 
 /// Where an array has its channels. The core has them second.

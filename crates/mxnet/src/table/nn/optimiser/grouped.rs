@@ -1,9 +1,10 @@
 //! Updates of several weights that share arrays of settings, which follow those of the last weight.
 
-use ndweave_array::{Array, formulas};
+use ndweave_array::Array;
+use ndweave_array::optim::update::ScheduledSgd;
 use ndweave_layout::{Result, ensure, rules};
 
-use super::updates::{MIX, Step, adamw, change, clipped, new};
+use super::updates::{UpdateArrays, adamw, bound};
 use super::{AdamW, Arrays, HALVED};
 use crate::attribute::{Attributes, attributes};
 use crate::operator::{Metas, define};
@@ -16,10 +17,6 @@ attributes! {
         lrs: Vec<f64>, beta1: f64 = "0.9", beta2: f64 = "0.999", epsilon: f64 = "1e-08", wds: Vec<f64>, etas: Vec<f64>,
         clip_gradient: f64 = "-1", num_weights: usize = "1",
     }
-}
-
-formulas! {
-    DESCENT = "update", Float, |grad, weight, rate, decay, rescale, limit| -rate * (clipped(grad * rescale, limit) + weight * decay);
 }
 
 /// The rule for `count` runs of `arrays`. Each of the attributes in `lists` has a value for each run,
@@ -71,7 +68,7 @@ impl Arrays {
     pub(super) fn run_each(
         self,
         x: &[&Array],
-        update: impl Fn(usize, Step<'_>) -> Result<Array>,
+        update: impl Fn(usize, UpdateArrays<'_>) -> Result<Array>,
     ) -> Result<Outputs> {
         let one = |(at, x)| self.run(x, &[], |step| update(at, step));
         x.chunks(self.0.len()).enumerate().map(one).collect()
@@ -99,13 +96,14 @@ impl Arrays {
                 (read(a), x.split_at(x.len() - 2));
             self.run_each(x, |at, step| {
                 let own = |values: &Array| values.reshape(&[count])?.at(at as i64);
-                let arrays = [step.grad, step.weight, &own(shared[0])?, &own(shared[1])?];
-                let descent = new(&DESCENT, &arrays, &[rescale, limit])?;
-                let Some(&velocity) = step.state.first() else {
-                    return step.weight.add(descent);
+                let sgd = ScheduledSgd {
+                    learning_rate: &own(shared[0])?,
+                    weight_decay: &own(shared[1])?,
+                    momentum,
+                    rescale,
+                    clip: bound(limit),
                 };
-                change(&MIX, &[velocity, &descent], &[momentum, 1.0])?;
-                step.weight.add(velocity)
+                sgd.apply(step.weight, step.grad, step.state.first().copied())
             })
         };
         define(names, &["data"], "The update without `preloaded_` in its name, with `lrs` and `wds` as the last two arrays.")
@@ -153,7 +151,7 @@ impl Arrays {
                 };
                 adamw(
                     &one,
-                    Step {
+                    UpdateArrays {
                         state: &[step.state[0], step.state[1], x[last]],
                         ..step
                     },

@@ -1,11 +1,12 @@
 //! LAMB and LARS, which scale each layer's step by the ratio of two norms.
 
+use ndweave_array::Array;
+use ndweave_array::optim::update::{self, LambDirection, LambStep, sum_of_squares};
 use ndweave_array::tape::unrecorded;
-use ndweave_array::{Array, formulas};
-use ndweave_layout::{DType, Result, Shape, ensure};
+use ndweave_layout::{DType, Result, Shape};
 
 use super::grouped::check_groups;
-use super::updates::{ADAMW_GRADIENT, MIX, MIX_SQUARE, Step, change, new, root};
+use super::updates::{UpdateArrays, bound, conditioning};
 use super::{Arrays, HALVED, LOWERED};
 use crate::attribute::attributes;
 use crate::operator::{Metas, define};
@@ -27,56 +28,15 @@ attributes! {
     Counted { num_arrays: usize }
 }
 
-formulas! {
-    DIRECTION = "update", Float, |mean, square, weight, of_mean, of_square, epsilon, decay| {
-        mean / of_mean / (root(square / of_square) + epsilon) + decay * weight
-    };
-    TRUSTED_RATE = "update", Float, |of_weight, of_step, rate, least, most| {
-        let of_weight = least.lt(0.0).select(of_weight, of_weight.max(least));
-        let of_weight = most.lt(0.0).select(of_weight, of_weight.min(most));
-        (of_weight.eq(0.0) | of_step.eq(0.0)).select(rate, rate * of_weight / of_step)
-    };
-    LARS = "multi_lars", Float, |rate, weights, grads, decay, eta, epsilon, rescale| {
-        let scaled = rate * eta * root(weights) / (root(grads) * rescale + decay * root(weights) + epsilon);
-        (weights.gt(0.0) & grads.gt(0.0)).select(scaled, rate)
-    };
-}
-
 impl Direction {
-    fn find(&self, weight: &Array, grad: &Array, [mean, square]: [&Array; 2]) -> Result<Array> {
-        ensure!(
-            self.t > 0 || !self.bias_correction,
-            Value,
-            "the updates are counted from 1, not from 0"
-        );
-        let grad = new(
-            &ADAMW_GRADIENT,
-            &[grad],
-            &[self.rescale_grad, self.clip_gradient],
-        )?;
-        change(&MIX, &[mean, &grad], &[self.beta1, 1.0 - self.beta1])?;
-        change(
-            &MIX_SQUARE,
-            &[square, &grad],
-            &[self.beta2, 1.0 - self.beta2],
-        )?;
-        let warmed = |beta: f64| {
-            if self.bias_correction {
-                1.0 - beta.powf(self.t as f64)
-            } else {
-                1.0
-            }
+    fn find(&self, weight: &Array, grad: &Array, state: [&Array; 2]) -> Result<Array> {
+        let direction = LambDirection {
+            betas: [self.beta1, self.beta2],
+            epsilon: self.epsilon,
+            corrected_for: self.bias_correction.then_some(self.t),
+            gradient: conditioning(self.rescale_grad, self.clip_gradient, self.wd),
         };
-        new(
-            &DIRECTION,
-            &[mean, square, weight],
-            &[
-                warmed(self.beta1),
-                warmed(self.beta2),
-                self.epsilon,
-                self.wd,
-            ],
-        )
+        direction.apply(weight, grad, state)
     }
 
     /// The result has the dtype of `weight32`, if that is the last of the arrays.
@@ -104,63 +64,29 @@ impl Direction {
 
 impl Stride {
     /// The state holds the norms of the weights and of the direction.
-    fn take(&self, step: Step<'_>) -> Result<Array> {
-        let norms = [step.state[0].reshape(&[])?, step.state[1].reshape(&[])?];
-        let rate = new(
-            &TRUSTED_RATE,
-            &norms.each_ref(),
-            &[self.lr, self.lower_bound, self.upper_bound],
-        )?;
-        step.weight.sub(step.grad.mul(rate)?)
+    fn take(&self, x: UpdateArrays<'_>) -> Result<Array> {
+        let step = LambStep {
+            learning_rate: self.lr,
+            norm_bounds: [self.lower_bound, self.upper_bound].map(bound),
+        };
+        let norms = [&x.state[0].reshape(&[])?, &x.state[1].reshape(&[])?];
+        step.apply_with_norms(x.weight, x.grad, norms)
     }
 }
 
-fn sum_of_squares(x: &Array) -> Result<Array> {
-    x.clone()
-        .into_dtype(x.dtype().promote(DType::F32))?
-        .square()?
-        .sum(..)
-}
-
 impl Lambs {
-    fn update(&self, at: usize, step: Step<'_>) -> Result<Array> {
-        let &Self {
-            beta1,
-            beta2,
-            epsilon,
-            rescale_grad,
-            lower_bound,
-            upper_bound,
-            clip_gradient,
-            bias_correction,
-            ..
-        } = self;
-        let (t, wd, lr) = (self.step_count[at], self.wds[at], self.learning_rates[at]);
-        let direction = Direction {
-            beta1,
-            beta2,
-            epsilon,
-            t,
-            bias_correction,
-            wd,
-            rescale_grad,
-            clip_gradient,
+    fn update(&self, at: usize, x: UpdateArrays<'_>) -> Result<Array> {
+        let direction = LambDirection {
+            betas: [self.beta1, self.beta2],
+            epsilon: self.epsilon,
+            corrected_for: self.bias_correction.then_some(self.step_count[at]),
+            gradient: conditioning(self.rescale_grad, self.clip_gradient, self.wds[at]),
         };
-        let grad = &direction.find(step.weight, step.grad, [step.state[0], step.state[1]])?;
-        let state = &[
-            &sum_of_squares(step.weight)?.sqrt()?,
-            &sum_of_squares(grad)?.sqrt()?,
-        ];
-        Stride {
-            lr,
-            lower_bound,
-            upper_bound,
-        }
-        .take(Step {
-            grad,
-            state,
-            ..step
-        })
+        let step = LambStep {
+            learning_rate: self.learning_rates[at],
+            norm_bounds: [self.lower_bound, self.upper_bound].map(bound),
+        };
+        step.apply(x.weight, &direction.apply(x.weight, x.grad, x.state())?)
     }
 
     fn define(names: &'static [&'static str], arrays: Arrays) -> Operator {
@@ -188,6 +114,15 @@ fn lars_rule(_: &Lars, x: &[Meta]) -> Result<Meta> {
     Ok(all.retyped(|dtype| dtype.promote(DType::F32)))
 }
 
+fn lars(a: &Lars, x: &[&Array], _: &[usize]) -> Result<Array> {
+    let lars = update::Lars {
+        trust: a.eta,
+        epsilon: a.eps,
+        rescale: a.rescale_grad,
+    };
+    unrecorded(|| lars.rates(x[0], [x[1], x[2]], x[3]))
+}
+
 fn reset(_: &Counted, x: &[&Array]) -> Result<Outputs> {
     unrecorded(|| x.iter().try_for_each(|array| array.assign(0))).map(|()| Outputs::new())
 }
@@ -206,7 +141,7 @@ pub(super) fn definitions() -> Vec<Operator> {
         Lambs::define(&["_multi_mp_lamb_update"], mixed),
         define(&["multi_lars"], &["lrs", "weights_sum_sq", "grads_sum_sq", "wds"], "The learning rates of LARS: `lrs * eta * |w| / (|g| * rescale_grad + wds * |w| + eps)`, or `lrs` where a norm is 0.")
             .example("x[0], nd.array([4, 0]), nd.ones(2), nd.zeros(2), eta=3, eps=0", "[6.0, 2.0]")
-            .one(lars_rule, |a, x, _| unrecorded(|| new(&LARS, x, &[a.eta, a.eps, a.rescale_grad]))),
+            .one(lars_rule, lars),
         define(&["multi_sum_sq"], &["data"], "The sum of the squares in each array, as float32.").arity(Arity::Variadic).example("x, x[0], num_arrays=2", "[30.0, 5.0]").one(
             |a: &Counted, x| check_count("num_arrays", a.num_arrays, x).map(|()| Meta::known(&[x.len()], DType::F32)),
             |_, x, _| unrecorded(|| Array::stack(&x.iter().map(|x| sum_of_squares(x)).collect::<Result<Vec<_>>>()?, 0)),

@@ -83,7 +83,7 @@ impl Arrays {
         self,
         x: &[&Array],
         out: &[&Array],
-        update: impl FnOnce(Step<'_>) -> Result<Array>,
+        update: impl FnOnce(UpdateArrays<'_>) -> Result<Array>,
     ) -> Result<Array> {
         let mut state = SmallVec::<[&Array; 4]>::from_slice(&x[2..]);
         let master = self
@@ -92,7 +92,7 @@ impl Arrays {
             .position(|&name| name == "weight32")
             .map(|at| state.remove(at - 2));
         unrecorded(|| {
-            let weight = update(Step {
+            let weight = update(UpdateArrays {
                 weight: master.unwrap_or(x[0]),
                 grad: x[1],
                 state: &state,
@@ -108,7 +108,7 @@ impl Arrays {
         names: &'static [&'static str],
         summary: &'static str,
         example: [&'static str; 2],
-        update: fn(&A, Step<'_>) -> Result<Array>,
+        update: fn(&A, UpdateArrays<'_>) -> Result<Array>,
     ) -> Operator {
         self.define_lazy(|_| Laziness::Unknown, names, summary, example, update)
     }
@@ -119,7 +119,7 @@ impl Arrays {
         names: &'static [&'static str],
         summary: &'static str,
         example: [&'static str; 2],
-        update: fn(&A, Step<'_>) -> Result<Array>,
+        update: fn(&A, UpdateArrays<'_>) -> Result<Array>,
     ) -> Operator {
         let run = move |a: &A, x: &[&Array], _: &[usize], out: &[&Array]| {
             let dense = |x: &[&Array]| self.run(x, out, |step| update(a, step));
@@ -168,7 +168,7 @@ impl Arrays {
                 ..
             } = read(a);
             self.run_each(x, |at, step| {
-                step.descend([lrs[at], momentum, wds[at], rescale, limit])
+                step.descend(lrs[at], momentum, conditioning(rescale, limit, wds[at]))
             })
         };
         define(names, &["data"], "Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another.")

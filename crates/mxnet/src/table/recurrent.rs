@@ -1,21 +1,13 @@
-//! Recurrent layers, written in ordinary operators. Each direction of a layer takes one matrix
-//! product for the inputs of all its steps, and then one for the state at each step.
+//! MXNet's fused `RNN`, whose parameters are packed into one vector and whose states are stacked.
 
-mod cell;
-mod reused;
-
-use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::nn::dropout;
+use ndweave_array::Array;
+use ndweave_array::nn::{RnnCell, RnnOptions, RnnState, RnnWeights, rnn};
 use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
-use ndweave_array::{Array, tape};
 use ndweave_layout::{DType, Dim, Dims, Extent, Result, ensure};
 use smallvec::smallvec;
 
-use self::cell::State;
-use self::reused::Reused;
-use super::create::{check_room, zeros_beside};
-use super::nn::promoted;
-use super::sequence::{check_lengths, extents, positions};
+use super::promoted;
+use super::sequence::{check_lengths, extents};
 use crate::attribute::{attributes, choices};
 use crate::operator::{Metas, Outputs, define};
 use crate::{Arity, Meta, Operator};
@@ -33,32 +25,28 @@ attributes! {
     }
 }
 
-/// The parameters of one direction of one layer. The matrices multiply from the right.
-struct Weights {
-    input: Array,
-    state: Array,
-    projection: Option<Array>,
-    input_bias: Array,
-    state_bias: Array,
-}
-
 impl Rnn {
     fn directions(&self) -> usize {
         1 + usize::from(self.bidirectional)
     }
 
-    /// How many arrays a [`State`] has.
+    /// How many arrays of state there are: the hidden state, and for an LSTM the cell.
     fn states(&self) -> usize {
         1 + usize::from(self.mode == Mode::Lstm)
     }
 
+    fn cell(&self) -> RnnCell {
+        match self.mode {
+            Mode::Gru => RnnCell::Gru,
+            Mode::Lstm => RnnCell::Lstm,
+            Mode::Relu => RnnCell::Relu,
+            Mode::Tanh => RnnCell::Tanh,
+        }
+    }
+
     /// The width of all the gates together.
     fn gates(&self) -> usize {
-        self.state_size.saturating_mul(match self.mode {
-            Mode::Lstm => 4,
-            Mode::Gru => 3,
-            Mode::Relu | Mode::Tanh => 1,
-        })
+        self.state_size.saturating_mul(self.cell().gates())
     }
 
     /// The width of one direction's output.
@@ -156,7 +144,7 @@ impl Rnn {
     }
 
     /// Views of the parameters, for each direction of each layer.
-    fn unpack(&self, parameters: &Array, features: usize) -> Result<Vec<Weights>> {
+    fn unpack(&self, parameters: &Array, features: usize) -> Result<Vec<RnnWeights>> {
         let (count, gates) = (self.num_layers * self.directions(), self.gates());
         let biases = parameters.slice(parameters.size() - count * 2 * gates..)?;
         let biases = biases.reshape(&[count * 2, gates])?;
@@ -164,10 +152,7 @@ impl Rnn {
         let mut matrix = |rows: usize, columns: usize| -> Result<Array> {
             let start = end;
             end += rows * columns;
-            Ok(parameters
-                .slice(start..end)?
-                .reshape(&[rows, columns])?
-                .transpose())
+            parameters.slice(start..end)?.reshape(&[rows, columns])
         };
         let weights = (0..count).map(|at| {
             let is_first = at < self.directions();
@@ -176,72 +161,18 @@ impl Rnn {
             } else {
                 self.width() * self.directions()
             };
-            Ok(Weights {
+            Ok(RnnWeights {
                 input: matrix(gates, inputs)?,
-                state: matrix(gates, self.width())?,
+                hidden: matrix(gates, self.width())?,
                 projection: self
                     .projection_size
                     .map(|size| matrix(size, self.state_size))
                     .transpose()?,
                 input_bias: biases.at(2 * at as i64)?,
-                state_bias: biases.at(2 * at as i64 + 1)?,
+                hidden_bias: biases.at(2 * at as i64 + 1)?,
             })
         });
         weights.collect()
-    }
-
-    /// Takes one direction of one layer through all the steps, and gives its outputs. The state of a
-    /// sequence stands still at the steps that are not `live`.
-    fn scan(
-        &self,
-        input: &Array,
-        weights: &Weights,
-        state: &mut State,
-        live: Option<&Array>,
-        is_reversed: bool,
-    ) -> Result<Array> {
-        let (steps, batch, features) = (input.shape()[0], input.shape()[1], input.shape()[2]);
-        if steps == 0 || batch == 0 {
-            return zeros_beside(input, &[steps, batch, self.width()]);
-        }
-        check_room(input, &[steps, batch, self.gates()])?;
-        // A GRU resets the state's bias with the state. Elsewhere the two biases are one.
-        let bias = match self.mode {
-            Mode::Gru => weights.input_bias.clone(),
-            _ => weights.input_bias.add(&weights.state_bias)?,
-        };
-        let driven = input
-            .reshape(&[steps * batch, features])?
-            .matmul(&weights.input)?;
-        let driven = driven.add(bias)?.reshape(&[steps, batch, self.gates()])?;
-        let reuse = |matrix| Reused::new(matrix, steps, batch);
-        let (feedback, projection) = (
-            reuse(&weights.state)?,
-            weights.projection.as_ref().map(reuse).transpose()?,
-        );
-        let mut outputs = Vec::new();
-        for nth in 0..steps {
-            let time = if is_reversed { steps - 1 - nth } else { nth } as i64;
-            let mut fed_back = feedback.multiply(&state[0], time)?;
-            if self.mode == Mode::Gru {
-                fed_back = fed_back.add(&weights.state_bias)?;
-            }
-            let mut next = self.step(&driven.at(time)?, &fed_back, state)?;
-            if let Some(projection) = &projection {
-                next[0] = projection.multiply(&next[0], time)?;
-            }
-            if let Some(live) = live {
-                for (next, last) in next.iter_mut().zip(&*state) {
-                    *next = live.at(time)?.select(&*next, last)?;
-                }
-            }
-            outputs.push(next[0].clone());
-            *state = next;
-        }
-        if is_reversed {
-            outputs.reverse();
-        }
-        Array::stack(&outputs, 0)
     }
 
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
@@ -252,46 +183,42 @@ impl Rnn {
             .fold(DType::Bool, DType::promote);
         let widen = |value: &&Array| (*value).clone().into_dtype(working_dtype(dtype));
         let values = values.iter().map(widen).collect::<Result<Vec<_>>>()?;
-        let (steps, batch, features) = (x[0].shape()[0], x[0].shape()[1], x[0].shape()[2]);
-        let live = lengths.first().map(|lengths| {
-            let lengths = as_indices(lengths)?.reshape(&[batch, 1])?;
-            positions(x[0], steps)?.reshape(&[steps, 1, 1])?.lt(lengths)
-        });
-        let live = live.transpose()?;
-        let without_padding = |values: Array| match &live {
-            Some(live) => live.select(values, 0),
-            None => Ok(values),
+        let weights = self.unpack(&values[1], x[0].shape()[2])?;
+        let state = |at| {
+            let cell = values.get(3).map(|cells| cells.at(at)).transpose()?;
+            Ok(RnnState {
+                hidden: values[2].at(at)?,
+                cell,
+            })
         };
+        let states = (0..weights.len() as i64)
+            .map(state)
+            .collect::<Result<Vec<_>>>()?;
+        let mut options = RnnOptions::default()
+            .cell(self.cell())
+            .bidirectional(self.bidirectional)
+            .dropout(self.p)
+            .clips_nan(self.lstm_state_clip_nan);
+        options.cell_bounds = self.cell_bounds().map(Into::into);
+        let (output, states) = rnn(
+            &values[0],
+            &weights,
+            Some(&states),
+            lengths.first().copied(),
+            options,
+        )?;
 
-        // A NaN in the padding would otherwise reach the gradient of the weights.
-        let mut signal = without_padding(values[0].clone())?;
-        let mut last_states = Vec::new();
-        for layer in self.unpack(&values[1], features)?.chunks(self.directions()) {
-            if !last_states.is_empty() && self.p > 0.0 && tape::is_training() {
-                signal = dropout(&signal, self.p, signal.shape())?;
+        let mut results: Outputs = smallvec![output];
+        if self.state_outputs {
+            let hidden: Vec<_> = states.iter().map(|state| &state.hidden).collect();
+            results.push(Array::stack(&hidden, 0)?);
+            let cells: Vec<_> = states
+                .iter()
+                .filter_map(|state| state.cell.as_ref())
+                .collect();
+            if !cells.is_empty() {
+                results.push(Array::stack(&cells, 0)?);
             }
-            let mut outputs = Vec::new();
-            for (direction, weights) in layer.iter().enumerate() {
-                let first = |states: &Array| states.at(last_states.len() as i64);
-                let mut state = values[2..].iter().map(first).collect::<Result<_>>()?;
-                outputs.push(self.scan(
-                    &signal,
-                    weights,
-                    &mut state,
-                    live.as_ref(),
-                    direction == 1,
-                )?);
-                last_states.push(state);
-            }
-            signal = match self.bidirectional {
-                true => Array::concatenate(&outputs, 2)?,
-                false => outputs.remove(0),
-            };
-        }
-        let mut results: Outputs = smallvec![without_padding(signal)?];
-        for at in (0..self.states()).filter(|_| self.state_outputs) {
-            let states: Vec<_> = last_states.iter().map(|state| &state[at]).collect();
-            results.push(Array::stack(&states, 0)?);
         }
         Ok(results)
     }

@@ -1,12 +1,16 @@
-//! Batch, layer, instance and group normalisation, which differ only in their axes.
+//! Normalising by a mean and a variance over any axes, with its gradient. Batch, layer, instance
+//! and group normalisation differ only in those axes.
+//!
+//! Any finite input gives a finite result, even where its sum or its squares would overflow.
 
 use ndweave_kernel::{Reduce, Unary, Value};
 use ndweave_layout::{AxisSet, DType, Result};
 
-use super::working_dtype;
 use crate::formula::{Arg, Formula, Types, broadcast_axes};
+use crate::ops::composite::args;
+use crate::ops::reduce::working_dtype;
 use crate::tape::{self, Pass, unrecorded};
-use crate::{Array, Axes, formulas};
+use crate::{Array, Axes, Operand, formulas};
 
 /// `(x - mean) * scale`. Halving is exact, and keeps the difference of huge values finite.
 fn centred<'a>(x: Value<'a>, mean: Value<'a>, scale: Value<'a>) -> Value<'a> {
@@ -16,18 +20,20 @@ fn centred<'a>(x: Value<'a>, mean: Value<'a>, scale: Value<'a>) -> Value<'a> {
 formulas! {
     RESCALE = "rescale", Float, |x, mean, scale, offset| centred(x, mean, scale) + offset
         => |y, g| [g * scale, -g * scale, centred(x, mean, g), g];
-    STANDARDISE = "standardise", Float, |x, mean, scale, gain, offset| centred(x, mean, scale) * gain + offset;
-    CENTRED = "standardise", Float, |x, mean, scale| centred(x, mean, scale)
+    NORMALISE = "normalise", Float, |x, mean, scale, gain, offset| centred(x, mean, scale) * gain + offset;
+    CENTRED = "normalise", Float, |x, mean, scale| centred(x, mean, scale)
         => |y, g| [g * scale, -g * scale, centred(x, mean, g)];
-    MAGNITUDE = "standardise", Float, |x| x.abs();
-    SHRINKAGE = "standardise", Float, |largest, limit, greatest_float| {
+    MAGNITUDE = "normalise", Float, |x| x.abs();
+    SHRINKAGE = "normalise", Float, |largest, limit, greatest_float| {
         largest.gt(limit).select(limit / largest.min(greatest_float), 1.0)
     };
-    SHARES = "mean", Float, |x, share| x * share => |y, g| [g * share];
+    SCALED_TERMS = "mean", Float, |x, share| x * share => |y, g| [g * share];
     SQUARES = "var", Float, |x, mean, shrinkage| centred(x, mean, shrinkage) * centred(x, mean, shrinkage)
         => |y, g| [g * 2.0 * centred(x, mean, shrinkage) * shrinkage, g * -2.0 * centred(x, mean, shrinkage) * shrinkage];
+    INVERSE_DEVIATION = "batch_norm", Float, |gain, variance, epsilon| gain / (variance + epsilon).unary(Unary::Sqrt)
+        => |y, g| [g / (variance + epsilon).unary(Unary::Sqrt)];
     VARIANCE = "var", Float, |squares, count, shrinkage| squares / count / shrinkage / shrinkage;
-    SCALE = "standardise", Float, |squares, count, shrinkage, epsilon| {
+    SCALE = "normalise", Float, |squares, count, shrinkage, epsilon| {
         let variance = squares / count / shrinkage / shrinkage;
         variance.lt(f64::INFINITY).select(
             1.0 / (variance + epsilon).unary(Unary::Sqrt),
@@ -36,16 +42,17 @@ formulas! {
     } => |y, g| [g * -0.5 * y * (y / shrinkage) * (y / shrinkage) / count];
 }
 
-/// A factor for each run of `x` over `axes`, after which the squares of `terms` of its values, or
-/// of their differences, have a finite sum. It is 1 unless the values are huge, and is a constant.
-pub fn shrinkage(x: &Array, axes: AxisSet, terms: usize) -> Result<Array> {
+/// A factor that guards against overflow, with one value for each slice of `x` over `axes`. Once the
+/// slice is multiplied by it, the squares of `terms` of its values, or of their differences, have a
+/// finite sum. It is 1 unless the values are huge, and no gradient passes through it.
+pub(super) fn shrinkage(x: &Array, axes: AxisSet, terms: usize) -> Result<Array> {
     let dtype = working_dtype(x.dtype());
     let greatest_float = match dtype {
         DType::F32 => f32::MAX.into(),
         _ => f64::MAX,
     };
     let limit = (greatest_float / (8.0 * terms as f64)).sqrt();
-    // An empty run has no greatest value, and its sum is 0.
+    // An empty slice has no maximum, so its sum, which is 0, stands in.
     let op = if x.size() == 0 {
         Reduce::Sum
     } else {
@@ -62,7 +69,7 @@ pub fn shrinkage(x: &Array, axes: AxisSet, terms: usize) -> Result<Array> {
 }
 
 /// `(x - mean) * scale + offset`, in the dtype of `x`.
-pub fn rescale(x: &Array, mean: &Array, scale: &Array, offset: &Array) -> Result<Array> {
+fn rescale(x: &Array, mean: &Array, scale: &Array, offset: &Array) -> Result<Array> {
     let args = [x, mean, scale, offset].map(Arg::Array);
     let dtype = working_dtype(x.dtype().promote(scale.dtype()));
     RESCALE
@@ -70,33 +77,54 @@ pub fn rescale(x: &Array, mean: &Array, scale: &Array, offset: &Array) -> Result
         .evaluate()
 }
 
-/// Averages of the statistics, which each backward pass moves towards those of its batch.
-pub struct Running {
-    /// In the shape of [`Standardised::mean`], as is the variance.
-    pub mean: Array,
-    /// Without Bessel's correction.
-    pub variance: Array,
-    /// The share of the old value that stays.
-    pub momentum: f64,
+/// `gain / sqrt(variance + epsilon)`, in the dtype in which `x` is normalised.
+pub fn inverse_deviation<'a>(
+    x: &Array,
+    gain: impl Into<Operand<'a>>,
+    variance: &Array,
+    epsilon: f64,
+) -> Result<Array> {
+    let variance = variance.in_dtype(working_dtype(x.dtype().promote(variance.dtype())))?;
+    INVERSE_DEVIATION
+        .with(args![gain.into(), &variance, epsilon])?
+        .evaluate()
 }
 
-/// The result of [`standardise`]. The statistics are constants, with length 1 on their axes.
-pub struct Standardised {
+/// As [`normalise`], by statistics that are given. All the arrays broadcast to `x`.
+pub fn normalise_by(
+    x: &Array,
+    [mean, variance]: [&Array; 2],
+    epsilon: f64,
+    [gain, offset]: [&Array; 2],
+) -> Result<Array> {
+    rescale(
+        x,
+        mean,
+        &inverse_deviation(x, gain, variance, epsilon)?,
+        offset,
+    )
+}
+
+/// The result of [`normalise`]. The statistics are constants, with length 1 on their axes.
+pub struct Normalised {
     /// In the dtype of the input.
     pub values: Array,
     /// The mean.
     pub mean: Array,
+    /// The variance, without Bessel's correction.
+    pub variance: Array,
     /// The reciprocal of `sqrt(variance + epsilon)`.
     pub scale: Array,
 }
 
+/// The parameters of one normalisation, which its gradient needs too.
 #[derive(Clone, Copy)]
-struct Over {
+struct Normaliser {
     axes: AxisSet,
     epsilon: f64,
 }
 
-impl Over {
+impl Normaliser {
     fn kept(self) -> Axes {
         Axes::from(self.axes).keepdims()
     }
@@ -111,10 +139,11 @@ impl Over {
         let sum = |formula: &'static Formula, args: &[Arg<'_>]| {
             formula.typed(args, types).reduce(Reduce::Sum, self.axes)
         };
-        // A power of two, which changes no digit of the terms.
+        // Scaling the terms keeps their sum finite, and a power of two does so without rounding.
         let share = (count.next_power_of_two() as f64).recip();
         let shrinkage = shrinkage(x, self.axes, count)?;
-        let mean = sum(&SHARES, &[Arg::Array(x), number(share)])?.div(count as f64 * share)?;
+        let mean =
+            sum(&SCALED_TERMS, &[Arg::Array(x), number(share)])?.div(count as f64 * share)?;
         let squares = sum(&SQUARES, &[x, &mean, &shrinkage].map(Arg::Array))?;
         let args = [
             Arg::Array(&squares),
@@ -126,8 +155,8 @@ impl Over {
         Ok([mean, variance, SCALE.typed(&args, types).evaluate()?])
     }
 
-    /// Whether the gain is the same wherever the statistics are, and so can join their scale.
-    fn shares(self, gain: &Array, x: &Array) -> bool {
+    /// Whether the gain is constant along the normalised axes, and so can be folded into the scale.
+    fn is_uniform(self, gain: &Array, x: &Array) -> bool {
         let repeated = broadcast_axes(gain.shape(), x.shape());
         self.axes
             .iter()
@@ -135,64 +164,63 @@ impl Over {
     }
 
     fn backward(self, pass: &mut Pass<'_>, [x, gain, mean, scale]: [&Array; 4]) -> Result<()> {
-        let (seed, count) = (pass.seed().in_dtype(mean.dtype())?, x.count_over(self.axes));
+        let (grad, count) = (pass.seed().in_dtype(mean.dtype())?, x.count_over(self.axes));
         // Computed again for each of two passes over `x`, since storing it would cost more.
-        let standard = || CENTRED.with(&[x, mean, scale].map(Arg::Array))?.evaluate();
-        let is_shared = self.shares(gain, x);
+        let normalised = || CENTRED.with(&[x, mean, scale].map(Arg::Array))?.evaluate();
+        let is_uniform = self.is_uniform(gain, x);
         let weighted = || {
-            if is_shared {
-                Ok(seed.clone())
+            if is_uniform {
+                Ok(grad.clone())
             } else {
-                seed.mul(gain)
+                grad.mul(gain)
             }
         };
         let (total, moment) = (
             weighted()?.sum(self.kept())?,
-            weighted()?.mul(standard()?)?.sum(self.kept())?,
+            weighted()?.mul(normalised()?)?.sum(self.kept())?,
         );
         if pass.wants(0) {
-            let factor = if is_shared { &scale.mul(gain)? } else { scale };
+            let factor = if is_uniform { &scale.mul(gain)? } else { scale };
             let (level, slope) = (total.div(count)?, moment.div(count)?);
             pass.give(
                 0,
                 weighted()?
                     .sub(level)?
-                    .sub(standard()?.mul(slope)?)?
+                    .sub(normalised()?.mul(slope)?)?
                     .mul(factor)?,
             )?;
         }
         if pass.wants(1) {
             pass.give(
                 1,
-                if is_shared {
+                if is_uniform {
                     moment
                 } else {
-                    seed.mul(standard()?)?
+                    grad.mul(normalised()?)?
                 },
             )?;
         }
-        pass.give(2, if is_shared { total } else { seed })
+        pass.give(2, if is_uniform { total } else { grad })
     }
 }
 
 /// Gives `x` a mean of 0 and a variance of 1 over `axes`, then multiplies by `gain` and adds
 /// `offset`. Those two have one shape, which broadcasts to that of `x`. The tape keeps `x` and the
 /// statistics alone.
-pub fn standardise(
+pub fn normalise(
     x: &Array,
     axes: AxisSet,
     epsilon: f64,
     [gain, offset]: [&Array; 2],
-    running: Option<Running>,
-) -> Result<Standardised> {
-    let over = Over { axes, epsilon };
-    let [mean, variance, scale] = unrecorded(|| over.statistics(x))?;
+) -> Result<Normalised> {
+    let normaliser = Normaliser { axes, epsilon };
+    let [mean, variance, scale] = unrecorded(|| normaliser.statistics(x))?;
     let forward = || {
-        if over.shares(gain, x) {
+        if normaliser.is_uniform(gain, x) {
             return rescale(x, &mean, &scale.mul(gain)?, offset);
         }
         let args = [x, &mean, &scale, gain, offset].map(Arg::Array);
-        STANDARDISE
+        NORMALISE
             .typed(&args, Types::all(mean.dtype()).giving(x.dtype()))
             .evaluate()
     };
@@ -200,34 +228,30 @@ pub fn standardise(
         entry.gradients(
             &[x, gain, &mean, &scale],
             move |pass, kept| match tape::is_recording() {
-                // To a second derivative, the statistics are not constants.
-                true => over.statistics(&kept[0]).and_then(|[mean, _, scale]| {
-                    over.backward(pass, [&kept[0], &kept[1], &mean, &scale])
-                }),
-                false => over.backward(pass, std::array::from_fn(|at| &kept[at])),
+                // A second derivative needs the statistics as recorded functions of `x`.
+                true => normaliser
+                    .statistics(&kept[0])
+                    .and_then(|[mean, _, scale]| {
+                        normaliser.backward(pass, [&kept[0], &kept[1], &mean, &scale])
+                    }),
+                false => normaliser.backward(pass, std::array::from_fn(|at| &kept[at])),
             },
         );
-        if let Some(running) = running.filter(|_| x.size() > 0) {
-            entry.gradients(&[&mean, &variance], move |_, batch| {
-                unrecorded(|| running.update(batch))
-            });
-        }
     })?;
-    Ok(Standardised {
+    Ok(Normalised {
         values,
         mean,
+        variance,
         scale,
     })
 }
 
-impl Running {
-    fn update(&self, batch: &[Array]) -> Result<()> {
-        for (average, latest) in [&self.mean, &self.variance].into_iter().zip(batch) {
-            let old = average
-                .in_dtype(working_dtype(average.dtype()))?
-                .mul(self.momentum)?;
-            average.assign(old.add(latest.mul(1.0 - self.momentum)?)?)?;
-        }
-        Ok(())
-    }
+/// Moves `average` towards `latest` in place, and keeps the share `decay` of its old value.
+pub fn update_moving_average(average: &Array, latest: &Array, decay: f64) -> Result<()> {
+    unrecorded(|| {
+        let old = average
+            .in_dtype(working_dtype(average.dtype()))?
+            .mul(decay)?;
+        average.assign(old.add(latest.mul(1.0 - decay)?)?)
+    })
 }

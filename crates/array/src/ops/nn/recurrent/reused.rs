@@ -1,20 +1,22 @@
 //! Products with one matrix at every step of a sequence.
 
-use ndweave_array::{Array, tape, with_device};
 use ndweave_layout::Result;
+
+use crate::{Array, tape, with_device};
 
 /// A matrix that multiplies a batch of vectors at each step.
 ///
-/// Its gradient is a sum of thin products, and adding each as it comes would pass over the whole
-/// matrix at every step. So the two factors of each travel back as the gradient of `factors`, an
-/// array that is never read, and meet in one product.
-pub(super) struct Reused<'a> {
+/// The matrix's gradient is a sum of one thin product for each step, and adding them one by one would
+/// pass over the whole matrix every time. Instead, each step stores the two factors of its product
+/// in its part of the gradient of `factors`, a placeholder whose own values are never read. When the
+/// backward pass reaches that placeholder, one large product gives the whole sum.
+pub(super) struct ReusedMatrix<'a> {
     matrix: &'a Array,
     /// `[steps, batch, rows + columns]`, if the matrix is on the tape.
     factors: Option<Array>,
 }
 
-impl<'a> Reused<'a> {
+impl<'a> ReusedMatrix<'a> {
     pub fn new(matrix: &'a Array, steps: usize, batch: usize) -> Result<Self> {
         let (rows, width) = (matrix.shape()[0], matrix.shape()[0] + matrix.shape()[1]);
         let blank = || {
@@ -23,14 +25,14 @@ impl<'a> Reused<'a> {
             })
         };
         let factors = tape::watches([matrix]).then(|| {
-            tape::record("RNN", &[matrix], blank, |entry, _| {
+            tape::record("rnn", &[matrix], blank, |entry, _| {
                 entry.gradient(0, [], move |factors, []| {
                     let factors = factors.reshape(&[steps * batch, width])?;
-                    let (vectors, seeds) = (
+                    let (vectors, grads) = (
                         factors.slice_axis(1, ..rows)?,
                         factors.slice_axis(1, rows..)?,
                     );
-                    Ok(seeds.transpose().matmul(&vectors)?.transpose())
+                    Ok(grads.transpose().matmul(&vectors)?.transpose())
                 });
             })
         });
@@ -53,19 +55,20 @@ impl<'a> Reused<'a> {
             &factors.slice_axis(1, rows..)?,
         ];
         tape::record(
-            "RNN",
+            "rnn",
             &inputs,
             || vectors.matmul(matrix),
             |entry, _| {
-                entry.gradient(0, [matrix], |seed, [matrix]| {
-                    seed.matmul(&matrix.transpose())
+                entry.gradient(0, [matrix], |grad, [matrix]| {
+                    grad.matmul(&matrix.transpose())
                 });
                 entry.gradients(&[vectors], |pass, kept| {
-                    let (vectors, seed) = (kept[0].clone(), pass.seed().clone());
+                    let (vectors, grad) = (kept[0].clone(), pass.seed().clone());
                     match tape::is_recording() {
-                        // A pass that will be differentiated in its turn must hold true gradients only.
-                        true => pass.give(1, vectors.transpose().matmul(&seed)?),
-                        false => pass.give(2, vectors).and_then(|()| pass.give(3, seed)),
+                        // A second derivative would differentiate the stored factors as if they were
+                        // gradients, so a recorded pass computes the thin product instead.
+                        true => pass.give(1, vectors.transpose().matmul(&grad)?),
+                        false => pass.give(2, vectors).and_then(|()| pass.give(3, grad)),
                     }
                 });
             },

@@ -1,11 +1,10 @@
-//! Softmax and its logarithm.
+//! Softmax, its logarithm and its masked form.
 
-use ndweave_layout::Result;
+use ndweave_layout::{Result, rules};
 
-use super::Axes;
-use super::reduce::mean_dtype;
 use crate::array::operator;
-use crate::{Array, tape};
+use crate::ops::reduce::mean_dtype;
+use crate::{Array, Axes, tape};
 
 impl Array {
     /// Runs `finish` on the values less their greatest along `axis`, whose exponentials cannot
@@ -45,9 +44,9 @@ impl Array {
             })
         };
         tape::record("softmax", &[self], forward, |entry, y| {
-            entry.gradient(0, [y], move |seed, [y]| {
+            entry.gradient(0, [y], move |grad, [y]| {
                 let y = y.in_dtype(y.dtype().wide())?;
-                y.mul(seed.sub(y.mul(seed)?.sum(Axes::from(axis).keepdims())?)?)
+                y.mul(grad.sub(y.mul(grad)?.sum(Axes::from(axis).keepdims())?)?)
             });
         })
     }
@@ -61,11 +60,29 @@ impl Array {
             })
         };
         tape::record("log_softmax", &[self], forward, |entry, y| {
-            entry.gradient(0, [y], move |seed, [y]| {
+            entry.gradient(0, [y], move |grad, [y]| {
                 let wide = y.dtype().wide();
-                let (seed, y) = (seed.in_dtype(wide)?, y.in_dtype(wide)?);
-                seed.sub(y.exp()?.mul(seed.sum(Axes::from(axis).keepdims())?)?)
+                let (grad, y) = (grad.in_dtype(wide)?, y.in_dtype(wide)?);
+                grad.sub(y.exp()?.mul(grad.sum(Axes::from(axis).keepdims())?)?)
             });
         })
     }
+}
+
+/// The softmax along `axis` of the scores at which `mask` is true, and 0 at the others. The mask
+/// broadcasts to the scores. A line that is wholly masked is all zeros.
+///
+/// ```
+/// # use ndweave_array::{*, nn::*};
+/// let scores = Array::from_slice(&[1f32, 9., 1.], &[3])?;
+/// let weights = masked_softmax(&scores, &scores.lt(5)?, 0)?;
+/// assert_eq!(weights.to_vec::<f32>()?, [0.5, 0., 0.5]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn masked_softmax(scores: &Array, mask: &Array, axis: isize) -> Result<Array> {
+    operator("masked_softmax", &[scores, mask], || {
+        rules::broadcasts_to(mask.shape(), scores.shape())?;
+        let weights = mask.select(scores, f64::NEG_INFINITY)?.softmax(axis)?;
+        mask.select(weights, 0)
+    })
 }

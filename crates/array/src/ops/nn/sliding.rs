@@ -1,0 +1,140 @@
+//! The pooling primitive: sums and maxima over sliding windows, with their gradients.
+//!
+//! A sum over windows is a linear map. So is max pooling, once a second array, the guide, has fixed
+//! which element of each window is taken. The gradient of either is therefore the adjoint map, and
+//! the gradient of that is the map again.
+
+use ndweave_kernel::{Pooled, Primitive, Slide};
+use ndweave_layout::{Dims, Result, Shape, Tuple, ensure};
+
+use super::window::{check_windows, has_channels_last};
+use crate::ops::composite::dense;
+use crate::ops::reduce::working_dtype;
+use crate::ops::run_primitive;
+use crate::{Array, tape};
+
+/// Pooling as a linear map, or its adjoint.
+#[derive(Clone)]
+struct PoolingMap {
+    slides: Dims<Slide>,
+    is_adjoint: bool,
+    /// The shape of the result.
+    shape: Shape,
+}
+
+impl PoolingMap {
+    fn new(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Self> {
+        check_windows(slides)?;
+        let fits = slides.len() == windows.len() && slides.len() <= x.ndim();
+        ensure!(
+            fits,
+            Shape,
+            "{} windows do not fit the shape {}",
+            Tuple(windows),
+            Tuple(x.shape())
+        );
+        let shape = x.shape()[..x.ndim() - slides.len()]
+            .iter()
+            .chain(windows)
+            .copied()
+            .collect();
+        Ok(Self {
+            slides: slides.into(),
+            is_adjoint: false,
+            shape,
+        })
+    }
+
+    fn apply(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
+        tape::record(
+            "pooling",
+            &[values],
+            || self.run(values, guide),
+            |entry, _| {
+                let adjoint = Self {
+                    slides: self.slides.clone(),
+                    is_adjoint: !self.is_adjoint,
+                    shape: values.shape().into(),
+                };
+                match guide {
+                    Some(guide) => entry.gradient(0, [guide], move |grad, [guide]| {
+                        adjoint.apply(grad, Some(guide))
+                    }),
+                    None => entry.gradient(0, [], move |grad, []| adjoint.apply(grad, None)),
+                }
+            },
+        )
+    }
+
+    fn run(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
+        let channels = (self.shape.len() - self.slides.len()).checked_sub(1);
+        let is_last = |&axis: &usize| has_channels_last(guide.unwrap_or(values), axis);
+        let Some(channels) = channels.filter(|_| self.slides.len() < 3).filter(is_last) else {
+            return self.run_dense(values, guide);
+        };
+        // Channels that lie last in memory count as one more spatial axis, with a kernel size of 1.
+        let mut map = self.clone();
+        map.shape[channels..].rotate_left(1);
+        map.slides.push(Slide {
+            taps: 1,
+            stride: 1,
+            dilation: 1,
+            padding: 0,
+        });
+        let turn = |array: &Array| array.move_axis(channels as isize, -1);
+        map.run_dense(&turn(values)?, guide.map(turn).transpose()?.as_ref())?
+            .move_axis(-1, channels as isize)
+    }
+
+    fn run_dense(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
+        let dtype = working_dtype(guide.map_or(values.dtype(), |guide| {
+            guide.dtype().promote(values.dtype())
+        }));
+        let result = values.new_result(&self.shape, dtype)?;
+        if values.size() == 0 {
+            result.fill(0)?;
+            return Ok(result);
+        }
+        let pooled = if guide.is_some() {
+            Pooled::Greatest
+        } else {
+            Pooled::Sum
+        };
+        let (primitive, windows) = match self.is_adjoint {
+            true => (
+                Primitive::Unpool(pooled, self.slides.clone()),
+                values.size(),
+            ),
+            false => (Primitive::Pool(pooled, self.slides.clone()), result.size()),
+        };
+        let guide = guide.filter(|guide| self.is_adjoint || !guide.is_same_view(values));
+        let inputs = [values]
+            .into_iter()
+            .chain(guide)
+            .map(|input| dense(input, dtype))
+            .collect::<Result<Vec<_>>>()?;
+        let cost = self
+            .slides
+            .iter()
+            .fold(windows, |cost, slide| cost.saturating_mul(slide.taps));
+        let cost = cost.max(result.size()).saturating_mul(4);
+        run_primitive(
+            "pooling",
+            primitive,
+            &inputs.iter().collect::<Vec<_>>(),
+            &[&result],
+            cost,
+        )?;
+        Ok(result)
+    }
+}
+
+/// The sum of each of `windows` windows over the last axes, in `float32` or `float64`.
+pub fn window_sums(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
+    PoolingMap::new(x, slides, windows)?.apply(x, None)
+}
+
+/// As [`window_sums`], for the greatest value. The first to have it gets the gradient.
+pub fn window_maxima(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
+    PoolingMap::new(x, slides, windows)?.apply(x, Some(x))
+}
