@@ -19,8 +19,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # From the bottom up.
-CRATES = """layout engine kernel linalg codec cpu cuda runtime array io graph mxnet
-    cli ndweave capi python""".split()
+CRATES = [
+    *("layout", "engine", "kernel", "linalg", "codec", "cpu", "cuda", "runtime"),
+    *("array", "io", "graph", "mxnet", "cli", "ndweave", "capi", "python"),
+]
 # The modules of `array`, a layer to a line, from the bottom up.
 ARRAY_LAYERS = [
     "device sync elementwise_op array",
@@ -141,7 +143,7 @@ def faults_in(crates: Path, order: list[str]) -> Iterator[str]:
 
 
 def dependencies_of_array() -> list[str]:
-    """rustc's arguments for them. The command is that of scripts/lint, so it builds nothing anew."""
+    """rustc's arguments for them. scripts/lint has run this command, so it builds nothing."""
     command = "cargo clippy --workspace --all-targets --features ndweave/ndarray --locked --quiet"
     command += " --message-format=json -- --deny warnings"
     output = subprocess.run(command.split(), cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
