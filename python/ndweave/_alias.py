@@ -1,4 +1,4 @@
-"""Answering to the name `mxnet`."""
+"""Makes `import mxnet` give ndweave, for programs and pickles that name MXNet."""
 
 import importlib
 import os

@@ -1,4 +1,4 @@
-"""The dialect of `np`: NumPy's, unless something asks for MXNet's."""
+"""Chooses the dialect of `np`. It is MXNet's while `set_np` or the `mxnet` alias asks for that."""
 
 from .np import _native
 
@@ -6,7 +6,7 @@ _askers: set[str] = set()
 
 
 def use_mxnet_dialect(active: bool, asker: str = "install_as_mxnet") -> None:
-    """Sets it for the whole process."""
+    """Adds or withdraws one request for MXNet's dialect, which holds for the whole process."""
     (_askers.add if active else _askers.discard)(asker)
     _native.set_mxnet_dialect(bool(_askers))
 

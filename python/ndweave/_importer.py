@@ -1,4 +1,4 @@
-"""Importing the modules of one package under the name of another."""
+"""An import hook that gives the modules of one package under the name of another."""
 
 import importlib
 import importlib.util
@@ -28,5 +28,6 @@ class AliasImporter:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        # Returning it from `create_module` would have its `__spec__` overwritten.
+        # The real module is swapped in here. Had `create_module` returned it, Python would have
+        # overwritten its `__spec__`.
         sys.modules[module.__name__] = importlib.import_module(self.real_name(module.__name__))

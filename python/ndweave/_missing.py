@@ -14,7 +14,7 @@ _CONTRIBUTED = """foreach while_loop cond *quantize* dgl_* *Deformable* *Proposa
     calibrate_entropy edge_id fft ifft gradientmultiplier group_adagrad_update hawkesll index_array
     index_copy quadratic rand_zipfian *_ste"""
 
-# Patterns, by module. They are consulted only for a name that is not there.
+# Glob patterns for the names that MXNet has in each module. Only a failed look-up consults them.
 _LACKING = {
     "ndweave": """api callback contrib engine error executor_manager gluon init initializer libinfo
         library log lr_scheduler metric misc mod module mon monitor ndarray_doc notebook np_symbol
@@ -62,7 +62,8 @@ class _LastFinder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         parent, _, child = name.rpartition(".")
         if explanation := _explanation(parent, child):
-            # Under its own name, `from ndweave import gluon` would take this for a plain absence.
+            # `from ndweave import gluon` discards this error if its `name` is the module that was
+            # asked for, so it gets MXNet's name.
             raise ModuleNotFoundError(explanation, name=name.replace("ndweave", "mxnet"))
 
 

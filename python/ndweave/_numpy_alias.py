@@ -1,4 +1,4 @@
-"""Answering `import numpy` with `ndweave.np`, in the user's own modules alone."""
+"""Makes `import numpy` give `ndweave.np`, in the user's own modules but not in installed ones."""
 
 import builtins
 import functools

@@ -1,4 +1,4 @@
-"""Python's numbers and NumPy's arrays as the ends of a transfer, and its other arguments."""
+"""Checks and converts the arguments of `ndweave.tensor`: counts, indices and source values."""
 
 import itertools
 import numbers

@@ -57,7 +57,7 @@ def _bind(
     states = _arrays("aux_states", aux_states or {}, graph.list_auxiliary_states())
     binding = graph.bind(ctx, arguments, list(zip(gradients, requests, strict=True)), states)
     executor = Executor(binding, graph, ctx, requests)
-    # The very objects that were given.
+    # Callers expect to get back the same Python objects that they bound.
     executor.arg_arrays, executor.grad_arrays, executor.aux_arrays = arguments, gradients, states
     return executor
 

@@ -73,7 +73,7 @@ def desc(shape: _Described, dtype: _DType = None, layout: _Layout = None) -> Des
             raise _ValueError(f"desc: a dict has a shape, and perhaps {keys}, unlike {shape!r}")
         shape = Desc(**shape)
     elif isinstance(shape, np.ndarray):
-        # A reversed or repeated axis describes no memory that could be made.
+        # No new array can be allocated with a reversed or a broadcast axis.
         has_layout = all(step > 0 and step % shape.itemsize == 0 for step in shape.strides)
         strides = [step // shape.itemsize for step in shape.strides] if has_layout else None
         shape = Desc(shape.shape, shape.dtype, strides)

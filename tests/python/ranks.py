@@ -10,7 +10,7 @@ import ndweave as mx
 import numpy as np
 import pytest
 from ndweave import autograd, distributed, nd
-from ndweave.distributed import _courier, _wire, allgather, allreduce, broadcast
+from ndweave.distributed import _channel, _collectives, allgather, allreduce, broadcast
 from numpy.testing import assert_array_equal
 
 RANK, SIZE = distributed.rank(), distributed.size()
@@ -19,12 +19,12 @@ LARGE = (1 << 18) + 1
 SENT = []
 
 
-def log_buckets(send=_courier.Courier._send):
+def log_buckets(send=_channel.Channel._send):
     def logged(self, bucket):
         SENT.append([item.request.shape[0] for item in bucket if item.request.shape])
         send(self, bucket)
 
-    _courier.Courier._send = logged
+    _channel.Channel._send = logged
 
 
 def drawn(rank, shape, dtype="float64"):
@@ -52,12 +52,12 @@ def every_dtype_and_reduction():
 
 
 def pieces():
-    usual, _wire.PIECE_BYTES = _wire.PIECE_BYTES, 64 << 10
+    usual, _collectives.PIECE_BYTES = _collectives.PIECE_BYTES, 64 << 10
     everyones = np.stack([drawn(rank, 50_003).asnumpy() for rank in RANKS])
     assert_array_equal(allreduce(drawn(RANK, 50_003)).asnumpy(), everyones.sum(0))
     assert_array_equal(broadcast(drawn(RANK, 50_003), 2).asnumpy(), everyones[2])
     assert_array_equal(allgather(drawn(RANK, 50_003)).asnumpy(), everyones.ravel())
-    _wire.PIECE_BYTES = usual
+    _collectives.PIECE_BYTES = usual
 
 
 def views_and_edges():

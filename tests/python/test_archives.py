@@ -96,3 +96,12 @@ def test_a_sharded_index_loads_as_one_file(tmp_path, remote, ndweave):
 def test_a_bad_index_is_refused(tmp_path, file, message):
     write_shards(tmp_path, SHARDS | {"b": file})
     assert message in str(failure(lambda: nd.load(tmp_path / INDEX)))
+
+
+def test_an_index_that_was_edited_by_hand(tmp_path):
+    want, index = write_shards(tmp_path), tmp_path / INDEX
+    text = index.read_text()
+    index.write_text(text, encoding="utf-16")
+    assert listed(nd.load(index)) == want
+    index.write_text(text.removesuffix("}") + ",}")
+    assert "trailing comma at line 1" in str(failure(lambda: nd.load(index)))

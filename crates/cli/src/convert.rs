@@ -1,4 +1,4 @@
-//! `ndweave convert`.
+//! `ndweave convert`, which copies a file of arrays to another format or store, a piece at a time.
 
 use std::path::PathBuf;
 

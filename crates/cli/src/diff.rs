@@ -1,4 +1,4 @@
-//! `ndweave diff`.
+//! `ndweave diff`, which pairs the arrays of two files and reports those that differ.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -139,7 +139,8 @@ impl Diff {
     }
 
     fn compare_values(&self, a: &Array, b: &Array, size: usize) -> Result<Option<String>> {
-        // Made anew for each use, so that it fuses and is never stored.
+        // This is a closure so that each use builds the expression again, which fuses and stores
+        // nothing.
         let is_off = || {
             let is_same = a.eq(b)?.logical_or(&a.ne(a)?.logical_and(&b.ne(b)?)?)?;
             let allowed = b

@@ -1,4 +1,4 @@
-//! `ndweave info`.
+//! `ndweave info`, which prints the version, the devices, the SIMD level and the number of threads.
 
 use std::io::Write;
 

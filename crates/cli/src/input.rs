@@ -1,4 +1,4 @@
-//! The files that the subcommands read.
+//! Opens a file of arrays for a subcommand, and picks arrays from it by the `--only` option.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! `ndweave inspect`.
+//! `ndweave inspect`, which lists a file's arrays as a table or as JSON. Models go to `layers`.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -30,7 +30,7 @@ pub struct Inspect {
     layers: Layers,
 }
 
-/// What the stored values of an array come to.
+/// The statistics of an array's stored values, for `--stats`.
 struct Stats {
     /// The least and the greatest that are not NaN, if there are any.
     range: Option<[String; 2]>,

@@ -1,4 +1,4 @@
-//! `ndweave inspect`, for a model.
+//! `ndweave inspect` for a model, which lists its layers with their shapes and parameter counts.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;

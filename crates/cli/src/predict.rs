@@ -1,4 +1,5 @@
-//! `ndweave predict`.
+//! `ndweave predict`, which runs a saved model on an image or on arrays, and prints or saves the
+//! outputs.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Text for a terminal.
+//! Formats names, numbers and tables for a terminal, escaping what a terminal would obey or hide.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use ndweave_layout::{DType, Scalar};
 
 /// Whether a terminal would obey the character or hide it, rather than show it.
 fn is_unprintable(c: char) -> bool {
-    // After a letter, since the standard library escapes a combining mark only at the start.
+    // It is tested after a letter, since the standard library escapes a leading combining mark.
     !matches!(c, '\'' | '"' | '\\') && format!("a{c}").escape_debug().count() > 2
 }
 

@@ -1,4 +1,4 @@
-//! An open file, whose arrays are read one at a time.
+//! An open file of arrays in any format. It lists them, and reads or converts them one at a time.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -9,7 +9,7 @@ use ndweave_layout::{ErrorKind, Result, error};
 use crate::entry::{Entry, Listing, Placement};
 use crate::numpy::npy;
 use crate::numpy::npz::Npz;
-use crate::shards::Index;
+use crate::shards::ShardIndex;
 use crate::store::{Opened, Reader, buffer_stream, locate, locate_damage};
 use crate::values::{self, Fill, PIECE};
 use crate::{Format, Saved, params, safetensors};
@@ -69,7 +69,8 @@ impl Archive {
         let reader = match opened {
             Opened::Ranged(reader) => reader,
             Opened::Stream { label, mut bytes } => {
-                // First, so that an endless foreign stream is refused.
+                // The format is detected before buffering, so an endless stream of other data is
+                // refused.
                 let (_, head) = Format::detect(&mut bytes).map_err(|e| locate(e, &label))?;
                 buffer_stream(head, &mut bytes, &label)?
             }
@@ -82,7 +83,7 @@ impl Archive {
         let (format, index) = match Format::detect(&mut reader) {
             Err(foreign) if foreign.kind() == ErrorKind::Format => (
                 Format::Safetensors,
-                Some(Index::read(&mut reader)?.ok_or(foreign)?),
+                Some(ShardIndex::read(&mut reader)?.ok_or(foreign)?),
             ),
             detected => (detected?.0, None),
         };
@@ -121,8 +122,8 @@ impl Archive {
     /// Reads every array into main memory, even one that was saved from a GPU.
     #[must_use]
     pub fn on_host(mut self) -> Self {
-        let abroad = self.listing.entries.iter_mut();
-        (abroad.filter(|entry| !entry.device.is_host()))
+        let entries = self.listing.entries.iter_mut();
+        (entries.filter(|entry| !entry.device.is_host()))
             .for_each(|entry| entry.device = Default::default());
         self
     }

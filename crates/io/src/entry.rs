@@ -1,4 +1,5 @@
-//! What a file says about its arrays, apart from their values.
+//! The descriptions of a file's arrays (names, shapes, dtypes and offsets), which every format's
+//! reader produces and its writer consumes, and the errors for damaged files.
 
 use ndweave_array::Array;
 use ndweave_layout::{DType, Device, Error, Result, Shape, Storage, Tuple, ensure, error};
@@ -24,12 +25,13 @@ pub(crate) const MAX_ARRAYS: usize = 10_000_000;
 pub struct Entry {
     pub(crate) name: Option<String>,
     pub(crate) shape: Shape,
-    pub(crate) kind: Kind,
+    pub(crate) kind: Contents,
     pub(crate) device: Device,
 }
 
+/// What an entry holds, and so whether and how it can be loaded.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum Contents {
     Dense(DType),
     /// With its dense parts: the values, and then the index arrays.
     Sparse(Storage, Vec<Entry>),
@@ -50,7 +52,7 @@ impl Entry {
         }
     }
 
-    pub(crate) fn new(shape: Shape, kind: Kind) -> Self {
+    pub(crate) fn new(shape: Shape, kind: Contents) -> Self {
         Self {
             name: None,
             shape,
@@ -61,11 +63,11 @@ impl Entry {
 
     /// Describes an array, given its [`parts`](crate::sparse::parts).
     pub(crate) fn of(name: Option<&str>, array: &Array, parts: &[Array]) -> Self {
-        let dense = |part: &Array| Self::new(part.shape().into(), Kind::Dense(part.dtype()));
+        let dense = |part: &Array| Self::new(part.shape().into(), Contents::Dense(part.dtype()));
         let kind = match array.storage() {
-            _ if array.is_none() => Kind::None,
-            Storage::Dense => Kind::Dense(array.dtype()),
-            storage => Kind::Sparse(storage, parts.iter().map(dense).collect()),
+            _ if array.is_none() => Contents::None,
+            Storage::Dense => Contents::Dense(array.dtype()),
+            storage => Contents::Sparse(storage, parts.iter().map(dense).collect()),
         };
         Self {
             name: name.map(str::to_owned),
@@ -87,18 +89,18 @@ impl Entry {
     /// The array's dtype, unless it has no data or ndweave has no such dtype.
     pub fn dtype(&self) -> Option<DType> {
         match &self.kind {
-            Kind::Dense(dtype) => Some(*dtype),
-            Kind::Sparse(_, parts) => parts[0].dtype(),
-            Kind::None | Kind::Foreign(_) | Kind::Packed(_) => None,
+            Contents::Dense(dtype) => Some(*dtype),
+            Contents::Sparse(_, parts) => parts[0].dtype(),
+            Contents::None | Contents::Foreign(_) | Contents::Packed(_) => None,
         }
     }
 
     /// How the array is stored, unless it has no data.
     pub fn storage(&self) -> Option<Storage> {
         match self.kind {
-            Kind::Dense(_) | Kind::Foreign(_) | Kind::Packed(_) => Some(Storage::Dense),
-            Kind::Sparse(storage, _) => Some(storage),
-            Kind::None => None,
+            Contents::Dense(_) | Contents::Foreign(_) | Contents::Packed(_) => Some(Storage::Dense),
+            Contents::Sparse(storage, _) => Some(storage),
+            Contents::None => None,
         }
     }
 
@@ -112,7 +114,7 @@ impl Entry {
     #[doc(hidden)]
     pub fn type_name(&self) -> &str {
         match &self.kind {
-            Kind::Foreign(name) | Kind::Packed(name) => name,
+            Contents::Foreign(name) | Contents::Packed(name) => name,
             _ => self.dtype().map_or("none", DType::name),
         }
     }
@@ -121,10 +123,10 @@ impl Entry {
     #[doc(hidden)]
     pub fn nbytes(&self) -> Option<u64> {
         match &self.kind {
-            Kind::Sparse(_, parts) => parts.iter().try_fold(0u64, |total, part| {
+            Contents::Sparse(_, parts) => parts.iter().try_fold(0u64, |total, part| {
                 Some(total.saturating_add(part.nbytes()?))
             }),
-            Kind::Dense(dtype) => {
+            Contents::Dense(dtype) => {
                 Some((self.shape.iter().product::<usize>() * dtype.size()) as u64)
             }
             _ => None,
@@ -138,12 +140,12 @@ impl Entry {
             Err(error!(Format, "{} {why}; {way_out}", self.title(index)))
         };
         match &self.kind {
-            Kind::Dense(_) | Kind::Sparse(..) | Kind::None => Ok(self.dtype()),
-            Kind::Foreign(name) if name == "object" => {
+            Contents::Dense(_) | Contents::Sparse(..) | Contents::None => Ok(self.dtype()),
+            Contents::Foreign(name) if name == "object" => {
                 refuse("holds Python objects, which ndweave never unpickles".into())
             }
-            Kind::Foreign(name) => refuse(format!("has the unsupported type {name:?}")),
-            Kind::Packed(how) => refuse(format!(
+            Contents::Foreign(name) => refuse(format!("has the unsupported type {name:?}")),
+            Contents::Packed(how) => refuse(format!(
                 "is {how}, which is not supported (numpy.savez and savez_compressed write what is)"
             )),
         }
@@ -154,7 +156,7 @@ impl Entry {
         let title = || self.title(index);
         let no_data = || error!(Value, "{} has no data; only .params can hold it", title());
         ensure!(
-            !matches!(self.kind, Kind::Sparse(..)),
+            !matches!(self.kind, Contents::Sparse(..)),
             Value,
             "{} is {}; only .params can hold it, unless it is made dense first",
             title(),

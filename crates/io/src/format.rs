@@ -1,4 +1,5 @@
-//! Telling formats apart: by content for reading, and by name for writing.
+//! Tells formats apart: by content for reading, and by extension for writing. It also names what a
+//! file in no supported format seems to be.
 
 use std::io::{Read, Write};
 use std::str::FromStr;

@@ -87,7 +87,7 @@ pub fn load_opened(opened: Opened) -> Result<Saved> {
             let detected = Format::detect(&mut reader).map_err(located);
             reader.set_position(0);
             match detected {
-                // Listing this format takes a pass of its own.
+                // Listing a `.params` file takes a whole pass, so a full load reads it directly.
                 Ok((Format::Params, _)) => params::read(&mut reader, Some(size)).map_err(located),
                 Err(error) if error.kind() != ErrorKind::Format => Err(error),
                 // A file in no format may still be an index of shards.

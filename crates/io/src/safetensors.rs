@@ -10,7 +10,9 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::entry::{Entry, Kind, Listing, MAX_NAME, Placement, cut_short, damaged, unsupported};
+use crate::entry::{
+    Contents, Entry, Listing, MAX_NAME, Placement, cut_short, damaged, unsupported,
+};
 use crate::fields::Fields;
 use crate::values::Values;
 
@@ -118,8 +120,8 @@ fn entry(name: &str, tensor: &Tensor) -> Result<Entry> {
     let wrong = |what: &dyn fmt::Display| damaged(HEADER_START, format!("in {name:?}, {what}"));
     checked_size(&tensor.shape).map_err(|error| wrong(&error))?;
     let kind = match DType::ALL.iter().find(|&&it| code(it) == tensor.dtype) {
-        Some(&dtype) => Kind::Dense(dtype),
-        None => Kind::Foreign(tensor.dtype.chars().take(32).collect()),
+        Some(&dtype) => Contents::Dense(dtype),
+        None => Contents::Foreign(tensor.dtype.chars().take(32).collect()),
     };
     let mut entry = Entry::new(Shape::from_slice(&tensor.shape), kind);
     let (from, to) = tensor.data_offsets;

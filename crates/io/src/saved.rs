@@ -1,4 +1,4 @@
-//! The arrays of one file.
+//! [`Saved`], the arrays that a save takes and a load returns: a list, or arrays with names.
 
 use ndweave_array::Array;
 

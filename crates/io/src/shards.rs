@@ -11,25 +11,33 @@ use crate::store::{Opened, Reader, locate_damage};
 use crate::{Format, safetensors};
 
 #[derive(Deserialize)]
-pub(crate) struct Index {
+pub(crate) struct ShardIndex {
     /// The shard's file, by the array's name.
     weight_map: BTreeMap<String, String>,
 }
 
-impl Index {
+impl ShardIndex {
     /// The index that a file holds. It is nothing for any other file.
     pub fn read(reader: &mut Reader) -> Result<Option<Self>> {
         let mut head = Vec::new();
         reader.set_position(0);
         reader.append(reader.left().min(64), &mut head)?;
+        let is_object = crate::text::decode_lossily(&head)
+            .0
+            .trim_start()
+            .starts_with('{');
         let Some(location) = reader
             .location()
-            .filter(|_| head.contains(&b'{') && reader.size() <= safetensors::MAX_HEADER)
+            .filter(|_| is_object && reader.size() <= safetensors::MAX_HEADER)
         else {
             return Ok(None);
         };
         let text = location.open()?.into_text().ok();
-        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
+        let Some(text) = text.filter(|text| text.contains("\"weight_map\"")) else {
+            return Ok(None);
+        };
+        let malformed = |why| error!(Format, "this index of shards is malformed: {why}");
+        serde_json::from_str(&text).map(Some).map_err(malformed)
     }
 
     /// Opens the shards beside the index, and lists their arrays. Each place names its shard.

@@ -1,4 +1,4 @@
-//! Between a sparse array and its parts, as MXNet's format holds them.
+//! Converts between a sparse array and the dense arrays that MXNet's format stores for it.
 
 use ndweave_array::{Array, tape, with_device};
 use ndweave_layout::{DType, ErrorKind, Result, Storage, error};
@@ -34,8 +34,9 @@ pub(crate) fn assemble(
         [rows, indices] => Array::row_sparse(rows, indices, shape).and_then(checked),
         [values, indptr, indices] => {
             let matrix = Array::csr(values, indices, indptr, shape)?;
-            checked(matrix)
-                .or_else(|fault| tidied(values, indices, indptr, shape).map_err(|_| fault))
+            checked(matrix).or_else(|fault| {
+                with_sorted_columns(values, indices, indptr, shape).map_err(|_| fault)
+            })
         }
         _ => unreachable!("a sparse array has one or two index arrays"),
     });
@@ -52,8 +53,14 @@ pub(crate) fn assemble(
     })
 }
 
-/// MXNet's own arithmetic leaves columns out of order, and unused values at the end.
-fn tidied(values: &Array, indices: &Array, indptr: &Array, shape: &[usize]) -> Result<Array> {
+/// Repairs a csr matrix that MXNet's arithmetic left with unsorted columns or unused values at the
+/// end.
+fn with_sorted_columns(
+    values: &Array,
+    indices: &Array,
+    indptr: &Array,
+    shape: &[usize],
+) -> Result<Array> {
     let used = indptr.at(-1)?.astype(DType::I64)?.item::<i64>()?.max(0);
     let (values, columns) = (values.slice(..used)?, indices.slice(..used)?);
     // With each value in a column of its own, only `indptr` can be at fault.

@@ -1,11 +1,12 @@
-//! Between an array and its values as every format writes them: row-major and little-endian.
+//! Reads and writes an array's values in the order that every format uses: row-major and
+//! little-endian. Large arrays are passed on in pieces.
 
 use std::io::Write;
 
 use ndweave_array::{Array, host};
 use ndweave_layout::{DType, Result, Shape};
 
-use crate::entry::{Entry, Kind, Placement};
+use crate::entry::{Contents, Entry, Placement};
 use crate::sparse;
 
 /// Values are passed on in pieces of about this many bytes.
@@ -33,7 +34,7 @@ pub(crate) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
 /// Reads the array at position `index` of its file.
 pub(crate) fn read(entry: &Entry, index: usize, place: Placement, fill: Fill) -> Result<Array> {
     match (&entry.kind, entry.readable(index)?) {
-        (Kind::Sparse(storage, parts), _) => {
+        (Contents::Sparse(storage, parts), _) => {
             let parts = parts.iter().map(|part| read(part, index, place, fill));
             sparse::assemble(entry, index, *storage, &parts.collect::<Result<Vec<_>>>()?)
         }

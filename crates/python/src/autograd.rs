@@ -1,4 +1,5 @@
-//! What `ndweave.autograd` is written on.
+//! The calls behind `ndweave.autograd`: recording, backward passes, and `NDArray`'s gradient
+//! methods.
 
 use ndweave_array::Array;
 use ndweave_array::autograd::{self, Backward};

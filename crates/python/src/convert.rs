@@ -1,4 +1,4 @@
-//! Python's values as the library's.
+//! Converts Python's numbers, dtypes, contexts, shapes and attributes into the library's types.
 
 use ndweave_array::autograd::GradReq;
 use ndweave_layout::{DType, Device, Scalar, Shape, error};

@@ -79,7 +79,8 @@ impl CustomOperator for Adapter {
     }
 }
 
-/// `create` takes the attributes, and gives an object with `names`, `infer`, `forward` and `backward`.
+/// `create` takes the attributes, and gives an object with `names`, `infer`, `forward` and
+/// `backward`.
 #[pyfunction]
 pub fn register_operator(op_type: &str, create: Py<PyAny>) {
     ndweave_mxnet::register(op_type, move |attributes| {

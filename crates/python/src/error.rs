@@ -1,4 +1,5 @@
-//! Errors and waits as Python sees them.
+//! Turns the library's errors, panics and warnings into Python's, and releases the GIL during
+//! waits.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,19 +10,19 @@ use pyo3::prelude::*;
 
 thread_local! {
     /// An exception that Python raised inside a call into the library, on its way back out.
-    static PASSING: Cell<Option<PyErr>> = const { Cell::new(None) };
+    static PENDING_EXCEPTION: Cell<Option<PyErr>> = const { Cell::new(None) };
 }
 
 /// An error that carries `exception` through the library, for [`raise`] to raise again.
 pub fn pass(exception: PyErr) -> Error {
-    PASSING.set(Some(exception));
+    PENDING_EXCEPTION.set(Some(exception));
     error!(Interrupted, "interrupted")
 }
 
 /// The exception for an error: an `MXNetError` that is also the built-in type that fits.
 #[cold]
 pub fn raise(error: Error) -> PyErr {
-    if let Some(exception) = PASSING.take() {
+    if let Some(exception) = PENDING_EXCEPTION.take() {
         return exception;
     }
     let class = match error.kind() {
@@ -69,16 +70,16 @@ pub fn guard<R>(call: impl FnOnce() -> Result<R>) -> PyResult<R> {
 
 /// Lets other Python threads run during a wait, and Ctrl-C end it.
 pub fn wait_without_gil(wait: &(dyn Fn(Duration) -> bool + Sync)) -> Result<()> {
-    const STRETCH: Duration = Duration::from_millis(50);
+    const POLL_INTERVAL: Duration = Duration::from_millis(50);
     let outcome = Python::try_attach(|py| {
-        while !py.detach(|| wait(STRETCH)) {
+        while !py.detach(|| wait(POLL_INTERVAL)) {
             py.check_signals().map_err(pass)?;
         }
         Ok(())
     });
     // The thread has let go of the GIL already, and the interpreter is shutting down.
     outcome.unwrap_or_else(|| {
-        while !wait(STRETCH) {}
+        while !wait(POLL_INTERVAL) {}
         Ok(())
     })
 }

@@ -1,8 +1,8 @@
 //! Runs a function when the process exits, and tells it whether the exit status is 0.
 //!
-//! This is how the RecordIO writers that a program never closed are ended. Python tells its `atexit`
-//! functions nothing of the status, and it collects no object that a daemon thread can still reach.
-//! The C library's exit handlers have neither fault.
+//! This is how the RecordIO writers that a program never closed are ended. Python tells its
+//! `atexit` functions nothing of the status, and it collects no object that a daemon thread can
+//! still reach. The C library's exit handlers have neither fault.
 
 use std::ffi::c_int;
 use std::sync::OnceLock;

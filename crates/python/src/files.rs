@@ -57,7 +57,7 @@ pub fn save(
         let format = format.unwrap_or(Format::Params);
         let outcome = ndweave_io::write_as(&mut buffered, &saved, format, np_shape)
             .and_then(|()| Ok(buffered.flush()?));
-        // After a failure, dropping it whole would try to write again.
+        // Dropping the writer after a failure would flush it again, so it is taken apart.
         drop(buffered.into_parts());
         outcome
     })
@@ -118,7 +118,7 @@ fn with_opened<R: Send>(
             true => object.into_ranged(py)?,
             false => object.into_stream(),
         };
-        // Every read needs the GIL, so it is kept.
+        // Every read of a file object needs the GIL, so the GIL is not released here.
         guard(|| read(opened).map_err(named))
     }
 }

@@ -1,4 +1,4 @@
-//! What stands between square brackets, as the library's index, and `NDArray`'s use of it.
+//! Converts a Python subscript into the library's `Index`, and gives `NDArray` its `[]`.
 
 use ndweave_array::Index;
 use ndweave_layout::{Slice, error};

@@ -1,4 +1,4 @@
-//! What `ndweave.kvstore` is written on.
+//! The key-value store behind `ndweave.kvstore`.
 
 use ndweave_layout::Result;
 use ndweave_mxnet::kvstore::{self, Key, Pairs};

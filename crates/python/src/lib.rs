@@ -96,7 +96,7 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::once::settle_pyo3(module.py())?;
+        crate::once::initialise_pyo3(module.py())?;
         ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
         ndweave_mxnet::follow_environment();
         ndweave_array::warning::set_hook(crate::error::warn);

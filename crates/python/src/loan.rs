@@ -1,4 +1,6 @@
-//! What `ndweave.distributed` is written on.
+//! Async borrows for `ndweave.distributed`: the engine grants an array's memory to the
+//! communication thread in program order, and later work on the array waits until that thread gives
+//! it back.
 
 use std::time::Duration;
 
@@ -61,7 +63,8 @@ impl Loan {
         tape::watch_arrivals();
     }
 
-    /// The number of the last backward pass, the array's place among its gradients, and their count.
+    /// The number of the last backward pass, the array's place among its gradients, and their
+    /// count.
     #[staticmethod]
     fn arrival(array: Given<'_>) -> Option<(u64, usize, usize)> {
         tape::arrival(array.get().array()).map(|it| (it.pass, it.place, it.gradients))

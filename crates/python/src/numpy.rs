@@ -32,7 +32,7 @@ impl Numpy {
             let get = |name| module.getattr(name).map(Bound::unbind);
             let (mut types, mut dtypes) = (Vec::new(), Vec::new());
             for &dtype in DType::ALL {
-                // NumPy has no bfloat16, so MXNet stands a record for it.
+                // NumPy has no bfloat16, so MXNet uses a structured dtype in its place.
                 let spelling = if dtype == DType::BF16 {
                     vec![("bfloat16", "uint16")].into_bound_py_any(py)
                 } else {
@@ -70,7 +70,8 @@ impl Numpy {
         &self.dtypes[position(dtype)]
     }
 
-    /// Our dtype for a `numpy.dtype`, if there is one with the same bytes. `None` for anything else.
+    /// Our dtype for a `numpy.dtype`, if there is one with the same bytes. `None` for anything
+    /// else.
     pub fn own_dtype(&self, described: &Bound<'_, PyAny>) -> PyResult<Option<DType>> {
         if let Some(at) = self.dtypes.iter().position(|it| it.is(described)) {
             return Ok(Some(DType::ALL[at]));
@@ -150,10 +151,12 @@ fn with_bytes<R>(
     writable: bool,
     body: impl FnOnce(*mut [u8]) -> PyResult<R>,
 ) -> PyResult<R> {
-    struct Export<'a>(&'a mut ffi::Py_buffer);
-    impl Drop for Export<'_> {
+    struct BufferGuard<'a>(&'a mut ffi::Py_buffer);
+    impl Drop for BufferGuard<'_> {
         fn drop(&mut self) {
-            // SAFETY: the view was filled in below, and this thread is attached.
+            // SAFETY: the view must be filled in and not yet released, and the GIL must be held.
+            // The guard is made only after `PyObject_GetBuffer` succeeds, and is dropped once,
+            // inside `with_bytes`, whose `object` proves the GIL.
             unsafe { ffi::PyBuffer_Release(self.0) }
         }
     }
@@ -163,12 +166,13 @@ fn with_bytes<R>(
     } else {
         ffi::PyBUF_SIMPLE
     };
-    // SAFETY: the object is alive, and a call that succeeds fills in the view.
+    // SAFETY: the call needs a live object and the GIL, which the `Bound` proves. The view is taken
+    // as initialised only after the call has succeeded, and so has filled it in.
     let export = unsafe {
         if ffi::PyObject_GetBuffer(object.as_ptr(), view.as_mut_ptr(), flags) != 0 {
             return Err(PyErr::fetch(object.py()));
         }
-        Export(view.assume_init_mut())
+        BufferGuard(view.assume_init_mut())
     };
     let start = if export.0.len == 0 {
         std::ptr::dangling_mut()
@@ -194,7 +198,8 @@ pub fn copy_in(object: &Bound<'_, PyAny>) -> PyResult<Array> {
         .call1((values, native, intern!(py, "C")))?;
     let shape = Shape::from_vec(values.getattr(intern!(py, "shape"))?.extract()?);
     with_bytes(&values, false, |bytes| {
-        // SAFETY: the export keeps the bytes valid, and this thread holds the GIL throughout.
+        // SAFETY: the bytes must stay valid and unchanged during the borrow. `with_bytes` holds the
+        // buffer until this closure returns, and the GIL keeps other Python code from writing.
         guard(|| host::from_bytes(unsafe { &*bytes }, &shape, dtype))
     })
 }
@@ -210,7 +215,8 @@ pub fn copy_out<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyAn
         numpy.type_of(array.dtype()),
     ))?;
     with_bytes(&values, true, |bytes| {
-        // SAFETY: the export keeps the bytes valid, and nothing else has seen the new array.
+        // SAFETY: the bytes must be valid, writable and ours alone. `with_bytes` holds a writable
+        // buffer until this closure returns, and no other code has a reference to the new array.
         guard(|| host::read_bytes(array, unsafe { &mut *bytes }))
     })?;
     Ok(values)

@@ -22,7 +22,7 @@ impl<T> Once<T> {
         _: Python<'_>,
         make: impl FnOnce() -> Result<T, E>,
     ) -> Result<&T, E> {
-        // What is kept here is about to be used for a call into Python.
+        // The caller is about to call into Python, which may end this thread during shutdown.
         crate::shutdown::protect_thread();
         match self.0.get() {
             Some(value) => Ok(value),
@@ -44,8 +44,9 @@ impl<T: PyTypeCheck> Once<Py<T>> {
     }
 }
 
-/// Fills those of PyO3's own locks that this module's calls can reach, while it is being imported.
-pub fn settle_pyo3(py: Python<'_>) -> PyResult<()> {
+/// Initialises, at import, those of PyO3's own lazy statics that our calls can reach, so that no
+/// later `fork` can find one of them locked.
+pub fn initialise_pyo3(py: Python<'_>) -> PyResult<()> {
     let class = py.get_type::<PanicException>();
     class.qualname()?;
     class.name()?.try_iter()?.size_hint();

@@ -1,4 +1,4 @@
-//! What `ndweave.profiler` is written on. Times are in seconds.
+//! The calls behind `ndweave.profiler`, which fetch the runtime's timings in seconds.
 
 use ndweave_array::runtime::profile::{self, Span, Total, with_profile};
 use pyo3::prelude::*;

@@ -1,4 +1,7 @@
-//! The open files behind `ndweave.recordio`. Their locks are only waited for without the GIL.
+//! The readers and writers behind `ndweave.recordio`, and the ending of writers that are open at
+//! exit.
+//!
+//! Their locks are waited for only without the GIL, since a thread that holds one may need the GIL.
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -26,7 +26,7 @@ pub fn text(definition: &Operator, typed: bool) -> String {
     let mut parameters = Vec::new();
     let mut needs_default = false;
     let mut add = |name: &str, annotation: &str, default: Option<String>| {
-        // Python wants a default from the first one on, and MXNet's order does not oblige.
+        // Python wants a default from the first one on, but MXNet has required parameters later.
         needs_default |= default.is_some();
         let default = default
             .or(needs_default.then(|| "...".into()))

@@ -1,4 +1,4 @@
-//! What `ndweave.ndarray.sparse` is written on.
+//! The calls behind `ndweave.ndarray.sparse`, which build sparse arrays and give their parts.
 
 use ndweave_array::{Array, with_device};
 use pyo3::prelude::*;

@@ -1,4 +1,6 @@
-//! The files behind `ndweave._stores`. Their locks are only waited for without the GIL.
+//! The reader and the atomic writer behind the file objects of `ndweave._stores`.
+//!
+//! Their locks are waited for only without the GIL, since a thread that holds one may need the GIL.
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -212,8 +212,8 @@ impl Graph {
         guard(|| self.0.compose(&replacements)).map(Self)
     }
 
-    /// The shapes, or the dtypes, of the arguments, the outputs and the states, each with whether it
-    /// is wholly known.
+    /// The shapes, or the dtypes, of the arguments, the outputs and the states, each with whether
+    /// it is wholly known.
     fn infer<'py>(
         &self,
         py: Python<'py>,

@@ -19,9 +19,9 @@ from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from ..context import cpu
 from ..np import ndarray
+from ._collectives import REDUCTIONS
 from ._job import job
 from ._plan import Request
-from ._wire import REDUCTIONS
 
 __all__ = ["allgather", "allreduce", "broadcast", "rank", "size"]
 _listing.hide_imports(__name__)

@@ -1,4 +1,4 @@
-"""This process's part in the job: starting MPI, and every way of ending."""
+"""This process's part in an MPI job: it starts MPI, and ends or aborts the job at exit."""
 
 import atexit
 import contextlib
@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 
 from .. import _core, _unwinding
 from ..base import MXNetError
-from ._courier import Courier
+from ._channel import Channel
+from ._collectives import Collectives
 from ._queue import Entry, Queue
-from ._wire import Wire
 
 # How launchers tell a process the size of its job. Slurm comes last, since `mpiexec` may run inside
 # one of its steps. SLURM_NTASKS is of no use: a batch script has it too, and runs only once.
@@ -36,7 +36,10 @@ class _ImportError(MXNetError, ImportError):
 
 
 def _import_mpi() -> tuple[Any, bool]:
-    """The module, and whether we are to finalise MPI, which a forked child must not do."""
+    """Starts MPI. Returns its module, and whether ndweave must finalise it at exit.
+
+    mpi4py's own finalisation is turned off, since it would also run in a forked child.
+    """
     try:
         import mpi4py
 
@@ -123,7 +126,7 @@ class Job:
                 "`mpi4py.rc.thread_level` at its default"
             )
         self._queue = Queue()
-        self._courier = Courier(Wire(mpi), self._queue)
+        self._channel = Channel(Collectives(mpi), self._queue)
 
     def start(self) -> None:
         atexit.register(self.end)
@@ -139,8 +142,8 @@ class Job:
             raise MXNetError("ndweave.distributed: a forked child is not a rank of the job")
         if self._is_over:
             raise MXNetError("ndweave.distributed: this rank has left the job")
-        if self._courier.failure:
-            raise MXNetError(self._courier.failure)
+        if self._channel.failure:
+            raise MXNetError(self._channel.failure)
         if entries:
             self._queue.submit(entries)
 
@@ -149,7 +152,7 @@ class Job:
 
     def _serve(self) -> None:
         try:
-            self._courier.run()
+            self._channel.run()
         except BaseException:
             traceback.print_exc()
             self._abort("its communication thread failed")
@@ -190,7 +193,7 @@ class Job:
         self._mpi.COMM_SELF.Set_attr(key, None)
 
     def _before_fork(self) -> None:
-        """The fork drains the engine while it holds the GIL, which the other thread needs."""
+        """Sends what is queued. A fork waits for the engine with the GIL, which sending needs."""
         if self._is_running():
             try:
                 self._queue.drain_and_lock()
@@ -213,11 +216,11 @@ class Job:
             if self._thread:
                 self._thread.join()
             else:
-                self._courier.run()
+                self._channel.run()
         except BaseException as error:
             self._abort(f"{type(error).__name__} came while it waited for other ranks")
-        if self._courier.failure:
-            self._abort(self._courier.failure.removeprefix("ndweave.distributed: "))
+        if self._channel.failure:
+            self._abort(self._channel.failure.removeprefix("ndweave.distributed: "))
         self._is_over = True
 
     def end(self) -> None:

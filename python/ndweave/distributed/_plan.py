@@ -1,4 +1,4 @@
-"""Which arrays travel together, and in what order. Everything here is a pure function."""
+"""Pure functions that group a batch's arrays into buckets, and compare the ranks' calls."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ BUCKET_BYTES = 1 << 20
 
 
 class Request(NamedTuple):
-    """What every rank must say alike about one array of a call."""
+    """One array of a collective call, described by everything that the ranks must agree on."""
 
     label: str
     kind: str
@@ -29,7 +29,7 @@ LEAVE = Request("exit", "leave", 0, (), "", 0)
 def buckets(requests: Sequence[Request], places: Sequence[int]) -> list[list[int]]:
     """Groups a batch's positions, in the order in which the groups become ready.
 
-    `places` gives the order in which the arrays do.
+    `places` gives the order in which the arrays become ready.
     """
     full: list[list[int]] = []
     filling: dict[object, tuple[list[int], int]] = {}

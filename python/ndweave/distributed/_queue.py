@@ -16,7 +16,7 @@ from ._plan import LEAVE, Request
 # A caller is held back while more than two closed batches wait, with more than this in them.
 _MAX_BATCHES, _MAX_BYTES = 256, 256 << 20
 
-# What to do, the array to do it on, and the array that this one was made from.
+# The request, the array that is sent, and the array whose place in the backward pass it takes.
 Entry = tuple[Request, NDArray, NDArray]
 
 
@@ -49,7 +49,7 @@ class Queue:
         self._nbytes = 0
         self._peers = Peers()
         self._pass = _Pass()
-        # How many were sent of the last pass with this many gradients, since some may be left out.
+        # By a pass's number of gradients, how many were sent last time. A script may skip some.
         self._usually_sent: dict[int, int] = {}
 
     def submit(self, entries: Sequence[Entry]) -> None:
@@ -79,7 +79,8 @@ class Queue:
 
     def _begin_pass(self, number: int, gradients: int) -> None:
         self._close()
-        # Fused with later work, the pass's last steps could come to wait for its first arrays.
+        # If the pass's last steps were fused with later work, they could end up waiting for the
+        # exchange of its first gradients, which waits for them.
         flush()
         self._usually_sent[self._pass.gradients] = self._pass.sent
         self._pass = _Pass(number, gradients)
@@ -113,12 +114,12 @@ class Queue:
             self._add(Item(LEAVE, -1, None), True)
             self._close()
 
-    def front(self, patience: float) -> tuple[list[Item], bool]:
+    def front(self, timeout: float) -> tuple[list[Item], bool]:
         """The first batch, once it has had time to close, and whether it must go as it is."""
         with self._changed:
             self._changed.wait_for(lambda: self._batches)
             batch = self._batches[0]
-            self._changed.wait_for(lambda: batch.is_closed, patience)
+            self._changed.wait_for(lambda: batch.is_closed, timeout)
             return batch.items.copy(), batch.is_closed or Loan.is_stalled()
 
     def remove(self, count: int) -> None:

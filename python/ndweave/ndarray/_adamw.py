@@ -1,4 +1,4 @@
-"""The functions of `nd.contrib` that are not rows of the operator table."""
+"""The functions of `nd.contrib` that are written in Python."""
 
 from .._core import NDArray
 from . import _internal

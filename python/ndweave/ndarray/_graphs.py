@@ -1,4 +1,4 @@
-"""Calling a symbol, or an operator of one's own, on arrays."""
+"""`CachedOp` and `Custom`, which call a symbol or an operator written in Python on arrays."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -67,7 +67,7 @@ class CSRNDArray(BaseSparseNDArray):
         """Waits for the matrix, and returns a copy for SciPy."""
         import scipy.sparse
 
-        # SciPy trusts its indices, and a snapshot keeps the three parts in step.
+        # SciPy does not check indices, so we do. The copy keeps the three parts consistent.
         matrix = self.copy()
         _core.check_format(matrix)
         parts = (

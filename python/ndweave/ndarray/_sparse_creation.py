@@ -48,7 +48,7 @@ def _checked(function: str, made: NDArray, shape: Sequence[int] | None) -> NDArr
 def _from_scipy(source: Any, ctx: Context | None, dtype: _DType) -> NDArray:
     if source.ndim != 2:
         raise _ValueError(f"csr_matrix: the source must be a matrix, not of shape {source.shape}")
-    # SciPy's own conversions trust their indices, so the other formats go through ours.
+    # SciPy's own conversions do not check indices, so the other formats go through ours.
     if source.format == "csr":
         used = slice(source.indptr[-1])
         parts = source.data[used], source.indices[used], source.indptr

@@ -1,4 +1,4 @@
-"""The functions of `npx` that are not rows of the operator table."""
+"""The functions of `npx` that are written in Python."""
 
 from collections.abc import Iterator
 from typing import Any, Literal

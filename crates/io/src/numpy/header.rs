@@ -2,7 +2,7 @@
 
 use ndweave_layout::{DType, Error, MAX_RANK, Result, Shape, Tuple, checked_size};
 
-use crate::entry::{Entry, Kind, Placement, damaged, unsupported};
+use crate::entry::{Contents, Entry, Placement, damaged, unsupported};
 
 /// NumPy has no bfloat16. MXNet and ndweave give it this structured dtype there.
 const BFLOAT16: &str = "[('bfloat16', '<u2')]";
@@ -153,20 +153,20 @@ impl<'a> Parser<'a> {
     }
 
     /// The kind of element, and whether it is big-endian.
-    fn descr(&mut self) -> Result<(Kind, bool)> {
+    fn descr(&mut self) -> Result<(Contents, bool)> {
         if self.accept(BFLOAT16) {
-            return Ok((Kind::Dense(DType::BF16), false));
+            return Ok((Contents::Dense(DType::BF16), false));
         } else if self.accept("[") {
             self.skip_list()?;
-            return Ok((Kind::Foreign("structured".into()), false));
+            return Ok((Contents::Foreign("structured".into()), false));
         }
         let text = String::from_utf8_lossy(self.string()?);
         let bare = text.strip_prefix(['<', '>', '|', '=']).unwrap_or(&text);
         let is_it = |&&dtype: &&DType| dtype != DType::BF16 && code(dtype) == bare;
         let kind = match DType::ALL.iter().find(is_it) {
-            Some(&dtype) => Kind::Dense(dtype),
-            None if bare.starts_with('O') => Kind::Foreign("object".into()),
-            None => Kind::Foreign(text.chars().take(32).collect()),
+            Some(&dtype) => Contents::Dense(dtype),
+            None if bare.starts_with('O') => Contents::Foreign("object".into()),
+            None => Contents::Foreign(text.chars().take(32).collect()),
         };
         let is_big_endian = match text.chars().next() {
             Some('>') => true,

@@ -1,4 +1,5 @@
-//! One array: a magic number, a version, a header and the values.
+//! Reads and writes `.npy`, which holds one array: a magic number, a version, a header and the
+//! values.
 
 use std::io::{Read, Write};
 

@@ -1,4 +1,4 @@
-//! A zip archive with one `.npy` member for each array.
+//! Reads and writes `.npz`, a zip archive with one `.npy` member for each array.
 
 use std::cell::Cell;
 use std::io::{self, Read, Write};
@@ -9,7 +9,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::npy;
-use crate::entry::{Entry, Kind, Listing, MAX_NAME, Placement, damaged, unsupported};
+use crate::entry::{Contents, Entry, Listing, MAX_NAME, Placement, damaged, unsupported};
 use crate::fields::{Fields, read_error, read_up_to};
 use crate::store::Reader;
 use crate::values::{Fill, Values};
@@ -25,7 +25,7 @@ pub(crate) struct Npz(ZipArchive<Reader>);
 struct Member {
     number: usize,
     name: String,
-    /// How it is packed, if that cannot be undone.
+    /// Its encryption or compression, if that is one that ndweave cannot read.
     packing: Option<String>,
 }
 
@@ -50,7 +50,8 @@ fn read_header_if_array(contents: &mut dyn Read, size: u64) -> Result<Option<(En
     if npy::MAGIC.starts_with(&magic[..count]) {
         return npy::read_header(&mut magic[..count].chain(contents), size).map(Some);
     }
-    // Reading to the end checks the checksum, so an array whose start is damaged is not passed over.
+    // Reading to the end checks the checksum, so an array whose start is damaged is not passed
+    // over.
     let outcome = io::copy(&mut contents.take(size.saturating_add(1)), &mut io::sink());
     outcome.map(|_| None).map_err(|error| read_error(error, 0))
 }
@@ -86,7 +87,7 @@ impl Npz {
             };
             let found = match packing {
                 Some(how) => Some((
-                    Entry::new(Shape::new(), Kind::Packed(how.clone())),
+                    Entry::new(Shape::new(), Contents::Packed(how.clone())),
                     Placement::default(),
                 )),
                 None => npz.in_member(*number, read_header_if_array)?,
@@ -200,17 +201,18 @@ fn zip_error(error: ZipError, at: u64) -> Error {
     }
 }
 
-/// A zip writer finishes its archive when dropped. After a failure, that must go nowhere.
-struct Valve<'a> {
+/// Discards all writes after a failure. A zip writer finishes its archive when it is dropped, which
+/// would otherwise make a partial file look whole.
+struct StopAfterError<'a> {
     to: &'a mut dyn Write,
-    is_shut: &'a Cell<bool>,
+    has_failed: &'a Cell<bool>,
 }
 
-impl Write for Valve<'_> {
+impl Write for StopAfterError<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if !self.is_shut.get() {
+        if !self.has_failed.get() {
             let outcome = self.to.write_all(bytes);
-            outcome.inspect_err(|_| self.is_shut.set(true))?;
+            outcome.inspect_err(|_| self.has_failed.set(true))?;
         }
         Ok(bytes.len())
     }
@@ -236,8 +238,8 @@ pub(crate) fn write(to: &mut dyn Write, listing: &Listing, values: Values) -> Re
         ZipError::Io(error) => Error::from(error),
         other => error!(Value, "the archive cannot be written: {other}"),
     };
-    let is_shut = &Cell::new(false);
-    let mut zip = ZipWriter::new_stream(Valve { to, is_shut });
+    let has_failed = &Cell::new(false);
+    let mut zip = ZipWriter::new_stream(StopAfterError { to, has_failed });
     let mut write_members = || {
         if !listing.is_named {
             zip.set_comment(LIST_MARK).map_err(failed)?;
@@ -252,6 +254,6 @@ pub(crate) fn write(to: &mut dyn Write, listing: &Listing, values: Values) -> Re
         }
         Ok::<_, Error>(())
     };
-    write_members().inspect_err(|_| is_shut.set(true))?;
+    write_members().inspect_err(|_| has_failed.set(true))?;
     zip.finish().map(drop).map_err(failed)
 }

@@ -1,4 +1,5 @@
-//! Reading. The names come last and records have no length, so finding one means passing the others.
+//! Reads MXNet's `.params` format. The names come last and a record does not state its length, so
+//! finding one array means parsing the header of every array before it.
 
 use std::io::Read;
 
@@ -6,7 +7,7 @@ use ndweave_array::Array;
 use ndweave_layout::{DType, Device, MAX_RANK, Result, Shape, Storage, checked_size};
 
 use super::{RECORD_MAGICS, V2_MAGIC, V3_MAGIC};
-use crate::entry::{Entry, Kind, Listing, MAX_ARRAYS, MAX_NAME, Placement};
+use crate::entry::{Contents, Entry, Listing, MAX_ARRAYS, MAX_NAME, Placement};
 use crate::fields::Fields;
 use crate::store::Reader;
 use crate::{Saved, values};
@@ -114,7 +115,7 @@ fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
     };
     if rank == -i64::from(np_shape) {
         return Ok(Record {
-            entry: Entry::new(Shape::new(), Kind::None),
+            entry: Entry::new(Shape::new(), Contents::None),
             np_shape,
         });
     }
@@ -124,8 +125,8 @@ fn record(fields: &mut Fields<impl Read>) -> Result<Record> {
     let element = dtype(fields)?;
 
     let kind = match stored_shape {
-        Some(stored) => Kind::Sparse(storage, parts(fields, stored, element, index_arrays)?),
-        None => Kind::Dense(element),
+        Some(stored) => Contents::Sparse(storage, parts(fields, stored, element, index_arrays)?),
+        None => Contents::Dense(element),
     };
     let entry = Entry {
         device,
@@ -144,14 +145,14 @@ fn parts(
     let mut parts = Vec::new();
     for _ in 0..index_arrays {
         let (dtype, length) = (dtype(fields)?, shape(fields)?.iter().product::<usize>());
-        parts.push(Entry::new([length][..].into(), Kind::Dense(dtype)));
+        parts.push(Entry::new([length][..].into(), Contents::Dense(dtype)));
         // MXNet may write the first extent before it has been computed.
         if let Some(first) = stored.first_mut() {
             *first = length;
         }
     }
     checked_size(&stored).map_err(|error| fields.damaged(error))?;
-    parts.insert(0, Entry::new(stored, Kind::Dense(element)));
+    parts.insert(0, Entry::new(stored, Contents::Dense(element)));
     Ok(parts)
 }
 

@@ -1,4 +1,4 @@
-//! Writing, in the layouts that MXNet 1.9.1 writes.
+//! Writes MXNet's `.params` format, in the two record layouts that MXNet 1.9.1 writes.
 
 use std::io::Write;
 
@@ -6,12 +6,12 @@ use ndweave_array::Array;
 use ndweave_layout::{Result, Storage};
 
 use super::{CONTAINER_MAGIC, V2_MAGIC, V3_MAGIC};
-use crate::entry::{Entry, Kind, Listing};
+use crate::entry::{Contents, Entry, Listing};
 use crate::values::{self, Values};
 
 /// Whether only the layout for NumPy's shapes can express the array's.
 fn needs_np_shape(entry: &Entry) -> bool {
-    matches!(entry.kind, Kind::Dense(_)) && (entry.shape.is_empty() || entry.shape.contains(&0))
+    matches!(entry.kind, Contents::Dense(_)) && (entry.shape.is_empty() || entry.shape.contains(&0))
 }
 
 /// Writes a file. MXNet reads one layout under `np_shape` and another outside it, so all records
@@ -49,7 +49,7 @@ pub fn write_record(to: &mut dyn Write, array: &Array, np_shape: bool) -> Result
 
 fn header(entry: &Entry, index: usize, np_shape: bool) -> Result<Vec<u8>> {
     let (storage, parts) = match &entry.kind {
-        Kind::Sparse(storage, parts) => (*storage, &parts[..]),
+        Contents::Sparse(storage, parts) => (*storage, &parts[..]),
         _ => (Storage::Dense, &[][..]),
     };
     // The layout for NumPy's shapes has no sparse records.

@@ -1,4 +1,4 @@
-//! The index: a line for each record, with its key, a tab and its position.
+//! Parses a RecordIO index: a line for each record, with its key, a tab and its position.
 
 use std::path::Path;
 

@@ -1,9 +1,9 @@
 //! A local copy of the records that are being written to S3 or HDFS.
 //!
-//! Those stores show nothing of an upload until it is complete, so a writer that is killed would lose
-//! every record. Each such writer therefore also appends to files in a private folder on this machine.
-//! The folder is removed once the upload is in place. If the writer ends in any other way, the folder
-//! stays as a [`Leftover`], and whoever reads that URL next is told of it.
+//! Those stores show nothing of an upload until it is complete, so a writer that is killed would
+//! lose every record. Each such writer therefore also appends to files in a private folder on this
+//! machine. The folder is removed once the upload is in place. If the writer ends in any other way,
+//! the folder stays as a [`Leftover`], and whoever reads that URL next is told of it.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, BufWriter, Write};
@@ -28,7 +28,8 @@ const RESERVED_BYTES: u64 = 256 << 20;
 /// The free space is looked at again after this many bytes.
 const CHECK_INTERVAL: u64 = 8 << 20;
 
-/// The folder that holds all spools. The default outlasts a reboot and is not shared, unlike `/tmp`.
+/// The folder that holds all spools. The default outlasts a reboot and is not shared, unlike
+/// `/tmp`.
 fn root() -> Option<PathBuf> {
     let set = |name| env::var_os(name).filter(|it| !it.is_empty());
     let state = || {
@@ -48,7 +49,8 @@ fn destination(records: &Location) -> String {
 pub(super) struct Spool {
     /// Nothing, once the copy is to be kept.
     folder: Option<PathBuf>,
-    /// It is locked while its writer lives, which is how [`leftovers`] tells that the writer is gone.
+    /// It is locked while its writer lives, which is how [`leftovers`] tells that the writer is
+    /// gone.
     records: File,
     index: Option<File>,
     unchecked_bytes: u64,

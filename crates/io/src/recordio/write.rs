@@ -16,8 +16,8 @@ use crate::store::{Draft, Location, Visibility};
 /// writer is dropped, a write fails or the process dies, that file stays whole.
 ///
 /// On a local disk each record reaches the system at once, so a process that dies loses none. They
-/// are in the file itself if there was no old one, and otherwise beside it, with `.partial` added to
-/// the name. Dropping the writer, or a failed write, removes them.
+/// are in the file itself if there was no old one, and otherwise beside it, with `.partial` added
+/// to the name. Dropping the writer, or a failed write, removes them.
 ///
 /// For S3 and HDFS, each record also goes to a copy on this machine, under `NDWEAVE_SPOOL_DIR` or
 /// `~/.local/state/ndweave/spool`. The copy stays if the process dies or the upload fails.

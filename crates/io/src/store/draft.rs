@@ -1,4 +1,5 @@
-//! Writing all or nothing.
+//! Atomic writes. A [`Draft`] collects a new file's bytes, and replaces the old file only when it
+//! is committed. Each store supplies the [`Sink`] behind it.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -25,8 +26,8 @@ pub fn check_is_finished(contents: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// A file that is being written. The old one stays whole until [`Draft::commit`], and for good if the
-/// draft is dropped, a write fails or the process dies. A pipe or a device is written directly.
+/// A file that is being written. The old one stays whole until [`Draft::commit`], and for good if
+/// the draft is dropped, a write fails or the process dies. A pipe or a device is written directly.
 ///
 /// A draft belongs to the process that made it. A forked child can only drop it, to no effect.
 pub struct Draft {

@@ -1,7 +1,8 @@
 //! Where bytes are kept: a disk, S3 or HDFS. Stores know nothing of formats.
 //!
-//! A [`Location`] opens as a [`Reader`], which fetches ranges, or starts a [`Draft`], which replaces
-//! the file only when it is committed. Their errors name the location, and never a credential.
+//! A [`Location`] opens as a [`Reader`], which fetches ranges, or starts a [`Draft`], which
+//! replaces the file only when it is committed. Their errors name the location, and never a
+//! credential.
 //!
 //! ```
 //! # use ndweave_io::store::*; use std::io::Write;
@@ -181,7 +182,7 @@ pub(crate) fn locate_damage(error: Error, label: &str) -> Error {
 /// Carries an error through code that knows only `std::io`. `downcast` gets it back.
 pub fn to_io(error: Error) -> io::Error {
     match error.kind() {
-        // The standard library would try again for ever.
+        // The standard library retries `Interrupted`, so Ctrl-C must not be given that kind.
         ErrorKind::Io(kind) if kind != io::ErrorKind::Interrupted => io::Error::new(kind, error),
         _ => io::Error::other(error),
     }

@@ -1,4 +1,4 @@
-//! A position in a source, and a buffer that adapts to how it is read.
+//! A buffered reader over any store, which adapts how far it reads ahead to the pattern of reads.
 
 use std::io::{self, Read, Seek, SeekFrom};
 
@@ -127,7 +127,7 @@ impl Reader {
             self.fetched_to = self.position;
             return Ok(());
         }
-        // Taken out, so that a failed fetch leaves nothing behind to be read.
+        // The buffer is taken out first, so that a failed fetch leaves no stale bytes to be read.
         let mut buffer = std::mem::take(&mut self.buffer);
         buffer.resize(self.left().min(self.window as u64) as usize, 0);
         self.source.read_at(self.position, &mut buffer)?;

@@ -12,10 +12,12 @@ use crate::Object;
 use crate::array::operand;
 use crate::error::guard;
 
-/// Defines Python's binary operators on a class: for each, the plain, reflected and in-place method.
+/// Defines Python's binary operators on a class: for each, the plain, reflected and in-place
+/// method.
 ///
-/// `$binary` and `$in_place` are functions that take the object, the operator and the other operand.
-/// `**` is listed apart because its methods take a modulus. Its in-place form is left to the class.
+/// `$binary` and `$in_place` are functions that take the object, the operator and the other
+/// operand. `**` is listed apart because its methods take a modulus. Its in-place form is left to
+/// the class.
 macro_rules! infix_methods {
     (
         $Class:ident, $binary:ident, $in_place:ident;
@@ -58,7 +60,8 @@ pub(crate) use infix_methods;
 
 infix_methods! {
     NDArray, binary, in_place;
-    // As in MXNet there is no `__ipow__`, so `**=` rebinds the name and leaves the old elements alone.
+    // As in MXNet there is no `__ipow__`, so `**=` rebinds the name and leaves the old elements
+    // alone.
     POWER: __pow__ __rpow__;
     PLUS: __add__ __radd__ __iadd__,
     MINUS: __sub__ __rsub__ __isub__,

@@ -1,7 +1,8 @@
 //! The `NDArray` class: what it holds, how it describes itself, and its copies and views.
 //!
-//! Indexing, gradients, pickles and buffers add their methods in their own modules. The methods that
-//! are operators come from the table, and those that are not on a hot path are written in Python.
+//! Indexing, gradients, pickles and buffers add their methods in their own modules. The methods
+//! that are operators come from the table, and those that are not on a hot path are written in
+//! Python.
 
 // The code that PyO3 generates inside our own macro counts as ours.
 #[allow(unsafe_op_in_unsafe_fn)]

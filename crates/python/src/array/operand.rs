@@ -9,7 +9,8 @@ use crate::convert::number;
 use crate::error::{raise, type_name};
 use crate::numpy;
 
-/// An NDArray, a number, or a copy of a NumPy array on the device `home`. Nothing for other objects.
+/// An NDArray, a number, or a copy of a NumPy array on the device `home`. Nothing for other
+/// objects.
 #[inline]
 pub fn operand<'a>(
     object: &'a Bound<'_, PyAny>,

@@ -1,4 +1,4 @@
-//! The methods of `NDArray` that wait.
+//! The methods of `NDArray` that wait for its values, such as `item` and `asnumpy`.
 
 use ndweave_array::host;
 use ndweave_layout::{DType, Scalar, error};

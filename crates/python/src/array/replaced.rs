@@ -31,7 +31,8 @@ impl Replacements {
         }
     }
 
-    /// Gives an `NDArray(None)` its array. Returns false if it is not one, or already has its array.
+    /// Gives an `NDArray(None)` its array. Returns false if it is not one, or already has its
+    /// array.
     pub fn restore(&self, array: Array) -> bool {
         (self.restored.as_ref()).is_some_and(|slot| slot.set(array).is_ok())
     }
@@ -56,7 +57,8 @@ impl Replacements {
         let slot = positions
             .slot(number)
             .expect("memory runs out before the segments do");
-        // Dropping a handle can run Python code, so an unused one is kept until the lock is released.
+        // Dropping a handle can run Python code, so an unused one is kept until the lock is
+        // released.
         let _unused = slot.set(handle);
         positions.current.store(number, Ordering::Release);
         drop(numbers);

@@ -1,4 +1,4 @@
-//! Arrays on their way in from Python, and on their way back.
+//! Passes arrays between Python and the library. A sparse result gets its Python subclass here.
 
 use ndweave_array::{Array, Storage};
 use ndweave_layout::Result;

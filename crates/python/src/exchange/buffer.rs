@@ -1,4 +1,4 @@
-//! The buffer protocol, in both directions.
+//! Python's buffer protocol: exporting an `NDArray`'s memory, and importing another object's.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -110,8 +110,8 @@ fn check_request(array: &Array, flags: c_int) -> Result<&'static CStr> {
     format_of(array.dtype())
 }
 
-/// What a view points to.
-struct Lent {
+/// What an exported `Py_buffer` points to. It is kept in `internal`, and freed at the release.
+struct ExportedView {
     shape: Strides,
     strides: Strides,
     export: Export,
@@ -119,7 +119,7 @@ struct Lent {
 
 /// The exception that ended a wait for an array's buffer: a Ctrl-C, or the array's failure.
 struct Interruption {
-    /// Only ever compared.
+    /// The array's address, which is only compared and never dereferenced.
     array: *mut ffi::PyObject,
     exception: PyErr,
     traceback: Option<Py<PyTraceback>>,
@@ -150,7 +150,9 @@ impl NDArray {
         view: *mut ffi::Py_buffer,
         flags: c_int,
     ) -> PyResult<()> {
-        // SAFETY: the caller's promise. A view that is refused must have no object.
+        // The view is cleared first, because one that is refused must have a null object.
+        // SAFETY: `view` must be aligned, writable and ours alone during this call, which CPython
+        // requires of whoever asks for a buffer. It is initialised before the reference is made.
         let view = unsafe {
             view.write(ffi::Py_buffer::new());
             &mut *view
@@ -160,7 +162,7 @@ impl NDArray {
         let export = export(&this)?;
         let array = export.array().clone();
         let width = array.dtype().size() as isize;
-        let lent = Box::leak(Box::new(Lent {
+        let exported = Box::leak(Box::new(ExportedView {
             shape: array
                 .shape()
                 .iter()
@@ -178,7 +180,7 @@ impl NDArray {
             true => list.as_mut_ptr(),
             false => null_mut(),
         };
-        view.buf = lent.export.address().cast();
+        view.buf = exported.export.address().cast();
         (view.len, view.itemsize) = (array.nbytes() as isize, width);
         view.readonly = (!is_writable(&array)).into();
         view.ndim = if wants(ffi::PyBUF_ND) {
@@ -189,9 +191,9 @@ impl NDArray {
         if wants(ffi::PyBUF_FORMAT) {
             view.format = format.as_ptr().cast_mut();
         }
-        view.shape = list(ffi::PyBUF_ND, &mut lent.shape);
-        view.strides = list(ffi::PyBUF_STRIDES, &mut lent.strides);
-        view.internal = std::ptr::from_mut(lent).cast();
+        view.shape = list(ffi::PyBUF_ND, &mut exported.shape);
+        view.strides = list(ffi::PyBUF_STRIDES, &mut exported.strides);
+        view.internal = std::ptr::from_mut(exported).cast();
         view.obj = this.into_ptr();
         Ok(())
     }
@@ -200,18 +202,20 @@ impl NDArray {
     ///
     /// `__getbuffer__` has filled in `view`, which is released only this once.
     unsafe fn __releasebuffer__(&self, view: *mut ffi::Py_buffer) {
-        // SAFETY: the caller's promise.
-        drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
+        // SAFETY: `internal` must be a live box that nothing else frees. `__getbuffer__` leaked it
+        // there, consumers may not change that field, and CPython releases each view once.
+        drop(unsafe { Box::from_raw((*view).internal.cast::<ExportedView>()) });
     }
 }
 
-/// `memoryview(array)`, for `__array__`. NumPy calls that after it has asked for a buffer itself and
-/// discarded the exception, which must not be the end of a Ctrl-C or of a failed write.
+/// `memoryview(array)`, for `__array__`. NumPy calls that after it has asked for a buffer itself
+/// and discarded the exception, which must not be the end of a Ctrl-C or of a failed write.
 #[pyfunction]
 pub fn shared_view<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyMemoryView>> {
     let py = array.py();
     if let Some(it) = INTERRUPTION.take().filter(|it| it.array == array.as_ptr()) {
-        // One that reached Python code has gained a frame.
+        // If the traceback has grown, the exception reached Python code, so NumPy did not discard
+        // it.
         let now = it.exception.traceback(py).map(|it| it.as_ptr());
         if now == it.traceback.as_ref().map(Py::as_ptr) {
             return Err(it.exception);
@@ -226,18 +230,22 @@ pub fn check_detached(array: &Bound<'_, NDArray>) -> PyResult<()> {
     tape::check_detached(array.get().array()).map_err(|why| refuse("__array__", why))
 }
 
-/// Another object's buffer.
-pub(super) struct Borrowed {
+/// A buffer that another object has exported to us. Dropping it releases the buffer.
+pub(super) struct ImportedBuffer {
     /// Alive for as long as `owner` is. It is on the heap, since a view may point into itself.
     view: NonNull<ffi::Py_buffer>,
     owner: Box<dyn Any + Send>,
 }
 
-impl Borrowed {
+impl ImportedBuffer {
     pub fn new(source: &Bound<'_, PyAny>, flags: c_int) -> PyResult<Self> {
         let view = NonNull::from(Box::leak(Box::new(ffi::Py_buffer::new())));
-        // SAFETY: the owner frees the view once, with the GIL. Releasing one that was not filled
-        // in does nothing.
+        // SAFETY:
+        // - `owner` needs a closure that may run on any thread with the GIL. This one holds only a
+        //   pointer, and `PyBuffer_Release` needs only the GIL.
+        // - The box was leaked above and only that closure frees it. Releasing a view that was not
+        //   filled in does nothing, since its object is null.
+        // - `PyObject_GetBuffer` needs a live object and the GIL, which `source` proves.
         unsafe {
             let owner = owner(move || ffi::PyBuffer_Release(&mut *Box::from_raw(view.as_ptr())));
             match ffi::PyObject_GetBuffer(source.as_ptr(), view.as_ptr(), flags) {
@@ -248,7 +256,8 @@ impl Borrowed {
     }
 
     fn view(&self) -> &ffi::Py_buffer {
-        // SAFETY: the owner is alive.
+        // SAFETY: the view must be live and unchanged during the borrow. Only dropping `self.owner`
+        // frees it, which the borrow of `self` prevents, and nothing writes to it after `new`.
         unsafe { self.view.as_ref() }
     }
 
@@ -274,7 +283,9 @@ impl Borrowed {
     /// The elements as the buffer describes them, unless they are known to be of another `dtype`.
     fn region(&self, dtype: Option<DType>) -> Result<Region> {
         let view = self.view();
-        // SAFETY: the protocol gives a string and two lists of `ndim` entries, or null for any.
+        // SAFETY: the buffer protocol obliges the exporter to make `format` null or a C string, and
+        // `shape` and `strides` null or lists of `ndim` entries, all valid until the release. Null
+        // is checked here, and `self` holds off the release.
         let (format, shape, strides) = unsafe {
             let list = |it: *mut isize| {
                 (!it.is_null()).then(|| std::slice::from_raw_parts(it, view.ndim as usize))
@@ -293,25 +304,31 @@ impl Borrowed {
         Ok(region)
     }
 
+    /// An array on the buffer's elements, which keeps the buffer until it is dropped, or a copy.
+    ///
     /// # Safety
     ///
-    /// The region is one that this buffer gave.
+    /// `region` must come from this buffer's `region` or `as_rows`, with its address, shape and
+    /// strides unchanged.
     pub unsafe fn import(self, mut region: Region, copying: Copying) -> Result<Array> {
         if self.is_read_only() {
             region.ownership = Ownership::ReadOnly;
         }
-        // SAFETY: the exporter keeps the elements where they are until the view is released.
+        // SAFETY: the elements must stay valid while `owner` lives. Our caller guarantees that the
+        // region describes this buffer, and its exporter keeps them in place until `owner` releases
+        // it. Read-only memory has been marked above, so it is never written.
         unsafe { region.import(copying, self.owner) }
     }
 }
 
 /// An ordinary, lazy array on the memory of a NumPy array that nothing else will use.
 pub fn adopt_buffer(source: &Bound<'_, PyAny>) -> PyResult<NDArray> {
-    let borrowed = Borrowed::new(source, ffi::PyBUF_RECORDS_RO)?;
+    let borrowed = ImportedBuffer::new(source, ffi::PyBUF_RECORDS_RO)?;
     let adopt = || {
         let mut region = borrowed.region(None)?;
         region.ownership = Ownership::Exclusive;
-        // SAFETY: the region is this buffer's.
+        // SAFETY: the region must describe this buffer. `borrowed.region` made it just above, and
+        // only its tenure has changed. Our callers pass an array that nothing else refers to.
         unsafe { borrowed.import(region, Copying::Never) }
     };
     guard(adopt).map(NDArray::from)
@@ -328,21 +345,21 @@ pub fn import_buffer(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
     let (mut source, mut dtype) = (source.clone(), None);
     let is_scalar = source.is_instance(Numpy::get(py)?.generic.bind(py))?;
     if is_scalar && copying == Copying::IfNeeded {
-        // Or the array could not be written.
+        // A NumPy scalar's memory is read-only, and the result should be writable.
         copying = Copying::Always;
     }
-    // No format stands for bfloat16.
+    // The buffer protocol has no format for bfloat16, so it crosses as uint16.
     if (is_scalar || numpy::is_array(&source)?)
         && convert::dtype(&source.getattr(intern!(py, "dtype"))?)? == DType::BF16
     {
         source = numpy::as_array(&source)?.call_method1("view", ("uint16",))?;
         dtype = Some(DType::BF16);
     }
-    let borrowed = Borrowed::new(&source, ffi::PyBUF_RECORDS_RO)?;
+    let borrowed = ImportedBuffer::new(&source, ffi::PyBUF_RECORDS_RO)?;
     let region = (borrowed.region(dtype))
         .and_then(|region| region.check(copying).map(|()| region))
         .map_err(|why| refuse(IMPORT, why))?;
-    // SAFETY: the region is this buffer's.
+    // SAFETY: the region must describe this buffer. `borrowed.region` made it just above.
     guard(|| unsafe { borrowed.import(region, copying) }.map_err(|error| error.named(IMPORT)))
         .map(NDArray::from)
 }

@@ -1,4 +1,5 @@
-//! DLPack's capsules.
+//! DLPack's Python protocol: wrapping an array in a capsule, and importing another library's
+//! capsule.
 
 use std::ffi::CStr;
 use std::ptr::NonNull;
@@ -11,7 +12,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 
-use super::{beside_exception, import_own, owner, refuse};
+use super::{import_own, owner, refuse, with_exception_saved};
 use crate::array::NDArray;
 use crate::error::{guard, raise, type_name};
 use crate::once::intern;
@@ -36,7 +37,9 @@ fn names(tensor: Managed) -> [&'static CStr; 2] {
 ///
 /// The object is alive or being destroyed, and this thread holds the GIL.
 unsafe fn contents(capsule: *mut ffi::PyObject) -> Option<Managed> {
-    // SAFETY: the caller's promise. Neither call fails or sets an exception.
+    // SAFETY: both calls need a valid object and the GIL, which this function requires of its
+    // caller. The pointer is asked for only under a name that `PyCapsule_IsValid` accepted, so no
+    // exception is set.
     let named = |[name, _]: [&CStr; 2]| unsafe {
         let is_valid = ffi::PyCapsule_IsValid(capsule, name.as_ptr()) != 0;
         is_valid.then(|| NonNull::new(ffi::PyCapsule_GetPointer(capsule, name.as_ptr())))?
@@ -46,10 +49,12 @@ unsafe fn contents(capsule: *mut ffi::PyObject) -> Option<Managed> {
 }
 
 unsafe extern "C" fn delete_unless_consumed(capsule: *mut ffi::PyObject) {
-    // SAFETY: Python calls this once, with the GIL, and a tensor that nobody took is the capsule's.
+    // SAFETY: `contents` needs the GIL and a capsule that is alive or being destroyed, and CPython
+    // calls a destructor in just that state, once. `delete` needs sole ownership: a consumer
+    // renames the capsule, so a tensor that `contents` still finds belongs to the capsule alone.
     unsafe {
         if let Some(tensor) = contents(capsule) {
-            beside_exception(|| tensor.delete());
+            with_exception_saved(|| tensor.delete());
         }
     }
 }
@@ -87,7 +92,9 @@ pub fn export_dlpack<'py>(
         false => Managed::Legacy(Legacy::new(export).map_err(|why| refuse(EXPORT, why))?),
     };
     let (address, name) = (tensor.address().as_ptr(), names(tensor)[0].as_ptr());
-    // SAFETY: the name is static, and the tensor goes to the capsule or, failing that, is deleted.
+    // SAFETY: `PyCapsule_New` needs the GIL, which `py` proves, and a name that outlives the
+    // capsule, which a static string does. It returns a new reference or null. The tensor must be
+    // deleted exactly once: by the capsule or its consumer, or here if no capsule was made.
     unsafe {
         let capsule = ffi::PyCapsule_New(address, name, Some(delete_unless_consumed));
         Bound::from_owned_ptr_or_err(py, capsule).inspect_err(|_| tensor.delete())
@@ -148,7 +155,7 @@ pub fn import_dlpack(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
         true => (source.clone(), false),
         false => request(source, copying)?,
     };
-    // SAFETY: the object is alive.
+    // SAFETY: `contents` needs a live object and the GIL. The `Bound` proves both.
     let Some(tensor) = (unsafe { contents(capsule.as_ptr()) }) else {
         let why = error!(
             Value,
@@ -156,16 +163,22 @@ pub fn import_dlpack(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
         );
         return Err(refuse(IMPORT, why));
     };
-    // SAFETY: the capsule's name vouches for the tensor.
+    // SAFETY: the tensor must be valid and not yet deleted. DLPack obliges the producer to keep it
+    // so while the capsule has its unused name, which `contents` has just checked under the GIL.
     let mut region = unsafe { tensor.region() }
         .and_then(|region| region.check(copying).map(|()| region))
         .map_err(|why| refuse(IMPORT, why))?;
-    // JAX, whose arrays are immutable, answers with the kind that has no flag to say so.
+    // JAX accepts a request for DLPack 1.0 but gives a legacy capsule, which has no read-only flag.
+    // Its arrays are immutable, so such a capsule is treated as read-only.
     if knows_flags && matches!(tensor, Managed::Legacy(_)) {
         region.ownership = Ownership::ReadOnly;
     }
-    // SAFETY: renaming a valid capsule cannot fail, and makes the tensor ours. DLPack keeps its
-    // elements valid until it is deleted, which any thread may do.
+    // SAFETY:
+    // - `PyCapsule_SetName` needs a valid capsule, which `contents` checked, and a static name. The
+    //   new name makes the tensor ours, so the closure below is the only one to delete it.
+    // - `owner` needs a closure that any thread may run, and DLPack allows that of a deleter.
+    // - `import` needs elements that live as long as `owner`, and DLPack obliges the producer to
+    //   keep them until the tensor is deleted.
     unsafe {
         ffi::PyCapsule_SetName(capsule.as_ptr(), names(tensor)[1].as_ptr());
         let owner = owner(move || tensor.delete());

@@ -29,20 +29,24 @@ fn refuse(call: &'static str, why: Error) -> PyErr {
 /// Any thread that holds the GIL may call `release`, and any thread may drop it.
 unsafe fn owner(release: impl FnOnce() + 'static) -> Box<dyn Any + Send> {
     struct Owner<F: FnOnce()>(Option<F>);
-    // SAFETY: the caller's promise.
+    // SAFETY: `Send` lets another thread call or drop the closure. `owner` requires its caller to
+    // allow both, and `drop` calls it only with the GIL.
     unsafe impl<F: FnOnce()> Send for Owner<F> {}
     impl<F: FnOnce()> Drop for Owner<F> {
         fn drop(&mut self) {
-            Python::try_attach(|_| self.0.take().map(beside_exception));
+            Python::try_attach(|_| self.0.take().map(with_exception_saved));
         }
     }
     Box::new(Owner(Some(release)))
 }
 
-/// Objects are also dropped while an exception is on its way, and no Python code may run then.
-fn beside_exception(call: impl FnOnce()) {
+/// Runs `call` with any pending exception set aside. Objects are also dropped while an exception is
+/// propagating, and Python code may not run while one is set. The thread must hold the GIL.
+fn with_exception_saved(call: impl FnOnce()) {
     let [mut class, mut value, mut traceback] = [null_mut(); 3];
-    // SAFETY: the callers hold the GIL, and the three references go back where they came from.
+    // SAFETY: both calls need the GIL, and both callers hold it: one is a capsule's destructor, and
+    // the other runs inside `try_attach`. `PyErr_Restore` takes back the three references that
+    // `PyErr_Fetch` gave, so none is leaked or freed twice.
     unsafe {
         ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
         call();

@@ -9,7 +9,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyDict, PyTuple};
 
-use super::buffer::Borrowed;
+use super::buffer::ImportedBuffer;
 use crate::array::NDArray;
 use crate::convert;
 use crate::error::{guard, raise};
@@ -20,7 +20,7 @@ fn record_state<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyDi
     let parts = ndweave_array::sparse::parts(array);
     let stored = |parts: Vec<Array>| parts.iter().map(Array::nbytes).sum();
     let (mut record, bytes) = (Vec::new(), parts.map_or(array.nbytes(), stored));
-    // With room for the header, since a vector that fails to grow ends the process.
+    // Room for the header is reserved too, since a vector that fails to grow ends the process.
     let refusal = |_| {
         raise(error!(
             OutOfMemory,
@@ -86,7 +86,7 @@ fn from_buffer(state: &Bound<'_, PyAny>) -> PyResult<Array> {
         Device::default()
     };
     let source = state.get_item("buffer")?;
-    let borrowed = Borrowed::new(&source, ffi::PyBUF_SIMPLE)?;
+    let borrowed = ImportedBuffer::new(&source, ffi::PyBUF_SIMPLE)?;
     // In band, a buffer comes back as `bytes` or a `bytearray`, and the array should be lazy.
     let is_shared = !borrowed.is_read_only() && !source.is_exact_instance_of::<PyByteArray>();
     let import = || {
@@ -100,7 +100,8 @@ fn from_buffer(state: &Bound<'_, PyAny>) -> PyResult<Array> {
         } else {
             Copying::Always
         };
-        // SAFETY: the region is this buffer's.
+        // SAFETY: the region must describe this buffer. `borrowed.as_rows` made it above, and
+        // checked that the shape and dtype take exactly the buffer's bytes.
         let array = unsafe { borrowed.import(region, copying) }?;
         if is_ordinary {
             Ok(array)

@@ -1,4 +1,4 @@
-//! Files on a local disk.
+//! The store for files on a local disk.
 
 mod read;
 mod write;

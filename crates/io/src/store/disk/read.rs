@@ -1,4 +1,4 @@
-//! Reading a local file.
+//! Reads ranges of a local file, large ones on several threads. Pipes and devices open as streams.
 
 use std::fs::File;
 use std::io;
@@ -53,8 +53,8 @@ impl OnDisk {
         Ok(())
     }
 
-    /// Copying from the page cache is bound by the core. These threads may block, so they are not
-    /// the engine's.
+    /// One core cannot copy from the page cache at full speed. These threads may block, so they are
+    /// not the engine's.
     fn read_in_parallel(&self, offset: u64, to: &mut [u8], threads: usize) -> io::Result<()> {
         if threads < 2 {
             return self.read_part(offset, to);

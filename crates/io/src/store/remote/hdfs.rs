@@ -12,12 +12,12 @@ use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 use ndweave_array::runtime::entropy;
 use ndweave_layout::{Error, Result, error};
 
-use super::idle::Reading;
-use super::process::{self, PerProcess, tidy_up};
+use super::fork_guard::ActiveRead;
+use super::process::{self, PerProcess, clean_up};
 use super::{READ_AHEAD, Sink, Source, changed, failure, umask};
 
 /// The client itself would wait for a silent server for ever.
-const PATIENCE: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(180);
 /// The most bytes in one step, all of which must pass in that time.
 const STEP: usize = 8 << 20;
 
@@ -25,8 +25,8 @@ fn run<T: Send + 'static>(
     request: impl Future<Output = hdfs_native::Result<T>> + Send + 'static,
 ) -> Result<T> {
     process::run(async {
-        let silent = |_| failure(TimedOut, format!("HDFS did not answer in {PATIENCE:?}"));
-        let outcome = tokio::time::timeout(PATIENCE, request).await;
+        let silent = |_| failure(TimedOut, format!("HDFS did not answer in {TIMEOUT:?}"));
+        let outcome = tokio::time::timeout(TIMEOUT, request).await;
         outcome.map_err(silent)?.map_err(explain)
     })
 }
@@ -63,7 +63,7 @@ fn client(authority: &str) -> Result<Client> {
     }
     let way_out = "write hdfs://host:port/path, or set HADOOP_CONF_DIR to the folder that holds \
                    core-site.xml and hdfs-site.xml";
-    // Building may look up names, which is a wait like any other.
+    // Building may look up host names, so it runs as a request, which Ctrl-C can interrupt.
     process::run(async move {
         let unusable = |why| error!(Value, "cannot find the NameNode ({why}); {way_out}");
         builder.build().map_err(unusable)
@@ -72,7 +72,7 @@ fn client(authority: &str) -> Result<Client> {
 
 pub(super) fn open(authority: &str, path: &str) -> Result<Box<dyn Source>> {
     let (reader, version) = connect(authority, path)?;
-    let download = Download {
+    let download = HdfsSource {
         authority: authority.into(),
         path: path.into(),
         version,
@@ -102,14 +102,14 @@ async fn file_status(client: &Client, path: &str) -> hdfs_native::Result<FileSta
     }
 }
 
-struct Download {
+struct HdfsSource {
     authority: String,
     path: String,
     version: Version,
     reader: PerProcess<Arc<FileReader>>,
 }
 
-impl Download {
+impl HdfsSource {
     /// A forked child opens the file again.
     fn reader(&self) -> Result<Arc<FileReader>> {
         if let Some(reader) = self.reader.lock().clone() {
@@ -122,7 +122,7 @@ impl Download {
     }
 }
 
-impl Source for Download {
+impl Source for HdfsSource {
     fn size(&self) -> u64 {
         self.version.0
     }
@@ -130,7 +130,7 @@ impl Source for Download {
     fn read_at(&self, offset: u64, to: &mut [u8]) -> Result<()> {
         for (index, part) in to.chunks_mut(STEP).enumerate() {
             let (start, length) = (offset as usize + index * STEP, part.len());
-            let (reader, reading) = (self.reader()?, Reading::start());
+            let (reader, reading) = (self.reader()?, ActiveRead::start());
             let read = async move {
                 let _reading = reading;
                 reader.read_range(start, length).await
@@ -163,7 +163,7 @@ pub(super) fn create(authority: &str, path: &str) -> Result<Box<dyn Sink>> {
     let folder = target.rsplit_once('/').map_or("", |(folder, _)| folder);
     let draft = format!("{folder}/.ndweave-{:016x}", entropy());
     // Made first, so that the draft is removed even if its creation is interrupted.
-    let mut upload = Upload {
+    let mut upload = HdfsSink {
         client: client.clone(),
         writer: None,
         draft: Some(draft.clone()),
@@ -173,23 +173,24 @@ pub(super) fn create(authority: &str, path: &str) -> Result<Box<dyn Sink>> {
     Ok(Box::new(upload))
 }
 
-struct Upload {
+struct HdfsSink {
     client: Client,
-    /// Lent to each request. It is gone once one has failed, or the file is closed.
+    /// Each request takes it and gives it back. It is gone once one has failed, or the file is
+    /// closed.
     writer: Option<FileWriter>,
     /// Its path, until it is renamed.
     draft: Option<String>,
     target: String,
 }
 
-impl Upload {
+impl HdfsSink {
     fn take_writer(&mut self) -> Result<FileWriter> {
         let failed = || failure(Other, "an earlier write failed");
         self.writer.take().ok_or_else(failed)
     }
 }
 
-impl Sink for Upload {
+impl Sink for HdfsSink {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         for part in bytes.chunks(STEP) {
             let (mut writer, part) = (self.take_writer()?, Bytes::copy_from_slice(part));
@@ -216,11 +217,11 @@ impl Sink for Upload {
     }
 }
 
-impl Drop for Upload {
+impl Drop for HdfsSink {
     fn drop(&mut self) {
         if let Some(draft) = self.draft.take() {
             let client = self.client.clone();
-            tidy_up(async move { client.delete(&draft, false).await });
+            clean_up(async move { client.delete(&draft, false).await });
         }
     }
 }

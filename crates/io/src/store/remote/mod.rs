@@ -1,9 +1,9 @@
 //! S3 and HDFS. Their clients are asynchronous, and run on two threads that start at first use.
 
 mod aws;
-mod hdfs;
 #[allow(unsafe_code)]
-mod idle;
+mod fork_guard;
+mod hdfs;
 mod process;
 mod s3;
 mod umask;
@@ -12,7 +12,7 @@ use ndweave_layout::{Error, ErrorKind, Result};
 
 use super::{Location, Sink, Source};
 
-/// A request costs as much as many bytes do.
+/// The least and the most to read ahead. Both are large, since each request has a high latency.
 const READ_AHEAD: (usize, usize) = (64 << 10, 16 << 20);
 
 pub(super) fn open(location: &Location) -> Result<Box<dyn Source>> {

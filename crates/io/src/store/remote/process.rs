@@ -1,7 +1,7 @@
-//! Running requests, in a way that survives `fork`.
+//! Runs the asynchronous clients' requests on a Tokio runtime that each process has to itself.
 //!
-//! A child inherits its parent's sockets and locks but not its threads. So it never uses or drops
-//! what the parent made, and makes its own.
+//! A forked child inherits its parent's sockets and locks but not its threads. So it never uses or
+//! drops what the parent made, and makes its own.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,8 +16,8 @@ use tokio::task::AbortHandle;
 
 use super::failure;
 
-/// How long a failed save waits for its remains to be removed.
-const TIDY_UP: Duration = Duration::from_secs(3);
+/// How long a failed save waits for its temporary file or its uploaded parts to be deleted.
+const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A value of which each process has its own, and which starts as nothing.
 pub struct PerProcess<T>(OnceBox<Generation<T>>);
@@ -33,7 +33,8 @@ impl<T> PerProcess<T> {
         Self(OnceBox::new())
     }
 
-    /// Finding the value takes no lock, since a thread that has vanished could hold that.
+    /// Locks this process's value. Finding it takes no lock, since in a forked child that lock
+    /// could be held by a thread that no longer exists.
     pub fn lock(&self) -> MutexGuard<'_, Option<T>> {
         let (mut link, process) = (self, process::id());
         loop {
@@ -45,7 +46,8 @@ impl<T> PerProcess<T> {
                 })
             });
             link = &generation.next;
-            // Only the newest counts: a dead ancestor's number can be given out again.
+            // Only the last link can be ours. An earlier one may have the same process id, if that
+            // ancestor has ended and the system has reused its id.
             if generation.process == process && link.0.get().is_none() {
                 let value = generation.value.lock();
                 return value.unwrap_or_else(PoisonError::into_inner);
@@ -122,13 +124,13 @@ pub fn run<T: Send + 'static>(
 
 /// Makes a request whose failure does not matter, and waits a little in case the process ends.
 /// It is for `drop`, which may not call into Python.
-pub fn tidy_up(request: impl Future + Send + 'static) {
+pub fn clean_up(request: impl Future + Send + 'static) {
     let (sender, done) = mpsc::channel::<()>();
     if let Ok(runtime) = runtime() {
         runtime.spawn(async move {
             request.await;
             drop(sender);
         });
-        _ = done.recv_timeout(TIDY_UP);
+        _ = done.recv_timeout(CLEAN_UP_TIMEOUT);
     }
 }

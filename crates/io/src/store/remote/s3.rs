@@ -1,4 +1,5 @@
-//! Objects in S3. An upload becomes visible only once it is complete, so it needs no draft.
+//! Reads and writes objects in S3, by ranged requests and multipart uploads. An upload becomes
+//! visible only once it is complete, so it needs no temporary name.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -12,8 +13,8 @@ use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
 use object_store::{Attribute, Attributes, GetOptions, ObjectStore, ObjectStoreExt};
 
-use super::aws::{self, Refusal, Settings};
-use super::process::{Request, tidy_up};
+use super::aws::{self, ErrorResponse, Settings};
+use super::process::{Request, clean_up};
 use super::{READ_AHEAD, Sink, Source, causes, changed, failure, root_cause};
 
 /// Reads and writes are cut into requests of this size, a few of which run at a time.
@@ -29,7 +30,8 @@ const STREAM_PART: usize = 32 << 20;
 const PARTS_PER_DOUBLING: usize = 50;
 const LARGEST_PART: u64 = 4 << 30;
 
-/// The metadata in which an upload in parts leaves a random mark, to know its object by.
+/// A multipart upload stores a random token in this metadata. If the response to its completion is
+/// lost, the token shows whether the object that is there is its own.
 const MARK: Attribute = Attribute::Metadata(Cow::Borrowed("ndweave-upload"));
 
 struct Object {
@@ -63,7 +65,7 @@ impl Object {
     }
 
     fn explain(&self, error: &object_store::Error) -> Error {
-        if let Some(refusal) = Refusal::behind(error) {
+        if let Some(refusal) = ErrorResponse::find_in(error) {
             return refusal.to_error();
         }
         let own = causes(error).find_map(|cause| cause.downcast_ref::<Error>());
@@ -81,35 +83,35 @@ pub(super) fn open(bucket: &str, key: &str) -> Result<Box<dyn Source>> {
     let object = Object::new(bucket, key)?;
     let describe = object.request(|client, path| async move {
         let is_unexplained =
-            |error: &_| Refusal::behind(error).is_some_and(|it| !it.is_transient());
+            |error: &_| ErrorResponse::find_in(error).is_some_and(|it| !it.is_transient());
         let found = client.head(&path).await;
         if !found.as_ref().is_err_and(is_unexplained) {
             return found;
         }
         // The answer to HEAD has no body, so this asks again for the reason. That may be the
         // region, which the client then follows. An empty object has no byte to give.
-        let is_empty = |error: &_| Refusal::behind(error).is_some_and(|it| it.status == 416);
+        let is_empty = |error: &_| ErrorResponse::find_in(error).is_some_and(|it| it.status == 416);
         match client.get_range(&path, 0..1).await {
             Err(error) if !is_empty(&error) => Err(error),
             _ => client.head(&path).await,
         }
     });
     let found = describe?.wait()?;
-    Ok(Box::new(Download {
+    Ok(Box::new(S3Source {
         object,
         size: found.size,
         version: found.e_tag,
     }))
 }
 
-struct Download {
+struct S3Source {
     object: Arc<Object>,
     size: u64,
     /// Every range must come from the object that was opened.
     version: Option<String>,
 }
 
-impl Source for Download {
+impl Source for S3Source {
     fn size(&self) -> u64 {
         self.size
     }
@@ -147,7 +149,7 @@ impl Source for Download {
 }
 
 pub(super) fn create(bucket: &str, key: &str) -> Result<Box<dyn Sink>> {
-    Ok(Box::new(Upload {
+    Ok(Box::new(S3Sink {
         object: Object::new(bucket, key)?,
         part_size: STREAM_PART,
         pending: Vec::new(),
@@ -158,7 +160,7 @@ pub(super) fn create(bucket: &str, key: &str) -> Result<Box<dyn Sink>> {
     }))
 }
 
-struct Upload {
+struct S3Sink {
     object: Arc<Object>,
     part_size: usize,
     pending: Vec<u8>,
@@ -177,7 +179,7 @@ fn part_size(first: usize, index: usize) -> usize {
     ((first as u64) << doublings.min(20)).min(LARGEST_PART) as usize
 }
 
-impl Upload {
+impl S3Sink {
     fn parts(&self) -> usize {
         self.done.len() + self.running.len()
     }
@@ -213,7 +215,7 @@ impl Upload {
     }
 }
 
-impl Sink for Upload {
+impl Sink for S3Sink {
     fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
         while !bytes.is_empty() {
             let room = part_size(self.part_size, self.parts()) - self.pending.len();
@@ -231,12 +233,12 @@ impl Sink for Upload {
     }
 
     fn expect_size(&mut self, size: u64) {
-        // Some parts are spared for the headers, which the size may leave out.
+        // The size may leave out the file's headers, so 500 parts are kept in reserve for those.
         let least = (size / (EQUAL_PARTS as u64 - 500)).next_multiple_of(1 << 20);
         self.part_size = least.clamp(PART as u64, LARGEST_PART) as usize;
     }
 
-    /// Even a small object goes as a part here, since only parts can be sent without showing.
+    /// Even a small object is sent as a part here, since a plain PUT would be visible at once.
     fn prepare(&mut self) -> Result<()> {
         if self.id.is_none() || !self.pending.is_empty() {
             self.send_part()?;
@@ -255,7 +257,7 @@ impl Sink for Upload {
         let complete = |client: AmazonS3, path| async move {
             match client.complete_multipart(&path, &id, parts).await {
                 // If only the answer to one attempt was lost, the next finds the upload gone.
-                Err(error) if Refusal::behind(&error).is_some() => {
+                Err(error) if ErrorResponse::find_in(&error).is_some() => {
                     let found = client
                         .get_opts(&path, GetOptions::new().with_head(true))
                         .await;
@@ -272,7 +274,7 @@ impl Sink for Upload {
     }
 }
 
-impl Drop for Upload {
+impl Drop for S3Sink {
     fn drop(&mut self) {
         self.running.clear();
         // The parts of an open upload are invisible, but are charged for.
@@ -280,7 +282,7 @@ impl Drop for Upload {
             && let Ok(client) = aws::client(&self.object.settings)
         {
             let path = self.object.path.clone();
-            tidy_up(async move { client.abort_multipart(&path, &id).await });
+            clean_up(async move { client.abort_multipart(&path, &id).await });
         }
     }
 }

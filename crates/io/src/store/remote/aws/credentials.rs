@@ -18,7 +18,7 @@ use crate::text;
 
 /// Keys are renewed this long before they expire, or half-way there if that is later.
 const MARGIN: Duration = Duration::from_secs(300);
-const AGENT_PATIENCE: Duration = Duration::from_secs(10);
+const AGENT_TIMEOUT: Duration = Duration::from_secs(10);
 const AGENT_ATTEMPTS: u32 = 3;
 
 /// Where the keys come from.
@@ -60,7 +60,7 @@ pub struct Keys {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Grant {
+struct IssuedKeys {
     #[serde(flatten)]
     keys: Keys,
     version: Option<u32>,
@@ -101,14 +101,14 @@ impl Keys {
         .chain(token)
     }
 
-    /// The signer would panic on what cannot be in a header.
+    /// Refuses characters that cannot be in an HTTP header, on which the signer would panic.
     fn check(&self) -> Result<()> {
         for (name, text) in self.named() {
             ensure!(
                 text.bytes()
                     .all(|byte| byte == b' ' || byte.is_ascii_graphic()),
                 Value,
-                "{name} holds a character that cannot be part of it"
+                "{name}, or that key in the profile, holds a character that cannot be part of it"
             );
         }
         Ok(())
@@ -149,7 +149,7 @@ impl Credentials {
     /// Keys that are valid now, or nothing if requests are not to be signed.
     pub async fn get(&self, http: &reqwest::Client) -> Result<Option<Arc<AwsCredential>>> {
         if let Some(provider) = &self.provider {
-            // The answer of STS can quote the token.
+            // The response of STS can quote the token, so it is not shown as it is.
             let refused = |why: object_store::Error| {
                 unavailable(root_cause(&why).split('<').next().unwrap_or_default())
             };
@@ -231,8 +231,9 @@ fn provider(
     Ok(Some(builder.build()?.credentials().clone()))
 }
 
-/// The parser's own message could quote a secret.
-fn parse_grant(json: &[u8], source: &str) -> Result<Grant> {
+/// Parses the JSON of a process or an agent. The parser's message is dropped: it could quote a
+/// secret.
+fn parse_keys(json: &[u8], source: &str) -> Result<IssuedKeys> {
     serde_json::from_slice(json).map_err(|_| {
         unavailable(format_args!(
             "{source} did not give JSON with AccessKeyId, SecretAccessKey and, if they expire, an \
@@ -241,7 +242,7 @@ fn parse_grant(json: &[u8], source: &str) -> Result<Grant> {
     })
 }
 
-async fn run_process(command: &str) -> Result<Grant> {
+async fn run_process(command: &str) -> Result<IssuedKeys> {
     let words = shlex::split(command).unwrap_or_default();
     let Some((program, arguments)) = words.split_first() else {
         return Err(unavailable(
@@ -265,7 +266,7 @@ async fn run_process(command: &str) -> Result<Grant> {
             output.status
         )));
     }
-    match parse_grant(&output.stdout, &source)? {
+    match parse_keys(&output.stdout, &source)? {
         grant if grant.version == Some(1) => Ok(grant),
         _ => Err(unavailable(format_args!(
             "{source} must give \"Version\": 1"
@@ -278,13 +279,13 @@ async fn ask_agent(
     url: &Url,
     token: Option<&str>,
     token_file: Option<&str>,
-) -> Result<Grant> {
+) -> Result<IssuedKeys> {
     // EKS replaces the file from time to time, so it is read for each request.
     let read =
         |path: &str| text::read_local(path.as_ref()).map_err(|why| unavailable(why.message()));
     let from_file = token_file.map(read).transpose()?;
     let ask = || async {
-        let mut request = http.get(url.clone()).timeout(AGENT_PATIENCE);
+        let mut request = http.get(url.clone()).timeout(AGENT_TIMEOUT);
         if let Some(token) = from_file.as_deref().or(token) {
             request = request.header(reqwest::header::AUTHORIZATION, token.trim());
         }
@@ -306,5 +307,5 @@ async fn ask_agent(
             root_cause(&why.without_url())
         ))
     };
-    parse_grant(&answer.map_err(failed)?, source)
+    parse_keys(&answer.map_err(failed)?, source)
 }

@@ -11,10 +11,10 @@ use crate::text;
 pub type Section = BTreeMap<String, String>;
 
 /// The number of a line, and what is wrong with it. The line itself could hold a secret.
-pub type Fault = (usize, &'static str);
+pub type SyntaxError = (usize, &'static str);
 
 /// The sections of a file, by their headings. Each inherits what `[DEFAULT]` sets.
-pub fn parse(text: &str) -> Result<BTreeMap<String, Section>, Fault> {
+pub fn parse(text: &str) -> Result<BTreeMap<String, Section>, SyntaxError> {
     let mut sections = BTreeMap::<String, Section>::new();
     let (mut heading, mut last_key) = (None, None::<(String, usize)>);
     for (line, number) in text::lines(text).zip(1..) {

@@ -7,14 +7,14 @@
 mod credentials;
 mod ini;
 mod profile;
-mod refusal;
+mod response;
 mod settings;
 mod transport;
 
 use ndweave_layout::Result;
 use object_store::RetryConfig;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
-pub use refusal::Refusal;
+pub use response::ErrorResponse;
 pub use settings::Settings;
 
 use super::process::PerProcess;

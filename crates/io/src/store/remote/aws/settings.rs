@@ -15,7 +15,7 @@ use super::profile::Profile;
 use crate::store::remote::failure;
 
 const DEFAULT_ATTEMPTS: u32 = 8;
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The agents of ECS and EKS, which may be asked for credentials without TLS.
 const CONTAINER_AGENTS: [&str; 3] = ["169.254.170.2", "169.254.170.23", "[fd00:ec2::23]"];
 /// The domains of the regions outside `amazonaws.com`, by how their names start.
@@ -28,7 +28,8 @@ const DOMAINS: [(&str, &str); 6] = [
     ("us-isof-", "csp.hci.ic.gov"),
 ];
 
-/// It holds secrets, and must never be printed.
+/// Everything that decides how requests for a bucket are sent. It holds secrets, so it has no
+/// `Debug`.
 #[derive(Clone, PartialEq)]
 pub struct Settings {
     pub bucket: String,
@@ -39,7 +40,7 @@ pub struct Settings {
     pub ca_bundle: Option<String>,
     pub attempts: u32,
     /// How long a connection may be silent.
-    pub patience: Duration,
+    pub idle_timeout: Duration,
     pub pays_for_requests: bool,
     pub variables: BTreeMap<String, String>,
 }
@@ -61,7 +62,8 @@ impl Settings {
         ensure!(
             is_region(region),
             Value,
-            "AWS_REGION holds a character that cannot be part of it"
+            "AWS_REGION, or the profile's `region`, holds a character that cannot be part of it; \
+             write a name such as eu-west-1, with no quotes or comment"
         );
         let attempts = sources.setting("AWS_MAX_ATTEMPTS", "max_attempts");
         let payer = sources.variable("AWS_REQUEST_PAYER");
@@ -76,7 +78,7 @@ impl Settings {
             attempts: attempts
                 .and_then(|it| it.parse().ok())
                 .unwrap_or(DEFAULT_ATTEMPTS),
-            patience: sources.patience()?,
+            idle_timeout: sources.idle_timeout()?,
             pays_for_requests: payer == Some("requester") || flag(payer) == Some(true),
             variables: sources.variables,
         })
@@ -149,10 +151,10 @@ impl Sources {
         self.variable(variable).or(self.profile.get(key))
     }
 
-    fn patience(&self) -> Result<Duration> {
+    fn idle_timeout(&self) -> Result<Duration> {
         const LONGEST: Duration = Duration::from_secs(86_400);
         let Some(text) = self.variable("AWS_TIMEOUT") else {
-            return Ok(DEFAULT_PATIENCE);
+            return Ok(DEFAULT_IDLE_TIMEOUT);
         };
         let unusable = |_| error!(Value, "AWS_TIMEOUT is {text:?}; write a time such as 60s");
         Ok(humantime::parse_duration(text)

@@ -1,4 +1,5 @@
-//! Signing a request, sending it, and trying again.
+//! Signs each request to S3, sends it, follows a redirect to another region, and retries with
+//! backoff.
 
 use std::fmt;
 use std::io::ErrorKind::{Other, TimedOut};
@@ -23,25 +24,25 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::credentials::Credentials;
-use super::refusal::{Refusal, field};
+use super::response::{ErrorResponse, field};
 use super::settings::{Settings, amazon_host};
 use crate::store::remote::{failure, root_cause};
 
-/// A body is handed over in pieces of this size, each of which counts as a sign of life.
+/// A body is handed over in pieces of this size, and each piece restarts the idle timeout.
 const PIECE: usize = 16 << 10;
-/// No request asks for this much.
-const LARGEST_ANSWER: usize = 16 << 20;
+/// No request asks for this much, so a larger response is refused before it fills the memory.
+const LARGEST_RESPONSE: usize = 16 << 20;
 /// Joining the parts of an upload can take a server minutes, so it may be silent this much longer.
-const COMPLETION_PATIENCE: u32 = 10;
-const FIRST_PAUSE: Duration = Duration::from_millis(400);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const COMPLETION_TIMEOUT_FACTOR: u32 = 10;
+const FIRST_BACKOFF: Duration = Duration::from_millis(400);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 const MOST_REDIRECTS: u32 = 2;
 
 /// The connections to one bucket.
 #[derive(Clone)]
-pub struct Transport(Arc<Shared>);
+pub struct Transport(Arc<TransportState>);
 
-struct Shared {
+struct TransportState {
     settings: Settings,
     http: reqwest::Client,
     credentials: Credentials,
@@ -50,10 +51,10 @@ struct Shared {
 }
 
 /// Why one attempt failed.
-enum Failure {
-    Refused(Refusal),
+enum AttemptError {
+    Refused(ErrorResponse),
     /// The connection broke or went silent, which is worth another try.
-    Line(Error),
+    Connection(Error),
     Fatal(Error),
 }
 
@@ -72,14 +73,15 @@ impl Transport {
             let builder = reqwest::Client::builder()
                 .user_agent(concat!("ndweave/", env!("CARGO_PKG_VERSION")))
                 .tls_certs_merge(certificates)
-                .connect_timeout(settings.patience.min(Duration::from_secs(5)))
-                // A signature is for one host, so a redirect is only heeded for the region it names.
+                .connect_timeout(settings.idle_timeout.min(Duration::from_secs(5)))
+                // A signature is for one host, so a redirect is only heeded for the region it
+                // names.
                 .redirect(redirect::Policy::none())
                 .http1_only();
             // Another crate in the program could have turned decompression on, which changes sizes.
             builder.no_gzip().no_brotli().no_zstd().no_deflate().build()
         });
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(TransportState {
             settings: settings.clone(),
             http: http.map_err(|why| settings.unusable(why))?,
             credentials: Credentials::new(settings, &ca_bundle)?,
@@ -88,9 +90,9 @@ impl Transport {
     }
 }
 
-impl Shared {
-    async fn send(&self, request: &HttpRequest) -> Result<HttpResponse, Failure> {
-        let (mut attempts, mut redirects, mut pause) = (1, 0, FIRST_PAUSE);
+impl TransportState {
+    async fn send(&self, request: &HttpRequest) -> Result<HttpResponse, AttemptError> {
+        let (mut attempts, mut redirects, mut backoff) = (1, 0, FIRST_BACKOFF);
         loop {
             let region = self.region.borrow().clone();
             let failure = match self.attempt(request.clone(), &region).await {
@@ -98,7 +100,7 @@ impl Shared {
                 Err(failure) => failure,
             };
             let is_transient = match &failure {
-                Failure::Refused(Refusal {
+                AttemptError::Refused(ErrorResponse {
                     region: Some(right),
                     ..
                 }) if *right != region && redirects < MOST_REDIRECTS => {
@@ -106,20 +108,20 @@ impl Shared {
                     redirects += 1;
                     continue;
                 }
-                Failure::Refused(refusal) if refusal.blames_credentials() => {
+                AttemptError::Refused(refusal) if refusal.blames_credentials() => {
                     self.credentials.forget().await;
                     false
                 }
-                Failure::Refused(refusal) => refusal.is_transient(),
-                Failure::Line(_) => true,
-                Failure::Fatal(_) => false,
+                AttemptError::Refused(refusal) => refusal.is_transient(),
+                AttemptError::Connection(_) => true,
+                AttemptError::Fatal(_) => false,
             };
             if !is_transient || attempts >= self.settings.attempts {
                 return Err(failure);
             }
-            // A random share of the pause keeps the workers of a job from returning all at once.
-            sleep(pause.mul_f64(entropy() as f64 / u64::MAX as f64)).await;
-            (attempts, pause) = (attempts + 1, (pause * 3).min(LONGEST_PAUSE));
+            // A random share of the backoff keeps the workers of a job from returning all at once.
+            sleep(backoff.mul_f64(entropy() as f64 / u64::MAX as f64)).await;
+            (attempts, backoff) = (attempts + 1, (backoff * 3).min(LONGEST_BACKOFF));
         }
     }
 
@@ -145,28 +147,33 @@ impl Shared {
         &self,
         mut request: HttpRequest,
         region: &str,
-    ) -> Result<HttpResponse, Failure> {
+    ) -> Result<HttpResponse, AttemptError> {
         self.sign(&mut request, region)
             .await
-            .map_err(Failure::Fatal)?;
+            .map_err(AttemptError::Fatal)?;
         let is_completion = request.method() == Method::POST
             && request
                 .uri()
                 .query()
                 .is_some_and(|it| it.contains("uploadId="));
-        let patience = self.settings.patience
+        let idle_timeout = self.settings.idle_timeout
             * if is_completion {
-                COMPLETION_PATIENCE
+                COMPLETION_TIMEOUT_FACTOR
             } else {
                 1
             };
         let mut response = self
-            .exchange(request, patience)
+            .exchange(request, idle_timeout)
             .await
-            .map_err(Failure::Line)?;
+            .map_err(AttemptError::Connection)?;
         let body = std::mem::take(response.body_mut());
-        let refusal =
-            || Failure::Refused(Refusal::new(response.status(), response.headers(), &body));
+        let refusal = || {
+            AttemptError::Refused(ErrorResponse::new(
+                response.status(),
+                response.headers(),
+                &body,
+            ))
+        };
         if !response.status().is_success() {
             return Err(refusal());
         } else if !is_completion {
@@ -177,13 +184,13 @@ impl Shared {
         if field(&body, "Error", "Code").is_some() {
             return Err(refusal());
         } else if field(&body, RESULT, "ETag").is_none() {
-            return Err(Failure::Line(failure(
+            return Err(AttemptError::Connection(failure(
                 Other,
                 "the server did not confirm the upload",
             )));
         }
-        // The library would take the words of an error anywhere in the answer, as in the key, for
-        // one. Nothing in the answer is needed.
+        // `object_store` treats a word such as `SlowDown` anywhere in this response as an error,
+        // even inside the key. Nothing in the response is needed, so it gets a fixed one.
         Ok(response.map(|_| format!("<{RESULT}><ETag>-</ETag></{RESULT}>").into()))
     }
 
@@ -191,12 +198,12 @@ impl Shared {
     async fn exchange(
         &self,
         request: HttpRequest,
-        patience: Duration,
+        idle_timeout: Duration,
     ) -> Result<http::Response<Vec<u8>>> {
         let silent = |_| {
             failure(
                 TimedOut,
-                format!("the server was silent for {patience:?}; see AWS_TIMEOUT"),
+                format!("the server was silent for {idle_timeout:?}; see AWS_TIMEOUT"),
             )
         };
         let broken = |why: reqwest::Error| {
@@ -212,7 +219,7 @@ impl Shared {
         if let Some(body) = body.as_bytes().filter(|body| !body.is_empty()) {
             outgoing = outgoing.body(watched(body.clone(), last_moved.clone()));
         }
-        let deadline = || *last_moved.borrow() + patience;
+        let deadline = || *last_moved.borrow() + idle_timeout;
         let mut sending = pin!(outgoing.send());
         let mut incoming = loop {
             match timeout_at(deadline(), &mut sending).await {
@@ -223,12 +230,12 @@ impl Shared {
         let mut response = http::Response::new(Vec::new());
         *response.status_mut() = incoming.status();
         response.headers_mut().clone_from(incoming.headers());
-        while let Some(piece) = timeout(patience, incoming.chunk())
+        while let Some(piece) = timeout(idle_timeout, incoming.chunk())
             .await
             .map_err(silent)?
             .map_err(broken)?
         {
-            if response.body().len() + piece.len() > LARGEST_ANSWER {
+            if response.body().len() + piece.len() > LARGEST_RESPONSE {
                 return Err(failure(
                     Other,
                     "the server sent far more than was asked for",
@@ -268,8 +275,8 @@ impl HttpService for Transport {
             .send(&HttpRequest::from_parts(head, body.into()))
             .await;
         outcome.map_err(|failure| match failure {
-            Failure::Refused(refusal) => HttpError::new(HttpErrorKind::Unknown, refusal),
-            Failure::Line(error) | Failure::Fatal(error) => {
+            AttemptError::Refused(refusal) => HttpError::new(HttpErrorKind::Unknown, refusal),
+            AttemptError::Connection(error) | AttemptError::Fatal(error) => {
                 HttpError::new(HttpErrorKind::Unknown, error)
             }
         })

@@ -1,4 +1,8 @@
-"""The communication thread's work: agreeing on each batch with the other ranks, and sending it."""
+"""The communication thread, which sends the queued arrays to the other ranks.
+
+It takes a batch from the queue, checks that every rank has made the same calls, and then runs one
+collective operation for each bucket of arrays.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,16 +13,16 @@ import numpy as np
 from .._core import Loan
 from ..base import MXNetError
 from . import _plan
+from ._collectives import Bytes, Collectives
 from ._plan import LEAVE, Request
 from ._queue import Item, Queue
-from ._wire import Bytes, Wire
 
-# Seconds between two looks at a batch that is still open.
-_PATIENCE = 1e-3
+# How long to wait for an open batch to close before asking the other ranks about it.
+_POLL_SECONDS = 1e-3
 
 
-class _Broken(Exception):
-    """Every rank raises this at the same point."""
+class _JobFailed(Exception):
+    """The ranks disagree, or an array has failed. Every rank raises this at the same point."""
 
 
 def _digest(items: Sequence[Item]) -> int:
@@ -26,7 +30,7 @@ def _digest(items: Sequence[Item]) -> int:
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
 
 
-def _granted(item: Item) -> Loan:
+def _wait_until_ready(item: Item) -> Loan:
     assert item.loan
     while not item.loan.wait(60_000):
         pass
@@ -42,17 +46,17 @@ def _memory(loan: Loan) -> Bytes:
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
-class Courier:
-    def __init__(self, wire: Wire, queue: Queue) -> None:
-        self._wire, self._queue = wire, queue
+class Channel:
+    def __init__(self, collectives: Collectives, queue: Queue) -> None:
+        self._collectives, self._queue = collectives, queue
         self._done = 0
         # Why the job cannot go on. Every later array fails with this.
         self.failure: str | None = None
 
     def run(self) -> None:
-        """Returns when this rank leaves."""
+        """Sends batches until this rank leaves the job."""
         while True:
-            items, is_due = self._queue.front(0 if self.failure else _PATIENCE)
+            items, is_due = self._queue.front(0 if self.failure else _POLL_SECONDS)
             unsent = dict(enumerate(items))
             try:
                 if self.failure is None:
@@ -63,24 +67,26 @@ class Courier:
                         self._send([items[at] for at in bucket])
                         for at in bucket:
                             del unsent[at]
-            except _Broken as broken:
-                self.failure = f"ndweave.distributed: {broken}"
+            except _JobFailed as failed:
+                self.failure = f"ndweave.distributed: {failed}"
             if self.failure:
                 for at, item in unsent.items():
                     if item.request == LEAVE:
                         return
                     if at < len(items):
-                        _granted(item).finish(self.failure)
+                        _wait_until_ready(item).finish(self.failure)
             self._done += len(items)
             self._queue.remove(len(items))
 
     def _agree(self, items: list[Item], is_due: bool) -> tuple[list[Item], list[int]]:
-        """The items that go now, if any, and their places on rank 0.
+        """The items to send now, if any, and the order in which rank 0 completes them.
 
         A batch ends at the first point where any rank closed it, or cannot go on without it. Ranks
         that have not come so far are waited for, so their speed changes nothing.
         """
-        reports = self._wire.meet(len(items), is_due, _digest(items) if is_due else 0)
+        reports = self._collectives.allgather_numbers(
+            len(items), is_due, _digest(items) if is_due else 0
+        )
         ends = [count for count, due, _ in reports if due]
         if not ends or min(ends) > min(count for count, _, _ in reports):
             return [], []
@@ -88,23 +94,27 @@ class Courier:
         places = [item.place for item in items]
         if all(report == reports[0] for report in reports):
             return items, places
-        shared = self._wire.share(([tuple(item.request) for item in items], places))
+        shared = self._collectives.allgather_objects(
+            ([tuple(item.request) for item in items], places)
+        )
         batches = [[Request(*fields) for fields in requests] for requests, _ in shared]
         if difference := _plan.disagreement(batches, self._done):
-            raise _Broken(difference)
+            raise _JobFailed(difference)
         return items, shared[0][1]
 
     def _send(self, bucket: list[Item]) -> None:
-        loans, problem = [_granted(item) for item in bucket], None
+        loans, problem = [_wait_until_ready(item) for item in bucket], None
         parts = []
         for item, loan in zip(bucket, loans, strict=True):
             try:
                 parts.append(_memory(loan))
             except MXNetError as error:
-                problem = f"rank {self._wire.rank} {item.request}, but that array failed: {error}"
+                problem = (
+                    f"rank {self._collectives.rank} {item.request}, but that array failed: {error}"
+                )
                 break
-        if any(failed for [failed] in self._wire.meet(problem is not None)):
-            raise _Broken(next(filter(None, self._wire.share(problem))))
+        if any(failed for [failed] in self._collectives.allgather_numbers(problem is not None)):
+            raise _JobFailed(next(filter(None, self._collectives.allgather_objects(problem))))
         data = parts[0] if len(parts) == 1 else np.concatenate(parts)
         self._exchange(bucket[0].request, data)
         start = 0
@@ -116,8 +126,8 @@ class Courier:
 
     def _exchange(self, request: Request, data: Bytes) -> None:
         if request.kind == "allreduce":
-            self._wire.allreduce(data, str(request.argument), request.dtype)
+            self._collectives.allreduce(data, str(request.argument), request.dtype)
         elif request.kind == "broadcast":
-            self._wire.broadcast(data, int(request.argument))
+            self._collectives.broadcast(data, int(request.argument))
         else:
-            self._wire.allgather(data)
+            self._collectives.allgather(data)

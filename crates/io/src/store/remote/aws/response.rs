@@ -1,4 +1,4 @@
-//! What it means when S3 refuses a request.
+//! Reads S3's error responses: whether to try again, and what to tell the user.
 
 use std::fmt;
 use std::io::ErrorKind::{NotFound, Other, PermissionDenied};
@@ -22,7 +22,7 @@ const TRANSIENT: [&str; 6] = [
 
 /// An answer that is an error. Its text can quote the key and the signed headers, so none is kept.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ErrorResponse {
     pub status: StatusCode,
     /// S3's name for the error. The answer to HEAD has no body, and so no code.
     pub code: Option<String>,
@@ -39,7 +39,7 @@ pub fn field(body: &[u8], root: &str, child: &str) -> Option<String> {
     Some(child.text()?.trim().into())
 }
 
-impl Refusal {
+impl ErrorResponse {
     pub fn new(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let is_code =
             |code: &String| code.len() <= 64 && code.bytes().all(|it| it.is_ascii_alphanumeric());
@@ -58,7 +58,7 @@ impl Refusal {
     }
 
     /// The refusal that an error from the client stems from, if it stems from one.
-    pub fn behind(error: &object_store::Error) -> Option<&Self> {
+    pub fn find_in(error: &object_store::Error) -> Option<&Self> {
         crate::store::remote::causes(error).find_map(|cause| cause.downcast_ref())
     }
 
@@ -105,7 +105,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ErrorResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.code {
             Some(code) => write!(f, "the server says {code}"),
@@ -114,4 +114,4 @@ impl fmt::Display for Refusal {
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ErrorResponse {}

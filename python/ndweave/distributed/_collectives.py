@@ -1,4 +1,4 @@
-"""The collectives themselves, on bytes. Only the communication thread calls these.
+"""Broadcast, allgather and allreduce on bytes. Only the communication thread calls these.
 
 MPI only moves data. Sums are taken here, in the order of the ranks, so that their bits depend on
 neither the buckets nor the MPI library, and so that 16-bit floats can add up in float32.
@@ -24,8 +24,8 @@ REDUCTIONS: dict[str, np.ufunc] = {
 PIECE_BYTES = 4 << 20
 # Up to this many bytes from all ranks together, one exchange is quicker than two that send less.
 _SMALL_BYTES = 128 << 10
-# Seconds for which a wait spins between two naps, and the bounds of a nap.
-_SPIN, _SHORTEST_NAP, _LONGEST_NAP = 50e-6, 20e-6, 1e-3
+# A wait alternates between spinning and sleeping. These are the times of each, in seconds.
+_SPIN, _SHORTEST_SLEEP, _LONGEST_SLEEP = 50e-6, 20e-6, 1e-3
 
 
 def _combined(rows: Bytes, op: str, dtype: str) -> Bytes:
@@ -52,20 +52,20 @@ def _combined(rows: Bytes, op: str, dtype: str) -> Bytes:
     return total.view(np.uint8)  # type: ignore[no-any-return]
 
 
-def _finish(request: Any, longest_nap: float = _SHORTEST_NAP) -> None:
+def _wait_for(request: Any, longest_sleep: float = _SHORTEST_SLEEP) -> None:
     """Waits for an exchange, which advances only while it is being tested.
 
-    With every core computing, a thread that naps gets one back when it wakes. One that spins, as
+    With every core computing, a thread that sleeps gets one back when it wakes. One that spins, as
     MPI's own wait does, or that yields, seldom runs at the same time as its peers.
     """
     start = woken = time.monotonic()
     while not request.Test():
         if (now := time.monotonic()) - woken > _SPIN:
-            time.sleep(max(_SHORTEST_NAP, min((now - start) / 8, longest_nap)))
+            time.sleep(max(_SHORTEST_SLEEP, min((now - start) / 8, longest_sleep)))
             woken = time.monotonic()
 
 
-class Wire:
+class Collectives:
     def __init__(self, mpi: Any) -> None:
         self._mpi = mpi
         self._comm = mpi.COMM_WORLD.Dup()
@@ -73,13 +73,13 @@ class Wire:
         self.size: int = self._comm.size
         self._scratch: Bytes = np.empty(0, np.uint8)
 
-    def meet(self, *numbers: int) -> list[list[int]]:
-        """Every rank's numbers. The other ranks may be long in coming."""
+    def allgather_numbers(self, *numbers: int) -> list[list[int]]:
+        """Every rank's numbers. This is also a barrier, so it may wait long for a slow rank."""
         own, everyones = np.array(numbers, np.int64), np.empty((self.size, len(numbers)), np.int64)
-        _finish(self._comm.Iallgather(own, everyones), _LONGEST_NAP)
+        _wait_for(self._comm.Iallgather(own, everyones), _LONGEST_SLEEP)
         return everyones.tolist()
 
-    def share(self, thing: object) -> list[Any]:
+    def allgather_objects(self, thing: object) -> list[Any]:
         """Every rank's object."""
         return self._comm.allgather(thing)  # type: ignore[no-any-return]
 
@@ -90,12 +90,12 @@ class Wire:
 
     def _gathered(self, own: Bytes) -> Bytes:
         rows = self._rows(len(own))
-        _finish(self._comm.Iallgather(own, rows))
+        _wait_for(self._comm.Iallgather(own, rows))
         return rows
 
     def broadcast(self, data: Bytes, root: int) -> None:
         for start in range(0, len(data), PIECE_BYTES):
-            _finish(self._comm.Ibcast(data[start : start + PIECE_BYTES], root))
+            _wait_for(self._comm.Ibcast(data[start : start + PIECE_BYTES], root))
 
     def allgather(self, data: Bytes) -> None:
         """Fills in the other ranks' equal parts of `data`."""
@@ -111,15 +111,15 @@ class Wire:
             if len(piece) * self.size <= _SMALL_BYTES:
                 piece[:] = _combined(self._gathered(piece), op, dtype)
             else:
-                self._reduce_in_shares(piece, op, dtype)
+                self._reduce_scatter_allgather(piece, op, dtype)
 
-    def _reduce_in_shares(self, piece: Bytes, op: str, dtype: str) -> None:
-        """Each rank reduces one share for all, so it sends less than twice the piece."""
+    def _reduce_scatter_allgather(self, piece: Bytes, op: str, dtype: str) -> None:
+        """Each rank reduces one slice and sends it to all, which moves under twice the piece."""
         share = -(-len(piece) // (8 * self.size)) * 8
         edges = np.minimum(np.arange(self.size + 1) * share, len(piece))
         shares = [piece, (np.diff(edges), edges[:-1])]
         own = piece[edges[self.rank] : edges[self.rank + 1]]
         rows = self._rows(len(own))
-        _finish(self._comm.Ialltoallv(shares, [rows, len(own)]))
+        _wait_for(self._comm.Ialltoallv(shares, [rows, len(own)]))
         own[:] = _combined(rows, op, dtype)
-        _finish(self._comm.Iallgatherv(self._mpi.IN_PLACE, shares))
+        _wait_for(self._comm.Iallgatherv(self._mpi.IN_PLACE, shares))

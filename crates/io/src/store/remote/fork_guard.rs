@@ -14,36 +14,41 @@ use std::time::{Duration, SystemTime};
 const EXPIRY_MS: u64 = 3050;
 
 /// Held across a `fork`, so that no read starts.
-static GATE: Mutex<()> = Mutex::new(());
+static FORK_LOCK: Mutex<()> = Mutex::new(());
 static READS: AtomicUsize = AtomicUsize::new(0);
 static LAST_READ_MS: AtomicU64 = AtomicU64::new(0);
 
-thread_local!(static SHUT: Cell<Option<MutexGuard<'static, ()>>> = const { Cell::new(None) });
+thread_local! {
+    static HELD_ACROSS_FORK: Cell<Option<MutexGuard<'static, ()>>> = const { Cell::new(None) };
+}
 
-/// By the clock that the cache uses.
+/// The time by the system's clock, which is the one that the cache expires connections by.
 fn now_ms() -> u64 {
     let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     elapsed.as_millis() as u64
 }
 
-/// Lives as long as a read from a DataNode.
-pub struct Reading(());
+/// A guard for a read from a DataNode. A `fork` waits until none is alive.
+pub struct ActiveRead(());
 
-impl Reading {
+impl ActiveRead {
     pub fn start() -> Self {
         static REGISTER: Once = Once::new();
         #[cfg(unix)]
         REGISTER.call_once(|| {
-            // SAFETY: the handlers are plain functions that live as long as this library is loaded.
+            // SAFETY: the C library calls the handlers at every later `fork`, so they must stay
+            // valid and must not unwind. They are static functions of this library, and `extern
+            // "C"` turns a panic into an abort. The child's handler only releases the lock that
+            // this thread took before the fork.
             unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
         });
-        let _gate = GATE.lock().unwrap_or_else(PoisonError::into_inner);
+        let _no_fork = FORK_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
         READS.fetch_add(1, SeqCst);
         Self(())
     }
 }
 
-impl Drop for Reading {
+impl Drop for ActiveRead {
     fn drop(&mut self) {
         LAST_READ_MS.fetch_max(now_ms(), SeqCst);
         READS.fetch_sub(1, SeqCst);
@@ -51,7 +56,9 @@ impl Drop for Reading {
 }
 
 extern "C" fn before_fork() {
-    SHUT.set(Some(GATE.lock().unwrap_or_else(PoisonError::into_inner)));
+    HELD_ACROSS_FORK.set(Some(
+        FORK_LOCK.lock().unwrap_or_else(PoisonError::into_inner),
+    ));
     while READS.load(SeqCst) > 0 {
         sleep(Duration::from_millis(1));
     }
@@ -60,5 +67,5 @@ extern "C" fn before_fork() {
 }
 
 extern "C" fn after_fork() {
-    SHUT.take();
+    HELD_ACROSS_FORK.take();
 }
