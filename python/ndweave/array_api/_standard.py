@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from .. import np
-from ..np._arguments import Like, Out
+from ..np._arguments import ArrayLike, Out
 from ..np._native import function, ndarray, ufunc
 from ..np._public import public
 
@@ -28,15 +28,15 @@ def _giving_arrays(theirs: Any) -> Any:
 
 
 def _elementwise(original: ufunc) -> function:
-    def unary(x: Like, /, *, out: Out = None) -> ndarray:
+    def unary(x: ArrayLike, /, *, out: Out = None) -> ndarray:
         return original(x, out=out)
 
-    def binary(x1: Like, x2: Like, /, *, out: Out = None) -> ndarray:
+    def binary(x1: ArrayLike, x2: ArrayLike, /, *, out: Out = None) -> ndarray:
         return original(x1, x2, out=out)
 
     ours: Any = unary if original.nin == 1 else binary
     ours.__name__, ours.__doc__ = original._numpy.__name__, original.__doc__
-    result = public(ours, _giving_arrays(original._numpy), follows_standard=True)
+    result = public(ours, _giving_arrays(original._numpy), is_array_api=True)
     vars(result).update(
         {it: getattr(original, it) for it in ("reduce", "accumulate", "outer", "at")}
     )
@@ -47,7 +47,7 @@ def _standard(member: Any) -> Any:
     if type(member) is ufunc:
         return _elementwise(member)
     if type(member) is function:
-        return public(member.__wrapped__, _giving_arrays(member._numpy), follows_standard=True)
+        return public(member.__wrapped__, _giving_arrays(member._numpy), is_array_api=True)
     return member
 
 

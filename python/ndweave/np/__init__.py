@@ -17,29 +17,29 @@ from typing import Any as _Any
 
 from numpy import euler_gamma as euler_gamma
 
-from . import _classes, _dask, _fallback, _methods, _protocols, _public, _scalar  # noqa: F401
+from . import _classes, _dask, _forwarding, _methods, _protocols, _public, _scalar  # noqa: F401
 from . import linalg as linalg
-from ._applying import *
+from ._apply import *
 from ._borrowed import *
 from ._calculus import *
 from ._conversion import *
 from ._creation import *
+from ._cumulative import *
 from ._dtypes import *
 from ._dtypes import bool_ as bool  # noqa: F401
 from ._einsum import *
 from ._elementwise import *
 from ._files import *
+from ._index_tricks import *
 from ._indexing import *
 from ._joining import *
 from ._native import ndarray as ndarray
 from ._native import ufunc as ufunc
 from ._products import *
 from ._reductions import *
-from ._running import *
 from ._shapes import *
 from ._sorting import *
 from ._statistics import *
-from ._subscripts import *
 from ._ufuncs import *
 from ._views import *
 
@@ -53,4 +53,4 @@ __array_api_version__ = _methods.API_VERSIONS[-1]
 newaxis = None
 
 _public.publish(__name__, "numpy")
-_fallback.leave_the_rest_to("numpy", __name__)
+_forwarding.forward_missing_names("numpy", __name__)

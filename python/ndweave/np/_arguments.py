@@ -14,10 +14,10 @@ from ..context import Context
 from . import _native
 from ._native import ndarray
 
-Like: TypeAlias = Annotated[Any, "operand"]
+ArrayLike: TypeAlias = Annotated[Any, "operand"]
 """An array, a number or nested lists, whose values are only read."""
 Viewed: TypeAlias = Annotated[Any, "viewed"]
-"""As `Like`, where the result may be a view, so that a NumPy array must not be copied."""
+"""As `ArrayLike`, where the result may be a view, so that a NumPy array must not be copied."""
 Target: TypeAlias = Annotated[ndarray, "target"]
 """An array that is written."""
 Out: TypeAlias = Target | None
@@ -87,7 +87,7 @@ def along(axis: int, part: Any) -> tuple[Any, ...]:
     return (*[slice(None)] * axis, part, ...)
 
 
-def deliver(result: ndarray, out: Out, casting: str = "same_kind") -> ndarray:
+def write_out(result: ndarray, out: Out, casting: str = "same_kind") -> ndarray:
     """The result, stored in `out` if there is one. The two steps fuse."""
     if out is None:
         return result

@@ -7,7 +7,7 @@ import numpy
 
 from ..base import _TypeError, _ValueError
 from . import _elementwise, _native, _views
-from ._arguments import Like
+from ._arguments import ArrayLike
 from ._creation import arange
 from ._indexing import put
 from ._native import ndarray
@@ -58,7 +58,7 @@ class Flat:
             return self.base[self._coordinates(int(key) % len(self))]
         return self.base.reshape(-1)[key].copy()
 
-    def __setitem__(self, key: Any, value: Like) -> None:
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
         if self._is_position(key):
             self.base[self._coordinates(int(key) % len(self))] = value
         else:
@@ -146,7 +146,7 @@ def setflags(self: ndarray, write: bool | None = None, align: Any = None, uic: A
         Flags(self).writeable = write
 
 
-def _refuse_imaginary_parts(self: ndarray, values: Like) -> None:
+def _refuse_imaginary_parts(self: ndarray, values: ArrayLike) -> None:
     raise _TypeError(f"imag: an array of {self.dtype} has no imaginary parts to set")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 from numpy import errstate, get_printoptions, ndindex, printoptions, set_printoptions, seterr
 
-from . import _host
+from . import _fallback
 
 __all__ = ["errstate", "get_printoptions", "ndindex", "printoptions", "set_printoptions", "seterr"]
 
@@ -24,7 +24,7 @@ def _borrowed(name: str) -> Any:
     theirs = getattr(numpy, name)
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        return _host.call(theirs, args, kwargs)
+        return _fallback.call(theirs, args, kwargs)
 
     if isinstance(theirs, numpy.ufunc):
         vars(call).update({it: getattr(theirs, it) for it in dir(theirs) if it[0] != "_"})

@@ -6,18 +6,18 @@ from typing import Any, Literal
 from ..base import _TypeError, _ValueError
 from . import _native
 from ._arguments import (
+    ArrayLike,
     Axes,
-    Like,
     Result,
     axes_of,
     only_if,
 )
-from ._conversion import cast, converted, together
+from ._conversion import as_operand, as_operands, cast
 from ._creation import ones_like, zeros_like
+from ._cumulative import diff
 from ._dtypes import common_dtype, float_for, is_float
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._native import ndarray
-from ._running import diff
 from ._shapes import ndim, size
 from ._views import atleast_1d, moveaxis
 
@@ -51,13 +51,15 @@ def _slopes(f: ndarray, spacing: ndarray, edge_order: int) -> ndarray:
 
 
 @only_if(lambda f, *varargs, **options: not any(map(ndim, varargs)) or needs_ndweave(f, *varargs))
-def gradient(f: Like, *varargs: Like, axis: Axes = None, edge_order: Literal[1, 2] = 1) -> Any:
+def gradient(
+    f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: Literal[1, 2] = 1
+) -> Any:
     """The central differences along each axis, given its spacing or coordinates.
 
     >>> np.gradient([1, 4, 9], 0.5)
     array([ 6.,  8., 10.])
     """
-    f, *spacings = together([f, *(varargs or [1])])
+    f, *spacings = as_operands([f, *(varargs or [1])])
     f, axes = cast(f, float_for(f.dtype)), axes_of("gradient", axis, f.ndim)
     if len(spacings) == 1 and not spacings[0].ndim:
         spacings *= len(axes)
@@ -70,17 +72,17 @@ def gradient(f: Like, *varargs: Like, axis: Axes = None, edge_order: Literal[1, 
     return results[0] if len(results) == 1 else results
 
 
-def trapezoid(y: Like, x: Like = None, dx: Like = 1.0, axis: int = -1) -> Result:
+def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int = -1) -> Result:
     """The integral along an axis by the trapezoidal rule, given the coordinates or their spacing.
 
     >>> print(np.trapezoid([0, 2, 2], dx=0.5))
     1.5
     """
     if x is not None:
-        y, x = together([y, x])
+        y, x = as_operands([y, x])
         dx = diff(x if x.ndim == 1 else moveaxis(x, axis, -1))
     y = moveaxis(y, axis, -1)
-    return converted((y[..., 1:] + y[..., :-1]) * dx / 2.0).sum(-1)
+    return as_operand((y[..., 1:] + y[..., :-1]) * dx / 2.0).sum(-1)
 
 
 def _convolved(name: str, a: ndarray, v: ndarray, mode: str) -> ndarray:
@@ -101,7 +103,7 @@ def _convolved(name: str, a: ndarray, v: ndarray, mode: str) -> ndarray:
     return cast(result[start : start + count], dtype)
 
 
-def _is_short(a: Like, v: Like, mode: str = "") -> bool:
+def _is_short(a: ArrayLike, v: ArrayLike, mode: str = "") -> bool:
     """Whether a pass for each value of the shorter vector is quicker than NumPy's dot products."""
     return (min(size(a), size(v)) <= _LONGEST_FILTER and ndim(a) == ndim(v) == 1) or needs_ndweave(
         a, v
@@ -109,7 +111,7 @@ def _is_short(a: Like, v: Like, mode: str = "") -> bool:
 
 
 @only_if(_is_short)
-def convolve(a: Like, v: Like, mode: _Mode = "full") -> ndarray:
+def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> ndarray:
     """The convolution of two vectors: all of it, as long as the longer, or where they overlap.
 
     `mode` is 'full', 'same' or 'valid'. It makes a pass for each value of the shorter vector.
@@ -122,7 +124,7 @@ def convolve(a: Like, v: Like, mode: _Mode = "full") -> ndarray:
 
 
 @only_if(_is_short)
-def correlate(a: Like, v: Like, mode: _Mode = "valid") -> ndarray:
+def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> ndarray:
     """The sum of products at each shift of one vector along another. `mode` is as for `convolve`.
 
     >>> np.correlate([1, 2, 3], [1, 10])
@@ -136,13 +138,13 @@ def correlate(a: Like, v: Like, mode: _Mode = "valid") -> ndarray:
 
 
 @only_if(lambda p, x: ndim(p) == 1 or needs_ndweave(p, x))
-def polyval(p: Like, x: Like) -> Result:
+def polyval(p: ArrayLike, x: ArrayLike) -> Result:
     """The values of a polynomial, whose highest power is first.
 
     >>> np.polyval([1, 0, 5], [2, 3])
     array([ 9, 14])
     """
-    p, x = together([p, x])
+    p, x = as_operands([p, x])
     result = zeros_like(x)
     for coefficient in p:
         result = result * x + coefficient
@@ -150,13 +152,13 @@ def polyval(p: Like, x: Like) -> Result:
 
 
 @only_if(needs_ndweave)
-def vander(x: Like, N: int | None = None, increasing: bool = False) -> ndarray:
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndarray:
     """The matrix with `N` powers of each value as a row, the highest first by default.
 
     >>> np.vander([2, 3], 3).tolist()
     [[4, 2, 1], [9, 3, 1]]
     """
-    x = converted(x)
+    x = as_operand(x)
     if x.ndim != 1:
         raise _ValueError(f"vander: expected a vector, not the shape {x.shape}")
     shape = (x.size, x.size if N is None else operator.index(N))

@@ -11,15 +11,15 @@ from ..base import _TypeError, _ValueError
 from ..context import Context, current_context
 from . import _native
 from ._arguments import (
+    ArrayLike,
     Device,
     DTypeLike,
-    Like,
     Order,
     Viewed,
     only_if,
 )
 from ._dtypes import as_dtype, bfloat16, default_float
-from ._host import arrays_in
+from ._fallback import arrays_in
 from ._native import ndarray
 
 __all__ = [
@@ -34,25 +34,25 @@ __all__ = [
 ]
 
 
-def converted(a: Like) -> ndarray:
+def as_operand(a: ArrayLike) -> ndarray:
     """An operand: the array itself, or a copy of anything else."""
     if type(a) is ndarray:
         return a
     return _native.copy(a) if type(a) is _native.scalar else _native.as_np(a)
 
 
-def home_of(operands: Iterable[Like]) -> Context | None:
+def device_of(operands: Iterable[ArrayLike]) -> Context | None:
     """The device of the first operand that is one of our arrays, if any is."""
     return next((it.context for it in operands if isinstance(it, NDArray)), None)
 
 
-def together(operands: Iterable[Like]) -> list[ndarray]:
+def as_operands(operands: Iterable[ArrayLike]) -> list[ndarray]:
     """Several operands. Those that are not arrays yet go to the device of the first that is."""
     given = list(operands)
     if all(type(it) is ndarray for it in given):
         return given
-    with home_of(given) or current_context():
-        arrays = list(map(converted, given))
+    with device_of(given) or current_context():
+        arrays = list(map(as_operand, given))
         if _native.is_mxnet_dialect() and any(it.dtype == numpy.float64 for it in arrays):
             # Beside float64, Python's floats must not pass through the default float.
             for at, values in enumerate(given):
@@ -66,9 +66,9 @@ def cast(a: ndarray, dtype: DTypeLike) -> ndarray:
     return a if dtype is None or a.dtype == as_dtype(dtype) else _native.astype(a, dtype)
 
 
-def as_mask(name: str, a: ndarray, where: Like) -> ndarray:
+def as_mask(name: str, a: ndarray, where: ArrayLike) -> ndarray:
     """The `where` of a call, in the shape of its operand."""
-    mask = together([a, where])[1]
+    mask = as_operands([a, where])[1]
     if mask.dtype.kind != "b" and hasattr(where, "dtype"):
         raise _TypeError(f"{name}: `where` must be of bool, not {mask.dtype}; compare it with 0")
     return _native.broadcast_to(cast(mask, bool), a.shape)
@@ -94,11 +94,11 @@ def in_memory_order(arranged: ndarray, order: list[int]) -> ndarray:
 def from_values(values: Any, dtype: DTypeLike, device: Device) -> ndarray:
     """A copy of numbers, nested lists or a NumPy array, which keeps its order in memory."""
     if isinstance(values, NDArray):
-        return _moved(cast(converted(values), dtype), device)
+        return _moved(cast(as_operand(values), dtype), device)
     if isinstance(values, list | tuple) and arrays_in(values):
         # This does not wait, and is differentiated.
         parts = values if dtype is None else [from_values(it, dtype, None) for it in values]
-        return _moved(_native.stack(together(parts), 0), device)
+        return _moved(_native.stack(as_operands(parts), 0), device)
     wanted = None if dtype is None else as_dtype(dtype)
     has_dtype = isinstance(values, numpy.generic | numpy.ndarray)
     on_host = numpy.asarray(values, None if has_dtype or wanted == bfloat16 else wanted)
@@ -139,7 +139,7 @@ def _is_aligned(a: Any = None, *args: Any, **options: Any) -> bool:
 
 @only_if(lambda *args, copy=True, **options: copy or _is_aligned(*args))
 def array(
-    object: Like,
+    object: ArrayLike,
     dtype: DTypeLike = None,
     *,
     copy: bool | None = True,
@@ -156,7 +156,7 @@ def array(
     """
     device, copy = device or ctx, copy if copy is None else bool(copy)
     if isinstance(object, NDArray):
-        result = _changed(converted(object), dtype, device, order, copy)
+        result = _changed(as_operand(object), dtype, device, order, copy)
     elif copy or not isinstance(object, numpy.ndarray):
         if copy is False:
             kind = type(object).__name__
@@ -173,7 +173,7 @@ def array(
 
 @only_if(_is_aligned)
 def asarray(
-    a: Like,
+    a: ArrayLike,
     dtype: DTypeLike = None,
     order: Order | None = None,
     *,
@@ -196,7 +196,7 @@ def asarray(
 
 @only_if(lambda a, *args, **options: not isinstance(a, numpy.memmap) and _is_aligned(a))
 def asanyarray(
-    a: Like,
+    a: ArrayLike,
     dtype: DTypeLike = None,
     order: Order | None = None,
     *,
@@ -212,7 +212,7 @@ def asanyarray(
 
 
 @only_if(_is_aligned)
-def ascontiguousarray(a: Like, dtype: DTypeLike = None) -> ndarray:
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None) -> ndarray:
     """The values in row-major order, with at least one axis. It copies only if it must.
 
     >>> np.ascontiguousarray(np.ones((2, 3)).T).strides
@@ -222,7 +222,7 @@ def ascontiguousarray(a: Like, dtype: DTypeLike = None) -> ndarray:
 
 
 @only_if(_is_aligned)
-def asfortranarray(a: Like, dtype: DTypeLike = None) -> ndarray:
+def asfortranarray(a: ArrayLike, dtype: DTypeLike = None) -> ndarray:
     """`ascontiguousarray`, in column-major order.
 
     >>> np.asfortranarray(np.ones((2, 3))).strides
@@ -231,7 +231,7 @@ def asfortranarray(a: Like, dtype: DTypeLike = None) -> ndarray:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
-def copy(a: Like, order: Order = "K") -> ndarray:
+def copy(a: ArrayLike, order: Order = "K") -> ndarray:
     """A new array with the same values.
 
     >>> np.copy([1, 2])
@@ -246,7 +246,7 @@ def astype(x: Viewed, dtype: DTypeLike, /, *, copy: bool = True, device: Device 
     >>> np.astype(np.array([1.9, -1.9]), np.int8)
     array([ 1, -1], dtype=int8)
     """
-    return _changed(converted(x), as_dtype(dtype), device, None, copy or None)
+    return _changed(as_operand(x), as_dtype(dtype), device, None, copy or None)
 
 
 @only_if(lambda x=None, **options: "complex" not in str(getattr(x, "dtype", "")))
@@ -257,6 +257,6 @@ def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -
     array([0, 1, 2])
     """
     if isinstance(x, NDArray):
-        return _changed(converted(x).detach(), None, device, None, copy)
+        return _changed(as_operand(x).detach(), None, device, None, copy)
     shared = _native.as_np(_core.import_dlpack(x, copy))
     return _changed(shared, None, device, None, False if copy is False else None)

@@ -1,4 +1,4 @@
-"""New arrays. Their values are formulas, which fuse with whatever uses them."""
+"""New arrays. Their values are computed elementwise, and so fuse with whatever uses them."""
 
 import functools
 import math
@@ -12,26 +12,26 @@ from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from . import _native
 from ._arguments import (
+    ArrayLike,
     Device,
     DTypeLike,
     Ints,
-    Like,
     Order,
     integers,
     only_if,
 )
 from ._conversion import (
     array,
+    as_operand,
+    as_operands,
     cast,
-    converted,
-    home_of,
+    device_of,
     in_memory_order,
     memory_order,
     order_for,
-    together,
 )
 from ._dtypes import as_dtype, common_dtype, default_float, float_for, iinfo
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._native import ndarray
 from ._ufuncs import floor, log10, sign
 from ._views import expand_dims, moveaxis
@@ -79,7 +79,7 @@ def empty(
 
 def full(
     shape: Ints,
-    fill_value: Like,
+    fill_value: ArrayLike,
     dtype: DTypeLike = None,
     order: Literal["C", "F"] | None = "C",
     *,
@@ -93,7 +93,7 @@ def full(
     """
     whole = dtype is not None and as_dtype(dtype).kind in "iu"
     if type(fill_value) not in ((bool, int) if whole else (bool, int, float)):
-        fill_value = array(converted(fill_value), dtype, device=device or ctx)
+        fill_value = array(as_operand(fill_value), dtype, device=device or ctx)
         result = empty(shape, fill_value.dtype, order, device=fill_value.context)
         result[...] = fill_value
         return result
@@ -139,19 +139,19 @@ def ones(
 
 def _like(
     make: Callable[..., ndarray],
-    a: Like,
+    a: ArrayLike,
     dtype: DTypeLike,
     order: str | None,
     shape: Ints | None,
     device: Device,
 ) -> ndarray:
     """`make` takes a shape, a dtype, an order and a device."""
-    a = converted(a)
+    a = as_operand(a)
     extents = a.shape if shape is None else integers(shape)
     options = {"dtype": a.dtype if dtype is None else dtype, "device": device or a.context}
     if order not in ("K", None) or _native.is_contiguous(a) or len(extents) != a.ndim:
-        is_by_columns = order not in ("K", None) and order_for(a, order) == "F"
-        return make(extents, order="F" if is_by_columns else "C", **options)
+        is_column_major = order not in ("K", None) and order_for(a, order) == "F"
+        return make(extents, order="F" if is_column_major else "C", **options)
     axes = memory_order(a)
     result = in_memory_order(empty([extents[axis] for axis in axes], **options), axes)
     if make is not empty:
@@ -160,7 +160,7 @@ def _like(
 
 
 def empty_like(
-    a: Like,
+    a: ArrayLike,
     dtype: DTypeLike = None,
     order: Order | None = "K",
     subok: bool = True,
@@ -178,8 +178,8 @@ def empty_like(
 
 
 def full_like(
-    a: Like,
-    fill_value: Like,
+    a: ArrayLike,
+    fill_value: ArrayLike,
     dtype: DTypeLike = None,
     order: Order | None = "K",
     subok: bool = True,
@@ -198,7 +198,7 @@ def full_like(
 
 
 def zeros_like(
-    a: Like,
+    a: ArrayLike,
     dtype: DTypeLike = None,
     order: Order | None = "K",
     subok: bool = True,
@@ -216,7 +216,7 @@ def zeros_like(
 
 
 def ones_like(
-    a: Like,
+    a: ArrayLike,
     dtype: DTypeLike = None,
     order: Order | None = "K",
     subok: bool = True,
@@ -233,7 +233,7 @@ def ones_like(
     return _like(ones, a, dtype, order, shape, device or ctx)
 
 
-def _counts_plainly(*args: Any, dtype: Any = None, **options: Any) -> bool:
+def _has_plain_bounds(*args: Any, dtype: Any = None, **options: Any) -> bool:
     """Whether the bounds are finite numbers, which an integer dtype holds or a wide float takes."""
     bounds = [*args[:3], *(options[it] for it in ("start", "stop", "step") if it in options)]
     dtype = args[3] if len(args) > 3 else dtype
@@ -252,11 +252,11 @@ def _counts_plainly(*args: Any, dtype: Any = None, **options: Any) -> bool:
     return all(type(it) is int and limits.min <= it <= limits.max for it in numbers)
 
 
-@only_if(_counts_plainly)
+@only_if(_has_plain_bounds)
 def arange(
-    start: Like = 0,
-    stop: Like = None,
-    step: Like = 1,
+    start: ArrayLike = 0,
+    stop: ArrayLike = None,
+    step: ArrayLike = 1,
     dtype: DTypeLike = None,
     *,
     device: Device = None,
@@ -287,8 +287,8 @@ def arange(
 
 
 def linspace(
-    start: Like,
-    stop: Like,
+    start: ArrayLike,
+    stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
@@ -317,18 +317,18 @@ def linspace(
     return (result, step) if retstep else result
 
 
-def _are_plain_ends(start: Like, stop: Like, intervals: int) -> bool:
+def _are_plain_ends(start: ArrayLike, stop: ArrayLike, intervals: int) -> bool:
     """Whether they are numbers with a finite step between them, which does not round to 0."""
     if not (isinstance(start, int | float) and isinstance(stop, int | float)):
         return False
     return 1e-300 * intervals < abs(float(stop) - float(start)) < math.inf
 
 
-def _between(start: Like, stop: Like, num: int, intervals: int, device: Device) -> Any:
+def _between(start: ArrayLike, stop: ArrayLike, num: int, intervals: int, device: Device) -> Any:
     """The values along a new first axis, and their step. Each rounds as NumPy's does."""
-    ends = [it if type(it) in (int, float) else converted(it) for it in (start, stop)]
+    ends = [it if type(it) in (int, float) else as_operand(it) for it in (start, stop)]
     exact = float_for(common_dtype(*ends, 1.0))
-    home = device or home_of(ends)
+    home = device or device_of(ends)
     start, stop = (array(it, exact, copy=None, device=home) for it in ends)
     gap = stop - start
     counts = cast(_native.arange(0, num, 1, "int64", start.context), exact)
@@ -344,11 +344,11 @@ def _between(start: Like, stop: Like, num: int, intervals: int, device: Device) 
 
 
 def logspace(
-    start: Like,
-    stop: Like,
+    start: ArrayLike,
+    stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
-    base: Like = 10.0,
+    base: ArrayLike = 10.0,
     dtype: DTypeLike = None,
     axis: int = 0,
     *,
@@ -362,20 +362,20 @@ def logspace(
     """
     if type(base) not in (int, float):
         # The base broadcasts with the ends, and not with the new axis.
-        rank = max(converted(it).ndim for it in (start, stop, base))
+        rank = max(as_operand(it).ndim for it in (start, stop, base))
         start, stop, base = (
             array(it, copy=None, ndmin=rank) if rank else it for it in (start, stop, base)
         )
         base = expand_dims(base, axis)
     exponents = linspace(start, stop, num, endpoint, axis=axis, device=device or ctx)
-    base = base if type(base) in (int, float) else together([exponents, base])[1]
+    base = base if type(base) in (int, float) else as_operands([exponents, base])[1]
     return cast(base**exponents, dtype)
 
 
 @only_if(needs_ndweave)
 def geomspace(
-    start: Like,
-    stop: Like,
+    start: ArrayLike,
+    stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
     dtype: DTypeLike = None,
@@ -389,7 +389,7 @@ def geomspace(
     >>> np.geomspace(1, 8, 4)
     array([1., 2., 4., 8.])
     """
-    ends = together([start, stop])
+    ends = as_operands([start, stop])
     exact = common_dtype(None, *ends)
     start, stop = (array(it, exact, copy=None, device=device or ctx) for it in ends)
     if ((start == 0) | (stop == 0)).any():
@@ -451,14 +451,14 @@ def tri(
 
 @only_if(lambda *xi, copy=True, **options: copy or needs_ndweave(*xi))
 def meshgrid(
-    *xi: Like, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
+    *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
 ) -> tuple[ndarray, ...]:
     """For each vector, its value at every point of their grid. 'xy' swaps the first two axes.
 
     >>> [it.tolist() for it in np.meshgrid([1, 2], [3, 4], indexing="ij")]
     [[[1, 1], [2, 2]], [[3, 4], [3, 4]]]
     """
-    vectors, axes = together(xi), list(range(len(xi)))
+    vectors, axes = as_operands(xi), list(range(len(xi)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
     shape = [vectors[nth].size for nth in axes]

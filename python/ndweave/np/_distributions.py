@@ -1,10 +1,10 @@
-"""Distributions as formulas of the few that the engine draws from."""
+"""Distributions that are computed from the few that the engine samples directly."""
 
 from collections.abc import Callable
 from typing import Any
 
 from ..base import _ValueError
-from ._conversion import cast, converted
+from ._conversion import as_operand, cast
 from ._native import ndarray, select
 from ._ufuncs import exp, expm1, hypot, log, sqrt
 
@@ -18,7 +18,7 @@ def plain(name: str) -> Draw:
 
 def log_gamma(draw: Draw, shape: Any) -> ndarray:
     """The logarithm of a gamma value, which for a small shape would itself round to 0."""
-    return converted(log(draw("gamma", shape + 1, 1)) - draw("exponential", 1 / converted(shape)))
+    return as_operand(log(draw("gamma", shape + 1, 1)) - draw("exponential", 1 / as_operand(shape)))
 
 
 def beta(draw: Draw, a: Any, b: Any) -> ndarray:
@@ -26,20 +26,20 @@ def beta(draw: Draw, a: Any, b: Any) -> ndarray:
 
 
 def laplace(draw: Draw, loc: Any, scale: Any) -> ndarray:
-    return converted(loc + draw("exponential", scale) - draw("exponential", scale))
+    return as_operand(loc + draw("exponential", scale) - draw("exponential", scale))
 
 
 def _not_negative(draw: Draw, parameter: Any) -> ndarray:
     """The parameter, which like those of the engine's distributions raises when it is read."""
-    return converted(parameter + 0 * draw("exponential", parameter))
+    return as_operand(parameter + 0 * draw("exponential", parameter))
 
 
 def gumbel(draw: Draw, loc: Any, scale: Any) -> ndarray:
-    return converted(loc - _not_negative(draw, scale) * log(draw("exponential", 1)))
+    return as_operand(loc - _not_negative(draw, scale) * log(draw("exponential", 1)))
 
 
 def binomial(draw: Draw, n: Any, p: Any) -> ndarray:
-    left, p = cast(converted(n), "float64"), cast(converted(p), "float64")
+    left, p = cast(as_operand(n), "float64"), cast(as_operand(p), "float64")
     if not ((left >= 0) & (left % 1 == 0) & (p >= 0) & (p <= 1)).all():
         raise _ValueError(f"binomial: `n` must be whole and `p` from 0 to 1, not {n} and {p}")
     # A trial succeeds if a uniform value is below `p`. The middle one of those values is a beta
@@ -59,7 +59,7 @@ def binomial(draw: Draw, n: Any, p: Any) -> ndarray:
 
 def logistic(draw: Draw, loc: Any, scale: Any) -> ndarray:
     odds = draw("exponential", 1) / draw("exponential", 1)
-    return converted(loc + _not_negative(draw, scale) * log(odds))
+    return as_operand(loc + _not_negative(draw, scale) * log(odds))
 
 
 def student(draw: Draw, df: Any) -> ndarray:
@@ -67,7 +67,7 @@ def student(draw: Draw, df: Any) -> ndarray:
 
 
 def fisher(draw: Draw, above: Any, below: Any) -> ndarray:
-    return converted(draw("gamma", above / 2, 1) / draw("gamma", below / 2, 1) * below / above)
+    return as_operand(draw("gamma", above / 2, 1) / draw("gamma", below / 2, 1) * below / above)
 
 
 def rayleigh(draw: Draw, scale: Any) -> ndarray:
@@ -79,4 +79,4 @@ def weibull(draw: Draw, a: Any) -> ndarray:
 
 
 def pareto(draw: Draw, a: Any) -> ndarray:
-    return expm1(draw("exponential", 1 / converted(a)))
+    return expm1(draw("exponential", 1 / as_operand(a)))

@@ -11,10 +11,10 @@ from ._arguments import (
     Out,
     Result,
     Viewed,
-    deliver,
     only_if,
+    write_out,
 )
-from ._conversion import cast, together
+from ._conversion import as_operands, cast
 from ._dtypes import can_cast, common_dtype
 
 __all__ = ["einsum"]
@@ -42,7 +42,7 @@ def _are_plain(*arguments: Any, dtype: DTypeLike = None, **options: Any) -> bool
     if not (operands and _native.is_operand(operands)):
         return False
     dtype = getattr(options.get("out"), "dtype", None) if dtype is None else dtype
-    return dtype is None or all(can_cast(it, dtype) for it in together(operands))
+    return dtype is None or all(can_cast(it, dtype) for it in as_operands(operands))
 
 
 @only_if(_are_plain)
@@ -57,7 +57,7 @@ def einsum(
     array([3, 7])
     """
     has_text, end = isinstance(operands[0], str), len(operands) // 2 * 2
-    arrays = together(operands[1:] if has_text else operands[:end:2])
+    arrays = as_operands(operands[1:] if has_text else operands[:end:2])
     if dtype is None and out is not None:
         dtype = common_dtype(*arrays, out)
     arrays = [cast(it, dtype) for it in arrays]
@@ -68,4 +68,4 @@ def einsum(
         result = _native.einsum_sublists([*map(_sublist, operands[1::2])], output, arrays)
     if out is not None and not can_cast(dtype, out.dtype):
         raise _TypeError(f"einsum: an `out` of {out.dtype} cannot hold every value of {dtype}")
-    return deliver(result, out)
+    return write_out(result, out)

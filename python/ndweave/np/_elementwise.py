@@ -9,17 +9,17 @@ from ..context import current_context
 from . import _native
 from . import _ufuncs as u
 from ._arguments import (
-    Like,
+    ArrayLike,
     Out,
     Result,
     Viewed,
-    deliver,
     only_if,
+    write_out,
 )
-from ._conversion import array, cast, converted, home_of, together
+from ._conversion import array, as_operand, as_operands, cast, device_of
 from ._creation import zeros_like
 from ._dtypes import common_dtype, finfo, float_for, iinfo, is_float
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._native import ndarray
 
 __all__ = [
@@ -44,45 +44,46 @@ __all__ = [
 ]
 
 
-def _beside_numbers(*operands: Like) -> list[Any]:
-    """As `together`, but Python's numbers stay as they are, and so have no dtype."""
-    arrays = iter(together(it for it in operands if type(it) not in (bool, int, float)))
+def _keeping_weak_scalars(*operands: ArrayLike) -> list[Any]:
+    """As `as_operands`, but Python's numbers stay as they are, and so have no dtype."""
+    arrays = iter(as_operands(it for it in operands if type(it) not in (bool, int, float)))
     return [it if type(it) in (bool, int, float) else next(arrays) for it in operands]
 
 
-def _least_float(*operands: Like) -> Any:
+def _least_float(*operands: ArrayLike) -> Any:
     """The dtype in which a ufunc of floats computes."""
     empties = [
-        zeros_like(it, shape=0) if type(it) is ndarray else it for it in _beside_numbers(*operands)
+        zeros_like(it, shape=0) if type(it) is ndarray else it
+        for it in _keeping_weak_scalars(*operands)
     ]
     return u.hypot(empties[0], empties[-1]).dtype
 
 
-def _promoted(*operands: Like) -> list[ndarray]:
-    """As `together`, but Python's floats are made in the dtype that arithmetic gives them."""
-    given = _beside_numbers(*operands)
+def _promoted(*operands: ArrayLike) -> list[ndarray]:
+    """As `as_operands`, but Python's floats are made in the dtype that arithmetic gives them."""
+    given = _keeping_weak_scalars(*operands)
     dtype = common_dtype(*given)
-    with home_of(given) or current_context():
-        return [array(it, dtype) if type(it) is float else converted(it) for it in given]
+    with device_of(given) or current_context():
+        return [array(it, dtype) if type(it) is float else as_operand(it) for it in given]
 
 
 @only_if(lambda condition, *choices: not any(it is None for it in choices))
-def where(condition: Like, x: Like = None, y: Like = None, /) -> Any:
+def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> Any:
     """`x` where the condition is not zero, and otherwise `y`. Without those, `nonzero`.
 
     >>> np.where([True, False], 1, [5, 6])
     array([1, 6])
     """
     if x is None and y is None:
-        return converted(condition).nonzero()
+        return as_operand(condition).nonzero()
     if x is None or y is None:
         raise _ValueError("where: give both `x` and `y`, or neither")
     if type(condition) is ndarray and {type(x), type(y)} <= {ndarray, int, float}:
         return _native.select(condition, x, y)
-    return _native.select(*_beside_numbers(condition, x, y))
+    return _native.select(*_keeping_weak_scalars(condition, x, y))
 
 
-def select(condlist: Like, choicelist: Like, default: Like = 0) -> ndarray:
+def select(condlist: ArrayLike, choicelist: ArrayLike, default: ArrayLike = 0) -> ndarray:
     """At each place, the choice of the first condition that holds there.
 
     >>> x = np.arange(3)
@@ -92,11 +93,11 @@ def select(condlist: Like, choicelist: Like, default: Like = 0) -> ndarray:
     if len(condlist) != len(choicelist) or not len(condlist):
         counts = f"{len(condlist)} conditions and {len(choicelist)} choices"
         raise _ValueError(f"select: there are {counts}; give equally many, and at least one")
-    if any(converted(it).dtype.kind != "b" for it in condlist):
+    if any(as_operand(it).dtype.kind != "b" for it in condlist):
         raise _TypeError("select: each condition must be of bool; compare it with 0 first")
-    *choices, default = _beside_numbers(*choicelist, default)
+    *choices, default = _keeping_weak_scalars(*choicelist, default)
     dtype = common_dtype(*choices, default)
-    device = home_of([*condlist, *choices])
+    device = device_of([*condlist, *choices])
     result = array(default, dtype, copy=None, device=device)
     for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
         result = where(condition, choice, result)
@@ -104,13 +105,13 @@ def select(condlist: Like, choicelist: Like, default: Like = 0) -> ndarray:
 
 
 def clip(
-    a: Like,
-    min: Like = None,
-    max: Like = None,
+    a: ArrayLike,
+    min: ArrayLike = None,
+    max: ArrayLike = None,
     out: Out = None,
     *,
-    a_min: Like = None,
-    a_max: Like = None,
+    a_min: ArrayLike = None,
+    a_max: ArrayLike = None,
 ) -> Result:
     """The values limited to a range, either end of which may be None. NaN stays NaN.
 
@@ -119,7 +120,7 @@ def clip(
     """
     if (min is not None or max is not None) and (a_min is not None and a_max is not None):
         raise _ValueError("clip: give `min` and `max`, or `a_min` and `a_max`, but not both")
-    a, low, high = converted(a), min if a_min is None else a_min, max if a_max is None else a_max
+    a, low, high = as_operand(a), min if a_min is None else a_min, max if a_max is None else a_max
     if a.dtype.kind in "iu":
         limits = iinfo(a.dtype)
         low = None if type(low) is int and low <= limits.min else low
@@ -131,30 +132,30 @@ def clip(
     if a.dtype.kind in "iu":
         # These refuse a limit that the dtype cannot hold.
         return u.minimum(u.maximum(a, low), high, out=out)
-    return deliver(_native.clip(*_beside_numbers(a, low, high)), out)
+    return write_out(_native.clip(*_keeping_weak_scalars(a, low, high)), out)
 
 
-def _rounds_plainly(a: Like, decimals: int = 0, out: Out = None) -> bool:
+def _rounds_plainly(a: ArrayLike, decimals: int = 0, out: Out = None) -> bool:
     if needs_ndweave(a):
         return True
     return out is None and type(a) is ndarray and a.dtype.kind != "b" and abs(decimals) < 23
 
 
 @only_if(_rounds_plainly)
-def round(a: Like, decimals: int = 0, out: Out = None) -> Result:
+def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Result:
     """The nearest value with that many decimals. Halves go to the even one.
 
     >>> print(np.round([0.5, 1.5]), np.round(1234, -2))
     [0. 2.] 1200
     """
-    a = converted(a)
+    a = as_operand(a)
     if not is_float(a.dtype) and decimals >= 0:
-        return deliver(a.copy("K"), out)
+        return write_out(a.copy("K"), out)
     if decimals == 0:
         return u.rint(a, out=out)
     wide, scale = a if is_float(a.dtype) else cast(a, "float64"), 10.0 ** min(abs(decimals), 308)
     rounded = u.rint(wide * scale) / scale if decimals > 0 else u.rint(wide / scale) * scale
-    return deliver(cast(rounded, a.dtype), out)
+    return write_out(cast(rounded, a.dtype), out)
 
 
 around = round
@@ -167,11 +168,11 @@ def real(val: Viewed) -> ndarray:
     >>> np.real([1, 2])
     array([1, 2])
     """
-    return converted(val)
+    return as_operand(val)
 
 
 @only_if(lambda val: isinstance(val, NDArray))
-def imag(val: Like) -> ndarray:
+def imag(val: ArrayLike) -> ndarray:
     """Read-only zeros, since its dtype is real.
 
     >>> np.imag([1, 2])
@@ -182,7 +183,7 @@ def imag(val: Like) -> ndarray:
     return zeros
 
 
-def nextafter(x1: Like, x2: Like, /, out: Out = None) -> Result:
+def nextafter(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
     """The float next to the first, in the direction of the second. It has no gradient.
 
     >>> print(np.nextafter(1.0, 2.0) - 1)
@@ -195,10 +196,10 @@ def nextafter(x1: Like, x2: Like, /, out: Out = None) -> Result:
     stepped = _native.copy(where((start < goal) == (start > 0), bits + 1, bits - 1)).view(dtype)
     stepped = where(start == 0, u.copysign(float(finfo(dtype).smallest_subnormal), goal), stepped)
     unmoved = where(u.isnan(start), start, goal)
-    return deliver(where((start < goal) | (start > goal), stepped, unmoved), out)
+    return write_out(where((start < goal) | (start > goal), stepped, unmoved), out)
 
 
-def divmod(x1: Like, x2: Like, /) -> tuple[Result, Result]:
+def divmod(x1: ArrayLike, x2: ArrayLike, /) -> tuple[Result, Result]:
     """`floor_divide` and `remainder`.
 
     >>> print(*np.divmod(7, -2))
@@ -207,17 +208,17 @@ def divmod(x1: Like, x2: Like, /) -> tuple[Result, Result]:
     return u.floor_divide(x1, x2), u.remainder(x1, x2)
 
 
-def modf(x: Like, /) -> tuple[Result, Result]:
+def modf(x: ArrayLike, /) -> tuple[Result, Result]:
     """The fractional and the whole part, each with the value's sign.
 
     >>> print(*np.modf(-2.5))
     -0.5 -2.0
     """
-    x = cast(converted(x), _least_float(x))
+    x = cast(as_operand(x), _least_float(x))
     return u.copysign(where(u.isinf(x), 0, x - u.trunc(x)), x), u.trunc(x)
 
 
-def float_power(x1: Like, x2: Like, /, out: Out = None) -> Result:
+def float_power(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
     """The power, in `float64`.
 
     >>> print(np.float_power(2, -1))
@@ -226,18 +227,18 @@ def float_power(x1: Like, x2: Like, /, out: Out = None) -> Result:
     return u.power(x1, x2, out=out, dtype="float64")
 
 
-def sinc(x: Like) -> Result:
+def sinc(x: ArrayLike) -> Result:
     """`sin(pi * x) / (pi * x)`, and 1 at 0.
 
     >>> np.sinc([0, 0.5])
     array([1.        , 0.63661977])
     """
-    x = converted(x)
+    x = as_operand(x)
     angle = where(x == 0, 1, x * math.pi)
-    return converted(where(x == 0, 1, u.sin(angle) / angle))
+    return as_operand(where(x == 0, 1, u.sin(angle) / angle))
 
 
-def isposinf(x: Like, out: Out = None) -> Result:
+def isposinf(x: ArrayLike, out: Out = None) -> Result:
     """Whether the value is positive infinity.
 
     >>> np.isposinf([np.inf, -np.inf])
@@ -246,7 +247,7 @@ def isposinf(x: Like, out: Out = None) -> Result:
     return u.equal(x, math.inf, out=out)
 
 
-def isneginf(x: Like, out: Out = None) -> Result:
+def isneginf(x: ArrayLike, out: Out = None) -> Result:
     """Whether the value is negative infinity.
 
     >>> np.isneginf([np.inf, -np.inf])
@@ -257,7 +258,7 @@ def isneginf(x: Like, out: Out = None) -> Result:
 
 @only_if(lambda x, copy=True, *args, **options: copy or type(x) is ndarray)
 def nan_to_num(
-    x: Like,
+    x: ArrayLike,
     copy: bool = True,
     nan: float = 0.0,
     posinf: float | None = None,
@@ -268,17 +269,21 @@ def nan_to_num(
     >>> np.nan_to_num([np.nan, np.inf], posinf=9)
     array([0., 9.])
     """
-    x = converted(x)
+    x = as_operand(x)
     if not is_float(x.dtype):
         return array(x, copy=copy or None)
     most = float(finfo(x.dtype).max)
     result = where(x == math.inf, most if posinf is None else float(posinf), x)
     result = where(x == -math.inf, -most if neginf is None else float(neginf), result)
-    return deliver(where(u.isnan(x), float(nan), result), None if copy else x)
+    return write_out(where(u.isnan(x), float(nan), result), None if copy else x)
 
 
 def isclose(
-    a: Like, b: Like, rtol: Like = 1e-5, atol: Like = 1e-8, equal_nan: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-5,
+    atol: ArrayLike = 1e-8,
+    equal_nan: bool = False,
 ) -> Result:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`.
 
@@ -295,7 +300,11 @@ def isclose(
 
 
 def allclose(
-    a: Like, b: Like, rtol: Like = 1e-5, atol: Like = 1e-8, equal_nan: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-5,
+    atol: ArrayLike = 1e-8,
+    equal_nan: bool = False,
 ) -> bool:
     """Whether `isclose` holds everywhere. It waits for the answer.
 
@@ -305,13 +314,13 @@ def allclose(
     return bool(isclose(a, b, rtol, atol, equal_nan).all())
 
 
-def array_equal(a1: Like, a2: Like, equal_nan: bool = False) -> bool:
+def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     """Whether the shapes and the values are equal. It waits for the answer.
 
     >>> np.array_equal([1, 2], [1.0, 2.0])
     True
     """
-    a, b = together([a1, a2])
+    a, b = as_operands([a1, a2])
     if a.shape != b.shape:
         return False
     return bool(((a == b) | (u.isnan(a) & u.isnan(b)) if equal_nan else a == b).all())

@@ -1,6 +1,7 @@
-"""Whether `errstate` or `seterr` asks to hear of floating-point errors.
+"""Whether `errstate` or `seterr` traps floating-point errors.
 
-A lazy call returns before it computes, so it could not raise for one. NumPy computes while they do.
+A lazy call returns before it computes, so it cannot raise for one. Calls therefore fall back to
+NumPy while errors are trapped.
 """
 
 from collections.abc import Callable

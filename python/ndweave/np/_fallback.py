@@ -1,46 +1,236 @@
-"""The names and submodules of NumPy that `ndweave.np` leaves to it."""
+"""The fallback to NumPy, for calls that ndweave does not implement.
 
-import importlib
+NumPy computes on views of our arrays' memory. Its results are wrapped as our arrays without a copy,
+if ndweave has their dtypes.
+"""
+
+import operator
+import re
 import sys
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable
 from typing import Any
 
-from .._importer import AliasImporter
+import numpy
 
-# Ours too, but imported at their first use, as NumPy's are.
-_LAZY = ("random", "testing")
-_FACTS = ("__version__", "__config__")
+from .._core import NDArray
+from ..base import _TypeError
+from ..context import Context, cpu, current_context
+from . import _native
+from ._dtypes import bfloat16
+from ._native import function, ndarray, scalar, ufunc
+
+_CONTAINERS = (list, tuple, dict)
+_OURS = (NDArray, ufunc)
+_MAX_DEPTH = 66  # NumPy's 64 axes, and the two containers that hold a call's arguments
+# These functions and operators have no gradient to lose, so NumPy may take recorded operands.
+_NOT_DIFFERENTIABLE = re.compile(
+    r"(nan)?arg\w+|array(2string|_equal|_equiv|_repr|_str)|assert_\w+|(empty|ones|zeros)_like"
+    r"|(not_)?equal|(greater|less)(_equal)?|eq|ne|[gl][et]|is\w+|allclose|save\w*|to(bytes|file)"
+    r"|dumps?|(may_share|shares)_memory"
+)
+OPERATORS = {
+    "add": "add",
+    "subtract": "sub",
+    "multiply": "mul",
+    "divide": "truediv",
+    "floor_divide": "floordiv",
+    "remainder": "mod",
+    "power": "pow",
+    "matmul": "matmul",
+    "bitwise_and": "and",
+    "bitwise_or": "or",
+    "bitwise_xor": "xor",
+    "left_shift": "lshift",
+    "right_shift": "rshift",
+    "equal": "eq",
+    "not_equal": "ne",
+    "less": "lt",
+    "less_equal": "le",
+    "greater": "gt",
+    "greater_equal": "ge",
+}
+"""The name of Python's operator for a ufunc."""
 
 
-def leave_the_rest_to(theirs: str, module: str) -> None:
-    """Makes one of our modules answer for any public name of NumPy's module that it lacks."""
-    scope = vars(sys.modules[module])
+def tree_map(convert: Callable[[Any], Any], value: Any, path: tuple[int, ...] = ()) -> Any:
+    """With `convert` applied to our arrays and ufuncs, inside lists, tuples and dicts too.
 
-    def names() -> list[str]:
-        offered = {*dir(importlib.import_module(theirs)), *scope.get("_OWN", scope)}
-        return sorted(name for name in offered if not name.startswith("_"))
-
-    def look_up(name: str) -> Any:
-        if name == "__all__":
-            # `from numpy import *` has a list of its own, which leaves out what is deprecated.
-            return [*getattr(importlib.import_module(theirs), "__all__", names())]
-        if theirs == "numpy" and name in _LAZY:
-            return importlib.import_module(f"ndweave.np.{name}")
-        if name.startswith("__") and name not in _FACTS:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(sys.modules.get(theirs) or importlib.import_module(theirs), name)
-
-    scope.update(__getattr__=look_up, __dir__=names)
+    A container in which nothing changes is given back as it is.
+    """
+    if not isinstance(value, _CONTAINERS):
+        return convert(value) if isinstance(value, _OURS) else value
+    items = value.values() if isinstance(value, dict) else value
+    is_flat = not any(issubclass(it, _CONTAINERS + _OURS) for it in {*map(type, items)})
+    if is_flat or id(value) in path or len(path) > _MAX_DEPTH:
+        return value
+    changed = [tree_map(convert, it, (*path, id(value))) for it in items]
+    if all(map(operator.is_, changed, items)):
+        return value
+    if isinstance(value, dict):
+        return dict(zip(value, changed, strict=True))
+    return getattr(type(value), "_make", type(value))(changed)
 
 
-class _Submodules(AliasImporter):
-    """Makes `import ndweave.np.fft` give NumPy's module, unless there is one of ours."""
+def arrays_in(value: Any) -> list[NDArray]:
+    found: list[Any] = []
 
-    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
-        parent, _, child = name.rpartition(".")
-        is_ours = parent == "ndweave.np" and (child in (*_LAZY, "linalg") or child.startswith("_"))
-        return None if is_ours else super().find_spec(name)
+    def note(item: Any) -> Any:
+        found.append(item)
+        return item
+
+    tree_map(note, value)
+    return [it for it in found if isinstance(it, NDArray)]
 
 
-# It is first, or a package's own path would load a second copy of its submodules.
-sys.meta_path.insert(0, _Submodules("ndweave.np", "numpy"))
+def are_recorded(arrays: list[NDArray]) -> bool:
+    return any(map(_native.is_recorded, arrays))
+
+
+def is_shareable(array: NDArray) -> bool:
+    is_dense_on_host = array.context.device_type != "gpu" and array.stype == "default"
+    return is_dense_on_host and array.dtype != bfloat16
+
+
+def needs_ndweave(*args: Any, device: Any = None, ctx: Any = None, **options: Any) -> bool:
+    """Whether a call has a gradient, a device, a dtype or a dialect that NumPy lacks.
+
+    It is the `only_if` condition of functions that NumPy computes faster, or more completely.
+    """
+    arrays = arrays_in((args, options))
+    if _native.is_mxnet_dialect() or are_recorded(arrays) or not all(map(is_shareable, arrays)):
+        return True
+    is_placed = bool(device or ctx) or current_context().device_type == "gpu"
+    return is_placed or str(options.get("dtype")) in ("bfloat16", str(bfloat16))
+
+
+class _Exports:
+    """NumPy's arrays for the arrays of one call: views where that is possible, and else copies."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, Any] = {}
+        self._copies: list[tuple[NDArray, Any, bytes]] = []
+        self.originals: dict[int, Any] = {}
+
+    def __call__(self, given: Any) -> Any:
+        if isinstance(given, ufunc):
+            return given._numpy
+        if id(given) not in self._by_id:
+            values = numpy.asarray(given.detach())
+            if isinstance(given, scalar):
+                return values[()]
+            if not is_shareable(given):
+                values.flags.writeable = given.writable
+                self._copies.append((given, values, values.tobytes()))
+            self._by_id[id(given)], self.originals[id(values)] = values, given
+        return self._by_id[id(given)]
+
+    def write_back(self) -> None:
+        for array, values, before in self._copies:
+            if values.tobytes() != before:
+                array[...] = values
+
+
+def _returns_ndweave_array(kind: type) -> bool:
+    """Whether a class's `__array__` was written for `ndweave.np`, and NumPy would call it."""
+    scope = getattr(getattr(kind, "__array__", None), "__globals__", None)
+    if scope is None or any(hasattr(kind, f"__array_{it}__") for it in ("ufunc", "function")):
+        return False
+    np = sys.modules[__package__]
+    return any(it is np or type(it) is function for it in scope.values())
+
+
+def _as_array(given: Any) -> Any:
+    """NumPy refuses an `__array__` that gives one of our arrays, so that is called here."""
+    return given.__array__() if _returns_ndweave_array(type(given)) else given
+
+
+def _name_of(theirs: Any, args: Any) -> str:
+    name = str(getattr(theirs, "__name__", type(theirs).__name__))
+    if getattr(theirs, "__objclass__", None) is not numpy.ufunc:
+        return name
+    return str(args[0].__name__) + ("" if name == "__call__" else f".{name}")
+
+
+def _with_device(theirs: Any, options: Any) -> tuple[dict[str, Any], Any]:
+    """The options that NumPy knows, and the device that the others ask for."""
+    if theirs is None:
+        raise _TypeError(
+            f"ndweave lacks these arguments, and NumPy {numpy.__version__} the function"
+        )
+    options = dict(options or {})
+    device, ctx = options.pop("device", None), options.pop("ctx", None)
+    return options, device or ctx
+
+
+def call(theirs: Any, args: Any, options: Any = None, *, wraps_results: bool = True) -> Any:
+    """NumPy's result. With `wraps_results`, its arrays are ours, on the device of the operands."""
+    options, device = _with_device(theirs, options)
+    args = tuple(map(_as_array, args))
+    name, arrays, exports = _name_of(theirs, args), arrays_in((args, options)), _Exports()
+    if are_recorded(arrays) and not _NOT_DIFFERENTIABLE.fullmatch(name):
+        raise _TypeError(
+            f"{name}: only NumPy takes this call, and no gradient passes through NumPy; use "
+            "differentiable functions on plain arrays of real numbers, or `detach` the arrays"
+        )
+    outs = out if isinstance(out := options.get("out"), tuple) else ()
+    known = {id(it): it for it in (*args, *options.values(), *outs)}
+    args, options = tree_map(exports, (args, options))
+    known |= exports.originals
+    if wraps_results:
+        result = _native.call_numpy(name, theirs, args, options, known)
+    else:
+        result = theirs(*args, **options)
+        result = known.get(id(result), result)
+    exports.write_back()
+    home = device or (arrays[0].context if arrays else current_context())
+    return _to_result_device(result, home, known) if wraps_results else result
+
+
+def _to_result_device(result: Any, device: Context | str, known: dict[int, Any]) -> Any:
+    if isinstance(result, numpy.generic) and result.dtype.kind in "biuf" and result.itemsize <= 8:
+        # MXNet's dialect has no scalars.
+        result = _native.as_np(result) if _native.is_mxnet_dialect() else result
+    if device in (cpu(), "cpu"):
+        return result
+    given = {*map(id, known.values())}
+    return tree_map(lambda it: it if id(it) in given else _native.to_device(it, device), result)
+
+
+def call_or_check(theirs: Any, args: Any, options: Any = None) -> Any:
+    """Gives NumPy a call that ndweave implements, because `errstate` traps floating-point errors.
+
+    If the call `needs_ndweave`, NumPy runs it on copies just to raise any error. This then returns
+    `NotImplemented`, and the caller computes the result.
+    """
+    if theirs is None:
+        return NotImplemented
+    if not needs_ndweave(*args, **options or {}):
+        return call(theirs, args, options)
+    options = _with_device(theirs, options)[0]
+    copies = tree_map(
+        lambda it: it._numpy if isinstance(it, ufunc) else it.asnumpy(), (args, options)
+    )
+    theirs(*copies[0], **copies[1])
+    return NotImplemented
+
+
+def operate(name: str, operands: list[Any], is_in_place: bool, is_taken: bool) -> Any:
+    """Applies a Python operator through NumPy, given the name of its ufunc.
+
+    `is_taken` says that ndweave accepts the operands, and falls back only because of `errstate`.
+    """
+    theirs = getattr(operator, f"__{'i' * is_in_place}{OPERATORS[name]}__")
+    if is_taken:
+        return call_or_check(theirs, operands)
+    [other] = (it for it in operands if not isinstance(it, NDArray))
+    is_known = isinstance(other, numpy.ndarray | numpy.generic | int | complex | str | list | tuple)
+    if not (is_known or is_in_place or other is None):
+        # The other operand's reflected operator may keep a gradient or a device that NumPy loses.
+        declines = getattr(type(other), "__array_ufunc__", True) is None
+        if declines or needs_ndweave(*operands):
+            return NotImplemented
+    return call(theirs, operands)
+
+
+def assign(array: ndarray, key: Any, value: Any) -> None:
+    call(operator.setitem, (array, key, value))

@@ -10,7 +10,7 @@ import numpy
 
 from .. import _stores
 from .._core import NDArray
-from . import _host, _native
+from . import _fallback, _native
 from ._dtypes import bfloat16
 
 __all__ = ["load", "save", "savetxt", "savez", "savez_compressed"]
@@ -38,9 +38,9 @@ def _storable(array: NDArray) -> Any:
 
 
 def _write(theirs: Any, file: Any, suffix: str, args: Any, options: Any) -> None:
-    args, options = _host.mapped(_storable, (args, options))
+    args, options = _fallback.tree_map(_storable, (args, options))
     with opened_to_write(file, suffix) as opened:
-        _host.call(theirs, (opened, *args), options)
+        _fallback.call(theirs, (opened, *args), options)
 
 
 def save(file: Any, arr: Any, *args: Any, **options: Any) -> None:
@@ -68,7 +68,7 @@ def savez_compressed(file: Any, *args: Any, **kwds: Any) -> None:
 
 
 def _write_archive(theirs: Any, file: Any, args: Any, named: dict[str, Any]) -> None:
-    # The names are the user's, and 'device' among them is no option.
+    # The keywords name the user's arrays, so one called 'device' must not be taken as an option.
     def savez(opened: Any, args: Any, named: Any) -> None:
         theirs(opened, *args, **named)
 
@@ -86,7 +86,7 @@ def savetxt(fname: Any, X: Any, *args: Any, encoding: str | None = None, **optio
             if compressor := _COMPRESSORS.get(os.path.splitext(os.fsdecode(fname))[1]):
                 file = stack.enter_context(importlib.import_module(compressor).open(file, "wb"))
             file = stack.enter_context(io.TextIOWrapper(file, encoding))
-        _host.call(numpy.savetxt, (file, X, *args), options | {"encoding": encoding})
+        _fallback.call(numpy.savetxt, (file, X, *args), options | {"encoding": encoding})
 
 
 def load(file: Any, *args: Any, **options: Any) -> Any:
@@ -100,6 +100,6 @@ def load(file: Any, *args: Any, **options: Any) -> Any:
     if isinstance(file, str) and "://" in file:
         with _stores.reading(file) as stored:
             file = io.BytesIO(stored.read())
-    result = _host.call(numpy.load, (file, *args), options)
+    result = _fallback.call(numpy.load, (file, *args), options)
     is_bfloat16 = type(result) is numpy.ndarray and result.dtype == bfloat16
     return _native.as_np(result) if is_bfloat16 else result

@@ -1,4 +1,4 @@
-"""Random arrays. They are formulas of a counter, so they fuse, and do not depend on threads."""
+"""Random arrays. Each value is a function of a counter, so it fuses, and no thread changes it."""
 
 import contextlib
 import copyreg
@@ -16,8 +16,8 @@ from ..base import _TypeError, _ValueError
 from ..context import Context
 from . import _distributions as laws
 from . import _native
-from ._arguments import Device, DTypeLike, Ints, Like, Out, axis_of, deliver, integers
-from ._conversion import cast, converted, together
+from ._arguments import ArrayLike, Device, DTypeLike, Ints, Out, axis_of, integers, write_out
+from ._conversion import as_operand, as_operands, cast
 from ._creation import arange, full, ones, zeros
 from ._dtypes import as_dtype, default_float, iinfo
 from ._linalg import eigh
@@ -64,7 +64,7 @@ class CounterGenerator:
         self._state, self._lock = state["state"], threading.RLock()
 
     @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _using_stream(self) -> Iterator[None]:
         """Makes the thread draw on this stream."""
         with self._lock:
             before = _native.swap_random_state(self._state)
@@ -76,7 +76,7 @@ class CounterGenerator:
     def _sample(
         self,
         formula: laws.Draw,
-        parameters: list[Like],
+        parameters: list[ArrayLike],
         size: _Size,
         is_count: bool = False,
         *,
@@ -91,14 +91,14 @@ class CounterGenerator:
             dtype = out.dtype if out is not None else "int64" if is_count else default_float()
         with _context(device or ctx or (beside[0].context if beside else None)):
             given = [
-                it if type(it) in (int, float) else converted(it).detach() for it in parameters
+                it if type(it) in (int, float) else as_operand(it).detach() for it in parameters
             ]
             shapes = [it.shape for it in (out, *given) if isinstance(it, NDArray)]
             shape = broadcast_shapes(*shapes) if size is None else integers(size)
             real = "float64" if is_count else dtype
 
             def draw(name: str, *values: Any) -> ndarray:
-                with self._turn():
+                with self._using_stream():
                     return _native.draw(name, values, shape, real)
 
             result = formula(draw, *given)
@@ -106,14 +106,14 @@ class CounterGenerator:
             raise _ValueError(
                 f"random: parameters of the shapes {shapes} do not broadcast to the size {shape}"
             )
-        return deliver(cast(result, dtype), out)
+        return write_out(cast(result, dtype), out)
 
     def random(self, size: _Size = None, dtype: DTypeLike = None, **options: Any) -> ndarray:
         """Uniform values from 0 up to 1."""
         return self.uniform(0, 1, size, dtype=dtype, **options)
 
     def uniform(
-        self, low: Like = 0.0, high: Like = 1.0, size: _Size = None, **options: Any
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Uniform values from `low` up to `high`, which is left out."""
         return self._sample(laws.plain("uniform"), [low, high], size, **options)
@@ -125,49 +125,51 @@ class CounterGenerator:
         return self.normal(0, 1, size, dtype=dtype, **options)
 
     def normal(
-        self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Normal values with that mean and standard deviation."""
         return self._sample(laws.plain("normal"), [loc, scale], size, **options)
 
     def lognormal(
-        self, mean: Like = 0.0, sigma: Like = 1.0, size: _Size = None, **options: Any
+        self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """The exponentials of normal values."""
         return self._sample(
             lambda draw, *it: exp(draw("normal", *it)), [mean, sigma], size, **options
         )
 
-    def exponential(self, scale: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
+    def exponential(self, scale: ArrayLike = 1.0, size: _Size = None, **options: Any) -> ndarray:
         """Exponential values with the mean `scale`."""
         return self._sample(laws.plain("exponential"), [scale], size, **options)
 
-    def gamma(self, shape: Like, scale: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
+    def gamma(
+        self, shape: ArrayLike, scale: ArrayLike = 1.0, size: _Size = None, **options: Any
+    ) -> ndarray:
         """Gamma values with the mean `shape * scale`."""
         return self._sample(laws.plain("gamma"), [shape, scale], size, **options)
 
-    def chisquare(self, df: Like, size: _Size = None, **options: Any) -> ndarray:
+    def chisquare(self, df: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """Chi-squared values with `df` degrees of freedom."""
         return self._sample(lambda draw, df: draw("gamma", df / 2, 2), [df], size, **options)
 
-    def beta(self, a: Like, b: Like, size: _Size = None, **options: Any) -> ndarray:
+    def beta(self, a: ArrayLike, b: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """Beta values with the mean `a / (a + b)`."""
         return self._sample(laws.beta, [a, b], size, **options)
 
     def laplace(
-        self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Values at an exponential distance on either side of `loc`."""
         return self._sample(laws.laplace, [loc, scale], size, **options)
 
     def gumbel(
-        self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Gumbel values with the mode `loc`."""
         return self._sample(laws.gumbel, [loc, scale], size, **options)
 
     def logistic(
-        self, loc: Like = 0.0, scale: Like = 1.0, size: _Size = None, **options: Any
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: _Size = None, **options: Any
     ) -> ndarray:
         """Logistic values with the mean `loc`."""
         return self._sample(laws.logistic, [loc, scale], size, **options)
@@ -179,12 +181,12 @@ class CounterGenerator:
         return self.exponential(1, size, dtype=dtype, **options)
 
     def standard_gamma(
-        self, shape: Like, size: _Size = None, dtype: DTypeLike = None, **options: Any
+        self, shape: ArrayLike, size: _Size = None, dtype: DTypeLike = None, **options: Any
     ) -> ndarray:
         """Gamma values with the mean `shape`."""
         return self.gamma(shape, 1, size, dtype=dtype, **options)
 
-    def standard_t(self, df: Like, size: _Size = None, **options: Any) -> ndarray:
+    def standard_t(self, df: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """Student's t values with `df` degrees of freedom."""
         return self._sample(laws.student, [df], size, **options)
 
@@ -192,44 +194,46 @@ class CounterGenerator:
         """Cauchy values with a median of 0 and quartiles of -1 and 1."""
         return self.standard_t(1, size, **options)
 
-    def f(self, dfnum: Like, dfden: Like, size: _Size = None, **options: Any) -> ndarray:
+    def f(self, dfnum: ArrayLike, dfden: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """Fisher's F values with those degrees of freedom."""
         return self._sample(laws.fisher, [dfnum, dfden], size, **options)
 
-    def rayleigh(self, scale: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
+    def rayleigh(self, scale: ArrayLike = 1.0, size: _Size = None, **options: Any) -> ndarray:
         """Rayleigh values with the mode `scale`."""
         return self._sample(laws.rayleigh, [scale], size, **options)
 
-    def weibull(self, a: Like, size: _Size = None, **options: Any) -> ndarray:
+    def weibull(self, a: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """Weibull values with the shape `a` and a scale of 1."""
         return self._sample(laws.weibull, [a], size, **options)
 
-    def pareto(self, a: Like, size: _Size = None, **options: Any) -> ndarray:
+    def pareto(self, a: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """Lomax values with the shape `a`, which are Pareto values less 1."""
         return self._sample(laws.pareto, [a], size, **options)
 
-    def geometric(self, p: Like, size: _Size = None, **options: Any) -> ndarray:
+    def geometric(self, p: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """The trials up to the first success, each of probability `p`."""
         return self._sample(
             lambda draw, p: draw("negative_binomial", 1, p) + 1, [p], size, True, **options
         )
 
-    def poisson(self, lam: Like = 1.0, size: _Size = None, **options: Any) -> ndarray:
+    def poisson(self, lam: ArrayLike = 1.0, size: _Size = None, **options: Any) -> ndarray:
         """Poisson counts with the mean `lam`."""
         return self._sample(laws.plain("poisson"), [lam], size, True, **options)
 
-    def negative_binomial(self, n: Like, p: Like, size: _Size = None, **options: Any) -> ndarray:
+    def negative_binomial(
+        self, n: ArrayLike, p: ArrayLike, size: _Size = None, **options: Any
+    ) -> ndarray:
         """The failures before `n` successes, each of probability `p`."""
         return self._sample(laws.plain("negative_binomial"), [n, p], size, True, **options)
 
-    def binomial(self, n: Like, p: Like, size: _Size = None, **options: Any) -> ndarray:
+    def binomial(self, n: ArrayLike, p: ArrayLike, size: _Size = None, **options: Any) -> ndarray:
         """The successes among `n` trials, each of probability `p`. It waits for the parameters."""
         return self._sample(laws.binomial, [n, p], size, True, **options)
 
     def integers(
         self,
-        low: Like,
-        high: Like = None,
+        low: ArrayLike,
+        high: ArrayLike = None,
         size: _Size = None,
         dtype: DTypeLike = None,
         endpoint: bool = False,
@@ -242,17 +246,17 @@ class CounterGenerator:
         low, high = (0, low) if high is None else (low, high)
         if numpy.ndim(low) or numpy.ndim(high):
             with _context(device or ctx):
-                low, high = (cast(it, "int64") for it in together([low, high]))
-            return deliver(cast(self._between(low, high + endpoint, size), dtype), out)
+                low, high = (cast(it, "int64") for it in as_operands([low, high]))
+            return write_out(cast(self._between(low, high + endpoint, size), dtype), out)
         low, high = int(low), int(high) + endpoint
         shape = size if size is not None else getattr(out, "shape", ())
         with _context(device or ctx):
             if high >= 2**63:
-                return deliver(self._wide(low, high, shape, dtype or "int64"), out)
-            with self._turn():
-                return deliver(_native.randint(low, high, shape, dtype or "int64"), out)
+                return write_out(self._uint64_integers(low, high, shape, dtype or "int64"), out)
+            with self._using_stream():
+                return write_out(_native.randint(low, high, shape, dtype or "int64"), out)
 
-    def _wide(self, low: int, high: int, shape: Ints, dtype: DTypeLike) -> ndarray:
+    def _uint64_integers(self, low: int, high: int, shape: Ints, dtype: DTypeLike) -> ndarray:
         """For an end that the engine's `int64` cannot hold. It waits, to draw again if it must."""
         if not iinfo(dtype).min <= low < high <= iinfo(dtype).max + 1:
             raise _ValueError(f"integers: {low} up to {high} is no range of {as_dtype(dtype)}")
@@ -294,10 +298,10 @@ class CounterGenerator:
         """`standard_normal`, with the shape as separate arguments."""
         return self.standard_normal(extents, **options)
 
-    def multinomial(self, n: Like, pvals: Like, size: _Size = None) -> ndarray:
+    def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: _Size = None) -> ndarray:
         """How often each outcome occurs among `n` trials. The last has what the others leave."""
-        chances = cast(converted(pvals), "float64")
-        counts, left, remaining = [], *together([chances, n, 1.0])[1:]
+        chances = cast(as_operand(pvals), "float64")
+        counts, left, remaining = [], *as_operands([chances, n, 1.0])[1:]
         if size is None:
             size = broadcast_shapes(left.shape, chances.shape[:-1])
         for chance in moveaxis(chances, -1, 0)[:-1]:
@@ -309,9 +313,9 @@ class CounterGenerator:
             -1,
         )
 
-    def dirichlet(self, alpha: Like, size: _Size = None) -> ndarray:
+    def dirichlet(self, alpha: ArrayLike, size: _Size = None) -> ndarray:
         """Vectors of shares that add up to 1, whose means are in proportion to `alpha`."""
-        alpha = converted(alpha)
+        alpha = as_operand(alpha)
         logs = self._sample(
             laws.log_gamma, [alpha], (*integers(() if size is None else size), len(alpha))
         )
@@ -319,19 +323,19 @@ class CounterGenerator:
         return shares / shares.sum(-1, keepdims=True)
 
     def multivariate_normal(
-        self, mean: Like, cov: Like, size: _Size = None, *, method: str = "svd"
+        self, mean: ArrayLike, cov: ArrayLike, size: _Size = None, *, method: str = "svd"
     ) -> ndarray:
         """Normal vectors with that mean and covariance, which may be singular for any `method`."""
-        mean, cov = together([mean, cov])
+        mean, cov = as_operands([mean, cov])
         values, vectors = eigh(cov)
         shape = (*(() if size is None else integers(size)), *values.shape)
         draws = self.standard_normal(shape, values.dtype, device=mean.context)
-        return converted(mean + (draws * sqrt(values.clip(0))) @ vectors.T)
+        return as_operand(mean + (draws * sqrt(values.clip(0))) @ vectors.T)
 
-    def permutation(self, x: Like, axis: int = 0) -> ndarray:
+    def permutation(self, x: ArrayLike, axis: int = 0) -> ndarray:
         """A copy with an axis in a random order, or the integers up to `x` in one."""
-        values = converted(x)
-        with self._turn():
+        values = as_operand(x)
+        with self._using_stream():
             return moveaxis(
                 _native.shuffle(
                     moveaxis(values if values.ndim else arange(int(x), dtype="int64"), axis, 0)
@@ -340,13 +344,13 @@ class CounterGenerator:
                 axis,
             )
 
-    def permuted(self, x: Like, *, axis: int | None = None, out: Out = None) -> ndarray:
+    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: Out = None) -> ndarray:
         """A copy with each vector along an axis in an order of its own, or all the elements."""
-        x = converted(x)
+        x = as_operand(x)
         if axis is None:
-            return deliver(self.permutation(x.reshape(-1)).reshape(x.shape), out)
+            return write_out(self.permutation(x.reshape(-1)).reshape(x.shape), out)
         order = self.random(x.shape, "float64", device=x.context).argsort(axis)
-        return deliver(_native.take_along_axis(x, order, axis), out)
+        return write_out(_native.take_along_axis(x, order, axis), out)
 
     def spawn(self, n_children: int) -> list["CounterGenerator"]:
         """Generators with streams of their own, which are seeded from this one."""
@@ -363,16 +367,18 @@ class CounterGenerator:
 
     def choice(
         self,
-        a: Like,
+        a: ArrayLike,
         size: _Size = None,
         replace: bool = True,
-        p: Like = None,
+        p: ArrayLike = None,
         axis: int = 0,
         shuffle: bool = True,
     ) -> ndarray:
         """Slices along an axis, or integers up to `a`, drawn evenly or with the weights `p`."""
-        pool, *weights = together([a] if p is None else [a, p])
-        length = int(pool.shape[axis_of("choice", axis, pool.ndim)] if pool.ndim else a)
+        population, *weights = as_operands([a] if p is None else [a, p])
+        length = int(
+            population.shape[axis_of("choice", axis, population.ndim)] if population.ndim else a
+        )
         shape = () if size is None else integers(size)
         count = math.prod(shape)
         if weights and weights[0].shape != (length,):
@@ -382,9 +388,9 @@ class CounterGenerator:
         available = int((weights[0] > 0).sum()) if weights and not replace else length
         if count > available and not (replace and available > 0):
             raise _ValueError(f"choice: cannot draw {count} of {available} candidates")
-        with pool.context:
+        with population.context:
             chosen = self._positions(length, count, replace, *weights).reshape(shape)
-        return pool.take(chosen, axis) if pool.ndim else chosen
+        return population.take(chosen, axis) if population.ndim else chosen
 
     def _positions(
         self, length: int, count: int, replace: bool, weights: ndarray | None = None
@@ -396,11 +402,11 @@ class CounterGenerator:
                 else self.permutation(length)[:count]
             )
         if not replace:
-            # Exponential clocks with these rates ring in the order of successive draws.
+            # Exponential values with these rates sort in the order of draws without replacement.
             return self.exponential(
                 1 / select(weights == 0, 1e-300, cast(weights, "float64")), dtype="float64"
             ).argsort()[:count]
-        with self._turn():
+        with self._using_stream():
             return _native.multinomial(weights, count)
 
 
@@ -410,26 +416,26 @@ class _Shared(CounterGenerator):
     def __init__(self) -> None:
         self._state = None
 
-    def _turn(self) -> Any:
+    def _using_stream(self) -> Any:
         return contextlib.nullcontext()
 
 
 shared = _Shared()
 
 
-def _as_one_call(method: Any) -> Any:
+def _as_nested_call(method: Any) -> Any:
     """The method, with its steps' results as arrays even where they have no axes."""
 
     @functools.wraps(method)
     def call(*args: Any, **options: Any) -> Any:
-        return _native.compose(method, args, options)
+        return _native.call_nested(method, args, options)
 
     return call
 
 
 for _name, _method in list(vars(CounterGenerator).items()):
     if not _name.startswith("_"):
-        setattr(CounterGenerator, _name, _as_one_call(_method))
+        setattr(CounterGenerator, _name, _as_nested_call(_method))
 
 
 def _context(device: Device) -> Context:

@@ -5,21 +5,21 @@ from typing import Any, Literal
 from ..base import _IndexError, _TypeError, _ValueError
 from . import _native
 from ._arguments import (
+    ArrayLike,
     Casting,
     Ints,
-    Like,
     Out,
     Result,
     Target,
     Viewed,
     axis_of,
-    deliver,
     only_if,
+    write_out,
 )
-from ._conversion import array, as_mask, cast, converted, together
+from ._conversion import array, as_mask, as_operand, as_operands, cast
 from ._creation import arange, empty, ones_like, tri, zeros_like
 from ._dtypes import can_cast, common_dtype
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._native import ndarray
 from ._shapes import ndim
 
@@ -55,9 +55,9 @@ _Mode = Literal["raise", "wrap", "clip"]
 
 
 def _with_indices(
-    name: str, a: Like, indices: Like, axis: int | None, mode: str = "raise"
+    name: str, a: ArrayLike, indices: ArrayLike, axis: int | None, mode: str = "raise"
 ) -> tuple[ndarray, ndarray, int]:
-    a, positions = together([a, indices])
+    a, positions = as_operands([a, indices])
     if positions.dtype.kind not in "biu":
         # A list has no dtype of its own, and MXNet's arrays are float32 unless told otherwise.
         if hasattr(indices, "dtype") and not _native.is_mxnet_dialect():
@@ -70,21 +70,29 @@ def _with_indices(
     return a, positions, axis
 
 
-def _along(name: str, a: Like, indices: Like, axis: int | None) -> tuple[ndarray, ndarray, int]:
-    if (dtype := converted(indices).dtype).kind not in "iu" and not _native.is_mxnet_dialect():
+def _along(
+    name: str, a: ArrayLike, indices: ArrayLike, axis: int | None
+) -> tuple[ndarray, ndarray, int]:
+    if (dtype := as_operand(indices).dtype).kind not in "iu" and not _native.is_mxnet_dialect():
         raise _IndexError(f"{name}: the indices must be integers, not {dtype}")
     if axis is not None:
         axis_of(name, axis, ndim(a))
     return _with_indices(name, a, indices, axis)
 
 
-def _keeps_dtype(a: Like, indices: Like, axis: Any = None, out: Out = None, mode: str = "") -> bool:
+def _keeps_dtype(
+    a: ArrayLike, indices: ArrayLike, axis: Any = None, out: Out = None, mode: str = ""
+) -> bool:
     return out is None or out.dtype == getattr(a, "dtype", None) or needs_ndweave(a, out)
 
 
 @only_if(_keeps_dtype)
 def take(
-    a: Like, indices: Like, axis: int | None = None, out: Out = None, mode: _Mode = "raise"
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: int | None = None,
+    out: Out = None,
+    mode: _Mode = "raise",
 ) -> Result:
     """The slices at some positions along an axis, or in row-major order.
 
@@ -93,12 +101,12 @@ def take(
     >>> np.take([5, 6, 7], [-1, 0])
     array([7, 5])
     """
-    return deliver(
+    return write_out(
         _native.take(*_with_indices("take", a, indices, axis, mode), mode), out, "unsafe"
     )
 
 
-def take_along_axis(arr: Like, indices: Like, axis: int | None = -1) -> ndarray:
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> ndarray:
     """For each index, the element at that position along `axis` and its own along the others.
 
     >>> np.take_along_axis(np.array([[5, 6], [7, 8]]), np.array([[1], [0]]), 1).tolist()
@@ -107,7 +115,7 @@ def take_along_axis(arr: Like, indices: Like, axis: int | None = -1) -> ndarray:
     return _native.take_along_axis(*_along("take_along_axis", arr, indices, axis))
 
 
-def put_along_axis(arr: Target, indices: Like, values: Like, axis: int | None) -> None:
+def put_along_axis(arr: Target, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
     """Writes the elements that `take_along_axis` reads.
 
     >>> x = np.zeros((1, 3))
@@ -125,7 +133,7 @@ def put_along_axis(arr: Target, indices: Like, values: Like, axis: int | None) -
 
 
 @only_if(needs_ndweave)
-def put(a: Target, ind: Like, v: Like, mode: _Mode = "raise") -> None:
+def put(a: Target, ind: ArrayLike, v: ArrayLike, mode: _Mode = "raise") -> None:
     """Writes the row-major positions that `take` reads, repeating `v` if it is too short.
 
     >>> x = np.zeros(3)
@@ -142,7 +150,7 @@ def put(a: Target, ind: Like, v: Like, mode: _Mode = "raise") -> None:
 
 
 @only_if(needs_ndweave)
-def putmask(a: Target, /, mask: Like, values: Like) -> None:
+def putmask(a: Target, /, mask: ArrayLike, values: ArrayLike) -> None:
     """Where a mask holds, writes the value at the same row-major position of `values`, repeated.
 
     >>> x = np.arange(3)
@@ -150,12 +158,14 @@ def putmask(a: Target, /, mask: Like, values: Like) -> None:
     >>> x
     array([ 0, -1, -2])
     """
-    _, mask, values = together([a, mask, values])
+    _, mask, values = as_operands([a, mask, values])
     if values.size:
         copyto(a, resize(values, a.shape), "unsafe", mask.reshape(a.shape) != 0)
 
 
-def copyto(dst: Target, src: Like, casting: Casting = "same_kind", where: Like = True) -> None:
+def copyto(
+    dst: Target, src: ArrayLike, casting: Casting = "same_kind", where: ArrayLike = True
+) -> None:
     """Writes `src`, broadcast, to the places where `where` holds.
 
     >>> x = np.zeros(2)
@@ -164,7 +174,7 @@ def copyto(dst: Target, src: Like, casting: Casting = "same_kind", where: Like =
     array([5., 0.])
     """
     is_number = type(src) in (bool, int, float)
-    source = common_dtype(dst, src) if is_number else (src := together([dst, src])[1]).dtype
+    source = common_dtype(dst, src) if is_number else (src := as_operands([dst, src])[1]).dtype
     if not can_cast(source, dst.dtype, casting):
         raise _TypeError(f"copyto: `casting={casting!r}` does not allow {source} to {dst.dtype}")
     if where is not True:
@@ -175,18 +185,20 @@ def copyto(dst: Target, src: Like, casting: Casting = "same_kind", where: Like =
 
 
 @only_if(needs_ndweave)
-def compress(condition: Like, a: Like, axis: int | None = None, out: Out = None) -> ndarray:
+def compress(
+    condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Out = None
+) -> ndarray:
     """The slices along an axis for which a vector is not zero. The call waits for that.
 
     >>> np.compress([False, True], [5, 6, 7])
     array([6])
     """
-    condition, a = together([condition, a])
+    condition, a = as_operands([condition, a])
     return take(a, flatnonzero(condition), axis, out)
 
 
 @only_if(needs_ndweave)
-def extract(condition: Like, arr: Like) -> ndarray:
+def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
     """`compress`, with both arrays flattened.
 
     >>> np.extract([[0, 1]], [[5, 6]])
@@ -196,20 +208,20 @@ def extract(condition: Like, arr: Like) -> ndarray:
 
 
 @only_if(needs_ndweave)
-def resize(a: Like, new_shape: Ints) -> ndarray:
+def resize(a: ArrayLike, new_shape: Ints) -> ndarray:
     """A copy in any shape, with the elements repeated or cut short in row-major order.
 
     >>> np.resize([1, 2], 3)
     array([1, 2, 1])
     """
-    a = converted(a)
+    a = as_operand(a)
     zeros = zeros_like(a, shape=new_shape)
     if not a.size:
         return zeros
     return take(a, arange(zeros.size, device=a.context), mode="wrap").reshape(zeros.shape)
 
 
-def flatnonzero(a: Like) -> ndarray:
+def flatnonzero(a: ArrayLike) -> ndarray:
     """The row-major positions of the values that are not zero. The call waits for their number.
 
     >>> np.flatnonzero([[0, 5], [6, 0]])
@@ -218,22 +230,22 @@ def flatnonzero(a: Like) -> ndarray:
     return _native.flat_nonzero(a)
 
 
-def nonzero(a: Like) -> tuple[ndarray, ...]:
+def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
     """For each axis, the coordinates of the values that are not zero. See `flatnonzero`.
 
     >>> np.nonzero([[0, 5], [6, 0]])
     (array([0, 1]), array([1, 0]))
     """
-    return _native.nonzero(converted(a))
+    return _native.nonzero(as_operand(a))
 
 
-def argwhere(a: Like) -> ndarray:
+def argwhere(a: ArrayLike) -> ndarray:
     """The coordinates of `nonzero`, as one row for each value.
 
     >>> np.argwhere([[0, 5], [6, 0]]).tolist()
     [[0, 1], [1, 0]]
     """
-    a = converted(a)
+    a = as_operand(a)
     return (
         _native.stack(nonzero(a), 1)
         if a.ndim
@@ -242,17 +254,17 @@ def argwhere(a: Like) -> ndarray:
 
 
 @only_if(needs_ndweave)
-def unravel_index(indices: Like, shape: Ints) -> tuple[Result, ...]:
+def unravel_index(indices: ArrayLike, shape: Ints) -> tuple[Result, ...]:
     """For each axis, the coordinates of some row-major positions. The call waits to check them.
 
     >>> np.unravel_index([5], (2, 3))
     (array([1]), array([2]))
     """
-    return _native.unravel_index(converted(indices), shape)
+    return _native.unravel_index(as_operand(indices), shape)
 
 
 @only_if(needs_ndweave)
-def ix_(*args: Like) -> tuple[ndarray, ...]:
+def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
     """The index that selects every combination of these positions, or of these masks.
 
     >>> np.arange(9).reshape(3, 3)[np.ix_([0, 2], [1])].tolist()
@@ -260,7 +272,7 @@ def ix_(*args: Like) -> tuple[ndarray, ...]:
     """
     lines = [
         flatnonzero(it) if it.dtype.kind == "b" else it if it.size else cast(it, "int64")
-        for it in together(args)
+        for it in as_operands(args)
     ]
     return tuple(
         it.reshape([it.size if at == nth else 1 for at in range(len(lines))])
@@ -268,22 +280,22 @@ def ix_(*args: Like) -> tuple[ndarray, ...]:
     )
 
 
-def tril(m: Like, k: int = 0) -> ndarray:
+def tril(m: ArrayLike, k: int = 0) -> ndarray:
     """Each matrix with zeros above diagonal `k`.
 
     >>> np.tril([[1, 2], [3, 4]]).tolist()
     [[1, 0], [3, 4]]
     """
-    return _native.tril(converted(m), k)
+    return _native.tril(as_operand(m), k)
 
 
-def triu(m: Like, k: int = 0) -> ndarray:
+def triu(m: ArrayLike, k: int = 0) -> ndarray:
     """Each matrix with zeros below diagonal `k`.
 
     >>> np.triu([[1, 2], [3, 4]]).tolist()
     [[1, 2], [0, 4]]
     """
-    return _native.triu(converted(m), k)
+    return _native.triu(as_operand(m), k)
 
 
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
@@ -314,27 +326,27 @@ def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:
 
 
 @only_if(needs_ndweave)
-def diag_indices_from(arr: Like) -> tuple[ndarray, ...]:
+def diag_indices_from(arr: ArrayLike) -> tuple[ndarray, ...]:
     """`diag_indices` for an array whose axes are equally long.
 
     >>> np.diag_indices_from(np.eye(2))
     (array([0, 1]), array([0, 1]))
     """
-    arr = converted(arr)
+    arr = as_operand(arr)
     if arr.ndim < 2 or len(set(arr.shape)) > 1:
         raise _ValueError(f"diag_indices_from: the shape {arr.shape} is not square")
     with arr.context:
         return diag_indices(len(arr), arr.ndim)
 
 
-def _full_mask(arr: Like) -> ndarray:
+def _full_mask(arr: ArrayLike) -> ndarray:
     """A mask that holds everywhere in one matrix of a stack."""
-    arr = converted(arr)
+    arr = as_operand(arr)
     return ones_like(arr, bool, shape=arr.shape[-2:])
 
 
 @only_if(needs_ndweave)
-def tril_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
+def tril_indices_from(arr: ArrayLike, k: int = 0) -> tuple[ndarray, ...]:
     """`tril_indices` for a matrix.
 
     >>> np.tril_indices_from(np.eye(2), -1)
@@ -344,7 +356,7 @@ def tril_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
 
 
 @only_if(needs_ndweave)
-def triu_indices_from(arr: Like, k: int = 0) -> tuple[ndarray, ...]:
+def triu_indices_from(arr: ArrayLike, k: int = 0) -> tuple[ndarray, ...]:
     """`triu_indices` for a matrix.
 
     >>> np.triu_indices_from(np.eye(2), 1)
@@ -359,14 +371,14 @@ def diag(v: Viewed, k: int = 0) -> ndarray:
     >>> np.diag([1, 2]).tolist()
     [[1, 0], [0, 2]]
     """
-    v = converted(v)
+    v = as_operand(v)
     result = _native.diag(v, k)
     if v.ndim == 2:
         _native.set_read_only(result, True)
     return result
 
 
-def fill_diagonal(a: Target, val: Like) -> None:
+def fill_diagonal(a: Target, val: ArrayLike) -> None:
     """Writes the elements whose coordinates are all equal, repeating `val` if it is too short.
 
     >>> x = np.zeros((2, 2), int)

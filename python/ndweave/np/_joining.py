@@ -8,21 +8,21 @@ from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from . import _native
 from ._arguments import (
+    ArrayLike,
     Axes,
     DTypeLike,
     Ints,
-    Like,
     Out,
     along,
     axis_of,
-    deliver,
     integers,
     only_if,
+    write_out,
 )
-from ._conversion import array, cast, converted, together
+from ._conversion import array, as_operand, as_operands, cast
 from ._creation import ones_like
 from ._dtypes import as_dtype, can_cast, is_float
-from ._host import are_recorded, arrays_in, needs_ndweave
+from ._fallback import are_recorded, arrays_in, needs_ndweave
 from ._native import ndarray
 from ._shapes import ndim
 from ._views import atleast_1d, atleast_2d, atleast_3d, broadcast_to, moveaxis
@@ -49,11 +49,11 @@ __all__ = [
 _Padding = Literal["constant", "edge", "wrap", "reflect", "symmetric"]
 
 
-def _parts(name: str, arrays: Like, dtype: DTypeLike, out: Out) -> list[ndarray]:
+def _parts(name: str, arrays: ArrayLike, dtype: DTypeLike, out: Out) -> list[ndarray]:
     """The arrays to join, in the dtype that is asked for."""
     if dtype is not None and out is not None:
         raise _TypeError(f"{name}: give `out` or `dtype`, and not both")
-    parts, dtype = together(arrays), dtype if out is None else out.dtype
+    parts, dtype = as_operands(arrays), dtype if out is None else out.dtype
     for part in parts if dtype is not None else ():
         if not can_cast(part, dtype, "same_kind"):
             raise _TypeError(f"{name}: {part.dtype} is not of the kind of {as_dtype(dtype)}")
@@ -66,7 +66,7 @@ def _parts(name: str, arrays: Like, dtype: DTypeLike, out: Out) -> list[ndarray]
     )
 )
 def concatenate(
-    arrays: Like, /, axis: int | None = 0, out: Out = None, *, dtype: DTypeLike = None
+    arrays: ArrayLike, /, axis: int | None = 0, out: Out = None, *, dtype: DTypeLike = None
 ) -> ndarray:
     """The arrays joined along an axis, or flattened and joined.
 
@@ -75,59 +75,61 @@ def concatenate(
     """
     parts = _parts("concatenate", arrays, dtype, out)
     parts = [it.reshape(-1) for it in parts] if axis is None else parts
-    return deliver(_native.concatenate(parts, axis or 0), out)
+    return write_out(_native.concatenate(parts, axis or 0), out)
 
 
 concat = concatenate
 
 
-def stack(arrays: Like, axis: int = 0, out: Out = None, *, dtype: DTypeLike = None) -> ndarray:
+def stack(arrays: ArrayLike, axis: int = 0, out: Out = None, *, dtype: DTypeLike = None) -> ndarray:
     """Arrays of one shape joined along a new axis.
 
     >>> np.stack([[1, 2], [3, 4]], axis=1).tolist()
     [[1, 3], [2, 4]]
     """
-    return deliver(_native.stack(_parts("stack", arrays, dtype, out), axis), out)
+    return write_out(_native.stack(_parts("stack", arrays, dtype, out), axis), out)
 
 
-def vstack(tup: Like, *, dtype: DTypeLike = None) -> ndarray:
+def vstack(tup: ArrayLike, *, dtype: DTypeLike = None) -> ndarray:
     """The arrays joined along the first axis, with vectors as rows.
 
     >>> np.vstack([[1, 2], [3, 4]]).tolist()
     [[1, 2], [3, 4]]
     """
-    return concatenate(map(atleast_2d, together(tup)), 0, dtype=dtype)
+    return concatenate(map(atleast_2d, as_operands(tup)), 0, dtype=dtype)
 
 
-def hstack(tup: Like, *, dtype: DTypeLike = None) -> ndarray:
+def hstack(tup: ArrayLike, *, dtype: DTypeLike = None) -> ndarray:
     """The arrays joined along the second axis, or the only one.
 
     >>> np.hstack([1, [2, 3]])
     array([1, 2, 3])
     """
-    parts = [atleast_1d(it) for it in together(tup)]
+    parts = [atleast_1d(it) for it in as_operands(tup)]
     return concatenate(parts, int(bool(parts) and parts[0].ndim > 1), dtype=dtype)
 
 
-def dstack(tup: Like) -> ndarray:
+def dstack(tup: ArrayLike) -> ndarray:
     """The arrays joined along the third axis.
 
     >>> np.dstack([[1, 2], [3, 4]]).tolist()
     [[[1, 3], [2, 4]]]
     """
-    return concatenate(map(atleast_3d, together(tup)), 2)
+    return concatenate(map(atleast_3d, as_operands(tup)), 2)
 
 
-def column_stack(tup: Like) -> ndarray:
+def column_stack(tup: ArrayLike) -> ndarray:
     """The arrays joined along the second axis, with vectors as columns.
 
     >>> np.column_stack([[1, 2], [3, 4]]).tolist()
     [[1, 3], [2, 4]]
     """
-    return concatenate([it.reshape(it.size, 1) if it.ndim < 2 else it for it in together(tup)], 1)
+    return concatenate(
+        [it.reshape(it.size, 1) if it.ndim < 2 else it for it in as_operands(tup)], 1
+    )
 
 
-def append(arr: Like, values: Like, axis: int | None = None) -> ndarray:
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarray:
     """`concatenate` of two arrays.
 
     >>> np.append([1, 2], 3)
@@ -136,14 +138,14 @@ def append(arr: Like, values: Like, axis: int | None = None) -> ndarray:
     return concatenate([arr, values], axis)
 
 
-def _with_axis(name: str, a: Like, axis: int | None) -> tuple[ndarray, int]:
-    a = converted(a)
+def _with_axis(name: str, a: ArrayLike, axis: int | None) -> tuple[ndarray, int]:
+    a = as_operand(a)
     a = a.reshape(-1) if axis is None or not a.ndim else a
     return a, axis_of(name, axis or 0, a.ndim)
 
 
 @only_if(needs_ndweave)
-def delete(arr: Like, obj: Like | slice, axis: int | None = None) -> ndarray:
+def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> ndarray:
     """A copy without the positions that an index selects along an axis.
 
     >>> np.delete([5, 6, 7], [0, -1])
@@ -154,11 +156,13 @@ def delete(arr: Like, obj: Like | slice, axis: int | None = None) -> ndarray:
     if isinstance(obj, NDArray) and obj.dtype.kind != "b":
         _native.check_range(obj, axis, len(is_kept))
     is_kept[list(obj) if isinstance(obj, tuple) else obj] = False
-    return converted(arr[along(axis, is_kept)])
+    return as_operand(arr[along(axis, is_kept)])
 
 
 @only_if(needs_ndweave)
-def insert(arr: Like, obj: Like | slice, values: Like, axis: int | None = None) -> ndarray:
+def insert(
+    arr: ArrayLike, obj: ArrayLike | slice, values: ArrayLike, axis: int | None = None
+) -> ndarray:
     """A copy with values before the positions that an index selects along an axis.
 
     >>> np.insert([5, 6], 1, 0)
@@ -189,7 +193,7 @@ def _depth(blocks: Any) -> int:
 
 
 @only_if(needs_ndweave)
-def block(arrays: Like) -> ndarray:
+def block(arrays: ArrayLike) -> ndarray:
     """Nested lists of arrays, with the innermost joined along the last axis, and so on outwards.
 
     >>> np.block([[np.eye(1), 5], [np.ones(2)]]).tolist()
@@ -200,7 +204,7 @@ def block(arrays: Like) -> ndarray:
         if _depth(blocks) != depth:
             raise _ValueError("block: the lists must all be nested equally deep")
         if not depth:
-            return converted(blocks)
+            return as_operand(blocks)
         parts = [joined(it, depth - 1) for it in blocks]
         rank = max([depth, *(it.ndim for it in parts)])
         return concatenate([array(it, copy=None, ndmin=rank) for it in parts], -depth)
@@ -208,7 +212,7 @@ def block(arrays: Like) -> ndarray:
     return joined(arrays, _depth(arrays)) if isinstance(arrays, list) else array(arrays)
 
 
-def tile(A: Like, reps: Ints) -> ndarray:
+def tile(A: ArrayLike, reps: Ints) -> ndarray:
     """The whole array repeated along each axis.
 
     >>> np.tile([1, 2], 2)
@@ -217,7 +221,7 @@ def tile(A: Like, reps: Ints) -> ndarray:
     return _native.tile(A, reps)
 
 
-def repeat(a: Like, repeats: Like, axis: int | None = None) -> ndarray:
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> ndarray:
     """Each element repeated along an axis. An array of counts makes the call wait for their sum.
 
     >>> np.repeat([5, 6], [1, 3])
@@ -227,7 +231,7 @@ def repeat(a: Like, repeats: Like, axis: int | None = None) -> ndarray:
     if isinstance(repeats, numpy.integer):
         repeats = int(repeats)
     elif not isinstance(repeats, int):
-        has_dtype, repeats = hasattr(repeats, "dtype"), together([a, repeats])[1]
+        has_dtype, repeats = hasattr(repeats, "dtype"), as_operands([a, repeats])[1]
         repeats = repeats if has_dtype else cast(repeats, "int64")
         if not can_cast(repeats, "int64"):
             raise _TypeError(f"repeat: the counts must be integers, not {repeats.dtype}")
@@ -237,13 +241,13 @@ def repeat(a: Like, repeats: Like, axis: int | None = None) -> ndarray:
     return _native.repeat(a, repeats, axis)
 
 
-def roll(a: Like, shift: Ints, axis: Axes = None) -> ndarray:
+def roll(a: ArrayLike, shift: Ints, axis: Axes = None) -> ndarray:
     """The elements moved along some axes, or in row-major order, with the last coming first.
 
     >>> np.roll([1, 2, 3], 1)
     array([3, 1, 2])
     """
-    a = converted(a)
+    a = as_operand(a)
     if axis is None:
         return roll(a.reshape(-1), sum(integers(shift)), 0).reshape(a.shape)
     shifts, axes = integers(shift), integers(axis)
@@ -274,12 +278,12 @@ def _pairs(what: str, given: Any, rank: int) -> list[list[Any]]:
 def _constant(a: ndarray, value: Any) -> Any:
     """A float for an array of integers is made an array, so that it converts as `astype` would."""
     is_converted = type(value) is float and not is_float(a.dtype)
-    return together([a, numpy.asarray(value)])[1] if is_converted else value
+    return as_operands([a, numpy.asarray(value)])[1] if is_converted else value
 
 
 @only_if(lambda array, pad_width, mode="constant", **options: mode == "constant" or not options)
 def pad(
-    array: Like, pad_width: Any, mode: _Padding = "constant", *, constant_values: Like = 0
+    array: ArrayLike, pad_width: Any, mode: _Padding = "constant", *, constant_values: ArrayLike = 0
 ) -> ndarray:
     """The array with more elements before and after each axis.
 
@@ -289,7 +293,7 @@ def pad(
     >>> np.pad([1, 2, 3], (2, 1), "reflect")
     array([3, 2, 1, 2, 3, 2])
     """
-    a = converted(array)
+    a = as_operand(array)
     if isinstance(pad_width, dict):
         given = {axis_of("pad", axis, a.ndim): it for axis, it in pad_width.items()}
         pad_width = [_pairs("pad_width", given.get(axis, 0), 1)[0] for axis in range(a.ndim)]

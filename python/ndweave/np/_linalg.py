@@ -10,12 +10,12 @@ from numpy.linalg import LinAlgError
 
 from ..base import _LinAlgError, _ValueError
 from . import _native, _products, _views
-from ._arguments import DTypeLike, Like, Out, Result, Viewed, only_if
-from ._conversion import cast, converted, together
+from ._arguments import ArrayLike, DTypeLike, Out, Result, Viewed, only_if
+from ._conversion import as_operand, as_operands, cast
 from ._creation import eye, tri
 from ._dtypes import common_dtype, float_for
 from ._einsum import einsum
-from ._host import mapped, needs_ndweave
+from ._fallback import needs_ndweave, tree_map
 from ._native import ndarray, select
 from ._products import matmul, tensordot, vecdot
 from ._views import broadcast_to, matrix_transpose
@@ -69,12 +69,12 @@ class SVDResult(NamedTuple):
     Vh: ndarray
 
 
-def floats(a: Like) -> ndarray:
-    a = converted(a)
+def floats(a: ArrayLike) -> ndarray:
+    a = as_operand(a)
     return cast(a, float_for(a.dtype))
 
 
-def matrices(name: str, given: Like, square: bool = True) -> ndarray:
+def matrices(name: str, given: ArrayLike, square: bool = True) -> ndarray:
     """As floats. NumPy raises `LinAlgError` for a shape that does not fit."""
     a = floats(given)
     if a.ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
@@ -89,11 +89,11 @@ def in_float64(function: _Function) -> _Function:
 
     @functools.wraps(function)
     def widened(*args: Any, **options: Any) -> Any:
-        given = [floats(it) for it in together(args[:count])]
+        given = [floats(it) for it in as_operands(args[:count])]
         if len(given) < count or common_dtype(*given) != "float32" or _native.is_mxnet_dialect():
             return function(*args, **options)
         results = function(*(cast(it, "float64") for it in given), *args[count:], **options)
-        return mapped(lambda it: cast(it, "float32" if it.dtype.kind == "f" else None), results)
+        return tree_map(lambda it: cast(it, "float32" if it.dtype.kind == "f" else None), results)
 
     return widened  # type: ignore[return-value]
 
@@ -104,7 +104,7 @@ def _checked(result: ndarray) -> ndarray:
 
 
 @in_float64
-def cholesky(a: Like, /, *, upper: bool = False) -> ndarray:
+def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     """The lower triangular `l` with `l @ l.mT == a`, or its transpose. Only that half is read.
 
     >>> np.linalg.cholesky([[4, 2], [2, 2]]).tolist()
@@ -115,18 +115,18 @@ def cholesky(a: Like, /, *, upper: bool = False) -> ndarray:
 
 
 @in_float64
-def solve(a: Like, b: Like) -> ndarray:
+def solve(a: ArrayLike, b: ArrayLike) -> ndarray:
     """The `x` with `a @ x == b`, where `b` is a stack of matrices or one vector.
 
     >>> np.linalg.solve([[2, 0], [0, 4]], [2, 2])
     array([1. , 0.5])
     """
-    a, b = together([a, b])
+    a, b = as_operands([a, b])
     return _checked(_native.solve(matrices("solve", a), floats(b)))
 
 
 @in_float64
-def inv(a: Like) -> ndarray:
+def inv(a: ArrayLike) -> ndarray:
     """The inverse. `solve` is quicker and more accurate than multiplying by it.
 
     >>> np.linalg.inv([[4]])
@@ -136,7 +136,7 @@ def inv(a: Like) -> ndarray:
 
 
 @in_float64
-def det(a: Like) -> Result:
+def det(a: ArrayLike) -> Result:
     """The determinant.
 
     >>> print(np.linalg.det([[2, 1], [0, 4]]))
@@ -146,7 +146,7 @@ def det(a: Like) -> Result:
 
 
 @in_float64
-def slogdet(a: Like) -> SlogdetResult:
+def slogdet(a: ArrayLike) -> SlogdetResult:
     """The sign of the determinant and the logarithm of its magnitude, which do not overflow.
 
     >>> print(*np.linalg.slogdet([[-1]]))
@@ -156,7 +156,7 @@ def slogdet(a: Like) -> SlogdetResult:
 
 
 @in_float64
-def qr(a: Like, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
+def qr(a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
     """Orthonormal columns and an upper triangle. `mode` is 'reduced', 'complete', or 'r' alone.
 
     >>> np.linalg.qr([[3], [4]]).R
@@ -166,12 +166,12 @@ def qr(a: Like, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
     return result.R if mode == "r" else result
 
 
-def _lower(name: str, a: Like, half: str) -> ndarray:
+def _lower(name: str, a: ArrayLike, half: str) -> ndarray:
     return matrices(name, a).mT if half in "Uu" else matrices(name, a)
 
 
 @in_float64
-def eigh(a: Like, UPLO: Literal["L", "U", "l", "u"] = "L") -> EighResult:
+def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> EighResult:
     """The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns.
 
     >>> np.linalg.eigh([[2, 1], [1, 2]]).eigenvalues
@@ -181,7 +181,7 @@ def eigh(a: Like, UPLO: Literal["L", "U", "l", "u"] = "L") -> EighResult:
 
 
 @in_float64
-def eigvalsh(a: Like, UPLO: Literal["L", "U", "l", "u"] = "L") -> ndarray:
+def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> ndarray:
     """The eigenvalues of `eigh`, which are quicker to find alone.
 
     >>> np.linalg.eigvalsh([[2, 1], [1, 2]])
@@ -190,7 +190,7 @@ def eigvalsh(a: Like, UPLO: Literal["L", "U", "l", "u"] = "L") -> ndarray:
     return _native.eigvalsh(_lower("eigvalsh", a, UPLO))
 
 
-def symmetric(given: Like, hermitian: bool) -> ndarray:
+def symmetric(given: ArrayLike, hermitian: bool) -> ndarray:
     """With `hermitian`, only the lower half is read."""
     a = floats(given)
     if not hermitian:
@@ -200,7 +200,7 @@ def symmetric(given: Like, hermitian: bool) -> ndarray:
 
 @in_float64
 def svd(
-    a: Like, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+    a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:
     """`U`, the descending singular values `S`, and `Vh`, or else `S` alone.
 
@@ -212,7 +212,7 @@ def svd(
 
 
 @in_float64
-def svdvals(x: Like, /) -> ndarray:
+def svdvals(x: ArrayLike, /) -> ndarray:
     """The singular values, descending.
 
     >>> np.linalg.svdvals([[0, 2], [3, 0]])
@@ -222,13 +222,13 @@ def svdvals(x: Like, /) -> ndarray:
 
 
 @only_if(lambda a, n: n != 1 or needs_ndweave(a))
-def matrix_power(a: Like, n: int) -> ndarray:
+def matrix_power(a: ArrayLike, n: int) -> ndarray:
     """A square matrix to an integer power.
 
     >>> np.linalg.matrix_power([[1, 1], [0, 1]], 5).tolist()
     [[1, 5], [0, 1]]
     """
-    a, n = converted(a), operator.index(n)
+    a, n = as_operand(a), operator.index(n)
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise _LinAlgError(f"matrix_power: the matrices must be square, but the shape is {a.shape}")
     if n == 0:
@@ -236,11 +236,11 @@ def matrix_power(a: Like, n: int) -> ndarray:
     result = base = inv(a) if n < 0 else a.copy()
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result
-    return converted(result)
+    return as_operand(result)
 
 
 @only_if(needs_ndweave)
-def multi_dot(arrays: Like, *, out: Out = None) -> Result:
+def multi_dot(arrays: ArrayLike, *, out: Out = None) -> Result:
     """The product of matrices, of which the ends may be vectors, in the order that `einsum` picks.
 
     >>> print(np.linalg.multi_dot([[1, 1], [[1, 2], [3, 4]], [1, 0]]))
@@ -250,7 +250,7 @@ def multi_dot(arrays: Like, *, out: Out = None) -> Result:
         raise _ValueError(f"multi_dot: give at least two arrays, not {len(arrays)}")
     if len(arrays) == 2:
         return _products.dot(arrays[0], arrays[1], out)
-    factors, axes = together(arrays), [[at, at + 1] for at in range(len(arrays))]
+    factors, axes = as_operands(arrays), [[at, at + 1] for at in range(len(arrays))]
     if factors[0].ndim == 1:
         del axes[0][0]
     if factors[-1].ndim == 1:
@@ -267,7 +267,7 @@ def diagonal(x: Viewed, /, *, offset: int = 0) -> ndarray:
     return _views.diagonal(x, offset, -2, -1)
 
 
-def trace(x: Like, /, *, offset: int = 0, dtype: DTypeLike = None) -> Result:
+def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Result:
     """The sum of a diagonal of each matrix.
 
     >>> print(np.linalg.trace([[1, 2], [3, 4]]))
@@ -276,7 +276,7 @@ def trace(x: Like, /, *, offset: int = 0, dtype: DTypeLike = None) -> Result:
     return _products.trace(x, offset, -2, -1, dtype)
 
 
-def cross(x1: Like, x2: Like, /, *, axis: int = -1) -> ndarray:
+def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """The cross product of the vectors of length 3 along an axis.
 
     >>> np.linalg.cross([1, 0, 0], [0, 1, 0])
@@ -285,13 +285,13 @@ def cross(x1: Like, x2: Like, /, *, axis: int = -1) -> ndarray:
     return _products.cross(x1, x2, axis=axis)
 
 
-def outer(x1: Like, x2: Like, /) -> ndarray:
+def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     """The outer product of two vectors.
 
     >>> np.linalg.outer([1, 2], [3]).tolist()
     [[3], [6]]
     """
-    a, b = together([x1, x2])
+    a, b = as_operands([x1, x2])
     if (a.ndim, b.ndim) != (1, 1):
         raise _ValueError(f"outer: expected two vectors, not the shapes {a.shape} and {b.shape}")
     return _products.outer(a, b)

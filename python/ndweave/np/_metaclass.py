@@ -1,4 +1,4 @@
-"""Classes of ours that stand for one of NumPy's."""
+"""The metaclass of those of our classes that replace one of NumPy's, such as `ndarray`."""
 
 from typing import Any
 
@@ -6,13 +6,13 @@ COUNTERPARTS: dict[type, tuple[type, ...]] = {}
 """For each such class, NumPy's, and then any others whose instances count as its own."""
 
 
-class StandsForNumPys(type):
-    """To a program that has changed its import, what NumPy made is an instance of the class too."""
+class NumPyClassMeta(type):
+    """Makes `isinstance` accept NumPy's instances too, as a program written for NumPy expects."""
 
     __slots__ = ()
 
     def __new__(cls, name: str, bases: tuple[type, ...], scope: Any, **options: Any) -> Any:
-        """A subclass is one of NumPy's class, which has the hooks that subclasses rely on."""
+        """A user's subclass derives from NumPy's class, which has the hooks that it relies on."""
         theirs = tuple(COUNTERPARTS.get(it, (it,))[0] for it in bases)
         if theirs == bases:
             return super().__new__(cls, name, bases, scope, **options)

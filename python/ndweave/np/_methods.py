@@ -12,25 +12,25 @@ from ..ndarray import NDArray  # with all its methods, some of which are hidden 
 from . import (  # noqa: F401
     _attributes,
     _conversion,
+    _cumulative,
     _elementwise,
+    _fallback,
     _files,
-    _host,
     _indexing,
     _joining,
     _memory,
     _native,
     _products,
     _reductions,
-    _running,
     _shapes,
     _sorting,
     _views,
 )
 from ._arguments import (
+    ArrayLike,
     Casting,
     Device,
     DTypeLike,
-    Like,
     Order,
     Out,
     Viewed,
@@ -48,11 +48,11 @@ _FUNCTIONS = {
     _joining: "repeat",
     _products: "dot trace",
     _reductions: "all any argmax argmin max mean min prod std sum var",
-    _running: "cumprod cumsum",
+    _cumulative: "cumprod cumsum",
     _sorting: "argpartition argsort searchsorted",
     _views: "diagonal ravel squeeze swapaxes",
 }
-# What it keeps of `NDArray`. The rest is in MXNet's dialect.
+# The attributes that `ndarray` inherits from `NDArray`. The others are MXNet's, and are hidden.
 _INHERITED = """
     as_in_context as_np_ndarray asnumpy attach_grad backward context ctx nbytes ndim size
     stype to_dlpack_for_read to_dlpack_for_write tolist wait_to_read wait_to_write writable
@@ -82,7 +82,7 @@ def _by_numpy(name: str) -> None:
     theirs = getattr(numpy.ndarray, name)
 
     def method(self: ndarray, *args: Any, **options: Any) -> Any:
-        return _host.call(theirs, (self, *args), options)
+        return _fallback.call(theirs, (self, *args), options)
 
     method.__name__, method.__doc__ = name, f"`numpy.ndarray.{name}`, which has the arguments."
     _method(method)
@@ -128,8 +128,10 @@ def item(self: ndarray, *args: Any) -> Any:
 
 
 @_dispatched
-@only_if(_host.needs_ndweave)
-def compress(self: ndarray, condition: Like, axis: int | None = None, out: Out = None) -> ndarray:
+@only_if(_fallback.needs_ndweave)
+def compress(
+    self: ndarray, condition: ArrayLike, axis: int | None = None, out: Out = None
+) -> ndarray:
     """See `np.compress`."""
     return _indexing.compress(condition, self, axis, out)
 
@@ -192,7 +194,7 @@ def __format__(self: ndarray, spec: str) -> str:
 
 
 @_method
-def __contains__(self: ndarray, value: Like) -> bool:
+def __contains__(self: ndarray, value: ArrayLike) -> bool:
     return bool(numpy.any(self == value))
 
 
@@ -220,17 +222,17 @@ def __trunc__(self: ndarray) -> int:
 
 
 @_method
-def __divmod__(self: ndarray, other: Like) -> tuple[ndarray, ndarray]:
+def __divmod__(self: ndarray, other: ArrayLike) -> tuple[ndarray, ndarray]:
     return self // other, self % other
 
 
 @_method
-def __rdivmod__(self: ndarray, other: Like) -> tuple[ndarray, ndarray]:
+def __rdivmod__(self: ndarray, other: ArrayLike) -> tuple[ndarray, ndarray]:
     return other // self, other % self
 
 
 @_method
-def __imatmul__(self: ndarray, other: Like) -> Any:
+def __imatmul__(self: ndarray, other: ArrayLike) -> Any:
     if numpy.ndim(other) == 1:
         raise _ValueError(
             "matmul: `@=` takes a matrix on its right, not a vector; write `a = a @ b`"
@@ -297,7 +299,7 @@ def as_in_ctx(self: ndarray, ctx: Context) -> ndarray:
 
 
 @_dispatched
-def fill(self: ndarray, value: Like) -> None:
+def fill(self: ndarray, value: ArrayLike) -> None:
     """Sets every element."""
     if _shapes.ndim(value):
         raise _ValueError(f"fill: expected one number, not the shape {_shapes.shape(value)}")
@@ -313,15 +315,19 @@ def flatten(self: ndarray, order: Order = "C") -> ndarray:
 @_dispatched
 @only_if(_sorting.names_one_algorithm)
 def sort(
-    self: ndarray, axis: int = -1, kind: _sorting.Kind | None = None, *, stable: bool | None = True
+    self: ndarray,
+    axis: int = -1,
+    kind: _sorting.SortKind | None = None,
+    *,
+    stable: bool | None = True,
 ) -> None:
     """Puts an axis in order, in place."""
     self[...] = _sorting.sort(self, axis)
 
 
 @_dispatched
-@only_if(_host.needs_ndweave)
-def partition(self: ndarray, kth: Like, axis: int = -1) -> None:
+@only_if(_fallback.needs_ndweave)
+def partition(self: ndarray, kth: ArrayLike, axis: int = -1) -> None:
     """`np.partition`, in place."""
     self[...] = _sorting.partition(self, kth, axis)
 
@@ -344,7 +350,7 @@ def transpose(self: ndarray, *axes: Any) -> Any:
 
 def _is_viewable(self: ndarray, dtype: DTypeLike = None) -> bool:
     """Whether the elements lie in order, from a boundary of that dtype."""
-    if dtype is None or _host.needs_ndweave(self, dtype=dtype):
+    if dtype is None or _fallback.needs_ndweave(self, dtype=dtype):
         return True
     size = as_dtype(dtype).itemsize
     is_aligned = size <= self.itemsize or not _values(self).ctypes.data % size
@@ -355,9 +361,9 @@ def _is_viewable(self: ndarray, dtype: DTypeLike = None) -> bool:
 @only_if(_is_viewable)
 def view(self: Viewed, dtype: DTypeLike = None) -> ndarray:
     """A view, which if the array is contiguous may read its bytes as another dtype."""
-    self = _conversion.converted(self)
+    self = _conversion.as_operand(self)
     if dtype is None or as_dtype(dtype) == self.dtype:
-        return _conversion.converted(self[...])
+        return _conversion.as_operand(self[...])
     size, shape = as_dtype(dtype).itemsize, list(self.shape)
     if size != self.itemsize:
         if not shape or shape[-1] * self.itemsize % size:
@@ -394,7 +400,7 @@ def dump(self: ndarray, file: Any) -> None:
         opened.write(dumps(self))
 
 
-class _Absent:
+class _Hidden:
     """Hides a method of `NDArray`."""
 
     def __init__(self, name: str) -> None:
@@ -407,7 +413,7 @@ class _Absent:
 
 _HIDDEN = {it for it in dir(NDArray) if it[0] != "_"} - {*vars(ndarray), *_INHERITED.split()}
 for _name in _HIDDEN:
-    setattr(ndarray, _name, _Absent(_name))
+    setattr(ndarray, _name, _Hidden(_name))
 
 
 @_method

@@ -5,10 +5,10 @@ from typing import Any
 
 from ..base import _ValueError
 from . import _native
-from ._arguments import Axes, Like, Result, axes_of, check_choice, only_if
-from ._conversion import cast, converted
+from ._arguments import ArrayLike, Axes, Result, axes_of, check_choice, only_if
+from ._conversion import as_operand, cast
 from ._creation import eye
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._linalg import floats, inv, matrices, slogdet, svdvals
 from ._native import select
 from ._views import expand_dims, moveaxis
@@ -16,7 +16,9 @@ from ._views import expand_dims, moveaxis
 __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
 
 
-def vector_norm(x: Like, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Result:
+def vector_norm(
+    x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
+) -> Result:
     """The norm of the values over some axes, or all. `ord` is any number or an infinity.
 
     >>> print(np.linalg.vector_norm([3, -4]), np.linalg.vector_norm([3, -4], ord=1))
@@ -28,9 +30,9 @@ def vector_norm(x: Like, /, *, axis: Axes = None, keepdims: bool = False, ord: f
     if ord == 2:
         return _native.reduce("norm", x, axis, bool(keepdims))
     if ord == math.inf:
-        return converted(abs(x).max(axis, keepdims=keepdims, initial=None if x.size else 0))
+        return as_operand(abs(x).max(axis, keepdims=keepdims, initial=None if x.size else 0))
     if ord == -math.inf:
-        return converted(abs(x).min(axis, keepdims=keepdims))
+        return as_operand(abs(x).min(axis, keepdims=keepdims))
     if ord in (0, 1):
         return (abs(x) if ord else cast(x != 0, x.dtype)).sum(axis, keepdims=keepdims)
     total = (abs(x) ** float(ord)).sum(axis, keepdims=keepdims)
@@ -39,7 +41,7 @@ def vector_norm(x: Like, /, *, axis: Axes = None, keepdims: bool = False, ord: f
     return select(total == 0, 0 if ord > 0 else math.inf, root)
 
 
-def matrix_norm(x: Like, /, *, keepdims: bool = False, ord: float | str = "fro") -> Result:
+def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | str = "fro") -> Result:
     """The norm of each matrix. `ord` is 'fro', 'nuc', or plus or minus 1, 2 or infinity.
 
     >>> print(np.linalg.matrix_norm([[1, -2], [3, 4]], ord=1))
@@ -47,7 +49,7 @@ def matrix_norm(x: Like, /, *, keepdims: bool = False, ord: float | str = "fro")
     """
     check_choice("matrix_norm", "ord", ord, ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf))
     x = floats(x).mT
-    # Beside an extent of 0, the other can be too long to go through.
+    # An empty matrix may have a huge other extent, which would take too long to reduce over.
     if ord == "fro" or (ord in (1, math.inf) and not x.size):
         result = vector_norm(x, axis=(-2, -1))
     else:
@@ -57,7 +59,7 @@ def matrix_norm(x: Like, /, *, keepdims: bool = False, ord: float | str = "fro")
 
 
 def norm(
-    x: Like, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False
+    x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False
 ) -> Result:
     """`matrix_norm` over two axes, or else `vector_norm`. The default is the root of the squares.
 
@@ -76,7 +78,7 @@ def norm(
 
 
 @only_if(needs_ndweave)
-def cond(x: Like, p: Any = None) -> Result:
+def cond(x: ArrayLike, p: Any = None) -> Result:
     """The norm of each matrix times that of its inverse. The default `p` is 2.
 
     >>> print(np.linalg.cond([[4, 0], [0, 2]]))

@@ -3,19 +3,19 @@
 from ..base import _AxisError, _TypeError, _ValueError
 from . import _native
 from ._arguments import (
+    ArrayLike,
     DTypeLike,
-    Like,
     Out,
     Result,
     axes_of,
     axis_of,
-    deliver,
     only_if,
     pair_of,
+    write_out,
 )
-from ._conversion import cast, together
+from ._conversion import as_operands, cast
 from ._dtypes import can_cast, common_dtype
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._native import ndarray
 from ._shapes import shape
 from ._views import diagonal, moveaxis, unstack
@@ -34,45 +34,45 @@ __all__ = [
 ]
 
 
-def matmul(x1: Like, x2: Like, /, out: Out = None, *, dtype: DTypeLike = None) -> Result:
+def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, *, dtype: DTypeLike = None) -> Result:
     """The product of matrices, or of stacks, which broadcast. A vector is a row or a column.
 
     >>> np.matmul([[1, 2], [3, 4]], [1, 1])
     array([3, 7])
     """
     if type(x1) is not ndarray or type(x2) is not ndarray:
-        x1, x2 = together([x1, x2])
+        x1, x2 = as_operands([x1, x2])
     if dtype is not None and not all(can_cast(it, dtype, "same_kind") for it in (x1, x2)):
         raise _TypeError(f"matmul: {x1.dtype} and {x2.dtype} are not of the kind of {dtype}")
-    return deliver(_native.matmul(cast(x1, dtype), cast(x2, dtype)), out)
+    return write_out(_native.matmul(cast(x1, dtype), cast(x2, dtype)), out)
 
 
-def _fills(a: Like, b: Like, out: ndarray) -> bool:
+def _can_write_out(a: ArrayLike, b: ArrayLike, out: ndarray) -> bool:
     """Whether it is a product of vectors or matrices that has axes."""
     return bool(out.ndim and shape(a) and shape(b))
 
 
-@only_if(lambda a, b, out=None: out is None or _fills(a, b, out) or needs_ndweave(a, b))
-def dot(a: Like, b: Like, out: Out = None) -> Result:
+@only_if(lambda a, b, out=None: out is None or _can_write_out(a, b, out) or needs_ndweave(a, b))
+def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Result:
     """The sum of products over the last axis of `a` and the last but one of `b`, or its only one.
 
     >>> print(np.dot([1, 2], [3, 4]))
     11
     """
     if type(a) is not ndarray or type(b) is not ndarray:
-        a, b = together([a, b])
+        a, b = as_operands([a, b])
     if out is not None and out.dtype != common_dtype(a, b):
         raise _ValueError(f"dot: `out` must be of {common_dtype(a, b)}, not {out.dtype}")
-    return deliver(_native.dot(a, b), out)
+    return write_out(_native.dot(a, b), out)
 
 
-def tensordot(a: Like, b: Like, axes: Like = 2) -> ndarray:
+def tensordot(a: ArrayLike, b: ArrayLike, axes: ArrayLike = 2) -> ndarray:
     """The sum of products over pairs of axes: two lists, or how many of the last and the first.
 
     >>> np.tensordot(np.ones((2, 3, 4)), np.ones((4, 3)), ([1, 2], [1, 0]))
     array([12., 12.])
     """
-    a, b = together([a, b])
+    a, b = as_operands([a, b])
     is_count = not hasattr(axes, "__len__") or getattr(axes, "ndim", None) == 0
     if is_count and axes > min(a.ndim, b.ndim):
         raise _AxisError(f"tensordot: {a.shape} and {b.shape} do not both have {axes} axes")
@@ -83,45 +83,45 @@ def tensordot(a: Like, b: Like, axes: Like = 2) -> ndarray:
     )
 
 
-def inner(a: Like, b: Like, /) -> Result:
+def inner(a: ArrayLike, b: ArrayLike, /) -> Result:
     """The sum of products over the last axis of each.
 
     >>> np.inner([[1, 2], [3, 4]], [1, 1])
     array([3, 7])
     """
-    return _native.inner(*together([a, b]))
+    return _native.inner(*as_operands([a, b]))
 
 
-def outer(a: Like, b: Like, out: Out = None) -> ndarray:
+def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
     """The matrix of each element of `a` times each of `b`.
 
     >>> np.outer([1, 2], [3, 4]).tolist()
     [[3, 4], [6, 8]]
     """
-    return deliver(_native.outer(*together([a, b])), out)
+    return write_out(_native.outer(*as_operands([a, b])), out)
 
 
-def vdot(a: Like, b: Like, /) -> Result:
+def vdot(a: ArrayLike, b: ArrayLike, /) -> Result:
     """The sum of products of all the elements, in row-major order.
 
     >>> print(np.vdot([[1, 2]], [3, 4]))
     11
     """
-    return _native.matmul(*(it.reshape(-1) for it in together([a, b])))
+    return _native.matmul(*(it.reshape(-1) for it in as_operands([a, b])))
 
 
-def vecdot(x1: Like, x2: Like, /, *, axis: int = -1) -> Result:
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Result:
     """The sum of products along one axis. The others broadcast.
 
     >>> np.vecdot([[1, 2], [3, 4]], [1, 1])
     array([3, 7])
     """
-    a, b = (moveaxis(it, axis_of("vecdot", axis, it.ndim), -1) for it in together([x1, x2]))
+    a, b = (moveaxis(it, axis_of("vecdot", axis, it.ndim), -1) for it in as_operands([x1, x2]))
     return _native.matmul(a[..., None, :], b[..., None])[..., 0, 0]
 
 
 def trace(
-    a: Like,
+    a: ArrayLike,
     offset: int = 0,
     axis1: int = 0,
     axis2: int = 1,
@@ -139,13 +139,13 @@ def trace(
 @only_if(
     lambda a, b, **options: {shape(it)[options.get("axis", -1) :][:1] for it in (a, b)} == {(3,)}
 )
-def cross(a: Like, b: Like, *, axis: int = -1) -> ndarray:
+def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> ndarray:
     """The cross product of the vectors of length 3 along an axis.
 
     >>> np.cross([1, 0, 0], [0, 1, 0])
     array([0, 0, 1])
     """
-    a, b = (moveaxis(it, axis, -1) for it in together([a, b]))
+    a, b = (moveaxis(it, axis, -1) for it in as_operands([a, b]))
     if (a.shape[-1], b.shape[-1]) != (3, 3):
         raise _ValueError(
             f"cross: the vectors must have length 3, not {a.shape[-1]} and {b.shape[-1]}"
@@ -154,10 +154,10 @@ def cross(a: Like, b: Like, *, axis: int = -1) -> ndarray:
     return _native.stack([p[i - 2] * q[i - 1] - p[i - 1] * q[i - 2] for i in range(3)], axis)
 
 
-def kron(a: Like, b: Like) -> Result:
+def kron(a: ArrayLike, b: ArrayLike) -> Result:
     """The Kronecker product: a block of `b` times each element of `a`.
 
     >>> np.kron([1, 10], [1, 2])
     array([ 1,  2, 10, 20])
     """
-    return _native.kron(*together([a, b]))
+    return _native.kron(*as_operands([a, b]))

@@ -12,14 +12,14 @@ import numpy
 
 from .._core import NDArray
 from ..base import _TypeError
-from . import _host, _native
+from . import _fallback, _native
 from ._native import function, ndarray, ufunc
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 def _ours(module: str | None, name: str, arrays: list[NDArray]) -> Any:
-    """For the arrays of `nd`, which has no scalars, it is the Array API standard's function."""
+    """Our version of a NumPy function. `nd` has no scalars, so it gets the Array API's version."""
     namespace: Any = importlib.import_module(
         "ndweave.np" if _has_np(arrays) else "ndweave.array_api"
     )
@@ -37,23 +37,28 @@ def _as_nd(value: Any) -> Any:
 
 def _call(ours: Any, theirs: Any, args: Any, options: Any, arrays: list[NDArray]) -> Any:
     if ours is None or any(it.stype != "default" for it in arrays):
-        return _host.call(theirs, args, options, adopts=_has_np(arrays))
+        return _fallback.call(theirs, args, options, wraps_results=_has_np(arrays))
     if all(type(it) is not NDArray for it in arrays):
         return ours(*args, **options)
-    args, options = _host.mapped(lambda it: it.as_np_ndarray(), (args, options))
+    args, options = _fallback.tree_map(lambda it: it.as_np_ndarray(), (args, options))
     result = ours(*args, **options)
-    return result if _has_np(arrays) else _host.mapped(_as_nd, result)
+    return result if _has_np(arrays) else _fallback.tree_map(_as_nd, result)
 
 
 def call_ufunc(self: NDArray, theirs: Any, method: str, args: Any, options: Any) -> Any:
     options, name = dict(options or {}), theirs.__name__
     if len(options.get("out", ())) == 1:
         [options["out"]] = options["out"]
-    arrays = _host.arrays_in((args, options))
+    arrays = _fallback.arrays_in((args, options))
     is_plain_call = method == "__call__" and not options
-    if is_plain_call and not _has_np(arrays) and args[0] is not self and name in _host.OPERATORS:
+    if (
+        is_plain_call
+        and not _has_np(arrays)
+        and args[0] is not self
+        and name in _fallback.OPERATORS
+    ):
         # An operator with a NumPy array on the left arrives here. MXNet's dtypes still hold.
-        short = _host.OPERATORS[name]
+        short = _fallback.OPERATORS[name]
         reflected = getattr(self, f"__{_MIRRORED.get(short, 'r' + short)}__", None)
         if reflected and (result := reflected(args[0])) is not NotImplemented:
             return result
@@ -76,12 +81,13 @@ def __array_function__(
     if not all(issubclass(kind, NDArray | numpy.ndarray) for kind in types):
         return NotImplemented
     if theirs is numpy.empty_like and isinstance(options.get("dtype"), list):
-        # Dask asks this, and on a refusal keeps the fields as arrays of ours.
+        # Dask tries this for record dtypes. If it raises, Dask keeps each field as our array.
         raise _TypeError("empty_like: ndweave has no record dtypes; use `numpy.empty`")
-    arrays = _host.arrays_in((args, options))
+    arrays = _fallback.arrays_in((args, options))
     if not arrays and hasattr(theirs, "_implementation"):
-        # They are in a container such as a deque. NumPy's public function would come back here.
-        return _host.call(theirs._implementation, args, options)
+        # Our arrays are inside a container such as a deque, where they cannot be converted. NumPy's
+        # public function would dispatch back here, so its implementation is called directly.
+        return _fallback.call(theirs._implementation, args, options)
     ours = _ours(theirs.__module__, theirs.__name__, arrays)
     is_ours = isinstance(ours, function) or getattr(ours, "__module__", "").startswith("ndweave")
     return _call(ours if is_ours else None, theirs, args, options, arrays)

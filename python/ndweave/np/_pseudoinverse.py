@@ -2,11 +2,11 @@
 
 from ..base import _LinAlgError, _ValueError
 from . import _native
-from ._arguments import Like, Result, only_if
-from ._conversion import converted, together
+from ._arguments import ArrayLike, Result, only_if
+from ._conversion import as_operand, as_operands
 from ._creation import eye
 from ._dtypes import finfo
-from ._host import are_recorded, needs_ndweave
+from ._fallback import are_recorded, needs_ndweave
 from ._linalg import floats, in_float64, matrices, svdvals, symmetric
 from ._native import ndarray, select
 
@@ -15,10 +15,10 @@ __all__ = ["lstsq", "matrix_rank", "pinv"]
 _CUTOFF = 1e-15
 
 
-def _is_significant(values: ndarray, rtol: Like) -> ndarray:
+def _is_significant(values: ndarray, rtol: ArrayLike) -> ndarray:
     if not isinstance(rtol, int | float):
-        rtol = together([values, rtol])[1][..., None]
-    return converted(values > values[..., :1] * rtol)
+        rtol = as_operands([values, rtol])[1][..., None]
+    return as_operand(values > values[..., :1] * rtol)
 
 
 def _rounding_error(a: ndarray) -> float:
@@ -26,7 +26,9 @@ def _rounding_error(a: ndarray) -> float:
 
 
 @only_if(needs_ndweave)
-def matrix_rank(A: Like, tol: Like = None, hermitian: bool = False, *, rtol: Like = None) -> Result:
+def matrix_rank(
+    A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None
+) -> Result:
     """How many singular values exceed `tol`, or `rtol` times the greatest, or its rounding error.
 
     >>> print(np.linalg.matrix_rank([[1, 2], [2, 4]]))
@@ -39,12 +41,14 @@ def matrix_rank(A: Like, tol: Like = None, hermitian: bool = False, *, rtol: Lik
     counted = (
         _is_significant(values, _rounding_error(a) if rtol is None else rtol)
         if tol is None
-        else values > together([a, tol])[1][..., None]
+        else values > as_operands([a, tol])[1][..., None]
     )
     return counted.sum(-1)
 
 
-def _solved(a: ndarray, b: ndarray | None, rtol: Like) -> tuple[ndarray, ndarray, ndarray]:
+def _pseudo_solve(
+    a: ndarray, b: ndarray | None, rtol: ArrayLike
+) -> tuple[ndarray, ndarray, ndarray]:
     """The pseudoinverse, times any `b`; the singular values; and which of them count."""
     u, values, vh = _native.svd(a.detach(), False)
     counted = _is_significant(values, rtol)
@@ -53,8 +57,9 @@ def _solved(a: ndarray, b: ndarray | None, rtol: Like) -> tuple[ndarray, ndarray
     result = vh.mT @ (reciprocals * (u.mT if b is None else u.mT @ b))
     if not are_recorded([a]):
         return result, values, counted
-    # Singular vectors have no gradient where two values are equal, but the pseudoinverse has. For
-    # any matrix of this rank near `a`, these span its rows and its columns, and give it exactly.
+    # Singular vectors have no gradient where two singular values are equal, but the pseudoinverse
+    # does. So the gradient comes from a second formula, whose value is subtracted again. It is
+    # exact for any matrix of this rank near `a`, whose rows and columns these two bases span.
     rows, columns = reciprocals * (u.mT @ a), reciprocals * (vh @ a.mT)
     unused = eye(values.shape[-1], dtype=a.dtype, device=a.context) * ~counted[..., None]
     inverse = rows.mT @ _native.solve(columns @ a @ rows.mT + unused, columns)
@@ -64,7 +69,11 @@ def _solved(a: ndarray, b: ndarray | None, rtol: Like) -> tuple[ndarray, ndarray
 
 @only_if(needs_ndweave)
 def pinv(
-    a: Like, rcond: Like = None, hermitian: bool = False, *, rtol: Like | None = _CUTOFF
+    a: ArrayLike,
+    rcond: ArrayLike = None,
+    hermitian: bool = False,
+    *,
+    rtol: ArrayLike | None = _CUTOFF,
 ) -> ndarray:
     """The pseudoinverse, without the singular values up to `rcond` or `rtol` times the greatest.
 
@@ -81,13 +90,15 @@ def pinv(
 
 
 @in_float64
-def _pinv(a: Like, hermitian: bool, rtol: Like) -> ndarray:
-    return _solved(matrices("pinv", symmetric(a, hermitian), False), None, rtol)[0]
+def _pinv(a: ArrayLike, hermitian: bool, rtol: ArrayLike) -> ndarray:
+    return _pseudo_solve(matrices("pinv", symmetric(a, hermitian), False), None, rtol)[0]
 
 
 @only_if(needs_ndweave)
 @in_float64
-def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[ndarray, ndarray, Result, ndarray]:
+def lstsq(
+    a: ArrayLike, b: ArrayLike, rcond: float | None = None
+) -> tuple[ndarray, ndarray, Result, ndarray]:
     """The least `x` that minimises `a @ x - b`, its squared residuals, rank and singular values.
 
     It waits for the rank. There are residuals only if that is full and there are more rows.
@@ -95,7 +106,7 @@ def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[ndarray, ndarra
     >>> np.linalg.lstsq([[1], [1]], [1, 3], rcond=None)[:2]
     (array([2.]), array([2.]))
     """
-    a, b = map(floats, together([a, b]))
+    a, b = map(floats, as_operands([a, b]))
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise _LinAlgError(
             f"lstsq: expected a matrix and as many rows of targets, not {a.shape} and {b.shape}"
@@ -104,7 +115,7 @@ def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[ndarray, ndarra
         rcond = _rounding_error(a)
     elif not 0 < rcond < 1:
         rcond = float(finfo(a.dtype).eps) / 2  # as LAPACK has it
-    x, values, counted = _solved(a, b[:, None] if b.ndim == 1 else b, rcond)
+    x, values, counted = _pseudo_solve(a, b[:, None] if b.ndim == 1 else b, rcond)
     x, rank = x[:, 0] if b.ndim == 1 else x, counted.sum(dtype="int32")
     residuals = ((a @ x - b) ** 2).sum(0).reshape(-1)
     return x, residuals if len(a) > int(rank) == a.shape[1] else residuals[:0], rank, values

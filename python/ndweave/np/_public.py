@@ -1,7 +1,7 @@
 """Making the functions that users call from the implementations in this package.
 
-An implementation takes real arrays, and its results are always arrays. The public function gives a
-call to NumPy if its arguments are other than the annotations allow, and gives scalars where NumPy
+An implementation takes arrays of real numbers, and always returns arrays. Its public wrapper falls
+back to NumPy for arguments that the annotations do not allow, and returns scalars where NumPy
 does. The implementations call one another directly, and so stay lazy throughout.
 """
 
@@ -10,17 +10,18 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-# The extension uses these at a first call, and an import then could be cut in half by a fork.
+# The extension needs these at a function's first call. Importing them only then could leave them
+# half imported in a child process, if another thread forked at that moment.
 from . import _errstate, _signatures  # noqa: F401
 from ._native import function
 
-# The functions of these modules take any argument, and see to NumPy themselves.
-_SELF_CONTAINED = ("_applying", "_borrowed", "_dtypes", "_files", "_shapes")
+# The functions of these modules accept any argument, and fall back to NumPy by themselves.
+_UNWRAPPED_MODULES = ("_apply", "_borrowed", "_dtypes", "_files", "_shapes")
 
 
-def public(ours: Callable[..., Any], theirs: Any, *, follows_standard: bool = False) -> function:
-    """The function that users call: `ours` for the arguments that it takes, and else `theirs`."""
-    result = function(ours, theirs, follows_standard)
+def public(ours: Callable[..., Any], theirs: Any, *, is_array_api: bool = False) -> function:
+    """Wraps the implementation `ours`, with NumPy's function `theirs` as its fallback."""
+    result = function(ours, theirs, is_array_api)
     result.__name__ = result.__qualname__ = ours.__name__
     result.__doc__ = ours.__doc__
     return result
@@ -31,14 +32,14 @@ def publish(module: str, theirs: str) -> None:
     scope, made = vars(sys.modules[module]), {}
     for name, ours in list(scope.items()):
         origin = ours.__module__ if isinstance(ours, FunctionType) else ""
-        if origin.startswith("ndweave.") and not origin.endswith(_SELF_CONTAINED):
+        if origin.startswith("ndweave.") and not origin.endswith(_UNWRAPPED_MODULES):
             if ours not in made:
                 made[ours] = public(ours, vars(sys.modules[theirs]).get(ours.__name__))
                 made[ours].__module__ = module
             scope[name] = made[ours]
 
 
-def numpys_attribute(self: Any, name: str) -> Any:
+def numpy_attribute(self: Any, name: str) -> Any:
     """Some of our functions are ufuncs in NumPy, with their attributes and methods."""
     if name.startswith("_"):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
@@ -49,5 +50,5 @@ def __repr__(self: function) -> str:
     return f"<function {self.__name__}>"
 
 
-function.__getattr__ = numpys_attribute  # type: ignore[attr-defined]
+function.__getattr__ = numpy_attribute  # type: ignore[attr-defined]
 function.__repr__ = __repr__  # type: ignore[assignment, method-assign]

@@ -11,20 +11,20 @@ from ..base import _ValueError
 from . import _native
 from . import _ufuncs as u
 from ._arguments import (
+    ArrayLike,
     Axes,
     DTypeLike,
-    Like,
     Out,
     Result,
     axes_of,
-    deliver,
     only_if,
+    write_out,
 )
-from ._conversion import array, as_mask, cast, converted
+from ._conversion import array, as_mask, as_operand, cast
 from ._creation import full_like
 from ._dtypes import as_dtype, can_cast, float_for, is_float, promote
 from ._elementwise import where as _where
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._native import ndarray
 from ._shapes import ndim
 
@@ -56,8 +56,8 @@ __all__ = [
 _COMBINE = {"sum": u.add, "prod": u.multiply, "max": u.maximum, "min": u.minimum}
 
 
-def _axes_for(a: Like, axis: Axes) -> Axes:
-    """NumPy lets the first or the last axis stand for none, if there is none."""
+def _normalise_axis(a: ArrayLike, axis: Axes) -> Axes:
+    """For an array with no axes, NumPy takes an `axis` of 0 or -1 to mean None."""
     return None if type(axis) is int and axis in (0, -1) and not ndim(a) else axis
 
 
@@ -71,7 +71,7 @@ def _dtype_and_out(args: Any, options: Any) -> list[Any]:
     return [it for it in (*args[:2], options.get("dtype"), options.get("out")) if it is not None]
 
 
-def only_widens(a: Like, axis: Axes = None, *args: Any, **options: Any) -> bool:
+def casts_safely(a: ArrayLike, axis: Axes = None, *args: Any, **options: Any) -> bool:
     """Whether any `dtype` and `out` hold every value of the operand.
 
     How NumPy rounds each partial result to a narrower one is not worth imitating.
@@ -80,23 +80,23 @@ def only_widens(a: Like, axis: Axes = None, *args: Any, **options: Any) -> bool:
     wanted = [as_dtype(it) for it in wanted if not isinstance(it, int | numpy.generic)]
     if not wanted or needs_ndweave(a, *args, **options):
         return True
-    return builtins.all(can_cast(converted(a), it) for it in wanted)
+    return builtins.all(can_cast(as_operand(a), it) for it in wanted)
 
 
 def _reduce(
     name: str,
-    a: Like,
+    a: ArrayLike,
     axis: Axes,
     dtype: DTypeLike,
     out: Out,
     keepdims: bool,
-    initial: Like,
-    where: Like,
+    initial: ArrayLike,
+    where: ArrayLike,
 ) -> ndarray:
-    axis = _axes_for(a, axis)
+    axis = _normalise_axis(a, axis)
     if dtype is None and out is None and initial is None and where is True:
         return _native.reduce(name, a, axis, bool(keepdims))
-    dtype = accumulator(a := converted(a), dtype, out)
+    dtype = accumulator(a := as_operand(a), dtype, out)
     a, is_total = cast(a, dtype), name in ("sum", "prod")
     if dtype is None:
         dtype = a.dtype if not is_total else _native.reduce(name, a[None][:0], 0, False).dtype
@@ -114,18 +114,18 @@ def _reduce(
     else:
         result = cast(_native.reduce(name, a, axis, bool(keepdims)), dtype)
         result = result if initial is None else _COMBINE[name](result, initial)
-    return deliver(result, out, "unsafe")
+    return write_out(result, out, "unsafe")
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def sum(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """The sum over some axes, or all. Integers and `bool` give 64-bit integers.
 
@@ -135,15 +135,15 @@ def sum(
     return _reduce("sum", a, axis, dtype, out, keepdims, initial, where)
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def prod(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """The product over some axes, or all. Integers and `bool` give 64-bit integers.
 
@@ -153,14 +153,14 @@ def prod(
     return _reduce("prod", a, axis, dtype, out, keepdims, initial, where)
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def max(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """The greatest value, or NaN if there is one. Those that equal it share the gradient.
 
@@ -170,14 +170,14 @@ def max(
     return _reduce("max", a, axis, None, out, keepdims, initial, where)
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def min(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """The least value, or NaN if there is one. Those that equal it share the gradient.
 
@@ -190,7 +190,7 @@ def min(
 amax, amin = max, min
 
 
-def ptp(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Result:
+def ptp(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Result:
     """The greatest value less the least.
 
     >>> print(np.ptp([4, 1, 9]))
@@ -199,14 +199,23 @@ def ptp(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> 
     return u.subtract(max(a, axis, None, keepdims), min(a, axis, None, keepdims), out=out)
 
 
-def _logical(name: str, a: Like, axis: Axes, out: Out, keepdims: bool, where: Like) -> ndarray:
+def _logical(
+    name: str, a: ArrayLike, axis: Axes, out: Out, keepdims: bool, where: ArrayLike
+) -> ndarray:
     if where is not True:
-        a = _native.select(as_mask(name, a := converted(a), where), a, name == "all")
-    return deliver(_native.reduce(name, a, _axes_for(a, axis), bool(keepdims)), out, "unsafe")
+        a = _native.select(as_mask(name, a := as_operand(a), where), a, name == "all")
+    return write_out(
+        _native.reduce(name, a, _normalise_axis(a, axis), bool(keepdims)), out, "unsafe"
+    )
 
 
 def any(
-    a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: Like = True
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Result:
     """Whether any value is not zero.
 
@@ -217,7 +226,12 @@ def any(
 
 
 def all(
-    a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: Like = True
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Result:
     """Whether no value is zero.
 
@@ -227,23 +241,23 @@ def all(
     return _logical("all", a, axis, out, keepdims, where)
 
 
-def count_nonzero(a: Like, axis: Axes = None, *, keepdims: bool = False) -> Result:
+def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Result:
     """How many values are not zero.
 
     >>> print(np.count_nonzero([0, 2, 3]))
     2
     """
-    return _native.reduce("count_nonzero", a, _axes_for(a, axis), bool(keepdims))
+    return _native.reduce("count_nonzero", a, _normalise_axis(a, axis), bool(keepdims))
 
 
-def _count(a: ndarray, axis: Axes, keepdims: bool, where: Like) -> Any:
+def _count(a: ndarray, axis: Axes, keepdims: bool, where: ArrayLike) -> Any:
     if where is True:
         return math.prod(a.shape[at] for at in axes_of("var", axis, a.ndim))
     return count_nonzero(as_mask("mean", a, where), axis, keepdims=keepdims)
 
 
 def _widened(a: ndarray) -> ndarray:
-    """In a float in which a total does not overflow."""
+    """In a float of at least 32 bits, so that a sum does not overflow."""
     return cast(a, "float32" if is_float(a.dtype) and a.dtype.itemsize == 2 else float_for(a.dtype))
 
 
@@ -252,24 +266,24 @@ def _precision(a: ndarray, dtype: DTypeLike, out: Out) -> DTypeLike:
     return accumulator(a, dtype, out) if is_float(a.dtype) else dtype
 
 
-def _in_floats(a: Like, axis: Axes = None, *args: Any, **options: Any) -> bool:
+def _in_floats(a: ArrayLike, axis: Axes = None, *args: Any, **options: Any) -> bool:
     """Whether no step of a mean or a variance is to be truncated to an integer."""
     if "correction" in options and (options.get("ddof") or builtins.any(args[2:3])):
         return False  # NumPy refuses the two together
     wanted = _dtype_and_out(args, options)
     are_floats = builtins.all(is_float(as_dtype(it)) for it in wanted)
-    return only_widens(a, axis, *args, **options) if are_floats else needs_ndweave(a)
+    return casts_safely(a, axis, *args, **options) if are_floats else needs_ndweave(a)
 
 
 @only_if(_in_floats)
 def mean(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     keepdims: bool = False,
     *,
-    where: Like = True,
+    where: ArrayLike = True,
 ) -> Result:
     """The mean over some axes, or all.
 
@@ -278,21 +292,29 @@ def mean(
     """
     if dtype is None and out is None and where is True:
         return _native.reduce("mean", a, axis, bool(keepdims))
-    a = converted(a)
+    a = as_operand(a)
     dtype = _precision(a, dtype, out)
     a = cast(a, dtype)
     total = sum(_widened(a), axis, keepdims=keepdims, where=where)
     result = total / _count(a, axis, keepdims, where)
-    return deliver(cast(result, float_for(a.dtype) if dtype is None else dtype), out, "unsafe")
+    return write_out(cast(result, float_for(a.dtype) if dtype is None else dtype), out, "unsafe")
 
 
-def _spread(
-    is_root: bool, a: Like, axis: Axes, dtype: DTypeLike, keepdims: bool, ddof: float, where: Like
+def _variance(
+    is_root: bool,
+    a: ArrayLike,
+    axis: Axes,
+    dtype: DTypeLike,
+    keepdims: bool,
+    ddof: float,
+    where: ArrayLike,
 ) -> ndarray:
-    a, axis = cast(converted(a), dtype), axis if where is True else _axes_for(a, axis)
+    a, axis = cast(as_operand(a), dtype), axis if where is True else _normalise_axis(a, axis)
     if where is True and ddof >= 0 and ddof == int(ddof):
         return cast(
-            (_native.deviation if is_root else _native.var)(a, axis, bool(keepdims), int(ddof)),
+            (_native.standard_deviation if is_root else _native.var)(
+                a, axis, bool(keepdims), int(ddof)
+            ),
             dtype,
         )
     wide = _widened(a)
@@ -310,14 +332,14 @@ def _spread(
 
 @only_if(_in_floats)
 def var(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Like = True,
+    where: ArrayLike = True,
     correction: float = 0,
 ) -> Result:
     """The squared deviations from the mean, over their number less `ddof` or `correction`.
@@ -325,21 +347,21 @@ def var(
     >>> print(np.var([1, 2, 6], correction=1))
     7.0
     """
-    a = converted(a)
+    a = as_operand(a)
     dtype, ddof = _precision(a, dtype, out), ddof or correction
-    return deliver(_spread(False, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
+    return write_out(_variance(False, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
 
 
 @only_if(_in_floats)
 def std(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Like = True,
+    where: ArrayLike = True,
     correction: float = 0,
 ) -> Result:
     """The square root of `var`.
@@ -347,24 +369,24 @@ def std(
     >>> print(np.std([1, 5]))
     2.0
     """
-    a = converted(a)
+    a = as_operand(a)
     dtype, ddof = _precision(a, dtype, out), ddof or correction
-    return deliver(_spread(True, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
+    return write_out(_variance(True, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
 
 
-def _is_number(a: Like, where: Like) -> ndarray:
+def _is_number(a: ArrayLike, where: ArrayLike) -> ndarray:
     return ~u.isnan(a) if where is True else u.logical_and(~u.isnan(a), where)
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def nansum(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """`sum`, without the NaNs.
 
@@ -374,15 +396,15 @@ def nansum(
     return sum(_where(u.isnan(a), False, a), axis, dtype, out, keepdims, initial, where)
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def nanprod(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """`prod`, without the NaNs.
 
@@ -394,13 +416,13 @@ def nanprod(
 
 @only_if(_in_floats)
 def nanmean(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     keepdims: bool = False,
     *,
-    where: Like = True,
+    where: ArrayLike = True,
 ) -> Result:
     """`mean`, without the NaNs.
 
@@ -410,35 +432,35 @@ def nanmean(
     return mean(a, axis, dtype, out, keepdims, where=_is_number(a, where))
 
 
-def _spread_of_numbers(
+def _nan_variance(
     is_root: bool,
-    a: Like,
+    a: ArrayLike,
     axis: Axes,
     dtype: DTypeLike,
     out: Out,
     ddof: float,
     keepdims: bool,
-    where: Like,
+    where: ArrayLike,
 ) -> ndarray:
-    dtype = _precision(a := converted(a), dtype, out)
+    dtype = _precision(a := as_operand(a), dtype, out)
     if not is_float(a.dtype):
-        return deliver(_spread(is_root, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
+        return write_out(_variance(is_root, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
     is_counted = _is_number(a, where)
-    result = _spread(is_root, a, axis, dtype, keepdims, ddof, is_counted)
+    result = _variance(is_root, a, axis, dtype, keepdims, ddof, is_counted)
     has_freedom = _count(a, axis, keepdims, is_counted) > ddof
-    return deliver(_native.select(has_freedom, result, math.nan), out, "unsafe")
+    return write_out(_native.select(has_freedom, result, math.nan), out, "unsafe")
 
 
 @only_if(_in_floats)
 def nanvar(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Like = True,
+    where: ArrayLike = True,
     correction: float = 0,
 ) -> Result:
     """`var`, without the NaNs.
@@ -446,19 +468,19 @@ def nanvar(
     >>> print(np.nanvar([1, np.nan, 5]))
     4.0
     """
-    return _spread_of_numbers(False, a, axis, dtype, out, ddof or correction, keepdims, where)
+    return _nan_variance(False, a, axis, dtype, out, ddof or correction, keepdims, where)
 
 
 @only_if(_in_floats)
 def nanstd(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
     out: Out = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Like = True,
+    where: ArrayLike = True,
     correction: float = 0,
 ) -> Result:
     """`std`, without the NaNs.
@@ -466,13 +488,19 @@ def nanstd(
     >>> print(np.nanstd([1, np.nan, 5]))
     2.0
     """
-    return _spread_of_numbers(True, a, axis, dtype, out, ddof or correction, keepdims, where)
+    return _nan_variance(True, a, axis, dtype, out, ddof or correction, keepdims, where)
 
 
-def _extreme_number(
-    name: str, a: Like, axis: Axes, out: Out, keepdims: bool, initial: Like, where: Like
+def _nan_extreme(
+    name: str,
+    a: ArrayLike,
+    axis: Axes,
+    out: Out,
+    keepdims: bool,
+    initial: ArrayLike,
+    where: ArrayLike,
 ) -> ndarray:
-    a = cast(a := converted(a), accumulator(a, None, out))
+    a = cast(a := as_operand(a), accumulator(a, None, out))
     if not is_float(a.dtype):
         return _reduce(name, a, axis, None, None, keepdims, initial, where)
     numbers = _native.select(u.isnan(a), -math.inf if name == "max" else math.inf, a)
@@ -482,45 +510,45 @@ def _extreme_number(
     return _native.select(all(u.isnan(a), axis, keepdims=keepdims), math.nan, extreme)
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def nanmax(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """`max`, without the NaNs unless there is nothing else.
 
     >>> print(np.nanmax([1, np.nan, 2]))
     2.0
     """
-    return deliver(_extreme_number("max", a, axis, out, keepdims, initial, where), out, "unsafe")
+    return write_out(_nan_extreme("max", a, axis, out, keepdims, initial, where), out, "unsafe")
 
 
-@only_if(only_widens)
+@only_if(casts_safely)
 def nanmin(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """`min`, without the NaNs unless there is nothing else.
 
     >>> print(np.nanmin([1, np.nan, 2]))
     1.0
     """
-    return deliver(_extreme_number("min", a, axis, out, keepdims, initial, where), out, "unsafe")
+    return write_out(_nan_extreme("min", a, axis, out, keepdims, initial, where), out, "unsafe")
 
 
-def _position(
-    find: Callable[[ndarray, int], ndarray], a: Like, axis: Any, keepdims: bool
+def _arg_extreme(
+    find: Callable[[ndarray, int], ndarray], a: ArrayLike, axis: Any, keepdims: bool
 ) -> ndarray:
-    a = converted(a)
-    axis = _axes_for(a, axis)
+    a = as_operand(a)
+    axis = _normalise_axis(a, axis)
     result = find(a.reshape(-1), 0) if axis is None else find(a, axis)
     if not keepdims:
         return result
@@ -530,20 +558,24 @@ def _position(
 
 
 @only_if(lambda a, axis=None, out=None, **options: out is None or out.dtype == "int64")
-def argmax(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Result:
+def argmax(
+    a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+) -> Result:
     """The position of the first greatest value or NaN, along an axis or in row-major order.
 
     >>> print(np.argmax([1, 5, 5]))
     1
     """
-    return deliver(_position(_native.argmax, a, axis, keepdims), out)
+    return write_out(_arg_extreme(_native.argmax, a, axis, keepdims), out)
 
 
 @only_if(lambda a, axis=None, out=None, **options: out is None or out.dtype == "int64")
-def argmin(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Result:
+def argmin(
+    a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+) -> Result:
     """The position of the first least value or NaN, along an axis or in row-major order.
 
     >>> print(np.argmin([4, 1, 1]))
     1
     """
-    return deliver(_position(_native.argmin, a, axis, keepdims), out)
+    return write_out(_arg_extreme(_native.argmin, a, axis, keepdims), out)

@@ -7,7 +7,7 @@ import numpy
 
 from ..base import _TypeError
 from ._dtypes import bfloat16
-from ._host import OPERATORS
+from ._fallback import OPERATORS
 from ._native import ndarray, scalar
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 
 from .._core import NDArray
-from . import _host, _native
+from . import _fallback, _native
 from ._arguments import Axes, axes_of
 
 __all__ = ["broadcast_shapes", "may_share_memory", "ndim", "shape", "shares_memory", "size"]
@@ -18,7 +18,7 @@ def shape(a: Any) -> tuple[int, ...]:
     >>> np.shape([[1, 2]])
     (1, 2)
     """
-    return a.shape if isinstance(a, NDArray) else numpy.shape(_host.mapped(_stand_in, a))
+    return a.shape if isinstance(a, NDArray) else numpy.shape(_fallback.tree_map(_stand_in, a))
 
 
 def _stand_in(a: NDArray) -> Any:
@@ -57,9 +57,9 @@ def broadcast_shapes(*args: Any) -> tuple[int, ...]:
 
 def _overlap(theirs: Any, a: Any, b: Any, *args: Any, **options: Any) -> bool:
     ours = [it for it in (a, b) if isinstance(it, NDArray)]
-    if not all(map(_host.is_shareable, ours)):
+    if not all(map(_fallback.is_shareable, ours)):
         return len(ours) == 2 and _native.shares_buffer(a, b)
-    return bool(_host.call(theirs, (a, b, *args), options))
+    return bool(_fallback.call(theirs, (a, b, *args), options))
 
 
 def may_share_memory(a: Any, b: Any, /, *args: Any, **options: Any) -> bool:

@@ -21,7 +21,7 @@ _ROLES: dict[Any, str | tuple[Any, ...]] = {
     float: "number",
     str: "text",
 }
-# These modules only make or move values, so `errstate` finds nothing in them.
+# These modules only make or move values, so they raise no floating-point errors for `errstate`.
 _WITHOUT_ARITHMETIC = ("_creation", "_indexing", "_joining", "_sorting", "_views")
 
 

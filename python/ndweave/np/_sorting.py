@@ -5,14 +5,14 @@ from typing import Any, Literal, NamedTuple
 from ..base import _ValueError
 from . import _native
 from ._arguments import (
-    Like,
+    ArrayLike,
     Result,
     axis_of,
     integers,
     only_if,
 )
-from ._conversion import converted, together
-from ._host import needs_ndweave
+from ._conversion import as_operand, as_operands
+from ._fallback import needs_ndweave
 from ._native import ndarray
 from ._views import atleast_1d
 
@@ -33,19 +33,19 @@ __all__ = [
 ]
 
 
-Kind = Literal["quicksort", "mergesort", "heapsort", "stable"]
+SortKind = Literal["quicksort", "mergesort", "heapsort", "stable"]
 
 
-def names_one_algorithm(a: Like, axis: Any = -1, kind: Any = None, **options: Any) -> bool:
+def names_one_algorithm(a: ArrayLike, axis: Any = -1, kind: Any = None, **options: Any) -> bool:
     """NumPy refuses `kind` beside `stable`."""
     return kind is None or options.get("stable") is None
 
 
 @only_if(names_one_algorithm)
 def sort(
-    a: Like,
+    a: ArrayLike,
     axis: int | None = -1,
-    kind: Kind | None = None,
+    kind: SortKind | None = None,
     *,
     stable: bool | None = True,
     descending: bool = False,
@@ -56,15 +56,15 @@ def sort(
     array([1, 2, 3])
     """
     return _native.sort(
-        converted(a).reshape(-1) if axis is None else a, axis or 0, bool(descending)
+        as_operand(a).reshape(-1) if axis is None else a, axis or 0, bool(descending)
     )
 
 
 @only_if(names_one_algorithm)
 def argsort(
-    a: Like,
+    a: ArrayLike,
     axis: int | None = -1,
-    kind: Kind | None = None,
+    kind: SortKind | None = None,
     *,
     stable: bool | None = True,
     descending: bool = False,
@@ -74,14 +74,14 @@ def argsort(
     >>> np.argsort([3, 1, 2])
     array([1, 2, 0])
     """
-    a = converted(a)
+    a = as_operand(a)
     return _native.argsort(
         a.reshape(-1) if axis is None or not a.ndim else a, axis or 0, bool(descending)
     )
 
 
-def _with_position(name: str, given: Like, kth: Any, axis: int | None) -> ndarray:
-    a = converted(given)
+def _with_position(name: str, given: ArrayLike, kth: Any, axis: int | None) -> ndarray:
+    a = as_operand(given)
     length = a.size if axis is None else a.shape[axis_of(name, axis, a.ndim)]
     if a.size and not all(-length <= it < length for it in integers(kth)):
         raise _ValueError(f"{name}: position {kth} is out of range for {length} elements")
@@ -89,7 +89,7 @@ def _with_position(name: str, given: Like, kth: Any, axis: int | None) -> ndarra
 
 
 @only_if(needs_ndweave)
-def partition(a: Like, kth: Like, axis: int | None = -1) -> ndarray:
+def partition(a: ArrayLike, kth: ArrayLike, axis: int | None = -1) -> ndarray:
     """A copy in which nothing before position `kth` is greater, and nothing after it less.
 
     >>> np.partition([3, 1, 2], 1)
@@ -99,7 +99,7 @@ def partition(a: Like, kth: Like, axis: int | None = -1) -> ndarray:
 
 
 @only_if(needs_ndweave)
-def argpartition(a: Like, kth: Like, axis: int | None = -1) -> ndarray:
+def argpartition(a: ArrayLike, kth: ArrayLike, axis: int | None = -1) -> ndarray:
     """The positions that `partition` takes its values from.
 
     >>> np.argpartition([3, 1, 2], 1)
@@ -109,50 +109,50 @@ def argpartition(a: Like, kth: Like, axis: int | None = -1) -> ndarray:
 
 
 @only_if(needs_ndweave)
-def lexsort(keys: Like, axis: int = -1) -> ndarray:
+def lexsort(keys: ArrayLike, axis: int = -1) -> ndarray:
     """The positions that put the last key in order, with ties going by the keys before it.
 
     >>> np.lexsort([[2, 1, 0], [5, 5, 9]])
     array([1, 0, 2])
     """
-    return _native.lexsort([atleast_1d(it) for it in together(keys)], axis)
+    return _native.lexsort([atleast_1d(it) for it in as_operands(keys)], axis)
 
 
 @only_if(lambda a, v, side="left", sorter=None: sorter is None or needs_ndweave(a, v))
 def searchsorted(
-    a: Like, v: Like, side: Literal["left", "right"] = "left", sorter: Like = None
+    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike = None
 ) -> Result:
     """Where each value would keep an ascending vector in order: left or right of its equals.
 
     >>> np.searchsorted([1, 3, 3], [3, 0], "right")
     array([3, 0])
     """
-    a, v = together([a, v])
+    a, v = as_operands([a, v])
     if a.ndim != 1:
         raise _ValueError(f"searchsorted: only a vector can be searched, not the shape {a.shape}")
     return _native.search_sorted(a if sorter is None else a[sorter], v, side == "right")
 
 
 @only_if(needs_ndweave)
-def digitize(x: Like, bins: Like, right: bool = False) -> Result:
+def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Result:
     """The number of each value's bin, for ascending or descending edges. It waits for those.
 
     >>> np.digitize([0.5, 2], [1, 2, 3])
     array([0, 2])
     """
-    x, bins = together([x, bins])
+    x, bins = as_operands([x, bins])
     return _native.digitize(x, bins, not right)
 
 
 def isin(
-    element: Like, test_elements: Like, assume_unique: bool = False, invert: bool = False
+    element: ArrayLike, test_elements: ArrayLike, assume_unique: bool = False, invert: bool = False
 ) -> ndarray:
     """Whether each value is among some others.
 
     >>> np.isin([1, 2, 3], [3, 1])
     array([ True, False,  True])
     """
-    is_found = _native.isin(*together([element, test_elements]))
+    is_found = _native.isin(*as_operands([element, test_elements]))
     return ~is_found if invert else is_found
 
 
@@ -160,7 +160,7 @@ def isin(
     lambda ar, *args, axis=None, **options: (axis is None and len(args) < 4) or needs_ndweave(ar)
 )
 def unique(
-    ar: Like,
+    ar: ArrayLike,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
@@ -177,7 +177,7 @@ def unique(
     (array([3, 5]), array([1, 2]))
     """
     wanted = map(bool, (return_index, return_inverse, return_counts))
-    results = _native.unique(converted(ar), axis, not equal_nan, *wanted)
+    results = _native.unique(as_operand(ar), axis, not equal_nan, *wanted)
     return results if len(results) > 1 else results[0]
 
 
@@ -198,7 +198,7 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: ndarray
 
 
-def unique_all(x: Like, /) -> UniqueAllResult:
+def unique_all(x: ArrayLike, /) -> UniqueAllResult:
     """All that `unique` gives, by name. Each NaN is distinct.
 
     >>> np.unique_all([5, 3, 5]).indices
@@ -207,7 +207,7 @@ def unique_all(x: Like, /) -> UniqueAllResult:
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
-def unique_counts(x: Like, /) -> UniqueCountsResult:
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
     """The `values` and `counts` of `unique_all`.
 
     >>> np.unique_counts([5, 3, 5]).counts
@@ -216,7 +216,7 @@ def unique_counts(x: Like, /) -> UniqueCountsResult:
     return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
 
 
-def unique_inverse(x: Like, /) -> UniqueInverseResult:
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
     """The `values` and `inverse_indices` of `unique_all`.
 
     >>> np.unique_inverse([5, 3, 5]).inverse_indices
@@ -225,10 +225,10 @@ def unique_inverse(x: Like, /) -> UniqueInverseResult:
     return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
 
 
-def unique_values(x: Like, /) -> ndarray:
+def unique_values(x: ArrayLike, /) -> ndarray:
     """The `values` of `unique_all`.
 
     >>> np.unique_values([5, 3, 5])
     array([3, 5])
     """
-    return converted(unique(x, equal_nan=False))
+    return as_operand(unique(x, equal_nan=False))

@@ -9,20 +9,20 @@ from .._core import NDArray
 from ..base import _ValueError
 from . import _native
 from ._arguments import (
+    ArrayLike,
     Axes,
     DTypeLike,
-    Like,
     Out,
     Result,
     axes_of,
-    deliver,
     only_if,
     pair_of,
+    write_out,
 )
-from ._conversion import array, cast, converted, together
+from ._conversion import array, as_operand, as_operands, cast
 from ._creation import full_like
 from ._dtypes import as_dtype, common_dtype, default_float, float_for, is_float
-from ._host import mapped, needs_ndweave
+from ._fallback import needs_ndweave, tree_map
 from ._native import ndarray, select
 from ._shapes import size
 from ._views import atleast_2d
@@ -44,8 +44,8 @@ _Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 
 @only_if(needs_ndweave)
 def quantile(
-    a: Like,
-    q: Like,
+    a: ArrayLike,
+    q: ArrayLike,
     axis: Axes = None,
     out: Out = None,
     overwrite_input: bool = False,
@@ -60,16 +60,16 @@ def quantile(
     >>> np.quantile([1, 2, 4], [0.25, 0.75])
     array([1.5, 3. ])
     """
-    a, shares = converted(a), numpy.asarray(mapped(NDArray.asnumpy, q), float)
-    dtype = common_dtype(float_for(a.dtype), 0.0 if type(q) in (int, float) else converted(q))
+    a, shares = as_operand(a), numpy.asarray(tree_map(NDArray.asnumpy, q), float)
+    dtype = common_dtype(float_for(a.dtype), 0.0 if type(q) in (int, float) else as_operand(q))
     result = _native.quantiles(a, shares.ravel().tolist(), axis, bool(keepdims), method, dtype)
-    return deliver(_native.reshape(result, shares.shape + result.shape[1:]), out, "unsafe")
+    return write_out(_native.reshape(result, shares.shape + result.shape[1:]), out, "unsafe")
 
 
 @only_if(needs_ndweave)
 def percentile(
-    a: Like,
-    q: Like,
+    a: ArrayLike,
+    q: ArrayLike,
     axis: Axes = None,
     out: Out = None,
     overwrite_input: bool = False,
@@ -88,7 +88,7 @@ def percentile(
 
 @only_if(needs_ndweave)
 def median(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
     out: Out = None,
     overwrite_input: bool = False,
@@ -103,9 +103,9 @@ def median(
 
 
 def average(
-    a: Like,
+    a: ArrayLike,
     axis: Axes = None,
-    weights: Like = None,
+    weights: ArrayLike = None,
     returned: bool = False,
     *,
     keepdims: bool = False,
@@ -115,43 +115,43 @@ def average(
     >>> print(np.average([1, 5], weights=[3, 1]))
     2.0
     """
-    a = converted(a)
+    a = as_operand(a)
     if weights is None:
         axes = axes_of("average", axis, a.ndim)
         result = a.mean(axes, keepdims=keepdims)
         count = math.prod(a.shape[at] for at in axes)
         return (result, full_like(result, count)) if returned else result
-    result, total = _native.average(a, together([a, weights])[1], axis, bool(keepdims))
+    result, total = _native.average(a, as_operands([a, weights])[1], axis, bool(keepdims))
     if total.context.device_type != "gpu" and not total.all():
         raise ZeroDivisionError("average: the weights add up to 0")
     return (result, total) if returned else result
 
 
-def _is_usual(m: Like, y: Like = None, *args: Any, **options: Any) -> bool:
+def _is_unweighted(m: ArrayLike, y: ArrayLike = None, *args: Any, **options: Any) -> bool:
     """Whether there are observations, in floats and with no weights."""
     is_weighted = len(args) > 3 or options.keys() & {"fweights", "aweights"}
     is_whole = not is_float(as_dtype(options.get("dtype")))
     return bool(size(m) and not (is_weighted or is_whole)) or needs_ndweave(m, y, *args, **options)
 
 
-def _variables(m: Like, y: Like, rowvar: bool, dtype: DTypeLike) -> ndarray:
+def _variables(m: ArrayLike, y: ArrayLike, rowvar: bool, dtype: DTypeLike) -> ndarray:
     """The arguments of `cov` as one matrix, with a row for each variable."""
-    given = together([m] if y is None else [m, y])
+    given = as_operands([m] if y is None else [m, y])
     if any(it.ndim > 2 for it in given):
         raise _ValueError(f"cov: expected vectors or matrices, not {[it.shape for it in given]}")
     rows = _native.concatenate([atleast_2d(it if rowvar else it.T) for it in given], 0)
     return cast(rows, common_dtype(rows, default_float()) if dtype is None else dtype)
 
 
-@only_if(_is_usual)
+@only_if(_is_unweighted)
 def cov(
-    m: Like,
-    y: Like = None,
+    m: ArrayLike,
+    y: ArrayLike = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
-    fweights: Like = None,
-    aweights: Like = None,
+    fweights: ArrayLike = None,
+    aweights: ArrayLike = None,
     *,
     dtype: DTypeLike = None,
 ) -> ndarray:
@@ -173,11 +173,13 @@ def cov(
     weights = counts * shares
     means, total = average(rows, 1, weights, True, keepdims=True)
     centred, freedom = rows - means, total[:1] - ddof * (weights * shares).sum() / total[:1]
-    return converted((centred * weights) @ centred.T / freedom.clip(0)).squeeze()
+    return as_operand((centred * weights) @ centred.T / freedom.clip(0)).squeeze()
 
 
-@only_if(lambda x, y=None, rowvar=True, **options: _is_usual(x, y, **options))
-def corrcoef(x: Like, y: Like = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> Result:
+@only_if(lambda x, y=None, rowvar=True, **options: _is_unweighted(x, y, **options))
+def corrcoef(
+    x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: DTypeLike = None
+) -> Result:
     """Pearson's correlations of the variables of `cov`.
 
     >>> np.corrcoef([0, 1, 2], [4, 2, 0]).tolist()
@@ -186,14 +188,14 @@ def corrcoef(x: Like, y: Like = None, rowvar: bool = True, *, dtype: DTypeLike =
     return _native.corrcoef(_variables(x, y, rowvar, dtype)).squeeze()
 
 
-def _counts_here(x: Like, *args: Any, **options: Any) -> bool:
+def _bincount_needs_ndweave(x: ArrayLike, *args: Any, **options: Any) -> bool:
     """Given the greatest int64, NumPy's own length overflows, and it writes out of bounds."""
     is_wide = type(x) is ndarray and x.dtype == "int64" and x.size > 0
     return needs_ndweave(x, *args, **options) or (is_wide and int(x.max()) == 2**63 - 1)
 
 
-@only_if(_counts_here)
-def bincount(x: Like, /, weights: Like = None, minlength: int = 0) -> ndarray:
+@only_if(_bincount_needs_ndweave)
+def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> ndarray:
     """How often each integer from 0 occurs, or its total weight. It waits for the greatest.
 
     >>> np.bincount([0, 2, 2])
@@ -202,16 +204,16 @@ def bincount(x: Like, /, weights: Like = None, minlength: int = 0) -> ndarray:
     if minlength < 0:
         raise _ValueError(f"bincount: `minlength` is {minlength}; it must not be negative")
     if weights is None:
-        return _native.bincount(converted(x), None, minlength)
-    x, weights = together([x, weights])
+        return _native.bincount(as_operand(x), None, minlength)
+    x, weights = as_operands([x, weights])
     return cast(_native.bincount(x, weights, minlength), common_dtype(weights, default_float()))
 
 
-def _edges(a: ndarray, bins: Like, ends: Any) -> ndarray:
+def _edges(a: ndarray, bins: ArrayLike, ends: Any) -> ndarray:
     if isinstance(bins, str):
         return array(numpy.histogram_bin_edges(a.asnumpy(), bins, ends), device=a.context)
     if numpy.ndim(bins):
-        edges = together([a, bins])[1]
+        edges = as_operands([a, bins])[1]
         if edges.ndim != 1 or not edges.size or (edges[:-1] > edges[1:]).any():
             raise _ValueError(f"histogram: the edges must be an ascending vector, not {edges}")
         return edges
@@ -223,11 +225,11 @@ def _edges(a: ndarray, bins: Like, ends: Any) -> ndarray:
 
 @only_if(needs_ndweave)
 def histogram(
-    a: Like,
-    bins: Like | str = 10,
-    range: Like = None,
+    a: ArrayLike,
+    bins: ArrayLike | str = 10,
+    range: ArrayLike = None,
     density: bool | None = None,
-    weights: Like = None,
+    weights: ArrayLike = None,
 ) -> tuple[ndarray, ndarray]:
     """How many values lie in each bin, and the edges. Only the last bin includes its right edge.
 
@@ -237,14 +239,19 @@ def histogram(
     >>> np.histogram([1, 2, 2, 3], 2)
     (array([1, 3]), array([1., 2., 3.]))
     """
-    a, weights = (converted(a), None) if weights is None else together([a, weights])
+    a, weights = (as_operand(a), None) if weights is None else as_operands([a, weights])
     edges = _edges(a.detach(), bins, range)
     return _native.histogram(a, edges, weights, bool(density)), edges
 
 
 @only_if(needs_ndweave)
 def interp(
-    x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None, period: float | None = None
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: ArrayLike = None,
+    right: ArrayLike = None,
+    period: float | None = None,
 ) -> Result:
     """Linear interpolation between points whose `xp` ascend. Beyond them, `left` and `right`.
 
@@ -253,7 +260,7 @@ def interp(
     >>> np.interp([1.5, 9], [1, 2], [10, 20])
     array([15., 20.])
     """
-    given = together([x, xp, fp])
+    given = as_operands([x, xp, fp])
     x, xp, fp = (cast(it, common_dtype(default_float(), *given)) for it in given)
     if period is not None:
         return _native.interp_periodic(x, xp, fp, period)

@@ -5,14 +5,25 @@ from typing import Any
 import numpy
 
 from ..base import _TypeError
-from . import _host, _native, _reductions, _running
-from ._arguments import Axes, Casting, DTypeLike, Like, Order, Out, Result, Target, deliver, only_if
-from ._conversion import as_mask, asarray, cast, converted, together
+from . import _cumulative, _fallback, _native, _reductions
+from ._arguments import (
+    ArrayLike,
+    Axes,
+    Casting,
+    DTypeLike,
+    Order,
+    Out,
+    Result,
+    Target,
+    only_if,
+    write_out,
+)
+from ._conversion import as_mask, as_operand, as_operands, asarray, cast
 from ._creation import arange
 from ._dtypes import as_dtype, bfloat16, can_cast, is_float
-from ._host import needs_ndweave
+from ._fallback import needs_ndweave
 from ._native import ndarray, ufunc
-from ._public import numpys_attribute, public
+from ._public import numpy_attribute, public
 from ._shapes import broadcast_shapes, ndim, shape, size
 
 _REDUCTIONS: dict[str, Any] = {
@@ -26,12 +37,12 @@ _REDUCTIONS: dict[str, Any] = {
     "logical_or": _reductions.any,
 }
 _ASSOCIATIVE = ("maximum", "minimum", "fmax", "fmin", "logaddexp", "logical_", "bitwise_")
-_SCANS: dict[str, Any] = {"add": _running.cumsum, "multiply": _running.cumprod}
+_SCANS: dict[str, Any] = {"add": _cumulative.cumsum, "multiply": _cumulative.cumprod}
 
 
 def _in_dtype(self: ufunc, operands: list[Any], dtype: DTypeLike, casting: Any) -> list[Any]:
     """The operands as the function is to compute with them. It refuses what NumPy does."""
-    arrays = together(operands)
+    arrays = as_operands(operands)
     given = [
         it if type(it) in (int, float) else array
         for it, array in zip(operands, arrays, strict=True)
@@ -55,9 +66,9 @@ def _is_call(self: ufunc, *args: Any, out: Any = None, **options: Any) -> bool:
 @only_if(_is_call)
 def _call_with(
     self: ufunc,
-    *args: Target | Like | None,
+    *args: Target | ArrayLike | None,
     out: Out | tuple[Out] = None,
-    where: Like = True,
+    where: ArrayLike = True,
     dtype: DTypeLike = None,
     casting: Casting = "same_kind",
     order: Order = "K",
@@ -87,8 +98,8 @@ def _call_with(
     return target
 
 
-def _reduces(self: ufunc, array: Like, axis: Axes = 0, *args: Any, **options: Any) -> bool:
-    if not _reductions.only_widens(array, axis, *args, **options):
+def _reduces(self: ufunc, array: ArrayLike, axis: Axes = 0, *args: Any, **options: Any) -> bool:
+    if not _reductions.casts_safely(array, axis, *args, **options):
         return False
     dtype = args[0] if args else options.get("dtype")
     if self.__name__ in ("add", "multiply"):
@@ -104,13 +115,13 @@ def _reduces(self: ufunc, array: Like, axis: Axes = 0, *args: Any, **options: An
 @only_if(_reduces)
 def reduce(
     self: ufunc,
-    array: Like,
+    array: ArrayLike,
     axis: Axes = 0,
     dtype: DTypeLike = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Like = None,
-    where: Like = True,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> Result:
     """The matching reduction, such as `sum` for `add`. NumPy computes one that `np` lacks.
 
@@ -118,17 +129,17 @@ def reduce(
     array([3, 5])
     """
     if self.__name__ not in _REDUCTIONS:
-        return deliver(accumulate(self, array, axis, dtype).take(-1, axis), out)  # type: ignore[arg-type]
+        return write_out(accumulate(self, array, axis, dtype).take(-1, axis), out)  # type: ignore[arg-type]
     options: dict[str, Any] = {"out": out, "keepdims": keepdims, "where": where}
     if self.__name__ in _SCANS:
         options["dtype"] = dtype
     if initial is not None:
         options["initial"] = initial
-    return converted(_REDUCTIONS[self.__name__](cast(converted(array), dtype), axis, **options))
+    return as_operand(_REDUCTIONS[self.__name__](cast(as_operand(array), dtype), axis, **options))
 
 
-def _accumulates(self: ufunc, array: Like, *args: Any, **options: Any) -> bool:
-    if not _reductions.only_widens(array, *args, **options):
+def _accumulates(self: ufunc, array: ArrayLike, *args: Any, **options: Any) -> bool:
+    if not _reductions.casts_safely(array, *args, **options):
         return False
     is_associative = self.__name__.startswith(_ASSOCIATIVE) and self.nin == 2
     return ndim(array) > 0 and (
@@ -138,7 +149,7 @@ def _accumulates(self: ufunc, array: Like, *args: Any, **options: Any) -> bool:
 
 @only_if(_accumulates)
 def accumulate(
-    self: ufunc, array: Like, axis: int = 0, dtype: DTypeLike = None, out: Out = None
+    self: ufunc, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Out = None
 ) -> ndarray:
     """The function of each element and the result before it, along an axis.
 
@@ -148,12 +159,12 @@ def accumulate(
     array([1, 3, 3])
     """
     if self.__name__ in _SCANS:
-        return converted(_SCANS[self.__name__](array, axis, dtype, out))
-    totals = _native.swap_axes(cast(converted(array), dtype), axis, 0)
+        return as_operand(_SCANS[self.__name__](array, axis, dtype, out))
+    totals = _native.swap_axes(cast(as_operand(array), dtype), axis, 0)
     totals = _native.astype(totals, self(totals[:0], totals[:0]).dtype)
     for reach in (1 << bit for bit in range((len(totals) - 1).bit_length())):
         totals[reach:] = self(totals[:-reach], totals[reach:])
-    return deliver(_native.swap_axes(totals, 0, axis), out, "unsafe")
+    return write_out(_native.swap_axes(totals, 0, axis), out, "unsafe")
 
 
 def reduceat(self: ufunc, *args: Any, **options: Any) -> Any:
@@ -162,18 +173,18 @@ def reduceat(self: ufunc, *args: Any, **options: Any) -> Any:
     >>> np.add.reduceat([1, 2, 3], [0, 2])
     array([3, 3])
     """
-    return _host.call(numpy.ufunc.reduceat, (self, *args), options)
+    return _fallback.call(numpy.ufunc.reduceat, (self, *args), options)
 
 
 @only_if(lambda self, *args, **options: self.nin == 2)
 def outer(
     self: ufunc,
-    a: Like,
-    b: Like,
+    a: ArrayLike,
+    b: ArrayLike,
     /,
     *,
     out: Out = None,
-    where: Like = True,
+    where: ArrayLike = True,
     dtype: DTypeLike = None,
 ) -> Result:
     """The function of each element of `a` with each of `b`.
@@ -181,18 +192,18 @@ def outer(
     >>> np.subtract.outer([5, 6], [1, 2]).tolist()
     [[4, 3], [5, 4]]
     """
-    a, b = together([a, b])
+    a, b = as_operands([a, b])
     return _call_with(self, a[(..., *[None] * b.ndim)], b, out=out, where=where, dtype=dtype)
 
 
-def _scatters(self: ufunc, a: ndarray, indices: Any, b: Like = None) -> bool:
+def _scatters(self: ufunc, a: ndarray, indices: Any, b: ArrayLike = None) -> bool:
     """Only floats are added here, since the sums are made in floats."""
     is_sum = self.__name__ in ("add", "subtract") and b is not None and is_float(a.dtype)
     return is_sum and needs_ndweave(a, b)
 
 
 @only_if(_scatters)
-def at(self: ufunc, a: Target, indices: Any, b: Like = None, /) -> None:
+def at(self: ufunc, a: Target, indices: Any, b: ArrayLike = None, /) -> None:
     """Updates `a[indices]` as often as each element is selected.
 
     Only `add` and `subtract` have a gradient.
@@ -202,11 +213,11 @@ def at(self: ufunc, a: Target, indices: Any, b: Like = None, /) -> None:
     >>> x
     array([2., 0.])
     """
-    values = cast(together([a, b])[1], a.dtype)
+    values = cast(as_operands([a, b])[1], a.dtype)
     values = values if self.__name__ == "add" else -values
     parts = indices if isinstance(indices, tuple) else (indices,)
     is_plain = parts and not any(it is None or it is ... or isinstance(it, slice) for it in parts)
-    positions = together([a, *parts])[1:] if is_plain else []
+    positions = as_operands([a, *parts])[1:] if is_plain else []
     if positions and all(it.dtype.kind in "iu" for it in positions):
         for axis, (given, length) in enumerate(zip(positions, a.shape, strict=False)):
             _native.check_range(given, axis, length)
@@ -230,4 +241,4 @@ for _method in (reduce, accumulate, outer, at):
 for _plain in (reduceat, __repr__, __reduce__):
     setattr(ufunc, _plain.__name__, _plain)
 ufunc._call_with = public(_call_with, numpy.ufunc.__call__)  # type: ignore[attr-defined]
-ufunc.__getattr__ = numpys_attribute  # type: ignore[attr-defined]
+ufunc.__getattr__ = numpy_attribute  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""The elementwise functions that are one formula each."""
+"""The elementwise functions that are one operator in Rust each."""
 
 from typing import Any
 

@@ -7,9 +7,9 @@ import numpy
 from ..base import _MemoryError, _TypeError, _ValueError
 from . import _native
 from ._arguments import (
+    ArrayLike,
     Axes,
     Ints,
-    Like,
     Order,
     Result,
     Viewed,
@@ -20,7 +20,7 @@ from ._arguments import (
     only_if,
     pair_of,
 )
-from ._conversion import converted, memory_order, order_for, together
+from ._conversion import as_operand, as_operands, memory_order, order_for
 from ._native import ndarray
 from ._shapes import broadcast_shapes, ndim
 
@@ -74,7 +74,7 @@ def reshape(
     >>> np.reshape(np.arange(4), (2, -1)).tolist()
     [[0, 1], [2, 3]]
     """
-    a, shape = converted(a), newshape if shape is None else shape
+    a, shape = as_operand(a), newshape if shape is None else shape
     if shape is None:
         raise _TypeError("reshape: give a shape")
     if order_for(a, order) == "F":
@@ -93,7 +93,7 @@ def ravel(a: Viewed, order: Order = "C") -> ndarray:
     array([1, 3, 2, 4])
     """
     if order == "K":
-        a, order = transpose(a, memory_order(converted(a))), "C"
+        a, order = transpose(a, memory_order(as_operand(a))), "C"
     result = reshape(a, -1, order)
     return result if _native.is_contiguous(result) else _native.copy(result)
 
@@ -104,7 +104,7 @@ def transpose(a: Viewed, axes: Axes = None) -> ndarray:
     >>> np.transpose(np.ones((2, 3, 4)), (1, 0, 2)).shape
     (3, 2, 4)
     """
-    return converted(a).T if axes is None else _native.permute(converted(a), axes)
+    return as_operand(a).T if axes is None else _native.permute(as_operand(a), axes)
 
 
 permute_dims = transpose
@@ -116,7 +116,7 @@ def matrix_transpose(x: Viewed, /) -> ndarray:
     >>> np.matrix_transpose(np.ones((2, 3, 4))).shape
     (2, 4, 3)
     """
-    x = converted(x)
+    x = as_operand(x)
     if x.ndim < 2:
         raise _ValueError(f"matrix_transpose: a matrix has 2 axes, unlike the shape {x.shape}")
     return _native.swap_axes(x, -1, -2)
@@ -128,7 +128,7 @@ def swapaxes(a: Viewed, axis1: int, axis2: int) -> ndarray:
     >>> np.swapaxes(np.ones((2, 3, 4)), 0, 2).shape
     (4, 3, 2)
     """
-    return _native.swap_axes(converted(a), axis1, axis2)
+    return _native.swap_axes(as_operand(a), axis1, axis2)
 
 
 def moveaxis(a: Viewed, source: Ints, destination: Ints) -> ndarray:
@@ -137,7 +137,7 @@ def moveaxis(a: Viewed, source: Ints, destination: Ints) -> ndarray:
     >>> np.moveaxis(np.ones((2, 3, 4)), 0, -1).shape
     (3, 4, 2)
     """
-    a = converted(a)
+    a = as_operand(a)
     moved, places = axes_of("moveaxis", source, a.ndim), axes_of("moveaxis", destination, a.ndim)
     if len(moved) != len(places):
         raise _ValueError(f"moveaxis: {source} and {destination} must name equally many axes")
@@ -153,7 +153,7 @@ def expand_dims(a: Viewed, axis: Ints = 0) -> ndarray:
     >>> np.expand_dims([1, 2], (0, -1)).shape
     (1, 2, 1)
     """
-    a = converted(a)
+    a = as_operand(a)
     rank, extents = a.ndim + len(integers(axis)), iter(a.shape)
     new = axes_of("expand_dims", axis, rank)
     return _native.reshape(a, [1 if at in new else next(extents) for at in range(rank)])
@@ -165,20 +165,20 @@ def squeeze(a: Viewed, axis: Axes = None) -> ndarray:
     >>> np.squeeze(np.ones((1, 3, 1)), 0).shape
     (3, 1)
     """
-    a = converted(a)
+    a = as_operand(a)
     axis = None if axis in (0, -1) and not a.ndim else axis
     return _native.squeeze(
         a, [at for at, n in enumerate(a.shape) if n == 1] if axis is None else axis
     )
 
 
-def _at_least(arrays: tuple[Like, ...], indices: list[tuple[Any, ...]]) -> Any:
+def _at_least(arrays: tuple[ArrayLike, ...], indices: list[tuple[Any, ...]]) -> Any:
     """`indices` has the index for an array of each rank that is too low."""
-    results = [it[indices[it.ndim]] if it.ndim < len(indices) else it for it in together(arrays)]
+    results = [it[indices[it.ndim]] if it.ndim < len(indices) else it for it in as_operands(arrays)]
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def atleast_1d(*arys: Like) -> Any:
+def atleast_1d(*arys: ArrayLike) -> Any:
     """Each array, as a vector if it has no axes.
 
     >>> np.atleast_1d(5)
@@ -187,7 +187,7 @@ def atleast_1d(*arys: Like) -> Any:
     return _at_least(arys, [(None,)])
 
 
-def atleast_2d(*arys: Like) -> Any:
+def atleast_2d(*arys: ArrayLike) -> Any:
     """Each array, as a row if it has fewer than two axes.
 
     >>> np.atleast_2d([1, 2])
@@ -196,7 +196,7 @@ def atleast_2d(*arys: Like) -> Any:
     return _at_least(arys, [(None, None), (None,)])
 
 
-def atleast_3d(*arys: Like) -> Any:
+def atleast_3d(*arys: ArrayLike) -> Any:
     """Each array, as an image of one channel if it has fewer than three axes.
 
     >>> np.atleast_3d([1, 2]).shape
@@ -211,16 +211,16 @@ def broadcast_to(array: Viewed, shape: Ints, subok: bool = False) -> ndarray:
     >>> np.broadcast_to([1, 2], (2, 2)).tolist()
     [[1, 2], [1, 2]]
     """
-    return _read_only(_native.broadcast_to(converted(array), shape))
+    return _read_only(_native.broadcast_to(as_operand(array), shape))
 
 
-def broadcast_arrays(*args: Like, subok: bool = False) -> tuple[ndarray, ...]:
+def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ...]:
     """A view of each array, in the shape to which they all broadcast.
 
     >>> np.broadcast_arrays([1, 2], 7)
     (array([1, 2]), array([7, 7]))
     """
-    arrays = together(args)
+    arrays = as_operands(args)
     common = broadcast_shapes(*(it.shape for it in arrays))
     return tuple(it if it.shape == common else _native.broadcast_to(it, common) for it in arrays)
 
@@ -231,7 +231,7 @@ def flip(m: Viewed, axis: Axes = None) -> Result:
     >>> np.flip([1, 2, 3])
     array([3, 2, 1])
     """
-    m = converted(m)
+    m = as_operand(m)
     return _native.flip(m, range(m.ndim) if axis is None else axis)
 
 
@@ -259,7 +259,7 @@ def rot90(m: Viewed, k: int = 1, axes: Ints = (0, 1)) -> ndarray:
     >>> np.rot90([[1, 2], [3, 4]]).tolist()
     [[2, 4], [1, 3]]
     """
-    m = converted(m)
+    m = as_operand(m)
     first, second = axes_of("rot90", pair_of("rot90", "axes", axes), m.ndim)
     flipped = flip(m, [(), (second,), (first, second), (first,)][k % 4])
     return swapaxes(flipped, first, second) if k % 2 else flipped
@@ -271,7 +271,7 @@ def diagonal(a: Viewed, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndar
     >>> np.diagonal([[1, 2], [3, 4]])
     array([1, 4])
     """
-    return _read_only(_native.diagonal(converted(a), offset, axis1, axis2))
+    return _read_only(_native.diagonal(as_operand(a), offset, axis1, axis2))
 
 
 def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[Result, ...]:
@@ -280,13 +280,13 @@ def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[Result, ...]:
     >>> np.unstack(np.arange(4).reshape(2, 2), axis=1)
     (array([0, 2]), array([1, 3]))
     """
-    x = converted(x)
+    x = as_operand(x)
     axis = axis_of("unstack", axis, x.ndim)
-    _check_room("unstack", x.shape[axis])
+    _check_memory_for("unstack", x.shape[axis])
     return tuple(x[along(axis, at)] for at in range(x.shape[axis]))
 
 
-def _check_room(name: str, views: int) -> None:
+def _check_memory_for(name: str, views: int) -> None:
     """Made one at a time, too many views would fill the memory before anything failed."""
     try:
         numpy.empty((views, _BYTES_OF_A_VIEW), "uint8")
@@ -294,36 +294,36 @@ def _check_room(name: str, views: int) -> None:
         raise _MemoryError(f"{name}: there is no memory for {views} arrays") from None
 
 
-def _count_of_parts(given: Like) -> int:
+def _count_of_parts(given: ArrayLike) -> int:
     if (count := int(given)) < 1:
         raise _ValueError(f"split: there must be at least one part, not {count}")
     return count
 
 
-def array_split(ary: Viewed, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
+def array_split(ary: Viewed, indices_or_sections: ArrayLike, axis: int = 0) -> list[ndarray]:
     """Views of the parts between some positions, or of a number of parts, the first ones longer.
 
     >>> np.array_split(np.arange(3), 2)
     [array([0, 1]), array([2])]
     """
-    ary = converted(ary)
+    ary = as_operand(ary)
     axis = axis_of("split", axis, ary.ndim)
     if numpy.ndim(indices_or_sections):
         cuts = integers(indices_or_sections)
     else:
-        _check_room("split", count := _count_of_parts(indices_or_sections))
+        _check_memory_for("split", count := _count_of_parts(indices_or_sections))
         each, longer = divmod(ary.shape[axis], count)
         cuts = tuple(nth * each + min(nth, longer) for nth in range(1, count))
     return [ary[along(axis, slice(*ends))] for ends in zip((0, *cuts), (*cuts, None), strict=True)]
 
 
-def split(ary: Viewed, indices_or_sections: Like, axis: int = 0) -> list[ndarray]:
+def split(ary: Viewed, indices_or_sections: ArrayLike, axis: int = 0) -> list[ndarray]:
     """As `array_split`, where a number of parts must divide the axis.
 
     >>> np.split(np.arange(4), [1])
     [array([0]), array([1, 2, 3])]
     """
-    ary = converted(ary)
+    ary = as_operand(ary)
     length = ary.shape[axis_of("split", axis, ary.ndim)]
     if not numpy.ndim(indices_or_sections) and length % _count_of_parts(indices_or_sections):
         counts = f"{length} elements do not make {indices_or_sections} equal parts"
@@ -337,7 +337,7 @@ def _of_rank(name: str, ary: Viewed, least: int) -> Viewed:
     return ary
 
 
-def vsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
+def vsplit(ary: Viewed, indices_or_sections: ArrayLike) -> list[ndarray]:
     """`split` along the first axis.
 
     >>> np.vsplit(np.eye(2), 2)
@@ -346,7 +346,7 @@ def vsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
     return split(_of_rank("vsplit", ary, 2), indices_or_sections, 0)
 
 
-def hsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
+def hsplit(ary: Viewed, indices_or_sections: ArrayLike) -> list[ndarray]:
     """`split` along the second axis, or the only one.
 
     >>> np.hsplit(np.ones((1, 2)), 2)
@@ -355,7 +355,7 @@ def hsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
     return split(_of_rank("hsplit", ary, 1), indices_or_sections, int(ndim(ary) > 1))
 
 
-def dsplit(ary: Viewed, indices_or_sections: Like) -> list[ndarray]:
+def dsplit(ary: Viewed, indices_or_sections: ArrayLike) -> list[ndarray]:
     """`split` along the third axis.
 
     >>> np.dsplit(np.ones((1, 1, 2)), 2)

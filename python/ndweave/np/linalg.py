@@ -6,7 +6,7 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from . import _fallback, _public
+from . import _forwarding, _public
 from ._linalg import *
 from ._norms import *
 from ._pseudoinverse import *
@@ -17,4 +17,4 @@ if _TYPE_CHECKING:
 
 
 _public.publish(__name__, "numpy.linalg")
-_fallback.leave_the_rest_to("numpy.linalg", __name__)
+_forwarding.forward_missing_names("numpy.linalg", __name__)

@@ -14,35 +14,35 @@ from typing import Any as _Any
 import numpy.random as _theirs
 
 from .. import random as _mxnet
-from . import _drawing, _fallback, _generator, _host, _metaclass, _native
+from . import _fallback, _forwarding, _generator, _metaclass, _native, _numpy_random
 
 if _TYPE_CHECKING:
 
     def __getattr__(name: str) -> _Any: ...
 
 
-class _Maker(_metaclass.StandsForNumPys):
+class _GeneratorMeta(_metaclass.NumPyClassMeta):
     """Calling the class makes a generator for the dialect that is in force."""
 
     def __call__(cls, *args: _Any, **options: _Any) -> _Any:
         if _native.is_mxnet_dialect():
             return _generator.CounterGenerator(*args, **options)
-        return getattr(_drawing, cls.__name__)(*args, **options)
+        return getattr(_numpy_random, cls.__name__)(*args, **options)
 
     def __getattr__(cls, name: str) -> _Any:
         if name.startswith("_"):
             raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
-        return getattr(getattr(_drawing, cls.__name__), name)
+        return getattr(getattr(_numpy_random, cls.__name__), name)
 
 
-class _Pickled:
+class _UnpicklesAsCounterBased:
     def __setstate__(self: _Any, state: dict[str, _Any]) -> None:
         """Only the pickle of a counter-based generator makes a bare instance."""
         self.__class__ = _generator.CounterGenerator
         self.__setstate__(state)
 
 
-class Generator(_Pickled, metaclass=_Maker):
+class Generator(_UnpicklesAsCounterBased, metaclass=_GeneratorMeta):
     """`numpy.random.Generator`, whose arrays are ours.
 
     >>> np.random.Generator(np.random.PCG64(1)).normal(size=2)
@@ -50,7 +50,7 @@ class Generator(_Pickled, metaclass=_Maker):
     """
 
 
-class RandomState(_Pickled, metaclass=_Maker):
+class RandomState(_UnpicklesAsCounterBased, metaclass=_GeneratorMeta):
     """`numpy.random.RandomState`, whose arrays are ours.
 
     >>> np.random.RandomState(0).randint(10, size=3)
@@ -68,11 +68,11 @@ def default_rng(seed: _Any = None) -> _Any:
     >>> np.random.default_rng(42).integers(100, size=3)
     array([ 8, 77, 65])
     """
-    if isinstance(seed, _drawing.Generator | _generator.CounterGenerator):
+    if isinstance(seed, _numpy_random.Generator | _generator.CounterGenerator):
         return seed
     if _native.is_mxnet_dialect():
         return _generator.CounterGenerator(seed)
-    return _drawing.Generator(_host.call(_theirs.default_rng, (seed,)).bit_generator)
+    return _numpy_random.Generator(_fallback.call(_theirs.default_rng, (seed,)).bit_generator)
 
 
 def seed(seed: _Any = None) -> None:
@@ -80,7 +80,7 @@ def seed(seed: _Any = None) -> None:
 
     >>> np.random.seed(7)
     """
-    _host.call(_theirs.seed, (seed,))
+    _fallback.call(_theirs.seed, (seed,))
     is_one = hasattr(seed, "__index__") and not getattr(seed, "ndim", 0)
     _mxnet.seed(int(seed if is_one else _generator.CounterGenerator(seed).integers(2**62)))
 
@@ -91,7 +91,7 @@ def _global(name: str) -> _Any:
     def function(*args: _Any, **options: _Any) -> _Any:
         if counting and _native.is_mxnet_dialect():
             return counting(*args, **options)
-        return _drawing.draw(theirs, args, options)
+        return _numpy_random.draw(theirs, args, options)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"`numpy.random.{name}`, which has the arguments. Its arrays become ours."
@@ -102,4 +102,4 @@ for _name in (*dir(_theirs.RandomState), "ranf", "sample"):
     if _name in _theirs.__all__ and _name not in ("seed", "get_state"):
         globals()[_name] = _global(_name)
 
-_fallback.leave_the_rest_to("numpy.random", __name__)
+_forwarding.forward_missing_names("numpy.random", __name__)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from .. import _defaults, ndarray, np, util
 from ..base import _ValueError
-from ..np._arguments import Ints, Like, integers
+from ..np._arguments import ArrayLike, Ints, integers
 from ._wrapping import as_np
 
 __all__ = ["is_np_array", "load", "nonzero", "reset_np", "reshape", "save", "set_np"]
@@ -64,7 +64,7 @@ def load(file: Any, **options: Any) -> Any:
         return as_np(ndarray.load(file, **options))
 
 
-def nonzero(a: Like) -> np.ndarray:
+def nonzero(a: ArrayLike) -> np.ndarray:
     """`np.argwhere`, with one axis for an array that has none.
 
     >>> npx.nonzero(np.array([0, 5]))
@@ -100,7 +100,7 @@ def _extents(codes: Iterator[int], given: Iterator[int]) -> Iterator[int]:
 
 
 def reshape(
-    a: Like, newshape: Ints, reverse: bool = False, order: Literal["C", "F"] = "C"
+    a: ArrayLike, newshape: Ints, reverse: bool = False, order: Literal["C", "F"] = "C"
 ) -> np.ndarray:
     """A copy in a shape whose negative entries are codes, read from the right if `reverse`.
 

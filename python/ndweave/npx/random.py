@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import np
 from ..base import _ValueError
-from ..np._arguments import DTypeLike, Ints, Like, Out, deliver, integers
+from ..np._arguments import ArrayLike, DTypeLike, Ints, Out, integers, write_out
 from ..np._dtypes import as_dtype
 from ..np._generator import shared
 from ..random import seed
@@ -13,8 +13,8 @@ __all__ = ["bernoulli", "normal_n", "seed", "uniform_n"]
 
 
 def bernoulli(
-    prob: Like = None,
-    logit: Like = None,
+    prob: ArrayLike = None,
+    logit: ArrayLike = None,
     size: Ints | None = None,
     dtype: DTypeLike = None,
     ctx: Any = None,
@@ -29,16 +29,16 @@ def bernoulli(
         raise _ValueError("bernoulli: give either `prob` or `logit`")
     chance = np.asarray(prob if logit is None else 1 / (1 + np.exp(np.negative(logit))), device=ctx)
     draws = shared.random(chance.shape if size is None else size, device=chance.device)
-    return deliver(np.asarray(draws < chance, as_dtype(dtype)), out)
+    return write_out(np.asarray(draws < chance, as_dtype(dtype)), out)
 
 
-def _size(batch_shape: Ints | None, *parameters: Like) -> tuple[int, ...]:
+def _size(batch_shape: Ints | None, *parameters: ArrayLike) -> tuple[int, ...]:
     batch = () if batch_shape is None else integers(batch_shape)
     return batch + np.broadcast_shapes(*map(np.shape, parameters))
 
 
 def uniform_n(
-    low: Like = 0.0, high: Like = 1.0, batch_shape: Ints | None = None, **options: Any
+    low: ArrayLike = 0.0, high: ArrayLike = 1.0, batch_shape: Ints | None = None, **options: Any
 ) -> np.ndarray:
     """Uniform values, with `batch_shape` before the shape of the parameters.
 
@@ -49,7 +49,7 @@ def uniform_n(
 
 
 def normal_n(
-    loc: Like = 0.0, scale: Like = 1.0, batch_shape: Ints | None = None, **options: Any
+    loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, batch_shape: Ints | None = None, **options: Any
 ) -> np.ndarray:
     """Normal values, with `batch_shape` before the shape of the parameters.
 

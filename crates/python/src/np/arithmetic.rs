@@ -7,36 +7,39 @@ use pyo3::pyclass::CompareOp;
 use pyo3::types::PyInt;
 
 use super::array::{NpArray, This, array};
-use super::dispatch::{is_operand, is_usual};
+use super::dispatch::{is_array_or_float, is_operand};
 use super::errstate::traps_errors;
-use super::host::hand_over;
-use super::scalar::{finish, is_composing};
-use super::values::{Given, Object, operand_beside};
+use super::fallback::call_fallback;
+use super::scalar::{finish, is_nested_call};
+use super::values::{ArrayArg, Object, operand_paired_with};
 use crate::array::infix_methods;
 use crate::error::guard;
 
 /// NumPy's result, if the operator is for NumPy to compute. `name` is that of its ufunc.
 #[inline(always)]
-fn by_numpy<'py>(
+fn numpy_fallback<'py>(
     this: &This<'py>,
     name: &str,
     operands: &[&Object<'py>; 2],
     is_in_place: bool,
 ) -> PyResult<Option<Object<'py>>> {
-    match is_usual(operands[0]) && is_usual(operands[1]) && !traps_errors(this.py())? {
+    match is_array_or_float(operands[0])
+        && is_array_or_float(operands[1])
+        && !traps_errors(this.py())?
+    {
         true => Ok(None),
-        false => by_numpy_if_unusual(this, name, operands, is_in_place),
+        false => numpy_fallback_slow_path(this, name, operands, is_in_place),
     }
 }
 
 #[inline(never)]
-fn by_numpy_if_unusual<'py>(
+fn numpy_fallback_slow_path<'py>(
     this: &This<'py>,
     name: &str,
     operands: &[&Object<'py>],
     is_in_place: bool,
 ) -> PyResult<Option<Object<'py>>> {
-    if is_composing() {
+    if is_nested_call() {
         return Ok(None);
     }
     let mut is_taken = true;
@@ -49,7 +52,7 @@ fn by_numpy_if_unusual<'py>(
     if is_taken && !traps_errors(py)? {
         return Ok(None);
     }
-    let result = hand_over(py, "operate", (name, operands, is_in_place, is_taken))?;
+    let result = call_fallback(py, "operate", (name, operands, is_in_place, is_taken))?;
     Ok((!(is_taken && result.is(py.NotImplemented()))).then_some(result))
 }
 
@@ -72,10 +75,10 @@ fn binary<'py>(
     reversed: bool,
 ) -> PyResult<Object<'py>> {
     let operands = in_order(this.as_any(), other, reversed);
-    if let Some(result) = by_numpy(this, function.name, &operands, false)? {
+    if let Some(result) = numpy_fallback(this, function.name, &operands, false)? {
         return Ok(result);
     }
-    let other = operand_beside(other, this)?;
+    let other = operand_paired_with(other, this)?;
     let args = in_order(Arg::Array(array(this)), other.arg(), reversed);
     let result = guard(|| function.apply(&args, None))?;
     finish(this.py(), result.unwrap_or_default(), &operands)
@@ -83,19 +86,19 @@ fn binary<'py>(
 
 #[inline]
 fn in_place<'py>(this: &This<'py>, function: &Ufunc, other: &Object<'py>) -> PyResult<()> {
-    if by_numpy(this, function.name, &[this, other], true)?.is_some() {
+    if numpy_fallback(this, function.name, &[this, other], true)?.is_some() {
         return Ok(());
     }
-    let (array, other) = (array(this), operand_beside(other, this)?);
+    let (array, other) = (array(this), operand_paired_with(other, this)?);
     guard(|| function.apply(&[Arg::Array(array), other.arg()], Some(array))).map(drop)
 }
 
 fn matmul<'py>(this: &This<'py>, other: &Object<'py>, reversed: bool) -> PyResult<Object<'py>> {
     let operands = in_order(this.as_any(), other, reversed);
-    if let Some(result) = by_numpy(this, "matmul", &operands, false)? {
+    if let Some(result) = numpy_fallback(this, "matmul", &operands, false)? {
         return Ok(result);
     }
-    let other: Given = ndweave_array::with_device(array(this).device(), || other.extract())?;
+    let other: ArrayArg = ndweave_array::with_device(array(this).device(), || other.extract())?;
     let [a, b] = in_order(array(this), &*other, reversed);
     finish(this.py(), guard(|| a.matmul(b))?, &operands)
 }

@@ -11,8 +11,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::dispatch::Role;
-use super::scalar::{LazyScalar, is_composing, lazy_scalar};
-use super::values::{Given, Ints, Object, wrap};
+use super::scalar::{LazyScalar, is_nested_call, lazy_scalar};
+use super::values::{ArrayArg, IntsArg, Object, wrap};
 use crate::array::NDArray;
 use crate::error::{guard, raise};
 use crate::numpy::Numpy;
@@ -36,7 +36,7 @@ pub struct NpArray {
     /// Set once other code has the bare address of the elements, which it may use at any time.
     /// It is boxed to keep every array small.
     export: OnceLock<Box<Export>>,
-    follows_standard: AtomicBool,
+    is_array_api: AtomicBool,
 }
 
 pub type This<'py> = Bound<'py, NpArray>;
@@ -47,16 +47,16 @@ pub fn array<'a>(this: &'a This<'_>) -> &'a Array {
 }
 
 impl NpArray {
-    /// Whether it has no axes, and came from the Array API standard's namespace. What operators
-    /// make of it is then an array too, and never a scalar.
+    /// Whether it has no axes, and came from the Array API standard's namespace. Arithmetic on it
+    /// then gives arrays too, as the standard requires, and never NumPy's scalars.
     #[inline]
-    pub fn follows_standard(&self) -> bool {
-        self.follows_standard.load(Ordering::Relaxed)
+    pub fn is_array_api(&self) -> bool {
+        self.is_array_api.load(Ordering::Relaxed)
     }
 
-    pub fn follow_standard(array: &Object<'_>) {
+    pub fn mark_array_api(array: &Object<'_>) {
         if let Ok(array) = array.cast::<Self>() {
-            array.get().follows_standard.store(true, Ordering::Relaxed);
+            array.get().is_array_api.store(true, Ordering::Relaxed);
         }
     }
 
@@ -73,10 +73,10 @@ impl NpArray {
     }
 }
 
-/// The object for what indexing or reshaping has made of `this`.
+/// Wraps the result of indexing or reshaping `this`, and sets its `base` if it is a view.
 #[inline]
-pub fn derived<'py>(this: &This<'py>, result: Array) -> PyResult<Object<'py>> {
-    let is_view = result.shares_buffer(array(this)) && !is_composing();
+pub fn wrap_derived<'py>(this: &This<'py>, result: Array) -> PyResult<Object<'py>> {
+    let is_view = result.shares_buffer(array(this)) && !is_nested_call();
     let object = wrap(this.py(), result)?;
     if is_view {
         object.cast_exact::<NpArray>()?.get().set_base(this);
@@ -84,12 +84,12 @@ pub fn derived<'py>(this: &This<'py>, result: Array) -> PyResult<Object<'py>> {
     Ok(object)
 }
 
-/// As [`derived`], where MXNet's dialect has a copy.
+/// As [`wrap_derived`], but in MXNet's dialect, where these operations copy, it wraps a copy.
 #[inline]
 pub fn view_or_copy<'py>(this: &This<'py>, view: Array) -> PyResult<Object<'py>> {
-    match is_mxnet_dialect() && !is_composing() {
+    match is_mxnet_dialect() && !is_nested_call() {
         true => wrap(this.py(), guard(|| view.copy())?),
-        false => derived(this, view),
+        false => wrap_derived(this, view),
     }
 }
 
@@ -103,9 +103,9 @@ pub fn reshape(array: &Array, shape: &[isize]) -> ndweave_layout::Result<Array> 
     array.reshape(&shape)
 }
 
-/// An array for a pickle to fill in.
+/// An array without data, which unpickling then fills in with `__setstate__`.
 #[pyfunction]
-pub fn unfilled(py: Python<'_>) -> PyResult<This<'_>> {
+pub fn unpickling_placeholder(py: Python<'_>) -> PyResult<This<'_>> {
     let array = NDArray::new(py.None().bind(py))?;
     Bound::new(
         py,
@@ -128,17 +128,17 @@ impl NpArray {
     }
 
     #[setter]
-    fn set_shape(this: &Bound<'_, Self>, shape: Ints) -> PyResult<()> {
+    fn set_shape(this: &Bound<'_, Self>, shape: IntsArg) -> PyResult<()> {
         let view = guard(|| reshape(array(this), &shape))?;
         if !view.shares_buffer(array(this)) {
             let message = "no view of these strides has that shape; use `reshape`, which copies";
             return Err(pyo3::exceptions::PyAttributeError::new_err(message));
         }
-        Self::_become(this, Given(view))
+        Self::_rebind_to(this, ArrayArg(view))
     }
 
     /// Makes this object stand for `other`, a contiguous array or a reshaped view of this one.
-    fn _become(this: &Bound<'_, Self>, other: Given) -> PyResult<()> {
+    fn _rebind_to(this: &Bound<'_, Self>, other: ArrayArg) -> PyResult<()> {
         if array(this).grad().is_some() || this.is_instance_of::<LazyScalar>() {
             let why = error!(
                 Value,
@@ -193,20 +193,20 @@ impl NpArray {
     /// The array that receives this variable's gradient, or None. See `attach_grad`.
     #[getter]
     fn grad<'py>(this: &Bound<'py, Self>) -> PyResult<Option<Object<'py>>> {
-        let as_it_can_be = |grad: Array| match grad.is_sparse() {
+        let wrap_gradient = |grad: Array| match grad.is_sparse() {
             true => crate::array::Wrapped(grad)
                 .into_pyobject(this.py())
                 .map(Bound::into_any),
             false => wrap(this.py(), grad),
         };
-        array(this).grad().map(as_it_can_be).transpose()
+        array(this).grad().map(wrap_gradient).transpose()
     }
 
     #[setter]
     fn set_grad(this: &Bound<'_, Self>, values: &Object<'_>) -> PyResult<()> {
         let values = ndweave_array::with_device(array(this).device(), || match values.cast() {
             Ok(own) => Ok(NDArray::array(own.get()).clone()),
-            Err(_) => values.extract().map(|given: Given| given.0),
+            Err(_) => values.extract().map(|given: ArrayArg| given.0),
         })?;
         guard(|| ndweave_array::autograd::assign_grad(array(this), &values))
     }
@@ -215,7 +215,7 @@ impl NpArray {
     fn detach<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
         match this.is_instance_of::<LazyScalar>() {
             true => lazy_scalar(this.py(), array(this).detach()),
-            false => derived(this, array(this).detach()),
+            false => wrap_derived(this, array(this).detach()),
         }
     }
 
@@ -236,10 +236,10 @@ impl NpArray {
             1 => extents.get_item(0)?,
             _ => extents.clone().into_any(),
         };
-        if options.is_some() || !(is_composing() || Role::Integers.takes(&shape)?) {
+        if options.is_some() || !(is_nested_call() || Role::Integers.takes(&shape)?) {
             return this.call_method(intern!(this.py(), "_reshape_with"), (shape,), options);
         }
-        let shape: Ints = shape.extract()?;
+        let shape: IntsArg = shape.extract()?;
         view_or_copy(this, guard(|| reshape(array(this), &shape))?)
     }
 }

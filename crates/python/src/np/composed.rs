@@ -9,7 +9,7 @@ use ndweave_array::ops::{shape, stats};
 use ndweave_array::{Array, Axes, Bins, Padding, QuantileMethod, UniqueOptions};
 use ndweave_layout::{DType, Result, error};
 
-use super::values::{Given, Value};
+use super::values::{ArrayArg, OperandArg};
 
 /// The dtype of a mean of `dtype`.
 pub fn float_dtype(dtype: DType) -> DType {
@@ -47,7 +47,7 @@ pub type Sublist = Vec<Option<usize>>;
 pub fn sublists(inputs: &[Sublist], output: Option<&Sublist>) -> Subscripts {
     let subscripts = |list: &Sublist| {
         let subscript =
-            |label: &Option<usize>| label.map_or(Subscript::Ellipsis, Subscript::Number);
+            |label: &Option<usize>| label.map_or(Subscript::Ellipsis, Subscript::ScalarArg);
         list.iter().map(subscript).collect()
     };
     Subscripts {
@@ -56,7 +56,7 @@ pub fn sublists(inputs: &[Sublist], output: Option<&Sublist>) -> Subscripts {
     }
 }
 
-pub fn einsum(subscripts: &Subscripts, operands: &[Given]) -> Result<Array> {
+pub fn einsum(subscripts: &Subscripts, operands: &[ArrayArg]) -> Result<Array> {
     let dtype = common_dtype(&operands.iter().map(|it| it.dtype()).collect::<Vec<_>>());
     let operands = operands
         .iter()
@@ -70,7 +70,7 @@ pub fn pad(
     a: &Array,
     widths: &[usize],
     mode: &str,
-    constants: Vec<(Value, Value)>,
+    constants: Vec<(OperandArg, OperandArg)>,
 ) -> Result<Array> {
     let padding = match mode {
         "constant" => Padding::Constant(0.into()),

@@ -20,7 +20,7 @@ pub enum Role {
     Target,
     DType,
     Integer,
-    /// An integer, or as many as an array has axes.
+    /// An integer, or a sequence of no more integers than an array can have axes.
     Integers,
     /// A real number or a flag.
     Number,
@@ -138,12 +138,12 @@ pub fn is_dtype(given: &Object<'_>) -> PyResult<bool> {
 #[inline]
 #[pyfunction]
 pub fn is_operand(given: &Object<'_>) -> PyResult<bool> {
-    Ok(is_usual(given) || is_nested_operand(given, 0)?)
+    Ok(is_array_or_float(given) || is_nested_operand(given, 0)?)
 }
 
-/// Whether it is an operand of the two kinds that a glance at its class tells.
+/// Whether it is an `ndarray` or a `float`, the common operands, which their class alone identifies.
 #[inline(always)]
-pub fn is_usual(given: &Object<'_>) -> bool {
+pub fn is_array_or_float(given: &Object<'_>) -> bool {
     given.is_exact_instance_of::<NpArray>() || given.is_exact_instance_of::<PyFloat>()
 }
 

@@ -9,20 +9,20 @@ use crate::once::Once;
 
 const MODULE: &str = "ndweave.np._errstate";
 
-/// The function that gives the state, and the first state that asked for nothing.
-static USUAL: OnceLock<(Py<PyAny>, Py<PyAny>)> = OnceLock::new();
+/// NumPy's function that gives the error state, and the first state seen that traps nothing.
+static DEFAULT_STATE: OnceLock<(Py<PyAny>, Py<PyAny>)> = OnceLock::new();
 
 /// Every operator asks this, so the usual answer costs one call and takes no lock.
 #[inline(always)]
 pub fn traps_errors(py: Python<'_>) -> PyResult<bool> {
-    match USUAL.get() {
+    match DEFAULT_STATE.get() {
         Some((current, usual)) if current.bind(py).call0()?.is(usual) => Ok(false),
-        _ => look_into_state(py),
+        _ => traps_errors_slow_path(py),
     }
 }
 
 #[inline(never)]
-fn look_into_state(py: Python<'_>) -> PyResult<bool> {
+fn traps_errors_slow_path(py: Python<'_>) -> PyResult<bool> {
     static CURRENT: Once<Py<PyAny>> = Once::new();
     static TRAPS: Once<Py<PyAny>> = Once::new();
     /// The state that was seen last, and the answer for it.
@@ -37,9 +37,9 @@ fn look_into_state(py: Python<'_>) -> PyResult<bool> {
         return Ok(answer);
     }
     let answer = TRAPS.import(py, MODULE, "traps")?.call0()?.is_truthy()?;
-    // NumPy 1 tells its state in Python code, which the short way must not run: see `shutdown`.
+    // NumPy 1 gives its state from Python code, and the fast path must not run any: see `shutdown`.
     if !answer && current.is_instance_of::<PyCFunction>() {
-        _ = USUAL.set((current.clone().unbind(), state.clone().unbind()));
+        _ = DEFAULT_STATE.set((current.clone().unbind(), state.clone().unbind()));
     }
     // The older state is dropped after the lock is released, since that may run Python.
     let _older = LAST

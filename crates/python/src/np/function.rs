@@ -10,24 +10,26 @@ use smallvec::SmallVec;
 use super::array::NpArray;
 use super::dispatch::Role;
 use super::errstate::traps_errors;
-use super::host::hand_over;
-use super::scalar::{composing, is_composing, scalar_of};
-use super::values::{Object, as_array, rebuilt, wrap};
+use super::fallback::call_fallback;
+use super::scalar::{as_nested_call, is_nested_call, scalar_of};
+use super::values::{Object, as_array, map_items, wrap};
 use crate::error::guard;
 use crate::once::{Once, intern};
 
 /// A function of `ndweave.np`. ndweave computes a call whose arguments it takes, and NumPy any other.
 #[pyclass(frozen, dict, name = "function", module = "ndweave.np._native")]
-pub struct Function {
+pub struct NpFunction {
+    /// Our implementation.
     ours: Py<PyAny>,
+    /// NumPy's function, which is the fallback.
     theirs: Py<PyAny>,
     /// Whether results with no axes stay arrays, as the Array API standard says.
-    follows_standard: bool,
-    signature: Once<Signature>,
+    is_array_api: bool,
+    signature: Once<CallSignature>,
 }
 
 /// What `ndweave.np._signatures` reads from the implementation's annotations.
-struct Signature {
+struct CallSignature {
     positional: Vec<Parameter>,
     /// For further positional arguments.
     variadic: Option<Parameter>,
@@ -61,7 +63,7 @@ impl Parameter {
     }
 }
 
-impl Signature {
+impl CallSignature {
     #[cold]
     fn of(function: &Object<'_>) -> PyResult<Self> {
         let module = function.py().import("ndweave.np._signatures")?;
@@ -86,8 +88,8 @@ impl Signature {
         &self,
         args: &Bound<'py, PyTuple>,
         options: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<Option<Arrays<'py>>> {
-        let mut arrays = Arrays::default();
+    ) -> PyResult<Option<ArrayArguments<'py>>> {
+        let mut arrays = ArrayArguments::default();
         for (nth, given) in args.iter().enumerate() {
             if !arrays.admit(self.positional.get(nth).or(self.variadic.as_ref()), given)? {
                 return Ok(None);
@@ -101,7 +103,7 @@ impl Signature {
             }
         }
         let holds = |condition: &Py<PyAny>| {
-            composing(|| condition.bind(args.py()).call(args, options)?.is_truthy())
+            as_nested_call(|| condition.bind(args.py()).call(args, options)?.is_truthy())
         };
         let is_taken = self.condition.as_ref().map_or(Ok(true), holds)?;
         Ok(is_taken.then_some(arrays))
@@ -110,13 +112,13 @@ impl Signature {
 
 /// The arguments of a call that are our arrays, by their roles.
 #[derive(Default)]
-struct Arrays<'py> {
+struct ArrayArguments<'py> {
     operands: SmallVec<[Object<'py>; 4]>,
     viewed: SmallVec<[Object<'py>; 1]>,
     targets: SmallVec<[Object<'py>; 1]>,
 }
 
-impl<'py> Arrays<'py> {
+impl<'py> ArrayArguments<'py> {
     /// Says whether the parameter takes the argument.
     fn admit(&mut self, parameter: Option<&Parameter>, given: Object<'py>) -> PyResult<bool> {
         let role = parameter.map_or(Ok(None), |it| it.role_of(&given))?;
@@ -130,23 +132,23 @@ impl<'py> Arrays<'py> {
     }
 }
 
-impl Function {
+impl NpFunction {
     fn finish<'py>(
         &self,
         result: &Object<'py>,
         gives_scalars: bool,
-        arrays: &Arrays<'py>,
+        arrays: &ArrayArguments<'py>,
     ) -> PyResult<Object<'py>> {
         let py = result.py();
         let Ok(ours) = result.cast_exact::<NpArray>() else {
             return match result.is_instance_of::<PyTuple>() || result.is_instance_of::<PyList>() {
-                true => rebuilt(result, |it| self.finish(it, gives_scalars, arrays)),
+                true => map_items(result, |it| self.finish(it, gives_scalars, arrays)),
                 false => Ok(result.clone()),
             };
         };
         let array = ours.as_super().get().array();
-        if array.ndim() == 0 && self.follows_standard {
-            NpArray::follow_standard(result);
+        if array.ndim() == 0 && self.is_array_api {
+            NpArray::mark_array_api(result);
         } else if array.ndim() == 0
             && gives_scalars
             && !is_mxnet_dialect()
@@ -170,13 +172,13 @@ impl Function {
 }
 
 #[pymethods]
-impl Function {
+impl NpFunction {
     #[new]
-    fn new(ours: Py<PyAny>, theirs: Py<PyAny>, follows_standard: bool) -> Self {
+    fn new(ours: Py<PyAny>, theirs: Py<PyAny>, is_array_api: bool) -> Self {
         Self {
             ours,
             theirs,
-            follows_standard,
+            is_array_api,
             signature: Once::new(),
         }
     }
@@ -200,20 +202,22 @@ impl Function {
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
         let (py, ours) = (args.py(), self.ours.bind(args.py()));
-        if is_composing() {
+        if is_nested_call() {
             return ours.call(args, options);
         }
-        let signature = self.signature.get_or_try_init(py, || Signature::of(ours))?;
+        let signature = self
+            .signature
+            .get_or_try_init(py, || CallSignature::of(ours))?;
         let Some(arrays) = signature.accept(args, options)? else {
-            return hand_over(py, "call", (&self.theirs, args, options));
+            return call_fallback(py, "call", (&self.theirs, args, options));
         };
         if signature.computes && traps_errors(py)? {
-            let result = hand_over(py, "call_or_check", (&self.theirs, args, options))?;
+            let result = call_fallback(py, "call_or_check", (&self.theirs, args, options))?;
             if !result.is(py.NotImplemented()) {
                 return Ok(result);
             }
         }
-        let result = composing(|| ours.call(args, options))?;
+        let result = as_nested_call(|| ours.call(args, options))?;
         self.finish(&result, signature.gives_scalars, &arrays)
     }
 

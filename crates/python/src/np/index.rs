@@ -7,17 +7,17 @@ use ndweave_layout::{DType, Result, error};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
-use super::array::{NpArray, array, derived, view_or_copy};
+use super::array::{NpArray, array, view_or_copy, wrap_derived};
 use super::dispatch::is_operand;
-use super::host::hand_over;
-use super::scalar::{LazyScalar, is_composing, keeps_arrays, scalar_of};
-use super::values::{Object, as_array, copied, operand, wrap};
+use super::fallback::call_fallback;
+use super::scalar::{LazyScalar, is_nested_call, scalar_of, scalars_stay_arrays};
+use super::values::{Object, as_array, copy_to_array, operand, wrap};
 use crate::error::{guard, raise, type_name};
 use crate::numpy::{self, Numpy};
 use crate::{convert, index};
 
-/// An integer array with no axes that stands for NumPy's scalar makes `m[k]` a view. This waits for
-/// the values of such arrays, if they are all that keeps an index from giving one.
+/// In NumPy, `m[k]` is a view if `k` is an integer scalar, but our scalar may be a lazy array with no
+/// axes. If those are the only arrays in an index, this waits for them and gives plain positions.
 #[inline]
 fn as_positions(index: &[Index], ndim: usize) -> Result<Option<Vec<Index>>> {
     let is_scalar = |part: &Index| matches!(part, Index::Array(it) if it.ndim() == 0 && it.dtype().is_integer());
@@ -50,7 +50,7 @@ fn index_part(key: &Object<'_>) -> PyResult<Index> {
             true if is_mxnet_dialect() => guard(|| as_indices(array)).map(Index::Array),
             true => Err(refusal(&format_args!("one of {}", array.dtype()))),
             // Unlike a scalar, an array with no axes selects a copy.
-            false if is_one && !key.is_instance_of::<LazyScalar>() && !keeps_arrays() => {
+            false if is_one && !key.is_instance_of::<LazyScalar>() && !scalars_stay_arrays() => {
                 guard(|| Ok(Index::List(as_indices(array)?.to_vec()?, Vec::new())))
             }
             false => Ok(Index::Array(array.clone())),
@@ -78,11 +78,11 @@ fn index_part(key: &Object<'_>) -> PyResult<Index> {
     }
 }
 
-/// As in NumPy, a position out of range is an error of the call. A function that is composed of
-/// indexing checks just the positions that its caller gave.
+/// As in NumPy, a position out of range is an error of the call. Checking has to wait for
+/// the positions, so the implementation of a function checks only those that its caller gave.
 #[inline]
 fn check(array: &Array, index: &[Index]) -> Result<()> {
-    match is_composing() {
+    match is_nested_call() {
         true => Ok(()),
         false => check_index(array, index),
     }
@@ -100,7 +100,7 @@ fn assigned<'a>(value: &'a Object<'_>, target: &Array) -> PyResult<Option<Operan
         Ok((dtype == DType::Bool || check_fits(number, dtype).is_ok()).then(|| number.into()))
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
         // The numbers in a list are read in the target's dtype.
-        Ok(Some(copied(value, device, Some(dtype))?.into()))
+        Ok(Some(copy_to_array(value, device, Some(dtype))?.into()))
     } else {
         operand(value, || device).map(Some)
     }
@@ -121,12 +121,12 @@ impl NpArray {
         };
         match index::with_parts(key, index_part, |index| guard(|| read(index)))? {
             // NumPy gives one element as a scalar, which no later write changes.
-            (element, true) if keeps_arrays() => wrap(py, guard(|| element.copy())?),
-            (element, true) if this.get().follows_standard() => {
-                wrap(py, guard(|| element.copy())?).inspect(Self::follow_standard)
+            (element, true) if scalars_stay_arrays() => wrap(py, guard(|| element.copy())?),
+            (element, true) if this.get().is_array_api() => {
+                wrap(py, guard(|| element.copy())?).inspect(Self::mark_array_api)
             }
             (element, true) => scalar_of(py, &element, &[]),
-            (part, false) if part.is_contiguous() => derived(this, part),
+            (part, false) if part.is_contiguous() => wrap_derived(this, part),
             (part, false) => view_or_copy(this, part),
         }
     }
@@ -138,7 +138,7 @@ impl NpArray {
     ) -> PyResult<()> {
         let array = array(this);
         let Some(value) = assigned(value, array)? else {
-            return hand_over(this.py(), "assign", (this, key, value)).map(drop);
+            return call_fallback(this.py(), "assign", (this, key, value)).map(drop);
         };
         index::with_parts(key, index_part, |index| {
             guard(|| check(array, index).and_then(|()| array.assign_at(index, value)))

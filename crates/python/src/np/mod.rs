@@ -6,14 +6,14 @@
 mod arithmetic;
 mod array;
 mod composed;
+#[allow(unsafe_code)]
+mod cpython;
 mod dispatch;
 mod errstate;
+mod fallback;
 mod function;
 mod functions;
-mod host;
 mod index;
-#[allow(unsafe_code)]
-mod objects;
 mod scalar;
 mod ufunc;
 mod values;
@@ -24,12 +24,12 @@ pub fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     let module = PyModule::new(py, "ndweave.np._native")?;
     module.add_class::<array::NpArray>()?;
     module.add_class::<scalar::LazyScalar>()?;
-    module.add_class::<ufunc::Ufunc>()?;
-    module.add_class::<function::Function>()?;
-    module.add_function(wrap_pyfunction!(array::unfilled, &module)?)?;
-    module.add_function(wrap_pyfunction!(host::call_numpy, &module)?)?;
-    module.add_function(wrap_pyfunction!(objects::set_metaclass, &module)?)?;
-    module.add_function(wrap_pyfunction!(scalar::compose, &module)?)?;
+    module.add_class::<ufunc::NpUfunc>()?;
+    module.add_class::<function::NpFunction>()?;
+    module.add_function(wrap_pyfunction!(array::unpickling_placeholder, &module)?)?;
+    module.add_function(wrap_pyfunction!(fallback::call_numpy, &module)?)?;
+    module.add_function(wrap_pyfunction!(cpython::set_metaclass, &module)?)?;
+    module.add_function(wrap_pyfunction!(scalar::call_nested, &module)?)?;
     module.add_function(wrap_pyfunction!(dispatch::is_operand, &module)?)?;
     module.add_function(wrap_pyfunction!(dispatch::is_dtype, &module)?)?;
     functions::add_to(&module)?;

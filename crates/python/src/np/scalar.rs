@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::array::NpArray;
-use super::objects::numpy_scalar;
+use super::cpython::numpy_scalar;
 use super::values::{Object, wrap};
 use crate::array::NDArray;
 use crate::error::guard;
@@ -24,42 +24,43 @@ use crate::error::guard;
 #[pyclass(frozen, extends = NpArray, name = "scalar", module = "ndweave.np._native")]
 pub struct LazyScalar;
 
-thread_local!(static IS_COMPOSING: Cell<bool> = const { Cell::new(false) });
+thread_local!(static IS_NESTED_CALL: Cell<bool> = const { Cell::new(false) });
 
-/// Whether this thread is inside a function of `ndweave.np`. The calls that it is composed of give
-/// arrays even with no axes, so that they stay lazy, and their arguments have been checked.
+/// Whether this thread is inside the implementation of a function of `ndweave.np`. Calls made from
+/// there skip the check for the fallback to NumPy, which the outer call has made, and give arrays
+/// where NumPy gives scalars, so that they stay lazy.
 #[inline]
-pub fn is_composing() -> bool {
-    IS_COMPOSING.get()
+pub fn is_nested_call() -> bool {
+    IS_NESTED_CALL.get()
 }
 
-/// Runs the body of a function of `ndweave.np`. See [`is_composing`].
+/// Runs the body of a function of `ndweave.np`. See [`is_nested_call`].
 #[inline]
-pub fn composing<R>(body: impl FnOnce() -> R) -> R {
+pub fn as_nested_call<R>(body: impl FnOnce() -> R) -> R {
     struct Restore(bool);
     impl Drop for Restore {
         fn drop(&mut self) {
-            IS_COMPOSING.set(self.0);
+            IS_NESTED_CALL.set(self.0);
         }
     }
-    let _restore = Restore(IS_COMPOSING.replace(true));
+    let _restore = Restore(IS_NESTED_CALL.replace(true));
     body()
 }
 
 /// Calls a Python function as the body of a function of `ndweave.np`.
 #[pyfunction]
-pub fn compose<'py>(
+pub fn call_nested<'py>(
     function: &Object<'py>,
     args: &Bound<'py, PyTuple>,
     options: &Bound<'py, PyDict>,
 ) -> PyResult<Object<'py>> {
-    composing(|| function.call(args, Some(options)))
+    as_nested_call(|| function.call(args, Some(options)))
 }
 
-/// Whether results with no axes are plain arrays for now.
+/// Whether a result with no axes is returned as an array here, where NumPy would give a scalar.
 #[inline]
-pub fn keeps_arrays() -> bool {
-    is_composing() || is_mxnet_dialect()
+pub fn scalars_stay_arrays() -> bool {
+    is_nested_call() || is_mxnet_dialect()
 }
 
 pub fn lazy_scalar(py: Python<'_>, value: Array) -> PyResult<Object<'_>> {
@@ -101,12 +102,12 @@ fn finish_without_axes<'py>(
     result: Array,
     operands: &[&Object<'py>],
 ) -> PyResult<Object<'py>> {
-    if keeps_arrays() {
+    if scalars_stay_arrays() {
         return wrap(py, result);
     }
     let mut ours = operands.iter().filter_map(|it| it.cast::<NpArray>().ok());
-    match ours.any(|it| it.get().follows_standard()) {
-        true => wrap(py, result).inspect(NpArray::follow_standard),
+    match ours.any(|it| it.get().is_array_api()) {
+        true => wrap(py, result).inspect(NpArray::mark_array_api),
         false => scalar_of(py, &result, &[]),
     }
 }

@@ -8,8 +8,8 @@ use pyo3::types::{PyDict, PyTuple};
 use super::array::NpArray;
 use super::dispatch::{is_number, is_operand};
 use super::errstate::traps_errors;
-use super::scalar::{finish, is_composing, keeps_arrays};
-use super::values::{Object, operand, operand_beside};
+use super::scalar::{finish, is_nested_call, scalars_stay_arrays};
+use super::values::{Object, operand, operand_paired_with};
 use crate::array::NDArray;
 use crate::array::operand::home_of;
 use crate::error::{guard, raise};
@@ -22,15 +22,15 @@ use crate::once::{Once, intern};
 /// >>> np.add([1, 2], 10, out=np.empty(2))
 /// array([11., 12.])
 #[pyclass(frozen, dict, name = "ufunc", module = "ndweave.np")]
-pub struct Ufunc {
+pub struct NpUfunc {
     ours: &'static ufunc::Ufunc,
     theirs: Py<PyAny>,
 }
 
-impl Ufunc {
+impl NpUfunc {
     /// The result of a call with no unusual argument, or else `None`.
     #[inline]
-    fn call_plainly<'py>(
+    fn call_fast_path<'py>(
         &self,
         operands: &[Object<'py>],
         out: Option<&Object<'py>>,
@@ -41,7 +41,7 @@ impl Ufunc {
         let (py, right) = (left.py(), &operands[operands.len() - 1]);
         let target = out.and_then(|out| out.cast::<NDArray>().ok());
         let is_taken = is_operand(left)? && is_operand(right)? && !traps_errors(py)?;
-        if out.is_some() != target.is_some() || !(is_taken || is_composing()) {
+        if out.is_some() != target.is_some() || !(is_taken || is_nested_call()) {
             return Ok(None);
         }
         let target = target.map(|it| it.get().array());
@@ -49,7 +49,10 @@ impl Ufunc {
             let left = operand(left, || home_of(&[]))?;
             guard(|| self.ours.apply(&[left.arg()], target))?
         } else {
-            let (a, b) = (operand_beside(left, right)?, operand_beside(right, left)?);
+            let (a, b) = (
+                operand_paired_with(left, right)?,
+                operand_paired_with(right, left)?,
+            );
             guard(|| self.ours.apply(&[a.arg(), b.arg()], target))?
         };
         match result {
@@ -60,7 +63,7 @@ impl Ufunc {
 }
 
 #[pymethods]
-impl Ufunc {
+impl NpUfunc {
     #[new]
     fn new(name: &str, theirs: Py<PyAny>) -> PyResult<Self> {
         let found = ufunc::ALL.iter().find(|it| it.name == name);
@@ -99,9 +102,9 @@ impl Ufunc {
             let is_scalar = |it: &Object<'_>| {
                 !it.is_exact_instance_of::<NpArray>() && is_number(it).unwrap_or(false)
             };
-            if out.is_none() && operands.iter().all(is_scalar) && !keeps_arrays() {
+            if out.is_none() && operands.iter().all(is_scalar) && !scalars_stay_arrays() {
                 return function.theirs.bind(py).call1(args);
-            } else if let Some(result) = function.call_plainly(operands, out.as_ref())? {
+            } else if let Some(result) = function.call_fast_path(operands, out.as_ref())? {
                 return Ok(result);
             }
         }
@@ -111,7 +114,7 @@ impl Ufunc {
 
 #[pymethods]
 impl NpArray {
-    /// NumPy's protocol. `scalar * array` arrives here, so the plain calls take a short way.
+    /// NumPy's protocol. `scalar * array` arrives here, so calls without options skip the Python code.
     #[pyo3(signature = (function, method, *args, **options))]
     fn __array_ufunc__<'py>(
         this: &Bound<'py, Self>,
@@ -129,7 +132,11 @@ impl NpArray {
                 (OURS.import(py, "ndweave.np._ufuncs", "_OURS")?).get_item(function)?
         {
             let operands: smallvec::SmallVec<[_; 2]> = args.iter().collect();
-            if let Some(result) = ours.cast::<Ufunc>()?.get().call_plainly(&operands, None)? {
+            if let Some(result) = ours
+                .cast::<NpUfunc>()?
+                .get()
+                .call_fast_path(&operands, None)?
+            {
                 return Ok(result);
             }
         }

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use super::array::NpArray;
-use super::scalar::composing;
+use super::scalar::as_nested_call;
 use crate::array::NDArray;
 use crate::array::operand;
 use crate::convert;
@@ -43,7 +43,7 @@ pub fn as_array<'a>(object: &'a Object<'_>) -> Option<&'a Array> {
 
 /// A copy of anything else that NumPy would make an array of.
 #[cold]
-pub fn copied(object: &Object<'_>, home: Device, dtype: Option<DType>) -> PyResult<Array> {
+pub fn copy_to_array(object: &Object<'_>, home: Device, dtype: Option<DType>) -> PyResult<Array> {
     static CONVERT: Once<Py<PyAny>> = Once::new();
     let py = object.py();
     if let Some((value, dtype)) = Numpy::get(py)?.scalar(object)? {
@@ -51,7 +51,7 @@ pub fn copied(object: &Object<'_>, home: Device, dtype: Option<DType>) -> PyResu
         return guard(|| with_device(home, || Array::full(&[], value, dtype)));
     }
     let convert = CONVERT.import(py, "ndweave.np._conversion", "from_values")?;
-    let convert = || composing(|| convert.call1((object, dtype.map(DType::name), py.None())));
+    let convert = || as_nested_call(|| convert.call1((object, dtype.map(DType::name), py.None())));
     Ok(with_device(home, convert)?
         .cast::<NDArray>()?
         .get()
@@ -71,14 +71,17 @@ pub fn operand<'a>(object: &'a Object<'_>, home: impl FnOnce() -> Device) -> PyR
     {
         Ok(number.into())
     } else {
-        copied(object, home(), None).map(Into::into)
+        copy_to_array(object, home(), None).map(Into::into)
     }
 }
 
 /// As [`operand`], for arithmetic with `other`. A NumPy scalar that leaves the dtype of that array as
 /// it is needs no array of its own. In MXNet's dialect, its dtype never counts.
 #[inline(always)]
-pub fn operand_beside<'a>(object: &'a Object<'_>, other: &Object<'_>) -> PyResult<Operand<'a>> {
+pub fn operand_paired_with<'a>(
+    object: &'a Object<'_>,
+    other: &Object<'_>,
+) -> PyResult<Operand<'a>> {
     if let Ok(number) = object.cast_exact::<PyFloat>() {
         return Ok(number.value().into());
     } else if let Some(array) = as_array(object) {
@@ -93,7 +96,7 @@ pub fn operand_beside<'a>(object: &'a Object<'_>, other: &Object<'_>) -> PyResul
 }
 
 /// A list or a tuple of the same class, with `change` applied to each item.
-pub fn rebuilt<'py>(
+pub fn map_items<'py>(
     items: &Object<'py>,
     change: impl Fn(&Object<'py>) -> PyResult<Object<'py>>,
 ) -> PyResult<Object<'py>> {
@@ -134,38 +137,40 @@ macro_rules! arguments {
 
 arguments! {
     /// An array, or a copy of anything else on the current device.
-    Given(Array) = |it| as_array(it).map_or_else(|| copied(it, ndweave_array::current_device(), None), |it| Ok(it.clone()));
-    Value(Operand<'static>) = |it| operand(it, ndweave_array::current_device).map(Operand::into_owned);
-    Number(Scalar) = |it| convert::number(it)?.ok_or_else(|| raise(error!(Argument, "expected a number, not {it:?}")));
-    Type(DType) = |it| match it.is_none() {
+    ArrayArg(Array) = |it| as_array(it).map_or_else(|| copy_to_array(it, ndweave_array::current_device(), None), |it| Ok(it.clone()));
+    /// As `ArrayArg`, but a Python number stays a number, with no dtype of its own.
+    OperandArg(Operand<'static>) = |it| operand(it, ndweave_array::current_device).map(Operand::into_owned);
+    ScalarArg(Scalar) = |it| convert::number(it)?.ok_or_else(|| raise(error!(Argument, "expected a number, not {it:?}")));
+    /// A dtype. `None` is the default float.
+    DTypeArg(DType) = |it| match it.is_none() {
         true => Ok(ndweave_array::ops::ufunc::default_float()),
         false => convert::dtype(it),
     };
-    Place(Device) = |it| convert::device(it);
-    Extents(Shape) = |it| convert::shape(it);
+    DeviceArg(Device) = |it| convert::device(it);
+    ShapeArg(Shape) = |it| convert::shape(it);
     /// One integer or a sequence of them.
-    Ints(Dims<isize>) = |it| convert::ints(it).ok_or_else(|| raise(error!(Argument, "expected an integer or a tuple of them, not {it:?}")));
+    IntsArg(Dims<isize>) = |it| convert::ints(it).ok_or_else(|| raise(error!(Argument, "expected an integer or a tuple of them, not {it:?}")));
 }
 
-/// What a function may give.
-pub trait Returned {
+/// A result that a function can return to Python.
+pub trait IntoResultObject {
     fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>>;
 }
 
-impl Returned for Array {
+impl IntoResultObject for Array {
     fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
         wrap(py, self)
     }
 }
 
-impl Returned for Vec<Array> {
+impl IntoResultObject for Vec<Array> {
     fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
         let arrays = self.into_iter().map(|array| wrap(py, array));
         PyTuple::new(py, arrays.collect::<PyResult<Vec<_>>>()?).map(Bound::into_any)
     }
 }
 
-impl<const N: usize> Returned for [Array; N] {
+impl<const N: usize> IntoResultObject for [Array; N] {
     fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
         Vec::from(self).into_object(py)
     }
@@ -174,13 +179,13 @@ impl<const N: usize> Returned for [Array; N] {
 /// A result that is no array of `ndweave.np`.
 pub struct Plain<T>(pub T);
 
-impl<T: for<'py> IntoPyObject<'py>> Returned for Plain<T> {
+impl<T: for<'py> IntoPyObject<'py>> IntoResultObject for Plain<T> {
     fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
         self.0.into_bound_py_any(py)
     }
 }
 
-impl Returned for () {
+impl IntoResultObject for () {
     fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
         Ok(py.None().into_bound(py))
     }

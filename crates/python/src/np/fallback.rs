@@ -7,27 +7,28 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::array::NpArray;
-use super::objects::references;
-use super::values::{Object, rebuilt, wrap};
+use super::cpython::references;
+use super::values::{Object, map_items, wrap};
 use crate::exchange::buffer::{adopt_buffer, import_buffer};
 use crate::numpy::{self, Numpy};
 use crate::once::{Once, intern};
 
-/// Calls a function of `ndweave.np._host`, which hands a call over to NumPy.
+/// Calls a function of `ndweave.np._fallback`, which passes a call to NumPy.
 #[cold]
-pub fn hand_over<'py>(
+pub fn call_fallback<'py>(
     py: Python<'py>,
     function: &str,
     args: impl PyCallArgs<'py>,
 ) -> PyResult<Object<'py>> {
     static MODULE: Once<Py<PyAny>> = Once::new();
     MODULE
-        .import(py, "ndweave.np", "_host")?
+        .import(py, "ndweave.np", "_fallback")?
         .call_method1(function, args)
 }
 
 /// Calls `function` where the trace and the profiler see it, and gives its result with our arrays in
-/// place of NumPy's. `known` says what to give for some objects, by their `id`.
+/// place of NumPy's. `known` maps the `id` of each argument that NumPy got to the object
+/// that the user passed, which is returned if NumPy returns that argument.
 #[pyfunction]
 pub fn call_numpy<'py>(
     name: &str,
@@ -38,26 +39,26 @@ pub fn call_numpy<'py>(
 ) -> PyResult<Object<'py>> {
     let describe = || format!("numpy.{name}");
     let result = profile::outside(describe, "NumPy", || function.call(args, Some(options)))?;
-    adopted(&result, references(&result) == 1, known)
+    wrap_results(&result, references(&result) == 1, known)
 }
 
-/// `is_sole` says that nothing else refers to the result.
-fn adopted<'py>(
+/// `is_sole_reference` says that nothing else refers to the result.
+fn wrap_results<'py>(
     result: &Object<'py>,
-    is_sole: bool,
+    is_sole_reference: bool,
     known: &Bound<'py, PyDict>,
 ) -> PyResult<Object<'py>> {
     if let Some(original) = known.get_item(result.as_ptr().addr())? {
         return Ok(original);
     } else if result.is_instance_of::<PyTuple>() || result.is_exact_instance_of::<PyList>() {
         // One reference to an item is its container's, and one is the loop's.
-        return rebuilt(result, |it| {
-            adopted(it, is_sole && references(it) == 2, known)
+        return map_items(result, |it| {
+            wrap_results(it, is_sole_reference && references(it) == 2, known)
         });
-    } else if !is_adoptable(result)? {
+    } else if !can_wrap(result)? {
         return Ok(result.clone());
     }
-    let is_ours = is_sole && owns_memory(result)?;
+    let is_ours = is_sole_reference && owns_memory(result)?;
     let imported = match is_ours {
         true => adopt_buffer(result),
         false => import_buffer(result, Some(false)),
@@ -73,7 +74,7 @@ fn adopted<'py>(
     Ok(array)
 }
 
-fn is_adoptable(result: &Object<'_>) -> PyResult<bool> {
+fn can_wrap(result: &Object<'_>) -> PyResult<bool> {
     let py = result.py();
     Ok(numpy::is_plain_array(result)?
         && (Numpy::get(py)?.own_dtype(&result.getattr(intern!(py, "dtype"))?)?).is_some()

@@ -6,9 +6,9 @@ from typing import Any
 import numpy
 
 from ..base import _ValueError
-from . import _host
-from ._arguments import DTypeLike, Ints, Like, axis_of
-from ._conversion import array, converted
+from . import _fallback
+from ._arguments import ArrayLike, DTypeLike, Ints, axis_of
+from ._conversion import array, as_operand
 from ._creation import indices
 from ._dtypes import default_float
 from ._public import public
@@ -20,16 +20,16 @@ _indices = public(indices, numpy.indices)
 
 
 def apply_along_axis(
-    func1d: Callable[..., Like], axis: int, arr: Like, *args: Any, **kwargs: Any
+    func1d: Callable[..., ArrayLike], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any
 ) -> Any:
     """A function of each vector along an axis. The axes of its result replace that one.
 
     >>> np.apply_along_axis(np.sum, 1, [[1, 2], [3, 4]])
     array([3, 7])
     """
-    if not _host.needs_ndweave(arr, *args, **kwargs):
-        return _host.call(numpy.apply_along_axis, (func1d, axis, arr, *args), kwargs)
-    arr = converted(arr)
+    if not _fallback.needs_ndweave(arr, *args, **kwargs):
+        return _fallback.call(numpy.apply_along_axis, (func1d, axis, arr, *args), kwargs)
+    arr = as_operand(arr)
     axis = axis_of("apply_along_axis", axis, arr.ndim)
     lines = moveaxis(arr, axis, -1)
     others = lines.shape[:-1]
@@ -55,15 +55,15 @@ def fromfunction(
     return function(*_indices(shape, default_float() if dtype is None else dtype), **kwargs)
 
 
-def ndenumerate(arr: Like) -> Any:
+def ndenumerate(arr: ArrayLike) -> Any:
     """The coordinates and the value of each element, in row-major order.
 
     >>> [(at, int(value)) for at, value in np.ndenumerate([7, 8])]
     [((0,), 7), ((1,), 8)]
     """
-    if not _host.needs_ndweave(arr):
-        return _host.call(numpy.ndenumerate, (arr,))
-    values = converted(arr)
+    if not _fallback.needs_ndweave(arr):
+        return _fallback.call(numpy.ndenumerate, (arr,))
+    values = as_operand(arr)
     return ((at, values[at]) for at in numpy.ndindex(values.shape))
 
 
@@ -75,4 +75,4 @@ class vectorize(numpy.vectorize):
     """
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return _host.call(super().__call__, args, kwargs)
+        return _fallback.call(super().__call__, args, kwargs)

@@ -6,8 +6,8 @@ import numpy
 from numpy import s_
 
 from ..base import _NotImplementedError
-from . import _host, _native
-from ._conversion import cast, together
+from . import _fallback, _native
+from ._conversion import as_operands, cast
 from ._creation import arange, linspace, meshgrid
 from ._dtypes import common_dtype
 from ._joining import column_stack, concatenate
@@ -37,12 +37,12 @@ class _Joiner:
 
     def __getitem__(self, key: Any) -> Any:
         given = key if isinstance(key, tuple) else (key,)
-        if not _host.needs_ndweave(key):
-            return _host.call((numpy.c_ if self._as_columns else numpy.r_).__getitem__, (key,))
+        if not _fallback.needs_ndweave(key):
+            return _fallback.call((numpy.c_ if self._as_columns else numpy.r_).__getitem__, (key,))
         if any(isinstance(it, str) for it in given):
             raise _NotImplementedError("r_: a directive needs NumPy's arrays; use concatenate")
         parts = [_line(it) if isinstance(it, slice) else it for it in given]
-        arrays = together(parts)
+        arrays = as_operands(parts)
         pairs = zip(parts, arrays, strict=True)
         dtype = common_dtype(*(it if type(it) in (int, float) else array for it, array in pairs))
         if self._as_columns:
@@ -64,8 +64,10 @@ class _Grid:
         self._is_sparse = is_sparse
 
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
-        if not _host.needs_ndweave():
-            return _host.call((numpy.ogrid if self._is_sparse else numpy.mgrid).__getitem__, (key,))
+        if not _fallback.needs_ndweave():
+            return _fallback.call(
+                (numpy.ogrid if self._is_sparse else numpy.mgrid).__getitem__, (key,)
+            )
         if isinstance(key, slice):
             return _line(key)
         lines = list(map(_line, key))

@@ -34,7 +34,8 @@ pub fn numpy_scalar(py: Python<'_>, value: Scalar, dtype: DType) -> PyResult<Obj
 
 /// How many references there are to an object.
 pub fn references(object: &Object<'_>) -> isize {
-    // SAFETY: a `Bound` keeps its object alive, and its thread attached to the interpreter.
+    // SAFETY: `Py_REFCNT` needs a live object and a thread that is attached to the interpreter.
+    // A `Bound` guarantees both for as long as it is borrowed.
     unsafe { ffi::Py_REFCNT(object.as_ptr()) }
 }
 

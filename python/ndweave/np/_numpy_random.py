@@ -8,8 +8,8 @@ import numpy.random
 
 from .._core import NDArray
 from ..context import cpu, current_context
-from . import _host, _native
-from ._arguments import deliver
+from . import _fallback, _native
+from ._arguments import write_out
 from ._conversion import cast
 from ._dtypes import as_dtype, is_float
 from ._elementwise import nextafter
@@ -22,7 +22,7 @@ _DTYPES = {
     **dict.fromkeys(("integers", "randint"), "?bhilqBHILQ"),
     **dict.fromkeys(("standard_exponential", "standard_gamma", "standard_normal", "random"), "fd"),
 }
-# These leave out the end of their range, which rounding to another dtype must not bring back.
+# These never give 1, so a value that rounds to 1 in a narrower dtype has to be moved below it.
 _BELOW_ONE = ("rand", "random", "random_sample", "ranf", "sample")
 
 
@@ -42,14 +42,14 @@ def _narrowed(name: str, values: ndarray, dtype: Any, args: Any, options: Any) -
     return _native.select((result >= high) & (values < high), nextafter(high, -numpy.inf), result)
 
 
-def _selected(method: Any, pool: ndarray, args: Any, options: Any) -> Any:
+def _selected(method: Any, population: ndarray, args: Any, options: Any) -> Any:
     """`choice` or `permutation` of an array, by drawing positions. That keeps its gradient."""
     place = {"choice": 3, "permutation": 0}[method.__name__]
     args, options = list(args), dict(options)
     axis = options.pop("axis", 0)
     if len(args) > place:
         axis, args[place] = args[place], 0
-    return pool.take(draw(method, (pool.shape[axis], *args), options), axis)
+    return population.take(draw(method, (population.shape[axis], *args), options), axis)
 
 
 def draw(method: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -61,26 +61,27 @@ def draw(method: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if type(result) is not ndarray or (context := current_context()) == cpu():
             return result
         return _native.to_device(result, context)
-    if name in ("choice", "permutation") and _is_pool(*args[:1]):
+    if name in ("choice", "permutation") and _is_population(*args[:1]):
         return _selected(method, args[0], args[1:], options)
     if name not in ("shuffle", "permuted"):
         # A distribution's parameters get no gradient.
-        args = _host.mapped(_detached, args)
+        args = _fallback.tree_map(_detached, args)
         options = {
-            key: it if key == "out" else _host.mapped(_detached, it) for key, it in options.items()
+            key: it if key == "out" else _fallback.tree_map(_detached, it)
+            for key, it in options.items()
         }
-    return _converted(method, args, dict(options))
+    return _draw_with_options(method, args, dict(options))
 
 
 def _detached(array: NDArray) -> NDArray:
     return array.detach()
 
 
-def _is_pool(given: Any = None) -> bool:
-    return type(given) is ndarray and given.ndim > 0 and _host.needs_ndweave(given)
+def _is_population(given: Any = None) -> bool:
+    return type(given) is ndarray and given.ndim > 0 and _fallback.needs_ndweave(given)
 
 
-def _converted(method: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def _draw_with_options(method: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     name, dtype, out = method.__name__, options.get("dtype"), options.get("out")
     if name != "permuted" and type(out) is ndarray:
         del options["out"]
@@ -91,13 +92,13 @@ def _converted(method: Any, args: tuple[Any, ...], options: dict[str, Any]) -> A
     is_ours = dtype is not None and _native.is_dtype(dtype) and not _takes_dtype(method, dtype)
     if dtype is None or is_ours:
         options.pop("dtype", None)
-    result = _host.call(method, args, options)
+    result = _fallback.call(method, args, options)
     if not is_ours and out is None:
         return result
     home = options.get("device") or options.get("ctx") or getattr(out, "context", None)
     values = result if type(result) is ndarray else _native.to_device(result, home)
-    narrowed = _native.compose(_narrowed, (name, values, dtype, args, options), {})
-    return deliver(narrowed, out) if out is not None or values is result else narrowed[()]
+    narrowed = _native.call_nested(_narrowed, (name, values, dtype, args, options), {})
+    return write_out(narrowed, out) if out is not None or values is result else narrowed[()]
 
 
 def _delegate(name: str, base: type) -> Callable[..., Any]:
@@ -112,7 +113,7 @@ def _delegate(name: str, base: type) -> Callable[..., Any]:
 def _delegates(cls: Any) -> Any:
     """Gives a class each method of its base, as a call of that method on its `_source`.
 
-    NumPy's methods call one another, so the object that computes has to be a plain one.
+    NumPy's methods call one another and expect NumPy's arrays, so `_source` is NumPy's own object.
     """
     [base] = cls.__bases__
     for name in dir(base):
@@ -139,7 +140,7 @@ class Generator(numpy.random.Generator):
 @_delegates
 class RandomState(numpy.random.RandomState):
     def __init__(self, seed: Any = None) -> None:
-        self._source: Any = _host.call(numpy.random.RandomState, (seed,))
+        self._source: Any = _fallback.call(numpy.random.RandomState, (seed,))
         super().__init__(self._source._bit_generator)
 
     def get_state(self, legacy: Any = True) -> Any:
