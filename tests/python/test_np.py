@@ -227,6 +227,13 @@ def test_a_running_product_has_two_derivatives_at_a_zero():
     assert type(first) is mx.np.ndarray
 
 
+def test_a_recorded_histogram_refuses_a_range_whose_width_overflows():
+    x = np.array([-1e308, 1e308])
+    x.attach_grad()
+    with autograd.record(), pytest.raises(ValueError, match="finite `range`"):
+        np.histogram(x)
+
+
 def test_counting_the_greatest_integer_is_an_error():
     with pytest.raises((ValueError, MemoryError, OverflowError)):
         np.bincount(np.array([1, 2**63 - 1]))

@@ -99,6 +99,11 @@ def test_pad(rng, mode, rank):
         assert_same(nd.pad(a, mode, flat, 1), np.pad(x, widths, mode, **value))
 
 
+def test_pad_reflects_only_once_as_mxnet_does():
+    with pytest.raises(ValueError, match="at most 2 elements, not 3"):
+        nd.pad(nd.ones(3), "reflect", (0, 3))
+
+
 def test_diag(rng):
     for a, x, _ in arrays(rng, 3):
         first, second, _ = rng.permutation(3).tolist()

@@ -1,8 +1,7 @@
 //! Operators that give the same elements another shape or order. In MXNet they all copy, so they do
 //! here too. The copy is elementwise, and so fuses with whatever reads it.
 
-use ndweave_array::Array;
-use ndweave_array::ops::shape::{depth_to_space_shape, space_to_depth_shape};
+use ndweave_array::{Array, ops};
 use ndweave_layout::{
     AxisSet, Dim, Dims, Extent, Result, Slice, Tuple, ensure, error, resolve_axis, rules,
 };
@@ -239,14 +238,8 @@ pub(super) fn definitions() -> Vec<Operator> {
         ),
         define(&["broadcast_like"], PAIR, "`lhs` repeated to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`.")
             .example("x[:1], x", "[[1.0, 2.0], [1.0, 2.0]]").one(|a: &BroadcastLike, x| x[0].reshaped_with(&x[1], |lhs, rhs| a.rule(lhs, rhs)), repeated),
-        define(&["depth_to_space"], DATA, "Moves channels of an NCHW array into square blocks of pixels.").method().example("x.reshape(1, 4, 1, 1), 2", "[[[[1.0, 2.0], [3.0, 4.0]]]]").one(
-            |a: &Blocks, x| x[0].reshaped(|dims| depth_to_space_shape(dims, a.block_size)),
-            |a, x, _| x[0].depth_to_space(a.block_size),
-        ),
-        define(&["space_to_depth"], DATA, "Moves square blocks of pixels of an NCHW array into channels.").method().example("x[None, None], 2", "[[[[1.0]], [[2.0]], [[3.0]], [[4.0]]]]").one(
-            |a: &Blocks, x| x[0].reshaped(|dims| space_to_depth_shape(dims, a.block_size)),
-            |a, x, _| x[0].space_to_depth(a.block_size),
-        ),
+        define(&["depth_to_space"], DATA, "Moves channels of an NCHW array into square blocks of pixels.").method().example("x.reshape(1, 4, 1, 1), 2", "[[[[1.0, 2.0], [3.0, 4.0]]]]").one(|a: &Blocks, x| x[0].reshaped(|dims| ops::shape::depth_to_space_shape(dims, a.block_size)), |a, x, _| x[0].depth_to_space(a.block_size)),
+        define(&["space_to_depth"], DATA, "Moves square blocks of pixels of an NCHW array into channels.").method().example("x[None, None], 2", "[[[[1.0]], [[2.0]], [[3.0]], [[4.0]]]]").one(|a: &Blocks, x| x[0].reshaped(|dims| ops::shape::space_to_depth_shape(dims, a.block_size)), |a, x, _| x[0].space_to_depth(a.block_size)),
         define(&["diag"], DATA, "Diagonal `k` of two axes, or for a vector the matrix with that diagonal.")
             .method()
             .example("x", "[1.0, 4.0]").one(|a: &Diag, x| x[0].reshaped(|dims| a.rule(dims)), Diag::run),

@@ -47,7 +47,7 @@ pub type Sublist = Vec<Option<usize>>;
 pub fn sublists(inputs: &[Sublist], output: Option<&Sublist>) -> Subscripts {
     let subscripts = |list: &Sublist| {
         let subscript =
-            |label: &Option<usize>| label.map_or(Subscript::Ellipsis, Subscript::ScalarArg);
+            |label: &Option<usize>| label.map_or(Subscript::Ellipsis, Subscript::Number);
         list.iter().map(subscript).collect()
     };
     Subscripts {

@@ -25,7 +25,7 @@ fn band(shape: [usize; 2], diagonals: RangeInclusive<i64>, dtype: DType) -> Resu
 }
 
 /// A mask of a range of diagonals, for each matrix of `x`. A vector counts as every row of a square.
-pub(in crate::ops) fn triangle_mask(x: &Array, diagonals: RangeInclusive<i64>) -> Result<Array> {
+pub(crate) fn triangle_mask(x: &Array, diagonals: RangeInclusive<i64>) -> Result<Array> {
     let shape = match *x.shape() {
         [] => return Err(error!(Shape, "an array with no axes has no triangles")),
         [length] => [length, length],
