@@ -27,6 +27,12 @@ stopifnot(
   fails(dim(unserialize(serialize(a, NULL))), "mx.nd.save")
 )
 
+# Only a 64-bit integer can be rounded on its way to R, and that gives a warning.
+warns <- function(value, dtype) {
+  inherits(tryCatch(as.array(mx.nd.array(value, dtype)), warning = identity), "warning")
+}
+stopifnot(warns(-2^60, "int64"), warns(2^60, "uint64"), !warns(2^52, "int64"), !warns(2^60, "float64"))
+
 # Dead arrays are collected by their size, which R does not see.
 invisible(gc())
 is_collected <- FALSE

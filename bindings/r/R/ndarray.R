@@ -51,6 +51,9 @@ length.MXNDArray <- function(x) prod(dim(x))
 
 as.array.MXNDArray <- function(x, ...) {
   values <- .Call(C_to_doubles, mx.nd.invoke("cast", x, dtype = "float64"), length(x))
+  if (.Call(C_is_wide_integer, x) && any(abs(values) >= 2^53)) {
+    warning("integers from 2^53 up may be rounded, since R holds them as doubles", call. = FALSE)
+  }
   if (length(dim(x)) == 0) values else aperm(array(values, rev(dim(x))))
 }
 

@@ -33,7 +33,8 @@
   arrays of integers stay integers.
 }
 \value{
-  \code{as.array} and \code{as.matrix} give doubles, which round integers beyond \eqn{2^{53}}{2^53}.
+  \code{as.array} and \code{as.matrix} give doubles, with a warning if an integer is too large for one
+  to hold exactly (from \eqn{2^{53}}{2^53} up).
   An operator gives an \code{MXNDArray}.
 }
 \examples{

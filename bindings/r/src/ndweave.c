@@ -4,7 +4,7 @@
 #include <ndweave/c_api.h>
 
 enum { CPU = 1 };
-enum { FLOAT32 = 0, FLOAT64 = 1, FLOAT16 = 2, BFLOAT16 = 12 };
+enum { FLOAT32 = 0, FLOAT64 = 1, FLOAT16 = 2, INT64 = 6, UINT64 = 11, BFLOAT16 = 12 };
 
 static void check(int status) {
   if (status != 0) Rf_error("%s", MXGetLastError());
@@ -95,6 +95,11 @@ static SEXP is_narrow(SEXP array) {
   return Rf_ScalarLogical(dtype == FLOAT32 || dtype == FLOAT16 || dtype == BFLOAT16);
 }
 
+static SEXP is_wide_integer(SEXP array) {
+  int dtype = dtype_of(array);
+  return Rf_ScalarLogical(dtype == INT64 || dtype == UINT64);
+}
+
 static SEXP to_doubles(SEXP array, SEXP size) {
   if (dtype_of(array) != FLOAT64) Rf_error("expected an array of float64");
   SEXP values = PROTECT(Rf_allocVector(REALSXP, (R_xlen_t)Rf_asReal(size)));
@@ -149,7 +154,8 @@ static SEXP save_file(SEXP path, SEXP arrays) {
 void R_init_ndweave(DllInfo *library) {
   static const R_CallMethodDef calls[] = {
       CALL(from_doubles, 2), CALL(to_doubles, 2), CALL(shape_of, 1), CALL(call_operator, 4),
-      CALL(load_file, 1),    CALL(save_file, 2),  CALL(is_narrow, 1), {NULL, NULL, 0}};
+      CALL(load_file, 1),    CALL(save_file, 2),  CALL(is_narrow, 1), CALL(is_wide_integer, 1),
+      {NULL, NULL, 0}};
   R_registerRoutines(library, NULL, calls, NULL, NULL);
   R_useDynamicSymbols(library, FALSE);
 }
