@@ -11,7 +11,8 @@
 Views, indexing and writes are differentiated like any other operator. Recording is per thread.
 """
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -257,7 +258,9 @@ def _in_dialects(arrays: list[NDArray], are_np: list[bool]) -> list[NDArray]:
 
 
 def get_symbol(x: NDArray) -> "Symbol":
-    """The recorded computation of `x`. Its inputs are the variables and the constants that it read.
+    """The recorded computation of `x`. Its inputs are the variables and the other arrays it read.
+
+    A symbol of `np` calls takes only the shapes and dtypes that were recorded.
 
     >>> x = nd.array([2])
     >>> x.attach_grad()
@@ -269,6 +272,22 @@ def get_symbol(x: NDArray) -> "Symbol":
     from .symbol import Symbol
 
     return Symbol(_core.Graph.recorded(_listed("get_symbol", "`x`", [x])[0]))
+
+
+def _again(function: "Function", inputs: Sequence[Any]) -> Callable[[list[Any]], list[NDArray]]:
+    """What a symbol runs for a recorded call: a copy of `function`, on other arrays."""
+    dialects = _dialects(_arrays_among(inputs))
+    others = {at: item for at, item in enumerate(inputs) if not isinstance(item, NDArray)}
+
+    def call(arrays: list[Any]) -> list[NDArray]:
+        arguments = _in_dialects(arrays, dialects)
+        for at, item in others.items():
+            arguments.insert(at, item)
+        fresh = copy.copy(function)
+        fresh._used = False
+        return _listed(type(fresh).__name__, "what `forward` returns", fresh(*arguments))
+
+    return call
 
 
 class Function:
@@ -339,7 +358,8 @@ class Function:
                 self.saved_tensors = ()
             return _listed(name, "what `backward` returns", returned, allows_none=True)
 
-        outputs = _core.record_function(_arrays_among(inputs), outputs, saved, differentiate)
+        arrays = _arrays_among(inputs)
+        outputs = _core.record_function(arrays, outputs, saved, differentiate, _again(self, inputs))
         outputs = _in_dialects(outputs, of_outputs)
         if isinstance(result, NDArray):
             return outputs[0]

@@ -181,7 +181,7 @@ class Executor:
 
     def debug_str(self) -> str:
         """A line for each node."""
-        return self._graph.to_json()
+        return self._graph.describe()
 
     def _sharing(self, other: "Executor", names: Sequence[str]) -> "Executor":
         arguments, gradients = other.arg_dict, other.grad_dict

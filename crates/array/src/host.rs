@@ -47,6 +47,7 @@ pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> 
         Origin::Result,
         Some(memory),
     )
+    .inspect(|array| tape::trace_literal(array, bytes))
 }
 
 /// Makes an array whose bytes `fill` writes, in place if it is in main memory.

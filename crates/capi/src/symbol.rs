@@ -143,9 +143,7 @@ pub unsafe extern "C" fn MXSymbolCreateGroup(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXSymbolCopy(handle: SymbolHandle, out: *mut SymbolHandle) -> c_int {
     guard("MXSymbolCopy", || match behind(handle)? {
-        Built::Graph(graph) if graph.count() > 0 => {
-            put_symbol(out, Symbol::from_json(&graph.to_json())?)
-        }
+        Built::Graph(graph) if graph.count() > 0 => put_symbol(out, graph.compose(&[])?),
         other => give(out, other.clone()),
     })
 }
@@ -202,7 +200,7 @@ pub unsafe extern "C" fn MXSymbolSaveToJSON(
     out: *mut *const c_char,
 ) -> c_int {
     guard("MXSymbolSaveToJSON", || {
-        put_text(out, &symbol(handle)?.to_json())
+        put_text(out, &symbol(handle)?.try_to_json()?)
     })
 }
 

@@ -8,7 +8,7 @@ use ndweave_array::{Array, formulas};
 use ndweave_layout::{DType, Result, Scalar};
 
 use crate::Attr;
-use crate::symbol::recorded;
+use crate::label::{self, OperatorLabel};
 
 /// The dtype of arithmetic between an array and a number.
 #[inline]
@@ -72,7 +72,7 @@ pub fn invert(array: &Array, out: Option<&Array>) -> Result<Option<Array>> {
     )
 }
 
-/// An operation on two operands, and the rows of the table that spell it.
+/// An operation on two operands, and the names that it has in the table.
 pub struct Arithmetic {
     /// The function in `nd` that takes arrays and numbers alike.
     pub name: &'static str,
@@ -99,7 +99,7 @@ impl Arithmetic {
         self.apply_labelled(left, right, out, false)
     }
 
-    /// As `apply_as`, and labels the tape with the row that does the same.
+    /// As `apply_as`, and labels the tape with the operator of the table that does the same.
     #[inline]
     pub(crate) fn apply_labelled(
         &self,
@@ -108,26 +108,39 @@ impl Arithmetic {
         out: Option<&Array>,
         is_same_shape_form: bool,
     ) -> Result<Option<Array>> {
-        let sources = recorded::sources(left.array().into_iter().chain(right.array()));
+        let trace = label::begin(
+            left.array().into_iter().chain(right.array()),
+            out.is_some(),
+            true,
+        );
         let result = self.apply_as(left, right, out, is_same_shape_form)?;
-        if let Some(sources) = sources {
+        if let Some(trace) = trace {
             let (names, scalar) = match (left, right) {
                 (_, Arg::Scalar(scalar)) => (self.scalar, Some(scalar)),
                 (Arg::Scalar(scalar), _) => (self.with_scalar_first(), Some(scalar)),
                 _ => (self.broadcast, None),
             };
             let attributes = scalar.map(|scalar| Some(Attr::Number(scalar)));
-            recorded::label(
-                names[0],
-                attributes.as_slice(),
-                sources,
-                &mut result.iter().chain(out),
+            trace.finish(
+                OperatorLabel::table(names[0], attributes.as_slice()),
+                result.iter().chain(out),
             );
         }
         Ok(result)
     }
 
-    /// The row for a number and an array, in that order.
+    /// The operator for a number and an array, in that order, if even its gradient is the same.
+    pub(crate) fn exactly_reversed(&self) -> Option<&'static str> {
+        let commutes = [&PLUS, &TIMES].iter().any(|&it| std::ptr::eq(self, it));
+        let names = if commutes {
+            self.scalar
+        } else {
+            self.reversed_scalar
+        };
+        names.first().copied()
+    }
+
+    /// The operator for a number and an array, in that order.
     fn with_scalar_first(&self) -> &'static [&'static str] {
         let mirrors = [(&GREATER, &LESSER), (&GREATER_EQUAL, &LESSER_EQUAL)];
         let mut pairs = mirrors.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
@@ -198,6 +211,18 @@ impl Arithmetic {
             .and_then(|call| finish(call, dtype, out))
             .map_err(|error| error.named(self.name))
     }
+}
+
+/// The operation that applies this formula to floats.
+pub(crate) fn on_floats(formula: &'static Formula) -> Option<&'static Arithmetic> {
+    let formula = if std::ptr::eq(formula, &DIV) {
+        &TRUNCATING_DIV
+    } else {
+        formula
+    };
+    ALL.iter()
+        .copied()
+        .find(|it| std::ptr::eq(it.formula, formula))
 }
 
 formulas! {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ndweave_array::Array;
 use ndweave_array::autograd::{is_recording, record_function};
-use ndweave_array::{Array, tape};
+use ndweave_array::tape::{self, Trace};
 use ndweave_layout::{Result, Tuple, ensure, error};
 
 use crate::Meta;
-use crate::symbol::recorded;
+use crate::label::OperatorLabel;
 
 /// An operator of one's own, for arrays and symbols alike. See [`register`].
 pub trait CustomOperator: Send + Sync + 'static {
@@ -137,12 +138,12 @@ impl Custom {
     }
 
     /// Another instance of the same operator.
-    pub fn afresh(&self) -> Result<Self> {
+    pub fn instantiate(&self) -> Result<Self> {
         Self::new(&self.attributes)
     }
 
-    /// The results, and what the operator has learnt of the inputs.
-    pub fn infer(&self, inputs: &[Meta]) -> Result<(Vec<Meta>, Vec<Meta>)> {
+    /// The shape rule. What the operator adds to the inputs is passed on to graph inference.
+    pub fn infer(&self, inputs: &[Meta]) -> Result<Vec<Meta>> {
         let (names, given) = (Tuple(&self.inputs), inputs.len());
         ensure!(
             given == self.inputs.len(),
@@ -157,8 +158,9 @@ impl Custom {
                 .shape
                 .dims()
                 .map_or(Ok(()), |dims| given.expect(name, dims, None))?;
+            given.demand(|| needed.clone());
         }
-        Ok((outputs, learnt))
+        Ok(outputs)
     }
 
     fn check_count(&self, function: &str, given: usize) -> Result<()> {
@@ -175,9 +177,8 @@ impl Custom {
         inputs
             .iter()
             .try_for_each(|input| ndweave_array::check_usable(input))?;
-        let (promised, _) =
-            self.infer(&inputs.iter().map(|&input| input.into()).collect::<Vec<_>>())?;
-        let sources = recorded::sources(inputs.iter().copied());
+        let promised = self.infer(&inputs.iter().map(|&input| input.into()).collect::<Vec<_>>())?;
+        let trace = Trace::begin(inputs.iter().copied()).filter(Trace::is_on_tape);
         let mut outputs = tape::unrecorded(|| self.operator.forward(inputs))?;
         self.check_count("`forward`", outputs.len())?;
         for ((name, output), promised) in self.outputs.iter().zip(&outputs).zip(&promised) {
@@ -198,17 +199,9 @@ impl Custom {
             };
             record_function(arguments, &mut outputs, &saved, Box::new(backward))?;
         }
-        if let Some(sources) = sources {
-            let texts = self
-                .attributes
-                .iter()
-                .flat_map(|(key, text)| [key, text].map(|it| Some(it.as_str().into())));
-            recorded::label(
-                Self::NAME,
-                &texts.collect::<Vec<_>>(),
-                sources,
-                &mut outputs.iter(),
-            );
+        if let Some(mut trace) = trace {
+            trace.take_constants_as_inputs();
+            trace.finish(OperatorLabel::Custom(self.attributes.clone()), &outputs);
         }
         Ok(outputs)
     }

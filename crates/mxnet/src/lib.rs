@@ -8,9 +8,10 @@
 pub mod arithmetic;
 mod attribute;
 mod custom;
+mod hints;
 pub mod kvstore;
+mod label;
 mod legacy;
-mod meta;
 pub mod model;
 mod operator;
 mod reshape;
@@ -24,13 +25,13 @@ pub use legacy::{
     follow_environment, get_item, is_np_shape, set_item, set_np_shape, shape_from_codes,
     shape_to_codes,
 };
-pub use meta::Meta;
 pub use model::Predictor;
 use ndweave_array::Array;
+pub use ndweave_graph::{Inferred, Meta};
 use ndweave_layout::Result;
 pub use operator::{Arity, Operator, Outputs};
 pub use reshape::reshape;
-pub use symbol::{CachedOp, Executor, Inferred, Symbol};
+pub use symbol::{CachedOp, Executor, Symbol};
 pub use table::{find, operators};
 
 /// Calls one of MXNet's operators by name or alias, with MXNet's results.

@@ -66,7 +66,7 @@ impl Arithmetic {
         })
     }
 
-    /// What Python's operator gives. A sparse array on the left chooses the row for one shape.
+    /// What Python's operator gives. A sparse array on the left chooses the operator for equal shapes.
     #[inline]
     pub fn apply_infix(&self, left: Arg<'_>, right: Arg<'_>) -> Result<Option<Array>> {
         let is_alike = matches!((left, right), (Arg::Array(a), Arg::Array(b)) if a.is_sparse() && a.shape() == b.shape());

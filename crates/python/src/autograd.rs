@@ -1,8 +1,11 @@
 //! The calls behind `ndweave.autograd`: recording, backward passes, and `NDArray`'s gradient
 //! methods.
 
+use std::sync::Arc;
+
 use ndweave_array::Array;
 use ndweave_array::autograd::{self, Backward};
+use ndweave_array::tape::{Operation, Parameters, Trace};
 use pyo3::prelude::*;
 
 use crate::array::{Given, NDArray, Wrapped, arrays, wrapped};
@@ -75,13 +78,42 @@ pub fn grad(
     guard(|| pass.grad(&arrays(&variables))).map(wrapped)
 }
 
-/// Returns the outputs as they are on the tape. `backward` gets their gradients and `saved`.
+/// Calls a user's `Function` again on other arrays, for a symbol that has been recorded with it.
+#[derive(Clone)]
+struct CallAgain(Arc<Py<PyAny>>);
+
+impl Operation for CallAgain {
+    fn name(&self) -> &'static str {
+        "Function"
+    }
+
+    fn parameters(&self) -> Option<Parameters> {
+        None
+    }
+
+    fn run(&self, inputs: &[&Array]) -> ndweave_layout::Result<Vec<Array>> {
+        Python::attach(|py| {
+            let inputs = wrapped(inputs.iter().copied().cloned().collect());
+            let outputs: Vec<Given<'_>> = self.0.bind(py).call1((inputs,))?.extract()?;
+            Ok(arrays(&outputs).into_iter().cloned().collect())
+        })
+        .map_err(pass)
+    }
+
+    fn is_repeatable(&self) -> bool {
+        false
+    }
+}
+
+/// Returns the outputs as they are on the tape. `backward` gets their gradients and `saved`, and
+/// `call_again` gets other inputs.
 #[pyfunction]
 pub fn record_function(
     inputs: Vec<Given<'_>>,
     outputs: Vec<Given<'_>>,
     saved: Vec<Given<'_>>,
     backward: Py<PyAny>,
+    call_again: Py<PyAny>,
 ) -> PyResult<Vec<Wrapped>> {
     let call_back = move |gradients: &[Array], saved: &[Array]| {
         Python::attach(|py| {
@@ -96,9 +128,13 @@ pub fn record_function(
     };
     let [mut outputs, saved]: [Vec<Array>; 2] =
         [&outputs, &saved].map(|given| arrays(given).into_iter().cloned().collect());
+    let trace = Trace::begin(arrays(&inputs)).filter(Trace::is_on_tape);
     guard(|| {
         autograd::record_function(&arrays(&inputs), &mut outputs, &saved, Box::new(call_back))
     })?;
+    if let Some(trace) = trace {
+        trace.finish(CallAgain(Arc::new(call_again)), &outputs);
+    }
     Ok(wrapped(outputs))
 }
 

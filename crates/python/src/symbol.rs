@@ -140,7 +140,12 @@ impl Graph {
         guard(|| Symbol::recorded(array.get().array())).map(Self)
     }
 
-    fn to_json(&self) -> String {
+    fn to_json(&self) -> PyResult<String> {
+        guard(|| self.0.try_to_json().map_err(|error| error.named("tojson")))
+    }
+
+    /// The JSON for a person to read, which also lists the nodes that cannot be saved.
+    fn describe(&self) -> String {
         self.0.to_json()
     }
 

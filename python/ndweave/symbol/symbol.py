@@ -277,7 +277,7 @@ class Symbol:
 
     def debug_str(self) -> str:
         """A line for each node."""
-        return self._graph.to_json()
+        return self._graph.describe()
 
     def bind(
         self,

@@ -81,7 +81,12 @@ impl Array {
         dtype: DType,
         batch_axis: usize,
     ) -> Result<Self> {
-        self.placed(layout, dtype, batch_axis, self.lineage().of_view())
+        self.placed(
+            layout,
+            dtype,
+            batch_axis,
+            self.lineage().of_view(self.layout()),
+        )
     }
 
     /// This view with its first element at `offset`.

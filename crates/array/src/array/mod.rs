@@ -229,7 +229,7 @@ impl Array {
         if self.is_sparse() {
             return Self::refused(self.not_dense());
         }
-        self.alias(layout, self.0.dtype, self.0.lineage.of_view())
+        self.alias(layout, self.0.dtype, self.0.lineage.of_view(self.layout()))
     }
 
     /// As `view`, in any dtype. No gradient passes from one dtype to another.
@@ -330,6 +330,7 @@ impl Array {
                 Origin::Blank,
                 None,
             )
+            .inspect(crate::tape::trace_zeros)
         })
     }
 

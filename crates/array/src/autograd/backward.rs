@@ -151,8 +151,10 @@ impl Backward {
                         .to_device(variable.device())?
                         .into_storage(storage_for(variable))
                 };
-                tape::record("grad", &[gradient, &anchor], copy, |entry, _| {
-                    entry.gradient(0, [], |seed, []| Ok(seed.clone()));
+                tape::traced_copy(gradient, || {
+                    tape::record("grad", &[gradient, &anchor], copy, |entry, _| {
+                        entry.gradient(0, [], |seed, []| Ok(seed.clone()));
+                    })
                 })
             }
             _ => tape::record(
@@ -160,7 +162,8 @@ impl Backward {
                 &[&anchor],
                 || variable.zeros_like_in(storage_for(variable)),
                 |_, _| (),
-            ),
+            )
+            .inspect(tape::trace_zeros),
         };
         nodes.iter().zip(variables).map(gradient_of).collect()
     }

@@ -1,9 +1,11 @@
 //! Operators whose gradient the user gives.
 
+use std::sync::Arc;
+
 use ndweave_layout::{Result, ensure, error};
 
 use crate::Array;
-use crate::tape::{self, is_recording, unrecorded};
+use crate::tape::{self, Operation, Parameters, Trace, is_recording, unrecorded};
 
 /// An operator with a gradient of the user's own.
 ///
@@ -39,17 +41,50 @@ pub trait Function: Send + Sync + Sized + 'static {
 
     /// Calls the function, as one step of the tape.
     fn apply(self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        SharedFunction(Arc::new(self)).run(inputs)
+    }
+}
+
+/// A user's function, which the tape and any symbol that is made from it share.
+struct SharedFunction<F>(Arc<F>);
+
+impl<F> Clone for SharedFunction<F> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<F: Function> Operation for SharedFunction<F> {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn parameters(&self) -> Option<Parameters> {
+        None
+    }
+
+    fn run(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        let trace = Trace::begin(inputs.iter().copied()).filter(Trace::is_on_tape);
         let mut saved = Vec::new();
-        let mut outputs = unrecorded(|| self.forward(inputs, &mut saved))?;
+        let mut outputs = unrecorded(|| self.0.forward(inputs, &mut saved))?;
         if is_recording() {
-            let backward = Box::new(move |gradients: &[Array], saved: &[Array]| {
-                self.backward(gradients, saved)
-            });
-            record_function(inputs, &mut outputs, &saved, backward)?;
+            let function = self.0.clone();
+            let backward =
+                move |gradients: &[Array], saved: &[Array]| function.backward(gradients, saved);
+            record_function(inputs, &mut outputs, &saved, Box::new(backward))?;
+        }
+        if let Some(trace) = trace {
+            trace.finish(self.clone(), &outputs);
         }
         Ok(outputs)
     }
+
+    fn is_repeatable(&self) -> bool {
+        false
+    }
 }
+
+const NAME: &str = "Function";
 
 type UsersGradient = dyn Fn(&[Array], &[Array]) -> Result<Vec<Option<Array>>> + Send + Sync;
 
@@ -60,7 +95,6 @@ pub fn record_function(
     saved: &[Array],
     backward: Box<UsersGradient>,
 ) -> Result<()> {
-    const NAME: &str = "Function";
     outputs
         .iter()
         .chain(saved)

@@ -171,7 +171,8 @@ impl Array {
     /// A copy whose gradient with respect to this array is zero. See [`Array::detach`].
     pub fn stop_gradient(&self) -> Result<Self> {
         operator("stop_gradient", &[self], || {
-            tape::record("stop_gradient", &[self], || self.copy(), |_, _| ())
+            let copy = || tape::record("stop_gradient", &[self], || self.copy(), |_, _| ());
+            tape::traced(|| StopGradient {}, &[self], copy)
         })
     }
 }
@@ -193,4 +194,19 @@ fn not_a_variable(array: &Array) -> crate::Error {
         Value,
         "{array:?} is not a variable; call `attach_grad` on it before recording"
     )
+}
+
+tape::operations! {
+    /// See [`Array::stop_gradient`].
+    StopGradient = "stop_gradient" {} => |[x]| x.stop_gradient();
+}
+
+/// The values of `array` as a constant, for an operator that is composed of others. Unlike the
+/// result of [`Array::detach`], which a recorded graph takes as an input, they follow `array` there.
+pub fn constant(array: &Array) -> Result<Array> {
+    if !tape::is_recording() {
+        return Ok(array.detach());
+    }
+    let copy = || tape::unrecorded(|| array.copy());
+    tape::traced(|| StopGradient {}, &[array], copy)
 }

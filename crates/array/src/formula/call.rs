@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::typing::scalar_bits;
 use super::{Arg, COPY, Call, Types};
 use crate::runtime::{self, KernelKey, Origin, Source, StepOperands, View, check_together};
+use crate::tape::Trace;
 use crate::{Array, current_device, tape, with_device};
 
 impl Call<'_> {
@@ -89,7 +90,7 @@ impl Call<'_> {
     #[inline]
     pub fn evaluate(&self) -> Result<Array> {
         match tape::is_recording() {
-            true => self.record(None, &|| self.compute()),
+            true => self.record_elementwise(None, &|| self.compute()),
             false => self.compute(),
         }
     }
@@ -125,7 +126,7 @@ impl Call<'_> {
             Ok(result)
         };
         if tape::is_recording() {
-            self.record(None, &compute)
+            self.record_elementwise(Some(shape), &compute)
         } else {
             compute()
         }
@@ -135,12 +136,38 @@ impl Call<'_> {
     #[inline]
     pub fn write_to(&self, target: &Array) -> Result<()> {
         target.check_exists(self.formula.name)?;
-        let is_recorded = target.records_writes() || tape::watches(self.arrays());
-        if is_recorded && target.size() > 0 {
+        if !tape::is_recording() || target.size() == 0 {
+            self.store(target)
+        } else if target.records_writes() || tape::watches(self.arrays()) {
             self.record_write(target)
         } else {
-            self.store(target)
+            self.write_constant(target)
         }
+    }
+
+    #[inline(never)]
+    fn record_elementwise(
+        &self,
+        shape: Option<&[usize]>,
+        forward: &dyn Fn() -> Result<Array>,
+    ) -> Result<Array> {
+        let trace = Trace::begin(self.arrays());
+        let result = self.record(None, forward)?;
+        if let Some(trace) = trace {
+            trace.finish(self.as_operation(shape), [&result]);
+        }
+        Ok(result)
+    }
+
+    /// A write that has no gradient is still part of any graph that reads its target.
+    #[inline(never)]
+    fn write_constant(&self, target: &Array) -> Result<()> {
+        let Some(trace) = Trace::begin(self.arrays()) else {
+            return self.store(target);
+        };
+        let operation = self.as_operation(Some(target.shape()));
+        let value = trace.unstored(operation, target.shape(), self.types.result);
+        value.assign(target, || self.store(target))
     }
 
     /// On the tape, a write is an operator and then an assignment.
@@ -150,17 +177,23 @@ impl Call<'_> {
         let value = match self.args {
             [Arg::Array(value)] if is_assignment => value,
             // A sparse result would skip the elements that are not stored, as in 0 / 0.
-            _ if self.has_sparse() && !target.is_sparse() => &self.record(None, &|| {
-                let result = target.new_result(target.shape(), self.types.result)?;
-                self.store(&result).map(|()| result)
-            })?,
+            _ if self.has_sparse() && !target.is_sparse() => {
+                &self.record_elementwise(Some(target.shape()), &|| {
+                    let result = target.new_result(target.shape(), self.types.result)?;
+                    self.store(&result).map(|()| result)
+                })?
+            }
             _ => &with_device(target.device(), || self.evaluate_over(target.shape()))?,
         };
         let store = || {
             COPY.typed(&[Arg::Array(value)], Types::all(target.dtype()))
                 .store(target)
         };
-        self.named(|| tape::record_assignment(target, value, store))
+        let write = || self.named(|| tape::record_assignment(target, value, store));
+        match Trace::begin([value]) {
+            Some(trace) => trace.assign(target, write),
+            None => write(),
+        }
     }
 
     #[inline]
@@ -190,11 +223,16 @@ impl Call<'_> {
     /// Computes, and reduces over `axes`, which remain with length 1. The result's dtype is wide.
     /// Only a sum is differentiated here.
     pub fn reduce(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
-        if !tape::watches(self.arrays()) {
+        if !tape::is_recording() {
             return self.fold(op, axes);
         }
-        debug_assert_eq!(op, Reduce::Sum);
-        self.record(Some(self.named(|| self.shape())?), &|| self.fold(op, axes))
+        debug_assert!(op == Reduce::Sum || !tape::watches(self.arrays()));
+        let trace = Trace::begin(self.arrays());
+        let result = self.record(Some(self.named(|| self.shape())?), &|| self.fold(op, axes))?;
+        if let Some(trace) = trace {
+            trace.finish(self.as_reduction(op, axes), [&result]);
+        }
+        Ok(result)
     }
 
     fn fold(&self, op: Reduce, axes: AxisSet) -> Result<Array> {

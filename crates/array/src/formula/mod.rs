@@ -10,13 +10,17 @@ mod direct;
 mod expand;
 mod gradient;
 mod kernel;
+mod operation;
 mod typing;
 
 pub use gradient::Gradient;
 pub(crate) use gradient::broadcast_axes;
 use ndweave_kernel::Value;
 use ndweave_layout::{DType, Result, Scalar};
+pub use operation::{OperandSlot, OperandSlots};
 pub use typing::{Types, Typing};
+#[doc(hidden)]
+pub use {inventory, operation::Registration};
 
 use crate::Array;
 
@@ -41,6 +45,8 @@ pub struct Formula {
 /// A differentiable formula ends with `=> |y, g| [gradients]`: for each typed operand in turn, its
 /// gradient in terms of the operands, the result `y` and the result's gradient `g`. Which of those
 /// it reads must not depend on the dtype.
+///
+/// A saved graph refers to an op by its name and that of its `static`, so neither may change.
 #[macro_export]
 macro_rules! formulas {
     ($($(#[$doc:meta])* $visibility:vis $static:ident = $name:expr, $typing:ident $([$untyped:literal])?,
@@ -56,6 +62,14 @@ macro_rules! formulas {
             },
             gradient: $crate::formulas!(@gradient [$($operand),*] $(|$y, $g| [$($gradient),*])?),
         };
+
+        $crate::formula::inventory::submit! {
+            $crate::formula::Registration {
+                formula: &$static,
+                identifier: stringify!($static),
+                operands: [$(stringify!($operand)),*].len(),
+            }
+        }
     )*};
     (@gradient $operands:tt) => { $crate::formula::Gradient::zero() };
     (@gradient [$($operand:ident),*] |$y:ident, $g:ident| [$($gradient:expr),*]) => {

@@ -104,8 +104,10 @@ impl Array {
             }
             let (forward, source_device) =
                 (|| copy.copy_from_device(self).map(|()| copy), self.device());
-            tape::record("copyto", &[self], forward, |entry, _| {
-                entry.gradient(0, [], move |seed, []| seed.to_device(source_device));
+            tape::traced_copy(self, || {
+                tape::record("copyto", &[self], forward, |entry, _| {
+                    entry.gradient(0, [], move |seed, []| seed.to_device(source_device));
+                })
             })
         })
     }

@@ -6,7 +6,12 @@ use ndweave_layout::{DType, Result, resolve_axis};
 pub use super::selection::{Selection, as_indices};
 use super::{Operand, run_primitive};
 use crate::array::operator;
-use crate::{Array, sparse};
+use crate::{Array, sparse, tape};
+
+tape::operations! {
+    /// See [`Array::flat_nonzero`].
+    Nonzero = "nonzero" {} => |[x]| x.flat_nonzero();
+}
 
 impl Array {
     /// The slices at `indices` along an axis, which the axes of `indices` replace. Indices that are
@@ -79,6 +84,11 @@ impl Array {
     /// ```
     pub fn flat_nonzero(&self) -> Result<Self> {
         self.check_usable("nonzero")?;
+        let find = || tape::unrecorded(|| self.find_nonzero());
+        tape::traced(|| Nonzero {}, &[self], find)
+    }
+
+    fn find_nonzero(&self) -> Result<Self> {
         // A private copy, which no other thread can change between the count and the search.
         let mask = self.astype(DType::Bool)?;
         let count = mask.count_nonzero(..)?.item::<i64>()?;

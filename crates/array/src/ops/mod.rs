@@ -127,6 +127,10 @@ pub(crate) fn run_primitive(
     if outputs[0].size() == 0 {
         return Ok(());
     }
+    outputs
+        .iter()
+        .copied()
+        .for_each(crate::tape::forget_producer);
     let call = PrimitiveCall {
         name,
         caller: op_scope::caller_or(name),

@@ -34,6 +34,16 @@ formulas! {
         => |y, g| [g * (x / unless_zero(norm)), g * seed / unless_zero(norm), -g * y / unless_zero(norm)];
 }
 
+tape::operations! {
+    /// The greatest or the least values over some axes, which remain with length 1.
+    Extreme = "extreme" { combine: Reduce, axes: AxisSet, ties_share: bool }
+        => |[x]| x.extreme(combine, &Axes::from(axes).keepdims(), ties_share);
+    /// The product over some axes, which remain with length 1.
+    Product = "product" { axes: AxisSet } => |[x]| x.product(&PROD, &Axes::from(axes).keepdims());
+    /// The Euclidean norm over some axes, which remain with length 1.
+    Norm = "norm" { axes: AxisSet } => |[x]| x.norm_l2(Axes::from(axes).keepdims());
+}
+
 /// The dtype of a sum or a product of `dtype`: integers widen to 64 bits.
 pub(super) fn total_dtype(dtype: DType) -> DType {
     match dtype {
@@ -103,7 +113,12 @@ impl Array {
                 self.fold(formula, op, axes, self.dtype())?
                     .into_dtype(self.dtype())
             };
-            tape::record(formula.name, &[self], forward, |entry, extreme| {
+            let label = || Extreme {
+                combine: op,
+                axes,
+                ties_share,
+            };
+            tape::record_op(label, formula.name, &[self], forward, |entry, extreme| {
                 entry.gradient(0, [self, extreme], move |seed, [x, extreme]| {
                     if !ties_share {
                         return x.eq(extreme)?.select(seed, 0);
@@ -120,7 +135,7 @@ impl Array {
     fn product(&self, formula: &'static Formula, axes: &Axes) -> Result<Self> {
         self.reduction(formula.name, axes, |axes| {
             let dtype = total_dtype(self.dtype());
-            let factors = match std::ptr::eq(formula, &NANPROD) && tape::watches([self]) {
+            let factors = match std::ptr::eq(formula, &NANPROD) && tape::is_recording() {
                 true => &formula.with(&[Arg::Array(self)])?.evaluate()?,
                 false => self,
             };
@@ -129,7 +144,8 @@ impl Array {
                     .fold(formula, Reduce::Product, axes, dtype)?
                     .into_dtype(dtype)
             };
-            tape::record(formula.name, &[factors], forward, |entry, _| {
+            let label = || Product { axes };
+            tape::record_op(label, formula.name, &[factors], forward, |entry, _| {
                 entry.gradient(0, [factors], move |seed, [x]| {
                     let x = x.in_dtype(dtype.wide())?.into_storage(Storage::Dense)?;
                     seed.mul(cofactors(&x, axes)?)
@@ -261,7 +277,8 @@ pub(super) fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
 }
 
 fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {
-    tape::record(
+    tape::record_op(
+        || Norm { axes },
         "norm",
         &[x],
         || root_of_squares(x, axes),

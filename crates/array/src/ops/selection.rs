@@ -2,11 +2,13 @@
 
 use ndweave_kernel::{IndexMode, IndexedAxis, Primitive};
 use ndweave_layout::{
-    DType, Dims, Layout, Result, Shape, Tuple, checked_size, ensure, error, resolve_axis, rules,
+    DType, Dims, Layout, Result, Scalar, Shape, Tuple, checked_size, ensure, error, resolve_axis,
+    rules,
 };
 
 use super::run_primitive;
 use crate::formula::{Arg, Types};
+use crate::tape::{Placement, Trace};
 use crate::{Array, formulas, tape, with_device};
 
 formulas! {
@@ -29,7 +31,7 @@ pub fn as_indices(values: &Array) -> Result<Array> {
 /// How the axes of a selection map to those of its source. It holds no arrays, so the backward pass
 /// can apply it to the source's gradient.
 #[derive(Clone)]
-struct IndexPlan {
+pub(crate) struct IndexPlan {
     /// The shape of the result.
     shape: Shape,
     /// For each axis of the result, the axis of the source that it runs along. An axis that comes
@@ -37,7 +39,34 @@ struct IndexPlan {
     source_axes: Dims<Option<usize>>,
     /// The axes of the source that have an array of indices. Each is paired with the number that the
     /// user knows it by, for error messages.
-    indexed_axes: Dims<(usize, usize)>,
+    indexed_axes: Dims<[usize; 2]>,
+}
+
+tape::struct_parameters!(IndexPlan {
+    shape,
+    source_axes,
+    indexed_axes
+});
+
+tape::operations! {
+    /// The elements of the first input that the others select.
+    Gather = "gather" { plan: IndexPlan, mode: IndexMode }
+        => |[source, indices @ ..]| plan.checked(source, indices)?.gather("gather", mode);
+    /// A copy of the first input, with a number or the next input written to the selected elements.
+    Scatter = "scatter" { placement: Placement, plan: IndexPlan, mode: IndexMode, number: Option<Scalar> }
+        => |[base, rest @ ..]| placement.updated(base, |target| {
+            let (value, indices) = match (number, rest) {
+                (Some(number), _) => (Arg::Scalar(number), rest),
+                (None, [value, indices @ ..]) => (Arg::Array(value), indices),
+                (None, []) => return Err(error!(Argument, "there is no value to write")),
+            };
+            plan.checked(target, indices)?.scatter("scatter", value, mode)
+        });
+    /// A copy of the first input, with the second added to the selected elements.
+    ScatterAdd = "scatter_add" { placement: Placement, plan: IndexPlan, mode: IndexMode }
+        => |[base, value, indices @ ..]| placement.updated(base, |target| {
+            plan.checked(target, indices)?.add("scatter_add", value, mode)
+        });
 }
 
 /// Elements of an array, some of whose coordinates come from arrays of indices.
@@ -49,6 +78,34 @@ pub struct Selection {
 }
 
 impl IndexPlan {
+    /// As `select_from`, for a plan that may come from a file. Every axis of the source must be indexed
+    /// or run along at most once, and no further than its length.
+    fn checked(&self, source: &Array, indices: &[&Array]) -> Result<Selection> {
+        source.check_usable("index")?;
+        let mut unused: Dims<_> = source.shape().iter().copied().map(Some).collect();
+        let mut take = |axis: usize| unused.get_mut(axis)?.take();
+        let is_index = |it: &&Array| it.shape() == &self.shape[..] && !it.is_sparse();
+        let fits = self.source_axes.len() == self.shape.len()
+            && (self.indexed_axes.len() == indices.len() && !indices.is_empty())
+            && indices.iter().all(is_index)
+            && self
+                .indexed_axes
+                .iter()
+                .all(|&[axis, _]| take(axis).is_some())
+            && (self.source_axes.iter().zip(&self.shape))
+                .all(|(axis, &extent)| axis.is_none_or(|axis| take(axis) >= Some(extent)))
+            && (self.shape.contains(&0) || !unused.contains(&Some(0)));
+        ensure!(
+            fits,
+            Shape,
+            "a selection of shape {} does not fit these indices and an array of shape {}",
+            Tuple(&self.shape),
+            Tuple(source.shape())
+        );
+        let indices: Result<Vec<_>> = indices.iter().map(|it| as_indices(it)).collect();
+        Ok(self.select_from(source, &indices?))
+    }
+
     fn select_from(&self, source: &Array, indices: &[Array]) -> Selection {
         Selection {
             source: source.clone(),
@@ -91,7 +148,7 @@ impl Selection {
             as_indices(indices)?.reshape(&padded)?.broadcast_to(&shape)
         };
         let indices = indexed.iter().map(spread).collect::<Result<_>>()?;
-        let indexed_axes = indexed.iter().map(|&(at, axis, _)| (at, axis)).collect();
+        let indexed_axes = indexed.iter().map(|&(at, axis, _)| [at, axis]).collect();
         Ok(Self {
             source,
             plan: IndexPlan {
@@ -128,7 +185,7 @@ impl Selection {
             .map(|at| (at != axis && array.shape()[at] != 1).then_some(at))
             .collect();
         let indices = vec![as_indices(indices)?.broadcast_to(&shape)?];
-        let indexed_axes = [(axis, axis)][..].into();
+        let indexed_axes = [[axis, axis]][..].into();
         Ok(Self {
             source: array.clone(),
             plan: IndexPlan {
@@ -151,7 +208,7 @@ impl Selection {
             },
             source,
         ) = (&self.plan, &self.source);
-        let describe = |&(at, axis): &(usize, usize)| {
+        let describe = |&[at, axis]: &[usize; 2]| {
             let (extent, stride) = (source.shape()[at], source.strides()[at]);
             ensure!(
                 extent > 0 || shape.contains(&0),
@@ -205,7 +262,11 @@ impl Selection {
             Ok(result)
         };
         let inputs: Vec<_> = [&self.source].into_iter().chain(&self.indices).collect();
-        tape::record(name, &inputs, forward, |entry, _| {
+        let label = || Gather {
+            plan: self.plan.clone(),
+            mode,
+        };
+        tape::record_op(label, name, &inputs, forward, |entry, _| {
             if entry.wants(0) {
                 let plan = self.plan.clone();
                 entry.gradients(&inputs[1..], move |pass, indices| {
@@ -220,11 +281,38 @@ impl Selection {
 
     /// Writes the selected elements.
     pub fn scatter(self, name: &'static str, value: Arg<'_>, mode: IndexMode) -> Result<()> {
-        self.write(name, value, mode, false)
+        let Some(trace) = Trace::begin(value.array().into_iter().chain(&self.indices)) else {
+            return self.write(name, value, mode, false);
+        };
+        let number = match value {
+            Arg::Scalar(number) => Some(number),
+            _ => None,
+        };
+        let (target, plan) = (self.source.clone(), self.plan.clone());
+        let operation = |placement| Scatter {
+            placement,
+            plan,
+            mode,
+            number,
+        };
+        trace.update(&target, operation, || self.write(name, value, mode, false))
     }
 
     /// Adds to the selected elements, as often as each is selected.
     pub fn add(self, name: &'static str, value: &Array, mode: IndexMode) -> Result<()> {
+        let Some(trace) = Trace::begin([value].into_iter().chain(&self.indices)) else {
+            return self.accumulate(name, value, mode);
+        };
+        let (target, plan) = (self.source.clone(), self.plan.clone());
+        let operation = |placement| ScatterAdd {
+            placement,
+            plan,
+            mode,
+        };
+        trace.update(&target, operation, || self.accumulate(name, value, mode))
+    }
+
+    fn accumulate(self, name: &'static str, value: &Array, mode: IndexMode) -> Result<()> {
         if matches!(self.source.dtype(), DType::F32 | DType::F64) {
             return self.write(name, Arg::Array(value), mode, true);
         }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::lineage::Family;
 use super::node::{Edge, Port, lock};
-use super::{Entry, Lineage, Node, unrecorded};
+use super::{Entry, Lineage, Node, TracedCall, unrecorded};
 use crate::Array;
 use crate::runtime::Attachment;
 
@@ -51,10 +51,11 @@ impl Kept {
             },
         };
         let mut values = [self.values.unrepeated()?];
-        let mut entry = Entry::new("copy", [Some(edge)].into_iter().collect(), &values);
+        let mut entry = Entry::new("copy", [Some(edge.clone())].into_iter().collect(), &values);
         entry.gradients(&[], |pass, _| pass.give_last(0, pass.seed().clone()));
         entry.finish()?.adopt(&mut values);
         let [values] = values;
+        super::provenance::trace_saved(edge, &values);
         Ok(values)
     }
 }
@@ -65,6 +66,8 @@ struct Claims {
     keepers: SmallVec<[Weak<Node>; 2]>,
     family: Option<Arc<Family>>,
     number: Option<u64>,
+    /// The call that gave a constant its present values.
+    call: Option<Arc<TracedCall>>,
 }
 
 /// What the tape has to do with one buffer.
@@ -88,12 +91,20 @@ impl Taped {
         keepers.push(Arc::downgrade(node));
     }
 
-    /// Tells the buffer from every other, even one that later has its address.
-    pub(super) fn number(&self) -> u64 {
+    /// A number that tells the buffer from every other, even one that later has its address, and
+    /// the call that made its values.
+    pub(super) fn provenance(&self) -> (u64, Option<Arc<TracedCall>>) {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        *lock(&self.0)
+        let claims = &mut *lock(&self.0);
+        let number = claims
             .number
-            .get_or_insert_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
+            .get_or_insert_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+        (*number, claims.call.clone())
+    }
+
+    pub(super) fn set_call(&self, call: Option<Arc<TracedCall>>) {
+        // Bound to a name, so that it is dropped after the lock is released.
+        let _earlier = std::mem::replace(&mut lock(&self.0).call, call);
     }
 
     pub(super) fn family(&self) -> Option<Arc<Family>> {
@@ -109,7 +120,10 @@ impl Attachment for Taped {
     /// A worker may be the last to let go of the buffer
     /// itself, and must not be the one to drop a tape, which can own Python objects.
     fn on_last_handle(&self) {
-        let _family = lock(&self.0).family.take();
+        let _history = {
+            let claims = &mut *lock(&self.0);
+            (claims.family.take(), claims.call.take())
+        };
     }
 }
 
@@ -132,7 +146,11 @@ impl Array {
     }
 
     fn copy_kept_values(&self, taped: &Taped) -> Result<()> {
-        let keepers = std::mem::take(&mut lock(&taped.0).keepers);
+        // The call that made the values is about to be out of date.
+        let (keepers, _call) = {
+            let claims = &mut *lock(&taped.0);
+            (std::mem::take(&mut claims.keepers), claims.call.take())
+        };
         let nodes: Vec<_> = keepers.iter().filter_map(Weak::upgrade).collect();
         let mut views = Vec::new();
         for node in &nodes {

@@ -60,6 +60,8 @@ pub(crate) struct Lineage {
     inherited: Option<Arc<Family>>,
     /// See [`Family::port`].
     since: u64,
+    /// For a view that was taken while recording, where the array that it was taken from lies.
+    base: Option<Arc<Layout>>,
 }
 
 impl Lineage {
@@ -102,21 +104,37 @@ impl Lineage {
 
     /// For the same view in another place.
     pub fn of_moved(&self) -> Self {
-        let since = self.family().1;
+        let (family, since) = self.family();
         Self {
+            inherited: family.cloned(),
             since,
-            ..self.of_view()
+            ..Self::default()
         }
     }
 
+    /// For a view of an array that has this lineage and `layout`.
     #[inline]
-    pub fn of_view(&self) -> Self {
+    pub fn of_view(&self, layout: &Layout) -> Self {
         let (family, since) = self.family();
+        let (since, base) = match is_recording() {
+            true => (since, Some(self.base_or(layout))),
+            false => (now(), None),
+        };
         Self {
             own: OnceLock::new(),
             inherited: family.cloned(),
-            since: if is_recording() { since } else { now() },
+            since,
+            base,
         }
+    }
+
+    #[inline(never)]
+    fn base_or(&self, layout: &Layout) -> Arc<Layout> {
+        (self.base.clone()).unwrap_or_else(|| Arc::new(layout.clone()))
+    }
+
+    pub(super) fn base(&self) -> Option<&Arc<Layout>> {
+        self.base.as_ref()
     }
 }
 

@@ -91,7 +91,8 @@ pub(super) struct Plan {
 pub(super) struct Body {
     pub plan: Arc<Plan>,
     pub kept: Vec<Kept>,
-    pub label: Option<super::Label>,
+    /// Which operator this was, if it has said so.
+    pub call: Option<Arc<super::TracedCall>>,
 }
 
 /// What a backward pass does with a variable's gradient. See [`Array::mark_variable`].

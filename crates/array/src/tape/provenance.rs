@@ -1,110 +1,259 @@
-//! Reading the tape as a program. A layer above labels the results of its calls, and can later
-//! follow an array back through those labels. They are freed with the rest of the tape.
+//! Which operator made each array, so that a recorded computation can be read back as a graph.
+//!
+//! While recording, an operator notes a [`Source`] for each input before it runs, and attaches a
+//! [`TracedCall`] to its results afterwards. A result that is on the tape has the call in its node,
+//! where the backward pass frees it. Any other result, such as a mask or the output of `argsort`,
+//! has it in its buffer until the next write. A call never holds an array's values.
 
-use std::any::Any;
+use std::cell::Cell;
 use std::sync::Arc;
 
-use ndweave_layout::{DType, Layout};
+use ndweave_layout::{DType, Layout, Result, Shape};
+use smallvec::{SmallVec, smallvec};
 
-use super::Taped;
 use super::node::Edge;
+use super::placement::{Convert, Literal, Placement, Update, Zeros};
+use super::source::{
+    Constant, Label, Source, TracedCall, TracedOutput, ValueId, Values, attach_to_constant,
+};
+use super::{Bytes, Entry, Results, is_recording};
 use crate::Array;
 
-/// Whatever the layer above wants to remember of a call.
-pub type Label = Arc<dyn Any + Send + Sync>;
+/// An array from the caller's memory is part of the graph up to this size, and an input beyond it.
+const LARGEST_LITERAL: usize = 1024;
 
-/// Where an array's values came from, at one moment.
-#[derive(Clone)]
-pub struct Source(Kind);
+thread_local!(static IS_MUTED: Cell<bool> = const { Cell::new(false) });
 
-#[derive(Clone)]
-enum Kind {
-    Recorded(Edge),
-    /// The number of its buffer.
-    Constant(u64, Box<Layout>),
+/// Whether this thread's operators label their results.
+#[inline]
+pub fn is_tracing() -> bool {
+    is_recording() && !IS_MUTED.get()
 }
 
-/// What made a [`Source`].
-pub enum Maker {
-    /// Nothing that is still on the tape: it is a variable or a constant.
-    Nothing,
-    /// A call with this label.
-    Labelled(Label),
-    /// A step with this name and these inputs, of which a constant is `None`.
-    Step(&'static str, Vec<Option<Source>>),
+/// Unmutes the thread when it is dropped.
+struct Muted;
+
+impl Drop for Muted {
+    fn drop(&mut self) {
+        IS_MUTED.set(false);
+    }
 }
 
-impl Source {
-    /// That of the array as it is now.
+/// A call that is under way, with the sources that its inputs had when it began.
+pub struct Trace {
+    inputs: SmallVec<[Source; 2]>,
+    _muted: Option<Muted>,
+}
+
+impl Trace {
+    /// `None` unless this thread [is tracing](is_tracing).
     #[inline]
-    pub fn of(array: &Array) -> Self {
-        Self(array.edge().map_or_else(
-            || {
-                let number = array.buffer().attach::<Taped>().number();
-                Kind::Constant(number, Box::new(array.layout().clone()))
-            },
-            Kind::Recorded,
-        ))
+    pub fn begin<'a>(inputs: impl IntoIterator<Item = &'a Array>) -> Option<Self> {
+        is_tracing().then(|| Self::of(&mut inputs.into_iter()))
     }
 
-    /// Tells the values that this is a view of from all others.
-    pub fn identity(&self) -> (u64, usize) {
-        match &self.0 {
-            Kind::Recorded(edge) => (edge.port.node.number, edge.port.output),
-            Kind::Constant(number, _) => (*number, usize::MAX),
+    #[inline(never)]
+    fn of(inputs: &mut dyn Iterator<Item = &Array>) -> Self {
+        Self::from_sources(inputs.map(Source::of).collect())
+    }
+
+    fn from_sources(inputs: SmallVec<[Source; 2]>) -> Self {
+        Self {
+            inputs,
+            _muted: None,
         }
     }
 
-    /// The view that was read.
-    pub fn layout(&self) -> &Layout {
-        match &self.0 {
-            Kind::Recorded(edge) => edge.layout(),
-            Kind::Constant(_, layout) => layout,
+    /// Whether an input is on the tape, so that the results will be too.
+    pub fn is_on_tape(&self) -> bool {
+        (self.inputs.iter()).any(|input| matches!(input.0, Values::Recorded(_)))
+    }
+
+    /// Makes each array that depends on no variable an input of the graph, just as it was given.
+    pub fn take_constants_as_inputs(&mut self) {
+        for input in self.inputs.iter_mut().filter(|input| !input.reads_tape()) {
+            if let Values::Constant(constant) = &mut input.0 {
+                (constant.base, constant.call) = (None, None);
+            }
         }
     }
 
-    /// The layout and the dtype of all that was made, unless it is a constant.
-    pub fn whole(&self) -> Option<(&Layout, DType)> {
-        let Kind::Recorded(edge) = &self.0 else {
-            return None;
-        };
-        Some((&edge.port.frame().layout, edge.port.frame().dtype))
+    /// Spares the operators that this call is made of the cost of their own labels. That is safe
+    /// if it adds at most one step to the tape: a recorded backward pass reads the inner steps.
+    pub fn mute_inner_calls(&mut self) {
+        IS_MUTED.set(true);
+        self._muted.get_or_insert(Muted);
     }
 
-    /// What made it.
-    pub fn maker(&self) -> Maker {
-        let Kind::Recorded(edge) = &self.0 else {
-            return Maker::Nothing;
+    fn into_call(self, label: impl Label, outputs: SmallVec<[TracedOutput; 1]>) -> Arc<TracedCall> {
+        let chain = |input: &Source| match &input.0 {
+            Values::Constant(constant) => constant.call.as_ref().map_or(0, |call| call.chain),
+            Values::Recorded(_) => 0,
         };
-        let source = |edge: &Option<Edge>| edge.clone().map(|edge| Self(Kind::Recorded(edge)));
-        let maker = edge.port.node.with_body(|body| {
-            let body = body.as_ref()?;
-            let step = || {
-                Maker::Step(
-                    body.plan.name,
-                    body.plan.inputs.iter().map(source).collect(),
-                )
+        Arc::new(TracedCall {
+            chain: self.inputs.iter().map(chain).max().unwrap_or(0) + 1,
+            reads_tape: self.inputs.iter().any(Source::reads_tape),
+            inputs: self.inputs,
+            outputs,
+            label,
+        })
+    }
+
+    /// Labels the results, in place of the label that an inner call may have left on them.
+    #[inline(never)]
+    pub fn finish<'a>(self, label: impl Label, results: impl IntoIterator<Item = &'a Array>) {
+        let results: SmallVec<[_; 1]> =
+            results.into_iter().map(|it| (it, Source::of(it))).collect();
+        let call = self.into_call(label, results.iter().map(|it| it.1.output()).collect());
+        for (array, source) in &results {
+            // A result that is part of a larger array does not account for the rest of that.
+            let is_whole = match &source.0 {
+                Values::Recorded(edge) => edge.port.frame().layout.size() == array.size(),
+                Values::Constant(_) => true,
             };
-            Some(body.label.clone().map_or_else(step, Maker::Labelled))
-        });
-        maker.unwrap_or(Maker::Nothing)
-    }
-
-    /// Labels the step that made it, which must be later than any source in the label.
-    pub fn set_label(&self, label: Label) {
-        if let Kind::Recorded(edge) = &self.0 {
-            // Bound to a name, so that it is dropped after the node's lock is released.
-            let _earlier = edge
-                .port
-                .node
-                .with_body(|body| body.as_mut()?.label.replace(label));
+            if is_whole {
+                source.attach(array, &call);
+            }
         }
     }
 
-    /// Whether the step that made it came after those that made all of `others`.
-    pub fn is_after(&self, others: &[Self]) -> bool {
-        let is_earlier =
-            |other: &Self| other.whole().is_none() || other.identity().0 < self.identity().0;
-        self.whole().is_some() && others.iter().all(is_earlier)
+    /// The source of a result that has no array, because it is computed into another.
+    pub(crate) fn unstored(self, label: impl Label, shape: &[usize], dtype: DType) -> Self {
+        let (id, layout) = (ValueId::Unstored, Layout::dense(Shape::from_slice(shape)));
+        let output = TracedOutput {
+            id,
+            layout: layout.clone(),
+            dtype,
+        };
+        let call = Some(self.into_call(label, smallvec![output]));
+        let constant = Constant {
+            id,
+            layout,
+            dtype,
+            base: None,
+            call,
+        };
+        Self::from_sources(smallvec![Source(Values::Constant(Box::new(constant)))])
+    }
+
+    /// Runs `write`, which assigns this trace's only input to all of `target`.
+    pub(crate) fn assign(self, target: &Array, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        if target.size() < Source::of_target(target).base().layout.size() {
+            return self.update(target, |placement| Update { placement }, write);
+        }
+        write()?;
+        let (shape, dtype) = (Shape::from_slice(target.shape()), target.dtype());
+        self.finish_write(Convert { shape, dtype }, target, target.layout().clone());
+        Ok(())
+    }
+
+    /// Runs `write`, which changes some elements of `target`. In a graph, that is an operation which
+    /// takes the target's base before this trace's inputs, and gives a changed copy of that base.
+    pub(crate) fn update<L: Label>(
+        mut self,
+        target: &Array,
+        label: impl FnOnce(Placement) -> L,
+        write: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let before = Source::of_target(target);
+        let base = before.base().layout;
+        write()?;
+        if let Some(placement) = Placement::of(target.layout(), &base) {
+            self.inputs.insert(0, before.viewed(base.clone()));
+            self.finish_write(label(placement), target, base);
+        }
+        Ok(())
+    }
+
+    fn finish_write(self, label: impl Label, target: &Array, layout: Layout) {
+        // A write to no elements leaves the tape as it was.
+        if target.size() == 0 {
+            return;
+        }
+        let after = Source::of_target(target);
+        let call = self.into_call(
+            label,
+            smallvec![TracedOutput {
+                layout,
+                ..after.output()
+            }],
+        );
+        match after.0 {
+            Values::Recorded(_) => after.attach(target, &call),
+            Values::Constant(_) => attach_to_constant(target, &call),
+        }
+    }
+}
+
+/// Runs `body`, and labels its results with `operation`, which does the same from the `inputs`.
+#[inline]
+pub(crate) fn traced<O: Label, R: Results>(
+    operation: impl FnOnce() -> O,
+    inputs: &[&Array],
+    body: impl FnOnce() -> Result<R>,
+) -> Result<R> {
+    let trace = Trace::begin(inputs.iter().copied());
+    let results = body()?;
+    if let Some(trace) = trace {
+        trace.finish(operation(), results.arrays());
+    }
+    Ok(results)
+}
+
+/// [`record`](super::record), with a label: `operation` does what `forward` does.
+#[inline]
+pub(crate) fn record_op<O: Label>(
+    operation: impl FnOnce() -> O,
+    name: &'static str,
+    inputs: &[&Array],
+    forward: impl FnOnce() -> Result<Array>,
+    describe: impl FnOnce(&mut Entry<'_>, &Array),
+) -> Result<Array> {
+    traced(operation, inputs, || {
+        super::record(name, inputs, forward, describe)
+    })
+}
+
+/// As [`traced`], for a `body` that gives a copy of `input`, perhaps on another device.
+pub(crate) fn traced_copy(input: &Array, body: impl FnOnce() -> Result<Array>) -> Result<Array> {
+    traced(|| copy_of(input), &[input], body)
+}
+
+fn copy_of(array: &Array) -> Convert {
+    let (shape, dtype) = (Shape::from_slice(array.shape()), array.dtype());
+    Convert { shape, dtype }
+}
+
+/// Labels `array`, which holds the values that `edge` once read.
+pub(super) fn trace_saved(edge: Edge, array: &Array) {
+    if is_tracing() {
+        Trace::from_sources(smallvec![Source(Values::Recorded(edge))])
+            .finish(copy_of(array), [array]);
+    }
+}
+
+/// Labels a new array of zeros.
+#[inline]
+pub(crate) fn trace_zeros(array: &Array) {
+    if let Some(trace) = Trace::begin([]) {
+        let (shape, dtype) = (Shape::from_slice(array.shape()), array.dtype());
+        trace.finish(Zeros { shape, dtype }, [array]);
+    }
+}
+
+/// Labels a new array whose elements are these bytes, unless it is too large to be worth a copy.
+#[inline]
+pub(crate) fn trace_literal(array: &Array, bytes: &[u8]) {
+    if let Some(trace) = Trace::begin([]).filter(|_| array.size() <= LARGEST_LITERAL) {
+        let (shape, dtype) = (Shape::from_slice(array.shape()), array.dtype());
+        let bytes = Bytes(bytes.into());
+        trace.finish(
+            Literal {
+                shape,
+                dtype,
+                bytes,
+            },
+            [array],
+        );
     }
 }

@@ -208,7 +208,7 @@ impl<'a> Entry<'a> {
             Body {
                 plan: Arc::new(self.plan),
                 kept: self.kept,
-                label: None,
+                call: None,
             },
         );
         node.with_body(|body| {

@@ -4,12 +4,13 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use ndweave_array::{Array, DType};
+use ndweave_graph::Operator as _;
 use ndweave_layout::Result;
 use rustc_hash::FxHashMap;
 
 use crate::Symbol;
-use crate::symbol::graph::Graph;
-use crate::symbol::node::{Node, Port, Texts};
+use crate::symbol::connect;
+use crate::symbol::node::{self, Graph, Node, Port, Texts};
 
 /// The values of some variables, each with how many readers it has left. An entry keeps its node
 /// alive, so no other gets its address.
@@ -24,7 +25,7 @@ impl Constants {
     }
 
     fn add(&mut self, name: &str, array: Array, uses: usize) -> Port {
-        self.insert(Node::variable(name.into(), Texts::new(), true), array, uses)
+        self.insert(node::variable(name.into(), Texts::new(), true), array, uses)
     }
 
     /// Frees each value that has lost its last reader, so that folding needs no second model.
@@ -47,7 +48,7 @@ impl Constants {
     }
 }
 
-struct Folder<'a> {
+struct ConstantFolder<'a> {
     graph: &'a Graph,
     constants: Constants,
     /// How many nodes and outputs read each value.
@@ -59,10 +60,10 @@ pub(super) fn for_inference(
     symbol: &Symbol,
     parameters: FxHashMap<String, Array>,
 ) -> Result<(Symbol, Constants)> {
-    let graph = &Graph::of(symbol);
+    let graph = &Graph::of(&symbol.0);
     let mut uses: Vec<_> = graph.readers.iter().map(Vec::len).collect();
     graph.heads.iter().for_each(|&value| uses[value] += 1);
-    let mut folder = Folder {
+    let mut folder = ConstantFolder {
         graph,
         constants: Constants::default(),
         uses,
@@ -84,20 +85,21 @@ pub(super) fn for_inference(
             false => folder.fold(at, inputs),
         }
     })?;
-    Ok((folded, folder.constants))
+    Ok((Symbol(folded), folder.constants))
 }
 
-impl Folder<'_> {
+impl ConstantFolder<'_> {
     fn fold(&mut self, at: usize, mut inputs: Vec<Port>) -> Result<Vec<Port>> {
         let node = &self.graph.nodes[at];
-        if node.is_loss() {
+        if node.operator.is_loss() {
             // Zeros of whatever shape is needed. Whatever made the labels drops out of the graph.
             let name = format!("{}_label", node.name);
-            inputs[1] = Node::call("_zeros", name, Texts::new(), Vec::new(), false)?
+            inputs[1] = connect::call("_zeros", name, Texts::new(), Vec::new(), false)?
                 .ports()
                 .remove(0);
         }
-        let is_plain_dropout = node.operator() == "Dropout" && node.is_repeatable(false);
+        let is_plain_dropout =
+            node.operator.name() == "Dropout" && node.operator.is_repeatable(false);
         if is_plain_dropout && self.constants.all(&inputs).is_none() {
             // Its input now has its readers too.
             self.uses[self.graph.outputs(at).start] += self.uses[self.graph.inputs[at][0]] - 1;
@@ -105,15 +107,15 @@ impl Folder<'_> {
         } else if let Some(arrays) = self
             .constants
             .all(&inputs)
-            .filter(|it| !it.is_empty() && node.is_repeatable(false))
+            .filter(|it| !it.is_empty() && node.operator.is_repeatable(false))
         {
-            let results = node.run(&node.work, &arrays, None)?;
+            let results = node.run(&arrays, None)?;
             self.constants.release(&inputs);
             let results = results.into_iter().zip(&self.uses[self.graph.outputs(at)]);
             return Ok(results
                 .map(|(result, &uses)| self.constants.add(&node.name, result, uses))
                 .collect());
-        } else if node.operator() == "BatchNorm"
+        } else if node.operator.name() == "BatchNorm"
             && node.outputs == 1
             && self.uses[self.graph.inputs[at][0]] == 1
             && let Some(layer) = self.absorb(node, &inputs)?
@@ -126,11 +128,16 @@ impl Folder<'_> {
     /// The layer before a `BatchNorm`, with weights that do the work of both.
     fn absorb(&mut self, norm: &Node, inputs: &[Port]) -> Result<Option<Arc<Node>>> {
         let layer = &inputs[0].node;
-        let layout = layer.texts().get("layout").cloned().unwrap_or_default();
-        let channel_axes: &[isize] = match layer.operator() {
+        let layout = layer
+            .operator
+            .texts()
+            .get("layout")
+            .cloned()
+            .unwrap_or_default();
+        let channel_axes: &[isize] = match layer.operator.name() {
             "Convolution" if layout.ends_with('C') => &[-1, layout.len() as isize - 1],
             "Convolution" => &[1],
-            "FullyConnected" if layer.attribute("flatten") == Some(true) => &[1, -1],
+            "FullyConnected" if layer.operator.attribute("flatten") == Some(true) => &[1, -1],
             "FullyConnected" => &[-1],
             _ => return Ok(None),
         };
@@ -143,6 +150,7 @@ impl Folder<'_> {
         let (weight, channels) = (own[0], own[0].shape().get(..1));
         let is_vector = |it: &&Array| Some(it.shape()) == channels && !it.is_sparse();
         let fits = norm
+            .operator
             .attribute("axis")
             .is_some_and(|axis: isize| channel_axes.contains(&axis))
             && statistics.iter().chain(&own[1..]).all(is_vector)
@@ -152,9 +160,9 @@ impl Folder<'_> {
             return Ok(None);
         }
         let wide = |array: &Array| array.astype(DType::F64);
-        let epsilon = norm.attribute::<f64>("eps").unwrap_or_default();
+        let epsilon = norm.operator.attribute::<f64>("eps").unwrap_or_default();
         let mut scale = wide(statistics[3])?.add(epsilon)?.sqrt()?.reciprocal()?;
-        if norm.attribute("fix_gamma") == Some(false) {
+        if norm.operator.attribute("fix_gamma") == Some(false) {
             scale = scale.mul(statistics[0])?;
         }
         let centred = own.get(1).map_or_else(
@@ -168,7 +176,7 @@ impl Folder<'_> {
         let mut upright = vec![1; weight.ndim()];
         upright[0] = scale.size();
         let weight = weight.mul(scale.astype(weight.dtype())?.reshape(&upright)?)?;
-        let mut texts = layer.texts().clone();
+        let mut texts = layer.operator.texts().clone();
         texts.insert("no_bias".into(), "False".into());
         self.constants
             .release(&[&layer.inputs[1..], &inputs[1..]].concat());
@@ -179,12 +187,12 @@ impl Folder<'_> {
             self.constants.add(names[1], bias, 1),
         ];
         let ports = ports.map(|port| (None, Some(port)));
-        Node::call(
-            layer.operator(),
+        connect::call(
+            layer.operator.name(),
             layer.name.clone(),
             texts,
             ports.into(),
-            layer.np_shape,
+            layer.operator.np_shape,
         )
         .map(Some)
     }

@@ -6,12 +6,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use ndweave_array::{Array, DType, Device, autograd, current_device};
+use ndweave_graph::{Aspect, abridged, infer};
 use ndweave_io::Saved;
 use ndweave_layout::{ErrorKind, Result, Tuple, ensure, error};
 use rustc_hash::FxHashMap;
 
-use crate::symbol::graph::Graph;
-use crate::symbol::{Aspect, abridged, infer};
+use crate::symbol::node::Graph;
 use crate::{CachedOp, Meta, Symbol};
 
 /// The files of a checkpoint: its symbol and its parameters. `prefix` may be the former's path.
@@ -112,13 +112,13 @@ impl Predictor {
             };
             placed.insert(parameter_name(&key).to_owned(), array);
         }
-        let dtypes = check(&Graph::of(symbol), &placed)?;
+        let dtypes = check(&Graph::of(&symbol.0), &placed)?;
         let (folded, constants) = autograd::pause(|| fold::for_inference(symbol, placed))?;
         let plan = CachedOp::new(&folded)?;
         let mut inputs: Vec<String> = Vec::new();
         let mut positions = FxHashMap::default();
         let source = |value: usize| {
-            let node = plan.graph.maker(value);
+            let node = plan.0.graph.maker(value);
             constants.get(node).cloned().map_or_else(
                 || {
                     Input::Given(*positions.entry(node.name.clone()).or_insert_with(|| {
@@ -129,7 +129,7 @@ impl Predictor {
                 Input::Constant,
             )
         };
-        let sources = plan.graph.variables().into_iter().map(source).collect();
+        let sources = plan.0.graph.variables().into_iter().map(source).collect();
         Ok(Self {
             dtypes: inputs
                 .iter()
@@ -202,7 +202,7 @@ fn check(graph: &Graph, parameters: &FxHashMap<String, Array>) -> Result<FxHashM
         let (node, mut readers) = (graph.maker(value), graph.readers[value].iter());
         let meta = parameters.get(&node.name).map(Meta::from);
         let reader = readers.next().map_or(node, |&reader| &graph.nodes[reader]);
-        if let Some((meta, dims)) = meta.as_ref().zip(node.declared()?.0.shape.dims()) {
+        if let Some((meta, dims)) = meta.as_ref().zip(node.declaration()?.meta.shape.dims()) {
             meta.expect(&node.name, dims, Some("as the symbol declares"))
                 .map_err(|error| reader.blame(error))?;
         }

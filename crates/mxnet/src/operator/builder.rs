@@ -164,7 +164,10 @@ impl OpBuilder {
             let result = run(&A::read(given.0, given.1)?, inputs, out.first().copied())?;
             Ok(result.map_or_else(Outputs::new, |result| Outputs::from_buf([result])))
         };
-        self.finish::<A>(false, single_rule(rule), Box::new(run))
+        Operator {
+            is_elementwise: true,
+            ..self.finish::<A>(false, single_rule(rule), Box::new(run))
+        }
     }
 
     fn finish<A: Attributes>(
@@ -192,6 +195,7 @@ impl OpBuilder {
             summary,
             example,
             has_several_outputs,
+            is_elementwise: false,
             is_method,
             takes_numbers,
             takes_sparse,

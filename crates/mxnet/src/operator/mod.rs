@@ -7,14 +7,14 @@ pub(crate) use builder::define;
 use effects::Effects;
 use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, current_device, tape, with_device};
+pub use ndweave_graph::Outputs;
 use ndweave_layout::{ErrorKind, Result, Tuple, error};
 use smallvec::SmallVec;
 
-use crate::symbol::{conventions, recorded};
+use crate::hints;
+use crate::label::{self, OperatorLabel};
 use crate::{Attr, Attribute, Kind, Meta};
 
-/// The results of an operator.
-pub type Outputs = SmallVec<[Array; 1]>;
 pub(crate) type Metas = SmallVec<[Meta; 1]>;
 
 type Given<'a> = (&'a [Attribute], &'a [Option<Attr>]);
@@ -55,6 +55,8 @@ pub struct Operator {
     pub takes_numbers: bool,
     /// Whether it has a sparse form. Otherwise sparse inputs are made dense, with a warning.
     pub takes_sparse: bool,
+    /// Whether a call is one elementwise step.
+    is_elementwise: bool,
     effects: Effects,
     infer: Box<Infer>,
     run: Box<Run>,
@@ -129,7 +131,7 @@ impl Operator {
     /// The position and the value of an attribute that is given as text, unless it is not read.
     pub fn parse(&self, keyword: &str, text: &str) -> Result<Option<(usize, Attr)>> {
         // MXNet looks at no attribute of an operator that has none.
-        if self.attributes.is_empty() || conventions::is_hidden(keyword) || self.ignores(keyword) {
+        if self.attributes.is_empty() || hints::is_hidden(keyword) || self.ignores(keyword) {
             return Ok(None);
         }
         let at = self.attribute(keyword)?;
@@ -155,7 +157,7 @@ impl Operator {
         attributes: &[Option<Attr>],
         out: &[&Array],
     ) -> Result<Outputs> {
-        let sources = recorded::sources(inputs.iter().copied());
+        let trace = label::begin(inputs.iter().copied(), !out.is_empty(), self.is_elementwise);
         let mut results = self.checked(inputs.len(), || match (inputs, out) {
             ([], [target]) => (self.run)(
                 (&self.attributes, &self.described_by(target, attributes)),
@@ -171,13 +173,9 @@ impl Operator {
             _ => (self.run)((&self.attributes, attributes), inputs, out),
         })?;
         tape::link(self.names[0], inputs, &mut results)?;
-        if let Some(sources) = sources {
-            recorded::label(
-                self.names[0],
-                attributes,
-                sources,
-                &mut results.iter().chain(out.iter().copied()),
-            );
+        if let Some(trace) = trace {
+            let label = OperatorLabel::table(self.names[0], attributes);
+            trace.finish(label, results.iter().chain(out.iter().copied()));
         }
         Ok(results)
     }

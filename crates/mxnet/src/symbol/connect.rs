@@ -1,13 +1,16 @@
 //! Making a node from an operator's name, its attributes as text, and some of its inputs.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use ndweave_graph::{Meta, Operator as _, blame};
 use ndweave_layout::{Result, ensure};
 
-use super::conventions;
-use super::node::{Node, Port, Texts, Work, blame};
+use super::node::{self, Implementation, Node, NodeOperator, Port, Texts};
+use super::{conventions, operations};
+use crate::attribute::Attr;
 use crate::custom::Custom;
-use crate::{Arity, Attr, Meta, Operator, find};
+use crate::operator::{Arity, Operator};
+use crate::table::find;
 
 fn parse_attributes(operator: &Operator, texts: &Texts) -> Result<Vec<Option<Attr>>> {
     let mut parsed = vec![None; operator.attributes.len()];
@@ -19,41 +22,35 @@ fn parse_attributes(operator: &Operator, texts: &Texts) -> Result<Vec<Option<Att
     Ok(parsed)
 }
 
-impl Node {
-    /// A call of an operator. Each input has a keyword or takes the next place, and a new variable
-    /// stands for any that is needed and missing.
-    pub fn call(
-        operator: &str,
-        name: String,
-        texts: Texts,
-        inputs: Vec<(Option<&str>, Option<Port>)>,
-        np_shape: bool,
-    ) -> Result<Arc<Self>> {
-        let make = || {
-            let work = match operator {
-                Custom::NAME => Work::Custom(Custom::new(&texts)?),
-                _ => find(operator)
-                    .and_then(|row| Ok(Work::Row(row, parse_attributes(row, &texts)?)))?,
-            };
-            let mut node = Self {
-                name: name.clone(),
-                work,
-                inputs: Vec::new(),
-                outputs: 0,
-                np_shape,
-                texts: Mutex::new(texts),
-            };
-            node.connect(inputs)?;
-            Ok(Arc::new(node))
+/// A call of an operator. Each input has a keyword or takes the next place, and a new variable
+/// stands for any that is needed and missing.
+pub(crate) fn call(
+    operator: &str,
+    name: String,
+    texts: Texts,
+    inputs: Vec<(Option<&str>, Option<Port>)>,
+    np_shape: bool,
+) -> Result<Arc<Node>> {
+    let make = || {
+        let implementation = match (operator, operations::find(operator)) {
+            (Custom::NAME, _) => Implementation::Custom(Custom::new(&texts)?),
+            (_, Some(definition)) => operations::restore(definition, &texts)?,
+            _ => find(operator)
+                .and_then(|it| Ok(Implementation::Table(it, parse_attributes(it, &texts)?)))?,
         };
-        make().map_err(|error| blame(&name, operator, error))
-    }
+        let operator = NodeOperator::new(implementation, texts, np_shape);
+        let (inputs, outputs) = operator.connect(&name, inputs)?;
+        Ok(Node::new(name.clone(), operator, inputs, outputs))
+    };
+    make().map_err(|error| blame(&name, operator, error))
+}
 
+impl NodeOperator {
     fn input_names(&self) -> Vec<&str> {
-        match &self.work {
-            Work::Row(row, _) => conventions::input_names(row, &self.texts()),
-            Work::Custom(custom) => custom.inputs.iter().map(String::as_str).collect(),
-            Work::Variable => Vec::new(),
+        match &self.implementation {
+            Implementation::Table(operator, _) => conventions::input_names(operator, &self.texts()),
+            Implementation::Custom(custom) => custom.inputs.iter().map(String::as_str).collect(),
+            _ => Vec::new(),
         }
     }
 
@@ -62,10 +59,18 @@ impl Node {
         self.input_names().get(input).copied()
     }
 
-    fn connect(&mut self, given: Vec<(Option<&str>, Option<Port>)>) -> Result<()> {
+    /// The inputs of a node with this name, and the number of its results.
+    fn connect(
+        &self,
+        name: &str,
+        given: Vec<(Option<&str>, Option<Port>)>,
+    ) -> Result<(Vec<Port>, usize)> {
         let names = self.input_names();
-        let (arity, required, declared) = match &self.work {
-            Work::Row(row, _) => (row.arity, row.required_inputs(), row.inputs),
+        let (arity, required, declared) = match &self.implementation {
+            Implementation::Table(operator, _) => {
+                (operator.arity, operator.required_inputs(), operator.inputs)
+            }
+            Implementation::Replay(..) => (Arity::Variadic, 0, &[][..]),
             _ => (Arity::Fixed, names.len(), &[][..]),
         };
         let mut slots = vec![None; names.len()];
@@ -74,7 +79,7 @@ impl Node {
             .enumerate()
             .filter(|(_, it)| it.1.is_some())
         {
-            // As in a call on arrays, one that these attributes leave out lets the next move up.
+            // Attributes may rule an optional input out. As in a call on arrays, later ones move up.
             let place = |keyword| {
                 [&names[..], declared]
                     .into_iter()
@@ -117,32 +122,28 @@ impl Node {
         used.sort_unstable();
         let input = |at: usize| {
             slots[at].clone().unwrap_or_else(|| {
-                let texts = conventions::inherited(self.operator(), names[at], &self.texts());
-                let name = if self.name.is_empty() {
-                    names[at].into()
-                } else {
-                    format!("{}_{}", self.name, names[at])
-                };
+                let texts = conventions::inherited(self.name(), names[at], &self.texts());
+                let name = conventions::qualified(name, names[at]);
                 Port {
-                    node: Self::variable(name, texts, self.np_shape),
+                    node: node::variable(name, texts, self.np_shape),
                     index: 0,
                 }
             })
         };
-        (self.inputs, self.outputs) = (used.into_iter().map(input).collect(), outputs);
-        if let Work::Row(row, _) = self.work
-            && conventions::counts_inputs(row)
+        let inputs: Vec<_> = used.into_iter().map(input).collect();
+        if let Implementation::Table(operator, _) = self.implementation
+            && conventions::counts_inputs(operator)
         {
             self.texts()
                 .entry("num_args".into())
-                .or_insert(self.inputs.len().to_string());
+                .or_insert(inputs.len().to_string());
         }
-        Ok(())
+        Ok((inputs, outputs))
     }
 
     fn count_outputs(&self, inputs: usize) -> Result<usize> {
-        match &self.work {
-            Work::Custom(custom) => Ok(custom.outputs.len()),
+        match &self.implementation {
+            Implementation::Custom(custom) => Ok(custom.outputs.len()),
             _ => Ok(self.infer(&vec![Meta::default(); inputs])?.len()),
         }
     }

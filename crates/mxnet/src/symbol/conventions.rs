@@ -1,72 +1,30 @@
 //! What MXNet calls the parts of a node. Programs and files depend on these names.
 
 use super::node::Texts;
-use crate::{Arity, Operator};
+use crate::operator::{Arity, Operator};
 
-/// Attributes that are about training or placing a node, which may be written without underscores.
-const HINTS: [&str; 6] = [
-    "ctx_group",
-    "lr_mult",
-    "wd_mult",
-    "force_mirroring",
-    "mirror_stage",
-    "profiler_scope",
-];
-
-/// Whether an attribute is one that no operator reads.
-pub(crate) fn is_hidden(key: &str) -> bool {
-    key.starts_with("__") && key.ends_with("__") || split_hint(key).is_some()
-}
-
-/// For a key such as `weight_lr_mult`, the input that it is about, and the hint's stored key.
-pub(crate) fn split_hint(key: &str) -> Option<(&str, String)> {
-    HINTS.iter().find_map(|hint| {
-        let input = key.strip_suffix(hint)?;
-        let input = if input.is_empty() {
-            input
-        } else {
-            input.strip_suffix('_')?
-        };
-        Some((input, format!("__{hint}__")))
-    })
-}
-
-/// The key under which an attribute is stored.
-pub(crate) fn stored_key(key: &str) -> String {
-    match split_hint(key) {
-        Some(("", stored)) => stored,
-        _ => key.into(),
-    }
-}
-
-/// The attributes as they are listed, with each hint under both spellings.
-pub(crate) fn listed(mut texts: Texts) -> Texts {
-    for hint in HINTS {
-        if let Some(value) = texts.get(&stored_key(hint)).cloned() {
-            texts.insert(hint.into(), value);
-        }
-    }
-    texts
-}
-
-pub(crate) fn input_names(row: &Operator, texts: &Texts) -> Vec<&'static str> {
+pub(crate) fn input_names(operator: &Operator, texts: &Texts) -> Vec<&'static str> {
     let says = |key: &str, value: &str| texts.get(key).is_some_and(|text| text == value);
-    match row.names[0] {
+    match operator.names[0] {
         "UpSampling" if says("sample_type", "bilinear") => vec!["data", "weight"],
-        "RNN" if !says("mode", "lstm") => row
+        "RNN" if !says("mode", "lstm") => operator
             .inputs
             .iter()
             .copied()
             .filter(|&it| it != "state_cell")
             .collect(),
-        _ => row.inputs.to_vec(),
+        _ => operator.inputs.to_vec(),
     }
 }
 
 /// Whether MXNet needs to be told how many inputs a node has.
-pub(crate) fn counts_inputs(row: &Operator) -> bool {
+pub(crate) fn counts_inputs(operator: &Operator) -> bool {
     let counts = ["num_weights", "num_arrays", "num_outputs", "num_tensors"];
-    row.arity == Arity::Variadic && !row.attributes.iter().any(|it| counts.contains(&it.name))
+    operator.arity == Arity::Variadic
+        && !operator
+            .attributes
+            .iter()
+            .any(|it| counts.contains(&it.name))
 }
 
 pub(crate) fn is_state(input: &str) -> bool {
@@ -87,8 +45,8 @@ pub(crate) fn inherited(operator: &str, input: &str, texts: &Texts) -> Texts {
     texts
 }
 
-pub(crate) fn output_name(row: &Operator, index: usize, count: usize) -> String {
-    let names: &[&str] = match row.names[0] {
+pub(crate) fn output_name(operator: &str, index: usize, count: usize) -> String {
+    let names: &[&str] = match operator {
         "BatchNorm" | "_contrib_SyncBatchNorm" => &["output", "mean", "var"],
         "LayerNorm" | "GroupNorm" => &["output", "mean", "std"],
         "RNN" => &["output", "state_output", "statecell_output"],
@@ -101,4 +59,12 @@ pub(crate) fn output_name(row: &Operator, index: usize, count: usize) -> String 
     names
         .get(index)
         .map_or_else(|| format!("output{index}"), |&name| name.into())
+}
+
+/// The name of an input or an output of a node.
+pub(crate) fn qualified(node: &str, part: &str) -> String {
+    match node {
+        "" => part.into(),
+        _ => format!("{node}_{part}"),
+    }
 }

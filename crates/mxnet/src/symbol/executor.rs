@@ -1,22 +1,39 @@
-//! A symbol that is bound to arrays.
+//! The public types that run a symbol. They wrap those of the graph crate, which are generic.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use ndweave_array::autograd::GradReq;
+use ndweave_array::{Array, Storage};
+use ndweave_graph::Meta;
+use ndweave_layout::Result;
 
-use ndweave_array::autograd::{self, Backward, GradReq};
-use ndweave_array::sparse::quietly;
-use ndweave_array::{Array, Device, Storage, current_device, tape, with_device};
-use ndweave_layout::{Result, Tuple, ensure, error};
-use rustc_hash::FxHashMap;
+use super::Symbol;
+use super::node::NodeOperator;
 
-use super::graph::Graph;
-use super::infer::{Aspect, infer};
-use super::node::Node;
-use super::plan::Customs;
-use super::{CachedOp, by_name};
-use crate::Meta;
+/// A symbol, prepared to be called like an operator. It records gradients as one does, and frees
+/// each intermediate result at its last use.
+///
+/// ```
+/// # use ndweave_array::*; use ndweave_mxnet::*;
+/// let x = Symbol::variable("x");
+/// let square = CachedOp::new(&Symbol::apply("elemwise_mul", "square", &[&x, &x], &[])?)?;
+/// let three = Array::full(&[1], 3, DType::F32)?;
+/// three.attach_grad()?;
+/// autograd::record(|| square.call(&[&three]))?[0].backward()?;
+/// assert_eq!(three.grad().unwrap().item::<f32>()?, 6.);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct CachedOp(pub(crate) ndweave_graph::CachedOp<NodeOperator>);
 
-/// Where an argument's gradient goes, and how.
-pub(super) type Gradient = Option<(Array, GradReq)>;
+impl CachedOp {
+    /// Prepares a symbol.
+    pub fn new(symbol: &Symbol) -> Result<Self> {
+        Ok(Self(ndweave_graph::CachedOp::new(&symbol.0)))
+    }
+
+    /// Computes the outputs from an array for each of [`Symbol::list_inputs`].
+    pub fn call(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        self.0.call(inputs)
+    }
+}
 
 /// A symbol with arrays for its variables, their gradients and its outputs.
 ///
@@ -37,222 +54,32 @@ pub(super) type Gradient = Option<(Array, GradReq)>;
 /// assert_eq!(bound.forward(false)?[0].shape(), [3]);
 /// # Ok::<(), Error>(())
 /// ```
-pub struct Executor {
-    plan: Arc<CachedOp>,
-    customs: Customs,
-    device: Device,
-    arguments: Vec<Array>,
-    gradients: Vec<Gradient>,
-    states: Vec<Array>,
-    /// The arrays in the plan's order. Those with a gradient are variables of their own.
-    inputs: Vec<Array>,
-    latest: Mutex<Latest>,
-}
-
-#[derive(Default)]
-struct Latest {
-    outputs: Vec<Array>,
-    /// Until a backward pass has used it up.
-    pass: Option<Pass>,
-    is_training: bool,
-}
-
-/// A forward pass.
-#[derive(Clone)]
-struct Pass {
-    results: Vec<Array>,
-    /// The operands of each loss that is a result, by node.
-    losses: FxHashMap<usize, Vec<Array>>,
-}
-
-/// `arguments` and `states` together, in the order of the graph's variables.
-fn interleaved<T: Clone>(graph: &Graph, arguments: &[T], states: &[T]) -> Vec<T> {
-    let places = graph.arguments_and_states();
-    let mut all: Vec<_> = places
-        .0
-        .iter()
-        .zip(arguments)
-        .chain(places.1.iter().zip(states))
-        .collect();
-    all.sort_by_key(|(place, _)| **place);
-    all.into_iter().map(|(_, item)| item.clone()).collect()
-}
-
-/// An array of zeros that takes no memory until it is used.
-pub(super) fn blank(meta: &Meta, storage: Storage) -> Option<Result<Array>> {
-    let (shape, dtype) = (meta.shape.known()?, meta.dtype?);
-    Some(match storage {
-        Storage::Dense => Array::empty(&shape, dtype),
-        _ => Array::zeros_in(&shape, dtype, storage),
-    })
-}
+pub struct Executor(ndweave_graph::Executor<NodeOperator>);
 
 impl Executor {
-    pub(super) fn new(
-        plan: Arc<CachedOp>,
-        arguments: Vec<Array>,
-        mut gradients: Vec<Gradient>,
-        states: Vec<Array>,
-    ) -> Result<Self> {
-        let graph = &plan.graph;
-        let (argument_values, state_values) = graph.arguments_and_states();
-        let counts = [arguments.len(), gradients.len(), states.len()];
-        ensure!(
-            counts
-                == [
-                    argument_values.len(),
-                    argument_values.len(),
-                    state_values.len()
-                ],
-            Value,
-            "bind: the symbol has {} arguments and {} auxiliary states, but the numbers of arguments, gradients and states are {}",
-            argument_values.len(),
-            state_values.len(),
-            Tuple(&counts)
-        );
-        let mut variables: Vec<Array> = Vec::new();
-        let mut by_name = FxHashMap::<&str, usize>::default();
-        for (at, (argument, &value)) in arguments.iter().zip(&argument_values).enumerate() {
-            let node = graph.maker(value);
-            gradients[at].take_if(|(_, request)| *request == GradReq::Null);
-            // Two variables of one name that are bound to one array add up their gradients.
-            let first = *by_name.entry(&node.name).or_insert(at);
-            if first < at && arguments[first].is_same_view(argument) {
-                variables.push(variables[first].clone());
-                continue;
-            }
-            variables.push(argument.detach());
-            if let Some((gradient, request)) = &gradients[at] {
-                variables[at]
-                    .mark_variable(gradient, *request)
-                    .map_err(|error| node.blame(error))?;
-            }
-        }
-        let inputs = interleaved(
-            graph,
-            &variables,
-            &states.iter().map(Array::detach).collect::<Vec<_>>(),
-        );
-        let given: Vec<_> = inputs.iter().map(Meta::from).collect();
-        let inference = infer(
-            graph,
-            &given.iter().map(Some).collect::<Vec<_>>(),
-            Aspect::Both,
-        )?;
-        // Only running the graph tells which outputs are sparse. Dense work on it is never awaited.
-        let is_sparse = |node: &Arc<Node>| node.operator() == "cast_storage";
-        let may_be_sparse =
-            inputs.iter().any(Array::is_sparse) || graph.nodes.iter().any(is_sparse);
-        let tries = may_be_sparse && graph.nodes.iter().all(|node| node.is_repeatable(false));
-        let trial =
-            || quietly(|| autograd::pause(|| plan.call(&inputs.iter().collect::<Vec<_>>())));
-        let tried = tries.then(trial).and_then(Result::ok).unwrap_or_default();
-        let output = |(at, &value): (usize, &usize)| {
-            let storage = tried.get(at).map(Array::storage).unwrap_or_default();
-            blank(&inference.values[value], storage).unwrap_or_else(|| Ok(Array::none()))
-        };
-        let outputs = graph
-            .heads
-            .iter()
-            .enumerate()
-            .map(output)
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            latest: Mutex::new(Latest {
-                outputs,
-                ..Latest::default()
-            }),
-            device: current_device(),
-            customs: plan.new_customs()?,
-            plan,
-            arguments,
-            gradients,
-            states,
-            inputs,
-        })
-    }
-
-    fn latest(&self) -> std::sync::MutexGuard<'_, Latest> {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The arrays of the arguments. Writing them changes what the next pass reads.
     pub fn arguments(&self) -> &[Array] {
-        &self.arguments
+        self.0.arguments()
     }
 
     /// The array that receives each argument's gradient, if it has one.
     pub fn gradients(&self) -> Vec<Option<&Array>> {
-        self.gradients
-            .iter()
-            .map(|it| it.as_ref().map(|(array, _)| array))
-            .collect()
+        self.0.gradients()
     }
 
     /// The arrays of the auxiliary states.
     pub fn auxiliary_states(&self) -> &[Array] {
-        &self.states
+        self.0.auxiliary_states()
     }
 
     /// The arrays that each forward pass overwrites.
     pub fn outputs(&self) -> Vec<Array> {
-        self.latest().outputs.clone()
-    }
-
-    fn run(&self, records: bool, is_training: bool) -> Result<Pass> {
-        let (graph, inputs): (_, Vec<_>) = (&self.plan.graph, self.inputs.iter().collect());
-        let mut losses = FxHashMap::default();
-        let mut watch = |at: usize, operands: &[&Array]| {
-            if records
-                && graph.nodes[at].is_loss()
-                && graph.readers[graph.outputs(at).start].is_empty()
-            {
-                losses.insert(at, operands.iter().copied().cloned().collect());
-            }
-        };
-        let call = || self.plan.call_with(&inputs, &self.customs, &mut watch);
-        let results = with_device(self.device, || tape::in_mode(records, is_training, call))?;
-        Ok(Pass { results, losses })
-    }
-
-    fn is_repeatable(&self, is_training: bool) -> bool {
-        self.plan
-            .graph
-            .nodes
-            .iter()
-            .all(|node| node.is_repeatable(is_training))
+        self.0.outputs()
     }
 
     /// Computes the outputs, with operators such as dropout in training mode or not.
     pub fn forward(&self, is_training: bool) -> Result<Vec<Array>> {
-        // Bound to a name, so that it is dropped after the lock is released.
-        let earlier = self.latest().pass.take();
-        drop(earlier);
-        let records = self.gradients.iter().any(Option::is_some)
-            && (is_training || !self.is_repeatable(false));
-        let (pass, mut outputs) = (self.run(records, is_training)?, self.outputs());
-        for (output, result) in outputs.iter_mut().zip(&pass.results) {
-            let fits = |it: &Array| {
-                (
-                    it.shape().to_vec(),
-                    it.dtype(),
-                    it.storage(),
-                    it.device(),
-                    it.is_none(),
-                )
-            };
-            match fits(output) == fits(result) {
-                true => autograd::pause(|| output.assign(result))?,
-                false => *output = autograd::pause(|| result.copy())?,
-            }
-        }
-        let latest = Latest {
-            outputs: outputs.clone(),
-            pass: records.then_some(pass),
-            is_training,
-        };
-        let _earlier = std::mem::replace(&mut *self.latest(), latest);
-        Ok(outputs)
+        self.0.forward(is_training)
     }
 
     /// Computes the gradients, from those of the first outputs. The others count as ones.
@@ -260,45 +87,7 @@ impl Executor {
     /// If the last forward pass was not for training, or a backward pass has followed it, it is
     /// run again if that gives the same results. So no tape is kept without need.
     pub fn backward(&self, head_gradients: &[&Array]) -> Result<()> {
-        let (given, count) = (head_gradients.len(), self.plan.graph.heads.len());
-        ensure!(
-            given <= count,
-            Value,
-            "backward: there are {given} gradients for {count} outputs"
-        );
-        if self.gradients.iter().all(Option::is_none) {
-            return Ok(());
-        }
-        let is_training = self.latest().is_training;
-        let retains = !self.is_repeatable(is_training);
-        let kept = if retains {
-            self.latest().pass.clone()
-        } else {
-            self.latest().pass.take()
-        };
-        let Pass {
-            results: mut heads,
-            losses,
-        } = kept.map_or_else(|| self.run(true, is_training), Ok)?;
-        // A program may write its labels once it has seen the outputs.
-        let graph = &self.plan.graph;
-        for (head, &value) in heads.iter_mut().zip(&graph.heads) {
-            if let Some(operands) = losses.get(&graph.makers[value]) {
-                let (loss, operands): (_, Vec<_>) = (graph.maker(value), operands.iter().collect());
-                *head = autograd::record(|| loss.run(&loss.work, &operands, None))?.remove(0);
-            }
-        }
-        let is_on_tape = |(_, head): &(usize, &Array)| autograd::record(|| tape::watches([*head]));
-        let add = |pass: Backward, (at, head)| match head_gradients.get(at) {
-            Some(&gradient) => pass.head_with_grad(head, gradient),
-            None => pass.head(head),
-        };
-        let pass = heads
-            .iter()
-            .enumerate()
-            .filter(is_on_tape)
-            .fold(Backward::new(), add);
-        pass.retain_graph(retains).train_mode(is_training).run()
+        self.0.backward(head_gradients)
     }
 
     /// An executor for other shapes, on the same memory as far as that is large enough.
@@ -311,82 +100,44 @@ impl Executor {
         partial_shaping: bool,
         allow_up_sizing: bool,
     ) -> Result<Self> {
-        let graph = &self.plan.graph;
-        let names = graph.names(&graph.variables());
-        let known: Vec<_> = shapes
-            .iter()
-            .map(|&(name, shape)| {
-                (
-                    name,
-                    Meta {
-                        shape: shape.into(),
-                        dtype: None,
-                    },
-                )
-            })
-            .collect();
-        let given = by_name(&names, &known).map_err(|error| error.named("reshape"))?;
-        let inference = infer(graph, &given, Aspect::Shapes)?;
-        let reshaped = |old: &Array, value: usize| {
-            let (node, new) = (graph.maker(value), inference.values[value].shape.known());
-            let Some(new) = new.filter(|new| **new != *old.shape()) else {
-                return Ok(old.clone());
-            };
-            let refuse = |way_out: &str| {
-                let (old, new) = (Tuple(old.shape()), Tuple(&new));
-                Err(error!(
-                    Shape,
-                    "{:?} would go from the shape {old} to {new}; pass {way_out}", node.name
-                )
-                .named("reshape"))
-            };
-            let grows = new.iter().product::<usize>() > old.size();
-            if !partial_shaping && !shapes.iter().any(|(name, _)| *name == node.name) {
-                refuse("that shape, or `partial_shaping`")
-            } else if grows && !allow_up_sizing {
-                refuse("`allow_up_sizing`")
-            } else if grows || !old.is_contiguous() {
-                with_device(old.device(), || {
-                    Array::zeros_in(&new, old.dtype(), old.storage())
-                })
-            } else {
-                old.reinterpret(&new, old.dtype())
-            }
-        };
-        let all = |arrays: &[Array], values: &[usize]| {
-            arrays
-                .iter()
-                .zip(values)
-                .map(|(old, &value)| reshaped(old, value))
-                .collect::<Result<Vec<_>>>()
-        };
-        let (arguments, states) = graph.arguments_and_states();
-        let gradient = |(old, &value): (&Gradient, &usize)| {
-            old.as_ref()
-                .map(|(old, request)| Ok((reshaped(old, value)?, *request)))
-                .transpose()
-        };
-        let gradients = self
-            .gradients
-            .iter()
-            .zip(&arguments)
-            .map(gradient)
-            .collect::<Result<_>>()?;
-        let (arguments, states) = (
-            all(&self.arguments, &arguments)?,
-            all(&self.states, &states)?,
-        );
-        let new = with_device(self.device, || {
-            Self::new(self.plan.clone(), arguments, gradients, states)
-        })?;
-        for (output, old) in new.latest().outputs.iter_mut().zip(self.outputs()) {
-            if let Some(shared) = (!output.is_sparse() && !output.is_none())
-                .then(|| old.reinterpret(output.shape(), output.dtype()).ok())
-                .flatten()
-            {
-                *output = shared;
-            }
-        }
-        Ok(new)
+        self.0
+            .reshape(shapes, partial_shaping, allow_up_sizing)
+            .map(Self)
+    }
+}
+
+impl Symbol {
+    /// Binds arrays to the arguments and the auxiliary states, in the order in which they are
+    /// listed. Each argument has an array for its gradient, or none. See [`Executor`].
+    pub fn bind(
+        &self,
+        arguments: &[Array],
+        gradients: &[Option<(Array, GradReq)>],
+        auxiliary_states: &[Array],
+    ) -> Result<Executor> {
+        self.0
+            .bind(arguments, gradients, auxiliary_states)
+            .map(Executor)
+    }
+
+    /// Binds new zeros, whose shapes and dtypes follow from what is `known`. An argument gets a
+    /// gradient as `request` says for its name. See [`Executor`].
+    pub fn simple_bind(
+        &self,
+        known: &[(&str, Meta)],
+        request: impl Fn(&str) -> GradReq,
+    ) -> Result<Executor> {
+        self.simple_bind_in(known, &[], &request)
+    }
+
+    /// As [`Symbol::simple_bind`], with storage types for some variables.
+    #[doc(hidden)]
+    pub fn simple_bind_in(
+        &self,
+        known: &[(&str, Meta)],
+        storages: &[(&str, Storage)],
+        request: &dyn Fn(&str) -> GradReq,
+    ) -> Result<Executor> {
+        self.0.simple_bind(known, storages, request).map(Executor)
     }
 }

@@ -5,16 +5,17 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use ndweave_graph::Operator as _;
 use ndweave_io::store::{Location, locate};
 use ndweave_layout::{Error, Result, ensure, error};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Symbol;
-use super::conventions::{self, split_hint};
-use super::graph::Graph;
-use super::node::{Node, Port, Texts};
+use super::node::{self, Graph, Implementation, Node, Port, Texts};
+use super::{Symbol, connect, operations};
 use crate::custom::{self, Custom};
+use crate::hints::{self, split_hint};
+use crate::table::find;
 
 /// The version of MXNet whose files these are, as it numbers them.
 const VERSION: i64 = 10901;
@@ -58,9 +59,9 @@ impl Listed {
     fn texts(&self) -> Texts {
         // Beside `param`, `attr` holds only the user's own notes, which MXNet now marks.
         let are_notes = self.param.is_some() && self.op != "null";
-        let key = |key: &str, is_note: bool| match is_note && !conventions::is_hidden(key) {
+        let key = |key: &str, is_note: bool| match is_note && !hints::is_hidden(key) {
             true => format!("__{key}__"),
-            false => conventions::stored_key(key),
+            false => hints::stored_key(key),
         };
         let all = [
             (&self.attr, are_notes),
@@ -85,7 +86,7 @@ impl Listed {
                 (!custom::is_registered(&op_type))
                     .then(|| format!("Custom ({op_type}, which must be registered first)"))
             }
-            name => crate::find(name).is_err().then(|| name.into()),
+            name => (find(name).is_err() && operations::find(name).is_none()).then(|| name.into()),
         }
     }
 }
@@ -139,8 +140,8 @@ impl Builder {
                 Format,
                 "the variable {name:?} has inputs"
             );
-            let node = Node::variable(name, texts, np_shape);
-            return node.declared().map(|_| node);
+            let node = node::variable(name, texts, np_shape);
+            return node.declaration().map(|_| node);
         } else if version < NEGATIVE_AXES && ["argmax", "argmin"].contains(&listed.op.as_str()) {
             texts.retain(|key, text| (key.as_str(), text.as_str()) != ("axis", "-1"));
         }
@@ -148,7 +149,7 @@ impl Builder {
             .inputs
             .iter()
             .map(|it| Ok((None, Some(self.port(it, Some(listed))?))));
-        let node = Node::call(
+        let node = connect::call(
             &listed.op,
             name,
             texts,
@@ -156,8 +157,8 @@ impl Builder {
             np_shape,
         )?;
         let mut added = listed.inputs.len()..node.inputs.len();
-        if let Some(input) = added.find(|&input| !node.is_state(input)) {
-            let name = node.input_name(input).unwrap_or_default();
+        if let Some(input) = added.find(|&input| !node.operator.is_state(input)) {
+            let name = node.operator.input_name(input).unwrap_or_default();
             return Err(node.blame(error!(Format, "its input `{name}` is missing")));
         }
         hand_hints_to_inputs(&node);
@@ -199,17 +200,17 @@ fn dangling(by: Option<&Listed>, what: String) -> Error {
 
 /// Old files give `weight_lr_mult` on a layer, for `lr_mult` on its weight.
 fn hand_hints_to_inputs(node: &Node) {
-    let texts = node.texts().clone();
+    let texts = node.operator.texts().clone();
     for (key, text) in texts {
         let Some((input, hint)) = split_hint(&key) else {
             continue;
         };
         let mut ports = node.inputs.iter().enumerate();
-        if let Some((_, port)) =
-            ports.find(|(at, port)| node.input_name(*at) == Some(input) && port.node.is_variable())
-        {
-            port.node.texts().insert(hint, text);
-            node.texts().remove(&key);
+        if let Some((_, port)) = ports.find(|(at, port)| {
+            node.operator.input_name(*at) == Some(input) && port.node.is_variable()
+        }) {
+            port.node.operator.texts().insert(hint, text);
+            node.operator.texts().remove(&key);
         }
     }
 }
@@ -222,7 +223,7 @@ fn hand_hints_to_inputs(node: &Node) {
 /// # let path = folder.path().join("net-symbol.json");
 /// let net = Symbol::apply("exp", "e", &[&Symbol::variable("x")], &[])?;
 /// net.save(&path)?;
-/// assert_eq!(Symbol::load(&path)?.to_json(), net.to_json());
+/// assert_eq!(Symbol::load(&path)?.to_json(), net.try_to_json()?);
 ///
 /// let error = Symbol::from_json(&net.to_json().replace("exp", "exq")).unwrap_err();
 /// assert!(error.to_string().contains("operators that ndweave lacks: exq"));
@@ -258,14 +259,36 @@ impl Symbol {
             builder.build(builder.target(head, None)?, &mut is_on_path)?;
             builder.port(head, None)
         };
-        Ok(Self {
-            ports: heads.iter().map(port).collect::<Result<_>>()?,
-        })
+        heads
+            .iter()
+            .map(port)
+            .collect::<Result<_>>()
+            .map(Self::of_ports)
+    }
+
+    /// As [`Symbol::to_json`], but a node that cannot be saved is an error.
+    pub fn try_to_json(&self) -> Result<String> {
+        for node in Graph::of(&self.0).nodes {
+            if let Implementation::Replay(replay, _) = &node.operator.implementation {
+                ensure!(
+                    replay.operation.parameters().is_some(),
+                    Value,
+                    "node {:?} cannot be saved, because its `{}` is code of your own; \
+                     register that as a custom operator, which is saved by name",
+                    node.name,
+                    replay.operation.name()
+                );
+            }
+        }
+        Ok(self.to_json())
     }
 
     /// JSON that MXNet 1.9.1 reads, if it has the operators. Each node takes one line.
+    ///
+    /// A [recorded](Symbol::recorded) call of a function of one's own is listed, but cannot be loaded
+    /// again. [`Symbol::try_to_json`] and [`Symbol::save`] refuse it.
     pub fn to_json(&self) -> String {
-        let graph = Graph::of(self);
+        let graph = Graph::of(&self.0);
         let reference = |value: usize, is_written: bool| {
             let node = graph.makers[value];
             [
@@ -277,11 +300,11 @@ impl Symbol {
         let line = |(node, inputs): (&Arc<Node>, &Vec<usize>)| {
             let inputs = inputs.iter().enumerate();
             let written = Written {
-                op: node.operator(),
+                op: node.operator.name(),
                 name: &node.name,
-                attrs: node.texts().clone(),
+                attrs: node.operator.texts().clone(),
                 inputs: inputs
-                    .map(|(at, &value)| reference(value, node.is_state(at)))
+                    .map(|(at, &value)| reference(value, node.operator.is_state(at)))
                     .collect(),
             };
             serde_json::to_string(&written).expect("strings and numbers have a form in JSON")
@@ -301,7 +324,7 @@ impl Symbol {
             .map(|&value| reference(value, false))
             .collect();
         let mut attrs = json!({ "mxnet_version": ["int", VERSION] });
-        if graph.nodes.iter().any(|node| node.np_shape) {
+        if graph.nodes.iter().any(|node| node.operator.np_shape) {
             attrs["is_np_shape"] = json!(["int", 1]);
         }
         format!(
@@ -326,8 +349,9 @@ impl Symbol {
     /// Writes a path or a URL. If that fails, an existing file is intact.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let save = || {
+            let text = self.try_to_json()?;
             let mut draft = Location::parse(path)?.create()?;
-            draft.write_all(self.to_json().as_bytes())?;
+            draft.write_all(text.as_bytes())?;
             draft.commit()
         };
         save().map_err(|error| error.named("save"))

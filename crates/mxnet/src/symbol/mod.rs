@@ -1,33 +1,28 @@
-//! Graphs of operators, over the same table as eager calls.
+//! MXNet's symbols: its naming conventions, attributes and JSON, over the graph crate.
 
-mod bind;
-mod connect;
-pub(crate) mod conventions;
+pub(crate) mod connect;
+mod conventions;
 mod declared;
+mod equivalents;
 mod executor;
-pub(crate) mod graph;
-mod infer;
 mod json;
 pub(crate) mod node;
-mod plan;
-mod probe;
-pub(crate) mod recorded;
+mod operations;
+mod recorded;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-pub use executor::Executor;
-use graph::Graph;
-pub use infer::Inferred;
-pub(crate) use infer::{Aspect, infer};
+pub use executor::{CachedOp, Executor};
 use ndweave_array::Array;
-use ndweave_layout::{Result, Tuple, ensure, error};
-use node::{Node, Port, Texts};
-pub use plan::CachedOp;
-use rustc_hash::FxHashMap;
+use ndweave_graph::{Aspect, Inferred, Meta, Operator as _, blame};
+use ndweave_layout::{Result, ensure, error};
+use node::{Graph, Node, NodeOperator, Port, Texts};
 
-use crate::{Attr, is_np_shape};
+use crate::attribute::Attr;
+use crate::hints;
+use crate::legacy::is_np_shape;
 
 /// Some results of a graph of MXNet's operators, as a `-symbol.json` file holds.
 ///
@@ -50,9 +45,7 @@ use crate::{Attr, is_np_shape};
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Symbol {
-    pub(crate) ports: Vec<Port>,
-}
+pub struct Symbol(pub(crate) ndweave_graph::Symbol<NodeOperator>);
 
 impl fmt::Debug for Symbol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -60,52 +53,14 @@ impl fmt::Debug for Symbol {
     }
 }
 
-#[doc(hidden)]
-impl From<Arc<Node>> for Symbol {
-    fn from(node: Arc<Node>) -> Self {
-        Self {
-            ports: node.ports(),
-        }
-    }
-}
-
-/// The value that each of `names` has in `given`. A name that is not among them is an error.
-pub(crate) fn by_name<'a, T>(
-    names: &[String],
-    given: &'a [(&str, T)],
-) -> Result<Vec<Option<&'a T>>> {
-    let mut unused: FxHashMap<_, _> = given.iter().map(|(name, value)| (*name, value)).collect();
-    let found = names
-        .iter()
-        .map(|name| unused.get(name.as_str()).copied())
-        .collect();
-    names
-        .iter()
-        .for_each(|name| _ = unused.remove(name.as_str()));
-    match given.iter().find(|(name, _)| unused.contains_key(name)) {
-        Some((name, _)) => Err(error!(
-            Value,
-            "there is no input {name:?}; there are {}",
-            abridged(names)
-        )),
-        None => Ok(found),
-    }
-}
-
-/// Some names for a message.
-pub(crate) fn abridged(names: &[String]) -> String {
-    const SHOWN: usize = 10;
-    match names.len() {
-        0 => "none".into(),
-        1..=SHOWN => names.join(", "),
-        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
-    }
-}
-
 impl Symbol {
+    fn of_ports(ports: Vec<Port>) -> Self {
+        Self(ndweave_graph::Symbol { ports })
+    }
+
     /// An input.
     pub fn variable(name: &str) -> Self {
-        Node::variable(name.into(), Texts::new(), is_np_shape()).into()
+        Self(node::variable(name.into(), Texts::new(), is_np_shape()).into())
     }
 
     /// The results of an operator, in a node called `name`. An input that is left out at the end,
@@ -134,72 +89,64 @@ impl Symbol {
         let port = |input: &Self| {
             input
                 .only_port()
-                .map_err(|error| node::blame(name, operator, error))
+                .map_err(|error| blame(name, operator, error))
         };
         let inputs = inputs
             .iter()
             .map(|&(keyword, input)| Ok((keyword, input.map(port).transpose()?)));
         let texts = attributes
             .into_iter()
-            .map(|(key, text)| (conventions::stored_key(&key), text));
-        Node::call(
+            .map(|(key, text)| (hints::stored_key(&key), text));
+        connect::call(
             operator,
             name.into(),
             texts.collect(),
             inputs.collect::<Result<_>>()?,
             is_np_shape(),
         )
-        .map(Into::into)
+        .map(|node| Self(node.into()))
     }
 
     fn only_port(&self) -> Result<Port> {
-        let count = self.ports.len();
+        let count = self.0.ports.len();
         ensure!(
             count == 1,
             Value,
             "an input must have one output, and {self:?} has {count}; index it"
         );
-        Ok(self.ports[0].clone())
+        Ok(self.0.ports[0].clone())
     }
 
     /// The outputs of all these symbols.
     pub fn group(symbols: &[&Self]) -> Self {
-        Self {
-            ports: symbols
+        Self::of_ports(
+            symbols
                 .iter()
-                .flat_map(|symbol| symbol.ports.clone())
+                .flat_map(|symbol| symbol.0.ports.clone())
                 .collect(),
-        }
+        )
     }
 
     /// One of the outputs.
     pub fn output(&self, index: usize) -> Result<Self> {
-        let count = self.ports.len();
-        let port = self.ports.get(index).cloned();
-        let port = port
-            .ok_or_else(|| error!(Index, "there is no output {index}: the symbol has {count}"))?;
-        Ok(Self { ports: vec![port] })
+        self.0.output(index).map(Self)
     }
 
     /// The number of outputs.
     #[doc(hidden)]
     pub fn count(&self) -> usize {
-        self.ports.len()
+        self.0.ports.len()
     }
 
     /// How many outputs the first output's node has.
     #[doc(hidden)]
     pub fn siblings(&self) -> usize {
-        self.ports.first().map_or(0, |port| port.node.outputs)
+        self.0.ports.first().map_or(0, |port| port.node.outputs)
     }
 
     /// The node that makes all the outputs, if there is one.
     fn node(&self) -> Option<&Arc<Node>> {
-        let node = &self.ports.first()?.node;
-        self.ports
-            .iter()
-            .all(|port| Arc::ptr_eq(&port.node, node))
-            .then_some(node)
+        self.0.node()
     }
 
     /// The node's name, unless the outputs come from several.
@@ -209,15 +156,16 @@ impl Symbol {
 
     /// The node's operator, or `null` for a variable.
     #[doc(hidden)]
-    pub fn operator(&self) -> Option<&'static str> {
-        Some(self.node()?.operator())
+    pub fn operator(&self) -> Option<&str> {
+        Some(self.node()?.operator.name())
     }
 
     /// One of the node's attributes.
     pub fn attr(&self, key: &str) -> Option<String> {
         self.node()?
+            .operator
             .texts()
-            .get(&conventions::stored_key(key))
+            .get(&hints::stored_key(key))
             .cloned()
     }
 
@@ -227,16 +175,16 @@ impl Symbol {
         let node = self
             .node()
             .ok_or_else(|| error!(Value, "a group has no attributes of its own"))?;
-        let is_read = matches!(node.work, node::Work::Custom(_) | node::Work::Row(..))
-            && !conventions::is_hidden(key);
+        let is_read = !node.is_variable() && !hints::is_hidden(key);
         ensure!(
             !is_read,
             Value,
             "{key:?} cannot be set on the finished node {:?}; a key of your own starts and ends with __",
             node.name
         );
-        node.texts()
-            .insert(conventions::stored_key(key), value.into());
+        node.operator
+            .texts()
+            .insert(hints::stored_key(key), value.into());
         Ok(())
     }
 
@@ -244,121 +192,110 @@ impl Symbol {
     #[doc(hidden)]
     pub fn attributes(&self, of_all: bool) -> Vec<(String, BTreeMap<String, String>)> {
         let nodes = if of_all {
-            Graph::of(self).nodes
+            Graph::of(&self.0).nodes
         } else {
             self.node().into_iter().cloned().collect()
         };
-        let describe =
-            |node: Arc<Node>| (node.name.clone(), conventions::listed(node.texts().clone()));
+        let describe = |node: Arc<Node>| {
+            (
+                node.name.clone(),
+                hints::listed(node.operator.texts().clone()),
+            )
+        };
         nodes.into_iter().map(describe).collect()
     }
 
     /// The names of the variables, without the auxiliary states.
     pub fn list_arguments(&self) -> Vec<String> {
-        let graph = Graph::of(self);
-        graph.names(&graph.arguments_and_states().0)
+        self.0.list_arguments()
     }
 
     /// The names of the variables that operators change and no gradient does, such as running means.
     pub fn list_auxiliary_states(&self) -> Vec<String> {
-        let graph = Graph::of(self);
-        graph.names(&graph.arguments_and_states().1)
+        self.0.list_auxiliary_states()
     }
 
     /// The names of all the variables.
     pub fn list_inputs(&self) -> Vec<String> {
-        let graph = Graph::of(self);
-        graph.names(&graph.variables())
+        self.0.list_inputs()
     }
 
     /// The names of the outputs.
     pub fn list_outputs(&self) -> Vec<String> {
-        self.ports
-            .iter()
-            .map(|port| port.node.output_name(port.index))
-            .collect()
+        self.0.ports.iter().map(node::output_name).collect()
     }
 
     /// The outputs of every node, variables included.
     #[must_use]
     pub fn internals(&self) -> Self {
-        Self {
-            ports: Graph::of(self).nodes.iter().flat_map(Node::ports).collect(),
-        }
+        Self(self.0.internals())
     }
 
     /// The inputs of the nodes that make the outputs.
     #[doc(hidden)]
     pub fn children(&self) -> Self {
-        let mut seen = rustc_hash::FxHashSet::default();
-        let nodes = self
-            .ports
-            .iter()
-            .filter(|port| seen.insert(Arc::as_ptr(&port.node)));
-        Self {
-            ports: nodes.flat_map(|port| port.node.inputs.clone()).collect(),
-        }
+        Self(self.0.children())
     }
 
     /// A copy in which other symbols take the places of some variables.
     pub fn compose(&self, replacements: &[(&str, &Self)]) -> Result<Self> {
-        let compose = || {
-            let graph = Graph::of(self);
-            let mut given = by_name(&graph.names(&graph.variables()), replacements)?.into_iter();
-            graph.rewrite(
-                |at, inputs| match graph.nodes[at].is_variable().then(|| given.next()) {
-                    Some(Some(Some(symbol))) => Ok(vec![symbol.only_port()?]),
-                    _ => Ok(graph.copied(at, inputs)),
-                },
-            )
-        };
-        compose().map_err(|error| error.named("compose"))
+        let ports = replacements
+            .iter()
+            .map(|&(name, symbol)| Ok((name, symbol.only_port()?)));
+        let composed = ports
+            .collect::<Result<Vec<_>>>()
+            .and_then(|ports| self.0.compose(&ports));
+        composed.map(Self).map_err(|error| error.named("compose"))
     }
 
     /// The same outputs, from a node with another name.
     #[doc(hidden)]
     pub fn renamed(&self, name: &str) -> Self {
-        let Some(node) = self
-            .node()
-            .map(|node| node.with_inputs(name, node.inputs.clone()))
-        else {
-            return self.clone();
-        };
-        let port = |port: &Port| Port {
-            node: node.clone(),
-            ..*port
-        };
-        Self {
-            ports: self.ports.iter().map(port).collect(),
-        }
+        Self(self.0.renamed(name))
     }
 
     /// A copy without the casts that automatic mixed precision has put in.
     #[doc(hidden)]
     pub fn without_amp_casts(&self) -> Result<Self> {
-        let graph = Graph::of(self);
-        graph.rewrite(|at, inputs| match graph.nodes[at].operator() {
-            "amp_cast" | "amp_multicast" => Ok(inputs),
-            _ => Ok(graph.copied(at, inputs)),
-        })
+        let graph = Graph::of(&self.0);
+        graph
+            .rewrite(|at, inputs| match graph.nodes[at].operator.name() {
+                "amp_cast" | "amp_multicast" => Ok(inputs),
+                _ => Ok(graph.copied(at, inputs)),
+            })
+            .map(Self)
     }
 
     /// Computes the outputs from an array for each variable. [`CachedOp`] does so repeatedly.
     pub fn eval(&self, inputs: &[(&str, &Array)]) -> Result<Vec<Array>> {
-        let names = self.list_inputs();
-        let given = by_name(&names, inputs).map_err(|error| error.named("eval"))?;
-        let missing: Vec<_> = names
-            .iter()
-            .zip(&given)
-            .filter(|(_, it)| it.is_none())
-            .map(|(name, _)| name)
-            .collect();
-        ensure!(
-            missing.is_empty(),
-            Value,
-            "eval: the inputs {} are missing",
-            Tuple(&missing)
-        );
-        CachedOp::new(self)?.call(&given.into_iter().flatten().copied().collect::<Vec<_>>())
+        self.0.eval(inputs)
+    }
+
+    /// All that follows from what is `known` of some variables, forwards and backwards.
+    ///
+    /// ```
+    /// # use ndweave_array::*; use ndweave_mxnet::*; use ndweave_layout::*;
+    /// let layer = Symbol::apply("FullyConnected", "fc", &[&Symbol::variable("x")], &[("num_hidden", 3.into())])?;
+    /// let any_batch = PartialShape::from_iter([None, Some(8)]);
+    /// let inferred = layer.infer(&[("x", Meta { shape: any_batch, dtype: Some(DType::F16) })])?;
+    /// assert_eq!(inferred.arguments[1], Meta::known(&[3, 8], DType::F16));
+    /// assert_eq!(inferred.outputs[0].shape.to_string(), "(?, 3)");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn infer(&self, known: &[(&str, Meta)]) -> Result<Inferred> {
+        self.0.infer(known, Aspect::Both)
+    }
+
+    /// As [`Symbol::infer`], for the shapes alone or the dtypes alone.
+    #[doc(hidden)]
+    pub fn infer_either(&self, known: &[(&str, Meta)], wants_shapes: bool) -> Result<Inferred> {
+        self.0.infer(
+            known,
+            if wants_shapes {
+                Aspect::Shapes
+            } else {
+                Aspect::DTypes
+            },
+        )
     }
 }

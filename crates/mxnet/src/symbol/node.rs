@@ -1,219 +1,228 @@
-//! The nodes of a graph. They never change, but for attributes that no operator reads.
+//! What a node of one of MXNet's graphs holds, and how that meets the graph crate's interface.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ndweave_array::Array;
-use ndweave_layout::{Error, ErrorKind, PartialShape, Result, error};
+use ndweave_array::{Array, Storage};
+use ndweave_graph::{Declaration, Meta, Operator as _, Outputs, Probing, Replay};
+use ndweave_layout::{Dim, PartialShape, Result, error};
 
 use super::conventions;
+use crate::attribute::{Attr, FromAttr};
 use crate::custom::Custom;
 use crate::legacy::ShapeMode;
-use crate::{Attr, Meta, Operator, Outputs};
+use crate::operator::{Arity, Operator};
 
 /// Attributes as a file holds them.
 pub type Texts = BTreeMap<String, String>;
 
-/// One result of a node.
-#[derive(Clone)]
-pub(crate) struct Port {
-    pub node: Arc<Node>,
-    pub index: usize,
-}
+pub(crate) type Node = ndweave_graph::Node<NodeOperator>;
+pub(crate) type Port = ndweave_graph::Port<NodeOperator>;
+pub(crate) type Graph = ndweave_graph::Graph<NodeOperator>;
 
+/// What runs in a node.
 #[derive(Clone)]
-pub(crate) enum Work {
+pub(crate) enum Implementation {
     Variable,
-    Row(&'static Operator, Vec<Option<Attr>>),
+    /// An operator of the table, with its attributes in their order there.
+    Table(&'static Operator, Vec<Option<Attr>>),
     Custom(Custom),
+    /// A recorded operation that MXNet has no operator for, with its name in files.
+    Replay(Replay, String),
 }
 
-pub(crate) struct Node {
-    pub name: String,
-    pub work: Work,
-    pub inputs: Vec<Port>,
-    pub outputs: usize,
+/// A node's operator and attributes. Only attributes that no operator reads may change.
+pub(crate) struct NodeOperator {
+    pub implementation: Implementation,
     /// Whether an extent of 0 in its attributes is a length. Otherwise it stands for unknown.
     pub np_shape: bool,
-    pub(super) texts: Mutex<Texts>,
+    texts: Mutex<Texts>,
 }
 
-// A node owns a chain of any length, so each is taken apart before it is dropped.
-impl Drop for Node {
-    fn drop(&mut self) {
-        let mut doomed = std::mem::take(&mut self.inputs);
-        while let Some(port) = doomed.pop() {
-            if let Some(mut node) = Arc::into_inner(port.node) {
-                doomed.append(&mut node.inputs);
-            }
-        }
+impl Clone for NodeOperator {
+    fn clone(&self) -> Self {
+        Self::new(
+            self.implementation.clone(),
+            self.texts().clone(),
+            self.np_shape,
+        )
     }
 }
 
-/// Puts a node's name into an error.
-pub(crate) fn blame(name: &str, operator: &str, error: Error) -> Error {
-    match error.kind() {
-        ErrorKind::Interrupted => error,
-        kind => Error::new(kind, format!("in node {name:?}: {}", error.message()))
-            .named(operator.to_owned()),
-    }
+/// The node of a variable.
+pub(crate) fn variable(name: String, texts: Texts, np_shape: bool) -> Arc<Node> {
+    let operator = NodeOperator::new(Implementation::Variable, texts, np_shape);
+    Node::new(name, operator, Vec::new(), 1)
 }
 
-impl Node {
-    pub fn variable(name: String, texts: Texts, np_shape: bool) -> Arc<Self> {
-        Arc::new(Self {
-            name,
-            work: Work::Variable,
-            inputs: Vec::new(),
-            outputs: 1,
+impl NodeOperator {
+    pub fn new(implementation: Implementation, texts: Texts, np_shape: bool) -> Self {
+        Self {
+            implementation,
             np_shape,
             texts: Mutex::new(texts),
-        })
-    }
-
-    /// The same node, on other inputs.
-    pub fn with_inputs(&self, name: &str, inputs: Vec<Port>) -> Arc<Self> {
-        Arc::new(Self {
-            name: name.into(),
-            work: self.work.clone(),
-            inputs,
-            texts: Mutex::new(self.texts().clone()),
-            ..*self
-        })
-    }
-
-    pub fn ports(self: &Arc<Self>) -> Vec<Port> {
-        (0..self.outputs)
-            .map(|index| Port {
-                node: self.clone(),
-                index,
-            })
-            .collect()
+        }
     }
 
     pub fn texts(&self) -> MutexGuard<'_, Texts> {
         self.texts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn is_variable(&self) -> bool {
-        matches!(self.work, Work::Variable)
-    }
-
-    /// The operator's name in a file.
-    pub fn operator(&self) -> &'static str {
-        match self.work {
-            Work::Variable => "null",
-            Work::Row(row, _) => row.names[0],
-            Work::Custom(_) => Custom::NAME,
-        }
-    }
-
     /// The value of one of the operator's attributes, which may be its default.
-    pub fn attribute<T: crate::attribute::FromAttr>(&self, keyword: &str) -> Option<T> {
-        let Work::Row(row, given) = &self.work else {
+    pub fn attribute<T: FromAttr>(&self, keyword: &str) -> Option<T> {
+        let Implementation::Table(operator, given) = &self.implementation else {
             return None;
         };
-        let at = row.attributes.iter().position(|it| it.name == keyword)?;
-        row.attributes[at].read(given[at].as_ref()).ok()
+        let at = operator
+            .attributes
+            .iter()
+            .position(|it| it.name == keyword)?;
+        operator.attributes[at].read(given[at].as_ref()).ok()
     }
 
-    pub fn blame(&self, error: Error) -> Error {
-        blame(
-            &self.name,
-            if self.is_variable() {
-                ""
-            } else {
-                self.operator()
-            },
-            error,
-        )
+    /// An operator of the table reads its attributes in the shape mode that they were written in,
+    /// on whatever thread. A user's operator runs in the mode that the user has set.
+    fn enter_shape_mode(&self) -> Option<ShapeMode> {
+        matches!(self.implementation, Implementation::Table(..))
+            .then(|| ShapeMode::enter(self.np_shape))
     }
+}
 
-    /// Whether running it again gives the same results, and changes nothing.
-    pub fn is_repeatable(&self, is_training: bool) -> bool {
-        match &self.work {
-            Work::Variable => true,
-            Work::Row(row, given) => row.is_repeatable(given, is_training),
-            Work::Custom(_) => false,
+impl ndweave_graph::Operator for NodeOperator {
+    /// The operator's name in a file.
+    fn name(&self) -> &str {
+        match &self.implementation {
+            Implementation::Variable => "null",
+            Implementation::Table(operator, _) => operator.names[0],
+            Implementation::Custom(_) => Custom::NAME,
+            Implementation::Replay(_, name) => name,
         }
     }
 
-    /// Whether it is a loss whose result ignores its second input, the label.
-    pub fn is_loss(&self) -> bool {
-        matches!(self.work, Work::Row(row, _) if row.is_loss())
+    fn is_variable(&self) -> bool {
+        matches!(self.implementation, Implementation::Variable)
     }
 
-    /// Whether the operator keeps a state in this input.
-    pub fn is_state(&self, input: usize) -> bool {
-        match &self.work {
-            Work::Row(row, _) => row
-                .inputs
-                .get(input)
-                .is_some_and(|name| conventions::is_state(name)),
-            Work::Custom(custom) => input >= custom.arguments,
-            Work::Variable => false,
-        }
+    fn declaration(&self) -> Result<Declaration> {
+        self.declared()
     }
 
-    pub fn output_name(&self, index: usize) -> String {
-        let suffix = match &self.work {
-            Work::Variable => return self.name.clone(),
-            Work::Custom(custom) => custom.outputs[index].clone(),
-            Work::Row(row, _) => conventions::output_name(row, index, self.outputs),
-        };
-        if self.name.is_empty() {
-            suffix
-        } else {
-            format!("{}_{suffix}", self.name)
-        }
-    }
-
-    /// A row reads its attributes in the mode that they were written in, on whatever thread. A
-    /// user's operator is spoken to in the user's.
-    fn enter_mode(&self) -> Option<ShapeMode> {
-        matches!(self.work, Work::Row(..)).then(|| ShapeMode::enter(self.np_shape))
-    }
-
-    /// The operator's rule.
-    pub fn infer(&self, inputs: &[Meta]) -> Result<Vec<Meta>> {
-        let _mode = self.enter_mode();
-        match (&self.work, self.open_shape()) {
-            (Work::Row(row, given), Some(shape)) => {
-                let dtype = row.infer(inputs, &self.closed(row, given, &[1])?)?[0].dtype;
+    fn infer(&self, inputs: &[Meta]) -> Result<Vec<Meta>> {
+        let _mode = self.enter_shape_mode();
+        match (&self.implementation, self.open_shape()) {
+            (Implementation::Table(operator, given), Some(shape)) => {
+                let dtype = operator.infer(inputs, &self.closed(operator, given, &[1])?)?[0].dtype;
                 Ok(vec![Meta { shape, dtype }])
             }
-            (Work::Row(row, given), None) => row.infer(inputs, given),
-            (Work::Custom(custom), _) => Ok(custom.infer(inputs)?.0),
-            (Work::Variable, _) => Ok(vec![Meta::default()]),
+            (Implementation::Table(operator, given), None) => operator.infer(inputs, given),
+            (Implementation::Custom(custom), _) => custom.infer(inputs),
+            (Implementation::Replay(replay, _), _) => Ok(replay.outputs.clone()),
+            (Implementation::Variable, _) => Ok(vec![Meta::default()]),
         }
     }
 
-    /// Computes the results of `work`, which is this node's or a fresh copy of it.
-    pub fn run(
-        &self,
-        work: &Work,
-        inputs: &[&Array],
-        inferred: Option<&PartialShape>,
-    ) -> Result<Outputs> {
-        let _mode = self.enter_mode();
-        let outcome = match (work, inferred) {
-            (Work::Row(row, given), Some(shape)) if shape.ndim_is_known() => {
-                let unknown = || {
+    fn probing(&self) -> Probing {
+        match self.implementation {
+            Implementation::Table(it, _) if it.arity == Arity::Variadic => Probing::UniformInputs,
+            Implementation::Table(..) => Probing::EachInput,
+            _ => Probing::Never,
+        }
+    }
+
+    /// `_rnn_param_concat` joins a recurrent layer's weights into one vector. If two of its parts are
+    /// unknown, they are the first weights of the two directions, which are equally long.
+    fn infer_inputs(&self, inputs: &mut [Meta], outputs: &[Meta]) {
+        let length = |meta: &Meta| Some(meta.shape.known().filter(|it| it.len() == 1)?[0]);
+        let total = length(&outputs[0]).filter(|_| self.name() == "_rnn_param_concat");
+        let known: Vec<_> = inputs.iter().filter_map(length).collect();
+        let rest = total.and_then(|total| {
+            known
+                .iter()
+                .try_fold(total, |rest, &it| rest.checked_sub(it))
+        });
+        if let (Some(rest), 2) = (rest, inputs.len() - known.len()) {
+            let half = PartialShape(Some([Dim::from(rest / 2)][..].into()));
+            let unknown = inputs.iter_mut().filter(|input| length(input).is_none());
+            unknown.for_each(|input| input.shape = half.clone());
+        }
+    }
+
+    fn has_open_shape(&self) -> bool {
+        self.open_shape().is_some()
+    }
+
+    fn run(&self, inputs: &[&Array], shape: Option<&PartialShape>) -> Result<Outputs> {
+        let _mode = self.enter_shape_mode();
+        match (&self.implementation, shape) {
+            (Implementation::Table(operator, given), Some(shape)) if shape.ndim_is_known() => {
+                let known = shape.known().ok_or_else(|| {
                     error!(
                         Shape,
                         "the rest of the graph does not tell its shape, {shape}; give all of it"
                     )
-                };
-                let closed = shape
-                    .known()
-                    .ok_or_else(unknown)
-                    .and_then(|shape| self.closed(row, given, &shape));
-                closed.and_then(|given| row.invoke(inputs, &given, &[]))
+                })?;
+                operator.invoke(inputs, &self.closed(operator, given, &known)?, &[])
             }
-            (Work::Row(row, given), _) => row.invoke(inputs, given, &[]),
-            (Work::Custom(custom), _) => custom.invoke(inputs).map(Into::into),
-            (Work::Variable, _) => Ok(Outputs::new()),
-        };
-        outcome.map_err(|error| self.blame(error))
+            (Implementation::Table(operator, given), _) => operator.invoke(inputs, given, &[]),
+            (Implementation::Custom(custom), _) => custom.invoke(inputs).map(Into::into),
+            (Implementation::Replay(replay, _), _) => replay.run(inputs),
+            (Implementation::Variable, _) => Ok(Outputs::new()),
+        }
     }
+
+    fn is_repeatable(&self, is_training: bool) -> bool {
+        match &self.implementation {
+            Implementation::Variable => true,
+            Implementation::Table(operator, given) => operator.is_repeatable(given, is_training),
+            Implementation::Custom(_) => false,
+            Implementation::Replay(replay, _) => replay.operation.is_repeatable(),
+        }
+    }
+
+    fn is_state(&self, input: usize) -> bool {
+        match &self.implementation {
+            Implementation::Table(operator, _) => {
+                (operator.inputs.get(input)).is_some_and(|name| conventions::is_state(name))
+            }
+            Implementation::Custom(custom) => input >= custom.arguments,
+            _ => false,
+        }
+    }
+
+    fn is_loss(&self) -> bool {
+        matches!(self.implementation, Implementation::Table(operator, _) if operator.is_loss())
+    }
+
+    fn instantiate(&self) -> Result<Option<Self>> {
+        let Implementation::Custom(custom) = &self.implementation else {
+            return Ok(None);
+        };
+        let custom = Implementation::Custom(custom.instantiate()?);
+        Ok(Some(Self::new(custom, Texts::new(), self.np_shape)))
+    }
+
+    fn makes_sparse(&self) -> bool {
+        self.name() == "cast_storage"
+    }
+
+    fn has_sparse_gradient(&self, input: usize, storages: &[Storage]) -> bool {
+        input == 1
+            && match self.name() {
+                "dot" => {
+                    storages[0] == Storage::Csr && self.attribute("transpose_b") == Some(false)
+                }
+                "_contrib_SparseEmbedding" => true,
+                _ => self.attribute("sparse_grad") == Some(true),
+            }
+    }
+}
+
+/// The name of one of a node's outputs.
+pub(crate) fn output_name(Port { node, index }: &Port) -> String {
+    let suffix = match &node.operator.implementation {
+        Implementation::Variable => return node.name.clone(),
+        Implementation::Custom(custom) => custom.outputs[*index].clone(),
+        _ => conventions::output_name(node.operator.name(), *index, node.outputs),
+    };
+    conventions::qualified(&node.name, &suffix)
 }

@@ -1,298 +1,226 @@
-//! A recorded computation as a symbol. Each call labels its results on the tape with its row.
+//! `get_symbol`: gives each step of a recorded computation one of MXNet's nodes.
 
-use std::sync::Arc;
+use std::any::Any;
 
 use ndweave_array::Array;
-use ndweave_array::tape::{self, Label, Maker, Source};
+use ndweave_array::tape::{Placement, TracedCall};
+use ndweave_graph::{Action, Meta, Recording, Replay, Step, StepOutput};
 use ndweave_layout::{DType, Layout, Result, ensure, error};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::Symbol;
+use super::equivalents::{Recorded, tuple};
+use super::node::{self, Node, NodeOperator, Port, Texts};
+use super::{Symbol, connect, declared, operations};
+use crate::attribute::Attr;
 use crate::custom::Custom;
-use crate::{Attr, find};
+use crate::label::OperatorLabel;
+use crate::legacy::is_np_shape;
+use crate::table::find;
 
-pub(crate) type Sources = SmallVec<[Source; 2]>;
-
-/// A call of a row.
-struct Call {
-    name: &'static str,
-    /// In the row's order. A user's operator has no row, so it has each key and then its value.
-    attributes: SmallVec<[Option<Attr>; 2]>,
-    inputs: Sources,
-    /// The identity and the layout of each result.
-    outputs: SmallVec<[((u64, usize), Layout); 1]>,
-}
-
-impl Call {
-    fn in_mxnets_terms(&self) -> Result<(&'static str, Vec<(String, Attr)>)> {
-        if self.name == Custom::NAME {
-            let pair =
-                |[key, value]: &[Option<Attr>; 2]| Some((key.as_ref()?.to_text(), value.clone()?));
-            return Ok((
-                self.name,
-                self.attributes
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .filter_map(pair)
-                    .collect(),
-            ));
-        }
-        let given = find(self.name)?.attributes.iter().zip(&self.attributes);
-        let given =
-            given.filter_map(|(declared, value)| Some((declared.name.into(), value.clone()?)));
-        // MXNet has no `matmul`.
-        let is_dot =
-            self.name == "matmul" && self.inputs.iter().all(|it| it.layout().shape.len() <= 2);
-        Ok((if is_dot { "dot" } else { self.name }, given.collect()))
-    }
-}
-
-/// Where the inputs of a call come from, if it is about to be recorded.
-#[inline]
-pub(crate) fn sources<'a>(inputs: impl Iterator<Item = &'a Array> + Clone) -> Option<Sources> {
-    tape::watches(inputs.clone()).then(|| inputs.map(Source::of).collect())
-}
-
-/// Labels the results of a call.
-#[inline(never)]
-pub(crate) fn label(
-    name: &'static str,
-    attributes: &[Option<Attr>],
-    inputs: Sources,
-    outputs: &mut dyn Iterator<Item = &Array>,
-) {
-    let mut results: SmallVec<[_; 1]> = outputs.map(Source::of).collect();
-    let outputs = results
-        .iter()
-        .map(|it| (it.identity(), it.layout().clone()))
-        .collect();
-    // A result that was written to part of an array is not all that its step made.
-    results.retain(|it| {
-        it.is_after(&inputs)
-            && it
-                .whole()
-                .is_some_and(|(whole, _)| whole.size() == it.layout().size())
-    });
-    let label: Label = Arc::new(Call {
-        name,
-        attributes: attributes.into(),
-        inputs,
-        outputs,
-    });
-    results
-        .iter()
-        .for_each(|result| result.set_label(label.clone()));
-}
-
-#[derive(Default)]
-struct Builder {
-    /// The symbol of each thing that was made, and the layout in which that has its elements.
-    made: FxHashMap<(u64, usize), (Symbol, Layout)>,
-    constants: FxHashMap<(u64, Vec<isize>), Symbol>,
+struct Builder<'a> {
+    recording: &'a Recording,
+    /// Whether the symbol holds only for the recorded shapes and dtypes of its inputs. That is so
+    /// unless every step is a call of one of MXNet's operators, a copy or a view.
+    is_exact: bool,
+    /// The results of each step so far.
+    results: Vec<Vec<Port>>,
     variables: usize,
     nodes: usize,
 }
 
-fn tuple<T: TryInto<i64> + Copy>(items: &[T]) -> Attr {
-    Attr::Tuple(items.iter().map(|&item| item.try_into().ok()).collect())
+fn recorded<'a>(recording: &Recording, step: &Step, replay: &'a Replay) -> Option<Recorded<'a>> {
+    let inputs: Vec<_> = step.inputs.iter().map(|&it| recording.meta(it)).collect();
+    Recorded::new(replay, &inputs)
 }
 
-impl Builder {
-    fn variable(&mut self) -> Symbol {
-        self.variables += 1;
-        Symbol::variable(&format!("var{}", self.variables - 1))
+impl<'a> Builder<'a> {
+    fn new(recording: &'a Recording) -> Self {
+        let needs_exact_shapes = |step: &Step| match &step.action {
+            Action::Replay(replay) => recorded(recording, step, replay)
+                .is_none_or(|it| it.for_any_shape().is_none() && it.flat_view().is_none()),
+            _ => false,
+        };
+        Self {
+            recording,
+            is_exact: recording.steps.iter().any(needs_exact_shapes),
+            results: Vec::new(),
+            variables: 0,
+            nodes: 0,
+        }
     }
 
+    fn build(mut self) -> Result<Symbol> {
+        for step in &self.recording.steps {
+            let inputs = step.inputs.iter().map(|&input| self.port(input)).collect();
+            let results = match &step.action {
+                Action::Input => self.variable(&step.outputs[0]),
+                Action::Replay(replay) => self.replay(step, replay, inputs)?,
+                Action::Dialect(call) => self.dialect_call(call, inputs)?,
+            };
+            let (made, needed) = (results.len(), step.outputs.len());
+            ensure!(
+                made >= needed,
+                Value,
+                "a node has {made} results, and its call had {needed}"
+            );
+            self.results.push(results);
+        }
+        Ok(Symbol::of_ports(vec![self.port(self.recording.output)]))
+    }
+
+    fn port(&self, value: StepOutput) -> Port {
+        self.results[value.step][value.index].clone()
+    }
+
+    fn variable(&mut self, meta: &Meta) -> Vec<Port> {
+        let texts = if self.is_exact {
+            declared::exactly(meta)
+        } else {
+            Texts::new()
+        };
+        self.variables += 1;
+        node::variable(format!("var{}", self.variables - 1), texts, is_np_shape()).ports()
+    }
+
+    fn next_name(&mut self) -> String {
+        self.nodes += 1;
+        format!("node_{}", self.nodes - 1)
+    }
+
+    fn call(
+        &mut self,
+        operator: &str,
+        inputs: Vec<Port>,
+        texts: Texts,
+        np_shape: bool,
+    ) -> Result<Vec<Port>> {
+        let inputs = inputs.into_iter().map(|port| (None, Some(port))).collect();
+        Ok(connect::call(operator, self.next_name(), texts, inputs, np_shape)?.ports())
+    }
+
+    /// Adds a call of an operator that has one result.
     fn apply(
         &mut self,
         operator: &str,
-        inputs: &[&Symbol],
+        inputs: Vec<Port>,
         attributes: &[(&str, Attr)],
-    ) -> Result<Symbol> {
-        self.nodes += 1;
-        Symbol::apply(
-            operator,
-            &format!("node_{}", self.nodes - 1),
-            inputs,
-            attributes,
-        )
+    ) -> Result<Port> {
+        let texts = attributes
+            .iter()
+            .map(|(key, value)| (key.to_string(), value.to_text()));
+        Ok(self
+            .call(operator, inputs, texts.collect(), is_np_shape())?
+            .remove(0))
     }
 
-    /// The symbol of a source that has been made, or is a constant.
-    fn read(&mut self, source: &Source) -> Result<Symbol> {
-        let view = source.layout();
-        if source.whole().is_none() {
-            let extents = view.shape.iter().map(|&extent| extent as isize);
-            let key = (
-                source.identity().0,
-                extents
-                    .chain(view.strides.iter().copied())
-                    .chain([view.offset])
-                    .collect(),
-            );
-            let symbol = self
-                .constants
-                .get(&key)
-                .cloned()
-                .unwrap_or_else(|| self.variable());
-            return Ok(self.constants.entry(key).or_insert(symbol).clone());
+    fn dialect_call(&mut self, call: &TracedCall, inputs: Vec<Port>) -> Result<Vec<Port>> {
+        let label: &dyn Any = &call.label;
+        match label.downcast_ref() {
+            Some(OperatorLabel::Table {
+                name,
+                attributes,
+                np_shape,
+            }) => {
+                let given = find(name)?.attributes.iter().zip(attributes);
+                let texts = given.filter_map(|(declared, value)| {
+                    Some((declared.name.into(), value.as_ref()?.to_text()))
+                });
+                // MXNet has no `matmul`.
+                let is_dot =
+                    *name == "matmul" && call.inputs.iter().all(|it| it.layout().shape.len() <= 2);
+                let np_shape = is_np_shape() || *np_shape && self.is_exact;
+                self.call(
+                    if is_dot { "dot" } else { name },
+                    inputs,
+                    texts.collect(),
+                    np_shape,
+                )
+            }
+            Some(OperatorLabel::Custom(texts)) => {
+                self.call(Custom::NAME, inputs, texts.clone(), is_np_shape())
+            }
+            None => Err(error!(
+                Value,
+                "a recorded step has the label of another dialect"
+            )),
         }
-        let (symbol, whole) = self.made[&source.identity()].clone();
-        if *view == whole {
-            return Ok(symbol);
+    }
+
+    fn replay(&mut self, step: &Step, replay: &Replay, inputs: Vec<Port>) -> Result<Vec<Port>> {
+        if let Some(it) = recorded(self.recording, step, replay) {
+            if let Some((name, attributes)) =
+                it.for_any_shape().or_else(|| it.for_recorded_shapes())
+            {
+                return Ok(vec![self.apply(name, inputs, &attributes)?]);
+            }
+            // A gather needs an array of positions, so it serves only where MXNet's operators must.
+            let is_worth_it = |view: &(&Placement, usize)| is_dense(view.0) || !self.is_exact;
+            if let Some((placement, size)) = it.flat_view().filter(is_worth_it) {
+                return Ok(vec![self.view(placement, size, inputs)?]);
+            }
         }
-        let axis_of = |(extent, stride)| whole.axes().position(|it| it == (extent, stride));
-        let order = view.axes().map(axis_of).collect::<Option<Vec<_>>>();
-        let is_permutation = |order: &Vec<usize>| {
-            order.len() == whole.shape.len() && (0..order.len()).all(|axis| order.contains(&axis))
-        };
-        if let Some(order) = order.filter(is_permutation) {
-            return self.apply("transpose", &[&symbol], &[("axes", tuple(&order))]);
+        let (implementation, texts) = operations::describe(replay);
+        let operator = NodeOperator::new(implementation, texts, is_np_shape());
+        Ok(Node::new(self.next_name(), operator, inputs, replay.outputs.len()).ports())
+    }
+
+    /// A view of an array of `size` elements, as a slice of the flattened array or a gather from it.
+    fn view(&mut self, view: &Placement, size: usize, inputs: Vec<Port>) -> Result<Port> {
+        let (start, length) = (view.offset as i64, view.shape.iter().product::<usize>());
+        let mut flat = self.apply("Reshape", inputs, &[("shape", [-1].into())])?;
+        if !is_dense(view) {
+            let positions = self.positions(view)?;
+            flat = self.apply("take", vec![flat, positions], &[])?;
+        } else if length < size {
+            let bounds = [
+                ("begin", [start].into()),
+                ("end", [start + length as i64].into()),
+            ];
+            flat = self.apply("slice", vec![flat], &bounds)?;
         }
-        ensure!(
-            whole.is_dense(),
-            Value,
-            "a view of an array that is not row-major has no operator"
-        );
-        let start = view.offset - whole.offset;
-        let mut flat = self.apply("Reshape", &[&symbol], &[("shape", [-1].into())])?;
-        if !view.is_dense() {
-            // Any strided view is a gather, at positions that are sums of ranges.
-            let mut positions = self.apply(
-                "_full",
-                &[],
-                &[
-                    ("shape", [1].into()),
-                    ("value", (start as i64).into()),
-                    ("dtype", DType::F64.into()),
-                ],
+        self.apply("Reshape", vec![flat], &[("shape", tuple(&view.shape))])
+    }
+
+    /// The position of each element of a view: its offset, plus a range for each axis.
+    fn positions(&mut self, view: &Placement) -> Result<Port> {
+        let dtype = || ("dtype", DType::F64.into());
+        let start = [
+            ("shape", [1].into()),
+            ("value", (view.offset as i64).into()),
+            dtype(),
+        ];
+        let mut positions = self.apply("_full", Vec::new(), &start)?;
+        for (&extent, &stride) in view.shape.iter().zip(&view.strides) {
+            let bounds = [("start", 0.into()), ("stop", extent.into()), dtype()];
+            let range = self.apply("_arange", Vec::new(), &bounds)?;
+            let steps = self.apply(
+                "_mul_scalar",
+                vec![range],
+                &[("scalar", (stride as i64).into())],
             )?;
-            for (extent, stride) in view.axes() {
-                let range = self.apply(
-                    "_arange",
-                    &[],
-                    &[
-                        ("start", 0.into()),
-                        ("stop", extent.into()),
-                        ("dtype", DType::F64.into()),
-                    ],
-                )?;
-                let steps = self.apply(
-                    "_mul_scalar",
-                    &[&range],
-                    &[("scalar", (stride as i64).into())],
-                )?;
-                let column = self.apply("Reshape", &[&positions], &[("shape", [-1, 1].into())])?;
-                positions = self.apply("broadcast_add", &[&column, &steps], &[])?;
-            }
-            flat = self.apply("take", &[&flat, &positions], &[])?;
-        } else if view.size() < whole.size() {
-            flat = self.apply(
-                "slice",
-                &[&flat],
-                &[
-                    ("begin", tuple(&[start])),
-                    ("end", tuple(&[start + view.size() as isize])),
-                ],
-            )?;
+            let column = self.apply("Reshape", vec![positions], &[("shape", [-1, 1].into())])?;
+            positions = self.apply("broadcast_add", vec![column, steps], &[])?;
         }
-        self.apply("Reshape", &[&flat], &[("shape", tuple(&view.shape))])
-    }
-
-    /// Makes a source whose inputs have been made.
-    fn make(&mut self, source: &Source, maker: Maker) -> Result<()> {
-        let Some((whole, dtype)) = source.whole() else {
-            return Ok(());
-        };
-        let symbol = match maker {
-            Maker::Nothing => self.variable(),
-            Maker::Labelled(label) => {
-                let call = as_call(&label)?;
-                let inputs = call
-                    .inputs
-                    .iter()
-                    .map(|input| self.read(input))
-                    .collect::<Result<Vec<_>>>()?;
-                let (name, attributes) = call.in_mxnets_terms()?;
-                let attributes: Vec<_> = attributes
-                    .iter()
-                    .map(|(key, it)| (key.as_str(), it.clone()))
-                    .collect();
-                let results = self.apply(name, &inputs.iter().collect::<Vec<_>>(), &attributes)?;
-                for (index, (identity, layout)) in call.outputs.iter().enumerate() {
-                    self.made
-                        .insert(*identity, (results.output(index)?, layout.clone()));
-                }
-                ensure!(
-                    self.made.contains_key(&source.identity()),
-                    Value,
-                    "an inner result of {} has no operator",
-                    call.name
-                );
-                return Ok(());
-            }
-            Maker::Step(name, inputs) => {
-                let refusal = || {
-                    error!(
-                        Value,
-                        "the recorded step `{name}` has no operator; use the functions in `nd` instead"
-                    )
-                };
-                let input = inputs
-                    .first()
-                    .cloned()
-                    .flatten()
-                    .filter(|it| it.layout().shape == whole.shape)
-                    .ok_or_else(refusal)?;
-                let is_cast = input.whole().is_some_and(|(_, from)| from != dtype);
-                let (operator, attributes) = match name {
-                    "copy" | "assign" if is_cast => ("Cast", vec![("dtype", dtype.into())]),
-                    "copy" | "assign" => ("_copy", vec![]),
-                    "neg" => ("negative", vec![]),
-                    "abs" => ("abs", vec![]),
-                    _ => return Err(refusal()),
-                };
-                let input = self.read(&input)?;
-                self.apply(operator, &[&input], &attributes)?
-            }
-        };
-        self.made.insert(source.identity(), (symbol, whole.clone()));
-        Ok(())
-    }
-
-    fn build(&mut self, head: Source) -> Result<Symbol> {
-        let mut waiting = vec![(head.clone(), None)];
-        while let Some((source, maker)) = waiting.pop() {
-            if self.made.contains_key(&source.identity()) {
-                continue;
-            } else if let Some(maker) = maker {
-                self.make(&source, maker)?;
-                continue;
-            }
-            let maker = source.maker();
-            let inputs = match &maker {
-                Maker::Nothing => Vec::new(),
-                Maker::Labelled(label) => as_call(label)?.inputs.to_vec(),
-                Maker::Step(_, inputs) => inputs.iter().take(1).flatten().cloned().collect(),
-            };
-            waiting.push((source, Some(maker)));
-            waiting.extend(inputs.into_iter().rev().map(|input| (input, None)));
-        }
-        self.read(&head)
+        Ok(positions)
     }
 }
 
-fn as_call(label: &Label) -> Result<&Call> {
-    label
-        .downcast_ref()
-        .ok_or_else(|| error!(Value, "a recorded step has a foreign label"))
+fn is_dense(view: &Placement) -> bool {
+    let (shape, strides) = (view.shape.clone(), view.strides.clone());
+    Layout {
+        offset: view.offset,
+        shape,
+        strides,
+    }
+    .is_dense()
 }
 
 impl Symbol {
-    /// The calls of MXNet's operators that made an array while they were recorded. The variables,
-    /// and whatever depends on none of them, are the inputs.
+    /// The computation that made an array while it was recorded. Its inputs are the variables, and
+    /// the arrays that were there before the recording began.
+    ///
+    /// If it is made of MXNet's operators, it takes other shapes as they do, and anything else that
+    /// depends on no variable is an input too. Otherwise it takes only the shapes and dtypes that
+    /// were recorded.
     ///
     /// ```
     /// # use ndweave_array::*; use ndweave_mxnet::*;
@@ -300,17 +228,16 @@ impl Symbol {
     /// x.attach_grad()?;
     /// let y = autograd::record(|| invoke("relu", &[&x], &[]))?;
     /// assert_eq!(Symbol::recorded(&y[0])?.list_arguments(), ["var0"]);
+    ///
+    /// let y = autograd::record(|| x.sort(0, Order::Descending)?.cumsum(0))?;
+    /// let symbol = Symbol::from_json(&Symbol::recorded(&y)?.to_json())?;
+    /// let other = Array::from_slice(&[2f32, 5.], &[2])?;
+    /// assert_eq!(symbol.eval(&[("var0", &other)])?[0].to_vec::<f32>()?, [5., 7.]);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn recorded(array: &Array) -> Result<Self> {
-        let head = Source::of(array);
-        let built = match head.whole() {
-            Some(_) => Builder::default().build(head),
-            None => Err(error!(
-                Value,
-                "{array:?} is not on the tape; compute it from a variable under `autograd.record`, and before `backward`"
-            )),
-        };
-        built.map_err(|error| error.named("get_symbol"))
+        Recording::of(array)
+            .and_then(|recording| Builder::new(&recording).build())
+            .map_err(|error| error.named("get_symbol"))
     }
 }

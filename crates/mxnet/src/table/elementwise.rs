@@ -116,6 +116,12 @@ const METHODS: &[Function] = &[
     ),
 ];
 
+/// The operator that applies this formula to one array.
+pub(crate) fn name_of_function(formula: &'static Formula) -> Option<&'static str> {
+    let mut all = FUNCTIONS.iter().chain(METHODS);
+    Some(all.find(|it| std::ptr::eq(it.1, formula))?.0[0])
+}
+
 attributes! {
     WithScalar { scalar: Scalar = "1", is_int: bool = "False" }
     Cast { dtype: DType }

@@ -33,6 +33,7 @@ use ndweave_layout::{DType, Dims, Result, error};
 use rustc_hash::FxHashMap;
 
 use crate::{Meta, Operator};
+pub(crate) use elementwise::name_of_function;
 
 type Ints = Dims<isize>;
 

@@ -10,6 +10,11 @@ use super::{Basis, identity, per_matrix, squares, turned};
 use crate::ops::reduce::cofactors;
 use crate::{Array, tape};
 
+tape::operations! {
+    /// See [`cofactor_matrices`].
+    Cofactors = "cofactors" {} => |[a]| squares(a.shape()).and_then(|_| cofactor_matrices(a));
+}
+
 /// For each element, the product of the others along the last axis.
 fn products_of_others(x: &Array) -> Result<Array> {
     cofactors(x, AxisSet::default().with(x.ndim() - 1))
@@ -31,7 +36,8 @@ pub(super) fn cofactor_matrices(a: &Array) -> Result<Array> {
     };
     // This needs a gradient of its own. That of the SVD ignores rotations among the vectors of equal
     // singular values, and so would be wrong for the matrices that come here with several zeros.
-    tape::record("det gradient", &[a], forward, |entry, _| {
+    let label = || Cofactors {};
+    tape::record_op(label, "det gradient", &[a], forward, |entry, _| {
         entry.gradient(0, [a], |seed, [a]| {
             let (u, s, vt) = a.svd(Basis::Thin)?;
             let is_diagonal = identity(squares(a.shape())?.1, a)?;

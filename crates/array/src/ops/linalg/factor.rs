@@ -5,11 +5,17 @@ use ndweave_layout::Result;
 
 use super::Triangle::{Lower, Upper};
 use super::{
-    Basis, identity, in_working_dtype, matrices, mirrored, run_linalg, squares, thin_part,
-    triangle_of, turned,
+    Basis, decompose, identity, matrices, mirrored, run_linalg, squares, thin_part, triangle_of,
+    turned,
 };
-use crate::array::operator;
 use crate::{Array, tape};
+
+tape::operations! {
+    /// See [`Array::cholesky`].
+    Cholesky = "cholesky" {} => |[a]| a.cholesky();
+    /// See [`Array::qr`].
+    Qr = "qr" { basis: Basis } => |[a]| a.qr(basis).map(<[_; 2]>::from);
+}
 
 impl Array {
     /// For each symmetric positive definite matrix, the lower triangular `l` that gives it as
@@ -23,7 +29,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn cholesky(&self) -> Result<Self> {
-        let [result] = operator("cholesky", &[self], || in_working_dtype(self, cholesky))?;
+        let [result] = decompose("cholesky", Cholesky {}, self, cholesky)?;
         Ok(result)
     }
 
@@ -39,7 +45,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn qr(&self, basis: Basis) -> Result<(Self, Self)> {
-        operator("qr", &[self], || in_working_dtype(self, |a| qr(a, basis))).map(Into::into)
+        decompose("qr", Qr { basis }, self, |a| qr(a, basis)).map(Into::into)
     }
 }
 

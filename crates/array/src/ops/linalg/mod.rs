@@ -17,6 +17,11 @@ use super::shape::triangle_mask;
 use crate::formula::Arg;
 use crate::{Array, formulas, tape, with_device};
 
+tape::enum_parameters! {
+    Triangle { Lower = "lower", Upper = "upper" }
+    Basis { Thin = "thin", Full = "full" }
+}
+
 formulas! {
     RECIPROCAL_OR_ZERO = "reciprocal", Float, |x| x.eq(0.0).select(x, 1.0 / x) => |y, g| [-g * y * y];
 }
@@ -163,4 +168,15 @@ fn thin_part(basis: &Array, seed: &Array, k: usize) -> Result<[Array; 2]> {
     let overlap = turned(&seed.slice_axis(-1, k..)?)?.matmul(&thin)?;
     let correction = basis.slice_axis(-1, k..)?.matmul(&overlap)?;
     Ok([thin, thin_seed.sub(correction)?])
+}
+
+/// As [`in_working_dtype`], for the `body` of a decomposition that `operation` stands for in a graph.
+fn decompose<const N: usize>(
+    name: &'static str,
+    operation: impl tape::Label,
+    x: &Array,
+    body: impl FnOnce(&Array) -> Result<[Array; N]>,
+) -> Result<[Array; N]> {
+    let traced = |a: &Array| tape::traced(|| operation, &[a], || body(a));
+    crate::array::operator(name, &[x], || in_working_dtype(x, traced))
 }

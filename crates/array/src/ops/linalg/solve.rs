@@ -5,8 +5,7 @@ use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, rules};
 
 use super::cofactors::cofactor_matrices;
 use super::{
-    Triangle, identity, in_working_dtype, per_matrix, run_linalg, squares, stacked, triangle_of,
-    turned,
+    Triangle, decompose, identity, per_matrix, run_linalg, squares, stacked, triangle_of, turned,
 };
 use crate::array::operator;
 use crate::ops::reduce::{mean_dtype, working_dtype};
@@ -26,6 +25,17 @@ pub fn solution_shape<E: Extent>(a: &[E], b: &[E]) -> Result<Dims<E>> {
     );
     let n = rows.and_then(|rows| rows.unify(n)).unwrap_or(n);
     rules::matmul(&stacked(stack, &[n, n]), b)
+}
+
+tape::operations! {
+    /// See [`Array::solve`] and [`Array::solve_triangular`].
+    Solve = "solve" { triangle: Option<Triangle> } => |[a, b]| Solver(triangle).solve(a, b);
+    /// See [`Array::inverse`].
+    Inverse = "inverse" {} => |[a]| a.inverse();
+    /// See [`Array::det`].
+    Determinant = "det" {} => |[a]| a.det();
+    /// See [`Array::slogdet`].
+    LogDeterminant = "slogdet" {} => |[a]| a.slogdet().map(<[_; 2]>::from);
 }
 
 impl Array {
@@ -70,7 +80,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn inverse(&self) -> Result<Self> {
-        let [result] = operator("inverse", &[self], || in_working_dtype(self, inverse))?;
+        let [result] = decompose("inverse", Inverse {}, self, inverse)?;
         Ok(result)
     }
 
@@ -82,7 +92,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn det(&self) -> Result<Self> {
-        let [result] = operator("det", &[self], || in_working_dtype(self, determinant))?;
+        let [result] = decompose("det", Determinant {}, self, determinant)?;
         Ok(result)
     }
 
@@ -96,10 +106,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn slogdet(&self) -> Result<(Self, Self)> {
-        operator("slogdet", &[self], || {
-            in_working_dtype(self, log_determinant)
-        })
-        .map(Into::into)
+        decompose("slogdet", LogDeterminant {}, self, log_determinant).map(Into::into)
     }
 }
 
@@ -151,7 +158,8 @@ impl Solver {
         let shape = solution_shape(a.shape(), b.shape())?;
         let (stack, each) = shape.split_at(shape.len() - 2);
         let forward = || run_linalg(self.name(), linalg, &[a, b], stack, [each]).map(|[x]| x);
-        tape::record(self.name(), &[a, b], forward, |entry, x| {
+        let label = || Solve { triangle: self.0 };
+        tape::record_op(label, self.name(), &[a, b], forward, |entry, x| {
             entry.gradients(&[a, x], move |pass, kept| {
                 let grad_b = self
                     .transposed()

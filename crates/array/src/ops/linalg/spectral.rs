@@ -4,11 +4,22 @@ use ndweave_kernel::Linalg;
 use ndweave_layout::Result;
 
 use super::{
-    Basis, identity, in_working_dtype, matrices, reciprocal_or_zero, run_linalg, squares,
-    thin_part, turned,
+    Basis, decompose, identity, in_working_dtype, matrices, reciprocal_or_zero, run_linalg,
+    squares, thin_part, turned,
 };
 use crate::array::operator;
 use crate::{Array, tape};
+
+tape::operations! {
+    /// The eigenvalues, and the eigenvectors as rows.
+    Eigh = "eigh" {} => |[a]| decompose("eigh", Eigh {}, a, eigh);
+    /// See [`Array::eigvalsh`].
+    Eigenvalues = "eigvalsh" {} => |[a]| a.eigvalsh();
+    /// The singular values, and then the two bases.
+    Svd = "svd" { basis: Basis } => |[a]| a.svd(basis).map(|(u, s, vt)| [s, u, vt]);
+    /// See [`Array::svdvals`].
+    SingularValues = "svdvals" {} => |[a]| a.svdvals();
+}
 
 impl Array {
     /// The eigenvalues of each symmetric matrix, ascending, and a matrix with the eigenvectors as its
@@ -25,7 +36,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn eigh(&self) -> Result<(Self, Self)> {
-        let [values, rows] = operator("eigh", &[self], || in_working_dtype(self, eigh))?;
+        let [values, rows] = decompose("eigh", Eigh {}, self, eigh)?;
         Ok((values, turned(&rows)?))
     }
 
@@ -41,8 +52,12 @@ impl Array {
         let values = |a: &Array| {
             let (stack, n) = squares(a.shape())?;
             match tape::watches([a]) {
-                true => eigh(a).map(|[values, _]| [values]),
-                false => run_linalg("eigvalsh", Linalg::Eigh, &[a], stack, [&[n]]),
+                true => tape::traced(|| Eigh {}, &[a], || eigh(a)).map(|[values, _]| [values]),
+                false => tape::traced(
+                    || Eigenvalues {},
+                    &[a],
+                    || run_linalg("eigvalsh", Linalg::Eigh, &[a], stack, [&[n]]),
+                ),
             }
         };
         let [values] = operator("eigvalsh", &[self], || in_working_dtype(self, values))?;
@@ -63,7 +78,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn svd(&self, basis: Basis) -> Result<(Self, Self, Self)> {
-        let [s, u, vt] = operator("svd", &[self], || in_working_dtype(self, |a| svd(a, basis)))?;
+        let [s, u, vt] = decompose("svd", Svd { basis }, self, |a| svd(a, basis))?;
         Ok((u, s, vt))
     }
 
@@ -78,8 +93,12 @@ impl Array {
         let values = |a: &Array| {
             let (stack, [m, n]) = matrices(a.shape())?;
             match tape::watches([a]) {
-                true => svd(a, Basis::Thin).map(|[values, ..]| [values]),
-                false => run_linalg("svdvals", Linalg::Svd, &[a], stack, [&[m.min(n)]]),
+                true => a.svd(Basis::Thin).map(|(_, values, _)| [values]),
+                false => tape::traced(
+                    || SingularValues {},
+                    &[a],
+                    || run_linalg("svdvals", Linalg::Svd, &[a], stack, [&[m.min(n)]]),
+                ),
             }
         };
         let [values] = operator("svdvals", &[self], || in_working_dtype(self, values))?;

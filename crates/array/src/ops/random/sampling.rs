@@ -32,6 +32,8 @@ pub(super) fn draw(
     formula
         .typed(&[&state, parameters].concat(), types)
         .evaluate_over(shape)
+        // A graph that held this call would repeat the very same numbers on every run.
+        .inspect(tape::forget_producer)
 }
 
 /// Runs the `body` of a distribution whose values are floats, and converts them to `dtype`. They

@@ -5,14 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use ndweave_layout::{DType, Dim, PartialShape, Result, checked_size, error};
+use ndweave_layout::{DType, PartialShape, Result, checked_size, error};
 
-use super::graph::Graph;
-use super::node::{Node, Work};
-use super::probe::Probe;
-use super::{Symbol, by_name};
-use crate::Meta;
 use crate::meta::with_demands;
+use crate::probe::Probe;
+use crate::{Graph, Meta, Node, Operator, Probing, Symbol, by_name};
 
 /// A node with more inputs has only its first few probed, since each probe reads them all.
 const MOST_PROBED: usize = 32;
@@ -21,36 +18,41 @@ const MOST_PROBED: usize = 32;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Inferred {
-    /// See [`Symbol::list_arguments`].
+    /// The variables that are not auxiliary states.
     pub arguments: Vec<Meta>,
-    /// See [`Symbol::list_outputs`].
+    /// The outputs.
     pub outputs: Vec<Meta>,
-    /// See [`Symbol::list_auxiliary_states`].
+    /// The variables in which operators keep a state.
     pub auxiliary_states: Vec<Meta>,
 }
 
 /// Which part of a [`Meta`] is inferred. The other is left unknown, so it can cause no error.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Aspect {
+pub enum Aspect {
+    /// The shapes alone.
     Shapes,
+    /// The dtypes alone.
     DTypes,
+    /// Shapes and dtypes.
     Both,
 }
 
-pub(crate) struct Inference<'a> {
-    graph: &'a Graph,
+/// What has been inferred for a graph.
+pub struct Inference<'a, O> {
+    graph: &'a Graph<O>,
     aspect: Aspect,
+    /// What is known of each value.
     pub values: Vec<Meta>,
-    /// The nodes that have something new around them.
+    /// The nodes to visit, because more is known of one of their inputs or results.
     waiting: BTreeSet<usize>,
 }
 
 /// Infers every value from what is given for each variable, or else declared for it.
-pub(crate) fn infer<'a>(
-    graph: &'a Graph,
+pub fn infer<'a, O: Operator>(
+    graph: &'a Graph<O>,
     given: &[Option<&Meta>],
     aspect: Aspect,
-) -> Result<Inference<'a>> {
+) -> Result<Inference<'a, O>> {
     let mut inference = Inference {
         graph,
         aspect,
@@ -59,9 +61,14 @@ pub(crate) fn infer<'a>(
     };
     for (value, given) in graph.variables().into_iter().zip(given) {
         let node = graph.maker(value);
-        let (declared, given) = (node.declared()?.0, given.cloned().unwrap_or_default());
-        // A declared shape is a hint, as in MXNet, where a model exported for one batch takes any.
-        let shape = if given.shape.ndim_is_known() {
+        let (declared, given) = (node.declaration()?, given.cloned().unwrap_or_default());
+        let (is_exact, declared) = (declared.is_exact, declared.meta);
+        if is_exact {
+            declared
+                .check_exact(&given)
+                .map_err(|error| node.blame(error))?;
+        }
+        let shape = if given.shape.ndim_is_known() && !is_exact {
             given.shape
         } else {
             declared.shape
@@ -85,7 +92,7 @@ pub(crate) fn infer<'a>(
     Ok(inference)
 }
 
-impl Inference<'_> {
+impl<O: Operator> Inference<'_, O> {
     /// Adds to what is known of a value. Returns `false` if the shapes conflict.
     fn learn(&mut self, value: usize, more: &Meta) -> bool {
         let known = &self.values[value];
@@ -109,8 +116,8 @@ impl Inference<'_> {
         true
     }
 
-    /// Sweeps forwards and backwards in turn, so that a node with many values sees their news at once.
-    /// What follows from the inputs is known first, before anything is guessed.
+    /// Sweeps forwards and backwards in turn, so that a node with many inputs is visited once after
+    /// all of them have changed. The forward sweep comes first, since it needs no guesses.
     fn settle(&mut self) -> Result<()> {
         while !self.waiting.is_empty() {
             let mut from = 0;
@@ -143,6 +150,7 @@ impl Inference<'_> {
         Ok(())
     }
 
+    /// What is known of these values.
     pub fn of(&self, values: &[usize]) -> Vec<Meta> {
         values
             .iter()
@@ -150,15 +158,11 @@ impl Inference<'_> {
             .collect()
     }
 
-    fn visit(&mut self, at: usize, node: &Node) -> Result<()> {
+    fn visit(&mut self, at: usize, node: &Node<O>) -> Result<()> {
         let (sources, results) = (&self.graph.inputs[at], self.graph.outputs(at));
         let inputs = self.of(sources);
-        let (outputs, demands) = match &node.work {
-            Work::Custom(custom) => custom
-                .infer(&inputs)
-                .map(|(outputs, learnt)| (outputs, learnt.into_iter().enumerate().collect()))?,
-            _ => with_demands(&inputs, || node.infer(&inputs))?,
-        };
+        let operator = &node.operator;
+        let (outputs, demands) = with_demands(&inputs, || operator.infer(&inputs))?;
         for (value, output) in results.clone().zip(&outputs) {
             if !self.learn(value, output) {
                 let needed = &self.values[value].shape;
@@ -169,34 +173,35 @@ impl Inference<'_> {
             }
         }
         let outputs = self.values[results].to_vec();
-        // As in MXNet, a layer says nothing of its weights while its data is a mystery.
-        let has_clue = inputs
+        // A layer's weights stay unknown until the rank of its data or of a result is known.
+        let has_rank = inputs
             .iter()
             .take(1)
             .chain(&outputs)
             .any(|it| it.shape.ndim_is_known());
         for (input, demand) in demands {
-            let shape = if has_clue {
+            let shape = if has_rank {
                 demand.shape
             } else {
                 PartialShape::UNKNOWN
             };
             self.learn(sources[input], &Meta { shape, ..demand });
         }
-        let Work::Row(row, _) = node.work else {
+        let probing = operator.probing();
+        if probing == Probing::Never {
             return Ok(());
-        };
+        }
         let mut probe = Probe {
-            node,
+            rule: &|inputs| operator.infer(inputs),
             inputs: self.of(sources),
             outputs,
         };
-        if has_clue {
-            probe.share_out_parameters();
+        if has_rank {
+            operator.infer_inputs(&mut probe.inputs, &probe.outputs);
             (0..sources.len().min(MOST_PROBED)).for_each(|input| probe.find_shape(input));
         }
         if self.aspect != Aspect::Shapes {
-            probe.find_dtypes(row.arity);
+            probe.find_dtypes(probing == Probing::UniformInputs);
         }
         for (&value, found) in sources.iter().zip(&probe.inputs) {
             self.learn(value, found);
@@ -209,64 +214,9 @@ impl Inference<'_> {
     }
 }
 
-impl Probe<'_> {
-    /// The directions of a recurrent layer's first weights have one length, which no rule can say.
-    fn share_out_parameters(&mut self) {
-        let length = |meta: &Meta| {
-            meta.shape
-                .known()
-                .filter(|it| it.len() == 1)
-                .map(|it| it[0])
-        };
-        let total =
-            length(&self.outputs[0]).filter(|_| self.node.operator() == "_rnn_param_concat");
-        let known: Vec<_> = self.inputs.iter().filter_map(length).collect();
-        let rest = total.and_then(|total| {
-            known
-                .iter()
-                .try_fold(total, |rest, &it| rest.checked_sub(it))
-        });
-        if let (Some(rest), 2) = (rest, self.inputs.len() - known.len()) {
-            let half = PartialShape(Some([Dim::from(rest / 2)][..].into()));
-            let unknown = self
-                .inputs
-                .iter_mut()
-                .filter(|input| length(input).is_none());
-            unknown.for_each(|input| input.shape = half.clone());
-        }
-    }
-}
-
-impl Symbol {
+impl<O: Operator> Symbol<O> {
     /// All that follows from what is `known` of some variables, forwards and backwards.
-    ///
-    /// ```
-    /// # use ndweave_array::*; use ndweave_mxnet::*; use ndweave_layout::*;
-    /// let layer = Symbol::apply("FullyConnected", "fc", &[&Symbol::variable("x")], &[("num_hidden", 3.into())])?;
-    /// let any_batch = PartialShape::from_iter([None, Some(8)]);
-    /// let inferred = layer.infer(&[("x", Meta { shape: any_batch, dtype: Some(DType::F16) })])?;
-    /// assert_eq!(inferred.arguments[1], Meta::known(&[3, 8], DType::F16));
-    /// assert_eq!(inferred.outputs[0].shape.to_string(), "(?, 3)");
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn infer(&self, known: &[(&str, Meta)]) -> Result<Inferred> {
-        self.infer_aspect(known, Aspect::Both)
-    }
-
-    /// As [`Symbol::infer`], for the shapes alone or the dtypes alone.
-    #[doc(hidden)]
-    pub fn infer_either(&self, known: &[(&str, Meta)], wants_shapes: bool) -> Result<Inferred> {
-        self.infer_aspect(
-            known,
-            if wants_shapes {
-                Aspect::Shapes
-            } else {
-                Aspect::DTypes
-            },
-        )
-    }
-
-    fn infer_aspect(&self, known: &[(&str, Meta)], aspect: Aspect) -> Result<Inferred> {
+    pub fn infer(&self, known: &[(&str, Meta)], aspect: Aspect) -> Result<Inferred> {
         let graph = Graph::of(self);
         let given = by_name(&graph.names(&graph.variables()), known)
             .map_err(|error| error.named("infer"))?;

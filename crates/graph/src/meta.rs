@@ -8,7 +8,7 @@ use ndweave_layout::{DType, Dim, Dims, PartialShape, Result, Tuple, ensure};
 /// A shape and a dtype, each of which may be partly or wholly unknown.
 ///
 /// ```
-/// # use ndweave_array::*; use ndweave_mxnet::Meta;
+/// # use ndweave_array::*; use ndweave_graph::Meta;
 /// assert_eq!(Meta::from(&Array::ones(&[2], DType::U8)?), Meta::known(&[2], DType::U8));
 /// assert!(!Meta::default().shape.ndim_is_known());
 /// # Ok::<(), Error>(())
@@ -29,16 +29,17 @@ thread_local! {
     static LISTENER: RefCell<Option<(std::ops::Range<usize>, Demands)>> = const { RefCell::new(None) };
 }
 
-/// Runs a rule on `inputs`, and notes what it [demands](Meta::demand) of them. So the checks that
-/// refuse a wrong weight also tell a graph the right one.
+/// Runs a rule on `inputs`, and collects what it [demands](Meta::demand) of them. A rule already
+/// checks the shapes of its weights, so this infers them without a second rule.
 pub(crate) fn with_demands<R>(
     inputs: &[Meta],
     rule: impl FnOnce() -> Result<R>,
 ) -> Result<(R, Demands)> {
     let range = inputs.as_ptr_range();
-    LISTENER.set(Some((range.start.addr()..range.end.addr(), Vec::new())));
+    // A user's rule may infer a graph of its own, so the outer listener is put back afterwards.
+    let outer = LISTENER.replace(Some((range.start.addr()..range.end.addr(), Vec::new())));
     let outcome = rule();
-    let demands = LISTENER.take().unwrap_or_default().1;
+    let demands = LISTENER.replace(outer).unwrap_or_default().1;
     Ok((outcome?, demands))
 }
 
@@ -57,9 +58,11 @@ impl Meta {
         }
     }
 
-    /// Says what this input is, unless a graph knows otherwise. It checks nothing.
+    /// Called by a shape rule on one of its inputs, to tell graph inference what that input must be.
+    /// It checks nothing, and has no effect in an eager call.
     #[inline]
-    pub(crate) fn demand(&self, demand: impl FnOnce() -> Self) {
+    #[doc(hidden)]
+    pub fn demand(&self, demand: impl FnOnce() -> Self) {
         if self.shape.shape_is_known() && self.dtype.is_some() {
             return;
         }
@@ -72,14 +75,18 @@ impl Meta {
         });
     }
 
-    pub(crate) fn demand_shape(&self, dims: &[Dim]) {
+    /// [`Meta::demand`], for the shape alone.
+    #[doc(hidden)]
+    pub fn demand_shape(&self, dims: &[Dim]) {
         self.demand(|| Self {
             shape: Dims::from_slice(dims).into(),
             dtype: None,
         });
     }
 
-    pub(crate) fn demand_dtype(&self, dtype: Option<DType>) {
+    /// [`Meta::demand`], for the dtype alone.
+    #[doc(hidden)]
+    pub fn demand_dtype(&self, dtype: Option<DType>) {
         self.demand(|| Self {
             dtype,
             ..Self::default()
@@ -87,7 +94,8 @@ impl Meta {
     }
 
     /// The same dtype, with the shape that `rule` gives once the rank is known.
-    pub(crate) fn reshaped(&self, rule: impl FnOnce(&[Dim]) -> Result<Dims<Dim>>) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn reshaped(&self, rule: impl FnOnce(&[Dim]) -> Result<Dims<Dim>>) -> Result<Self> {
         Ok(Self {
             shape: PartialShape(self.shape.dims().map(rule).transpose()?),
             dtype: self.dtype,
@@ -95,7 +103,8 @@ impl Meta {
     }
 
     /// The same dtype, with the shape that `rule` gives once both ranks are known.
-    pub(crate) fn reshaped_with(
+    #[doc(hidden)]
+    pub fn reshaped_with(
         &self,
         other: &Self,
         rule: impl FnOnce(&[Dim], &[Dim]) -> Result<Dims<Dim>>,
@@ -113,7 +122,8 @@ impl Meta {
     }
 
     /// As `reshaped_with`, in the promoted dtype.
-    pub(crate) fn combined(
+    #[doc(hidden)]
+    pub fn combined(
         &self,
         other: &Self,
         rule: impl FnOnce(&[Dim], &[Dim]) -> Result<Dims<Dim>>,
@@ -126,7 +136,8 @@ impl Meta {
     }
 
     /// Two arrays of one shape, in the promoted dtype. Either can reveal the shape.
-    pub(crate) fn unified(&self, other: &Self) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn unified(&self, other: &Self) -> Result<Self> {
         let both = self.combined(other, ndweave_layout::rules::same)?;
         let shape = both
             .shape
@@ -144,7 +155,8 @@ impl Meta {
     }
 
     /// Checks that the input `name` can have the shape `needed`. An error gives any `reason` for it.
-    pub(crate) fn expect(&self, name: &str, needed: &[Dim], reason: Option<&str>) -> Result<()> {
+    #[doc(hidden)]
+    pub fn expect(&self, name: &str, needed: &[Dim], reason: Option<&str>) -> Result<()> {
         let fits = |dims| ndweave_layout::rules::same(dims, needed).is_ok();
         ensure!(
             self.shape.dims().is_none_or(fits),
@@ -158,8 +170,28 @@ impl Meta {
         Ok(())
     }
 
+    /// Words for a message, such as "float32 of shape (2, 3)".
+    pub(crate) fn describe(&self) -> String {
+        let dtype = self.dtype.map_or("an array", DType::name);
+        format!("{dtype} of shape {}", self.shape)
+    }
+
+    /// Refuses what is `given` for a variable that is declared to be exactly this.
+    pub(crate) fn check_exact(&self, given: &Self) -> Result<()> {
+        ensure!(
+            self.shape.unify(&given.shape).is_some()
+                && given.dtype.is_none_or(|it| Some(it) == self.dtype),
+            Shape,
+            "the graph was recorded with {} here, and was given {}; record it again with such an input",
+            self.describe(),
+            given.describe()
+        );
+        Ok(())
+    }
+
     /// The same shape, in `dtype`.
-    pub(crate) fn of(self, dtype: DType) -> Self {
+    #[doc(hidden)]
+    pub fn of(self, dtype: DType) -> Self {
         Self {
             dtype: Some(dtype),
             ..self
@@ -167,7 +199,8 @@ impl Meta {
     }
 
     /// The same shape, in the dtype that `rule` gives.
-    pub(crate) fn retyped(self, rule: impl FnOnce(DType) -> DType) -> Self {
+    #[doc(hidden)]
+    pub fn retyped(self, rule: impl FnOnce(DType) -> DType) -> Self {
         Self {
             dtype: self.dtype.map(rule),
             ..self

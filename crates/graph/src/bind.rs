@@ -6,42 +6,34 @@ use ndweave_array::autograd::GradReq;
 use ndweave_array::{Array, Storage};
 use ndweave_layout::{Result, error};
 
-use super::executor::{Gradient, blank};
-use super::graph::Graph;
-use super::infer::{Aspect, infer};
-use super::{CachedOp, Executor, Symbol, abridged, by_name};
-use crate::Meta;
+use crate::executor::blank;
+use crate::{
+    Aspect, CachedOp, Executor, GradientTarget, Graph, Meta, Operator, Symbol, abridged, by_name,
+    infer,
+};
 
 /// Whether every use of a variable gives it a row-sparse gradient.
-fn has_sparse_gradient(graph: &Graph, value: usize, storage_of: impl Fn(usize) -> Storage) -> bool {
+fn has_sparse_gradient(graph: &Graph<impl Operator>, value: usize, storages: &[Storage]) -> bool {
     let is_sparse = |&reader: &usize| {
-        let (node, inputs) = (&graph.nodes[reader], &graph.inputs[reader]);
-        inputs.get(1) == Some(&value)
-            && match node.operator() {
-                "dot" => {
-                    storage_of(inputs[0]) == Storage::Csr
-                        && node.attribute("transpose_b") == Some(false)
-                }
-                name => {
-                    name == "_contrib_SparseEmbedding"
-                        || node.attribute("sparse_grad") == Some(true)
-                }
-            }
+        let (operator, inputs) = (&graph.nodes[reader].operator, &graph.inputs[reader]);
+        let storages: Vec<_> = inputs.iter().map(|&input| storages[input]).collect();
+        (0..inputs.len())
+            .any(|at| inputs[at] == value && operator.has_sparse_gradient(at, &storages))
     };
     !graph.readers[value].is_empty() && graph.readers[value].iter().all(is_sparse)
 }
 
-impl Symbol {
+impl<O: Operator> Symbol<O> {
     /// Binds arrays to the arguments and the auxiliary states, in the order in which they are
     /// listed. Each argument has an array for its gradient, or none. See [`Executor`].
     pub fn bind(
         &self,
         arguments: &[Array],
-        gradients: &[Gradient],
+        gradients: &[GradientTarget],
         auxiliary_states: &[Array],
-    ) -> Result<Executor> {
+    ) -> Result<Executor<O>> {
         Executor::new(
-            Arc::new(CachedOp::new(self)?),
+            Arc::new(CachedOp::new(self)),
             arguments.to_vec(),
             gradients.to_vec(),
             auxiliary_states.to_vec(),
@@ -49,24 +41,14 @@ impl Symbol {
     }
 
     /// Binds new zeros, whose shapes and dtypes follow from what is `known`. An argument gets a
-    /// gradient as `request` says for its name. See [`Executor`].
+    /// gradient as `request` says for its name. `storages` overrides what variables declare.
     pub fn simple_bind(
-        &self,
-        known: &[(&str, Meta)],
-        request: impl Fn(&str) -> GradReq,
-    ) -> Result<Executor> {
-        self.simple_bind_in(known, &[], &request)
-    }
-
-    /// As [`Symbol::simple_bind`], with storage types for some variables.
-    #[doc(hidden)]
-    pub fn simple_bind_in(
         &self,
         known: &[(&str, Meta)],
         storages: &[(&str, Storage)],
         request: &dyn Fn(&str) -> GradReq,
-    ) -> Result<Executor> {
-        let plan = Arc::new(CachedOp::new(self)?);
+    ) -> Result<Executor<O>> {
+        let plan = Arc::new(CachedOp::new(self));
         let (graph, variables) = (&plan.graph, plan.graph.variables());
         let names = graph.names(&variables);
         let named = |error: ndweave_layout::Error| error.named("simple_bind");
@@ -77,7 +59,9 @@ impl Symbol {
             .iter()
             .zip(by_name(&names, storages).map_err(named)?)
         {
-            storage[value] = given.copied().unwrap_or(graph.maker(value).declared()?.1);
+            storage[value] = given
+                .copied()
+                .unwrap_or(graph.maker(value).declaration()?.storage);
         }
         let unknown = variables
             .iter()
@@ -104,7 +88,7 @@ impl Symbol {
         let gradient = |&value: &usize| match request(&graph.maker(value).name) {
             GradReq::Null => Ok(None),
             request => {
-                let is_sparse = has_sparse_gradient(graph, value, |it| storage[it]);
+                let is_sparse = has_sparse_gradient(graph, value, &storage);
                 Ok(Some((
                     zeros(
                         value,

@@ -3,22 +3,21 @@
 //! A rule is written forwards only. To learn of an input, likely values are tried, and one counts
 //! as known if the rule accepts it and refuses its neighbours. So no operator needs a second rule.
 
-use ndweave_layout::{DType, Dim, Dims, PartialShape};
+use ndweave_layout::{DType, Dim, Dims, PartialShape, Result};
 
-use super::node::Node;
-use crate::{Arity, Meta};
+use crate::Meta;
 
 /// No operator insists on a higher rank, unless its other arrays have one.
 const COMMON_RANKS: usize = 6;
-/// An extent that no small factor refuses to divide.
+/// An extent that every number up to 16 divides, so that strides and groups accept it.
 const ROUND: usize = 720_720;
 
-/// What an operator on images may take besides one channel.
+/// The numbers of channels, other than 1, that an operator on images may accept.
 const CHANNELS: [usize; 2] = [3, 4];
 
-/// A node, and what is known around it.
-pub(super) struct Probe<'a> {
-    pub node: &'a Node,
+/// An operator's rule, and what is known of its inputs and results.
+pub(crate) struct Probe<'a> {
+    pub rule: &'a dyn Fn(&[Meta]) -> Result<Vec<Meta>>,
     pub inputs: Vec<Meta>,
     pub outputs: Vec<Meta>,
 }
@@ -27,7 +26,7 @@ impl Probe<'_> {
     /// The rule's results if the input had this shape, unless it refuses.
     fn results(&mut self, input: usize, dims: Dims<Dim>) -> Option<Vec<Meta>> {
         let known = std::mem::replace(&mut self.inputs[input].shape, dims.into());
-        let results = self.node.infer(&self.inputs);
+        let results = (self.rule)(&self.inputs);
         self.inputs[input].shape = known;
         results.ok()
     }
@@ -140,21 +139,21 @@ impl Probe<'_> {
         let result = |dtype| {
             let mut inputs = vec![Meta::default().of(DType::F32); self.inputs.len()];
             inputs[input].dtype = Some(dtype);
-            self.node
-                .infer(&inputs)
+            (self.rule)(&inputs)
                 .ok()
                 .and_then(|results| results[0].dtype)
         };
         result(DType::F64) == Some(DType::F64) && result(DType::F32) == Some(DType::F32)
     }
 
-    /// MXNet has one dtype for all of a node's values, but for those that only choose among others.
-    pub fn find_dtypes(&mut self, arity: Arity) {
+    /// Inputs that decide the result's dtype are taken to share it. Any other, such as an index or a
+    /// mask, gets the dtype of the first input if that is a float.
+    pub fn find_dtypes(&mut self, are_uniform: bool) {
         if self.inputs.iter().all(|input| input.dtype.is_some()) {
             return;
         }
         let leads: Vec<_> = (0..self.inputs.len())
-            .map(|input| arity == Arity::Variadic || self.leads(input))
+            .map(|input| are_uniform || self.leads(input))
             .collect();
         let leaders = self.inputs.iter().zip(&leads).filter(|(_, leads)| **leads);
         let common = leaders
@@ -168,7 +167,7 @@ impl Probe<'_> {
     }
 }
 
-/// Where the line that is `near` at `round` and `far` at twice that is `wanted`.
+/// Solves `f(x) = wanted` for the linear `f` with `f(round) = near` and `f(2 * round) = far`.
 fn solve(round: usize, near: usize, far: usize, wanted: usize) -> Option<usize> {
     let [near, far, wanted, round] = [near, far, wanted, round].map(|it| it as i128);
     (round + ((wanted - near) * round).checked_div(far - near)?)

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use ndweave_layout::Result;
 use rustc_hash::FxHashMap;
 
-use super::Symbol;
-use super::node::{Node, Port};
+use crate::{Node, Operator, Port, Symbol};
 
-pub(crate) struct Graph {
-    /// In the order of a depth-first search, which is the order of MXNet's arguments.
-    pub nodes: Vec<Arc<Node>>,
+/// A symbol's nodes in topological order. A *value* is the number of one result of one node.
+pub struct Graph<O> {
+    /// In the order of a depth-first search, which is also the order of the arguments.
+    pub nodes: Vec<Arc<Node<O>>>,
     /// The values that each node reads.
     pub inputs: Vec<Vec<usize>>,
+    /// The values that are the symbol's outputs.
     pub heads: Vec<usize>,
     /// The node that makes each value.
     pub makers: Vec<usize>,
@@ -23,8 +24,9 @@ pub(crate) struct Graph {
     starts: Vec<usize>,
 }
 
-impl Graph {
-    pub fn of(symbol: &Symbol) -> Self {
+impl<O: Operator> Graph<O> {
+    /// Lists the nodes that the symbol depends on.
+    pub fn of(symbol: &Symbol<O>) -> Self {
         let mut graph = Self {
             nodes: Vec::new(),
             inputs: Vec::new(),
@@ -33,18 +35,18 @@ impl Graph {
             readers: Vec::new(),
             starts: vec![0],
         };
-        let mut starts = FxHashMap::<*const Node, usize>::default();
+        let mut starts = FxHashMap::<*const Node<O>, usize>::default();
         for head in &symbol.ports {
             let mut path = vec![(&head.node, head.node.inputs.iter())];
             while let Some((node, rest)) = path.last_mut() {
                 let node = *node;
-                let is_new = |node: &Arc<Node>| !starts.contains_key(&Arc::as_ptr(node));
+                let is_new = |node: &Arc<Node<O>>| !starts.contains_key(&Arc::as_ptr(node));
                 if !is_new(node) {
                     path.pop();
                 } else if let Some(next) = rest.find(|port| is_new(&port.node)) {
                     path.push((&next.node, next.node.inputs.iter()));
                 } else {
-                    let value = |port: &Port| starts[&Arc::as_ptr(&port.node)] + port.index;
+                    let value = |port: &Port<O>| starts[&Arc::as_ptr(&port.node)] + port.index;
                     let inputs = node.inputs.iter().map(value).collect();
                     starts.insert(Arc::as_ptr(node), graph.makers.len());
                     graph.push(node, inputs);
@@ -57,7 +59,7 @@ impl Graph {
         graph
     }
 
-    fn push(&mut self, node: &Arc<Node>, inputs: Vec<usize>) {
+    fn push(&mut self, node: &Arc<Node<O>>, inputs: Vec<usize>) {
         let (at, values) = (self.nodes.len(), self.makers.len() + node.outputs);
         inputs
             .iter()
@@ -74,7 +76,8 @@ impl Graph {
         self.starts[node]..self.starts[node + 1]
     }
 
-    pub fn maker(&self, value: usize) -> &Arc<Node> {
+    /// The node that makes a value.
+    pub fn maker(&self, value: usize) -> &Arc<Node<O>> {
         &self.nodes[self.makers[value]]
     }
 
@@ -89,7 +92,7 @@ impl Graph {
         let mut is_state = vec![false; self.makers.len()];
         for (node, inputs) in self.nodes.iter().zip(&self.inputs) {
             for (input, &value) in inputs.iter().enumerate() {
-                is_state[value] |= node.is_state(input);
+                is_state[value] |= node.operator.is_state(input);
             }
         }
         self.variables()
@@ -97,6 +100,7 @@ impl Graph {
             .partition(|&value| !is_state[value])
     }
 
+    /// The names of the nodes that make these values.
     pub fn names(&self, variables: &[usize]) -> Vec<String> {
         variables
             .iter()
@@ -104,12 +108,13 @@ impl Graph {
             .collect()
     }
 
-    /// A symbol in which each node gives way to what `replace` makes of it and its new inputs.
+    /// A new symbol, in which each node is replaced. `replace` gets the node's position and the
+    /// replacements of its inputs, and gives those of its results.
     pub fn rewrite(
         &self,
-        mut replace: impl FnMut(usize, Vec<Port>) -> Result<Vec<Port>>,
-    ) -> Result<Symbol> {
-        let mut ports: Vec<Port> = Vec::with_capacity(self.makers.len());
+        mut replace: impl FnMut(usize, Vec<Port<O>>) -> Result<Vec<Port<O>>>,
+    ) -> Result<Symbol<O>> {
+        let mut ports: Vec<Port<O>> = Vec::with_capacity(self.makers.len());
         for (at, inputs) in self.inputs.iter().enumerate() {
             let inputs = inputs.iter().map(|&value| ports[value].clone()).collect();
             ports.extend(replace(at, inputs)?);
@@ -124,7 +129,7 @@ impl Graph {
     }
 
     /// A node's results in a copy of it that has these inputs.
-    pub fn copied(&self, node: usize, inputs: Vec<Port>) -> Vec<Port> {
+    pub fn copied(&self, node: usize, inputs: Vec<Port<O>>) -> Vec<Port<O>> {
         let node = &self.nodes[node];
         node.with_inputs(&node.name, inputs).ports()
     }

@@ -6,50 +6,38 @@ use ndweave_array::{Array, with_device};
 use ndweave_layout::{Result, ensure};
 use smallvec::SmallVec;
 
-use super::graph::Graph;
-use super::infer::{Aspect, infer};
-use super::node::Work;
-use super::{Symbol, abridged};
-use crate::Meta;
+use crate::{Aspect, Graph, Meta, Operator, Symbol, abridged, infer};
 
-/// Users' operators, by node.
-pub(super) type Customs = rustc_hash::FxHashMap<usize, Work>;
+/// The operators that have been [instantiated](Operator::instantiate), by the position of their node.
+pub(crate) type Instances<O> = rustc_hash::FxHashMap<usize, O>;
 
 /// The inputs, and what they imply for every value.
-type Inferred = (Vec<Meta>, Vec<Meta>);
+type InferredShapes = (Vec<Meta>, Vec<Meta>);
 
 /// A symbol, prepared to be called like an operator. It records gradients as one does, and frees
 /// each intermediate result at its last use.
-///
-/// ```
-/// # use ndweave_array::*; use ndweave_mxnet::*;
-/// let x = Symbol::variable("x");
-/// let square = CachedOp::new(&Symbol::apply("elemwise_mul", "square", &[&x, &x], &[])?)?;
-/// let three = Array::full(&[1], 3, DType::F32)?;
-/// three.attach_grad()?;
-/// autograd::record(|| square.call(&[&three]))?[0].backward()?;
-/// assert_eq!(three.grad().unwrap().item::<f32>()?, 6.);
-/// # Ok::<(), Error>(())
-/// ```
-pub struct CachedOp {
-    pub(crate) graph: Graph,
+pub struct CachedOp<O> {
+    /// The nodes.
+    pub graph: Graph<O>,
     variables: Vec<usize>,
-    steps: Vec<Step>,
+    /// The inputs that must have one shape and dtype, by position.
+    exact: Vec<(usize, Meta)>,
+    steps: Vec<PlannedNode>,
     /// Kept for the last inputs, if some node needs its shape to be inferred.
-    inferred: Mutex<Option<Arc<Inferred>>>,
+    inferred: Mutex<Option<Arc<InferredShapes>>>,
     has_open_nodes: bool,
 }
 
-struct Step {
+struct PlannedNode {
     node: usize,
     is_open: bool,
     /// The values that nothing needs afterwards.
     last_uses: SmallVec<[usize; 4]>,
 }
 
-impl CachedOp {
+impl<O: Operator> CachedOp<O> {
     /// Prepares a symbol.
-    pub fn new(symbol: &Symbol) -> Result<Self> {
+    pub fn new(symbol: &Symbol<O>) -> Self {
         let graph = Graph::of(symbol);
         let mut last_uses = vec![SmallVec::new(); graph.nodes.len()];
         let mut is_head = vec![false; graph.makers.len()];
@@ -62,23 +50,29 @@ impl CachedOp {
             if node.is_variable() {
                 continue;
             }
-            let is_open = node.open_shape().is_some();
-            steps.push(Step {
+            let is_open = node.operator.has_open_shape();
+            steps.push(PlannedNode {
                 node: at,
                 is_open,
                 last_uses,
             });
         }
-        Ok(Self {
-            variables: graph.variables(),
+        let variables = graph.variables();
+        let exact = variables.iter().enumerate().filter_map(|(at, &value)| {
+            let declaration = graph.maker(value).operator.declaration().ok()?;
+            declaration.is_exact.then_some((at, declaration.meta))
+        });
+        Self {
+            exact: exact.collect(),
+            variables,
             has_open_nodes: steps.iter().any(|step| step.is_open),
             inferred: Mutex::default(),
             graph,
             steps,
-        })
+        }
     }
 
-    fn infer(&self, inputs: &[&Array]) -> Result<Arc<Inferred>> {
+    fn infer(&self, inputs: &[&Array]) -> Result<Arc<InferredShapes>> {
         let given: Vec<_> = inputs.iter().map(|&input| Meta::from(input)).collect();
         let latest = || self.inferred.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(inferred) = latest().clone().filter(|inferred| inferred.0 == given) {
@@ -95,30 +89,29 @@ impl CachedOp {
 
     /// Computes the outputs from an array for each of [`Symbol::list_inputs`].
     pub fn call(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
-        self.call_with(inputs, &self.new_customs()?, &mut |_, _| ())
+        self.call_with(inputs, &self.instantiate()?, &mut |_, _| ())
     }
 
     /// A user's operator may keep a state from its forward to its backward pass, so each call and
     /// each executor has operators of its own.
-    pub(super) fn new_customs(&self) -> Result<Customs> {
+    pub(crate) fn instantiate(&self) -> Result<Instances<O>> {
         let nodes = self.graph.nodes.iter().enumerate();
-        let fresh = nodes.filter_map(|(at, node)| match &node.work {
-            Work::Custom(custom) => Some(
-                custom
-                    .afresh()
-                    .map(|it| (at, Work::Custom(it)))
+        let fresh = nodes.filter_map(|(at, node)| {
+            let instance = node.operator.instantiate().transpose()?;
+            Some(
+                instance
+                    .map(|it| (at, it))
                     .map_err(|error| node.blame(error)),
-            ),
-            _ => None,
+            )
         });
         fresh.collect()
     }
 
     /// `watch` sees each node's operands.
-    pub(super) fn call_with(
+    pub(crate) fn call_with(
         &self,
         inputs: &[&Array],
-        customs: &Customs,
+        instances: &Instances<O>,
         watch: &mut dyn FnMut(usize, &[&Array]),
     ) -> Result<Vec<Array>> {
         let (graph, given) = (&self.graph, inputs.len());
@@ -129,6 +122,10 @@ impl CachedOp {
             self.variables.len(),
             abridged(&graph.names(&self.variables))
         );
+        for (at, declared) in &self.exact {
+            let check = declared.check_exact(&inputs[*at].into());
+            check.map_err(|error| graph.maker(self.variables[*at]).blame(error))?;
+        }
         let inferred = self
             .has_open_nodes
             .then(|| self.infer(inputs))
@@ -140,7 +137,7 @@ impl CachedOp {
         let device = inputs
             .first()
             .map_or_else(ndweave_array::current_device, |it| it.device());
-        for Step {
+        for PlannedNode {
             node,
             is_open,
             last_uses,
@@ -155,8 +152,9 @@ impl CachedOp {
                 .filter(|_| *is_open)
                 .map(|it| &it.1[results.start].shape);
             watch(*node, &operands);
-            let work = customs.get(node).unwrap_or(&graph.nodes[*node].work);
-            let outputs = with_device(device, || graph.nodes[*node].run(work, &operands, shape))?;
+            let operator = instances.get(node).unwrap_or(&graph.nodes[*node].operator);
+            let outputs = with_device(device, || operator.run(&operands, shape))
+                .map_err(|error| graph.nodes[*node].blame(error))?;
             drop(operands);
             results
                 .zip(outputs)

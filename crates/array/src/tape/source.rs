@@ -1,0 +1,259 @@
+//! What [provenance](super::provenance) keeps: the calls that were made, and where their inputs came from.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use ndweave_layout::{DType, Layout};
+use smallvec::SmallVec;
+
+use super::node::Edge;
+use super::placement::Placement;
+use super::{Operation, Taped};
+use crate::Array;
+
+/// No backward pass frees the calls behind a constant, so a chain of them ends at this length.
+/// The constant at its end counts as an input.
+const LONGEST_CHAIN: u16 = 256;
+
+/// Says which operator a [`TracedCall`] ran. It is an [`Operation`], or a type of a dialect's own.
+pub trait Label: Any + Send + Sync {
+    /// A copy of the operation, unless only the dialect knows how to run it.
+    fn operation(&self) -> Option<Arc<dyn Operation>> {
+        None
+    }
+}
+
+impl<T: Operation + Clone> Label for T {
+    fn operation(&self) -> Option<Arc<dyn Operation>> {
+        Some(Arc::new(self.clone()))
+    }
+}
+
+/// Tells one set of values from every other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValueId {
+    /// The number of a node of the tape, and one of its outputs.
+    Node(u64, usize),
+    /// The number of a buffer.
+    Buffer(u64),
+    /// A result that went straight into another array.
+    Unstored,
+}
+
+/// One result of a [`TracedCall`].
+pub struct TracedOutput {
+    pub(super) id: ValueId,
+    /// Where it lies in its buffer.
+    pub layout: Layout,
+    /// Its dtype.
+    pub dtype: DType,
+}
+
+/// A call that was made while recording.
+pub struct TracedCall<L: ?Sized = dyn Label> {
+    /// What it read.
+    pub inputs: SmallVec<[Source; 2]>,
+    /// What it made.
+    pub outputs: SmallVec<[TracedOutput; 1]>,
+    /// The length of the longest chain of calls on constants that ends in this one.
+    pub(super) chain: u16,
+    /// Whether an input comes from the tape, directly or not.
+    pub(super) reads_tape: bool,
+    /// The operator.
+    pub label: L,
+}
+
+/// Where an array's values came from, at one moment.
+#[derive(Clone)]
+pub struct Source(pub(super) Values);
+
+#[derive(Clone)]
+pub(super) enum Values {
+    Recorded(Edge),
+    Constant(Box<Constant>),
+}
+
+#[derive(Clone)]
+pub(super) struct Constant {
+    pub id: ValueId,
+    pub layout: Layout,
+    pub dtype: DType,
+    /// The array that this one is a view of, if the view was taken while recording.
+    pub base: Option<Arc<Layout>>,
+    pub call: Option<Arc<TracedCall>>,
+}
+
+/// What made the array that a [`Source`] is a view of.
+pub enum Producer {
+    /// Nothing that is known: it is a variable, or it was there before the recording.
+    Input(ValueId),
+    /// A call, of which it is this output.
+    Call(Arc<TracedCall>, usize),
+    /// A step of the tape with this name, which has no [`Label`].
+    Unlabelled(&'static str),
+}
+
+/// The array that a [`Source`] is a view of.
+pub struct Base {
+    /// What made it.
+    pub producer: Producer,
+    /// Where it lies in its buffer.
+    pub layout: Layout,
+}
+
+impl Source {
+    /// That of the array as it is now.
+    #[inline]
+    pub(super) fn of(array: &Array) -> Self {
+        array.edge().map_or_else(
+            || Self::constant(array),
+            |edge| Self(Values::Recorded(edge)),
+        )
+    }
+
+    fn constant(array: &Array) -> Self {
+        let (number, call) = array.buffer().attach::<Taped>().provenance();
+        Self(Values::Constant(Box::new(Constant {
+            id: ValueId::Buffer(number),
+            layout: array.layout().clone(),
+            dtype: array.dtype(),
+            base: array.lineage().base().cloned(),
+            // Nothing announces a write to exposed memory.
+            call: call.filter(|_| !array.buffer().is_exposed()),
+        })))
+    }
+
+    /// That of an array that is about to be written, or has just been. A view that was taken
+    /// without recording reads as a constant, but a write through it does reach the tape.
+    pub(super) fn of_target(array: &Array) -> Self {
+        let Some(port) = array.family_port() else {
+            return Self::constant(array);
+        };
+        let view = Some(Box::new(array.layout().clone()));
+        Self(Values::Recorded(Edge { port, view }))
+    }
+
+    /// That of an array that was computed from a variable while recording.
+    pub fn of_recorded(array: &Array) -> Option<Self> {
+        Some(Self::of(array)).filter(Self::reads_tape)
+    }
+
+    pub(super) fn reads_tape(&self) -> bool {
+        match &self.0 {
+            Values::Recorded(_) => true,
+            Values::Constant(constant) => constant.call.as_ref().is_some_and(|it| it.reads_tape),
+        }
+    }
+
+    fn id(&self) -> ValueId {
+        match &self.0 {
+            Values::Recorded(edge) => ValueId::Node(edge.port.node.number, edge.port.output),
+            Values::Constant(constant) => constant.id,
+        }
+    }
+
+    /// The view that was read.
+    pub fn layout(&self) -> &Layout {
+        match &self.0 {
+            Values::Recorded(edge) => edge.layout(),
+            Values::Constant(constant) => &constant.layout,
+        }
+    }
+
+    /// Its dtype, which is also that of its base.
+    pub fn dtype(&self) -> DType {
+        match &self.0 {
+            Values::Recorded(edge) => edge.port.frame().dtype,
+            Values::Constant(constant) => constant.dtype,
+        }
+    }
+
+    pub(super) fn output(&self) -> TracedOutput {
+        TracedOutput {
+            id: self.id(),
+            layout: self.layout().clone(),
+            dtype: self.dtype(),
+        }
+    }
+
+    /// The same values, through another layout.
+    pub(super) fn viewed(mut self, layout: Layout) -> Self {
+        match &mut self.0 {
+            Values::Recorded(edge) => edge.view = Some(Box::new(layout)),
+            Values::Constant(constant) => constant.layout = layout,
+        }
+        self
+    }
+
+    /// The operation that gives this view from an array that lies at `base`.
+    pub fn view_of(&self, base: &Layout) -> Option<Arc<dyn Operation>> {
+        super::placement::view_operation(self.layout(), base)
+    }
+
+    /// Finds the array that this is a view of.
+    pub fn base(&self) -> Base {
+        let view = self.layout();
+        let holds = |base: &Layout| view == base || Placement::of(view, base).is_some();
+        let output_of = |call: &Arc<TracedCall>| {
+            let index = call.outputs.iter().position(|output| {
+                (output.id, output.dtype) == (self.id(), self.dtype()) && holds(&output.layout)
+            })?;
+            Some(Base {
+                layout: call.outputs[index].layout.clone(),
+                producer: Producer::Call(call.clone(), index),
+            })
+        };
+        let (call, producer, layout) = match &self.0 {
+            Values::Constant(constant) => {
+                let base = constant.base.as_deref().filter(|base| holds(base));
+                let input = Producer::Input(constant.id);
+                (constant.call.clone(), input, base.unwrap_or(view))
+            }
+            Values::Recorded(Edge { port, .. }) => {
+                let step = port.node.with_body(|body| {
+                    let body = body.as_ref()?;
+                    Some((body.call.clone(), Producer::Unlabelled(body.plan.name)))
+                });
+                let (call, producer) = step.unwrap_or((None, Producer::Input(self.id())));
+                (call, producer, &port.frame().layout)
+            }
+        };
+        call.as_ref().and_then(output_of).unwrap_or_else(|| Base {
+            producer,
+            layout: layout.clone(),
+        })
+    }
+
+    /// Attaches the call that made this array. A result that is only a view of an input is skipped.
+    pub(super) fn attach(&self, array: &Array, call: &Arc<TracedCall>) {
+        let id = self.id();
+        match &self.0 {
+            Values::Recorded(Edge { port, .. }) => {
+                let is_older = |input: &Source| match input.id() {
+                    ValueId::Node(number, _) => number < port.node.number,
+                    _ => true,
+                };
+                if call.inputs.iter().all(is_older) {
+                    // Bound to a name, so that it is dropped after the node's lock is released.
+                    let _inner =
+                        (port.node).with_body(|body| body.as_mut()?.call.replace(call.clone()));
+                }
+            }
+            Values::Constant(_) if call.inputs.iter().any(|input| input.id() == id) => {}
+            Values::Constant(_) => attach_to_constant(array, call),
+        }
+    }
+}
+
+pub(super) fn attach_to_constant(array: &Array, call: &Arc<TracedCall>) {
+    let call = (call.chain < LONGEST_CHAIN && !array.is_sparse()).then(|| call.clone());
+    array.buffer().attach::<Taped>().set_call(call);
+}
+
+/// Makes a constant an input of any graph that reads it, whatever made it.
+#[inline]
+pub(crate) fn forget_producer(array: &Array) {
+    if let Some(taped) = array.buffer().attachment::<Taped>() {
+        taped.set_call(None);
+    }
+}
