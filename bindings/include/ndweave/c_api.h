@@ -1742,8 +1742,9 @@ int NDWNDArrayGetVar(NDArrayHandle handle, NDWVarHandle *out);
 int NDWVarFree(NDWVarHandle handle);
 
 // Queues `work`, to run on any thread after the earlier work on these variables and before the
-// later work. It may call `MXNDArrayGetData` on their arrays. If it fails, so do waits for what it
-// writes. `release`, unless it is null, gets `context` once, whether or not `work` has run.
+// later work. It may call `MXNDArrayGetData` on their arrays. If it fails, so does the next wait for
+// what it writes, which then has its old values. `release`, unless it is null, gets `context` once,
+// whether or not `work` has run.
 int NDWPushTask(NDWTask work,
                 void *context,
                 NDWRelease release,

@@ -185,7 +185,7 @@ unsafe fn get_shape<R: Code, T: Code>(
         rank,
         narrow(if is_unknown { -1 } else { shape.len() as i64 })?,
     )?;
-    put(out, Loan::new(Slot::Shape).list(extents))
+    put(out, Returned::new(Slot::Shape).list(extents))
 }
 
 /// The old form of `MXNDArrayGetShapeEx`, which refuses an unknown rank.

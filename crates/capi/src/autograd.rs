@@ -123,9 +123,9 @@ pub unsafe extern "C" fn MXAutogradBackwardEx(
         }
         let (gradients, storages) = (place(gradients)?, place(storages)?);
         let results = pass.grad(&arrays(variables, num_variables)?)?;
-        let mut loan = Loan::new(Slot::Arrays);
-        storages.write(loan.list(results.iter().map(storage_code).collect()));
-        gradients.write(loan.arrays(results));
+        let mut returned = Returned::new(Slot::Arrays);
+        storages.write(returned.list(results.iter().map(storage_code).collect()));
+        gradients.write(returned.arrays(results));
         Ok(())
     })
 }

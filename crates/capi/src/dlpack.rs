@@ -7,7 +7,7 @@ use ndweave_array::exchange::{Copying, Export};
 
 use crate::array::put_array;
 use crate::ffi::*;
-use crate::task::Lent;
+use crate::task::ClientContext;
 
 /// Waits for the array, and lends its memory until the tensor's deleter is called.
 #[unsafe(no_mangle)]
@@ -55,8 +55,8 @@ pub unsafe extern "C" fn MXNDArrayFromDLPackEx(
         );
         region.check(Copying::Never)?;
         let owner = match is_transient {
-            true => Lent(Box::into_raw(Box::new(*tensor)).cast(), Some(delete_copied)),
-            false => Lent(handle, tensor.deleter),
+            true => ClientContext(Box::into_raw(Box::new(*tensor)).cast(), Some(delete_copied)),
+            false => ClientContext(handle, tensor.deleter),
         };
         put_array(out, region.import(Copying::Never, Box::new(owner))?)
     })
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn NDWNDArrayFromMemory(
     out: *mut NDArrayHandle,
 ) -> c_int {
     guard("NDWNDArrayFromMemory", || {
-        let owner = Lent(context, release);
+        let owner = ClientContext(context, release);
         put_array(
             out,
             Array::from_raw_parts_on(

@@ -4,7 +4,7 @@ use ndweave_array::autograd::GradReq;
 use ndweave_mxnet::{Executor, Symbol};
 
 use crate::ffi::*;
-use crate::loan::put_text;
+use crate::returned::put_text;
 use crate::symbol::symbol;
 
 /// What an `ExecutorHandle` points to.
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn MXExecutorOutputs(
     guard("MXExecutorOutputs", || {
         let outputs = behind::<Bound>(handle)?.executor.outputs();
         put(count, outputs.len() as u32)?;
-        place(out)?.write(Loan::new(Slot::Arrays).arrays(outputs));
+        place(out)?.write(Returned::new(Slot::Arrays).arrays(outputs));
         Ok(())
     })
 }

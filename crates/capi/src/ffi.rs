@@ -10,8 +10,8 @@ use ndweave_layout::{ErrorKind, Shape, panic_message};
 pub use ndweave_layout::{ensure, error};
 
 pub use crate::array::{array, arrays, new_handle};
-use crate::loan::with_kept;
-pub use crate::loan::{Loan, Slot};
+use crate::returned::with_thread_results;
+pub use crate::returned::{Returned, Slot};
 pub use crate::types::*;
 
 /// Runs the body of a call. An error or a panic becomes -1 and this thread's last error.
@@ -49,13 +49,13 @@ fn fail(name: &'static str, error: Error) -> c_int {
 }
 
 fn set_last_error(message: CString) {
-    with_kept(|kept| kept.error = message);
+    with_thread_results(|kept| kept.error = message);
 }
 
 /// The message of the latest call that failed on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn MXGetLastError() -> *const c_char {
-    with_kept(|kept| kept.error.as_ptr())
+    with_thread_results(|kept| kept.error.as_ptr())
 }
 
 /// The same as `MXGetLastError`.

@@ -41,17 +41,17 @@ unsafe fn put_saved(
     out_names: *mut *mut *const c_char,
 ) -> Result<()> {
     let (names, arrays) = names_and_arrays(saved);
-    let mut loan = Loan::new(Slot::Arrays);
+    let mut returned = Returned::new(Slot::Arrays);
     put(count, arrays.len() as u32)?;
     put(name_count, names.len() as u32)?;
-    put(out_names, loan.texts(&names))?;
-    place(out)?.write(loan.arrays(arrays));
+    put(out_names, returned.texts(&names))?;
+    place(out)?.write(returned.arrays(arrays));
     Ok(())
 }
 
 unsafe fn put_bytes(bytes: Vec<u8>, size: *mut usize, out: *mut *const c_char) -> Result<()> {
     put(size, bytes.len())?;
-    put(out, Loan::new(Slot::Bytes).list(bytes).cast())
+    put(out, Returned::new(Slot::Bytes).list(bytes).cast())
 }
 
 /// Saves arrays in MXNet's format, to a path or a URL. `keys` may be null.
@@ -171,7 +171,8 @@ struct Stream(NDWRead, *mut c_void);
 impl std::io::Read for Stream {
     fn read(&mut self, to: &mut [u8]) -> std::io::Result<usize> {
         let read = self.0.ok_or_else(|| std::io::Error::other(null()))?;
-        // SAFETY: the stream lives only within the call that was given the function.
+        // SAFETY: `to` is writable for the length that is passed. The client keeps its function and
+        // its context valid until the call that received them returns, and the stream ends within it.
         Ok(unsafe { read(self.1, to.as_mut_ptr().cast(), to.len()) }.min(to.len()))
     }
 }

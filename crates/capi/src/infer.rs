@@ -87,26 +87,27 @@ unsafe fn infer_shapes<N: TryFrom<usize> + Default, R: Code, T: Code>(
         known.iter().map(|it| shaped(it)).collect(),
         true,
     )?;
-    let mut loan = Loan::new(Slot::Inferred);
+    let mut returned = Returned::new(Slot::Inferred);
     for (metas, out) in lists.iter().zip(outs) {
         let (mut ranks, mut shapes) = (Vec::new(), Vec::new());
         for meta in metas {
             let codes = shape_to_codes(&meta.shape, is_np_shape());
             ranks.push(narrow(codes.as_ref().map_or(-1, |it| it.len() as i64))?);
             shapes.push(
-                loan.list(
-                    codes
-                        .into_iter()
-                        .flatten()
-                        .map(narrow)
-                        .collect::<Result<Vec<T>>>()?,
-                )
-                .cast_const(),
+                returned
+                    .list(
+                        codes
+                            .into_iter()
+                            .flatten()
+                            .map(narrow)
+                            .collect::<Result<Vec<T>>>()?,
+                    )
+                    .cast_const(),
             );
         }
         put(out.0, metas.len().try_into().unwrap_or_default())?;
-        put(out.1, loan.list(ranks))?;
-        put(out.2, loan.list(shapes))?;
+        put(out.1, returned.list(ranks))?;
+        put(out.2, returned.list(shapes))?;
     }
     put(
         complete,
@@ -325,7 +326,7 @@ pub unsafe extern "C" fn MXSymbolInferType(
             .map(|&code| typed(code))
             .collect::<Result<_>>()?;
         let lists = infer(&symbol(handle)?, keys, known, false)?;
-        let mut loan = Loan::new(Slot::Inferred);
+        let mut returned = Returned::new(Slot::Inferred);
         for (metas, (count, out)) in
             lists
                 .iter()
@@ -334,7 +335,7 @@ pub unsafe extern "C" fn MXSymbolInferType(
             put(count, metas.len() as u32)?;
             put(
                 out,
-                loan.list(metas.iter().map(|it| dtype_code(it.dtype)).collect()),
+                returned.list(metas.iter().map(|it| dtype_code(it.dtype)).collect()),
             )?;
         }
         put(

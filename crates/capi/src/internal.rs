@@ -10,9 +10,9 @@ use crate::array::copy_into;
 use crate::ffi::*;
 
 /// It gives a result, unless it has written to `out`.
-pub type Internal = fn(&Call<'_>) -> Result<Option<Array>>;
+pub type Internal = fn(&InternalCall<'_>) -> Result<Option<Array>>;
 
-pub struct Call<'a> {
+pub struct InternalCall<'a> {
     pub inputs: &'a [&'a Array],
     pub attributes: &'a [(&'a str, &'a str)],
     /// The one attribute that is not text: the image for `_imdecode`.
@@ -20,7 +20,7 @@ pub struct Call<'a> {
     pub out: Option<&'a Array>,
 }
 
-impl Call<'_> {
+impl InternalCall<'_> {
     fn inputs<const N: usize>(&self) -> Result<[&Array; N]> {
         let given = self.inputs.len();
         self.inputs
@@ -44,7 +44,7 @@ impl Call<'_> {
             .ok_or_else(|| error!(Argument, "it needs an `out` that is not the none array"))
     }
 
-    /// Calls a row of the table with the same inputs, and these attributes under new names.
+    /// Calls an operator of the table with the same inputs, and these attributes under new names.
     fn as_row(&self, name: &str, renamed: &[(&str, &'static str)]) -> Result<Option<Array>> {
         let given = renamed.iter().filter_map(|&(from, to)| {
             Some((
@@ -89,7 +89,7 @@ pub fn find(name: &str) -> Option<Internal> {
     })
 }
 
-fn copy_to(call: &Call<'_>) -> Result<Option<Array>> {
+fn copy_to(call: &InternalCall<'_>) -> Result<Option<Array>> {
     let [source] = call.inputs()?;
     match call.out {
         Some(target) => copy_into(target, source).map(|()| None),
@@ -97,7 +97,7 @@ fn copy_to(call: &Call<'_>) -> Result<Option<Array>> {
     }
 }
 
-fn read_image(call: &Call<'_>) -> Result<Option<Array>> {
+fn read_image(call: &InternalCall<'_>) -> Result<Option<Array>> {
     let path = call.text("filename").unwrap_or_default();
     let unread =
         |why: std::io::Error| Error::new(ErrorKind::Io(why.kind()), format!("{path}: {why}"));
@@ -105,7 +105,7 @@ fn read_image(call: &Call<'_>) -> Result<Option<Array>> {
     call.decode(&file)
 }
 
-fn scatter_set(call: &Call<'_>) -> Result<Option<Array>> {
+fn scatter_set(call: &InternalCall<'_>) -> Result<Option<Array>> {
     let [data, values, indices] = call.inputs()?;
     let axes = indices.shape().first().map_or(0, |&axes| axes as i64);
     let index = (0..axes)
@@ -121,7 +121,7 @@ fn scatter_set(call: &Call<'_>) -> Result<Option<Array>> {
     Ok((!is_in_place).then_some(target))
 }
 
-fn encode_one_hot(call: &Call<'_>) -> Result<Option<Array>> {
+fn encode_one_hot(call: &InternalCall<'_>) -> Result<Option<Array>> {
     let [indices, model] = call.inputs()?;
     let depth = model.shape().last().copied().unwrap_or_default();
     Ok(invoke(
@@ -133,7 +133,7 @@ fn encode_one_hot(call: &Call<'_>) -> Result<Option<Array>> {
 }
 
 /// The old decoder: floats of (channels, height, width), clipped, less a mean.
-fn decode_to_planes(call: &Call<'_>) -> Result<Option<Array>> {
+fn decode_to_planes(call: &InternalCall<'_>) -> Result<Option<Array>> {
     let whole = |key| Ok::<_, Error>(call.number(key, Some(0.into()))?.to_i128() as i64);
     let colour = if whole("c")? == 1 {
         Colour::Grey

@@ -7,9 +7,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::array::{Held, copy_into};
 use crate::ffi::*;
-use crate::internal::Call;
-use crate::loan::{Kept, with_kept};
-use crate::registry::{Entry, Work};
+use crate::internal::InternalCall;
+use crate::registry::{Implementation, OperatorEntry};
+use crate::returned::{ThreadResults, with_thread_results};
 use crate::shared;
 use crate::symbol::symbol;
 
@@ -40,22 +40,22 @@ pub fn plain(value: &str) -> Cow<'_, str> {
     }
 }
 
-fn call_row(
-    row: &Operator,
+fn call_table(
+    definition: &Operator,
     inputs: &[&Array],
     attributes: &[(&str, &str)],
     out: &[&Array],
 ) -> Result<Outputs> {
-    let mut arranged: SmallVec<[Option<Attr>; 4]> = smallvec![None; row.attributes.len()];
+    let mut arranged: SmallVec<[Option<Attr>; 4]> = smallvec![None; definition.attributes.len()];
     for (key, value) in attributes {
-        if let Some((at, value)) = row.parse(key, &plain(value))? {
+        if let Some((at, value)) = definition.parse(key, &plain(value))? {
             arranged[at] = Some(value);
         }
     }
-    row.invoke(inputs, &arranged, out)
+    definition.invoke(inputs, &arranged, out)
 }
 
-impl Entry {
+impl OperatorEntry {
     /// The results, unless they have been written to `out`.
     fn call(
         &self,
@@ -64,16 +64,18 @@ impl Entry {
         file: &[u8],
         out: &[&Array],
     ) -> Result<Outputs> {
-        let outcome = match self.work {
-            Work::Row(row) => return call_row(row, inputs, attributes, out),
-            Work::Internal(run) => {
+        let outcome = match self.implementation {
+            Implementation::Table(definition) => {
+                return call_table(definition, inputs, attributes, out);
+            }
+            Implementation::Internal(run) => {
                 let values: Vec<_> = attributes.iter().map(|it| plain(it.1)).collect();
                 let attributes: Vec<_> = attributes
                     .iter()
                     .zip(&values)
                     .map(|(it, value)| (it.0, &**value))
                     .collect();
-                run(&Call {
+                run(&InternalCall {
                     inputs,
                     attributes: &attributes,
                     file,
@@ -81,14 +83,14 @@ impl Entry {
                 })
                 .map(Outputs::from_iter)
             }
-            Work::Custom => {
+            Implementation::Custom => {
                 let attributes: Vec<_> = attributes
                     .iter()
                     .map(|&(key, value)| (key, value.into()))
                     .collect();
                 ndweave_mxnet::invoke("Custom", inputs, &attributes).map(Outputs::from_vec)
             }
-            Work::Missing => Err(not_implemented()),
+            Implementation::Missing => Err(not_implemented()),
         };
         outcome.map_err(|error| error.named(self.name))
     }
@@ -121,7 +123,7 @@ unsafe fn deliver(
     if !targets.is_empty() && !results.is_empty() {
         fill(targets, std::mem::take(&mut results))?;
     }
-    with_kept(|Kept { handles, codes, .. }| {
+    with_thread_results(|ThreadResults { handles, codes, .. }| {
         codes.clear();
         if targets.is_empty() {
             codes.extend(results.iter().map(storage_code));
@@ -174,7 +176,7 @@ unsafe fn invoke(
     values: &[*const c_char],
     storages: Option<*mut *const c_int>,
 ) -> Result<()> {
-    let entry = behind::<Entry>(creator)?;
+    let entry = behind::<OperatorEntry>(creator)?;
     let mut attributes = SmallVec::<[_; 4]>::new();
     let mut image = None;
     for (&key, &value) in keys.iter().zip(values) {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use ndweave_mxnet::kvstore::{self, Key, Pairs};
 
 use crate::ffi::*;
-use crate::loan::put_text;
+use crate::returned::put_text;
 
 #[derive(Clone, Copy)]
 struct Updater(MXKVStoreUpdater, MXKVStoreStrUpdater, *mut c_void);

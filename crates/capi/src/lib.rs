@@ -8,7 +8,8 @@
 //! frees it, composes it or puts a new array in it. The helpers in [`ffi`] refuse null pointers,
 //! and rely on the contract for the rest.
 
-// The crate is the boundary with C, and the contract above stands for a comment on each use.
+// Each exported function only dereferences its arguments as the contract above allows, so those
+// uses have no comment of their own. Any other obligation is named where it arises.
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
@@ -25,13 +26,13 @@ mod infer;
 mod internal;
 mod invoke;
 mod kvstore;
-mod loan;
 mod missing;
 mod nnvm;
 mod predict;
 mod process;
 mod recordio;
 mod registry;
+mod returned;
 mod shared;
 mod sparse;
 mod symbol;

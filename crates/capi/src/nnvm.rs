@@ -1,8 +1,8 @@
 //! NNVM's names for the calls on operators and symbols.
 
 use crate::ffi::*;
-use crate::loan::put_names;
 use crate::registry::*;
+use crate::returned::put_names;
 use crate::symbol::*;
 
 /// The same as `MXListAllOpNames`.

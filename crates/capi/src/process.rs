@@ -90,14 +90,14 @@ pub unsafe extern "C" fn MXLibInfoFeatures(
         CPU_SSE4A CPU_AVX CPU_AVX2 OPENMP SSE F16C JEMALLOC BLAS_OPEN BLAS_ATLAS BLAS_MKL \
         BLAS_APPLE LAPACK MKLDNN OPENCV CAFFE PROFILER DIST_KVSTORE CXX14 INT64_TENSOR_SIZE \
         SIGNAL_HANDLER DEBUG TVM_OP";
-        let mut loan = Loan::new(Slot::Names);
+        let mut returned = Returned::new(Slot::Names);
         let feature = |name| LibFeature {
-            name: loan.text(name),
+            name: returned.text(name),
             enabled: ON.contains(&name),
         };
         let features: Vec<_> = NAMES.split(' ').map(feature).collect();
         put(count, features.len())?;
-        put(out, loan.list(features))
+        put(out, returned.list(features))
     })
 }
 
@@ -229,7 +229,7 @@ pub unsafe extern "C" fn MXListDataIters(count: *mut u32, out: *mut *mut DataIte
     guard("MXListDataIters", || {
         let creators = ITERATORS.map(|name| name.as_ptr().cast_mut().cast());
         put(count, creators.len() as u32)?;
-        put(out, Loan::new(Slot::Arrays).list(creators.into()))
+        put(out, Returned::new(Slot::Arrays).list(creators.into()))
     })
 }
 

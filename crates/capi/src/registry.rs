@@ -12,18 +12,18 @@ use crate::internal::{self, Internal};
 /// brackets, around the attribute that counts them if there is one.
 const SIGNATURES: &str = include_str!("signatures.txt");
 
-pub enum Work {
-    Row(&'static Operator),
+pub enum Implementation {
+    Table(&'static Operator),
     Internal(Internal),
     Custom,
     Missing,
 }
 
 /// What an `AtomicSymbolCreator` points to.
-pub struct Entry {
+pub struct OperatorEntry {
     pub name: &'static str,
-    pub work: Work,
-    /// `None` for an operator that MXNet lacks, whose row describes it.
+    pub implementation: Implementation,
+    /// `None` for an operator that MXNet lacks, whose definition describes it.
     signature: Option<(&'static str, &'static str)>,
     description: std::sync::OnceLock<Description>,
 }
@@ -32,9 +32,10 @@ pub struct Entry {
 #[derive(Clone, Copy)]
 struct Texts(&'static [*const c_char]);
 
-// SAFETY: nothing writes the list or its strings.
+// SAFETY: the list and what it points to are leaked or static, so they outlive every thread.
 unsafe impl Send for Texts {}
-// SAFETY: as above.
+// SAFETY: nothing here writes the list or what it points to after it is made, and the header
+// tells clients that both are the library's.
 unsafe impl Sync for Texts {}
 
 impl Texts {
@@ -62,39 +63,44 @@ struct Description {
 }
 
 struct Registry {
-    entries: Vec<Entry>,
+    entries: Vec<OperatorEntry>,
     by_name: HashMap<&'static str, usize>,
     names: Texts,
 }
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let (mut entries, mut by_name, mut listed) = (Vec::new(), HashMap::new(), Vec::new());
-    let entry = |name, work, signature| Entry {
+    let entry = |name, implementation, signature| OperatorEntry {
         name,
-        work,
+        implementation,
         signature,
         description: Default::default(),
     };
     for (names, signature) in SIGNATURES.lines().filter_map(|line| line.split_once('|')) {
         let names: Vec<_> = names.split(' ').collect();
-        let row = || names.iter().find_map(|name| find(name).ok()).map(Work::Row);
-        let work = match names[0] {
-            "Custom" => Work::Custom,
+        let definition = || {
+            names
+                .iter()
+                .find_map(|name| find(name).ok())
+                .map(Implementation::Table)
+        };
+        let implementation = match names[0] {
+            "Custom" => Implementation::Custom,
             name => internal::find(name)
-                .map(Work::Internal)
-                .or_else(row)
-                .unwrap_or(Work::Missing),
+                .map(Implementation::Internal)
+                .or_else(definition)
+                .unwrap_or(Implementation::Missing),
         };
         by_name.extend(names.iter().map(|&name| (name, entries.len())));
-        entries.push(entry(names[0], work, signature.split_once('|')));
+        entries.push(entry(names[0], implementation, signature.split_once('|')));
         listed.extend(names);
     }
     // ndweave's own operators can be asked for, but are not listed: a client would make functions
     // of them, which might hide its own.
-    for row in operators() {
-        for &name in row.names {
+    for definition in operators() {
+        for &name in definition.names {
             by_name.entry(name).or_insert_with(|| {
-                entries.push(entry(name, Work::Row(row), None));
+                entries.push(entry(name, Implementation::Table(definition), None));
                 entries.len() - 1
             });
         }
@@ -125,38 +131,40 @@ fn type_text(attribute: &Attribute) -> String {
     }
 }
 
-impl Entry {
+impl OperatorEntry {
     fn handle(&'static self) -> AtomicSymbolCreator {
         std::ptr::from_ref(self).cast_mut().cast()
     }
 
     fn describe(&self) -> Description {
-        let (declared, summary) = match self.work {
-            Work::Row(row) => (&row.attributes[..], row.summary),
-            Work::Missing => (&[][..], "Not implemented in ndweave."),
+        let (declared, summary) = match self.implementation {
+            Implementation::Table(definition) => (&definition.attributes[..], definition.summary),
+            Implementation::Missing => (&[][..], "Not implemented in ndweave."),
             _ => (&[][..], ""),
         };
-        let (inputs, attributes): (Vec<String>, Vec<_>) = match (self.signature, &self.work) {
-            (Some((inputs, attributes)), _) => (
-                inputs.split_whitespace().map(String::from).collect(),
-                attributes.split_whitespace().collect(),
-            ),
-            (None, Work::Row(row)) => {
-                let brackets = if row.arity == Arity::Variadic {
-                    "[]"
-                } else {
-                    ""
-                };
-                (
-                    row.inputs
-                        .iter()
-                        .map(|name| format!("{name}{brackets}"))
-                        .collect(),
-                    declared.iter().map(|it| it.name).collect(),
-                )
-            }
-            _ => Default::default(),
-        };
+        let (inputs, attributes): (Vec<String>, Vec<_>) =
+            match (self.signature, &self.implementation) {
+                (Some((inputs, attributes)), _) => (
+                    inputs.split_whitespace().map(String::from).collect(),
+                    attributes.split_whitespace().collect(),
+                ),
+                (None, Implementation::Table(definition)) => {
+                    let brackets = if definition.arity == Arity::Variadic {
+                        "[]"
+                    } else {
+                        ""
+                    };
+                    (
+                        definition
+                            .inputs
+                            .iter()
+                            .map(|name| format!("{name}{brackets}"))
+                            .collect(),
+                        declared.iter().map(|it| it.name).collect(),
+                    )
+                }
+                _ => Default::default(),
+            };
         let (mut arguments, mut counter) = (Vec::new(), "");
         for input in &inputs {
             arguments.push(match input.split_once('[') {
@@ -186,7 +194,7 @@ impl Entry {
 }
 
 unsafe fn description(creator: AtomicSymbolCreator) -> Result<&'static Description> {
-    let entry = behind::<Entry>(creator)?;
+    let entry = behind::<OperatorEntry>(creator)?;
     Ok(entry.description.get_or_init(|| entry.describe()))
 }
 

@@ -33,7 +33,8 @@ impl Drop for Segment {
         mapped.remove(&self.address);
         // Closed under the lock, or the descriptor would look like one that has been received.
         self.file = None;
-        // SAFETY: this is the whole of a mapping, and no array is left on it.
+        // SAFETY: `map` took this address and length from `mmap`. The array's buffer owns the
+        // segment, and drops it only after the last array and task that use the memory.
         unsafe { libc::munmap(self.address as *mut c_void, self.bytes) };
     }
 }
@@ -54,7 +55,8 @@ fn map(file: File, shape: &[usize], dtype: DType, device: Device) -> Result<Arra
         "the array needs {bytes} bytes, and the segment has {held}"
     );
     let access = libc::PROT_READ | libc::PROT_WRITE;
-    // SAFETY: this makes a new mapping, of a file that is long enough.
+    // SAFETY: with a null address the system picks an unused range, so nothing is mapped over.
+    // `file` keeps the descriptor open, and its length was checked above.
     let data = unsafe {
         libc::mmap(
             std::ptr::null_mut(),
@@ -74,16 +76,17 @@ fn map(file: File, shape: &[usize], dtype: DType, device: Device) -> Result<Arra
         bytes,
         file: Some(file),
     };
-    // SAFETY: the mapping lasts as long as the segment.
+    // SAFETY: the mapping is readable, writable, aligned to a page and as long as `shape` needs.
+    // The array takes `segment`, which unmaps it only when it is dropped.
     unsafe { Array::from_raw_parts_on(device, data.cast(), shape, dtype, segment) }
 }
 
 #[cfg(target_os = "linux")]
 fn new_file() -> Result<File> {
-    // SAFETY: the name is a string.
+    // SAFETY: the name must end with a zero, which a C string literal does.
     match unsafe { libc::memfd_create(c"ndweave".as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => Err(std::io::Error::last_os_error().into()),
-        // SAFETY: nothing else knows of the descriptor.
+        // SAFETY: the descriptor was opened just above, so the `File` is its only owner.
         descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
     }
 }
@@ -95,7 +98,7 @@ fn new_file() -> Result<File> {
 
 pub fn allocate(shape: &[usize], dtype: DType, device: Device) -> Result<Array> {
     // The system grants a segment of any size, and ends the process that then fills it.
-    // SAFETY: these only ask.
+    // SAFETY: `sysconf` takes no pointer and changes nothing, so it has no precondition.
     let [pages, page] =
         [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|it| unsafe { libc::sysconf(it) });
     let (wanted, most) = (
@@ -167,7 +170,8 @@ fn open(pid: c_int, id: c_int) -> Result<File> {
     // Python sends the descriptor itself, and then it is a new one that no segment here owns.
     let mapped = mapped();
     if is_segment(&format!("/proc/self/fd/{id}")) && !mapped.values().any(|&it| it == id) {
-        // SAFETY: it is open, and the caller hands it over.
+        // SAFETY: `/proc` shows that the descriptor is open, and the lock on `mapped` that no segment
+        // here owns it. The client gives up its own claim by passing it.
         return Ok(unsafe { File::from_raw_fd(id) });
     }
     let path = format!("/proc/{pid}/fd/{id}");

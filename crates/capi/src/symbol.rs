@@ -6,8 +6,8 @@ use ndweave_mxnet::Symbol;
 
 use crate::ffi::*;
 use crate::invoke::plain;
-use crate::loan::{put_names, put_text};
-use crate::registry::{Entry, Work};
+use crate::registry::{Implementation, OperatorEntry};
+use crate::returned::{put_names, put_text};
 
 /// What a `SymbolHandle` points to.
 #[derive(Clone)]
@@ -44,10 +44,10 @@ pub unsafe extern "C" fn MXSymbolCreateAtomicSymbol(
     out: *mut SymbolHandle,
 ) -> c_int {
     guard("MXSymbolCreateAtomicSymbol", || {
-        let entry = behind::<Entry>(creator)?;
-        let operator = match entry.work {
-            Work::Row(row) => row.names[0],
-            Work::Custom => entry.name,
+        let entry = behind::<OperatorEntry>(creator)?;
+        let operator = match entry.implementation {
+            Implementation::Table(definition) => definition.names[0],
+            Implementation::Custom => entry.name,
             _ => return Err(not_implemented().named(entry.name)),
         };
         let pairs = texts(keys, count)?.into_iter().zip(texts(values, count)?);

@@ -8,15 +8,17 @@ use crate::ffi::*;
 use crate::process::is_shutting_down;
 
 /// A caller's context, which is released when this is dropped.
-pub struct Lent(pub *mut c_void, pub NDWRelease);
+pub struct ClientContext(pub *mut c_void, pub NDWRelease);
 
-// SAFETY: the calls that take a context say that any thread may use and release it.
-unsafe impl Send for Lent {}
+// SAFETY: the pointer is only handed back to the client's functions. Each call that takes a context
+// documents that those may run on any thread, so the client has to allow for that.
+unsafe impl Send for ClientContext {}
 
-impl Drop for Lent {
+impl Drop for ClientContext {
     fn drop(&mut self) {
         if let Some(release) = self.1.filter(|_| !is_shutting_down()) {
-            // SAFETY: the caller gave the two together, and this happens once.
+            // SAFETY: the client gave this function for this context, which it keeps valid until the
+            // release. Only this drop releases it, so that happens once.
             unsafe { release(self.0) }
         }
     }
@@ -49,7 +51,8 @@ pub unsafe extern "C" fn NDWVarFree(handle: NDWVarHandle) -> c_int {
 
 /// Queues `work`, to run on any thread after the earlier work on these variables and before the
 /// later work. It may call `MXNDArrayGetData` on their arrays. If it fails, so does the next wait for
-/// what it writes, which then has its old values. `release`, unless it is null, gets `context` once, whether or not `work` has run.
+/// what it writes, which then has its old values. `release`, unless it is null, gets `context` once,
+/// whether or not `work` has run.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn NDWPushTask(
     work: NDWTask,
@@ -61,7 +64,7 @@ pub unsafe extern "C" fn NDWPushTask(
     writes: *const NDWVarHandle,
 ) -> c_int {
     guard("NDWPushTask", || {
-        let lent = Lent(context, release);
+        let context = ClientContext(context, release);
         let work = work.ok_or_else(null)?;
         let (mut task, mut held) = (Task::new("task"), Vec::<Array>::new());
         let written = list(writes, num_writes)?.iter().map(|&it| (it, true));
@@ -93,9 +96,9 @@ pub unsafe extern "C" fn NDWPushTask(
             held.push(array.clone());
         }
         task.push(move |_, _| {
-            let (lent, _held) = (&lent, &held);
+            let (context, _held) = (&context, &held);
             let was_in_task = IS_IN_TASK.replace(true);
-            let failure = work(lent.0);
+            let failure = work(context.0);
             IS_IN_TASK.set(was_in_task);
             if failure.is_null() {
                 Ok(())

@@ -36,7 +36,7 @@ impl Destination {
             .try_for_each(|it| place(it).map(drop))
     }
 
-    unsafe fn put(self, bound: Bound, loan: &mut Loan) -> Result<()> {
+    unsafe fn put(self, bound: Bound, returned: &mut Returned) -> Result<()> {
         let executor = &bound.executor;
         self.check()?;
         put(self.arguments.0, executor.arguments().len() as u32)?;
@@ -47,11 +47,11 @@ impl Destination {
             .map(|it| it.cloned().map_or(std::ptr::null_mut(), new_handle));
         self.arguments
             .1
-            .write(loan.arrays(executor.arguments().to_vec()));
+            .write(returned.arrays(executor.arguments().to_vec()));
         self.states
             .1
-            .write(loan.arrays(executor.auxiliary_states().to_vec()));
-        self.gradients.write(loan.list(gradients.collect()));
+            .write(returned.arrays(executor.auxiliary_states().to_vec()));
+        self.gradients.write(returned.list(gradients.collect()));
         give(self.executor, bound)
     }
 }
@@ -148,13 +148,13 @@ unsafe fn simple_bind(
         let fresh = symbol.simple_bind_in(&Vec::from_iter(known), &storages, &request)?;
         sharing.rebind(&symbol, fresh, &request)
     })?;
-    let mut loan = Loan::new(Slot::Bound);
+    let mut returned = Returned::new(Slot::Bound);
     if let Some(all) = sharing.buffers {
         put(buffers.0, all.len() as c_int)?;
-        put(new_buffers.0, loan.texts(&Vec::from_iter(all.keys())))?;
-        place(new_buffers.1)?.write(loan.arrays(all.into_values()));
+        put(new_buffers.0, returned.texts(&Vec::from_iter(all.keys())))?;
+        place(new_buffers.1)?.write(returned.arrays(all.into_values()));
     }
-    destination.put(Bound { executor, symbol }, &mut loan)
+    destination.put(Bound { executor, symbol }, &mut returned)
 }
 
 /// Binds new zeros, whose shapes and dtypes follow from those given.

@@ -26,7 +26,7 @@ unsafe fn reshape(
         executor: executor.reshape(&named, is_partial, may_grow)?,
         symbol: symbol.clone(),
     };
-    destination.put(bound, &mut Loan::new(Slot::Bound))
+    destination.put(bound, &mut Returned::new(Slot::Bound))
 }
 
 /// An executor for other shapes, on the same memory as far as that is large enough.

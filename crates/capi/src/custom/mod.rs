@@ -8,15 +8,17 @@ use std::ptr::null_mut;
 use crate::ffi::*;
 use crate::process::is_shutting_down;
 
-/// A copy of a client's list, and the place in it of the callback that ends it.
+/// A copy of a client's list, and the position of its `delete` callback.
 struct Callbacks(
     Vec<(Option<unsafe extern "C" fn() -> c_int>, *mut c_void)>,
     usize,
 );
 
-// SAFETY: MXNet calls these from threads of its own, so clients allow any thread.
+// SAFETY: the pointers are only handed back to the client's callbacks. MXNet calls those from its
+// own threads, so the ABI requires the client to accept a call on any thread.
 unsafe impl Send for Callbacks {}
-// SAFETY: as above.
+// SAFETY: the list never changes after it is copied. MXNet may run several callbacks at once, so
+// the ABI leaves it to the client to guard its contexts.
 unsafe impl Sync for Callbacks {}
 
 /// Calls the callback at a position, whose arguments before its context have these types.
@@ -43,7 +45,7 @@ impl Callbacks {
         ))
     }
 
-    /// From a callback that fills in a list. The first in such a list ends it.
+    /// From a callback that fills in a list. The first in such a list is its `delete`.
     unsafe fn made(make: impl FnOnce(*mut MXCallbackList) -> Result<()>) -> Result<Self> {
         let mut made = MXCallbackList {
             num_callbacks: 0,
@@ -82,7 +84,8 @@ impl Callbacks {
 impl Drop for Callbacks {
     fn drop(&mut self) {
         if !is_shutting_down() {
-            // SAFETY: the client keeps its callbacks until this one. Nothing can be done if it fails.
+            // SAFETY: the client keeps its callbacks and contexts valid until `delete` is called, and
+            // only this drop calls it. A failure is ignored, since there is nobody to tell.
             let _ = unsafe { self.delete() };
         }
     }

@@ -20,7 +20,7 @@ enum Tag {
     State,
 }
 
-struct Foreign {
+struct ClientOperator {
     /// The client's operator, with the inputs that it was made for. It goes before `property`.
     instance: Mutex<Option<(Vec<Meta>, Arc<Callbacks>)>>,
     property: Callbacks,
@@ -29,7 +29,7 @@ struct Foreign {
     states: Vec<String>,
 }
 
-impl Foreign {
+impl ClientOperator {
     const LIST_ARGUMENTS: usize = 1;
     const LIST_OUTPUTS: usize = 2;
     const LIST_STATES: usize = 3;
@@ -165,7 +165,7 @@ impl Foreign {
     }
 }
 
-impl CustomOperator for Foreign {
+impl CustomOperator for ClientOperator {
     fn arguments(&self) -> Vec<String> {
         self.arguments.clone()
     }
@@ -182,7 +182,8 @@ impl CustomOperator for Foreign {
         let (first, count) = (self.arguments.len(), self.outputs.len());
         let mut metas = inputs.to_vec();
         metas.splice(first..first, vec![Meta::default(); count]);
-        // SAFETY: the client keeps its callbacks until they are deleted.
+        // SAFETY: the client keeps its callbacks valid until `Callbacks` is dropped, which cannot
+        // happen while `self` is borrowed. The ABI fixes the signature of the one at each position.
         unsafe { self.complete(&mut metas) }?;
         let outputs = metas.drain(first..first + count).collect();
         inputs.clone_from_slice(&metas);
@@ -204,7 +205,8 @@ impl CustomOperator for Foreign {
         let outputs = metas.into_iter().map(zeros).collect::<Result<Vec<_>>>()?;
         let given: Vec<_> = inputs.iter().copied().cloned().collect();
         let (arguments, states) = given.split_at(self.arguments.len());
-        // SAFETY: as in `infer`.
+        // SAFETY: `self` keeps the client's callbacks from being deleted, and the ABI fixes the
+        // signature of the one at `FORWARD`. It gets new handles, which are the client's to free.
         unsafe {
             self.run(
                 Self::FORWARD,
@@ -237,7 +239,8 @@ impl CustomOperator for Foreign {
             (Tag::InputGradient, &gradients),
             (Tag::State, states),
         ];
-        // SAFETY: as in `infer`.
+        // SAFETY: `self` keeps the client's callbacks from being deleted, and the ABI fixes the
+        // signature of the one at `BACKWARD`. It gets new handles, which are the client's to free.
         unsafe { self.run(Self::BACKWARD, &inputs.iter().collect::<Vec<_>>(), &tagged) }?;
         Ok(gradients.into_iter().map(Some).collect())
     }
@@ -253,7 +256,7 @@ pub unsafe extern "C" fn MXCustomOpRegister(
         let name = text(op_type)?.to_owned();
         creator.ok_or_else(null)?;
         ndweave_mxnet::register(&name.clone(), move |attributes| {
-            Foreign::new(&name, creator, attributes)
+            ClientOperator::new(&name, creator, attributes)
         });
         Ok(())
     })

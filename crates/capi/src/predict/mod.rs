@@ -237,7 +237,7 @@ pub unsafe extern "C" fn MXPredGetOutputShape(
             )
         })?;
         put(ndim, shape.len() as u32)?;
-        put(out, Loan::new(Slot::Shape).list(extents(shape)?))
+        put(out, Returned::new(Slot::Shape).list(extents(shape)?))
     })
 }
 

@@ -24,7 +24,7 @@ type Lists = Vec<Box<dyn Any>>;
 
 /// All that a thread's callers may still be reading.
 #[derive(Default)]
-pub struct Kept {
+pub struct ThreadResults {
     pub error: CString,
     /// The latest operator's new handles and storage codes. They are reused, since that path is hot.
     pub handles: Vec<NDArrayHandle>,
@@ -32,31 +32,31 @@ pub struct Kept {
     slots: [Lists; Slot::Bound as usize + 1],
 }
 
-struct Sweeper;
+struct FreeAtThreadExit;
 
-impl Drop for Sweeper {
+impl Drop for FreeAtThreadExit {
     fn drop(&mut self) {
-        KEPT.with(|kept| kept.take());
+        RESULTS.with(|kept| kept.take());
     }
 }
 
 thread_local! {
     /// This has no destructor, so it is still there for calls from a client's own destructors.
-    static KEPT: ManuallyDrop<RefCell<Kept>> = ManuallyDrop::default();
-    static SWEEPER: Sweeper = const { Sweeper };
+    static RESULTS: ManuallyDrop<RefCell<ThreadResults>> = ManuallyDrop::default();
+    static FREE_AT_EXIT: FreeAtThreadExit = const { FreeAtThreadExit };
 }
 
 #[inline]
-pub fn with_kept<R>(body: impl FnOnce(&mut Kept) -> R) -> R {
-    // After the sweep, the few bytes that a thread keeps are never freed.
-    let _ = SWEEPER.try_with(|_| ());
-    KEPT.with(|kept| body(&mut kept.borrow_mut()))
+pub fn with_thread_results<R>(body: impl FnOnce(&mut ThreadResults) -> R) -> R {
+    // If the thread has already run that destructor, the few bytes kept from now on are leaked.
+    let _ = FREE_AT_EXIT.try_with(|_| ());
+    RESULTS.with(|kept| body(&mut kept.borrow_mut()))
 }
 
 /// The results of one call. Dropping it puts them in place of the slot's earlier ones.
-pub struct Loan(Slot, Lists);
+pub struct Returned(Slot, Lists);
 
-impl Loan {
+impl Returned {
     pub fn new(slot: Slot) -> Self {
         Self(slot, Vec::new())
     }
@@ -82,14 +82,14 @@ impl Loan {
     }
 }
 
-impl Drop for Loan {
+impl Drop for Returned {
     fn drop(&mut self) {
-        with_kept(|kept| kept.slots[self.0 as usize] = std::mem::take(&mut self.1));
+        with_thread_results(|kept| kept.slots[self.0 as usize] = std::mem::take(&mut self.1));
     }
 }
 
 pub unsafe fn put_text(out: *mut *const c_char, text: &str) -> Result<()> {
-    put(out, Loan::new(Slot::Text).text(text))
+    put(out, Returned::new(Slot::Text).text(text))
 }
 
 pub unsafe fn put_names(
@@ -98,5 +98,5 @@ pub unsafe fn put_names(
     names: &[String],
 ) -> Result<()> {
     put(count, names.len() as u32)?;
-    put(out, Loan::new(Slot::Names).texts(names))
+    put(out, Returned::new(Slot::Names).texts(names))
 }
