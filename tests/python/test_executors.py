@@ -159,6 +159,8 @@ RECORDED = [
     "x[1].reshape(3, 1).astype('float64') * x[:, ::2].mean()",
     "nd.concat(*nd.split(x, 3)[::-1]) + nd.moments(x, 1, True)[1]",
     "(y := x.copy()).__iadd__(c) * nd.relu(y, out=y)",
+    "x[[1, 1, 0]] * 2",
+    "(y := x * 2, y.__setitem__(1, 0))[0] + c",
 ]
 
 
@@ -177,19 +179,11 @@ def test_a_recorded_computation_becomes_a_symbol(rng, code):
     assert_same(symbol.eval(**inputs)[0], eval(code, {"nd": nd, "x": x, "c": c}).asnumpy())
 
 
-def test_what_has_no_symbol_is_refused():
+def test_what_was_not_recorded_has_no_symbol():
     x = nd.ones(3)
     x.attach_grad()
-    with autograd.record():
-        y, z = x[[0, 0]], x * 2
-        z[1] = 0
-    for result, message in [
-        (y, "`index` has no"),
-        (z, "`assign` has no"),
-        (x * 2, "not on the tape"),
-    ]:
-        with pytest.raises(mx.MXNetError, match=message):
-            autograd.get_symbol(result)
+    with pytest.raises(mx.MXNetError, match="not on the tape"):
+        autograd.get_symbol(x * 2)
 
 
 class Affine(mx.operator.CustomOp):

@@ -33,7 +33,7 @@ fn named_shape(text: &str) -> Result<(String, Vec<usize>), String> {
 #[derive(Serialize)]
 struct Layer {
     name: String,
-    operator: &'static str,
+    operator: String,
     /// Of each result. An unknown rank or extent is `null`.
     shapes: Vec<Option<Vec<Option<usize>>>>,
     parameters: Option<usize>,
@@ -136,7 +136,7 @@ impl Layers {
             };
             layers.push(Layer {
                 name,
-                operator,
+                operator: operator.into(),
                 shapes: shapes.collect(),
                 parameters,
             });
@@ -181,7 +181,7 @@ impl Layers {
             let shapes: Vec<_> = layer.shapes.iter().map(shape).collect();
             vec![
                 text::printable(&layer.name),
-                layer.operator.into(),
+                layer.operator.clone(),
                 shapes.join(" "),
                 count(layer.parameters),
             ]

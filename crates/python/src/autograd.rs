@@ -93,7 +93,7 @@ impl Operation for CallAgain {
 
     fn run(&self, inputs: &[&Array]) -> ndweave_layout::Result<Vec<Array>> {
         Python::attach(|py| {
-            let inputs = wrapped(inputs.iter().copied().cloned().collect());
+            let inputs = wrapped(inputs.iter().copied().cloned());
             let outputs: Vec<Given<'_>> = self.0.bind(py).call1((inputs,))?.extract()?;
             Ok(arrays(&outputs).into_iter().cloned().collect())
         })
