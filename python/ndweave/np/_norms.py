@@ -89,7 +89,7 @@ def cond(x: ArrayLike, p: Any = None) -> Result:
         most, least = values[..., 0], values[..., -1]
         return least / most if p == -2 else select(most == 0, math.inf, most / least)
     x = matrices("cond", x)
-    is_singular = slogdet(x.detach()).sign == 0
+    is_singular = slogdet(_native.constant(x)).sign == 0
     regular = select(
         is_singular[..., None, None], eye(x.shape[-1], dtype=bool, device=x.context), x
     )

@@ -37,7 +37,7 @@ def matrix_rank(
     a = floats(A)
     if a.ndim < 2:
         return int(a.any())  # type: ignore[return-value]
-    values = svdvals(symmetric(a.detach(), hermitian))
+    values = svdvals(symmetric(_native.constant(a), hermitian))
     counted = (
         _is_significant(values, _rounding_error(a) if rtol is None else rtol)
         if tol is None
@@ -50,7 +50,7 @@ def _pseudo_solve(
     a: ndarray, b: ndarray | None, rtol: ArrayLike
 ) -> tuple[ndarray, ndarray, ndarray]:
     """The pseudoinverse, times any `b`; the singular values; and which of them count."""
-    u, values, vh = _native.svd(a.detach(), False)
+    u, values, vh = _native.svd(_native.constant(a), False)
     counted = _is_significant(values, rtol)
     reciprocals = select(counted, 1 / values, 0)[..., None]
     # Applied to `b` one at a time, the factors keep the digits that their product would lose.
@@ -63,7 +63,7 @@ def _pseudo_solve(
     rows, columns = reciprocals * (u.mT @ a), reciprocals * (vh @ a.mT)
     unused = eye(values.shape[-1], dtype=a.dtype, device=a.context) * ~counted[..., None]
     inverse = rows.mT @ _native.solve(columns @ a @ rows.mT + unused, columns)
-    change = inverse - inverse.detach()
+    change = inverse - _native.constant(inverse)
     return result + (change if b is None else change @ b), svdvals(a), counted
 
 

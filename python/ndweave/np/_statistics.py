@@ -240,7 +240,7 @@ def histogram(
     (array([1, 3]), array([1., 2., 3.]))
     """
     a, weights = (as_operand(a), None) if weights is None else as_operands([a, weights])
-    edges = _edges(a.detach(), bins, range)
+    edges = _edges(_native.constant(a), bins, range)
     return _native.histogram(a, edges, weights, bool(density)), edges
 
 

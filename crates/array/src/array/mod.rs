@@ -166,6 +166,8 @@ impl Array {
             Origin::Result,
             None,
         )
+        // An operator may fill it part by part, and in a graph those writes need something to start from.
+        .inspect(crate::tape::trace_zeros)
     }
 
     fn without_data(contents: Arc<Contents>) -> Self {

@@ -7,6 +7,13 @@ use super::reduce::total_dtype;
 use crate::array::operator;
 use crate::{Array, tape};
 
+tape::operations! {
+    /// See [`Array::cumsum`].
+    CumSum = "cumsum" { axis: isize } => |[x]| x.cumsum(axis);
+    /// See [`Array::cumprod`].
+    CumProd = "cumprod" { axis: isize } => |[x]| x.cumprod(axis);
+}
+
 impl Array {
     fn cumulative(&self, name: &'static str, axis: isize, product: bool) -> Result<Self> {
         operator(name, &[self], || {
@@ -26,7 +33,8 @@ impl Array {
     /// ```
     pub fn cumsum(&self, axis: isize) -> Result<Self> {
         let forward = || self.cumulative("cumsum", axis, false);
-        tape::record("cumsum", &[self], forward, |entry, _| {
+        let label = || CumSum { axis };
+        tape::record_op(label, "cumsum", &[self], forward, |entry, _| {
             entry.gradient(0, [], move |seed, []| {
                 seed.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
             });
@@ -42,7 +50,8 @@ impl Array {
     /// ```
     pub fn cumprod(&self, axis: isize) -> Result<Self> {
         let forward = || self.cumulative("cumprod", axis, true);
-        tape::record("cumprod", &[self], forward, |entry, products| {
+        let label = || CumProd { axis };
+        tape::record_op(label, "cumprod", &[self], forward, |entry, products| {
             entry.gradient(0, [self, products], move |seed, [x, products]| {
                 // The gradient at `i` is the product before it, times `s[i] = seed[i] + x[i + 1] s[i + 1]`.
                 // Doubling the reach of that recurrence needs no division, so zeros are right too.

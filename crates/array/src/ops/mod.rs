@@ -151,3 +151,17 @@ impl From<&Array> for runtime::Operand {
         }
     }
 }
+
+/// As [`operator`](crate::array::operator), and labels the results with `operation`, which stands
+/// for the whole call in a recorded graph.
+#[inline]
+pub(crate) fn traced_operator<R: crate::tape::Results>(
+    name: &'static str,
+    operation: impl crate::tape::Label,
+    operands: &[&Array],
+    body: impl FnOnce() -> Result<R>,
+) -> Result<R> {
+    crate::array::operator(name, operands, || {
+        crate::tape::traced(|| operation, operands, body)
+    })
+}

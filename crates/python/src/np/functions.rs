@@ -108,6 +108,7 @@ fn draw_from(
 
 functions! {
     as_np(a: ArrayArg) => Ok(a.0);
+    constant(a: ArrayArg) => ndweave_array::autograd::constant(&a);
     set_mxnet_dialect(is_on: bool) => { ufunc::set_mxnet_dialect(is_on); Ok(()) };
     is_mxnet_dialect() => Ok(Plain(ufunc::is_mxnet_dialect()));
     set_read_only(a: ArrayArg, is_on: bool) => { ndweave_array::set_read_only(&a, is_on); Ok(()) };

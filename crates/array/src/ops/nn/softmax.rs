@@ -6,6 +6,13 @@ use crate::array::operator;
 use crate::ops::reduce::mean_dtype;
 use crate::{Array, Axes, tape};
 
+tape::operations! {
+    /// See [`Array::softmax`].
+    Softmax = "softmax" { axis: isize } => |[x]| x.softmax(axis);
+    /// See [`Array::log_softmax`].
+    LogSoftmax = "log_softmax" { axis: isize } => |[x]| x.log_softmax(axis);
+}
+
 impl Array {
     /// Runs `finish` on the values less their greatest along `axis`, whose exponentials cannot
     /// overflow. 16-bit floats are rounded only at the end.
@@ -43,7 +50,8 @@ impl Array {
                 weights.div(weights.sum(axes)?)
             })
         };
-        tape::record("softmax", &[self], forward, |entry, y| {
+        let label = || Softmax { axis };
+        tape::record_op(label, "softmax", &[self], forward, |entry, y| {
             entry.gradient(0, [y], move |grad, [y]| {
                 let y = y.in_dtype(y.dtype().wide())?;
                 y.mul(grad.sub(y.mul(grad)?.sum(Axes::from(axis).keepdims())?)?)
@@ -59,7 +67,8 @@ impl Array {
                 shifted.sub(total.log()?)
             })
         };
-        tape::record("log_softmax", &[self], forward, |entry, y| {
+        let label = || LogSoftmax { axis };
+        tape::record_op(label, "log_softmax", &[self], forward, |entry, y| {
             entry.gradient(0, [y], move |grad, [y]| {
                 let wide = y.dtype().wide();
                 let (grad, y) = (grad.in_dtype(wide)?, y.in_dtype(wide)?);

@@ -1,7 +1,7 @@
 //! Matrix products.
 
 use ndweave_kernel::{Primitive, Reduce};
-use ndweave_layout::{AxisSet, DType, Result, rules};
+use ndweave_layout::{AxisSet, DType, Result, ensure, rules};
 
 use crate::array::operator;
 use crate::formula::{Arg, Types};
@@ -10,6 +10,15 @@ use crate::{Array, formulas, tape};
 
 formulas! {
     INNER_PRODUCT = "matmul", Arithmetic, |a, b| a * b => |y, g| [g * b, g * a];
+}
+
+tape::operations! {
+    /// The product of two matrices or stacks of them, in the `wide` dtype that it accumulates in.
+    Matmul = "matmul" { wide: DType } => |[a, b]| operator("matmul", &[a, b], || {
+        let is_valid = a.ndim().min(b.ndim()) >= 2 && matches!(wide, DType::F32 | DType::F64 | DType::I64);
+        ensure!(is_valid, Value, "{a:?} and {b:?} have no matrix product in {wide}");
+        product(a, b, wide)
+    });
 }
 
 impl Array {
@@ -60,7 +69,8 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
             .typed(&args, Types::all(wide))
             .reduce(Reduce::Sum, AxisSet::default().with(shape.len() - 1));
     }
-    tape::record(
+    tape::record_op(
+        || Matmul { wide },
         "matmul",
         &[a, b],
         || multiply(a, b, &shape, wide),

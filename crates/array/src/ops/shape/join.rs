@@ -32,6 +32,11 @@ fn concatenate(arrays: &[&Array], axis: isize) -> Result<Array> {
     Ok(result)
 }
 
+tape::operations! {
+    /// See [`Array::concatenate`].
+    Concatenate = "concatenate" { axis: isize } => |arrays| Array::concatenate(arrays, axis);
+}
+
 impl Array {
     /// The arrays joined along an existing axis, in their promoted dtype.
     ///
@@ -48,7 +53,8 @@ impl Array {
             true => crate::sparse::concatenate(&arrays, axis),
             false => operator("concatenate", &arrays, || concatenate(&arrays, axis)),
         };
-        tape::record("concatenate", &arrays, forward, |entry, result| {
+        let label = || Concatenate { axis };
+        tape::record_op(label, "concatenate", &arrays, forward, |entry, result| {
             let (at, mut start) = (axis.rem_euclid(result.ndim() as isize) as usize, 0);
             for (input, array) in arrays.iter().enumerate() {
                 let range = start..start + array.shape()[at];

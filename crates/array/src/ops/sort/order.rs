@@ -6,6 +6,7 @@ use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result, Tuple, ensure, error, rules};
 
 use crate::array::operator;
+use crate::ops::traced_operator;
 use crate::{Array, IndexMode, tape};
 
 /// The direction of a sort. Equal values keep their order, and NaN counts as the greatest.
@@ -16,6 +17,20 @@ pub enum Order {
     Ascending,
     /// Greatest first.
     Descending,
+}
+
+tape::enum_parameters!(Order { Ascending = "ascending", Descending = "descending" });
+
+tape::operations! {
+    /// See [`Array::sort`].
+    Sort = "sort" { axis: isize, order: Order } => |[x]| x.sort(axis, order);
+    /// See [`Array::argsort`].
+    ArgSort = "argsort" { axis: isize, order: Order } => |[x]| x.argsort(axis, order);
+    /// See [`Array::topk`].
+    TopK = "topk" { k: usize, axis: isize, order: Order } => |[x]| x.topk(k, axis, order).map(<[_; 2]>::from);
+    /// See [`Array::argmax`] and [`Array::argmin`].
+    ArgExtreme = "arg_extreme" { axis: isize, greatest: bool }
+        => |[x]| if greatest { x.argmax(axis) } else { x.argmin(axis) };
 }
 
 impl Array {
@@ -47,7 +62,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn sort(&self, axis: isize, order: Order) -> Result<Self> {
-        operator("sort", &[self], || {
+        traced_operator("sort", Sort { axis, order }, &[self], || {
             if tape::watches([self]) {
                 return self.take_along_axis(&self.argsort(axis, order)?, axis, IndexMode::Clip);
             }
@@ -64,7 +79,7 @@ impl Array {
 
     /// The `int64` positions that put an axis in order. See [`Array::sort`].
     pub fn argsort(&self, axis: isize, order: Order) -> Result<Self> {
-        operator("argsort", &[self], || {
+        traced_operator("argsort", ArgSort { axis, order }, &[self], || {
             let [positions] = self.sorted(
                 "argsort",
                 (axis, self.extent(axis)?),
@@ -103,7 +118,7 @@ impl Array {
 
     /// The first `k` values in that order, and their `int64` positions. See [`Array::sort`].
     pub fn topk(&self, k: usize, axis: isize, order: Order) -> Result<(Self, Self)> {
-        operator("topk", &[self], || {
+        traced_operator("topk", TopK { k, axis, order }, &[self], || {
             rules::chosen(self.extent(axis)?, k)?;
             let [values, positions] = self.sorted(
                 "topk",
@@ -116,12 +131,13 @@ impl Array {
                 true => self.take_along_axis(&positions, axis, IndexMode::Clip)?,
                 false => values.into_dtype(self.dtype())?,
             };
-            Ok((values, positions))
+            Ok([values, positions])
         })
+        .map(Into::into)
     }
 
     fn arg_extreme(&self, name: &'static str, axis: isize, greatest: bool) -> Result<Self> {
-        operator(name, &[self], || {
+        traced_operator(name, ArgExtreme { axis, greatest }, &[self], || {
             ensure!(
                 self.extent(axis)? > 0,
                 Shape,

@@ -5,7 +5,8 @@ use ndweave_layout::{DType, Result, Tuple, ensure};
 use super::Order;
 use crate::array::operator;
 use crate::formula::Arg;
-use crate::{Array, IndexMode, formulas};
+use crate::ops::traced_operator;
+use crate::{Array, IndexMode, formulas, tape};
 
 /// Where a value goes among its equals. See [`Array::search_sorted`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,15 @@ pub enum Side {
     Before,
     /// After the last.
     After,
+}
+
+tape::enum_parameters!(Side { Before = "before", After = "after" });
+
+tape::operations! {
+    /// See [`Array::search_sorted`].
+    SearchSorted = "search_sorted" { side: Side } => |[sorted, values]| sorted.search_sorted(values, side);
+    /// See [`Array::isin`].
+    IsIn = "isin" {} => |[values, others]| values.isin(others);
 }
 
 impl Array {
@@ -28,28 +38,33 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn search_sorted(&self, values: &Self, side: Side) -> Result<Self> {
-        operator("searchsorted", &[self, values], || {
-            let (length, sorted, values) = (self.extent(-1)?, self.detach(), values.detach());
-            let mut passed = values.new_result(values.shape(), DType::I64)?;
-            passed.fill(0)?;
-            // A binary search for all the values at once, so that their cache misses overlap.
-            let mut left = length;
-            while left > 0 {
-                let step = left.div_ceil(2);
-                let probe = passed.add(step - 1)?;
-                let met = match self.ndim() {
-                    1 => sorted.take(&probe, 0, IndexMode::Clip)?,
-                    _ => sorted.take_along_axis(&probe, -1, IndexMode::Clip)?,
-                };
-                let is_passed = match side {
-                    Side::Before => precedes(&met, &values)?,
-                    Side::After => precedes(&values, &met)?.logical_not()?,
-                };
-                passed = is_passed.select(passed.add(step)?, &passed)?;
-                left -= step;
-            }
-            Ok(passed)
-        })
+        traced_operator(
+            "searchsorted",
+            SearchSorted { side },
+            &[self, values],
+            || {
+                let (length, sorted, values) = (self.extent(-1)?, self.detach(), values.detach());
+                let mut passed = values.new_result(values.shape(), DType::I64)?;
+                passed.fill(0)?;
+                // A binary search for all the values at once, so that their cache misses overlap.
+                let mut left = length;
+                while left > 0 {
+                    let step = left.div_ceil(2);
+                    let probe = passed.add(step - 1)?;
+                    let met = match self.ndim() {
+                        1 => sorted.take(&probe, 0, IndexMode::Clip)?,
+                        _ => sorted.take_along_axis(&probe, -1, IndexMode::Clip)?,
+                    };
+                    let is_passed = match side {
+                        Side::Before => precedes(&met, &values)?,
+                        Side::After => precedes(&values, &met)?.logical_not()?,
+                    };
+                    passed = is_passed.select(passed.add(step)?, &passed)?;
+                    left -= step;
+                }
+                Ok(passed)
+            },
+        )
     }
 
     /// For each value, the `int64` number of the bin that it lies in. Bin 0 is what comes before
@@ -95,7 +110,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn isin(&self, others: &Self) -> Result<Self> {
-        operator("isin", &[self, others], || {
+        traced_operator("isin", IsIn {}, &[self, others], || {
             let (values, others) = (self.detach(), others.detach().reshape(&[others.size()])?);
             if others.size() == 0 {
                 return values.logical_and(false);

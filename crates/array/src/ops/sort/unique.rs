@@ -108,8 +108,7 @@ fn ascending_order(items: &Array) -> Result<Array> {
     } else if items.ndim() == 1 {
         return items.argsort(0, Order::Ascending);
     }
-    let columns = items
-        .detach()
+    let columns = crate::autograd::constant(items)?
         .reshape(&[length, items.size() / length])?
         .transpose();
     let keys = (0..columns.shape()[0] as i64)

@@ -153,7 +153,7 @@ impl Array {
     pub fn histogram(&self, bins: Bins<'_>, weights: Option<&Self>) -> Result<Histogram> {
         operator("histogram", &[self], || {
             check_weights("histogram", self, weights)?;
-            let values = &self.detach();
+            let values = &crate::autograd::constant(self)?;
             // The tally has one more bin at each end, for the values that lie outside the edges.
             let (edges, places) = match bins {
                 Bins::Count(count) => EvenBins::new(values, count, None)?.place(values)?,
@@ -235,7 +235,7 @@ impl Array {
                 );
                 length = length.max((most + 1).try_into().unwrap_or(usize::MAX));
             }
-            let totals = tally(self.detach(), weights, length)?;
+            let totals = tally(crate::autograd::constant(self)?, weights, length)?;
             totals.into_dtype(weights.map_or(DType::I64, |_| DType::F64))
         })
     }
