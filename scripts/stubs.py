@@ -9,6 +9,7 @@ from pathlib import Path
 
 import derived
 from ndweave import _core, _table
+from ndweave.np import _ufuncs
 
 PACKAGE = derived.ROOT / "python" / "ndweave"
 HEADER = """# Generated from the operator table by scripts/stubs.py.
@@ -37,6 +38,12 @@ HAND_WRITTEN_SPARSE = """from ._sparse_arithmetic import *
 from ._sparse_classes import *
 from ._sparse_creation import *
 
+"""
+
+
+UFUNC_HEADER = """from ._native import ufunc
+
+_OURS: dict[Any, ufunc]
 """
 
 
@@ -88,6 +95,14 @@ def main() -> int:
         stubs[f"symbol/{module}.pyi"] = SYMBOL_HEADER + "".join(
             f"{name}: _Function\n" for name in sorted(operators)
         )
+    generated = HEADER.partition("\n")[0] + "\n"
+    for module, operators in {"_layers": _table.NPX, "image": _table.NPX_IMAGE}.items():
+        stubs[f"npx/{module}.pyi"] = f"{generated}from typing import Any\n\n" + "".join(
+            f"def {name}(*args: Any, **kwargs: Any) -> Any: ...\n" for name in sorted(operators)
+        )
+    stubs["np/_ufuncs.pyi"] = f"{generated}from typing import Any\n\n{UFUNC_HEADER}" + "".join(
+        f"{name}: ufunc\n" for name in sorted(vars(_ufuncs)["__all__"])
+    )
     return derived.update(
         {PACKAGE / name: tidy(PACKAGE / name, text) for name, text in stubs.items()}
     )

@@ -3,15 +3,12 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use ndweave_mxnet::{Arity, Attribute, Kind, Operator, find, operators};
+use ndweave_mxnet::{Arity, Attribute, Kind, MxnetSignature, Operator, operators};
 
 use crate::ffi::*;
 use crate::internal::{self, Internal};
 
-/// A line for each operator of MXNet 1.9.1: `names|inputs|attributes`. A list of inputs ends with
-/// brackets, around the attribute that counts them if there is one.
-const SIGNATURES: &str = include_str!("signatures.txt");
-
+/// What a call of an operator runs.
 pub enum Implementation {
     Table(&'static Operator),
     Internal(Internal),
@@ -24,7 +21,7 @@ pub struct OperatorEntry {
     pub name: &'static str,
     pub implementation: Implementation,
     /// `None` for an operator that MXNet lacks, whose definition describes it.
-    signature: Option<(&'static str, &'static str)>,
+    signature: Option<MxnetSignature>,
     description: std::sync::OnceLock<Description>,
 }
 
@@ -76,23 +73,16 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         signature,
         description: Default::default(),
     };
-    for (names, signature) in SIGNATURES.lines().filter_map(|line| line.split_once('|')) {
-        let names: Vec<_> = names.split(' ').collect();
-        let definition = || {
-            names
-                .iter()
-                .find_map(|name| find(name).ok())
-                .map(Implementation::Table)
-        };
+    for signature in MxnetSignature::all() {
+        let names: Vec<_> = signature.names().collect();
         let implementation = match names[0] {
             "Custom" => Implementation::Custom,
-            name => internal::find(name)
-                .map(Implementation::Internal)
-                .or_else(definition)
+            name => (internal::find(name).map(Implementation::Internal))
+                .or_else(|| signature.operator().map(Implementation::Table))
                 .unwrap_or(Implementation::Missing),
         };
         by_name.extend(names.iter().map(|&name| (name, entries.len())));
-        entries.push(entry(names[0], implementation, signature.split_once('|')));
+        entries.push(entry(names[0], implementation, Some(signature)));
         listed.extend(names);
     }
     // ndweave's own operators can be asked for, but are not listed: a client would make functions
@@ -144,7 +134,12 @@ impl OperatorEntry {
         };
         let (inputs, attributes): (Vec<String>, Vec<_>) =
             match (self.signature, &self.implementation) {
-                (Some((inputs, attributes)), _) => (
+                (
+                    Some(MxnetSignature {
+                        inputs, attributes, ..
+                    }),
+                    _,
+                ) => (
                     inputs.split_whitespace().map(String::from).collect(),
                     attributes.split_whitespace().collect(),
                 ),

@@ -66,7 +66,7 @@ mod _core {
     #[pymodule_export]
     use crate::image::{decode_image, decode_planes, encode_image, read_image};
     #[pymodule_export]
-    use crate::operator::{Arithmetic, Operator, arithmetic, operators};
+    use crate::operator::{Arithmetic, Operator, arithmetic, namespace, operators};
     #[pymodule_export]
     use crate::recordio::{RecordReader, RecordWriter, read_index, unfinished_uploads};
     #[pymodule_export]

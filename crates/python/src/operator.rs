@@ -23,6 +23,12 @@ pub struct Operator {
     definition: &'static ndweave_mxnet::Operator,
 }
 
+/// The name of each operator in a namespace, with its name among `operators`.
+#[pyfunction]
+pub fn namespace(prefix: &str) -> Vec<(&'static str, &'static str)> {
+    ndweave_mxnet::namespace(prefix)
+}
+
 /// Every operator, once for each of its names.
 #[pyfunction]
 pub fn operators(py: Python<'_>) -> PyResult<Vec<Bound<'_, Operator>>> {

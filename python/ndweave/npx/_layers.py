@@ -1,49 +1,10 @@
-"""The neural-network operators, under the names that MXNet gives them in `npx`."""
+"""The neural-network operators, under their names in `npx`. The types are in `_layers.pyi`."""
 
-from ._wrapping import checking_indices as _checking_indices
-from ._wrapping import wrapped as _wrapped
+from .._table import NPX
+from ._wrapping import checking_indices, wrapped
 
-activation = _wrapped("activation", "Activation")
-arange_like = _wrapped("arange_like", "_contrib_arange_like")
-batch_dot = _wrapped("batch_dot")
-batch_flatten = _wrapped("batch_flatten", "Flatten")
-batch_norm = _wrapped("batch_norm", "BatchNorm")
-cast = _wrapped("cast")
-convolution = _wrapped("convolution", "Convolution")
-ctc_loss = _wrapped("ctc_loss")
-deconvolution = _wrapped("deconvolution", "Deconvolution")
-dropout = _wrapped("dropout", "Dropout")
-embedding = _checking_indices(_wrapped("embedding", "Embedding"))
-erf = _wrapped("erf")
-erfinv = _wrapped("erfinv")
-fully_connected = _wrapped("fully_connected", "FullyConnected")
-gamma = _wrapped("gamma")
-gammaln = _wrapped("gammaln")
-gather_nd = _wrapped("gather_nd")
-group_norm = _wrapped("group_norm", "GroupNorm")
-instance_norm = _wrapped("instance_norm", "InstanceNorm")
-layer_norm = _wrapped("layer_norm", "LayerNorm")
-leaky_relu = _wrapped("leaky_relu", "LeakyReLU")
-log_softmax = _wrapped("log_softmax")
-multibox_detection = _wrapped("multibox_detection", "_contrib_MultiBoxDetection")
-multibox_prior = _wrapped("multibox_prior", "_contrib_MultiBoxPrior")
-multibox_target = _wrapped("multibox_target", "_contrib_MultiBoxTarget")
-one_hot = _wrapped("one_hot")
-pick = _checking_indices(_wrapped("pick"))
-pooling = _wrapped("pooling", "Pooling")
-relu = _wrapped("relu")
-reshape_like = _wrapped("reshape_like")
-rnn = _wrapped("rnn", "RNN")
-roi_pooling = _wrapped("roi_pooling", "ROIPooling")
-scatter_nd = _wrapped("scatter_nd")
-sequence_last = _wrapped("sequence_last", "SequenceLast")
-sequence_mask = _wrapped("sequence_mask", "SequenceMask")
-sequence_reverse = _wrapped("sequence_reverse", "SequenceReverse")
-shape_array = _wrapped("shape_array")
-sigmoid = _wrapped("sigmoid")
-slice = _wrapped("slice")
-slice_like = _wrapped("slice_like")
-smooth_l1 = _wrapped("smooth_l1")
-softmax = _wrapped("softmax")
-stop_gradient = _wrapped("stop_gradient")
-topk = _wrapped("topk")
+_FUNCTIONS = {name: wrapped(name, operator) for name, operator in NPX.items()}
+_FUNCTIONS |= {name: checking_indices(_FUNCTIONS[name]) for name in ("embedding", "pick")}
+
+globals().update(_FUNCTIONS)
+__all__ = list(_FUNCTIONS)

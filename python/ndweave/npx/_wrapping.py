@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core
-from .._table import OPERATORS
 from ..np import _native
 
 
@@ -17,9 +16,8 @@ def as_np(results: Any) -> Any:
     return [*map(as_np, results)] if isinstance(results, list | tuple) else results.as_np_ndarray()
 
 
-def wrapped(name: str, row: str | None = None) -> Callable[..., Any]:
-    """A function that calls the row of the operator table with NumPy's shapes on."""
-    operator = OPERATORS[row or name]
+def wrapped(name: str, operator: _core.Operator) -> Callable[..., Any]:
+    """A function that calls the operator with NumPy's shapes on."""
 
     def function(*args: Any, **kwargs: Any) -> Any:
         before = _core.set_np_shape(True)

@@ -85,6 +85,12 @@ enum Bools {
 pub struct Ufunc {
     /// NumPy's name for it.
     pub name: &'static str,
+    /// Its other names in NumPy.
+    pub aliases: &'static [&'static str],
+    /// What it computes.
+    pub summary: &'static str,
+    /// Operands in Python, and what the result prints as.
+    pub example: (&'static str, &'static str),
     /// How many operands it takes.
     pub operands: usize,
     formula: &'static Formula,
@@ -218,8 +224,12 @@ formulas! {
     };
 }
 
+/// Lists the functions by their number of operands. Each line has the names, the elementwise op, what
+/// happens to `bool` operands, a summary and an example. Python's `np`, its stubs and its reference
+/// are made from this list.
 macro_rules! ufuncs {
-    ($($operands:literal: $($name:ident $formula:ident $(($bools:expr))?),*;)*) => {
+    ($($operands:literal { $($name:ident $(| $alias:ident)*: $formula:ident $(($bools:expr))?,
+        $summary:literal, $given:literal => $answer:literal;)* })*) => {
         /// Each function, under its name.
         #[allow(non_upper_case_globals, missing_docs)]
         pub mod named {
@@ -228,6 +238,9 @@ macro_rules! ufuncs {
 
             $($(pub static $name: Ufunc = Ufunc {
                 name: stringify!($name),
+                aliases: &[$(stringify!($alias)),*],
+                summary: $summary,
+                example: ($given, $answer),
                 operands: $operands,
                 formula: &$formula,
                 bools: [$($bools,)? Usual][0],
@@ -240,22 +253,81 @@ macro_rules! ufuncs {
 }
 
 ufuncs! {
-    1: negative NEG (Refused("`~`")), positive COPY (Refused("`copy`")), conjugate COPY (AsInt8),
-        absolute ABS, fabs FABS, sign SIGN (Refused("`astype`")),
-        square SQUARE (AsInt8), reciprocal RECIPROCAL (AsInt8), sqrt SQRT, cbrt CBRT,
-        floor FLOOR, ceil CEIL, trunc TRUNC, rint RINT,
-        exp EXP, exp2 EXP2, expm1 EXPM1, log LOG, log2 LOG2, log10 LOG10, log1p LOG1P,
-        sin SIN, cos COS, tan TAN, arcsin ASIN, arccos ACOS, arctan ATAN,
-        sinh SINH, cosh COSH, tanh TANH, arcsinh ASINH, arccosh ACOSH, arctanh ATANH,
-        degrees DEGREES, radians RADIANS,
-        isnan IS_NAN, isinf IS_INFINITE, isfinite IS_FINITE, signbit IS_SIGN_NEGATIVE,
-        logical_not LOGICAL_NOT, invert INVERT (Instead(&LOGICAL_NOT));
-    2: add ADD, subtract SUB (Refused("`^`")), multiply MUL, divide DIV,
-        floor_divide FLOOR_DIVIDE (AsInt8), standard_floor_divide DIVIDE_DOWN (AsInt8),
-        remainder REM (AsInt8), fmod TRUNCATED_REM (AsInt8), power POW (AsInt8),
-        maximum MAXIMUM, minimum MINIMUM, fmax FMAX, fmin FMIN,
-        hypot HYPOT, arctan2 ATAN2, logaddexp LOGADDEXP, copysign COPY_SIGN, heaviside HEAVISIDE,
-        equal EQ, not_equal NE, less LT, less_equal LE, greater GT, greater_equal GE,
-        logical_and LOGICAL_AND, logical_or LOGICAL_OR, logical_xor LOGICAL_XOR,
-        bitwise_and BITAND, bitwise_or BITOR, bitwise_xor BITXOR, left_shift SHL (AsInt8), right_shift SHR (AsInt8);
+    1 {
+        negative: NEG (Refused("`~`")), "The negation.", "2" => "-2";
+        positive: COPY (Refused("`copy`")), "The value itself.", "2" => "2";
+        conjugate | conj: COPY (AsInt8), "The value itself, unless it is complex.", "2" => "2";
+        absolute | abs: ABS, "The absolute value.", "-2" => "2";
+        fabs: FABS, "The absolute value, as a float.", "-2" => "2.0";
+        sign: SIGN (Refused("`astype`")), "The sign: -1, 0, 1 or NaN.", "-2.5" => "-1.0";
+        square: SQUARE (AsInt8), "The square.", "3" => "9";
+        reciprocal: RECIPROCAL (AsInt8), "The reciprocal, truncated for integers.", "4.0" => "0.25";
+        sqrt: SQRT, "The square root.", "9" => "3.0";
+        cbrt: CBRT, "The cube root.", "8" => "2.0";
+        floor: FLOOR, "The nearest integer below.", "-1.5" => "-2.0";
+        ceil: CEIL, "The nearest integer above.", "-1.5" => "-1.0";
+        trunc | fix: TRUNC, "The nearest integer towards zero.", "-1.5" => "-1.0";
+        rint: RINT, "The nearest integer as a float, with halves going to the even one.", "2.5" => "2.0";
+        exp: EXP, "The exponential.", "1" => "2.718281...";
+        exp2: EXP2, "Two to that power.", "3" => "8.0";
+        expm1: EXPM1, "`exp(x) - 1`, accurate near zero.", "1e-20" => "1e-20";
+        log: LOG, "The natural logarithm.", "3" => "1.098612...";
+        log2: LOG2, "The logarithm to base 2.", "8" => "3.0";
+        log10: LOG10, "The logarithm to base 10.", "100" => "2.0";
+        log1p: LOG1P, "`log(1 + x)`, accurate near zero.", "1e-20" => "1e-20";
+        sin: SIN, "The sine.", "0.5" => "0.479425...";
+        cos: COS, "The cosine.", "0.5" => "0.877582...";
+        tan: TAN, "The tangent.", "0.5" => "0.546302...";
+        arcsin | asin: ASIN, "The inverse sine.", "0.5" => "0.523598...";
+        arccos | acos: ACOS, "The inverse cosine.", "0.5" => "1.047197...";
+        arctan | atan: ATAN, "The inverse tangent.", "0.5" => "0.463647...";
+        sinh: SINH, "The hyperbolic sine.", "0.5" => "0.521095...";
+        cosh: COSH, "The hyperbolic cosine.", "0.5" => "1.127625...";
+        tanh: TANH, "The hyperbolic tangent.", "0.5" => "0.462117...";
+        arcsinh | asinh: ASINH, "The inverse hyperbolic sine.", "0.5" => "0.481211...";
+        arccosh | acosh: ACOSH, "The inverse hyperbolic cosine.", "2" => "1.316957...";
+        arctanh | atanh: ATANH, "The inverse hyperbolic tangent.", "0.5" => "0.549306...";
+        degrees | rad2deg: DEGREES, "Radians as degrees.", "1" => "57.29577...";
+        radians | deg2rad: RADIANS, "Degrees as radians.", "90" => "1.570796...";
+        isnan: IS_NAN, "Whether the value is NaN.", "np.nan" => "True";
+        isinf: IS_INFINITE, "Whether the value is infinite.", "-np.inf" => "True";
+        isfinite: IS_FINITE, "Whether the value is neither infinite nor NaN.", "np.nan" => "False";
+        signbit: IS_SIGN_NEGATIVE, "Whether the sign bit is set.", "-0.0" => "True";
+        logical_not: LOGICAL_NOT, "Whether the value is zero.", "2" => "False";
+        invert | bitwise_invert | bitwise_not: INVERT (Instead(&LOGICAL_NOT)), "Every bit flipped.", "5" => "-6";
+    }
+    2 {
+        add: ADD, "The sum.", "7, 2" => "9";
+        subtract: SUB (Refused("`^`")), "The difference.", "7, 2" => "5";
+        multiply: MUL, "The product.", "7, 2" => "14";
+        divide | true_divide: DIV, "The quotient, which is a float even between integers.", "7, 2" => "3.5";
+        floor_divide: FLOOR_DIVIDE (AsInt8), "The quotient, rounded down.", "7, -2" => "-4";
+        standard_floor_divide: DIVIDE_DOWN (AsInt8), "`floor_divide` as the Array API standard defines it beside an infinity.", "7, -2" => "-4";
+        remainder | mod: REM (AsInt8), "The remainder, with the sign of the divisor.", "7, -2" => "-1";
+        fmod: TRUNCATED_REM (AsInt8), "The remainder, with the sign of the dividend.", "7, -2" => "1";
+        power | pow: POW (AsInt8), "The power.", "7, 2" => "49";
+        maximum: MAXIMUM, "The greater of the two, or NaN.", "7, 2" => "7";
+        minimum: MINIMUM, "The lesser of the two, or NaN.", "7, 2" => "2";
+        fmax: FMAX, "The greater of the two, or the one that is not NaN.", "7, np.nan" => "7.0";
+        fmin: FMIN, "The lesser of the two, or the one that is not NaN.", "7, np.nan" => "7.0";
+        hypot: HYPOT, "`sqrt(a**2 + b**2)`, without overflow.", "3, 4" => "5.0";
+        arctan2 | atan2: ATAN2, "The angle of the point (x, y), given y first.", "1, -1" => "2.356194...";
+        logaddexp: LOGADDEXP, "`log(exp(a) + exp(b))`, without overflow.", "1000, 1000" => "1000.693...";
+        copysign: COPY_SIGN, "The magnitude of the first, with the sign of the second.", "7, -2" => "-7.0";
+        heaviside: HEAVISIDE, "0 below zero, 1 above it, and the second operand at it.", "0, 0.5" => "0.5";
+        equal: EQ, "Whether the two are equal.", "7, 2" => "False";
+        not_equal: NE, "Whether the two differ.", "7, 2" => "True";
+        less: LT, "Whether the first is less.", "7, 2" => "False";
+        less_equal: LE, "Whether the first is less or equal.", "7, 2" => "False";
+        greater: GT, "Whether the first is greater.", "7, 2" => "True";
+        greater_equal: GE, "Whether the first is greater or equal.", "7, 2" => "True";
+        logical_and: LOGICAL_AND, "Whether neither is zero.", "7, 0" => "False";
+        logical_or: LOGICAL_OR, "Whether either is not zero.", "7, 0" => "True";
+        logical_xor: LOGICAL_XOR, "Whether exactly one is zero.", "7, 2" => "False";
+        bitwise_and: BITAND, "The bits set in both.", "6, 3" => "2";
+        bitwise_or: BITOR, "The bits set in either.", "6, 3" => "7";
+        bitwise_xor: BITXOR, "The bits set in exactly one.", "6, 3" => "5";
+        left_shift | bitwise_left_shift: SHL (AsInt8), "The bits moved up.", "6, 2" => "24";
+        right_shift | bitwise_right_shift: SHR (AsInt8), "The bits moved down, keeping the sign.", "-6, 2" => "-2";
+    }
 }

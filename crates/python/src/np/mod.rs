@@ -26,6 +26,7 @@ pub fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     module.add_class::<scalar::LazyScalar>()?;
     module.add_class::<ufunc::NpUfunc>()?;
     module.add_class::<function::NpFunction>()?;
+    module.add_function(wrap_pyfunction!(ufunc::describe_ufuncs, &module)?)?;
     module.add_function(wrap_pyfunction!(array::unpickling_placeholder, &module)?)?;
     module.add_function(wrap_pyfunction!(fallback::call_numpy, &module)?)?;
     module.add_function(wrap_pyfunction!(cpython::set_metaclass, &module)?)?;

@@ -27,6 +27,18 @@ pub struct NpUfunc {
     theirs: Py<PyAny>,
 }
 
+/// The name, the aliases and the docstring of each elementwise function.
+#[pyfunction]
+pub fn describe_ufuncs() -> Vec<(&'static str, &'static [&'static str], String)> {
+    let describe = |function: &&'static ufunc::Ufunc| {
+        let (name, summary, (operands, answer)) =
+            (function.name, function.summary, function.example);
+        let doc = format!("{summary}\n\n>>> print(np.{name}({operands}))\n{answer}\n");
+        (name, function.aliases, doc)
+    };
+    ufunc::ALL.iter().map(describe).collect()
+}
+
 impl NpUfunc {
     /// The result of a call with no unusual argument, or else `None`.
     #[inline]
