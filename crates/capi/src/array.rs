@@ -13,7 +13,7 @@ pub struct Held {
     pub extras: Option<Box<Extras>>,
 }
 
-/// What few handles need.
+/// State that few handles have, kept apart so that the others stay small.
 #[derive(Default)]
 pub struct Extras {
     /// The parts of a sparse array that have arrived so far: its values, then its indices.

@@ -33,7 +33,8 @@ pub fn guard(name: &'static str, body: impl FnOnce() -> Result<()>) -> c_int {
 
 #[cold]
 fn fail(name: &'static str, error: Error) -> c_int {
-    // Python chooses its exception from the first word. These are where it has others with MXNet.
+    // MXNet's Python package chooses the exception's class from the first word of the message.
+    // These are the errors for which MXNet does not use `MXNetError`.
     let class = match (error.kind(), error.operator()) {
         (ErrorKind::Index, "take" | "gather_nd") => "IndexError",
         (ErrorKind::Shape, _) if name == "MXNDArrayReshape64" => "ValueError",

@@ -1,4 +1,5 @@
-//! The operators with which MXNet's clients do what ndweave has methods for.
+//! MXNet's internal operators, such as `_copyto`. Its clients call these by name, where ndweave's
+//! own front ends call a method of `Array`.
 
 use ndweave_array::image::{self, Colour};
 use ndweave_array::{Index, Scalar};

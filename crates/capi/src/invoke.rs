@@ -185,7 +185,7 @@ unsafe fn invoke(
             key => attributes.push((key, text(value)?)),
         }
     }
-    // That one is not a string: it holds zeros, and another attribute has its length.
+    // This attribute is binary data, which may hold zeros. Another attribute has its length.
     let size = || {
         attributes
             .iter()

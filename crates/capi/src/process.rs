@@ -22,7 +22,8 @@ fn shape_mode() -> c_int {
     }
 }
 
-/// The library's shape mode belongs to a thread, so each call catches up with the process's.
+/// In the C ABI the shape mode can be set for the whole process, while the library keeps it per
+/// thread. So each call copies that setting to its thread.
 #[inline]
 pub fn follow_shape_mode() {
     if WAS_EVER_EVERYWHERE.load(Relaxed) {

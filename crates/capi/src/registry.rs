@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use ndweave_mxnet::{Arity, Attribute, Kind, MxnetSignature, Operator, operators};
+use ndweave_mxnet::{Arity, Attribute, AttributeKind, MxnetSignature, Operator, operators};
 
 use crate::ffi::*;
 use crate::internal::{self, Internal};
@@ -105,14 +105,14 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 /// An attribute's type, in the words that MXNet's generators parse.
 fn type_text(attribute: &Attribute) -> String {
     let kind = match attribute.kind {
-        Kind::Bool => "boolean".into(),
-        Kind::Int => "int".into(),
-        Kind::Count => "int (non-negative)".into(),
-        Kind::Number => "double".into(),
-        Kind::Numbers => "tuple of <float>".into(),
-        Kind::Ints | Kind::Shape | Kind::Bounds => "Shape(tuple)".into(),
-        Kind::DType | Kind::Device => "string".into(),
-        Kind::Choice(choices) => format!("{{'{}'}}", choices.join("', '")),
+        AttributeKind::Bool => "boolean".into(),
+        AttributeKind::Int => "int".into(),
+        AttributeKind::Count => "int (non-negative)".into(),
+        AttributeKind::Number => "double".into(),
+        AttributeKind::Numbers => "tuple of <float>".into(),
+        AttributeKind::Ints | AttributeKind::Shape | AttributeKind::Bounds => "Shape(tuple)".into(),
+        AttributeKind::DType | AttributeKind::Device => "string".into(),
+        AttributeKind::Choice(choices) => format!("{{'{}'}}", choices.join("', '")),
     };
     let or_none = if attribute.nullable { " or None" } else { "" };
     match &attribute.default {

@@ -129,7 +129,7 @@ pub fn settle(array: Array) -> Result<Array> {
     }
 }
 
-/// The descriptor of the segment that the array starts, once its work is done.
+/// Waits for the array, and gives the descriptor of the segment that begins at its first element.
 fn descriptor(array: &Array) -> Result<Option<c_int>> {
     array.wait_to_write()?;
     let address = host::is_foreign(array)

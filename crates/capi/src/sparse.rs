@@ -176,7 +176,8 @@ pub unsafe extern "C" fn MXNDArraySyncCopyFromNDArray(
             if whole.check_format().is_ok() {
                 return array.assign(whole);
             }
-            // No array can be assigned a faulty structure, and MXNet reports one only when asked.
+            // `assign` refuses invalid indices, but MXNet reports them only when the format is
+            // checked. So the handle takes the new array in place of its own.
             *array = whole;
             Ok(())
         })

@@ -26,7 +26,8 @@ impl Drop for ClientContext {
 
 thread_local!(static IS_IN_TASK: Cell<bool> = const { Cell::new(false) });
 
-/// A task holds its arrays already, and would wait for itself.
+/// Whether this thread is running a client's task. Such a task already has access to its arrays,
+/// and would deadlock if it waited for them.
 pub fn is_in_task() -> bool {
     IS_IN_TASK.get()
 }

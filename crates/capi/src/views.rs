@@ -1,4 +1,4 @@
-//! Arrays on the memory of others.
+//! Views: arrays that share the memory of another array.
 
 use ndweave_array::Index;
 use ndweave_mxnet::{get_item, reshape};

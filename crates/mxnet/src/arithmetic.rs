@@ -39,7 +39,8 @@ pub(crate) fn finish(
     out: Option<&Array>,
 ) -> Result<Option<Array>> {
     call.types.result = dtype;
-    // The result is truncated, so the rounding of a narrower float would show: tanh(10) is 0.
+    // The result is truncated to an integer, so it is computed in `float64`. In `float32`, tanh(10)
+    // would round to 1 and not truncate to 0.
     if dtype.is_integer() && call.types.compute.is_float() {
         call.types.compute = DType::F64;
     }
@@ -79,7 +80,8 @@ pub struct Arithmetic {
     /// What it computes.
     pub summary: &'static str,
     formula: &'static Formula,
-    /// The formula for floats, which have no bits to combine but are what comparisons give.
+    /// The op for floats. It differs for the bitwise operators, which act as logical ones there
+    /// because MXNet's comparisons give floats.
     on_floats: &'static Formula,
     pub(crate) broadcast: &'static [&'static str],
     pub(crate) same_shape: &'static [&'static str],

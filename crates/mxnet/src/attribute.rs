@@ -130,7 +130,7 @@ impl Attr {
 /// What sort of value an attribute takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Kind {
+pub enum AttributeKind {
     Bool,
     Int,
     /// An integer that is not negative.
@@ -149,7 +149,7 @@ pub enum Kind {
     Choice(&'static [&'static str]),
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for AttributeKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Bool => "True or False",
@@ -172,7 +172,7 @@ pub struct Attribute {
     /// Its keyword.
     pub name: &'static str,
     /// What it takes.
-    pub kind: Kind,
+    pub kind: AttributeKind,
     /// Whether `None` is a value of its own. Otherwise `None` stands for the default.
     pub nullable: bool,
     /// `None` if the attribute must be given.
@@ -206,14 +206,14 @@ impl Attribute {
 
 /// The Rust type of an attribute.
 pub(crate) trait FromAttr: Sized {
-    const KIND: Kind;
+    const KIND: AttributeKind;
     const NULLABLE: bool = false;
 
     fn from_attr(value: &Attr) -> Option<Self>;
 }
 
 impl<T: FromAttr> FromAttr for Option<T> {
-    const KIND: Kind = T::KIND;
+    const KIND: AttributeKind = T::KIND;
     const NULLABLE: bool = true;
 
     fn from_attr(value: &Attr) -> Option<Self> {
@@ -247,7 +247,7 @@ fn integers<T: TryFrom<i64>>(value: &Attr) -> Option<Dims<T>> {
 macro_rules! attribute_types {
     ($($type:ty: $kind:ident, |$value:ident| $convert:expr;)*) => {$(
         impl FromAttr for $type {
-            const KIND: Kind = Kind::$kind;
+            const KIND: AttributeKind = AttributeKind::$kind;
 
             fn from_attr($value: &Attr) -> Option<Self> {
                 $convert
@@ -320,7 +320,8 @@ macro_rules! attributes {
     )*};
 }
 
-/// The first name counts, and there is one default or none.
+/// The macro passes its optional parts as slices: the first of `names` is the keyword, and
+/// `default` has at most one item.
 pub(crate) fn declare<T: FromAttr>(names: &[&'static str], default: &[&str]) -> Attribute {
     let default = default
         .first()
@@ -334,8 +335,8 @@ pub(crate) fn declare<T: FromAttr>(names: &[&'static str], default: &[&str]) -> 
 }
 
 impl FromAttr for Storage {
-    const KIND: Kind =
-        Kind::Choice(&[Self::Csr.name(), Self::Dense.name(), Self::RowSparse.name()]);
+    const KIND: AttributeKind =
+        AttributeKind::Choice(&[Self::Csr.name(), Self::Dense.name(), Self::RowSparse.name()]);
 
     fn from_attr(value: &Attr) -> Option<Self> {
         let Attr::Text(text) = value else { return None };
@@ -350,7 +351,7 @@ macro_rules! choices {
         $visibility enum $name { $($variant),* }
 
         impl $crate::attribute::FromAttr for $name {
-            const KIND: $crate::Kind = $crate::Kind::Choice(&[$($text),*]);
+            const KIND: $crate::AttributeKind = $crate::AttributeKind::Choice(&[$($text),*]);
 
             fn from_attr(value: &$crate::Attr) -> Option<Self> {
                 let $crate::Attr::Text(text) = value else { return None };

@@ -86,7 +86,7 @@ pub fn register<T: CustomOperator>(
     let factory: Arc<Factory> = Arc::new(move |given| Ok(Arc::new(create(given)?)));
     let mut registered = REGISTERED.lock().unwrap_or_else(PoisonError::into_inner);
     let earlier = registered.insert(op_type.into(), factory);
-    // Dropping the earlier one may run a user's code.
+    // The lock is released first, since dropping the replaced factory may run a user's code.
     drop((registered, earlier));
 }
 
@@ -187,7 +187,8 @@ impl Custom {
         }
         if is_recording() {
             let (operator, arguments) = (self.operator.clone(), &inputs[..self.arguments]);
-            // The states are the caller's own arrays, and not the tape's copies, so writes last.
+            // The backward pass gets the caller's own state arrays and not saved copies, so that
+            // what it writes to them reaches the caller.
             let states: Vec<_> = inputs[self.arguments..]
                 .iter()
                 .map(|it| it.detach())

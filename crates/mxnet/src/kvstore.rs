@@ -30,7 +30,7 @@ impl std::fmt::Display for Key {
 /// Keys, each with one of the arrays that go with it.
 pub type Pairs<'a> = Vec<(Key, &'a Array)>;
 
-/// Arrays by key. Nothing waits under its lock, and the tape sees none of its work.
+/// Arrays by key. No method waits for an array while it holds the lock, and none is recorded.
 #[derive(Default)]
 pub struct Store(Mutex<BTreeMap<Key, Array>>);
 

@@ -20,7 +20,7 @@ mod sparse;
 mod symbol;
 mod table;
 
-pub use attribute::{Attr, Attribute, Kind};
+pub use attribute::{Attr, Attribute, AttributeKind};
 pub use custom::{CustomOperator, register};
 pub use legacy::{
     follow_environment, get_item, is_np_shape, set_item, set_np_shape, shape_from_codes,

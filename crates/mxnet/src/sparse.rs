@@ -13,7 +13,7 @@ impl Arithmetic {
         list.iter().any(|&it| std::ptr::eq(self, it))
     }
 
-    /// Whether the result is sparse if zeros stay zeros.
+    /// Whether MXNet keeps the result sparse, provided that the operation maps zeros to zeros.
     fn may_be_sparse(&self, left: Arg<'_>, right: Arg<'_>, is_same_shape_form: bool) -> bool {
         use ops::*;
         match (left.array().zip(right.array()), is_same_shape_form) {
@@ -89,7 +89,8 @@ pub(crate) fn get_item(array: &Array, index: &[Index]) -> Result<Array> {
     if !index.iter().all(is_plain) || index.len() > array.ndim() {
         return legacy::get_item(&fall_back("index", array)?, index);
     }
-    // An integer becomes a range of one, and then takes the only position there.
+    // An integer index is applied in two steps: a sparse slice of length 1, and then index 0 of
+    // that.
     let (mut ranges, mut rest) = (Vec::new(), Vec::new());
     for (axis, part) in index.iter().enumerate() {
         let (range, then) = match *part {

@@ -2,7 +2,7 @@
 
 use ndweave_array::autograd::GradReq;
 use ndweave_layout::{DType, Device, Scalar, Shape, error};
-use ndweave_mxnet::{Attr, Attribute, Kind};
+use ndweave_mxnet::{Attr, Attribute, AttributeKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 
@@ -160,7 +160,13 @@ pub fn ints<T: TryFrom<i64>>(object: &Bound<'_, PyAny>) -> Option<ndweave_layout
 }
 
 pub fn shape(object: &Bound<'_, PyAny>) -> PyResult<Shape> {
-    ints(object).ok_or_else(|| raise(error!(Value, "a shape is {}, not {object:?}", Kind::Shape)))
+    ints(object).ok_or_else(|| {
+        raise(error!(
+            Value,
+            "a shape is {}, not {object:?}",
+            AttributeKind::Shape
+        ))
+    })
 }
 
 /// The value of an attribute. The table checks it against the attribute's kind.
@@ -173,15 +179,17 @@ pub fn attr(
         return Ok(Attr::None);
     }
     let value = match attribute.kind {
-        Kind::DType => dtype(object).ok().map(Attr::DType),
-        Kind::Device => device(object).ok().map(Attr::Device),
+        AttributeKind::DType => dtype(object).ok().map(Attr::DType),
+        AttributeKind::Device => device(object).ok().map(Attr::Device),
         _ if object.is_instance_of::<PyString>() => Some(Attr::Text(object.extract()?)),
-        Kind::Numbers => object
+        AttributeKind::Numbers => object
             .extract()
             .map(Attr::Numbers)
             .or_else(|_| object.extract::<f64>().map(Attr::from))
             .ok(),
-        Kind::Ints | Kind::Shape | Kind::Bounds if !object.is_instance_of::<PyInt>() => {
+        AttributeKind::Ints | AttributeKind::Shape | AttributeKind::Bounds
+            if !object.is_instance_of::<PyInt>() =>
+        {
             integers(object)
                 .map(Attr::Tuple)
                 .or_else(|| integer(object).map(Attr::from))

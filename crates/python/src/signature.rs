@@ -1,20 +1,20 @@
 //! The signatures and docstrings of operators, from their rows.
 
-use ndweave_mxnet::{Arity, Attribute, Kind, Operator};
+use ndweave_mxnet::{Arity, Attribute, AttributeKind, Operator};
 
 fn annotation(attribute: &Attribute) -> String {
     let kind = match attribute.kind {
-        Kind::Bool => "bool".into(),
-        Kind::Int | Kind::Count => "int".into(),
-        Kind::Number => "float".into(),
-        Kind::Numbers => "float | Sequence[float]".into(),
-        Kind::Ints | Kind::Shape => "int | Sequence[int]".into(),
-        Kind::Bounds => "int | Sequence[int | None]".into(),
-        Kind::DType => "DTypeLike".into(),
-        Kind::Device => "Context".into(),
-        Kind::Choice(choices) => format!("Literal['{}']", choices.join("', '")),
+        AttributeKind::Bool => "bool".into(),
+        AttributeKind::Int | AttributeKind::Count => "int".into(),
+        AttributeKind::Number => "float".into(),
+        AttributeKind::Numbers => "float | Sequence[float]".into(),
+        AttributeKind::Ints | AttributeKind::Shape => "int | Sequence[int]".into(),
+        AttributeKind::Bounds => "int | Sequence[int | None]".into(),
+        AttributeKind::DType => "DTypeLike".into(),
+        AttributeKind::Device => "Context".into(),
+        AttributeKind::Choice(choices) => format!("Literal['{}']", choices.join("', '")),
     };
-    if attribute.nullable || attribute.kind == Kind::DType {
+    if attribute.nullable || attribute.kind == AttributeKind::DType {
         kind + " | None"
     } else {
         kind

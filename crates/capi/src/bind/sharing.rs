@@ -13,7 +13,8 @@ pub struct Sharing<'a> {
     pub executor: Option<&'a Bound>,
     /// The arguments that are those of `executor`, with their gradients.
     pub parameters: Vec<&'a str>,
-    /// Memory for the other arguments, which gains what had to be allocated.
+    /// The caller's pool of arrays for the other arguments. Any that must be allocated are added to
+    /// it.
     pub buffers: Option<BTreeMap<String, Array>>,
 }
 

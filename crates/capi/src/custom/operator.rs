@@ -21,7 +21,8 @@ enum Tag {
 }
 
 struct ClientOperator {
-    /// The client's operator, with the inputs that it was made for. It goes before `property`.
+    /// The client's operator, with the inputs that it was made for. It is declared before
+    /// `property` so that it is deleted first.
     instance: Mutex<Option<(Vec<Meta>, Arc<Callbacks>)>>,
     property: Callbacks,
     arguments: Vec<String>,
@@ -87,7 +88,8 @@ impl ClientOperator {
         ))
     }
 
-    /// `metas` has the arguments, the outputs and the states. Clients go by the first.
+    /// `metas` has the arguments, the outputs and the states. Clients infer the rest from the
+    /// first.
     unsafe fn complete(&self, metas: &mut [Meta]) -> Result<()> {
         let count = metas.len() as c_int;
         let first = metas[..self.arguments.len()].first().cloned();

@@ -28,7 +28,8 @@ impl Constants {
         self.insert(node::variable(name.into(), Texts::new(), true), array, uses)
     }
 
-    /// Frees each value that has lost its last reader, so that folding needs no second model.
+    /// Frees each value that has lost its last reader, so that the original and the folded weights
+    /// are never all in memory at once.
     fn release(&mut self, ports: &[Port]) {
         for key in ports.iter().map(|port| Arc::as_ptr(&port.node)) {
             if let Entry::Occupied(entry) = self.0.entry(key).and_modify(|it| it.2 -= 1)
@@ -55,7 +56,8 @@ struct ConstantFolder<'a> {
     uses: Vec<usize>,
 }
 
-/// The symbol with all that is fixed worked out, and the values of its new variables.
+/// Replaces each node that depends only on parameters with a new variable. Gives that symbol, and
+/// the values of its variables.
 pub(super) fn for_inference(
     symbol: &Symbol,
     parameters: FxHashMap<String, Array>,
@@ -92,7 +94,8 @@ impl ConstantFolder<'_> {
     fn fold(&mut self, at: usize, mut inputs: Vec<Port>) -> Result<Vec<Port>> {
         let node = &self.graph.nodes[at];
         if node.operator.is_loss() {
-            // Zeros of whatever shape is needed. Whatever made the labels drops out of the graph.
+            // A loss ignores its label in a forward pass. Zeros of an inferred shape take its
+            // place, so that the label is no longer an input.
             let name = format!("{}_label", node.name);
             inputs[1] = connect::call("_zeros", name, Texts::new(), Vec::new(), false)?
                 .ports()
@@ -101,7 +104,7 @@ impl ConstantFolder<'_> {
         let is_plain_dropout =
             node.operator.name() == "Dropout" && node.operator.is_repeatable(false);
         if is_plain_dropout && self.constants.all(&inputs).is_none() {
-            // Its input now has its readers too.
+            // The node is removed, so its readers count as readers of its input.
             self.uses[self.graph.outputs(at).start] += self.uses[self.graph.inputs[at][0]] - 1;
             return Ok(inputs);
         } else if let Some(arrays) = self
@@ -125,7 +128,7 @@ impl ConstantFolder<'_> {
         Ok(self.graph.copied(at, inputs))
     }
 
-    /// The layer before a `BatchNorm`, with weights that do the work of both.
+    /// Folds a `BatchNorm` into the weights and bias of the layer before it, if that is possible.
     fn absorb(&mut self, norm: &Node, inputs: &[Port]) -> Result<Option<Arc<Node>>> {
         let layer = &inputs[0].node;
         let layout = layer

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::symbol::node::Graph;
 use crate::{CachedOp, Meta, Symbol};
 
-/// The files of a checkpoint: its symbol and its parameters. `prefix` may be the former's path.
+/// The paths of a checkpoint's symbol and parameters. `prefix` may also be the symbol's full path.
 pub fn checkpoint_paths(prefix: &Path, epoch: usize) -> [PathBuf; 2] {
     let bare = prefix
         .to_str()
@@ -57,7 +57,7 @@ pub fn parameter_name(key: &str) -> &str {
 /// ```
 pub struct Predictor {
     plan: CachedOp,
-    /// What each of the plan's variables is.
+    /// For each variable of the folded graph, its fixed value or the input that it stands for.
     sources: Vec<Input>,
     inputs: Vec<String>,
     /// The dtype that the parameters imply for each input.

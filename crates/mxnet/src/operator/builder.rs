@@ -77,7 +77,8 @@ impl OpBuilder {
         }
     }
 
-    /// Its computation writes to inputs, so a sparse one gets back what its dense copy then holds.
+    /// Its computation writes to its inputs. If a sparse input had to be made dense for the call,
+    /// the changed values are copied back to it.
     pub fn changing_inputs(mut self) -> Self {
         self.effects.changes_inputs = true;
         self
@@ -103,8 +104,9 @@ impl OpBuilder {
         self
     }
 
-    /// An operator with one result. `rule` is the check of an eager call too, and has the last
-    /// word: what `run` returns is reshaped and converted to match, and copied if it is a view.
+    /// An operator with one result. `rule` infers its shape and dtype in a graph, and also checks
+    /// each eager call. What `run` returns is reshaped and converted to match the rule, and is
+    /// copied if it is a view of an input.
     pub fn one<A: Attributes>(
         self,
         rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Copy + Send + Sync + 'static,
@@ -152,8 +154,8 @@ impl OpBuilder {
         self.finish::<A>(true, Box::new(infer), Box::new(run))
     }
 
-    /// An operator that is one formula. `run` writes straight to `out` if there is one, and checks
-    /// its arrays with the functions that `rule` is made of, so a call need not describe them.
+    /// An operator that is one elementwise op. `run` writes straight to `out` if there is one. To
+    /// keep small calls fast, only graphs use `rule`, so `run` must make the same checks itself.
     pub fn elementwise<A: Attributes>(
         self,
         rule: impl Fn(&A, &[Meta]) -> Result<Meta> + Send + Sync + 'static,
@@ -228,7 +230,8 @@ fn check_out_count(results: usize, out: &[&Array]) -> Result<()> {
     Ok(())
 }
 
-/// Comes before the computation, which may change its inputs, as an optimiser's does.
+/// Checks that `out` can take the results. This runs before the computation, so that a refused call
+/// of an optimiser has not yet changed its state.
 fn check_out(metas: &[Meta], out: &[&Array]) -> Result<()> {
     check_out_count(metas.len(), out)?;
     for (Meta { shape, dtype }, out) in metas.iter().zip(out) {
@@ -258,7 +261,7 @@ fn deliver(
             meta.shape.known().unwrap_or_else(|| result.shape().into()),
             meta.dtype.unwrap_or(result.dtype()),
         );
-        // Only an input in another layout, which no MXNet program has, gives a result in one.
+        // MXNet's results are row-major. Another layout is kept only if an input had it.
         let is_in_order = result.is_contiguous()
             || result.is_sparse()
             || inputs.iter().any(|input| keeps_order(result, input));

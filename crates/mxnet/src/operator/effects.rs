@@ -2,13 +2,14 @@
 
 use super::Given;
 
-/// When an operator draws random numbers.
+/// Decides whether a call draws random numbers.
 pub(super) type Draws = dyn Fn(Given<'_>, bool) -> bool + Send + Sync;
 
-/// Whoever would run a call twice, or ahead of time, has to respect these.
+/// An executor reads these before it runs a call a second time, and constant folding before it runs
+/// one ahead of time.
 #[derive(Default)]
 pub(super) struct Effects {
-    /// Given the attributes and whether it is training. `None` for never.
+    /// Says from the attributes and the training mode whether a call is random. `None` if none is.
     pub draws: Option<Box<Draws>>,
     pub changes_inputs: bool,
     /// Whether its second input is a label, which only its gradient reads.

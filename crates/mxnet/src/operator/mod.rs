@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use crate::hints;
 use crate::label::{self, OperatorLabel};
-use crate::{Attr, Attribute, Kind, Meta};
+use crate::{Attr, Attribute, AttributeKind, Meta};
 
 pub(crate) type Metas = SmallVec<[Meta; 1]>;
 
@@ -26,7 +26,7 @@ type Run = dyn Fn(Given<'_>, &[&Array], &[&Array]) -> Result<Outputs> + Send + S
 pub enum Arity {
     /// One for each name.
     Fixed,
-    /// This many at the end may be left out. Those that are given move up.
+    /// This many at the end may be left out. Those that are given are passed without gaps.
     Optional(usize),
     /// One or more, under one name.
     Variadic,
@@ -128,16 +128,17 @@ impl Operator {
         Ok(arranged)
     }
 
-    /// The position and the value of an attribute that is given as text, unless it is not read.
+    /// The position and the value of an attribute that is given as text, or `None` if it is
+    /// ignored.
     pub fn parse(&self, keyword: &str, text: &str) -> Result<Option<(usize, Attr)>> {
-        // MXNet looks at no attribute of an operator that has none.
+        // If an operator declares no attributes, MXNet ignores any that it is given.
         if self.attributes.is_empty() || hints::is_hidden(keyword) || self.ignores(keyword) {
             return Ok(None);
         }
         let at = self.attribute(keyword)?;
         let is_word = matches!(
             self.attributes[at].kind,
-            Kind::Choice(_) | Kind::DType | Kind::Device
+            AttributeKind::Choice(_) | AttributeKind::DType | AttributeKind::Device
         );
         let value = Attr::parse(text).filter(|value| !is_word || *value == Attr::None);
         Ok(Some((at, value.unwrap_or_else(|| text.into()))))
@@ -180,7 +181,8 @@ impl Operator {
         Ok(results)
     }
 
-    /// Whatever a computation makes on the way belongs on the device of its inputs.
+    /// Runs the call with its first input's device as the current one, so that any temporary arrays
+    /// are made there.
     #[inline(never)]
     fn run_beside(
         &self,
@@ -225,14 +227,14 @@ impl Operator {
                 .clone()
                 .filter(|given| *given != Attr::None)
                 .or(match declared.kind {
-                    Kind::Shape => Some(Attr::Tuple(
+                    AttributeKind::Shape => Some(Attr::Tuple(
                         out.shape()
                             .iter()
                             .map(|&extent| Some(extent as i64))
                             .collect(),
                     )),
-                    Kind::DType => Some(out.dtype().into()),
-                    Kind::Device => Some(out.device().into()),
+                    AttributeKind::DType => Some(out.dtype().into()),
+                    AttributeKind::Device => Some(out.device().into()),
                     _ => given.clone(),
                 })
         };

@@ -31,7 +31,8 @@ pub(crate) fn is_state(input: &str) -> bool {
     input.starts_with("moving_")
 }
 
-/// The attributes of a variable that is made for an input of a node with these.
+/// The attributes of the variable that is made for a missing input. It inherits the node's `texts`,
+/// and some inputs get a default initialiser.
 pub(crate) fn inherited(operator: &str, input: &str, texts: &Texts) -> Texts {
     let mut texts = texts.clone();
     let initialiser = match (operator, input) {

@@ -108,7 +108,8 @@ impl NodeOperator {
         if self.attribute("infer_range") == Some(true) {
             let [start, step, repeat] =
                 ["start", "step", "repeat"].map(|key| self.attribute::<f64>(key).unwrap_or(1.0));
-            // Half a step short, so that rounding cannot add a value.
+            // The range stops half a step early, so that rounding cannot make it one value too
+            // long.
             let steps = (shape[0] as f64 / repeat).ceil() - 0.5;
             given[operator.attribute("stop")?] = Some((start + step * steps).into());
         } else {

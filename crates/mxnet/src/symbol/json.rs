@@ -57,7 +57,8 @@ struct Written<'a> {
 
 impl Listed {
     fn texts(&self) -> Texts {
-        // Beside `param`, `attr` holds only the user's own notes, which MXNet now marks.
+        // In old files that have `param`, `attr` holds only the user's own attributes. Newer
+        // versions of MXNet put double underscores around those.
         let are_notes = self.param.is_some() && self.op != "null";
         let key = |key: &str, is_note: bool| match is_note && !hints::is_hidden(key) {
             true => format!("__{key}__"),
@@ -77,7 +78,7 @@ impl Listed {
             .collect()
     }
 
-    /// What to call its operator, if there is no such operator here.
+    /// The name of the node's operator for an error message, if ndweave lacks that operator.
     fn missing(&self) -> Option<String> {
         match self.op.as_str() {
             "null" => None,

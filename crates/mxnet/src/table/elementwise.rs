@@ -215,7 +215,7 @@ fn chooses_rows<E: Extent>(condition: &[E], values: &[E]) -> bool {
 
 fn where_rule(_: &(), x: &[Meta]) -> Result<Meta> {
     if let Some(dims) = x[1].shape.dims().or(x[2].shape.dims()) {
-        // MXNet broadcasts nothing here, so one array tells a graph of the others.
+        // MXNet does not broadcast here, so graph inference may give every input the shape of one.
         x.iter().for_each(|input| input.demand_shape(dims));
     }
     x[1].combined(&x[2], rules::broadcast)?
@@ -261,7 +261,7 @@ fn add_all(x: &[&Array]) -> Result<Array> {
         true => x[0].clone(),
         false => x[0].clone().into_storage(Storage::Dense)?,
     };
-    // Narrow terms must not wrap before a wider one is reached.
+    // The sum starts in the common dtype, so that narrow integers do not overflow on the way.
     let dtype = x
         .iter()
         .fold(first.dtype(), |all, it| all.promote(it.dtype()));

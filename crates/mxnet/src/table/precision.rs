@@ -55,7 +55,7 @@ impl Together {
     }
 }
 
-/// Without `resets`, an `out` that is 0 stays so.
+/// Without `resets`, the answer is combined with what `out` holds, so a 0 there stays 0.
 fn all_finite(x: &[&Array], resets: bool, out: &[&Array]) -> Result<Array> {
     let mut all = x[0].is_finite()?.all(..)?;
     for array in &x[1..] {

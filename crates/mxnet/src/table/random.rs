@@ -1,5 +1,5 @@
-//! Random numbers. Each distribution has three rows: with numbers as its parameters, the same in
-//! the shape of an array, and with arrays as its parameters.
+//! Random numbers. Each distribution has three operators: one with numbers as its parameters, one
+//! that also takes its shape from an array, and one with arrays as its parameters.
 
 use ndweave_array::{Array, IndexMode, random};
 use ndweave_layout::{DType, Device, Dim, Dims, Result, Shape, Tuple, ensure, rules};
@@ -41,7 +41,7 @@ impl Each {
     }
 }
 
-/// Gives the rows of each distribution. `$draw` has its parameters as numbers or as arrays.
+/// Defines the operators of each distribution. `$draw` gets its parameters as numbers or as arrays.
 macro_rules! distributions {
     ($($name:literal $(or $alias:literal)?, $summary:literal, ($($number:ident = $default:literal or $array:literal),*),
         |$shape:ident, $dtype:ident| $draw:expr;)*) => {

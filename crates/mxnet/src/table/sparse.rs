@@ -1,4 +1,4 @@
-//! Operators that are about sparse storage. Others that have a sparse form are marked in their rows.
+//! Operators that are about sparse storage. Others that have a sparse form say so with `.sparse()`.
 
 use ndweave_array::{Storage, sparse};
 use ndweave_layout::{AxisSet, DType, rules};

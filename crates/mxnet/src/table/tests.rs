@@ -1,16 +1,16 @@
-//! Properties of every row.
+//! Properties that every operator of the table must have.
 
 use ndweave_array::autograd::{self, Backward};
 use ndweave_array::{Array, random, tape};
 use ndweave_layout::{DType, Dim, PartialShape};
 
 use super::{BY_NAME, operators};
-use crate::{Arity, Attr, Kind, Meta, Operator};
+use crate::{Arity, Attr, AttributeKind, Meta, Operator};
 
 /// A name, the shapes of the inputs, and attributes without spaces in their values.
 pub(super) type Sample = (&'static str, &'static [&'static [usize]], &'static str);
 
-/// Valid calls of the rows whose arguments chance would seldom get right.
+/// Valid calls of the operators for which random arguments are seldom valid.
 const SAMPLES: &[&[Sample]] = &[
     super::nn::samples::SAMPLES,
     super::linalg::SAMPLES,
@@ -66,20 +66,20 @@ impl Dice {
         ])
     }
 
-    fn attribute(&mut self, kind: Kind) -> Attr {
+    fn attribute(&mut self, kind: AttributeKind) -> Attr {
         match kind {
-            Kind::Bool => (self.roll(2) == 1).into(),
-            Kind::Int | Kind::Count => self.integer().into(),
-            Kind::Number => self
+            AttributeKind::Bool => (self.roll(2) == 1).into(),
+            AttributeKind::Int | AttributeKind::Count => self.integer().into(),
+            AttributeKind::Number => self
                 .pick(&[0.0, 1.0, -2.5, 3.0, f64::NAN, f64::INFINITY])
                 .into(),
-            Kind::Numbers => Attr::Numbers(vec![0.5; self.roll(3)]),
-            Kind::Ints | Kind::Shape | Kind::Bounds => {
+            AttributeKind::Numbers => Attr::Numbers(vec![0.5; self.roll(3)]),
+            AttributeKind::Ints | AttributeKind::Shape | AttributeKind::Bounds => {
                 Attr::Tuple((0..self.roll(5)).map(|_| Some(self.integer())).collect())
             }
-            Kind::DType => self.pick(DType::ALL).into(),
-            Kind::Device => "cpu(1)".into(),
-            Kind::Choice(choices) => self.pick(choices).into(),
+            AttributeKind::DType => self.pick(DType::ALL).into(),
+            AttributeKind::Device => "cpu(1)".into(),
+            AttributeKind::Choice(choices) => self.pick(choices).into(),
         }
     }
 
@@ -139,7 +139,7 @@ impl Dice {
                 _ if !attributes.is_empty() => {
                     let at = self.roll(attributes.len());
                     attributes[at] = Some(match operator.attributes[at].kind {
-                        Kind::Shape if self.roll(2) == 0 => {
+                        AttributeKind::Shape if self.roll(2) == 0 => {
                             Attr::Tuple(vec![Some(self.integer()); 2])
                         }
                         kind => self.attribute(kind),
@@ -216,12 +216,13 @@ fn invoke_without_effects(operator: &Operator, inputs: &[Array], attributes: &[O
     );
 }
 
-/// Most of these calls are wrong in some way, and none may panic. Those that are accepted have gradients,
-/// and no effects but those that their rows declare.
+/// Most of these calls are wrong in some way, and none may panic. Those that are accepted have
+/// gradients, and no effects but those that their definitions declare.
 #[test]
 fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
     for operator in operators() {
-        // Each row has dice of its own, so that a new row leaves the others' calls as they were.
+        // Each operator has its own generator, so that adding one leaves the others' calls
+        // unchanged.
         let mut dice = Dice(operator.name().bytes().map(u64::from).sum());
         let mut accepted = 0;
         let samples: Vec<_> = SAMPLES
