@@ -75,7 +75,10 @@ def agrees(symbol, names, values, variables, result, operands):
     if result.dtype.kind != "f" or not result.size:
         return True
     executor.backward([weights(result)])
-    result.backward(weights(result), retain_graph=True)
+    with autograd.record():
+        # The result may be one that no gradient passes through, such as the sign of a determinant.
+        loss = (result * weights(result)).sum() + sum(operands[it].sum() * 0 for it in variables)
+    loss.backward(retain_graph=True)
     return all(
         numpy.allclose(gradients[argument].asnumpy(), operands[name].grad.asnumpy(), **close)
         for argument, name in zip(symbol.list_arguments(), names, strict=True)
@@ -101,10 +104,14 @@ def check(code, rng, variables=tuple(np_calls.SHAPES), *, on_new_values=True):
 
 # These read values on the host, or have a shape that depends on them, so a symbol is only good for
 # the values that were recorded.
-READS_VALUES = re.compile(r"NOTHING")
+READS_VALUES = re.compile(r"m\[m > 0|nonzero\(m|extract|histogram\(t[,)] ?[^[]*$")
 
 
-@pytest.mark.parametrize("code", np_calls.ANY_DTYPE + np_calls.NUMBERS + np_calls.FLOATS)
+# NumPy itself computes `ix_`, so its results are inputs of the symbol.
+CALLS = [it for it in np_calls.ANY_DTYPE + np_calls.NUMBERS + np_calls.FLOATS if "ix_(" not in it]
+
+
+@pytest.mark.parametrize("code", CALLS)
 def test_every_function_of_np(rng, code):
     try:
         record(code, np_calls.operands(numpy.random.default_rng(0), "float64"), np_calls.SHAPES)

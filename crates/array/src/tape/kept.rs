@@ -32,7 +32,7 @@ impl Kept {
         // Nothing announces a write to exposed memory, and a copy of a sparse array is free.
         let values = match array.buffer().is_exposed() || array.is_sparse() {
             true => unrecorded(|| array.copy())?,
-            false => array.with_lineage(Lineage::absent()),
+            false => array.with_lineage(array.lineage().off_tape()),
         };
         Ok(Self { values, role })
     }
@@ -149,7 +149,8 @@ impl Array {
         // The call that made the values is about to be out of date.
         let (keepers, _call) = {
             let claims = &mut *lock(&taped.0);
-            (std::mem::take(&mut claims.keepers), claims.call.take())
+            let call = claims.call.take_if(|_| self.size() > 0);
+            (std::mem::take(&mut claims.keepers), call)
         };
         let nodes: Vec<_> = keepers.iter().filter_map(Weak::upgrade).collect();
         let mut views = Vec::new();

@@ -89,6 +89,14 @@ impl Lineage {
         }
     }
 
+    /// As [`Lineage::absent`], for the same view. A recorded graph still finds its base.
+    pub(super) fn off_tape(&self) -> Self {
+        Self {
+            base: self.base.clone(),
+            ..Self::absent()
+        }
+    }
+
     /// Whether it is that of a new array.
     #[inline]
     pub fn is_blank(&self) -> bool {

@@ -9,14 +9,16 @@ use crate::table::{find, operators};
 /// A line for each operator of MXNet 1.9.1: `names|inputs|attributes`.
 const SIGNATURES: &str = include_str!("signatures.txt");
 
-/// Aliases that MXNet 1.9.1 lacks, each with its operator.
+/// Aliases that MXNet 1.9.1 lacks, or gives to a second copy of the operator, each with its operator.
 const ADDED_ALIASES: &[(&str, &str)] = &[
     ("_npx_ctc_loss", "ctc_loss"),
     ("_npx_group_norm", "GroupNorm"),
     ("_npx_instance_norm", "InstanceNorm"),
+    ("_npx_relu", "relu"),
     ("_npx_scatter_nd", "scatter_nd"),
     ("_npx_sequence_last", "SequenceLast"),
     ("_npx_sequence_reverse", "SequenceReverse"),
+    ("_npx_sigmoid", "sigmoid"),
     ("_npx_slice_like", "slice_like"),
     ("_npx_stop_gradient", "stop_gradient"),
     ("_sparse_take", "take"),
