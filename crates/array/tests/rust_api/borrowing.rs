@@ -54,7 +54,7 @@ tests! {
             let mut result = a * 3;
             for _ in 0..4 {
                 result.wait_to_read()?;
-                result = result + 1;
+                result = result * 2 + 1;
             }
             assert!(guard.iter().all(|&it| it == 2.));
         }
