@@ -57,7 +57,7 @@ def _bind(
     states = _arrays("aux_states", aux_states or {}, graph.list_auxiliary_states())
     binding = graph.bind(ctx, arguments, list(zip(gradients, requests, strict=True)), states)
     executor = Executor(binding, graph, ctx, requests)
-    # The very objects that were given.
+    # Callers expect to get back the same Python objects that they bound.
     executor.arg_arrays, executor.grad_arrays, executor.aux_arrays = arguments, gradients, states
     return executor
 
@@ -181,7 +181,7 @@ class Executor:
 
     def debug_str(self) -> str:
         """A line for each node."""
-        return self._graph.to_json()
+        return self._graph.describe()
 
     def _sharing(self, other: "Executor", names: Sequence[str]) -> "Executor":
         arguments, gradients = other.arg_dict, other.grad_dict

@@ -13,7 +13,7 @@ pub struct Held {
     pub extras: Option<Box<Extras>>,
 }
 
-/// What few handles need.
+/// State that few handles have, kept apart so that the others stay small.
 #[derive(Default)]
 pub struct Extras {
     /// The parts of a sparse array that have arrived so far: its values, then its indices.
@@ -185,7 +185,7 @@ unsafe fn get_shape<R: Code, T: Code>(
         rank,
         narrow(if is_unknown { -1 } else { shape.len() as i64 })?,
     )?;
-    put(out, Loan::new(Slot::Shape).list(extents))
+    put(out, Returned::new(Slot::Shape).list(extents))
 }
 
 /// The old form of `MXNDArrayGetShapeEx`, which refuses an unknown rank.

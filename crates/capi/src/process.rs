@@ -22,7 +22,8 @@ fn shape_mode() -> c_int {
     }
 }
 
-/// The library's shape mode belongs to a thread, so each call catches up with the process's.
+/// In the C ABI the shape mode can be set for the whole process, while the library keeps it per
+/// thread. So each call copies that setting to its thread.
 #[inline]
 pub fn follow_shape_mode() {
     if WAS_EVER_EVERYWHERE.load(Relaxed) {
@@ -90,14 +91,14 @@ pub unsafe extern "C" fn MXLibInfoFeatures(
         CPU_SSE4A CPU_AVX CPU_AVX2 OPENMP SSE F16C JEMALLOC BLAS_OPEN BLAS_ATLAS BLAS_MKL \
         BLAS_APPLE LAPACK MKLDNN OPENCV CAFFE PROFILER DIST_KVSTORE CXX14 INT64_TENSOR_SIZE \
         SIGNAL_HANDLER DEBUG TVM_OP";
-        let mut loan = Loan::new(Slot::Names);
+        let mut returned = Returned::new(Slot::Names);
         let feature = |name| LibFeature {
-            name: loan.text(name),
+            name: returned.text(name),
             enabled: ON.contains(&name),
         };
         let features: Vec<_> = NAMES.split(' ').map(feature).collect();
         put(count, features.len())?;
-        put(out, loan.list(features))
+        put(out, returned.list(features))
     })
 }
 
@@ -229,7 +230,7 @@ pub unsafe extern "C" fn MXListDataIters(count: *mut u32, out: *mut *mut DataIte
     guard("MXListDataIters", || {
         let creators = ITERATORS.map(|name| name.as_ptr().cast_mut().cast());
         put(count, creators.len() as u32)?;
-        put(out, Loan::new(Slot::Arrays).list(creators.into()))
+        put(out, Returned::new(Slot::Arrays).list(creators.into()))
     })
 }
 

@@ -3,28 +3,25 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use ndweave_mxnet::{Arity, Attribute, Kind, Operator, find, operators};
+use ndweave_mxnet::{Arity, Attribute, AttributeKind, MxnetSignature, Operator, operators};
 
 use crate::ffi::*;
 use crate::internal::{self, Internal};
 
-/// A line for each operator of MXNet 1.9.1: `names|inputs|attributes`. A list of inputs ends with
-/// brackets, around the attribute that counts them if there is one.
-const SIGNATURES: &str = include_str!("signatures.txt");
-
-pub enum Work {
-    Row(&'static Operator),
+/// What a call of an operator runs.
+pub enum Implementation {
+    Table(&'static Operator),
     Internal(Internal),
     Custom,
     Missing,
 }
 
 /// What an `AtomicSymbolCreator` points to.
-pub struct Entry {
+pub struct OperatorEntry {
     pub name: &'static str,
-    pub work: Work,
-    /// `None` for an operator that MXNet lacks, whose row describes it.
-    signature: Option<(&'static str, &'static str)>,
+    pub implementation: Implementation,
+    /// `None` for an operator that MXNet lacks, whose definition describes it.
+    signature: Option<MxnetSignature>,
     description: std::sync::OnceLock<Description>,
 }
 
@@ -32,9 +29,10 @@ pub struct Entry {
 #[derive(Clone, Copy)]
 struct Texts(&'static [*const c_char]);
 
-// SAFETY: nothing writes the list or its strings.
+// SAFETY: the list and what it points to are leaked or static, so they outlive every thread.
 unsafe impl Send for Texts {}
-// SAFETY: as above.
+// SAFETY: nothing here writes the list or what it points to after it is made, and the header
+// tells clients that both are the library's.
 unsafe impl Sync for Texts {}
 
 impl Texts {
@@ -62,39 +60,37 @@ struct Description {
 }
 
 struct Registry {
-    entries: Vec<Entry>,
+    entries: Vec<OperatorEntry>,
     by_name: HashMap<&'static str, usize>,
     names: Texts,
 }
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let (mut entries, mut by_name, mut listed) = (Vec::new(), HashMap::new(), Vec::new());
-    let entry = |name, work, signature| Entry {
+    let entry = |name, implementation, signature| OperatorEntry {
         name,
-        work,
+        implementation,
         signature,
         description: Default::default(),
     };
-    for (names, signature) in SIGNATURES.lines().filter_map(|line| line.split_once('|')) {
-        let names: Vec<_> = names.split(' ').collect();
-        let row = || names.iter().find_map(|name| find(name).ok()).map(Work::Row);
-        let work = match names[0] {
-            "Custom" => Work::Custom,
-            name => internal::find(name)
-                .map(Work::Internal)
-                .or_else(row)
-                .unwrap_or(Work::Missing),
+    for signature in MxnetSignature::all() {
+        let names: Vec<_> = signature.names().collect();
+        let implementation = match names[0] {
+            "Custom" => Implementation::Custom,
+            name => (internal::find(name).map(Implementation::Internal))
+                .or_else(|| signature.operator().map(Implementation::Table))
+                .unwrap_or(Implementation::Missing),
         };
         by_name.extend(names.iter().map(|&name| (name, entries.len())));
-        entries.push(entry(names[0], work, signature.split_once('|')));
+        entries.push(entry(names[0], implementation, Some(signature)));
         listed.extend(names);
     }
     // ndweave's own operators can be asked for, but are not listed: a client would make functions
     // of them, which might hide its own.
-    for row in operators() {
-        for &name in row.names {
+    for definition in operators() {
+        for &name in definition.names {
             by_name.entry(name).or_insert_with(|| {
-                entries.push(entry(name, Work::Row(row), None));
+                entries.push(entry(name, Implementation::Table(definition), None));
                 entries.len() - 1
             });
         }
@@ -109,14 +105,14 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 /// An attribute's type, in the words that MXNet's generators parse.
 fn type_text(attribute: &Attribute) -> String {
     let kind = match attribute.kind {
-        Kind::Bool => "boolean".into(),
-        Kind::Int => "int".into(),
-        Kind::Count => "int (non-negative)".into(),
-        Kind::Number => "double".into(),
-        Kind::Numbers => "tuple of <float>".into(),
-        Kind::Ints | Kind::Shape | Kind::Bounds => "Shape(tuple)".into(),
-        Kind::DType | Kind::Device => "string".into(),
-        Kind::Choice(choices) => format!("{{'{}'}}", choices.join("', '")),
+        AttributeKind::Bool => "boolean".into(),
+        AttributeKind::Int => "int".into(),
+        AttributeKind::Count => "int (non-negative)".into(),
+        AttributeKind::Number => "double".into(),
+        AttributeKind::Numbers => "tuple of <float>".into(),
+        AttributeKind::Ints | AttributeKind::Shape | AttributeKind::Bounds => "Shape(tuple)".into(),
+        AttributeKind::DType | AttributeKind::Device => "string".into(),
+        AttributeKind::Choice(choices) => format!("{{'{}'}}", choices.join("', '")),
     };
     let or_none = if attribute.nullable { " or None" } else { "" };
     match &attribute.default {
@@ -125,38 +121,45 @@ fn type_text(attribute: &Attribute) -> String {
     }
 }
 
-impl Entry {
+impl OperatorEntry {
     fn handle(&'static self) -> AtomicSymbolCreator {
         std::ptr::from_ref(self).cast_mut().cast()
     }
 
     fn describe(&self) -> Description {
-        let (declared, summary) = match self.work {
-            Work::Row(row) => (&row.attributes[..], row.summary),
-            Work::Missing => (&[][..], "Not implemented in ndweave."),
+        let (declared, summary) = match self.implementation {
+            Implementation::Table(definition) => (&definition.attributes[..], definition.summary),
+            Implementation::Missing => (&[][..], "Not implemented in ndweave."),
             _ => (&[][..], ""),
         };
-        let (inputs, attributes): (Vec<String>, Vec<_>) = match (self.signature, &self.work) {
-            (Some((inputs, attributes)), _) => (
-                inputs.split_whitespace().map(String::from).collect(),
-                attributes.split_whitespace().collect(),
-            ),
-            (None, Work::Row(row)) => {
-                let brackets = if row.arity == Arity::Variadic {
-                    "[]"
-                } else {
-                    ""
-                };
+        let (inputs, attributes): (Vec<String>, Vec<_>) =
+            match (self.signature, &self.implementation) {
                 (
-                    row.inputs
-                        .iter()
-                        .map(|name| format!("{name}{brackets}"))
-                        .collect(),
-                    declared.iter().map(|it| it.name).collect(),
-                )
-            }
-            _ => Default::default(),
-        };
+                    Some(MxnetSignature {
+                        inputs, attributes, ..
+                    }),
+                    _,
+                ) => (
+                    inputs.split_whitespace().map(String::from).collect(),
+                    attributes.split_whitespace().collect(),
+                ),
+                (None, Implementation::Table(definition)) => {
+                    let brackets = if definition.arity == Arity::Variadic {
+                        "[]"
+                    } else {
+                        ""
+                    };
+                    (
+                        definition
+                            .inputs
+                            .iter()
+                            .map(|name| format!("{name}{brackets}"))
+                            .collect(),
+                        declared.iter().map(|it| it.name).collect(),
+                    )
+                }
+                _ => Default::default(),
+            };
         let (mut arguments, mut counter) = (Vec::new(), "");
         for input in &inputs {
             arguments.push(match input.split_once('[') {
@@ -186,7 +189,7 @@ impl Entry {
 }
 
 unsafe fn description(creator: AtomicSymbolCreator) -> Result<&'static Description> {
-    let entry = behind::<Entry>(creator)?;
+    let entry = behind::<OperatorEntry>(creator)?;
     Ok(entry.description.get_or_init(|| entry.describe()))
 }
 

@@ -6,8 +6,8 @@ use ndweave_mxnet::Symbol;
 
 use crate::ffi::*;
 use crate::invoke::plain;
-use crate::loan::{put_names, put_text};
-use crate::registry::{Entry, Work};
+use crate::registry::{Implementation, OperatorEntry};
+use crate::returned::{put_names, put_text};
 
 /// What a `SymbolHandle` points to.
 #[derive(Clone)]
@@ -44,10 +44,10 @@ pub unsafe extern "C" fn MXSymbolCreateAtomicSymbol(
     out: *mut SymbolHandle,
 ) -> c_int {
     guard("MXSymbolCreateAtomicSymbol", || {
-        let entry = behind::<Entry>(creator)?;
-        let operator = match entry.work {
-            Work::Row(row) => row.names[0],
-            Work::Custom => entry.name,
+        let entry = behind::<OperatorEntry>(creator)?;
+        let operator = match entry.implementation {
+            Implementation::Table(definition) => definition.names[0],
+            Implementation::Custom => entry.name,
             _ => return Err(not_implemented().named(entry.name)),
         };
         let pairs = texts(keys, count)?.into_iter().zip(texts(values, count)?);
@@ -143,9 +143,7 @@ pub unsafe extern "C" fn MXSymbolCreateGroup(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXSymbolCopy(handle: SymbolHandle, out: *mut SymbolHandle) -> c_int {
     guard("MXSymbolCopy", || match behind(handle)? {
-        Built::Graph(graph) if graph.count() > 0 => {
-            put_symbol(out, Symbol::from_json(&graph.to_json())?)
-        }
+        Built::Graph(graph) if graph.count() > 0 => put_symbol(out, graph.compose(&[])?),
         other => give(out, other.clone()),
     })
 }
@@ -202,7 +200,7 @@ pub unsafe extern "C" fn MXSymbolSaveToJSON(
     out: *mut *const c_char,
 ) -> c_int {
     guard("MXSymbolSaveToJSON", || {
-        put_text(out, &symbol(handle)?.to_json())
+        put_text(out, &symbol(handle)?.try_to_json()?)
     })
 }
 

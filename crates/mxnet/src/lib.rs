@@ -8,29 +8,32 @@
 pub mod arithmetic;
 mod attribute;
 mod custom;
+mod hints;
 pub mod kvstore;
+mod label;
 mod legacy;
-mod meta;
 pub mod model;
 mod operator;
+mod registry;
 mod reshape;
 mod sparse;
 mod symbol;
 mod table;
 
-pub use attribute::{Attr, Attribute, Kind};
+pub use attribute::{Attr, Attribute, AttributeKind};
 pub use custom::{CustomOperator, register};
 pub use legacy::{
     follow_environment, get_item, is_np_shape, set_item, set_np_shape, shape_from_codes,
     shape_to_codes,
 };
-pub use meta::Meta;
 pub use model::Predictor;
 use ndweave_array::Array;
+pub use ndweave_graph::{Inferred, Meta};
 use ndweave_layout::Result;
 pub use operator::{Arity, Operator, Outputs};
+pub use registry::{MxnetSignature, namespace};
 pub use reshape::reshape;
-pub use symbol::{CachedOp, Executor, Inferred, Symbol};
+pub use symbol::{CachedOp, Executor, Symbol};
 pub use table::{find, operators};
 
 /// Calls one of MXNet's operators by name or alias, with MXNet's results.

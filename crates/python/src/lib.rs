@@ -66,7 +66,7 @@ mod _core {
     #[pymodule_export]
     use crate::image::{decode_image, decode_planes, encode_image, read_image};
     #[pymodule_export]
-    use crate::operator::{Arithmetic, Operator, arithmetic, operators};
+    use crate::operator::{Arithmetic, Operator, arithmetic, namespace, operators};
     #[pymodule_export]
     use crate::recordio::{RecordReader, RecordWriter, read_index, unfinished_uploads};
     #[pymodule_export]
@@ -96,7 +96,7 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::once::settle_pyo3(module.py())?;
+        crate::once::initialise_pyo3(module.py())?;
         ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
         ndweave_mxnet::follow_environment();
         ndweave_array::warning::set_hook(crate::error::warn);

@@ -140,7 +140,12 @@ impl Graph {
         guard(|| Symbol::recorded(array.get().array())).map(Self)
     }
 
-    fn to_json(&self) -> String {
+    fn to_json(&self) -> PyResult<String> {
+        guard(|| self.0.try_to_json().map_err(|error| error.named("tojson")))
+    }
+
+    /// The JSON for a person to read, which also lists the nodes that cannot be saved.
+    fn describe(&self) -> String {
         self.0.to_json()
     }
 
@@ -212,8 +217,8 @@ impl Graph {
         guard(|| self.0.compose(&replacements)).map(Self)
     }
 
-    /// The shapes, or the dtypes, of the arguments, the outputs and the states, each with whether it
-    /// is wholly known.
+    /// The shapes, or the dtypes, of the arguments, the outputs and the states, each with whether
+    /// it is wholly known.
     fn infer<'py>(
         &self,
         py: Python<'py>,

@@ -166,6 +166,8 @@ impl Array {
             Origin::Result,
             None,
         )
+        // An operator may fill it part by part, and in a graph those writes need something to start from.
+        .inspect(crate::tape::trace_zeros)
     }
 
     fn without_data(contents: Arc<Contents>) -> Self {
@@ -229,7 +231,7 @@ impl Array {
         if self.is_sparse() {
             return Self::refused(self.not_dense());
         }
-        self.alias(layout, self.0.dtype, self.0.lineage.of_view())
+        self.alias(layout, self.0.dtype, self.0.lineage.of_view(self.layout()))
     }
 
     /// As `view`, in any dtype. No gradient passes from one dtype to another.
@@ -330,6 +332,7 @@ impl Array {
                 Origin::Blank,
                 None,
             )
+            .inspect(crate::tape::trace_zeros)
         })
     }
 

@@ -3,7 +3,7 @@
 mod along_axis;
 mod axes;
 pub mod binary;
-pub mod boxes;
+mod composite;
 pub mod construct;
 mod convert;
 mod create;
@@ -14,12 +14,12 @@ pub mod fused;
 pub mod gather;
 pub mod linalg;
 pub mod nn;
-mod normalise;
 mod operators;
+pub mod optim;
+mod options;
 pub mod product;
 pub mod random;
 pub mod reduce;
-pub mod resample;
 mod selection;
 pub mod shape;
 mod sort;
@@ -27,6 +27,7 @@ pub mod stats;
 pub mod transfers;
 pub mod ufunc;
 pub mod unary;
+pub mod vision;
 
 use std::borrow::Cow;
 
@@ -126,6 +127,10 @@ pub(crate) fn run_primitive(
     if outputs[0].size() == 0 {
         return Ok(());
     }
+    outputs
+        .iter()
+        .copied()
+        .for_each(crate::tape::forget_producer);
     let call = PrimitiveCall {
         name,
         caller: op_scope::caller_or(name),
@@ -145,4 +150,18 @@ impl From<&Array> for runtime::Operand {
             layout: array.layout().clone(),
         }
     }
+}
+
+/// As [`operator`](crate::array::operator), and labels the results with `operation`, which stands
+/// for the whole call in a recorded graph.
+#[inline]
+pub(crate) fn traced_operator<R: crate::tape::Results>(
+    name: &'static str,
+    operation: impl crate::tape::Label,
+    operands: &[&Array],
+    body: impl FnOnce() -> Result<R>,
+) -> Result<R> {
+    crate::array::operator(name, operands, || {
+        crate::tape::traced(|| operation, operands, body)
+    })
 }

@@ -7,14 +7,14 @@ pub(crate) use builder::define;
 use effects::Effects;
 use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, current_device, tape, with_device};
+pub use ndweave_graph::Outputs;
 use ndweave_layout::{ErrorKind, Result, Tuple, error};
 use smallvec::SmallVec;
 
-use crate::symbol::{conventions, recorded};
-use crate::{Attr, Attribute, Kind, Meta};
+use crate::hints;
+use crate::label::{self, OperatorLabel};
+use crate::{Attr, Attribute, AttributeKind, Meta};
 
-/// The results of an operator.
-pub type Outputs = SmallVec<[Array; 1]>;
 pub(crate) type Metas = SmallVec<[Meta; 1]>;
 
 type Given<'a> = (&'a [Attribute], &'a [Option<Attr>]);
@@ -26,7 +26,7 @@ type Run = dyn Fn(Given<'_>, &[&Array], &[&Array]) -> Result<Outputs> + Send + S
 pub enum Arity {
     /// One for each name.
     Fixed,
-    /// This many at the end may be left out. Those that are given move up.
+    /// This many at the end may be left out. Those that are given are passed without gaps.
     Optional(usize),
     /// One or more, under one name.
     Variadic,
@@ -55,6 +55,8 @@ pub struct Operator {
     pub takes_numbers: bool,
     /// Whether it has a sparse form. Otherwise sparse inputs are made dense, with a warning.
     pub takes_sparse: bool,
+    /// Whether a call is one elementwise step.
+    is_elementwise: bool,
     effects: Effects,
     infer: Box<Infer>,
     run: Box<Run>,
@@ -126,16 +128,17 @@ impl Operator {
         Ok(arranged)
     }
 
-    /// The position and the value of an attribute that is given as text, unless it is not read.
+    /// The position and the value of an attribute that is given as text, or `None` if it is
+    /// ignored.
     pub fn parse(&self, keyword: &str, text: &str) -> Result<Option<(usize, Attr)>> {
-        // MXNet looks at no attribute of an operator that has none.
-        if self.attributes.is_empty() || conventions::is_hidden(keyword) || self.ignores(keyword) {
+        // If an operator declares no attributes, MXNet ignores any that it is given.
+        if self.attributes.is_empty() || hints::is_hidden(keyword) || self.ignores(keyword) {
             return Ok(None);
         }
         let at = self.attribute(keyword)?;
         let is_word = matches!(
             self.attributes[at].kind,
-            Kind::Choice(_) | Kind::DType | Kind::Device
+            AttributeKind::Choice(_) | AttributeKind::DType | AttributeKind::Device
         );
         let value = Attr::parse(text).filter(|value| !is_word || *value == Attr::None);
         Ok(Some((at, value.unwrap_or_else(|| text.into()))))
@@ -155,7 +158,7 @@ impl Operator {
         attributes: &[Option<Attr>],
         out: &[&Array],
     ) -> Result<Outputs> {
-        let sources = recorded::sources(inputs.iter().copied());
+        let trace = label::begin(inputs.iter().copied(), !out.is_empty(), self.is_elementwise);
         let mut results = self.checked(inputs.len(), || match (inputs, out) {
             ([], [target]) => (self.run)(
                 (&self.attributes, &self.described_by(target, attributes)),
@@ -171,18 +174,15 @@ impl Operator {
             _ => (self.run)((&self.attributes, attributes), inputs, out),
         })?;
         tape::link(self.names[0], inputs, &mut results)?;
-        if let Some(sources) = sources {
-            recorded::label(
-                self.names[0],
-                attributes,
-                sources,
-                &mut results.iter().chain(out.iter().copied()),
-            );
+        if let Some(trace) = trace {
+            let label = OperatorLabel::table(self.names[0], attributes);
+            trace.finish(label, results.iter().chain(out.iter().copied()));
         }
         Ok(results)
     }
 
-    /// Whatever a computation makes on the way belongs on the device of its inputs.
+    /// Runs the call with its first input's device as the current one, so that any temporary arrays
+    /// are made there.
     #[inline(never)]
     fn run_beside(
         &self,
@@ -227,14 +227,14 @@ impl Operator {
                 .clone()
                 .filter(|given| *given != Attr::None)
                 .or(match declared.kind {
-                    Kind::Shape => Some(Attr::Tuple(
+                    AttributeKind::Shape => Some(Attr::Tuple(
                         out.shape()
                             .iter()
                             .map(|&extent| Some(extent as i64))
                             .collect(),
                     )),
-                    Kind::DType => Some(out.dtype().into()),
-                    Kind::Device => Some(out.device().into()),
+                    AttributeKind::DType => Some(out.dtype().into()),
+                    AttributeKind::Device => Some(out.device().into()),
                     _ => given.clone(),
                 })
         };

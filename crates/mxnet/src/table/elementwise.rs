@@ -1,6 +1,8 @@
 //! Elementwise operators.
 
 use ndweave_array::formula::{Arg, COPY, Formula, Types};
+use ndweave_array::nn::SMOOTH_L1;
+use ndweave_array::nn::activation::HARD_SIGMOID;
 use ndweave_array::ops::WHERE;
 use ndweave_array::ops::binary::CLIP;
 use ndweave_array::ops::unary::*;
@@ -25,12 +27,6 @@ formulas! {
         let (below, above) = (x.unary(Unary::Floor), x.unary(Unary::Ceil));
         (x - below).le(above - x).select(below, above)
     };
-    HARD_SIGMOID = "hard_sigmoid", Float, |x, alpha, beta| (x * alpha + beta).max(0.0).min(1.0)
-        => |y, g| [(y.gt(0.0) & y.lt(1.0)).select(g * alpha, 0.0)];
-    SMOOTH_L1 = "smooth_l1", Float, |x, sigma| {
-        let (steepness, size) = (sigma * sigma, x.abs());
-        size.gt(1.0 / steepness).select(size - 0.5 / steepness, 0.5 * x * x * steepness)
-    } => |y, g| [g * (x * sigma * sigma).max(-1.0).min(1.0)];
 }
 
 /// The names of a function of one array, its formula and its summary.
@@ -119,6 +115,12 @@ const METHODS: &[Function] = &[
         "The logistic function, `1 / (1 + exp(-x))`.",
     ),
 ];
+
+/// The operator that applies this formula to one array.
+pub(crate) fn name_of_function(formula: &'static Formula) -> Option<&'static str> {
+    let mut all = FUNCTIONS.iter().chain(METHODS);
+    Some(all.find(|it| std::ptr::eq(it.1, formula))?.0[0])
+}
 
 attributes! {
     WithScalar { scalar: Scalar = "1", is_int: bool = "False" }
@@ -213,7 +215,7 @@ fn chooses_rows<E: Extent>(condition: &[E], values: &[E]) -> bool {
 
 fn where_rule(_: &(), x: &[Meta]) -> Result<Meta> {
     if let Some(dims) = x[1].shape.dims().or(x[2].shape.dims()) {
-        // MXNet broadcasts nothing here, so one array tells a graph of the others.
+        // MXNet does not broadcast here, so graph inference may give every input the shape of one.
         x.iter().for_each(|input| input.demand_shape(dims));
     }
     x[1].combined(&x[2], rules::broadcast)?
@@ -259,7 +261,7 @@ fn add_all(x: &[&Array]) -> Result<Array> {
         true => x[0].clone(),
         false => x[0].clone().into_storage(Storage::Dense)?,
     };
-    // Narrow terms must not wrap before a wider one is reached.
+    // The sum starts in the common dtype, so that narrow integers do not overflow on the way.
     let dtype = x
         .iter()
         .fold(first.dtype(), |all, it| all.promote(it.dtype()));
