@@ -39,7 +39,7 @@ def symbol_of(result):
 
 
 def bindings(symbol, code, values):
-    """Each way to give the symbol's arguments distinct operands of the code that have their shapes."""
+    """Each way to match the symbol's arguments with distinct operands that have their shapes."""
     shapes = symbol.infer_shape_partial()[0]
     named = [name for name in values if re.search(rf"\b{name}\b", code)]
     choices = [[]]

@@ -6,7 +6,7 @@ use ndweave_layout::{DType, Result, Tuple, ensure, error};
 use super::on_behalf_of;
 use super::reduce::mean_dtype;
 use crate::array::operator;
-use crate::{Array, with_device};
+use crate::{Array, tape, with_device};
 
 /// The operands of an elementwise op, from any mix of arrays and numbers.
 macro_rules! args {
@@ -127,4 +127,18 @@ pub(super) fn positions(count: usize) -> Result<Array> {
 /// Numbers as an array of this shape and dtype.
 pub(super) fn constants(numbers: &[f64], shape: &[usize], dtype: DType) -> Result<Array> {
     Array::from_slice(numbers, shape)?.into_dtype(dtype)
+}
+
+/// As [`composite`], and labels the results with `operation`, which stands for the whole call in a
+/// recorded graph. An operator needs this only if it runs a primitive or does unrecorded work.
+#[inline]
+pub(super) fn traced_composite<R: tape::Results>(
+    name: &'static str,
+    operation: impl tape::Label,
+    operands: &[&Array],
+    body: impl FnOnce() -> Result<R>,
+) -> Result<R> {
+    composite(name, operands, || {
+        tape::traced(|| operation, operands, body)
+    })
 }

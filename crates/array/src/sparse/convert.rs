@@ -165,7 +165,8 @@ impl Array {
         };
         operator(NAME, &[self], || match (self.storage(), storage) {
             (Storage::Dense, Storage::Dense) => self.copy(),
-            _ => tape::record(
+            _ => tape::record_op(
+                || CastStorage { storage },
                 NAME,
                 &[self],
                 || on_parts(self, forward),
@@ -201,4 +202,9 @@ impl Array {
             },
         )
     }
+}
+
+tape::operations! {
+    /// See [`Array::to_storage`].
+    CastStorage = "cast_storage" { storage: Storage } => |[x]| x.to_storage(storage);
 }

@@ -89,7 +89,11 @@ pub fn product(a: Factor<'_>, b: Factor<'_>, storage: Option<Storage>) -> Result
             matrix[0].as_ref().map_or(1, |it| it[0]),
             matrix[1].as_ref().map_or(1, |it| it[1]),
         ];
-        tape::record(
+        tape::record_op(
+            || SparseProduct {
+                transposes: [a.is_transposed, b.is_transposed],
+                storage,
+            },
             "dot",
             &[a.array, b.array],
             || on_parts(a.array, forward),
@@ -338,4 +342,10 @@ impl Array {
         product(Factor::new(self, true), Factor::new(other, false), None)
             .map_err(|error| error.named("matmul"))
     }
+}
+
+tape::operations! {
+    /// See [`product`].
+    SparseProduct = "sparse_product" { transposes: [bool; 2], storage: Option<Storage> }
+        => |[a, b]| product(Factor::new(a, transposes[0]), Factor::new(b, transposes[1]), storage);
 }

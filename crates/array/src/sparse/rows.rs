@@ -183,7 +183,8 @@ impl Array {
             Stored::new(Pattern::new(self.shape(), None, kept), rows).into_array()
         };
         operator("retain", &[self], || {
-            tape::record(
+            tape::record_op(
+                || Retain {},
                 "retain",
                 &[self, indices],
                 || on_parts(self, forward),
@@ -193,4 +194,9 @@ impl Array {
             )
         })
     }
+}
+
+tape::operations! {
+    /// See [`Array::retain`].
+    Retain = "retain" {} => |[x, indices]| x.retain(indices);
 }

@@ -168,7 +168,10 @@ pub fn slice(array: &Array, ranges: &[Slice]) -> Result<Array> {
             sliced.into_array()
         };
         let index: Vec<_> = ranges.iter().copied().map(Index::Slice).collect();
-        tape::record(
+        tape::record_op(
+            || SparseSlice {
+                ranges: ranges.into(),
+            },
             "slice",
             &[array],
             || on_parts(array, forward),
@@ -188,7 +191,8 @@ pub(crate) fn transpose(array: &Array) -> Result<Array> {
         1 => array.copy(),
         2 => {
             let forward = || on_parts(array, || array.stored()?.transposed()?.into_array());
-            tape::record("transpose", &[array], forward, |entry, _| {
+            let label = || SparseTranspose {};
+            tape::record_op(label, "transpose", &[array], forward, |entry, _| {
                 entry.gradient(0, [], |seed, []| Ok(seed.transpose()));
             })
         }
@@ -240,7 +244,8 @@ pub(crate) fn take(
         _ => pick(array, &positions)?.reshape(&shape),
     };
     let whole = Shape::from_slice(array.shape());
-    tape::record(
+    tape::record_op(
+        || TakeRows { mode },
         name,
         &[array, indices],
         || on_parts(array, forward),
@@ -266,4 +271,19 @@ pub(crate) fn take(
             });
         },
     )
+}
+
+tape::struct_parameters!(Slice { start, stop, step });
+
+tape::operations! {
+    /// Ranges of the leading axes, which keep sparse storage.
+    SparseSlice = "sparse_slice" { ranges: Vec<Slice> } => |[x]| match x.is_sparse() {
+        true => slice(x, &ranges),
+        false => x.index(&Vec::from_iter(ranges.into_iter().map(Index::Slice)))?.copy(),
+    };
+    /// The transpose, which keeps sparse storage.
+    SparseTranspose = "sparse_transpose" {} => |[x]| x.transpose().copy();
+    /// See [`take`].
+    TakeRows = "take_rows" { mode: IndexMode }
+        => |[x, indices]| operator("take", &[x], || indices.check_usable("take").and_then(|()| take("take", x, indices, mode)));
 }

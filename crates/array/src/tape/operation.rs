@@ -86,11 +86,13 @@ impl<const N: usize> Results for [Array; N] {
 /// CumSum = "cumsum" { axis: isize } => |[x]| x.cumsum(axis);
 /// ```
 ///
+/// One that draws random numbers or writes to an input ends with `, is_repeatable: false`.
+///
 /// The operator then wraps its body in [`traced`](super::traced). The name and the keywords are
 /// written to files, so they never change. A file may give any values, so the call must check them.
 macro_rules! operations {
     ($($(#[$doc:meta])* $visibility:vis $type:ident = $name:literal { $($field:ident: $field_type:ty),* $(,)? }
-        => |$inputs:pat_param| $run:expr;)*) => {$(
+        => |$inputs:pat_param| $run:expr $(, is_repeatable: $repeatable:literal)?;)*) => {$(
         $(#[$doc])*
         #[derive(Clone)]
         $visibility struct $type { $(pub(crate) $field: $field_type),* }
@@ -113,6 +115,8 @@ macro_rules! operations {
                 let results: ndweave_layout::Result<_> = $run;
                 Ok($crate::tape::Results::arrays(&results?).to_vec())
             }
+
+            $(fn is_repeatable(&self) -> bool { $repeatable })?
         }
 
         inventory::submit! {

@@ -60,6 +60,7 @@ macro_rules! numeric_parameters {
 numeric_parameters! {
     bool: Bool;
     f64: Float;
+    i64: Int;
     isize: Int;
     usize: Int;
 }

@@ -204,7 +204,13 @@ impl Convolution {
         let inputs: Vec<_> = given.into_iter().chain(bias).collect();
         let place = ROLES.iter().take_while(|&&role| role != wanted).count();
         let forward = || self.run(place, shape, &inputs);
-        tape::record("convolution", &inputs, forward, |entry, _| {
+        let label = || Convolve {
+            windows: self.slides.clone(),
+            groups: self.groups,
+            wanted,
+            shape: shape.into(),
+        };
+        tape::record_op(label, "convolution", &inputs, forward, |entry, _| {
             for input in 0..2 {
                 let (this, shape) = (self.clone(), Shape::from_slice(given[input].shape()));
                 let [role, other_role] = [input, 1 - input].map(|at| at + usize::from(at >= place));
@@ -311,4 +317,21 @@ impl Convolution {
         );
         Ok(())
     }
+}
+
+tape::struct_parameters!(Slide {
+    taps,
+    stride,
+    dilation,
+    padding
+});
+tape::enum_parameters!(Convolved { Image = "image", Filters = "filters", Response = "output" });
+
+tape::operations! {
+    /// See [`Convolution::compute`]. A third input is the bias.
+    Convolve = "convolution" { windows: Dims<Slide>, groups: usize, wanted: Convolved, shape: Shape }
+        => |inputs @ ([_, _] | [_, _, _])| composite("convolution", inputs, || {
+            let convolution = Convolution { slides: windows, groups };
+            convolution.compute(wanted, &shape, [inputs[0], inputs[1]], inputs.get(2).copied())
+        });
 }

@@ -6,7 +6,7 @@ use ndweave_layout::{DType, Result, Slice, Tuple, ensure};
 
 use super::loss::{Reduction, checked_classes};
 use crate::ops::composite::{
-    args, check_floats, check_room, check_shape, composite, extents, positions, rounded_to,
+    args, check_floats, check_room, check_shape, extents, positions, rounded_to, traced_composite,
 };
 use crate::ops::gather::as_indices;
 use crate::ops::options::options;
@@ -172,55 +172,80 @@ pub fn ctc_loss(
         input_lengths.unwrap_or(targets),
         target_lengths.unwrap_or(targets),
     ];
-    composite("ctc_loss", &operands, || {
-        check_floats(logits, "logits")?;
-        let [steps, batch, classes] = extents(logits, "logits", "(steps, batch, classes)")?;
-        let [_, length] = extents(targets, "targets", "(batch, length)")?;
-        check_shape(
-            targets,
-            "targets",
-            &[batch, length],
-            "a row for each sequence",
-        )?;
-        for (name, lengths) in lengths {
-            lengths.map_or(Ok(()), |it| {
-                check_shape(it, name, &[batch], "one for each sequence")
-            })?;
-        }
-        ensure!(
-            options.blank < classes,
-            Value,
-            "`blank` is class {}, which `logits` of the shape {} do not have",
-            options.blank,
-            Tuple(logits.shape())
-        );
-        let impossible = if options.zero_infinity {
-            0.0
-        } else {
-            f64::INFINITY
-        };
-        if batch == 0 {
-            return options
-                .reduction
-                .apply(Array::zeros(&[0], logits.dtype())?, logits.dtype());
-        }
-        check_room(logits, logits.shape())?;
-        let states = tape::unrecorded(|| States::new(targets, target_lengths, classes, options))?;
-        let input_lengths = match input_lengths {
-            Some(lengths) => as_indices(lengths)?.clip(0, steps)?.expand_dims(1)?,
-            None => states.lengths.full_like(steps)?,
-        };
-        let losses = match steps {
-            0 => Array::zeros(&[batch, 1], DType::F64)?,
-            _ => states.losses(logits, &input_lengths)?,
-        };
-        let losses = states
-            .least_steps
-            .le(input_lengths)?
-            .select(losses, impossible)?;
-        match options.reduction {
-            Reduction::None => rounded_to(losses, logits.dtype())?.reshape(&[batch]),
-            reduction => reduction.apply(losses, logits.dtype()),
-        }
-    })
+    traced_composite(
+        "ctc_loss",
+        CtcLoss {
+            options,
+            has_lengths: [input_lengths.is_some(), target_lengths.is_some()],
+        },
+        &operands,
+        || {
+            check_floats(logits, "logits")?;
+            let [steps, batch, classes] = extents(logits, "logits", "(steps, batch, classes)")?;
+            let [_, length] = extents(targets, "targets", "(batch, length)")?;
+            check_shape(
+                targets,
+                "targets",
+                &[batch, length],
+                "a row for each sequence",
+            )?;
+            for (name, lengths) in lengths {
+                lengths.map_or(Ok(()), |it| {
+                    check_shape(it, name, &[batch], "one for each sequence")
+                })?;
+            }
+            ensure!(
+                options.blank < classes,
+                Value,
+                "`blank` is class {}, which `logits` of the shape {} do not have",
+                options.blank,
+                Tuple(logits.shape())
+            );
+            let impossible = if options.zero_infinity {
+                0.0
+            } else {
+                f64::INFINITY
+            };
+            if batch == 0 {
+                return options
+                    .reduction
+                    .apply(Array::zeros(&[0], logits.dtype())?, logits.dtype());
+            }
+            check_room(logits, logits.shape())?;
+            let states =
+                tape::unrecorded(|| States::new(targets, target_lengths, classes, options))?;
+            let input_lengths = match input_lengths {
+                Some(lengths) => as_indices(lengths)?.clip(0, steps)?.expand_dims(1)?,
+                None => states.lengths.full_like(steps)?,
+            };
+            let losses = match steps {
+                0 => Array::zeros(&[batch, 1], DType::F64)?,
+                _ => states.losses(logits, &input_lengths)?,
+            };
+            let losses = states
+                .least_steps
+                .le(input_lengths)?
+                .select(losses, impossible)?;
+            match options.reduction {
+                Reduction::None => rounded_to(losses, logits.dtype())?.reshape(&[batch]),
+                reduction => reduction.apply(losses, logits.dtype()),
+            }
+        },
+    )
+}
+
+tape::struct_parameters!(CtcOptions {
+    blank,
+    padding,
+    reduction,
+    zero_infinity,
+    clips_targets
+});
+
+tape::operations! {
+    /// See [`ctc_loss`]. The targets stand in for any lengths that were not given.
+    CtcLoss = "ctc_loss" { options: CtcOptions, has_lengths: [bool; 2] } => |[logits, targets, steps, lengths]| {
+        let [steps, lengths] = [has_lengths[0].then_some(*steps), has_lengths[1].then_some(*lengths)];
+        ctc_loss(logits, targets, steps, lengths, options)
+    };
 }

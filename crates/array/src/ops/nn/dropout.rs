@@ -3,7 +3,7 @@
 use ndweave_layout::{DType, Result};
 
 use crate::formula::Types;
-use crate::ops::composite::{args, check_floats, check_fraction, composite};
+use crate::ops::composite::{args, check_floats, check_fraction, traced_composite};
 use crate::ops::reduce::working_dtype;
 use crate::{Array, formulas, random, tape, with_device};
 
@@ -24,7 +24,7 @@ formulas! {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn dropout(x: &Array, p: f64) -> Result<Array> {
-    composite("dropout", &[x], || {
+    traced_composite("dropout", Dropout { p }, &[x], || {
         check_floats(x, "x")?;
         check_fraction("p", p)?;
         match p > 0.0 && tape::is_training() {
@@ -43,4 +43,11 @@ pub fn drop_elements(x: &Array, p: f64, mask_shape: &[usize]) -> Result<Array> {
     let scale = if p < 1.0 { 1.0 / (1.0 - p) } else { 0.0 };
     let types = Types::all(working_dtype(x.dtype())).giving(x.dtype());
     DROPOUT.typed(args![&is_kept, x, scale], types).evaluate()
+}
+
+tape::operations! {
+    /// See [`dropout`]. In a graph it follows the training mode, and draws a new mask for each run.
+    Dropout = "dropout" { p: f64 } => |[x]| {
+        dropout(x, p).and_then(|y| if y.shares_buffer(x) { y.copy() } else { Ok(y) })
+    }, is_repeatable: false;
 }

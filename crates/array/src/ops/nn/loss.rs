@@ -182,7 +182,7 @@ pub(super) fn checked_classes(targets: &Array, classes: usize) -> Result<Array> 
         greatest: classes as f64 - 1.0,
         requirement: "a target must be at least 0 and less than the number of classes",
     };
-    tape::unrecorded(|| {
+    let check = || {
         let values = targets.astype(DType::F64)?;
         let checked = values.new_result(values.shape(), DType::F64)?;
         let cost = values.size().saturating_mul(4);
@@ -194,7 +194,12 @@ pub(super) fn checked_classes(targets: &Array, classes: usize) -> Result<Array> 
             cost,
         )?;
         as_indices(&checked)
-    })
+    };
+    tape::traced(
+        || CheckClasses { classes },
+        &[targets],
+        || tape::unrecorded(check),
+    )
 }
 
 impl CrossEntropyOptions {
@@ -299,4 +304,12 @@ pub fn cross_entropy(
             false => options.against_classes(&logarithms, target, logits.dtype()),
         }
     })
+}
+
+tape::enum_parameters!(Reduction { Mean = "mean", Sum = "sum", None = "none" });
+
+tape::operations! {
+    /// See [`checked_classes`].
+    CheckClasses = "check_classes" { classes: usize }
+        => |[targets]| composite("check_classes", &[targets], || checked_classes(targets, classes));
 }

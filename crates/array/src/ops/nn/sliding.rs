@@ -8,14 +8,14 @@ use ndweave_kernel::{Pooled, Primitive, Slide};
 use ndweave_layout::{Dims, Result, Shape, Tuple, ensure};
 
 use super::window::{check_windows, has_channels_last};
-use crate::ops::composite::dense;
+use crate::ops::composite::{composite, dense};
 use crate::ops::reduce::working_dtype;
 use crate::ops::run_primitive;
 use crate::{Array, tape};
 
 /// Pooling as a linear map, or its adjoint.
 #[derive(Clone)]
-struct PoolingMap {
+pub(crate) struct PoolingMap {
     slides: Dims<Slide>,
     is_adjoint: bool,
     /// The shape of the result.
@@ -46,24 +46,48 @@ impl PoolingMap {
     }
 
     fn apply(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
-        tape::record(
-            "pooling",
-            &[values],
-            || self.run(values, guide),
-            |entry, _| {
-                let adjoint = Self {
-                    slides: self.slides.clone(),
-                    is_adjoint: !self.is_adjoint,
-                    shape: values.shape().into(),
-                };
-                match guide {
-                    Some(guide) => entry.gradient(0, [guide], move |grad, [guide]| {
-                        adjoint.apply(grad, Some(guide))
-                    }),
-                    None => entry.gradient(0, [], move |grad, []| adjoint.apply(grad, None)),
-                }
-            },
-        )
+        let inputs: Dims<_> = [values].into_iter().chain(guide).collect();
+        let record = || {
+            tape::record(
+                "pooling",
+                &[values],
+                || self.run(values, guide),
+                |entry, _| {
+                    let adjoint = Self {
+                        slides: self.slides.clone(),
+                        is_adjoint: !self.is_adjoint,
+                        shape: values.shape().into(),
+                    };
+                    match guide {
+                        Some(guide) => entry.gradient(0, [guide], move |grad, [guide]| {
+                            adjoint.apply(grad, Some(guide))
+                        }),
+                        None => entry.gradient(0, [], move |grad, []| adjoint.apply(grad, None)),
+                    }
+                },
+            )
+        };
+        tape::traced(|| Pool { map: self.clone() }, &inputs, record)
+    }
+
+    /// As `apply`, for a map that may come from a file.
+    fn check_and_apply(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
+        let leading = self.shape.len().saturating_sub(self.slides.len());
+        let expected = Self::new(values, &self.slides, &self.shape[leading..])?.shape;
+        let image = if self.is_adjoint {
+            &self.shape[..]
+        } else {
+            values.shape()
+        };
+        let fits = expected == self.shape && guide.is_none_or(|guide| guide.shape() == image);
+        ensure!(
+            fits,
+            Shape,
+            "pooling {} cannot give {}",
+            Tuple(values.shape()),
+            Tuple(&self.shape)
+        );
+        self.apply(values, guide)
     }
 
     fn run(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
@@ -137,4 +161,17 @@ pub fn window_sums(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Arr
 /// As [`window_sums`], for the greatest value. The first to have it gets the gradient.
 pub fn window_maxima(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
     PoolingMap::new(x, slides, windows)?.apply(x, Some(x))
+}
+
+tape::struct_parameters!(PoolingMap {
+    slides,
+    is_adjoint,
+    shape
+});
+
+tape::operations! {
+    /// See [`PoolingMap`]. A second input is the guide.
+    Pool = "pooling" { map: PoolingMap } => |inputs @ ([_] | [_, _])| {
+        composite("pooling", inputs, || map.check_and_apply(inputs[0], inputs.get(1).copied()))
+    };
 }

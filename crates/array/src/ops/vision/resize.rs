@@ -4,7 +4,7 @@ use ndweave_kernel::{Primitive, Resampling};
 use ndweave_layout::{Result, Shape, Tuple, checked_size, ensure};
 
 use super::IMAGES;
-use crate::ops::composite::{composite, extents, real_dtype, rounded_to};
+use crate::ops::composite::{composite, extents, real_dtype, rounded_to, traced_composite};
 use crate::ops::run_primitive;
 use crate::{Array, Axes, tape};
 
@@ -14,7 +14,7 @@ fn resampled(
     size: [usize; 2],
     resampling: Resampling,
 ) -> Result<Array> {
-    composite(name, &[images], || {
+    traced_composite(name, Resample { size, resampling }, &[images], || {
         let [batch, channels, height, width] = extents(images, "images", IMAGES)?;
         ensure!(
             height > 0 && width > 0,
@@ -117,4 +117,12 @@ fn apply(values: &Array, shape: &[usize], resampling: Resampling, adjoint: bool)
             apply(grad, &shape, resampling, !adjoint)
         });
     })
+}
+
+tape::enum_parameters!(Resampling { Corners = "corners", Centres = "centres", Mean = "mean" });
+
+tape::operations! {
+    /// See [`resize_bilinear`] and [`adaptive_avg_pool2d`].
+    Resample = "resample" { size: [usize; 2], resampling: Resampling }
+        => |[images]| resampled("resample", images, size, resampling);
 }

@@ -7,7 +7,9 @@ use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result, Shape, ensure};
 
 use super::IMAGES;
-use crate::ops::composite::{check_shape, composite, dense, extents, real_dtype, rounded_to};
+use crate::ops::composite::{
+    check_shape, dense, extents, real_dtype, rounded_to, traced_composite,
+};
 use crate::ops::gather::as_indices;
 use crate::ops::options::options;
 use crate::ops::reduce::working_dtype;
@@ -70,19 +72,24 @@ fn argmax_in_bins(images: &Array, bins: &Array) -> Result<Array> {
 /// ROI pooling. Each region is multiplied by `scale`, rounded to whole pixels and cut into `bins` rows
 /// and columns. The result has the greatest value in each bin, or 0 for one outside the images.
 pub fn roi_pool(images: &Array, regions: &Array, bins: [usize; 2], scale: f64) -> Result<Array> {
-    composite("roi_pool", &[images, regions], || {
-        let [count, channels] = regions_and_channels(images, regions, bins)?;
-        let shape = [count, channels, bins[0], bins[1]];
-        if images.size() == 0 || count == 0 {
-            return Array::zeros(&shape, images.dtype());
-        }
-        let positions =
-            tape::unrecorded(|| argmax_in_bins(images, &whole_bins(regions, bins, scale)?))?;
-        let values = images
-            .reshape(&[images.size()])?
-            .take(&positions, 0, IndexMode::Clip)?;
-        rounded_to(positions.ge(0)?.select(values, 0)?, images.dtype())?.reshape(&shape)
-    })
+    traced_composite(
+        "roi_pool",
+        RoiPool { bins, scale },
+        &[images, regions],
+        || {
+            let [count, channels] = regions_and_channels(images, regions, bins)?;
+            let shape = [count, channels, bins[0], bins[1]];
+            if images.size() == 0 || count == 0 {
+                return Array::zeros(&shape, images.dtype());
+            }
+            let positions =
+                tape::unrecorded(|| argmax_in_bins(images, &whole_bins(regions, bins, scale)?))?;
+            let values = images
+                .reshape(&[images.size()])?
+                .take(&positions, 0, IndexMode::Clip)?;
+            rounded_to(positions.ge(0)?.select(values, 0)?, images.dtype())?.reshape(&shape)
+        },
+    )
 }
 
 options! {
@@ -136,49 +143,54 @@ pub fn roi_align(
     bins: [usize; 2],
     options: RoiAlignOptions,
 ) -> Result<Array> {
-    composite("roi_align", &[images, regions], || {
-        let ([count, channels], [rows, columns]) =
-            (regions_and_channels(images, regions, bins)?, bins);
-        let (most, samples) = (RoiAlignOptions::MOST_SAMPLES, options.samples.unwrap_or(1));
-        ensure!(
-            (1..=most).contains(&samples),
-            Value,
-            "`samples` must be from 1 to {most}, not {samples}"
-        );
-        let sets = if options.is_position_sensitive {
-            rows.saturating_mul(columns)
-        } else {
-            1
-        };
-        ensure!(
-            channels.is_multiple_of(sets),
-            Shape,
-            "position-sensitive pooling shares the channels among {sets} bins, which do not divide {channels}"
-        );
-        let (shape, channels, dtype) = (images.shape(), channels / sets, real_dtype([images]));
-        if count == 0 || channels == 0 {
-            return Array::zeros(&[count, channels, rows, columns], dtype);
-        }
-        let regions = tape::unrecorded(|| options.placed(regions, bins))?;
-        let mut images = images
-            .in_dtype(dtype.wide())?
-            .reshape(&[shape[0], channels, sets, shape[2], shape[3]])?
-            .move_axis(1, -1)?;
-        // With the channels last a sample is a few vectors, which is worth a copy for many samples.
-        let all_bins = count.saturating_mul(rows).saturating_mul(columns);
-        if all_bins.saturating_mul(8) > images.size() / channels {
-            images = images.copy()?;
-        }
-        let pooled = align(
-            &images,
-            &regions,
-            &[count, rows, columns, channels],
-            options.samples,
-            false,
-        )?
-        .move_axis(-1, 1)?;
-        pooled.into_dtype(dtype)
-    })
+    traced_composite(
+        "roi_align",
+        RoiAlign { bins, options },
+        &[images, regions],
+        || {
+            let ([count, channels], [rows, columns]) =
+                (regions_and_channels(images, regions, bins)?, bins);
+            let (most, samples) = (RoiAlignOptions::MOST_SAMPLES, options.samples.unwrap_or(1));
+            ensure!(
+                (1..=most).contains(&samples),
+                Value,
+                "`samples` must be from 1 to {most}, not {samples}"
+            );
+            let sets = if options.is_position_sensitive {
+                rows.saturating_mul(columns)
+            } else {
+                1
+            };
+            ensure!(
+                channels.is_multiple_of(sets),
+                Shape,
+                "position-sensitive pooling shares the channels among {sets} bins, which do not divide {channels}"
+            );
+            let (shape, channels, dtype) = (images.shape(), channels / sets, real_dtype([images]));
+            if count == 0 || channels == 0 {
+                return Array::zeros(&[count, channels, rows, columns], dtype);
+            }
+            let regions = tape::unrecorded(|| options.placed(regions, bins))?;
+            let mut images = images
+                .in_dtype(dtype.wide())?
+                .reshape(&[shape[0], channels, sets, shape[2], shape[3]])?
+                .move_axis(1, -1)?;
+            // With the channels last a sample is a few vectors, which is worth a copy for many samples.
+            let all_bins = count.saturating_mul(rows).saturating_mul(columns);
+            if all_bins.saturating_mul(8) > images.size() / channels {
+                images = images.copy()?;
+            }
+            let pooled = align(
+                &images,
+                &regions,
+                &[count, rows, columns, channels],
+                options.samples,
+                false,
+            )?
+            .move_axis(-1, 1)?;
+            pooled.into_dtype(dtype)
+        },
+    )
 }
 
 /// The ROIAlign primitive or its adjoint, each of which is the other's gradient.
@@ -211,4 +223,19 @@ fn align(
             align(grad, regions, &shape, samples, !adjoint)
         });
     })
+}
+
+tape::struct_parameters!(RoiAlignOptions {
+    scale,
+    samples,
+    is_aligned,
+    is_position_sensitive
+});
+
+tape::operations! {
+    /// See [`roi_pool`].
+    RoiPool = "roi_pool" { bins: [usize; 2], scale: f64 } => |[images, regions]| roi_pool(images, regions, bins, scale);
+    /// See [`roi_align`].
+    RoiAlign = "roi_align" { bins: [usize; 2], options: RoiAlignOptions }
+        => |[images, regions]| roi_align(images, regions, bins, options);
 }

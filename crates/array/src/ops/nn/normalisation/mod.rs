@@ -10,7 +10,9 @@ pub use statistics::{
     Normalised, inverse_deviation, normalise, normalise_by, update_moving_average,
 };
 
-use crate::ops::composite::{check_floats, check_fraction, check_rank, check_shape, composite};
+use crate::ops::composite::{
+    check_floats, check_fraction, check_rank, check_shape, composite, traced_composite,
+};
 use crate::ops::options::options;
 use crate::{Array, tape};
 
@@ -73,8 +75,9 @@ pub fn batch_norm(
     running_variance: &Array,
     options: BatchNormOptions,
 ) -> Result<Array> {
-    composite(
+    traced_composite(
         "batch_norm",
+        BatchNorm { options },
         &[x, weight, bias, running_mean, running_variance],
         || {
             check_floats(x, "x")?;
@@ -202,4 +205,17 @@ pub fn normalise_groups(
     let vector = |array: &Array| array.reshape(&[groups, array.size() / groups, 1]);
     let axes = AxisSet::default().with(2).with(3);
     normalise(&grouped, axes, epsilon, [&vector(weight)?, &vector(bias)?])
+}
+
+tape::struct_parameters!(BatchNormOptions {
+    epsilon,
+    momentum,
+    axis
+});
+
+tape::operations! {
+    /// See [`batch_norm`]. In a graph it follows the training mode, and updates its last two inputs.
+    BatchNorm = "batch_norm" { options: BatchNormOptions }
+        => |[x, weight, bias, mean, variance]| batch_norm(x, weight, bias, mean, variance, options),
+        is_repeatable: false;
 }

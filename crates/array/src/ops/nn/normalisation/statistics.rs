@@ -58,14 +58,21 @@ pub(super) fn shrinkage(x: &Array, axes: AxisSet, terms: usize) -> Result<Array>
     } else {
         Reduce::Max
     };
-    unrecorded(|| {
-        let types = Types::all(dtype);
-        let largest = MAGNITUDE.typed(&[Arg::Array(x)], types).reduce(op, axes)?;
-        let [limit, greatest_float] = [limit, greatest_float].map(|it| Arg::Scalar(it.into()));
-        SHRINKAGE
-            .typed(&[Arg::Array(&largest), limit, greatest_float], types)
-            .evaluate()
-    })
+    tape::traced(
+        || Shrinkage { axes, terms },
+        &[x],
+        || {
+            unrecorded(|| {
+                let types = Types::all(dtype);
+                let largest = MAGNITUDE.typed(&[Arg::Array(x)], types).reduce(op, axes)?;
+                let [limit, greatest_float] =
+                    [limit, greatest_float].map(|it| Arg::Scalar(it.into()));
+                SHRINKAGE
+                    .typed(&[Arg::Array(&largest), limit, greatest_float], types)
+                    .evaluate()
+            })
+        },
+    )
 }
 
 /// `(x - mean) * scale + offset`, in the dtype of `x`.
@@ -213,6 +220,7 @@ pub fn normalise(
     epsilon: f64,
     [gain, offset]: [&Array; 2],
 ) -> Result<Normalised> {
+    let trace = tape::Trace::begin([x, gain, offset]);
     let normaliser = Normaliser { axes, epsilon };
     let [mean, variance, scale] = unrecorded(|| normaliser.statistics(x))?;
     let forward = || {
@@ -238,6 +246,12 @@ pub fn normalise(
             },
         );
     })?;
+    if let Some(trace) = trace {
+        trace.finish(
+            Normalise { axes, epsilon },
+            [&values, &mean, &variance, &scale],
+        );
+    }
     Ok(Normalised {
         values,
         mean,
@@ -254,4 +268,16 @@ pub fn update_moving_average(average: &Array, latest: &Array, decay: f64) -> Res
             .mul(decay)?;
         average.assign(old.add(latest.mul(1.0 - decay)?)?)
     })
+}
+
+tape::operations! {
+    /// See [`normalise`]. The results are the fields of [`Normalised`].
+    Normalise = "normalise" { axes: AxisSet, epsilon: f64 } => |[x, gain, offset]| {
+        Axes::from(axes).resolve(x.ndim())?;
+        let it = normalise(x, axes, epsilon, [gain, offset])?;
+        Ok([it.values, it.mean, it.variance, it.scale])
+    };
+    /// See [`shrinkage`].
+    Shrinkage = "shrinkage" { axes: AxisSet, terms: usize }
+        => |[x]| Axes::from(axes).resolve(x.ndim()).and_then(|axes| shrinkage(x, axes, terms));
 }

@@ -54,24 +54,33 @@ impl<'a> ReusedMatrix<'a> {
             &factors.slice_axis(1, ..rows)?,
             &factors.slice_axis(1, rows..)?,
         ];
-        tape::record(
-            "rnn",
-            &inputs,
-            || vectors.matmul(matrix),
-            |entry, _| {
-                entry.gradient(0, [matrix], |grad, [matrix]| {
-                    grad.matmul(&matrix.transpose())
-                });
-                entry.gradients(&[vectors], |pass, kept| {
-                    let (vectors, grad) = (kept[0].clone(), pass.seed().clone());
-                    match tape::is_recording() {
-                        // A second derivative would differentiate the stored factors as if they were
-                        // gradients, so a recorded pass computes the thin product instead.
-                        true => pass.give(1, vectors.transpose().matmul(&grad)?),
-                        false => pass.give(2, vectors).and_then(|()| pass.give(3, grad)),
-                    }
-                });
-            },
-        )
+        let record = || {
+            tape::record(
+                "rnn",
+                &inputs,
+                || vectors.matmul(matrix),
+                |entry, _| {
+                    entry.gradient(0, [matrix], |grad, [matrix]| {
+                        grad.matmul(&matrix.transpose())
+                    });
+                    entry.gradients(&[vectors], |pass, kept| {
+                        let (vectors, grad) = (kept[0].clone(), pass.seed().clone());
+                        match tape::is_recording() {
+                            // A second derivative would differentiate the stored factors as if they were
+                            // gradients, so a recorded pass computes the thin product instead.
+                            true => pass.give(1, vectors.transpose().matmul(&grad)?),
+                            false => pass.give(2, vectors).and_then(|()| pass.give(3, grad)),
+                        }
+                    });
+                },
+            )
+        };
+        // The factors only speed up the gradient, so a recorded graph has a plain product.
+        tape::traced(|| StepProduct {}, &inputs[..2], record)
     }
+}
+
+tape::operations! {
+    /// See [`ReusedMatrix::multiply`].
+    StepProduct = "rnn_product" {} => |[vectors, matrix]| vectors.matmul(matrix);
 }
