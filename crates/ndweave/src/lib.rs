@@ -89,6 +89,12 @@ pub mod nn {
     //!     optimiser.backward_step(&autograd::record(loss)?)?;
     //! }
     //! assert!(loss()?.item::<f32>()? < 0.01);
+    //!
+    //! # let folder = tempfile::tempdir()?;
+    //! # let path = folder.path().join("xor.safetensors");
+    //! ndweave::save(&path, model.named_arrays())?;
+    //! let saved = ndweave::load(&path)?;
+    //! model.load(|name| saved.get(name))?;
     //! # Ok::<(), ndweave::Error>(())
     //! ```
     //!
