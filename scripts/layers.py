@@ -27,7 +27,7 @@ CRATES = [
 ARRAY_LAYERS = [
     "device sync elementwise_op array",
     "tape views",
-    "elementwise reshape",
+    "formula reshape",
     "autograd host display exchange task",
     "ops",
     "legacy",

@@ -4,16 +4,43 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{
-    DType, Device, Element, Result, Scalar, Shape, Storage, Tuple, checked_size, ensure, error,
+    DType, Device, Element, Result, Scalar, Shape, Tuple, checked_size, ensure, error,
 };
 use smallvec::SmallVec;
 
-use crate::array::operator;
+use crate::array::{operator, sparse_operator};
 use crate::runtime::{self, Buffer, EngineThreads, Origin, backend};
-use crate::{Array, current_device, sparse, tape, with_device};
+use crate::tape::{Bytes, Trace};
+use crate::{Array, current_device, tape, with_device};
 
 /// Up to this many bytes are copied by the calling thread alone.
 const SMALL_COPY: usize = 256 << 10;
+
+/// An array from the caller's memory is part of the graph up to this size, and an input beyond it.
+const LARGEST_LITERAL: usize = 1024;
+
+tape::operations! {
+    /// A small array whose values were given from the caller's memory.
+    pub(crate) Literal = "literal" { shape: Shape, dtype: DType, bytes: Bytes }
+        => |[]| from_bytes(&bytes.0, &shape, dtype);
+}
+
+/// Labels a new array whose elements are these bytes, unless it is too large to be worth a copy.
+#[inline]
+fn trace_literal(array: &Array, bytes: &[u8]) {
+    if let Some(trace) = Trace::begin([]).filter(|_| array.size() <= LARGEST_LITERAL) {
+        let (shape, dtype) = (Shape::from_slice(array.shape()), array.dtype());
+        let bytes = Bytes(bytes.into());
+        trace.finish(
+            Literal {
+                shape,
+                dtype,
+                bytes,
+            },
+            [array],
+        );
+    }
+}
 
 /// Makes an array on the current device from its elements' bytes, in row-major order.
 pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> {
@@ -47,7 +74,7 @@ pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> 
         Origin::Result,
         Some(memory),
     )
-    .inspect(|array| tape::trace_literal(array, bytes))
+    .inspect(|array| trace_literal(array, bytes))
 }
 
 /// Makes an array whose bytes `fill` writes, in place if it is in main memory.
@@ -91,7 +118,7 @@ impl Drop for Borrow {
 /// Waits for the array, and copies its elements' bytes to `to` in row-major order.
 pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
     if array.is_sparse() {
-        return read_bytes(&tape::unrecorded(|| array.to_storage(Storage::Dense))?, to);
+        return read_bytes(&tape::unrecorded(|| array.clone().into_dense())?, to);
     }
     array.check_usable("read")?;
     let (size, room) = (array.size(), to.len() / array.dtype().size());
@@ -223,7 +250,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn copy_from_slice<T: Element>(&self, values: &[T]) -> Result<()> {
-        sparse::operator("copy_from_slice", &[self], || {
+        sparse_operator("copy_from_slice", &[self], || {
             check_element::<T>(self.dtype())?;
             self.assign(Self::from_slice(values, self.shape())?)
         })
@@ -241,7 +268,7 @@ impl Array {
                     .for_each(|byte| *byte = u8::from(*byte != 0));
             }
         }
-        sparse::operator("copy_to_slice", &[self], || {
+        sparse_operator("copy_to_slice", &[self], || {
             check_element::<T>(self.dtype())
         })?;
         // SAFETY: any bits are a valid element, except for `bool`, which `Bools` repairs before
@@ -265,7 +292,7 @@ impl Array {
     /// ```
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        sparse::operator("to_vec", &[self], || {
+        sparse_operator("to_vec", &[self], || {
             check_element::<T>(self.dtype())?;
             let refused = |_| error!(OutOfMemory, "cannot allocate {} bytes", self.nbytes());
             values.try_reserve_exact(self.size()).map_err(refused)

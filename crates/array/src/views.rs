@@ -1,77 +1,14 @@
 //! Other ways of looking at the same elements. A write through a view shows in the original.
 
-use std::ops::Range;
-
 use ndweave_layout::{
-    AxisSet, DType, Dims, Layout, Result, Shape, Slice, Tuple, checked_size, ensure, resolve_axis,
+    AxisSet, DType, Layout, Result, Shape, Slice, Tuple, checked_size, ensure, resolve_axis,
     resolve_index, rules,
 };
 
+use crate::Array;
 use crate::array::operator;
-use crate::{Array, sparse};
-
-/// In the shape given to [`Array::reshape`], the extent that makes the number of elements come out
-/// right. It is NumPy's -1, and error messages show it as that.
-///
-/// ```
-/// # use ndweave_array::*;
-/// let images = Array::zeros(&[10, 3, 4, 4], DType::F32)?;
-/// assert_eq!(images.reshape(&[images.shape()[0], INFER])?.shape(), [10, 48]);
-/// # Ok::<(), Error>(())
-/// ```
-// No array has such an extent, and neither saturating arithmetic nor a cast of -1 gives it by accident.
-pub const INFER: usize = usize::MAX / 4 * 3;
 
 impl Array {
-    /// The bytes from the first element to the last, if the buffer starts at `base`.
-    fn byte_span(&self, base: usize) -> Range<isize> {
-        let (span, size) = (self.layout().span(), self.dtype().size() as isize);
-        base as isize + span.start * size..base as isize + span.end * size
-    }
-
-    /// Whether the arrays may have an element in common.
-    #[inline]
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        let is_together = self.shares_buffer(other);
-        // Several buffers may wrap the same exposed memory.
-        let is_near = is_together || self.buffer().is_exposed() && other.buffer().is_exposed();
-        is_near && self.size() > 0 && other.size() > 0 && {
-            let [a, b] = [self, other].map(|array| {
-                let memory = array.buffer().memory().filter(|_| !is_together);
-                array.byte_span(memory.map_or(0, |memory| memory.address().addr()))
-            });
-            a.start < b.end && b.start < a.end
-        }
-    }
-
-    #[doc(hidden)]
-    pub fn is_same_view(&self, other: &Self) -> bool {
-        self.shares_buffer(other)
-            && self.dtype() == other.dtype()
-            && self.layout() == other.layout()
-    }
-
-    /// Comes before every write to an array that a user has seen.
-    #[inline]
-    pub(crate) fn prepare_to_write(&self) -> Result<()> {
-        ensure!(
-            !self.buffer().is_read_only(),
-            Value,
-            "the array shares memory that its owner has made read-only; write to a copy"
-        );
-        ensure!(
-            !self.is_read_only(),
-            Value,
-            "the array is read-only, as a diagonal or a broadcast view is; write to a copy"
-        );
-        ensure!(
-            !self.layout().repeats_elements(),
-            Value,
-            "a broadcast view cannot be written, since it repeats elements; write to a copy"
-        );
-        self.spare_kept_values()
-    }
-
     #[inline]
     fn viewed(
         &self,
@@ -83,37 +20,6 @@ impl Array {
             change(&mut layout)?;
             Ok(self.view(layout))
         })
-    }
-
-    /// The same elements in the same order under another shape: a view if strides allow, and
-    /// otherwise a copy. One extent may be [`INFER`].
-    ///
-    /// ```
-    /// # use ndweave_array::*;
-    /// let a = Array::arange(0, 6, 1, DType::I32)?;
-    /// a.reshape(&[2, 3])?.at(1)?.fill(9)?;
-    /// assert_eq!(a.to_vec::<i32>()?, [0, 1, 2, 9, 9, 9]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
-        operator("reshape", &[self], || {
-            if !checked_size(shape).is_ok_and(|size| size == self.size()) {
-                return self.reshape(&self.inferred_shape(shape)?);
-            }
-            match self.layout().reshaped(shape) {
-                Some(layout) => Ok(self.view(layout)),
-                None => self.copy()?.reshape(shape),
-            }
-        })
-    }
-
-    /// `shape` with its [`INFER`] replaced, or why the array cannot have that shape.
-    #[cold]
-    fn inferred_shape(&self, shape: &[usize]) -> Result<Shape> {
-        let given = |&extent: &usize| (extent != INFER).then_some(extent);
-        let extents: Dims<_> = shape.iter().map(given).collect();
-        checked_size(&extents.iter().map(|it| it.unwrap_or(1)).collect::<Shape>())?;
-        rules::reshaped(self.shape(), &extents)
     }
 
     /// A contiguous array's leading bytes, as elements of another shape and dtype.
@@ -200,9 +106,9 @@ impl Array {
     /// A range of any axis. See [`Array::slice`].
     pub fn slice_axis(&self, axis: isize, range: impl Into<Slice>) -> Result<Self> {
         let range = range.into();
-        if self.is_sparse() {
+        if let Some(sparse) = self.sparse_ops() {
             let axis = resolve_axis(axis, self.ndim()).map_err(|error| error.named("slice"))?;
-            return sparse::slice(self, &[vec![(..).into(); axis], vec![range]].concat());
+            return (sparse.slice)(self, &[vec![(..).into(); axis], vec![range]].concat());
         }
         self.viewed("slice", |layout| {
             layout.slice(resolve_axis(axis, self.ndim())?, range)
@@ -222,8 +128,8 @@ impl Array {
     /// ```
     #[must_use]
     pub fn transpose(&self) -> Self {
-        if self.is_sparse() {
-            return sparse::transpose(self).unwrap_or_else(Self::refused);
+        if let Some(sparse) = self.sparse_ops() {
+            return (sparse.transpose)(self).unwrap_or_else(Self::refused);
         }
         let mut layout = self.layout().clone();
         layout.shape.reverse();
@@ -265,28 +171,6 @@ impl Array {
             layout.shape.insert(to, extent);
             layout.strides.insert(to, stride);
             Ok(())
-        })
-    }
-
-    /// A new axis of length 1, at that position in the result.
-    ///
-    /// ```
-    /// # use ndweave_array::*;
-    /// let column = Array::zeros(&[3], DType::F32)?.expand_dims(-1)?;
-    /// assert_eq!(column.shape(), [3, 1]);
-    /// assert_eq!(column.squeeze(&[1])?.shape(), [3]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn expand_dims(&self, axis: isize) -> Result<Self> {
-        operator("expand_dims", &[self], || {
-            self.reshape(&rules::inserted(self.shape(), axis, 1)?)
-        })
-    }
-
-    /// Without the given axes, which have length 1. See [`Array::expand_dims`].
-    pub fn squeeze(&self, axes: &[isize]) -> Result<Self> {
-        operator("squeeze", &[self], || {
-            self.reshape(&rules::squeezed(self.shape(), Some(axes))?)
         })
     }
 

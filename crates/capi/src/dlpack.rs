@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use ndweave_array::exchange::dlpack::{CPU, Legacy, MXNET_BOOL, Managed};
+use ndweave_array::exchange::dlpack::{CPU, Legacy, Managed, ONE_BIT_BOOL};
 use ndweave_array::exchange::{Copying, Export};
 
 use crate::array::put_array;
@@ -20,7 +20,7 @@ pub unsafe extern "C" fn MXNDArrayToDLPack(
         ndweave_array::tape::check_detached(array)?;
         let tensor = Legacy::new(Export::new(array)?)?.as_ptr();
         if array.dtype() == DType::Bool {
-            (*tensor).tensor.dtype = MXNET_BOOL;
+            (*tensor).tensor.dtype = ONE_BIT_BOOL;
         }
         out.write(tensor.cast());
         Ok(())

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use ndweave_array::{loan, tape};
+use ndweave_array::{autograd, loan};
 use ndweave_layout::error;
 use pyo3::prelude::*;
 
@@ -60,13 +60,13 @@ impl Loan {
 
     #[staticmethod]
     fn watch_arrivals() {
-        tape::watch_arrivals();
+        autograd::watch_arrivals();
     }
 
     /// The number of the last backward pass, the array's place among its gradients, and their
     /// count.
     #[staticmethod]
     fn arrival(array: Given<'_>) -> Option<(u64, usize, usize)> {
-        tape::arrival(array.get().array()).map(|it| (it.pass, it.place, it.gradients))
+        autograd::arrival(array.get().array()).map(|it| (it.pass, it.place, it.gradients))
     }
 }

@@ -1,13 +1,12 @@
-//! Arrays whose layout is chosen: new ones, and views that may lie anywhere in their buffer.
+//! New arrays whose layout is chosen, and the axis along which an array counts samples.
 
 use std::sync::{Arc, Weak};
 
 use ndweave_kernel::Memory;
-use ndweave_layout::{DType, Desc, Device, Layout, Result, Shape, Tuple, checked_size, ensure};
+use ndweave_layout::{DType, Desc, Device, Layout, Result, Shape, checked_size};
 
 use super::{Array, Parts};
 use crate::runtime::Origin;
-use crate::tape::{self, Lineage};
 
 impl Array {
     /// An array with a buffer that just holds `layout`, whose own offset is ignored.
@@ -73,75 +72,6 @@ impl Array {
         self
     }
 
-    /// A view of the buffer under any layout of distinct elements, which `tensor::offset` can move.
-    /// It is refused if it does not fit in the buffer.
-    pub(crate) fn view_anywhere(
-        &self,
-        layout: Layout,
-        dtype: DType,
-        batch_axis: usize,
-    ) -> Result<Self> {
-        self.placed(
-            layout,
-            dtype,
-            batch_axis,
-            self.lineage().of_view(self.layout()),
-        )
-    }
-
-    /// This view with its first element at `offset`.
-    pub(crate) fn moved_to(&self, offset: isize) -> Result<Self> {
-        let layout = Layout {
-            offset,
-            ..self.layout().clone()
-        };
-        let lineage = self.lineage().of_moved();
-        self.placed(layout, self.dtype(), self.batch_axis(), lineage)
-    }
-
-    fn placed(
-        &self,
-        layout: Layout,
-        dtype: DType,
-        batch_axis: usize,
-        lineage: Lineage,
-    ) -> Result<Self> {
-        let elements = (self.buffer().bytes / dtype.size()) as isize;
-        let (shape, strides) = (Tuple(&layout.shape), Tuple(&layout.strides));
-        let starts_inside = (0..=elements).contains(&layout.offset);
-        ensure!(
-            starts_inside && (layout.size() == 0 || covers(0..elements, &layout)),
-            Index,
-            "a view of shape {shape} and strides {strides} at offset {} would leave its buffer, \
-             which has {elements} elements",
-            layout.offset
-        );
-        let view = |layout, lineage| {
-            self.alias(layout, dtype, lineage)
-                .with_batch_axis(batch_axis)
-        };
-        // No gradient passes from one dtype to another.
-        if dtype != self.dtype() {
-            return Ok(view(layout, Lineage::detached()));
-        }
-        let Some(bounds) = self.view_bounds() else {
-            return Ok(view(layout, lineage));
-        };
-        if is_part_of(&layout, &bounds) {
-            let view = view(layout, lineage);
-            view.set_view_bounds(bounds);
-            return Ok(view);
-        }
-        ensure!(
-            !tape::watches([self]),
-            Value,
-            "a view at offset {} would leave the recorded array that it is a view of; \
-             take it with `view` from the whole array, or detach it",
-            layout.offset
-        );
-        Ok(view(layout, Lineage::detached()))
-    }
-
     /// A number that this handle has in common with its clones, and with no other live handle.
     pub(crate) fn handle_id(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
@@ -166,19 +96,6 @@ impl Parts {
         (self.size, self.is_contiguous) = (layout.size(), layout.is_dense());
         self.layout = layout;
     }
-}
-
-fn covers(range: std::ops::Range<isize>, layout: &Layout) -> bool {
-    let span = layout.span();
-    range.start <= span.start && span.end <= range.end
-}
-
-/// Whether `view` lies within `parent`, and is as large only if it has the same elements.
-fn is_part_of(view: &Layout, parent: &Layout) -> bool {
-    let is_less = view.size() < parent.size() && !parent.repeats_elements();
-    view.size() == 0
-        || view == parent
-        || parent.size() > 0 && covers(parent.span(), view) && (is_less || parent.is_packed())
 }
 
 /// The array's shape, dtype, strides and batch axis.

@@ -1,19 +1,33 @@
-//! The array handle.
+//! The array handle, and what can be done with arrays before the tape comes into it.
+//!
+//! An [`Array`] is a layout and a dtype over a buffer of the runtime. Two things that belong to higher
+//! layers hang from it, both opaque here: its link to the tape, and the parts of a sparse array.
 
+mod aliasing;
 mod arrange;
+mod autograd_meta;
+mod call;
+#[allow(unsafe_code)]
+mod compute;
+#[allow(unsafe_code)]
+mod direct;
+pub(crate) mod grad_mode;
 mod reuse;
+mod sparse;
 
+use std::any::Any;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, Storage, checked_size, error};
 
 pub(crate) use self::arrange::WeakArray;
-use crate::current_device;
+pub(crate) use self::autograd_meta::{Lineage, SharedHistory};
+pub use self::call::{Arg, Call};
+pub use self::sparse::quietly;
+pub(crate) use self::sparse::{SparseOps, is_quiet, sparse_operator};
 use crate::runtime::{self, Buffer, Handle, Origin, backend, op_scope};
-use crate::sparse;
-use crate::tape::Lineage;
 
 /// A mutable n-dimensional array, with NumPy's semantics.
 ///
@@ -63,7 +77,8 @@ use crate::tape::Lineage;
 #[derive(Clone)]
 pub struct Array(Arc<Parts>);
 
-/// Behind a pointer, since a call moves its result several times and that would cost more.
+/// What clones of an array share. It is behind a pointer because a call moves its result several
+/// times, and moving all this would cost more than the allocation.
 struct Parts {
     handle: Handle,
     layout: Layout,
@@ -85,7 +100,8 @@ struct Parts {
 
 /// What an array that is not dense holds. Its buffer is a placeholder, which gives it an identity.
 pub(crate) enum Contents {
-    Sparse(sparse::Contents),
+    /// The parts of a sparse array, and the code that understands them.
+    Sparse(Box<dyn Any + Send + Sync>, &'static SparseOps),
     /// The error that any use of the array returns.
     Error(Error),
 }
@@ -145,32 +161,19 @@ impl Array {
         dtype: DType,
         device: Device,
         storage: Storage,
-        contents: sparse::Contents,
+        contents: Contents,
     ) -> Result<Self> {
         let size = checked_size(&shape)?;
         let handle = Handle::new(0, backend(device)?, Origin::Placeholder, None);
         Ok(Self(Arc::new(Parts {
             is_contiguous: false,
             storage,
-            contents: Some(Arc::new(Contents::Sparse(contents))),
+            contents: Some(Arc::new(contents)),
             ..Parts::dense(handle, shape, size, dtype, device)
         })))
     }
 
-    /// An array for a result, on this array's device.
-    pub(crate) fn new_result(&self, shape: &[usize], dtype: DType) -> Result<Self> {
-        Self::new(
-            Shape::from_slice(shape),
-            dtype,
-            self.0.device,
-            Origin::Result,
-            None,
-        )
-        // An operator may fill it part by part, and in a graph those writes need something to start from.
-        .inspect(crate::tape::trace_zeros)
-    }
-
-    fn without_data(contents: Arc<Contents>) -> Self {
+    pub(crate) fn without_data(contents: Arc<Contents>) -> Self {
         let (shape, device) = (Shape::from_slice(&[0]), Device::default());
         let handle = Handle::new(0, runtime::host_backend(), Origin::Placeholder, None);
         Self(Arc::new(Parts {
@@ -225,7 +228,7 @@ impl Array {
         self.0.handle.buffer()
     }
 
-    /// The same buffer under a layout that stays inside it.
+    /// The same buffer under another layout.
     #[inline]
     pub(crate) fn view(&self, layout: Layout) -> Self {
         if self.is_sparse() {
@@ -234,23 +237,25 @@ impl Array {
         self.alias(layout, self.0.dtype, self.0.lineage.of_view(self.layout()))
     }
 
-    /// As `view`, in any dtype. No gradient passes from one dtype to another.
-    pub(crate) fn view_as(&self, layout: Layout, dtype: DType) -> Self {
-        match dtype == self.0.dtype {
-            true => self.view(layout),
-            false => self.alias(layout, dtype, Lineage::detached()),
-        }
-    }
-
     #[inline]
     pub(crate) fn with_lineage(&self, lineage: Lineage) -> Self {
         self.alias(self.0.layout.clone(), self.0.dtype, lineage)
             .with_batch_axis(self.batch_axis())
     }
 
+    /// Every view is made here, so the check below keeps every array inside its buffer. Kernels
+    /// rely on that, and a wrong layout from an operator becomes an error and not an overrun.
     #[inline(always)]
-    fn alias(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Self {
+    pub(crate) fn alias(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Self {
         let (size, is_contiguous) = (layout.size(), layout.is_dense() && !self.is_sparse());
+        if size > 0 && !self.is_sparse() {
+            let span = layout.span();
+            if span.start < 0
+                || (span.end as usize).saturating_mul(dtype.size()) > self.buffer().bytes
+            {
+                return self.outside_buffer(&layout);
+            }
+        }
         let (handle, device) = (self.0.handle.clone(), self.0.device);
         Self(Arc::new(Parts {
             handle,
@@ -266,6 +271,15 @@ impl Array {
             lineage,
             contents: self.0.contents.clone(),
         }))
+    }
+
+    #[cold]
+    fn outside_buffer(&self, layout: &Layout) -> Self {
+        Self::refused(error!(
+            Index,
+            "this is a bug in ndweave: a view with {layout:?} would leave its buffer of {} bytes",
+            self.buffer().bytes
+        ))
     }
 
     #[inline]
@@ -295,45 +309,6 @@ impl Array {
             Some(parts) => parts.lineage = lineage,
             None => *self = self.with_lineage(lineage),
         }
-    }
-
-    /// The placeholder that MXNet calls a none array. It has no data, and operators refuse it.
-    ///
-    /// ```
-    /// # use ndweave_array::*;
-    /// assert!(Array::none().is_none() && Array::none().exp().is_err());
-    /// ```
-    pub fn none() -> Self {
-        Self::without_data(NONE.clone())
-    }
-
-    /// Whether this is [`Array::none`].
-    pub fn is_none(&self) -> bool {
-        (self.0.contents.as_ref()).is_some_and(|it| Arc::ptr_eq(it, &NONE))
-    }
-
-    /// An array with unspecified values. It takes no memory until it is used or
-    /// [allocated](Array::allocate).
-    ///
-    /// ```
-    /// # use ndweave_array::*;
-    /// let a = Array::empty(&[1000, 1000], DType::F32)?;
-    /// assert!(!a.is_allocated());
-    /// a.allocate()?;
-    /// assert!(a.is_allocated());
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn empty(shape: &[usize], dtype: DType) -> Result<Self> {
-        operator("empty", &[], || {
-            Self::new(
-                Shape::from_slice(shape),
-                dtype,
-                current_device(),
-                Origin::Blank,
-                None,
-            )
-            .inspect(crate::tape::trace_zeros)
-        })
     }
 
     /// Whether the array has its memory yet. See [`Array::empty`].
@@ -447,30 +422,18 @@ impl Array {
         self.check_exists(name)?;
         match self.contents() {
             // A write replaces the parts, so no reader holds it up.
-            Some(Contents::Sparse(contents)) => contents.wait_to_read(),
+            Some(Contents::Sparse(_, sparse)) => (sparse.wait_to_read)(self),
             _ => runtime::wait_for(self.buffer(), for_readers),
         }
     }
 }
-
-static NONE: LazyLock<Arc<Contents>> = LazyLock::new(|| {
-    let error = error!(Value, "an operand is the none array, which has no data");
-    Arc::new(Contents::Error(error))
-});
 
 /// Starts the pending work that writes these arrays, without waiting for it.
 pub(crate) fn start(arrays: &[Array], reason: &str) -> Result<()> {
     runtime::start(arrays.iter().map(Array::buffer), reason)
 }
 
-/// The none array.
-impl Default for Array {
-    fn default() -> Self {
-        Self::none()
-    }
-}
-
-/// Refuses the none array, and the array that a Rust operator gave in place of an error.
+/// Refuses an array that has no data, such as one that a Rust operator gave in place of an error.
 pub fn check_usable(array: &Array) -> Result<()> {
     array.check_exists("")
 }
@@ -486,10 +449,19 @@ pub fn buffer_id(array: &Array) -> usize {
     Arc::as_ptr(array.buffer()).addr()
 }
 
-/// A vector of all the elements in the buffer that an array is a view of.
-pub fn whole_buffer(array: &Array) -> Result<Array> {
-    array.check_usable("")?;
-    let length = array.buffer().bytes / array.dtype().size();
-    let layout = Layout::dense(Shape::from_slice(&[length]));
-    Ok(array.alias(layout, array.dtype(), Lineage::detached()))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_view_that_would_leave_its_buffer_is_refused() -> Result<()> {
+        let a = Array::ones(&[4], DType::F32)?;
+        for (offset, stride) in [(1, 1), (0, 2), (2, -1)] {
+            let mut layout = a.layout().clone();
+            (layout.offset, layout.strides[0]) = (offset, stride);
+            let error = a.view(layout).exp().unwrap_err();
+            assert!(error.message().contains("leave its buffer"), "{error}");
+        }
+        Ok(())
+    }
 }

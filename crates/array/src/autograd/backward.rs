@@ -6,13 +6,14 @@ use std::sync::atomic::Ordering;
 use ndweave_layout::{Result, Tuple, ensure};
 use rustc_hash::FxHashMap;
 
+use super::engine::{Head, anchor, differentiate};
 use super::{GradReq, not_a_variable};
 use crate::Array;
-use crate::formula::Arg;
-use crate::ops::binary::ADD;
+use crate::array::grad_mode::Scope;
+use crate::array::{quietly, sparse_operator};
+use crate::formula;
 use crate::runtime::op_scope;
-use crate::sparse::{operator, quietly};
-use crate::tape::{self, Head, Scope, unrecorded};
+use crate::tape::{self, unrecorded};
 
 /// A backward pass, from one or more heads.
 ///
@@ -85,7 +86,7 @@ impl Backward {
     pub fn run(&self) -> Result<()> {
         let _scope = Scope::enter(self.create_graph, !self.predicts);
         let heads = self.seeded("backward")?;
-        let mut reached = op_scope::within(|| tape::differentiate(&heads, None, self.retains()))
+        let mut reached = op_scope::within(|| differentiate(&heads, None, self.retains()))
             .map_err(|error| error.named("backward"))?;
         unrecorded(|| {
             // A head's gradient may itself be one of the arrays that are about to be written.
@@ -109,13 +110,10 @@ impl Backward {
                 match (variable.request, gradient) {
                     (GradReq::Write, Some(gradient)) => variable.gradient.assign(gradient)?,
                     (GradReq::Write, None) => variable.gradient.fill(0)?,
-                    (_, Some(gradient)) => quietly(|| {
-                        let args = [&variable.gradient, &gradient].map(Arg::Array);
-                        ADD.with(&args)?.write_to(&variable.gradient)
-                    })?,
+                    (_, Some(gradient)) => quietly(|| variable.gradient.accumulate(&gradient))?,
                     (_, None) => {}
                 }
-                variable.is_fresh.store(true, Ordering::Relaxed);
+                variable.version.fetch_add(1, Ordering::Relaxed);
             }
             Ok(())
         })
@@ -132,26 +130,25 @@ impl Backward {
         };
         let nodes = variables.iter().map(node_of).collect::<Result<Vec<_>>>()?;
         let heads = self.seeded("grad")?;
-        let reached =
-            op_scope::within(|| tape::differentiate(&heads, Some(&nodes), self.retains()))
-                .map_err(|error| error.named("grad"))?;
+        let reached = op_scope::within(|| differentiate(&heads, Some(&nodes), self.retains()))
+            .map_err(|error| error.named("grad"))?;
         // A gradient has a derivative for every variable, even for those that it does not involve.
         let involved = reached.iter().map(|(node, _)| node).chain(&nodes);
-        let anchor = tape::anchor(involved.cloned())?;
+        let anchor = anchor(involved.cloned())?;
         let reached: FxHashMap<_, _> = reached
             .into_iter()
             .map(|(node, gradient)| (Arc::as_ptr(&node), gradient))
             .collect();
-        let storage_for =
-            |variable: &Array| variable.grad().map(|it| it.storage()).unwrap_or_default();
+        // Each gradient is stored as its variable's `grad` array is.
+        let model = |variable: &Array| variable.grad().unwrap_or_else(|| variable.clone());
         let gradient_of = |(node, variable): (_, &&Array)| match reached.get(&Arc::as_ptr(node)) {
             Some(Some(gradient)) => {
                 let copy = || {
                     gradient
                         .to_device(variable.device())?
-                        .into_storage(storage_for(variable))
+                        .into_storage_of(&model(variable))
                 };
-                tape::traced_copy(gradient, || {
+                formula::traced_copy(gradient, || {
                     tape::record("grad", &[gradient, &anchor], copy, |entry, _| {
                         entry.gradient(0, [], |seed, []| Ok(seed.clone()));
                     })
@@ -160,10 +157,10 @@ impl Backward {
             _ => tape::record(
                 "grad",
                 &[&anchor],
-                || variable.zeros_like_in(storage_for(variable)),
+                || variable.zeros_stored_as(&model(variable)),
                 |_, _| (),
             )
-            .inspect(tape::trace_zeros),
+            .inspect(formula::trace_zeros),
         };
         nodes.iter().zip(variables).map(gradient_of).collect()
     }
@@ -175,7 +172,7 @@ impl Backward {
     fn seeded(&self, name: &'static str) -> Result<Vec<Head>> {
         let seeded = |(array, given): &(Array, Option<Array>)| {
             let seed = given.clone().map_or_else(|| array.full_like(1), Ok)?;
-            operator(name, &[array, &seed], || {
+            sparse_operator(name, &[array, &seed], || {
                 let (needed, given) = (Tuple(array.shape()), Tuple(seed.shape()));
                 ensure!(
                     array.shape() == seed.shape(),

@@ -1,18 +1,25 @@
-//! The public face of the [tape](crate::tape).
+//! Automatic differentiation: variables, the backward pass, and operators with a user's own gradient.
+//!
+//! It reads what the [tape](crate::tape) has recorded. A backward pass issues ordinary operators, so they
+//! fuse like any others, and can be recorded in their turn for higher derivatives.
 
+mod accumulate;
+mod arrivals;
 mod backward;
+mod engine;
 mod function;
+mod products;
 
-use std::sync::atomic::Ordering;
-
+pub use arrivals::{Arrival, arrival, watch_arrivals};
 pub use backward::Backward;
 pub use function::{Function, record_function};
 
 use ndweave_layout::{Result, Tuple, ensure, error, rules};
 
 use crate::Array;
-use crate::sparse::operator;
-use crate::tape::{self, Lineage, Scope, Variable};
+use crate::array::grad_mode::Scope;
+use crate::array::{Lineage, sparse_operator};
+use crate::tape::{self, Variable};
 pub use crate::tape::{GradReq, is_recording, is_training, set_recording, set_training};
 
 /// Runs `body` with recording and training on.
@@ -66,8 +73,8 @@ impl Array {
     /// How it was computed is forgotten. Its clones are the same variable, and its views are not.
     /// See [`record`] for an example.
     pub fn attach_grad(&self) -> Result<()> {
-        operator("attach_grad", &[self], || {
-            self.mark_variable(&self.zeros_like_in(self.storage())?, GradReq::Write)
+        sparse_operator("attach_grad", &[self], || {
+            self.mark_variable(&self.zeros_stored_as(self)?, GradReq::Write)
         })
     }
 
@@ -79,13 +86,10 @@ impl Array {
     /// x.mark_variable(&total, GradReq::Add)?;
     /// record(|| &x * 3).backward()?;
     /// assert_eq!(total.item::<f32>()?, 13.);
-    /// assert!(x.has_fresh_grad());
-    /// x.set_fresh_grad(false)?;
-    /// assert!(!x.has_fresh_grad());
     /// # Ok::<(), Error>(())
     /// ```
     pub fn mark_variable(&self, gradient: &Self, request: GradReq) -> Result<()> {
-        operator("mark_variable", &[self, gradient], || {
+        sparse_operator("mark_variable", &[self, gradient], || {
             let (needed, given) = (Tuple(self.shape()), Tuple(gradient.shape()));
             ensure!(
                 self.shape() == gradient.shape(),
@@ -107,7 +111,8 @@ impl Array {
             self.become_variable(Variable {
                 gradient,
                 request,
-                is_fresh: false.into(),
+                version: 0.into(),
+                extension: Default::default(),
             });
             Ok(())
         })
@@ -123,54 +128,15 @@ impl Array {
         Some(variable.gradient.detach())
     }
 
-    /// Whether a backward pass has written this variable's gradient since the flag was cleared.
-    /// See [`Array::mark_variable`].
-    pub fn has_fresh_grad(&self) -> bool {
-        let flag = || {
-            Some(
-                self.variable_node()?
-                    .variable()?
-                    .is_fresh
-                    .load(Ordering::Relaxed),
-            )
-        };
-        flag() == Some(true)
-    }
-
-    /// Sets the flag that [`Array::has_fresh_grad`] reads.
-    pub fn set_fresh_grad(&self, is_fresh: bool) -> Result<()> {
-        let set = || {
-            self.variable_node()?
-                .variable()
-                .map(|variable| variable.is_fresh.store(is_fresh, Ordering::Relaxed))
-        };
-        set().ok_or_else(|| not_a_variable(self).named("set_fresh_grad"))
-    }
-
     /// Writes the gradient of this array's sum to the variables that it depends on, and frees the
     /// tape. [`Backward`] has the options.
     pub fn backward(&self) -> Result<()> {
         Backward::new().head(self).run()
     }
 
-    /// A view of the same elements that counts as a constant.
-    ///
-    /// ```
-    /// # use ndweave_array::*;
-    /// let x = Array::full(&[1], 3, DType::F32)?;
-    /// x.attach_grad()?;
-    /// autograd::record(|| Ok::<_, Error>(&x * x.detach() + x.stop_gradient()?))?.backward()?;
-    /// assert_eq!(x.grad().unwrap().item::<f32>()?, 3.);
-    /// # Ok::<(), Error>(())
-    /// ```
-    #[must_use]
-    pub fn detach(&self) -> Self {
-        self.with_lineage(Lineage::detached())
-    }
-
     /// A copy whose gradient with respect to this array is zero. See [`Array::detach`].
     pub fn stop_gradient(&self) -> Result<Self> {
-        operator("stop_gradient", &[self], || {
+        sparse_operator("stop_gradient", &[self], || {
             let copy = || tape::record("stop_gradient", &[self], || self.copy(), |_, _| ());
             tape::traced(|| StopGradient {}, &[self], copy)
         })
@@ -179,7 +145,7 @@ impl Array {
 
 /// Copies `values` into the array that receives a variable's gradient.
 pub fn assign_grad(variable: &Array, values: &Array) -> Result<()> {
-    operator("grad", &[variable, values], || {
+    sparse_operator("grad", &[variable, values], || {
         let gradient = variable.grad().ok_or_else(|| not_a_variable(variable))?;
         rules::same(gradient.shape(), values.shape())?;
         match gradient.is_same_view(values) {
@@ -189,7 +155,7 @@ pub fn assign_grad(variable: &Array, values: &Array) -> Result<()> {
     })
 }
 
-fn not_a_variable(array: &Array) -> crate::Error {
+pub(crate) fn not_a_variable(array: &Array) -> crate::Error {
     error!(
         Value,
         "{array:?} is not a variable; call `attach_grad` on it before recording"

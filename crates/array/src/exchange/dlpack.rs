@@ -41,7 +41,7 @@ pub struct DataType {
 }
 
 /// MXNet is older than DLPack's `bool`, and writes an unsigned bit.
-pub const MXNET_BOOL: DataType = DataType {
+pub const ONE_BIT_BOOL: DataType = DataType {
     kind: 1,
     bits: 1,
     lanes: 1,
@@ -65,7 +65,7 @@ impl DataType {
     fn dtype(self) -> Result<DType> {
         let Self { kind, bits, lanes } = self;
         let known = DType::ALL.iter().copied().find(|&it| Self::of(it) == self);
-        let found = known.or((self == MXNET_BOOL).then_some(DType::Bool));
+        let found = known.or((self == ONE_BIT_BOOL).then_some(DType::Bool));
         found.ok_or_else(|| {
             error!(
                 DType,

@@ -8,9 +8,9 @@ use ndweave_layout::{
     error,
 };
 
-use super::Copying;
+use super::{Copying, raw};
+use crate::Array;
 use crate::runtime::{Origin, Ownership};
-use crate::{Array, foreign};
 
 /// Elements in main memory, as their owner describes them.
 pub struct Region {
@@ -135,7 +135,7 @@ impl Region {
         // SAFETY: `wrap` needs aligned elements that stay valid while `owner` lives. `layout` checks
         // the alignment, bytes need none, and our caller vouches for the rest.
         let wrap = |layout, dtype| unsafe {
-            foreign::wrap(lowest, layout, dtype, self.device, self.ownership, owner)
+            raw::wrap(lowest, layout, dtype, self.device, self.ownership, owner)
         };
         match self.layout() {
             Ok(layout) if copying == Copying::Always && !self.is_fresh(&layout) => {

@@ -8,6 +8,7 @@ pub mod dlpack;
 mod export;
 mod import;
 mod owned;
+mod raw;
 
 pub use borrowed::SliceGuard;
 pub use export::Export;

@@ -6,10 +6,10 @@
 use ndweave_kernel::{Binary, Builder, Compare, Function, Op, Unary};
 use ndweave_layout::{DType, Result, Scalar, error};
 
+use super::WHERE;
+use super::binary::*;
+use super::unary::*;
 use super::{Arg, Call, Formula, Types};
-use crate::ops::WHERE;
-use crate::ops::binary::*;
-use crate::ops::unary::*;
 use crate::{Array, current_device, with_device};
 
 fn operator_for(op: Op) -> Option<&'static Formula> {

@@ -1,107 +1,14 @@
-//! The gradients of formulas.
-//!
-//! Each derivative is a formula in its turn, so a backward pass takes one step for each operand.
-//! The tape keeps only those operands, or the result, that the derivative's IR reads.
+//! Recording an elementwise call on the tape, and its part in a backward pass.
 
-use std::sync::OnceLock;
-
-use ndweave_kernel::{Builder, Op, Reduce, Value};
-use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Storage};
+use ndweave_kernel::Reduce;
+use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape};
 use smallvec::SmallVec;
 
-use super::{Arg, Call, Formula, Types, Typing, expand::expand};
+use super::expand::expand;
+use super::{Arg, Call, Types, Typing};
 use crate::Array;
+use crate::elementwise_op::Derivative;
 use crate::tape::{self, Entry, Pass};
-
-/// From the operands, the result and the result's gradient, the gradient of the nth typed operand.
-type Build = &'static (dyn for<'a> Fn(&[Value<'a>], usize) -> Value<'a> + Sync);
-
-/// The derivatives of a [`Formula`]. [`formulas!`](crate::formulas) makes this.
-pub struct Gradient {
-    /// How many typed operands have one. The others have a gradient of zero.
-    count: usize,
-    build: Build,
-    derivatives: OnceLock<&'static [Derivative]>,
-}
-
-impl Gradient {
-    #[doc(hidden)]
-    pub const fn new(count: usize, build: Build) -> Self {
-        Self {
-            count,
-            build,
-            derivatives: OnceLock::new(),
-        }
-    }
-
-    /// For a formula that is constant wherever it is continuous.
-    pub const fn zero() -> Self {
-        Self::new(0, &|values, _| values[0].constant(0.0))
-    }
-
-    /// Builds the gradient of the `nth` typed operand from the operands, the result and the result's
-    /// gradient. Returns `None` if it is zero.
-    pub(crate) fn build_derivative<'a>(
-        &self,
-        values: &[Value<'a>],
-        nth: usize,
-    ) -> Option<Value<'a>> {
-        (nth < self.count).then(|| (self.build)(values, nth))
-    }
-}
-
-struct Derivative {
-    /// Its operands are the values that it `reads`, and then the seed.
-    formula: Formula,
-    /// Positions among the operands of the original, after which comes its result.
-    reads: Vec<usize>,
-    is_seed: bool,
-}
-
-impl Derivative {
-    fn new(original: &'static Formula, arity: usize, nth: usize) -> Self {
-        let (build, builder, seed) = (original.gradient.build, Builder::default(), arity + 1);
-        let values: Vec<_> = (0..=seed).map(|_| builder.input(DType::F64)).collect();
-        builder.output(build(&values, nth), None);
-        let program = builder.finish();
-        let result = program.outputs[0].node;
-        let is_read = |&value: &usize| {
-            let mut operands = program.nodes.iter().flat_map(|node| node.op.operands());
-            value == result || operands.any(|operand| operand == value)
-        };
-        let reads: Vec<_> = (0..seed).filter(is_read).collect();
-        let positions = reads.clone();
-        let build = Box::leak(Box::new(builds(move |given| {
-            let mut values = vec![given[positions.len()]; seed + 1];
-            positions
-                .iter()
-                .zip(given)
-                .for_each(|(&at, &value)| values[at] = value);
-            build(&values, nth)
-        })));
-        let formula = Formula {
-            name: Box::leak(format!("{} gradient", original.name).into_boxed_str()),
-            typing: if original.typing == Typing::Move {
-                Typing::Move
-            } else {
-                Typing::Float
-            },
-            untyped: reads.iter().filter(|&&at| at < original.untyped).count(),
-            build,
-            gradient: Gradient::zero(),
-        };
-        Self {
-            formula,
-            reads,
-            is_seed: program.nodes[result].op == Op::Input(seed),
-        }
-    }
-}
-
-/// Gives a closure the signature of [`Formula::build`].
-fn builds<F: for<'a> Fn(&[Value<'a>]) -> Value<'a>>(closure: F) -> F {
-    closure
-}
 
 /// An operand or the result, as the backward pass finds it.
 #[derive(Clone, Copy)]
@@ -141,12 +48,7 @@ impl Call<'_> {
             args,
             mut types,
         } = *self;
-        let all = formula.gradient.derivatives.get_or_init(|| {
-            Vec::from_iter(
-                (0..formula.gradient.count).map(|nth| Derivative::new(formula, args.len(), nth)),
-            )
-            .leak()
-        });
+        let all = formula.derivatives(args.len());
         let arrays = (0..args.len()).filter(|&at| args[at].array().is_some());
         let derivatives: SmallVec<[_; 2]> = arrays
             .enumerate()
@@ -198,9 +100,7 @@ impl Recorded {
     fn backward(&self, pass: &mut Pass<'_>, kept: &[Array]) -> Result<()> {
         // A derivative that is recorded node by node broadcasts views of its operands.
         if tape::is_recording() && kept.iter().any(Array::is_sparse) {
-            let dense = kept
-                .iter()
-                .map(|it| it.clone().into_storage(Storage::Dense));
+            let dense = kept.iter().map(|it| it.clone().into_dense());
             return self.backward(pass, &dense.collect::<Result<Vec<_>>>()?);
         }
         let seed = match &self.summed {

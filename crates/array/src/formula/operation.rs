@@ -1,5 +1,4 @@
-//! Elementwise calls and their reductions as [`Operation`](crate::tape::Operation)s, and the
-//! registry in which a saved graph finds an elementwise op by name.
+//! Elementwise calls and their reductions as [`Operation`](crate::tape::Operation)s, for recorded graphs.
 
 use ndweave_kernel::Reduce;
 use ndweave_layout::{AxisSet, Result, Scalar, Shape, Strides, checked_size, ensure, error};
@@ -7,35 +6,8 @@ use smallvec::SmallVec;
 
 use super::{Arg, Call, Formula, Types};
 use crate::Array;
+use crate::elementwise_op::Registration;
 use crate::tape::{self, Parameter, ParameterValue, operations, struct_parameters};
-
-/// An elementwise op's entry in the registry. [`formulas!`](crate::formulas) makes one for each.
-#[doc(hidden)]
-pub struct Registration {
-    pub formula: &'static Formula,
-    /// The name of its `static`.
-    pub identifier: &'static str,
-    pub operands: usize,
-}
-
-inventory::collect!(Registration);
-
-impl Registration {
-    fn of(formula: &'static Formula) -> Option<&'static Self> {
-        let mut all = inventory::iter::<Self>.into_iter();
-        all.find(|it| std::ptr::eq(it.formula, formula))
-    }
-
-    /// Its name in files. Several ops may share a name in errors, as the steps of `norm` do, so the
-    /// name of the `static` is added where that differs.
-    fn key(&self) -> String {
-        let name = self.formula.name.to_ascii_lowercase().replace(' ', "_");
-        match self.identifier.to_ascii_lowercase() {
-            identifier if identifier == name => name,
-            identifier => format!("{name}.{identifier}"),
-        }
-    }
-}
 
 impl Parameter for &'static Formula {
     fn to_value(&self) -> Option<ParameterValue> {

@@ -2,7 +2,7 @@
 
 use ndweave_layout::{Element, Layout, Result, Shape, Tuple, checked_size, ensure, error};
 
-use crate::array::operator;
+use crate::array::{operator, sparse_operator};
 use crate::{Array, Device, current_device, exchange};
 
 /// Makes an [`Array`] from a literal, which may be nested to any depth. The dtype is that of the
@@ -191,17 +191,17 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn zeros_like(&self) -> Result<Self> {
-        crate::sparse::operator("zeros_like", &[self], || self.full_like(0))
+        sparse_operator("zeros_like", &[self], || self.full_like(0))
     }
 
     /// An array of ones. See [`Array::zeros_like`].
     pub fn ones_like(&self) -> Result<Self> {
-        crate::sparse::operator("ones_like", &[self], || self.full_like(1))
+        sparse_operator("ones_like", &[self], || self.full_like(1))
     }
 
     /// An array with unspecified values, as from [`Array::empty`]. See [`Array::zeros_like`].
     pub fn empty_like(&self) -> Result<Self> {
-        crate::sparse::operator("empty_like", &[self], || {
+        sparse_operator("empty_like", &[self], || {
             crate::with_device(self.device(), || Self::empty(self.shape(), self.dtype()))
         })
     }

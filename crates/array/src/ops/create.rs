@@ -3,7 +3,7 @@
 use ndweave_layout::{DType, Result, Scalar, ensure};
 
 use crate::array::operator;
-use crate::formula::{Arg, COPY, Types};
+use crate::formula::{Arg, Types};
 use crate::{Array, formulas};
 
 formulas! {
@@ -41,41 +41,6 @@ pub fn arange_length(start: Scalar, stop: Scalar, step: Scalar) -> Result<usize>
 }
 
 impl Array {
-    /// An array of one value.
-    ///
-    /// ```
-    /// # use ndweave_array::*;
-    /// assert_eq!(Array::full(&[2], 7, DType::U8)?.to_vec::<u8>()?, [7, 7]);
-    /// assert_eq!(Array::zeros(&[2], DType::U8)?.to_vec::<u8>()?, [0, 0]);
-    /// assert_eq!(Array::ones(&[2], DType::U8)?.full_like(3)?.to_vec::<u8>()?, [3, 3]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn full(shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Self> {
-        let args = [Arg::Scalar(value.into())];
-        operator("full", &[], || {
-            COPY.typed(&args, Types::all(dtype)).evaluate_over(shape)
-        })
-    }
-
-    /// An array of zeros. See [`Array::full`].
-    pub fn zeros(shape: &[usize], dtype: DType) -> Result<Self> {
-        operator("zeros", &[], || Self::full(shape, 0, dtype))
-    }
-
-    /// An array of ones. See [`Array::full`].
-    pub fn ones(shape: &[usize], dtype: DType) -> Result<Self> {
-        operator("ones", &[], || Self::full(shape, 1, dtype))
-    }
-
-    /// An array of one value, with this array's shape, dtype and device. See [`Array::full`].
-    pub fn full_like(&self, value: impl Into<Scalar>) -> Result<Self> {
-        crate::sparse::operator("full_like", &[self], || {
-            let result = self.new_result(self.shape(), self.dtype())?;
-            result.fill(value)?;
-            Ok(result)
-        })
-    }
-
     /// The values from `start` up to `stop`, which is left out.
     ///
     /// ```

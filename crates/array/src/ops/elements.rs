@@ -5,7 +5,8 @@ use std::iter::FusedIterator;
 use ndweave_layout::{Element, Result, Scalar, Tuple, ensure, resolve_axis};
 
 use super::Operand;
-use crate::{Array, sparse};
+use crate::Array;
+use crate::array::sparse_operator;
 
 impl Array {
     /// The element at `index` alone. It is a view, unless the array is sparse.
@@ -44,7 +45,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn get<T: Element>(&self, index: &[usize]) -> Result<T> {
-        sparse::operator("get", &[self], || self.element_at(index)?.item())
+        sparse_operator("get", &[self], || self.element_at(index)?.item())
     }
 
     /// Writes one element of a dense array, converted as by [`Array::fill`]. See [`Array::get`].
@@ -63,7 +64,7 @@ impl Array {
     /// ```
     #[allow(clippy::iter_not_returning_iterator)]
     pub fn iter<T: Element>(&self) -> Result<std::vec::IntoIter<T>> {
-        sparse::operator("iter", &[self], || self.to_vec()).map(Vec::into_iter)
+        sparse_operator("iter", &[self], || self.to_vec()).map(Vec::into_iter)
     }
 
     /// The view at each position of an axis, without that axis. It does not wait.
@@ -107,7 +108,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn array_equal(&self, other: &Self) -> Result<bool> {
-        sparse::operator("array_equal", &[self, other], || {
+        sparse_operator("array_equal", &[self, other], || {
             if self.shape() != other.shape() {
                 return Ok(false);
             }
@@ -130,7 +131,7 @@ impl Array {
         relative: f64,
         absolute: f64,
     ) -> Result<bool> {
-        sparse::operator("allclose", &[self], || {
+        sparse_operator("allclose", &[self], || {
             // The mask is dropped before the wait, so it is never stored.
             let all = self.is_close(other, relative, absolute)?.all(..)?;
             all.item()

@@ -5,7 +5,7 @@ use ndweave_layout::{DType, Result, resolve_axis};
 
 pub use super::selection::{Selection, as_indices};
 use super::{Operand, run_primitive};
-use crate::array::operator;
+use crate::array::{operator, sparse_operator};
 use crate::{Array, sparse, tape};
 
 tape::operations! {
@@ -24,7 +24,7 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn take(&self, indices: &Self, axis: isize, mode: IndexMode) -> Result<Self> {
-        sparse::operator("take", &[self], || {
+        sparse_operator("take", &[self], || {
             indices.check_usable("take")?;
             let axis = resolve_axis(axis, self.ndim())?;
             if self.is_sparse() {

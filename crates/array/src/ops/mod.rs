@@ -2,16 +2,16 @@
 
 mod along_axis;
 mod axes;
-pub mod binary;
 mod composite;
 pub mod construct;
-mod convert;
 mod create;
 mod cumulative;
 pub mod einsum;
 mod elements;
 pub mod fused;
 pub mod gather;
+pub mod image;
+mod index;
 pub mod linalg;
 pub mod nn;
 mod operators;
@@ -23,95 +23,26 @@ pub mod reduce;
 mod selection;
 pub mod shape;
 mod sort;
+pub mod sparse;
 pub mod stats;
 pub mod transfers;
-pub mod ufunc;
-pub mod unary;
 pub mod vision;
 
-use std::borrow::Cow;
-
 pub use axes::Axes;
-pub use convert::WHERE;
 pub use create::arange_length;
 pub use elements::AxisIter;
+pub use index::{Index, basic_view, check_index, check_range};
 use ndweave_kernel::Primitive;
-use ndweave_layout::{Result, Scalar};
+use ndweave_layout::Result;
 pub use operators::check_keeps_fractions;
 pub use shape::Padding;
 pub use sort::{Order, Side, Unique, UniqueOptions};
 pub use stats::{Bins, Histogram, QuantileMethod};
 
 use crate::Array;
-use crate::formula::Arg;
+pub use crate::formula::{Operand, WHERE, binary, unary};
 pub use crate::runtime::op_scope::on_behalf_of;
 use crate::runtime::{self, PrimitiveCall, check_together, op_scope};
-
-/// An array or a number, as the operand of an elementwise operator.
-///
-/// A number has no dtype of its own: beside `float16` it is `float16`, and only a fraction beside
-/// integers, or an integer beside `bool`, changes the dtype of the result.
-///
-/// ```
-/// # use ndweave_array::*;
-/// let a = Array::ones(&[2], DType::U8)?;
-/// assert_eq!([a.add(&a)?, a.add(1)?, a.add(0.5)?].map(|sum| sum.dtype()), [DType::U8, DType::U8, DType::F64]);
-/// # Ok::<(), Error>(())
-/// ```
-pub struct Operand<'a>(Kind<'a>);
-
-enum Kind<'a> {
-    Array(Cow<'a, Array>),
-    Scalar(Scalar),
-}
-
-impl Operand<'_> {
-    /// The same operand, with a handle of its own.
-    #[doc(hidden)]
-    pub fn into_owned(self) -> Operand<'static> {
-        match self.0 {
-            Kind::Array(array) => array.into_owned().into(),
-            Kind::Scalar(value) => value.into(),
-        }
-    }
-
-    /// The operand as a formula takes it.
-    #[doc(hidden)]
-    #[inline]
-    pub fn arg(&self) -> Arg<'_> {
-        match &self.0 {
-            Kind::Array(array) => Arg::Array(array),
-            Kind::Scalar(value) => Arg::Scalar(*value),
-        }
-    }
-}
-
-impl<'a> From<&'a Array> for Operand<'a> {
-    fn from(array: &'a Array) -> Self {
-        Self(Kind::Array(Cow::Borrowed(array)))
-    }
-}
-
-impl<'a> From<&'a Operand<'_>> for Operand<'a> {
-    fn from(operand: &'a Operand<'_>) -> Self {
-        match &operand.0 {
-            Kind::Array(array) => Self::from(&**array),
-            Kind::Scalar(value) => Self::from(*value),
-        }
-    }
-}
-
-impl From<Array> for Operand<'_> {
-    fn from(array: Array) -> Self {
-        Self(Kind::Array(Cow::Owned(array)))
-    }
-}
-
-impl<T: Into<Scalar>> From<T> for Operand<'_> {
-    fn from(value: T) -> Self {
-        Self(Kind::Scalar(value.into()))
-    }
-}
 
 /// Issues a primitive, unless its outputs are empty. The operands must be as it describes them.
 pub(crate) fn run_primitive(

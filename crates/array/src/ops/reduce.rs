@@ -5,10 +5,10 @@ use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 
 use super::Axes;
 use super::binary::unless_zero;
-use super::ufunc::is_mxnet_dialect;
 use super::unary::slope_of_abs;
-use crate::formula::{Arg, Formula, Types};
-use crate::sparse::operator;
+use crate::array::sparse_operator as operator;
+pub(super) use crate::formula::total_dtype;
+use crate::formula::{Arg, Formula, SUM, Types};
 use crate::{Array, Padding, formulas, idx, tape};
 
 fn unless_nan(x: Value<'_>, instead: f64) -> Value<'_> {
@@ -16,7 +16,6 @@ fn unless_nan(x: Value<'_>, instead: f64) -> Value<'_> {
 }
 
 formulas! {
-    SUM = "sum", Arithmetic, |x| x => |y, g| [g];
     PROD = "prod", Arithmetic, |x| x;
     MAX = "max", Arithmetic, |x| x;
     MIN = "min", Arithmetic, |x| x;
@@ -42,15 +41,6 @@ tape::operations! {
     Product = "product" { axes: AxisSet } => |[x]| x.product(&PROD, &Axes::from(axes).keepdims());
     /// The Euclidean norm over some axes, which remain with length 1.
     Norm = "norm" { axes: AxisSet } => |[x]| x.norm_l2(Axes::from(axes).keepdims());
-}
-
-/// The dtype of a sum or a product of `dtype`: integers widen to 64 bits.
-pub(super) fn total_dtype(dtype: DType) -> DType {
-    match dtype {
-        _ if dtype.is_float() => dtype,
-        _ if dtype.is_signed() || dtype == DType::Bool => DType::I64,
-        _ => DType::U64,
-    }
 }
 
 /// The dtype of a mean of `dtype`.
@@ -232,14 +222,14 @@ reductions! {
     norm_l2 = 6.4031242374328485, |x, axes| x.reduction("norm", axes, |axes| norm_l2(x, axes));
 }
 
-/// [`Array::max`] for `np`. Elements that tie share the gradient, except in MXNet's dialect.
-pub fn np_max(x: &Array, axes: Axes) -> Result<Array> {
-    x.extreme(Reduce::Max, &axes, !is_mxnet_dialect())
+/// [`Array::max`], except that elements that tie share the gradient equally.
+pub fn max_sharing_ties(x: &Array, axes: Axes) -> Result<Array> {
+    x.extreme(Reduce::Max, &axes, true)
 }
 
-/// [`Array::min`] for `np`. See [`np_max`].
-pub fn np_min(x: &Array, axes: Axes) -> Result<Array> {
-    x.extreme(Reduce::Min, &axes, !is_mxnet_dialect())
+/// [`Array::min`], except that elements that tie share the gradient equally.
+pub fn min_sharing_ties(x: &Array, axes: Axes) -> Result<Array> {
+    x.extreme(Reduce::Min, &axes, true)
 }
 
 /// For each element, the product of the others over `axes`. It never divides, so it is right at

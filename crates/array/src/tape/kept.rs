@@ -7,21 +7,22 @@ use ndweave_layout::{DType, Layout, Result};
 use smallvec::SmallVec;
 
 use super::lineage::Family;
-use super::node::{Edge, Port, lock};
-use super::{Entry, Lineage, Node, TracedCall, unrecorded};
+use super::node::{Edge, lock};
+use super::{Node, TracedCall, unrecorded};
 use crate::Array;
+use crate::array::Lineage;
 use crate::runtime::Attachment;
 
 /// What a kept array was, for a backward pass that is itself recorded.
 #[derive(Clone)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Constant,
     Input(Edge),
     Output(usize),
 }
 
 #[derive(Clone)]
-pub(super) struct Kept {
+pub(crate) struct Kept {
     /// It has no lineage, or a node that keeps its own output would keep itself alive.
     pub values: Array,
     pub role: Role,
@@ -31,32 +32,10 @@ impl Kept {
     pub fn new(array: &Array, role: Role) -> Result<Self> {
         // Nothing announces a write to exposed memory, and a copy of a sparse array is free.
         let values = match array.buffer().is_exposed() || array.is_sparse() {
-            true => unrecorded(|| array.copy())?,
+            true => array.copy_unrecorded()?,
             false => array.with_lineage(array.lineage().off_tape()),
         };
         Ok(Self { values, role })
-    }
-
-    /// The values, back on the tape where they were. `node` kept them.
-    pub fn recall(self, node: &Arc<Node>) -> Result<Array> {
-        let edge = match self.role {
-            Role::Constant => return Ok(self.values),
-            Role::Input(edge) => edge,
-            Role::Output(output) => Edge {
-                port: Port {
-                    node: node.clone(),
-                    output,
-                },
-                view: None,
-            },
-        };
-        let mut values = [self.values.unrepeated()?];
-        let mut entry = Entry::new("copy", [Some(edge.clone())].into_iter().collect(), &values);
-        entry.gradients(&[], |pass, _| pass.give_last(0, pass.seed().clone()));
-        entry.finish()?.adopt(&mut values);
-        let [values] = values;
-        super::provenance::trace_saved(edge, &values);
-        Ok(values)
     }
 }
 
@@ -75,7 +54,7 @@ struct Claims {
 pub(crate) struct Taped(Mutex<Claims>);
 
 impl Taped {
-    pub(super) fn add_keeper(&self, node: &Arc<Node>) {
+    pub(crate) fn add_keeper(&self, node: &Arc<Node>) {
         let keepers = &mut lock(&self.0).keepers;
         if keepers
             .last()
@@ -93,7 +72,7 @@ impl Taped {
 
     /// A number that tells the buffer from every other, even one that later has its address, and
     /// the call that made its values.
-    pub(super) fn provenance(&self) -> (u64, Option<Arc<TracedCall>>) {
+    pub(crate) fn provenance(&self) -> (u64, Option<Arc<TracedCall>>) {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let claims = &mut *lock(&self.0);
         let number = claims
@@ -102,16 +81,16 @@ impl Taped {
         (*number, claims.call.clone())
     }
 
-    pub(super) fn set_call(&self, call: Option<Arc<TracedCall>>) {
+    pub(crate) fn set_call(&self, call: Option<Arc<TracedCall>>) {
         // Bound to a name, so that it is dropped after the lock is released.
         let _earlier = std::mem::replace(&mut lock(&self.0).call, call);
     }
 
-    pub(super) fn family(&self) -> Option<Arc<Family>> {
+    pub(crate) fn family(&self) -> Option<Arc<Family>> {
         lock(&self.0).family.clone()
     }
 
-    pub(super) fn found_family(&self) -> Arc<Family> {
+    pub(crate) fn found_family(&self) -> Arc<Family> {
         lock(&self.0).family.get_or_insert_default().clone()
     }
 }
@@ -128,15 +107,6 @@ impl Attachment for Taped {
 }
 
 impl Array {
-    /// The same values, in a copy if this view repeats elements.
-    pub(super) fn unrepeated(self) -> Result<Self> {
-        if self.layout().repeats_elements() {
-            unrecorded(|| self.copy())
-        } else {
-            Ok(self)
-        }
-    }
-
     /// Comes before every write. The tape takes its own copy of what it keeps of the buffer.
     #[inline]
     pub(crate) fn spare_kept_values(&self) -> Result<()> {
@@ -169,11 +139,11 @@ impl Array {
         }) > bytes;
         let outcome = unrecorded(|| {
             let whole = self.view_as(Layout::dense([bytes][..].into()), DType::U8);
-            let whole = is_much.then(|| whole.copy()).transpose()?;
+            let whole = is_much.then(|| whole.copy_unrecorded()).transpose()?;
             for (node, at, view) in &views {
                 let copy = match &whole {
                     Some(whole) => whole.view_as(view.layout().clone(), view.dtype()),
-                    None => view.copy()?,
+                    None => view.copy_unrecorded()?,
                 };
                 let copy = copy.with_lineage(Lineage::absent());
                 node.with_body(|body| {

@@ -4,16 +4,15 @@
 //! recorded result, a variable and a detached array each found a family. All other arrays of a
 //! buffer share one, which the first recorded write founds.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use ndweave_layout::Layout;
+use ndweave_layout::{DType, Layout, Result, Shape};
 
-use super::Taped;
 use super::bounds::ViewBounds;
-use super::node::{Edge, Port, lock, now};
-use super::{Node, Variable, is_recording};
+use super::node::{Edge, Port, lock};
+use super::{Node, Taped, Variable};
 use crate::Array;
-use crate::ops::ufunc::is_mxnet_dialect;
+use crate::array::{Lineage, SharedHistory};
 
 #[derive(Default)]
 struct History {
@@ -25,7 +24,7 @@ struct History {
 }
 
 #[derive(Default)]
-pub(super) struct Family(Mutex<History>);
+pub(crate) struct Family(Mutex<History>);
 
 impl Family {
     /// The node of the present values. A view that was made without recording, at the time `since`,
@@ -52,143 +51,94 @@ impl Family {
     }
 }
 
-/// An array's place on the tape.
-#[derive(Default)]
-pub(crate) struct Lineage {
-    /// The family that this very array founded.
-    own: OnceLock<Arc<Family>>,
-    inherited: Option<Arc<Family>>,
-    /// See [`Family::port`].
-    since: u64,
-    /// For a view that was taken while recording, where the array that it was taken from lies.
-    base: Option<Arc<Layout>>,
+#[inline]
+fn concrete(history: &SharedHistory) -> &Family {
+    (history.downcast_ref()).expect("only the tape gives arrays a history")
 }
 
 impl Lineage {
     fn founding(latest: Option<Port>) -> Self {
-        let history = History {
+        Self::owning(Arc::new(Family(Mutex::new(History {
             latest,
             ..History::default()
-        };
-        Self {
-            own: Arc::new(Family(Mutex::new(history))).into(),
-            ..Self::default()
-        }
+        }))))
     }
 
     /// For an array with a history of its own, which starts out as a constant.
     pub fn detached() -> Self {
         Self::founding(None)
     }
+}
 
-    /// For an array that takes part in no recording.
-    pub(super) fn absent() -> Self {
-        Self {
-            since: u64::MAX,
-            ..Self::default()
-        }
-    }
-
-    /// As [`Lineage::absent`], for the same view. A recorded graph still finds its base.
-    pub(super) fn off_tape(&self) -> Self {
-        Self {
-            base: self.base.clone(),
-            ..Self::absent()
-        }
-    }
-
-    /// Whether it is that of a new array.
-    #[inline]
-    pub fn is_blank(&self) -> bool {
-        matches!(self.family(), (None, 0))
-    }
-
-    #[inline]
-    fn family(&self) -> (Option<&Arc<Family>>, u64) {
-        self.own
-            .get()
-            .map_or((self.inherited.as_ref(), self.since), |own| (Some(own), 0))
-    }
-
-    /// For the same view in another place.
-    pub fn of_moved(&self) -> Self {
-        let (family, since) = self.family();
-        Self {
-            inherited: family.cloned(),
-            since,
-            ..Self::default()
-        }
-    }
-
-    /// For a view of an array that has this lineage and `layout`.
-    #[inline]
-    pub fn of_view(&self, layout: &Layout) -> Self {
-        let (family, since) = self.family();
-        let (since, base) = match is_recording() {
-            true => (since, Some(self.base_or(layout))),
-            false => (now(), None),
-        };
-        Self {
-            own: OnceLock::new(),
-            inherited: family.cloned(),
-            since,
-            base,
-        }
-    }
-
-    #[inline(never)]
-    fn base_or(&self, layout: &Layout) -> Arc<Layout> {
-        (self.base.clone()).unwrap_or_else(|| Arc::new(layout.clone()))
-    }
-
-    pub(super) fn base(&self) -> Option<&Arc<Layout>> {
-        self.base.as_ref()
+/// Makes a view of a variable pass gradients to it, even if the view was taken without recording.
+#[inline]
+pub fn follow_variable(array: &mut Array) {
+    if let (Some(history), 1..) = array.lineage().history()
+        && concrete(history).is_variable()
+    {
+        array.set_lineage(Lineage::inheriting(history.clone()));
     }
 }
 
-/// Readies an array for `np` to hand out. A view of a variable is differentiated even if it was made
-/// without recording, except in MXNet's dialect, where that is a constant.
-#[inline]
-pub fn np_view(array: &mut Array) {
-    if let (Some(family), 1..) = array.lineage().family()
-        && !is_mxnet_dialect()
-        && family.is_variable()
-    {
-        let inherited = Some(family.clone());
-        array.set_lineage(Lineage {
-            inherited,
-            ..Lineage::default()
-        });
-    }
+/// A vector of all the elements in the buffer that an array is a view of. It is a constant.
+pub fn whole_buffer(array: &Array) -> Result<Array> {
+    array.check_usable("")?;
+    let length = array.buffer().bytes / array.dtype().size();
+    let layout = Layout::dense(Shape::from_slice(&[length]));
+    Ok(array.alias(layout, array.dtype(), Lineage::detached()))
 }
 
 impl Array {
-    pub(super) fn descend_from(&mut self, port: Port) {
+    /// A view of the same elements that counts as a constant.
+    ///
+    /// ```
+    /// # use ndweave_array::*;
+    /// let x = Array::full(&[1], 3, DType::F32)?;
+    /// x.attach_grad()?;
+    /// autograd::record(|| Ok::<_, Error>(&x * x.detach() + x.stop_gradient()?))?.backward()?;
+    /// assert_eq!(x.grad().unwrap().item::<f32>()?, 3.);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn detach(&self) -> Self {
+        self.with_lineage(Lineage::detached())
+    }
+
+    /// As [`Array::view`], in any dtype. No gradient passes from one dtype to another.
+    pub(crate) fn view_as(&self, layout: Layout, dtype: DType) -> Self {
+        match dtype == self.dtype() {
+            true => self.view(layout),
+            false => self.alias(layout, dtype, Lineage::detached()),
+        }
+    }
+
+    pub(crate) fn descend_from(&mut self, port: Port) {
         self.set_lineage(Lineage::founding(Some(port)));
     }
 
     /// Runs `action` on the array's family, if it has one, and the time from which it sees it.
     #[inline]
     fn with_family<R>(&self, action: impl FnOnce(&Family, u64) -> Option<R>) -> Option<R> {
-        match self.lineage().family() {
-            (Some(family), since) => action(family, since),
+        match self.lineage().history() {
+            (Some(history), since) => action(concrete(history), since),
             (None, since) => action(&*self.buffer().attachment::<Taped>()?.family()?, since),
         }
     }
 
-    pub(super) fn family(&self) -> Arc<Family> {
+    pub(crate) fn family(&self) -> Arc<Family> {
         let of_buffer = || self.buffer().attach::<Taped>().found_family();
-        self.lineage().family().0.cloned().unwrap_or_else(of_buffer)
+        let own = self.lineage().history().0.cloned();
+        (own.and_then(|it| it.downcast().ok())).unwrap_or_else(of_buffer)
     }
 
     /// The node of the family's present values, whether or not this view sees it.
-    pub(super) fn family_port(&self) -> Option<Port> {
+    pub(crate) fn family_port(&self) -> Option<Port> {
         self.with_family(|family, _| family.port(0))
     }
 
     /// Where the array's values come from, unless they are constants.
     #[inline]
-    pub(super) fn edge(&self) -> Option<Edge> {
+    pub(crate) fn edge(&self) -> Option<Edge> {
         let port = self.with_family(Family::port)?;
         let view = (port.frame().layout != *self.layout()).then(|| Box::new(self.layout().clone()));
         Some(Edge { port, view })
@@ -197,7 +147,7 @@ impl Array {
     /// The layout that a movable view of this array must stay within to pass gradients on. There is
     /// none if the family is the buffer's own, since its nodes cover the whole buffer.
     pub(crate) fn view_bounds(&self) -> Option<Arc<Layout>> {
-        let history = lock(&self.lineage().family().0?.0);
+        let history = lock(&concrete(self.lineage().history().0?).0);
         let inherited = history.view_bounds.as_ref().and_then(|all| all.get(self));
         Some(inherited.unwrap_or_else(|| Arc::new(self.layout().clone())))
     }
@@ -211,7 +161,7 @@ impl Array {
     }
 
     /// Whether the array was on a tape that a backward pass has freed.
-    pub(super) fn has_freed_tape(&self) -> bool {
+    pub(crate) fn has_freed_tape(&self) -> bool {
         self.with_family(|family, _| lock(&family.0).latest.clone())
             .is_some_and(|port| port.node.is_freed())
     }
@@ -219,7 +169,8 @@ impl Array {
     /// Makes the array a variable, and forgets how it was computed.
     pub(crate) fn become_variable(&self, variable: Variable) {
         let node = Node::for_variable(self, variable);
-        let mut history = lock(&self.lineage().own.get_or_init(Arc::default).0);
+        let own = self.lineage().own.get_or_init(|| Arc::<Family>::default());
+        let mut history = lock(&concrete(own).0);
         let earlier = (history.latest.take(), history.variable.replace(node));
         // Dropping a node can take other locks, so this one is released first.
         drop(history);
@@ -228,6 +179,8 @@ impl Array {
 
     /// The node of this array as a variable. Its views have none.
     pub(crate) fn variable_node(&self) -> Option<Arc<Node>> {
-        lock(&self.lineage().own.get()?.0).variable.clone()
+        lock(&concrete(self.lineage().own.get()?).0)
+            .variable
+            .clone()
     }
 }

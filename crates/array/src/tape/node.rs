@@ -1,9 +1,10 @@
 //! The nodes of the tape, and the edges between them.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ndweave_layout::{DType, Device, Layout, Result};
 use smallvec::SmallVec;
@@ -11,23 +12,15 @@ use smallvec::SmallVec;
 use super::Pass;
 use super::kept::Kept;
 use crate::Array;
+use crate::array::grad_mode::tick;
 
-/// Nodes are numbered as they are made, so each comes after its inputs.
-static CLOCK: AtomicU64 = AtomicU64::new(1);
-
-/// The number that the next node will have.
-#[inline]
-pub(super) fn now() -> u64 {
-    CLOCK.load(Ordering::Relaxed)
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Where the elements that a node made lie in their buffer. It repeats none.
 #[derive(Clone)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     pub layout: Layout,
     pub dtype: DType,
     pub device: Device,
@@ -45,7 +38,7 @@ impl From<&Array> for Frame {
 
 /// One output of a node.
 #[derive(Clone)]
-pub(super) struct Port {
+pub(crate) struct Port {
     pub node: Arc<Node>,
     pub output: usize,
 }
@@ -58,7 +51,7 @@ impl Port {
 
 /// An output, as an operator read it.
 #[derive(Clone)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub port: Port,
     /// The layout that was read, unless it is the frame's own.
     pub view: Option<Box<Layout>>,
@@ -73,14 +66,14 @@ impl Edge {
 type Backward = dyn Fn(&mut Pass<'_>, &[Array]) -> Result<()> + Send + Sync;
 
 /// Gives some inputs their gradients.
-pub(super) struct Rule {
+pub(crate) struct Rule {
     /// Which of the node's kept arrays it takes.
     pub kept: Range<usize>,
     pub backward: Box<Backward>,
 }
 
 /// The part of a recorded call that never changes.
-pub(super) struct Plan {
+pub(crate) struct Plan {
     pub name: &'static str,
     /// `None` for a constant.
     pub inputs: SmallVec<[Option<Edge>; 2]>,
@@ -88,7 +81,7 @@ pub(super) struct Plan {
 }
 
 /// What a backward pass frees.
-pub(super) struct Body {
+pub(crate) struct Body {
     pub plan: Arc<Plan>,
     pub kept: Vec<Kept>,
     /// Which operator this was, if it has said so.
@@ -111,7 +104,10 @@ pub enum GradReq {
 pub(crate) struct Variable {
     pub gradient: Array,
     pub request: GradReq,
-    pub is_fresh: AtomicBool,
+    /// How many backward passes have written the gradient.
+    pub version: AtomicU64,
+    /// Whatever a layer above keeps with the variable.
+    pub extension: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 enum Kind {
@@ -120,17 +116,17 @@ enum Kind {
 }
 
 pub(crate) struct Node {
-    pub(super) number: u64,
-    pub(super) frames: SmallVec<[Frame; 1]>,
+    pub(crate) number: u64,
+    pub(crate) frames: SmallVec<[Frame; 1]>,
     /// Whether a gradient can reach a variable from here. Otherwise the node only shows a backward
     /// pass which variables have a gradient of zero.
-    pub(super) carries: bool,
+    pub(crate) carries: bool,
     kind: Kind,
 }
 
 impl Node {
     fn new(frames: SmallVec<[Frame; 1]>, carries: bool, kind: Kind) -> Arc<Self> {
-        let number = CLOCK.fetch_add(1, Ordering::Relaxed);
+        let number = tick();
         Arc::new(Self {
             number,
             frames,
@@ -139,7 +135,7 @@ impl Node {
         })
     }
 
-    pub(super) fn for_variable(array: &Array, variable: Variable) -> Arc<Self> {
+    pub(crate) fn for_variable(array: &Array, variable: Variable) -> Arc<Self> {
         let carries = variable.request != GradReq::Null;
         Self::new(
             [array.into()].into(),
@@ -148,7 +144,7 @@ impl Node {
         )
     }
 
-    pub(super) fn for_call(frames: SmallVec<[Frame; 1]>, body: Body) -> Arc<Self> {
+    pub(crate) fn for_call(frames: SmallVec<[Frame; 1]>, body: Body) -> Arc<Self> {
         let carries = !body.plan.rules.is_empty();
         Self::new(frames, carries, Kind::Call(Mutex::new(Some(body))))
     }
@@ -161,7 +157,7 @@ impl Node {
     }
 
     /// Runs `action` on the body of a call, which is `None` once it has been freed.
-    pub(super) fn with_body<R>(
+    pub(crate) fn with_body<R>(
         &self,
         action: impl FnOnce(&mut Option<Body>) -> Option<R>,
     ) -> Option<R> {
@@ -171,7 +167,7 @@ impl Node {
         }
     }
 
-    pub(super) fn is_freed(&self) -> bool {
+    pub(crate) fn is_freed(&self) -> bool {
         self.with_body(|body| body.is_none().then_some(()))
             .is_some()
     }

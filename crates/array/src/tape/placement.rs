@@ -1,14 +1,11 @@
-//! Views and writes as [`Operation`]s.
+//! Where a view lies in the array that it was taken from.
 //!
 //! The tape does not record how a view was made, only its layout in the buffer. A [`Placement`]
 //! restates that layout relative to the viewed array, so that it applies to any array of that shape.
 
-use std::sync::Arc;
+use ndweave_layout::{Dims, Layout, Shape, Strides};
 
-use ndweave_layout::{DType, Dims, Layout, Result, Shape, Strides, Tuple, checked_size, ensure};
-
-use super::{Bytes, Operation, operations, struct_parameters};
-use crate::Array;
+use super::struct_parameters;
 
 /// Where the elements of a view lie in its base.
 ///
@@ -16,8 +13,8 @@ use crate::Array;
 /// row-major order. The view then has `offset`, `shape` and `strides` in that block.
 #[derive(Clone, Debug)]
 pub struct Placement {
-    flipped: Dims<isize>,
-    order: Dims<isize>,
+    pub(crate) flipped: Dims<isize>,
+    pub(crate) order: Dims<isize>,
     /// The position of the view's first element.
     pub offset: isize,
     /// The view's shape.
@@ -76,7 +73,7 @@ fn coordinates(runs: &[Run], mut distance: isize) -> Option<Dims<isize>> {
 
 impl Placement {
     /// `None` unless every element of `view` is an element of `base`. Both lie in one buffer.
-    pub(super) fn of(view: &Layout, base: &Layout) -> Option<Self> {
+    pub(crate) fn of(view: &Layout, base: &Layout) -> Option<Self> {
         let axes = 0..base.shape.len() as isize;
         let mut placement = Self {
             flipped: Dims::new(),
@@ -118,111 +115,6 @@ impl Placement {
     /// Whether the offset and the strides apply to the base as it is, in row-major order.
     pub fn is_row_major(&self) -> bool {
         self.flipped.is_empty() && self.order.is_sorted()
-    }
-
-    /// The view within `block`, which is contiguous. A placement may come from a file, so its
-    /// bounds are checked, in a type that cannot overflow.
-    fn within(&self, block: &Array) -> Result<Array> {
-        let is_empty = checked_size(&self.shape)? == 0;
-        let travels = (self.shape.iter().zip(&self.strides))
-            .map(|(&extent, &stride)| (extent as i128 - 1) * stride as i128);
-        let end = |pick: fn(i128, i128) -> i128| {
-            let moves = travels.clone().map(|travel| pick(travel, 0));
-            moves.fold(self.offset as i128, i128::saturating_add)
-        };
-        let is_inside = end(i128::min) >= 0 && end(i128::max) < block.size() as i128;
-        ensure!(
-            self.shape.len() == self.strides.len() && (is_empty || is_inside),
-            Shape,
-            "a view of shape {} and strides {} at offset {} does not fit an array of shape {}",
-            Tuple(&self.shape),
-            Tuple(&self.strides),
-            self.offset,
-            Tuple(block.shape())
-        );
-        let mut layout = Layout::dense(self.shape.clone());
-        layout.offset = block.layout().offset;
-        if !is_empty {
-            layout.offset += self.offset;
-            for axis in (0..self.shape.len()).filter(|&axis| self.shape[axis] > 1) {
-                layout.strides[axis] = self.strides[axis];
-            }
-        }
-        Ok(block.view(layout))
-    }
-
-    /// A copy of the view's elements in `base`.
-    fn read(&self, base: &Array) -> Result<Array> {
-        let arranged = base.flip(&self.flipped)?.permute(&self.order)?;
-        match arranged.is_contiguous() {
-            true => self.within(&arranged)?.copy(),
-            false => self.within(&arranged.copy()?)?.copy(),
-        }
-    }
-
-    /// A copy of `base`, after `write` has been applied to the view's elements in that copy.
-    pub(crate) fn updated(
-        &self,
-        base: &Array,
-        write: impl FnOnce(&Array) -> Result<()>,
-    ) -> Result<Array> {
-        let block = base.flip(&self.flipped)?.permute(&self.order)?.copy()?;
-        write(&self.within(&block)?)?;
-        if self.is_row_major() {
-            return Ok(block);
-        }
-        let mut inverse: Dims<isize> = (0..self.order.len() as isize).collect();
-        inverse.sort_by_key(|&at| self.order[at as usize]);
-        block.permute(&inverse)?.flip(&self.flipped)?.copy()
-    }
-}
-
-operations! {
-    /// A copy of a strided view.
-    pub View = "view" { placement: Placement } => |[base]| placement.read(base);
-    /// A copy with the axes in another order.
-    Transpose = "transpose" { axes: Dims<isize> } => |[x]| x.permute(&axes)?.copy();
-    /// A copy of the first input, in which a view has been overwritten with the second.
-    pub(crate) Update = "update" { placement: Placement }
-        => |[base, value]| placement.updated(base, |target| target.assign(*value));
-    /// A copy that is broadcast and converted, as the target of an assignment holds it.
-    pub(crate) Convert = "convert" { shape: Shape, dtype: DType } => |[value]| {
-        match value.shape() == &shape[..] {
-            true => value.astype(dtype),
-            false => value.broadcast_to(&shape)?.astype(dtype),
-        }
-    };
-    /// An array that nothing has been written to.
-    pub(crate) Zeros = "zeros" { shape: Shape, dtype: DType } => |[]| Array::empty(&shape, dtype);
-    /// A small array whose values were given from the caller's memory.
-    pub(crate) Literal = "literal" { shape: Shape, dtype: DType, bytes: Bytes }
-        => |[]| crate::host::from_bytes(&bytes.0, &shape, dtype);
-}
-
-impl View {
-    /// Where the view lies in its input.
-    pub fn placement(&self) -> &Placement {
-        &self.placement
-    }
-}
-
-/// The operation that gives `view` from an array that lies at `base`, unless it reads outside that.
-pub(super) fn view_operation(view: &Layout, base: &Layout) -> Option<Arc<dyn Operation>> {
-    let axis_of = |axis| Some(base.axes().position(|it| it == axis)? as isize);
-    let is_permutation = |axes: &Dims<isize>| {
-        (view.offset, axes.len()) == (base.offset, base.shape.len())
-            && (0..axes.len() as isize).all(|axis| axes.contains(&axis))
-    };
-    match view
-        .axes()
-        .map(axis_of)
-        .collect::<Option<_>>()
-        .filter(is_permutation)
-    {
-        Some(axes) => Some(Arc::new(Transpose { axes })),
-        None => Some(Arc::new(View {
-            placement: Placement::of(view, base)?,
-        })),
     }
 }
 

@@ -11,16 +11,12 @@ use std::sync::Arc;
 use ndweave_layout::{DType, Layout, Result, Shape};
 use smallvec::{SmallVec, smallvec};
 
-use super::node::Edge;
-use super::placement::{Convert, Literal, Placement, Update, Zeros};
+use super::placement::Placement;
 use super::source::{
     Constant, Label, Source, TracedCall, TracedOutput, ValueId, Values, attach_to_constant,
 };
-use super::{Bytes, Entry, Results, is_recording};
+use super::{Entry, Results, is_recording};
 use crate::Array;
-
-/// An array from the caller's memory is part of the graph up to this size, and an input beyond it.
-const LARGEST_LITERAL: usize = 1024;
 
 thread_local!(static IS_MUTED: Cell<bool> = const { Cell::new(false) });
 
@@ -57,7 +53,7 @@ impl Trace {
         Self::from_sources(inputs.map(Source::of).collect())
     }
 
-    fn from_sources(inputs: SmallVec<[Source; 2]>) -> Self {
+    pub(crate) fn from_sources(inputs: SmallVec<[Source; 2]>) -> Self {
         Self {
             inputs,
             _muted: None,
@@ -136,17 +132,6 @@ impl Trace {
         Self::from_sources(smallvec![Source(Values::Constant(Box::new(constant)))])
     }
 
-    /// Runs `write`, which assigns this trace's only input to all of `target`.
-    pub(crate) fn assign(self, target: &Array, write: impl FnOnce() -> Result<()>) -> Result<()> {
-        if target.size() < Source::of_target(target).base().layout.size() {
-            return self.update(target, |placement| Update { placement }, write);
-        }
-        write()?;
-        let (shape, dtype) = (Shape::from_slice(target.shape()), target.dtype());
-        self.finish_write(Convert { shape, dtype }, target, target.layout().clone());
-        Ok(())
-    }
-
     /// Runs `write`, which changes some elements of `target`. In a graph, that is an operation which
     /// takes the target's base before this trace's inputs, and gives a changed copy of that base.
     pub(crate) fn update<L: Label>(
@@ -165,7 +150,7 @@ impl Trace {
         Ok(())
     }
 
-    fn finish_write(self, label: impl Label, target: &Array, layout: Layout) {
+    pub(crate) fn finish_write(self, label: impl Label, target: &Array, layout: Layout) {
         // A write to no elements leaves the tape as it was.
         if target.size() == 0 {
             return;
@@ -212,48 +197,4 @@ pub(crate) fn record_op<O: Label>(
     traced(operation, inputs, || {
         super::record(name, inputs, forward, describe)
     })
-}
-
-/// As [`traced`], for a `body` that gives a copy of `input`, perhaps on another device.
-pub(crate) fn traced_copy(input: &Array, body: impl FnOnce() -> Result<Array>) -> Result<Array> {
-    traced(|| copy_of(input), &[input], body)
-}
-
-fn copy_of(array: &Array) -> Convert {
-    let (shape, dtype) = (Shape::from_slice(array.shape()), array.dtype());
-    Convert { shape, dtype }
-}
-
-/// Labels `array`, which holds the values that `edge` once read.
-pub(super) fn trace_saved(edge: Edge, array: &Array) {
-    if is_tracing() {
-        Trace::from_sources(smallvec![Source(Values::Recorded(edge))])
-            .finish(copy_of(array), [array]);
-    }
-}
-
-/// Labels a new array of zeros.
-#[inline]
-pub(crate) fn trace_zeros(array: &Array) {
-    if let Some(trace) = Trace::begin([]) {
-        let (shape, dtype) = (Shape::from_slice(array.shape()), array.dtype());
-        trace.finish(Zeros { shape, dtype }, [array]);
-    }
-}
-
-/// Labels a new array whose elements are these bytes, unless it is too large to be worth a copy.
-#[inline]
-pub(crate) fn trace_literal(array: &Array, bytes: &[u8]) {
-    if let Some(trace) = Trace::begin([]).filter(|_| array.size() <= LARGEST_LITERAL) {
-        let (shape, dtype) = (Shape::from_slice(array.shape()), array.dtype());
-        let bytes = Bytes(bytes.into());
-        trace.finish(
-            Literal {
-                shape,
-                dtype,
-                bytes,
-            },
-            [array],
-        );
-    }
 }

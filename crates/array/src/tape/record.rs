@@ -72,14 +72,14 @@ fn separate(inputs: &[&Array], outputs: &mut [Array]) -> Result<()> {
     for at in 0..outputs.len() {
         let (output, mut others) = (&outputs[at], inputs.iter().copied().chain(&outputs[..at]));
         if output.layout().repeats_elements() || others.any(|other| other.shares_buffer(output)) {
-            outputs[at] = unrecorded(|| output.copy())?;
+            outputs[at] = output.copy_unrecorded()?;
         }
     }
     Ok(())
 }
 
 /// Puts the outputs that are constants on the tape, with a gradient of zero for the inputs. A
-/// backward pass from them then zeroes the variables behind those inputs, as it does in MXNet.
+/// backward pass from them then zeroes the variables behind those inputs, and does not fail.
 #[inline]
 pub fn link(name: &'static str, inputs: &[&Array], outputs: &mut [Array]) -> Result<()> {
     if is_recording() {
@@ -88,23 +88,6 @@ pub fn link(name: &'static str, inputs: &[&Array], outputs: &mut [Array]) -> Res
         }
     }
     Ok(())
-}
-
-/// An empty array that depends on the variables, with a gradient of zero. A backward pass that
-/// comes by it writes their gradients too, rather than leave those of an earlier pass.
-pub(crate) fn anchor(variables: impl Iterator<Item = Arc<Node>>) -> Result<Array> {
-    let edge = |node| {
-        Some(Edge {
-            port: Port { node, output: 0 },
-            view: None,
-        })
-    };
-    let mut anchor = [Array::none()];
-    Entry::new("grad", variables.map(edge).collect(), &anchor)
-        .finish()?
-        .adopt(&mut anchor);
-    let [anchor] = anchor;
-    Ok(anchor)
 }
 
 /// A call on its way onto the tape.
@@ -116,7 +99,7 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         name: &'static str,
         inputs: SmallVec<[Option<Edge>; 2]>,
         outputs: &'a [Array],
@@ -196,12 +179,12 @@ impl<'a> Entry<'a> {
         first..self.kept.len()
     }
 
-    pub(super) fn finish(self) -> Result<Arc<Node>> {
+    pub(crate) fn finish(self) -> Result<Arc<Node>> {
         let frames = self.outputs.iter().map(Frame::from).collect();
         self.finish_with(frames)
     }
 
-    pub(super) fn finish_with(self, frames: SmallVec<[Frame; 1]>) -> Result<Arc<Node>> {
+    pub(crate) fn finish_with(self, frames: SmallVec<[Frame; 1]>) -> Result<Arc<Node>> {
         self.failure.map_or(Ok(()), Err)?;
         let node = Node::for_call(
             frames,
@@ -223,7 +206,7 @@ impl<'a> Entry<'a> {
 
 impl Node {
     /// Makes these arrays the node's outputs.
-    pub(super) fn adopt(self: Arc<Self>, outputs: &mut [Array]) {
+    pub(crate) fn adopt(self: Arc<Self>, outputs: &mut [Array]) {
         for (output, array) in outputs.iter_mut().enumerate() {
             array.descend_from(Port {
                 node: self.clone(),

@@ -42,7 +42,7 @@ pub enum ValueId {
 
 /// One result of a [`TracedCall`].
 pub struct TracedOutput {
-    pub(super) id: ValueId,
+    pub(crate) id: ValueId,
     /// Where it lies in its buffer.
     pub layout: Layout,
     /// Its dtype.
@@ -56,25 +56,25 @@ pub struct TracedCall<L: ?Sized = dyn Label> {
     /// What it made.
     pub outputs: SmallVec<[TracedOutput; 1]>,
     /// The length of the longest chain of calls on constants that ends in this one.
-    pub(super) chain: u16,
+    pub(crate) chain: u16,
     /// Whether an input comes from the tape, directly or not.
-    pub(super) reads_tape: bool,
+    pub(crate) reads_tape: bool,
     /// The operator.
     pub label: L,
 }
 
 /// Where an array's values came from, at one moment.
 #[derive(Clone)]
-pub struct Source(pub(super) Values);
+pub struct Source(pub(crate) Values);
 
 #[derive(Clone)]
-pub(super) enum Values {
+pub(crate) enum Values {
     Recorded(Edge),
     Constant(Box<Constant>),
 }
 
 #[derive(Clone)]
-pub(super) struct Constant {
+pub(crate) struct Constant {
     pub id: ValueId,
     pub layout: Layout,
     pub dtype: DType,
@@ -104,7 +104,7 @@ pub struct Base {
 impl Source {
     /// That of the array as it is now.
     #[inline]
-    pub(super) fn of(array: &Array) -> Self {
+    pub(crate) fn of(array: &Array) -> Self {
         array.edge().map_or_else(
             || Self::constant(array),
             |edge| Self(Values::Recorded(edge)),
@@ -117,7 +117,7 @@ impl Source {
             id: ValueId::Buffer(number),
             layout: array.layout().clone(),
             dtype: array.dtype(),
-            base: array.lineage().base().cloned(),
+            base: array.lineage().base_layout.clone(),
             // Nothing announces a write to exposed memory.
             call: call.filter(|_| !array.buffer().is_exposed()),
         })))
@@ -125,7 +125,7 @@ impl Source {
 
     /// That of an array that is about to be written, or has just been. A view that was taken
     /// without recording reads as a constant, but a write through it does reach the tape.
-    pub(super) fn of_target(array: &Array) -> Self {
+    pub(crate) fn of_target(array: &Array) -> Self {
         let Some(port) = array.family_port() else {
             return Self::constant(array);
         };
@@ -138,7 +138,7 @@ impl Source {
         Some(Self::of(array)).filter(Self::reads_tape)
     }
 
-    pub(super) fn reads_tape(&self) -> bool {
+    pub(crate) fn reads_tape(&self) -> bool {
         match &self.0 {
             Values::Recorded(_) => true,
             Values::Constant(constant) => constant.call.as_ref().is_some_and(|it| it.reads_tape),
@@ -168,7 +168,7 @@ impl Source {
         }
     }
 
-    pub(super) fn output(&self) -> TracedOutput {
+    pub(crate) fn output(&self) -> TracedOutput {
         TracedOutput {
             id: self.id(),
             layout: self.layout().clone(),
@@ -177,17 +177,12 @@ impl Source {
     }
 
     /// The same values, through another layout.
-    pub(super) fn viewed(mut self, layout: Layout) -> Self {
+    pub(crate) fn viewed(mut self, layout: Layout) -> Self {
         match &mut self.0 {
             Values::Recorded(edge) => edge.view = Some(Box::new(layout)),
             Values::Constant(constant) => constant.layout = layout,
         }
         self
-    }
-
-    /// The operation that gives this view from an array that lies at `base`.
-    pub fn view_of(&self, base: &Layout) -> Option<Arc<dyn Operation>> {
-        super::placement::view_operation(self.layout(), base)
     }
 
     /// Finds the array that this is a view of.
@@ -225,7 +220,7 @@ impl Source {
     }
 
     /// Attaches the call that made this array. A result that is only a view of an input is skipped.
-    pub(super) fn attach(&self, array: &Array, call: &Arc<TracedCall>) {
+    pub(crate) fn attach(&self, array: &Array, call: &Arc<TracedCall>) {
         let id = self.id();
         match &self.0 {
             Values::Recorded(Edge { port, .. }) => {
@@ -245,7 +240,7 @@ impl Source {
     }
 }
 
-pub(super) fn attach_to_constant(array: &Array, call: &Arc<TracedCall>) {
+pub(crate) fn attach_to_constant(array: &Array, call: &Arc<TracedCall>) {
     let call = (call.chain < LONGEST_CHAIN && !array.is_sparse()).then(|| call.clone());
     array.buffer().attach::<Taped>().set_call(call);
 }

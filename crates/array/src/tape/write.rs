@@ -20,19 +20,14 @@ pub(crate) trait Undo: Send + Sync + 'static {
     fn clear(&self, gradient: &Array, kept: &[Array]) -> Result<()>;
 }
 
-struct Assignment;
-
-impl Undo for Assignment {
-    fn read(&self, gradient: &Array, _: &[Array]) -> Result<Array> {
-        gradient.copy()
-    }
-
-    fn clear(&self, gradient: &Array, _: &[Array]) -> Result<()> {
-        gradient.fill(0)
-    }
-}
-
 impl Array {
+    /// Comes before every write to an array that a user has seen.
+    #[inline]
+    pub(crate) fn prepare_to_write(&self) -> Result<()> {
+        self.check_writable()?;
+        self.spare_kept_values()
+    }
+
     /// Whether a write to this array goes on the tape, whatever is written.
     #[inline]
     pub(crate) fn records_writes(&self) -> bool {
@@ -67,11 +62,12 @@ fn inputs(value: &Array, earlier: Option<Port>) -> smallvec::SmallVec<[Option<Ed
 pub(crate) fn record_assignment(
     target: &Array,
     value: &Array,
+    undo: impl Undo,
     write: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let earlier = target.family_port();
     if target.size() < target.frame_after(earlier.as_ref()).layout.size() {
-        return record_update(target, value, &[], Assignment, write);
+        return record_update(target, value, &[], undo, write);
     }
     unrecorded(write)?;
     let (family, inputs) = (target.family(), inputs(value, earlier));
@@ -105,16 +101,7 @@ pub(crate) fn record_update(
     let frame = target.frame_after(earlier.as_ref());
     let mut entry = Entry::new("assign", inputs(value, earlier), &[]);
     entry.gradients(needed, move |pass, kept| {
-        let whole = pass.take_seed()?;
-        let part = whole.part(&layout);
-        if pass.wants(VALUE) {
-            pass.give(VALUE, undo.read(&part, kept)?)?;
-        }
-        if pass.wants(EARLIER) {
-            undo.clear(&part, kept)?;
-            pass.hand_on(EARLIER, whole)?;
-        }
-        Ok(())
+        pass.undo_write(&layout, [VALUE, EARLIER], &undo, kept)
     });
     let node = entry.finish_with([frame].into())?;
     target.family().advance(Some(Port { node, output: 0 }));

@@ -5,9 +5,9 @@
 use std::any::Any;
 use std::ptr;
 
-use ndweave_array::formula::{COPY, Formula, OperandSlot, OperandSlots, Types};
+use ndweave_array::formula::{COPY, Formula, OperandSlot, OperandSlots, Types, View};
 use ndweave_array::ops::unary::{ABS, NEG};
-use ndweave_array::tape::{Parameter, ParameterValue, Parameters, Placement, View};
+use ndweave_array::tape::{Parameter, ParameterValue, Parameters, Placement};
 use ndweave_graph::{Meta, Replay};
 use ndweave_kernel::Reduce;
 use ndweave_layout::{AxisSet, DType, Shape};

@@ -1,7 +1,6 @@
 //! Python's operators on an `ndarray`.
 
 use ndweave_array::formula::Arg;
-use ndweave_array::ops::ufunc::{Ufunc, named};
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
 use pyo3::types::PyInt;
@@ -11,6 +10,7 @@ use super::dispatch::{is_array_or_float, is_operand};
 use super::errstate::traps_errors;
 use super::fallback::call_fallback;
 use super::scalar::{finish, is_nested_call};
+use super::ufunc_table::{Ufunc, named};
 use super::values::{ArrayArg, Object, operand_paired_with};
 use crate::array::infix_methods;
 use crate::error::guard;

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndweave_array::Array;
 use ndweave_array::exchange::Export;
-use ndweave_array::ops::ufunc::is_mxnet_dialect;
 use ndweave_layout::{Dims, error, rules};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
+use super::dialect::is_mxnet_dialect;
 use super::dispatch::Role;
 use super::scalar::{LazyScalar, is_nested_call, lazy_scalar};
 use super::values::{ArrayArg, IntsArg, Object, wrap};

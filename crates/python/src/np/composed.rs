@@ -4,11 +4,11 @@
 //! `float64`, so the operands are converted before the call.
 
 use ndweave_array::ops::einsum::{self, Subscript, Subscripts};
-use ndweave_array::ops::ufunc::default_float;
 use ndweave_array::ops::{shape, stats};
 use ndweave_array::{Array, Axes, Bins, Padding, QuantileMethod, UniqueOptions};
 use ndweave_layout::{DType, Result, error};
 
+use super::dialect::default_float;
 use super::values::{ArrayArg, OperandArg};
 
 /// The dtype of a mean of `dtype`.

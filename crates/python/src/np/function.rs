@@ -2,12 +2,12 @@
 //! kinds of results.
 
 use ndweave_array::Array;
-use ndweave_array::ops::ufunc::is_mxnet_dialect;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use smallvec::SmallVec;
 
 use super::array::NpArray;
+use super::dialect::is_mxnet_dialect;
 use super::dispatch::Role;
 use super::errstate::traps_errors;
 use super::fallback::call_fallback;

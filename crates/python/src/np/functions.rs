@@ -4,9 +4,8 @@ use ndweave_array::formula::Arg;
 use ndweave_array::ops::WHERE;
 use ndweave_array::ops::binary::CLIP;
 use ndweave_array::ops::gather::Selection;
-use ndweave_array::ops::reduce::{np_max, np_min};
+use ndweave_array::ops::reduce::{max_sharing_ties, min_sharing_ties};
 use ndweave_array::ops::stats::quantiles_in;
-use ndweave_array::ops::ufunc::{self, check_fits, check_same_kind, with_default_float};
 use ndweave_array::{
     Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, random, with_device,
 };
@@ -14,6 +13,7 @@ use ndweave_layout::{DType, Result, error, rules};
 use pyo3::prelude::*;
 
 use super::composed::{self, Sublist, float_dtype, multiply, quantile_method, sublists};
+use super::dialect::{self, check_fits, check_same_kind, with_default_float};
 use super::values::{
     ArrayArg, DTypeArg, DeviceArg, IntoResultObject, IntsArg, Object, OperandArg, Plain, ScalarArg,
     ShapeArg,
@@ -78,8 +78,10 @@ fn reduce_as(name: &str, a: &Array, axes: Axes) -> Result<Array> {
     match name {
         "sum" => a.sum(axes),
         "prod" => a.prod(axes),
-        "max" => np_max(a, axes),
-        "min" => np_min(a, axes),
+        "max" if dialect::is_mxnet_dialect() => a.max(axes),
+        "max" => max_sharing_ties(a, axes),
+        "min" if dialect::is_mxnet_dialect() => a.min(axes),
+        "min" => min_sharing_ties(a, axes),
         "mean" => float_for(a, a.mean(axes)?),
         "any" => a.any(axes),
         "all" => a.all(axes),
@@ -109,8 +111,8 @@ fn draw_from(
 functions! {
     as_np(a: ArrayArg) => Ok(a.0);
     constant(a: ArrayArg) => ndweave_array::autograd::constant(&a);
-    set_mxnet_dialect(is_on: bool) => { ufunc::set_mxnet_dialect(is_on); Ok(()) };
-    is_mxnet_dialect() => Ok(Plain(ufunc::is_mxnet_dialect()));
+    set_mxnet_dialect(is_on: bool) => { dialect::set_mxnet_dialect(is_on); Ok(()) };
+    is_mxnet_dialect() => Ok(Plain(dialect::is_mxnet_dialect()));
     set_read_only(a: ArrayArg, is_on: bool) => { ndweave_array::set_read_only(&a, is_on); Ok(()) };
     check_range(indices: ArrayArg, axis: usize, length: usize) =>
         ndweave_array::check_range(&indices, axis, length).map_err(|error| error.named("index"));

@@ -1,13 +1,13 @@
 //! Square brackets on an `ndarray`.
 
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::ops::ufunc::{check_fits, is_mxnet_dialect};
 use ndweave_array::{Array, Index, Operand, check_index};
 use ndweave_layout::{DType, Result, error};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use super::array::{NpArray, array, view_or_copy, wrap_derived};
+use super::dialect::{check_fits, is_mxnet_dialect};
 use super::dispatch::is_operand;
 use super::fallback::call_fallback;
 use super::scalar::{LazyScalar, is_nested_call, scalar_of, scalars_stay_arrays};

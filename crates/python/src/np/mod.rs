@@ -8,6 +8,7 @@ mod array;
 mod composed;
 #[allow(unsafe_code)]
 mod cpython;
+mod dialect;
 mod dispatch;
 mod errstate;
 mod fallback;
@@ -16,6 +17,7 @@ mod functions;
 mod index;
 mod scalar;
 mod ufunc;
+mod ufunc_table;
 mod values;
 
 use pyo3::prelude::*;

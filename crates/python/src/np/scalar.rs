@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use ndweave_array::ops::ufunc::is_mxnet_dialect;
 use ndweave_array::{Array, host, set_read_only, tape};
 use ndweave_layout::DType;
 use pyo3::prelude::*;
@@ -10,6 +9,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use super::array::NpArray;
 use super::cpython::numpy_scalar;
+use super::dialect::is_mxnet_dialect;
 use super::values::{Object, wrap};
 use crate::array::NDArray;
 use crate::error::guard;

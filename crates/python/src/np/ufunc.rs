@@ -1,6 +1,5 @@
 //! The class of elementwise functions. Their rarer arguments and their methods are in Python.
 
-use ndweave_array::ops::ufunc;
 use ndweave_layout::error;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -9,6 +8,7 @@ use super::array::NpArray;
 use super::dispatch::{is_number, is_operand};
 use super::errstate::traps_errors;
 use super::scalar::{finish, is_nested_call, scalars_stay_arrays};
+use super::ufunc_table;
 use super::values::{Object, operand, operand_paired_with};
 use crate::array::NDArray;
 use crate::array::operand::home_of;
@@ -23,20 +23,20 @@ use crate::once::{Once, intern};
 /// array([11., 12.])
 #[pyclass(frozen, dict, name = "ufunc", module = "ndweave.np")]
 pub struct NpUfunc {
-    ours: &'static ufunc::Ufunc,
+    ours: &'static ufunc_table::Ufunc,
     theirs: Py<PyAny>,
 }
 
 /// The name, the aliases and the docstring of each elementwise function.
 #[pyfunction]
 pub fn describe_ufuncs() -> Vec<(&'static str, &'static [&'static str], String)> {
-    let describe = |function: &&'static ufunc::Ufunc| {
+    let describe = |function: &&'static ufunc_table::Ufunc| {
         let (name, summary, (operands, answer)) =
             (function.name, function.summary, function.example);
         let doc = format!("{summary}\n\n>>> print(np.{name}({operands}))\n{answer}\n");
         (name, function.aliases, doc)
     };
-    ufunc::ALL.iter().map(describe).collect()
+    ufunc_table::ALL.iter().map(describe).collect()
 }
 
 impl NpUfunc {
@@ -78,7 +78,7 @@ impl NpUfunc {
 impl NpUfunc {
     #[new]
     fn new(name: &str, theirs: Py<PyAny>) -> PyResult<Self> {
-        let found = ufunc::ALL.iter().find(|it| it.name == name);
+        let found = ufunc_table::ALL.iter().find(|it| it.name == name);
         let refusal = || raise(error!(Value, "there is no elementwise function {name:?}"));
         found.map(|&ours| Self { ours, theirs }).ok_or_else(refusal)
     }

@@ -2,7 +2,6 @@
 
 use std::ops::Deref;
 
-use ndweave_array::ops::ufunc::is_mxnet_dialect;
 use ndweave_array::{Array, Operand, with_device};
 use ndweave_layout::{DType, Device, Dims, Scalar, Shape, error};
 use pyo3::IntoPyObjectExt;
@@ -10,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use super::array::NpArray;
+use super::dialect::is_mxnet_dialect;
 use super::scalar::as_nested_call;
 use crate::array::NDArray;
 use crate::array::operand;
@@ -28,7 +28,10 @@ pub fn wrap(py: Python<'_>, mut array: Array) -> PyResult<Object<'_>> {
             "ndweave.np has no sparse arrays; use `nd.sparse`, or convert with `tostype(\"default\")`"
         )));
     }
-    ndweave_array::tape::np_view(&mut array);
+    // In MXNet's dialect, a view that was taken without recording is a constant.
+    if !is_mxnet_dialect() {
+        ndweave_array::tape::follow_variable(&mut array);
+    }
     let parts = PyClassInitializer::from(NDArray::from(array)).add_subclass(NpArray::default());
     Bound::new(py, parts).map(Bound::into_any)
 }
@@ -143,7 +146,7 @@ arguments! {
     ScalarArg(Scalar) = |it| convert::number(it)?.ok_or_else(|| raise(error!(Argument, "expected a number, not {it:?}")));
     /// A dtype. `None` is the default float.
     DTypeArg(DType) = |it| match it.is_none() {
-        true => Ok(ndweave_array::ops::ufunc::default_float()),
+        true => Ok(super::dialect::default_float()),
         false => convert::dtype(it),
     };
     DeviceArg(Device) = |it| convert::device(it);

@@ -2,6 +2,7 @@
 
 use ndweave_layout::{Result, Shape, Storage, Tuple, ensure, rules};
 
+use crate::array::sparse_operator;
 use crate::ops::composite::{check_rank, check_shape, composite, extents};
 use crate::sparse::{self, Factor};
 use crate::{Array, IndexMode};
@@ -17,7 +18,7 @@ use crate::{Array, IndexMode};
 /// # Ok::<(), Error>(())
 /// ```
 pub fn linear(x: &Array, weight: &Array, bias: Option<&Array>) -> Result<Array> {
-    sparse::operator("linear", &[x, weight, bias.unwrap_or(weight)], || {
+    sparse_operator("linear", &[x, weight, bias.unwrap_or(weight)], || {
         let [outputs, inputs] = extents(weight, "weight", "(outputs, inputs)")?;
         ensure!(
             x.shape().last() == Some(&inputs),

@@ -86,8 +86,12 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
             } else if entry.wants(1) {
                 // One matrix that serves a whole stack gets its gradient from one product.
                 let product: tape::Product = match b_is_column_major {
-                    true => |a, seed| product_in_order(true, &a.transpose(), seed),
-                    false => |a, seed| product_in_order(false, &a.transpose(), seed),
+                    true => {
+                        |a, seed| product_in_order(true, &stacked(a)?.transpose(), &stacked(seed)?)
+                    }
+                    false => {
+                        |a, seed| product_in_order(false, &stacked(a)?.transpose(), &stacked(seed)?)
+                    }
                 };
                 entry.gradients(&[a], move |pass, kept| {
                     pass.give_product(1, [as_matrix(&kept[0])?, as_matrix(pass.seed())?], product)
@@ -111,6 +115,14 @@ fn product_in_order(is_column_major: bool, a: &Array, b: &Array) -> Result<Array
             .matmul(&a.swap_axes(-1, -2)?)?
             .swap_axes(-1, -2),
         false => a.matmul(b),
+    }
+}
+
+/// The rows of all the matrices, as one.
+fn stacked(matrices: &[Array]) -> Result<Array> {
+    match matrices {
+        [only] => Ok(only.clone()),
+        several => Array::concatenate(several, 0),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ndweave_layout::{AxisSet, Dims, Result, Shape, Storage, Tuple, ensure, resolve_axis, rules};
 
-use crate::array::operator;
+use crate::array::{operator, sparse_operator};
 use crate::{Array, sparse};
 
 /// The axes that are summed over, in the order given, and the others, in ascending order.
@@ -31,7 +31,7 @@ fn as_matrix(name: &'static str, x: &Array, rows: &[usize], columns: &[usize]) -
 
 /// [`Array::tensordot`] under another name, which errors and warnings give.
 pub fn contract(name: &'static str, a: &Array, b: &Array, axes: [&[isize]; 2]) -> Result<Array> {
-    sparse::operator(name, &[a, b], || {
+    sparse_operator(name, &[a, b], || {
         let ([of_a, rows], [of_b, columns]) = (split_axes(a, axes[0])?, split_axes(b, axes[1])?);
         ensure!(
             extents(a, &of_a).eq(extents(b, &of_b)),

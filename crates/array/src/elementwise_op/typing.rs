@@ -51,7 +51,7 @@ impl Types {
 
 impl Typing {
     #[inline]
-    pub(super) fn widen(self, dtype: DType) -> DType {
+    pub(crate) fn widen(self, dtype: DType) -> DType {
         match self {
             Self::Move => dtype,
             Self::Wrapping | Self::Bitwise if dtype.is_integer() => dtype,
@@ -87,7 +87,7 @@ impl Typing {
 
 /// The bits of a scalar operand, as an element of `wide`.
 #[inline]
-pub(super) fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: DType) -> u64 {
+pub(crate) fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: DType) -> u64 {
     match promoted {
         // It is rounded to a 16-bit float first, as an array of it would be.
         DType::F16 | DType::BF16 => {

@@ -1,21 +1,21 @@
-//! Issuing a call: into a new array, into an existing one, or as a reduction.
+//! Computing an elementwise call, without the tape: into a new array, into an existing one, or as a
+//! reduction. Dense operands become one step for the runtime, and sparse ones go to their own code.
 
 use ndweave_kernel::{Backend, Reduce};
 use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Tuple, ensure, rules};
 use smallvec::SmallVec;
 
-use super::typing::scalar_bits;
-use super::{Arg, COPY, Call, Types};
+use super::{Arg, Array, Call, SparseOps};
+use crate::current_device;
+use crate::elementwise_op::{COPY, Formula, Types, scalar_bits};
 use crate::runtime::{self, KernelKey, Origin, Source, StepOperands, View, check_together};
-use crate::tape::Trace;
-use crate::{Array, current_device, tape, with_device};
 
 impl Call<'_> {
     pub(crate) fn name(&self) -> &'static str {
         self.formula.name
     }
 
-    pub(crate) fn is(&self, formula: &'static super::Formula) -> bool {
+    pub(crate) fn is(&self, formula: &'static Formula) -> bool {
         std::ptr::eq(self.formula, formula)
     }
 
@@ -28,18 +28,21 @@ impl Call<'_> {
         self.formula.typed(args, self.types)
     }
 
+    /// The code for sparse operands, if the call has one.
     #[inline]
-    fn has_sparse(&self) -> bool {
-        self.arrays().any(Array::is_sparse)
+    pub(crate) fn sparse_ops(&self) -> Option<&'static SparseOps> {
+        self.arrays().find_map(Array::sparse_ops)
     }
 
+    /// The operands that are arrays.
     #[inline]
-    pub(crate) fn arrays(&self) -> impl Iterator<Item = &Array> {
+    pub fn arrays(&self) -> impl Iterator<Item = &Array> {
         self.args.iter().filter_map(Arg::array)
     }
 
+    /// The shape to which the operands broadcast.
     #[inline]
-    fn shape(&self) -> Result<Shape> {
+    pub(crate) fn shape(&self) -> Result<Shape> {
         let mut arrays = self.arrays();
         let first = Shape::from_slice(arrays.next().map_or(&[], Array::shape));
         arrays.try_fold(first, |shape, array| match *shape == *array.shape() {
@@ -80,31 +83,23 @@ impl Call<'_> {
         })
     }
 
+    /// Puts the name of the op on any error from `body`.
     #[inline]
-    fn named<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
+    pub(crate) fn named<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
         body().map_err(|error| error.named(self.formula.name))
     }
 
-    /// Computes into a new array, in the shape to which the operands broadcast. It has no gaps,
-    /// and is contiguous only if its axes lie in row-major order in the largest operand.
+    /// Computes into a new array, whose axes lie in memory as those of the largest operand do.
     #[inline]
-    pub fn evaluate(&self) -> Result<Array> {
-        match tape::is_recording() {
-            true => self.record_elementwise(None, &|| self.compute()),
-            false => self.compute(),
-        }
-    }
-
-    #[inline]
-    fn compute(&self) -> Result<Array> {
+    pub(crate) fn compute(&self) -> Result<Array> {
         self.compute_directly()
             .map_or_else(|| self.compute_as_step(), Ok)
     }
 
     fn compute_as_step(&self) -> Result<Array> {
         self.named(|| {
-            if self.has_sparse() {
-                return self.evaluate_sparse(&self.shape()?);
+            if let Some(sparse) = self.sparse_ops() {
+                return (sparse.compute)(self, &self.shape()?);
             }
             let result = self.new_result_in_layout(self.shape()?)?;
             self.issue(result.shape(), None, &result)?;
@@ -113,97 +108,32 @@ impl Call<'_> {
     }
 
     /// Computes into a new contiguous array, of a shape to which the operands broadcast.
-    pub fn evaluate_over(&self, shape: &[usize]) -> Result<Array> {
-        let compute = || {
-            if self.has_sparse() {
-                return self.named(|| self.evaluate_sparse(shape));
-            }
-            let mut result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
-            if let Some(model) = self.model().filter(|model| model.ndim() == shape.len()) {
-                result = result.with_batch_axis(model.batch_axis());
-            }
-            self.store(&result)?;
-            Ok(result)
-        };
-        if tape::is_recording() {
-            self.record_elementwise(Some(shape), &compute)
-        } else {
-            compute()
+    pub(crate) fn compute_over(&self, shape: &[usize]) -> Result<Array> {
+        if let Some(sparse) = self.sparse_ops() {
+            return self.named(|| (sparse.compute)(self, shape));
         }
-    }
-
-    /// Computes into `target`, converting to its dtype. Operands that overlap it are read first.
-    #[inline]
-    pub fn write_to(&self, target: &Array) -> Result<()> {
-        target.check_exists(self.formula.name)?;
-        if !tape::is_recording() || target.size() == 0 {
-            self.store(target)
-        } else if target.records_writes() || tape::watches(self.arrays()) {
-            self.record_write(target)
-        } else {
-            self.write_constant(target)
+        let mut result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+        if let Some(model) = self.model().filter(|model| model.ndim() == shape.len()) {
+            result = result.with_batch_axis(model.batch_axis());
         }
-    }
-
-    #[inline(never)]
-    fn record_elementwise(
-        &self,
-        shape: Option<&[usize]>,
-        forward: &dyn Fn() -> Result<Array>,
-    ) -> Result<Array> {
-        let trace = Trace::begin(self.arrays());
-        let result = self.record(None, forward)?;
-        if let Some(trace) = trace {
-            trace.finish(self.as_operation(shape), [&result]);
-        }
+        self.compute_into(&result, || Ok(()))?;
         Ok(result)
     }
 
-    /// A write that has no gradient is still part of any graph that reads its target.
-    #[inline(never)]
-    fn write_constant(&self, target: &Array) -> Result<()> {
-        let Some(trace) = Trace::begin(self.arrays()) else {
-            return self.store(target);
-        };
-        let operation = self.as_operation(Some(target.shape()));
-        let value = trace.unstored(operation, target.shape(), self.types.result);
-        value.assign(target, || self.store(target))
-    }
-
-    /// On the tape, a write is an operator and then an assignment.
-    #[inline(never)]
-    fn record_write(&self, target: &Array) -> Result<()> {
-        let is_assignment = self.is(&COPY) && self.types.result == target.dtype();
-        let value = match self.args {
-            [Arg::Array(value)] if is_assignment => value,
-            // A sparse result would skip the elements that are not stored, as in 0 / 0.
-            _ if self.has_sparse() && !target.is_sparse() => {
-                &self.record_elementwise(Some(target.shape()), &|| {
-                    let result = target.new_result(target.shape(), self.types.result)?;
-                    self.store(&result).map(|()| result)
-                })?
-            }
-            _ => &with_device(target.device(), || self.evaluate_over(target.shape()))?,
-        };
-        let store = || {
-            COPY.typed(&[Arg::Array(value)], Types::all(target.dtype()))
-                .store(target)
-        };
-        let write = || self.named(|| tape::record_assignment(target, value, store));
-        match Trace::begin([value]) {
-            Some(trace) => trace.assign(target, write),
-            None => write(),
-        }
-    }
-
+    /// Computes into `target`. Once that is known to be writable, `before_write` runs first.
     #[inline]
-    fn store(&self, target: &Array) -> Result<()> {
+    pub(crate) fn compute_into(
+        &self,
+        target: &Array,
+        before_write: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         self.named(|| {
-            target.prepare_to_write()?;
+            target.check_writable()?;
+            before_write()?;
             if self.store_directly(target) {
                 return Ok(());
-            } else if target.is_sparse() || self.has_sparse() {
-                return self.store_sparse(target);
+            } else if let Some(sparse) = target.sparse_ops().or_else(|| self.sparse_ops()) {
+                return (sparse.compute_into)(self, target);
             }
             self.arrays()
                 .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
@@ -211,7 +141,7 @@ impl Call<'_> {
                 .arrays()
                 .any(|array| array.overlaps(target) && !array.is_same_view(target))
             {
-                let result = self.evaluate_over(target.shape())?;
+                let result = self.compute_over(target.shape())?;
                 return COPY
                     .typed(&[Arg::Array(&result)], Types::all(result.dtype()))
                     .issue(target.shape(), None, target);
@@ -220,25 +150,11 @@ impl Call<'_> {
         })
     }
 
-    /// Computes, and reduces over `axes`, which remain with length 1. The result's dtype is wide.
-    /// Only a sum is differentiated here.
-    pub fn reduce(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
-        if !tape::is_recording() {
-            return self.fold(op, axes);
-        }
-        debug_assert!(op == Reduce::Sum || !tape::watches(self.arrays()));
-        let trace = Trace::begin(self.arrays());
-        let result = self.record(Some(self.named(|| self.shape())?), &|| self.fold(op, axes))?;
-        if let Some(trace) = trace {
-            trace.finish(self.as_reduction(op, axes), [&result]);
-        }
-        Ok(result)
-    }
-
-    fn fold(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+    /// Computes, and reduces over `axes`, which remain with length 1.
+    pub(crate) fn fold(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
         self.named(|| {
-            if self.has_sparse() {
-                return self.fold_sparse(op, axes);
+            if let Some(sparse) = self.sparse_ops() {
+                return (sparse.reduce)(self, op, axes);
             }
             let shape = self.shape()?;
             let result = self.new_result(rules::reduced(&shape, axes, true))?;
@@ -251,7 +167,9 @@ impl Call<'_> {
                     "an array of shape {} has no values to choose from",
                     Tuple(&shape)
                 );
-                result.fill(identity == Some(true))?;
+                let identity = [Arg::Scalar((identity == Some(true)).into())];
+                (COPY.typed(&identity, Types::all(result.dtype())))
+                    .compute_into(&result, || Ok(()))?;
             }
             self.issue(&shape, Some((op, axes)), &result)?;
             Ok(result)
@@ -260,7 +178,7 @@ impl Call<'_> {
 
     /// The bits of the `nth` operand, which is `value`, in the dtype that the kernel key gives it.
     #[inline]
-    pub(super) fn bits(&self, nth: usize, value: Scalar) -> u64 {
+    pub(crate) fn bits(&self, nth: usize, value: Scalar) -> u64 {
         let typing = self.formula.typing;
         match nth < self.formula.untyped {
             true => value.to_bits(DType::U64),
@@ -333,8 +251,16 @@ impl Call<'_> {
         // - In bounds: no array's layout leaves its buffer, each of them broadcasts to `shape`, and
         //   `check_together` has found them all in the target's memory.
         // - Typed: the key was made from these very operands, and the op builds its program from it.
-        // - Distinct: the target is a new array, or else `store` has refused one that repeats
+        // - Distinct: the target is a new array, or else `compute_into` has refused one that repeats
         //   elements and has first copied any operand that overlaps it.
         unsafe { runtime::issue_step(self.formula, key, operands) }
+    }
+}
+
+impl Array {
+    /// A contiguous copy that the tape knows nothing of.
+    pub(crate) fn copy_unrecorded(&self) -> Result<Self> {
+        self.check_exists("copy")?;
+        (COPY.typed(&[Arg::Array(self)], Types::all(self.dtype()))).compute_over(self.shape())
     }
 }

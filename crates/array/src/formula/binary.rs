@@ -107,7 +107,8 @@ binary_operators! {
 
 formulas! {
     CUBE = "pow", Arithmetic, |x| x * x * x => |y, g| [g * 3.0 * x * x];
-    pub(crate) TRUNCATED_REM = "rem", Arithmetic, |a, b| a % b => |y, g| [g, -g * ((a - y) / b).unary(Unary::RoundTiesEven)];
+    /// The remainder, with the sign of the dividend.
+    pub TRUNCATED_REM = "rem", Arithmetic, |a, b| a % b => |y, g| [g, -g * ((a - y) / b).unary(Unary::RoundTiesEven)];
     /// The first operand limited to the other two.
     pub CLIP = "clip", Arithmetic, |x, low, high| x.max(low).min(high) => |y, g| [
         (x.ge(low) & x.le(high)).select(g, 0.0),
@@ -174,7 +175,7 @@ fn remainder<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
     }
 }
 
-pub(super) fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+pub(crate) fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
     let truncated = a % b;
     let correction = changes_sign(truncated, b).cast(a.dtype());
     if !a.dtype().is_float() {
@@ -247,4 +248,22 @@ impl Array {
         call.types.promoted = call.types.promoted.wide();
         call.evaluate()
     }
+}
+
+formulas! {
+    /// The greater of the two, or the one that is not NaN.
+    pub FMAX = "fmax", Arithmetic, |a, b| (a.ge(b) | b.is_nan()).select(a, b)
+        => |y, g| [a.eq(y).select(g, 0.0), a.ne(y).select(g, 0.0)];
+    /// The lesser of the two, or the one that is not NaN.
+    pub FMIN = "fmin", Arithmetic, |a, b| (a.le(b) | b.is_nan()).select(a, b)
+        => |y, g| [a.eq(y).select(g, 0.0), a.ne(y).select(g, 0.0)];
+    /// 0 below zero, 1 above it, and the second operand at it.
+    pub HEAVISIDE = "heaviside", Float, |x, at_zero| x.eq(0.0).select(at_zero, x.is_nan().select(x, x.gt(0.0).cast(x.dtype())))
+        => |y, g| [g.constant(0.0), x.eq(0.0).select(g, 0.0)];
+    /// [`FLOOR_DIVIDE`], except that beside an infinity it is the plain quotient, as the Array API
+    /// standard wants and NumPy does not.
+    pub DIVIDE_DOWN = "floor_divide", Arithmetic, |a, b| match a.dtype().is_float() {
+        true => a.abs().max(b.abs()).eq(f64::INFINITY).select(a / b, floor_divide(a, b)),
+        false => floor_divide(a, b),
+    };
 }

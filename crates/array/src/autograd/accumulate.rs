@@ -1,11 +1,11 @@
 //! Adding up the gradient of one output, whose readers may each have seen another view of it.
 
-use ndweave_layout::{Dims, Layout, Result, Shape, Storage};
+use ndweave_layout::{Dims, Layout, Result, Shape};
 
-use super::node::{Edge, Frame};
 use crate::Array;
 use crate::formula::broadcast_axes;
 use crate::runtime::Origin;
+use crate::tape::{Edge, Frame};
 
 /// A gradient that nothing else refers to, laid out as its frame is. It can be changed in place,
 /// through any layout that lies within the frame.
@@ -57,7 +57,7 @@ impl Sum {
     /// Rules take dense seeds. Only a variable's gradient stays sparse.
     pub fn into_dense(self) -> Result<Self> {
         match self {
-            Self::Shared(values) => values.into_storage(Storage::Dense).map(Self::Shared),
+            Self::Shared(values) => values.into_dense().map(Self::Shared),
             owned => Ok(owned),
         }
     }
@@ -75,7 +75,7 @@ impl Sum {
             (None, more) => Ok(more),
             (Some(Self::Shared(a)), Self::Shared(b)) => Ok(Self::Shared(a.add(b)?)),
             (Some(Self::Owned(owned)), other) | (Some(other), Self::Owned(owned)) => {
-                owned.values.add_assign(other.values())?;
+                owned.values.accumulate(other.values())?;
                 Ok(Self::Owned(owned))
             }
         }
@@ -86,7 +86,7 @@ impl Sum {
         let frame = edge.port.frame();
         let gradient = match edge.view.is_none() && gradient.shape() == &frame.layout.shape[..] {
             true => gradient,
-            false => unbroadcast(gradient.into_storage(Storage::Dense)?, &edge.layout().shape)?,
+            false => unbroadcast(gradient.into_dense()?, &edge.layout().shape)?,
         };
         let Some(view) = &edge.view else {
             return Self::plus_whole(sum, Self::Shared(gradient.into_dtype(frame.dtype)?));
@@ -101,7 +101,7 @@ impl Sum {
             return Self::plus_whole(sum, Self::Shared(whole));
         }
         let owned = Self::into_owned(sum, frame)?;
-        owned.part(&view).add_assign(gradient)?;
+        owned.part(&view).accumulate(&gradient)?;
         Ok(Self::Owned(owned))
     }
 }
@@ -114,7 +114,7 @@ fn unbroadcast(gradient: Array, shape: &[usize]) -> Result<Array> {
     let axes = broadcast_axes(shape, gradient.shape());
     match axes.is_empty() {
         true => gradient.reshape(shape),
-        false => gradient.sum(axes)?.reshape(shape),
+        false => gradient.sum_keeping_axes(axes)?.reshape(shape),
     }
 }
 

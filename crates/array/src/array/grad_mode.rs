@@ -1,6 +1,7 @@
-//! Each thread's two switches.
+//! Each thread's two switches, recording and training, and the clock that orders recorded calls.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 #[derive(Clone, Copy)]
 struct Mode {
@@ -83,4 +84,19 @@ pub fn in_mode<R>(recording: bool, training: bool, body: impl FnOnce() -> R) -> 
 pub fn unrecorded<R>(body: impl FnOnce() -> R) -> R {
     let _scope = Scope::enter(false, is_training());
     body()
+}
+
+/// Recorded calls are numbered as they are made, so each comes after its inputs.
+static CLOCK: AtomicU64 = AtomicU64::new(1);
+
+/// The number that the next recorded call will have.
+#[inline]
+pub(crate) fn now() -> u64 {
+    CLOCK.load(Ordering::Relaxed)
+}
+
+/// Takes the number for a recorded call.
+#[inline]
+pub(crate) fn tick() -> u64 {
+    CLOCK.fetch_add(1, Ordering::Relaxed)
 }

@@ -1,29 +1,19 @@
 //! From one storage type to another, and what is said when that is not asked for.
 
-use std::cell::Cell;
-
 use ndweave_layout::{DType, Device, ErrorKind, Result, Storage, Tuple, error};
 
 use super::create::check_shape;
 use super::indices::{contiguous, numbers};
 use super::pattern::Pattern;
 use super::{Stored, on_parts, operator};
-use crate::runtime::scoped;
+use crate::array::is_quiet;
 use crate::{Array, tape, warning, with_device};
 
 /// The topic of the warning that a sparse array is made dense.
 pub const DENSE_FALLBACK: &str = "dense";
 
-thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
-
-/// Runs `body` without the warning that a sparse array becomes dense.
-pub fn quietly<R>(body: impl FnOnce() -> R) -> R {
-    let _quiet = scoped(&IS_QUIET, true);
-    body()
-}
-
 pub(super) fn warn_of_dense(name: &'static str, array: &Array) -> Result<()> {
-    if IS_QUIET.get() {
+    if is_quiet() {
         return Ok(());
     }
     warning::once(DENSE_FALLBACK, name, || {
@@ -188,7 +178,7 @@ impl Array {
     }
 
     /// [`Array::to_device`], for a sparse array.
-    pub(crate) fn sparse_to_device(&self, device: Device) -> Result<Self> {
+    pub(super) fn sparse_to_device(&self, device: Device) -> Result<Self> {
         let (forward, home) = (
             || self.stored()?.converted(self.dtype(), device)?.into_array(),
             self.device(),

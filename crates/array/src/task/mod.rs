@@ -1,5 +1,8 @@
 //! The user's own work, ordered by the engine among the operators.
 
+mod backup;
+pub mod loan;
+
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -8,10 +11,10 @@ use ndweave_engine::{Engine, Failure, Goal};
 use ndweave_layout::{DType, Device, Element, Error, Result, ensure, error, panic_message};
 
 use crate::array::operator;
-use crate::backup::{Backup, roll_back};
 use crate::host::check_element;
 use crate::runtime::{self, Access, Buffer};
 use crate::{Array, tape};
+use backup::{Backup, roll_back};
 
 /// A closure that runs after the earlier work on its arrays, and before the later work.
 ///

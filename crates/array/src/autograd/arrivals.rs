@@ -6,9 +6,9 @@ use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
-use super::node::Plan;
 use crate::Array;
 use crate::runtime::Buffer;
+use crate::tape::Plan;
 
 /// Where a gradient comes in this thread's last backward pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

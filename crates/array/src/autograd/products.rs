@@ -5,16 +5,13 @@
 
 use ndweave_layout::Result;
 
-use super::node::Edge;
 use crate::Array;
+use crate::tape::{Edge, Product};
 
 /// A sum with more terms is quick as it is.
 pub(super) const SHORT: usize = 128;
 /// With this many terms a stack is multiplied, which bounds what it keeps alive.
 const FULL: usize = 1024;
-
-/// The first matrix transposed, times the second.
-pub type Product = fn(&Array, &Array) -> Result<Array>;
 
 /// Products that have yet to be added to the gradient of one view.
 pub(super) struct Stack {
@@ -50,10 +47,6 @@ impl Stack {
 
     /// The sum of the products.
     pub fn total(&self) -> Result<Array> {
-        let [left, right] = self.operands.each_ref().map(|stacked| match &stacked[..] {
-            [only] => Ok(only.clone()),
-            several => Array::concatenate(several, 0),
-        });
-        (self.product)(&left?, &right?)
+        (self.product)(&self.operands[0], &self.operands[1])
     }
 }

@@ -46,7 +46,7 @@ fn sign(x: Value<'_>) -> Value<'_> {
 }
 
 /// Whether the sign bit is set, as it is in -0 and in some NaNs.
-pub(super) fn is_signed(x: Value<'_>) -> Value<'_> {
+pub(crate) fn is_signed(x: Value<'_>) -> Value<'_> {
     let x = as_float(x);
     x.constant(1.0).binary(Binary::CopySign, x).lt(0.0)
 }
@@ -223,4 +223,14 @@ impl Array {
             .with(&[Arg::Array(self)])?
             .evaluate()
     }
+}
+
+formulas! {
+    /// The nearest integer as a float, with halves going to the even one.
+    pub RINT = "rint", Float, |x| x.unary(Unary::RoundTiesEven);
+    /// The absolute value, as a float.
+    pub FABS = "fabs", Float, |x| x.abs() => |y, g| [g * slope_of_abs(x)];
+    /// Two to that power.
+    pub EXP2 = "exp2", Float, |x| x.constant(2.0).binary(Binary::Pow, x)
+        => |y, g| [g * y * x.constant(2.0).call(Function::Log)];
 }

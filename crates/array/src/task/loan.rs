@@ -7,8 +7,8 @@ pub use ndweave_engine::Peers;
 use ndweave_engine::{Completion, Epoch};
 use ndweave_layout::{Device, Result, error};
 
+use super::backup::{Backup, roll_back};
 use crate::array::operator;
-use crate::backup::{Backup, roll_back};
 use crate::runtime::{self, Access, Buffer};
 use crate::{Array, tape};
 

@@ -6,7 +6,7 @@
 
 mod convert;
 mod create;
-pub(crate) mod elementwise;
+mod elementwise;
 mod indices;
 mod pattern;
 mod product;
@@ -16,17 +16,30 @@ mod select;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use convert::{DENSE_FALLBACK, fall_back, quietly};
+pub use convert::{DENSE_FALLBACK, fall_back};
 use ndweave_layout::{DType, Result, Storage, ensure, error};
 use pattern::Pattern;
 pub use product::{Factor, product};
 pub use rows::{Rows, sum_of_squares};
 pub use select::slice;
-pub(crate) use select::{concatenate, take, transpose};
+pub(crate) use select::{concatenate, take};
 
-use crate::array;
+pub use crate::array::quietly;
+use crate::array::{self, SparseOps, sparse_operator as operator};
 use crate::runtime::op_scope;
 use crate::{Array, tape, with_device};
+
+static OPS: SparseOps = SparseOps {
+    compute: |call, shape| call.evaluate_sparse(shape),
+    compute_into: |call, target| call.store_sparse(target),
+    reduce: |call, op, axes| call.fold_sparse(op, axes),
+    wait_to_read: |array| array.sparse_contents()?.wait_to_read(),
+    to_storage: Array::to_storage,
+    zeros_like: Array::zeros_like_in,
+    to_device: Array::sparse_to_device,
+    slice,
+    transpose: select::transpose,
+};
 
 /// The parts of a sparse array. Copies share them, so the values are changed in place only while
 /// nothing else refers to them.
@@ -38,7 +51,7 @@ struct Stored {
 }
 
 /// What a sparse array and its aliases share.
-pub(crate) struct Contents {
+struct Contents {
     stored: Mutex<Stored>,
     /// How often that has been replaced. It changes only under the lock.
     version: AtomicU64,
@@ -72,7 +85,7 @@ impl Contents {
         }
     }
 
-    pub fn wait_to_read(&self) -> Result<()> {
+    fn wait_to_read(&self) -> Result<()> {
         let Stored { pattern, values } = self.lock().clone();
         let mut parts = [&values, &pattern.indices]
             .into_iter()
@@ -103,6 +116,7 @@ impl Stored {
             stored: Mutex::new(self),
             version: AtomicU64::new(0),
         };
+        let contents = array::Contents::Sparse(Box::new(contents), &OPS);
         Array::new_sparse(shape, dtype, device, storage, contents)
     }
 }
@@ -112,19 +126,6 @@ fn on_parts<R>(model: &Array, body: impl FnOnce() -> R) -> R {
     with_device(model.device(), || {
         tape::unrecorded(|| op_scope::within(body))
     })
-}
-
-/// As [`crate::array::operator`], for an operator that takes sparse operands.
-#[inline]
-pub(crate) fn operator<R>(
-    name: &'static str,
-    operands: &[&Array],
-    body: impl FnOnce() -> Result<R>,
-) -> Result<R> {
-    operands
-        .iter()
-        .try_for_each(|operand| operand.check_exists(name))?;
-    op_scope::within(body).map_err(|error| error.named(name))
 }
 
 /// Sparse arrays.
@@ -148,13 +149,17 @@ pub(crate) fn operator<R>(
 /// ```
 impl Array {
     fn sparse_contents(&self) -> Result<&Contents> {
-        match self.contents() {
-            Some(array::Contents::Sparse(contents)) => Ok(contents),
-            _ => Err(error!(
+        let parts = match self.contents() {
+            Some(array::Contents::Sparse(parts, _)) => parts.downcast_ref(),
+            _ => None,
+        };
+        let dense = || {
+            error!(
                 Value,
                 "the array is dense; convert it to a sparse storage type first"
-            )),
-        }
+            )
+        };
+        parts.ok_or_else(dense)
     }
 
     /// The parts as they are, valid or not.

@@ -1,75 +1,13 @@
 //! NumPy's elementwise functions under its names, with the refusals that Rust's methods leave out:
 //! of numbers that do not fit, of some arithmetic on `bool`, and of an `out` of a lesser kind.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use ndweave_array::formula::binary::{self, *};
+use ndweave_array::formula::unary::*;
+use ndweave_array::formula::{Arg, COPY, Call, Formula, Types, Typing};
+use ndweave_array::{Array, host};
+use ndweave_layout::{DType, Result, ensure, error};
 
-use ndweave_kernel::{Binary, Function, Unary};
-use ndweave_layout::{DType, Result, Scalar, ensure, error};
-
-use super::binary::{self, *};
-use super::unary::*;
-use crate::formula::{Arg, COPY, Call, Formula, Types, Typing};
-use crate::{Array, formulas, host};
-
-static IS_MXNET: AtomicBool = AtomicBool::new(false);
-
-/// Whether `np` answers as MXNet's module of that name does, and not as NumPy does.
-#[inline]
-pub fn is_mxnet_dialect() -> bool {
-    IS_MXNET.load(Ordering::Relaxed)
-}
-
-/// Sets [`is_mxnet_dialect`], for the whole process.
-pub fn set_mxnet_dialect(is_on: bool) {
-    IS_MXNET.store(is_on, Ordering::Relaxed);
-}
-
-/// The dtype of a float result that no operand has given a width.
-#[inline]
-pub fn default_float() -> DType {
-    match is_mxnet_dialect() {
-        true => DType::F32,
-        false => DType::F64,
-    }
-}
-
-/// Refuses an integer that `dtype`, if that holds integers, would wrap.
-#[inline]
-pub fn check_fits(value: Scalar, dtype: DType) -> Result<()> {
-    let (least, greatest) = dtype.exact_integers();
-    let fits = match value {
-        Scalar::Float(value) if !value.is_finite() => false,
-        _ => (least..=greatest).contains(&value.to_i128()),
-    };
-    ensure!(
-        fits || !dtype.is_integer(),
-        Overflow,
-        "{value} is out of bounds for {dtype}; convert the array with `astype` first"
-    );
-    Ok(())
-}
-
-/// Refuses to store a result in an array of a lesser kind, as NumPy's `same_kind` casting does.
-#[inline]
-pub fn check_same_kind(result: DType, stored: DType) -> Result<()> {
-    let kind = |it: DType| (it.is_float(), it.is_signed(), it != DType::Bool);
-    ensure!(
-        result == stored || kind(result) <= kind(stored),
-        Argument,
-        "the result is {result}, which an array of {stored} cannot take; convert it with `astype` if that is meant"
-    );
-    Ok(())
-}
-
-/// The same call, with the default float in place of a `float64` that no array asked for.
-#[inline]
-pub fn with_default_float(mut call: Call<'_>) -> Call<'_> {
-    let narrows = call.types.result == DType::F64 && default_float() == DType::F32;
-    if narrows && call.arrays().all(|array| array.dtype() != DType::F64) {
-        call.types = Types::all(DType::F32);
-    }
-    call
-}
+use super::dialect::{check_fits, check_same_kind, with_default_float};
 
 /// What a function does when every operand is a `bool`.
 #[derive(Clone, Copy)]
@@ -204,24 +142,6 @@ fn finish(call: Call<'_>, out: Option<&Array>) -> Result<Option<Array>> {
     };
     check_same_kind(call.types.result, out.dtype())?;
     call.write_to(out).map(|()| None)
-}
-
-formulas! {
-    RINT = "rint", Float, |x| x.unary(Unary::RoundTiesEven);
-    FABS = "fabs", Float, |x| x.abs() => |y, g| [g * slope_of_abs(x)];
-    EXP2 = "exp2", Float, |x| x.constant(2.0).binary(Binary::Pow, x)
-        => |y, g| [g * y * x.constant(2.0).call(Function::Log)];
-    FMAX = "fmax", Arithmetic, |a, b| (a.ge(b) | b.is_nan()).select(a, b)
-        => |y, g| [a.eq(y).select(g, 0.0), a.ne(y).select(g, 0.0)];
-    FMIN = "fmin", Arithmetic, |a, b| (a.le(b) | b.is_nan()).select(a, b)
-        => |y, g| [a.eq(y).select(g, 0.0), a.ne(y).select(g, 0.0)];
-    HEAVISIDE = "heaviside", Float, |x, at_zero| x.eq(0.0).select(at_zero, x.is_nan().select(x, x.gt(0.0).cast(x.dtype())))
-        => |y, g| [g.constant(0.0), x.eq(0.0).select(g, 0.0)];
-    // Beside an infinity, the Array API standard wants the plain quotient, and NumPy does not.
-    DIVIDE_DOWN = "floor_divide", Arithmetic, |a, b| match a.dtype().is_float() {
-        true => a.abs().max(b.abs()).eq(f64::INFINITY).select(a / b, floor_divide(a, b)),
-        false => floor_divide(a, b),
-    };
 }
 
 /// Lists the functions by their number of operands. Each line has the names, the elementwise op, what

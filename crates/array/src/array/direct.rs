@@ -6,8 +6,7 @@
 use ndweave_kernel::{Input, Launch, Place, Serial};
 use ndweave_layout::{AxisSet, Result};
 
-use super::{Arg, Call};
-use crate::Array;
+use super::{Arg, Array, Call};
 use crate::runtime::{self, MAX_OPERANDS, SMALL_AT_MOST};
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 use ndweave_layout::{DType, Device, Result, Scalar};
 
 use super::Operand;
+use crate::array::sparse_operator;
 use crate::formula::{Arg, COPY, Types};
 use crate::runtime::Origin;
 use crate::runtime::are_together;
@@ -87,9 +88,9 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn to_device(&self, device: Device) -> Result<Self> {
-        crate::sparse::operator("to_device", &[self], || {
-            if self.is_sparse() {
-                return self.sparse_to_device(device);
+        sparse_operator("to_device", &[self], || {
+            if let Some(sparse) = self.sparse_ops() {
+                return (sparse.to_device)(self, device);
             }
             let copy = Self::new(
                 self.layout().shape.clone(),
@@ -104,7 +105,7 @@ impl Array {
             }
             let (forward, source_device) =
                 (|| copy.copy_from_device(self).map(|()| copy), self.device());
-            tape::traced_copy(self, || {
+            super::traced_copy(self, || {
                 tape::record("copyto", &[self], forward, |entry, _| {
                     entry.gradient(0, [], move |seed, []| seed.to_device(source_device));
                 })
@@ -199,7 +200,7 @@ impl Array {
         extra
             .iter()
             .all(|&extent| extent == 1)
-            .then(|| self.reshape(kept).ok())?
+            .then(|| Some(self.view(self.layout().reshaped(kept)?)))?
     }
 
     /// Sets every element to a number.

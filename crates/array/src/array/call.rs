@@ -1,0 +1,107 @@
+//! A call of an elementwise op: its operands, and the dtypes that follow from them.
+
+use ndweave_layout::{DType, Result, Scalar};
+
+use super::Array;
+use crate::elementwise_op::{Formula, Types, Typing};
+
+/// An operand of a formula.
+#[derive(Clone, Copy)]
+pub enum Arg<'a> {
+    /// An array, which is broadcast.
+    Array(&'a Array),
+    /// A number, which takes the dtype of the arrays beside it.
+    Scalar(Scalar),
+    /// The `int64` sum of each index times a stride, one for each axis of the result.
+    Position(&'a [isize]),
+}
+
+impl<'a> Arg<'a> {
+    /// The operand, if it is an array.
+    #[inline]
+    pub fn array(&self) -> Option<&'a Array> {
+        if let Self::Array(array) = self {
+            Some(array)
+        } else {
+            None
+        }
+    }
+}
+
+/// A formula and its operands.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub(crate) formula: &'static Formula,
+    pub(crate) args: &'a [Arg<'a>],
+    /// The dtypes. A dialect with other rules than NumPy's may change them.
+    pub types: Types,
+}
+
+impl Formula {
+    /// A call with NumPy's dtypes, under which a scalar decides only the kind of the result.
+    #[inline]
+    pub fn with<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
+        args.iter()
+            .filter_map(Arg::array)
+            .try_for_each(|array| array.check_exists(self.name))?;
+        let typed = &args[self.untyped..];
+        let mut promoted = typed
+            .iter()
+            .filter_map(Arg::array)
+            .map(Array::dtype)
+            .fold(DType::Bool, DType::promote);
+        let scalars = || {
+            typed.iter().filter_map(|arg| {
+                if let Arg::Scalar(value) = arg {
+                    Some(*value)
+                } else {
+                    None
+                }
+            })
+        };
+        for scalar in scalars() {
+            promoted = match scalar {
+                Scalar::Float(_) if !promoted.is_float() => DType::F64,
+                Scalar::Int(_) if promoted == DType::Bool => DType::I64,
+                Scalar::UInt(_) if promoted == DType::Bool => DType::U64,
+                _ => promoted,
+            };
+        }
+        let mut types = self
+            .typing
+            .resolve(promoted)
+            .map_err(|error| error.named(self.name))?;
+        if types.compute.is_integer() && self.typing != Typing::Move {
+            // `uint8 > -1` must not compare with 255.
+            let (least, greatest) = types.compute.exact_integers();
+            if let Some(outsider) =
+                scalars().find(|scalar| !(least..=greatest).contains(&scalar.to_i128()))
+            {
+                let fits = matches!(outsider, Scalar::Int(_)) && promoted != DType::U64;
+                let wraps = self.typing != Typing::Predicate;
+                types.compute = if fits {
+                    DType::I64
+                } else if wraps {
+                    promoted
+                } else {
+                    DType::F64
+                };
+            }
+        }
+        Ok(Call {
+            formula: self,
+            args,
+            types,
+        })
+    }
+
+    /// A call with the given dtypes.
+    #[inline]
+    pub fn typed<'a>(&'static self, args: &'a [Arg<'a>], types: Types) -> Call<'a> {
+        Call {
+            formula: self,
+            args,
+            types,
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What an elementwise op is: a function that builds IR, a rule for dtypes, and its derivatives.
+//!
+//! An op is written once, over IR values. That is all it takes for it to work on every dtype, to
+//! broadcast, to fuse, to run on any back end and to be differentiated to any order.
+//!
+//! This module knows nothing of arrays. The ops themselves, and calls of them, are in `elementwise`.
+
+mod derivative;
+mod kernel;
+mod registry;
+mod typing;
+
+pub(crate) use derivative::Derivative;
+pub use derivative::Gradient;
+#[doc(hidden)]
+pub use inventory;
+use ndweave_kernel::Value;
+#[doc(hidden)]
+pub use registry::Registration;
+pub(crate) use typing::scalar_bits;
+pub use typing::{Types, Typing};
+
+/// What an elementwise operator computes at one point.
+pub struct Formula {
+    /// The name in errors and traces.
+    pub name: &'static str,
+    /// See [`Typing`].
+    pub typing: Typing,
+    /// How many leading operands keep their own dtype and take no part in promotion.
+    /// A number among them is `uint64`.
+    pub untyped: usize,
+    /// Builds the result. The other operands arrive in one wide dtype.
+    pub build: &'static (dyn for<'a> Fn(&[Value<'a>]) -> Value<'a> + Sync),
+    /// See [`Gradient`].
+    pub gradient: Gradient,
+}
+
+/// Defines static [`Formula`]s, each as `NAME = "name", Typing, |operands| result;`. A number in
+/// brackets after the typing is [`Formula::untyped`].
+///
+/// A differentiable formula ends with `=> |y, g| [gradients]`: for each typed operand in turn, its
+/// gradient in terms of the operands, the result `y` and the result's gradient `g`. Which of those
+/// it reads must not depend on the dtype.
+///
+/// A saved graph refers to an op by its name and that of its `static`, so neither may change.
+#[macro_export]
+macro_rules! formulas {
+    ($($(#[$doc:meta])* $visibility:vis $static:ident = $name:expr, $typing:ident $([$untyped:literal])?,
+        |$($operand:ident),*| $body:expr $(=> |$y:ident, $g:ident| [$($gradient:expr),*])?;)*) => {$(
+        $(#[$doc])*
+        $visibility static $static: $crate::elementwise_op::Formula = $crate::elementwise_op::Formula {
+            name: $name,
+            typing: $crate::elementwise_op::Typing::$typing,
+            untyped: 0 $(+ $untyped)?,
+            build: &|operands| {
+                let &[$($operand),*] = operands else { unreachable!("{} has other operands", $name) };
+                $body
+            },
+            gradient: $crate::formulas!(@gradient [$($operand),*] $(|$y, $g| [$($gradient),*])?),
+        };
+
+        $crate::elementwise_op::inventory::submit! {
+            $crate::elementwise_op::Registration {
+                formula: &$static,
+                identifier: stringify!($static),
+                operands: [$(stringify!($operand)),*].len(),
+            }
+        }
+    )*};
+    (@gradient $operands:tt) => { $crate::elementwise_op::Gradient::zero() };
+    (@gradient [$($operand:ident),*] |$y:ident, $g:ident| [$($gradient:expr),*]) => {
+        $crate::elementwise_op::Gradient::new([$(stringify!($gradient)),*].len(), &|values, nth| {
+            #[allow(unused_variables)]
+            let &[$($operand,)* $y, $g] = values else { unreachable!("a gradient has other operands") };
+            [$(&(|| $gradient) as &dyn Fn() -> _),*][nth]()
+        })
+    };
+}
+
+formulas! {
+    /// The operand itself.
+    pub COPY = "copy", Move, |x| x => |y, g| [g];
+}
