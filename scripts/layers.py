@@ -27,7 +27,7 @@ CRATES = [
 ARRAY_LAYERS = [
     "device sync elementwise_op array",
     "tape views",
-    "formula reshape",
+    "elementwise reshape",
     "autograd host display exchange task",
     "ops",
     "legacy",

@@ -252,14 +252,14 @@ def test_an_interrupted_call_never_touches_foreign_memory_later():
         values, late = np.zeros(3, "float32"), nd.ones(3)
         foreign = nd.from_dlpack(values)
         # As a network's thread does, this keeps the array from being read.
-        loan, _ = mx._core.Peers().lend(late)
+        borrow, _ = mx._core.Peers().lend(late)
         try:
             signal.setitimer(signal.ITIMER_REAL, 0.05)
             foreign += late
         except KeyboardInterrupt:
-            while not loan.wait(50):
+            while not borrow.wait(50):
                 pass
-            loan.finish(None)
+            borrow.finish(None)
         nd.waitall()
         print(values.tolist(), (foreign + late).tolist())
     """

@@ -9,7 +9,7 @@
 //! | [`elementwise_op`] | What an elementwise op is |
 //! | `array` | The handle, and computing elementwise calls through the [`runtime`] |
 //! | [`tape`], `views` | What is recorded for gradients; views, which need no recording |
-//! | [`formula`], `reshape` | Elementwise operators, copies and assignments |
+//! | [`elementwise`], `reshape` | Elementwise operators, copies and assignments |
 //! | [`autograd`] | The backward pass |
 //! | [`host`], [`exchange`], `task`, `display` | Reading and sharing memory with code outside |
 //! | [`ops`] | Every other operator, by family |
@@ -22,10 +22,10 @@ mod array;
 pub mod autograd;
 mod device;
 mod display;
+pub mod elementwise;
 pub mod elementwise_op;
 #[allow(unsafe_code)]
 pub mod exchange;
-pub mod formula;
 #[allow(unsafe_code)]
 pub mod host;
 mod legacy;
@@ -42,8 +42,8 @@ pub use device::{
     current_device, empty_cache, gpu_memory_info, is_available, num_gpus, set_current_device,
     with_device,
 };
+pub use elementwise::Operand;
 pub use exchange::SliceGuard;
-pub use formula::Operand;
 pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{
     DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
@@ -61,4 +61,4 @@ pub use runtime::gpu::search_packages_in;
 pub use runtime::warning;
 pub use sync::{flush, waitall};
 pub use tape::whole_buffer;
-pub use task::{Completion, Inputs, Outputs, Task, loan};
+pub use task::{Completion, Inputs, Outputs, Task, async_borrow};

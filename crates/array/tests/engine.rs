@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use common::{DEFAULT, exclusive};
-use ndweave_array::loan::{Loan, Peers, is_stalled};
+use ndweave_array::async_borrow::{AsyncBorrow, Peers, is_stalled};
 use ndweave_array::runtime::{Settings, launched};
 use ndweave_array::{
     Array, Completion, DType, Error, ErrorKind, Result, Storage, Task, flush, idx, waitall,
@@ -212,14 +212,14 @@ fn a_task_or_a_loan_that_fails_halfway_leaves_the_old_values() -> Result<()> {
         },
         &|part| (Task::new("drop").write(part)).push_deferred(|mut it| scribble(it.arrays().1)),
         &|part| {
-            let (loan, _) = Loan::new("loan", part, &mut Peers::default())?;
-            assert!(loan.wait(Duration::from_secs(600)));
+            let (borrow, _) = AsyncBorrow::new("async borrow", part, &mut Peers::default())?;
+            assert!(borrow.wait(Duration::from_secs(600)));
             #[allow(unsafe_code)]
-            // SAFETY: the loan has been granted, so its bytes are valid and ours until it finishes.
+            // SAFETY: the borrow has been granted, so its bytes are valid and ours until it finishes.
             unsafe {
-                (*loan.bytes()?).fill(9)
+                (*borrow.bytes()?).fill(9)
             };
-            loan.finish(refusal());
+            borrow.finish(refusal());
             Ok(())
         },
     ];
@@ -305,12 +305,12 @@ fn the_queue_is_bounded_in_memory_and_in_length() -> Result<()> {
     Ok(())
 }
 
-/// How many of these products are issued behind a loan before their caller is held back.
+/// How many of these products are issued behind a borrow before their caller is held back.
 fn products_issued(order: usize, most: usize) -> Result<usize> {
     let count = AtomicUsize::new(0);
     let a = Array::empty(&[order, order], DType::F32)?;
-    let (loan, _) = Loan::new("gate", &a, &mut Peers::default())?;
-    assert!(loan.wait(Duration::from_secs(600)));
+    let (borrow, _) = AsyncBorrow::new("gate", &a, &mut Peers::default())?;
+    assert!(borrow.wait(Duration::from_secs(600)));
     thread::scope(|scope| {
         let issuer = scope.spawn(|| {
             let product = |_| a.matmul(&a).inspect(|_| _ = count.fetch_add(1, SeqCst));
@@ -321,7 +321,7 @@ fn products_issued(order: usize, most: usize) -> Result<usize> {
         }
         let issued = count.load(SeqCst);
         // The products then fail too, which takes no time.
-        loan.finish(Err(Error::new(ErrorKind::Value, "enough")));
+        borrow.finish(Err(Error::new(ErrorKind::Value, "enough")));
         issuer.join().unwrap()?;
         assert!(waitall().is_err());
         Ok(issued)

@@ -1,10 +1,10 @@
 //! Elementwise operators with MXNet's dtypes: the result has the dtype of the arrays, be it a
 //! comparison, a quotient of integers or a product with a fraction.
 
-use ndweave_array::formula::{Arg, Call, Formula};
-use ndweave_array::ops::binary::{self, *};
-use ndweave_array::ops::unary::{LOGICAL_NOT, inversion};
-use ndweave_array::{Array, formulas};
+use ndweave_array::elementwise::binary::{self, *};
+use ndweave_array::elementwise::unary::{LOGICAL_NOT, inversion};
+use ndweave_array::elementwise::{Arg, Call, ElementwiseOp};
+use ndweave_array::{Array, elementwise_ops};
 use ndweave_layout::{DType, Result, Scalar};
 
 use crate::Attr;
@@ -50,14 +50,14 @@ pub(crate) fn finish(
     }
 }
 
-/// Applies a formula of one array.
+/// Applies an elementwise op of one array.
 #[inline]
 pub fn unary(
-    formula: &'static Formula,
+    op: &'static ElementwiseOp,
     array: &Array,
     out: Option<&Array>,
 ) -> Result<Option<Array>> {
-    finish(formula.with(&[Arg::Array(array)])?, array.dtype(), out)
+    finish(op.with(&[Arg::Array(array)])?, array.dtype(), out)
 }
 
 /// Python's `~`. Comparisons give floats, so for those it is the logical operator.
@@ -79,10 +79,10 @@ pub struct Arithmetic {
     pub name: &'static str,
     /// What it computes.
     pub summary: &'static str,
-    formula: &'static Formula,
+    op: &'static ElementwiseOp,
     /// The op for floats. It differs for the bitwise operators, which act as logical ones there
     /// because MXNet's comparisons give floats.
-    on_floats: &'static Formula,
+    on_floats: &'static ElementwiseOp,
     pub(crate) broadcast: &'static [&'static str],
     pub(crate) same_shape: &'static [&'static str],
     pub(crate) scalar: &'static [&'static str],
@@ -192,7 +192,7 @@ impl Arithmetic {
                 // At a tie the first gets the gradient, and in MXNet that is always the array.
                 let chooses = [&MAXIMUM, &MINIMUM]
                     .iter()
-                    .any(|&one| std::ptr::eq(one, self.formula));
+                    .any(|&one| std::ptr::eq(one, self.op));
                 (
                     if chooses {
                         [right, left]
@@ -204,43 +204,41 @@ impl Arithmetic {
             }
             _ => ([left, right], DType::F32),
         };
-        let formula = if dtype.is_float() {
+        let op = if dtype.is_float() {
             self.on_floats
         } else {
-            self.formula
+            self.op
         };
-        binary::call(formula, &args)
+        binary::call(op, &args)
             .and_then(|call| finish(call, dtype, out))
             .map_err(|error| error.named(self.name))
     }
 }
 
-/// The operation that applies this formula to floats.
-pub(crate) fn on_floats(formula: &'static Formula) -> Option<&'static Arithmetic> {
-    let formula = if std::ptr::eq(formula, &DIV) {
+/// The operation that applies this op to floats.
+pub(crate) fn on_floats(op: &'static ElementwiseOp) -> Option<&'static Arithmetic> {
+    let op = if std::ptr::eq(op, &DIV) {
         &TRUNCATING_DIV
     } else {
-        formula
+        op
     };
-    ALL.iter()
-        .copied()
-        .find(|it| std::ptr::eq(it.formula, formula))
+    ALL.iter().copied().find(|it| std::ptr::eq(it.op, op))
 }
 
-formulas! {
+elementwise_ops! {
     TRUNCATING_DIV = "div", Arithmetic, |a, b| a / b => |y, g| [g / b, -(g / b) * (a / b)];
 }
 
 macro_rules! arithmetic {
-    ($($static:ident = $name:literal, $formula:path $(| $on_floats:path)?, $summary:literal,
+    ($($static:ident = $name:literal, $op:path $(| $on_floats:path)?, $summary:literal,
         $broadcast:expr, $same_shape:expr, $scalar:expr, $reversed:expr;)*) => {
         $(
             #[doc = $summary]
             pub static $static: Arithmetic = Arithmetic {
                 name: $name,
                 summary: $summary,
-                formula: &$formula,
-                on_floats: [$(&$on_floats,)? &$formula][0],
+                op: &$op,
+                on_floats: [$(&$on_floats,)? &$op][0],
                 broadcast: &$broadcast,
                 same_shape: &$same_shape,
                 scalar: &$scalar,

@@ -1,6 +1,6 @@
 //! MXNet's rules for the storage types of results. The core keeps more of them sparse.
 
-use ndweave_array::formula::Arg;
+use ndweave_array::elementwise::Arg;
 use ndweave_array::sparse::{self, fall_back, quietly};
 use ndweave_array::{Array, Index, IndexMode, Operand, Storage};
 use ndweave_layout::{DType, Result, Slice, resolve_index};

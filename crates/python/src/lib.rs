@@ -3,6 +3,7 @@
 //! This crate is internal to ndweave and may change in any release.
 
 mod array;
+mod async_borrow;
 mod autograd;
 mod convert;
 mod custom;
@@ -16,7 +17,6 @@ mod files;
 mod image;
 mod index;
 mod kvstore;
-mod loan;
 mod np;
 #[allow(unsafe_code)]
 mod numpy;
@@ -79,13 +79,13 @@ mod _core {
     use crate::sparse::{check_format, csr, row_sparse, sparse_part, zeros_in};
 
     #[pymodule_export]
+    use crate::async_borrow::{AsyncBorrow, Peers};
+    #[pymodule_export]
     use crate::custom::{call_custom, register_operator};
     #[pymodule_export]
     use crate::executor::{Binding, Model, Plan};
     #[pymodule_export]
     use crate::kvstore::Store;
-    #[pymodule_export]
-    use crate::loan::{Loan, Peers};
     #[pymodule_export]
     use crate::symbol::Graph;
     #[pymodule_export]

@@ -1,6 +1,6 @@
 //! The rows of the operator table, as functions and methods.
 
-use ndweave_array::formula::Arg;
+use ndweave_array::elementwise::Arg;
 use ndweave_array::{Array, Operand};
 use ndweave_layout::{DType, Error, error};
 use ndweave_mxnet::{Arity, Attr, Outputs};

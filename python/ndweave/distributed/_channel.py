@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .._core import Loan
+from .._core import AsyncBorrow
 from ..base import MXNetError
 from . import _plan
 from ._collectives import Bytes, Collectives
@@ -30,16 +30,16 @@ def _digest(items: Sequence[Item]) -> int:
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
 
 
-def _wait_until_ready(item: Item) -> Loan:
-    assert item.loan
-    while not item.loan.wait(60_000):
+def _wait_until_ready(item: Item) -> AsyncBorrow:
+    assert item.borrow
+    while not item.borrow.wait(60_000):
         pass
-    return item.loan
+    return item.borrow
 
 
-def _memory(loan: Loan) -> Bytes:
-    """The array's own bytes, which must not be used once the loan is finished."""
-    address, length = loan.bytes()
+def _memory(borrow: AsyncBorrow) -> Bytes:
+    """The array's own bytes, which must not be used once the borrow is finished."""
+    address, length = borrow.bytes()
     if length == 0:
         return np.empty(0, np.uint8)
     interface = {"data": (address, False), "shape": (length,), "typestr": "|u1", "version": 3}
@@ -103,11 +103,11 @@ class Channel:
         return items, shared[0][1]
 
     def _send(self, bucket: list[Item]) -> None:
-        loans, problem = [_wait_until_ready(item) for item in bucket], None
+        borrows, problem = [_wait_until_ready(item) for item in bucket], None
         parts = []
-        for item, loan in zip(bucket, loans, strict=True):
+        for item, borrow in zip(bucket, borrows, strict=True):
             try:
-                parts.append(_memory(loan))
+                parts.append(_memory(borrow))
             except MXNetError as error:
                 problem = (
                     f"rank {self._collectives.rank} {item.request}, but that array failed: {error}"
@@ -118,11 +118,11 @@ class Channel:
         data = parts[0] if len(parts) == 1 else np.concatenate(parts)
         self._exchange(bucket[0].request, data)
         start = 0
-        for part, loan in zip(parts, loans, strict=True):
+        for part, borrow in zip(parts, borrows, strict=True):
             if part is not data:
                 part.data[:] = data.data[start : start + len(part)]
                 start += len(part)
-            loan.finish(None)
+            borrow.finish(None)
 
     def _exchange(self, request: Request, data: Bytes) -> None:
         if request.kind == "allreduce":

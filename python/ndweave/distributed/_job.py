@@ -134,7 +134,7 @@ class Job:
             return
         self._thread = threading.Thread(target=self._serve, name="ndweave-mpi", daemon=True)
         self._thread.start()
-        _core.Loan.watch_arrivals()
+        _core.AsyncBorrow.watch_arrivals()
         self._watch_for_the_end()
 
     def submit(self, entries: Sequence[Entry]) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._core import Loan, NDArray, Peers, flush
+from .._core import AsyncBorrow, NDArray, Peers, flush
 from ._plan import LEAVE, Request
 
 # A caller is held back while more than two closed batches wait, with more than this in them.
@@ -24,7 +24,7 @@ class Item(NamedTuple):
     request: Request
     # Where the array comes among its pass's gradients, or -1.
     place: int
-    loan: Loan | None
+    borrow: AsyncBorrow | None
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Queue:
         with self.calling:
             with self._changed:
                 self._changed.wait_for(self._has_room)
-            arrivals = [Loan.arrival(source) for _, _, source in entries]
+            arrivals = [AsyncBorrow.arrival(source) for _, _, source in entries]
             gradients = [arrival for arrival in arrivals if arrival]
             if gradients and gradients[0][0] != self._pass.number:
                 self._begin_pass(gradients[0][0], gradients[0][2])
@@ -64,10 +64,10 @@ class Queue:
             if stands_alone:
                 self._close()
             for (request, array, _), arrival in zip(entries, arrivals, strict=True):
-                loan, is_peer = self._peers.lend(array)
+                borrow, is_peer = self._peers.lend(array)
                 # A bucket would wait for ever if one of its arrays waited for another.
-                self._add(Item(request, arrival[1] if arrival else -1, loan), not is_peer)
-                loan.write_back()
+                self._add(Item(request, arrival[1] if arrival else -1, borrow), not is_peer)
+                borrow.write_back()
             self._pass.sent += len(gradients)
             sent, count = self._pass.sent, self._pass.gradients
             if stands_alone or sent >= count or sent == self._usually_sent.get(count):
@@ -120,7 +120,7 @@ class Queue:
             self._changed.wait_for(lambda: self._batches)
             batch = self._batches[0]
             self._changed.wait_for(lambda: batch.is_closed, timeout)
-            return batch.items.copy(), batch.is_closed or Loan.is_stalled()
+            return batch.items.copy(), batch.is_closed or AsyncBorrow.is_stalled()
 
     def remove(self, count: int) -> None:
         """Drops the first items of the front batch."""

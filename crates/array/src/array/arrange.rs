@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Desc, Device, Layout, Result, Shape, checked_size};
 
-use super::{Array, Parts};
+use super::{Array, ArrayInner};
 use crate::runtime::Origin;
 
 impl Array {
@@ -39,7 +39,7 @@ impl Array {
             origin,
             memory,
         )?;
-        Ok(buffer.changed(|parts| parts.place(layout)))
+        Ok(buffer.changed(|inner| inner.place(layout)))
     }
 
     /// A new result with its axes in the order in which `model`, which broadcasts to it, has them.
@@ -48,7 +48,7 @@ impl Array {
             model.layout().packed_over(self.shape()),
             self.ndim() - model.ndim(),
         );
-        self.changed(|parts| parts.place(layout))
+        self.changed(|inner| inner.place(layout))
             .with_batch_axis(if lead == 0 { model.batch_axis() } else { 0 })
     }
 
@@ -63,11 +63,11 @@ impl Array {
     pub(crate) fn with_batch_axis(self, axis: usize) -> Self {
         match axis == self.batch_axis() {
             true => self,
-            false => self.changed(|parts| parts.batch_axis = axis as u8),
+            false => self.changed(|inner| inner.batch_axis = axis as u8),
         }
     }
 
-    fn changed(mut self, change: impl FnOnce(&mut Parts)) -> Self {
+    fn changed(mut self, change: impl FnOnce(&mut ArrayInner)) -> Self {
         change(Arc::get_mut(&mut self.0).expect("the array has just been made"));
         self
     }
@@ -83,7 +83,7 @@ impl Array {
 }
 
 /// A reference to a handle that keeps neither it nor its buffer alive.
-pub(crate) struct WeakArray(Weak<Parts>);
+pub(crate) struct WeakArray(Weak<ArrayInner>);
 
 impl WeakArray {
     pub fn is_alive(&self) -> bool {
@@ -91,7 +91,7 @@ impl WeakArray {
     }
 }
 
-impl Parts {
+impl ArrayInner {
     fn place(&mut self, layout: Layout) {
         (self.size, self.is_contiguous) = (layout.size(), layout.is_dense());
         self.layout = layout;

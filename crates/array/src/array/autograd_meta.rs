@@ -14,7 +14,7 @@ pub(crate) type SharedHistory = Arc<dyn Any + Send + Sync>;
 
 /// An array's place on the tape.
 #[derive(Default)]
-pub(crate) struct Lineage {
+pub(crate) struct AutogradMeta {
     /// The history that began with this very array, as a recorded result or a variable has one.
     pub own: OnceLock<SharedHistory>,
     /// The history of the array that this is a view of.
@@ -26,7 +26,7 @@ pub(crate) struct Lineage {
     pub base_layout: Option<Arc<Layout>>,
 }
 
-impl Lineage {
+impl AutogradMeta {
     /// For an array with which a history begins.
     pub fn owning(history: SharedHistory) -> Self {
         Self {
@@ -51,7 +51,7 @@ impl Lineage {
         }
     }
 
-    /// As [`Lineage::absent`], for the same view. A recorded graph still finds its base.
+    /// As [`AutogradMeta::absent`], for the same view. A recorded graph still finds its base.
     pub fn off_tape(&self) -> Self {
         Self {
             base_layout: self.base_layout.clone(),

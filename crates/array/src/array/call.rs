@@ -3,9 +3,9 @@
 use ndweave_layout::{DType, Result, Scalar};
 
 use super::Array;
-use crate::elementwise_op::{Formula, Types, Typing};
+use crate::elementwise_op::{ElementwiseOp, Types, Typing};
 
-/// An operand of a formula.
+/// An operand of an elementwise op.
 #[derive(Clone, Copy)]
 pub enum Arg<'a> {
     /// An array, which is broadcast.
@@ -28,16 +28,16 @@ impl<'a> Arg<'a> {
     }
 }
 
-/// A formula and its operands.
+/// An elementwise op and its operands.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
-    pub(crate) formula: &'static Formula,
+    pub(crate) op: &'static ElementwiseOp,
     pub(crate) args: &'a [Arg<'a>],
     /// The dtypes. A dialect with other rules than NumPy's may change them.
     pub types: Types,
 }
 
-impl Formula {
+impl ElementwiseOp {
     /// A call with NumPy's dtypes, under which a scalar decides only the kind of the result.
     #[inline]
     pub fn with<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
@@ -89,7 +89,7 @@ impl Formula {
             }
         }
         Ok(Call {
-            formula: self,
+            op: self,
             args,
             types,
         })
@@ -99,7 +99,7 @@ impl Formula {
     #[inline]
     pub fn typed<'a>(&'static self, args: &'a [Arg<'a>], types: Types) -> Call<'a> {
         Call {
-            formula: self,
+            op: self,
             args,
             types,
         }

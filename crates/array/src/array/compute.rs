@@ -7,25 +7,25 @@ use smallvec::SmallVec;
 
 use super::{Arg, Array, Call, SparseOps};
 use crate::current_device;
-use crate::elementwise_op::{COPY, Formula, Types, scalar_bits};
+use crate::elementwise_op::{COPY, ElementwiseOp, Types, scalar_bits};
 use crate::runtime::{self, KernelKey, Origin, Source, StepOperands, View, check_together};
 
 impl Call<'_> {
     pub(crate) fn name(&self) -> &'static str {
-        self.formula.name
+        self.op.name
     }
 
-    pub(crate) fn is(&self, formula: &'static Formula) -> bool {
-        std::ptr::eq(self.formula, formula)
+    pub(crate) fn is(&self, op: &'static ElementwiseOp) -> bool {
+        std::ptr::eq(self.op, op)
     }
 
     pub(crate) fn args(&self) -> &[Arg<'_>] {
         self.args
     }
 
-    /// The same formula and dtypes, on other operands of the same kinds.
+    /// The same op and dtypes, on other operands of the same kinds.
     pub(crate) fn with_args<'a>(&self, args: &'a [Arg<'a>]) -> Call<'a> {
-        self.formula.typed(args, self.types)
+        self.op.typed(args, self.types)
     }
 
     /// The code for sparse operands, if the call has one.
@@ -67,7 +67,7 @@ impl Call<'_> {
             let moving = array.layout().axes().filter(|&(_, stride)| stride != 0);
             moving.map(|(extent, _)| extent).product::<usize>()
         };
-        let (untyped, typed) = self.args.split_at(self.formula.untyped);
+        let (untyped, typed) = self.args.split_at(self.op.untyped);
         let arrays = typed.iter().chain(untyped).filter_map(Arg::array);
         arrays.rev().max_by_key(elements)
     }
@@ -86,7 +86,7 @@ impl Call<'_> {
     /// Puts the name of the op on any error from `body`.
     #[inline]
     pub(crate) fn named<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
-        body().map_err(|error| error.named(self.formula.name))
+        body().map_err(|error| error.named(self.op.name))
     }
 
     /// Computes into a new array, whose axes lie in memory as those of the largest operand do.
@@ -151,16 +151,16 @@ impl Call<'_> {
     }
 
     /// Computes, and reduces over `axes`, which remain with length 1.
-    pub(crate) fn fold(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+    pub(crate) fn fold(&self, combine: Reduce, axes: AxisSet) -> Result<Array> {
         self.named(|| {
             if let Some(sparse) = self.sparse_ops() {
-                return (sparse.reduce)(self, op, axes);
+                return (sparse.reduce)(self, combine, axes);
             }
             let shape = self.shape()?;
             let result = self.new_result(rules::reduced(&shape, axes, true))?;
             if shape.contains(&0) && result.size() > 0 {
-                let identity =
-                    matches!(op, Reduce::Sum | Reduce::Product).then_some(op == Reduce::Product);
+                let identity = matches!(combine, Reduce::Sum | Reduce::Product)
+                    .then_some(combine == Reduce::Product);
                 ensure!(
                     identity.is_some(),
                     Shape,
@@ -171,7 +171,7 @@ impl Call<'_> {
                 (COPY.typed(&identity, Types::all(result.dtype())))
                     .compute_into(&result, || Ok(()))?;
             }
-            self.issue(&shape, Some((op, axes)), &result)?;
+            self.issue(&shape, Some((combine, axes)), &result)?;
             Ok(result)
         })
     }
@@ -179,8 +179,8 @@ impl Call<'_> {
     /// The bits of the `nth` operand, which is `value`, in the dtype that the kernel key gives it.
     #[inline]
     pub(crate) fn bits(&self, nth: usize, value: Scalar) -> u64 {
-        let typing = self.formula.typing;
-        match nth < self.formula.untyped {
+        let typing = self.op.typing;
+        match nth < self.op.untyped {
             true => value.to_bits(DType::U64),
             false => scalar_bits(
                 value,
@@ -198,15 +198,15 @@ impl Call<'_> {
         stored: DType,
         reduce: Option<Reduce>,
     ) -> KernelKey {
-        let wide = self.formula.typing.widen(self.types.compute);
+        let wide = self.op.typing.widen(self.types.compute);
         let inputs = self.args.iter().enumerate().map(|(nth, arg)| match arg {
             Arg::Array(array) => array.dtype(),
-            Arg::Scalar(_) if nth < self.formula.untyped => DType::U64,
+            Arg::Scalar(_) if nth < self.op.untyped => DType::U64,
             Arg::Scalar(_) => wide,
             Arg::Position(_) => DType::I64,
         });
         KernelKey {
-            op: std::ptr::from_ref(self.formula).addr(),
+            op: std::ptr::from_ref(self.op).addr(),
             backend: std::ptr::from_ref(backend).addr(),
             inputs: inputs.collect(),
             wide,
@@ -245,7 +245,9 @@ impl Call<'_> {
         }
         let reduced = reduction.map(|(_, axes)| axes).unwrap_or_default();
         let operands = StepOperands::new(shape, reduced, sources, view(target), target.nbytes());
-        let reduce = reduction.map(|(op, _)| op).filter(|_| operands.reduces());
+        let reduce = reduction
+            .map(|(combine, _)| combine)
+            .filter(|_| operands.reduces());
         let key = self.kernel_key(target.buffer().backend, target.dtype(), reduce);
         // SAFETY:
         // - In bounds: no array's layout leaves its buffer, each of them broadcasts to `shape`, and
@@ -253,7 +255,7 @@ impl Call<'_> {
         // - Typed: the key was made from these very operands, and the op builds its program from it.
         // - Distinct: the target is a new array, or else `compute_into` has refused one that repeats
         //   elements and has first copied any operand that overlaps it.
-        unsafe { runtime::issue_step(self.formula, key, operands) }
+        unsafe { runtime::issue_step(self.op, key, operands) }
     }
 }
 

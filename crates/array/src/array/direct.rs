@@ -70,7 +70,7 @@ impl Call<'_> {
         let key = self.kernel_key(backend, target.dtype(), None);
         let reads = self.arrays().map(|array| (&**array.buffer(), false));
         let buffers = reads.chain([(&**target.buffer(), true)]);
-        runtime::run_directly(size, buffers, (self.formula, key, backend), |kernel| {
+        runtime::run_directly(size, buffers, (self.op, key, backend), |kernel| {
             let place = |address| Place {
                 address,
                 strides: None,

@@ -23,7 +23,7 @@ use ndweave_kernel::Memory;
 use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, Storage, checked_size, error};
 
 pub(crate) use self::arrange::WeakArray;
-pub(crate) use self::autograd_meta::{Lineage, SharedHistory};
+pub(crate) use self::autograd_meta::{AutogradMeta, SharedHistory};
 pub use self::call::{Arg, Call};
 pub use self::sparse::quietly;
 pub(crate) use self::sparse::{SparseOps, is_quiet, sparse_operator};
@@ -75,11 +75,11 @@ use crate::runtime::{self, Buffer, Handle, Origin, backend, op_scope};
 /// Any number can stand on the right of an operator. On the left, an `f32` or an integer other than
 /// `i32` is passed by reference, which keeps literals unambiguous: `&rate * &a`.
 #[derive(Clone)]
-pub struct Array(Arc<Parts>);
+pub struct Array(Arc<ArrayInner>);
 
 /// What clones of an array share. It is behind a pointer because a call moves its result several
 /// times, and moving all this would cost more than the allocation.
-struct Parts {
+struct ArrayInner {
     handle: Handle,
     layout: Layout,
     size: usize,
@@ -93,7 +93,7 @@ struct Parts {
     batch_axis: u8,
     dtype: DType,
     device: Device,
-    lineage: Lineage,
+    autograd_meta: AutogradMeta,
     /// What the array has in place of elements in its buffer. A dense array has nothing here.
     contents: Option<Arc<Contents>>,
 }
@@ -106,10 +106,10 @@ pub(crate) enum Contents {
     Error(Error),
 }
 
-impl Parts {
+impl ArrayInner {
     #[inline(always)]
     fn dense(handle: Handle, shape: Shape, size: usize, dtype: DType, device: Device) -> Self {
-        let (layout, lineage) = (Layout::dense(shape), Lineage::default());
+        let (layout, autograd_meta) = (Layout::dense(shape), AutogradMeta::default());
         Self {
             handle,
             layout,
@@ -121,7 +121,7 @@ impl Parts {
             batch_axis: 0,
             dtype,
             device,
-            lineage,
+            autograd_meta,
             contents: None,
         }
     }
@@ -151,7 +151,7 @@ impl Array {
     ) -> Result<Self> {
         let size = checked_size(&shape)?;
         let handle = Handle::new(size * dtype.size(), backend(device)?, origin, memory);
-        Ok(Self(Arc::new(Parts::dense(
+        Ok(Self(Arc::new(ArrayInner::dense(
             handle, shape, size, dtype, device,
         ))))
     }
@@ -165,20 +165,20 @@ impl Array {
     ) -> Result<Self> {
         let size = checked_size(&shape)?;
         let handle = Handle::new(0, backend(device)?, Origin::Placeholder, None);
-        Ok(Self(Arc::new(Parts {
+        Ok(Self(Arc::new(ArrayInner {
             is_contiguous: false,
             storage,
             contents: Some(Arc::new(contents)),
-            ..Parts::dense(handle, shape, size, dtype, device)
+            ..ArrayInner::dense(handle, shape, size, dtype, device)
         })))
     }
 
     pub(crate) fn without_data(contents: Arc<Contents>) -> Self {
         let (shape, device) = (Shape::from_slice(&[0]), Device::default());
         let handle = Handle::new(0, runtime::host_backend(), Origin::Placeholder, None);
-        Self(Arc::new(Parts {
+        Self(Arc::new(ArrayInner {
             contents: Some(contents),
-            ..Parts::dense(handle, shape, 0, DType::F32, device)
+            ..ArrayInner::dense(handle, shape, 0, DType::F32, device)
         }))
     }
 
@@ -234,19 +234,23 @@ impl Array {
         if self.is_sparse() {
             return Self::refused(self.not_dense());
         }
-        self.alias(layout, self.0.dtype, self.0.lineage.of_view(self.layout()))
+        self.alias(
+            layout,
+            self.0.dtype,
+            self.0.autograd_meta.of_view(self.layout()),
+        )
     }
 
     #[inline]
-    pub(crate) fn with_lineage(&self, lineage: Lineage) -> Self {
-        self.alias(self.0.layout.clone(), self.0.dtype, lineage)
+    pub(crate) fn with_autograd_meta(&self, autograd_meta: AutogradMeta) -> Self {
+        self.alias(self.0.layout.clone(), self.0.dtype, autograd_meta)
             .with_batch_axis(self.batch_axis())
     }
 
     /// Every view is made here, so the check below keeps every array inside its buffer. Kernels
     /// rely on that, and a wrong layout from an operator becomes an error and not an overrun.
     #[inline(always)]
-    pub(crate) fn alias(&self, layout: Layout, dtype: DType, lineage: Lineage) -> Self {
+    pub(crate) fn alias(&self, layout: Layout, dtype: DType, autograd_meta: AutogradMeta) -> Self {
         let (size, is_contiguous) = (layout.size(), layout.is_dense() && !self.is_sparse());
         if size > 0 && !self.is_sparse() {
             let span = layout.span();
@@ -257,7 +261,7 @@ impl Array {
             }
         }
         let (handle, device) = (self.0.handle.clone(), self.0.device);
-        Self(Arc::new(Parts {
+        Self(Arc::new(ArrayInner {
             handle,
             layout,
             size,
@@ -268,7 +272,7 @@ impl Array {
             batch_axis: 0,
             dtype,
             device,
-            lineage,
+            autograd_meta,
             contents: self.0.contents.clone(),
         }))
     }
@@ -288,8 +292,8 @@ impl Array {
     }
 
     #[inline]
-    pub(crate) fn lineage(&self) -> &Lineage {
-        &self.0.lineage
+    pub(crate) fn autograd_meta(&self) -> &AutogradMeta {
+        &self.0.autograd_meta
     }
 
     /// See [`set_read_only`].
@@ -304,10 +308,10 @@ impl Array {
     }
 
     /// Changes this handle alone, and none of its clones.
-    pub(crate) fn set_lineage(&mut self, lineage: Lineage) {
+    pub(crate) fn set_autograd_meta(&mut self, autograd_meta: AutogradMeta) {
         match Arc::get_mut(&mut self.0) {
-            Some(parts) => parts.lineage = lineage,
-            None => *self = self.with_lineage(lineage),
+            Some(inner) => inner.autograd_meta = autograd_meta,
+            None => *self = self.with_autograd_meta(autograd_meta),
         }
     }
 

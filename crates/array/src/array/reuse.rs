@@ -9,35 +9,35 @@ use std::sync::atomic::{Ordering, fence};
 
 use ndweave_layout::{DType, Result, copy_dims};
 
-use super::{Array, Parts};
+use super::{Array, ArrayInner};
 use crate::runtime::{Handle, Origin};
 
 const KEPT: usize = 8;
 
 thread_local! {
     /// The latest is last.
-    static SPARE: RefCell<Vec<Arc<Parts>>> = const { RefCell::new(Vec::new()) };
+    static SPARE: RefCell<Vec<Arc<ArrayInner>>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Array {
     /// An array in this one's shape and on its device, which has its memory and no other user.
     #[inline(always)]
     pub(crate) fn small_result(&self, dtype: DType) -> Result<Self> {
-        let fits = |parts: &Arc<Parts>| {
-            (parts.dtype, parts.device, parts.batch_axis)
+        let fits = |inner: &Arc<ArrayInner>| {
+            (inner.dtype, inner.device, inner.batch_axis)
                 == (dtype, self.device(), self.0.batch_axis)
-                && parts.layout.shape.iter().eq(self.shape())
+                && inner.layout.shape.iter().eq(self.shape())
         };
         let spare = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
             let at = spare.iter().rposition(fits)?;
             Some(spare.swap_remove(at))
         });
-        let Ok(Some(parts)) = spare else {
+        let Ok(Some(inner)) = spare else {
             return self.new_small_result(dtype);
         };
-        parts.handle.buffer().recycle();
-        Ok(Self(parts))
+        inner.handle.buffer().recycle();
+        Ok(Self(inner))
     }
 
     fn new_small_result(&self, dtype: DType) -> Result<Self> {
@@ -48,17 +48,17 @@ impl Array {
             Origin::Result,
             Some(backend.allocate(bytes, false)?),
         );
-        let parts = Parts::dense(
+        let inner = ArrayInner::dense(
             handle,
             copy_dims(self.shape()),
             self.size(),
             dtype,
             self.device(),
         );
-        Ok(Self(Arc::new(Parts {
+        Ok(Self(Arc::new(ArrayInner {
             is_reusable: true,
             batch_axis: self.0.batch_axis,
-            ..parts
+            ..inner
         })))
     }
 
@@ -70,7 +70,7 @@ impl Array {
         fence(Ordering::Acquire);
         is_last
             && self.buffer().is_recyclable()
-            && self.lineage().is_blank()
+            && self.autograd_meta().is_blank()
             && !self.is_read_only()
     }
 }

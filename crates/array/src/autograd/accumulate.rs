@@ -3,29 +3,29 @@
 use ndweave_layout::{Dims, Layout, Result, Shape};
 
 use crate::Array;
-use crate::formula::broadcast_axes;
+use crate::elementwise::broadcast_axes;
 use crate::runtime::Origin;
-use crate::tape::{Edge, Frame};
+use crate::tape::{Edge, OutputMeta};
 
-/// A gradient that nothing else refers to, laid out as its frame is. It can be changed in place,
-/// through any layout that lies within the frame.
+/// A gradient that nothing else refers to, laid out as its output is. It can be changed in place,
+/// through any layout that lies within the output.
 pub(super) struct Owned {
     values: Array,
-    /// From the frame's offsets to those in `values`.
+    /// From the output's offsets to those in `values`.
     shift: isize,
 }
 
 impl Owned {
-    /// `initial` has the frame's shape, which is not empty. `None` stands for zeros.
-    fn new(frame: &Frame, initial: Option<&Array>) -> Result<Self> {
-        let span = frame.layout.span();
+    /// `initial` has the output's shape, which is not empty. `None` stands for zeros.
+    fn new(meta: &OutputMeta, initial: Option<&Array>) -> Result<Self> {
+        let span = meta.layout.span();
         let shape = Shape::from_slice(&[span.len()]);
-        let memory = Array::new(shape, frame.dtype, frame.device, Origin::Blank, None)?;
+        let memory = Array::new(shape, meta.dtype, meta.device, Origin::Blank, None)?;
         let mut owned = Self {
             values: memory,
             shift: -span.start,
         };
-        owned.values = owned.part(&frame.layout);
+        owned.values = owned.part(&meta.layout);
         match initial {
             Some(initial) => owned.values.assign(initial)?,
             None => owned.values.fill(0)?,
@@ -41,20 +41,20 @@ impl Owned {
     }
 }
 
-/// The gradient of an output so far, in its frame's shape and dtype.
-pub(super) enum Sum {
+/// The gradient of an output so far, in that output's shape and dtype.
+pub(super) enum GradSum {
     Shared(Array),
     Owned(Owned),
 }
 
-impl Sum {
+impl GradSum {
     pub fn values(&self) -> &Array {
         match self {
             Self::Shared(values) | Self::Owned(Owned { values, .. }) => values,
         }
     }
 
-    /// Rules take dense seeds. Only a variable's gradient stays sparse.
+    /// Rules take dense output gradients. Only a variable's gradient stays sparse.
     pub fn into_dense(self) -> Result<Self> {
         match self {
             Self::Shared(values) => values.into_dense().map(Self::Shared),
@@ -62,14 +62,14 @@ impl Sum {
         }
     }
 
-    pub fn into_owned(sum: Option<Self>, frame: &Frame) -> Result<Owned> {
+    pub fn into_owned(sum: Option<Self>, meta: &OutputMeta) -> Result<Owned> {
         match sum {
             Some(Self::Owned(owned)) => Ok(owned),
-            sum => Owned::new(frame, sum.as_ref().map(Self::values)),
+            sum => Owned::new(meta, sum.as_ref().map(Self::values)),
         }
     }
 
-    /// `sum` plus a gradient in the frame's shape.
+    /// `sum` plus a gradient in the output's shape.
     pub fn plus_whole(sum: Option<Self>, more: Self) -> Result<Self> {
         match (sum, more) {
             (None, more) => Ok(more),
@@ -83,24 +83,24 @@ impl Sum {
 
     /// `sum` plus the gradient of what `edge` read, which is not empty.
     pub fn plus(sum: Option<Self>, edge: &Edge, gradient: Array) -> Result<Self> {
-        let frame = edge.port.frame();
-        let gradient = match edge.view.is_none() && gradient.shape() == &frame.layout.shape[..] {
+        let meta = edge.output_ref.meta();
+        let gradient = match edge.view.is_none() && gradient.shape() == &meta.layout.shape[..] {
             true => gradient,
             false => unbroadcast(gradient.into_dense()?, &edge.layout().shape)?,
         };
         let Some(view) = &edge.view else {
-            return Self::plus_whole(sum, Self::Shared(gradient.into_dtype(frame.dtype)?));
+            return Self::plus_whole(sum, Self::Shared(gradient.into_dtype(meta.dtype)?));
         };
         let mut view = (**view).clone();
         for (extent, &stride) in view.shape.iter_mut().zip(&view.strides) {
             *extent = if stride == 0 { 1 } else { *extent };
         }
-        let gradient = unbroadcast(gradient, &view.shape)?.into_dtype(frame.dtype)?;
-        if view.size() == frame.layout.size() && frame.layout.is_dense() {
-            let whole = in_memory_order(&gradient, &view).reshape(&frame.layout.shape)?;
+        let gradient = unbroadcast(gradient, &view.shape)?.into_dtype(meta.dtype)?;
+        if view.size() == meta.layout.size() && meta.layout.is_dense() {
+            let whole = in_memory_order(&gradient, &view).reshape(&meta.layout.shape)?;
             return Self::plus_whole(sum, Self::Shared(whole));
         }
-        let owned = Self::into_owned(sum, frame)?;
+        let owned = Self::into_owned(sum, meta)?;
         owned.part(&view).accumulate(&gradient)?;
         Ok(Self::Owned(owned))
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Array;
 use crate::runtime::Buffer;
-use crate::tape::Plan;
+use crate::tape::NodeInfo;
 
 /// Where a gradient comes in this thread's last backward pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,14 +41,16 @@ pub fn watch_arrivals() {
 }
 
 /// Takes a pass's calls, earliest first. A gradient is complete after its variable's first use.
-pub(super) fn note<'a>(calls: impl Iterator<Item = &'a Plan>) {
+pub(super) fn note<'a>(calls: impl Iterator<Item = &'a NodeInfo>) {
     static PASSES: AtomicU64 = AtomicU64::new(0);
     if !IS_WATCHED.load(Ordering::Relaxed) {
         return;
     }
     let mut places = FxHashMap::default();
-    let inputs = calls.flat_map(|plan| plan.inputs.iter().flatten());
-    let nodes = inputs.map(|edge| &edge.port.node).filter(|it| it.carries);
+    let inputs = calls.flat_map(|info| info.inputs.iter().flatten());
+    let nodes = inputs
+        .map(|edge| &edge.output_ref.node)
+        .filter(|it| it.requires_grad);
     for variable in nodes.filter_map(|node| node.variable()) {
         let (gradient, place) = (&variable.gradient, places.len());
         let entry = places.entry(key(gradient));

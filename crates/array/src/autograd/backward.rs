@@ -11,7 +11,7 @@ use super::{GradReq, not_a_variable};
 use crate::Array;
 use crate::array::grad_mode::Scope;
 use crate::array::{quietly, sparse_operator};
-use crate::formula;
+use crate::elementwise;
 use crate::runtime::op_scope;
 use crate::tape::{self, unrecorded};
 
@@ -85,7 +85,7 @@ impl Backward {
     /// Writes or adds the gradient of every variable that the heads depend on.
     pub fn run(&self) -> Result<()> {
         let _scope = Scope::enter(self.create_graph, !self.predicts);
-        let heads = self.seeded("backward")?;
+        let heads = self.with_output_grads("backward")?;
         let mut reached = op_scope::within(|| differentiate(&heads, None, self.retains()))
             .map_err(|error| error.named("backward"))?;
         unrecorded(|| {
@@ -94,7 +94,7 @@ impl Backward {
                 self.heads
                     .iter()
                     .flat_map(|head| &head.1)
-                    .any(|seed| seed.shares_buffer(gradient))
+                    .any(|output_grad| output_grad.shares_buffer(gradient))
             };
             for gradient in reached
                 .iter_mut()
@@ -129,7 +129,7 @@ impl Backward {
                 .ok_or_else(|| not_a_variable(array).named("grad"))
         };
         let nodes = variables.iter().map(node_of).collect::<Result<Vec<_>>>()?;
-        let heads = self.seeded("grad")?;
+        let heads = self.with_output_grads("grad")?;
         let reached = op_scope::within(|| differentiate(&heads, Some(&nodes), self.retains()))
             .map_err(|error| error.named("grad"))?;
         // A gradient has a derivative for every variable, even for those that it does not involve.
@@ -148,9 +148,9 @@ impl Backward {
                         .to_device(variable.device())?
                         .into_storage_of(&model(variable))
                 };
-                formula::traced_copy(gradient, || {
+                elementwise::traced_copy(gradient, || {
                     tape::record("grad", &[gradient, &anchor], copy, |entry, _| {
-                        entry.gradient(0, [], |seed, []| Ok(seed.clone()));
+                        entry.gradient(0, [], |output_grad, []| Ok(output_grad.clone()));
                     })
                 })
             }
@@ -160,7 +160,7 @@ impl Backward {
                 || variable.zeros_stored_as(&model(variable)),
                 |_, _| (),
             )
-            .inspect(formula::trace_zeros),
+            .inspect(elementwise::trace_zeros),
         };
         nodes.iter().zip(variables).map(gradient_of).collect()
     }
@@ -169,22 +169,22 @@ impl Backward {
         self.retain_graph.unwrap_or(self.create_graph)
     }
 
-    fn seeded(&self, name: &'static str) -> Result<Vec<Head>> {
-        let seeded = |(array, given): &(Array, Option<Array>)| {
-            let seed = given.clone().map_or_else(|| array.full_like(1), Ok)?;
-            sparse_operator(name, &[array, &seed], || {
-                let (needed, given) = (Tuple(array.shape()), Tuple(seed.shape()));
+    fn with_output_grads(&self, name: &'static str) -> Result<Vec<Head>> {
+        let with_output_grads = |(array, given): &(Array, Option<Array>)| {
+            let output_grad = given.clone().map_or_else(|| array.full_like(1), Ok)?;
+            sparse_operator(name, &[array, &output_grad], || {
+                let (needed, given) = (Tuple(array.shape()), Tuple(output_grad.shape()));
                 ensure!(
-                    array.shape() == seed.shape(),
+                    array.shape() == output_grad.shape(),
                     Shape,
                     "a head of shape {needed} needs a gradient of that shape, not {given}"
                 );
                 Ok(Head {
                     array: array.clone(),
-                    seed: seed.clone(),
+                    output_grad: output_grad.clone(),
                 })
             })
         };
-        self.heads.iter().map(seeded).collect()
+        self.heads.iter().map(with_output_grads).collect()
     }
 }

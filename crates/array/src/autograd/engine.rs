@@ -7,37 +7,38 @@ use ndweave_layout::{Error, Layout, Result, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::accumulate::Sum;
-use super::products::{SHORT, Stack};
+use super::accumulate::GradSum;
+use super::products::{SHORT, StackedProducts};
 use crate::array::quietly;
-use crate::formula::trace_saved;
+use crate::elementwise::trace_saved;
 use crate::tape::{
-    Accumulator, Edge, Entry, Kept, Node, Pass, Plan, Port, Product, Role, Undo, is_recording,
+    Accumulator, BackwardContext, Edge, Node, NodeBuilder, NodeInfo, NodeOutput, Product,
+    SavedArray, SavedAs, Undo, is_recording,
 };
 use crate::{Array, with_device};
 
 /// Where a backward pass starts: an array, and its gradient in the same shape.
 pub(crate) struct Head {
     pub array: Array,
-    pub seed: Array,
+    pub output_grad: Array,
 }
 
 /// The gradients that have arrived at the nodes that are still to be visited.
 #[derive(Default)]
-struct Sums {
-    arrived: FxHashMap<(u64, usize), Sum>,
-    /// What [`Pass::give_last`] holds back, by node.
+struct GradSums {
+    arrived: FxHashMap<(u64, usize), GradSum>,
+    /// What [`BackwardContext::add_grad_last`] holds back, by node.
     postponed: FxHashMap<u64, Vec<(Edge, Array)>>,
-    /// What [`Pass::give_product`] holds back, by node.
-    stacks: BTreeMap<u64, Vec<Stack>>,
+    /// What [`BackwardContext::add_grad_product`] holds back, by node.
+    stacks: BTreeMap<u64, Vec<StackedProducts>>,
     /// The nodes that lead to a chosen variable, if not all variables are wanted.
     chosen: Option<FxHashSet<u64>>,
 }
 
-impl Sums {
-    fn wants(&self, edge: &Edge) -> bool {
-        let node = &edge.port.node;
-        node.carries
+impl GradSums {
+    fn needs_grad(&self, edge: &Edge) -> bool {
+        let node = &edge.output_ref.node;
+        node.requires_grad
             && edge.layout().size() > 0
             && self
                 .chosen
@@ -47,23 +48,23 @@ impl Sums {
 
     fn update(
         &mut self,
-        port: &Port,
-        change: impl FnOnce(Option<Sum>) -> Result<Sum>,
+        output_ref: &NodeOutput,
+        change: impl FnOnce(Option<GradSum>) -> Result<GradSum>,
     ) -> Result<()> {
-        let key = (port.node.number, port.output);
+        let key = (output_ref.node.number, output_ref.output);
         let sum = change(self.arrived.remove(&key))?;
         self.arrived.insert(key, sum);
         Ok(())
     }
 
     fn add(&mut self, edge: &Edge, gradient: Array) -> Result<()> {
-        match self.wants(edge) {
-            true => self.update(&edge.port, |sum| Sum::plus(sum, edge, gradient)),
+        match self.needs_grad(edge) {
+            true => self.update(&edge.output_ref, |sum| GradSum::plus(sum, edge, gradient)),
             false => Ok(()),
         }
     }
 
-    fn add_stacks(&mut self, stacks: impl IntoIterator<Item = Stack>) -> Result<()> {
+    fn add_stacks(&mut self, stacks: impl IntoIterator<Item = StackedProducts>) -> Result<()> {
         stacks
             .into_iter()
             .try_for_each(|stack| self.add(&stack.edge, stack.total()?))
@@ -78,17 +79,17 @@ impl Sums {
 /// The pass, while it runs the rules of one node.
 struct Visit<'a> {
     node: &'a Node,
-    seeds: SmallVec<[Sum; 1]>,
-    sums: &'a mut Sums,
+    output_grads: SmallVec<[GradSum; 1]>,
+    sums: &'a mut GradSums,
 }
 
 impl Accumulator for Visit<'_> {
-    fn seed(&self, output: usize) -> Option<&Array> {
-        self.seeds.get(output).map(Sum::values)
+    fn output_grad(&self, output: usize) -> Option<&Array> {
+        self.output_grads.get(output).map(GradSum::values)
     }
 
-    fn wants(&self, edge: &Edge) -> bool {
-        self.sums.wants(edge)
+    fn needs_grad(&self, edge: &Edge) -> bool {
+        self.sums.needs_grad(edge)
     }
 
     fn add(&mut self, edge: &Edge, gradient: Array) -> Result<()> {
@@ -96,10 +97,10 @@ impl Accumulator for Visit<'_> {
     }
 
     fn add_last(&mut self, edge: &Edge, gradient: Array) -> Result<()> {
-        if edge.view.is_none() || edge.port.node.variable().is_some() {
+        if edge.view.is_none() || edge.output_ref.node.variable().is_some() {
             return self.add(edge, gradient);
         }
-        let waiting = self.sums.postponed.entry(edge.port.node.number);
+        let waiting = self.sums.postponed.entry(edge.output_ref.node.number);
         waiting.or_default().push((edge.clone(), gradient));
         Ok(())
     }
@@ -107,14 +108,17 @@ impl Accumulator for Visit<'_> {
     fn add_product(&mut self, edge: &Edge, operands: [Array; 2], product: Product) -> Result<()> {
         /// Stacks are searched one by one.
         const MOST_VIEWS: usize = 32;
-        let number = edge.port.node.number;
-        let is_reused = self.sums.arrived.contains_key(&(number, edge.port.output));
+        let number = edge.output_ref.node.number;
+        let is_reused = self
+            .sums
+            .arrived
+            .contains_key(&(number, edge.output_ref.output));
         if !is_reused || operands[0].shape()[0] > SHORT || is_recording() {
             return self.add(edge, product(&operands[..1], &operands[1..])?);
         }
         let stacks = self.sums.stacks.entry(number).or_default();
         let at = (stacks.iter().position(|stack| stack.is_for(edge))).unwrap_or_else(|| {
-            stacks.push(Stack::new(edge, product));
+            stacks.push(StackedProducts::new(edge, product));
             stacks.len() - 1
         });
         let is_due = stacks[at].push(operands) || stacks.len() > MOST_VIEWS;
@@ -123,17 +127,17 @@ impl Accumulator for Visit<'_> {
     }
 
     fn add_in_place(&mut self, edge: &Edge, add: &dyn Fn(&Array) -> Result<()>) -> Result<()> {
-        let frame = edge.port.frame();
+        let meta = edge.output_ref.meta();
         if edge.layout().repeats_elements() {
-            let zeros = || Array::zeros(&edge.layout().shape, frame.dtype);
-            let gradient = with_device(frame.device, zeros)?;
+            let zeros = || Array::zeros(&edge.layout().shape, meta.dtype);
+            let gradient = with_device(meta.device, zeros)?;
             add(&gradient)?;
             return self.sums.add(edge, gradient);
         }
-        self.sums.update(&edge.port, |sum| {
-            let owned = Sum::into_owned(sum, frame)?;
+        self.sums.update(&edge.output_ref, |sum| {
+            let owned = GradSum::into_owned(sum, meta)?;
             add(&owned.part(edge.layout()))?;
-            Ok(Sum::Owned(owned))
+            Ok(GradSum::Owned(owned))
         })
     }
 
@@ -148,29 +152,31 @@ impl Accumulator for Visit<'_> {
         written: &Layout,
         [value, earlier]: [Option<&Edge>; 2],
         undo: &dyn Undo,
-        kept: &[Array],
+        saved: &[Array],
     ) -> Result<()> {
-        let whole = Sum::into_owned(self.seeds.pop(), &self.node.frames[0])?;
+        let whole = GradSum::into_owned(self.output_grads.pop(), &self.node.outputs_meta[0])?;
         let part = whole.part(written);
         if let Some(value) = value {
-            self.add(value, undo.read(&part, kept)?)?;
+            self.add(value, undo.read(&part, saved)?)?;
         }
         let Some(earlier) = earlier else {
             return Ok(());
         };
-        undo.clear(&part, kept)?;
-        (self.sums).update(&earlier.port, |sum| Sum::plus_whole(sum, Sum::Owned(whole)))
+        undo.clear(&part, saved)?;
+        (self.sums).update(&earlier.output_ref, |sum| {
+            GradSum::plus_whole(sum, GradSum::Owned(whole))
+        })
     }
 }
 
-impl Kept {
+impl SavedArray {
     /// The values, back on the tape where they were. `node` kept them.
     fn recall(self, node: &Arc<Node>) -> Result<Array> {
         let edge = match self.role {
-            Role::Constant => return Ok(self.values),
-            Role::Input(edge) => edge,
-            Role::Output(output) => Edge {
-                port: Port {
+            SavedAs::Constant => return Ok(self.values),
+            SavedAs::Input(edge) => edge,
+            SavedAs::Output(output) => Edge {
+                output_ref: NodeOutput {
                     node: node.clone(),
                     output,
                 },
@@ -182,8 +188,11 @@ impl Kept {
             true => self.values.copy_unrecorded()?,
             false => self.values,
         }];
-        let mut entry = Entry::new("copy", [Some(edge.clone())].into_iter().collect(), &values);
-        entry.gradients(&[], |pass, _| pass.give_last(0, pass.seed().clone()));
+        let mut entry =
+            NodeBuilder::new("copy", [Some(edge.clone())].into_iter().collect(), &values);
+        entry.gradients(&[], |pass, _| {
+            pass.add_grad_last(0, pass.output_grad().clone())
+        });
         entry.finish()?.adopt(&mut values);
         let [values] = values;
         trace_saved(edge, &values);
@@ -196,12 +205,12 @@ impl Kept {
 pub(super) fn anchor(variables: impl Iterator<Item = Arc<Node>>) -> Result<Array> {
     let edge = |node| {
         Some(Edge {
-            port: Port { node, output: 0 },
+            output_ref: NodeOutput { node, output: 0 },
             view: None,
         })
     };
     let mut anchor = [Array::refused(error!(Value, "an anchor has no values"))];
-    Entry::new("grad", variables.map(edge).collect(), &anchor)
+    NodeBuilder::new("grad", variables.map(edge).collect(), &anchor)
         .finish()?
         .adopt(&mut anchor);
     let [anchor] = anchor;
@@ -220,16 +229,19 @@ type Reached = (Arc<Node>, Option<Array>);
 
 /// Everything that the heads depend on.
 #[derive(Default)]
-struct Graph {
+struct Reachable {
     /// Earliest first.
-    calls: Vec<(Arc<Node>, Arc<Plan>)>,
+    calls: Vec<(Arc<Node>, Arc<NodeInfo>)>,
     variables: Vec<Arc<Node>>,
 }
 
-impl Graph {
+impl Reachable {
     fn behind(heads: &[Edge]) -> Result<Self> {
         let (mut graph, mut seen) = (Self::default(), FxHashSet::default());
-        let mut waiting: Vec<_> = heads.iter().map(|edge| edge.port.node.clone()).collect();
+        let mut waiting: Vec<_> = heads
+            .iter()
+            .map(|edge| edge.output_ref.node.clone())
+            .collect();
         while let Some(node) = waiting.pop() {
             if !seen.insert(node.number) {
                 continue;
@@ -238,21 +250,21 @@ impl Graph {
                 graph.variables.push(node);
                 continue;
             }
-            let Some(plan) = node.with_body(|body| Some(body.as_ref()?.plan.clone())) else {
+            let Some(info) = node.with_body(|body| Some(body.as_ref()?.info.clone())) else {
                 // No gradient would have passed through it.
-                if node.carries {
+                if node.requires_grad {
                     return Err(freed());
                 } else {
                     continue;
                 }
             };
             waiting.extend(
-                plan.inputs
+                info.inputs
                     .iter()
                     .flatten()
-                    .map(|edge| edge.port.node.clone()),
+                    .map(|edge| edge.output_ref.node.clone()),
             );
-            graph.calls.push((node, plan));
+            graph.calls.push((node, info));
         }
         graph.calls.sort_unstable_by_key(|(node, _)| node.number);
         graph.variables.sort_unstable_by_key(|node| node.number);
@@ -261,12 +273,12 @@ impl Graph {
 
     fn leading_to(&self, variables: &[Arc<Node>]) -> FxHashSet<u64> {
         let mut chosen: FxHashSet<_> = variables.iter().map(|node| node.number).collect();
-        for (node, plan) in &self.calls {
-            if plan
+        for (node, info) in &self.calls {
+            if info
                 .inputs
                 .iter()
                 .flatten()
-                .any(|edge| chosen.contains(&edge.port.node.number))
+                .any(|edge| chosen.contains(&edge.output_ref.node.number))
             {
                 chosen.insert(node.number);
             }
@@ -292,26 +304,26 @@ pub(crate) fn differentiate(
         })
     };
     let edges = heads.iter().map(start).collect::<Result<Vec<_>>>()?;
-    let mut graph = Graph::behind(&edges)?;
+    let mut graph = Reachable::behind(&edges)?;
     if chosen.is_none() {
-        super::arrivals::note(graph.calls.iter().map(|(_, plan)| &**plan));
+        super::arrivals::note(graph.calls.iter().map(|(_, info)| &**info));
     }
-    let mut sums = Sums {
+    let mut sums = GradSums {
         chosen: chosen.map(|chosen| graph.leading_to(chosen)),
-        ..Sums::default()
+        ..GradSums::default()
     };
     for (edge, head) in edges.iter().zip(heads) {
-        sums.add(edge, head.seed.clone())?;
+        sums.add(edge, head.output_grad.clone())?;
     }
-    while let Some((node, plan)) = graph.calls.pop() {
-        let kept = node.with_body(|body| match retain {
-            true => Some(body.as_ref()?.kept.clone()),
-            false => Some(body.take()?.kept),
+    while let Some((node, info)) = graph.calls.pop() {
+        let saved = node.with_body(|body| match retain {
+            true => Some(body.as_ref()?.saved.clone()),
+            false => Some(body.take()?.saved),
         });
-        quietly(|| visit(&node, &plan, kept, &mut sums)).map_err(|error| {
+        quietly(|| visit(&node, &info, saved, &mut sums)).map_err(|error| {
             Error::new(
                 error.kind(),
-                format!("in the gradient of {}: {}", plan.name, error.message()),
+                format!("in the gradient of {}: {}", info.name, error.message()),
             )
         })?;
     }
@@ -323,47 +335,52 @@ pub(crate) fn differentiate(
     Ok(graph.variables.into_iter().map(reached).collect())
 }
 
-fn visit(node: &Arc<Node>, plan: &Plan, kept: Option<Vec<Kept>>, sums: &mut Sums) -> Result<()> {
+fn visit(
+    node: &Arc<Node>,
+    info: &NodeInfo,
+    saved: Option<Vec<SavedArray>>,
+    sums: &mut GradSums,
+) -> Result<()> {
     for (edge, gradient) in sums.postponed.remove(&node.number).into_iter().flatten() {
         sums.add(&edge, gradient)?;
     }
     if let Some(stacks) = sums.stacks.remove(&node.number) {
         sums.add_stacks(stacks)?;
     }
-    let keys = (0..node.frames.len()).map(|output| (node.number, output));
+    let keys = (0..node.outputs_meta.len()).map(|output| (node.number, output));
     if !keys.clone().any(|key| sums.arrived.contains_key(&key)) {
         return Ok(());
     }
-    let mut seeds = SmallVec::new();
-    for (key, frame) in keys.zip(&node.frames) {
-        let zeros = || {
-            with_device(frame.device, || {
-                Array::zeros(&frame.layout.shape, frame.dtype)
-            })
-        };
-        seeds.push(
+    let mut output_grads = SmallVec::new();
+    for (key, meta) in keys.zip(&node.outputs_meta) {
+        let zeros = || with_device(meta.device, || Array::zeros(&meta.layout.shape, meta.dtype));
+        output_grads.push(
             sums.arrived
                 .remove(&key)
-                .map_or_else(|| zeros().map(Sum::Shared), Sum::into_dense)?,
+                .map_or_else(|| zeros().map(GradSum::Shared), GradSum::into_dense)?,
         );
     }
-    let recall = |kept: Kept| {
+    let recall = |saved: SavedArray| {
         if is_recording() {
-            kept.recall(node)
+            saved.recall(node)
         } else {
-            Ok(kept.values)
+            Ok(saved.values)
         }
     };
-    let kept = kept
+    let saved = saved
         .ok_or_else(freed)?
         .into_iter()
         .map(recall)
         .collect::<Result<Vec<_>>>()?;
-    let mut pass = Pass {
-        inputs: &plan.inputs,
-        accumulator: &mut Visit { node, seeds, sums },
+    let mut pass = BackwardContext {
+        inputs: &info.inputs,
+        accumulator: &mut Visit {
+            node,
+            output_grads,
+            sums,
+        },
     };
-    plan.rules
+    info.rules
         .iter()
-        .try_for_each(|rule| (rule.backward)(&mut pass, &kept[rule.kept.clone()]))
+        .try_for_each(|rule| (rule.backward)(&mut pass, &saved[rule.saved.clone()]))
 }

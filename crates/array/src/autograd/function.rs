@@ -105,14 +105,14 @@ pub fn record_function(
             pass.settle()?;
 // Copies, since the user may write to either and other nodes may share them.
             let copies = |arrays: &mut dyn Iterator<Item = &Array>| arrays.map(Array::copy).collect::<Result<Vec<_>>>();
-            let gradients = backward(&copies(&mut pass.seeds())?, &copies(&mut saved.iter())?)?;
+            let gradients = backward(&copies(&mut pass.output_grads())?, &copies(&mut saved.iter())?)?;
             let given = gradients.len();
             ensure!(given == count, Value, "`backward` must return one gradient for each of the {count} input arrays, not {given}");
             for (input, gradient) in gradients.into_iter().enumerate() {
                 if let Some((gradient, (shape, dtype))) = gradient.zip(pass.describe(input)) {
                     let fitted = gradient.new_result(shape, dtype)?;
                     fitted.assign(&gradient).map_err(|error| error!(Shape, "the gradient of input {input} does not fit: {}", error.message()))?;
-                    pass.give(input, fitted)?;
+                    pass.add_grad(input, fitted)?;
                 }
             }
             Ok(())

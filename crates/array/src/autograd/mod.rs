@@ -18,7 +18,7 @@ use ndweave_layout::{Result, Tuple, ensure, error, rules};
 
 use crate::Array;
 use crate::array::grad_mode::Scope;
-use crate::array::{Lineage, sparse_operator};
+use crate::array::{AutogradMeta, sparse_operator};
 use crate::tape::{self, Variable};
 pub use crate::tape::{GradReq, is_recording, is_training, set_recording, set_training};
 
@@ -107,7 +107,7 @@ impl Array {
                 DType,
                 "a bool array has no gradient; convert it with `astype`"
             );
-            let gradient = gradient.with_lineage(Lineage::default());
+            let gradient = gradient.with_autograd_meta(AutogradMeta::default());
             self.become_variable(Variable {
                 gradient,
                 request,

@@ -14,14 +14,14 @@ pub(super) const SHORT: usize = 128;
 const FULL: usize = 1024;
 
 /// Products that have yet to be added to the gradient of one view.
-pub(super) struct Stack {
+pub(super) struct StackedProducts {
     pub edge: Edge,
     product: Product,
     operands: [Vec<Array>; 2],
     terms: usize,
 }
 
-impl Stack {
+impl StackedProducts {
     pub fn new(edge: &Edge, product: Product) -> Self {
         Self {
             edge: edge.clone(),
@@ -32,7 +32,7 @@ impl Stack {
     }
 
     pub fn is_for(&self, edge: &Edge) -> bool {
-        self.edge.port.output == edge.port.output && self.edge.view == edge.view
+        self.edge.output_ref.output == edge.output_ref.output && self.edge.view == edge.view
     }
 
     /// Adds a product, and says whether the stack is now full.

@@ -8,12 +8,12 @@ use std::sync::OnceLock;
 use ndweave_kernel::{Builder, Op, Value};
 use ndweave_layout::DType;
 
-use super::{Formula, Typing};
+use super::{ElementwiseOp, Typing};
 
 /// From the operands, the result and the result's gradient, the gradient of the nth typed operand.
 type Build = &'static (dyn for<'a> Fn(&[Value<'a>], usize) -> Value<'a> + Sync);
 
-/// The derivatives of a [`Formula`]. [`formulas!`](crate::formulas) makes this.
+/// The derivatives of a [`ElementwiseOp`]. [`elementwise_ops!`](crate::elementwise_ops) makes this.
 pub struct Gradient {
     /// How many typed operands have one. The others have a gradient of zero.
     count: usize,
@@ -31,7 +31,7 @@ impl Gradient {
         }
     }
 
-    /// For a formula that is constant wherever it is continuous.
+    /// For an elementwise op that is constant wherever it is continuous.
     pub const fn zero() -> Self {
         Self::new(0, &|values, _| values[0].constant(0.0))
     }
@@ -49,15 +49,15 @@ impl Gradient {
 
 /// The gradient of one operand.
 pub(crate) struct Derivative {
-    /// Its operands are the values that it `reads`, and then the seed.
-    pub formula: Formula,
+    /// Its operands are the values that it `reads`, and then the output gradient.
+    pub op: ElementwiseOp,
     /// Positions among the operands of the original, after which comes its result.
     pub reads: Vec<usize>,
     /// Whether it is just the result's gradient, as for a sum.
-    pub is_seed: bool,
+    pub is_output_grad: bool,
 }
 
-impl Formula {
+impl ElementwiseOp {
     /// The derivative for each typed operand that has one. The op has `arity` operands in all.
     pub(crate) fn derivatives(&'static self, arity: usize) -> &'static [Derivative] {
         self.gradient.derivatives.get_or_init(|| {
@@ -68,9 +68,12 @@ impl Formula {
 }
 
 impl Derivative {
-    fn new(original: &'static Formula, arity: usize, nth: usize) -> Self {
-        let (build, builder, seed) = (original.gradient.build, Builder::default(), arity + 1);
-        let values: Vec<_> = (0..=seed).map(|_| builder.input(DType::F64)).collect();
+    fn new(original: &'static ElementwiseOp, arity: usize, nth: usize) -> Self {
+        let (build, builder, output_grad) =
+            (original.gradient.build, Builder::default(), arity + 1);
+        let values: Vec<_> = (0..=output_grad)
+            .map(|_| builder.input(DType::F64))
+            .collect();
         builder.output(build(&values, nth), None);
         let program = builder.finish();
         let result = program.outputs[0].node;
@@ -78,17 +81,17 @@ impl Derivative {
             let mut operands = program.nodes.iter().flat_map(|node| node.op.operands());
             value == result || operands.any(|operand| operand == value)
         };
-        let reads: Vec<_> = (0..seed).filter(is_read).collect();
+        let reads: Vec<_> = (0..output_grad).filter(is_read).collect();
         let positions = reads.clone();
         let build = Box::leak(Box::new(builds(move |given| {
-            let mut values = vec![given[positions.len()]; seed + 1];
+            let mut values = vec![given[positions.len()]; output_grad + 1];
             positions
                 .iter()
                 .zip(given)
                 .for_each(|(&at, &value)| values[at] = value);
             build(&values, nth)
         })));
-        let formula = Formula {
+        let op = ElementwiseOp {
             name: Box::leak(format!("{} gradient", original.name).into_boxed_str()),
             typing: if original.typing == Typing::Move {
                 Typing::Move
@@ -100,14 +103,14 @@ impl Derivative {
             gradient: Gradient::zero(),
         };
         Self {
-            formula,
+            op,
             reads,
-            is_seed: program.nodes[result].op == Op::Input(seed),
+            is_output_grad: program.nodes[result].op == Op::Input(output_grad),
         }
     }
 }
 
-/// Gives a closure the signature of [`Formula::build`].
+/// Gives a closure the signature of [`ElementwiseOp::build`].
 fn builds<F: for<'a> Fn(&[Value<'a>]) -> Value<'a>>(closure: F) -> F {
     closure
 }

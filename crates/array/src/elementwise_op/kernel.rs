@@ -2,10 +2,10 @@
 
 use ndweave_kernel::{Builder, Program};
 
-use super::Formula;
+use super::ElementwiseOp;
 use crate::runtime::{KernelKey, KernelSource};
 
-impl KernelSource for Formula {
+impl KernelSource for ElementwiseOp {
     fn name(&self) -> &'static str {
         self.name
     }

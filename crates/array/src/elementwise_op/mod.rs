@@ -21,7 +21,7 @@ pub(crate) use typing::scalar_bits;
 pub use typing::{Types, Typing};
 
 /// What an elementwise operator computes at one point.
-pub struct Formula {
+pub struct ElementwiseOp {
     /// The name in errors and traces.
     pub name: &'static str,
     /// See [`Typing`].
@@ -35,20 +35,20 @@ pub struct Formula {
     pub gradient: Gradient,
 }
 
-/// Defines static [`Formula`]s, each as `NAME = "name", Typing, |operands| result;`. A number in
-/// brackets after the typing is [`Formula::untyped`].
+/// Defines static [`ElementwiseOp`]s, each as `NAME = "name", Typing, |operands| result;`. A number in
+/// brackets after the typing is [`ElementwiseOp::untyped`].
 ///
-/// A differentiable formula ends with `=> |y, g| [gradients]`: for each typed operand in turn, its
+/// A differentiable op ends with `=> |y, g| [gradients]`: for each typed operand in turn, its
 /// gradient in terms of the operands, the result `y` and the result's gradient `g`. Which of those
 /// it reads must not depend on the dtype.
 ///
 /// A saved graph refers to an op by its name and that of its `static`, so neither may change.
 #[macro_export]
-macro_rules! formulas {
+macro_rules! elementwise_ops {
     ($($(#[$doc:meta])* $visibility:vis $static:ident = $name:expr, $typing:ident $([$untyped:literal])?,
         |$($operand:ident),*| $body:expr $(=> |$y:ident, $g:ident| [$($gradient:expr),*])?;)*) => {$(
         $(#[$doc])*
-        $visibility static $static: $crate::elementwise_op::Formula = $crate::elementwise_op::Formula {
+        $visibility static $static: $crate::elementwise_op::ElementwiseOp = $crate::elementwise_op::ElementwiseOp {
             name: $name,
             typing: $crate::elementwise_op::Typing::$typing,
             untyped: 0 $(+ $untyped)?,
@@ -56,12 +56,12 @@ macro_rules! formulas {
                 let &[$($operand),*] = operands else { unreachable!("{} has other operands", $name) };
                 $body
             },
-            gradient: $crate::formulas!(@gradient [$($operand),*] $(|$y, $g| [$($gradient),*])?),
+            gradient: $crate::elementwise_ops!(@gradient [$($operand),*] $(|$y, $g| [$($gradient),*])?),
         };
 
         $crate::elementwise_op::inventory::submit! {
             $crate::elementwise_op::Registration {
-                formula: &$static,
+                op: &$static,
                 identifier: stringify!($static),
                 operands: [$(stringify!($operand)),*].len(),
             }
@@ -77,7 +77,7 @@ macro_rules! formulas {
     };
 }
 
-formulas! {
+elementwise_ops! {
     /// The operand itself.
     pub COPY = "copy", Move, |x| x => |y, g| [g];
 }

@@ -1,13 +1,13 @@
-//! The dtypes that a formula computes in and gives.
+//! The dtypes that an elementwise op computes in and gives.
 
 use ndweave_layout::{DType, Result, Scalar, ensure};
 
-/// How the dtypes of a formula's operands decide what it computes in, and gives.
+/// How the dtypes of an elementwise op's operands decide what it computes in, and gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Typing {
     /// The promoted dtype.
     Arithmetic,
-    /// As `Arithmetic`, for formulas of `+`, `-` and `*` alone, whose integers need no widening.
+    /// As `Arithmetic`, for elementwise ops of `+`, `-` and `*` alone, whose integers need no widening.
     Wrapping,
     /// As `Wrapping`, and floats are refused.
     Bitwise,
@@ -17,16 +17,16 @@ pub enum Typing {
     Quotient,
     /// Computes in the promoted dtype, and gives `bool`.
     Predicate,
-    /// The promoted dtype, not widened, for formulas that only move values.
+    /// The promoted dtype, not widened, for elementwise ops that only move values.
     Move,
 }
 
-/// The dtypes of one use of a formula.
+/// The dtypes of one use of an elementwise op.
 #[derive(Clone, Copy, Debug)]
 pub struct Types {
     /// What the operands promote to.
     pub promoted: DType,
-    /// What the formula computes in, before widening.
+    /// What the op computes in, before widening.
     pub compute: DType,
     /// What its result is converted to.
     pub result: DType,

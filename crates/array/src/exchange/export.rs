@@ -4,7 +4,7 @@ use ndweave_layout::{Result, Strides, dense_strides, ensure};
 
 use crate::Array;
 
-/// A loan of an array's elements, which keeps them where they are. It may end on any thread.
+/// An array's elements, given to other code by address, which keeps them where they are. It may end on any thread.
 ///
 /// While it lasts, the elements are current whenever no call that involves the array is under way,
 /// and what is written to them then is what later calls read.
@@ -34,7 +34,7 @@ impl Export {
         buffer.begin_export();
         let export = Self { array };
         // Even of a read-only view, since few protocols can make a borrower respect that.
-        export.array.spare_kept_values()?;
+        export.array.preserve_saved_values()?;
         export.array.wait_to_write()?;
         // After the wait, which takes the scheduler's lock. A later borrow sees the export instead.
         buffer.check_not_borrowed()?;

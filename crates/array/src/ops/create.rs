@@ -1,12 +1,12 @@
-//! New arrays, on the current device. They are formulas too, so `arange(n) * 2` is one pass.
+//! New arrays, on the current device. They are elementwise ops too, so `arange(n) * 2` is one pass.
 
 use ndweave_layout::{DType, Result, Scalar, ensure};
 
 use crate::array::operator;
-use crate::formula::{Arg, Types};
-use crate::{Array, formulas};
+use crate::elementwise::{Arg, Types};
+use crate::{Array, elementwise_ops};
 
-formulas! {
+elementwise_ops! {
     ARANGE = "arange", Arithmetic[1], |index, start, step| start + index.cast(step.dtype()) * step;
     LINSPACE = "linspace", Arithmetic[1], |index, start, step, last_index, last| {
         let index = index.cast(step.dtype());

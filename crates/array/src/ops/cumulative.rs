@@ -35,8 +35,8 @@ impl Array {
         let forward = || self.cumulative("cumsum", axis, false);
         let label = || CumSum { axis };
         tape::record_op(label, "cumsum", &[self], forward, |entry, _| {
-            entry.gradient(0, [], move |seed, []| {
-                seed.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
+            entry.gradient(0, [], move |output_grad, []| {
+                output_grad.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
             });
         })
     }
@@ -52,10 +52,10 @@ impl Array {
         let forward = || self.cumulative("cumprod", axis, true);
         let label = || CumProd { axis };
         tape::record_op(label, "cumprod", &[self], forward, |entry, products| {
-            entry.gradient(0, [self, products], move |seed, [x, products]| {
-                // The gradient at `i` is the product before it, times `s[i] = seed[i] + x[i + 1] s[i + 1]`.
+            entry.gradient(0, [self, products], move |output_grad, [x, products]| {
+                // The gradient at `i` is the product before it, times `s[i] = output_grad[i] + x[i + 1] s[i + 1]`.
                 // Doubling the reach of that recurrence needs no division, so zeros are right too.
-                let (mut sums, mut factors) = (seed.clone(), shifted(x, axis, -1, 0)?);
+                let (mut sums, mut factors) = (output_grad.clone(), shifted(x, axis, -1, 0)?);
                 let length = x.extent(axis)?;
                 for reach in (0..length.next_power_of_two().ilog2()).map(|bit| -1 << bit) {
                     sums = sums.add(factors.mul(shifted(&sums, axis, reach, 0)?)?)?;

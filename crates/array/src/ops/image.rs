@@ -193,9 +193,10 @@ fn apply(images: &Array, size: [usize; 2], how: Interpolation, adjoint: bool) ->
         Ok(result)
     };
     tape::record("resize", &[images], forward, |entry, _| {
-        entry.gradient(0, [], move |seed, []| {
-            let seed = seed.in_dtype(crate::ops::reduce::working_dtype(seed.dtype()))?;
-            apply(&seed, old, how, !adjoint)
+        entry.gradient(0, [], move |output_grad, []| {
+            let output_grad =
+                output_grad.in_dtype(crate::ops::reduce::working_dtype(output_grad.dtype()))?;
+            apply(&output_grad, old, how, !adjoint)
         });
     })
 }

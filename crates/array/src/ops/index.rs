@@ -4,9 +4,9 @@ use ndweave_kernel::IndexMode;
 use ndweave_layout::{DType, Layout, Result, Slice, Tuple, checked_size, ensure, resolve_index};
 
 use crate::array::operator;
-use crate::formula::{Arg, Types};
+use crate::elementwise::{Arg, Types, WHERE};
+use crate::ops::Operand;
 use crate::ops::gather::Selection;
-use crate::ops::{Operand, WHERE};
 use crate::{Array, host, with_device};
 
 /// One part of an index, as between the commas of NumPy's `a[...]`. See [`idx!`](crate::idx).
@@ -233,7 +233,7 @@ fn select(array: &Array, index: &[Index]) -> Result<Selection> {
             let covered = axis..axis + mask.ndim();
             check_mask(mask, &layout.shape[covered.clone()])?;
             layout.shape[covered.clone()].copy_from_slice(mask.shape());
-            let mut flat = mask.flat_nonzero()?.beside(array)?;
+            let mut flat = mask.flat_nonzero()?.on_device_of(array)?;
             let mut merged = layout.shape.clone();
             merged.drain(covered.clone());
             merged.insert(axis, mask.size());
@@ -249,7 +249,7 @@ fn select(array: &Array, index: &[Index]) -> Result<Selection> {
             Ok(mask.ndim())
         }
         Index::Array(positions) => {
-            picks.push((axis, original, positions.clone().beside(array)?));
+            picks.push((axis, original, positions.clone().on_device_of(array)?));
             Ok(1)
         }
         _ => Ok(0),

@@ -40,7 +40,7 @@ pub use sort::{Order, Side, Unique, UniqueOptions};
 pub use stats::{Bins, Histogram, QuantileMethod};
 
 use crate::Array;
-pub use crate::formula::{Operand, WHERE, binary, unary};
+pub use crate::elementwise::Operand;
 pub use crate::runtime::op_scope::on_behalf_of;
 use crate::runtime::{self, PrimitiveCall, check_together, op_scope};
 

@@ -8,8 +8,8 @@ use std::ops;
 use ndweave_layout::{DType, Error, Result, Scalar, bf16, ensure, f16};
 
 use super::Operand;
-use super::binary::{self, ADD, BITAND, BITOR, BITXOR, DIV, MUL, REM, SUB};
-use crate::formula::{Arg, Call, Formula};
+use crate::elementwise::binary::{self, ADD, BITAND, BITOR, BITXOR, DIV, MUL, REM, SUB};
+use crate::elementwise::{Arg, Call, ElementwiseOp};
 use crate::{Array, runtime, sparse};
 
 impl Call<'_> {
@@ -33,8 +33,8 @@ pub fn check_keeps_fractions(result: DType, out: &Array) -> Result<()> {
     Ok(())
 }
 
-fn evaluate(formula: &'static Formula, left: Operand<'_>, right: Operand<'_>) -> Array {
-    binary::call(formula, &[left.arg(), right.arg()])
+fn evaluate(op: &'static ElementwiseOp, left: Operand<'_>, right: Operand<'_>) -> Array {
+    binary::call(op, &[left.arg(), right.arg()])
         .and_then(|call| call.evaluate())
         .unwrap_or_else(Array::refused)
 }
@@ -54,12 +54,12 @@ impl Array {
 /// Each entry gives an operator's trait and method, those of its assigning form, that form's symbol,
 /// the operator's definition, and a value for the documentation's example.
 macro_rules! operators {
-    ($($Trait:ident $method:ident, $Assign:ident $assign:ident, $symbol:literal, $formula:ident, $sample:literal;)*) => {$(
-        operators!(@left $Trait $method $formula: Array, &Array);
+    ($($Trait:ident $method:ident, $Assign:ident $assign:ident, $symbol:literal, $op:ident, $sample:literal;)*) => {$(
+        operators!(@left $Trait $method $op: Array, &Array);
         // With a second integer or float type here, the compiler could not infer the type of the
         // literal in `(2.0 * &a).sum(..)`. So the other primitive numbers are taken by reference.
-        operators!(@numbers $Trait $method $formula: i32, f64, bool, f16, bf16, Scalar);
-        operators!(@references $Trait $method $formula: i8, i16, i32, i64, u8, u16, u32, u64, usize, f32, f64);
+        operators!(@numbers $Trait $method $op: i32, f64, bool, f16, bf16, Scalar);
+        operators!(@references $Trait $method $op: i8, i16, i32, i64, u8, u16, u32, u64, usize, f32, f64);
 
         impl Array {
             #[doc = concat!("`self ", $symbol, " other` in place, returning any error.")]
@@ -73,7 +73,7 @@ macro_rules! operators {
             /// # Ok::<(), Error>(())
             /// ```
             pub fn $assign<'a>(&self, other: impl Into<Operand<'a>>) -> Result<()> {
-                $formula.with(&[Arg::Array(self), other.into().arg()])?.write_to_out(self)
+                $op.with(&[Arg::Array(self), other.into().arg()])?.write_to_out(self)
             }
         }
 
@@ -85,38 +85,38 @@ macro_rules! operators {
             }
         }
     )*};
-    (@left $Trait:ident $method:ident $formula:ident: $($Left:ty),*) => {$(
+    (@left $Trait:ident $method:ident $op:ident: $($Left:ty),*) => {$(
         impl<'a, T: Into<Operand<'a>>> ops::$Trait<T> for $Left {
             type Output = Array;
 
             fn $method(self, other: T) -> Array {
-                evaluate(&$formula, self.into(), other.into())
+                evaluate(&$op, self.into(), other.into())
             }
         }
     )*};
-    (@numbers $Trait:ident $method:ident $formula:ident: $($Number:ty),*) => {$(
-        operators!(@number $Trait $method $formula $Number: Array, &Array);
+    (@numbers $Trait:ident $method:ident $op:ident: $($Number:ty),*) => {$(
+        operators!(@number $Trait $method $op $Number: Array, &Array);
     )*};
-    (@references $Trait:ident $method:ident $formula:ident: $($Number:ty),*) => {$(
-        operators!(@reference $Trait $method $formula $Number: Array, &Array);
+    (@references $Trait:ident $method:ident $op:ident: $($Number:ty),*) => {$(
+        operators!(@reference $Trait $method $op $Number: Array, &Array);
     )*};
-    (@reference $Trait:ident $method:ident $formula:ident $Number:ty: $($Right:ty),*) => {$(
+    (@reference $Trait:ident $method:ident $op:ident $Number:ty: $($Right:ty),*) => {$(
         impl ops::$Trait<$Right> for &$Number {
             type Output = Array;
 
             #[inline]
             fn $method(self, other: $Right) -> Array {
-                evaluate(&$formula, (*self).into(), other.into())
+                evaluate(&$op, (*self).into(), other.into())
             }
         }
     )*};
-    (@number $Trait:ident $method:ident $formula:ident $Number:ty: $($Right:ty),*) => {$(
+    (@number $Trait:ident $method:ident $op:ident $Number:ty: $($Right:ty),*) => {$(
         impl ops::$Trait<$Right> for $Number {
             type Output = Array;
 
             #[inline]
             fn $method(self, other: $Right) -> Array {
-                evaluate(&$formula, self.into(), other.into())
+                evaluate(&$op, self.into(), other.into())
             }
         }
     )*};

@@ -1,21 +1,21 @@
-//! Reductions. Each is a formula whose values are combined, so it fuses with what comes before it.
+//! Reductions. Each is an elementwise op whose values are combined, so it fuses with what comes before it.
 
 use ndweave_kernel::{Reduce, Unary, Value};
 use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 
 use super::Axes;
-use super::binary::unless_zero;
-use super::unary::slope_of_abs;
 use crate::array::sparse_operator as operator;
-pub(super) use crate::formula::total_dtype;
-use crate::formula::{Arg, Formula, SUM, Types};
-use crate::{Array, Padding, formulas, idx, tape};
+use crate::elementwise::binary::unless_zero;
+pub(super) use crate::elementwise::total_dtype;
+use crate::elementwise::unary::slope_of_abs;
+use crate::elementwise::{Arg, ElementwiseOp, SUM, Types};
+use crate::{Array, Padding, elementwise_ops, idx, tape};
 
 fn unless_nan(x: Value<'_>, instead: f64) -> Value<'_> {
     x.is_nan().select(x.constant(instead), x)
 }
 
-formulas! {
+elementwise_ops! {
     PROD = "prod", Arithmetic, |x| x;
     MAX = "max", Arithmetic, |x| x;
     MIN = "min", Arithmetic, |x| x;
@@ -29,8 +29,8 @@ formulas! {
     SUM_OF_DEVIATIONS = "var", Arithmetic, |x, mean| (x - mean) * (x - mean)
         => |y, g| [g * 2.0 * (x - mean), g * 2.0 * (mean - x)];
     DEVIATION = "std", Float, |variance| variance.unary(Unary::Sqrt) => |y, g| [g / unless_zero(y + y)];
-    NORM_GRADIENT = "norm gradient", Arithmetic, |seed, x, norm| seed * (x / unless_zero(norm))
-        => |y, g| [g * (x / unless_zero(norm)), g * seed / unless_zero(norm), -g * y / unless_zero(norm)];
+    NORM_GRADIENT = "norm gradient", Arithmetic, |output_grad, x, norm| output_grad * (x / unless_zero(norm))
+        => |y, g| [g * (x / unless_zero(norm)), g * output_grad / unless_zero(norm), -g * y / unless_zero(norm)];
 }
 
 tape::operations! {
@@ -74,71 +74,70 @@ impl Array {
         })
     }
 
-    /// Combines a formula of the elements in the wide form of `dtype`.
+    /// Combines an elementwise op of the elements in the wide form of `dtype`.
     fn fold(
         &self,
-        formula: &'static Formula,
-        op: Reduce,
+        op: &'static ElementwiseOp,
+        combine: Reduce,
         axes: AxisSet,
         dtype: DType,
     ) -> Result<Self> {
-        formula
-            .typed(&[Arg::Array(self)], Types::all(dtype.wide()))
-            .reduce(op, axes)
+        op.typed(&[Arg::Array(self)], Types::all(dtype.wide()))
+            .reduce(combine, axes)
     }
 
-    fn total(&self, formula: &'static Formula, axes: &Axes, dtype: DType) -> Result<Self> {
-        self.reduction(formula.name, axes, |axes| {
-            self.fold(formula, Reduce::Sum, axes, dtype)?
-                .into_dtype(dtype)
+    fn total(&self, op: &'static ElementwiseOp, axes: &Axes, dtype: DType) -> Result<Self> {
+        self.reduction(op.name, axes, |axes| {
+            self.fold(op, Reduce::Sum, axes, dtype)?.into_dtype(dtype)
         })
     }
 
     /// The maximum or the minimum. Each element that equals it gets the whole gradient, or an equal
     /// part of it if `ties_share`.
-    fn extreme(&self, op: Reduce, axes: &Axes, ties_share: bool) -> Result<Self> {
-        let formula = if op == Reduce::Max { &MAX } else { &MIN };
-        self.reduction(formula.name, axes, |axes| {
+    fn extreme(&self, combine: Reduce, axes: &Axes, ties_share: bool) -> Result<Self> {
+        let op = if combine == Reduce::Max { &MAX } else { &MIN };
+        self.reduction(op.name, axes, |axes| {
             let forward = || {
-                self.fold(formula, op, axes, self.dtype())?
+                self.fold(op, combine, axes, self.dtype())?
                     .into_dtype(self.dtype())
             };
             let label = || Extreme {
-                combine: op,
+                combine,
                 axes,
                 ties_share,
             };
-            tape::record_op(label, formula.name, &[self], forward, |entry, extreme| {
-                entry.gradient(0, [self, extreme], move |seed, [x, extreme]| {
+            tape::record_op(label, op.name, &[self], forward, |entry, extreme| {
+                entry.gradient(0, [self, extreme], move |output_grad, [x, extreme]| {
                     if !ties_share {
-                        return x.eq(extreme)?.select(seed, 0);
+                        return x.eq(extreme)?.select(output_grad, 0);
                     }
                     // If the result is NaN, no element equals it, and the count would be 0.
                     let ties = x.eq(extreme)?.count(&ANY, axes)?.maximum(1)?;
-                    let share = seed.div(ties.into_dtype(working_dtype(seed.dtype()))?)?;
+                    let share =
+                        output_grad.div(ties.into_dtype(working_dtype(output_grad.dtype()))?)?;
                     x.eq(extreme)?.select(share, 0)
                 });
             })
         })
     }
 
-    fn product(&self, formula: &'static Formula, axes: &Axes) -> Result<Self> {
-        self.reduction(formula.name, axes, |axes| {
+    fn product(&self, op: &'static ElementwiseOp, axes: &Axes) -> Result<Self> {
+        self.reduction(op.name, axes, |axes| {
             let dtype = total_dtype(self.dtype());
-            let factors = match std::ptr::eq(formula, &NANPROD) && tape::is_recording() {
-                true => &formula.with(&[Arg::Array(self)])?.evaluate()?,
+            let factors = match std::ptr::eq(op, &NANPROD) && tape::is_recording() {
+                true => &op.with(&[Arg::Array(self)])?.evaluate()?,
                 false => self,
             };
             let forward = || {
                 factors
-                    .fold(formula, Reduce::Product, axes, dtype)?
+                    .fold(op, Reduce::Product, axes, dtype)?
                     .into_dtype(dtype)
             };
             let label = || Product { axes };
-            tape::record_op(label, formula.name, &[factors], forward, |entry, _| {
-                entry.gradient(0, [factors], move |seed, [x]| {
+            tape::record_op(label, op.name, &[factors], forward, |entry, _| {
+                entry.gradient(0, [factors], move |output_grad, [x]| {
                     let x = x.in_dtype(dtype.wide())?.into_storage(Storage::Dense)?;
-                    seed.mul(cofactors(&x, axes)?)
+                    output_grad.mul(cofactors(&x, axes)?)
                 });
             })
         })
@@ -162,14 +161,13 @@ impl Array {
         total.div(self.count_over(axes).saturating_sub(ddof))
     }
 
-    /// How many elements make the formula true.
-    fn count(&self, formula: &'static Formula, axes: AxisSet) -> Result<Self> {
-        formula
-            .typed(
-                &[Arg::Array(self)],
-                Types::all(self.dtype()).giving(DType::I64),
-            )
-            .reduce(Reduce::Sum, axes)
+    /// How many elements make the op true.
+    fn count(&self, op: &'static ElementwiseOp, axes: AxisSet) -> Result<Self> {
+        op.typed(
+            &[Arg::Array(self)],
+            Types::all(self.dtype()).giving(DType::I64),
+        )
+        .reduce(Reduce::Sum, axes)
     }
 }
 
@@ -273,9 +271,9 @@ fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {
         &[x],
         || root_of_squares(x, axes),
         |entry, norm| {
-            entry.gradient(0, [x, norm], |seed, [x, norm]| {
+            entry.gradient(0, [x, norm], |output_grad, [x, norm]| {
                 NORM_GRADIENT
-                    .with(&[seed, x, norm].map(Arg::Array))?
+                    .with(&[output_grad, x, norm].map(Arg::Array))?
                     .evaluate()
             });
         },

@@ -7,11 +7,11 @@ use ndweave_layout::{
 };
 
 use super::run_primitive;
-use crate::formula::{Arg, Types};
+use crate::elementwise::{Arg, Types};
 use crate::tape::{Placement, Trace};
-use crate::{Array, formulas, tape, with_device};
+use crate::{Array, elementwise_ops, tape, with_device};
 
-formulas! {
+elementwise_ops! {
     INDEX = "index", Float, |x| x.is_nan().select(x.constant(f64::NEG_INFINITY), x);
 }
 
@@ -267,12 +267,13 @@ impl Selection {
             mode,
         };
         tape::record_op(label, name, &inputs, forward, |entry, _| {
-            if entry.wants(0) {
+            if entry.needs_grad(0) {
                 let plan = self.plan.clone();
                 entry.gradients(&inputs[1..], move |pass, indices| {
-                    let seed = pass.seed().clone();
+                    let output_grad = pass.output_grad().clone();
                     pass.add_in_place(0, |gradient| {
-                        plan.select_from(gradient, indices).add(name, &seed, mode)
+                        plan.select_from(gradient, indices)
+                            .add(name, &output_grad, mode)
                     })
                 });
             }
@@ -347,7 +348,7 @@ impl Selection {
                     && !value.overlaps(target)
                     && !value.is_sparse() =>
             {
-                value.clone().beside(target)?
+                value.clone().on_device_of(target)?
             }
             _ => {
                 let converted =
@@ -357,7 +358,7 @@ impl Selection {
             }
         };
         let value = value
-            .without_leading_units(self.plan.shape.len())
+            .without_extra_leading_axes(self.plan.shape.len())
             .unwrap_or(value);
         // Indices that share memory with the target are copied. The write could change them while it
         // runs, and the target's history would hold a reference to the target and never be freed.

@@ -9,7 +9,7 @@ use ndweave_layout::{DType, Layout, Result, Tuple, ensure};
 use rustc_hash::FxHashMap;
 
 use crate::Array;
-use crate::array::{Lineage, WeakArray};
+use crate::array::{AutogradMeta, WeakArray};
 
 #[derive(Default)]
 pub(super) struct ViewBounds {
@@ -48,7 +48,7 @@ impl Array {
             layout,
             dtype,
             batch_axis,
-            self.lineage().of_view(self.layout()),
+            self.autograd_meta().of_view(self.layout()),
         )
     }
 
@@ -58,8 +58,8 @@ impl Array {
             offset,
             ..self.layout().clone()
         };
-        let lineage = self.lineage().of_moved();
-        self.placed(layout, self.dtype(), self.batch_axis(), lineage)
+        let autograd_meta = self.autograd_meta().of_moved();
+        self.placed(layout, self.dtype(), self.batch_axis(), autograd_meta)
     }
 
     fn placed(
@@ -67,7 +67,7 @@ impl Array {
         layout: Layout,
         dtype: DType,
         batch_axis: usize,
-        lineage: Lineage,
+        autograd_meta: AutogradMeta,
     ) -> Result<Self> {
         let elements = (self.buffer().bytes / dtype.size()) as isize;
         let (shape, strides) = (Tuple(&layout.shape), Tuple(&layout.strides));
@@ -79,19 +79,19 @@ impl Array {
              which has {elements} elements",
             layout.offset
         );
-        let view = |layout, lineage| {
-            self.alias(layout, dtype, lineage)
+        let view = |layout, autograd_meta| {
+            self.alias(layout, dtype, autograd_meta)
                 .with_batch_axis(batch_axis)
         };
         // No gradient passes from one dtype to another.
         if dtype != self.dtype() {
-            return Ok(view(layout, Lineage::detached()));
+            return Ok(view(layout, AutogradMeta::detached()));
         }
         let Some(bounds) = self.view_bounds() else {
-            return Ok(view(layout, lineage));
+            return Ok(view(layout, autograd_meta));
         };
         if is_part_of(&layout, &bounds) {
-            let view = view(layout, lineage);
+            let view = view(layout, autograd_meta);
             view.set_view_bounds(bounds);
             return Ok(view);
         }
@@ -102,7 +102,7 @@ impl Array {
              take it with `view` from the whole array, or detach it",
             layout.offset
         );
-        Ok(view(layout, Lineage::detached()))
+        Ok(view(layout, AutogradMeta::detached()))
     }
 }
 
@@ -126,13 +126,13 @@ mod tests {
     #[test]
     fn dropped_views_leave_the_table_and_live_ones_stay() -> Result<()> {
         let (base, mut table) = (Array::empty(&[8], DType::F32)?, ViewBounds::default());
-        let (kept, bounds) = (base.slice(..2)?, Arc::new(base.layout().clone()));
-        table.insert(&kept, bounds.clone());
+        let (saved, bounds) = (base.slice(..2)?, Arc::new(base.layout().clone()));
+        table.insert(&saved, bounds.clone());
         for _ in 0..1000 {
             table.insert(&base.slice(..2)?, bounds.clone());
         }
         assert!(table.by_view.len() < 10);
-        assert_eq!((table.get(&kept), table.get(&base)), (Some(bounds), None));
+        assert_eq!((table.get(&saved), table.get(&base)), (Some(bounds), None));
         Ok(())
     }
 }

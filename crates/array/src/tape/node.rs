@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use ndweave_layout::{DType, Device, Layout, Result};
 use smallvec::SmallVec;
 
-use super::Pass;
-use super::kept::Kept;
+use super::BackwardContext;
+use super::saved::SavedArray;
 use crate::Array;
 use crate::array::grad_mode::tick;
 
@@ -18,15 +18,15 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Where the elements that a node made lie in their buffer. It repeats none.
+/// The layout, dtype and device of one output of a node. Its layout repeats no element.
 #[derive(Clone)]
-pub(crate) struct Frame {
+pub(crate) struct OutputMeta {
     pub layout: Layout,
     pub dtype: DType,
     pub device: Device,
 }
 
-impl From<&Array> for Frame {
+impl From<&Array> for OutputMeta {
     fn from(array: &Array) -> Self {
         Self {
             layout: array.layout().clone(),
@@ -38,52 +38,54 @@ impl From<&Array> for Frame {
 
 /// One output of a node.
 #[derive(Clone)]
-pub(crate) struct Port {
+pub(crate) struct NodeOutput {
     pub node: Arc<Node>,
     pub output: usize,
 }
 
-impl Port {
-    pub fn frame(&self) -> &Frame {
-        &self.node.frames[self.output]
+impl NodeOutput {
+    pub fn meta(&self) -> &OutputMeta {
+        &self.node.outputs_meta[self.output]
     }
 }
 
-/// An output, as an operator read it.
+/// An input of a recorded call: another node's output, and the view of it that was read.
 #[derive(Clone)]
 pub(crate) struct Edge {
-    pub port: Port,
-    /// The layout that was read, unless it is the frame's own.
+    pub output_ref: NodeOutput,
+    /// The layout that was read, unless it is the output's own.
     pub view: Option<Box<Layout>>,
 }
 
 impl Edge {
     pub fn layout(&self) -> &Layout {
-        self.view.as_deref().unwrap_or(&self.port.frame().layout)
+        self.view
+            .as_deref()
+            .unwrap_or(&self.output_ref.meta().layout)
     }
 }
 
-type Backward = dyn Fn(&mut Pass<'_>, &[Array]) -> Result<()> + Send + Sync;
+type Backward = dyn Fn(&mut BackwardContext<'_>, &[Array]) -> Result<()> + Send + Sync;
 
 /// Gives some inputs their gradients.
-pub(crate) struct Rule {
-    /// Which of the node's kept arrays it takes.
-    pub kept: Range<usize>,
+pub(crate) struct GradientRule {
+    /// Which of the node's saved arrays it takes.
+    pub saved: Range<usize>,
     pub backward: Box<Backward>,
 }
 
 /// The part of a recorded call that never changes.
-pub(crate) struct Plan {
+pub(crate) struct NodeInfo {
     pub name: &'static str,
     /// `None` for a constant.
     pub inputs: SmallVec<[Option<Edge>; 2]>,
-    pub rules: SmallVec<[Rule; 2]>,
+    pub rules: SmallVec<[GradientRule; 2]>,
 }
 
-/// What a backward pass frees.
-pub(crate) struct Body {
-    pub plan: Arc<Plan>,
-    pub kept: Vec<Kept>,
+/// The part of a recorded call that a backward pass frees, unless it retains the graph.
+pub(crate) struct NodeBody {
+    pub info: Arc<NodeInfo>,
+    pub saved: Vec<SavedArray>,
     /// Which operator this was, if it has said so.
     pub call: Option<Arc<super::TracedCall>>,
 }
@@ -110,60 +112,69 @@ pub(crate) struct Variable {
     pub extension: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
-enum Kind {
+enum NodeKind {
     Variable(Box<Variable>),
-    Call(Mutex<Option<Body>>),
+    Call(Mutex<Option<NodeBody>>),
 }
 
+/// A variable or a recorded call.
 pub(crate) struct Node {
     pub(crate) number: u64,
-    pub(crate) frames: SmallVec<[Frame; 1]>,
+    pub(crate) outputs_meta: SmallVec<[OutputMeta; 1]>,
     /// Whether a gradient can reach a variable from here. Otherwise the node only shows a backward
     /// pass which variables have a gradient of zero.
-    pub(crate) carries: bool,
-    kind: Kind,
+    pub(crate) requires_grad: bool,
+    kind: NodeKind,
 }
 
 impl Node {
-    fn new(frames: SmallVec<[Frame; 1]>, carries: bool, kind: Kind) -> Arc<Self> {
+    fn new(
+        outputs_meta: SmallVec<[OutputMeta; 1]>,
+        requires_grad: bool,
+        kind: NodeKind,
+    ) -> Arc<Self> {
         let number = tick();
         Arc::new(Self {
             number,
-            frames,
-            carries,
+            outputs_meta,
+            requires_grad,
             kind,
         })
     }
 
     pub(crate) fn for_variable(array: &Array, variable: Variable) -> Arc<Self> {
-        let carries = variable.request != GradReq::Null;
+        let requires_grad = variable.request != GradReq::Null;
         Self::new(
             [array.into()].into(),
-            carries,
-            Kind::Variable(Box::new(variable)),
+            requires_grad,
+            NodeKind::Variable(Box::new(variable)),
         )
     }
 
-    pub(crate) fn for_call(frames: SmallVec<[Frame; 1]>, body: Body) -> Arc<Self> {
-        let carries = !body.plan.rules.is_empty();
-        Self::new(frames, carries, Kind::Call(Mutex::new(Some(body))))
+    pub(crate) fn for_call(outputs_meta: SmallVec<[OutputMeta; 1]>, body: NodeBody) -> Arc<Self> {
+        let requires_grad = !body.info.rules.is_empty();
+        Self::new(
+            outputs_meta,
+            requires_grad,
+            NodeKind::Call(Mutex::new(Some(body))),
+        )
     }
 
     pub(crate) fn variable(&self) -> Option<&Variable> {
         match &self.kind {
-            Kind::Variable(variable) => Some(variable),
-            Kind::Call(_) => None,
+            NodeKind::Variable(variable) => Some(variable),
+            NodeKind::Call(_) => None,
         }
     }
 
     /// Runs `action` on the body of a call, which is `None` once it has been freed.
     pub(crate) fn with_body<R>(
         &self,
-        action: impl FnOnce(&mut Option<Body>) -> Option<R>,
+        action: impl FnOnce(&mut Option<NodeBody>) -> Option<R>,
     ) -> Option<R> {
         match &self.kind {
-            Kind::Variable(_) => None,
-            Kind::Call(body) => action(&mut lock(body)),
+            NodeKind::Variable(_) => None,
+            NodeKind::Call(body) => action(&mut lock(body)),
         }
     }
 
@@ -175,14 +186,14 @@ impl Node {
 
 thread_local! {
     /// While a node is being dropped, the bodies that wait their turn.
-    static DOOMED: RefCell<Option<Vec<Body>>> = const { RefCell::new(None) };
+    static PENDING_DROPS: RefCell<Option<Vec<NodeBody>>> = const { RefCell::new(None) };
 }
 
-// A body owns other nodes through edges, kept arrays and closures, to any depth. So the outermost
+// A body owns other nodes through edges, saved arrays and closures, to any depth. So the outermost
 // drop takes them one by one.
 impl Drop for Node {
     fn drop(&mut self) {
-        let Kind::Call(body) = &mut self.kind else {
+        let NodeKind::Call(body) = &mut self.kind else {
             return;
         };
         let mut next = body
@@ -192,7 +203,7 @@ impl Drop for Node {
         if next.is_none() {
             return;
         }
-        let is_outermost = DOOMED.try_with(|doomed| match &mut *doomed.borrow_mut() {
+        let is_outermost = PENDING_DROPS.try_with(|pending| match &mut *pending.borrow_mut() {
             Some(waiting) => {
                 waiting.extend(next.take());
                 false
@@ -204,9 +215,10 @@ impl Drop for Node {
             Ok(true) => {
                 while let Some(body) = next {
                     drop(body);
-                    next = DOOMED.with_borrow_mut(|doomed| doomed.as_mut().and_then(Vec::pop));
+                    next = PENDING_DROPS
+                        .with_borrow_mut(|pending| pending.as_mut().and_then(Vec::pop));
                 }
-                DOOMED.set(None);
+                PENDING_DROPS.set(None);
             }
             // The thread is ending, and a leak is better than a stack overflow.
             Err(_) => std::mem::forget(next),

@@ -15,7 +15,7 @@ use super::placement::Placement;
 use super::source::{
     Constant, Label, Source, TracedCall, TracedOutput, ValueId, Values, attach_to_constant,
 };
-use super::{Entry, Results, is_recording};
+use super::{NodeBuilder, Results, is_recording};
 use crate::Array;
 
 thread_local!(static IS_MUTED: Cell<bool> = const { Cell::new(false) });
@@ -104,7 +104,7 @@ impl Trace {
         for (array, source) in &results {
             // A result that is part of a larger array does not account for the rest of that.
             let is_whole = match &source.0 {
-                Values::Recorded(edge) => edge.port.frame().layout.size() == array.size(),
+                Values::Recorded(edge) => edge.output_ref.meta().layout.size() == array.size(),
                 Values::Constant(_) => true,
             };
             if is_whole {
@@ -192,7 +192,7 @@ pub(crate) fn record_op<O: Label>(
     name: &'static str,
     inputs: &[&Array],
     forward: impl FnOnce() -> Result<Array>,
-    describe: impl FnOnce(&mut Entry<'_>, &Array),
+    describe: impl FnOnce(&mut NodeBuilder<'_>, &Array),
 ) -> Result<Array> {
     traced(operation, inputs, || {
         super::record(name, inputs, forward, describe)

@@ -1,14 +1,14 @@
-//! Putting a call on the tape.
+//! Putting a call on the tape, with the rules for its inputs' gradients.
 
 use std::sync::Arc;
 
 use ndweave_layout::{Error, Result, ensure};
 use smallvec::SmallVec;
 
-use super::Taped;
-use super::kept::{Kept, Role};
-use super::node::{Body, Edge, Frame, Plan, Port, Rule};
-use super::{Node, Pass, is_recording, unrecorded};
+use super::TapeState;
+use super::node::{Edge, GradientRule, NodeBody, NodeInfo, NodeOutput, OutputMeta};
+use super::saved::{SavedArray, SavedAs};
+use super::{BackwardContext, Node, is_recording, unrecorded};
 use crate::Array;
 
 /// Whether a call on these arrays goes on the tape.
@@ -20,7 +20,10 @@ pub fn watches<'a>(inputs: impl IntoIterator<Item = &'a Array>) -> bool {
 /// Refuses to hand an array to another library while a gradient would be lost there.
 pub fn check_detached(array: &Array) -> Result<()> {
     ensure!(
-        !is_recording() || !array.edge().is_some_and(|edge| edge.port.node.carries),
+        !is_recording()
+            || !array
+                .edge()
+                .is_some_and(|edge| edge.output_ref.node.requires_grad),
         Value,
         "the array is being recorded, and no gradient passes through another library; pass \
          `array.detach()` if it is meant as a constant"
@@ -35,7 +38,7 @@ pub fn record(
     name: &'static str,
     inputs: &[&Array],
     forward: impl FnOnce() -> Result<Array>,
-    describe: impl FnOnce(&mut Entry<'_>, &Array),
+    describe: impl FnOnce(&mut NodeBuilder<'_>, &Array),
 ) -> Result<Array> {
     if !is_recording() {
         return forward();
@@ -53,14 +56,14 @@ pub fn enter(
     name: &'static str,
     inputs: &[&Array],
     outputs: &mut [Array],
-    describe: impl FnOnce(&mut Entry<'_>, &[Array]),
+    describe: impl FnOnce(&mut NodeBuilder<'_>, &[Array]),
 ) -> Result<()> {
     let edges: SmallVec<_> = inputs.iter().map(|input| input.edge()).collect();
     if !is_recording() || edges.iter().all(Option::is_none) {
         return Ok(());
     }
     separate(inputs, outputs)?;
-    let mut entry = Entry::new(name, edges, outputs);
+    let mut entry = NodeBuilder::new(name, edges, outputs);
     describe(&mut entry, outputs);
     entry.finish()?.adopt(outputs);
     Ok(())
@@ -90,42 +93,42 @@ pub fn link(name: &'static str, inputs: &[&Array], outputs: &mut [Array]) -> Res
     Ok(())
 }
 
-/// A call on its way onto the tape.
-pub struct Entry<'a> {
-    plan: Plan,
-    kept: Vec<Kept>,
+/// The node for a call that is being recorded, to which the operator adds its gradient rules.
+pub struct NodeBuilder<'a> {
+    info: NodeInfo,
+    saved: Vec<SavedArray>,
     outputs: &'a [Array],
     failure: Option<Error>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> NodeBuilder<'a> {
     pub(crate) fn new(
         name: &'static str,
         inputs: SmallVec<[Option<Edge>; 2]>,
         outputs: &'a [Array],
     ) -> Self {
-        let plan = Plan {
+        let info = NodeInfo {
             name,
             inputs,
             rules: SmallVec::new(),
         };
         Self {
-            plan,
-            kept: Vec::new(),
+            info,
+            saved: Vec::new(),
             outputs,
             failure: None,
         }
     }
 
     /// Whether the input leads to a variable.
-    pub fn wants(&self, input: usize) -> bool {
-        self.plan.inputs[input]
+    pub fn needs_grad(&self, input: usize) -> bool {
+        self.info.inputs[input]
             .as_ref()
-            .is_some_and(|edge| edge.port.node.carries)
+            .is_some_and(|edge| edge.output_ref.node.requires_grad)
     }
 
-    /// Says how an input's gradient follows from the output's, the seed, and from the values that
-    /// the `needed` arrays have now. They are kept only if the input leads to a variable. The
+    /// Says how an input's gradient follows from the output's, and from the values that
+    /// the `needed` arrays have now. They are saved only if the input leads to a variable. The
     /// gradient is summed back over the axes along which the input was broadcast.
     pub fn gradient<const N: usize>(
         &mut self,
@@ -133,70 +136,70 @@ impl<'a> Entry<'a> {
         needed: [&Array; N],
         gradient: impl Fn(&Array, [&Array; N]) -> Result<Array> + Send + Sync + 'static,
     ) {
-        if self.wants(input) {
-            self.gradients(&needed, move |pass, kept| match pass.wants(input) {
-                true => pass.give(
+        if self.needs_grad(input) {
+            self.gradients(&needed, move |pass, saved| match pass.needs_grad(input) {
+                true => pass.add_grad(
                     input,
-                    gradient(pass.seed(), std::array::from_fn(|at| &kept[at]))?,
+                    gradient(pass.output_grad(), std::array::from_fn(|at| &saved[at]))?,
                 ),
                 false => Ok(()),
             });
         }
     }
 
-    /// As [`Entry::gradient`], for gradients that share work.
+    /// As [`NodeBuilder::gradient`], for gradients that share work.
     pub fn gradients(
         &mut self,
         needed: &[&Array],
-        backward: impl Fn(&mut Pass<'_>, &[Array]) -> Result<()> + Send + Sync + 'static,
+        backward: impl Fn(&mut BackwardContext<'_>, &[Array]) -> Result<()> + Send + Sync + 'static,
     ) {
-        if (0..self.plan.inputs.len()).any(|input| self.wants(input)) {
-            let kept = self.keep(needed);
-            self.plan.rules.push(Rule {
-                kept,
+        if (0..self.info.inputs.len()).any(|input| self.needs_grad(input)) {
+            let saved = self.save(needed);
+            self.info.rules.push(GradientRule {
+                saved,
                 backward: Box::new(backward),
             });
         }
     }
 
-    fn keep(&mut self, needed: &[&Array]) -> std::ops::Range<usize> {
-        let first = self.kept.len();
-        self.kept.reserve_exact(needed.len());
+    fn save(&mut self, needed: &[&Array]) -> std::ops::Range<usize> {
+        let first = self.saved.len();
+        self.saved.reserve_exact(needed.len());
         for &array in needed {
             let role = match self
                 .outputs
                 .iter()
                 .position(|output| output.is_same_view(array))
             {
-                Some(output) => Role::Output(output),
-                None => array.edge().map_or(Role::Constant, Role::Input),
+                Some(output) => SavedAs::Output(output),
+                None => array.edge().map_or(SavedAs::Constant, SavedAs::Input),
             };
-            match Kept::new(array, role) {
-                Ok(kept) => self.kept.push(kept),
+            match SavedArray::new(array, role) {
+                Ok(saved) => self.saved.push(saved),
                 Err(error) => self.failure = Some(error),
             }
         }
-        first..self.kept.len()
+        first..self.saved.len()
     }
 
     pub(crate) fn finish(self) -> Result<Arc<Node>> {
-        let frames = self.outputs.iter().map(Frame::from).collect();
-        self.finish_with(frames)
+        let outputs_meta = self.outputs.iter().map(OutputMeta::from).collect();
+        self.finish_with(outputs_meta)
     }
 
-    pub(crate) fn finish_with(self, frames: SmallVec<[Frame; 1]>) -> Result<Arc<Node>> {
+    pub(crate) fn finish_with(self, outputs_meta: SmallVec<[OutputMeta; 1]>) -> Result<Arc<Node>> {
         self.failure.map_or(Ok(()), Err)?;
         let node = Node::for_call(
-            frames,
-            Body {
-                plan: Arc::new(self.plan),
-                kept: self.kept,
+            outputs_meta,
+            NodeBody {
+                info: Arc::new(self.info),
+                saved: self.saved,
                 call: None,
             },
         );
         node.with_body(|body| {
-            for Kept { values, .. } in &body.as_ref()?.kept {
-                values.buffer().attach::<Taped>().add_keeper(&node);
+            for SavedArray { values, .. } in &body.as_ref()?.saved {
+                values.buffer().attach::<TapeState>().add_saver(&node);
             }
             Some(())
         });
@@ -208,7 +211,7 @@ impl Node {
     /// Makes these arrays the node's outputs.
     pub(crate) fn adopt(self: Arc<Self>, outputs: &mut [Array]) {
         for (output, array) in outputs.iter_mut().enumerate() {
-            array.descend_from(Port {
+            array.set_output_of(NodeOutput {
                 node: self.clone(),
                 output,
             });

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::node::Edge;
 use super::placement::Placement;
-use super::{Operation, Taped};
+use super::{Operation, TapeState};
 use crate::Array;
 
 /// No backward pass frees the calls behind a constant, so a chain of them ends at this length.
@@ -112,12 +112,12 @@ impl Source {
     }
 
     fn constant(array: &Array) -> Self {
-        let (number, call) = array.buffer().attach::<Taped>().provenance();
+        let (number, call) = array.buffer().attach::<TapeState>().provenance();
         Self(Values::Constant(Box::new(Constant {
             id: ValueId::Buffer(number),
             layout: array.layout().clone(),
             dtype: array.dtype(),
-            base: array.lineage().base_layout.clone(),
+            base: array.autograd_meta().base_layout.clone(),
             // Nothing announces a write to exposed memory.
             call: call.filter(|_| !array.buffer().is_exposed()),
         })))
@@ -126,11 +126,11 @@ impl Source {
     /// That of an array that is about to be written, or has just been. A view that was taken
     /// without recording reads as a constant, but a write through it does reach the tape.
     pub(crate) fn of_target(array: &Array) -> Self {
-        let Some(port) = array.family_port() else {
+        let Some(output_ref) = array.base_output() else {
             return Self::constant(array);
         };
         let view = Some(Box::new(array.layout().clone()));
-        Self(Values::Recorded(Edge { port, view }))
+        Self(Values::Recorded(Edge { output_ref, view }))
     }
 
     /// That of an array that was computed from a variable while recording.
@@ -147,7 +147,9 @@ impl Source {
 
     fn id(&self) -> ValueId {
         match &self.0 {
-            Values::Recorded(edge) => ValueId::Node(edge.port.node.number, edge.port.output),
+            Values::Recorded(edge) => {
+                ValueId::Node(edge.output_ref.node.number, edge.output_ref.output)
+            }
             Values::Constant(constant) => constant.id,
         }
     }
@@ -163,7 +165,7 @@ impl Source {
     /// Its dtype, which is also that of its base.
     pub fn dtype(&self) -> DType {
         match &self.0 {
-            Values::Recorded(edge) => edge.port.frame().dtype,
+            Values::Recorded(edge) => edge.output_ref.meta().dtype,
             Values::Constant(constant) => constant.dtype,
         }
     }
@@ -204,13 +206,13 @@ impl Source {
                 let input = Producer::Input(constant.id);
                 (constant.call.clone(), input, base.unwrap_or(view))
             }
-            Values::Recorded(Edge { port, .. }) => {
-                let step = port.node.with_body(|body| {
+            Values::Recorded(Edge { output_ref, .. }) => {
+                let step = output_ref.node.with_body(|body| {
                     let body = body.as_ref()?;
-                    Some((body.call.clone(), Producer::Unlabelled(body.plan.name)))
+                    Some((body.call.clone(), Producer::Unlabelled(body.info.name)))
                 });
                 let (call, producer) = step.unwrap_or((None, Producer::Input(self.id())));
-                (call, producer, &port.frame().layout)
+                (call, producer, &output_ref.meta().layout)
             }
         };
         call.as_ref().and_then(output_of).unwrap_or_else(|| Base {
@@ -223,15 +225,15 @@ impl Source {
     pub(crate) fn attach(&self, array: &Array, call: &Arc<TracedCall>) {
         let id = self.id();
         match &self.0 {
-            Values::Recorded(Edge { port, .. }) => {
+            Values::Recorded(Edge { output_ref, .. }) => {
                 let is_older = |input: &Source| match input.id() {
-                    ValueId::Node(number, _) => number < port.node.number,
+                    ValueId::Node(number, _) => number < output_ref.node.number,
                     _ => true,
                 };
                 if call.inputs.iter().all(is_older) {
                     // Bound to a name, so that it is dropped after the node's lock is released.
-                    let _inner =
-                        (port.node).with_body(|body| body.as_mut()?.call.replace(call.clone()));
+                    let _inner = (output_ref.node)
+                        .with_body(|body| body.as_mut()?.call.replace(call.clone()));
                 }
             }
             Values::Constant(_) if call.inputs.iter().any(|input| input.id() == id) => {}
@@ -242,13 +244,13 @@ impl Source {
 
 pub(crate) fn attach_to_constant(array: &Array, call: &Arc<TracedCall>) {
     let call = (call.chain < LONGEST_CHAIN && !array.is_sparse()).then(|| call.clone());
-    array.buffer().attach::<Taped>().set_call(call);
+    array.buffer().attach::<TapeState>().set_call(call);
 }
 
 /// Makes a constant an input of any graph that reads it, whatever made it.
 #[inline]
 pub(crate) fn forget_producer(array: &Array) {
-    if let Some(taped) = array.buffer().attachment::<Taped>() {
-        taped.set_call(None);
+    if let Some(state) = array.buffer().attachment::<TapeState>() {
+        state.set_call(None);
     }
 }

@@ -1,23 +1,23 @@
-//! Recorded writes. Each gives its family a new node, whose inputs are the value that was written
-//! and the family's node before.
+//! Recorded writes. Each gives its view base a new node, whose inputs are the value that was written
+//! and the view base's node before.
 
 use ndweave_layout::{Layout, Result};
 
-use super::node::{Edge, Frame, Port};
-use super::{Entry, is_recording, unrecorded};
+use super::node::{Edge, NodeOutput, OutputMeta};
+use super::{NodeBuilder, is_recording, unrecorded};
 use crate::Array;
 
 const VALUE: usize = 0;
 const EARLIER: usize = 1;
 
 /// A write to some of a target's elements, as the backward pass has to undo it. Both functions get
-/// the gradient of the target after the write, and the kept arrays.
+/// the gradient of the target after the write, and the saved arrays.
 pub(crate) trait Undo: Send + Sync + 'static {
     /// The gradient of the value, in an array of its own.
-    fn read(&self, gradient: &Array, kept: &[Array]) -> Result<Array>;
+    fn read(&self, gradient: &Array, saved: &[Array]) -> Result<Array>;
 
     /// Turns `gradient` into that of the target before the write.
-    fn clear(&self, gradient: &Array, kept: &[Array]) -> Result<()>;
+    fn clear(&self, gradient: &Array, saved: &[Array]) -> Result<()>;
 }
 
 impl Array {
@@ -25,37 +25,46 @@ impl Array {
     #[inline]
     pub(crate) fn prepare_to_write(&self) -> Result<()> {
         self.check_writable()?;
-        self.spare_kept_values()
+        self.preserve_saved_values()
     }
 
     /// Whether a write to this array goes on the tape, whatever is written.
     #[inline]
     pub(crate) fn records_writes(&self) -> bool {
-        is_recording() && self.family_port().is_some()
+        is_recording() && self.base_output().is_some()
     }
 
     /// Whether assigning another view of these very elements is still a write to the tape, as it is
     /// if one of the two is detached.
     pub(crate) fn would_change_history(&self, alias: &Self) -> bool {
-        let number = |port: Port| port.node.number;
+        let number = |output_ref: NodeOutput| output_ref.node.number;
         is_recording()
-            && self.family_port().map(number) != alias.edge().map(|edge| number(edge.port))
+            && self.base_output().map(number) != alias.edge().map(|edge| number(edge.output_ref))
     }
 
-    /// The frame of the family's next node. A family of constants may reach the whole buffer.
-    fn frame_after(&self, earlier: Option<&Port>) -> Frame {
-        earlier.map(|port| port.frame().clone()).unwrap_or_else(|| {
-            let elements = self.buffer().bytes / self.dtype().size();
-            Frame {
-                layout: Layout::dense([elements][..].into()),
-                ..self.into()
-            }
-        })
+    /// What the view base's next node covers. If it has had no node yet, that is the whole buffer.
+    fn meta_after(&self, earlier: Option<&NodeOutput>) -> OutputMeta {
+        earlier
+            .map(|output_ref| output_ref.meta().clone())
+            .unwrap_or_else(|| {
+                let elements = self.buffer().bytes / self.dtype().size();
+                OutputMeta {
+                    layout: Layout::dense([elements][..].into()),
+                    ..self.into()
+                }
+            })
     }
 }
 
-fn inputs(value: &Array, earlier: Option<Port>) -> smallvec::SmallVec<[Option<Edge>; 2]> {
-    [value.edge(), earlier.map(|port| Edge { port, view: None })].into()
+fn inputs(value: &Array, earlier: Option<NodeOutput>) -> smallvec::SmallVec<[Option<Edge>; 2]> {
+    [
+        value.edge(),
+        earlier.map(|output_ref| Edge {
+            output_ref,
+            view: None,
+        }),
+    ]
+    .into()
 }
 
 /// Runs `write`, which assigns `value` to the whole of `target`, as a step of the tape.
@@ -65,21 +74,21 @@ pub(crate) fn record_assignment(
     undo: impl Undo,
     write: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let earlier = target.family_port();
-    if target.size() < target.frame_after(earlier.as_ref()).layout.size() {
+    let earlier = target.base_output();
+    if target.size() < target.meta_after(earlier.as_ref()).layout.size() {
         return record_update(target, value, &[], undo, write);
     }
     unrecorded(write)?;
-    let (family, inputs) = (target.family(), inputs(value, earlier));
+    let (view_base, inputs) = (target.view_base(), inputs(value, earlier));
     // A variable that is refilled with constants is that variable still.
-    if inputs[VALUE].is_none() && family.is_variable() {
-        family.advance(None);
+    if inputs[VALUE].is_none() && view_base.is_variable() {
+        view_base.advance(None);
         return Ok(());
     }
-    let mut entry = Entry::new("assign", inputs, &[]);
-    entry.gradient(VALUE, [], |seed, []| Ok(seed.clone()));
+    let mut entry = NodeBuilder::new("assign", inputs, &[]);
+    entry.gradient(VALUE, [], |output_grad, []| Ok(output_grad.clone()));
     let node = entry.finish_with([target.into()].into())?;
-    family.advance(Some(Port { node, output: 0 }));
+    view_base.advance(Some(NodeOutput { node, output: 0 }));
     Ok(())
 }
 
@@ -97,13 +106,15 @@ pub(crate) fn record_update(
     if !is_recorded {
         return Ok(());
     }
-    let (earlier, layout) = (target.family_port(), target.layout().clone());
-    let frame = target.frame_after(earlier.as_ref());
-    let mut entry = Entry::new("assign", inputs(value, earlier), &[]);
-    entry.gradients(needed, move |pass, kept| {
-        pass.undo_write(&layout, [VALUE, EARLIER], &undo, kept)
+    let (earlier, layout) = (target.base_output(), target.layout().clone());
+    let meta = target.meta_after(earlier.as_ref());
+    let mut entry = NodeBuilder::new("assign", inputs(value, earlier), &[]);
+    entry.gradients(needed, move |pass, saved| {
+        pass.undo_write(&layout, [VALUE, EARLIER], &undo, saved)
     });
-    let node = entry.finish_with([frame].into())?;
-    target.family().advance(Some(Port { node, output: 0 }));
+    let node = entry.finish_with([meta].into())?;
+    target
+        .view_base()
+        .advance(Some(NodeOutput { node, output: 0 }));
     Ok(())
 }

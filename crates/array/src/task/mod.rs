@@ -1,7 +1,7 @@
 //! The user's own work, ordered by the engine among the operators.
 
+pub mod async_borrow;
 mod backup;
-pub mod loan;
 
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};

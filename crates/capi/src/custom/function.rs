@@ -24,12 +24,12 @@ pub unsafe extern "C" fn MXCustomFunctionRecord(
             .iter()
             .map(|it| (it.shape().to_vec(), it.dtype(), it.device()))
             .collect();
-        let backward = move |seeds: &[Array], _: &[Array]| {
+        let backward = move |output_grads: &[Array], _: &[Array]| {
             let gradients = models
                 .iter()
                 .map(|(shape, dtype, device)| with_device(*device, || Array::zeros(shape, *dtype)))
                 .collect::<Result<Vec<_>>>()?;
-            let mut handles: Vec<_> = seeds
+            let mut handles: Vec<_> = output_grads
                 .iter()
                 .chain(&gradients)
                 .cloned()

@@ -225,7 +225,7 @@ impl CustomOperator for ClientOperator {
 
     fn backward(
         &self,
-        seeds: &[Array],
+        output_grads: &[Array],
         inputs: &[Array],
         outputs: &[Array],
     ) -> Result<Vec<Option<Array>>> {
@@ -235,7 +235,7 @@ impl CustomOperator for ClientOperator {
             .map(|it| it.zeros_like_in(Storage::Dense))
             .collect::<Result<Vec<_>>>()?;
         let tagged = [
-            (Tag::OutputGradient, seeds),
+            (Tag::OutputGradient, output_grads),
             (Tag::Input, arguments),
             (Tag::Output, outputs),
             (Tag::InputGradient, &gradients),

@@ -5,8 +5,8 @@
 use std::any::Any;
 use std::ptr;
 
-use ndweave_array::formula::{COPY, Formula, OperandSlot, OperandSlots, Types, View};
-use ndweave_array::ops::unary::{ABS, NEG};
+use ndweave_array::elementwise::unary::{ABS, NEG};
+use ndweave_array::elementwise::{COPY, ElementwiseOp, OperandSlot, OperandSlots, Types, View};
 use ndweave_array::tape::{Parameter, ParameterValue, Parameters, Placement};
 use ndweave_graph::{Meta, Replay};
 use ndweave_kernel::Reduce;
@@ -75,7 +75,7 @@ impl<'a> Recorded<'a> {
             _ if shape != result_shape => return None,
             "convert" => &COPY,
             "elementwise" if [*from, *to].contains(&self.get::<Types>("dtypes")?.compute) => {
-                self.get::<&Formula>("function")?
+                self.get::<&ElementwiseOp>("function")?
             }
             _ => return None,
         };
@@ -144,7 +144,7 @@ impl<'a> Recorded<'a> {
 
     fn elementwise(&self) -> Option<Spelling> {
         use OperandSlot::{Input, Scalar};
-        let (function, operands): (&Formula, OperandSlots) =
+        let (function, operands): (&ElementwiseOp, OperandSlots) =
             (self.get("function")?, self.get("operands")?);
         let (shape, dtype) = &self.output;
         let mut shapes = self.inputs.iter().map(|it| &it.0);

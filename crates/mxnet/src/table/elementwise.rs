@@ -1,12 +1,12 @@
 //! Elementwise operators.
 
-use ndweave_array::formula::{Arg, COPY, Formula, Types};
+use ndweave_array::elementwise::WHERE;
+use ndweave_array::elementwise::binary::CLIP;
+use ndweave_array::elementwise::unary::*;
+use ndweave_array::elementwise::{Arg, COPY, ElementwiseOp, Types};
 use ndweave_array::nn::SMOOTH_L1;
 use ndweave_array::nn::activation::HARD_SIGMOID;
-use ndweave_array::ops::WHERE;
-use ndweave_array::ops::binary::CLIP;
-use ndweave_array::ops::unary::*;
-use ndweave_array::{Array, Storage, formulas};
+use ndweave_array::{Array, Storage, elementwise_ops};
 use ndweave_kernel::Unary;
 use ndweave_layout::{AxisSet, DType, Dim, Dims, Extent, Result, Scalar, error, rules};
 
@@ -16,7 +16,7 @@ use crate::attribute::attributes;
 use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
-formulas! {
+elementwise_ops! {
     ROUND_HALF_AWAY = "round", Arithmetic, |x| {
         let whole = x.unary(Unary::Trunc);
         // Twice the fraction truncates to the step that is needed: -1, 0 or 1.
@@ -29,8 +29,12 @@ formulas! {
     };
 }
 
-/// The names of a function of one array, its formula and its summary.
-type Function = (&'static [&'static str], &'static Formula, &'static str);
+/// The names of a function of one array, its op and its summary.
+type Function = (
+    &'static [&'static str],
+    &'static ElementwiseOp,
+    &'static str,
+);
 
 const FUNCTIONS: &[Function] = &[
     (&["softsign"], &SOFTSIGN, "`x / (1 + |x|)`."),
@@ -116,10 +120,10 @@ const METHODS: &[Function] = &[
     ),
 ];
 
-/// The operator that applies this formula to one array.
-pub(crate) fn name_of_function(formula: &'static Formula) -> Option<&'static str> {
+/// The operator that applies this op to one array.
+pub(crate) fn name_of_function(op: &'static ElementwiseOp) -> Option<&'static str> {
     let mut all = FUNCTIONS.iter().chain(METHODS);
-    Some(all.find(|it| std::ptr::eq(it.1, formula))?.0[0])
+    Some(all.find(|it| std::ptr::eq(it.1, op))?.0[0])
 }
 
 attributes! {
@@ -281,9 +285,9 @@ fn all_close(a: &AllClose, x: &[&Array], _: &[usize]) -> Result<Array> {
 }
 
 pub(super) fn definitions() -> Vec<Operator> {
-    let function = |&(names, formula, summary): &Function| {
+    let function = |&(names, op, summary): &Function| {
         define(names, DATA, summary).elementwise(alike::<()>, move |_, x, out| {
-            arithmetic::unary(formula, x[0], out)
+            arithmetic::unary(op, x[0], out)
         })
     };
     let methods = METHODS.iter().map(|method| {

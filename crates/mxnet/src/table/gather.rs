@@ -1,6 +1,6 @@
 //! Operators whose positions come from an array.
 
-use ndweave_array::formula::Arg;
+use ndweave_array::elementwise::Arg;
 use ndweave_array::ops::gather::{Selection, as_indices};
 use ndweave_array::ops::shape::{ravel_unchecked, unravel_unchecked};
 use ndweave_array::sparse::fall_back;

@@ -1,6 +1,6 @@
 //! Reductions, and the normalisations that are built on them.
 
-use ndweave_array::formula::Arg;
+use ndweave_array::elementwise::Arg;
 use ndweave_array::nn::masked_softmax;
 use ndweave_array::{Array, Axes, sparse, with_device};
 use ndweave_layout::{AxisSet, DType, Result, ensure, resolve_axis, rules};

@@ -1,7 +1,7 @@
 //! Python's operators on an `NDArray`.
 
-use ndweave_array::formula::Arg;
-use ndweave_array::ops::unary::{ABS, NEG};
+use ndweave_array::elementwise::Arg;
+use ndweave_array::elementwise::unary::{ABS, NEG};
 use ndweave_mxnet::arithmetic::{self, *};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! Python's operators on an `ndarray`.
 
-use ndweave_array::formula::Arg;
+use ndweave_array::elementwise::Arg;
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
 use pyo3::types::PyInt;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ndweave_array::formula::{Call, Types};
+use ndweave_array::elementwise::{Call, Types};
 use ndweave_layout::{DType, Result, Scalar, ensure};
 
 static IS_MXNET: AtomicBool = AtomicBool::new(false);

@@ -1,8 +1,8 @@
 //! The library's methods as functions with positional arguments. Python gives them NumPy's signatures.
 
-use ndweave_array::formula::Arg;
-use ndweave_array::ops::WHERE;
-use ndweave_array::ops::binary::CLIP;
+use ndweave_array::elementwise::Arg;
+use ndweave_array::elementwise::WHERE;
+use ndweave_array::elementwise::binary::CLIP;
 use ndweave_array::ops::gather::Selection;
 use ndweave_array::ops::reduce::{max_sharing_ties, min_sharing_ties};
 use ndweave_array::ops::stats::quantiles_in;

@@ -1,9 +1,9 @@
 //! NumPy's elementwise functions under its names, with the refusals that Rust's methods leave out:
 //! of numbers that do not fit, of some arithmetic on `bool`, and of an `out` of a lesser kind.
 
-use ndweave_array::formula::binary::{self, *};
-use ndweave_array::formula::unary::*;
-use ndweave_array::formula::{Arg, COPY, Call, Formula, Types, Typing};
+use ndweave_array::elementwise::binary::{self, *};
+use ndweave_array::elementwise::unary::*;
+use ndweave_array::elementwise::{Arg, COPY, Call, ElementwiseOp, Types, Typing};
 use ndweave_array::{Array, host};
 use ndweave_layout::{DType, Result, ensure, error};
 
@@ -14,7 +14,7 @@ use super::dialect::{check_fits, check_same_kind, with_default_float};
 enum Bools {
     Usual,
     AsInt8,
-    Instead(&'static Formula),
+    Instead(&'static ElementwiseOp),
     /// With the function to use.
     Refused(&'static str),
 }
@@ -31,7 +31,7 @@ pub struct Ufunc {
     pub example: (&'static str, &'static str),
     /// How many operands it takes.
     pub operands: usize,
-    formula: &'static Formula,
+    op: &'static ElementwiseOp,
     bools: Bools,
 }
 
@@ -54,10 +54,10 @@ impl Ufunc {
 
     #[inline]
     fn call<'a>(&self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
-        let is_bitwise = self.formula.typing == Typing::Bitwise;
+        let is_bitwise = self.op.typing == Typing::Bitwise;
         let call = match args.try_into() {
-            Ok(pair) => binary::call(self.formula, pair),
-            Err(_) => self.formula.with(args),
+            Ok(pair) => binary::call(self.op, pair),
+            Err(_) => self.op.with(args),
         };
         let call = call.map_err(|error| match is_bitwise {
             true => error!(Argument, "{}", error.message()),
@@ -67,10 +67,10 @@ impl Ufunc {
             DType::Bool => self.on_bools(call, args),
             // Each operand is made a float, which for `int8` beside `uint8` is narrower than the
             // float of their common dtype.
-            DType::I16 | DType::I32 if self.formula.typing == Typing::Float => {
+            DType::I16 | DType::I32 if self.op.typing == Typing::Float => {
                 let floats = call.arrays().map(|it| it.dtype().to_float());
                 let types = floats.reduce(DType::promote).map_or(call.types, Types::all);
-                Ok(self.formula.typed(args, types))
+                Ok(self.op.typed(args, types))
             }
             dtype if dtype.is_integer() && call.types.result == dtype => {
                 self.check_numbers(args, dtype).map(|()| call)
@@ -81,7 +81,7 @@ impl Ufunc {
 
     fn check_numbers(&self, args: &[Arg<'_>], dtype: DType) -> Result<()> {
         for (nth, arg) in args.iter().enumerate() {
-            let is_exponent = nth == 1 && std::ptr::eq(self.formula, &POW);
+            let is_exponent = nth == 1 && std::ptr::eq(self.op, &POW);
             let value = match *arg {
                 Arg::Scalar(value) => check_fits(value, dtype).map(|()| value)?,
                 // The call waits for the least exponent, since no integer would be the right result.
@@ -102,8 +102,8 @@ impl Ufunc {
     fn on_bools<'a>(&self, call: Call<'a>, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
         match self.bools {
             Bools::Usual => Ok(call),
-            Bools::AsInt8 => Ok(self.formula.typed(args, Types::all(DType::I8))),
-            Bools::Instead(formula) => formula.with(args),
+            Bools::AsInt8 => Ok(self.op.typed(args, Types::all(DType::I8))),
+            Bools::Instead(op) => op.with(args),
             Bools::Refused(instead) => {
                 Err(error!(Argument, "it does not take bool; use {instead}"))
             }
@@ -113,13 +113,13 @@ impl Ufunc {
     /// Compares signed integers with `uint64`, which their common dtype would round.
     #[cold]
     fn compare_exactly(&self, args: &[Arg<'_>]) -> Result<Option<Array>> {
-        let (&[Arg::Array(a), Arg::Array(b)], true) = (args, is_comparison(self.formula)) else {
+        let (&[Arg::Array(a), Arg::Array(b)], true) = (args, is_comparison(self.op)) else {
             return Ok(None);
         };
         if a.dtype().is_float() || b.dtype().is_float() {
             return Ok(None);
         }
-        let compare = |types| self.formula.typed(args, types).evaluate();
+        let compare = |types| self.op.typed(args, types).evaluate();
         let [rounded, wrapped] =
             [DType::F64, DType::U64].map(|it| Types::all(it).giving(DType::Bool));
         let is_negative = if a.dtype().is_signed() { a } else { b }.lt(0)?;
@@ -129,10 +129,10 @@ impl Ufunc {
     }
 }
 
-fn is_comparison(formula: &'static Formula) -> bool {
+fn is_comparison(op: &'static ElementwiseOp) -> bool {
     [&EQ, &NE, &LT, &LE, &GT, &GE]
         .iter()
-        .any(|&it| std::ptr::eq(it, formula))
+        .any(|&it| std::ptr::eq(it, op))
 }
 
 #[inline]
@@ -148,7 +148,7 @@ fn finish(call: Call<'_>, out: Option<&Array>) -> Result<Option<Array>> {
 /// happens to `bool` operands, a summary and an example. Python's `np`, its stubs and its reference
 /// are made from this list.
 macro_rules! ufuncs {
-    ($($operands:literal { $($name:ident $(| $alias:ident)*: $formula:ident $(($bools:expr))?,
+    ($($operands:literal { $($name:ident $(| $alias:ident)*: $op:ident $(($bools:expr))?,
         $summary:literal, $given:literal => $answer:literal;)* })*) => {
         /// Each function, under its name.
         #[allow(non_upper_case_globals, missing_docs)]
@@ -162,7 +162,7 @@ macro_rules! ufuncs {
                 summary: $summary,
                 example: ($given, $answer),
                 operands: $operands,
-                formula: &$formula,
+                op: &$op,
                 bools: [$($bools,)? Usual][0],
             };)*)*
         }

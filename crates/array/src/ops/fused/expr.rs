@@ -5,8 +5,8 @@ use std::ops;
 use ndweave_kernel::Value;
 
 use super::apply_builtin;
-use crate::ops::binary::*;
-use crate::ops::unary::*;
+use crate::elementwise::binary::*;
+use crate::elementwise::unary::*;
 
 /// One floating-point element inside a [`FusedOp`](super::FusedOp).
 ///

@@ -31,7 +31,7 @@ use ndweave_layout::{DType, Result};
 
 use super::Operand;
 use crate::Array;
-use crate::formula::{Formula, Gradient, Typing};
+use crate::elementwise::{ElementwiseOp, Gradient, Typing};
 
 type Forward<const N: usize> = for<'a> fn([Expr<'a>; N]) -> Expr<'a>;
 type Backward<const N: usize> = for<'a> fn([Expr<'a>; N], Expr<'a>, Expr<'a>) -> [Expr<'a>; N];
@@ -49,7 +49,7 @@ pub struct FusedOp<const N: usize> {
     name: &'static str,
     forward: Forward<N>,
     backward: Option<Backward<N>>,
-    traced: OnceLock<Formula>,
+    traced: OnceLock<ElementwiseOp>,
 }
 
 impl<const N: usize> FusedOp<N> {
@@ -106,7 +106,7 @@ impl<const N: usize> FusedOp<N> {
     /// Traces the user's functions. Kernels are later built under the runtime's lock, where the
     /// user's code must not run, so they are built from these traces.
     #[cold]
-    fn define(&self) -> Formula {
+    fn define(&self) -> ElementwiseOp {
         let forward = trace(N, |inputs| {
             (self.forward)(std::array::from_fn(|at| Expr::new(inputs[at]))).value
         });
@@ -117,7 +117,7 @@ impl<const N: usize> FusedOp<N> {
         let build_derivative: Box<BuildDerivative> =
             Box::new(move |inputs, nth| replay(&derivatives[nth], inputs));
         // The closures leak once for each `static`.
-        Formula {
+        ElementwiseOp {
             name: self.name,
             typing: Typing::Float,
             untyped: 0,
@@ -213,7 +213,7 @@ fn replay<'a>(program: &Program, inputs: &[Value<'a>]) -> Value<'a> {
 
 /// Applies a built-in operator to expressions, and carries their tangents through its gradient.
 /// Reusing the built-in definitions gives an [`Expr`] the same bits as the method of [`Array`].
-fn apply_builtin<'a, const N: usize>(op: &Formula, operands: [Expr<'a>; N]) -> Expr<'a> {
+fn apply_builtin<'a, const N: usize>(op: &ElementwiseOp, operands: [Expr<'a>; N]) -> Expr<'a> {
     let values = operands.map(|operand| operand.value);
     let value = (op.build)(&values);
     let terms = operands.iter().enumerate().filter_map(|(nth, operand)| {

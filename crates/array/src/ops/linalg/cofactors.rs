@@ -6,7 +6,7 @@
 use ndweave_layout::{AxisSet, Result};
 
 use super::spectral::with_diagonal;
-use super::{Basis, identity, per_matrix, squares, turned};
+use super::{Basis, identity, per_matrix, squares, transposed};
 use crate::ops::reduce::cofactors;
 use crate::{Array, tape};
 
@@ -38,17 +38,19 @@ pub(super) fn cofactor_matrices(a: &Array) -> Result<Array> {
     // singular values, and so would be wrong for the matrices that come here with several zeros.
     let label = || Cofactors {};
     tape::record_op(label, "det gradient", &[a], forward, |entry, _| {
-        entry.gradient(0, [a], |seed, [a]| {
+        entry.gradient(0, [a], |output_grad, [a]| {
             let (u, s, vt) = a.svd(Basis::Thin)?;
             let is_diagonal = identity(squares(a.shape())?.1, a)?;
             // In row `i` and column `j`, the product of all the singular values but those two.
             let pairs = products_of_others(&is_diagonal.select(1, s.expand_dims(-2)?)?)?;
             let pairs = is_diagonal.select(0, pairs)?;
-            let step = turned(&u)?.matmul(seed)?.matmul(&turned(&vt)?)?;
+            let step = transposed(&u)?
+                .matmul(output_grad)?
+                .matmul(&transposed(&vt)?)?;
             let along = pairs
                 .mul(step.diagonal(0, -2, -1)?.expand_dims(-2)?)?
                 .sum(-1)?;
-            let across = turned(&step)?.mul(&pairs)?.neg()?;
+            let across = transposed(&step)?.mul(&pairs)?.neg()?;
             from_singular_basis(&u, &with_diagonal(&across, &along)?, &vt)
         });
     })

@@ -5,8 +5,8 @@ use ndweave_layout::Result;
 
 use super::Triangle::{Lower, Upper};
 use super::{
-    Basis, decompose, identity, matrices, mirrored, run_linalg, squares, thin_part, triangle_of,
-    turned,
+    Basis, decompose, identity, matrices, mirrored, run_linalg, squares, thin_part, transposed,
+    triangle_of,
 };
 use crate::{Array, tape};
 
@@ -53,13 +53,13 @@ fn cholesky(a: &Array) -> Result<[Array; 1]> {
     let (stack, n) = squares(a.shape())?;
     let mut results = run_linalg("cholesky", Linalg::Cholesky, &[a], stack, [&[n, n]])?;
     tape::enter("cholesky", &[a], &mut results, |entry, results| {
-        entry.gradient(0, [&results[0]], |seed, [l]| {
-            let upper = turned(l)?.copy()?;
+        entry.gradient(0, [&results[0]], |output_grad, [l]| {
+            let upper = transposed(l)?.copy()?;
             // The zeros above the diagonal are constants, so their gradient is dropped. Selecting
             // drops it even where it is infinite or NaN, which multiplying by a mask would not.
-            let middle = mirrored(&upper.matmul(&triangle_of(seed, Lower)?)?)?.mul(0.5)?;
+            let middle = mirrored(&upper.matmul(&triangle_of(output_grad, Lower)?)?)?.mul(0.5)?;
             let half = upper.solve_triangular(&middle, Upper)?;
-            upper.solve_triangular(&turned(&half)?, Upper)
+            upper.solve_triangular(&transposed(&half)?, Upper)
         });
     })?;
     Ok(results)
@@ -74,16 +74,16 @@ fn qr(a: &Array, basis: Basis) -> Result<[Array; 2]> {
         results[0].assign(identity(m, a)?)?;
     }
     tape::enter("qr", &[a], &mut results, |entry, results| {
-        entry.gradients(&[&results[0], &results[1]], move |pass, kept| {
-            let seeds: Vec<_> = pass.seeds().collect();
-            let [q, grad_q] = thin_part(&kept[0], seeds[0], k)?;
-            let grad_r = triangle_of(&seeds[1].slice_axis(-2, ..k)?, Upper)?;
-            let r = kept[1].slice_axis(-2, ..k)?;
+        entry.gradients(&[&results[0], &results[1]], move |pass, saved| {
+            let output_grads: Vec<_> = pass.output_grads().collect();
+            let [q, grad_q] = thin_part(&saved[0], output_grads[0], k)?;
+            let grad_r = triangle_of(&output_grads[1].slice_axis(-2, ..k)?, Upper)?;
+            let r = saved[1].slice_axis(-2, ..k)?;
             let gradient = match m >= n {
                 true => tall_gradient([&q, &r], [&grad_q, &grad_r])?,
                 false => wide_gradient([&q, &r], [&grad_q, &grad_r], k)?,
             };
-            pass.give(0, gradient)
+            pass.add_grad(0, gradient)
         });
     })?;
     Ok(results)
@@ -92,17 +92,17 @@ fn qr(a: &Array, basis: Basis) -> Result<[Array; 2]> {
 /// The gradient of a matrix with at least as many rows as columns, whose `r` is square.
 fn tall_gradient([q, r]: [&Array; 2], [grad_q, grad_r]: [&Array; 2]) -> Result<Array> {
     let middle = r
-        .matmul(&turned(grad_r)?)?
-        .sub(turned(grad_q)?.matmul(q)?)?;
+        .matmul(&transposed(grad_r)?)?
+        .sub(transposed(grad_q)?.matmul(q)?)?;
     let total = grad_q.add(q.matmul(&mirrored(&middle)?)?)?;
-    turned(&r.solve_triangular(&turned(&total)?, Upper)?)
+    transposed(&r.solve_triangular(&transposed(&total)?, Upper)?)
 }
 
 /// The gradient of a matrix with more columns than rows. Its first `k` columns determine `q`, and
 /// the rest of `r` is `qᵀ` times its other columns.
 fn wide_gradient([q, r]: [&Array; 2], [grad_q, grad_r]: [&Array; 2], k: usize) -> Result<Array> {
     let (rest, grad_rest) = (r.slice_axis(-1, k..)?, grad_r.slice_axis(-1, k..)?);
-    let grad_q = grad_q.add(q.matmul(&rest.matmul(&turned(&grad_rest)?)?)?)?;
+    let grad_q = grad_q.add(q.matmul(&rest.matmul(&transposed(&grad_rest)?)?)?)?;
     let (square, grad_square) = (r.slice_axis(-1, ..k)?, grad_r.slice_axis(-1, ..k)?);
     let first = tall_gradient([q, &square], [&grad_q, &grad_square])?;
     Array::concatenate(&[first, q.matmul(&grad_rest)?], -1)

@@ -14,15 +14,15 @@ pub use solve::solution_shape;
 use super::reduce::{mean_dtype, working_dtype};
 use super::run_primitive;
 use super::shape::triangle_mask;
-use crate::formula::Arg;
-use crate::{Array, formulas, tape, with_device};
+use crate::elementwise::Arg;
+use crate::{Array, elementwise_ops, tape, with_device};
 
 tape::enum_parameters! {
     Triangle { Lower = "lower", Upper = "upper" }
     Basis { Thin = "thin", Full = "full" }
 }
 
-formulas! {
+elementwise_ops! {
     RECIPROCAL_OR_ZERO = "reciprocal", Float, |x| x.eq(0.0).select(x, 1.0 / x) => |y, g| [-g * y * y];
 }
 
@@ -80,7 +80,7 @@ fn per_matrix(x: &Array) -> Result<Array> {
 }
 
 /// Each matrix transposed, as a view.
-pub fn turned(x: &Array) -> Result<Array> {
+pub fn transposed(x: &Array) -> Result<Array> {
     x.swap_axes(-1, -2)
 }
 
@@ -94,7 +94,7 @@ pub fn triangle_of(x: &Array, triangle: Triangle) -> Result<Array> {
 
 /// The symmetric matrices that have the lower triangles of `x`.
 pub fn mirrored(x: &Array) -> Result<Array> {
-    triangle_mask(x, i64::MIN..=0)?.select(x, turned(x)?)
+    triangle_mask(x, i64::MIN..=0)?.select(x, transposed(x)?)
 }
 
 /// The `n` by `n` identity matrix, in the dtype and on the device of `like`.
@@ -160,12 +160,12 @@ fn run_linalg<const N: usize>(
 /// The other columns are not unique: any rotation of them is an equally good answer. So they are
 /// assumed to move only as much as they must to stay orthogonal to the first `k`, and their gradient
 /// is folded into that of the first `k`. This is exact if the loss depends only on their span.
-fn thin_part(basis: &Array, seed: &Array, k: usize) -> Result<[Array; 2]> {
-    let (thin, thin_seed) = (basis.slice_axis(-1, ..k)?, seed.slice_axis(-1, ..k)?);
+fn thin_part(basis: &Array, output_grad: &Array, k: usize) -> Result<[Array; 2]> {
+    let (thin, thin_seed) = (basis.slice_axis(-1, ..k)?, output_grad.slice_axis(-1, ..k)?);
     if basis.shape().last() == Some(&k) {
         return Ok([thin, thin_seed]);
     }
-    let overlap = turned(&seed.slice_axis(-1, k..)?)?.matmul(&thin)?;
+    let overlap = transposed(&output_grad.slice_axis(-1, k..)?)?.matmul(&thin)?;
     let correction = basis.slice_axis(-1, k..)?.matmul(&overlap)?;
     Ok([thin, thin_seed.sub(correction)?])
 }

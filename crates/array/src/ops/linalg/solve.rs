@@ -5,7 +5,8 @@ use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, rules};
 
 use super::cofactors::cofactor_matrices;
 use super::{
-    Triangle, decompose, identity, per_matrix, run_linalg, squares, stacked, triangle_of, turned,
+    Triangle, decompose, identity, per_matrix, run_linalg, squares, stacked, transposed,
+    triangle_of,
 };
 use crate::array::operator;
 use crate::ops::reduce::{mean_dtype, working_dtype};
@@ -160,18 +161,18 @@ impl Solver {
         let forward = || run_linalg(self.name(), linalg, &[a, b], stack, [each]).map(|[x]| x);
         let label = || Solve { triangle: self.0 };
         tape::record_op(label, self.name(), &[a, b], forward, |entry, x| {
-            entry.gradients(&[a, x], move |pass, kept| {
+            entry.gradients(&[a, x], move |pass, saved| {
                 let grad_b = self
                     .transposed()
-                    .solve_matrices(&turned(&kept[0])?, pass.seed())?;
-                if pass.wants(0) {
-                    let grad_a = grad_b.matmul(&turned(&kept[1])?)?.neg()?;
+                    .solve_matrices(&transposed(&saved[0])?, pass.output_grad())?;
+                if pass.needs_grad(0) {
+                    let grad_a = grad_b.matmul(&transposed(&saved[1])?)?.neg()?;
                     match self.0 {
-                        Some(triangle) => pass.give(0, triangle_of(&grad_a, triangle)?)?,
-                        None => pass.give(0, grad_a)?,
+                        Some(triangle) => pass.add_grad(0, triangle_of(&grad_a, triangle)?)?,
+                        None => pass.add_grad(0, grad_a)?,
                     }
                 }
-                pass.give(1, grad_b)
+                pass.add_grad(1, grad_b)
             });
         })
     }
@@ -183,9 +184,9 @@ fn inverse(a: &Array) -> Result<[Array; 1]> {
     let b = if a.size() == 0 { a } else { &identity(n, a)? };
     let mut results = run_linalg("inverse", Linalg::Solve, &[a, b], stack, [&[n, n]])?;
     tape::enter("inverse", &[a], &mut results, |entry, results| {
-        entry.gradient(0, [&results[0]], |seed, [y]| {
-            let y = turned(y)?;
-            y.matmul(seed)?.matmul(&y)?.neg()
+        entry.gradient(0, [&results[0]], |output_grad, [y]| {
+            let y = transposed(y)?;
+            y.matmul(output_grad)?.matmul(&y)?.neg()
         });
     })?;
     Ok(results)
@@ -196,7 +197,10 @@ fn inverse(a: &Array) -> Result<[Array; 1]> {
 fn scaled_inverse(a: &Array, factor: &Array, det_or_sign: &Array) -> Result<Array> {
     let is_invertible = per_matrix(det_or_sign)?.ne(0)?;
     let invertible = is_invertible.select(a, identity(squares(a.shape())?.1, a)?)?;
-    is_invertible.select(turned(&invertible.inverse()?)?.mul(per_matrix(factor)?)?, 0)
+    is_invertible.select(
+        transposed(&invertible.inverse()?)?.mul(per_matrix(factor)?)?,
+        0,
+    )
 }
 
 fn determinant(a: &Array) -> Result<[Array; 1]> {
@@ -206,8 +210,8 @@ fn determinant(a: &Array) -> Result<[Array; 1]> {
         results[0].fill(1)?;
     }
     tape::enter("det", &[a], &mut results, |entry, results| {
-        entry.gradient(0, [a, &results[0]], |seed, [a, det]| {
-            let gradient = scaled_inverse(a, &seed.mul(det)?, det)?;
+        entry.gradient(0, [a, &results[0]], |output_grad, [a, det]| {
+            let gradient = scaled_inverse(a, &output_grad.mul(det)?, det)?;
             // Singular matrices need an SVD, which costs many times as much as the inverse. So it pays
             // to wait for the determinants, and skip the SVD if none is 0.
             if a.size() == 0 || det.all(..)?.item()? {
@@ -217,7 +221,7 @@ fn determinant(a: &Array) -> Result<[Array; 1]> {
             let singular = is_invertible.select(identity(squares(a.shape())?.1, a)?, a)?;
             is_invertible.select(
                 gradient,
-                cofactor_matrices(&singular)?.mul(per_matrix(seed)?)?,
+                cofactor_matrices(&singular)?.mul(per_matrix(output_grad)?)?,
             )
         });
     })?;
@@ -233,8 +237,8 @@ fn log_determinant(a: &Array) -> Result<[Array; 2]> {
     }
     let [sign, log] = &mut results;
     tape::enter("slogdet", &[a], std::slice::from_mut(log), |entry, _| {
-        entry.gradient(0, [a, sign], |seed, [a, sign]| {
-            scaled_inverse(a, seed, sign)
+        entry.gradient(0, [a, sign], |output_grad, [a, sign]| {
+            scaled_inverse(a, output_grad, sign)
         });
     })?;
     Ok(results)

@@ -5,7 +5,7 @@ use ndweave_layout::Result;
 
 use super::{
     Basis, decompose, identity, in_working_dtype, matrices, reciprocal_or_zero, run_linalg,
-    squares, thin_part, turned,
+    squares, thin_part, transposed,
 };
 use crate::array::operator;
 use crate::{Array, tape};
@@ -37,7 +37,7 @@ impl Array {
     /// ```
     pub fn eigh(&self) -> Result<(Self, Self)> {
         let [values, rows] = decompose("eigh", Eigh {}, self, eigh)?;
-        Ok((values, turned(&rows)?))
+        Ok((values, transposed(&rows)?))
     }
 
     /// The eigenvalues of [`Array::eigh`], which are quicker to find alone.
@@ -113,8 +113,8 @@ fn row_and_column(vectors: &Array) -> Result<[Array; 2]> {
 
 /// `x - xᵀ` for `x = aᵀ b`.
 fn skew_product(a: &Array, b: &Array) -> Result<Array> {
-    let product = turned(a)?.matmul(b)?;
-    product.sub(turned(&product)?)
+    let product = transposed(a)?.matmul(b)?;
+    product.sub(transposed(&product)?)
 }
 
 /// The square matrices `x` with these diagonals instead of their own.
@@ -127,15 +127,15 @@ fn eigh(a: &Array) -> Result<[Array; 2]> {
     let (stack, n) = squares(a.shape())?;
     let mut results = run_linalg("eigh", Linalg::Eigh, &[a], stack, [&[n], &[n, n]])?;
     tape::enter("eigh", &[a], &mut results, |entry, results| {
-        entry.gradients(&[&results[0], &results[1]], |pass, kept| {
-            let seeds: Vec<_> = pass.seeds().collect();
-            let (vectors, [row, column]) = (turned(&kept[1])?, row_and_column(&kept[0])?);
-            let rotation = skew_product(&vectors, &turned(seeds[1])?)?;
+        entry.gradients(&[&results[0], &results[1]], |pass, saved| {
+            let output_grads: Vec<_> = pass.output_grads().collect();
+            let (vectors, [row, column]) = (transposed(&saved[1])?, row_and_column(&saved[0])?);
+            let rotation = skew_product(&vectors, &transposed(output_grads[1])?)?;
             let rotation = rotation
                 .mul(reciprocal_or_zero(&row.sub(column)?)?)?
                 .mul(0.5)?;
-            let middle = with_diagonal(&rotation, seeds[0])?;
-            pass.give(0, vectors.matmul(&middle)?.matmul(&kept[1])?)
+            let middle = with_diagonal(&rotation, output_grads[0])?;
+            pass.add_grad(0, vectors.matmul(&middle)?.matmul(&saved[1])?)
         });
     })?;
     Ok(results)
@@ -154,12 +154,12 @@ fn svd(a: &Array, basis: Basis) -> Result<[Array; 3]> {
         }
     }
     tape::enter("svd", &[a], &mut results, |entry, results| {
-        let kept: Vec<_> = results.iter().collect();
-        entry.gradients(&kept, move |pass, kept| {
-            let seeds: Vec<_> = pass.seeds().collect();
-            let left = thin_part(&kept[1], seeds[1], k)?;
-            let right = thin_part(&turned(&kept[2])?, &turned(seeds[2])?, k)?;
-            pass.give(0, svd_gradient([&kept[0], seeds[0]], left, right)?)
+        let saved: Vec<_> = results.iter().collect();
+        entry.gradients(&saved, move |pass, saved| {
+            let output_grads: Vec<_> = pass.output_grads().collect();
+            let left = thin_part(&saved[1], output_grads[1], k)?;
+            let right = thin_part(&transposed(&saved[2])?, &transposed(output_grads[2])?, k)?;
+            pass.add_grad(0, svd_gradient([&saved[0], output_grads[0]], left, right)?)
         });
     })?;
     Ok(results)
@@ -179,20 +179,20 @@ fn svd_gradient([s, grad_s]: [&Array; 2], left: [Array; 2], right: [Array; 2]) -
     let middle = with_diagonal(&skew_sum.add(skew_difference)?.mul(0.5)?, grad_s)?;
 
     // If a basis is not square, its gradient also has a component outside the span of its columns.
-    let outside_span = |[basis, seed]: &[Array; 2]| {
-        let within = basis.matmul(&turned(basis)?.matmul(seed)?)?;
-        seed.sub(within)?.mul(reciprocal_or_zero(&row)?)
+    let outside_span = |[basis, output_grad]: &[Array; 2]| {
+        let within = basis.matmul(&transposed(basis)?.matmul(output_grad)?)?;
+        output_grad.sub(within)?.mul(reciprocal_or_zero(&row)?)
     };
     let is_tall = |basis: &Array| matches!(basis.shape(), [.., rows, columns] if rows > columns);
     if is_tall(u) {
         return u
             .matmul(&middle)?
             .add(outside_span(&left)?)?
-            .matmul(&turned(v)?);
+            .matmul(&transposed(v)?);
     }
-    let rows = middle.matmul(&turned(v)?)?;
+    let rows = middle.matmul(&transposed(v)?)?;
     match is_tall(v) {
-        true => u.matmul(&rows.add(turned(&outside_span(&right)?)?)?),
+        true => u.matmul(&rows.add(transposed(&outside_span(&right)?)?)?),
         false => u.matmul(&rows),
     }
 }

@@ -6,9 +6,9 @@ use ndweave_kernel::{Function, Value};
 use ndweave_layout::{Result, Tuple, ensure};
 
 use super::normalisation::along_axis;
+use crate::elementwise::unary::sigmoid;
 use crate::ops::composite::{args, composite};
-use crate::ops::unary::sigmoid;
-use crate::{Array, formulas};
+use crate::{Array, elementwise_ops};
 
 /// The slope of SELU for positive values. With [`SELU_DEPTH`], it keeps a mean of 0 and a variance of 1.
 pub const SELU_SLOPE: f64 = 1.050_700_987_355_480_5;
@@ -20,7 +20,7 @@ fn normal_cdf(x: Value<'_>) -> Value<'_> {
     0.5 * (1.0 + (x * FRAC_1_SQRT_2).call(Function::Erf))
 }
 
-formulas! {
+elementwise_ops! {
     /// See [`softplus`].
     pub SOFTPLUS = "softplus", Float, |x| x.max(0.0) + (-x.abs()).call(Function::Exp).call(Function::Log1p)
         => |y, g| [-g * (-y).call(Function::Expm1)];

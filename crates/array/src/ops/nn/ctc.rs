@@ -11,7 +11,7 @@ use crate::ops::composite::{
 use crate::ops::gather::as_indices;
 use crate::ops::options::options;
 use crate::ops::reduce::working_dtype;
-use crate::{Array, IndexMode, Padding, formulas, tape};
+use crate::{Array, IndexMode, Padding, elementwise_ops, tape};
 
 options! {
     /// The optional parameters of [`ctc_loss`], which has an example.
@@ -36,7 +36,7 @@ fn exp(x: Value<'_>) -> Value<'_> {
     x.call(Function::Exp)
 }
 
-formulas! {
+elementwise_ops! {
     LOG_SUM_EXP = "ctc_loss", Float, |a, b, c| {
         let most = a.max(b).max(c);
         most + (exp(a - most) + exp(b - most) + exp(c - most)).call(Function::Log)

@@ -2,12 +2,12 @@
 
 use ndweave_layout::{DType, Result};
 
-use crate::formula::Types;
+use crate::elementwise::Types;
 use crate::ops::composite::{args, check_floats, check_fraction, traced_composite};
 use crate::ops::reduce::working_dtype;
-use crate::{Array, formulas, random, tape, with_device};
+use crate::{Array, elementwise_ops, random, tape, with_device};
 
-formulas! {
+elementwise_ops! {
     DROPOUT = "dropout", Arithmetic[1], |is_kept, x, scale| is_kept.cast(DType::Bool).select(x * scale, 0.0)
         => |y, g| [is_kept.cast(DType::Bool).select(g * scale, 0.0)];
 }

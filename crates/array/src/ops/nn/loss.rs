@@ -10,9 +10,9 @@ use crate::ops::composite::{
 use crate::ops::gather::as_indices;
 use crate::ops::options::options;
 use crate::ops::run_primitive;
-use crate::{Array, Axes, IndexMode, formulas, tape};
+use crate::{Array, Axes, IndexMode, elementwise_ops, tape};
 
-formulas! {
+elementwise_ops! {
     /// `(sigma * x)² / 2` near zero, and `|x| - 0.5 / sigma²` beyond `1 / sigma²`.
     pub SMOOTH_L1 = "smooth_l1", Float, |x, sigma| {
         let (steepness, size) = (sigma * sigma, x.abs());

@@ -5,13 +5,13 @@ use ndweave_layout::{AxisSet, Dims, Result, Tuple, ensure, rules};
 
 use super::sliding::{window_maxima, window_sums};
 use super::window::{PerAxis, checked_slack, spatial_extents, windows_of};
-use crate::ops::binary::unless_zero;
+use crate::elementwise::binary::unless_zero;
 use crate::ops::composite::{args, check_rank, composite, positions, real_dtype, rounded_to};
 use crate::ops::options::options;
 use crate::ops::reduce::working_dtype;
-use crate::{Array, Axes, formulas, with_device};
+use crate::{Array, Axes, elementwise_ops, with_device};
 
-formulas! {
+elementwise_ops! {
     ROOT = "pooling", Float, |total, p| total.abs().binary(Binary::Pow, 1.0 / p).binary(Binary::CopySign, total)
         => |y, g| [g * y / (p * unless_zero(total))];
 }

@@ -4,11 +4,11 @@ use ndweave_kernel::{Primitive, Reduce};
 use ndweave_layout::{AxisSet, DType, Result, ensure, rules};
 
 use crate::array::operator;
-use crate::formula::{Arg, Types};
+use crate::elementwise::{Arg, Types};
 use crate::ops::run_primitive;
-use crate::{Array, formulas, tape};
+use crate::{Array, elementwise_ops, tape};
 
-formulas! {
+elementwise_ops! {
     INNER_PRODUCT = "matmul", Arithmetic, |a, b| a * b => |y, g| [g * b, g * a];
 }
 
@@ -76,25 +76,29 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
         || multiply(a, b, &shape, wide),
         |entry, _| {
             let (a_is_column_major, b_is_column_major) = (is_column_major(a), is_column_major(b));
-            entry.gradient(0, [b], move |seed, [b]| {
-                product_in_order(a_is_column_major, seed, &b.swap_axes(-1, -2)?)
+            entry.gradient(0, [b], move |output_grad, [b]| {
+                product_in_order(a_is_column_major, output_grad, &b.swap_axes(-1, -2)?)
             });
             if b.ndim() > 2 {
-                entry.gradient(1, [a], move |seed, [a]| {
-                    product_in_order(b_is_column_major, &a.swap_axes(-1, -2)?, seed)
+                entry.gradient(1, [a], move |output_grad, [a]| {
+                    product_in_order(b_is_column_major, &a.swap_axes(-1, -2)?, output_grad)
                 });
-            } else if entry.wants(1) {
+            } else if entry.needs_grad(1) {
                 // One matrix that serves a whole stack gets its gradient from one product.
                 let product: tape::Product = match b_is_column_major {
-                    true => {
-                        |a, seed| product_in_order(true, &stacked(a)?.transpose(), &stacked(seed)?)
-                    }
-                    false => {
-                        |a, seed| product_in_order(false, &stacked(a)?.transpose(), &stacked(seed)?)
-                    }
+                    true => |a, output_grad| {
+                        product_in_order(true, &stacked(a)?.transpose(), &stacked(output_grad)?)
+                    },
+                    false => |a, output_grad| {
+                        product_in_order(false, &stacked(a)?.transpose(), &stacked(output_grad)?)
+                    },
                 };
-                entry.gradients(&[a], move |pass, kept| {
-                    pass.give_product(1, [as_matrix(&kept[0])?, as_matrix(pass.seed())?], product)
+                entry.gradients(&[a], move |pass, saved| {
+                    pass.add_grad_product(
+                        1,
+                        [as_matrix(&saved[0])?, as_matrix(pass.output_grad())?],
+                        product,
+                    )
                 });
             }
         },

@@ -9,9 +9,9 @@ use super::sampling::{
     bits, by_rejection, checked, checked_operand, distributions, draw, float_distribution,
     not_negative, positive,
 };
-use crate::formula::{Arg, Types};
+use crate::elementwise::{Arg, Types};
 use crate::ops::Operand;
-use crate::{Array, formulas};
+use crate::{Array, elementwise_ops};
 
 /// Uniform on `0..1` in steps that `dtype` holds exactly, from the low bits.
 fn unit_uniform(bits: Value<'_>, dtype: DType) -> Value<'_> {
@@ -39,7 +39,7 @@ fn log_of_uniform(bits: Value<'_>, dtype: DType) -> Value<'_> {
     uniform.call(Function::Log)
 }
 
-formulas! {
+elementwise_ops! {
     UNIFORM = "uniform", Float[3], |position, first, key, low, high| {
         let (fraction, span) = (unit_uniform(bits(position, first, key), low.dtype()), high - low);
         // The span of two finite bounds may overflow, and the span of their halves cannot.

@@ -8,11 +8,11 @@ use super::sampling::{
     bits, by_rejection, checked, distributions, draw, float_distribution, not_negative, positive,
 };
 use crate::array::operator;
-use crate::formula::{Arg, Types};
+use crate::elementwise::{Arg, Types};
 use crate::ops::{Operand, Order, Side};
-use crate::{Array, formulas};
+use crate::{Array, elementwise_ops};
 
-formulas! {
+elementwise_ops! {
     INTEGER = "randint", Arithmetic[3], |position, first, key, low, count| low + bits(position, first, key) % count;
     // Multiplies the count by a fraction of 128 random bits, which leaves no measurable bias.
     WIDE_INTEGER = "randint", Arithmetic[3], |position, first, key, low, count| {

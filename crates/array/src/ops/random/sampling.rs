@@ -5,7 +5,7 @@ use ndweave_layout::{DType, Result, dense_strides, ensure};
 
 use super::state::reserve;
 use crate::array::operator;
-use crate::formula::{Arg, COPY, Formula, Types};
+use crate::elementwise::{Arg, COPY, ElementwiseOp, Types};
 use crate::ops::{Operand, run_primitive};
 use crate::runtime::RngState;
 use crate::{Array, tape};
@@ -18,7 +18,7 @@ pub(super) fn bits<'a>(position: Value<'a>, first: Value<'a>, key: Value<'a>) ->
 /// Evaluates an elementwise operator whose operands are the element's position, the first counter,
 /// the key, and then `parameters`.
 pub(super) fn draw(
-    formula: &'static Formula,
+    op: &'static ElementwiseOp,
     parameters: &[Arg<'_>],
     shape: &[usize],
     types: Types,
@@ -29,8 +29,7 @@ pub(super) fn draw(
         Arg::Scalar(counter.into()),
         Arg::Scalar(key.into()),
     ];
-    formula
-        .typed(&[&state, parameters].concat(), types)
+    op.typed(&[&state, parameters].concat(), types)
         .evaluate_over(shape)
         // A graph that held this call would repeat the very same numbers on every run.
         .inspect(tape::forget_producer)

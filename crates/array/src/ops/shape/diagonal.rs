@@ -8,10 +8,10 @@ use std::ops::RangeInclusive;
 use ndweave_layout::{DType, Result, Shape, Tuple, ensure, error};
 
 use crate::array::operator;
-use crate::formula::{Arg, Types};
-use crate::{Array, IndexMode, formulas, with_device};
+use crate::elementwise::{Arg, Types};
+use crate::{Array, IndexMode, elementwise_ops, with_device};
 
-formulas! {
+elementwise_ops! {
     IS_IN_BAND = "tri", Predicate[1], |diagonal, first, last| diagonal.ge(first) & diagonal.le(last);
 }
 

@@ -59,8 +59,8 @@ impl Array {
             for (input, array) in arrays.iter().enumerate() {
                 let range = start..start + array.shape()[at];
                 start = range.end;
-                entry.gradient(input, [], move |seed, []| {
-                    seed.slice_axis(axis, range.clone())
+                entry.gradient(input, [], move |output_grad, []| {
+                    output_grad.slice_axis(axis, range.clone())
                 });
             }
         })

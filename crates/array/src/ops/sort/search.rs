@@ -4,9 +4,9 @@ use ndweave_layout::{DType, Result, Tuple, ensure};
 
 use super::Order;
 use crate::array::operator;
-use crate::formula::Arg;
+use crate::elementwise::Arg;
 use crate::ops::traced_operator;
-use crate::{Array, IndexMode, formulas, tape};
+use crate::{Array, IndexMode, elementwise_ops, tape};
 
 /// Where a value goes among its equals. See [`Array::search_sorted`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,7 +134,7 @@ impl Array {
     }
 }
 
-formulas! {
+elementwise_ops! {
     PRECEDES = "searchsorted", Predicate, |a, b| a.lt(b) | (a.eq(a) & b.is_nan());
 }
 

@@ -161,7 +161,7 @@ impl Array {
                 &[self],
                 || on_parts(self, forward),
                 |entry, _| {
-                    entry.gradient(0, [], |seed, []| Ok(seed.clone()));
+                    entry.gradient(0, [], |output_grad, []| Ok(output_grad.clone()));
                 },
             ),
         })
@@ -188,7 +188,7 @@ impl Array {
             &[self],
             || on_parts(self, forward),
             |entry, _| {
-                entry.gradient(0, [], move |seed, []| seed.to_device(home));
+                entry.gradient(0, [], move |output_grad, []| output_grad.to_device(home));
             },
         )
     }

@@ -1,6 +1,6 @@
-//! Formulas with sparse operands.
+//! Elementwise ops with sparse operands.
 //!
-//! No list says which formulas keep zeros. Each call is tried on a zero, so `x > 0` and
+//! No list says which elementwise ops keep zeros. Each call is tried on a zero, so `x > 0` and
 //! `clip(x, -1, 1)` are sparse, while `x > -1` and `clip(x, 1, 2)` are not.
 
 use ndweave_kernel::Reduce;
@@ -12,8 +12,8 @@ use super::indices::contiguous;
 use super::pattern::{Pattern, Places};
 use super::product::{Factor, multiply};
 use super::{Stored, fall_back, on_parts};
-use crate::formula::{Arg, COPY, Call};
-use crate::ops::binary::{ADD, DIV, MUL, SUB};
+use crate::elementwise::binary::{ADD, DIV, MUL, SUB};
+use crate::elementwise::{Arg, COPY, Call};
 use crate::runtime::check_together;
 use crate::{Array, host, with_device};
 
@@ -203,20 +203,20 @@ impl Call<'_> {
 
     /// `fold`, for a call with a sparse operand.
     #[cold]
-    pub(crate) fn fold_sparse(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+    pub(crate) fn fold_sparse(&self, combine: Reduce, axes: AxisSet) -> Result<Array> {
         let model = self.first_sparse();
         on_parts(model, || {
             let is_sum =
-                op == Reduce::Sum && self.arrays().count() == 1 && self.keeps_zeros(model)?;
+                combine == Reduce::Sum && self.arrays().count() == 1 && self.keeps_zeros(model)?;
             if !is_sum {
                 return self.on(
                     |array| fall_back(self.name(), array),
-                    |call| call.reduce(op, axes),
+                    |call| call.reduce(combine, axes),
                 );
             }
             let (Stored { pattern, values }, shape) =
                 (model.stored()?, rules::reduced(model.shape(), axes, true));
-            let sum = |axes| self.on(|_| Ok(values.clone()), |call| call.reduce(op, axes));
+            let sum = |axes| self.on(|_| Ok(values.clone()), |call| call.reduce(combine, axes));
             let along = (axes.contains(0), axes.contains(1));
             match (model.storage(), along) {
                 (Storage::RowSparse, (true, _)) => sum(axes),

@@ -51,13 +51,13 @@ struct Stored {
 }
 
 /// What a sparse array and its aliases share.
-struct Contents {
+struct SharedParts {
     stored: Mutex<Stored>,
     /// How often that has been replaced. It changes only under the lock.
     version: AtomicU64,
 }
 
-impl Contents {
+impl SharedParts {
     fn lock(&self) -> MutexGuard<'_, Stored> {
         self.stored.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -112,7 +112,7 @@ impl Stored {
     fn into_array(self) -> Result<Array> {
         let (shape, storage) = (self.pattern.shape.clone(), self.pattern.storage());
         let (dtype, device) = (self.values.dtype(), self.values.device());
-        let contents = Contents {
+        let contents = SharedParts {
             stored: Mutex::new(self),
             version: AtomicU64::new(0),
         };
@@ -148,7 +148,7 @@ fn on_parts<R>(model: &Array, body: impl FnOnce() -> R) -> R {
 /// # Ok::<(), Error>(())
 /// ```
 impl Array {
-    fn sparse_contents(&self) -> Result<&Contents> {
+    fn sparse_contents(&self) -> Result<&SharedParts> {
         let parts = match self.contents() {
             Some(array::Contents::Sparse(parts, _)) => parts.downcast_ref(),
             _ => None,

@@ -12,7 +12,7 @@ use ndweave_layout::{DType, Result, Shape, Storage};
 use super::indices::{self, Distinct, numbers, pick, search};
 use super::{Stored, on_parts};
 use crate::Array;
-use crate::formula::Arg;
+use crate::elementwise::Arg;
 use crate::ops::gather::Selection;
 
 /// No one writes its arrays, so what has been checked stays valid.

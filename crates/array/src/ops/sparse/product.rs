@@ -103,8 +103,8 @@ pub fn product(a: Factor<'_>, b: Factor<'_>, storage: Option<Storage>) -> Result
                     .enumerate()
                 {
                     let own = Shape::from_slice(own.shape());
-                    entry.gradient(input, [other], move |seed, [other]| {
-                        gradient(input, flags, &seed.reshape(&matrix)?, other, &own)
+                    entry.gradient(input, [other], move |output_grad, [other]| {
+                        gradient(input, flags, &output_grad.reshape(&matrix)?, other, &own)
                     });
                 }
             },
@@ -116,7 +116,7 @@ pub fn product(a: Factor<'_>, b: Factor<'_>, storage: Option<Storage>) -> Result
 fn gradient(
     input: usize,
     flags: [bool; 2],
-    seed: &Array,
+    output_grad: &Array,
     other: &Array,
     shape: &[usize],
 ) -> Result<Array> {
@@ -126,14 +126,14 @@ fn gradient(
         (1, Some(dense)) => as_column(&other.clone().into_storage(dense)?)?,
         _ => as_column(other)?,
     };
-    let (seed, other) = (
-        Factor::new(seed, false),
+    let (output_grad, other) = (
+        Factor::new(output_grad, false),
         Factor::new(other, !flags[1 - input]),
     );
     let (left, right) = if input == 0 {
-        (seed, other)
+        (output_grad, other)
     } else {
-        (other, seed)
+        (other, output_grad)
     };
     let (left, right) = match flags[input] {
         true => (right.transposed(), left.transposed()),
@@ -221,8 +221,10 @@ pub(super) fn multiply(a: Factor<'_>, b: Factor<'_>, wanted: Storage) -> Result<
                 .matmul(&values)?
         }
         (Dense, ..) => match multiply(b.transposed(), a.transposed(), wanted)? {
-            turned if turned.is_sparse() => turned.stored()?.transposed()?.into_array()?,
-            turned => indices::contiguous(&turned.transpose())?,
+            transposed if transposed.is_sparse() => {
+                transposed.stored()?.transposed()?.into_array()?
+            }
+            transposed => indices::contiguous(&transposed.transpose())?,
         },
         (Csr, _, RowSparse, false) => {
             let Stored { pattern, values } = b.array.stored()?;

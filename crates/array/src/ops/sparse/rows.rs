@@ -134,8 +134,8 @@ pub fn sum_of_squares(array: &Array, set: AxisSet, keepdims: bool) -> Result<Arr
         };
         let upright = rules::reduced(array.shape(), set, true);
         tape::record("square_sum", &[array], forward, |entry, _| {
-            entry.gradient(0, [array], move |seed, [x]| {
-                x.mul(seed.reshape(&upright)?)?.mul(2)
+            entry.gradient(0, [array], move |output_grad, [x]| {
+                x.mul(output_grad.reshape(&upright)?)?.mul(2)
             });
         })
     })
@@ -189,7 +189,9 @@ impl Array {
                 &[self, indices],
                 || on_parts(self, forward),
                 |entry, _| {
-                    entry.gradient(0, [indices], |seed, [indices]| seed.retain(indices));
+                    entry.gradient(0, [indices], |output_grad, [indices]| {
+                        output_grad.retain(indices)
+                    });
                 },
             )
         })

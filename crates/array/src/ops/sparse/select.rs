@@ -177,8 +177,10 @@ pub fn slice(array: &Array, ranges: &[Slice]) -> Result<Array> {
             || on_parts(array, forward),
             |entry, _| {
                 entry.gradients(&[], move |pass, _| {
-                    let seed = pass.seed().clone();
-                    pass.add_in_place(0, |gradient| gradient.index(&index)?.add_assign(&seed))
+                    let output_grad = pass.output_grad().clone();
+                    pass.add_in_place(0, |gradient| {
+                        gradient.index(&index)?.add_assign(&output_grad)
+                    })
                 });
             },
         )
@@ -193,7 +195,7 @@ pub(crate) fn transpose(array: &Array) -> Result<Array> {
             let forward = || on_parts(array, || array.stored()?.transposed()?.into_array());
             let label = || SparseTranspose {};
             tape::record_op(label, "transpose", &[array], forward, |entry, _| {
-                entry.gradient(0, [], |seed, []| Ok(seed.transpose()));
+                entry.gradient(0, [], |output_grad, []| Ok(output_grad.transpose()));
             })
         }
         _ => Ok(fall_back("transpose", array)?.transpose()),
@@ -250,24 +252,24 @@ pub(crate) fn take(
         &[array, indices],
         || on_parts(array, forward),
         |entry, _| {
-            entry.gradients(&[&positions], move |pass, kept| {
-                let seed = pass
-                    .seed()
-                    .reshape(&[kept[0].shape(), &whole[1..]].concat())?;
+            entry.gradients(&[&positions], move |pass, saved| {
+                let output_grad = pass
+                    .output_grad()
+                    .reshape(&[saved[0].shape(), &whole[1..]].concat())?;
                 if tape::is_recording() {
                     let add = |gradient: &Array| {
-                        Selection::leading(gradient, kept.to_vec())?.add(
+                        Selection::leading(gradient, saved.to_vec())?.add(
                             name,
-                            &seed,
+                            &output_grad,
                             IndexMode::Clip,
                         )
                     };
                     return pass.add_in_place(0, add);
                 }
-                let rows = on_parts(&seed, || {
-                    Stored::summed(&whole, Storage::RowSparse, &kept[0], &seed)
+                let rows = on_parts(&output_grad, || {
+                    Stored::summed(&whole, Storage::RowSparse, &saved[0], &output_grad)
                 })?;
-                pass.give(0, rows.into_array()?)
+                pass.add_grad(0, rows.into_array()?)
             });
         },
     )

@@ -4,12 +4,12 @@ use ndweave_kernel::Unary;
 use ndweave_layout::{DType, Result, Scalar, Tuple, ensure};
 
 use crate::array::operator;
-use crate::formula::{Arg, Formula, Types};
+use crate::elementwise::{Arg, ElementwiseOp, Types};
 use crate::runtime::Origin;
 use crate::runtime::are_together;
-use crate::{Array, formulas, tape};
+use crate::{Array, elementwise_ops, tape};
 
-formulas! {
+elementwise_ops! {
     // The cast saturates at the limits of the wide dtype, and gives 0 for NaN.
     ROUND = "transfer", Arithmetic[1], |x, least, greatest| {
         let rounded = x.cast(x.dtype().wide()).unary(Unary::RoundTiesEven);
@@ -21,7 +21,7 @@ formulas! {
 /// A conversion to integers that rounds and saturates, where a plain cast would truncate or wrap.
 #[derive(Clone, Copy)]
 struct Clamp {
-    formula: &'static Formula,
+    op: &'static ElementwiseOp,
     bounds: [Scalar; 2],
     types: Types,
 }
@@ -30,7 +30,7 @@ impl Clamp {
     /// Returns `None` if a plain cast already gives the right values.
     fn between(from: DType, to: DType) -> Option<Self> {
         let (source_range, (least, greatest)) = (from.exact_integers(), to.exact_integers());
-        let (formula, (least, greatest), compute) = match from.is_float() {
+        let (op, (least, greatest), compute) = match from.is_float() {
             _ if !to.is_integer() => return None,
             true => (&ROUND, (least, greatest), to),
             false if least <= source_range.0 && source_range.1 <= greatest => return None,
@@ -41,7 +41,7 @@ impl Clamp {
             ),
         };
         Some(Self {
-            formula,
+            op,
             bounds: [Scalar::Int(least as i64), Scalar::UInt(greatest as u64)],
             types: Types::all(compute).giving(to),
         })
@@ -122,7 +122,7 @@ impl TransferPlan {
         };
         let [least, greatest] = clamp.bounds.map(Arg::Scalar);
         (clamp
-            .formula
+            .op
             .typed(&[Arg::Array(from), least, greatest], clamp.types))
         .write_to(to)
     }

@@ -4,15 +4,15 @@
 use ndweave_kernel::{Primitive, Value};
 use ndweave_layout::{DType, Result, Tuple, ensure};
 
-use crate::formula::Arg;
+use crate::elementwise::Arg;
 use crate::ops::composite::{check_shape, composite, dense, extents, real_dtype, rounded_to};
 use crate::ops::gather::as_indices;
 use crate::ops::options::options;
 use crate::ops::reduce::working_dtype;
 use crate::ops::run_primitive;
-use crate::{Array, IndexMode, Order, formulas, tape};
+use crate::{Array, IndexMode, Order, elementwise_ops, tape};
 
-formulas! {
+elementwise_ops! {
     IOU = "box_iou", Float, |left, top, right, bottom, left2, top2, right2, bottom2| {
         let shared = area(left.max(left2), top.max(top2), right.min(right2), bottom.min(bottom2));
         let union = area(left, top, right, bottom) + area(left2, top2, right2, bottom2) - shared;

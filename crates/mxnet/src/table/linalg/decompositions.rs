@@ -1,7 +1,7 @@
 //! Factorisations, and the inverses and determinants that follow from them.
 
 use ndweave_array::ops::linalg::{
-    identity, matrices, mirrored, solution_shape, squares, stacked, turned,
+    identity, matrices, mirrored, solution_shape, squares, stacked, transposed,
 };
 use ndweave_array::ops::reduce::{mean_dtype, working_dtype};
 use ndweave_array::{Array, Basis, Triangle};
@@ -47,9 +47,13 @@ fn factor<const N: usize>(x: &Meta, each: impl FnOnce(Dim, Dim, Dim) -> [Dim; N]
 }
 
 impl Half {
-    /// The matrices turned so that the chosen triangle is the lower one, or turned back.
+    /// The matrices transposed so that the chosen triangle is the lower one, or transposed back.
     fn oriented(&self, x: &Array) -> Result<Array> {
-        if self.lower { Ok(x.clone()) } else { turned(x) }
+        if self.lower {
+            Ok(x.clone())
+        } else {
+            transposed(x)
+        }
     }
 
     fn cholesky(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
@@ -61,7 +65,7 @@ impl Half {
             .oriented(x[0])?
             .into_dtype(working_dtype(x[0].dtype()))?;
         let inverse = l.solve_triangular(&identity(squares(shape)?.1, &l)?, Triangle::Lower)?;
-        mirrored(&turned(&inverse)?.matmul(&inverse)?)
+        mirrored(&transposed(&inverse)?.matmul(&inverse)?)
     }
 }
 
@@ -115,8 +119,8 @@ fn lq_rule(_: &(), x: &[Meta]) -> Result<Metas> {
 }
 
 fn lq(_: &(), x: &[&Array]) -> Result<Outputs> {
-    let (q, r) = turned(x[0])?.qr(Basis::Thin)?;
-    Ok(smallvec![turned(&q)?, turned(&r)?])
+    let (q, r) = transposed(x[0])?.qr(Basis::Thin)?;
+    Ok(smallvec![transposed(&q)?, transposed(&r)?])
 }
 
 fn eigen_rule(_: &(), x: &[Meta]) -> Result<Metas> {
@@ -127,7 +131,7 @@ fn eigen_rule(_: &(), x: &[Meta]) -> Result<Metas> {
 
 fn eigen(_: &(), x: &[&Array]) -> Result<Outputs> {
     let (values, vectors) = x[0].eigh()?;
-    Ok(smallvec![turned(&vectors)?, values])
+    Ok(smallvec![transposed(&vectors)?, values])
 }
 
 fn log_determinant(_: &(), x: &[&Array]) -> Result<Outputs> {

@@ -1,7 +1,7 @@
 //! Taking a diagonal or a triangle out of a matrix, and making a matrix from one.
 
 use ndweave_array::Array;
-use ndweave_array::ops::linalg::{squares, stacked, turned};
+use ndweave_array::ops::linalg::{squares, stacked, transposed};
 use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::ops::shape::{pack_lower_triangle, unpack_lower_triangle};
 use ndweave_layout::{Dim, Extent, Result, ensure, error, rules};
@@ -64,7 +64,7 @@ impl Packed {
     fn corner(&self, x: &Array) -> Result<Array> {
         let is_lower = self.offset < 0 || self.offset == 0 && self.lower;
         let (n, skipped) = (squares(x.shape())?.1, self.offset.unsigned_abs());
-        let x = if is_lower { x } else { &turned(x)? };
+        let x = if is_lower { x } else { &transposed(x)? };
         x.slice_axis(-2, skipped..)?.slice_axis(-1, ..n - skipped)
     }
 

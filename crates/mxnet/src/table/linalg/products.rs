@@ -1,7 +1,7 @@
 //! Products, and division by a triangular matrix.
 
 use ndweave_array::ops::linalg::{
-    matrices, mirrored, solution_shape, squares, stacked, triangle_of, turned,
+    matrices, mirrored, solution_shape, squares, stacked, transposed, triangle_of,
 };
 use ndweave_array::ops::reduce::mean_dtype;
 use ndweave_array::{Array, Triangle};
@@ -27,7 +27,11 @@ fn as_floats(x: &Array) -> Result<Array> {
 }
 
 fn turned_if(transpose: bool, x: &Array) -> Result<Array> {
-    if transpose { turned(x) } else { Ok(x.clone()) }
+    if transpose {
+        transposed(x)
+    } else {
+        Ok(x.clone())
+    }
 }
 
 fn scaled(x: Array, alpha: f64) -> Result<Array> {
@@ -176,7 +180,7 @@ impl Gram {
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let a = turned_if(self.transpose, &as_floats(x[0])?)?;
         // The two halves of a product may be summed in different orders.
-        scaled(mirrored(&a.matmul(&turned(&a)?)?)?, self.alpha)
+        scaled(mirrored(&a.matmul(&transposed(&a)?)?)?, self.alpha)
     }
 }
 

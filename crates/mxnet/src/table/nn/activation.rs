@@ -1,10 +1,10 @@
 //! Activation functions. They call the elementwise ops directly, to keep the input's dtype as MXNet
 //! does and to write straight to `out`.
 
-use ndweave_array::formula::{Arg, Formula};
+use ndweave_array::elementwise::unary::{RELU, SIGMOID, SOFTSIGN, TANH};
+use ndweave_array::elementwise::{Arg, ElementwiseOp};
 use ndweave_array::nn::activation::{ELU, GELU, LEAKY_RELU, SELU_DEPTH, SELU_SLOPE, SOFTPLUS};
 use ndweave_array::ops::reduce::working_dtype;
-use ndweave_array::ops::unary::{RELU, SIGMOID, SOFTSIGN, TANH};
 use ndweave_array::{Array, autograd, random, with_device};
 use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, error, rules};
 
@@ -28,14 +28,14 @@ attributes! {
 }
 
 fn activate(a: &Activation, x: &[&Array], out: Option<&Array>) -> Result<Option<Array>> {
-    let formula = match a.act_type {
+    let op = match a.act_type {
         Plain::Relu => &RELU,
         Plain::Sigmoid => &SIGMOID,
         Plain::SoftRelu => &SOFTPLUS,
         Plain::SoftSign => &SOFTSIGN,
         Plain::Tanh => &TANH,
     };
-    unary(formula, x[0], out)
+    unary(op, x[0], out)
 }
 
 /// The shape in which `gamma` broadcasts against the data. A vector lies along the channels.
@@ -88,8 +88,8 @@ impl LeakyRelu {
     fn run(&self, x: &[&Array], out: Option<&Array>) -> Result<Option<Array>> {
         self.check_gamma(x.len())?;
         let (data, number) = (x[0], |number: f64| Arg::Scalar(number.into()));
-        let apply = |formula: &'static Formula, args: &[Arg<'_>]| {
-            finish(formula.with(args)?, data.dtype(), out)
+        let apply = |op: &'static ElementwiseOp, args: &[Arg<'_>]| {
+            finish(op.with(args)?, data.dtype(), out)
         };
         let leaky = |slope| apply(&LEAKY_RELU, &[Arg::Array(data), slope]);
         match self.act_type {

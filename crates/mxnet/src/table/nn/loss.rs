@@ -43,9 +43,9 @@ fn head(
         x,
         || predict(x[0]),
         |entry, _| {
-            entry.gradient(0, [x[0], x[1]], move |seed, [data, label]| {
+            entry.gradient(0, [x[0], x[1]], move |output_grad, [data, label]| {
                 let prediction = predict(&data.clone().into_dtype(data.dtype().wide())?)?;
-                gradient(seed, prediction, label)?.reshape(seed.shape())
+                gradient(output_grad, prediction, label)?.reshape(output_grad.shape())
             });
         },
     )
@@ -134,10 +134,10 @@ impl SoftmaxOutput {
         head(
             x,
             move |data| data.reshape(&split)?.softmax(1)?.reshape(data.shape()),
-            move |seed, shares, label| {
+            move |output_grad, shares, label| {
                 let gradient = this.gradient(&shares, label)?;
                 if this.out_grad {
-                    gradient.reshape(seed.shape())?.mul(seed)
+                    gradient.reshape(output_grad.shape())?.mul(output_grad)
                 } else {
                     Ok(gradient)
                 }
@@ -217,16 +217,18 @@ impl MakeLoss {
             x,
             || x[0].copy(),
             |entry, loss| match normalization {
-                Divisor::Null => entry.gradient(0, [], move |seed, []| seed.full_like(grad_scale)),
-                Divisor::Batch => {
-                    entry.gradient(0, [], move |seed, []| seed.full_like(grad_scale / batch))
-                }
-                Divisor::Valid => entry.gradient(0, [loss], move |seed, [loss]| {
+                Divisor::Null => entry.gradient(0, [], move |output_grad, []| {
+                    output_grad.full_like(grad_scale)
+                }),
+                Divisor::Batch => entry.gradient(0, [], move |output_grad, []| {
+                    output_grad.full_like(grad_scale / batch)
+                }),
+                Divisor::Valid => entry.gradient(0, [loss], move |output_grad, [loss]| {
                     let valid = loss.gt(valid_thresh)?.sum(..)?.maximum(1)?;
                     valid
                         .div(grad_scale)?
                         .reciprocal()?
-                        .broadcast_to(seed.shape())
+                        .broadcast_to(output_grad.shape())
                 }),
             },
         )

@@ -56,8 +56,8 @@ impl Sparseness {
             x,
             || x[0].copy(),
             |entry, _| {
-                entry.gradient(0, [x[0]], move |seed, [data]| {
-                    seed.add(tape::unrecorded(|| this.slopes(data, moving.as_ref()))?)
+                entry.gradient(0, [x[0]], move |output_grad, [data]| {
+                    output_grad.add(tape::unrecorded(|| this.slopes(data, moving.as_ref()))?)
                 });
             },
         )

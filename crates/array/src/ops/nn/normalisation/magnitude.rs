@@ -8,9 +8,9 @@ use super::{IMAGES, trailing_axes};
 use crate::ops::composite::{args, check_floats, check_rank, composite, rounded_to};
 use crate::ops::nn::sliding::window_sums;
 use crate::ops::options::options;
-use crate::{Array, Axes, formulas};
+use crate::{Array, Axes, elementwise_ops};
 
-formulas! {
+elementwise_ops! {
     DAMPED = "local_response_norm", Float, |x, energy, shrinkage, weight, floor, power| {
         let root = damping_root(energy, shrinkage, [weight, floor, power]);
         x * root * root

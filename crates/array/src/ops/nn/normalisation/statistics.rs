@@ -6,18 +6,18 @@
 use ndweave_kernel::{Reduce, Unary, Value};
 use ndweave_layout::{AxisSet, DType, Result};
 
-use crate::formula::{Arg, Formula, Types, broadcast_axes};
+use crate::elementwise::{Arg, ElementwiseOp, Types, broadcast_axes};
 use crate::ops::composite::args;
 use crate::ops::reduce::working_dtype;
-use crate::tape::{self, Pass, unrecorded};
-use crate::{Array, Axes, Operand, formulas};
+use crate::tape::{self, BackwardContext, unrecorded};
+use crate::{Array, Axes, Operand, elementwise_ops};
 
 /// `(x - mean) * scale`. Halving is exact, and keeps the difference of huge values finite.
 fn centred<'a>(x: Value<'a>, mean: Value<'a>, scale: Value<'a>) -> Value<'a> {
     (x * 0.5 - mean * 0.5) * (scale * 2.0)
 }
 
-formulas! {
+elementwise_ops! {
     RESCALE = "rescale", Float, |x, mean, scale, offset| centred(x, mean, scale) + offset
         => |y, g| [g * scale, -g * scale, centred(x, mean, g), g];
     NORMALISE = "normalise", Float, |x, mean, scale, gain, offset| centred(x, mean, scale) * gain + offset;
@@ -143,8 +143,8 @@ impl Normaliser {
             Types::all(working_dtype(x.dtype())),
         );
         let number = |value: f64| Arg::Scalar(value.into());
-        let sum = |formula: &'static Formula, args: &[Arg<'_>]| {
-            formula.typed(args, types).reduce(Reduce::Sum, self.axes)
+        let sum = |op: &'static ElementwiseOp, args: &[Arg<'_>]| {
+            op.typed(args, types).reduce(Reduce::Sum, self.axes)
         };
         // Scaling the terms keeps their sum finite, and a power of two does so without rounding.
         let share = (count.next_power_of_two() as f64).recip();
@@ -170,8 +170,15 @@ impl Normaliser {
             .all(|axis| repeated.contains(axis) || x.shape()[axis] == 1)
     }
 
-    fn backward(self, pass: &mut Pass<'_>, [x, gain, mean, scale]: [&Array; 4]) -> Result<()> {
-        let (grad, count) = (pass.seed().in_dtype(mean.dtype())?, x.count_over(self.axes));
+    fn backward(
+        self,
+        pass: &mut BackwardContext<'_>,
+        [x, gain, mean, scale]: [&Array; 4],
+    ) -> Result<()> {
+        let (grad, count) = (
+            pass.output_grad().in_dtype(mean.dtype())?,
+            x.count_over(self.axes),
+        );
         // Computed again for each of two passes over `x`, since storing it would cost more.
         let normalised = || CENTRED.with(&[x, mean, scale].map(Arg::Array))?.evaluate();
         let is_uniform = self.is_uniform(gain, x);
@@ -186,10 +193,10 @@ impl Normaliser {
             weighted()?.sum(self.kept())?,
             weighted()?.mul(normalised()?)?.sum(self.kept())?,
         );
-        if pass.wants(0) {
+        if pass.needs_grad(0) {
             let factor = if is_uniform { &scale.mul(gain)? } else { scale };
             let (level, slope) = (total.div(count)?, moment.div(count)?);
-            pass.give(
+            pass.add_grad(
                 0,
                 weighted()?
                     .sub(level)?
@@ -197,8 +204,8 @@ impl Normaliser {
                     .mul(factor)?,
             )?;
         }
-        if pass.wants(1) {
-            pass.give(
+        if pass.needs_grad(1) {
+            pass.add_grad(
                 1,
                 if is_uniform {
                     moment
@@ -207,7 +214,7 @@ impl Normaliser {
                 },
             )?;
         }
-        pass.give(2, if is_uniform { total } else { grad })
+        pass.add_grad(2, if is_uniform { total } else { grad })
     }
 }
 
@@ -235,14 +242,14 @@ pub fn normalise(
     let values = tape::record("normalisation", &[x, gain, offset], forward, |entry, _| {
         entry.gradients(
             &[x, gain, &mean, &scale],
-            move |pass, kept| match tape::is_recording() {
+            move |pass, saved| match tape::is_recording() {
                 // A second derivative needs the statistics as recorded functions of `x`.
                 true => normaliser
-                    .statistics(&kept[0])
+                    .statistics(&saved[0])
                     .and_then(|[mean, _, scale]| {
-                        normaliser.backward(pass, [&kept[0], &kept[1], &mean, &scale])
+                        normaliser.backward(pass, [&saved[0], &saved[1], &mean, &scale])
                     }),
-                false => normaliser.backward(pass, std::array::from_fn(|at| &kept[at])),
+                false => normaliser.backward(pass, std::array::from_fn(|at| &saved[at])),
             },
         );
     })?;

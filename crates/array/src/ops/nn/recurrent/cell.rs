@@ -4,12 +4,12 @@ use ndweave_kernel::{Function, Value};
 use ndweave_layout::Result;
 
 use super::{RnnCell, RnnOptions, RnnState};
-use crate::formula::{Arg, Formula};
-use crate::ops::unary::sigmoid;
-use crate::{Array, formulas};
+use crate::elementwise::unary::sigmoid;
+use crate::elementwise::{Arg, ElementwiseOp};
+use crate::{Array, elementwise_ops};
 
 // The gradients compute the gates again, so that the tape keeps only what went into them.
-formulas! {
+elementwise_ops! {
     LSTM_CELL = "lstm cell", Float, |input, forget, candidate, cell|
         sigmoid(forget) * cell + sigmoid(input) * tanh(candidate) => |y, g| [
             g * tanh(candidate) * sigmoid_slope(input),
@@ -42,8 +42,8 @@ fn sigmoid_slope(x: Value<'_>) -> Value<'_> {
     y * (1.0 - y)
 }
 
-fn apply<const N: usize>(formula: &'static Formula, operands: [&Array; N]) -> Result<Array> {
-    formula.with(&operands.map(Arg::Array))?.evaluate()
+fn apply<const N: usize>(op: &'static ElementwiseOp, operands: [&Array; N]) -> Result<Array> {
+    op.with(&operands.map(Arg::Array))?.evaluate()
 }
 
 impl RnnOptions {

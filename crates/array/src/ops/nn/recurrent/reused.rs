@@ -63,13 +63,15 @@ impl<'a> ReusedMatrix<'a> {
                     entry.gradient(0, [matrix], |grad, [matrix]| {
                         grad.matmul(&matrix.transpose())
                     });
-                    entry.gradients(&[vectors], |pass, kept| {
-                        let (vectors, grad) = (kept[0].clone(), pass.seed().clone());
+                    entry.gradients(&[vectors], |pass, saved| {
+                        let (vectors, grad) = (saved[0].clone(), pass.output_grad().clone());
                         match tape::is_recording() {
                             // A second derivative would differentiate the stored factors as if they were
                             // gradients, so a recorded pass computes the thin product instead.
-                            true => pass.give(1, vectors.transpose().matmul(&grad)?),
-                            false => pass.give(2, vectors).and_then(|()| pass.give(3, grad)),
+                            true => pass.add_grad(1, vectors.transpose().matmul(&grad)?),
+                            false => pass
+                                .add_grad(2, vectors)
+                                .and_then(|()| pass.add_grad(3, grad)),
                         }
                     });
                 },

@@ -8,14 +8,14 @@ use super::{
     evaluate, or_negative, root, track_mean, track_square, write,
 };
 use crate::ops::composite::args;
-use crate::{Array, Operand, formulas};
+use crate::{Array, Operand, elementwise_ops};
 
 /// Dynamic loss scaling skips a step by giving a factor of zero, infinity or NaN.
 fn is_usable(rescale: Value<'_>) -> Value<'_> {
     rescale.abs().lt(f64::INFINITY) & rescale.ne(0.0)
 }
 
-formulas! {
+elementwise_ops! {
     ADAM = "update", Float, |weight, mean, square, rate, epsilon| weight - rate * mean / (root(square) + epsilon);
     ADAMW_MEAN = "update", Float, |old, new, rescale, share| is_usable(rescale).select(old * share + new * (1.0 - share), old);
     ADAMW = "update", Float, |weight, mean, square, rescale, rate, decay, epsilon| {

@@ -4,9 +4,9 @@ use ndweave_layout::Result;
 
 use super::{CLIP_THEN_DECAY, Conditioning, MIX, clipped, evaluate, or_negative, write};
 use crate::ops::composite::args;
-use crate::{Array, formulas};
+use crate::{Array, elementwise_ops};
 
-formulas! {
+elementwise_ops! {
     MIX_SIGN = "update", Float, |old, new, of_old, of_new| old * of_old + new.gt(0.0).select(of_new, new.lt(0.0).select(-of_new, 0.0));
     NESTEROV = "update", Float, |weight, velocity, grad, momentum, rate| weight + (velocity * momentum - grad * rate) * momentum - grad * rate;
     DESCENT = "update", Float, |grad, weight, rate, decay, rescale, limit| -rate * (clipped(grad * rescale, limit) + weight * decay);

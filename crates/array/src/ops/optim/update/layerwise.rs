@@ -6,9 +6,9 @@ use super::{
     CLIP, Conditioning, bias_correction, evaluate, or_negative, root, track_mean, track_square,
 };
 use crate::ops::composite::args;
-use crate::{Array, formulas};
+use crate::{Array, elementwise_ops};
 
-formulas! {
+elementwise_ops! {
     DIRECTION = "update", Float, |mean, square, weight, of_mean, of_square, epsilon, decay| {
         mean / of_mean / (root(square / of_square) + epsilon) + decay * weight
     };

@@ -14,9 +14,9 @@ pub use layerwise::{LambDirection, LambStep, Lars, sum_of_squares};
 use ndweave_kernel::{Unary, Value};
 use ndweave_layout::{DType, Result};
 
-use crate::formula::{Arg, Formula, Types};
+use crate::elementwise::{Arg, ElementwiseOp, Types};
 use crate::ops::composite::args;
-use crate::{Array, formulas};
+use crate::{Array, elementwise_ops};
 
 fn root(x: Value<'_>) -> Value<'_> {
     x.unary(Unary::Sqrt)
@@ -33,7 +33,7 @@ fn or_negative(bound: Option<f64>) -> f64 {
     bound.unwrap_or(-1.0)
 }
 
-formulas! {
+elementwise_ops! {
     CLIP = "gradient", Float, |grad, rescale, limit| clipped(grad * rescale, limit);
     CLIP_THEN_DECAY = "gradient", Float, |grad, weight, rescale, limit, decay| clipped(grad * rescale, limit) + weight * decay;
     DECAY_THEN_CLIP = "gradient", Float, |grad, weight, rescale, limit, decay| clipped(grad * rescale + weight * decay, limit);
@@ -47,11 +47,11 @@ fn types(operands: &[Arg<'_>]) -> Types {
     Types::all(dtypes.fold(DType::F32, DType::promote))
 }
 
-fn evaluate(op: &'static Formula, operands: &[Arg<'_>]) -> Result<Array> {
+fn evaluate(op: &'static ElementwiseOp, operands: &[Arg<'_>]) -> Result<Array> {
     op.typed(operands, types(operands)).evaluate()
 }
 
-fn write(state: &Array, op: &'static Formula, operands: &[Arg<'_>]) -> Result<()> {
+fn write(state: &Array, op: &'static ElementwiseOp, operands: &[Arg<'_>]) -> Result<()> {
     op.typed(operands, types(operands)).write_to(state)
 }
 
@@ -93,7 +93,7 @@ impl Default for Conditioning {
 
 impl Conditioning {
     /// `order` is [`CLIP_THEN_DECAY`] or [`DECAY_THEN_CLIP`], which differ only if there is a bound.
-    fn apply(self, order: &'static Formula, weight: &Array, grad: &Array) -> Result<Array> {
+    fn apply(self, order: &'static ElementwiseOp, weight: &Array, grad: &Array) -> Result<Array> {
         evaluate(
             order,
             args![

@@ -8,17 +8,17 @@ use super::expand::expand;
 use super::{Arg, Call, Types, Typing};
 use crate::Array;
 use crate::elementwise_op::Derivative;
-use crate::tape::{self, Entry, Pass};
+use crate::tape::{self, BackwardContext, NodeBuilder};
 
 /// An operand or the result, as the backward pass finds it.
 #[derive(Clone, Copy)]
 enum Recalled {
     Scalar(Scalar),
-    Kept(usize),
+    Saved(usize),
     Unread,
 }
 
-/// A recorded call of a formula.
+/// A recorded call of an elementwise op.
 struct Recorded {
     /// Each array that has a derivative, by its position among the arrays.
     derivatives: SmallVec<[(usize, &'static Derivative); 2]>,
@@ -37,23 +37,23 @@ impl Call<'_> {
         forward: &dyn Fn() -> Result<Array>,
     ) -> Result<Array> {
         let inputs: SmallVec<[_; 4]> = self.arrays().collect();
-        tape::record(self.formula.name, &inputs, forward, |entry, result| {
+        tape::record(self.op.name, &inputs, forward, |entry, result| {
             self.describe(entry, result, summed)
         })
     }
 
-    fn describe(&self, entry: &mut Entry<'_>, result: &Array, summed: Option<Shape>) {
+    fn describe(&self, entry: &mut NodeBuilder<'_>, result: &Array, summed: Option<Shape>) {
         let Self {
-            formula,
+            op,
             args,
             mut types,
         } = *self;
-        let all = formula.derivatives(args.len());
+        let all = op.derivatives(args.len());
         let arrays = (0..args.len()).filter(|&at| args[at].array().is_some());
         let derivatives: SmallVec<[_; 2]> = arrays
             .enumerate()
-            .filter(|&(input, _)| entry.wants(input))
-            .filter_map(|(input, at)| Some((input, all.get(at.checked_sub(formula.untyped)?)?)))
+            .filter(|&(input, _)| entry.needs_grad(input))
+            .filter_map(|(input, at)| Some((input, all.get(at.checked_sub(op.untyped)?)?)))
             .collect();
         if derivatives.is_empty() || types.result == DType::Bool {
             return;
@@ -73,7 +73,7 @@ impl Call<'_> {
                     "a sum does not keep its terms"
                 );
                 needed.push(args.get(at).and_then(Arg::array).unwrap_or(result));
-                Recalled::Kept(needed.len() - 1)
+                Recalled::Saved(needed.len() - 1)
             }
         };
         let values = args
@@ -83,7 +83,7 @@ impl Call<'_> {
             .enumerate()
             .map(recall)
             .collect();
-        if !types.compute.is_float() && formula.typing != Typing::Move {
+        if !types.compute.is_float() && op.typing != Typing::Move {
             types = Types::all(DType::F64);
         }
         let recorded = Recorded {
@@ -92,42 +92,42 @@ impl Call<'_> {
             types,
             summed,
         };
-        entry.gradients(&needed, move |pass, kept| recorded.backward(pass, kept));
+        entry.gradients(&needed, move |pass, saved| recorded.backward(pass, saved));
     }
 }
 
 impl Recorded {
-    fn backward(&self, pass: &mut Pass<'_>, kept: &[Array]) -> Result<()> {
+    fn backward(&self, pass: &mut BackwardContext<'_>, saved: &[Array]) -> Result<()> {
         // A derivative that is recorded node by node broadcasts views of its operands.
-        if tape::is_recording() && kept.iter().any(Array::is_sparse) {
-            let dense = kept.iter().map(|it| it.clone().into_dense());
+        if tape::is_recording() && saved.iter().any(Array::is_sparse) {
+            let dense = saved.iter().map(|it| it.clone().into_dense());
             return self.backward(pass, &dense.collect::<Result<Vec<_>>>()?);
         }
-        let seed = match &self.summed {
-            Some(shape) => pass.seed().broadcast_to(shape)?,
-            None => pass.seed().clone(),
+        let output_grad = match &self.summed {
+            Some(shape) => pass.output_grad().broadcast_to(shape)?,
+            None => pass.output_grad().clone(),
         };
         for &(input, derivative) in &self.derivatives {
             let Some((shape, dtype)) = pass.describe(input) else {
                 continue;
             };
-            if derivative.is_seed {
-                pass.give(input, seed.clone())?;
+            if derivative.is_output_grad {
+                pass.add_grad(input, output_grad.clone())?;
                 continue;
             }
             let arg = |&at: &usize| match self.values[at] {
                 Recalled::Scalar(value) => Arg::Scalar(value),
-                Recalled::Kept(at) => Arg::Array(&kept[at]),
+                Recalled::Saved(at) => Arg::Array(&saved[at]),
                 Recalled::Unread => unreachable!("what a derivative reads is kept"),
             };
             let args: SmallVec<[_; 4]> = derivative
                 .reads
                 .iter()
                 .map(arg)
-                .chain([Arg::Array(&seed)])
+                .chain([Arg::Array(&output_grad)])
                 .collect();
-            let call = |result| derivative.formula.typed(&args, self.types.giving(result));
-            let broadcast = broadcast_axes(shape, seed.shape());
+            let call = |result| derivative.op.typed(&args, self.types.giving(result));
+            let broadcast = broadcast_axes(shape, output_grad.shape());
             let gradient = if tape::is_recording() {
                 expand(&call(dtype))?
             } else if broadcast.is_empty() {
@@ -135,7 +135,7 @@ impl Recorded {
             } else {
                 call(self.types.compute.wide()).reduce(Reduce::Sum, broadcast)?
             };
-            pass.give(input, gradient)?;
+            pass.add_grad(input, gradient)?;
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Lending an array's bytes to a thread outside the engine, such as one that talks to a network.
+//! Async borrows: lending an array's bytes to a thread outside the engine, such as the one that runs
+//! collective operations. A borrow keeps its place in program order, and occupies no worker.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -12,9 +13,9 @@ use crate::array::operator;
 use crate::runtime::{self, Access, Buffer};
 use crate::{Array, tape};
 
-const TASK: &str = "loan";
+const TASK: &str = "async borrow";
 
-/// What a loan has from when the engine grants it until it is finished.
+/// What a borrow has from when the engine grants it until it is finished.
 struct Grant {
     token: Option<Completion>,
     buffer: Arc<Buffer>,
@@ -55,12 +56,12 @@ impl Slot {
     }
 }
 
-/// The right to read and write an array, after the earlier work on it and before the later work.
+/// The right to read and write an array, which is granted after the earlier work on it and before the later work.
 ///
-/// Unlike a [`Task`](crate::Task), a loan is granted even if the array has failed, so that its
+/// Unlike a [`Task`](crate::Task), a borrow is granted even if the array has failed, so that its
 /// holder can tell others. Dropping it unfinished is a failure, and a failure leaves the array its
 /// old values. The tape does not see the write.
-pub struct Loan {
+pub struct AsyncBorrow {
     original: Array,
     /// The original, or a copy if that is strided, on a GPU, or visible to another library.
     lent: Array,
@@ -68,10 +69,10 @@ pub struct Loan {
     epoch: Epoch,
 }
 
-impl Loan {
-    /// Queues the loan, and says whether it can be granted while `peers` are unfinished.
+impl AsyncBorrow {
+    /// Queues the borrow, and says whether it can be granted while `peers` are unfinished.
     ///
-    /// Nothing waits once it is queued, so the caller can hand it on before [`Loan::write_back`].
+    /// Nothing waits once it is queued, so the caller can hand it on before [`AsyncBorrow::write_back`].
     pub fn new(name: &'static str, array: &Array, peers: &mut Peers) -> Result<(Self, bool)> {
         let lent = operator(name, &[array], || {
             array.prepare_to_write()?;
@@ -111,7 +112,7 @@ impl Loan {
         ))
     }
 
-    /// Queues the copy of the result to the array, if a copy was lent. This may wait for the loan.
+    /// Queues the copy of the result to the array, if a copy was lent. This may wait for the borrow.
     pub fn write_back(&self) -> Result<()> {
         match self.lent.shares_buffer(&self.original) {
             true => Ok(()),
@@ -119,17 +120,17 @@ impl Loan {
         }
     }
 
-    /// Waits until the loan is granted. Returns false on a timeout.
+    /// Waits until the borrow is granted. Returns false on a timeout.
     pub fn wait(&self, timeout: Duration) -> bool {
         let Slot { filled, .. } = &*self.slot;
         let woken = filled.wait_timeout_while(self.slot.lock(), timeout, |it| it.is_none());
         woken.unwrap_or_else(PoisonError::into_inner).0.is_some()
     }
 
-    /// The bytes of a granted loan, valid until it is finished, or else the array's failure.
+    /// The bytes of a granted borrow, valid until it is finished, or else the array's failure.
     pub fn bytes(&self) -> Result<*mut [u8]> {
         let mut slot = self.slot.lock();
-        let grant = (slot.as_mut()).ok_or_else(|| error!(Task, "the array is not on loan now"))?;
+        let grant = (slot.as_mut()).ok_or_else(|| error!(Task, "the array is not borrowed now"))?;
         let (buffer, length) = (self.lent.buffer(), self.lent.nbytes());
         if let Some(failure) = buffer.var().failure_at(self.epoch) {
             return Err(error!(Task, "{}", failure.report()));
@@ -147,7 +148,7 @@ impl Loan {
         Ok(std::ptr::slice_from_raw_parts_mut(first, length))
     }
 
-    /// Ends a granted loan. An error is returned by the next read of the array.
+    /// Ends a granted borrow. An error is returned by the next read of the array.
     pub fn finish(&self, outcome: Result<()>) {
         let grant = self.slot.lock().take();
         if let Some(mut grant) = grant {
@@ -156,7 +157,7 @@ impl Loan {
     }
 }
 
-/// Whether a caller waits, and nothing can go on until a loan is finished.
+/// Whether a caller waits, and nothing can go on until a borrow is finished.
 pub fn is_stalled() -> bool {
     runtime::engine().is_stalled_by(TASK)
 }

@@ -5,9 +5,9 @@ use ndweave_layout::{AxisSet, DType, Result};
 
 use super::binary::ADD;
 use super::{Arg, Types};
-use crate::{Array, formulas};
+use crate::{Array, elementwise_ops};
 
-formulas! {
+elementwise_ops! {
     pub(crate) SUM = "sum", Arithmetic, |x| x => |y, g| [g];
 }
 

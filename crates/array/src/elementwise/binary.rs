@@ -7,8 +7,8 @@ use ndweave_layout::{Result, Scalar};
 
 use super::Operand;
 use super::unary::{RECIPROCAL, SQRT, SQUARE, is_signed, sigmoid};
-use crate::formula::{Arg, Call, Formula};
-use crate::{Array, formulas};
+use crate::elementwise::{Arg, Call, ElementwiseOp};
+use crate::{Array, elementwise_ops};
 
 /// Defines methods of `Array`. Each entry reads `method(a, b) = answer, NAME: Typing, |a, b| result`,
 /// where the inputs and the answer make the documentation's example. Unless both gradients are zero,
@@ -17,7 +17,7 @@ macro_rules! binary_operators {
     ($($(#[$doc:meta])* $method:ident($left:literal, $right:literal) = $answer:literal,
         $static:ident: $typing:ident, |$a:ident, $b:ident| $body:expr
         $(=> |$y:ident, $g:ident| [$of_a:expr, $of_b:expr])?;)*) => {
-        formulas! {
+        elementwise_ops! {
             $($(#[$doc])* pub $static = stringify!($method), $typing, |$a, $b| $body $(=> |$y, $g| [$of_a, $of_b])?;)*
         }
 
@@ -105,7 +105,7 @@ binary_operators! {
     shr(6, 2) = 1, SHR: Bitwise, |a, b| shift(a, Binary::ShiftRight, b);
 }
 
-formulas! {
+elementwise_ops! {
     CUBE = "pow", Arithmetic, |x| x * x * x => |y, g| [g * 3.0 * x * x];
     /// The remainder, with the sign of the dividend.
     pub TRUNCATED_REM = "rem", Arithmetic, |a, b| a % b => |y, g| [g, -g * ((a - y) / b).unary(Unary::RoundTiesEven)];
@@ -187,12 +187,12 @@ pub(crate) fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
         .select(a / b, quotient.binary(Binary::CopySign, a / b))
 }
 
-/// A call of a binary formula. Common powers become cheaper formulas here, in every mode of the
+/// A call of a binary op. Common powers become cheaper elementwise ops here, in every mode of the
 /// engine, so that fusing changes no bits.
 #[inline]
-pub fn call<'a>(formula: &'static Formula, args: &'a [Arg<'a>; 2]) -> Result<Call<'a>> {
-    let call = formula.with(args)?;
-    let (true, [Arg::Array(_), Arg::Scalar(exponent)]) = (std::ptr::eq(formula, &POW), args) else {
+pub fn call<'a>(op: &'static ElementwiseOp, args: &'a [Arg<'a>; 2]) -> Result<Call<'a>> {
+    let call = op.with(args)?;
+    let (true, [Arg::Array(_), Arg::Scalar(exponent)]) = (std::ptr::eq(op, &POW), args) else {
         return Ok(call);
     };
     let cheaper = match Scalar::to_f64(*exponent) {
@@ -250,7 +250,7 @@ impl Array {
     }
 }
 
-formulas! {
+elementwise_ops! {
     /// The greater of the two, or the one that is not NaN.
     pub FMAX = "fmax", Arithmetic, |a, b| (a.ge(b) | b.is_nan()).select(a, b)
         => |y, g| [a.eq(y).select(g, 0.0), a.ne(y).select(g, 0.0)];

@@ -1,7 +1,7 @@
 //! Elementwise operators, copies and assignments: the operators that all others are built from.
 //!
 //! To add one, add an entry to [`unary`] or [`binary`]. An operator elsewhere that needs an
-//! elementwise step of its own defines one with [`formulas!`](crate::formulas), and runs it with
+//! elementwise step of its own defines one with [`elementwise_ops!`](crate::elementwise_ops), and runs it with
 //! `OP.with(&args)?.evaluate()`.
 
 pub mod binary;
@@ -26,4 +26,4 @@ pub use traced_copies::View;
 pub(crate) use traced_copies::{trace_saved, trace_zeros, traced_copy};
 
 pub use crate::array::{Arg, Call};
-pub use crate::elementwise_op::{COPY, Formula, Gradient, Types, Typing};
+pub use crate::elementwise_op::{COPY, ElementwiseOp, Gradient, Types, Typing};

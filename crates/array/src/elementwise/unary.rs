@@ -5,8 +5,8 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 use ndweave_kernel::{Binary, Function, Unary, Value};
 use ndweave_layout::{DType, Result};
 
-use crate::formula::Arg;
-use crate::{Array, formulas};
+use crate::elementwise::Arg;
+use crate::{Array, elementwise_ops};
 
 /// Defines methods of `Array`. Each entry reads `method(input) = answer, NAME: Typing, |x| result`,
 /// where the input and the answer make the documentation's example. Unless the gradient is zero,
@@ -14,7 +14,7 @@ use crate::{Array, formulas};
 macro_rules! unary_operators {
     ($($(#[$doc:meta])* $method:ident($given:expr) = $answer:literal, $static:ident: $typing:ident, |$x:ident| $body:expr
         $(=> |$y:ident, $g:ident| $gradient:expr)?;)*) => {
-        formulas! {
+        elementwise_ops! {
             $($(#[$doc])* pub $static = stringify!($method), $typing, |$x| $body $(=> |$y, $g| [$gradient])?;)*
         }
 
@@ -196,13 +196,13 @@ unary_operators! {
     logical_not(0.0) = 1.0, LOGICAL_NOT: Predicate, |x| x.eq(0.0);
 }
 
-formulas! {
+elementwise_ops! {
     /// Every bit flipped.
     pub INVERT = "invert", Bitwise, |x| x ^ -1.0;
 }
 
-/// The formula that flips every bit of `dtype`. A `bool` has only one.
-pub fn inversion(dtype: DType) -> &'static crate::formula::Formula {
+/// The op that flips every bit of `dtype`. A `bool` has only one.
+pub fn inversion(dtype: DType) -> &'static crate::elementwise::ElementwiseOp {
     if dtype == DType::Bool {
         &LOGICAL_NOT
     } else {
@@ -225,7 +225,7 @@ impl Array {
     }
 }
 
-formulas! {
+elementwise_ops! {
     /// The nearest integer as a float, with halves going to the even one.
     pub RINT = "rint", Float, |x| x.unary(Unary::RoundTiesEven);
     /// The absolute value, as a float.

@@ -12,10 +12,10 @@ use crate::Array;
 /// From two stacks of matrices, the first concatenated and transposed, times the second concatenated.
 pub(crate) type Product = fn(&[Array], &[Array]) -> Result<Array>;
 
-/// The state of a backward pass while it visits one node. [`Pass`] describes each method.
+/// The state of a backward pass while it visits one node. [`BackwardContext`] describes each method.
 pub(crate) trait Accumulator {
-    fn seed(&self, output: usize) -> Option<&Array>;
-    fn wants(&self, edge: &Edge) -> bool;
+    fn output_grad(&self, output: usize) -> Option<&Array>;
+    fn needs_grad(&self, edge: &Edge) -> bool;
     fn add(&mut self, edge: &Edge, gradient: Array) -> Result<()>;
     fn add_last(&mut self, edge: &Edge, gradient: Array) -> Result<()>;
     fn add_product(&mut self, edge: &Edge, operands: [Array; 2], product: Product) -> Result<()>;
@@ -26,57 +26,57 @@ pub(crate) trait Accumulator {
         written: &Layout,
         edges: [Option<&Edge>; 2],
         undo: &dyn Undo,
-        kept: &[Array],
+        saved: &[Array],
     ) -> Result<()>;
 }
 
 /// One node's turn in a backward pass.
-pub struct Pass<'a> {
+pub struct BackwardContext<'a> {
     pub(crate) inputs: &'a [Option<Edge>],
     pub(crate) accumulator: &'a mut dyn Accumulator,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> BackwardContext<'a> {
     /// The gradient of the first output.
-    pub fn seed(&self) -> &Array {
-        (self.accumulator.seed(0)).expect("a node has an output")
+    pub fn output_grad(&self) -> &Array {
+        (self.accumulator.output_grad(0)).expect("a node has an output")
     }
 
     /// The gradient of each output.
-    pub fn seeds(&self) -> impl Iterator<Item = &Array> {
-        (0..).map_while(|output| self.accumulator.seed(output))
+    pub fn output_grads(&self) -> impl Iterator<Item = &Array> {
+        (0..).map_while(|output| self.accumulator.output_grad(output))
     }
 
     fn wanted(&self, input: usize) -> Option<&'a Edge> {
-        (self.inputs[input].as_ref()).filter(|edge| self.accumulator.wants(edge))
+        (self.inputs[input].as_ref()).filter(|edge| self.accumulator.needs_grad(edge))
     }
 
     /// Whether this pass has a use for the input's gradient.
-    pub fn wants(&self, input: usize) -> bool {
+    pub fn needs_grad(&self, input: usize) -> bool {
         self.wanted(input).is_some()
     }
 
     /// The shape and dtype of an input, if its gradient is wanted.
     pub fn describe(&self, input: usize) -> Option<(&'a [usize], DType)> {
         self.wanted(input)
-            .map(|edge| (&edge.layout().shape[..], edge.port.frame().dtype))
+            .map(|edge| (&edge.layout().shape[..], edge.output_ref.meta().dtype))
     }
 
     /// Adds to an input's gradient. The input broadcasts to `gradient`.
-    pub fn give(&mut self, input: usize, gradient: Array) -> Result<()> {
+    pub fn add_grad(&mut self, input: usize, gradient: Array) -> Result<()> {
         (self.wanted(input)).map_or(Ok(()), |edge| self.accumulator.add(edge, gradient))
     }
 
-    /// As [`Pass::give`], but the gradient of a part of some call's output is added only when the pass
+    /// As [`BackwardContext::add_grad`], but the gradient of a part of some call's output is added only when the pass
     /// reaches that call. Later writes to the array have handed their sum on by then, so one array
     /// serves as the gradient of all its states.
-    pub(crate) fn give_last(&mut self, input: usize, gradient: Array) -> Result<()> {
+    pub(crate) fn add_grad_last(&mut self, input: usize, gradient: Array) -> Result<()> {
         (self.wanted(input)).map_or(Ok(()), |edge| self.accumulator.add_last(edge, gradient))
     }
 
     /// Gives an input the `product` of two matrices with equally many rows. That may be put off, so
     /// that several such products become one.
-    pub(crate) fn give_product(
+    pub(crate) fn add_grad_product(
         &mut self,
         input: usize,
         operands: [Array; 2],
@@ -105,9 +105,9 @@ impl<'a> Pass<'a> {
         written: &Layout,
         inputs: [usize; 2],
         undo: &dyn Undo,
-        kept: &[Array],
+        saved: &[Array],
     ) -> Result<()> {
         let edges = inputs.map(|input| self.wanted(input));
-        self.accumulator.undo_write(written, edges, undo, kept)
+        self.accumulator.undo_write(written, edges, undo, saved)
     }
 }

@@ -1,7 +1,7 @@
-//! A formula as one ordinary operator for each node of its IR.
+//! An elementwise op as one ordinary operator for each node of its IR.
 //!
 //! This is how a derivative runs in a backward pass that is itself recorded. Each of those operators
-//! has a derivative, so a formula needs only its first to have all orders.
+//! has a derivative, so an elementwise op needs only its first to have all orders.
 
 use ndweave_kernel::{Binary, Builder, Compare, Function, Op, Unary};
 use ndweave_layout::{DType, Result, Scalar, error};
@@ -9,11 +9,11 @@ use ndweave_layout::{DType, Result, Scalar, error};
 use super::WHERE;
 use super::binary::*;
 use super::unary::*;
-use super::{Arg, Call, Formula, Types};
+use super::{Arg, Call, ElementwiseOp, Types};
 use crate::{Array, current_device, with_device};
 
-fn operator_for(op: Op) -> Option<&'static Formula> {
-    Some(match op {
+fn operator_for(node_op: Op) -> Option<&'static ElementwiseOp> {
+    Some(match node_op {
         Op::Unary(unary, _) => match unary {
             Unary::Neg => &NEG,
             Unary::Abs => &ABS,
@@ -81,11 +81,11 @@ fn operator_for(op: Op) -> Option<&'static Formula> {
 /// needs no broadcasting, and none is a position.
 pub(super) fn expand(call: &Call<'_>) -> Result<Array> {
     let Call {
-        formula,
+        op,
         args,
         types: Types { compute, .. },
     } = *call;
-    let (wide, full) = (formula.typing.widen(compute), call.arrays().last());
+    let (wide, full) = (op.typing.widen(compute), call.arrays().last());
     let number = |bits, dtype| {
         let device = full.map_or_else(current_device, Array::device);
         with_device(device, || {
@@ -94,15 +94,11 @@ pub(super) fn expand(call: &Call<'_>) -> Result<Array> {
     };
     let unsupported = || error!(Value, "it cannot be differentiated again");
     let input = |(at, arg): (usize, &Arg<'_>)| match *arg {
-        Arg::Array(array) if at < formula.untyped => Ok(array.clone()),
+        Arg::Array(array) if at < op.untyped => Ok(array.clone()),
         Arg::Array(array) => array.in_dtype(wide),
         Arg::Scalar(value) => number(
             call.bits(at, value),
-            if at < formula.untyped {
-                DType::U64
-            } else {
-                wide
-            },
+            if at < op.untyped { DType::U64 } else { wide },
         ),
         Arg::Position(_) => Err(unsupported()),
     };
@@ -117,19 +113,19 @@ pub(super) fn expand(call: &Call<'_>) -> Result<Array> {
         .iter()
         .map(|input| builder.input(input.dtype()))
         .collect();
-    builder.output((formula.build)(&operands), None);
+    builder.output((op.build)(&operands), None);
     let (program, mut values) = (builder.finish(), Vec::<Array>::new());
     for node in &program.nodes {
         values.push(match node.op {
             Op::Input(at) => inputs[at].clone(),
             Op::Const(bits) => number(bits, node.dtype)?,
             Op::Cast(operand) => values[operand].astype(node.dtype)?,
-            op => {
-                let args: Vec<_> = op
+            node_op => {
+                let args: Vec<_> = node_op
                     .operands()
                     .map(|operand| Arg::Array(&values[operand]))
                     .collect();
-                operator_for(op)
+                operator_for(node_op)
                     .ok_or_else(unsupported)?
                     .with(&args)?
                     .evaluate()?

@@ -4,12 +4,12 @@ use ndweave_kernel::Reduce;
 use ndweave_layout::{AxisSet, Result, Scalar, Shape, Strides, checked_size, ensure, error};
 use smallvec::SmallVec;
 
-use super::{Arg, Call, Formula, Types};
+use super::{Arg, Call, ElementwiseOp, Types};
 use crate::Array;
 use crate::elementwise_op::Registration;
 use crate::tape::{self, Parameter, ParameterValue, operations, struct_parameters};
 
-impl Parameter for &'static Formula {
+impl Parameter for &'static ElementwiseOp {
     fn to_value(&self) -> Option<ParameterValue> {
         Some(ParameterValue::Name(Registration::of(self)?.key()))
     }
@@ -19,7 +19,7 @@ impl Parameter for &'static Formula {
             return None;
         };
         let mut all = inventory::iter::<Registration>.into_iter();
-        Some(all.find(|it| it.key() == *key)?.formula)
+        Some(all.find(|it| it.key() == *key)?.op)
     }
 }
 
@@ -64,7 +64,7 @@ pub type OperandSlots = SmallVec<[OperandSlot; 3]>;
 operations! {
     /// An elementwise call. Without a `shape`, it has the one to which its inputs broadcast.
     pub(super) Elementwise = "elementwise" {
-        function: &'static Formula, operands: OperandSlots, dtypes: Types, shape: Option<Shape>
+        function: &'static ElementwiseOp, operands: OperandSlots, dtypes: Types, shape: Option<Shape>
     } => |inputs| {
         let args = fill_slots(function, &operands, dtypes, inputs, shape.as_deref())?;
         let call = function.typed(&args, dtypes);
@@ -72,7 +72,7 @@ operations! {
     };
     /// An elementwise call whose values are combined over some axes.
     pub(super) Reduction = "reduce" {
-        function: &'static Formula, operands: OperandSlots, dtypes: Types, combine: Reduce, axes: AxisSet
+        function: &'static ElementwiseOp, operands: OperandSlots, dtypes: Types, combine: Reduce, axes: AxisSet
     } => |inputs| {
         let args = fill_slots(function, &operands, dtypes, inputs, None)?;
         let rank = inputs.iter().map(|input| input.ndim()).max().unwrap_or(0);
@@ -86,7 +86,7 @@ operations! {
 
 /// Puts the inputs among the other operands, and refuses a call that no operator would have made.
 fn fill_slots<'a>(
-    function: &'static Formula,
+    function: &'static ElementwiseOp,
     operands: &'a [OperandSlot],
     dtypes: Types,
     inputs: &[&'a Array],
@@ -128,7 +128,7 @@ impl Call<'_> {
 
     pub(super) fn as_operation(&self, shape: Option<&[usize]>) -> Elementwise {
         Elementwise {
-            function: self.formula,
+            function: self.op,
             operands: self.slots(),
             dtypes: self.types,
             shape: shape.map(Shape::from_slice),
@@ -137,7 +137,7 @@ impl Call<'_> {
 
     pub(super) fn as_reduction(&self, combine: Reduce, axes: AxisSet) -> Reduction {
         Reduction {
-            function: self.formula,
+            function: self.op,
             operands: self.slots(),
             dtypes: self.types,
             combine,
@@ -153,12 +153,8 @@ mod tests {
     #[test]
     fn every_elementwise_op_is_found_by_its_key() {
         for entry in inventory::iter::<Registration> {
-            let found = <&Formula>::from_value(&entry.formula.to_value().unwrap()).unwrap();
-            assert!(
-                std::ptr::eq(found, entry.formula),
-                "two ops are {}",
-                entry.key()
-            );
+            let found = <&ElementwiseOp>::from_value(&entry.op.to_value().unwrap()).unwrap();
+            assert!(std::ptr::eq(found, entry.op), "two ops are {}", entry.key());
         }
     }
 }

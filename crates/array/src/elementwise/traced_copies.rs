@@ -160,3 +160,46 @@ pub(crate) fn trace_zeros(array: &Array) {
         trace.finish(Zeros { shape, dtype }, [array]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Layouts of two axes within a buffer of 40 elements, with gaps, reversals and repeats.
+    fn layouts() -> impl Iterator<Item = Layout> {
+        let strides = [-5, -1, 0, 1, 2, 5, 10];
+        let pairs = strides
+            .into_iter()
+            .flat_map(move |a| strides.map(|b| [a, b]));
+        let starts = [([3, 4], 14), ([2, 2], 14), ([1, 3], 15)];
+        let all = pairs.flat_map(move |strides| {
+            starts.map(|(shape, offset)| Layout {
+                offset,
+                shape: shape[..].into(),
+                strides: strides[..].into(),
+            })
+        });
+        all.filter(|layout| layout.span().start >= 0 && layout.span().end <= 40)
+    }
+
+    #[test]
+    fn a_placement_selects_the_same_elements_from_a_copy_of_its_base() -> Result<()> {
+        let (buffer, mut found) = (Array::arange(0, 40, 1, DType::I32)?, 0);
+        for base in layouts().filter(|layout| layout.size() == 12) {
+            let copy = buffer.view(base.clone()).copy()?;
+            for view in layouts() {
+                if let Some(placement) = Placement::of(&view, &base) {
+                    let expected = buffer.view(view.clone()).to_vec::<i32>()?;
+                    assert_eq!(
+                        placement.read(&copy)?.to_vec::<i32>()?,
+                        expected,
+                        "{view:?} of {base:?}"
+                    );
+                    found += 1;
+                }
+            }
+        }
+        assert!(found > 100, "only {found} views were placed");
+        Ok(())
+    }
+}

@@ -1,4 +1,7 @@
-//! The values that gradients need, and how they survive a write.
+//! Saved arrays: the values that gradient rules need, and how they survive a write.
+//!
+//! Saving an array copies nothing. Its buffer only notes which nodes have saved a view of it, and a later
+//! write to the buffer first gives those nodes copies.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -6,79 +9,79 @@ use std::sync::{Arc, Mutex, Weak};
 use ndweave_layout::{DType, Layout, Result};
 use smallvec::SmallVec;
 
-use super::lineage::Family;
 use super::node::{Edge, lock};
+use super::view_base::ViewBase;
 use super::{Node, TracedCall, unrecorded};
 use crate::Array;
-use crate::array::Lineage;
+use crate::array::AutogradMeta;
 use crate::runtime::Attachment;
 
-/// What a kept array was, for a backward pass that is itself recorded.
+/// What a saved array was, for a backward pass that is itself recorded.
 #[derive(Clone)]
-pub(crate) enum Role {
+pub(crate) enum SavedAs {
     Constant,
     Input(Edge),
     Output(usize),
 }
 
 #[derive(Clone)]
-pub(crate) struct Kept {
-    /// It has no lineage, or a node that keeps its own output would keep itself alive.
+pub(crate) struct SavedArray {
+    /// It has no autograd metadata, or a node that saves its own output would keep itself alive.
     pub values: Array,
-    pub role: Role,
+    pub role: SavedAs,
 }
 
-impl Kept {
-    pub fn new(array: &Array, role: Role) -> Result<Self> {
+impl SavedArray {
+    pub fn new(array: &Array, role: SavedAs) -> Result<Self> {
         // Nothing announces a write to exposed memory, and a copy of a sparse array is free.
         let values = match array.buffer().is_exposed() || array.is_sparse() {
             true => array.copy_unrecorded()?,
-            false => array.with_lineage(array.lineage().off_tape()),
+            false => array.with_autograd_meta(array.autograd_meta().off_tape()),
         };
         Ok(Self { values, role })
     }
 }
 
 #[derive(Default)]
-struct Claims {
-    /// The nodes that keep views of the buffer.
-    keepers: SmallVec<[Weak<Node>; 2]>,
-    family: Option<Arc<Family>>,
+struct BufferHistory {
+    /// The nodes that have saved views of the buffer.
+    savers: SmallVec<[Weak<Node>; 2]>,
+    view_base: Option<Arc<ViewBase>>,
     number: Option<u64>,
     /// The call that gave a constant its present values.
     call: Option<Arc<TracedCall>>,
 }
 
-/// What the tape has to do with one buffer.
+/// What the tape attaches to a buffer.
 #[derive(Default)]
-pub(crate) struct Taped(Mutex<Claims>);
+pub(crate) struct TapeState(Mutex<BufferHistory>);
 
-impl Taped {
-    pub(crate) fn add_keeper(&self, node: &Arc<Node>) {
-        let keepers = &mut lock(&self.0).keepers;
-        if keepers
+impl TapeState {
+    pub(crate) fn add_saver(&self, node: &Arc<Node>) {
+        let savers = &mut lock(&self.0).savers;
+        if savers
             .last()
             .is_some_and(|last| last.as_ptr() == Arc::as_ptr(node))
         {
             return;
         }
-        // A buffer that is never written would otherwise list every node that ever kept it.
-        if keepers.len() == keepers.capacity() {
-            keepers.retain(|keeper| keeper.strong_count() > 0);
-            keepers.reserve(keepers.len());
+        // A buffer that is never written would otherwise list every node that ever saved it.
+        if savers.len() == savers.capacity() {
+            savers.retain(|saver| saver.strong_count() > 0);
+            savers.reserve(savers.len());
         }
-        keepers.push(Arc::downgrade(node));
+        savers.push(Arc::downgrade(node));
     }
 
     /// A number that tells the buffer from every other, even one that later has its address, and
     /// the call that made its values.
     pub(crate) fn provenance(&self) -> (u64, Option<Arc<TracedCall>>) {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let claims = &mut *lock(&self.0);
-        let number = claims
+        let history = &mut *lock(&self.0);
+        let number = history
             .number
             .get_or_insert_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
-        (*number, claims.call.clone())
+        (*number, history.call.clone())
     }
 
     pub(crate) fn set_call(&self, call: Option<Arc<TracedCall>>) {
@@ -86,49 +89,49 @@ impl Taped {
         let _earlier = std::mem::replace(&mut lock(&self.0).call, call);
     }
 
-    pub(crate) fn family(&self) -> Option<Arc<Family>> {
-        lock(&self.0).family.clone()
+    pub(crate) fn view_base(&self) -> Option<Arc<ViewBase>> {
+        lock(&self.0).view_base.clone()
     }
 
-    pub(crate) fn found_family(&self) -> Arc<Family> {
-        lock(&self.0).family.get_or_insert_default().clone()
+    pub(crate) fn view_base_or_new(&self) -> Arc<ViewBase> {
+        lock(&self.0).view_base.get_or_insert_default().clone()
     }
 }
 
-impl Attachment for Taped {
+impl Attachment for TapeState {
     /// A worker may be the last to let go of the buffer
     /// itself, and must not be the one to drop a tape, which can own Python objects.
     fn on_last_handle(&self) {
         let _history = {
-            let claims = &mut *lock(&self.0);
-            (claims.family.take(), claims.call.take())
+            let history = &mut *lock(&self.0);
+            (history.view_base.take(), history.call.take())
         };
     }
 }
 
 impl Array {
-    /// Comes before every write. The tape takes its own copy of what it keeps of the buffer.
+    /// Comes before every write. The tape takes its own copy of what it has saved from the buffer.
     #[inline]
-    pub(crate) fn spare_kept_values(&self) -> Result<()> {
+    pub(crate) fn preserve_saved_values(&self) -> Result<()> {
         self.buffer()
-            .attachment::<Taped>()
-            .map_or(Ok(()), |taped| self.copy_kept_values(taped))
+            .attachment::<TapeState>()
+            .map_or(Ok(()), |state| self.copy_saved_values(state))
     }
 
-    fn copy_kept_values(&self, taped: &Taped) -> Result<()> {
+    fn copy_saved_values(&self, state: &TapeState) -> Result<()> {
         // The call that made the values is about to be out of date.
-        let (keepers, _call) = {
-            let claims = &mut *lock(&taped.0);
-            let call = claims.call.take_if(|_| self.size() > 0);
-            (std::mem::take(&mut claims.keepers), call)
+        let (savers, _call) = {
+            let history = &mut *lock(&state.0);
+            let call = history.call.take_if(|_| self.size() > 0);
+            (std::mem::take(&mut history.savers), call)
         };
-        let nodes: Vec<_> = keepers.iter().filter_map(Weak::upgrade).collect();
+        let nodes: Vec<_> = savers.iter().filter_map(Weak::upgrade).collect();
         let mut views = Vec::new();
         for node in &nodes {
             node.with_body(|body| {
-                let kept = body.as_ref()?.kept.iter().enumerate();
-                let here = kept.filter(|(_, kept)| kept.values.shares_buffer(self));
-                views.extend(here.map(|(at, kept)| (node, at, kept.values.clone())));
+                let saved = body.as_ref()?.saved.iter().enumerate();
+                let here = saved.filter(|(_, saved)| saved.values.shares_buffer(self));
+                views.extend(here.map(|(at, saved)| (node, at, saved.values.clone())));
                 Some(())
             });
         }
@@ -145,10 +148,10 @@ impl Array {
                     Some(whole) => whole.view_as(view.layout().clone(), view.dtype()),
                     None => view.copy_unrecorded()?,
                 };
-                let copy = copy.with_lineage(Lineage::absent());
+                let copy = copy.with_autograd_meta(AutogradMeta::absent());
                 node.with_body(|body| {
                     Some(std::mem::replace(
-                        &mut body.as_mut()?.kept[*at].values,
+                        &mut body.as_mut()?.saved[*at].values,
                         copy,
                     ))
                 });
@@ -156,6 +159,6 @@ impl Array {
             Ok(())
         });
         // The write is then refused, and the next one has to try again.
-        outcome.inspect_err(|_| lock(&taped.0).keepers.extend(keepers))
+        outcome.inspect_err(|_| lock(&state.0).savers.extend(savers))
     }
 }

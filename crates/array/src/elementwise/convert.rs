@@ -4,13 +4,13 @@ use ndweave_layout::{DType, Device, Result, Scalar};
 
 use super::Operand;
 use crate::array::sparse_operator;
-use crate::formula::{Arg, COPY, Types};
+use crate::elementwise::{Arg, COPY, Types};
 use crate::runtime::Origin;
 use crate::runtime::are_together;
 use crate::runtime::{self, Transfer};
-use crate::{Array, formulas, tape};
+use crate::{Array, elementwise_ops, tape};
 
-formulas! {
+elementwise_ops! {
     /// The second operand where the first is not zero, and otherwise the third.
     pub WHERE = "where", Move[1], |condition, yes, no| condition.cast(DType::Bool).select(yes, no)
         => |y, g| [condition.cast(DType::Bool).select(g, 0.0), condition.cast(DType::Bool).select(g.constant(0.0), g)];
@@ -107,14 +107,16 @@ impl Array {
                 (|| copy.copy_from_device(self).map(|()| copy), self.device());
             super::traced_copy(self, || {
                 tape::record("copyto", &[self], forward, |entry, _| {
-                    entry.gradient(0, [], move |seed, []| seed.to_device(source_device));
+                    entry.gradient(0, [], move |output_grad, []| {
+                        output_grad.to_device(source_device)
+                    });
                 })
             })
         })
     }
 
     /// The array itself if it can be an operand with `other`, and otherwise a copy on its device.
-    pub(crate) fn beside(self, other: &Self) -> Result<Self> {
+    pub(crate) fn on_device_of(self, other: &Self) -> Result<Self> {
         match are_together(self.device(), other.device()) {
             true => Ok(self),
             false => self.to_device(other.device()),
@@ -182,7 +184,7 @@ impl Array {
             if value.is_same_view(self) && !self.would_change_history(value) {
                 return Ok(());
             }
-            if let Some(value) = value.without_leading_units(self.ndim()) {
+            if let Some(value) = value.without_extra_leading_axes(self.ndim()) {
                 return self.assign_arg(Arg::Array(&value));
             }
         }
@@ -193,7 +195,7 @@ impl Array {
 
     /// This array without the leading axes that it has beyond `rank`, if it has some and they all have
     /// length 1. NumPy allows such axes in a value that is assigned.
-    pub(crate) fn without_leading_units(&self, rank: usize) -> Option<Self> {
+    pub(crate) fn without_extra_leading_axes(&self, rank: usize) -> Option<Self> {
         let (extra, kept) = self
             .shape()
             .split_at(self.ndim().checked_sub(rank).filter(|&extra| extra > 0)?);

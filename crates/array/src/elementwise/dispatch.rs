@@ -31,7 +31,7 @@ impl Call<'_> {
     /// Computes into `target`, converting to its dtype. Operands that overlap it are read first.
     #[inline]
     pub fn write_to(&self, target: &Array) -> Result<()> {
-        target.check_exists(self.formula.name)?;
+        target.check_exists(self.op.name)?;
         if !tape::is_recording() || target.size() == 0 {
             self.store(target)
         } else if target.records_writes() || tape::watches(self.arrays()) {
@@ -94,15 +94,17 @@ impl Call<'_> {
 
     /// Computes, and reduces over `axes`, which remain with length 1. The result's dtype is wide.
     /// Only a sum is differentiated here.
-    pub fn reduce(&self, op: Reduce, axes: AxisSet) -> Result<Array> {
+    pub fn reduce(&self, combine: Reduce, axes: AxisSet) -> Result<Array> {
         if !tape::is_recording() {
-            return self.fold(op, axes);
+            return self.fold(combine, axes);
         }
-        debug_assert!(op == Reduce::Sum || !tape::watches(self.arrays()));
+        debug_assert!(combine == Reduce::Sum || !tape::watches(self.arrays()));
         let trace = Trace::begin(self.arrays());
-        let result = self.record(Some(self.named(|| self.shape())?), &|| self.fold(op, axes))?;
+        let result = self.record(Some(self.named(|| self.shape())?), &|| {
+            self.fold(combine, axes)
+        })?;
         if let Some(trace) = trace {
-            trace.finish(self.as_reduction(op, axes), [&result]);
+            trace.finish(self.as_reduction(combine, axes), [&result]);
         }
         Ok(result)
     }
@@ -110,7 +112,7 @@ impl Call<'_> {
     /// Computes into `target`, after the tape has copied any values that it has saved from there.
     #[inline]
     fn store(&self, target: &Array) -> Result<()> {
-        self.compute_into(target, || target.spare_kept_values())
+        self.compute_into(target, || target.preserve_saved_values())
     }
 }
 

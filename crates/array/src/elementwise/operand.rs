@@ -35,7 +35,7 @@ impl Operand<'_> {
         }
     }
 
-    /// The operand as a formula takes it.
+    /// The operand as an elementwise op takes it.
     #[doc(hidden)]
     #[inline]
     pub fn arg(&self) -> Arg<'_> {

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use ndweave_array::{autograd, loan};
+use ndweave_array::{async_borrow, autograd};
 use ndweave_layout::error;
 use pyo3::prelude::*;
 
@@ -13,7 +13,7 @@ use crate::error::guard;
 
 /// Loans of which none waits for another.
 #[pyclass(module = "ndweave._core")]
-pub struct Peers(loan::Peers);
+pub struct Peers(async_borrow::Peers);
 
 #[pymethods]
 impl Peers {
@@ -22,18 +22,19 @@ impl Peers {
         Self(Default::default())
     }
 
-    /// A loan, and whether it has joined the earlier ones. If not, it is the first of new peers.
-    fn lend(&mut self, array: Given<'_>) -> PyResult<(Loan, bool)> {
-        let lend = || loan::Loan::new("distributed", array.get().array(), &mut self.0);
-        guard(lend).map(|(loan, is_peer)| (Loan(loan), is_peer))
+    /// An async borrow, and whether it has joined the earlier ones. If not, it is the first of new peers.
+    fn lend(&mut self, array: Given<'_>) -> PyResult<(AsyncBorrow, bool)> {
+        let lend =
+            || async_borrow::AsyncBorrow::new("distributed", array.get().array(), &mut self.0);
+        guard(lend).map(|(borrow, is_peer)| (AsyncBorrow(borrow), is_peer))
     }
 }
 
 #[pyclass(frozen, module = "ndweave._core")]
-pub struct Loan(loan::Loan);
+pub struct AsyncBorrow(async_borrow::AsyncBorrow);
 
 #[pymethods]
-impl Loan {
+impl AsyncBorrow {
     fn write_back(&self) -> PyResult<()> {
         guard(|| self.0.write_back())
     }
@@ -55,7 +56,7 @@ impl Loan {
 
     #[staticmethod]
     fn is_stalled() -> bool {
-        loan::is_stalled()
+        async_borrow::is_stalled()
     }
 
     #[staticmethod]
