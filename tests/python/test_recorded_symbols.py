@@ -219,6 +219,31 @@ def test_a_constant_that_was_changed_unseen_is_an_argument():
     assert recorded(scaled, (3,)).infer_shape()[0] == [(3,), (3,), (3,), (400, 3)]
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        "c[1] = 5",
+        "c += np.array([0, 4, 0])",
+        "numpy.asarray(c)[1] = 5",
+        "memoryview(c)[1] = 5.0",
+        "numpy.from_dlpack(c)[1] = 5",
+        "numpy.put(c, 1, 5)",
+        "c.flat[1] = 5",
+        "np.ldexp([1, 5, 1], 0, out=c)",
+        "c.view('int64')[1] = 4617315517961601024",
+    ],
+)
+def test_no_write_leaves_a_constant_with_its_old_values(write):
+    x = np.ones(3)
+    x.attach_grad()
+    with autograd.record():
+        c = np.ones(3)
+        exec(write, {"np": np, "numpy": numpy, "c": c})
+        symbol = autograd.get_symbol(x * c)
+    inputs = dict(zip(symbol.list_arguments(), [x, c], strict=False))
+    assert symbol.eval(**inputs)[0].tolist() == [1, 5, 1]
+
+
 def test_a_long_chain_of_constants_is_not_kept():
     def decayed(x):
         rate = np.ones(3, "float32")

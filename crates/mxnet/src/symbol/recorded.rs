@@ -216,7 +216,7 @@ fn is_dense(view: &Placement) -> bool {
 
 impl Symbol {
     /// The computation that made an array while it was recorded. Its inputs are the variables, and
-    /// the arrays that were there before the recording began.
+    /// the arrays that were made without recording.
     ///
     /// If it is made of MXNet's operators, it takes other shapes as they do, and anything else that
     /// depends on no variable is an input too. Otherwise it takes only the shapes and dtypes that

@@ -1,4 +1,4 @@
-//! Valid calls, for the test of every row to start from.
+//! Valid calls, for the test of every operator to start from.
 
 use crate::table::tests::Sample;
 

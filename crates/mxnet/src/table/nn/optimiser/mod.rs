@@ -1,4 +1,4 @@
-//! The rows of the optimiser updates.
+//! MXNet's names and attributes for the optimiser updates.
 
 mod grouped;
 mod layerwise;
@@ -135,7 +135,7 @@ impl Arrays {
             .one_seeing_out(move |_, x| self.rule(x), run)
     }
 
-    /// A row for `num_weights` descents, whose arrays follow one another.
+    /// The operator for `num_weights` descents, whose arrays follow one another.
     fn several<A: Attributes>(
         self,
         names: &'static [&'static str],
