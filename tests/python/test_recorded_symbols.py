@@ -104,7 +104,7 @@ def check(code, rng, variables=tuple(np_calls.SHAPES), *, on_new_values=True):
 
 # These read values on the host, or have a shape that depends on them, so a symbol is only good for
 # the values that were recorded.
-READS_VALUES = re.compile(r"m\[m > 0|nonzero\(m|extract|histogram\(t[,)] ?[^[]*$")
+READS_VALUES = re.compile(r"m\[m > 0|nonzero\(. >|extract|histogram\(t[,)] ?[^[]*$")
 
 
 # NumPy itself computes `ix_`, so its results are inputs of the symbol.
