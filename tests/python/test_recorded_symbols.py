@@ -187,6 +187,27 @@ def test_mxnets_operators_are_used_where_they_mean_the_same():
     ]
 
 
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x: x.max(0, keepdims=True), "max"),
+        (lambda x: x.min(0, keepdims=True), "min"),
+        (lambda x: x.prod(0, keepdims=True), "prod"),
+        (lambda x: x.cumsum(-1), "_np_cumsum"),
+        (lambda x: np.concatenate([x, x]), "Concat"),
+        (lambda x: x @ x, "batch_dot"),
+        (lambda x: 2 / x, "_rdiv_scalar"),
+        (lambda x: np.maximum(x, x), "broadcast_maximum"),
+    ],
+)
+def test_one_operator_of_mxnet(function, expected):
+    npx.set_np()
+    try:
+        assert operators(recorded(function, (2, 3, 3))) == [expected]
+    finally:
+        npx.reset_np()
+
+
 def test_the_recorded_shapes_are_inferred_and_no_others_are_taken():
     symbol = sym.load_json(recorded(lambda x: x.mean(0), (2, 3)).tojson())
     assert symbol.infer_shape() == ([(2, 3)], [(3,)], [])

@@ -115,7 +115,7 @@ impl<'a> Recorded<'a> {
             {
                 reduction("sum").filter(|_| self.get("combine") == Some(Reduce::Sum))
             }
-            "extreme" if !self.get::<bool>("shares")? => match self.get("combine")? {
+            "extreme" if !self.get::<bool>("ties_share")? => match self.get("combine")? {
                 Reduce::Max => reduction("max"),
                 _ => reduction("min"),
             },
