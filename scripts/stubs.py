@@ -9,7 +9,7 @@ from pathlib import Path
 
 import derived
 from ndweave import _core, _table
-from ndweave.np import _ufuncs
+from ndweave.np import _native, _ufuncs
 
 PACKAGE = derived.ROOT / "python" / "ndweave"
 HEADER = """# Generated from the operator table by scripts/stubs.py.
@@ -44,6 +44,12 @@ from ._sparse_creation import *
 UFUNC_HEADER = """from ._native import ufunc
 
 _OURS: dict[Any, ufunc]
+"""
+
+
+NP_FUNCTION_HEADER = """from ._arguments import ArrayLike, DTypeLike, Ints, Out, Result, Viewed
+from ._native import ndarray
+
 """
 
 
@@ -102,6 +108,10 @@ def main() -> int:
         )
     stubs["np/_ufuncs.pyi"] = f"{generated}from typing import Any\n\n{UFUNC_HEADER}" + "".join(
         f"{name}: ufunc\n" for name in sorted(vars(_ufuncs)["__all__"])
+    )
+    stubs["np/_functions.pyi"] = f"{generated}{NP_FUNCTION_HEADER}" + "".join(
+        f'def {it["name"]}{it["signature"]}:\n    """{it["doc"].splitlines()[0]}"""\n'
+        for it in _native.describe_functions()
     )
     return derived.update(
         {PACKAGE / name: tidy(PACKAGE / name, text) for name, text in stubs.items()}

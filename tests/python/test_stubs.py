@@ -34,6 +34,10 @@ def test_the_extension_module():
     assert public(declared("_core.pyi")) == public(dir(mx._core))
 
 
+def test_the_table_of_np_functions():
+    assert declared("np/_functions.pyi") == set(vars(mx.np._functions)["__all__"])
+
+
 def test_the_extension_of_np():
     assert public(declared("np/_native.pyi")) == public(dir(mx._core.np))
     assert public(declared("np/_native.pyi", "ufunc")) == public(dir(mx.np.ufunc))

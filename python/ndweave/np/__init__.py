@@ -30,12 +30,15 @@ from ._dtypes import bool_ as bool  # noqa: F401
 from ._einsum import *
 from ._elementwise import *
 from ._files import *
+from ._functions import *
 from ._index_tricks import *
 from ._indexing import *
 from ._joining import *
+from ._moments import *
 from ._native import ndarray as ndarray
 from ._native import ufunc as ufunc
 from ._products import *
+from ._ranges import *
 from ._reductions import *
 from ._shapes import *
 from ._sorting import *

@@ -9,9 +9,9 @@ from ..base import _ValueError
 from . import _fallback
 from ._arguments import ArrayLike, DTypeLike, Ints, axis_of
 from ._conversion import array, as_operand
-from ._creation import indices
 from ._dtypes import default_float
 from ._public import public
+from ._ranges import indices
 from ._views import moveaxis
 
 __all__ = ["apply_along_axis", "fromfunction", "ndenumerate", "vectorize"]

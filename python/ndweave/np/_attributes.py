@@ -8,10 +8,10 @@ import numpy
 from ..base import _TypeError, _ValueError
 from . import _elementwise, _native, _views
 from ._arguments import ArrayLike
-from ._creation import arange
 from ._indexing import put
 from ._native import ndarray
 from ._public import public
+from ._ranges import arange
 
 _put = public(put, numpy.put)
 

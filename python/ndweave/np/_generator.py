@@ -18,10 +18,11 @@ from . import _distributions as laws
 from . import _native
 from ._arguments import ArrayLike, Device, DTypeLike, Ints, Out, axis_of, integers, write_out
 from ._conversion import as_operand, as_operands, cast
-from ._creation import arange, full, ones, zeros
+from ._creation import full, ones, zeros
 from ._dtypes import as_dtype, default_float, iinfo
 from ._linalg import eigh
 from ._native import ndarray, select
+from ._ranges import arange
 from ._shapes import broadcast_shapes
 from ._ufuncs import exp, sqrt
 from ._views import moveaxis

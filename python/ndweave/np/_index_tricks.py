@@ -8,9 +8,9 @@ from numpy import s_
 from ..base import _NotImplementedError
 from . import _fallback, _native
 from ._conversion import as_operands, cast
-from ._creation import arange, linspace, meshgrid
 from ._dtypes import common_dtype
 from ._joining import column_stack, concatenate
+from ._ranges import arange, linspace, meshgrid
 from ._views import atleast_1d
 
 __all__ = ["c_", "mgrid", "ogrid", "r_", "s_"]

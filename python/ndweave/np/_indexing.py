@@ -17,10 +17,12 @@ from ._arguments import (
     write_out,
 )
 from ._conversion import array, as_mask, as_operand, as_operands, cast
-from ._creation import arange, empty, ones_like, tri, zeros_like
+from ._creation import empty, ones_like, tri, zeros_like
 from ._dtypes import can_cast, common_dtype
 from ._fallback import needs_ndweave
+from ._functions import flatnonzero, nonzero, tril, triu
 from ._native import ndarray
+from ._ranges import arange
 from ._shapes import ndim
 
 __all__ = [
@@ -32,22 +34,17 @@ __all__ = [
     "diag_indices_from",
     "extract",
     "fill_diagonal",
-    "flatnonzero",
     "ix_",
-    "nonzero",
     "put",
     "put_along_axis",
     "putmask",
     "resize",
     "take",
     "take_along_axis",
-    "tril",
     "tril_indices",
     "tril_indices_from",
-    "triu",
     "triu_indices",
     "triu_indices_from",
-    "unravel_index",
 ]
 
 
@@ -221,24 +218,6 @@ def resize(a: ArrayLike, new_shape: Ints) -> ndarray:
     return take(a, arange(zeros.size, device=a.context), mode="wrap").reshape(zeros.shape)
 
 
-def flatnonzero(a: ArrayLike) -> ndarray:
-    """The row-major positions of the values that are not zero. The call waits for their number.
-
-    >>> np.flatnonzero([[0, 5], [6, 0]])
-    array([1, 2])
-    """
-    return _native.flat_nonzero(a)
-
-
-def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
-    """For each axis, the coordinates of the values that are not zero. See `flatnonzero`.
-
-    >>> np.nonzero([[0, 5], [6, 0]])
-    (array([0, 1]), array([1, 0]))
-    """
-    return _native.nonzero(as_operand(a))
-
-
 def argwhere(a: ArrayLike) -> ndarray:
     """The coordinates of `nonzero`, as one row for each value.
 
@@ -251,16 +230,6 @@ def argwhere(a: ArrayLike) -> ndarray:
         if a.ndim
         else empty((int(bool(a)), 0), "int64", device=a.context)
     )
-
-
-@only_if(needs_ndweave)
-def unravel_index(indices: ArrayLike, shape: Ints) -> tuple[Result, ...]:
-    """For each axis, the coordinates of some row-major positions. The call waits to check them.
-
-    >>> np.unravel_index([5], (2, 3))
-    (array([1]), array([2]))
-    """
-    return _native.unravel_index(as_operand(indices), shape)
 
 
 @only_if(needs_ndweave)
@@ -278,24 +247,6 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
         it.reshape([it.size if at == nth else 1 for at in range(len(lines))])
         for nth, it in enumerate(lines)
     )
-
-
-def tril(m: ArrayLike, k: int = 0) -> ndarray:
-    """Each matrix with zeros above diagonal `k`.
-
-    >>> np.tril([[1, 2], [3, 4]]).tolist()
-    [[1, 0], [3, 4]]
-    """
-    return _native.tril(as_operand(m), k)
-
-
-def triu(m: ArrayLike, k: int = 0) -> ndarray:
-    """Each matrix with zeros below diagonal `k`.
-
-    >>> np.triu([[1, 2], [3, 4]]).tolist()
-    [[1, 2], [0, 4]]
-    """
-    return _native.triu(as_operand(m), k)
 
 
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:

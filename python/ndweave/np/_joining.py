@@ -41,7 +41,6 @@ __all__ = [
     "repeat",
     "roll",
     "stack",
-    "tile",
     "vstack",
 ]
 
@@ -210,15 +209,6 @@ def block(arrays: ArrayLike) -> ndarray:
         return concatenate([array(it, copy=None, ndmin=rank) for it in parts], -depth)
 
     return joined(arrays, _depth(arrays)) if isinstance(arrays, list) else array(arrays)
-
-
-def tile(A: ArrayLike, reps: Ints) -> ndarray:
-    """The whole array repeated along each axis.
-
-    >>> np.tile([1, 2], 2)
-    array([1, 2, 1, 2])
-    """
-    return _native.tile(A, reps)
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> ndarray:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from numpy.linalg import LinAlgError
 
 from ..base import _LinAlgError, _ValueError
-from . import _native, _products, _views
+from . import _functions, _native, _products, _views
 from ._arguments import ArrayLike, DTypeLike, Out, Result, Viewed, only_if
 from ._conversion import as_operand, as_operands, cast
 from ._creation import eye, tri
@@ -294,4 +294,4 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     a, b = as_operands([x1, x2])
     if (a.ndim, b.ndim) != (1, 1):
         raise _ValueError(f"outer: expected two vectors, not the shapes {a.shape} and {b.shape}")
-    return _products.outer(a, b)
+    return _functions.outer(a, b)

@@ -16,9 +16,11 @@ from . import (  # noqa: F401
     _elementwise,
     _fallback,
     _files,
+    _functions,
     _indexing,
     _joining,
     _memory,
+    _moments,
     _native,
     _products,
     _reductions,
@@ -44,13 +46,15 @@ from ._public import public
 API_VERSIONS: tuple[str, ...] = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _FUNCTIONS = {
     _elementwise: "clip round",
-    _indexing: "nonzero put take",
+    _functions: "nonzero swapaxes",
+    _indexing: "put take",
+    _moments: "mean std var",
     _joining: "repeat",
     _products: "dot trace",
-    _reductions: "all any argmax argmin max mean min prod std sum var",
+    _reductions: "all any argmax argmin max min prod sum",
     _cumulative: "cumprod cumsum",
     _sorting: "argpartition argsort searchsorted",
-    _views: "diagonal ravel squeeze swapaxes",
+    _views: "diagonal ravel squeeze",
 }
 # The attributes that `ndarray` inherits from `NDArray`. The others are MXNet's, and are hidden.
 _INHERITED = """

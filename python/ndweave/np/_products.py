@@ -23,13 +23,9 @@ from ._views import diagonal, moveaxis, unstack
 __all__ = [
     "cross",
     "dot",
-    "inner",
-    "kron",
     "matmul",
-    "outer",
     "tensordot",
     "trace",
-    "vdot",
     "vecdot",
 ]
 
@@ -83,33 +79,6 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: ArrayLike = 2) -> ndarray:
     )
 
 
-def inner(a: ArrayLike, b: ArrayLike, /) -> Result:
-    """The sum of products over the last axis of each.
-
-    >>> np.inner([[1, 2], [3, 4]], [1, 1])
-    array([3, 7])
-    """
-    return _native.inner(*as_operands([a, b]))
-
-
-def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
-    """The matrix of each element of `a` times each of `b`.
-
-    >>> np.outer([1, 2], [3, 4]).tolist()
-    [[3, 4], [6, 8]]
-    """
-    return write_out(_native.outer(*as_operands([a, b])), out)
-
-
-def vdot(a: ArrayLike, b: ArrayLike, /) -> Result:
-    """The sum of products of all the elements, in row-major order.
-
-    >>> print(np.vdot([[1, 2]], [3, 4]))
-    11
-    """
-    return _native.matmul(*(it.reshape(-1) for it in as_operands([a, b])))
-
-
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Result:
     """The sum of products along one axis. The others broadcast.
 
@@ -152,12 +121,3 @@ def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> ndarray:
         )
     p, q = unstack(a, axis=-1), unstack(b, axis=-1)
     return _native.stack([p[i - 2] * q[i - 1] - p[i - 1] * q[i - 2] for i in range(3)], axis)
-
-
-def kron(a: ArrayLike, b: ArrayLike) -> Result:
-    """The Kronecker product: a block of `b` times each element of `a`.
-
-    >>> np.kron([1, 10], [1, 2])
-    array([ 1,  2, 10, 20])
-    """
-    return _native.kron(*as_operands([a, b]))

@@ -22,7 +22,7 @@ _ROLES: dict[Any, str | tuple[Any, ...]] = {
     str: "text",
 }
 # These modules only make or move values, so they raise no floating-point errors for `errstate`.
-_WITHOUT_ARITHMETIC = ("_creation", "_indexing", "_joining", "_sorting", "_views")
+_WITHOUT_ARITHMETIC = ("_creation", "_indexing", "_joining", "_ranges", "_sorting", "_views")
 
 
 class Signature(NamedTuple):
@@ -62,6 +62,8 @@ def describe(function: Callable[..., Any]) -> Signature:
             if it.kind in kinds
         }
 
+    # A function from the table says for itself whether it computes.
+    module_computes = not function.__module__.endswith(_WITHOUT_ARITHMETIC)
     kind = inspect.Parameter
     named = of_kinds(kind.POSITIONAL_OR_KEYWORD, kind.KEYWORD_ONLY)
     return Signature(
@@ -70,6 +72,6 @@ def describe(function: Callable[..., Any]) -> Signature:
         keywords={name: at for at, name in enumerate(named)},
         named=[*named.values()],
         gives_scalars=_gives_scalars(signature.return_annotation),
-        computes=not function.__module__.endswith(_WITHOUT_ARITHMETIC),
+        computes=vars(function).get("computes", module_computes),
         condition=vars(function).get("condition"),
     )

@@ -19,8 +19,6 @@ from ._views import atleast_1d
 __all__ = [
     "argpartition",
     "argsort",
-    "digitize",
-    "isin",
     "lexsort",
     "partition",
     "searchsorted",
@@ -131,29 +129,6 @@ def searchsorted(
     if a.ndim != 1:
         raise _ValueError(f"searchsorted: only a vector can be searched, not the shape {a.shape}")
     return _native.search_sorted(a if sorter is None else a[sorter], v, side == "right")
-
-
-@only_if(needs_ndweave)
-def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Result:
-    """The number of each value's bin, for ascending or descending edges. It waits for those.
-
-    >>> np.digitize([0.5, 2], [1, 2, 3])
-    array([0, 2])
-    """
-    x, bins = as_operands([x, bins])
-    return _native.digitize(x, bins, not right)
-
-
-def isin(
-    element: ArrayLike, test_elements: ArrayLike, assume_unique: bool = False, invert: bool = False
-) -> ndarray:
-    """Whether each value is among some others.
-
-    >>> np.isin([1, 2, 3], [3, 1])
-    array([ True, False,  True])
-    """
-    is_found = _native.isin(*as_operands([element, test_elements]))
-    return ~is_found if invert else is_found
 
 
 @only_if(

@@ -19,11 +19,11 @@ from ._arguments import (
     write_out,
 )
 from ._conversion import as_mask, as_operand, as_operands, asarray, cast
-from ._creation import arange
 from ._dtypes import as_dtype, bfloat16, can_cast, is_float
 from ._fallback import needs_ndweave
 from ._native import ndarray, ufunc
 from ._public import numpy_attribute, public
+from ._ranges import arange
 from ._shapes import broadcast_shapes, ndim, shape, size
 
 _REDUCTIONS: dict[str, Any] = {

@@ -21,6 +21,7 @@ from ._arguments import (
     pair_of,
 )
 from ._conversion import as_operand, as_operands, memory_order, order_for
+from ._functions import flip, swapaxes
 from ._native import ndarray
 from ._shapes import broadcast_shapes, ndim
 
@@ -34,7 +35,6 @@ __all__ = [
     "diagonal",
     "dsplit",
     "expand_dims",
-    "flip",
     "fliplr",
     "flipud",
     "hsplit",
@@ -46,7 +46,6 @@ __all__ = [
     "rot90",
     "split",
     "squeeze",
-    "swapaxes",
     "transpose",
     "unstack",
     "vsplit",
@@ -120,15 +119,6 @@ def matrix_transpose(x: Viewed, /) -> ndarray:
     if x.ndim < 2:
         raise _ValueError(f"matrix_transpose: a matrix has 2 axes, unlike the shape {x.shape}")
     return _native.swap_axes(x, -1, -2)
-
-
-def swapaxes(a: Viewed, axis1: int, axis2: int) -> ndarray:
-    """A view with two axes exchanged.
-
-    >>> np.swapaxes(np.ones((2, 3, 4)), 0, 2).shape
-    (4, 3, 2)
-    """
-    return _native.swap_axes(as_operand(a), axis1, axis2)
 
 
 def moveaxis(a: Viewed, source: Ints, destination: Ints) -> ndarray:
@@ -223,16 +213,6 @@ def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ..
     arrays = as_operands(args)
     common = broadcast_shapes(*(it.shape for it in arrays))
     return tuple(it if it.shape == common else _native.broadcast_to(it, common) for it in arrays)
-
-
-def flip(m: Viewed, axis: Axes = None) -> Result:
-    """A view with some axes reversed, or all.
-
-    >>> np.flip([1, 2, 3])
-    array([3, 2, 1])
-    """
-    m = as_operand(m)
-    return _native.flip(m, range(m.ndim) if axis is None else axis)
 
 
 def flipud(m: Viewed) -> ndarray:

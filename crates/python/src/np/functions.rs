@@ -1,4 +1,5 @@
-//! The library's methods as functions with positional arguments. Python gives them NumPy's signatures.
+//! The library's methods as functions with positional arguments, for the functions of `ndweave.np`
+//! that are written in Python. One that is only a call of an operator goes in `function_table.rs`.
 
 use ndweave_array::elementwise::Arg;
 use ndweave_array::elementwise::WHERE;
@@ -153,14 +154,11 @@ functions! {
     diagonal(a: ArrayArg, k: isize, rows: isize, columns: isize) => a.diagonal(k, rows, columns);
     concatenate(parts: Vec<ArrayArg>, axis: isize) => Array::concatenate(&arrays(parts), axis);
     stack(parts: Vec<ArrayArg>, axis: isize) => Array::stack(&arrays(parts), axis);
-    tile(a: ArrayArg, counts: ShapeArg) => a.tile(&counts);
     repeat(a: ArrayArg, count: usize, axis: isize) => a.repeat(count, axis);
     repeat_each(a: ArrayArg, counts: ArrayArg, axis: isize) => a.repeat_each(&counts, axis);
     roll(a: ArrayArg, shift: isize, axis: isize) => a.roll(shift, axis);
     pad(a: ArrayArg, widths: ShapeArg, mode: &str, constants: Vec<(OperandArg, OperandArg)>) => composed::pad(&a, &widths, mode, constants);
     diag(a: ArrayArg, k: isize) => a.diag(k);
-    tril(a: ArrayArg, k: i64) => a.tril(k);
-    triu(a: ArrayArg, k: i64) => a.triu(k);
 
     select(condition: ArrayArg, yes: OperandArg, no: OperandArg) => with_default_float(WHERE.with(&[Arg::Array(&condition), yes.arg(), no.arg()])?).evaluate();
     clip(a: ArrayArg, low: OperandArg, high: OperandArg) => with_default_float(CLIP.with(&[Arg::Array(&a), low.arg(), high.arg()])?).evaluate();
@@ -178,8 +176,6 @@ functions! {
     argsort(a: ArrayArg, axis: isize, descending: bool) => a.argsort(axis, order(descending));
     search_sorted(a: ArrayArg, values: ArrayArg, after: bool) => a.search_sorted(&values, either(after, Side::After, Side::Before));
     lexsort(keys: Vec<ArrayArg>, axis: isize) => Array::lexsort(&arrays(keys), axis);
-    digitize(a: ArrayArg, edges: ArrayArg, after: bool) => a.digitize(&edges, either(after, Side::After, Side::Before));
-    isin(a: ArrayArg, others: ArrayArg) => a.isin(&others);
     unique(a: ArrayArg, axis: Option<isize>, distinct_nans: bool, indices: bool, inverse: bool, counts: bool) =>
         composed::unique(&a, UniqueOptions { axis, distinct_nans, indices, inverse, counts });
 
@@ -194,9 +190,6 @@ functions! {
     interp(a: ArrayArg, xp: ArrayArg, fp: ArrayArg) => a.interp(&xp, &fp);
     interp_periodic(a: ArrayArg, xp: ArrayArg, fp: ArrayArg, period: f64) => a.interp_periodic(&xp, &fp, period);
 
-    flat_nonzero(a: ArrayArg) => a.flat_nonzero();
-    nonzero(a: ArrayArg) => a.nonzero();
-    unravel_index(a: ArrayArg, shape: ShapeArg) => a.unravel_index(&shape);
     take(a: ArrayArg, indices: ArrayArg, axis: isize, mode: &str) => a.take(&indices, axis, index_mode(mode)?);
     take_along_axis(a: ArrayArg, indices: ArrayArg, axis: isize) => a.take_along_axis(&indices, axis, IndexMode::Checked);
     put_along_axis(a: ArrayArg, indices: ArrayArg, value: OperandArg, axis: isize) => a.put_along_axis(&indices, &*value, axis);
@@ -208,9 +201,6 @@ functions! {
     matmul(a: ArrayArg, b: ArrayArg) => a.matmul(&b);
     dot(a: ArrayArg, b: ArrayArg) => if a.ndim() == 0 || b.ndim() == 0 { multiply(&a, &b, Array::dot) } else { a.dot(&b) };
     tensordot(a: ArrayArg, b: ArrayArg, of_a: IntsArg, of_b: IntsArg) => a.tensordot(&b, &of_a, &of_b);
-    inner(a: ArrayArg, b: ArrayArg) => a.inner(&b);
-    outer(a: ArrayArg, b: ArrayArg) => multiply(&a, &b, Array::outer);
-    kron(a: ArrayArg, b: ArrayArg) => multiply(&a, &b, Array::kron);
     einsum(subscripts: &str, operands: Vec<ArrayArg>) => composed::einsum(&subscripts.parse()?, &operands);
     einsum_sublists(inputs: Vec<Sublist>, output: Option<Sublist>, operands: Vec<ArrayArg>) =>
         composed::einsum(&sublists(&inputs, output.as_ref()), &operands);

@@ -13,6 +13,8 @@ mod dispatch;
 mod errstate;
 mod fallback;
 mod function;
+mod function_entry;
+mod function_table;
 mod functions;
 mod index;
 mod scalar;
@@ -29,6 +31,10 @@ pub fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     module.add_class::<ufunc::NpUfunc>()?;
     module.add_class::<function::NpFunction>()?;
     module.add_function(wrap_pyfunction!(ufunc::describe_ufuncs, &module)?)?;
+    module.add_function(wrap_pyfunction!(
+        function_table::describe_functions,
+        &module
+    )?)?;
     module.add_function(wrap_pyfunction!(array::unpickling_placeholder, &module)?)?;
     module.add_function(wrap_pyfunction!(fallback::call_numpy, &module)?)?;
     module.add_function(wrap_pyfunction!(cpython::set_metaclass, &module)?)?;
