@@ -39,7 +39,7 @@ def symbol_of(result):
 
 
 def bindings(symbol, code, values):
-    """Each way to give the symbol's arguments distinct operands of the code that have their shapes."""
+    """Each way to match the symbol's arguments with distinct operands that have their shapes."""
     shapes = symbol.infer_shape_partial()[0]
     named = [name for name in values if re.search(rf"\b{name}\b", code)]
     choices = [[]]
@@ -104,7 +104,7 @@ def check(code, rng, variables=tuple(np_calls.SHAPES), *, on_new_values=True):
 
 # These read values on the host, or have a shape that depends on them, so a symbol is only good for
 # the values that were recorded.
-READS_VALUES = re.compile(r"m\[m > 0|nonzero\(m|extract|histogram\(t[,)] ?[^[]*$")
+READS_VALUES = re.compile(r"m\[m > 0|nonzero\(. >|extract|histogram\(t[,)] ?[^[]*$")
 
 
 # NumPy itself computes `ix_`, so its results are inputs of the symbol.
@@ -187,6 +187,27 @@ def test_mxnets_operators_are_used_where_they_mean_the_same():
     ]
 
 
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x: x.max(0, keepdims=True), "max"),
+        (lambda x: x.min(0, keepdims=True), "min"),
+        (lambda x: x.prod(0, keepdims=True), "prod"),
+        (lambda x: x.cumsum(-1), "_np_cumsum"),
+        (lambda x: np.concatenate([x, x]), "Concat"),
+        (lambda x: x @ x, "batch_dot"),
+        (lambda x: 2 / x, "_rdiv_scalar"),
+        (lambda x: np.maximum(x, x), "broadcast_maximum"),
+    ],
+)
+def test_one_operator_of_mxnet(function, expected):
+    npx.set_np()
+    try:
+        assert operators(recorded(function, (2, 3, 3))) == [expected]
+    finally:
+        npx.reset_np()
+
+
 def test_the_recorded_shapes_are_inferred_and_no_others_are_taken():
     symbol = sym.load_json(recorded(lambda x: x.mean(0), (2, 3)).tojson())
     assert symbol.infer_shape() == ([(2, 3)], [(3,)], [])
@@ -217,6 +238,31 @@ def test_a_constant_that_was_changed_unseen_is_an_argument():
         return x * factor + x.detach() + np.array(numpy.ones((400, 3), "float32"))
 
     assert recorded(scaled, (3,)).infer_shape()[0] == [(3,), (3,), (3,), (400, 3)]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "c[1] = 5",
+        "c += np.array([0, 4, 0])",
+        "numpy.asarray(c)[1] = 5",
+        "memoryview(c)[1] = 5.0",
+        "numpy.from_dlpack(c)[1] = 5",
+        "numpy.put(c, 1, 5)",
+        "c.flat[1] = 5",
+        "np.ldexp([1, 5, 1], 0, out=c)",
+        "c.view('int64')[1] = 4617315517961601024",
+    ],
+)
+def test_no_write_leaves_a_constant_with_its_old_values(write):
+    x = np.ones(3)
+    x.attach_grad()
+    with autograd.record():
+        c = np.ones(3)
+        exec(write, {"np": np, "numpy": numpy, "c": c})
+        symbol = autograd.get_symbol(x * c)
+    inputs = dict(zip(symbol.list_arguments(), [x, c], strict=False))
+    assert symbol.eval(**inputs)[0].tolist() == [1, 5, 1]
 
 
 def test_a_long_chain_of_constants_is_not_kept():

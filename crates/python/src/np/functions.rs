@@ -1,12 +1,12 @@
-//! The library's methods as functions with positional arguments. Python gives them NumPy's signatures.
+//! The library's methods as functions with positional arguments, for the functions of `ndweave.np`
+//! that are written in Python. One that is only a call of an operator goes in `function_table.rs`.
 
-use ndweave_array::formula::Arg;
-use ndweave_array::ops::WHERE;
-use ndweave_array::ops::binary::CLIP;
+use ndweave_array::elementwise::Arg;
+use ndweave_array::elementwise::WHERE;
+use ndweave_array::elementwise::binary::CLIP;
 use ndweave_array::ops::gather::Selection;
-use ndweave_array::ops::reduce::{np_max, np_min};
+use ndweave_array::ops::reduce::{max_sharing_ties, min_sharing_ties};
 use ndweave_array::ops::stats::quantiles_in;
-use ndweave_array::ops::ufunc::{self, check_fits, check_same_kind, with_default_float};
 use ndweave_array::{
     Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, random, with_device,
 };
@@ -14,6 +14,7 @@ use ndweave_layout::{DType, Result, error, rules};
 use pyo3::prelude::*;
 
 use super::composed::{self, Sublist, float_dtype, multiply, quantile_method, sublists};
+use super::dialect::{self, check_fits, check_same_kind, with_default_float};
 use super::values::{
     ArrayArg, DTypeArg, DeviceArg, IntoResultObject, IntsArg, Object, OperandArg, Plain, ScalarArg,
     ShapeArg,
@@ -78,8 +79,10 @@ fn reduce_as(name: &str, a: &Array, axes: Axes) -> Result<Array> {
     match name {
         "sum" => a.sum(axes),
         "prod" => a.prod(axes),
-        "max" => np_max(a, axes),
-        "min" => np_min(a, axes),
+        "max" if dialect::is_mxnet_dialect() => a.max(axes),
+        "max" => max_sharing_ties(a, axes),
+        "min" if dialect::is_mxnet_dialect() => a.min(axes),
+        "min" => min_sharing_ties(a, axes),
         "mean" => float_for(a, a.mean(axes)?),
         "any" => a.any(axes),
         "all" => a.all(axes),
@@ -109,8 +112,8 @@ fn draw_from(
 functions! {
     as_np(a: ArrayArg) => Ok(a.0);
     constant(a: ArrayArg) => ndweave_array::autograd::constant(&a);
-    set_mxnet_dialect(is_on: bool) => { ufunc::set_mxnet_dialect(is_on); Ok(()) };
-    is_mxnet_dialect() => Ok(Plain(ufunc::is_mxnet_dialect()));
+    set_mxnet_dialect(is_on: bool) => { dialect::set_mxnet_dialect(is_on); Ok(()) };
+    is_mxnet_dialect() => Ok(Plain(dialect::is_mxnet_dialect()));
     set_read_only(a: ArrayArg, is_on: bool) => { ndweave_array::set_read_only(&a, is_on); Ok(()) };
     check_range(indices: ArrayArg, axis: usize, length: usize) =>
         ndweave_array::check_range(&indices, axis, length).map_err(|error| error.named("index"));
@@ -151,14 +154,11 @@ functions! {
     diagonal(a: ArrayArg, k: isize, rows: isize, columns: isize) => a.diagonal(k, rows, columns);
     concatenate(parts: Vec<ArrayArg>, axis: isize) => Array::concatenate(&arrays(parts), axis);
     stack(parts: Vec<ArrayArg>, axis: isize) => Array::stack(&arrays(parts), axis);
-    tile(a: ArrayArg, counts: ShapeArg) => a.tile(&counts);
     repeat(a: ArrayArg, count: usize, axis: isize) => a.repeat(count, axis);
     repeat_each(a: ArrayArg, counts: ArrayArg, axis: isize) => a.repeat_each(&counts, axis);
     roll(a: ArrayArg, shift: isize, axis: isize) => a.roll(shift, axis);
     pad(a: ArrayArg, widths: ShapeArg, mode: &str, constants: Vec<(OperandArg, OperandArg)>) => composed::pad(&a, &widths, mode, constants);
     diag(a: ArrayArg, k: isize) => a.diag(k);
-    tril(a: ArrayArg, k: i64) => a.tril(k);
-    triu(a: ArrayArg, k: i64) => a.triu(k);
 
     select(condition: ArrayArg, yes: OperandArg, no: OperandArg) => with_default_float(WHERE.with(&[Arg::Array(&condition), yes.arg(), no.arg()])?).evaluate();
     clip(a: ArrayArg, low: OperandArg, high: OperandArg) => with_default_float(CLIP.with(&[Arg::Array(&a), low.arg(), high.arg()])?).evaluate();
@@ -176,8 +176,6 @@ functions! {
     argsort(a: ArrayArg, axis: isize, descending: bool) => a.argsort(axis, order(descending));
     search_sorted(a: ArrayArg, values: ArrayArg, after: bool) => a.search_sorted(&values, either(after, Side::After, Side::Before));
     lexsort(keys: Vec<ArrayArg>, axis: isize) => Array::lexsort(&arrays(keys), axis);
-    digitize(a: ArrayArg, edges: ArrayArg, after: bool) => a.digitize(&edges, either(after, Side::After, Side::Before));
-    isin(a: ArrayArg, others: ArrayArg) => a.isin(&others);
     unique(a: ArrayArg, axis: Option<isize>, distinct_nans: bool, indices: bool, inverse: bool, counts: bool) =>
         composed::unique(&a, UniqueOptions { axis, distinct_nans, indices, inverse, counts });
 
@@ -192,9 +190,6 @@ functions! {
     interp(a: ArrayArg, xp: ArrayArg, fp: ArrayArg) => a.interp(&xp, &fp);
     interp_periodic(a: ArrayArg, xp: ArrayArg, fp: ArrayArg, period: f64) => a.interp_periodic(&xp, &fp, period);
 
-    flat_nonzero(a: ArrayArg) => a.flat_nonzero();
-    nonzero(a: ArrayArg) => a.nonzero();
-    unravel_index(a: ArrayArg, shape: ShapeArg) => a.unravel_index(&shape);
     take(a: ArrayArg, indices: ArrayArg, axis: isize, mode: &str) => a.take(&indices, axis, index_mode(mode)?);
     take_along_axis(a: ArrayArg, indices: ArrayArg, axis: isize) => a.take_along_axis(&indices, axis, IndexMode::Checked);
     put_along_axis(a: ArrayArg, indices: ArrayArg, value: OperandArg, axis: isize) => a.put_along_axis(&indices, &*value, axis);
@@ -206,9 +201,6 @@ functions! {
     matmul(a: ArrayArg, b: ArrayArg) => a.matmul(&b);
     dot(a: ArrayArg, b: ArrayArg) => if a.ndim() == 0 || b.ndim() == 0 { multiply(&a, &b, Array::dot) } else { a.dot(&b) };
     tensordot(a: ArrayArg, b: ArrayArg, of_a: IntsArg, of_b: IntsArg) => a.tensordot(&b, &of_a, &of_b);
-    inner(a: ArrayArg, b: ArrayArg) => a.inner(&b);
-    outer(a: ArrayArg, b: ArrayArg) => multiply(&a, &b, Array::outer);
-    kron(a: ArrayArg, b: ArrayArg) => multiply(&a, &b, Array::kron);
     einsum(subscripts: &str, operands: Vec<ArrayArg>) => composed::einsum(&subscripts.parse()?, &operands);
     einsum_sublists(inputs: Vec<Sublist>, output: Option<Sublist>, operands: Vec<ArrayArg>) =>
         composed::einsum(&sublists(&inputs, output.as_ref()), &operands);

@@ -8,14 +8,18 @@ mod array;
 mod composed;
 #[allow(unsafe_code)]
 mod cpython;
+mod dialect;
 mod dispatch;
 mod errstate;
 mod fallback;
 mod function;
+mod function_entry;
+mod function_table;
 mod functions;
 mod index;
 mod scalar;
 mod ufunc;
+mod ufunc_table;
 mod values;
 
 use pyo3::prelude::*;
@@ -27,6 +31,10 @@ pub fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     module.add_class::<ufunc::NpUfunc>()?;
     module.add_class::<function::NpFunction>()?;
     module.add_function(wrap_pyfunction!(ufunc::describe_ufuncs, &module)?)?;
+    module.add_function(wrap_pyfunction!(
+        function_table::describe_functions,
+        &module
+    )?)?;
     module.add_function(wrap_pyfunction!(array::unpickling_placeholder, &module)?)?;
     module.add_function(wrap_pyfunction!(fallback::call_numpy, &module)?)?;
     module.add_function(wrap_pyfunction!(cpython::set_metaclass, &module)?)?;

@@ -6,18 +6,18 @@
 use ndweave_kernel::{Reduce, Unary, Value};
 use ndweave_layout::{AxisSet, DType, Result};
 
-use crate::formula::{Arg, Formula, Types, broadcast_axes};
+use crate::elementwise::{Arg, ElementwiseOp, Types, broadcast_axes};
 use crate::ops::composite::args;
 use crate::ops::reduce::working_dtype;
-use crate::tape::{self, Pass, unrecorded};
-use crate::{Array, Axes, Operand, formulas};
+use crate::tape::{self, BackwardContext, unrecorded};
+use crate::{Array, Axes, Operand, elementwise_ops};
 
 /// `(x - mean) * scale`. Halving is exact, and keeps the difference of huge values finite.
 fn centred<'a>(x: Value<'a>, mean: Value<'a>, scale: Value<'a>) -> Value<'a> {
     (x * 0.5 - mean * 0.5) * (scale * 2.0)
 }
 
-formulas! {
+elementwise_ops! {
     RESCALE = "rescale", Float, |x, mean, scale, offset| centred(x, mean, scale) + offset
         => |y, g| [g * scale, -g * scale, centred(x, mean, g), g];
     NORMALISE = "normalise", Float, |x, mean, scale, gain, offset| centred(x, mean, scale) * gain + offset;
@@ -58,14 +58,21 @@ pub(super) fn shrinkage(x: &Array, axes: AxisSet, terms: usize) -> Result<Array>
     } else {
         Reduce::Max
     };
-    unrecorded(|| {
-        let types = Types::all(dtype);
-        let largest = MAGNITUDE.typed(&[Arg::Array(x)], types).reduce(op, axes)?;
-        let [limit, greatest_float] = [limit, greatest_float].map(|it| Arg::Scalar(it.into()));
-        SHRINKAGE
-            .typed(&[Arg::Array(&largest), limit, greatest_float], types)
-            .evaluate()
-    })
+    tape::traced(
+        || Shrinkage { axes, terms },
+        &[x],
+        || {
+            unrecorded(|| {
+                let types = Types::all(dtype);
+                let largest = MAGNITUDE.typed(&[Arg::Array(x)], types).reduce(op, axes)?;
+                let [limit, greatest_float] =
+                    [limit, greatest_float].map(|it| Arg::Scalar(it.into()));
+                SHRINKAGE
+                    .typed(&[Arg::Array(&largest), limit, greatest_float], types)
+                    .evaluate()
+            })
+        },
+    )
 }
 
 /// `(x - mean) * scale + offset`, in the dtype of `x`.
@@ -136,8 +143,8 @@ impl Normaliser {
             Types::all(working_dtype(x.dtype())),
         );
         let number = |value: f64| Arg::Scalar(value.into());
-        let sum = |formula: &'static Formula, args: &[Arg<'_>]| {
-            formula.typed(args, types).reduce(Reduce::Sum, self.axes)
+        let sum = |op: &'static ElementwiseOp, args: &[Arg<'_>]| {
+            op.typed(args, types).reduce(Reduce::Sum, self.axes)
         };
         // Scaling the terms keeps their sum finite, and a power of two does so without rounding.
         let share = (count.next_power_of_two() as f64).recip();
@@ -163,8 +170,15 @@ impl Normaliser {
             .all(|axis| repeated.contains(axis) || x.shape()[axis] == 1)
     }
 
-    fn backward(self, pass: &mut Pass<'_>, [x, gain, mean, scale]: [&Array; 4]) -> Result<()> {
-        let (grad, count) = (pass.seed().in_dtype(mean.dtype())?, x.count_over(self.axes));
+    fn backward(
+        self,
+        pass: &mut BackwardContext<'_>,
+        [x, gain, mean, scale]: [&Array; 4],
+    ) -> Result<()> {
+        let (grad, count) = (
+            pass.output_grad().in_dtype(mean.dtype())?,
+            x.count_over(self.axes),
+        );
         // Computed again for each of two passes over `x`, since storing it would cost more.
         let normalised = || CENTRED.with(&[x, mean, scale].map(Arg::Array))?.evaluate();
         let is_uniform = self.is_uniform(gain, x);
@@ -179,10 +193,10 @@ impl Normaliser {
             weighted()?.sum(self.kept())?,
             weighted()?.mul(normalised()?)?.sum(self.kept())?,
         );
-        if pass.wants(0) {
+        if pass.needs_grad(0) {
             let factor = if is_uniform { &scale.mul(gain)? } else { scale };
             let (level, slope) = (total.div(count)?, moment.div(count)?);
-            pass.give(
+            pass.add_grad(
                 0,
                 weighted()?
                     .sub(level)?
@@ -190,8 +204,8 @@ impl Normaliser {
                     .mul(factor)?,
             )?;
         }
-        if pass.wants(1) {
-            pass.give(
+        if pass.needs_grad(1) {
+            pass.add_grad(
                 1,
                 if is_uniform {
                     moment
@@ -200,7 +214,7 @@ impl Normaliser {
                 },
             )?;
         }
-        pass.give(2, if is_uniform { total } else { grad })
+        pass.add_grad(2, if is_uniform { total } else { grad })
     }
 }
 
@@ -213,6 +227,7 @@ pub fn normalise(
     epsilon: f64,
     [gain, offset]: [&Array; 2],
 ) -> Result<Normalised> {
+    let trace = tape::Trace::begin([x, gain, offset]);
     let normaliser = Normaliser { axes, epsilon };
     let [mean, variance, scale] = unrecorded(|| normaliser.statistics(x))?;
     let forward = || {
@@ -227,17 +242,23 @@ pub fn normalise(
     let values = tape::record("normalisation", &[x, gain, offset], forward, |entry, _| {
         entry.gradients(
             &[x, gain, &mean, &scale],
-            move |pass, kept| match tape::is_recording() {
+            move |pass, saved| match tape::is_recording() {
                 // A second derivative needs the statistics as recorded functions of `x`.
                 true => normaliser
-                    .statistics(&kept[0])
+                    .statistics(&saved[0])
                     .and_then(|[mean, _, scale]| {
-                        normaliser.backward(pass, [&kept[0], &kept[1], &mean, &scale])
+                        normaliser.backward(pass, [&saved[0], &saved[1], &mean, &scale])
                     }),
-                false => normaliser.backward(pass, std::array::from_fn(|at| &kept[at])),
+                false => normaliser.backward(pass, std::array::from_fn(|at| &saved[at])),
             },
         );
     })?;
+    if let Some(trace) = trace {
+        trace.finish(
+            Normalise { axes, epsilon },
+            [&values, &mean, &variance, &scale],
+        );
+    }
     Ok(Normalised {
         values,
         mean,
@@ -254,4 +275,16 @@ pub fn update_moving_average(average: &Array, latest: &Array, decay: f64) -> Res
             .mul(decay)?;
         average.assign(old.add(latest.mul(1.0 - decay)?)?)
     })
+}
+
+tape::operations! {
+    /// See [`normalise`]. The results are the fields of [`Normalised`].
+    Normalise = "normalise" { axes: AxisSet, epsilon: f64 } => |[x, gain, offset]| {
+        Axes::from(axes).resolve(x.ndim())?;
+        let it = normalise(x, axes, epsilon, [gain, offset])?;
+        Ok([it.values, it.mean, it.variance, it.scale])
+    };
+    /// See [`shrinkage`].
+    Shrinkage = "shrinkage" { axes: AxisSet, terms: usize }
+        => |[x]| Axes::from(axes).resolve(x.ndim()).and_then(|axes| shrinkage(x, axes, terms));
 }

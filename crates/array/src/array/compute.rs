@@ -1,0 +1,268 @@
+//! Computing an elementwise call, without the tape: into a new array, into an existing one, or as a
+//! reduction. Dense operands become one step for the runtime, and sparse ones go to their own code.
+
+use ndweave_kernel::{Backend, Reduce};
+use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Tuple, ensure, rules};
+use smallvec::SmallVec;
+
+use super::{Arg, Array, Call, SparseOps};
+use crate::current_device;
+use crate::elementwise_op::{COPY, ElementwiseOp, Types, scalar_bits};
+use crate::runtime::{self, KernelKey, Origin, Source, StepOperands, View, check_together};
+
+impl Call<'_> {
+    pub(crate) fn name(&self) -> &'static str {
+        self.op.name
+    }
+
+    pub(crate) fn is(&self, op: &'static ElementwiseOp) -> bool {
+        std::ptr::eq(self.op, op)
+    }
+
+    pub(crate) fn args(&self) -> &[Arg<'_>] {
+        self.args
+    }
+
+    /// The same op and dtypes, on other operands of the same kinds.
+    pub(crate) fn with_args<'a>(&self, args: &'a [Arg<'a>]) -> Call<'a> {
+        self.op.typed(args, self.types)
+    }
+
+    /// The code for sparse operands, if the call has one.
+    #[inline]
+    pub(crate) fn sparse_ops(&self) -> Option<&'static SparseOps> {
+        self.arrays().find_map(Array::sparse_ops)
+    }
+
+    /// The operands that are arrays.
+    #[inline]
+    pub fn arrays(&self) -> impl Iterator<Item = &Array> {
+        self.args.iter().filter_map(Arg::array)
+    }
+
+    /// The shape to which the operands broadcast.
+    #[inline]
+    pub(crate) fn shape(&self) -> Result<Shape> {
+        let mut arrays = self.arrays();
+        let first = Shape::from_slice(arrays.next().map_or(&[], Array::shape));
+        arrays.try_fold(first, |shape, array| match *shape == *array.shape() {
+            true => Ok(shape),
+            false => rules::broadcast(&shape, array.shape()),
+        })
+    }
+
+    #[inline]
+    fn new_result(&self, shape: Shape) -> Result<Array> {
+        let device = self
+            .arrays()
+            .next()
+            .map_or_else(current_device, Array::device);
+        Array::new(shape, self.types.result, device, Origin::Result, None)
+    }
+
+    /// The operand whose layout a result takes: the one with the most elements of its own. Among
+    /// equals it is the first, with masks and their like counting last.
+    fn model(&self) -> Option<&Array> {
+        let elements = |array: &&Array| {
+            let moving = array.layout().axes().filter(|&(_, stride)| stride != 0);
+            moving.map(|(extent, _)| extent).product::<usize>()
+        };
+        let (untyped, typed) = self.args.split_at(self.op.untyped);
+        let arrays = typed.iter().chain(untyped).filter_map(Arg::array);
+        arrays.rev().max_by_key(elements)
+    }
+
+    /// An array for the result, whose axes lie in memory as those of the operands do.
+    #[inline]
+    fn new_result_in_layout(&self, shape: Shape) -> Result<Array> {
+        let result = self.new_result(shape)?;
+        let is_usual = |array: &Array| array.is_contiguous() && array.batch_axis() == 0;
+        Ok(match self.arrays().all(is_usual) {
+            true => result,
+            false => self.model().into_iter().fold(result, Array::arranged_like),
+        })
+    }
+
+    /// Puts the name of the op on any error from `body`.
+    #[inline]
+    pub(crate) fn named<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        body().map_err(|error| error.named(self.op.name))
+    }
+
+    /// Computes into a new array, whose axes lie in memory as those of the largest operand do.
+    #[inline]
+    pub(crate) fn compute(&self) -> Result<Array> {
+        self.compute_directly()
+            .map_or_else(|| self.compute_as_step(), Ok)
+    }
+
+    fn compute_as_step(&self) -> Result<Array> {
+        self.named(|| {
+            if let Some(sparse) = self.sparse_ops() {
+                return (sparse.compute)(self, &self.shape()?);
+            }
+            let result = self.new_result_in_layout(self.shape()?)?;
+            self.issue(result.shape(), None, &result)?;
+            Ok(result)
+        })
+    }
+
+    /// Computes into a new contiguous array, of a shape to which the operands broadcast.
+    pub(crate) fn compute_over(&self, shape: &[usize]) -> Result<Array> {
+        if let Some(sparse) = self.sparse_ops() {
+            return self.named(|| (sparse.compute)(self, shape));
+        }
+        let mut result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+        if let Some(model) = self.model().filter(|model| model.ndim() == shape.len()) {
+            result = result.with_batch_axis(model.batch_axis());
+        }
+        self.compute_into(&result, || Ok(()))?;
+        Ok(result)
+    }
+
+    /// Computes into `target`. Once that is known to be writable, `before_write` runs first.
+    #[inline]
+    pub(crate) fn compute_into(
+        &self,
+        target: &Array,
+        before_write: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.named(|| {
+            target.check_writable()?;
+            before_write()?;
+            if self.store_directly(target) {
+                return Ok(());
+            } else if let Some(sparse) = target.sparse_ops().or_else(|| self.sparse_ops()) {
+                return (sparse.compute_into)(self, target);
+            }
+            self.arrays()
+                .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
+            if self
+                .arrays()
+                .any(|array| array.overlaps(target) && !array.is_same_view(target))
+            {
+                let result = self.compute_over(target.shape())?;
+                return COPY
+                    .typed(&[Arg::Array(&result)], Types::all(result.dtype()))
+                    .issue(target.shape(), None, target);
+            }
+            self.issue(target.shape(), None, target)
+        })
+    }
+
+    /// Computes, and reduces over `axes`, which remain with length 1.
+    pub(crate) fn fold(&self, combine: Reduce, axes: AxisSet) -> Result<Array> {
+        self.named(|| {
+            if let Some(sparse) = self.sparse_ops() {
+                return (sparse.reduce)(self, combine, axes);
+            }
+            let shape = self.shape()?;
+            let result = self.new_result(rules::reduced(&shape, axes, true))?;
+            if shape.contains(&0) && result.size() > 0 {
+                let identity = matches!(combine, Reduce::Sum | Reduce::Product)
+                    .then_some(combine == Reduce::Product);
+                ensure!(
+                    identity.is_some(),
+                    Shape,
+                    "an array of shape {} has no values to choose from",
+                    Tuple(&shape)
+                );
+                let identity = [Arg::Scalar((identity == Some(true)).into())];
+                (COPY.typed(&identity, Types::all(result.dtype())))
+                    .compute_into(&result, || Ok(()))?;
+            }
+            self.issue(&shape, Some((combine, axes)), &result)?;
+            Ok(result)
+        })
+    }
+
+    /// The bits of the `nth` operand, which is `value`, in the dtype that the kernel key gives it.
+    #[inline]
+    pub(crate) fn bits(&self, nth: usize, value: Scalar) -> u64 {
+        let typing = self.op.typing;
+        match nth < self.op.untyped {
+            true => value.to_bits(DType::U64),
+            false => scalar_bits(
+                value,
+                typing,
+                self.types.promoted,
+                typing.widen(self.types.compute),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn kernel_key(
+        &self,
+        backend: &dyn Backend,
+        stored: DType,
+        reduce: Option<Reduce>,
+    ) -> KernelKey {
+        let wide = self.op.typing.widen(self.types.compute);
+        let inputs = self.args.iter().enumerate().map(|(nth, arg)| match arg {
+            Arg::Array(array) => array.dtype(),
+            Arg::Scalar(_) if nth < self.op.untyped => DType::U64,
+            Arg::Scalar(_) => wide,
+            Arg::Position(_) => DType::I64,
+        });
+        KernelKey {
+            op: std::ptr::from_ref(self.op).addr(),
+            backend: std::ptr::from_ref(backend).addr(),
+            inputs: inputs.collect(),
+            wide,
+            result: self.types.result,
+            stored,
+            reduce,
+        }
+    }
+
+    fn issue(
+        &self,
+        shape: &[usize],
+        reduction: Option<(Reduce, AxisSet)>,
+        target: &Array,
+    ) -> Result<()> {
+        self.arrays()
+            .try_for_each(|array| check_together(array.device(), target.device()))?;
+        let size = shape.iter().product();
+        if size == 0 {
+            return Ok(());
+        }
+        let view = |array: &Array| {
+            let (buffer, dtype, layout) = (array.buffer(), array.dtype(), array.layout());
+            match array.size() == size && array.is_contiguous() {
+                true => View::contiguous(buffer, dtype, layout.offset),
+                false => View::strided(buffer, dtype, layout, shape),
+            }
+        };
+        let mut sources = SmallVec::new();
+        for (nth, arg) in self.args.iter().enumerate() {
+            sources.push(match *arg {
+                Arg::Array(array) => Source::View(view(array)),
+                Arg::Scalar(value) => Source::Scalar(self.bits(nth, value)),
+                Arg::Position(strides) => Source::position(strides, shape),
+            });
+        }
+        let reduced = reduction.map(|(_, axes)| axes).unwrap_or_default();
+        let operands = StepOperands::new(shape, reduced, sources, view(target), target.nbytes());
+        let reduce = reduction
+            .map(|(combine, _)| combine)
+            .filter(|_| operands.reduces());
+        let key = self.kernel_key(target.buffer().backend, target.dtype(), reduce);
+        // SAFETY:
+        // - In bounds: no array's layout leaves its buffer, each of them broadcasts to `shape`, and
+        //   `check_together` has found them all in the target's memory.
+        // - Typed: the key was made from these very operands, and the op builds its program from it.
+        // - Distinct: the target is a new array, or else `compute_into` has refused one that repeats
+        //   elements and has first copied any operand that overlaps it.
+        unsafe { runtime::issue_step(self.op, key, operands) }
+    }
+}
+
+impl Array {
+    /// A contiguous copy that the tape knows nothing of.
+    pub(crate) fn copy_unrecorded(&self) -> Result<Self> {
+        self.check_exists("copy")?;
+        (COPY.typed(&[Arg::Array(self)], Types::all(self.dtype()))).compute_over(self.shape())
+    }
+}
