@@ -1,6 +1,7 @@
 """The operators that NumPy has, as functions of NumPy operands and MXNet's attributes."""
 
 import numpy as np
+import scipy.linalg
 from ndweave._table import OPERATORS
 
 
@@ -181,7 +182,8 @@ FUNCTIONS = {
     "repeat": lambda x, repeats, axis=None: np.repeat(x, repeats, axis),
     "gather_nd": lambda x, indices: x[tuple(indices.astype(int))],
     "linalg_inverse": np.linalg.inv,
-    "linalg_det": np.linalg.det,
+    # NumPy takes the exponential of a sum of logarithms, which loses digits if the result is large.
+    "linalg_det": lambda x: scipy.linalg.det(x, check_finite=False),
     "linalg_slogdet": lambda x: list(np.linalg.slogdet(x)),
     "linalg_solve": np.linalg.solve,
     "linalg_potrf": cholesky,
