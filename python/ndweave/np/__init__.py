@@ -13,8 +13,9 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
-from typing import Any as _Any
+from typing import Any as Any
 
+import numpy as numpy
 from numpy import euler_gamma as euler_gamma
 
 from . import _classes, _dask, _forwarding, _methods, _protocols, _public, _scalar  # noqa: F401
@@ -49,7 +50,7 @@ from ._views import *
 if _TYPE_CHECKING:
     from . import random as random
 
-    def __getattr__(name: str) -> _Any: ...
+    def __getattr__(name: str) -> Any: ...
 
 
 __array_api_version__ = _methods.API_VERSIONS[-1]

@@ -137,7 +137,7 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> ndarray:
     return _convolved("correlate", a, v[::-1], mode)
 
 
-@only_if(lambda p, x: ndim(p) == 1 or needs_ndweave(p, x))
+@only_if(lambda p, x: (ndim(p) == 1 and len(p)) or needs_ndweave(p, x))
 def polyval(p: ArrayLike, x: ArrayLike) -> Result:
     """The values of a polynomial, whose highest power is first.
 

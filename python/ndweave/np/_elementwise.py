@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy
+
 from .._core import NDArray
 from ..base import _TypeError, _ValueError
 from ..context import current_context
@@ -83,6 +85,15 @@ def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> 
     return _native.select(*_keeping_weak_scalars(condition, x, y))
 
 
+def _keeps_signs(condlist: ArrayLike, choicelist: ArrayLike, default: ArrayLike = 0) -> bool:
+    """NumPy takes a Python integer among the choices for int64, and refuses to make it unsigned."""
+    if not isinstance(choicelist, list | tuple) or int not in map(type, choicelist):
+        return True
+    dtypes = [it.dtype for it in (*choicelist, default) if hasattr(it, "dtype")]
+    return all(it.kind != "u" for it in dtypes) or needs_ndweave(condlist, choicelist, default)
+
+
+@only_if(_keeps_signs)
 def select(condlist: ArrayLike, choicelist: ArrayLike, default: ArrayLike = 0) -> ndarray:
     """At each place, the choice of the first condition that holds there.
 
@@ -98,6 +109,9 @@ def select(condlist: ArrayLike, choicelist: ArrayLike, default: ArrayLike = 0) -
     *choices, default = _keeping_weak_scalars(*choicelist, default)
     dtype = common_dtype(*choices, default)
     device = device_of([*condlist, *choices])
+    if type(default) is int and dtype.kind in "iu":
+        # As an array, a default that does not fit wraps around, as NumPy's does.
+        default = numpy.array(default).astype(dtype)
     result = array(default, dtype, copy=None, device=device)
     for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
         result = where(condition, choice, result)

@@ -170,7 +170,8 @@ def copyto(
     >>> x
     array([5., 0.])
     """
-    is_number = type(src) in (bool, int, float)
+    # Python's integers and floats have no dtype of their own, but its `bool` has.
+    is_number = type(src) in (int, float)
     source = common_dtype(dst, src) if is_number else (src := as_operands([dst, src])[1]).dtype
     if not can_cast(source, dst.dtype, casting):
         raise _TypeError(f"copyto: `casting={casting!r}` does not allow {source} to {dst.dtype}")
@@ -239,10 +240,12 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
     >>> np.arange(9).reshape(3, 3)[np.ix_([0, 2], [1])].tolist()
     [[1], [7]]
     """
+    # An empty list has no dtype of its own, and so arrives as floats.
     lines = [
-        flatnonzero(it) if it.dtype.kind == "b" else it if it.size else cast(it, "int64")
-        for it in as_operands(args)
+        it if it.size or hasattr(given, "dtype") else cast(it, "int64")
+        for given, it in zip(args, as_operands(args), strict=True)
     ]
+    lines = [flatnonzero(it) if it.dtype.kind == "b" else it for it in lines]
     return tuple(
         it.reshape([it.size if at == nth else 1 for at in range(len(lines))])
         for nth, it in enumerate(lines)

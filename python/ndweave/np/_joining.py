@@ -231,6 +231,7 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> ndarray
     return _native.repeat(a, repeats, axis)
 
 
+@only_if(lambda a, shift, axis=None: axis is None or ndim(a) or needs_ndweave(a))
 def roll(a: ArrayLike, shift: Ints, axis: Axes = None) -> ndarray:
     """The elements moved along some axes, or in row-major order, with the last coming first.
 

@@ -18,6 +18,7 @@ from ._einsum import einsum
 from ._fallback import needs_ndweave, tree_map
 from ._native import ndarray, select
 from ._products import matmul, tensordot, vecdot
+from ._reductions import casts_safely
 from ._views import broadcast_to, matrix_transpose
 
 __all__ = [
@@ -233,7 +234,10 @@ def matrix_power(a: ArrayLike, n: int) -> ndarray:
         raise _LinAlgError(f"matrix_power: the matrices must be square, but the shape is {a.shape}")
     if n == 0:
         return broadcast_to(eye(a.shape[-1], dtype=a.dtype, device=a.context), a.shape).copy()
-    result = base = inv(a) if n < 0 else a.copy()
+    if n == 1:
+        # NumPy gives the array itself, and MXNet a copy.
+        return as_operand(a.copy() if _native.is_mxnet_dialect() else a)
+    result = base = inv(a) if n < 0 else a
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result
     return as_operand(result)
@@ -267,6 +271,7 @@ def diagonal(x: Viewed, /, *, offset: int = 0) -> ndarray:
     return _views.diagonal(x, offset, -2, -1)
 
 
+@only_if(lambda x, offset=0, dtype=None: casts_safely(x, None, dtype))
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Result:
     """The sum of a diagonal of each matrix.
 

@@ -176,7 +176,9 @@ def nanmean(
     >>> print(np.nanmean([1, np.nan, 2]))
     1.5
     """
-    return mean(a, axis, dtype, out, keepdims, where=_is_number(a, where))
+    a = as_operand(a)
+    is_counted = _is_number(a, where) if is_float(a.dtype) else where
+    return mean(a, axis, dtype, out, keepdims, where=is_counted)
 
 
 def _nan_variance(

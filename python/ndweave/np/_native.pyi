@@ -284,7 +284,13 @@ def unique(
     a: Any, axis: int | None, distinct_nans: bool, indices: bool, inverse: bool, counts: bool
 ) -> tuple[ndarray, ...]: ...
 def quantiles(
-    a: Any, q: Sequence[float], axis: _Ints | None, keepdims: bool, method: str, dtype: Any
+    a: Any,
+    q: Sequence[float],
+    axis: _Ints | None,
+    keepdims: bool,
+    method: str,
+    dtype: Any,
+    keeps_infinities: bool,
 ) -> ndarray: ...
 def average(
     a: Any, weights: Any, axis: _Ints | None, keepdims: bool

@@ -17,6 +17,7 @@ from ._conversion import as_operands, cast
 from ._dtypes import can_cast, common_dtype
 from ._fallback import needs_ndweave
 from ._native import ndarray
+from ._reductions import casts_safely
 from ._shapes import shape
 from ._views import diagonal, moveaxis, unstack
 
@@ -89,6 +90,9 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Result:
     return _native.matmul(a[..., None, :], b[..., None])[..., 0, 0]
 
 
+@only_if(
+    lambda a, offset=0, axis1=0, axis2=1, dtype=None, out=None: casts_safely(a, None, dtype, out)
+)
 def trace(
     a: ArrayLike,
     offset: int = 0,

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy
 
@@ -25,7 +25,7 @@ from ._conversion import (
     device_of,
 )
 from ._creation import empty
-from ._dtypes import as_dtype, common_dtype, default_float, float_for, iinfo
+from ._dtypes import as_dtype, common_dtype, default_float, float_for, iinfo, is_float
 from ._fallback import needs_ndweave
 from ._native import ndarray
 from ._ufuncs import floor, log10, sign
@@ -98,7 +98,7 @@ def linspace(
     *,
     device: Device = None,
     ctx: Device = None,
-) -> Any:
+) -> Annotated[Any, "scalar"]:
     """`num` evenly spaced values. With `retstep`, they come with their distance.
 
     >>> np.linspace(0, 1, 5)
@@ -144,6 +144,27 @@ def _between(start: ArrayLike, stop: ArrayLike, num: int, intervals: int, device
     return result, step
 
 
+def _hides_rounding(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    base: ArrayLike = 10.0,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+    **options: Any,
+) -> bool:
+    """Whether `dtype` neither truncates the powers nor widens them.
+
+    Either would magnify their last digit, which may differ from NumPy's.
+    """
+    are_numbers = {type(start), type(stop), type(base)} <= {int, float}
+    if dtype is None or (are_numbers and is_float(as_dtype(dtype))):
+        return True
+    return needs_ndweave(start, stop, base, dtype=dtype, **options)
+
+
+@only_if(_hides_rounding)
 def logspace(
     start: ArrayLike,
     stop: ArrayLike,

@@ -42,6 +42,18 @@ __all__ = [
 _Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 
 
+def _quantile(
+    a: ArrayLike, q: ArrayLike, axis: Axes, out: Out, method: str, keepdims: bool, is_median: bool
+) -> ndarray:
+    a, shares = as_operand(a), numpy.asarray(tree_map(NDArray.asnumpy, q))
+    dtype = common_dtype(float_for(a.dtype), 0.0 if type(q) in (int, float) else as_operand(q))
+    # NumPy's interpolation turns an infinity into NaN. Its median and a `q` of integers have none.
+    keeps_infinities = is_median or shares.dtype.kind != "f" or _native.is_mxnet_dialect()
+    listed = shares.astype(float).ravel().tolist()
+    result = _native.quantiles(a, listed, axis, bool(keepdims), method, dtype, keeps_infinities)
+    return write_out(_native.reshape(result, shares.shape + result.shape[1:]), out, "unsafe")
+
+
 @only_if(needs_ndweave)
 def quantile(
     a: ArrayLike,
@@ -60,10 +72,7 @@ def quantile(
     >>> np.quantile([1, 2, 4], [0.25, 0.75])
     array([1.5, 3. ])
     """
-    a, shares = as_operand(a), numpy.asarray(tree_map(NDArray.asnumpy, q), float)
-    dtype = common_dtype(float_for(a.dtype), 0.0 if type(q) in (int, float) else as_operand(q))
-    result = _native.quantiles(a, shares.ravel().tolist(), axis, bool(keepdims), method, dtype)
-    return write_out(_native.reshape(result, shares.shape + result.shape[1:]), out, "unsafe")
+    return _quantile(a, q, axis, out, method, keepdims, is_median=False)
 
 
 @only_if(needs_ndweave)
@@ -99,9 +108,10 @@ def median(
     >>> print(np.median([4, 1, 2, 9]))
     3.0
     """
-    return quantile(a, 0.5, axis, out, keepdims=keepdims)
+    return _quantile(a, 0.5, axis, out, "linear", keepdims, is_median=True)
 
 
+@only_if(lambda a, *args, **options: size(a) or needs_ndweave(a, *args, **options))
 def average(
     a: ArrayLike,
     axis: Axes = None,
@@ -139,7 +149,11 @@ def _variables(m: ArrayLike, y: ArrayLike, rowvar: bool, dtype: DTypeLike) -> nd
     given = as_operands([m] if y is None else [m, y])
     if any(it.ndim > 2 for it in given):
         raise _ValueError(f"cov: expected vectors or matrices, not {[it.shape for it in given]}")
-    rows = _native.concatenate([atleast_2d(it if rowvar else it.T) for it in given], 0)
+    parts = [atleast_2d(it if rowvar else it.T) for it in given]
+    if not len(parts[0]):
+        # Where `m` has no variables, NumPy looks at neither `y` nor `dtype`.
+        return cast(parts[0], default_float())
+    rows = _native.concatenate(parts, 0)
     return cast(rows, common_dtype(rows, default_float()) if dtype is None else dtype)
 
 
@@ -164,7 +178,7 @@ def cov(
     """
     rows = _variables(m, y, rowvar, dtype)
     ddof = int(not bias) if ddof is None else ddof
-    if fweights is None and aweights is None:
+    if (fweights is None and aweights is None) or not len(rows):
         return _native.cov(rows, ddof).squeeze()
     counts, shares = (
         array(1 if it is None else it, rows.dtype, device=rows.context)

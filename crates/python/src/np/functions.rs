@@ -179,8 +179,8 @@ functions! {
     unique(a: ArrayArg, axis: Option<isize>, distinct_nans: bool, indices: bool, inverse: bool, counts: bool) =>
         composed::unique(&a, UniqueOptions { axis, distinct_nans, indices, inverse, counts });
 
-    quantiles(a: ArrayArg, q: Vec<f64>, axis: Option<IntsArg>, keepdims: bool, method: &str, dtype: DTypeArg) =>
-        quantiles_in(&a, &q, &axes(axis, keepdims), quantile_method(method)?, *dtype);
+    quantiles(a: ArrayArg, q: Vec<f64>, axis: Option<IntsArg>, keepdims: bool, method: &str, dtype: DTypeArg, keeps_infinities: bool) =>
+        quantiles_in(&a, &q, &axes(axis, keepdims), quantile_method(method)?, *dtype, keeps_infinities);
     average(a: ArrayArg, weights: ArrayArg, axis: Option<IntsArg>, keepdims: bool) => composed::average(&a, &weights, axes(axis, keepdims));
     cov(a: ArrayArg, ddof: i64) => a.cast(float_dtype(a.dtype()))?.cov(ddof);
     corrcoef(a: ArrayArg) => a.cast(float_dtype(a.dtype()))?.corrcoef();

@@ -1,7 +1,8 @@
 //! Square brackets on an `ndarray`.
 
+use ndweave_array::elementwise::Arg;
 use ndweave_array::ops::gather::as_indices;
-use ndweave_array::{Array, Index, Operand, check_index};
+use ndweave_array::{Array, Index, Operand, check_index, tape};
 use ndweave_layout::{DType, Result, error};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
@@ -106,6 +107,23 @@ fn assigned<'a>(value: &'a Object<'_>, target: &Array) -> PyResult<Option<Operan
     }
 }
 
+/// Whether `values`, which have axes, are written to one element. Older versions of NumPy allow that
+/// and newer ones do not, so the installed one decides, unless a gradient or a device rules it out.
+#[inline]
+fn is_for_numpy_to_judge(target: &Array, index: &[Index], values: &Array) -> bool {
+    let is_position = |part: &Index| match part {
+        Index::At(_) => true,
+        Index::List(_, shape) => shape.is_empty(),
+        Index::Array(it) => it.ndim() == 0 && it.dtype().is_integer(),
+        _ => false,
+    };
+    index.len() == target.ndim()
+        && index.iter().all(is_position)
+        && !scalars_stay_arrays()
+        && target.device().is_host()
+        && !tape::watches([target, values])
+}
+
 #[pymethods]
 impl NpArray {
     fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
@@ -137,10 +155,17 @@ impl NpArray {
         value: &Object<'py>,
     ) -> PyResult<()> {
         let array = array(this);
+        let by_numpy = || call_fallback(this.py(), "assign", (this, key, value)).map(drop);
         let Some(value) = assigned(value, array)? else {
-            return call_fallback(this.py(), "assign", (this, key, value)).map(drop);
+            return by_numpy();
         };
         index::with_parts(key, index_part, |index| {
+            if let Arg::Array(values) = value.arg()
+                && values.ndim() > 0
+                && is_for_numpy_to_judge(array, index, values)
+            {
+                return by_numpy();
+            }
             guard(|| check(array, index).and_then(|()| array.assign_at(index, value)))
         })
     }

@@ -60,7 +60,8 @@ impl Array {
         axes: impl Into<Axes>,
         method: QuantileMethod,
     ) -> Result<Self> {
-        quantiles_in(self, q, &axes.into(), method, mean_dtype(self.dtype()))
+        let float = mean_dtype(self.dtype());
+        quantiles_in(self, q, &axes.into(), method, float, true)
     }
 
     /// The middle value, or the mean of the two in the middle. See [`Array::quantile`].
@@ -72,12 +73,16 @@ impl Array {
 }
 
 /// [`Array::quantiles`], with `float` as the dtype of a result that is interpolated or has no values.
+///
+/// Without `keeps_infinities`, the line between two values is computed as NumPy computes it, which
+/// mostly gives NaN at or beside an infinity.
 pub fn quantiles_in(
     x: &Array,
     q: &[f64],
     axes: &Axes,
     method: QuantileMethod,
     float: DType,
+    keeps_infinities: bool,
 ) -> Result<Array> {
     operator("quantile", &[x], || {
         for q in q {
@@ -100,20 +105,22 @@ pub fn quantiles_in(
             .view(x.layout().permuted(&order))
             .reshape(&[x.size() / count, count])?;
         let mut sorted = lines.sort(1, Order::Ascending)?;
-        if matches!(method, QuantileMethod::Linear | QuantileMethod::Midpoint) {
+        let interpolates = matches!(method, QuantileMethod::Linear | QuantileMethod::Midpoint);
+        if interpolates {
             sorted = sorted.into_dtype(float)?;
         }
         let positions: Vec<_> = q
             .iter()
             .map(|q| method.position(q * (count - 1) as f64))
             .collect();
-        read_between(&sorted.transpose(), &positions)?.reshape(&shape)
+        let keeps_infinities = keeps_infinities || !interpolates;
+        read_between(&sorted.transpose(), &positions, keeps_infinities)?.reshape(&shape)
     })
 }
 
 /// The rows at `positions` of a matrix whose columns ascend. A position between two rows gives a
 /// point between their values.
-fn read_between(sorted: &Array, positions: &[f64]) -> Result<Array> {
+fn read_between(sorted: &Array, positions: &[f64], keeps_infinities: bool) -> Result<Array> {
     let per_position = |value: fn(f64) -> f64, shape: &[usize]| {
         let values: Vec<_> = positions.iter().map(|&at| value(at)).collect();
         with_device(sorted.device(), || Array::from_slice(&values, shape))
@@ -129,15 +136,19 @@ fn read_between(sorted: &Array, positions: &[f64]) -> Result<Array> {
     if !sorted.dtype().is_float() {
         return Ok(low);
     }
-    let high = rows(f64::ceil)?;
+    // NumPy takes the next row even at a whole position, where that row has a weight of 0.
+    let high = match keeps_infinities {
+        true => rows(f64::ceil)?,
+        false => rows(|at| at.floor() + 1.0)?,
+    };
     let fraction = per_position(f64::fract, &[positions.len(), 1])?.into_dtype(sorted.dtype())?;
     let (gap, rest) = (high.sub(&low)?, 1 - &fraction);
     // Starting from the nearer value keeps the result between the two, and exact at either.
-    let between = (fraction.lt(0.5)?).select(&low + &gap * &fraction, &high - &gap * &rest)?;
-    // That gives NaN beside an infinity, where the weighted mean gives the infinity.
-    let between = between
-        .is_nan()?
-        .select(&low * &rest + &high * &fraction, &between)?;
-    let result = low.eq(&high)?.select(&low, between)?;
+    let mut result = (fraction.lt(0.5)?).select(&low + &gap * &fraction, &high - &gap * &rest)?;
+    if keeps_infinities {
+        // That gives NaN beside an infinity, where the weighted mean gives the infinity.
+        let between = (result.is_nan()?).select(&low * &rest + &high * &fraction, &result)?;
+        result = low.eq(&high)?.select(&low, between)?;
+    }
     sorted.at(-1)?.is_nan()?.select(f64::NAN, result)
 }
