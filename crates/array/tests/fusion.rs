@@ -3,7 +3,7 @@
 mod common;
 
 use common::{DEFAULT, exclusive};
-use ndweave_array::runtime::{MachineCode, Settings, launched, routines_compiled};
+use ndweave_array::runtime::{JitPolicy, Settings, launched, routines_compiled};
 use ndweave_array::{Array, Axes, DType, ErrorKind, Result, Task, idx, waitall};
 
 fn ramp(shape: &[usize]) -> Result<Array> {
@@ -54,7 +54,7 @@ fn a_kernel_is_compiled_once_it_is_hot_and_only_once() -> Result<()> {
 #[test]
 fn nothing_is_compiled_when_that_is_turned_off() -> Result<()> {
     let _turn = exclusive(Settings {
-        machine_code: MachineCode::Never,
+        machine_code: JitPolicy::Never,
         ..DEFAULT
     });
     let before = routines_compiled();
@@ -195,20 +195,19 @@ fn results_that_are_stored_past_the_caches_are_right() -> Result<()> {
         ([1301, 4099], 4099),
         ([1400, 4096], 4001),
     ] {
-        let [interpreted, compiled] =
-            [MachineCode::Never, MachineCode::WhenHot].map(|machine_code| {
-                let _turn = exclusive(Settings {
-                    machine_code,
-                    ..DEFAULT
-                });
-                let (a, part) = (ramp(&shape)?, Array::zeros(&shape, DType::F32)?);
-                let columns = idx![.., ..used];
-                part.assign_at(&columns, a.index(&columns)? * 3 + 1)?;
-                part.wait_to_read()?;
-                let shifted = &part - part.max(rows())?;
-                shifted.wait_to_read()?;
-                Ok::<_, ndweave_array::Error>(shifted)
+        let [interpreted, compiled] = [JitPolicy::Never, JitPolicy::WhenHot].map(|machine_code| {
+            let _turn = exclusive(Settings {
+                machine_code,
+                ..DEFAULT
             });
+            let (a, part) = (ramp(&shape)?, Array::zeros(&shape, DType::F32)?);
+            let columns = idx![.., ..used];
+            part.assign_at(&columns, a.index(&columns)? * 3 + 1)?;
+            part.wait_to_read()?;
+            let shifted = &part - part.max(rows())?;
+            shifted.wait_to_read()?;
+            Ok::<_, ndweave_array::Error>(shifted)
+        });
         let _turn = exclusive(DEFAULT);
         assert!(
             interpreted?.eq(compiled?)?.all(..)?.item::<bool>()?,
@@ -235,7 +234,7 @@ fn machine_code_is_never_writable_and_does_not_pile_up() -> Result<()> {
             .sum::<usize>()
     };
     let _turn = exclusive(Settings {
-        machine_code: MachineCode::Always,
+        machine_code: JitPolicy::Always,
         small: 0,
         ..DEFAULT
     });

@@ -3,7 +3,7 @@
 mod common;
 
 use common::{DEFAULT, exclusive};
-use ndweave_array::runtime::{MachineCode, Settings};
+use ndweave_array::runtime::{JitPolicy, Settings};
 use ndweave_array::{
     Array, Axes, DType, ErrorKind, IndexMode, Order, Result, Slice, Task, flush, host, idx,
 };
@@ -13,7 +13,7 @@ use proptest::test_runner::{RngSeed, TestCaseResult};
 const SERIAL: Settings = Settings {
     serial: true,
     threads: 1,
-    machine_code: MachineCode::Never,
+    machine_code: JitPolicy::Never,
     ..DEFAULT
 };
 const REGISTERS: usize = 6;
@@ -277,10 +277,10 @@ fn settings() -> impl Strategy<Value = Settings> {
         prop::sample::select(vec![0, 0, 8, 4096]),
         prop_oneof![Just(64), 1usize..64],
         prop::sample::select(vec![
-            MachineCode::Always,
-            MachineCode::Always,
-            MachineCode::WhenHot,
-            MachineCode::Never,
+            JitPolicy::Always,
+            JitPolicy::Always,
+            JitPolicy::WhenHot,
+            JitPolicy::Never,
         ]),
     )
         .prop_map(|(threads, small, window_steps, machine_code)| Settings {

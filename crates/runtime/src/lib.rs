@@ -35,7 +35,7 @@ pub use backends::{
 };
 pub use buffer::{Attachment, Buffer, Handle, Origin, Ownership, foreign, op_scope};
 pub use launcher::{EngineThreads, finish_device_threads};
-pub use ndweave_cpu::{Allocator, MachineCode, check_memory};
+pub use ndweave_cpu::{Allocator, JitPolicy, check_memory};
 pub use rng::{RngState, entropy};
 pub use scheduler::{
     SMALL_AT_MOST, WaitHook, check_interrupt, configure, engine, fail_write, finish_all, flush,

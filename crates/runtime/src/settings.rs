@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use ndweave_cpu::{Cpu, MachineCode, SimdLevel};
+use ndweave_cpu::{Cpu, JitPolicy, SimdLevel};
 
 /// The most steps that the window can hold: one for each bit of a `u64`.
 pub(crate) const MAX_STEPS: usize = u64::BITS as usize;
@@ -22,7 +22,7 @@ pub struct Settings {
     /// The most steps that wait in the window, up to 64.
     pub window_steps: usize,
     /// When kernels become machine code.
-    pub machine_code: MachineCode,
+    pub machine_code: JitPolicy,
 }
 
 impl Settings {
@@ -31,9 +31,9 @@ impl Settings {
             choice("NDWEAVE_ENGINE", &[(true, "serial"), (false, "default")]).unwrap_or(false);
         let trace = choice("NDWEAVE_TRACE", &[(true, "1"), (false, "0")]).unwrap_or(false);
         let policies = [
-            (MachineCode::WhenHot, "1"),
-            (MachineCode::Never, "0"),
-            (MachineCode::Always, "always"),
+            (JitPolicy::WhenHot, "1"),
+            (JitPolicy::Never, "0"),
+            (JitPolicy::Always, "always"),
         ];
         let count = |text: &str| {
             text.parse()
@@ -54,7 +54,7 @@ impl Settings {
             trace,
             small: 4096,
             window_steps: MAX_STEPS,
-            machine_code: choice("NDWEAVE_JIT", &policies).unwrap_or(MachineCode::WhenHot),
+            machine_code: choice("NDWEAVE_JIT", &policies).unwrap_or(JitPolicy::WhenHot),
         }
     }
 }

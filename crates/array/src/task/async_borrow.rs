@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use ndweave_engine::Peers;
-use ndweave_engine::{Completion, Epoch};
+use ndweave_engine::{Completion, ErrorEpoch};
 use ndweave_layout::{Device, Result, error};
 
 use super::backup::{Backup, roll_back};
@@ -66,7 +66,7 @@ pub struct AsyncBorrow {
     /// The original, or a copy if that is strided, on a GPU, or visible to another library.
     lent: Array,
     slot: Arc<Slot>,
-    epoch: Epoch,
+    epoch: ErrorEpoch,
 }
 
 impl AsyncBorrow {

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ndweave_array::runtime::{MachineCode, Settings, configure};
+use ndweave_array::runtime::{JitPolicy, Settings, configure};
 
 pub const DEFAULT: Settings = Settings {
     threads: 2,
@@ -10,7 +10,7 @@ pub const DEFAULT: Settings = Settings {
     trace: false,
     small: 4096,
     window_steps: 64,
-    machine_code: MachineCode::WhenHot,
+    machine_code: JitPolicy::WhenHot,
 };
 
 /// Gives the test a fresh engine to itself, for as long as it keeps the guard.

@@ -2,7 +2,7 @@
 
 use ndweave_array::autograd::{Backward, record};
 use ndweave_array::fused::FusedOp;
-use ndweave_array::runtime::{MachineCode, Settings, configure, launched};
+use ndweave_array::runtime::{JitPolicy, Settings, configure, launched};
 use ndweave_array::{Array, DType, ErrorKind, Result, Storage, array, waitall};
 
 use crate::common::DEFAULT;
@@ -68,7 +68,7 @@ fn value_and_gradients(
 
 tests! {
     fn it_gives_the_bits_of_the_same_operators_on_arrays() {
-        for machine_code in [MachineCode::Never, MachineCode::Always] {
+        for machine_code in [JitPolicy::Never, JitPolicy::Always] {
             configure(Settings { machine_code, ..DEFAULT });
             for (dtype, size) in [(DType::F32, 7), (DType::F32, 5000), (DType::F64, 5000)] {
                 let a = Array::linspace(-3., 3., size, true, dtype)?;

@@ -38,10 +38,13 @@ impl BinSide {
         // are at most two to a pixel unless their number is given.
         let skipped = ((-1.0 - start) / step - 1.0).floor().max(0.0).min(count);
         let visited = ((count - skipped) as usize).min(self.samples.unwrap_or(2 * self.extent + 8));
+        // A sample that lies exactly on the image's border counts. The bin's size may have been
+        // rounded to `float32`, which must not push such a sample outside.
+        let slack = 4.0 * f64::from(f32::EPSILON) * (self.extent as f64 + origin.abs()).min(1e4);
         self.weights.clear();
         for sample in 0..visited {
             let position = start + (skipped + sample as f64 + 0.5) * step;
-            if (-1.0..=self.extent as f64).contains(&position) {
+            if (-1.0 - slack..=self.extent as f64 + slack).contains(&position) {
                 let position = position.clamp(0.0, (self.extent - 1) as f64);
                 let pixel = position as usize;
                 let share = position - pixel as f64;

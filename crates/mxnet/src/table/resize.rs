@@ -1,7 +1,7 @@
 //! Operators that change the height and width of a batch of images.
 
 use ndweave_array::Array;
-use ndweave_array::ops::nn::{Convolution, Convolved, Slide};
+use ndweave_array::ops::nn::{ConvOperand, Convolution, WindowParams};
 use ndweave_array::ops::reduce::mean_dtype;
 use ndweave_array::vision::{adaptive_avg_pool2d, resize_bilinear, upsample_nearest};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
@@ -142,18 +142,23 @@ impl UpSampling {
     }
 
     fn deconvolve(&self, data: &Array, weight: &Array, shape: &[usize]) -> Result<Array> {
-        let slide = Slide {
-            taps: self.kernel_size(),
+        let axis_params = WindowParams {
+            kernel_size: self.kernel_size(),
             stride: self.scale,
             dilation: 1,
             padding: self.scale / 2,
         };
         let convolution = Convolution {
-            slides: Dims::from_elem(slide, 2),
+            window_params: Dims::from_elem(axis_params, 2),
             groups: shape[1].max(1),
         };
-        let weight = weight.reshape(&[shape[1], shape[1].min(1), slide.taps, slide.taps])?;
-        convolution.compute(Convolved::Image, shape, [&weight, data], None)
+        let weight = weight.reshape(&[
+            shape[1],
+            shape[1].min(1),
+            axis_params.kernel_size,
+            axis_params.kernel_size,
+        ])?;
+        convolution.compute(ConvOperand::Image, shape, [&weight, data], None)
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use ndweave_kernel::{
-    Backend, Epilogue, Executable, Memory, Operand, Primitive, Program, Rows, Threads,
+    Backend, Epilogue, Executable, Memory, Primitive, Program, RawOperand, Rows, Threads,
 };
 use ndweave_layout::Result;
 
@@ -29,8 +29,8 @@ impl Backend for Pinned {
     unsafe fn run(
         &self,
         primitive: &Primitive,
-        inputs: &[Operand<'_>],
-        outputs: &[Operand<'_>],
+        inputs: &[RawOperand<'_>],
+        outputs: &[RawOperand<'_>],
         epilogue: Option<&Epilogue<'_>>,
         threads: &dyn Threads,
     ) -> Result<()> {

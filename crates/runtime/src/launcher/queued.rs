@@ -18,7 +18,7 @@ const LONG_COST: usize = 16 << 20;
 /// A thread that queues work. One that holds the scheduler's lock must not wait, for a compiler say,
 /// and has such work postponed to a device thread.
 struct QueueingThread {
-    is_patient: bool,
+    may_block: bool,
 }
 
 impl Threads for QueueingThread {
@@ -30,13 +30,13 @@ impl Threads for QueueingThread {
         (0..chunks).for_each(body);
     }
 
-    fn is_patient(&self) -> bool {
-        self.is_patient
+    fn may_block(&self) -> bool {
+        self.may_block
     }
 }
 
-fn enqueue(work: &impl Work, queue: &dyn Queue, is_patient: bool) -> Result<()> {
-    let outcome = work.run(&QueueingThread { is_patient });
+fn enqueue(work: &impl Work, queue: &dyn Queue, may_block: bool) -> Result<()> {
+    let outcome = work.run(&QueueingThread { may_block });
     // Work that fails may have queued a part.
     let on_device = work.accesses().filter(|(it, _)| it.queue().is_some());
     let mut uses = on_device.filter_map(|(it, how)| Some((it.memory()?, how != Access::Read)));
@@ -53,7 +53,7 @@ fn run_on_device_thread(
     is_timed: bool,
 ) -> Result<()> {
     if role != DeviceThread::Launch {
-        return work.run(&QueueingThread { is_patient: true });
+        return work.run(&QueueingThread { may_block: true });
     }
     while queue.is_full() {
         std::thread::sleep(Duration::from_micros(20));

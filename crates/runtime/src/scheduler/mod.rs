@@ -54,7 +54,7 @@ static SCHEDULER: LazyLock<Mutex<Scheduler>> = LazyLock::new(|| {
         crate::exit::at_exit(failures::report_at_exit);
     }
     let settings = Settings::from_environment();
-    CPU.set_machine_code(settings.machine_code);
+    CPU.set_jit_policy(settings.machine_code);
     Mutex::new(Scheduler {
         kernels: KernelCache::default(),
         rng: RngState::from_entropy(),
@@ -125,7 +125,7 @@ pub fn configure(settings: Settings) {
     scheduler.launcher.engine.shut_down();
     scheduler.launcher.engine = Engine::new(settings.threads);
     scheduler.launcher.settings = settings;
-    CPU.set_machine_code(settings.machine_code);
+    CPU.set_jit_policy(settings.machine_code);
 }
 
 /// The settings in force.

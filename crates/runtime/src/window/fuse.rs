@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ndweave_engine::{Epoch, Failure, Progress, Task};
+use ndweave_engine::{ErrorEpoch, Failure, Progress, Task};
 use ndweave_kernel::Threads;
 use ndweave_layout::{AxisSet, Error, ErrorKind, Result, Shape, Tuple};
 use smallvec::SmallVec;
@@ -28,7 +28,7 @@ pub(super) struct Fused {
     /// The steps themselves, if a failure would have to [replay](Fused::replay) them one by one.
     pub steps: Vec<Step>,
     /// Set once the work has become a task.
-    pub epoch: OnceLock<Epoch>,
+    pub epoch: OnceLock<ErrorEpoch>,
     /// What became of the targets, if the work failed and then did what it could.
     pub progress: OnceLock<Progress>,
 }

@@ -28,7 +28,7 @@ impl Fused {
     /// Runs each step whose inputs are good. The engine finds the others by their taints.
     #[cold]
     pub(super) fn replay(&self, threads: &dyn Threads) -> Result<()> {
-        if !threads.is_patient() {
+        if !threads.may_block() {
             // A step that was postponed would have those before it run twice.
             return Err(postponed());
         }

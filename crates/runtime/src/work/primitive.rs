@@ -170,7 +170,7 @@ impl PrimitiveCall {
                 Some((address, _)) if access != Access::Read => address,
                 _ => address(buffer, *offset, *dtype, access)?,
             };
-            operands.push(ndweave_kernel::Operand {
+            operands.push(ndweave_kernel::RawOperand {
                 address,
                 dtype: *dtype,
                 shape,

@@ -4,7 +4,7 @@
 //! the other two is the forward convolution, the image gradient (which is also the transposed
 //! convolution) or the filter gradient. One primitive does all three, so they are each other's gradients.
 
-use ndweave_kernel::{Convolved, Primitive, Slide};
+use ndweave_kernel::{ConvOperand, Primitive, WindowParams};
 use ndweave_layout::{AxisSet, DType, Dims, Result, Shape, Tuple, ensure, error, rules};
 
 use super::window::{
@@ -50,13 +50,16 @@ impl ConvOptions {
             Value,
             "the {filters} filters of `weight` cannot be cut into {groups} equal groups; change `groups`"
         );
-        let slides = windows_of(
+        let window_params = windows_of(
             &weight.shape()[2..],
             self.stride,
             self.dilation,
             self.padding,
         )?;
-        Ok(Convolution { slides, groups })
+        Ok(Convolution {
+            window_params,
+            groups,
+        })
     }
 }
 
@@ -116,10 +119,10 @@ pub fn conv(
             "`output_padding` is only for a transposed convolution; use `padding`"
         );
         let mut shape = Shape::from_slice(&[x.shape()[0], outputs]);
-        for (slide, &extent) in convolution.slides.iter().zip(&x.shape()[2..]) {
-            shape.push(window_count(slide, extent)?);
+        for (axis_params, &extent) in convolution.window_params.iter().zip(&x.shape()[2..]) {
+            shape.push(window_count(axis_params, extent)?);
         }
-        let y = convolution.compute(Convolved::Response, &shape, [x, weight], bias)?;
+        let y = convolution.compute(ConvOperand::Output, &shape, [x, weight], bias)?;
         rounded_to(y, real_dtype(operands))
     })
 }
@@ -155,48 +158,52 @@ pub fn conv_transpose(
             .output_padding
             .resolve("output_padding", x.ndim() - 2, 0)?;
         let mut shape = Shape::from_slice(&[x.shape()[0], outputs]);
-        for (axis, slide) in convolution.slides.iter().enumerate() {
-            let whole = Convolution::transposed_extent(slide, x.shape()[2 + axis])
+        for (axis, axis_params) in convolution.window_params.iter().enumerate() {
+            let whole = Convolution::transposed_extent(axis_params, x.shape()[2 + axis])
                 .saturating_add(extra[axis]);
-            shape.push(whole.checked_sub(2 * slide.padding).ok_or_else(|| {
+            shape.push(whole.checked_sub(2 * axis_params.padding).ok_or_else(|| {
                 error!(
                     Shape,
                     "`padding` cuts {} from both ends of spatial axis {axis}, which has length {whole}; use less",
-                    slide.padding
+                    axis_params.padding
                 )
             })?);
         }
-        let y = convolution.compute(Convolved::Image, &shape, [weight, x], bias)?;
+        let y = convolution.compute(ConvOperand::Image, &shape, [weight, x], bias)?;
         rounded_to(y, real_dtype(operands))
     })
 }
 
 /// The three arrays, in the order in which the primitive takes any two of them.
-const ROLES: [Convolved; 3] = [Convolved::Image, Convolved::Filters, Convolved::Response];
+const ROLES: [ConvOperand; 3] = [
+    ConvOperand::Image,
+    ConvOperand::Filters,
+    ConvOperand::Output,
+];
 
 /// The parameters of a convolution, for a caller that works out the shape of the result itself.
 #[derive(Clone)]
 pub struct Convolution {
     /// The window along each spatial axis.
-    pub slides: Dims<Slide>,
+    pub window_params: Dims<WindowParams>,
     /// The input and output channels are cut into this many groups, which do not mix.
     pub groups: usize,
 }
 
 impl Convolution {
     /// The length of an axis after a transposed convolution, before its padding is cut off.
-    pub fn transposed_extent(slide: &Slide, extent: usize) -> usize {
+    pub fn transposed_extent(axis_params: &WindowParams, extent: usize) -> usize {
         extent
-            .saturating_mul(slide.stride)
-            .saturating_add(window_span(slide))
-            .saturating_sub(slide.stride)
+            .saturating_mul(axis_params.stride)
+            .saturating_add(window_span(axis_params))
+            .saturating_sub(axis_params.stride)
     }
 
-    /// Computes the `wanted` array, of `shape`, from the other two in the order of [`Convolved`].
+    /// Computes the `wanted` array, of `shape`, from the other two in the order of [`ConvOperand`].
     /// A `bias` is added along its second axis. The result is `float32` or `float64`.
     pub fn compute(
         &self,
-        wanted: Convolved,
+        wanted: ConvOperand,
         shape: &[usize],
         given: [&Array; 2],
         bias: Option<&Array>,
@@ -205,7 +212,7 @@ impl Convolution {
         let place = ROLES.iter().take_while(|&&role| role != wanted).count();
         let forward = || self.run(place, shape, &inputs);
         let label = || Convolve {
-            windows: self.slides.clone(),
+            windows: self.window_params.clone(),
             groups: self.groups,
             wanted,
             shape: shape.into(),
@@ -244,7 +251,7 @@ impl Convolution {
         let result = inputs[0].new_result(shape, dtype)?;
         if let Some(bias) = inputs.get(2) {
             ensure!(
-                ROLES[place] != Convolved::Filters,
+                ROLES[place] != ConvOperand::Filters,
                 Value,
                 "filters take no bias"
             );
@@ -261,9 +268,9 @@ impl Convolution {
         let cost = rules::size(output).saturating_mul(rules::size(&filters[1..])) / 4;
         // The CPU reads an image with its channels last in place. But the filter gradient takes one
         // group at a time, so with narrow groups it would use little of each cache line.
-        let is_narrow = ROLES[place] == Convolved::Filters && self.groups > 1 && filters[1] < 16;
+        let is_narrow = ROLES[place] == ConvOperand::Filters && self.groups > 1 && filters[1] < 16;
         let roles = ROLES.iter().filter(|&&role| role != ROLES[place]);
-        let mut may_keep_layout = roles.map(|&role| role != Convolved::Filters && !is_narrow);
+        let mut may_keep_layout = roles.map(|&role| role != ConvOperand::Filters && !is_narrow);
         let inputs = inputs
             .iter()
             .map(|&input| {
@@ -278,7 +285,7 @@ impl Convolution {
             })
             .collect::<Result<Vec<_>>>()?;
         let primitive = Primitive::Convolve {
-            slides: self.slides.clone(),
+            window_params: self.window_params.clone(),
             groups: self.groups,
             wanted: ROLES[place],
         };
@@ -294,19 +301,19 @@ impl Convolution {
 
     /// Checks that the three shapes belong together, since the primitive indexes by them.
     fn check(&self, [image, filters, output]: [&[usize]; 3]) -> Result<()> {
-        check_windows(&self.slides)?;
+        check_windows(&self.window_params)?;
         let fit = [image, filters, output]
             .iter()
-            .all(|shape| shape.len() == self.slides.len() + 2)
+            .all(|shape| shape.len() == self.window_params.len() + 2)
             && image[0] == output[0]
             && filters[0] == output[1]
             && self.groups > 0
             && filters[0].is_multiple_of(self.groups)
             && filters[1].checked_mul(self.groups) == Some(image[1])
             && self
-                .slides
+                .window_params
                 .iter()
-                .map(|slide| &slide.taps)
+                .map(|axis_params| &axis_params.kernel_size)
                 .eq(&filters[2..]);
         let (image, filters, output, groups) =
             (Tuple(image), Tuple(filters), Tuple(output), self.groups);
@@ -319,19 +326,19 @@ impl Convolution {
     }
 }
 
-tape::struct_parameters!(Slide {
-    taps,
+tape::struct_parameters!(WindowParams {
+    kernel_size,
     stride,
     dilation,
     padding
 });
-tape::enum_parameters!(Convolved { Image = "image", Filters = "filters", Response = "output" });
+tape::enum_parameters!(ConvOperand { Image = "image", Filters = "filters", Output = "output" });
 
 tape::operations! {
     /// See [`Convolution::compute`]. A third input is the bias.
-    Convolve = "convolution" { windows: Dims<Slide>, groups: usize, wanted: Convolved, shape: Shape }
+    Convolve = "convolution" { windows: Dims<WindowParams>, groups: usize, wanted: ConvOperand, shape: Shape }
         => |inputs @ ([_, _] | [_, _, _])| composite("convolution", inputs, || {
-            let convolution = Convolution { slides: windows, groups };
+            let convolution = Convolution { window_params: windows, groups };
             convolution.compute(wanted, &shape, [inputs[0], inputs[1]], inputs.get(2).copied())
         });
 }

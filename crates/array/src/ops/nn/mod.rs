@@ -34,7 +34,7 @@ pub use loss::{
     CrossEntropyOptions, Reduction, SMOOTH_L1, binary_cross_entropy_with_logits, cross_entropy,
     kl_div, l1_loss, mse_loss, smooth_l1_loss,
 };
-pub use ndweave_kernel::{Convolved, Slide};
+pub use ndweave_kernel::{ConvOperand, WindowParams};
 pub use normalisation::{
     BatchNormOptions, LocalResponseOptions, Normalised, along_axis, batch_norm, group_norm,
     instance_norm, inverse_deviation, l2_normalise, layer_norm, local_response_norm, normalise,

@@ -1,6 +1,6 @@
 //! Max, average and Lp pooling, over sliding windows or over whole images.
 
-use ndweave_kernel::{Binary, Slide};
+use ndweave_kernel::{Binary, WindowParams};
 use ndweave_layout::{AxisSet, Dims, Result, Tuple, ensure, rules};
 
 use super::sliding::{window_maxima, window_sums};
@@ -45,22 +45,28 @@ fn lp(x: &Array, p: usize, sum: impl FnOnce(&Array) -> Result<Array>) -> Result<
 fn averaged(
     mut sums: Array,
     image: &[usize],
-    slides: &[Slide],
+    window_params: &[WindowParams],
     counts_padding: bool,
 ) -> Result<Array> {
     // The product of the kernel sizes along the axes on which every window has the same count.
     let mut common = 1.0;
-    for (axis, slide) in (image.len() - slides.len()..).zip(slides) {
+    for (axis, axis_params) in (image.len() - window_params.len()..).zip(window_params) {
         let windows = sums.shape()[axis];
-        let margin = if counts_padding { 0 } else { slide.padding };
-        let end = image[axis] + 2 * slide.padding - margin;
-        if margin == 0 && windows.saturating_sub(1) * slide.stride + slide.taps <= end {
-            common *= slide.taps as f64;
+        let margin = if counts_padding {
+            0
+        } else {
+            axis_params.padding
+        };
+        let end = image[axis] + 2 * axis_params.padding - margin;
+        if margin == 0
+            && windows.saturating_sub(1) * axis_params.stride + axis_params.kernel_size <= end
+        {
+            common *= axis_params.kernel_size as f64;
             continue;
         }
-        let starts = with_device(sums.device(), || positions(windows))?.mul(slide.stride)?;
+        let starts = with_device(sums.device(), || positions(windows))?.mul(axis_params.stride)?;
         let counts = starts
-            .add(slide.taps)?
+            .add(axis_params.kernel_size)?
             .minimum(end)?
             .sub(starts.maximum(margin)?)?
             .maximum(1)?;
@@ -77,16 +83,21 @@ fn averaged(
 
 /// Pools the last axes of `x`, for a caller that has counted the `windows` along each. They have no
 /// dilation. The result is `float32` or `float64`.
-pub fn pool(x: &Array, kind: PoolKind, slides: &[Slide], windows: &[usize]) -> Result<Array> {
+pub fn pool(
+    x: &Array,
+    kind: PoolKind,
+    window_params: &[WindowParams],
+    windows: &[usize],
+) -> Result<Array> {
     match kind {
-        PoolKind::Max => window_maxima(x, slides, windows),
+        PoolKind::Max => window_maxima(x, window_params, windows),
         PoolKind::Mean { counts_padding } => averaged(
-            window_sums(x, slides, windows)?,
+            window_sums(x, window_params, windows)?,
             x.shape(),
-            slides,
+            window_params,
             counts_padding,
         ),
-        PoolKind::Lp(p) => lp(x, p, |x| window_sums(x, slides, windows)),
+        PoolKind::Lp(p) => lp(x, p, |x| window_sums(x, window_params, windows)),
     }
 }
 
@@ -98,8 +109,8 @@ pub fn global_pool(x: &Array, kind: PoolKind) -> Result<Array> {
         // Unlike `max`, the pooling primitive gives the gradient to only the first of equal values.
         PoolKind::Max => {
             let pixels = rules::size(&x.shape()[2..]);
-            let whole = Slide {
-                taps: pixels.max(1),
+            let whole = WindowParams {
+                kernel_size: pixels.max(1),
                 stride: 1,
                 dilation: 1,
                 padding: 0,
@@ -140,31 +151,32 @@ impl PoolOptions {
                 self.stride
             };
             let kernel = kernel.resolve("kernel", image.len(), 1)?;
-            let slides = windows_of(kernel, stride, 1.into(), self.padding)?;
-            let count = |(slide, &extent): (&Slide, &usize)| {
+            let window_params = windows_of(kernel, stride, 1.into(), self.padding)?;
+            let count = |(axis_params, &extent): (&WindowParams, &usize)| {
                 ensure!(
-                    slide.padding <= slide.taps / 2,
+                    axis_params.padding <= axis_params.kernel_size / 2,
                     Value,
                     "a `padding` of {} is more than half of the kernel {}, so a window could miss the image",
-                    slide.padding,
+                    axis_params.padding,
                     Tuple(kernel)
                 );
-                let slack = checked_slack(slide, extent)?;
-                let overhanging = slack.div_ceil(slide.stride);
+                let slack = checked_slack(axis_params, extent)?;
+                let overhanging = slack.div_ceil(axis_params.stride);
                 // A window that would start beyond the image is dropped in either mode.
-                let is_kept = self.ceil_mode && overhanging * slide.stride < extent + slide.padding;
+                let is_kept = self.ceil_mode
+                    && overhanging * axis_params.stride < extent + axis_params.padding;
                 Ok(1 + if is_kept {
                     overhanging
                 } else {
-                    slack / slide.stride
+                    slack / axis_params.stride
                 })
             };
-            let windows = slides
+            let windows = window_params
                 .iter()
                 .zip(image)
                 .map(count)
                 .collect::<Result<Dims<_>>>()?;
-            rounded_to(pool(x, kind, &slides, &windows)?, real_dtype([x]))
+            rounded_to(pool(x, kind, &window_params, &windows)?, real_dtype([x]))
         })
     }
 }

@@ -4,7 +4,7 @@
 //! which element of each window is taken. The gradient of either is therefore the adjoint map, and
 //! the gradient of that is the map again.
 
-use ndweave_kernel::{Pooled, Primitive, Slide};
+use ndweave_kernel::{PoolMode, Primitive, WindowParams};
 use ndweave_layout::{Dims, Result, Shape, Tuple, ensure};
 
 use super::window::{check_windows, has_channels_last};
@@ -16,16 +16,16 @@ use crate::{Array, tape};
 /// Pooling as a linear map, or its adjoint.
 #[derive(Clone)]
 pub(crate) struct PoolingMap {
-    slides: Dims<Slide>,
+    window_params: Dims<WindowParams>,
     is_adjoint: bool,
     /// The shape of the result.
     shape: Shape,
 }
 
 impl PoolingMap {
-    fn new(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Self> {
-        check_windows(slides)?;
-        let fits = slides.len() == windows.len() && slides.len() <= x.ndim();
+    fn new(x: &Array, window_params: &[WindowParams], windows: &[usize]) -> Result<Self> {
+        check_windows(window_params)?;
+        let fits = window_params.len() == windows.len() && window_params.len() <= x.ndim();
         ensure!(
             fits,
             Shape,
@@ -33,13 +33,13 @@ impl PoolingMap {
             Tuple(windows),
             Tuple(x.shape())
         );
-        let shape = x.shape()[..x.ndim() - slides.len()]
+        let shape = x.shape()[..x.ndim() - window_params.len()]
             .iter()
             .chain(windows)
             .copied()
             .collect();
         Ok(Self {
-            slides: slides.into(),
+            window_params: window_params.into(),
             is_adjoint: false,
             shape,
         })
@@ -54,7 +54,7 @@ impl PoolingMap {
                 || self.run(values, guide),
                 |entry, _| {
                     let adjoint = Self {
-                        slides: self.slides.clone(),
+                        window_params: self.window_params.clone(),
                         is_adjoint: !self.is_adjoint,
                         shape: values.shape().into(),
                     };
@@ -72,8 +72,8 @@ impl PoolingMap {
 
     /// As `apply`, for a map that may come from a file.
     fn check_and_apply(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
-        let leading = self.shape.len().saturating_sub(self.slides.len());
-        let expected = Self::new(values, &self.slides, &self.shape[leading..])?.shape;
+        let leading = self.shape.len().saturating_sub(self.window_params.len());
+        let expected = Self::new(values, &self.window_params, &self.shape[leading..])?.shape;
         let image = if self.is_adjoint {
             &self.shape[..]
         } else {
@@ -91,16 +91,19 @@ impl PoolingMap {
     }
 
     fn run(&self, values: &Array, guide: Option<&Array>) -> Result<Array> {
-        let channels = (self.shape.len() - self.slides.len()).checked_sub(1);
+        let channels = (self.shape.len() - self.window_params.len()).checked_sub(1);
         let is_last = |&axis: &usize| has_channels_last(guide.unwrap_or(values), axis);
-        let Some(channels) = channels.filter(|_| self.slides.len() < 3).filter(is_last) else {
+        let Some(channels) = channels
+            .filter(|_| self.window_params.len() < 3)
+            .filter(is_last)
+        else {
             return self.run_dense(values, guide);
         };
         // Channels that lie last in memory count as one more spatial axis, with a kernel size of 1.
         let mut map = self.clone();
         map.shape[channels..].rotate_left(1);
-        map.slides.push(Slide {
-            taps: 1,
+        map.window_params.push(WindowParams {
+            kernel_size: 1,
             stride: 1,
             dilation: 1,
             padding: 0,
@@ -120,16 +123,19 @@ impl PoolingMap {
             return Ok(result);
         }
         let pooled = if guide.is_some() {
-            Pooled::Greatest
+            PoolMode::Max
         } else {
-            Pooled::Sum
+            PoolMode::Sum
         };
         let (primitive, windows) = match self.is_adjoint {
             true => (
-                Primitive::Unpool(pooled, self.slides.clone()),
+                Primitive::Unpool(pooled, self.window_params.clone()),
                 values.size(),
             ),
-            false => (Primitive::Pool(pooled, self.slides.clone()), result.size()),
+            false => (
+                Primitive::Pool(pooled, self.window_params.clone()),
+                result.size(),
+            ),
         };
         let guide = guide.filter(|guide| self.is_adjoint || !guide.is_same_view(values));
         let inputs = [values]
@@ -138,9 +144,11 @@ impl PoolingMap {
             .map(|input| dense(input, dtype))
             .collect::<Result<Vec<_>>>()?;
         let cost = self
-            .slides
+            .window_params
             .iter()
-            .fold(windows, |cost, slide| cost.saturating_mul(slide.taps));
+            .fold(windows, |cost, axis_params| {
+                cost.saturating_mul(axis_params.kernel_size)
+            });
         let cost = cost.max(result.size()).saturating_mul(4);
         run_primitive(
             "pooling",
@@ -154,17 +162,21 @@ impl PoolingMap {
 }
 
 /// The sum of each of `windows` windows over the last axes, in `float32` or `float64`.
-pub fn window_sums(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
-    PoolingMap::new(x, slides, windows)?.apply(x, None)
+pub fn window_sums(x: &Array, window_params: &[WindowParams], windows: &[usize]) -> Result<Array> {
+    PoolingMap::new(x, window_params, windows)?.apply(x, None)
 }
 
 /// As [`window_sums`], for the greatest value. The first to have it gets the gradient.
-pub fn window_maxima(x: &Array, slides: &[Slide], windows: &[usize]) -> Result<Array> {
-    PoolingMap::new(x, slides, windows)?.apply(x, Some(x))
+pub fn window_maxima(
+    x: &Array,
+    window_params: &[WindowParams],
+    windows: &[usize],
+) -> Result<Array> {
+    PoolingMap::new(x, window_params, windows)?.apply(x, Some(x))
 }
 
 tape::struct_parameters!(PoolingMap {
-    slides,
+    window_params,
     is_adjoint,
     shape
 });

@@ -1,6 +1,6 @@
 //! The window parameters that convolution and pooling share: kernel size, stride, dilation and padding.
 
-use ndweave_kernel::Slide;
+use ndweave_kernel::WindowParams;
 use ndweave_layout::{Dims, Result, Tuple, ensure, error};
 
 use crate::Array;
@@ -78,7 +78,7 @@ pub(super) fn windows_of(
     stride: PerAxis,
     dilation: PerAxis,
     padding: PerAxis,
-) -> Result<Dims<Slide>> {
+) -> Result<Dims<WindowParams>> {
     let axes = kernel.len();
     let stride = stride.resolve("stride", axes, 1)?;
     let dilation = dilation.resolve("dilation", axes, 1)?;
@@ -91,8 +91,8 @@ pub(super) fn windows_of(
         "the kernel size must be from 1 to {LARGEST_WINDOW} along each axis, not {}",
         Tuple(kernel)
     );
-    let window = |axis: usize| Slide {
-        taps: kernel[axis],
+    let window = |axis: usize| WindowParams {
+        kernel_size: kernel[axis],
         stride: stride[axis],
         dilation: dilation[axis],
         padding: padding[axis],
@@ -101,49 +101,55 @@ pub(super) fn windows_of(
 }
 
 /// Checks what the convolution and pooling primitives require of their windows.
-pub(super) fn check_windows(slides: &[Slide]) -> Result<()> {
-    let count = slides.len();
+pub(super) fn check_windows(window_params: &[WindowParams]) -> Result<()> {
+    let count = window_params.len();
     ensure!(
         (1..=3).contains(&count),
         Value,
         "a window has 1 to 3 axes, not {count}"
     );
-    let is_sound = |slide: &Slide| slide.taps.min(slide.stride).min(slide.dilation) > 0;
+    let is_sound = |axis_params: &WindowParams| {
+        axis_params
+            .kernel_size
+            .min(axis_params.stride)
+            .min(axis_params.dilation)
+            > 0
+    };
     ensure!(
-        slides.iter().all(is_sound),
+        window_params.iter().all(is_sound),
         Value,
-        "a window's size, stride and dilation must be at least 1, unlike {slides:?}"
+        "a window's size, stride and dilation must be at least 1, unlike {window_params:?}"
     );
     Ok(())
 }
 
 /// The number of pixels from a window's first element to its last, with the gaps of its dilation.
-pub fn window_span(slide: &Slide) -> usize {
-    (slide.taps - 1) * slide.dilation + 1
+pub fn window_span(axis_params: &WindowParams) -> usize {
+    (axis_params.kernel_size - 1) * axis_params.dilation + 1
 }
 
 /// How many pixels a window can move along an axis of this length with its padding, if it fits.
-pub fn window_slack(slide: &Slide, extent: usize) -> Option<usize> {
+pub fn window_slack(axis_params: &WindowParams, extent: usize) -> Option<usize> {
     extent
-        .saturating_add(2 * slide.padding)
-        .checked_sub(window_span(slide))
+        .saturating_add(2 * axis_params.padding)
+        .checked_sub(window_span(axis_params))
 }
 
 /// [`window_slack`], or an error that says why the window does not fit.
-pub(super) fn checked_slack(slide: &Slide, extent: usize) -> Result<usize> {
-    window_slack(slide, extent).ok_or_else(|| {
+pub(super) fn checked_slack(axis_params: &WindowParams, extent: usize) -> Result<usize> {
+    window_slack(axis_params, extent).ok_or_else(|| {
         error!(
             Shape,
             "a window that spans {} does not fit an axis of length {extent} with a padding of {}; use a smaller kernel or more padding",
-            window_span(slide),
-            slide.padding
+            window_span(axis_params),
+            axis_params.padding
         )
     })
 }
 
 /// How many whole windows fit along an axis of this length.
-pub(super) fn window_count(slide: &Slide, extent: usize) -> Result<usize> {
-    Ok(checked_slack(slide, extent)? / slide.stride + 1)
+pub(super) fn window_count(axis_params: &WindowParams, extent: usize) -> Result<usize> {
+    Ok(checked_slack(axis_params, extent)? / axis_params.stride + 1)
 }
 
 /// Whether an array would be contiguous with its `channels` axis last, and is not as it stands.

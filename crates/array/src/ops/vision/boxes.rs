@@ -44,7 +44,7 @@ impl Boxes {
     }
 
     /// NMS of boxes that are sorted from the best. It returns the `labels` of those that stay, and then
-    /// -1. See [`Primitive::Suppress`]. `classes` and `labels` are `int64`, in the shape of the boxes.
+    /// -1. See [`Primitive::Nms`]. `classes` and `labels` are `int64`, in the shape of the boxes.
     pub fn suppress(&self, classes: &Array, labels: &Array, threshold: f64) -> Result<Array> {
         let survivors = labels.new_result(labels.shape(), DType::I64)?;
         let inputs: Vec<_> = self.0.iter().chain([classes, labels]).collect();
@@ -53,7 +53,7 @@ impl Boxes {
             .saturating_mul(labels.shape()[labels.ndim() - 1] * 4);
         run_primitive(
             "nms",
-            Primitive::Suppress { threshold },
+            Primitive::Nms { threshold },
             &inputs,
             &[&survivors],
             cost,
@@ -63,12 +63,12 @@ impl Boxes {
 }
 
 /// Pairs the rows and columns of `scores`, which are not empty, from the best score down, and returns
-/// each row's column or -1. See [`Primitive::Match`].
+/// each row's column or -1. See [`Primitive::BipartiteMatch`].
 pub(super) fn match_greedily(scores: &Array, threshold: f64) -> Result<Array> {
     let scores = dense(scores, working_dtype(scores.dtype()))?;
     let partners = scores.new_result(&scores.shape()[..scores.ndim() - 1], DType::I64)?;
     let (primitive, cost) = (
-        Primitive::Match { threshold },
+        Primitive::BipartiteMatch { threshold },
         scores.size().saturating_mul(16),
     );
     run_primitive("match", primitive, &[&scores], &[&partners], cost)?;

@@ -1,6 +1,6 @@
 //! FlowNet's correlation layer, which compares two images at many displacements.
 
-use ndweave_kernel::Slide;
+use ndweave_kernel::WindowParams;
 use ndweave_layout::{Result, Slice, ensure, error};
 
 use super::IMAGES;
@@ -109,8 +109,8 @@ impl CorrelationOptions {
             sums.slice_axis(1, at..at + 1)?
                 .assign(terms.sum(1)?.expand_dims(1)?)?;
         }
-        let patch = Slide {
-            taps: self.kernel_size,
+        let patch = WindowParams {
+            kernel_size: self.kernel_size,
             stride: self.stride,
             dilation: 1,
             padding: 0,

@@ -56,7 +56,7 @@ fn whole_bins(regions: &Array, [rows, columns]: [usize; 2], scale: f64) -> Resul
     bins.reshape(&[count, rows * columns, 5])
 }
 
-/// The flat position of the greatest value of each channel in each bin. See [`Primitive::Peaks`].
+/// The flat position of the greatest value of each channel in each bin. See [`Primitive::RoiPool`].
 fn argmax_in_bins(images: &Array, bins: &Array) -> Result<Array> {
     let shape = [bins.shape()[0], images.shape()[1], bins.shape()[1]];
     let positions = images.new_result(&shape, DType::I64)?;
@@ -65,7 +65,7 @@ fn argmax_in_bins(images: &Array, bins: &Array) -> Result<Array> {
         &dense(bins, DType::I64)?,
     ];
     let cost = positions.size().saturating_mul(256);
-    run_primitive("roi_pool", Primitive::Peaks, &inputs, &[&positions], cost)?;
+    run_primitive("roi_pool", Primitive::RoiPool, &inputs, &[&positions], cost)?;
     Ok(positions)
 }
 
@@ -213,7 +213,7 @@ fn align(
             values
         };
         let cost = values.size().max(result.size()).saturating_mul(32);
-        let primitive = Primitive::Align { samples, adjoint };
+        let primitive = Primitive::RoiAlign { samples, adjoint };
         run_primitive(NAME, primitive, &[values, regions], &[&result], cost)?;
         Ok(result)
     };

@@ -1,10 +1,10 @@
 //! Convolution and its transpose.
 
 use ndweave_array::Array;
-use ndweave_array::ops::nn::{self, Convolved, Slide};
+use ndweave_array::ops::nn::{self, ConvOperand, WindowParams};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
 
-use super::window::{Channels, Layout, per_axis, slides, window_count};
+use super::window::{Channels, Layout, per_axis, window_count, window_params};
 use super::{WEIGHTED, bias, expect, promoted};
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
@@ -29,13 +29,13 @@ attributes! {
 
 /// What the two operators have in common.
 struct Layer {
-    slides: Dims<Slide>,
+    window_params: Dims<WindowParams>,
     channels: Channels,
     features: usize,
     groups: usize,
     no_bias: bool,
-    /// `Response` for a convolution, and `Image` for its transpose.
-    wanted: Convolved,
+    /// `Output` for a convolution, and `Image` for its transpose.
+    wanted: ConvOperand,
 }
 
 impl Layer {
@@ -60,14 +60,16 @@ impl Layer {
                 self.per_group(dims[1], "channels")?,
                 self.per_group(features, "filters")?,
             );
-            let leading = if self.wanted == Convolved::Response {
+            let leading = if self.wanted == ConvOperand::Output {
                 [features, grouped.0]
             } else {
                 [dims[1], grouped.1]
             };
-            let filters = leading
-                .into_iter()
-                .chain(self.slides.iter().map(|slide| slide.taps.into()));
+            let filters = leading.into_iter().chain(
+                self.window_params
+                    .iter()
+                    .map(|axis_params| axis_params.kernel_size.into()),
+            );
             expect("weight", &x[1], &self.channels.placed(filters.collect()))?;
             dims[1] = features;
             for (axis, dim) in dims[2..].iter_mut().enumerate() {
@@ -83,19 +85,22 @@ impl Layer {
 
     fn run(self, x: &[&Array], shape: &[usize]) -> Result<Array> {
         let Self {
-            slides,
+            window_params,
             channels,
             groups,
             wanted,
             ..
         } = self;
         let (data, weight) = (channels.to_core(x[0])?, channels.to_core(x[1])?);
-        let given = if wanted == Convolved::Response {
+        let given = if wanted == ConvOperand::Output {
             [&data, &weight]
         } else {
             [&weight, &data]
         };
-        let convolution = nn::Convolution { slides, groups };
+        let convolution = nn::Convolution {
+            window_params,
+            groups,
+        };
         channels.to_user(&convolution.compute(
             wanted,
             &channels.second(shape),
@@ -108,36 +113,43 @@ impl Layer {
 impl Convolution {
     fn layer(&self) -> Result<Layer> {
         Ok(Layer {
-            slides: slides(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
+            window_params: window_params(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
             channels: Channels::new(self.layout, self.kernel.len())?,
             features: self.num_filter,
             groups: self.num_group,
             no_bias: self.no_bias,
-            wanted: Convolved::Response,
+            wanted: ConvOperand::Output,
         })
     }
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let layer = self.layer()?;
-        layer.rule(x, |axis, extent| window_count(&layer.slides[axis], extent))
+        layer.rule(x, |axis, extent| {
+            window_count(&layer.window_params[axis], extent)
+        })
     }
 }
 
 impl Deconvolution {
     fn layer(&self) -> Result<Layer> {
         Ok(Layer {
-            slides: slides(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
+            window_params: window_params(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
             channels: Channels::new(self.layout, self.kernel.len())?,
             features: self.num_filter,
             groups: self.num_group,
             no_bias: self.no_bias,
-            wanted: Convolved::Image,
+            wanted: ConvOperand::Image,
         })
     }
 
     /// The result's length along an axis, and how much is cut from its start.
-    fn cropped(&self, axis: usize, slide: &Slide, extent: usize) -> Result<(usize, usize)> {
-        let whole = nn::Convolution::transposed_extent(slide, extent);
+    fn cropped(
+        &self,
+        axis: usize,
+        axis_params: &WindowParams,
+        extent: usize,
+    ) -> Result<(usize, usize)> {
+        let whole = nn::Convolution::transposed_extent(axis_params, extent);
         let axes = self.kernel.len();
         if self.target_shape.iter().any(|&extent| extent > 0) {
             let target = per_axis("target_shape", &self.target_shape, axes, 1)?[axis];
@@ -150,29 +162,31 @@ impl Deconvolution {
             return Ok((target, (whole - target).div_ceil(2)));
         }
         let extra = per_axis("adj", &self.adj, axes, 0)?[axis];
-        let length = whole.saturating_add(extra).checked_sub(2 * slide.padding);
+        let length = whole
+            .saturating_add(extra)
+            .checked_sub(2 * axis_params.padding);
         let refusal = || {
             error!(
                 Shape,
                 "`pad` cuts {} from both ends of spatial axis {axis}, which has length {whole}",
-                slide.padding
+                axis_params.padding
             )
         };
-        Ok((length.ok_or_else(refusal)?, slide.padding))
+        Ok((length.ok_or_else(refusal)?, axis_params.padding))
     }
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let layer = self.layer()?;
         layer.rule(x, |axis, extent| {
-            Ok(self.cropped(axis, &layer.slides[axis], extent)?.0)
+            Ok(self.cropped(axis, &layer.window_params[axis], extent)?.0)
         })
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
         let mut layer = self.layer()?;
         let extents = layer.channels.second(x[0].shape());
-        for (axis, slide) in layer.slides.iter_mut().enumerate() {
-            slide.padding = self.cropped(axis, slide, extents[axis + 2])?.1;
+        for (axis, axis_params) in layer.window_params.iter_mut().enumerate() {
+            axis_params.padding = self.cropped(axis, axis_params, extents[axis + 2])?.1;
         }
         layer.run(x, shape)
     }

@@ -1,10 +1,10 @@
 //! The windows of images as the columns of a matrix, and back.
 
 use ndweave_array::Array;
-use ndweave_array::nn::{Slide, fold, unfold};
+use ndweave_array::nn::{WindowParams, fold, unfold};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, rules};
 
-use super::window::{Channels, slides, window_count};
+use super::window::{Channels, window_count, window_params};
 use crate::attribute::attributes;
 use crate::operator::define;
 use crate::table::DATA;
@@ -16,46 +16,46 @@ attributes! {
     Fold { output_size: Shape, kernel: Shape, stride: Shape = "()", dilate: Shape = "()", pad: Shape = "()" }
 }
 
-fn count_windows(slides: &[Slide], image: &[Dim]) -> Result<Dim> {
-    (slides.iter().zip(image)).try_fold(Dim::from(1), |count, (slide, extent)| {
-        let along = extent.0.map(|extent| window_count(slide, extent));
+fn count_windows(window_params: &[WindowParams], image: &[Dim]) -> Result<Dim> {
+    (window_params.iter().zip(image)).try_fold(Dim::from(1), |count, (axis_params, extent)| {
+        let along = extent.0.map(|extent| window_count(axis_params, extent));
         Ok(count.times(Dim(along.transpose()?)))
     })
 }
 
 impl Unfold {
-    fn slides(&self) -> Result<Dims<Slide>> {
-        slides(&self.kernel, &self.stride, &self.dilate, &self.pad)
+    fn window_params(&self) -> Result<Dims<WindowParams>> {
+        window_params(&self.kernel, &self.stride, &self.dilate, &self.pad)
     }
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
-        let slides = self.slides()?;
+        let window_params = self.window_params()?;
         x[0].reshaped(|dims| {
-            let dims = Channels::new(None, slides.len())?.of_data(dims)?;
+            let dims = Channels::new(None, window_params.len())?.of_data(dims)?;
             let rows = dims[1].times(rules::size(&self.kernel).into());
             Ok(Dims::from_slice(&[
                 dims[0],
                 rows,
-                count_windows(&slides, &dims[2..])?,
+                count_windows(&window_params, &dims[2..])?,
             ]))
         })
     }
 
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        unfold(x[0], &self.slides()?)
+        unfold(x[0], &self.window_params()?)
     }
 }
 
 impl Fold {
-    fn slides(&self) -> Result<Dims<Slide>> {
-        slides(&self.kernel, &self.stride, &self.dilate, &self.pad)
+    fn window_params(&self) -> Result<Dims<WindowParams>> {
+        window_params(&self.kernel, &self.stride, &self.dilate, &self.pad)
     }
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
-        let (slides, taps) = (self.slides()?, rules::size(&self.kernel));
+        let (window_params, kernel_size) = (self.window_params()?, rules::size(&self.kernel));
         let (size, kernel) = (Tuple(&self.output_size), Tuple(&self.kernel));
         ensure!(
-            self.output_size.len() == slides.len(),
+            self.output_size.len() == window_params.len(),
             Value,
             "`output_size` {size} and `kernel` {kernel} must have as many axes"
         );
@@ -67,15 +67,15 @@ impl Fold {
         let [batch, rows, _] = extents(&x[0], "data", "(batch, channels * taps, windows)")?;
         x[0].expect(
             "data",
-            &[batch, rows, count_windows(&slides, &image)?],
+            &[batch, rows, count_windows(&window_params, &image)?],
             Some("a column for each window"),
         )?;
         ensure!(
-            rows.0.is_none_or(|rows| rows.is_multiple_of(taps)),
+            rows.0.is_none_or(|rows| rows.is_multiple_of(kernel_size)),
             Shape,
-            "`data` has {rows} rows, which do not divide by the {taps} taps of `kernel` {kernel}"
+            "`data` has {rows} rows, which do not divide by the {kernel_size} taps of `kernel` {kernel}"
         );
-        let channels = Dim(rows.0.map(|rows| rows / taps));
+        let channels = Dim(rows.0.map(|rows| rows / kernel_size));
         Ok(Meta {
             shape: [batch, channels]
                 .into_iter()
@@ -87,7 +87,7 @@ impl Fold {
     }
 
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        fold(x[0], &self.output_size, &self.slides()?)
+        fold(x[0], &self.output_size, &self.window_params()?)
     }
 }
 

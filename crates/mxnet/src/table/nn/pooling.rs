@@ -1,11 +1,11 @@
 //! Pooling.
 
 use ndweave_array::Array;
-use ndweave_array::nn::{PoolKind, Slide, global_pool, pool};
+use ndweave_array::nn::{PoolKind, WindowParams, global_pool, pool};
 use ndweave_layout::{Dims, Result, Shape, ensure};
 
 use super::check_rank;
-use super::window::{Channels, Layout, slack, slides};
+use super::window::{Channels, Layout, slack, window_params};
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
 use crate::table::DATA;
@@ -25,8 +25,8 @@ attributes! {
 }
 
 impl Pooling {
-    fn slides(&self) -> Result<Dims<Slide>> {
-        slides(&self.kernel, &self.stride, &[], &self.pad)
+    fn window_params(&self) -> Result<Dims<WindowParams>> {
+        window_params(&self.kernel, &self.stride, &[], &self.pad)
     }
 
     fn channels(&self, rank: usize) -> Result<Channels> {
@@ -40,12 +40,12 @@ impl Pooling {
         )
     }
 
-    fn windows(&self, slide: &Slide, extent: usize) -> Result<usize> {
-        let slack = slack(slide, extent)?;
+    fn windows(&self, axis_params: &WindowParams, extent: usize) -> Result<usize> {
+        let slack = slack(axis_params, extent)?;
         Ok(match self.pooling_convention {
-            Convention::Valid => slack / slide.stride + 1,
-            Convention::Full => slack.div_ceil(slide.stride) + 1,
-            Convention::Same => (slack + slide.taps).div_ceil(slide.stride),
+            Convention::Valid => slack / axis_params.stride + 1,
+            Convention::Full => slack.div_ceil(axis_params.stride) + 1,
+            Convention::Same => (slack + axis_params.kernel_size).div_ceil(axis_params.stride),
         })
     }
 
@@ -56,20 +56,20 @@ impl Pooling {
             Value,
             "'lp' pooling needs a `p_value` of at least 1"
         );
-        let slides = if self.global_pool {
+        let window_params = if self.global_pool {
             Dims::new()
         } else {
-            self.slides()?
+            self.window_params()?
         };
         x[0].reshaped(|dims| {
             check_rank(dims, 3, "(batch, channels, ...)")?;
             let channels = self.channels(dims.len())?;
             let mut dims = channels.of_data(dims)?;
             for (axis, dim) in dims[2..].iter_mut().enumerate() {
-                dim.0 = match slides.get(axis) {
-                    Some(slide) => dim
+                dim.0 = match window_params.get(axis) {
+                    Some(axis_params) => dim
                         .0
-                        .map(|extent| self.windows(slide, extent))
+                        .map(|extent| self.windows(axis_params, extent))
                         .transpose()?,
                     None => Some(1),
                 };
@@ -91,7 +91,12 @@ impl Pooling {
         let data = channels.to_core(x[0])?;
         channels.to_user(&match self.global_pool {
             true => global_pool(&data, kind)?,
-            false => pool(&data, kind, &self.slides()?, &channels.second(shape)[2..])?,
+            false => pool(
+                &data,
+                kind,
+                &self.window_params()?,
+                &channels.second(shape)[2..],
+            )?,
         })
     }
 }

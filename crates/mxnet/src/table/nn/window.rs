@@ -1,7 +1,7 @@
 //! The attributes that convolution and pooling share.
 
 use ndweave_array::Array;
-use ndweave_array::nn::{LARGEST_WINDOW, Slide, window_slack, window_span};
+use ndweave_array::nn::{LARGEST_WINDOW, WindowParams, window_slack, window_span};
 use ndweave_layout::{Dim, Dims, Result, Tuple, ensure, error};
 
 use crate::attribute::choices;
@@ -35,12 +35,12 @@ pub(super) fn per_axis(
     Ok(values)
 }
 
-pub(super) fn slides(
+pub(super) fn window_params(
     kernel: &[usize],
     stride: &[usize],
     dilate: &[usize],
     pad: &[usize],
-) -> Result<Dims<Slide>> {
+) -> Result<Dims<WindowParams>> {
     let axes = kernel.len();
     ensure!(
         (1..=3).contains(&axes),
@@ -48,7 +48,7 @@ pub(super) fn slides(
         "`kernel` must have 1 to 3 extents, not {}",
         Tuple(kernel)
     );
-    let (taps, stride) = (
+    let (kernel_size, stride) = (
         per_axis("kernel", kernel, axes, 1)?,
         per_axis("stride", stride, axes, 1)?,
     );
@@ -57,8 +57,8 @@ pub(super) fn slides(
         per_axis("pad", pad, axes, 0)?,
     );
     Ok((0..axes)
-        .map(|at| Slide {
-            taps: taps[at],
+        .map(|at| WindowParams {
+            kernel_size: kernel_size[at],
             stride: stride[at],
             dilation: dilation[at],
             padding: padding[at],
@@ -67,16 +67,16 @@ pub(super) fn slides(
 }
 
 /// How many pixels a window can move along a padded axis of this length.
-pub(super) fn slack(slide: &Slide, extent: usize) -> Result<usize> {
-    window_slack(slide, extent).ok_or_else(|| {
-        let (span, padded) = (window_span(slide), extent.saturating_add(2 * slide.padding));
+pub(super) fn slack(axis_params: &WindowParams, extent: usize) -> Result<usize> {
+    window_slack(axis_params, extent).ok_or_else(|| {
+        let (span, padded) = (window_span(axis_params), extent.saturating_add(2 * axis_params.padding));
         error!(Shape, "a window that spans {span} does not fit an axis of length {extent}, padded to {padded}; use a smaller `kernel` or more `pad`")
     })
 }
 
 /// How many whole windows fit along a padded axis of this length.
-pub(super) fn window_count(slide: &Slide, extent: usize) -> Result<usize> {
-    Ok(slack(slide, extent)? / slide.stride + 1)
+pub(super) fn window_count(axis_params: &WindowParams, extent: usize) -> Result<usize> {
+    Ok(slack(axis_params, extent)? / axis_params.stride + 1)
 }
 
 /// Where an array has its channels. The core has them second.

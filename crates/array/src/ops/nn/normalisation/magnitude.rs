@@ -1,6 +1,6 @@
 //! The normalisations that divide by a magnitude and subtract no mean: L2, RMS and local response.
 
-use ndweave_kernel::{Function, Slide, Unary, Value};
+use ndweave_kernel::{Function, Unary, Value, WindowParams};
 use ndweave_layout::{AxisSet, Result, ensure, rules};
 
 use super::statistics::shrinkage;
@@ -110,8 +110,8 @@ pub fn local_response_norm(x: &Array, size: usize, options: LocalResponseOptions
         let values = x
             .reshape(&[batch, channels, pixels])?
             .into_dtype(x.dtype().wide())?;
-        let centred = |side: usize| Slide {
-            taps: 2 * side + 1,
+        let centred = |side: usize| WindowParams {
+            kernel_size: 2 * side + 1,
             stride: 1,
             dilation: 1,
             padding: side,
