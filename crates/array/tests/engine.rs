@@ -189,7 +189,8 @@ fn a_task_or_a_loan_that_fails_halfway_leaves_the_old_values() -> Result<()> {
     fn scribble(mut outputs: ndweave_array::Outputs<'_>) {
         outputs.get::<f32>(0).unwrap()[0] = 9.;
     }
-    let ways: [&dyn Fn(&Array) -> Result<()>; 5] = [
+    type Way<'a> = &'a dyn Fn(&Array) -> Result<()>;
+    let ways: [Way<'_>; 5] = [
         &|part| {
             Task::new("error").write(part).push(move |_, outputs| {
                 scribble(outputs);

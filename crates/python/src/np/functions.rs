@@ -24,6 +24,8 @@ use crate::error::guard;
 macro_rules! functions {
     ($($name:ident($($argument:ident: $type:ty),*) => $body:expr;)*) => {
         $(
+            // The parameters are NumPy's, however many it has.
+            #[allow(clippy::too_many_arguments)]
             #[pyfunction]
             fn $name<'py>(py: Python<'py>, $($argument: $type),*) -> PyResult<Object<'py>> {
                 guard(|| $body)?.into_object(py)
