@@ -1,12 +1,13 @@
 #!/usr/bin/env python
 """Holds the order of the layers, which docs/architecture.md describes.
 
-It checks that each crate depends only on the crates before it, that no import cycle crosses a
-folder of any crate, and that the lower layers do not name what they must not know. With
+It checks that each crate and each Python module depends only on those listed before it, that no
+import cycle crosses a folder of any crate, and that no crate names what it must not know. With
 `--compile` it also checks the layers inside the `array` crate, which imports alone cannot show.
 """
 
 import argparse
+import ast
 import json
 import re
 import subprocess
@@ -18,12 +19,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# From the bottom up.
+# Each list starts with the lowest layer.
 CRATES = [
     *("layout", "engine", "kernel", "linalg", "codec", "cpu", "cuda", "runtime"),
     *("array", "io", "graph", "mxnet", "cli", "ndweave", "capi", "python"),
 ]
-# The modules of `array`, a layer to a line, from the bottom up.
+# The modules of `array`, a layer to a line.
 ARRAY_LAYERS = [
     "device sync elementwise_op array",
     "tape views",
@@ -32,8 +33,20 @@ ARRAY_LAYERS = [
     "ops",
     "legacy",
 ]
+# The modules and packages of `python/ndweave`, likewise.
+PYTHON_LAYERS = [
+    "_core base _importer _listing _missing _scopes _stores _table _unwinding",
+    "context util attribute name profiler autograd executor operator kvstore tensor _values",
+    "ndarray",
+    "random image io symbol model recordio _packing",
+    "np",
+    "npx array_api distributed _dialect _alias _numpy_alias",
+    "__init__ __main__",
+]
 # What the code of a crate, apart from its comments and strings, must not name.
 FORBIDDEN = {
+    **dict.fromkeys(["kernel", "linalg", "codec", "cpu", "cuda"], r"ndweave_engine"),
+    "engine": r"ndweave_layout",
     "runtime": r"\bArray\b|\btape\b|(?i:mxnet)",
     "array": r"(?i:mxnet)",
     "graph": r"(?i:mxnet|json)",
@@ -132,14 +145,32 @@ def faults_in(crates: Path, order: list[str]) -> Iterator[str]:
             yield f"crates/{name} has no place among the layers in scripts/layers.py"
             continue
         manifest = tomllib.loads((folder / "Cargo.toml").read_text(encoding="utf-8"))
-        for above in order[order.index(name) :]:
-            if f"ndweave-{above}" in manifest.get("dependencies", {}):
-                yield f"crates/{name} depends on {above}, which is above it"
+        tables = [manifest, *manifest.get("target", {}).values()]
+        for later in order[order.index(name) :]:
+            if any(f"ndweave-{later}" in table.get("dependencies", {}) for table in tables):
+                yield f"crates/{name} depends on {later}, which is a later layer"
         for cycle in Crate(folder / "src").cycles():
             yield f"crates/{name} has an import cycle across a folder: {cycle}"
         for file in sorted((folder / "src").rglob("*.rs")) if name in FORBIDDEN else ():
             if found := re.search(FORBIDDEN[name], code_of(file)):
-                yield f"{file.relative_to(crates.parent)} names {found[0]}, which is above it"
+                yield f"{file.relative_to(crates.parent)} names {found[0]}, which it must not know"
+
+
+def faults_in_python(package: Path, layers: list[str]) -> Iterator[str]:
+    """An import inside a function is not counted, since it cannot make a cycle while importing."""
+    place = {name: at for at, layer in enumerate(layers) for name in layer.split()}
+    for file in sorted(package.rglob("*.py")):
+        parts = file.relative_to(package).with_suffix("").parts
+        if parts[0] == "_path":  # It is a module of its own, which stands in for `mxnet`.
+            continue
+        if parts[0] not in place:
+            yield f"{'/'.join(parts)}.py has no place among the layers in scripts/layers.py"
+            continue
+        for node in ast.parse(file.read_text(encoding="utf-8")).body:
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                for name in [node.module] if node.module else [it.name for it in node.names]:
+                    if place.get(name.split(".")[0], len(layers) - 1) > place[parts[0]]:
+                        yield f"{'/'.join(parts)}.py imports {name}, which is a later layer"
 
 
 def dependencies_of_array() -> list[str]:
@@ -180,13 +211,13 @@ def faults_among_array_layers(arguments: list[str]) -> Iterator[str]:
                 (folder / entry.name).symlink_to(entry)
         for layer in ARRAY_LAYERS[:-1]:
             below.update(layer.split())
-            is_above = re.compile(rf"\b(mod|use) ({'|'.join(modules - below)})\b").search
-            items = [item for item in root.split(";") if not is_above(item)]
+            is_later = re.compile(rf"\b(mod|use) ({'|'.join(modules - below)})\b").search
+            items = [item for item in root.split(";") if not is_later(item)]
             (folder / "lib.rs").write_text(";".join(items), encoding="utf-8")
             command = "rustc --edition=2024 --crate-type=lib --emit=metadata --cap-lints=allow"
             files = [str(folder / "lib.rs"), f"--out-dir={folder}", "--error-format=short"]
             if subprocess.run([*command.split(), *files, *arguments], cwd=ROOT).returncode:
-                yield f"in crates/array, the layer `{layer}` uses one that is above it"
+                yield f"in crates/array, the layer `{layer}` uses a later one"
                 return
 
 
@@ -194,6 +225,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compile", action="store_true", help="also the layers inside `array`")
     faults = list(faults_in(ROOT / "crates", CRATES))
+    faults += faults_in_python(ROOT / "python/ndweave", PYTHON_LAYERS)
     if parser.parse_args().compile:
         faults += faults_among_array_layers(dependencies_of_array())
     for fault in faults:

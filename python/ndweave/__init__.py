@@ -47,7 +47,7 @@ from .model import Predictor
 from .util import is_np_shape, np_shape, set_np_shape, use_np_shape
 
 if _TYPE_CHECKING:
-    # Each is imported at its first use. That of `distributed` makes this process a rank of a job.
+    # `_missing` imports these at their first use. Importing `distributed` joins an MPI job.
     from . import array_api, distributed
 
 __all__ = [

@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-from . import _defaults
+from . import _dialect
 from ._importer import AliasImporter
 from ._missing import RENAMED
 from .base import MXNetError
@@ -53,4 +53,4 @@ def install_as_mxnet() -> None:
     if _FOLDER not in sys.path:
         sys.path.insert(1, _FOLDER)
     vars(package)["__version__"] = _VERSION
-    _defaults.use_mxnet_dialect(True)
+    _dialect.use_mxnet_dialect(True)

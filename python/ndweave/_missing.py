@@ -68,7 +68,10 @@ class _LastFinder:
 
 
 def explain() -> None:
-    """Makes an import or a use of a missing part raise an error that points to MXNet's package."""
+    """Makes an import or a use of a missing part raise an error that points to MXNet's package.
+
+    The same hook imports the modules that `import ndweave` leaves until their first use.
+    """
     for module in _LACKING:
         vars(sys.modules[module])["__getattr__"] = functools.partial(_look_up, module)
     sys.meta_path.append(_LastFinder())

@@ -28,6 +28,7 @@ def faults(folder, files):
 
 def test_the_layers_are_in_order():
     assert list(LAYERS["faults_in"](ROOT / "crates", LAYERS["CRATES"])) == []
+    assert list(LAYERS["faults_in_python"](ROOT / "python/ndweave", LAYERS["PYTHON_LAYERS"])) == []
 
 
 def test_comments_strings_and_a_parents_items_are_no_fault(tmp_path):
@@ -49,6 +50,14 @@ def test_comments_strings_and_a_parents_items_are_no_fault(tmp_path):
 def test_a_planted_fault_is_found(tmp_path, file, text, expected):
     [fault] = faults(tmp_path, SOUND | {file: text})
     assert expected in fault
+
+
+def test_a_python_import_from_a_later_layer_is_found(tmp_path):
+    (tmp_path / "low").mkdir()
+    (tmp_path / "low/a.py").write_text("from ..high import x\ndef f():\n    from .. import high")
+    (tmp_path / "high.py").write_text("from .low.a import f")
+    found = LAYERS["faults_in_python"](tmp_path, ["low", "high"])
+    assert list(found) == ["low/a.py imports high, which is a later layer"]
 
 
 def test_the_files_that_the_architecture_page_names_exist():

@@ -85,7 +85,11 @@ def anchors(path):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "benches" / "README.md", ROOT / "CONTRIBUTING.md"], ids=lambda it: it.name)
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "benches" / "README.md", ROOT / "CONTRIBUTING.md"],
+    ids=lambda it: it.name,
+)
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
     for link in re.findall(r"\]\((?!https:)([^)]+)\)", text):

@@ -145,7 +145,8 @@ LEFT_OUT = {
     "_histogram": lambda x, a, _: len(x) > 1 and (np.diff(x[1].ravel()) < 0).any(),
     "softmax_cross_entropy": lambda x, a, _: x[1].max() >= x[0].shape[-1],
     "LRN": lambda x, a, _: min(a.get("knorm", 0), a.get("alpha", 0)) < 0,
-    "rmsprop_update": lambda x, a, _: a.get("gamma1", 0) > 1,
+    # A weight outside 0 to 1 makes the mean square cancel, which magnifies its float32 attributes.
+    "rmsprop_update": lambda x, a, _: not 0 <= a.get("gamma1", 0) <= 1,
     "ftrl_update": lambda x, a, _: a.get("lamda1", 0) < 0,
 }
 LEFT_OUT = {next(iter(primary([name]))): rule for name, rule in LEFT_OUT.items()}
@@ -242,8 +243,9 @@ def corrected(call, theirs):
                 is_ours |= (
                     anywhere(has_none, want.shape) if call.row in POINTWISE else has_none.any()
                 )
-                if dtype == "float16":  # It overflows before it multiplies by the head's gradient.
-                    is_ours |= np.isinf(want) & (ours[0] * np.sign(want) >= 2**15)
+                if "float" in dtype:  # It overflows before it multiplies by the head's gradient.
+                    is_large = ours[0] * np.sign(want) >= float(np.finfo(dtype).max) / 2
+                    is_ours |= np.isinf(want) & is_large
             if "mod" in call.row:  # NumPy checks the sign of a remainder of 0, which C leaves open.
                 is_ours |= (want == 0) & (ours[0] == 0)
             if call.row == "Pooling":  # a window wholly in the padding

@@ -1,39 +1,14 @@
-//! Printing arrays.
+//! Printing an array's values.
 
 use std::fmt;
 
-use ndweave_layout::{DType, Result, Scalar, Tuple};
+use ndweave_layout::{DType, Result, Scalar};
 
 use crate::{Array, host};
 
 /// Arrays larger than this show only the ends of each axis.
 const SHOWN_WHOLE: usize = 1000;
 const EDGE: usize = 3;
-
-/// Shows the shape, dtype and device, and does not wait.
-impl fmt::Debug for Array {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.check_exists("") {
-            Ok(()) if self.is_sparse() => {
-                let (storage, shape) = (self.storage(), Tuple(self.shape()));
-                write!(
-                    f,
-                    "<Array {storage} {shape} {} @{}>",
-                    self.dtype(),
-                    self.device()
-                )
-            }
-            Ok(()) => write!(
-                f,
-                "<Array {} {} @{}>",
-                Tuple(self.shape()),
-                self.dtype(),
-                self.device()
-            ),
-            Err(error) => write!(f, "<Array: {error}>"),
-        }
-    }
-}
 
 /// Waits for the values and shows them, or shows the error.
 ///

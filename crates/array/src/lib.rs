@@ -1,6 +1,6 @@
 //! Arrays, the autograd tape and the operators.
 //!
-//! The modules form layers, and each uses only those above it in this table. That holds for the methods
+//! The modules form layers, and each uses only those before it in this table. That holds for the methods
 //! that they add to [`Array`] too, and `scripts/layers.py` checks it.
 //!
 //! | Module | Its job |

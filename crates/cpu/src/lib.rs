@@ -37,7 +37,7 @@ pub use simd::SimdLevel;
 /// The processor, used at one SIMD level.
 pub struct Cpu {
     level: SimdLevel,
-    tier: Arc<jit::JitState>,
+    jit_state: Arc<jit::JitState>,
 }
 
 impl Cpu {
@@ -45,7 +45,7 @@ impl Cpu {
     pub fn new(limit: SimdLevel) -> Self {
         Self {
             level: SimdLevel::detect().min(limit),
-            tier: Arc::new(jit::JitState::new()),
+            jit_state: Arc::new(jit::JitState::new()),
         }
     }
 
@@ -67,13 +67,13 @@ impl Cpu {
 
     /// Decides when kernels become machine code, those that exist included.
     pub fn set_jit_policy(&self, policy: JitPolicy) {
-        self.tier.set(policy);
+        self.jit_state.set(policy);
     }
 
     /// How many routines of machine code have been compiled, each for a launch that then ran it.
     /// `None` if there is no compiler for this processor and level.
     pub fn routines_compiled(&self) -> Option<u64> {
-        jit::is_supported(self.level).then(|| self.tier.compiled.load(Ordering::Relaxed))
+        jit::is_supported(self.level).then(|| self.jit_state.compiled.load(Ordering::Relaxed))
     }
 }
 
@@ -85,7 +85,9 @@ impl Backend for Cpu {
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
         Ok(Box::new(fused::CpuKernel::compile(
-            program, self.level, &self.tier,
+            program,
+            self.level,
+            &self.jit_state,
         )?))
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from .. import _defaults, ndarray, np, util
+from .. import _dialect, ndarray, np, util
 from ..base import _ValueError
 from ..np._arguments import ArrayLike, Ints, integers
 from ._wrapping import as_np
@@ -22,7 +22,7 @@ def set_np(shape: bool = True, array: bool = True) -> None:
     if array and not shape:
         raise _ValueError("set_np: NumPy's arrays need NumPy's shapes; leave `shape` on")
     util.set_np_shape(shape)
-    _defaults.use_mxnet_dialect(array, "set_np")
+    _dialect.use_mxnet_dialect(array, "set_np")
 
 
 def reset_np() -> None:
@@ -39,7 +39,7 @@ def is_np_array() -> bool:
     >>> npx.is_np_array()
     False
     """
-    return _defaults.has_asked("set_np")
+    return _dialect.has_asked("set_np")
 
 
 def save(file: Any, arr: Any, **options: Any) -> None:

@@ -9,6 +9,7 @@ mod autograd_meta;
 mod call;
 #[allow(unsafe_code)]
 mod compute;
+mod debug;
 #[allow(unsafe_code)]
 mod direct;
 pub(crate) mod grad_mode;

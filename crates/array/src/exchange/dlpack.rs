@@ -109,7 +109,8 @@ impl Tensor {
             "the tensor has {} axes, or no shape; an array has from 0 to {MAX_RANK}",
             self.ndim
         );
-        // SAFETY: the caller's promise, and neither list is read if it is null.
+        // SAFETY: DLPack gives the shape, and the strides unless they are null, `ndim` entries each,
+        // and our caller vouches that this is a live DLPack tensor. A null list is never read.
         let entries =
             |list: *mut i64| (0..rank).map(move |at| unsafe { list.add(at).read_unaligned() });
         let extent = |it| usize::try_from(it).map_err(|_| error!(Shape, "an axis has length {it}"));
@@ -244,7 +245,8 @@ impl Managed {
     ///
     /// The structure is as DLPack describes, and has not been deleted.
     pub unsafe fn region(self) -> Result<Region> {
-        // SAFETY: the caller's promise. The version is checked before what depends on it is read.
+        // SAFETY: our caller vouches that the pointer is to a live structure of this variant. Every
+        // version starts with its number, which is checked before any other field is read.
         unsafe {
             let it = match self {
                 Self::Legacy(it) => return it.as_ref().tensor.region(),
@@ -270,9 +272,10 @@ impl Managed {
     ///
     /// # Safety
     ///
-    /// As for [`Managed::region`]. The caller owns the tensor, and nothing uses it afterwards.
+    /// The structure is as DLPack describes. The caller owns the tensor, and nothing uses it afterwards.
     pub unsafe fn delete(self) {
-        // SAFETY: the caller's promise.
+        // SAFETY: our caller vouches that the structure is live, so its deleter can be read. DLPack
+        // lets the owner call that once, and our caller is the owner and will not use it again.
         unsafe {
             let deleter = match self {
                 Self::Legacy(it) => (*it.as_ptr()).deleter,

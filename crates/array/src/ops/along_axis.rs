@@ -18,10 +18,11 @@ impl Array {
     ) -> Result<[Self; N]> {
         let mut shape = self.layout().shape.clone();
         shape[resolve_axis(axis, self.ndim())?] = length;
-        let (mut results, mut lines) = (outputs.map(|_| Self::none()), Vec::new());
-        for (result, dtype) in results.iter_mut().zip(outputs) {
-            *result = self.new_result(&shape, dtype)?;
+        let (mut results, mut lines) = (Vec::with_capacity(N), Vec::with_capacity(N));
+        for dtype in outputs {
+            let result = self.new_result(&shape, dtype)?;
             lines.push(result.move_axis(axis, -1)?);
+            results.push(result);
         }
         let input = self.in_dtype(dtype)?.move_axis(axis, -1)?;
         run_primitive(
@@ -31,7 +32,9 @@ impl Array {
             &lines.iter().collect::<Vec<_>>(),
             self.size().saturating_mul(cost),
         )?;
-        Ok(results)
+        Ok(results
+            .try_into()
+            .expect("there is a result for each output"))
     }
 
     /// The length of an axis, which may count from the end.

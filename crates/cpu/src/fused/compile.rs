@@ -76,7 +76,7 @@ pub(crate) struct CpuKernel {
 }
 
 impl CpuKernel {
-    pub fn compile(program: &Program, level: SimdLevel, tier: &Arc<JitState>) -> Result<Self> {
+    pub fn compile(program: &Program, level: SimdLevel, jit_state: &Arc<JitState>) -> Result<Self> {
         let input = |dtype: &DType| ValueSlot {
             home: Home::Input,
             size: dtype.size(),
@@ -96,7 +96,7 @@ impl CpuKernel {
                     .map(|node| node.op.cost())
                     .sum::<usize>(),
             inputs: program.inputs.len(),
-            jit: Jit::new(program, level, tier),
+            jit: Jit::new(program, level, jit_state),
             copies: [1, 2, 4, 8].map(|size| copy::select(level, size)),
         };
         let mut slots = Vec::with_capacity(program.nodes.len());

@@ -107,7 +107,7 @@ pub(crate) fn is_supported(level: SimdLevel) -> bool {
 pub(crate) struct Jit {
     program: Program,
     level: SimdLevel,
-    tier: Arc<JitState>,
+    jit_state: Arc<JitState>,
     pays: bool,
     /// The cost of the launches so far, until it is [`HOT`].
     heat: AtomicUsize,
@@ -117,11 +117,11 @@ pub(crate) struct Jit {
 
 impl Jit {
     /// `None` if there is no compiler for this processor.
-    pub fn new(program: &Program, level: SimdLevel, tier: &Arc<JitState>) -> Option<Self> {
+    pub fn new(program: &Program, level: SimdLevel, jit_state: &Arc<JitState>) -> Option<Self> {
         is_supported(level).then(|| Self {
             program: program.clone(),
             level,
-            tier: tier.clone(),
+            jit_state: jit_state.clone(),
             pays: pays(program),
             heat: AtomicUsize::new(0),
             routines: Mutex::default(),
@@ -131,7 +131,7 @@ impl Jit {
     /// Whether a launch over `size` elements, each of that `cost`, should be machine code.
     #[inline]
     pub fn is_wanted(&self, size: usize, cost: usize, reduces: bool) -> bool {
-        match self.tier.policy.load(Relaxed) {
+        match self.jit_state.policy.load(Relaxed) {
             policy if policy != JitPolicy::WhenHot as u8 => policy == JitPolicy::Always as u8,
             _ if !self.pays => false,
             // The tiers add in different orders, so this must not depend on what has run before.
@@ -153,7 +153,7 @@ impl Jit {
             return routine.clone();
         }
         let routine = Routine::compile(&self.program, variant, self.level).map(Arc::new);
-        self.tier
+        self.jit_state
             .compiled
             .fetch_add(routine.is_some().into(), Relaxed);
         if routines.len() == MOST_VARIANTS {

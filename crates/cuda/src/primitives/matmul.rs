@@ -144,7 +144,8 @@ unsafe fn as_reduction(job: &Job, a: &DeviceArray, b: &DeviceArray, c: &DeviceAr
     let a = over(a, 0, [rows, depth, columns], [of_a[0], of_a[1], 0]);
     let b = over(b, 1, [rows, depth, columns], [0, of_b[0], of_b[1]]);
     let c = over(c, 2, [rows, 1, columns], [of_c[0], 0, of_c[1]]);
-    // SAFETY: the same elements, with an axis for the sum.
+    // SAFETY: `reduce` needs views that stay inside operands on this device. These reach just the
+    // elements of `a`, `b` and `c`, which `validate` checked, with a stride of 0 on the added axis.
     unsafe {
         reduce(
             job,

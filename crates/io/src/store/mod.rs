@@ -86,7 +86,8 @@ trait Sink: Send {
         None
     }
 
-    /// Ends without a commit, but keeps what is under the visible name.
+    /// Ends without a commit, and leaves any bytes that readers can already see. Dropping the sink would
+    /// remove them. It is for a RecordIO writer that was cut off, whose records must not be lost.
     fn abandon(self: Box<Self>) {}
 }
 

@@ -79,8 +79,9 @@ fn index_part(key: &Object<'_>) -> PyResult<Index> {
     }
 }
 
-/// As in NumPy, a position out of range is an error of the call. Checking has to wait for
-/// the positions, so the implementation of a function checks only those that its caller gave.
+/// As in NumPy, a position out of range is an error of the call. Checking has to wait for the
+/// positions. So it is skipped inside one of `np`'s own functions, which has checked those that the user
+/// gave it, and computes the others itself.
 #[inline]
 fn check(array: &Array, index: &[Index]) -> Result<()> {
     match is_nested_call() {
@@ -108,7 +109,8 @@ fn assigned<'a>(value: &'a Object<'_>, target: &Array) -> PyResult<Option<Operan
 }
 
 /// Whether `values`, which have axes, are written to one element. Older versions of NumPy allow that
-/// and newer ones do not, so the installed one decides, unless a gradient or a device rules it out.
+/// and newer ones do not, so the write is left to the installed one. It cannot be while a gradient is
+/// recorded, which NumPy would lose, or if the array is on a GPU.
 #[inline]
 fn is_for_numpy_to_judge(target: &Array, index: &[Index], values: &Array) -> bool {
     let is_position = |part: &Index| match part {

@@ -1,4 +1,4 @@
-//! Microkernels: the innermost loops of matrix products, convolution and pooling. Only these are
+//! Microkernels: the innermost loops of dense and sparse products, convolution and pooling. Only these are
 //! compiled for each instruction set; the code that cuts up the work reaches them through
 //! [`MicroKernels`].
 

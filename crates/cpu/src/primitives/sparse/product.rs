@@ -1,7 +1,8 @@
 //! The product of a CSR matrix and a dense one, and how it is shared among threads.
 //!
 //! Work is cut by the number of values, not of rows, so a few long rows do not hold up a thread.
-//! Whatever changes the order of a sum follows from the matrix alone.
+//! The places where a sum is cut depend on the matrix alone, never on the number of threads, so the
+//! result always has the same bits.
 
 use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::Result;
@@ -19,8 +20,9 @@ const LONG_ROW: usize = 4096;
 /// The cost of a chunk, about 20 microseconds.
 const LEAST_PER_CHUNK: usize = 256 << 10;
 const MOST_CHUNKS: usize = 256;
-/// Bytes. A smaller dense matrix stays in the second-level cache.
-const FAR_FROM: usize = 1 << 20;
+/// Bytes in the dense matrix from which its rows are prefetched. A smaller one stays in the
+/// second-level cache.
+const PREFETCHED_FROM: usize = 1 << 20;
 
 /// # Safety
 ///
@@ -54,6 +56,11 @@ pub(super) unsafe fn integers(
     unsafe { multiply::<i64>(inputs, result, transposed, |job| job.run_plainly(), threads) }
 }
 
+/// Runs the product with `run` as its inner loop.
+///
+/// # Safety
+///
+/// The operands are those of `Sparse::Product`, and of `T`. `run` is a loop for their width.
 unsafe fn multiply<T: Wide>(
     inputs: &[RawOperand<'_>],
     result: &RawOperand<'_>,
@@ -78,7 +85,7 @@ unsafe fn multiply<T: Wide>(
             width,
             by_row: Address::of(by_row),
             by_column: Address::of(by_column),
-            is_far: extent * width * size_of::<T>() >= FAR_FROM,
+            is_far: extent * width * size_of::<T>() >= PREFETCHED_FROM,
         };
         match transposed {
             true => whole.spread(extent, run, threads),
@@ -92,7 +99,8 @@ impl<T: Wide> CsrProduct<'_, T> {
         (self.starts.len() + self.values.len()).saturating_mul(self.width + 8)
     }
 
-    /// The row and the position at which part `index` of `parts` starts. Rows count as values do.
+    /// The row and the position at which part `index` of `parts` starts. The parts are equal in
+    /// rows plus values, so that a run of empty rows counts as work too.
     fn cut(&self, parts: usize, index: usize) -> (usize, usize) {
         let rows = self.starts.len() - 1;
         let wanted = part(rows + self.values.len(), parts, index).start;
@@ -117,7 +125,12 @@ impl<T: Wide> CsrProduct<'_, T> {
         }
     }
 
-    /// A chunk writes the rows that end in it. Its share of the next row is added afterwards.
+    /// The plain product. A chunk writes the rows that end in it, and its part of the next row is
+    /// added afterwards.
+    ///
+    /// # Safety
+    ///
+    /// The fields describe valid operands, nothing else touches the result, and `run` fits the width.
     unsafe fn gather(&self, run: Loop<T>, threads: &dyn Threads) -> Result<()> {
         let chunks = (self.cost() / LEAST_PER_CHUNK).clamp(1, MOST_CHUNKS);
         let mut scratch = Scratch::<T>::new();
@@ -157,11 +170,17 @@ impl<T: Wide> CsrProduct<'_, T> {
         Ok(())
     }
 
-    /// A small result is summed in shares, each from some of the rows. Threads that are left over
+    /// The transposed product. A small result is summed in shares, each from some of the rows.
+    /// Threads that are left over
     /// each take a range of the columns, which leaves the order of every sum alone.
+    ///
+    /// # Safety
+    ///
+    /// The obligations are those of [`CsrProduct::gather`], and the result has `extent` rows.
     unsafe fn spread(&self, extent: usize, run: Loop<T>, threads: &dyn Threads) -> Result<()> {
         const MOST_SHARES: usize = 8;
-        // Shares are cleared and added in whole vectors, which is cheap beside single elements.
+        // Each row of each share has to be cleared and added up, so it must earn that with this many
+        // values. A single column needs fewer, since its rows are cleared a vector at a time.
         let values_per_shared_row = if self.width == 1 { 4 } else { 8 };
         let chunks = (self.cost() / LEAST_PER_CHUNK).max(1);
         let affordable = self.values.len() / extent.saturating_mul(values_per_shared_row);

@@ -9,7 +9,7 @@ use ndweave_array::Array;
 use ndweave_array::tape::unrecorded;
 use ndweave_layout::{Result, ensure, error};
 use smallvec::SmallVec;
-use sparse::Laziness;
+use sparse::SparseUpdate;
 use updates::*;
 
 use super::check_floats;
@@ -52,6 +52,7 @@ impl Arrays {
         let mut weight = x[0].clone();
         for (&name, array) in self.0.iter().zip(x) {
             check_floats(name, array)?;
+            // These inputs are single numbers. `r1` and `r2` are the norms that LAMB scales by.
             if matches!(name, "rescale_grad" | "r1" | "r2") {
                 let is_one = array
                     .shape
@@ -110,12 +111,12 @@ impl Arrays {
         example: [&'static str; 2],
         update: fn(&A, UpdateArrays<'_>) -> Result<Array>,
     ) -> Operator {
-        self.define_lazy(|_| Laziness::Unknown, names, summary, example, update)
+        self.define_lazy(|_| SparseUpdate::DenseOnly, names, summary, example, update)
     }
 
     fn define_lazy<A: Attributes>(
         self,
-        laziness: fn(&A) -> Laziness,
+        laziness: fn(&A) -> SparseUpdate,
         names: &'static [&'static str],
         summary: &'static str,
         example: [&'static str; 2],
@@ -135,16 +136,17 @@ impl Arrays {
             .one_seeing_out(move |_, x| self.rule(x), run)
     }
 
-    /// The operator for `num_weights` descents, whose arrays follow one another.
+    /// An operator that makes `num_weights` SGD updates in one call. Its inputs are all the arrays of
+    /// the first update, then all those of the second, and so on.
     fn several<A: Attributes>(
         self,
         names: &'static [&'static str],
         example: &'static str,
-        read: fn(&A) -> Descents<'_>,
+        read: fn(&A) -> SgdUpdates<'_>,
     ) -> Operator {
         let each = self.0.len();
         let rule = move |a: &A, x: &[Meta]| -> Result<Metas> {
-            let Descents {
+            let SgdUpdates {
                 count, lrs, wds, ..
             } = read(a);
             let fits =
@@ -161,7 +163,7 @@ impl Arrays {
             x.chunks(each).map(|x| self.rule(x)).collect()
         };
         let run = move |a: &A, x: &[&Array]| -> Result<Outputs> {
-            let Descents {
+            let SgdUpdates {
                 lrs,
                 wds,
                 shared: [momentum, rescale, limit],
@@ -171,7 +173,7 @@ impl Arrays {
                 step.descend(lrs[at], momentum, conditioning(rescale, limit, wds[at]))
             })
         };
-        define(names, &["data"], "Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another.")
+        define(names, &["data"], "The update of the same name without `multi_`, for several weights in one call. Give each one's arrays in turn, and its rate and decay in `lrs` and `wds`.")
             .changing_inputs()
             .arity(Arity::Variadic)
             .example(example, HALVED)
@@ -179,7 +181,7 @@ impl Arrays {
     }
 }
 
-struct Descents<'a> {
+struct SgdUpdates<'a> {
     count: usize,
     lrs: &'a Vec<f64>,
     wds: &'a Vec<f64>,
@@ -187,8 +189,8 @@ struct Descents<'a> {
     shared: [f64; 3],
 }
 
-fn plain_descents(a: &MultiSgd) -> Descents<'_> {
-    Descents {
+fn plain_updates(a: &MultiSgd) -> SgdUpdates<'_> {
+    SgdUpdates {
         count: a.num_weights,
         lrs: &a.lrs,
         wds: &a.wds,
@@ -196,8 +198,8 @@ fn plain_descents(a: &MultiSgd) -> Descents<'_> {
     }
 }
 
-fn momentum_descents(a: &MultiMomentum) -> Descents<'_> {
-    Descents {
+fn momentum_updates(a: &MultiMomentum) -> SgdUpdates<'_> {
+    SgdUpdates {
         count: a.num_weights,
         lrs: &a.lrs,
         wds: &a.wds,
@@ -229,15 +231,15 @@ pub(super) fn definitions() -> Vec<Operator> {
         Arrays(&["weight", "grad", "mean", "var", "weight32", "rescale_grad"]).define(&["_mp_adamw_update"], "See `contrib.mp_adamw_update`.", ["", ""], adamw),
         Arrays(&["weight", "grad", "n"]).define(&["rmsprop_update"], "A step of RMSProp. `n`, the mean square of the gradient, changes in place.", ["x, x, x * 0, lr=0.5, gamma1=0", LOWERED], rmsprop),
         Arrays(&["weight", "grad", "n", "g", "delta"]).define(&["rmspropalex_update"], "A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.25, gamma1=0.5, epsilon=0", LOWERED], centred_rmsprop),
-        Arrays(&["weight", "grad", "history"]).define_lazy(|_| Laziness::Lazy, &["_sparse_adagrad_update"], "A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place.", ["x, x, x * 0, lr=0.5, epsilon=0", LOWERED], adagrad),
-        Arrays(&["weight", "grad", "z", "n"]).define_lazy(|_| Laziness::LazyInSparseWeights, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
+        Arrays(&["weight", "grad", "history"]).define_lazy(|_| SparseUpdate::Lazy, &["_sparse_adagrad_update"], "A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place.", ["x, x, x * 0, lr=0.5, epsilon=0", LOWERED], adagrad),
+        Arrays(&["weight", "grad", "z", "n"]).define_lazy(|_| SparseUpdate::LazyInSparseWeights, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
         Arrays(&["weight", "grad", "d", "v", "z"]).define(&["ftml_update"], "Step `t` of FTML. `d`, `v` and `z` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.5, beta1=0, beta2=0, t=1", LOWERED], ftml),
         plain.define(&["signsgd_update"], "`(1 - lr * wd) * weight - lr * sign(grad)`.", ["x, x, lr=0.5", LOWERED], sign_sgd),
         moving.define(&["signum_update"], "A step of `lr` against the sign of the gradient's moving mean. `mom` changes in place.", ["x, x, x * 0, lr=0.5", LOWERED], signum),
-        plain.several(&["multi_sgd_update"], "x, x, lrs=[0.5], wds=[0]", plain_descents),
-        mixed.several(&["multi_mp_sgd_update"], "x, x, x.copy(), lrs=[0.5], wds=[0]", plain_descents),
-        moving.several(&["multi_sgd_mom_update"], "x, x, x * 0, lrs=[0.5], wds=[0]", momentum_descents),
-        mixed_moving.several(&["multi_mp_sgd_mom_update"], "x, x, x * 0, x.copy(), lrs=[0.5], wds=[0]", momentum_descents),
+        plain.several(&["multi_sgd_update"], "x, x, lrs=[0.5], wds=[0]", plain_updates),
+        mixed.several(&["multi_mp_sgd_update"], "x, x, x.copy(), lrs=[0.5], wds=[0]", plain_updates),
+        moving.several(&["multi_sgd_mom_update"], "x, x, x * 0, lrs=[0.5], wds=[0]", momentum_updates),
+        mixed_moving.several(&["multi_mp_sgd_mom_update"], "x, x, x * 0, x.copy(), lrs=[0.5], wds=[0]", momentum_updates),
     ];
     [updates, grouped::definitions(), layerwise::definitions()]
         .into_iter()

@@ -6,9 +6,9 @@ use ndweave_layout::Result;
 
 /// What an optimiser does about a row-sparse gradient.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Laziness {
+pub(super) enum SparseUpdate {
     /// It has no sparse form.
-    Unknown,
+    DenseOnly,
     /// It updates every row.
     Eager,
     /// It updates only the gradient's rows, if the state is stored as the weights are.
@@ -17,7 +17,7 @@ pub(super) enum Laziness {
     LazyInSparseWeights,
 }
 
-impl From<bool> for Laziness {
+impl From<bool> for SparseUpdate {
     fn from(is_lazy: bool) -> Self {
         if is_lazy { Self::Lazy } else { Self::Eager }
     }
@@ -26,16 +26,16 @@ impl From<bool> for Laziness {
 /// Runs a dense update on `x`: the weights, the gradient, and the state that it changes in place.
 pub(super) fn update(
     name: &'static str,
-    laziness: Laziness,
+    laziness: SparseUpdate,
     x: &[&Array],
     out: &[&Array],
     dense: impl FnOnce(&[&Array]) -> Result<Array>,
 ) -> Result<Array> {
     let (weight, state) = (x[0], &x[2..]);
     let suits_weight = match laziness {
-        Laziness::Lazy => weight.storage() != Storage::Csr,
-        Laziness::LazyInSparseWeights => weight.storage() == Storage::RowSparse,
-        Laziness::Eager | Laziness::Unknown => false,
+        SparseUpdate::Lazy => weight.storage() != Storage::Csr,
+        SparseUpdate::LazyInSparseWeights => weight.storage() == Storage::RowSparse,
+        SparseUpdate::Eager | SparseUpdate::DenseOnly => false,
     };
     let is_lazy = suits_weight
         && x[1].storage() == Storage::RowSparse
@@ -43,7 +43,7 @@ pub(super) fn update(
     let rows = is_lazy.then(|| Rows::of(x[1])).transpose()?;
     let read = |&array: &&Array| match (&rows, laziness) {
         (Some(rows), _) => rows.read(array),
-        (None, Laziness::Unknown) => fall_back(name, array),
+        (None, SparseUpdate::DenseOnly) => fall_back(name, array),
         (None, _) => array.clone().into_storage(Storage::Dense),
     };
     let mut given = x.iter().map(read).collect::<Result<Vec<_>>>()?;
@@ -53,7 +53,7 @@ pub(super) fn update(
     let mut changes = state.iter().zip(&given);
     let Some(rows) = rows else {
         changes.try_for_each(|(state, changed)| state.assign(changed))?;
-        let is_kept = laziness != Laziness::Unknown && out.is_empty();
+        let is_kept = laziness != SparseUpdate::DenseOnly && out.is_empty();
         return updated.into_storage(if is_kept {
             weight.storage()
         } else {
