@@ -168,3 +168,10 @@ def test_batch_take_and_one_hot(rng, rows):
 
 def test_reversed_gives_the_rows_from_the_last():
     assert [row.tolist() for row in reversed(nd.eye(2))] == [[0, 1], [1, 0]]
+
+
+def test_take_refuses_an_index_out_of_range_even_of_empty_slices():
+    empty = nd.zeros((3, 1)).as_np_ndarray()[:, :0].as_nd_ndarray()
+    assert nd.take(empty, nd.array([2, -3]), mode="raise").shape == (2, 0)
+    with pytest.raises(IndexError, match="index 7"):
+        nd.take(empty, nd.array([2, 7]), mode="raise").wait_to_read()

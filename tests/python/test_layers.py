@@ -236,3 +236,12 @@ def test_an_error_names_the_layer_and_what_is_wrong(call, words):
     message = str(failure(lambda: eval(f"nd.{call}", names)))
     assert message.startswith(call.partition("(")[0] + ": ")
     assert words in message
+
+
+def test_hard_sigmoid_has_exact_corners_in_float16():
+    x = nd.array([-2.5, 2.5], dtype="float16")
+    x.attach_grad()
+    with autograd.record():
+        y = nd.hard_sigmoid(x)
+    y.backward()
+    assert (y.tolist(), x.grad.tolist()) == ([0, 1], [0, 0])

@@ -248,6 +248,10 @@ def corrected(call, theirs):
                     is_ours |= np.isinf(want) & is_large
             if "mod" in call.row:  # NumPy checks the sign of a remainder of 0, which C leaves open.
                 is_ours |= (want == 0) & (ours[0] == 0)
+            if call.row == "_linspace" and "int" in dtype:  # It may fall just short of `stop`.
+                is_ours |= (ours[0] == call.attributes["stop"]) & (
+                    np.arange(want.size) == want.size - 1
+                )
             if call.row == "Pooling":  # a window wholly in the padding
                 is_ours |= want <= np.finfo("float32").min
             is_ours |= (call.row, at - len(theirs)) in OVERWRITTEN

@@ -4,7 +4,7 @@ use ndweave_kernel::{IndexMode, Primitive};
 use ndweave_layout::{DType, Result, resolve_axis};
 
 pub use super::selection::{Selection, as_indices};
-use super::{Operand, run_primitive};
+use super::{Operand, check_range, run_primitive};
 use crate::array::{operator, sparse_operator};
 use crate::{Array, sparse, tape};
 
@@ -32,6 +32,11 @@ impl Array {
                     0 => sparse::take("take", self, indices, mode),
                     _ => sparse::fall_back("take", self)?.take(indices, axis as isize, mode),
                 };
+            }
+            // With empty slices no gather runs to check the indices, but NumPy still refuses them.
+            let (before, after) = (&self.shape()[..axis], &self.shape()[axis + 1..]);
+            if mode == IndexMode::Checked && after.contains(&0) && !before.contains(&0) {
+                check_range(&as_indices(indices)?, axis, self.shape()[axis])?;
             }
             Selection::new(self.clone(), &[(axis, axis, indices.clone())], axis)?
                 .gather("take", mode)

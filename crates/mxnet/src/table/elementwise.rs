@@ -309,7 +309,10 @@ pub(super) fn definitions() -> Vec<Operator> {
         define(&["clip"], DATA, "The values limited to `a_min` and `a_max`, either of which may be None.").sparse().method().example("x, 2, 3", "[[2.0, 2.0], [3.0, 3.0]]").elementwise(alike, clip),
         define(&["hard_sigmoid"], DATA, "`alpha * x + beta`, limited to 0 and 1.").elementwise(alike, |a: &HardSigmoid, x, out| {
             let args = [Arg::Array(x[0]), Arg::Scalar(a.alpha.into()), Arg::Scalar(a.beta.into())];
-            finish(HARD_SIGMOID.with(&args)?, x[0].dtype(), out)
+            // Rounding `alpha` to a 16-bit float would move the corners, where the result is exactly 0 and 1.
+            let mut call = HARD_SIGMOID.with(&args)?;
+            call.types.promoted = call.types.compute.wide();
+            finish(call, x[0].dtype(), out)
         }),
         define(&["smooth_l1"], DATA, "`(scalar * x)**2 / 2` near zero, and `|x| - 0.5 / scalar**2` beyond `1 / scalar**2`.")
             .example("x", "[[0.5, 1.5], [2.5, 3.5]]").elementwise(alike, |a: &SmoothL1, x, out| {
