@@ -2,6 +2,7 @@
 
 import json
 import re
+import weakref
 
 import ndweave as mx
 import np_calls
@@ -325,3 +326,72 @@ def test_a_damaged_file_is_refused_or_runs(rng, code):
                         refused += 1
             attributes[key] = text
     assert refused > 50
+
+
+def evaluated(symbol, *values):
+    arguments = dict(zip(symbol.list_arguments(), map(nd.array, values), strict=True))
+    return symbol.eval(**arguments)[0]
+
+
+def variable(values, dialect=np):
+    x = dialect.array(values, dtype="float32")
+    x.attach_grad()
+    return x
+
+
+@pytest.mark.parametrize("dialect", [np, nd])
+def test_a_constant_is_another_input_after_a_write_that_is_not_recorded(dialect):
+    x, c = variable([1], dialect), dialect.array([2], dtype="float32")
+    with autograd.record():
+        y = x * c
+        with autograd.pause():
+            c[:] = 5
+        y = y + c
+    assert evaluated(symbol_of(y), [1], [2], [5]).tolist() == y.tolist() == [7]
+
+
+def test_a_variable_is_another_input_after_a_write_that_is_not_recorded():
+    w = variable([1, 2, 3])
+    with autograd.record():
+        order = np.argsort(w)
+    w[:] = np.array([30, 20, 10])
+    with autograd.record():
+        y = w[order]
+    symbol = symbol_of(y)
+    results = [evaluated(symbol, *both).tolist() for both in [(w, [1, 2, 3]), ([1, 2, 3], w)]]
+    assert y.tolist() in results
+
+
+def test_a_write_to_shared_memory_is_not_taken_for_all_that_happened_there():
+    x, c = variable([1, 1]), np.ones(2, "float32")
+    shared = numpy.asarray(c)
+    with autograd.record():
+        c[:] = 0
+        shared[1] = 9
+        del shared
+        y = x * c
+    assert evaluated(symbol_of(y), [1, 1], [0, 9]).tolist() == [0, 9]
+
+
+def test_a_symbol_keeps_the_conversion_and_the_broadcast_of_out():
+    x = variable([1, 2], nd)
+    with autograd.record():
+        narrow = (x * 1).astype("float16")
+        narrow += x / 3
+        wide = nd.broadcast_add(x, x, out=nd.zeros((2, 2)))
+    for result in [narrow, wide]:
+        again = evaluated(symbol_of(result), [1, 2])
+        assert (again.dtype, again.tolist()) == (result.dtype, result.tolist())
+
+
+def test_a_prediction_that_is_kept_does_not_keep_the_tape_behind_it():
+    memory = numpy.ones(3, "float32")
+    gradient, watch = nd.from_numpy(memory), weakref.ref(memory)
+    x = np.array([1.0, 3.0, 2.0], dtype="float32")
+    autograd.mark_variables([x], [gradient])
+    with autograd.record():
+        prediction = np.tanh(x).argmax(keepdims=True)
+    del memory, gradient, x
+    nd.waitall()
+    assert watch() is None
+    assert evaluated(symbol_of(prediction), [5, 1, 2]).tolist() == [0]

@@ -117,7 +117,7 @@ impl Reader {
                             waiting.extend(call.inputs.iter().rev().cloned().map(Visit::Enter));
                         }
                         // A constant is added later, just before the call that first reads it.
-                        Producer::Input(id @ ValueId::Node(..)) => {
+                        Producer::Input(id @ (ValueId::Node(..) | ValueId::Variable(..))) => {
                             self.input(id, &base.layout, source.dtype());
                         }
                         _ => {}

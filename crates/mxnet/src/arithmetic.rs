@@ -116,7 +116,9 @@ impl Arithmetic {
             true,
         );
         let result = self.apply_as(left, right, out, is_same_shape_form)?;
-        if let Some(trace) = trace {
+        let inputs = left.array().into_iter().chain(right.array());
+        let is_changed = |out| label::may_change_result(inputs, out, true);
+        if let Some(trace) = trace.filter(|_| !out.is_some_and(is_changed)) {
             let (names, scalar) = match (left, right) {
                 (_, Arg::Scalar(scalar)) => (self.scalar, Some(scalar)),
                 (Arg::Scalar(scalar), _) => (self.with_scalar_first(), Some(scalar)),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ndweave_array::Array;
 use ndweave_array::tape::{Label, Trace};
+use ndweave_layout::{Shape, rules};
 use smallvec::SmallVec;
 
 use crate::attribute::Attr;
@@ -32,6 +33,22 @@ impl OperatorLabel {
             np_shape: is_np_shape(),
         }
     }
+}
+
+/// Whether writing the result to `out` may also convert or broadcast it. The operator's name would
+/// then not say all that happened, so the labels of the inner steps must stay.
+pub(crate) fn may_change_result<'a>(
+    inputs: impl Iterator<Item = &'a Array> + Clone,
+    out: &Array,
+    is_elementwise: bool,
+) -> bool {
+    let is_alike = |input: &Array| input.dtype() == out.dtype();
+    if !is_elementwise {
+        return !inputs.clone().any(is_alike);
+    }
+    let broadcast = |shape: Shape, input: &Array| rules::broadcast(&shape, input.shape());
+    let shape = inputs.clone().try_fold(Shape::new(), broadcast);
+    !(inputs.clone().all(is_alike) && shape.is_ok_and(|shape| *shape == *out.shape()))
 }
 
 /// Starts the trace of a call, if this thread is tracing.

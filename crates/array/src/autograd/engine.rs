@@ -154,7 +154,7 @@ impl Accumulator for Visit<'_> {
         undo: &dyn Undo,
         saved: &[Array],
     ) -> Result<()> {
-        let whole = GradSum::into_owned(self.output_grads.pop(), &self.node.outputs_meta[0])?;
+        let whole = GradSum::into_owned(self.output_grads.pop(), &self.node.outputs_meta()[0])?;
         let part = whole.part(written);
         if let Some(value) = value {
             self.add(value, undo.read(&part, saved)?)?;
@@ -186,7 +186,7 @@ impl SavedArray {
         // The output of a node repeats no elements.
         let mut values = [match self.values.layout().repeats_elements() {
             true => self.values.copy_unrecorded()?,
-            false => self.values,
+            false => self.values.clone(),
         }];
         let mut entry =
             NodeBuilder::new("copy", [Some(edge.clone())].into_iter().collect(), &values);
@@ -195,7 +195,7 @@ impl SavedArray {
         });
         entry.finish()?.adopt(&mut values);
         let [values] = values;
-        trace_saved(edge, &values);
+        trace_saved(edge, &self.values, &values);
         Ok(values)
     }
 }
@@ -316,10 +316,10 @@ pub(crate) fn differentiate(
         sums.add(edge, head.output_grad.clone())?;
     }
     while let Some((node, info)) = graph.calls.pop() {
-        let saved = node.with_body(|body| match retain {
-            true => Some(body.as_ref()?.saved.clone()),
-            false => Some(body.take()?.saved),
-        });
+        let saved = match retain {
+            true => node.with_body(|body| Some(body.as_ref()?.saved.clone())),
+            false => node.free(),
+        };
         quietly(|| visit(&node, &info, saved, &mut sums)).map_err(|error| {
             Error::new(
                 error.kind(),
@@ -347,12 +347,12 @@ fn visit(
     if let Some(stacks) = sums.stacks.remove(&node.number) {
         sums.add_stacks(stacks)?;
     }
-    let keys = (0..node.outputs_meta.len()).map(|output| (node.number, output));
+    let keys = (0..node.outputs_meta().len()).map(|output| (node.number, output));
     if !keys.clone().any(|key| sums.arrived.contains_key(&key)) {
         return Ok(());
     }
     let mut output_grads = SmallVec::new();
-    for (key, meta) in keys.zip(&node.outputs_meta) {
+    for (key, meta) in keys.zip(node.outputs_meta()) {
         let zeros = || with_device(meta.device, || Array::zeros(&meta.layout.shape, meta.dtype));
         output_grads.push(
             sums.arrived

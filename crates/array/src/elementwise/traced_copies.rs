@@ -6,9 +6,7 @@ use ndweave_layout::{DType, Dims, Layout, Result, Shape, Tuple, checked_size, en
 use smallvec::smallvec;
 
 use crate::Array;
-use crate::tape::{
-    Edge, Operation, Placement, Source, Trace, Values, is_tracing, operations, traced,
-};
+use crate::tape::{Edge, Operation, Placement, Source, Trace, is_tracing, operations, traced};
 
 impl Placement {
     /// The view within `block`, which is contiguous. A placement may come from a file, so its
@@ -144,10 +142,10 @@ fn copy_of(array: &Array) -> Convert {
     Convert { shape, dtype }
 }
 
-/// Labels `array`, which holds the values that `edge` once read.
-pub(crate) fn trace_saved(edge: Edge, array: &Array) {
+/// Labels `array`, which holds the `saved` values that `edge` once read.
+pub(crate) fn trace_saved(edge: Edge, saved: &Array, array: &Array) {
     if is_tracing() {
-        Trace::from_sources(smallvec![Source(Values::Recorded(edge))])
+        Trace::from_sources(smallvec![Source::recorded(edge, saved)])
             .finish(copy_of(array), [array]);
     }
 }

@@ -6,6 +6,7 @@
 
 mod bounds;
 mod context;
+mod deferred_drop;
 mod hook;
 mod node;
 mod operation;
@@ -36,7 +37,7 @@ pub(crate) use provenance::{record_op, traced};
 pub use record::{NodeBuilder, check_detached, enter, link, record, watches};
 use saved::TapeState;
 pub(crate) use saved::{SavedArray, SavedAs};
+pub(crate) use source::forget_producer;
 pub use source::{Base, Label, Producer, Source, TracedCall, TracedOutput, ValueId};
-pub(crate) use source::{Values, forget_producer};
 pub use view_base::{follow_variable, whole_buffer};
 pub(crate) use write::{Undo, record_assignment, record_update};

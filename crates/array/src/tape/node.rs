@@ -10,7 +10,9 @@ use ndweave_layout::{DType, Device, Layout, Result};
 use smallvec::SmallVec;
 
 use super::BackwardContext;
+use super::deferred_drop::{DropQueue, drop_in_turn};
 use super::saved::SavedArray;
+use super::source::Provenance;
 use crate::Array;
 use crate::array::grad_mode::tick;
 
@@ -45,7 +47,7 @@ pub(crate) struct NodeOutput {
 
 impl NodeOutput {
     pub fn meta(&self) -> &OutputMeta {
-        &self.node.outputs_meta[self.output]
+        &self.node.outputs_meta()[self.output]
     }
 }
 
@@ -86,8 +88,6 @@ pub(crate) struct NodeInfo {
 pub(crate) struct NodeBody {
     pub info: Arc<NodeInfo>,
     pub saved: Vec<SavedArray>,
-    /// Which operator this was, if it has said so.
-    pub call: Option<Arc<super::TracedCall>>,
 }
 
 /// What a backward pass does with a variable's gradient. See [`Array::mark_variable`].
@@ -120,7 +120,7 @@ enum NodeKind {
 /// A variable or a recorded call.
 pub(crate) struct Node {
     pub(crate) number: u64,
-    pub(crate) outputs_meta: SmallVec<[OutputMeta; 1]>,
+    pub(crate) provenance: Arc<Provenance>,
     /// Whether a gradient can reach a variable from here. Otherwise the node only shows a backward
     /// pass which variables have a gradient of zero.
     pub(crate) requires_grad: bool,
@@ -130,13 +130,14 @@ pub(crate) struct Node {
 impl Node {
     fn new(
         outputs_meta: SmallVec<[OutputMeta; 1]>,
+        name: Option<&'static str>,
         requires_grad: bool,
         kind: NodeKind,
     ) -> Arc<Self> {
         let number = tick();
         Arc::new(Self {
             number,
-            outputs_meta,
+            provenance: Arc::new(Provenance::new(outputs_meta, name)),
             requires_grad,
             kind,
         })
@@ -146,6 +147,7 @@ impl Node {
         let requires_grad = variable.request != GradReq::Null;
         Self::new(
             [array.into()].into(),
+            None,
             requires_grad,
             NodeKind::Variable(Box::new(variable)),
         )
@@ -155,9 +157,20 @@ impl Node {
         let requires_grad = !body.info.rules.is_empty();
         Self::new(
             outputs_meta,
+            Some(body.info.name),
             requires_grad,
             NodeKind::Call(Mutex::new(Some(body))),
         )
+    }
+
+    pub(crate) fn outputs_meta(&self) -> &[OutputMeta] {
+        &self.provenance.outputs_meta
+    }
+
+    /// Frees the node, as a backward pass does, and returns the arrays that it had saved.
+    pub(crate) fn free(&self) -> Option<Vec<SavedArray>> {
+        self.provenance.forget();
+        self.with_body(|body| body.take()).map(|body| body.saved)
     }
 
     pub(crate) fn variable(&self) -> Option<&Variable> {
@@ -184,44 +197,17 @@ impl Node {
     }
 }
 
-thread_local! {
-    /// While a node is being dropped, the bodies that wait their turn.
-    static PENDING_DROPS: RefCell<Option<Vec<NodeBody>>> = const { RefCell::new(None) };
-}
-
-// A body owns other nodes through edges, saved arrays and closures, to any depth. So the outermost
-// drop takes them one by one.
 impl Drop for Node {
+    /// A body owns other nodes through edges, saved arrays and closures, to any depth.
     fn drop(&mut self) {
-        let NodeKind::Call(body) = &mut self.kind else {
-            return;
-        };
-        let mut next = body
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take();
-        if next.is_none() {
-            return;
-        }
-        let is_outermost = PENDING_DROPS.try_with(|pending| match &mut *pending.borrow_mut() {
-            Some(waiting) => {
-                waiting.extend(next.take());
-                false
-            }
-            idle => idle.replace(Vec::new()).is_none(),
-        });
-        match is_outermost {
-            Ok(false) => {}
-            Ok(true) => {
-                while let Some(body) = next {
-                    drop(body);
-                    next = PENDING_DROPS
-                        .with_borrow_mut(|pending| pending.as_mut().and_then(Vec::pop));
-                }
-                PENDING_DROPS.set(None);
-            }
-            // The thread is ending, and a leak is better than a stack overflow.
-            Err(_) => std::mem::forget(next),
+        thread_local!(static BODIES: DropQueue<NodeBody> = const { RefCell::new(None) });
+        if let NodeKind::Call(body) = &mut self.kind
+            && let Some(body) = body
+                .get_mut()
+                .unwrap_or_else(PoisonError::into_inner)
+                .take()
+        {
+            drop_in_turn(&BODIES, body);
         }
     }
 }

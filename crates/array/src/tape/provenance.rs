@@ -3,7 +3,7 @@
 //! While recording, an operator notes a [`Source`] for each input before it runs, and attaches a
 //! [`TracedCall`] to its results afterwards. A result that is on the tape has the call in its node,
 //! where the backward pass frees it. Any other result, such as a mask or the output of `argsort`,
-//! has it in its buffer until the next write. A call never holds an array's values.
+//! has it in its buffer until the next write. A call holds no node of the tape, and so no array's values.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -104,7 +104,7 @@ impl Trace {
         for (array, source) in &results {
             // A result that is part of a larger array does not account for the rest of that.
             let is_whole = match &source.0 {
-                Values::Recorded(edge) => edge.output_ref.meta().layout.size() == array.size(),
+                Values::Recorded(recorded) => recorded.meta().layout.size() == array.size(),
                 Values::Constant(_) => true,
             };
             if is_whole {

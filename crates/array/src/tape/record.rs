@@ -194,7 +194,6 @@ impl<'a> NodeBuilder<'a> {
             NodeBody {
                 info: Arc::new(self.info),
                 saved: self.saved,
-                call: None,
             },
         );
         node.with_body(|body| {

@@ -47,6 +47,7 @@ struct BufferHistory {
     /// The nodes that have saved views of the buffer.
     savers: SmallVec<[Weak<Node>; 2]>,
     view_base: Option<Arc<ViewBase>>,
+    /// Names the present contents, once a graph has asked. A write clears it.
     number: Option<u64>,
     /// The call that gave a constant its present values.
     call: Option<Arc<TracedCall>>,
@@ -73,8 +74,7 @@ impl TapeState {
         savers.push(Arc::downgrade(node));
     }
 
-    /// A number that tells the buffer from every other, even one that later has its address, and
-    /// the call that made its values.
+    /// A number that tells the buffer's present contents from any others, and the call that made them.
     pub(crate) fn provenance(&self) -> (u64, Option<Arc<TracedCall>>) {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let history = &mut *lock(&self.0);
@@ -82,6 +82,15 @@ impl TapeState {
             .number
             .get_or_insert_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
         (*number, history.call.clone())
+    }
+
+    /// The contents are about to change, so a graph must take them for other values.
+    pub(crate) fn forget_contents(&self) {
+        let _call = {
+            let history = &mut *lock(&self.0);
+            history.number = None;
+            history.call.take()
+        };
     }
 
     pub(crate) fn set_call(&self, call: Option<Arc<TracedCall>>) {
@@ -99,8 +108,8 @@ impl TapeState {
 }
 
 impl Attachment for TapeState {
-    /// A worker may be the last to let go of the buffer
-    /// itself, and must not be the one to drop a tape, which can own Python objects.
+    /// A worker may be the last to let go of the buffer itself, and must not be the one to drop a
+    /// tape, which can own Python objects.
     fn on_last_handle(&self) {
         let _history = {
             let history = &mut *lock(&self.0);
@@ -119,12 +128,10 @@ impl Array {
     }
 
     fn copy_saved_values(&self, state: &TapeState) -> Result<()> {
-        // The call that made the values is about to be out of date.
-        let (savers, _call) = {
-            let history = &mut *lock(&state.0);
-            let call = history.call.take_if(|_| self.size() > 0);
-            (std::mem::take(&mut history.savers), call)
-        };
+        if self.size() > 0 {
+            state.forget_contents();
+        }
+        let savers = std::mem::take(&mut lock(&state.0).savers);
         let nodes: Vec<_> = savers.iter().filter_map(Weak::upgrade).collect();
         let mut views = Vec::new();
         for node in &nodes {

@@ -1,12 +1,14 @@
 //! What [provenance](super::provenance) keeps: the calls that were made, and where their inputs came from.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_layout::{DType, Layout};
 use smallvec::SmallVec;
 
-use super::node::Edge;
+use super::deferred_drop::{DropQueue, drop_in_turn};
+use super::node::{Edge, OutputMeta, lock};
 use super::placement::Placement;
 use super::{Operation, TapeState};
 use crate::Array;
@@ -34,7 +36,9 @@ impl<T: Operation + Clone> Label for T {
 pub enum ValueId {
     /// The number of a node of the tape, and one of its outputs.
     Node(u64, usize),
-    /// The number of a buffer.
+    /// The number of a variable's node, and that of its buffer's contents.
+    Variable(u64, u64),
+    /// The number of a buffer's contents, which each write renews.
     Buffer(u64),
     /// A result that went straight into another array.
     Unstored,
@@ -69,8 +73,58 @@ pub struct Source(pub(crate) Values);
 
 #[derive(Clone)]
 pub(crate) enum Values {
-    Recorded(Edge),
+    Recorded(Recorded),
     Constant(Box<Constant>),
+}
+
+/// All that a graph needs to know of a node of the tape.
+///
+/// It is apart from the node because labels outlive the tape: a prediction that is kept must not keep
+/// the activations that the nodes behind it have saved.
+pub(crate) struct Provenance {
+    pub outputs_meta: SmallVec<[OutputMeta; 1]>,
+    /// The step's name, and its label once it has one. A variable has neither, nor has a freed node.
+    step: Mutex<Option<(&'static str, Option<Arc<TracedCall>>)>>,
+}
+
+impl Provenance {
+    pub fn new(outputs_meta: SmallVec<[OutputMeta; 1]>, name: Option<&'static str>) -> Self {
+        let step = Mutex::new(name.map(|name| (name, None)));
+        Self { outputs_meta, step }
+    }
+
+    /// Makes the node's outputs inputs of any graph that reads them.
+    pub fn forget(&self) {
+        // Bound to a name, so that it is dropped after the lock is released.
+        let _step = lock(&self.step).take();
+    }
+}
+
+impl Drop for Provenance {
+    /// A call owns the provenance of its inputs, to any depth.
+    fn drop(&mut self) {
+        thread_local!(static CALLS: DropQueue<Arc<TracedCall>> = const { RefCell::new(None) });
+        let step = self.step.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, Some(call))) = step.take() {
+            drop_in_turn(&CALLS, call);
+        }
+    }
+}
+
+/// An output of a node, as a call read it.
+#[derive(Clone)]
+pub(crate) struct Recorded {
+    id: ValueId,
+    provenance: Arc<Provenance>,
+    output: usize,
+    /// The layout that was read, unless it is the output's own.
+    view: Option<Box<Layout>>,
+}
+
+impl Recorded {
+    pub fn meta(&self) -> &OutputMeta {
+        &self.provenance.outputs_meta[self.output]
+    }
 }
 
 #[derive(Clone)]
@@ -105,10 +159,25 @@ impl Source {
     /// That of the array as it is now.
     #[inline]
     pub(crate) fn of(array: &Array) -> Self {
-        array.edge().map_or_else(
-            || Self::constant(array),
-            |edge| Self(Values::Recorded(edge)),
-        )
+        array
+            .edge()
+            .map_or_else(|| Self::constant(array), |edge| Self::recorded(edge, array))
+    }
+
+    /// That of the `values` that were read through `edge`.
+    pub(crate) fn recorded(Edge { output_ref, view }: Edge, values: &Array) -> Self {
+        let (node, output) = (&output_ref.node, output_ref.output);
+        // A write that is not recorded, such as an optimiser's, leaves a variable its node.
+        let contents = || values.buffer().attach::<TapeState>().provenance().0;
+        Self(Values::Recorded(Recorded {
+            id: match node.variable() {
+                Some(_) => ValueId::Variable(node.number, contents()),
+                None => ValueId::Node(node.number, output),
+            },
+            provenance: node.provenance.clone(),
+            output,
+            view,
+        }))
     }
 
     fn constant(array: &Array) -> Self {
@@ -130,7 +199,7 @@ impl Source {
             return Self::constant(array);
         };
         let view = Some(Box::new(array.layout().clone()));
-        Self(Values::Recorded(Edge { output_ref, view }))
+        Self::recorded(Edge { output_ref, view }, array)
     }
 
     /// That of an array that was computed from a variable while recording.
@@ -147,9 +216,7 @@ impl Source {
 
     fn id(&self) -> ValueId {
         match &self.0 {
-            Values::Recorded(edge) => {
-                ValueId::Node(edge.output_ref.node.number, edge.output_ref.output)
-            }
+            Values::Recorded(recorded) => recorded.id,
             Values::Constant(constant) => constant.id,
         }
     }
@@ -157,7 +224,7 @@ impl Source {
     /// The view that was read.
     pub fn layout(&self) -> &Layout {
         match &self.0 {
-            Values::Recorded(edge) => edge.layout(),
+            Values::Recorded(it) => it.view.as_deref().unwrap_or(&it.meta().layout),
             Values::Constant(constant) => &constant.layout,
         }
     }
@@ -165,7 +232,7 @@ impl Source {
     /// Its dtype, which is also that of its base.
     pub fn dtype(&self) -> DType {
         match &self.0 {
-            Values::Recorded(edge) => edge.output_ref.meta().dtype,
+            Values::Recorded(recorded) => recorded.meta().dtype,
             Values::Constant(constant) => constant.dtype,
         }
     }
@@ -181,7 +248,7 @@ impl Source {
     /// The same values, through another layout.
     pub(crate) fn viewed(mut self, layout: Layout) -> Self {
         match &mut self.0 {
-            Values::Recorded(edge) => edge.view = Some(Box::new(layout)),
+            Values::Recorded(recorded) => recorded.view = Some(Box::new(layout)),
             Values::Constant(constant) => constant.layout = layout,
         }
         self
@@ -206,13 +273,12 @@ impl Source {
                 let input = Producer::Input(constant.id);
                 (constant.call.clone(), input, base.unwrap_or(view))
             }
-            Values::Recorded(Edge { output_ref, .. }) => {
-                let step = output_ref.node.with_body(|body| {
-                    let body = body.as_ref()?;
-                    Some((body.call.clone(), Producer::Unlabelled(body.info.name)))
-                });
-                let (call, producer) = step.unwrap_or((None, Producer::Input(self.id())));
-                (call, producer, &output_ref.meta().layout)
+            Values::Recorded(recorded) => {
+                let (call, producer) = match lock(&recorded.provenance.step).clone() {
+                    Some((name, call)) => (call, Producer::Unlabelled(name)),
+                    None => (None, Producer::Input(recorded.id)),
+                };
+                (call, producer, &recorded.meta().layout)
             }
         };
         call.as_ref().and_then(output_of).unwrap_or_else(|| Base {
@@ -225,15 +291,15 @@ impl Source {
     pub(crate) fn attach(&self, array: &Array, call: &Arc<TracedCall>) {
         let id = self.id();
         match &self.0 {
-            Values::Recorded(Edge { output_ref, .. }) => {
-                let is_older = |input: &Source| match input.id() {
-                    ValueId::Node(number, _) => number < output_ref.node.number,
+            Values::Recorded(recorded) => {
+                let is_older = |input: &Source| match (input.id(), id) {
+                    (ValueId::Node(earlier, _), ValueId::Node(own, _)) => earlier < own,
                     _ => true,
                 };
                 if call.inputs.iter().all(is_older) {
-                    // Bound to a name, so that it is dropped after the node's lock is released.
-                    let _inner = (output_ref.node)
-                        .with_body(|body| body.as_mut()?.call.replace(call.clone()));
+                    // Bound to a name, so that it is dropped after the lock is released.
+                    let _inner = (lock(&recorded.provenance.step).as_mut())
+                        .and_then(|(_, label)| label.replace(call.clone()));
                 }
             }
             Values::Constant(_) if call.inputs.iter().any(|input| input.id() == id) => {}
@@ -243,7 +309,9 @@ impl Source {
 }
 
 pub(crate) fn attach_to_constant(array: &Array, call: &Arc<TracedCall>) {
-    let call = (call.chain < LONGEST_CHAIN && !array.is_sparse()).then(|| call.clone());
+    // Another library may change exposed memory, and the label would outlast its export.
+    let can_follow = !array.is_sparse() && !array.buffer().is_exposed();
+    let call = (call.chain < LONGEST_CHAIN && can_follow).then(|| call.clone());
     array.buffer().attach::<TapeState>().set_call(call);
 }
 
@@ -251,6 +319,6 @@ pub(crate) fn attach_to_constant(array: &Array, call: &Arc<TracedCall>) {
 #[inline]
 pub(crate) fn forget_producer(array: &Array) {
     if let Some(state) = array.buffer().attachment::<TapeState>() {
-        state.set_call(None);
+        state.forget_contents();
     }
 }

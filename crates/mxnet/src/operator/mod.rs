@@ -174,7 +174,10 @@ impl Operator {
             _ => (self.run)((&self.attributes, attributes), inputs, out),
         })?;
         tape::link(self.names[0], inputs, &mut results)?;
-        if let Some(trace) = trace {
+        let is_changed = |out: &&Array| {
+            label::may_change_result(inputs.iter().copied(), out, self.is_elementwise)
+        };
+        if let Some(trace) = trace.filter(|_| !out.iter().any(is_changed)) {
             let label = OperatorLabel::table(self.names[0], attributes);
             trace.finish(label, results.iter().chain(out.iter().copied()));
         }
