@@ -9,6 +9,7 @@ import stat
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 import servers
@@ -120,6 +121,33 @@ def test_a_failed_upload_keeps_what_was_accepted(s3, spools, step):
             # More than one part, so that the upload has to begin.
             writer.write_idx(2, bytes(33 << 20))
     assert_kept_and_named(spools, caught.value)
+
+
+def test_so_does_an_interrupted_upload(s3, spools):
+    def interrupt(*_):
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    def answer(_):
+        s3.answer = s3.serve
+        os.kill(os.getpid(), signal.SIGUSR1)
+        time.sleep(2)
+        return refusal(503, "SlowDown")
+
+    before = signal.signal(signal.SIGUSR1, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt), start(NEW) as writer:
+            s3.answer = answer
+            writer.write_idx(2, bytes(33 << 20))
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert len(os.listdir(spools)) == 1
+
+
+def test_local_records_with_a_remote_index_have_no_spool(s3, spools, tmp_path):
+    with MXIndexedRecordIO("s3://b/a.idx", str(tmp_path / "a.rec"), "w") as writer:
+        writer.write_idx(0, b"record")
+        assert list(spools.glob("*")) == []
 
 
 def test_a_spool_is_private_and_goes_with_a_with_block_that_fails(s3, spools):

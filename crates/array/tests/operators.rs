@@ -164,3 +164,96 @@ fn a_refusal_names_the_operator_and_the_kind_of_mistake() {
         );
     }
 }
+
+#[test]
+fn a_fused_gradient_is_zero_where_a_constant_meets_an_infinite_slope() -> Result<()> {
+    use ndweave_array::fused::FusedOp;
+    static ROOT: FusedOp<1> = FusedOp::new("root", |[x]| x.relu().sqrt());
+    let x = vector(&[-1., 4.]);
+    x.attach_grad()?;
+    autograd::record(|| ROOT.call(&x))?.backward()?;
+    assert_eq!(x.grad().unwrap().to_vec::<f64>()?, [0., 0.25]);
+    Ok(())
+}
+
+#[test]
+fn statistics_do_not_overflow_on_the_way_to_a_finite_result() -> Result<()> {
+    let read = |it: Array| it.astype(DType::F64)?.to_vec::<f64>();
+    let row = vector(&[-200., 0., 200.])
+        .astype(DType::F16)?
+        .reshape(&[1, 3])?;
+    assert_eq!(row.cov(1)?.dtype(), DType::F16);
+    assert_eq!(read(row.cov(1)?)?, [40000.]);
+    assert_eq!(read(row.mul(10)?.corrcoef()?)?, [1.]);
+    for (size, dtype) in [(3e38, DType::F32), (4e4, DType::F16)] {
+        assert_eq!(
+            read(vector(&[-size, size]).astype(dtype)?.median(..)?)?,
+            [0.]
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn lexsort_refuses_keys_of_different_shapes() {
+    let outcome = Array::lexsort(&[counting(&[2]), counting(&[3])], 0);
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Shape);
+}
+
+#[test]
+fn centred_rmsprop_stays_finite_under_a_steady_gradient() -> Result<()> {
+    use ndweave_array::optim::{Optimiser, RmsProp, RmsPropOptions};
+    let slopes = Array::arange(1, 200, 1, DType::F32)?.mul(0.37)?;
+    let weight = Array::zeros(slopes.shape(), DType::F32)?;
+    weight.attach_grad()?;
+    let options = RmsPropOptions::from(0.001).decay(0.7).centred(true);
+    let mut optimiser = RmsProp::new([weight.clone()], options)?;
+    for _ in 0..80 {
+        autograd::record(|| weight.mul(&slopes))?.backward()?;
+        optimiser.step()?;
+    }
+    assert!(weight.to_vec::<f32>()?.iter().all(|it| it.is_finite()));
+    Ok(())
+}
+
+#[test]
+fn resizing_to_one_pixel_takes_the_centre() -> Result<()> {
+    let resized = |size| {
+        ndweave_array::vision::resize_bilinear(&counting(&[1, 1, 3, 4]), size, false)?
+            .to_vec::<f64>()
+    };
+    assert_eq!(resized([1, 1])?, [5.5]);
+    assert_eq!(resized([1, 4])?, [4., 5., 6., 7.]);
+    assert_eq!(resized([3, 1])?, [1.5, 5.5, 9.5]);
+    Ok(())
+}
+
+#[test]
+fn ctc_refuses_a_blank_target_and_lengths_out_of_range() -> Result<()> {
+    use ndweave_array::nn::{CtcOptions, ctc_loss};
+    let (logits, targets) = (counting(&[3, 1, 2]), vector(&[1., 0.]).reshape(&[1, 2])?);
+    let loss = |steps, length, clips| {
+        let options = CtcOptions::default().clips_targets(clips);
+        ctc_loss(
+            &logits,
+            &targets,
+            Some(&vector(&[steps])),
+            Some(&vector(&[length])),
+            options,
+        )?
+        .item::<f64>()
+    };
+    assert!(loss(3., 1., false)?.is_finite());
+    for (steps, length, named) in [
+        (3., 2., "blank"),
+        (4., 1., "input_lengths"),
+        (-1., 1., "input_lengths"),
+        (3., 3., "target_lengths"),
+        (3., -1., "target_lengths"),
+    ] {
+        let error = loss(steps, length, false).unwrap_err();
+        assert!(error.message().contains(named), "{error}");
+        loss(steps, length, true)?;
+    }
+    Ok(())
+}

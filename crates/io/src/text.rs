@@ -28,7 +28,8 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
         ));
     }
     // Files that were joined, as by `cat`, have a mark at the start of each part.
-    Ok(text.replace("\n\u{feff}", "\n"))
+    let lines = text.split_inclusive(['\n', '\r']);
+    Ok(lines.map(|it| it.trim_start_matches('\u{feff}')).collect())
 }
 
 /// As [`decode`], for a sample that may be binary or end inside a character. Malformed bytes become

@@ -88,3 +88,10 @@ proptest! {
         check_index(&bytes);
     }
 }
+
+#[test]
+fn joined_indexes_may_have_any_byte_order_marks_before_a_line() {
+    let marked = "\u{feff}\u{feff}1\t0\r\u{feff}2\t8\n\u{feff}\u{feff}3\t16\n";
+    let plain = parse_index(b"1\t0\n2\t8\n3\t16\n").unwrap();
+    assert_eq!(parse_index(marked.as_bytes()).unwrap(), plain);
+}

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use ndweave_array::warning;
-use ndweave_layout::{Error, ErrorKind, Result, ensure};
+use ndweave_layout::{Error, Result, ensure};
 
 use super::index::check_key;
 use super::spool::{Leftover, Spool, leftovers_of};
@@ -64,7 +64,6 @@ impl Writer {
             true => Visibility::InPlace,
             false => Visibility::Partial,
         };
-        let is_remote = records.is_remote() || index.iter().any(Location::is_remote);
         let mut writer = Self {
             index: index.map(|it| it.create_as(visibility)).transpose()?,
             records: records.create_as(visibility)?,
@@ -72,7 +71,8 @@ impl Writer {
             spool: None,
             position: 0,
         };
-        if is_remote {
+        // Local records outlast the process by themselves, wherever their index goes.
+        if writer.location.is_remote() {
             match Spool::create(&writer.location) {
                 Ok(spool) => writer.spool = Some(spool),
                 Err(why) => writer.go_on_without_spool(&why)?,
@@ -122,7 +122,7 @@ impl Writer {
         let start = self.position;
         match self.write_to_drafts(record, index_line) {
             // The upload cannot go on, so the spool has the only copy of the earlier records.
-            Err(error) if matches!(error.kind(), ErrorKind::Io(_)) => {
+            Err(error) if self.records.has_failed() || self.index.iter().any(Draft::has_failed) => {
                 return Err(keep_spool(self.spool.take(), error));
             }
             outcome => outcome?,

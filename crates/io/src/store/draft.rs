@@ -89,6 +89,11 @@ impl Draft {
         }
     }
 
+    /// Whether a write failed or was interrupted, after which the draft cannot be committed.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.sink.is_none()
+    }
+
     fn prepare(&mut self) -> Result<()> {
         let outcome = self.pass_on(&[]).and_then(|()| {
             let mut sink = self.take_sink()?;

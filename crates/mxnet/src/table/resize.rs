@@ -3,7 +3,7 @@
 use ndweave_array::Array;
 use ndweave_array::ops::nn::{ConvOperand, Convolution, WindowParams};
 use ndweave_array::ops::reduce::mean_dtype;
-use ndweave_array::vision::{adaptive_avg_pool2d, resize_bilinear, upsample_nearest};
+use ndweave_array::vision::{adaptive_avg_pool2d, resize_bilinear_or_first, upsample_nearest};
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
 
 use super::DATA;
@@ -231,7 +231,7 @@ impl Resize {
     }
 
     fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        resize_bilinear(x[0], [shape[2], shape[3]], self.align_corners)
+        resize_bilinear_or_first(x[0], [shape[2], shape[3]], self.align_corners)
     }
 }
 

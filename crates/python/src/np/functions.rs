@@ -6,7 +6,7 @@ use ndweave_array::elementwise::WHERE;
 use ndweave_array::elementwise::binary::CLIP;
 use ndweave_array::ops::gather::Selection;
 use ndweave_array::ops::reduce::{max_sharing_ties, min_sharing_ties};
-use ndweave_array::ops::stats::quantiles_in;
+use ndweave_array::ops::stats::{corrcoef_unwidened, cov_unwidened, quantiles_in};
 use ndweave_array::{
     Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, random, with_device,
 };
@@ -184,8 +184,8 @@ functions! {
     quantiles(a: ArrayArg, q: Vec<f64>, axis: Option<IntsArg>, keepdims: bool, method: &str, dtype: DTypeArg, keeps_infinities: bool) =>
         quantiles_in(&a, &q, &axes(axis, keepdims), quantile_method(method)?, *dtype, keeps_infinities);
     average(a: ArrayArg, weights: ArrayArg, axis: Option<IntsArg>, keepdims: bool) => composed::average(&a, &weights, axes(axis, keepdims));
-    cov(a: ArrayArg, ddof: i64) => a.cast(float_dtype(a.dtype()))?.cov(ddof);
-    corrcoef(a: ArrayArg) => a.cast(float_dtype(a.dtype()))?.corrcoef();
+    cov(a: ArrayArg, ddof: i64) => cov_unwidened(&a.cast(float_dtype(a.dtype()))?, ddof);
+    corrcoef(a: ArrayArg) => corrcoef_unwidened(&a.cast(float_dtype(a.dtype()))?);
     bincount(a: ArrayArg, weights: Option<ArrayArg>, min_length: usize) => a.bincount(weights.as_deref(), min_length);
     histogram_bin_edges(a: ArrayArg, count: usize, range: Option<(f64, f64)>) => float_for(&a, a.histogram_bin_edges(count, range)?);
     histogram(a: ArrayArg, edges: ArrayArg, weights: Option<ArrayArg>, density: bool) => composed::histogram(&a, &edges, weights.as_deref(), density);

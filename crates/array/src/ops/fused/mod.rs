@@ -133,8 +133,9 @@ impl<const N: usize> FusedOp<N> {
         if let Some(backward) = self.backward {
             return backward(operands, Expr::new(result), Expr::new(gradient))[nth].value;
         }
-        // For one element, the result's gradient times the slope is the same product whichever way
-        // the chain rule is applied. So forward-mode differentiation gives it, with no tape.
+        // Forward-mode differentiation needs no tape. It multiplies the same slopes as the tape
+        // would, in the opposite order. That affects rounding, and what happens where a slope of 0
+        // meets an infinite one: see `apply_builtin`.
         operands[nth].tangent = Some(gradient);
         let tangent = (self.forward)(operands).tangent;
         tangent.unwrap_or_else(|| gradient.constant(0.0))
@@ -217,8 +218,11 @@ fn apply_builtin<'a, const N: usize>(op: &ElementwiseOp, operands: [Expr<'a>; N]
     let values = operands.map(|operand| operand.value);
     let value = (op.build)(&values);
     let terms = operands.iter().enumerate().filter_map(|(nth, operand)| {
-        let inputs = [&values[..], &[value, operand.tangent?]].concat();
-        op.gradient.build_derivative(&inputs, nth)
+        let tangent = operand.tangent?;
+        let inputs = [&values[..], &[value, tangent]].concat();
+        let term = op.gradient.build_derivative(&inputs, nth)?;
+        // An operand that does not vary adds nothing, even where the slope is infinite.
+        Some((tangent.eq(0.0) & term.is_nan()).select(term.constant(0.0), term))
     });
     let tangent = terms.reduce(|sum, term| sum + term);
     Expr { value, tangent }

@@ -1,10 +1,10 @@
 //! Connectionist temporal classification (CTC). The loss is the forward recursion in ordinary
 //! operators, so the tape supplies the backward recursion.
 
-use ndweave_kernel::{Function, Value};
+use ndweave_kernel::{Bounds, Function, Value};
 use ndweave_layout::{DType, Result, Slice, Tuple, ensure};
 
-use super::loss::{Reduction, checked_classes};
+use super::loss::{Reduction, checked_classes, checked_indices};
 use crate::ops::composite::{
     args, check_floats, check_room, check_shape, extents, positions, rounded_to, traced_composite,
 };
@@ -24,7 +24,8 @@ options! {
         reduction: Reduction = Reduction::Mean,
         /// Whether a sequence too short for its targets has the loss 0. By default it is infinite.
         zero_infinity: bool = false,
-        /// Whether a target out of range stands for the nearest class. By default it is an error.
+        /// Whether a target or a length out of range stands for the nearest one in range, and the
+        /// blank may be a target, as in MXNet. By default these are errors.
         clips_targets: bool = false,
     }
 }
@@ -65,11 +66,25 @@ impl States {
         let (batch, count) = (targets.shape()[0], targets.shape()[1]);
         let mut targets = as_indices(targets)?;
         let is_counted = match lengths {
-            Some(lengths) => positions(count)?.lt(as_indices(lengths)?.expand_dims(1)?)?,
+            Some(lengths) => {
+                let requirement =
+                    "`target_lengths` must be from 0 to the length of a row of `targets`";
+                positions(count)?.lt(lengths_up_to(lengths, count, requirement, options)?)?
+            }
             None => targets.eq(options.padding)?.cumsum(1)?.eq(0)?,
         };
         if !options.clips_targets {
             targets = checked_classes(&is_counted.select(targets, 0)?, classes)?;
+            // The check takes a range, so all but the blanks become -1. Using its result makes the
+            // loss fail with it.
+            let bounds = Bounds {
+                least: -1.0,
+                greatest: -1.0,
+                requirement: "a target must be a class other than `blank`",
+            };
+            let is_blank = targets.eq(options.blank)?.logical_and(&is_counted)?;
+            let checked = checked_indices(&is_blank.select(&targets, -1)?, bounds)?;
+            targets = targets.maximum(checked)?;
         }
         let odd = Slice {
             step: 2,
@@ -132,6 +147,25 @@ impl States {
             .evaluate()?
             .neg()
     }
+}
+
+/// The lengths as a column of indices. One that is not from 0 to `most` is clipped or refused.
+fn lengths_up_to(
+    lengths: &Array,
+    most: usize,
+    requirement: &'static str,
+    options: CtcOptions,
+) -> Result<Array> {
+    let bounds = Bounds {
+        least: 0.0,
+        greatest: most as f64,
+        requirement,
+    };
+    let lengths = match options.clips_targets {
+        true => as_indices(lengths)?.clip(0, most)?,
+        false => tape::unrecorded(|| checked_indices(lengths, bounds))?,
+    };
+    lengths.expand_dims(1)
 }
 
 /// The rows with two more values before each.
@@ -215,7 +249,10 @@ pub fn ctc_loss(
             let states =
                 tape::unrecorded(|| States::new(targets, target_lengths, classes, options))?;
             let input_lengths = match input_lengths {
-                Some(lengths) => as_indices(lengths)?.clip(0, steps)?.expand_dims(1)?,
+                Some(lengths) => {
+                    let requirement = "`input_lengths` must be from 0 to the number of steps";
+                    lengths_up_to(lengths, steps, requirement, options)?
+                }
                 None => states.lengths.full_like(steps)?,
             };
             let losses = match steps {

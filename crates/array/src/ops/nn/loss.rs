@@ -182,24 +182,26 @@ pub(super) fn checked_classes(targets: &Array, classes: usize) -> Result<Array> 
         greatest: classes as f64 - 1.0,
         requirement: "a target must be at least 0 and less than the number of classes",
     };
-    let check = || {
-        let values = targets.astype(DType::F64)?;
-        let checked = values.new_result(values.shape(), DType::F64)?;
-        let cost = values.size().saturating_mul(4);
-        run_primitive(
-            "check",
-            Primitive::Check(bounds),
-            &[&values],
-            &[&checked],
-            cost,
-        )?;
-        as_indices(&checked)
-    };
     tape::traced(
         || CheckClasses { classes },
         &[targets],
-        || tape::unrecorded(check),
+        || tape::unrecorded(|| checked_indices(targets, bounds)),
     )
+}
+
+/// The values as indices. If one is out of bounds, whatever is computed from them fails.
+pub(super) fn checked_indices(values: &Array, bounds: Bounds) -> Result<Array> {
+    let values = values.astype(DType::F64)?;
+    let checked = values.new_result(values.shape(), DType::F64)?;
+    let cost = values.size().saturating_mul(4);
+    run_primitive(
+        "check",
+        Primitive::Check(bounds),
+        &[&values],
+        &[&checked],
+        cost,
+    )?;
+    as_indices(&checked)
 }
 
 impl CrossEntropyOptions {

@@ -246,7 +246,7 @@ impl Algorithm for RmsPropOptions {
         };
         match state {
             [square, mean, velocity] => {
-                rmsprop.apply_centred(weight, grad, [square, mean, velocity], 0.0)
+                rmsprop.apply_centred(weight, grad, [square, mean, velocity], 0.0, true)
             }
             _ => rmsprop.apply(weight, grad, &state[0]),
         }

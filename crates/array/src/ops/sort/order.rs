@@ -105,6 +105,15 @@ impl Array {
         operator("lexsort", &keys, || {
             let (first, later) =
                 (keys.split_first()).ok_or_else(|| error!(Argument, "give at least one key"))?;
+            for key in later {
+                ensure!(
+                    key.shape() == first.shape(),
+                    Shape,
+                    "the keys must have one shape, not {} and {}",
+                    Tuple(first.shape()),
+                    Tuple(key.shape())
+                );
+            }
             // Each sort is stable, so among equal values it keeps the order of the sorts before it.
             let mut order = first.argsort(axis, Order::Ascending)?;
             for key in later {

@@ -74,32 +74,57 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn cov(&self, ddof: i64) -> Result<Self> {
-        operator("cov", &[self], || {
-            ensure!(
-                self.ndim() == 2,
-                Shape,
-                "expected a matrix with a row for each variable, not the shape {}",
-                Tuple(self.shape())
-            );
-            let centred = self.sub(self.mean(Axes::from(1).keepdims())?)?;
-            let divisor = (self.shape()[1] as i64).saturating_sub(ddof).max(0);
-            centred.matmul(&centred.transpose())?.div(divisor)
-        })
+        widened("cov", self, |x| cov_unwidened(x, ddof))
     }
 
     /// The matrix of Pearson's correlations between the rows of this matrix. See [`Array::cov`].
     pub fn corrcoef(&self) -> Result<Self> {
-        operator("corrcoef", &[self], || {
-            let covariances = self.cov(1)?;
-            if covariances.size() == 1 {
-                // This is exactly 1, which dividing by two square roots might miss.
-                return covariances.div(&covariances);
-            }
-            let deviations = covariances.diagonal(0, 0, 1)?.sqrt()?;
-            let scaled = covariances
-                .div(deviations.expand_dims(1)?)?
-                .div(&deviations)?;
-            scaled.clip(-1, 1)
-        })
+        widened("corrcoef", self, corrcoef_unwidened)
     }
+}
+
+/// Computes in `float32` for 16-bit floats, whose sums of squares overflow, and rounds once.
+fn widened(
+    name: &'static str,
+    x: &Array,
+    compute: impl Fn(&Array) -> Result<Array>,
+) -> Result<Array> {
+    let dtype = mean_dtype(x.dtype());
+    if dtype.wide() == dtype {
+        return compute(x);
+    }
+    operator(name, &[x], || {
+        compute(&x.astype(dtype.wide())?)?.astype(dtype)
+    })
+}
+
+/// [`Array::cov`] with every step in the dtype of the result, as the NumPy dialect computes it.
+pub fn cov_unwidened(x: &Array, ddof: i64) -> Result<Array> {
+    operator("cov", &[x], || {
+        ensure!(
+            x.ndim() == 2,
+            Shape,
+            "expected a matrix with a row for each variable, not the shape {}",
+            Tuple(x.shape())
+        );
+        let centred = x.sub(x.mean(Axes::from(1).keepdims())?)?;
+        let divisor = (x.shape()[1] as i64).saturating_sub(ddof).max(0);
+        centred.matmul(&centred.transpose())?.div(divisor)
+    })
+}
+
+/// [`Array::corrcoef`] with every step in the dtype of the result. See [`cov_unwidened`].
+pub fn corrcoef_unwidened(x: &Array) -> Result<Array> {
+    operator("corrcoef", &[x], || {
+        let covariances = cov_unwidened(x, 1)?;
+        if covariances.size() == 1 {
+            // This is exactly 1, which dividing by two square roots might miss.
+            return covariances.div(&covariances);
+        }
+        let deviations = covariances.diagonal(0, 0, 1)?.sqrt()?;
+        let scaled = covariances
+            .div(deviations.expand_dims(1)?)?
+            .div(&deviations)?;
+        scaled.clip(-1, 1)
+    })
 }

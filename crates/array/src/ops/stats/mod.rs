@@ -6,6 +6,6 @@ mod histogram;
 mod interp;
 mod quantile;
 
-pub use covariance::average_and_total;
+pub use covariance::{average_and_total, corrcoef_unwidened, cov_unwidened};
 pub use histogram::{Bins, Histogram};
 pub use quantile::{QuantileMethod, quantiles_in};

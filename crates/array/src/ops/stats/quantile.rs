@@ -146,8 +146,9 @@ fn read_between(sorted: &Array, positions: &[f64], keeps_infinities: bool) -> Re
     // Starting from the nearer value keeps the result between the two, and exact at either.
     let mut result = (fraction.lt(0.5)?).select(&low + &gap * &fraction, &high - &gap * &rest)?;
     if keeps_infinities {
-        // That gives NaN beside an infinity, where the weighted mean gives the infinity.
-        let between = (result.is_nan()?).select(&low * &rest + &high * &fraction, &result)?;
+        // That gives NaN beside an infinity, where the weighted mean gives the infinity. The gap
+        // between two finite values can also overflow, and their weighted mean does not.
+        let between = (result.is_finite()?).select(&result, &low * &rest + &high * &fraction)?;
         result = low.eq(&high)?.select(&low, between)?;
     }
     sorted.at(-1)?.is_nan()?.select(f64::NAN, result)

@@ -11,7 +11,9 @@ mod warp;
 pub use boxes::{BoxFormat, NmsOptions, box_convert, box_iou, nms};
 pub use colour::{ColourChange, adjust_colour, adjust_lighting, normalise_channels, to_tensor};
 pub use correlation::{CorrelationOptions, correlation};
-pub use resize::{adaptive_avg_pool2d, resize_bilinear, upsample_nearest};
+pub use resize::{
+    adaptive_avg_pool2d, resize_bilinear, resize_bilinear_or_first, upsample_nearest,
+};
 pub use roi::{RoiAlignOptions, roi_align, roi_pool};
 pub use warp::{affine_grid, flow_grid, grid_sample};
 

@@ -44,6 +44,37 @@ fn resampled(
 /// # Ok::<(), Error>(())
 /// ```
 pub fn resize_bilinear(images: &Array, size: [usize; 2], align_corners: bool) -> Result<Array> {
+    if align_corners || !size.contains(&1) {
+        return resize_bilinear_or_first(images, size, align_corners);
+    }
+    composite("resize_bilinear", &[images], || {
+        let [_, _, height, width] = extents(images, "images", IMAGES)?;
+        let dtype = real_dtype([images]);
+        let mut middle = images.in_dtype(dtype.wide())?;
+        for (axis, old, new) in [(2, height, size[0]), (3, width, size[1])] {
+            if new == 1 && old > 1 {
+                // The centre is on the middle pixel, or halfway between the middle two.
+                let pixel = |at: usize| middle.slice_axis(axis, at..at + 1)?.mul(0.5);
+                middle = pixel((old - 1) / 2)?.add(pixel(old / 2)?)?;
+            }
+        }
+        rounded_to(resize_bilinear_or_first(&middle, size, false)?, dtype)
+    })
+}
+
+/// As [`resize_bilinear`], except that a new length of 1 always takes the first pixel, as in MXNet.
+///
+/// ```
+/// # use ndweave_array::{*, vision::*};
+/// let ramp = Array::from_slice(&[0f32, 4.], &[1, 1, 1, 2])?;
+/// assert_eq!(resize_bilinear_or_first(&ramp, [1, 1], false)?.item::<f32>()?, 0.);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn resize_bilinear_or_first(
+    images: &Array,
+    size: [usize; 2],
+    align_corners: bool,
+) -> Result<Array> {
     let resampling = if align_corners {
         Resampling::Corners
     } else {

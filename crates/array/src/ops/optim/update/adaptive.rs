@@ -25,6 +25,9 @@ elementwise_ops! {
     CENTRED_VELOCITY = "update", Float, |velocity, grad, mean, square, momentum, rate, epsilon| {
         velocity * momentum - rate * grad / root(square - mean * mean + epsilon)
     };
+    CLAMPED_VELOCITY = "update", Float, |velocity, grad, mean, square, momentum, rate, epsilon| {
+        velocity * momentum - rate * grad / root((square - mean * mean).max(0.0) + epsilon)
+    };
     CLIPPED_SUM = "update", Float, |weight, velocity, limit| clipped(weight + velocity, limit);
     FTRL_LINEAR = "update", Float, |z, grad, squares, weight, rate| z + grad - (root(squares + grad * grad) - root(squares)) * weight / rate;
     FTRL = "update", Float, |z, squares, sparsity, beta, rate, decay| {
@@ -152,20 +155,28 @@ impl RmsProp {
     }
 
     /// One step of Graves's form, which divides by the gradient's standard deviation and has momentum.
+    ///
+    /// Under a steady gradient the variance can round to less than 0, which makes the weights NaN.
+    /// `clamps_variance` prevents that. MXNet does not clamp it.
     pub fn apply_centred(
         &self,
         weight: &Array,
         grad: &Array,
         [square, mean, velocity]: [&Array; 3],
         momentum: f64,
+        clamps_variance: bool,
     ) -> Result<Array> {
         let grad = self.gradient.apply(&DECAY_THEN_CLIP, weight, grad)?;
         track_square(square, &grad, self.decay)?;
         track_mean(mean, &grad, self.decay)?;
         let (rate, epsilon) = (self.learning_rate, self.epsilon);
+        let op = match clamps_variance {
+            true => &CLAMPED_VELOCITY,
+            false => &CENTRED_VELOCITY,
+        };
         write(
             velocity,
-            &CENTRED_VELOCITY,
+            op,
             args![velocity, grad, mean, square, momentum, rate, epsilon],
         )?;
         evaluate(

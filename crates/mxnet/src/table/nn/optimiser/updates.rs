@@ -123,7 +123,7 @@ pub(super) fn centred_rmsprop(a: &CentredRmsProp, x: UpdateArrays<'_>) -> Result
         clip_weights: bound(a.clip_weights),
         gradient: conditioning(a.rescale_grad, a.clip_gradient, a.wd),
     };
-    rmsprop.apply_centred(x.weight, x.grad, x.state(), a.gamma2)
+    rmsprop.apply_centred(x.weight, x.grad, x.state(), a.gamma2, false)
 }
 
 pub(super) fn adagrad(a: &Adagrad, x: UpdateArrays<'_>) -> Result<Array> {
