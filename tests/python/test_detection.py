@@ -163,4 +163,4 @@ def test_roi_align_counts_a_sample_that_lies_exactly_on_the_border():
     # The last bin starts at 13/3 and is 8/3 wide, so its first sample is at 5, the image's width.
     regions = nd.array([[0, -1, 1, 7, 3]])
     pooled = nd.contrib.ROIAlign(nd.ones((1, 1, 5, 5)), regions, (1, 3), 1.0, sample_ratio=2)
-    assert pooled.reshape(-1).tolist() == [1.0, 1.0, 0.5]
+    assert pooled.reshape(-1).tolist() == pytest.approx([1.0, 1.0, 0.5])

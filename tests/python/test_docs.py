@@ -46,7 +46,9 @@ def pages():
     }
 
 
-EXAMPLES = {name: text for name, text in (docstrings() | pages()).items() if ">>>" in text}
+EXAMPLES = {
+    name: text for name, text in (docstrings() | pages()).items() if re.search("(?m)^ *>>>", text)
+}
 
 
 def test_examples_are_found_in_python_and_in_the_extension():

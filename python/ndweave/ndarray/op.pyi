@@ -1397,7 +1397,7 @@ def multi_mp_sgd_mom_update(
     out: NDArray | Sequence[NDArray] | None = None,
     name: str | None = None,
 ) -> Any:
-    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+    """The update of the same name without `multi_`, for several weights in one call. Give each one's arrays in turn, and its rate and decay in `lrs` and `wds`."""
 
 def multi_mp_sgd_update(
     *data: NDArray,
@@ -1409,7 +1409,7 @@ def multi_mp_sgd_update(
     out: NDArray | Sequence[NDArray] | None = None,
     name: str | None = None,
 ) -> Any:
-    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+    """The update of the same name without `multi_`, for several weights in one call. Give each one's arrays in turn, and its rate and decay in `lrs` and `wds`."""
 
 def multi_sgd_mom_update(
     *data: NDArray,
@@ -1422,7 +1422,7 @@ def multi_sgd_mom_update(
     out: NDArray | Sequence[NDArray] | None = None,
     name: str | None = None,
 ) -> Any:
-    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+    """The update of the same name without `multi_`, for several weights in one call. Give each one's arrays in turn, and its rate and decay in `lrs` and `wds`."""
 
 def multi_sgd_update(
     *data: NDArray,
@@ -1434,7 +1434,7 @@ def multi_sgd_update(
     out: NDArray | Sequence[NDArray] | None = None,
     name: str | None = None,
 ) -> Any:
-    """Several of the update without `multi_` in its name, each with its own `lrs` and `wds`. Their arrays follow one another."""
+    """The update of the same name without `multi_`, for several weights in one call. Give each one's arrays in turn, and its rate and decay in `lrs` and `wds`."""
 
 def multi_sum_sq(
     *data: NDArray, num_arrays: int, out: NDArray | None = None, name: str | None = None
