@@ -1,8 +1,7 @@
 """The dtypes, which are NumPy's own objects, and what can be asked about them."""
 
-import dataclasses
 import functools
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy
 from numpy import (
@@ -206,9 +205,22 @@ def isscalar(element: Any) -> bool:
     return bool(numpy.isscalar(element))
 
 
-@dataclasses.dataclass(frozen=True)
 class _BFloat16Info:
     """What `numpy.finfo` would say: it has the exponents of float32, and 7 bits of fraction."""
+
+    # A frozen dataclass would do, but takes 2 ms to make.
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"cannot assign to field {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        fields = (f"{name}={getattr(self, name)!r}" for name in type(self).__annotations__)
+        return f"{type(self).__name__}({', '.join(fields)})"
 
     dtype: Any = bfloat16
     bits: int = 16
