@@ -10,45 +10,41 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import (
-    _listing,
-    _missing,
-    attribute,
-    autograd,
-    base,
-    context,
-    executor,
-    image,
-    io,
-    kvstore,
-    model,
-    name,
-    ndarray,
-    np,
-    npx,
-    operator,
-    profiler,
-    random,
-    recordio,
-    symbol,
-    tensor,
-    util,
-)
-from . import image as img
-from . import kvstore as kv
+from . import _at_exit as _at_exit
+from . import _lazy, _listing, _missing, autograd, base, context, ndarray, operator, util
 from . import ndarray as nd
-from . import symbol as sym
-from ._alias import install_as_mxnet
 from ._core import __version__
-from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
-from .model import Predictor
 from .util import is_np_shape, np_shape, set_np_shape, use_np_shape
 
+# `ndarray` gives `NDArray` its methods, so it is imported before anything can make an array.
+# `_missing` imports the rest at their first use. Importing `distributed` joins an MPI job.
 if _TYPE_CHECKING:
-    # `_missing` imports these at their first use. Importing `distributed` joins an MPI job.
-    from . import array_api, distributed
+    from . import (
+        array_api,
+        attribute,
+        distributed,
+        executor,
+        image,
+        io,
+        kvstore,
+        model,
+        name,
+        np,
+        npx,
+        profiler,
+        random,
+        recordio,
+        symbol,
+        tensor,
+    )
+    from . import image as img
+    from . import kvstore as kv
+    from . import symbol as sym
+    from ._alias import install_as_mxnet
+    from .attribute import AttrScope
+    from .model import Predictor
 
 __all__ = [
     "AttrScope",
@@ -93,5 +89,10 @@ __all__ = [
     "util",
 ]
 
-_listing.hide_all_imports()
-_missing.explain()
+
+def __dir__() -> list[str]:
+    return list({*globals(), *_lazy.MODULES, *_lazy.ALIASES, *_lazy.MEMBERS})
+
+
+_listing.hide_all_imports(__name__)
+_missing.explain(__name__, base.__name__, ndarray.contrib.__name__, operator.__name__)

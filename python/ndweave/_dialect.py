@@ -1,6 +1,6 @@
 """Chooses the dialect of `np`. It is MXNet's while `set_np` or the `mxnet` alias asks for that."""
 
-from .np import _native
+from . import _core
 
 _askers: set[str] = set()
 
@@ -8,7 +8,7 @@ _askers: set[str] = set()
 def use_mxnet_dialect(active: bool, asker: str = "install_as_mxnet") -> None:
     """Adds or withdraws one request for MXNet's dialect, which holds for the whole process."""
     (_askers.add if active else _askers.discard)(asker)
-    _native.set_mxnet_dialect(bool(_askers))
+    _core.np.set_mxnet_dialect(bool(_askers))
 
 
 def has_asked(asker: str) -> bool:

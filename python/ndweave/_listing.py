@@ -15,9 +15,9 @@ def hide_imports(module: str) -> None:
     scope["__dir__"] = functools.partial(_listed, scope)
 
 
-def hide_all_imports() -> None:
-    """For every public module that is loaded. A package imports only what it offers."""
+def hide_all_imports(package: str) -> None:
+    """For each loaded public module of the package. A package imports only what it offers."""
     for name, module in list(sys.modules.items()):
-        is_public = name.startswith("ndweave.") and "._" not in name
+        is_public = name.startswith(f"{package}.") and "._" not in name
         if is_public and "__all__" in vars(module) and "__path__" not in vars(module):
             hide_imports(name)

@@ -6,6 +6,8 @@ import sys
 from fnmatch import fnmatchcase
 from typing import Any
 
+from . import _lazy
+
 # MXNet's other names for modules that ndweave has.
 RENAMED = {"numpy": "np", "numpy_extension": "npx", "rnd": "random"}
 
@@ -33,8 +35,13 @@ _LACKING = {
 }
 
 
+def _matches(name: str, pattern: str) -> bool:
+    # `from . import module` starts with a failed look-up, and compiling each pattern would slow it.
+    return fnmatchcase(name, pattern) if "*" in pattern else name == pattern
+
+
 def _explanation(module: str, name: str) -> str | None:
-    if not any(fnmatchcase(name, pattern) for pattern in _LACKING.get(module, "").split()):
+    if not any(_matches(name, pattern) for pattern in _LACKING.get(module, "").split()):
         return None
     return (
         f"ndweave has no {module.replace('ndweave', 'mxnet')}.{name}. MXNet's own Python package "
@@ -44,8 +51,13 @@ def _explanation(module: str, name: str) -> str | None:
 
 
 def _look_up(module: str, name: str) -> Any:
-    if module == "ndweave" and name in (*RENAMED, "array_api", "distributed"):
-        return importlib.import_module(f"ndweave.{RENAMED.get(name, name)}")
+    if module == "ndweave":
+        if name in (*_lazy.MODULES, *RENAMED, "array_api", "distributed"):
+            return importlib.import_module(f"ndweave.{RENAMED.get(name, name)}")
+        if source := (_lazy.ALIASES | _lazy.MEMBERS).get(name):
+            loaded = importlib.import_module(f"ndweave.{source}")
+            found = getattr(loaded, name) if name in _lazy.MEMBERS else loaded
+            return vars(sys.modules[module]).setdefault(name, found)
     # `from module import name` replaces an AttributeError's message with its own. From a package it
     # first tries to import a submodule, which reaches `_LastFinder`, so each module poses as one.
     if name == "__path__":
@@ -67,11 +79,13 @@ class _LastFinder:
             raise ModuleNotFoundError(explanation, name=name.replace("ndweave", "mxnet"))
 
 
-def explain() -> None:
+def explain(*modules: str) -> None:
     """Makes an import or a use of a missing part raise an error that points to MXNet's package.
 
     The same hook imports the modules that `import ndweave` leaves until their first use.
     """
-    for module in _LACKING:
+    for module in modules:
         vars(sys.modules[module])["__getattr__"] = functools.partial(_look_up, module)
-    sys.meta_path.append(_LastFinder())
+
+
+sys.meta_path.append(_LastFinder())

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Self
 
+from . import _listing
 from ._scopes import Stack
 from .base import _ValueError
 
@@ -43,3 +44,6 @@ class AttrScope:
 
     def __exit__(self, *exception: object) -> None:
         _scopes.entered.pop()
+
+
+_listing.hide_imports(__name__)

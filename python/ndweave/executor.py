@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _listing
 from ._core import NDArray
 from .base import _TypeError, _ValueError
 from .context import Context, current_context
@@ -193,3 +193,6 @@ class Executor:
             self._requests,
             self.aux_dict | other.aux_dict,
         )
+
+
+_listing.hide_imports(__name__)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _listing, _missing
 from ._core import NDArray
 from .base import _TypeError, _ValueError
 from .ndarray._decoding import _Bytes, _contents
@@ -205,3 +205,7 @@ def color_normalize(src: NDArray, mean: Any, std: Any = None) -> NDArray:
     if std is not None:
         src /= std
     return src
+
+
+_listing.hide_imports(__name__)
+_missing.explain(__name__)

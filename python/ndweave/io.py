@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _values, tensor
+from . import _core, _listing, _missing, _values, tensor
 from ._core import NDArray
 from .base import MXNetError, _TypeError, _ValueError
 from .ndarray import array
@@ -312,3 +312,7 @@ class NDArrayIter(DataIter):
         if self.last_batch_handle == "pad":
             return self._missing()
         return -self.cursor if -self.batch_size < self.cursor < 0 else 0
+
+
+_listing.hide_imports(__name__)
+_missing.explain(__name__)

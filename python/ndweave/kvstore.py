@@ -16,7 +16,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _core, _stores, autograd
+from . import _core, _listing, _missing, _stores, autograd
 from ._core import NDArray
 from .base import MXNetError, _TypeError, _ValueError
 from .context import cpu
@@ -268,3 +268,7 @@ def create(name: str = "local") -> KVStore:
     if kind not in ("device", "mpi", "nccl") and not kind.startswith("local"):
         raise _ValueError(f"create: the stores are 'local', 'device' and 'mpi', not {name!r}")
     return KVStore(kind)
+
+
+_listing.hide_imports(__name__)
+_missing.explain(__name__)

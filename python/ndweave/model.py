@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, Self
 
-from . import _core, ndarray
+from . import _core, _listing, _missing, ndarray
 from . import symbol as symbols
 from ._core import NDArray
 from .base import _TypeError, _ValueError
@@ -123,3 +123,7 @@ class Predictor:
         ]
         outputs = self._model.predict(arrays)
         return outputs[0] if len(outputs) == 1 else outputs
+
+
+_listing.hide_imports(__name__)
+_missing.explain(__name__)

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Self
 
+from . import _listing
 from ._scopes import Stack
 
 __all__ = ["NameManager", "Prefix"]
@@ -58,3 +59,6 @@ def _current() -> NameManager:
     if not _managers.entered:
         _managers.entered.append(NameManager())
     return _managers.entered[-1]
+
+
+_listing.hide_imports(__name__)

@@ -17,7 +17,7 @@ import os
 import warnings
 from typing import Any, Literal
 
-from . import _core, _stores
+from . import _core, _listing, _missing, _stores
 from .base import _TypeError, _ValueError
 
 __all__ = ["dump", "dumps", "pause", "resume", "set_config", "set_state"]
@@ -156,3 +156,7 @@ def dumps(
             f"{row[count]:6}{''.join(f'{row[time]:12.4f}' for time in times)}  {row['name']}"
         )
     return "\n".join(lines)
+
+
+_listing.hide_imports(__name__)
+_missing.explain(__name__)

@@ -2,7 +2,7 @@
 
 import numbers
 
-from . import _core
+from . import _core, _listing
 from .base import _ValueError
 from .context import Context
 from .ndarray import random as _distributions
@@ -27,3 +27,6 @@ def seed(seed_state: int, ctx: Context | str = "all") -> None:
     if not isinstance(seed_state, numbers.Integral):
         raise _ValueError(f"seed: the seed must be an integer, not {seed_state!r}")
     _core.seed(int(seed_state) % 2**64)
+
+
+_listing.hide_imports(__name__)

@@ -1,15 +1,13 @@
 """MXNet's RecordIO data sets, on a disk, S3 or HDFS, as in `mxnet.recordio`."""
 
-import atexit
 import os
 import sys
-import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from . import _core, _unwinding
+from . import _core, _listing, _unwinding
 from ._packing import IRHeader, pack, pack_img, unpack, unpack_img
 from .base import MXNetError, _TypeError, _ValueError
 from .ndarray._decoding import _Bytes, _contents
@@ -181,7 +179,6 @@ class MXRecordIO:
 _writers: weakref.WeakValueDictionary[int, MXRecordIO] = weakref.WeakValueDictionary()
 
 
-@atexit.register
 def _abandon_cut_off_writers() -> None:
     """An interactive session ends with status 0 even if an exception has cut a writer off."""
     for writer in list(_writers.values()):
@@ -211,27 +208,6 @@ def _end_worker(has_failed: bool) -> None:
         if has_failed or (not is_exiting and _unwinding.has_any_raised(writer._callers)):
             writer._abandon()
         writer.close()
-
-
-_IMPORTED_AT = time.time()
-
-
-@atexit.register
-def _report_killed_workers() -> None:
-    """A pool kills its workers in silence, so their parent says where their records have gone."""
-
-    def report() -> None:
-        for advice in _core.unfinished_uploads(_IMPORTED_AT):
-            print(f"ndweave: recordio: {advice}", file=sys.stderr)
-
-    util = sys.modules.get("multiprocessing.util")
-    if util is None or sys.modules["multiprocessing"].parent_process():
-        return
-    if util.is_exiting():
-        report()
-    else:
-        # Pools that are still open are ended by a later exit function, which then runs this.
-        util.Finalize(None, report, exitpriority=-1)
 
 
 class MXIndexedRecordIO(MXRecordIO):
@@ -294,3 +270,6 @@ class MXIndexedRecordIO(MXRecordIO):
         key = self._key(idx)
         self.idx[key] = self._writer().write(_contents("recordio", buf), str(key))
         self.keys.append(key)
+
+
+_listing.hide_imports(__name__)

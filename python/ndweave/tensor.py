@@ -19,7 +19,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _values
+from . import _core, _listing, _values
 from ._core import Desc, NDArray
 from .base import _TypeError, _ValueError
 from .context import Context, cpu
@@ -374,3 +374,6 @@ def fold(f: Callable[[_Total, Any], _Total], init: _Total, x: NDArray) -> _Total
     """
     _values.checked("fold", x)
     return functools.reduce(f, x.asnumpy().ravel().tolist(), init)
+
+
+_listing.hide_imports(__name__)

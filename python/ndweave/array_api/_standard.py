@@ -54,7 +54,8 @@ def _standard(member: Any) -> Any:
 def fill(module: str, original: ModuleType) -> None:
     """Gives a module the standard's form of each public name of one of `np`'s."""
     scope = vars(sys.modules[module])
-    for name, member in vars(original).items():
+    # Another thread may add a submodule to it meanwhile.
+    for name, member in vars(original).copy().items():
         if name not in scope and (not name.startswith("_") or name in _DUNDERS):
             scope[name] = _standard(member)
             if scope[name] is not member:

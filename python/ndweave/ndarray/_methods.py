@@ -1,6 +1,7 @@
 """The methods of `NDArray` that are not written in Rust. `_core.pyi` has their types."""
 
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
 from .. import _core, autograd
@@ -11,6 +12,7 @@ from ..context import Context
 from . import _internal, _manipulation, op
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_PACKAGE = sys.modules["ndweave"]
 
 for _name, _operator in METHODS.items():
     setattr(NDArray, _name, _operator)
@@ -74,7 +76,21 @@ def as_in_context(self: NDArray, context: Context) -> NDArray:
 @_method
 def as_np_ndarray(self: NDArray) -> Any:
     """An array of `ndweave.np` with the same elements and the same history."""
-    return self if type(self) is _core.np.ndarray else _core.np.as_np(self)
+    # Asking for `np` imports it, which gives its arrays their methods.
+    return self if type(self) is _PACKAGE.np.ndarray else _core.np.as_np(self)
+
+
+# These two import `np`, which then replaces them with its own.
+@_method
+def __array_ufunc__(self: NDArray, theirs: Any, method: str, *args: Any, **options: Any) -> Any:
+    return _PACKAGE.np._protocols.call_ufunc(self, theirs, method, args, options)
+
+
+@_method
+def __array_function__(
+    self: NDArray, theirs: Any, types: Collection[type], args: Any, options: Any
+) -> Any:
+    return _PACKAGE.np._protocols.__array_function__(self, theirs, types, args, options)
 
 
 @_method

@@ -19,7 +19,6 @@ import numpy as numpy
 from numpy import euler_gamma as euler_gamma
 
 from . import _classes, _dask, _forwarding, _methods, _protocols, _public, _scalar  # noqa: F401
-from . import linalg as linalg
 from ._apply import *
 from ._borrowed import *
 from ._calculus import *
@@ -48,6 +47,7 @@ from ._ufuncs import *
 from ._views import *
 
 if _TYPE_CHECKING:
+    from . import linalg as linalg
     from . import random as random
 
     def __getattr__(name: str) -> Any: ...
@@ -58,3 +58,4 @@ newaxis = None
 
 _public.publish(__name__, "numpy")
 _forwarding.forward_missing_names("numpy", __name__)
+_protocols.attach()

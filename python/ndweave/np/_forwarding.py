@@ -7,8 +7,8 @@ from typing import Any
 
 from .._importer import AliasImporter
 
-# These submodules are ours, and are imported at their first use, as NumPy's are.
-_LAZY = ("random", "testing")
+# These submodules are ours, and are imported at their first use.
+_LAZY = ("linalg", "random", "testing")
 _FORWARDED_DUNDERS = ("__version__", "__config__")
 
 
@@ -38,7 +38,7 @@ class _Submodules(AliasImporter):
 
     def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
         parent, _, child = name.rpartition(".")
-        is_ours = parent == "ndweave.np" and (child in (*_LAZY, "linalg") or child.startswith("_"))
+        is_ours = parent == "ndweave.np" and (child in _LAZY or child.startswith("_"))
         return None if is_ours else super().find_spec(name)
 
 

@@ -23,8 +23,9 @@ def _ours(module: str | None, name: str, arrays: list[NDArray]) -> Any:
     namespace: Any = importlib.import_module(
         "ndweave.np" if _has_np(arrays) else "ndweave.array_api"
     )
-    namespace = {"numpy": namespace, "numpy.linalg": namespace.linalg}.get(module or "")
-    return vars(namespace).get(name) if namespace else None
+    if module == "numpy.linalg":
+        return vars(namespace.linalg).get(name)
+    return vars(namespace).get(name) if module == "numpy" else None
 
 
 def _has_np(arrays: list[NDArray]) -> bool:
@@ -93,5 +94,7 @@ def __array_function__(
     return _call(ours if is_ours else None, theirs, args, options, arrays)
 
 
-for _method in (__array_ufunc__, __array_function__):
-    setattr(NDArray, _method.__name__, _method)
+def attach() -> None:
+    """Replaces the methods that wait for `np` to be imported, so it is the last step of that."""
+    for method in (__array_ufunc__, __array_function__):
+        setattr(NDArray, method.__name__, method)

@@ -5,6 +5,10 @@
 {'data': (32, 784), 'fc_weight': (10, 784), 'fc_bias': (10,)}
 """
 
+from .. import _lazy, _listing, _missing
+
+_lazy.import_submodules(__name__, "symbol _internal contrib image linalg op random sparse")
+
 from . import _internal as _internal
 from . import contrib as contrib
 from . import image as image
@@ -15,3 +19,6 @@ from . import sparse as sparse
 from ._creation import *
 from .op import *
 from .symbol import Symbol as Symbol
+
+_listing.hide_all_imports(__name__)
+_missing.explain(contrib.__name__)
