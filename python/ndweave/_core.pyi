@@ -147,6 +147,7 @@ class NDArray(OperatorMethods):
 @final
 class Operator:
     __name__: str
+    def _docstring(self) -> str: ...
     @property
     def _typed_signature(self) -> str: ...
     @property

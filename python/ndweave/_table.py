@@ -2,6 +2,19 @@
 
 from . import _core
 
+
+class _Docstring:
+    """Gives each operator its own `__doc__`, which is put together only when it is asked for."""
+
+    def __init__(self, of_class: str | None) -> None:
+        self._of_class = of_class
+
+    def __get__(self, operator: _core.Operator | None, owner: object) -> str | None:
+        return self._of_class if operator is None else operator._docstring()
+
+
+_core.Operator.__doc__ = _Docstring(_core.Operator.__doc__)  # type: ignore[assignment]
+
 OPERATORS = {operator.__name__: operator for operator in _core.operators()}
 
 

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{
-    DType, Device, Element, Result, Scalar, Shape, Tuple, checked_size, ensure, error,
+    DType, Device, Element, MAX_RANK, Result, Scalar, Shape, Tuple, checked_size, ensure, error,
 };
 use smallvec::SmallVec;
 
 use crate::array::{operator, sparse_operator};
-use crate::runtime::{self, Buffer, EngineThreads, Origin, backend};
+use crate::runtime::{self, Buffer, EngineThreads, Origin, SMALL_AT_MOST, backend};
 use crate::tape::{Bytes, Trace};
 use crate::{Array, current_device, tape, with_device};
 
@@ -57,6 +57,13 @@ pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> 
         // The device may be busy for a long while, and the bytes have to be free on return.
         return with_device(Device::default(), || from_bytes(bytes, shape, dtype))?
             .to_device(device);
+    }
+    if size <= SMALL_AT_MOST {
+        let array = Array::small_result(shape, dtype, device)?;
+        // SAFETY: the array's buffer is that long, and nothing else knows of it yet.
+        unsafe { address(&array)?.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        trace_literal(&array, bytes);
+        return Ok(array);
     }
     let memory = backend.allocate(bytes.len(), false)?;
     // SAFETY: the block is that long, and nothing else knows of it yet.
@@ -135,7 +142,7 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
     }
     let start = array.layout().offset as usize * array.dtype().size();
     // SAFETY: the array is these bytes of its buffer. Both calls below hold it for reading: one
-    // through the scheduler's lock, the other through the engine.
+    // through a lock of the runtime, the other through the engine.
     let download = move |buffer: &Buffer, to: &mut [u8], threads: &dyn Threads| unsafe {
         buffer
             .backend
@@ -149,6 +156,9 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
         buffer.address(false)?;
     }
     if to.len() <= SMALL_COPY {
+        if let Some(outcome) = runtime::if_readable(buffer, || download(buffer, to, &Serial)) {
+            return outcome;
+        }
         array.wait_to_read()?;
         if let Some(outcome) = runtime::if_readable(buffer, || download(buffer, to, &Serial)) {
             return outcome;
@@ -183,8 +193,58 @@ pub fn is_foreign(array: &Array) -> bool {
     array.buffer().is_exposed()
 }
 
+/// The element at `index`, if it can be read on the spot. Positions may count from the end.
+///
+/// `None` says nothing of why: the array may be sparse, on a GPU or not ready, or the index wrong.
+#[inline]
+pub fn try_get(array: &Array, index: &[i64]) -> Option<Scalar> {
+    try_get_bits(array, index).map(|bits| Scalar::from_bits(bits, array.dtype()))
+}
+
+/// As [`try_get`], as the bits of the array's dtype.
+#[inline(always)]
+pub fn try_get_bits(array: &Array, index: &[i64]) -> Option<u64> {
+    array.load_directly(index)
+}
+
+/// The position of a short vector's first greatest or least value, if it can be found on the spot.
+#[inline]
+pub fn try_arg_extreme(vector: &Array, greatest: bool) -> Option<i64> {
+    vector.arg_extreme_directly(greatest)
+}
+
+/// The inverse of [`Scalar::to_bits`], for a dtype that is known.
+#[inline]
+pub(crate) fn element_from_bits<T: Element>(bits: u64) -> T {
+    let bits = if T::DTYPE == DType::Bool {
+        u64::from(bits != 0)
+    } else {
+        bits
+    };
+    let unused = if cfg!(target_endian = "big") {
+        64 - 8 * size_of::<T>()
+    } else {
+        0
+    };
+    // SAFETY: no element is longer than 8 bytes, and any bits are valid, now that a `bool` is 0 or 1.
+    unsafe { std::mem::transmute_copy(&(bits << unused)) }
+}
+
+/// Gives the element at `index` these bits if that can be done on the spot, and says whether it has.
+#[inline(always)]
+pub fn try_set(array: &Array, index: &[i64], bits: u64) -> bool {
+    !tape::is_recording()
+        && array.prepare_to_write().is_ok()
+        && array.store_directly(index, bits).is_some()
+}
+
 /// The value of an array with one element.
 pub fn scalar(array: &Array) -> Result<Scalar> {
+    if array.size() == 1
+        && let Some(value) = try_get(array, &[0; MAX_RANK][..array.ndim()])
+    {
+        return Ok(value);
+    }
     array.check_exists("item")?;
     let (size, shape) = (array.size(), Tuple(array.shape()));
     ensure!(

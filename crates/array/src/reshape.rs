@@ -1,6 +1,6 @@
 //! The same elements under another shape. Unlike the other views, this may have to make a copy.
 
-use ndweave_layout::{Dims, Result, Shape, checked_size, rules};
+use ndweave_layout::{Dims, Layout, Result, Shape, checked_size, copy_dims, rules};
 
 use crate::Array;
 use crate::array::operator;
@@ -29,6 +29,13 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
+        let is_plain = self.is_contiguous() && self.contents().is_none();
+        if is_plain && checked_size(shape).is_ok_and(|size| size == self.size()) {
+            return Ok(self.view_inline(Layout {
+                offset: self.layout().offset,
+                ..Layout::dense(copy_dims(shape))
+            }));
+        }
         operator("reshape", &[self], || {
             if !checked_size(shape).is_ok_and(|size| size == self.size()) {
                 return self.reshape(&self.inferred_shape(shape)?);

@@ -1,12 +1,20 @@
 //! Other ways of looking at the same elements. A write through a view shows in the original.
 
 use ndweave_layout::{
-    AxisSet, DType, Layout, Result, Shape, Slice, Tuple, checked_size, ensure, resolve_axis,
+    AxisSet, DType, Dims, Layout, Result, Shape, Slice, Tuple, checked_size, ensure, resolve_axis,
     resolve_index, rules,
 };
 
 use crate::Array;
 use crate::array::operator;
+
+#[inline(always)]
+fn reversed<T: Copy + Default>(values: &[T]) -> Dims<T> {
+    match *values {
+        [rows, columns] => Dims::from_buf_and_len([columns, rows, T::default(), T::default()], 2),
+        _ => values.iter().rev().copied().collect(),
+    }
+}
 
 impl Array {
     #[inline]
@@ -131,10 +139,11 @@ impl Array {
         if let Some(sparse) = self.sparse_ops() {
             return (sparse.transpose)(self).unwrap_or_else(Self::refused);
         }
-        let mut layout = self.layout().clone();
-        layout.shape.reverse();
-        layout.strides.reverse();
-        self.view(layout)
+        self.view_inline(Layout {
+            offset: self.layout().offset,
+            shape: reversed(self.shape()),
+            strides: reversed(self.strides()),
+        })
     }
 
     /// The view whose axis `i` is this array's axis `axes[i]`. See [`Array::transpose`].

@@ -274,7 +274,7 @@ fn shapes() -> impl Strategy<Value = Vec<usize>> {
 fn settings() -> impl Strategy<Value = Settings> {
     (
         1usize..5,
-        prop::sample::select(vec![0, 0, 8, 4096]),
+        prop::sample::select(vec![0, 0, 8, 2048]),
         prop_oneof![Just(64), 1usize..64],
         prop::sample::select(vec![
             JitPolicy::Always,

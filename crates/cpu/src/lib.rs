@@ -16,7 +16,7 @@ mod jit;
 mod philox;
 mod pool;
 mod primitives;
-mod reserve;
+mod shard;
 mod simd;
 mod tile;
 mod wide;
@@ -31,7 +31,8 @@ use ndweave_kernel::{
     Backend, Epilogue, Executable, Memory, Primitive, Program, RawOperand, Rows, Threads,
 };
 use ndweave_layout::Result;
-pub use reserve::{Allocator, check_memory};
+pub use pool::{Allocator, check_memory};
+pub use shard::{SHARDS, Shard, ShardGuard, current_shard};
 pub use simd::SimdLevel;
 
 /// The processor, used at one SIMD level.
@@ -56,7 +57,7 @@ impl Cpu {
 
     /// How many blocks of up to 256 MiB have been allocated, reused ones included.
     pub fn allocations(&self) -> u64 {
-        pool::freeze().requests
+        pool::requests()
     }
 
     /// From now on, the whole process takes each block from the allocator at its exact size and gives
@@ -136,6 +137,6 @@ impl Backend for Cpu {
     }
 
     fn freeze(&'static self) -> Box<dyn Any> {
-        Box::new(pool::freeze())
+        pool::freeze()
     }
 }

@@ -1,8 +1,8 @@
 //! The traits that a back end implements, and the arguments that the runtime passes to them.
 
 use std::any::Any;
-use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use ndweave_layout::{AxisSet, DType, Result};
 
@@ -220,9 +220,11 @@ impl Threads for Serial {
 pub struct Memory {
     address: NonNull<u8>,
     token: usize,
-    release: unsafe fn(NonNull<u8>, usize),
-    is_owned: AtomicBool,
+    /// A [`Release`], or null once the block has been handed over.
+    release: AtomicPtr<()>,
 }
+
+type Release = unsafe fn(NonNull<u8>, usize);
 
 // SAFETY: `Memory::new` demands that `release` may run on any thread.
 unsafe impl Send for Memory {}
@@ -235,22 +237,18 @@ impl Memory {
     /// # Safety
     ///
     /// The block stays valid until that call, which is sound to make once, on any thread.
-    pub unsafe fn new(
-        address: NonNull<u8>,
-        token: usize,
-        release: unsafe fn(NonNull<u8>, usize),
-    ) -> Self {
+    #[inline]
+    pub unsafe fn new(address: NonNull<u8>, token: usize, release: Release) -> Self {
         Self {
             address,
             token,
-            release,
-            is_owned: AtomicBool::new(true),
+            release: AtomicPtr::new(release as *mut ()),
         }
     }
 
     /// Whether the block has not been [handed over](Memory::hand_over).
     pub fn is_owned(&self) -> bool {
-        self.is_owned.load(Ordering::Relaxed)
+        !self.release.load(Ordering::Relaxed).is_null()
     }
 
     /// Moves the ownership of the block to a new value.
@@ -260,11 +258,10 @@ impl Memory {
     /// This value [owns](Memory::is_owned) the block, and no other thread hands it over. From now
     /// on, its address is used only while the new value lives.
     pub unsafe fn hand_over(&self) -> Self {
-        self.is_owned.store(false, Ordering::Relaxed);
-        // SAFETY: the block must stay valid until one call to `release`. This value owned it on
-        // those terms and has just given up its own call, and the caller keeps other threads from
-        // doing the same.
-        unsafe { Self::new(self.address, self.token, self.release) }
+        Self {
+            release: self.release.swap(null_mut(), Ordering::Relaxed).into(),
+            ..*self
+        }
     }
 
     /// What the back end gave [`Memory::new`] to know the block by.
@@ -283,10 +280,11 @@ impl Memory {
 impl Drop for Memory {
     #[inline]
     fn drop(&mut self) {
-        if *self.is_owned.get_mut() {
-            // SAFETY: whoever called `Memory::new` made one call to `release` sound on any thread,
-            // and only the value that owns the block makes it.
-            unsafe { (self.release)(self.address, self.token) }
+        let release = *self.release.get_mut();
+        if !release.is_null() {
+            // SAFETY: `Memory::new` made the pointer from a function of that type, and its caller
+            // made one call sound on any thread. Only the value that owns the block has the pointer.
+            unsafe { std::mem::transmute::<*mut (), Release>(release)(self.address, self.token) }
         }
     }
 }

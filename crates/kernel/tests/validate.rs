@@ -189,6 +189,10 @@ fn valid_cases() -> Vec<(Case, &'static [&'static str])> {
         (case(P::ArgExtreme { greatest: true }, &[lines], &[(I64, &[2, 1])]), &["dt1", "d"]),
         (case(P::Cumulative { product: false }, &[lines], &[lines]), &["d", "d"]),
         (case(P::Nonzero, &[(Bool, &[2, 3])], &[(I64, &[4])]), &["01", "0"]),
+        (case(P::CountNonzero, &[(Bool, &[2, 3])], &[(I64, &[1])]), &["01", "d"]),
+        (case(P::Compress, &[lines, (Bool, lines.1)], &[(lines.0, &[4])]), &["", "", "0"]),
+        (case(P::Search { after: true }, &[(lines.0, &[4]), lines], &[ranks]), &["0", "", ""]),
+        (case(P::Interpolate, &[reals, (F64, &[4]), (F64, &[4])], &[reals]), &[""; 4]),
         (indexed("gather", 7, 3), &["d", "d", "d"]),
         (indexed("scatter", 7, 3), &["d", "d", "d"]),
         (indexed("add", 7, 3), &["d", "d", "d"]),
@@ -265,11 +269,11 @@ fn each_operand_has_its_dtype() {
 #[test]
 fn a_dtype_that_no_back_end_computes_in_is_refused_even_if_all_agree() {
     for (mut case, _) in valid_cases() {
-        use Primitive::{ArgExtreme, Gather, Scatter};
+        use Primitive::{ArgExtreme, Compress, Gather, Scatter};
         let floats = case.operands.iter_mut().filter(|it| it.dtype.is_float());
         if floats.map(|it| it.dtype = F16).count() > 0 {
             match case.primitive {
-                ArgExtreme { .. } | Gather { .. } | Scatter { .. } => case.accepted(),
+                ArgExtreme { .. } | Compress | Gather { .. } | Scatter { .. } => case.accepted(),
                 _ => case.refused("dtypes"),
             }
         }
@@ -296,6 +300,7 @@ fn ranks_are_checked() {
     for_each_operand(|case, at, operand, _| {
         // These take an operand of any rank as a flat list.
         let is_flat = matches!(case.primitive, Primitive::Sparse(_))
+            || case.primitive == Primitive::CountNonzero
             || case.primitive == Primitive::Nonzero && at == 0;
         if !is_flat {
             case.replacing(at, operand.dtype, &[]).refused("must");

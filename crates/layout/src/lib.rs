@@ -22,8 +22,8 @@ pub use half::{bf16, f16};
 pub use partial::{Dim, Extent, PartialShape};
 pub use scalar::{Scalar, round_to_odd};
 pub use shape::{
-    AxisSet, Dims, MAX_ELEMENTS, MAX_RANK, Shape, Strides, Tuple, checked_size, copy_dims,
-    resolve_axis,
+    AxisSet, Dims, MAX_ELEMENTS, MAX_RANK, Shape, Strides, Tuple, are_equal, checked_size,
+    copy_dims, resolve_axis,
 };
 pub use storage::Storage;
-pub use strided::{Layout, Slice, dense_strides, index_error, resolve_index};
+pub use strided::{Layout, Slice, Survey, dense_strides, index_error, resolve_index};

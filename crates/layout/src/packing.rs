@@ -39,6 +39,29 @@ impl Layout {
         self.order_over(self.shape.len())
     }
 
+    /// Whether [`Layout::order`] is that of a row-major array, whatever the gaps and reversals.
+    #[inline]
+    pub fn has_axes_in_order(&self) -> bool {
+        let moving = self
+            .axes()
+            .filter(|&(extent, stride)| extent != 1 && stride != 0);
+        moving.is_sorted_by_key(|(_, stride)| Reverse(stride.unsigned_abs()))
+    }
+
+    /// Whether the two take turns in memory with no position in common, as two columns do. Every step
+    /// in either is then a multiple of some number that the distance between them is not.
+    pub fn interleaves_with(&self, other: &Self) -> bool {
+        let moving = self.axes().chain(other.axes()).filter(|it| it.0 > 1);
+        let divisor = moving.fold(0, |mut divisor, (_, stride)| {
+            let mut rest = stride.unsigned_abs();
+            while rest != 0 {
+                (divisor, rest) = (rest, divisor % rest);
+            }
+            divisor
+        });
+        !self.offset.abs_diff(other.offset).is_multiple_of(divisor)
+    }
+
     /// Whether the elements fill a run of the buffer, once each and with no axis reversed.
     pub fn is_packed(&self) -> bool {
         self.is_dense() || self.permuted(&self.order()).is_dense()
@@ -106,6 +129,16 @@ mod tests {
         assert!(layout(&[2, 3], &[3, 2]).is_distinct());
         assert!(!layout(&[3, 4], &[6, 4]).is_distinct());
         assert!(!layout(&[2, 3], &[0, 1]).is_distinct());
+    }
+
+    #[test]
+    fn columns_interleave_unless_they_could_meet() {
+        let at = |offset, stride| Layout {
+            offset,
+            ..layout(&[5], &[stride])
+        };
+        assert!(at(3, 10).interleaves_with(&at(4, 10)) && at(0, 4).interleaves_with(&at(21, -2)));
+        assert!(!at(3, 10).interleaves_with(&at(13, 10)) && !at(0, 2).interleaves_with(&at(1, 3)));
     }
 
     #[test]

@@ -54,8 +54,15 @@ impl Scalar {
     /// The bits of the value as an element of `dtype`, in the low end of the result.
     /// Floats round to nearest; integers truncate, then wrap.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn to_bits(self, dtype: DType) -> u64 {
+        match (self, dtype) {
+            (Self::Float(value), DType::F64) => value.to_bits(),
+            _ => self.converted_bits(dtype),
+        }
+    }
+
+    fn converted_bits(self, dtype: DType) -> u64 {
         match dtype {
             DType::Bool => u64::from(self.to_f64() != 0.0),
             DType::F16 => f16::from_f32(round_to_odd(self.to_f64())).to_bits().into(),
@@ -68,6 +75,7 @@ impl Scalar {
 
     /// The inverse of [`Scalar::to_bits`].
     #[doc(hidden)]
+    #[inline(always)]
     pub fn from_bits(bits: u64, dtype: DType) -> Self {
         let unused = 64 - 8 * dtype.size();
         match dtype {

@@ -31,6 +31,15 @@ pub fn copy_dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
     Dims::from_buf_and_len(padded, values.len())
 }
 
+/// `a == b`, without the call to `memcmp` that would take longer than the comparison.
+#[inline(always)]
+pub fn are_equal<T: PartialEq>(a: &[T], b: &[T]) -> bool {
+    match (a, b) {
+        ([a], [b]) => a == b,
+        _ => a.iter().eq(b),
+    }
+}
+
 /// Shows a slice as Python shows a tuple.
 pub struct Tuple<'a, T>(pub &'a [T]);
 
@@ -131,6 +140,12 @@ impl AxisSet {
     #[inline]
     pub fn contains(self, axis: usize) -> bool {
         self.0 >> axis & 1 == 1
+    }
+
+    /// A bit for each axis, from the lowest.
+    #[inline]
+    pub fn bits(self) -> u64 {
+        self.0
     }
 
     /// Whether the set has no axes.

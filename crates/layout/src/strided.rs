@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Result, Shape, Strides, copy_dims, ensure, error, rules};
+use crate::{Error, Result, Shape, Strides, are_equal, copy_dims, ensure, error, rules};
 
 /// The strides of a row-major array without gaps.
 #[inline(always)]
@@ -74,6 +74,7 @@ impl Slice {
 
     /// The first position and the number of positions on an axis of length `extent`.
     #[doc(hidden)]
+    #[inline(always)]
     pub fn resolve(self, extent: usize) -> Result<(usize, usize)> {
         ensure!(self.step != 0, Value, "the step of a slice cannot be 0");
         let extent = extent.min(i64::MAX as usize) as i64;
@@ -93,10 +94,12 @@ impl Slice {
             self.stop.map_or(last, clamp),
         );
         let distance = ((stop - start) * self.step.signum()).max(0) as u64;
-        Ok((
-            start.max(0) as usize,
-            distance.div_ceil(self.step.unsigned_abs()) as usize,
-        ))
+        // A division takes as long as all the rest.
+        let length = match self.step.unsigned_abs() {
+            1 => distance,
+            step => distance.div_ceil(step),
+        };
+        Ok((start.max(0) as usize, length as usize))
     }
 }
 
@@ -143,6 +146,14 @@ pub struct Layout {
     pub strides: Strides,
 }
 
+/// The answers of three methods of a [`Layout`]. An empty one spans nothing.
+#[allow(missing_docs)]
+pub struct Survey {
+    pub span: Range<isize>,
+    pub is_dense: bool,
+    pub repeats_elements: bool,
+}
+
 // `SmallVec::clone` goes element by element.
 impl Clone for Layout {
     #[inline]
@@ -168,9 +179,21 @@ impl Layout {
     }
 
     /// The number of elements.
-    #[inline]
+    #[inline(always)]
     pub fn size(&self) -> usize {
-        self.shape.iter().product()
+        match *self.shape {
+            [length] => length,
+            [rows, columns] => rows * columns,
+            ref shape => shape.iter().product(),
+        }
+    }
+
+    /// `==`, without the calls to `memcmp` that would take longer than the comparison.
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.offset == other.offset
+            && are_equal(&self.shape, &other.shape)
+            && are_equal(&self.strides, &other.strides)
     }
 
     /// The extent and stride of each axis.
@@ -200,12 +223,32 @@ impl Layout {
     }
 
     /// The positions from the lowest element to the highest. The layout is not empty.
+    #[inline]
     pub fn span(&self) -> Range<isize> {
         self.axes()
             .fold(self.offset..self.offset + 1, |span, (extent, stride)| {
                 let reach = (extent as isize - 1) * stride;
                 span.start + reach.min(0)..span.end + reach.max(0)
             })
+    }
+
+    /// What a new view needs to know of its layout, from one pass over the axes.
+    #[inline(always)]
+    pub fn survey(&self) -> Survey {
+        let (mut span, mut size) = (self.offset..self.offset + 1, 1isize);
+        let (mut is_dense, mut repeats_elements) = (true, false);
+        for (extent, stride) in self.axes().rev() {
+            let reach = (extent as isize - 1).wrapping_mul(stride);
+            span = span.start.wrapping_add(reach.min(0))..span.end.wrapping_add(reach.max(0));
+            is_dense &= extent == 1 || stride == size;
+            repeats_elements |= extent > 1 && stride == 0;
+            size *= extent as isize;
+        }
+        Survey {
+            span: if size == 0 { 0..0 } else { span },
+            is_dense: is_dense || size == 0,
+            repeats_elements: repeats_elements && size != 0,
+        }
     }
 
     /// Keeps `length` positions of `axis`, from `start` and `step` apart.

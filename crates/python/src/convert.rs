@@ -1,13 +1,15 @@
 //! Converts Python's numbers, dtypes, contexts, shapes and attributes into the library's types.
 
 use ndweave_array::autograd::GradReq;
-use ndweave_layout::{DType, Device, Scalar, Shape, error};
+use ndweave_layout::{Device, Dims, MAX_RANK, Scalar, Shape, error};
 use ndweave_mxnet::{Attr, Attribute, AttributeKind};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
+use pyo3::types::{PyBool, PyFloat, PyInt, PyString, PyTuple};
 
+use crate::cast::{exactly, small_int};
 use crate::error::raise;
 use crate::numpy::Numpy;
+pub use crate::numpy::dtype;
 use crate::once::{Once, intern};
 
 /// A Python or NumPy number.
@@ -36,7 +38,7 @@ pub fn number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
 
 fn numpy_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
     let numpy = Numpy::get(object.py())?;
-    if let Some((value, _)) = numpy.scalar(object)? {
+    if let Some((value, _)) = numpy.scalar(object) {
         return Ok(Some(value));
     } else if !object.is_instance(numpy.generic.bind(object.py()))? {
         return Ok(None);
@@ -53,35 +55,6 @@ fn numpy_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
 /// A flag, for which Python programs pass 0 and 1 too.
 pub fn flag(object: &Bound<'_, PyAny>) -> PyResult<bool> {
     object.is_truthy()
-}
-
-/// Anything that NumPy takes for a dtype, or `bfloat16`. `None` is `float32`, as in MXNet.
-pub fn dtype(object: &Bound<'_, PyAny>) -> PyResult<DType> {
-    let (py, numpy) = (object.py(), Numpy::get(object.py())?);
-    if object.is_none() {
-        return Ok(DType::F32);
-    } else if let Some(at) = numpy.types.iter().position(|known| known.is(object)) {
-        return Ok(DType::ALL[at]);
-    } else if let Some(dtype) = object
-        .cast::<PyString>()
-        .ok()
-        .and_then(|name| name.to_str().ok()?.parse().ok())
-    {
-        return Ok(dtype);
-    }
-    let Ok(described) = numpy.dtype.bind(py).call1((object,)) else {
-        return object.repr()?.to_str()?.parse().map_err(raise);
-    };
-    if let Some(at) = numpy.dtypes.iter().position(|known| known.is(&described)) {
-        return Ok(DType::ALL[at]);
-    } else if described.eq(numpy.type_of(DType::BF16))? {
-        return Ok(DType::BF16);
-    }
-    described
-        .getattr(intern!(py, "name"))?
-        .extract::<&str>()?
-        .parse()
-        .map_err(raise)
 }
 
 /// A `Context` or its text. `None` is the current one.
@@ -145,8 +118,43 @@ fn integers(object: &Bound<'_, PyAny>) -> Option<Vec<Option<i64>>> {
         .collect()
 }
 
+/// Python's integer or NumPy's, if it fits. A `bool` is none.
+#[inline(always)]
+pub fn plain_int(object: &Bound<'_, PyAny>) -> Option<i64> {
+    if object.is_exact_instance_of::<PyInt>() {
+        return small_int(object);
+    }
+    numpy_int(object)
+}
+
+#[inline(never)]
+fn numpy_int(object: &Bound<'_, PyAny>) -> Option<i64> {
+    match Numpy::loaded().scalar(object)? {
+        (Scalar::Int(value), _) => Some(value),
+        _ => None,
+    }
+}
+
+/// As [`ints`], for just a [`plain_int`] or a tuple with one for each axis of some array.
+#[inline(always)]
+pub fn plain_ints<T: TryFrom<i64>>(object: &Bound<'_, PyAny>) -> Option<Dims<T>> {
+    let mut values = Dims::new();
+    match exactly::<PyTuple>(object) {
+        Some(items) if items.len() <= MAX_RANK => {
+            for item in items.iter_borrowed() {
+                values.push(plain_int(&item)?.try_into().ok()?);
+            }
+        }
+        _ => values.push(plain_int(object)?.try_into().ok()?),
+    }
+    Some(values)
+}
+
 /// One integer or a sequence of them.
-pub fn ints<T: TryFrom<i64>>(object: &Bound<'_, PyAny>) -> Option<ndweave_layout::Dims<T>> {
+pub fn ints<T: TryFrom<i64>>(object: &Bound<'_, PyAny>) -> Option<Dims<T>> {
+    if let Some(values) = plain_ints(object) {
+        return Some(values);
+    }
     let items = if object.is_instance_of::<PyInt>() {
         None
     } else {

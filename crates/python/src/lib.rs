@@ -5,6 +5,8 @@
 mod array;
 mod async_borrow;
 mod autograd;
+#[allow(unsafe_code)]
+mod cast;
 mod convert;
 mod custom;
 mod error;
@@ -97,6 +99,8 @@ mod _core {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::once::initialise_pyo3(module.py())?;
+        crate::cast::check_slice_layout(module.py())?;
+        crate::numpy::Numpy::get(module.py())?;
         ndweave_array::runtime::set_wait_hook(crate::error::wait_without_gil);
         ndweave_mxnet::follow_environment();
         ndweave_array::warning::set_hook(crate::error::warn);

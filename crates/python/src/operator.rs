@@ -40,13 +40,9 @@ pub fn operators(py: Python<'_>) -> PyResult<Vec<Bound<'_, Operator>>> {
     });
     named
         .map(|operator| {
-            let (name, doc) = (
-                operator.name,
-                signature::docstring(operator.name, operator.definition),
-            );
+            let name = operator.name;
             let operator = Bound::new(py, operator)?;
             operator.setattr(intern!(py, "__name__"), name)?;
-            operator.setattr(intern!(py, "__doc__"), doc)?;
             Ok(operator)
         })
         .collect()
@@ -228,6 +224,11 @@ fn wrap(py: Python<'_>, outputs: Outputs) -> PyResult<Object<'_>> {
 
 #[pymethods]
 impl Operator {
+    /// The operator's `__doc__`.
+    fn _docstring(&self) -> String {
+        signature::docstring(self.name, self.definition)
+    }
+
     #[pyo3(signature = (*args, **kwargs))]
     fn __call__<'py>(
         &self,

@@ -38,13 +38,13 @@ pub use launcher::{EngineThreads, finish_device_threads};
 pub use ndweave_cpu::{Allocator, JitPolicy, check_memory};
 pub use rng::{RngState, entropy};
 pub use scheduler::{
-    SMALL_AT_MOST, WaitHook, check_interrupt, configure, engine, fail_write, finish_all, flush,
-    host_fallbacks, if_readable, issue_primitive, issue_step, issue_transfer, launched,
-    note_fallback, profile, push_task, push_unthrottled, read_in_task, run_directly, set_wait_hook,
+    DirectAccess, WaitHook, check_interrupt, configure, direct_access, engine, fail_write,
+    finish_all, flush, host_fallbacks, if_readable, issue_primitive, issue_step, issue_transfer,
+    launched, note_fallback, profile, push_task, push_unthrottled, read_in_task, set_wait_hook,
     settings, start, start_without_storing, wait_for, wait_outside, waitall, with_rng,
 };
 pub use scoped::{Scoped, scoped};
-pub use settings::Settings;
+pub use settings::{SMALL_AT_MOST, Settings};
 pub use work::{
     Access, DTypes, Kernel, KernelKey, KernelSource, MAX_OPERANDS, Operand, PrimitiveCall, Source,
     StepOperands, Transfer, View,

@@ -6,6 +6,9 @@ use ndweave_cpu::{Cpu, JitPolicy, SimdLevel};
 
 /// The most steps that the window can hold: one for each bit of a `u64`.
 pub(crate) const MAX_STEPS: usize = u64::BITS as usize;
+/// The most elements that a step may have to run on the spot, and the default of [`Settings::small`].
+/// Chains and stencils were measured to gain by fusion from about here on.
+pub const SMALL_AT_MOST: usize = 2048;
 const MAX_THREADS: usize = 1024;
 
 /// How the runtime works. None of it changes what a program means.
@@ -52,7 +55,7 @@ impl Settings {
             threads,
             serial,
             trace,
-            small: 4096,
+            small: SMALL_AT_MOST,
             window_steps: MAX_STEPS,
             machine_code: choice("NDWEAVE_JIT", &policies).unwrap_or(JitPolicy::WhenHot),
         }

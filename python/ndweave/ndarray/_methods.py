@@ -10,6 +10,7 @@ from .._table import METHODS
 from ..base import _TypeError
 from ..context import Context
 from . import _internal, _manipulation, op
+from ._printing import printed_values
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = sys.modules["ndweave"]
@@ -26,7 +27,7 @@ def _method(function: _Function) -> _Function:
 @_method
 def __repr__(self: NDArray) -> str:
     shape = "x".join(map(str, self.shape))
-    return f"\n{self.asnumpy()}\n<{type(self).__name__} {shape} @{self.context}>"
+    return f"\n{printed_values(self)}\n<{type(self).__name__} {shape} @{self.context}>"
 
 
 @_method

@@ -8,7 +8,8 @@ import numpy
 from ..base import _TypeError, _ValueError
 from . import _elementwise, _native, _views
 from ._arguments import ArrayLike
-from ._indexing import put
+from ._conversion import as_operands
+from ._indexing import coordinates, put
 from ._native import ndarray
 from ._public import public
 from ._ranges import arange
@@ -53,16 +54,32 @@ class Flat:
         is_integer = type(key) is int or isinstance(key, numpy.integer)
         return is_integer and -len(self) <= key < len(self)
 
+    def _few_positions(self, key: Any) -> ndarray | None:
+        """The positions that a slice or integers select, found without listing all the others."""
+        if isinstance(key, slice):
+            return arange(*key.indices(len(self)), dtype="int64", device=self.base.context)
+        if isinstance(key, tuple) or not _native.is_operand(key):
+            return None
+        positions = as_operands([self.base, key])[1]
+        return positions if positions.dtype.kind in "iu" else None
+
     def __getitem__(self, key: Any) -> Any:
+        base = self.base
         if self._is_position(key):
-            return self.base[self._coordinates(int(key) % len(self))]
-        return self.base.reshape(-1)[key].copy()
+            return base[self._coordinates(int(key) % len(self))]
+        positions = None if _native.is_contiguous(base) else self._few_positions(key)
+        if positions is None:
+            return base.reshape(-1)[key].copy()
+        return base[coordinates(base, positions)]
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         if self._is_position(key):
             self.base[self._coordinates(int(key) % len(self))] = value
-        else:
-            _put(self.base, arange(len(self), dtype="int64", device=self.base.context)[key], value)
+            return
+        if (positions := self._few_positions(key)) is None:
+            positions = arange(len(self), dtype="int64", device=self.base.context)[key]
+        # NumPy's `put` would copy all of a strided array, there and back.
+        (_put if _native.is_contiguous(self.base) else put)(self.base, positions, value)
 
     def copy(self) -> ndarray:
         """The elements as a new vector."""

@@ -23,7 +23,7 @@ _CONTAINERS = (list, tuple, dict)
 _OURS = (NDArray, ufunc)
 _MAX_DEPTH = 66  # NumPy's 64 axes, and the two containers that hold a call's arguments
 # These functions and operators have no gradient to lose, so NumPy may take recorded operands.
-_NOT_DIFFERENTIABLE = re.compile(
+_NOT_DIFFERENTIABLE = (
     r"(nan)?arg\w+|array(2string|_equal|_equiv|_repr|_str)|assert_\w+|(empty|ones|zeros)_like"
     r"|(not_)?equal|(greater|less)(_equal)?|eq|ne|[gl][et]|is\w+|allclose|save\w*|to(bytes|file)"
     r"|dumps?|(may_share|shares)_memory"
@@ -96,6 +96,8 @@ def needs_ndweave(*args: Any, device: Any = None, ctx: Any = None, **options: An
 
     It is the `only_if` condition of functions that NumPy computes faster, or more completely.
     """
+    if device is ctx is None and _native.is_plain_call(args, options):
+        return False
     arrays = arrays_in((args, options))
     if _native.is_mxnet_dialect() or are_recorded(arrays) or not all(map(is_shareable, arrays)):
         return True
@@ -144,7 +146,8 @@ def _as_array(given: Any) -> Any:
     return given.__array__() if _returns_ndweave_array(type(given)) else given
 
 
-def _name_of(theirs: Any, args: Any) -> str:
+def name_of(theirs: Any, args: Any) -> str:
+    """The name of a call in traces and errors."""
     name = str(getattr(theirs, "__name__", type(theirs).__name__))
     if getattr(theirs, "__objclass__", None) is not numpy.ufunc:
         return name
@@ -164,10 +167,12 @@ def _with_device(theirs: Any, options: Any) -> tuple[dict[str, Any], Any]:
 
 def call(theirs: Any, args: Any, options: Any = None, *, wraps_results: bool = True) -> Any:
     """NumPy's result. With `wraps_results`, its arrays are ours, on the device of the operands."""
+    if wraps_results and (plain := _native.call_plainly(theirs, tuple(args), options or None)):
+        return plain[0]
     options, device = _with_device(theirs, options)
     args = tuple(map(_as_array, args))
-    name, arrays, exports = _name_of(theirs, args), arrays_in((args, options)), _Exports()
-    if are_recorded(arrays) and not _NOT_DIFFERENTIABLE.fullmatch(name):
+    name, arrays, exports = name_of(theirs, args), arrays_in((args, options)), _Exports()
+    if are_recorded(arrays) and not re.fullmatch(_NOT_DIFFERENTIABLE, name):
         raise _TypeError(
             f"{name}: only NumPy takes this call, and no gradient passes through NumPy; use "
             "differentiable functions on plain arrays of real numbers, or `detach` the arrays"

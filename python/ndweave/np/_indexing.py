@@ -20,10 +20,11 @@ from ._conversion import array, as_mask, as_operand, as_operands, cast
 from ._creation import empty, ones_like, tri, zeros_like
 from ._dtypes import can_cast, common_dtype
 from ._fallback import needs_ndweave
-from ._functions import flatnonzero, nonzero, tril, triu
+from ._functions import flatnonzero, nonzero, tril, triu, unravel_index
 from ._native import ndarray
 from ._ranges import arange
 from ._shapes import ndim
+from ._views import moveaxis
 
 __all__ = [
     "argwhere",
@@ -51,15 +52,20 @@ __all__ = [
 _Mode = Literal["raise", "wrap", "clip"]
 
 
-def _with_indices(
-    name: str, a: ArrayLike, indices: ArrayLike, axis: int | None, mode: str = "raise"
-) -> tuple[ndarray, ndarray, int]:
+def _as_positions(name: str, a: ArrayLike, indices: ArrayLike) -> tuple[ndarray, ndarray]:
     a, positions = as_operands([a, indices])
     if positions.dtype.kind not in "biu":
         # A list has no dtype of its own, and MXNet's arrays are float32 unless told otherwise.
         if hasattr(indices, "dtype") and not _native.is_mxnet_dialect():
             raise _TypeError(f"{name}: the indices must be integers, not {positions.dtype}")
         positions = cast(positions, "int64")
+    return a, positions
+
+
+def _with_indices(
+    name: str, a: ArrayLike, indices: ArrayLike, axis: int | None, mode: str = "raise"
+) -> tuple[ndarray, ndarray, int]:
+    a, positions = _as_positions(name, a, indices)
     a = a.reshape(-1) if axis is None or not a.ndim else a
     axis = axis_of(name, axis or 0, a.ndim)
     if mode == "raise":
@@ -75,6 +81,40 @@ def _along(
     if axis is not None:
         axis_of(name, axis, ndim(a))
     return _with_indices(name, a, indices, axis)
+
+
+def split_index(a: ndarray, parts: tuple[Any, ...]) -> tuple[ndarray, list[ndarray], int]:
+    """`a[parts]` as a view, and checked positions along the first axes of that view.
+
+    The third result is where `a[parts]` has the axes of those positions.
+    """
+    basic: list[Any] = []
+    selected: dict[int, ndarray] = {}
+    for part in parts:
+        if part is None or part is ... or isinstance(part, slice):
+            basic.append(part)
+            continue
+        given = as_operands([a, part])[1]
+        is_mask = given.dtype.kind == "b"
+        for positions in nonzero(given if given.ndim else given[None]) if is_mask else [given]:
+            selected[len(basic)] = cast(positions, "int64")
+            basic.append(None if is_mask and not given.ndim else slice(None))
+    # This raises NumPy's errors for a bad index, and copies only what is selected.
+    a.detach()[parts]
+    ellipsis = basic.index(...) if ... in basic else len(basic)
+    view = a[tuple(basic) if ... in basic else (*basic, ...)]
+    axes = [at if at < ellipsis else view.ndim - len(basic) + at for at in selected]
+    for axis, positions in zip(axes, selected.values(), strict=True):
+        _native.check_range(positions, axis, view.shape[axis])
+    are_adjacent = bool(axes) and max(selected) - min(selected) < len(axes)
+    view = moveaxis(view, axes, range(len(axes)))
+    return view, list(selected.values()), axes[0] if are_adjacent else 0
+
+
+def coordinates(a: ndarray, positions: ndarray) -> tuple[ndarray, ...]:
+    """The index of the elements at row-major positions. Flattening a strided array copies it."""
+    _native.check_range(positions, 0, a.size)
+    return unravel_index(cast(positions, "int64") % a.size, a.shape)
 
 
 def _keeps_dtype(
@@ -139,11 +179,12 @@ def put(a: Target, ind: ArrayLike, v: ArrayLike, mode: _Mode = "raise") -> None:
     array([9., 0., 9.])
     """
     v = array(v, a.dtype, copy=None, device=a.context)
-    ind = cast(_with_indices("put", a, ind, None, mode)[1].reshape(-1), "int64")
+    ind = cast(_as_positions("put", a, ind)[1].reshape(-1), "int64")
     if mode != "raise":
         ind = ind % a.size if mode == "wrap" else ind.clip(0, a.size - 1)
     if v.size and ind.size:
-        put_along_axis(a, ind, resize(v, ind.size), None)
+        target = a if a.ndim else a[None]
+        target[coordinates(target, ind)] = resize(v, ind.size)
 
 
 @only_if(needs_ndweave)

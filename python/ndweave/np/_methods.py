@@ -9,6 +9,7 @@ import numpy
 from ..base import _TypeError, _ValueError
 from ..context import Context, cpu
 from ..ndarray import NDArray  # with all its methods, some of which are hidden below
+from ..ndarray._printing import printed_values
 from . import (  # noqa: F401
     _attributes,
     _conversion,
@@ -41,7 +42,7 @@ from ._arguments import (
 )
 from ._dtypes import as_dtype, bfloat16, can_cast
 from ._native import ndarray
-from ._public import public
+from ._public import public, public_method
 
 API_VERSIONS: tuple[str, ...] = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _FUNCTIONS = {
@@ -68,7 +69,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 for _module, _names in _FUNCTIONS.items():
     for _name in _names.split():
-        setattr(ndarray, _name, public(getattr(_module, _name), getattr(numpy.ndarray, _name)))
+        _ours, _theirs = getattr(_module, _name), getattr(numpy.ndarray, _name)
+        setattr(ndarray, _name, public_method(_ours, _theirs))
 
 
 def _method(function: _Function) -> _Function:
@@ -78,7 +80,8 @@ def _method(function: _Function) -> _Function:
 
 def _dispatched(function: _Function) -> _Function:
     """A method that leaves to NumPy's the calls that its annotations do not allow."""
-    setattr(ndarray, function.__name__, public(function, getattr(numpy.ndarray, function.__name__)))
+    name = function.__name__
+    setattr(ndarray, name, public_method(function, getattr(numpy.ndarray, name)))
     return function
 
 
@@ -121,8 +124,7 @@ def mT(self: ndarray) -> ndarray:
 
 
 @_method
-def item(self: ndarray, *args: Any) -> Any:
-    """Waits for the only element, or one at a position or coordinates, and gives a number."""
+def _item_with(self: ndarray, *args: Any) -> Any:
     key = args[0] if len(args) == 1 else args
     if isinstance(key, tuple) and key and len(key) != self.ndim:
         raise _ValueError(f"item: the shape {self.shape} needs {self.ndim} coordinates, not {key}")
@@ -161,8 +163,9 @@ def __array_namespace__(self: ndarray, /, *, api_version: str | None = None) -> 
 
 
 def _values(self: ndarray) -> Any:
-    """A view where that is possible, since only a few elements of a large array are printed."""
-    return numpy.asarray(self.detach())
+    """A view where that is possible, which also prints a broadcast array of any size."""
+    is_shared = self.context == cpu() and self.dtype != bfloat16
+    return numpy.asarray(self.detach()) if is_shared else printed_values(self)
 
 
 @_method
@@ -176,11 +179,6 @@ def __repr__(self: ndarray) -> str:
 @_method
 def __str__(self: ndarray) -> str:
     return str(_values(self))
-
-
-@_method
-def __iter__(self: ndarray) -> Iterator[ndarray]:
-    return map(self.__getitem__, range(len(self)))
 
 
 @_method
@@ -205,8 +203,9 @@ def __contains__(self: ndarray, value: ArrayLike) -> bool:
 @_method
 def __index__(self: ndarray) -> int:
     if self.ndim or self.dtype.kind not in "iu":
-        kind = f"{self.dtype} of the shape {self.shape}"
-        raise _TypeError(f"only an array of integers with no axes is an index, not {kind}")
+        # NumPy asks this of each array that indexes one of its own, and a dtype is slow to print.
+        kind = f"the shape {self.shape}" if self.ndim else f"the dtype {self.dtype}"
+        raise _TypeError(f"only an array of integers with no axes is an index; this has {kind}")
     return int(self)
 
 
@@ -273,10 +272,11 @@ def astype(
     return _conversion.array(self, as_dtype(dtype), copy=copy or None, order=order)
 
 
-@_dispatched
-def copy(self: ndarray, order: Order = "C") -> ndarray:
-    """A new array with the same values, in row-major order unless another is given."""
+def _copy_with(self: ndarray, order: Order = "C") -> ndarray:
     return _native.copy(self) if order == "C" else _conversion.copy(self, order)
+
+
+ndarray._copy_with = public(_copy_with, numpy.ndarray.copy)  # type: ignore[attr-defined]
 
 
 @_method

@@ -1,5 +1,6 @@
 """NumPy's random numbers, as our arrays. NumPy draws them, so a seed gives what it gives there."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy
 import numpy.random
 
 from .._core import NDArray
-from ..context import cpu, current_context
 from . import _fallback, _native
 from ._arguments import write_out
 from ._conversion import cast
@@ -15,8 +15,6 @@ from ._dtypes import as_dtype, is_float
 from ._elementwise import nextafter
 from ._native import ndarray
 
-_NUMBERS = {int, float, bool, tuple, type(None)}
-_OUR_OPTIONS = {"ctx", "device", "dtype", "out"}
 # The methods in which NumPy has a `dtype`, with those that it takes.
 _DTYPES = {
     **dict.fromkeys(("integers", "randint"), "?bhilqBHILQ"),
@@ -24,6 +22,7 @@ _DTYPES = {
 }
 # These never give 1, so a value that rounds to 1 in a narrower dtype has to be moved below it.
 _BELOW_ONE = ("rand", "random", "random_sample", "ranf", "sample")
+_ANY_ARGUMENTS = inspect.signature(lambda *args, **options: None)
 
 
 def _takes_dtype(method: Any, dtype: Any) -> bool:
@@ -55,12 +54,6 @@ def _selected(method: Any, population: ndarray, args: Any, options: Any) -> Any:
 def draw(method: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Calls a method of NumPy's generator, with our options `dtype`, `device` and `out` too."""
     name = method.__name__
-    is_plain = {*map(type, args), *map(type, options.values())} <= _NUMBERS
-    if is_plain and not options.keys() & _OUR_OPTIONS:
-        result = _native.call_numpy(name, method, args, options, {})
-        if type(result) is not ndarray or (context := current_context()) == cpu():
-            return result
-        return _native.to_device(result, context)
     if name in ("choice", "permutation") and _is_population(*args[:1]):
         return _selected(method, args[0], args[1:], options)
     if name not in ("shuffle", "permuted"):
@@ -101,13 +94,42 @@ def _draw_with_options(method: Any, args: tuple[Any, ...], options: dict[str, An
     return write_out(narrowed, out) if out is not None or values is result else narrowed[()]
 
 
-def _delegate(name: str, base: type) -> Callable[..., Any]:
-    def method(self: Any, *args: Any, **options: Any) -> Any:
-        return draw(getattr(self._source, name), args, options)
+def sampler(theirs: Any, general: Callable[..., Any], doc: str | None, reduced: Any) -> Any:
+    """Wraps one of NumPy's functions or bound methods. A pickle of it holds `reduced`."""
+    result = _native.sampler(theirs, general)
+    name = theirs.__name__
+    vars(result).update(__name__=name, __qualname__=name, __doc__=doc, _reduced=reduced)
+    vars(result)["__signature__"] = _ANY_ARGUMENTS
+    return result
 
-    method.__name__ = method.__qualname__ = name
-    method.__doc__ = f"`numpy.random.{base.__name__}.{name}`, whose arrays become ours."
-    return method
+
+class _Delegate:
+    """A method of a generator, which is bound once, at its first use."""
+
+    def __init__(self, name: str, base: type) -> None:
+        def method(self: Any, *args: Any, **options: Any) -> Any:
+            return draw(getattr(self._source, name), args, options)
+
+        method.__name__ = method.__qualname__ = name
+        self.__doc__ = f"`numpy.random.{base.__name__}.{name}`, whose arrays become ours."
+        self._unbound, method.__doc__ = method, self.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self._unbound
+        name, source = self._unbound.__name__, instance._source
+        # Through the source, the method makes no reference cycle with its generator.
+        reduced = (_bound, (type(instance), source, name))
+        bound = vars(instance)[name] = sampler(getattr(source, name), draw, self.__doc__, reduced)
+        return bound
+
+
+def _bound(kind: Any, source: Any, name: str) -> Any:
+    """Unpickles a method."""
+    is_new = isinstance(source, numpy.random.Generator)
+    generator = kind(source.bit_generator if is_new else source._bit_generator)
+    generator._source = source
+    return getattr(generator, name)
 
 
 def _delegates(cls: Any) -> Any:
@@ -118,7 +140,7 @@ def _delegates(cls: Any) -> Any:
     [base] = cls.__bases__
     for name in dir(base):
         if not name.startswith("_") and name not in vars(cls) and callable(getattr(base, name)):
-            setattr(cls, name, _delegate(name, base))
+            setattr(cls, name, _Delegate(name, base))
     return cls
 
 

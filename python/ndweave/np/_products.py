@@ -19,7 +19,7 @@ from ._fallback import needs_ndweave
 from ._native import ndarray
 from ._reductions import casts_safely
 from ._shapes import shape
-from ._views import diagonal, moveaxis, unstack
+from ._views import diagonal, moveaxis
 
 __all__ = [
     "cross",
@@ -118,10 +118,5 @@ def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> ndarray:
     >>> np.cross([1, 0, 0], [0, 1, 0])
     array([0, 0, 1])
     """
-    a, b = (moveaxis(it, axis, -1) for it in as_operands([a, b]))
-    if (a.shape[-1], b.shape[-1]) != (3, 3):
-        raise _ValueError(
-            f"cross: the vectors must have length 3, not {a.shape[-1]} and {b.shape[-1]}"
-        )
-    p, q = unstack(a, axis=-1), unstack(b, axis=-1)
-    return _native.stack([p[i - 2] * q[i - 1] - p[i - 1] * q[i - 2] for i in range(3)], axis)
+    a, b = as_operands([a, b])
+    return _native.cross(a, b, axis)

@@ -13,7 +13,7 @@ from typing import Any
 # The extension needs these at a function's first call. Importing them only then could leave them
 # half imported in a child process, if another thread forked at that moment.
 from . import _errstate, _signatures  # noqa: F401
-from ._native import function
+from ._native import function, method
 
 # The functions of these modules accept any argument, and fall back to NumPy by themselves.
 _UNWRAPPED_MODULES = ("_apply", "_borrowed", "_dtypes", "_files", "_shapes")
@@ -21,7 +21,15 @@ _UNWRAPPED_MODULES = ("_apply", "_borrowed", "_dtypes", "_files", "_shapes")
 
 def public(ours: Callable[..., Any], theirs: Any, *, is_array_api: bool = False) -> function:
     """Wraps the implementation `ours`, with NumPy's function `theirs` as its fallback."""
-    result = function(ours, theirs, is_array_api)
+    return _named(function(ours, theirs, is_array_api), ours)
+
+
+def public_method(ours: Callable[..., Any], theirs: Any) -> function:
+    """As `public`, for a method of one of our classes."""
+    return _named(method(ours, theirs, False), ours)
+
+
+def _named(result: function, ours: Callable[..., Any]) -> function:
     result.__name__ = result.__qualname__ = ours.__name__
     result.__doc__ = ours.__doc__
     return result

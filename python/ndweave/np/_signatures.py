@@ -11,6 +11,8 @@ from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union
 
+import numpy
+
 Roles = list[str | tuple[Any, ...]]
 """What an argument may be: the name of a role in the extension, or one of some values."""
 
@@ -23,9 +25,19 @@ _ROLES: dict[Any, str | tuple[Any, ...]] = {
 }
 # These modules only make or move values, so they raise no floating-point errors for `errstate`.
 _WITHOUT_ARITHMETIC = ("_creation", "_indexing", "_joining", "_ranges", "_sorting", "_views")
+# NumPy gets the small calls of any other function, unless that writes or gives a view.
+_TAKING_SMALL_CALLS = ("_conversion", "_creation", "_methods", "_ranges", "_views")
+_ALSO_TAKING = (
+    *("diag", "kron", "meshgrid", "outer", "pad", "repeat", "tile"),  # The result may be large.
+    *("_call_with", "argsort", "sort"),  # Rounding and the order of ties must not depend on size.
+    "bincount",  # NumPy's writes out of bounds for the greatest int64.
+)
+# Our functions promote dtypes as NumPy 2 does.
+_IS_NUMPY_2 = not numpy.__version__.startswith("1.")
 
 
 class Signature(NamedTuple):
+    name: str
     positional: list[Roles]
     variadic: list[Roles]
     keywords: dict[str, int]
@@ -33,6 +45,7 @@ class Signature(NamedTuple):
     gives_scalars: bool
     computes: bool
     condition: Callable[..., object] | None
+    leaves_small_calls: bool
 
 
 def _roles(annotation: Any) -> Roles:
@@ -66,12 +79,21 @@ def describe(function: Callable[..., Any]) -> Signature:
     module_computes = not function.__module__.endswith(_WITHOUT_ARITHMETIC)
     kind = inspect.Parameter
     named = of_kinds(kind.POSITIONAL_OR_KEYWORD, kind.KEYWORD_ONLY)
+    positional = [*of_kinds(kind.POSITIONAL_ONLY, kind.POSITIONAL_OR_KEYWORD).values()]
+    module = function.__module__.rpartition(".")[2]
+    takes_small_calls = (
+        module in _TAKING_SMALL_CALLS
+        or function.__name__ in _ALSO_TAKING
+        or any(roles in (["target"], ["viewed"]) for roles in positional)
+    )
     return Signature(
-        positional=[*of_kinds(kind.POSITIONAL_ONLY, kind.POSITIONAL_OR_KEYWORD).values()],
+        name=f"{module}.{function.__name__}",
+        positional=positional,
         variadic=[*of_kinds(kind.VAR_POSITIONAL).values()],
         keywords={name: at for at, name in enumerate(named)},
         named=[*named.values()],
         gives_scalars=_gives_scalars(signature.return_annotation),
         computes=vars(function).get("computes", module_computes),
         condition=vars(function).get("condition"),
+        leaves_small_calls=_IS_NUMPY_2 and not takes_small_calls,
     )

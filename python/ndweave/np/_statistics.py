@@ -204,7 +204,8 @@ def corrcoef(
 
 def _bincount_needs_ndweave(x: ArrayLike, *args: Any, **options: Any) -> bool:
     """Given the greatest int64, NumPy's own length overflows, and it writes out of bounds."""
-    is_wide = type(x) is ndarray and x.dtype == "int64" and x.size > 0
+    x = as_operand(x)
+    is_wide = x.dtype == "int64" and x.size > 0
     return needs_ndweave(x, *args, **options) or (is_wide and int(x.max()) == 2**63 - 1)
 
 

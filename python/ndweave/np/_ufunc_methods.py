@@ -21,10 +21,11 @@ from ._arguments import (
 from ._conversion import as_mask, as_operand, as_operands, asarray, cast
 from ._dtypes import as_dtype, bfloat16, can_cast, is_float
 from ._fallback import needs_ndweave
+from ._indexing import split_index
 from ._native import ndarray, ufunc
 from ._public import numpy_attribute, public
-from ._ranges import arange
 from ._shapes import broadcast_shapes, ndim, shape, size
+from ._views import moveaxis
 
 _REDUCTIONS: dict[str, Any] = {
     "add": _reductions.sum,
@@ -215,17 +216,15 @@ def at(self: ufunc, a: Target, indices: Any, b: ArrayLike = None, /) -> None:
     """
     values = cast(as_operands([a, b])[1], a.dtype)
     values = values if self.__name__ == "add" else -values
-    parts = indices if isinstance(indices, tuple) else (indices,)
-    is_plain = parts and not any(it is None or it is ... or isinstance(it, slice) for it in parts)
-    positions = as_operands([a, *parts])[1:] if is_plain else []
-    if positions and all(it.dtype.kind in "iu" for it in positions):
-        for axis, (given, length) in enumerate(zip(positions, a.shape, strict=False)):
-            _native.check_range(given, axis, length)
-        _native.add_at(a, positions, values)
-    else:
-        flat, places = a.flatten(), arange(a.size, dtype="int64", device=a.context)
-        _native.add_at(flat, [places.reshape(a.shape)[indices]], values)
-        a[...] = flat.reshape(a.shape)
+    view, positions, place = split_index(a, indices if isinstance(indices, tuple) else (indices,))
+    if not positions:
+        view += values
+        return
+    if place:
+        rank = len(broadcast_shapes(*map(shape, positions)))
+        values = values[(None,) * (view.ndim - len(positions) + rank - values.ndim)]
+        values = moveaxis(values, range(place, place + rank), range(rank))
+    _native.add_at(view, positions, values)
 
 
 def __repr__(self: ufunc) -> str:

@@ -88,13 +88,15 @@ def seed(seed: _Any = None) -> None:
 def _global(name: str) -> _Any:
     theirs, counting = getattr(_theirs, name), getattr(_generator.shared, name, None)
 
-    def function(*args: _Any, **options: _Any) -> _Any:
+    def general(theirs: _Any, args: _Any, options: _Any) -> _Any:
         if counting and _native.is_mxnet_dialect():
             return counting(*args, **options)
         return _numpy_random.draw(theirs, args, options)
 
+    doc = f"`numpy.random.{name}`, which has the arguments. Its arrays become ours."
+    function = _numpy_random.sampler(theirs, general, doc, name)
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"`numpy.random.{name}`, which has the arguments. Its arrays become ours."
+    function.__module__ = __name__
     return function
 
 

@@ -21,23 +21,49 @@ impl Array {
         let is_near = is_together || self.buffer().is_exposed() && other.buffer().is_exposed();
         is_near && self.size() > 0 && other.size() > 0 && {
             let [a, b] = [self, other].map(|array| {
-                let memory = array.buffer().memory().filter(|_| !is_together);
-                array.byte_span(memory.map_or(0, |memory| memory.address().addr()))
+                let start = (!is_together).then(|| array.buffer().address_if_allocated());
+                array.byte_span(start.flatten().map_or(0, |start| start.addr()))
             });
             a.start < b.end && b.start < a.end
         }
     }
 
+    /// As [`Array::overlaps`], but it knows that two columns of a matrix have no element in common.
+    #[inline]
+    pub(crate) fn may_meet(&self, other: &Self) -> bool {
+        self.overlaps(other)
+            && !(self.shares_buffer(other)
+                && self.dtype() == other.dtype()
+                && self.layout().interleaves_with(other.layout()))
+    }
+
+    /// Whether an elementwise op can read this array while it writes `target`.
+    #[inline]
+    pub(crate) fn is_clear_of(&self, target: &Self) -> bool {
+        !self.shares_buffer(target) && !self.buffer().is_exposed()
+            || self.is_same_view(target)
+            || !self.may_meet(target)
+    }
+
     #[doc(hidden)]
+    #[inline]
     pub fn is_same_view(&self, other: &Self) -> bool {
         self.shares_buffer(other)
             && self.dtype() == other.dtype()
-            && self.layout() == other.layout()
+            && self.layout().is_same(other.layout())
     }
 
     /// Refuses a write that is forbidden, or that would reach an element twice.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_writable(&self) -> Result<()> {
+        match self.buffer().is_read_only() | self.is_read_only() | self.0.repeats_elements {
+            true => self.refuse_write(),
+            false => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn refuse_write(&self) -> Result<()> {
         ensure!(
             !self.buffer().is_read_only(),
             Value,

@@ -93,7 +93,8 @@ impl WeakArray {
 
 impl ArrayInner {
     fn place(&mut self, layout: Layout) {
-        (self.size, self.is_contiguous) = (layout.size(), layout.is_dense());
+        (self.is_contiguous, self.repeats_elements) =
+            (layout.is_dense(), layout.repeats_elements());
         self.layout = layout;
     }
 }

@@ -39,11 +39,32 @@ pub struct Call<'a> {
 
 impl ElementwiseOp {
     /// A call with NumPy's dtypes, under which a scalar decides only the kind of the result.
-    #[inline]
     pub fn with<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
-        args.iter()
-            .filter_map(Arg::array)
-            .try_for_each(|array| array.check_exists(self.name))?;
+        self.with_inline(args)
+    }
+
+    /// [`ElementwiseOp::with`], for a hot caller that knows how many operands there are.
+    #[inline(always)]
+    pub(crate) fn with_inline<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
+        // The usual call has floats of one dtype, beside which numbers change nothing.
+        let (mut common, mut is_usual) = (None, self.untyped == 0);
+        for arg in args {
+            if let Arg::Array(array) = arg {
+                array.check_exists(self.name)?;
+                is_usual &= array.dtype() == *common.get_or_insert(array.dtype());
+            }
+        }
+        match common {
+            Some(dtype @ (DType::F32 | DType::F64))
+                if is_usual && self.typing != Typing::Bitwise =>
+            {
+                Ok(self.typed(args, self.typing.resolve(dtype)?))
+            }
+            _ => self.with_promotion(args),
+        }
+    }
+
+    fn with_promotion<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
         let typed = &args[self.untyped..];
         let mut promoted = typed
             .iter()

@@ -2,7 +2,9 @@
 //! reduction. Dense operands become one step for the runtime, and sparse ones go to their own code.
 
 use ndweave_kernel::{Backend, Reduce};
-use ndweave_layout::{AxisSet, DType, Result, Scalar, Shape, Tuple, ensure, rules};
+use ndweave_layout::{
+    AxisSet, DType, Result, Scalar, Shape, Tuple, are_equal, copy_dims, ensure, rules,
+};
 use smallvec::SmallVec;
 
 use super::{Arg, Array, Call, SparseOps};
@@ -24,6 +26,7 @@ impl Call<'_> {
     }
 
     /// The same op and dtypes, on other operands of the same kinds.
+    #[inline(always)]
     pub(crate) fn with_args<'a>(&self, args: &'a [Arg<'a>]) -> Call<'a> {
         self.op.typed(args, self.types)
     }
@@ -44,10 +47,12 @@ impl Call<'_> {
     #[inline]
     pub(crate) fn shape(&self) -> Result<Shape> {
         let mut arrays = self.arrays();
-        let first = Shape::from_slice(arrays.next().map_or(&[], Array::shape));
-        arrays.try_fold(first, |shape, array| match *shape == *array.shape() {
-            true => Ok(shape),
-            false => rules::broadcast(&shape, array.shape()),
+        let first = copy_dims(arrays.next().map_or(&[], Array::shape));
+        arrays.try_fold(first, |shape, array| {
+            match are_equal(&shape, array.shape()) {
+                true => Ok(shape),
+                false => rules::broadcast(&shape, array.shape()),
+            }
         })
     }
 
@@ -76,8 +81,7 @@ impl Call<'_> {
     #[inline]
     fn new_result_in_layout(&self, shape: Shape) -> Result<Array> {
         let result = self.new_result(shape)?;
-        let is_usual = |array: &Array| array.is_contiguous() && array.batch_axis() == 0;
-        Ok(match self.arrays().all(is_usual) {
+        Ok(match self.arrays().all(Array::has_usual_order) {
             true => result,
             false => self.model().into_iter().fold(result, Array::arranged_like),
         })
@@ -92,7 +96,7 @@ impl Call<'_> {
     /// Computes into a new array, whose axes lie in memory as those of the largest operand do.
     #[inline]
     pub(crate) fn compute(&self) -> Result<Array> {
-        self.compute_directly()
+        self.compute_directly(None)
             .map_or_else(|| self.compute_as_step(), Ok)
     }
 
@@ -109,10 +113,12 @@ impl Call<'_> {
 
     /// Computes into a new contiguous array, of a shape to which the operands broadcast.
     pub(crate) fn compute_over(&self, shape: &[usize]) -> Result<Array> {
-        if let Some(sparse) = self.sparse_ops() {
+        if let Some(result) = self.compute_directly(Some(shape)) {
+            return Ok(result);
+        } else if let Some(sparse) = self.sparse_ops() {
             return self.named(|| (sparse.compute)(self, shape));
         }
-        let mut result = self.named(|| self.new_result(Shape::from_slice(shape)))?;
+        let mut result = self.named(|| self.new_result(copy_dims(shape)))?;
         if let Some(model) = self.model().filter(|model| model.ndim() == shape.len()) {
             result = result.with_batch_axis(model.batch_axis());
         }
@@ -130,17 +136,17 @@ impl Call<'_> {
         self.named(|| {
             target.check_writable()?;
             before_write()?;
-            if self.store_directly(target) {
-                return Ok(());
-            } else if let Some(sparse) = target.sparse_ops().or_else(|| self.sparse_ops()) {
+            if let Some(sparse) = target.sparse_ops().or_else(|| self.sparse_ops()) {
                 return (sparse.compute_into)(self, target);
             }
-            self.arrays()
-                .try_for_each(|array| rules::broadcasts_to(array.shape(), target.shape()))?;
-            if self
-                .arrays()
-                .any(|array| array.overlaps(target) && !array.is_same_view(target))
-            {
+            let mut are_clear = true;
+            for array in self.arrays() {
+                if !are_equal(array.shape(), target.shape()) {
+                    rules::broadcasts_to(array.shape(), target.shape())?;
+                }
+                are_clear &= array.is_clear_of(target);
+            }
+            if !are_clear {
                 let result = self.compute_over(target.shape())?;
                 return COPY
                     .typed(&[Arg::Array(&result)], Types::all(result.dtype()))
@@ -152,12 +158,22 @@ impl Call<'_> {
 
     /// Computes, and reduces over `axes`, which remain with length 1.
     pub(crate) fn fold(&self, combine: Reduce, axes: AxisSet) -> Result<Array> {
+        match self.sparse_ops() {
+            Some(sparse) => self.named(|| (sparse.reduce)(self, combine, axes)),
+            None => self.fold_dense(combine, Some(axes)),
+        }
+    }
+
+    /// As [`Call::fold`], for dense operands. With no `axes` it reduces over all, and keeps none.
+    pub(crate) fn fold_dense(&self, combine: Reduce, axes: Option<AxisSet>) -> Result<Array> {
         self.named(|| {
-            if let Some(sparse) = self.sparse_ops() {
-                return (sparse.reduce)(self, combine, axes);
-            }
             let shape = self.shape()?;
-            let result = self.new_result(rules::reduced(&shape, axes, true))?;
+            let kept = axes.map_or_else(Shape::new, |axes| rules::reduced(&shape, axes, true));
+            let axes = axes.unwrap_or(AxisSet::all(shape.len()));
+            if let Some(result) = self.fold_directly(&shape, (combine, axes), &kept) {
+                return Ok(result);
+            }
+            let result = self.new_result(kept)?;
             if shape.contains(&0) && result.size() > 0 {
                 let identity = matches!(combine, Reduce::Sum | Reduce::Product)
                     .then_some(combine == Reduce::Product);
@@ -177,7 +193,7 @@ impl Call<'_> {
     }
 
     /// The bits of the `nth` operand, which is `value`, in the dtype that the kernel key gives it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bits(&self, nth: usize, value: Scalar) -> u64 {
         let typing = self.op.typing;
         match nth < self.op.untyped {
@@ -225,7 +241,8 @@ impl Call<'_> {
         self.arrays()
             .try_for_each(|array| check_together(array.device(), target.device()))?;
         let size = shape.iter().product();
-        if size == 0 {
+        // SAFETY: see the end of this function, where the step has the same needs.
+        if size == 0 || unsafe { self.store_directly(shape, size, reduction, target) } {
             return Ok(());
         }
         let view = |array: &Array| {

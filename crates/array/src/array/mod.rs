@@ -21,7 +21,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndweave_kernel::Memory;
-use ndweave_layout::{DType, Device, Error, Layout, Result, Shape, Storage, checked_size, error};
+use ndweave_layout::{
+    DType, Device, Error, Layout, Result, Shape, Storage, Survey, checked_size, error,
+};
 
 pub(crate) use self::arrange::WeakArray;
 pub(crate) use self::autograd_meta::{AutogradMeta, SharedHistory};
@@ -79,12 +81,14 @@ use crate::runtime::{self, Buffer, Handle, Origin, backend, op_scope};
 pub struct Array(Arc<ArrayInner>);
 
 /// What clones of an array share. It is behind a pointer because a call moves its result several
-/// times, and moving all this would cost more than the allocation.
+/// times, and moving all this would cost more than the allocation. A program may have millions of
+/// tiny arrays, so every field here counts.
 struct ArrayInner {
     handle: Handle,
     layout: Layout,
-    size: usize,
     is_contiguous: bool,
+    /// Whether several indices lead to one element, as they do after broadcasting.
+    repeats_elements: bool,
     /// Whether it may serve as another small result once it is dropped.
     is_reusable: bool,
     /// Whether writes through this array, and the views that are made of it, are refused.
@@ -109,13 +113,13 @@ pub(crate) enum Contents {
 
 impl ArrayInner {
     #[inline(always)]
-    fn dense(handle: Handle, shape: Shape, size: usize, dtype: DType, device: Device) -> Self {
+    fn dense(handle: Handle, shape: Shape, dtype: DType, device: Device) -> Self {
         let (layout, autograd_meta) = (Layout::dense(shape), AutogradMeta::default());
         Self {
             handle,
             layout,
-            size,
             is_contiguous: true,
+            repeats_elements: false,
             is_reusable: false,
             is_read_only: AtomicBool::new(false),
             storage: Storage::Dense,
@@ -153,7 +157,7 @@ impl Array {
         let size = checked_size(&shape)?;
         let handle = Handle::new(size * dtype.size(), backend(device)?, origin, memory);
         Ok(Self(Arc::new(ArrayInner::dense(
-            handle, shape, size, dtype, device,
+            handle, shape, dtype, device,
         ))))
     }
 
@@ -164,13 +168,13 @@ impl Array {
         storage: Storage,
         contents: Contents,
     ) -> Result<Self> {
-        let size = checked_size(&shape)?;
+        checked_size(&shape)?;
         let handle = Handle::new(0, backend(device)?, Origin::Placeholder, None);
         Ok(Self(Arc::new(ArrayInner {
             is_contiguous: false,
             storage,
             contents: Some(Arc::new(contents)),
-            ..ArrayInner::dense(handle, shape, size, dtype, device)
+            ..ArrayInner::dense(handle, shape, dtype, device)
         })))
     }
 
@@ -179,7 +183,7 @@ impl Array {
         let handle = Handle::new(0, runtime::host_backend(), Origin::Placeholder, None);
         Self(Arc::new(ArrayInner {
             contents: Some(contents),
-            ..ArrayInner::dense(handle, shape, 0, DType::F32, device)
+            ..ArrayInner::dense(handle, shape, DType::F32, device)
         }))
     }
 
@@ -213,8 +217,16 @@ impl Array {
     }
 
     /// Refuses an array without data.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_exists(&self, operator: &'static str) -> Result<()> {
+        match self.contents() {
+            None => Ok(()),
+            Some(_) => self.check_contents(operator),
+        }
+    }
+
+    #[inline(never)]
+    fn check_contents(&self, operator: &'static str) -> Result<()> {
         match self.contents() {
             Some(Contents::Error(error)) if error.operator().is_empty() => {
                 Err(error.clone().named(operator))
@@ -230,8 +242,13 @@ impl Array {
     }
 
     /// The same buffer under another layout.
-    #[inline]
     pub(crate) fn view(&self, layout: Layout) -> Self {
+        self.view_inline(layout)
+    }
+
+    /// [`Array::view`], for a hot caller, whose layout then need not be copied on its way.
+    #[inline(always)]
+    pub(crate) fn view_inline(&self, layout: Layout) -> Self {
         if self.is_sparse() {
             return Self::refused(self.not_dense());
         }
@@ -252,21 +269,21 @@ impl Array {
     /// rely on that, and a wrong layout from an operator becomes an error and not an overrun.
     #[inline(always)]
     pub(crate) fn alias(&self, layout: Layout, dtype: DType, autograd_meta: AutogradMeta) -> Self {
-        let (size, is_contiguous) = (layout.size(), layout.is_dense() && !self.is_sparse());
-        if size > 0 && !self.is_sparse() {
-            let span = layout.span();
-            if span.start < 0
-                || (span.end as usize).saturating_mul(dtype.size()) > self.buffer().bytes
-            {
-                return self.outside_buffer(&layout);
-            }
+        let Survey {
+            span,
+            is_dense,
+            repeats_elements,
+        } = layout.survey();
+        let end = (span.end as usize).saturating_mul(dtype.size());
+        if (span.start < 0 || end > self.buffer().bytes) && !self.is_sparse() {
+            return self.outside_buffer(layout);
         }
         let (handle, device) = (self.0.handle.clone(), self.0.device);
         Self(Arc::new(ArrayInner {
             handle,
             layout,
-            size,
-            is_contiguous,
+            is_contiguous: is_dense && !self.is_sparse(),
+            repeats_elements,
             is_reusable: false,
             is_read_only: AtomicBool::new(self.is_read_only()),
             storage: self.0.storage,
@@ -279,7 +296,7 @@ impl Array {
     }
 
     #[cold]
-    fn outside_buffer(&self, layout: &Layout) -> Self {
+    fn outside_buffer(&self, layout: Layout) -> Self {
         Self::refused(error!(
             Index,
             "this is a bug in ndweave: a view with {layout:?} would leave its buffer of {} bytes",
@@ -349,7 +366,7 @@ impl Array {
     /// The number of elements.
     #[inline]
     pub fn size(&self) -> usize {
-        self.0.size
+        self.0.layout.size()
     }
 
     /// The bytes that the elements take.

@@ -7,10 +7,10 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
-use ndweave_layout::{DType, Result, copy_dims};
+use ndweave_layout::{DType, Device, Result, are_equal, checked_size, copy_dims};
 
 use super::{Array, ArrayInner};
-use crate::runtime::{Handle, Origin};
+use crate::runtime::{Handle, backend};
 
 const KEPT: usize = 8;
 
@@ -20,13 +20,12 @@ thread_local! {
 }
 
 impl Array {
-    /// An array in this one's shape and on its device, which has its memory and no other user.
+    /// A contiguous array in main memory that has its memory, with leftovers in it, and no other user.
     #[inline(always)]
-    pub(crate) fn small_result(&self, dtype: DType) -> Result<Self> {
+    pub(crate) fn small_result(shape: &[usize], dtype: DType, device: Device) -> Result<Self> {
         let fits = |inner: &Arc<ArrayInner>| {
-            (inner.dtype, inner.device, inner.batch_axis)
-                == (dtype, self.device(), self.0.batch_axis)
-                && inner.layout.shape.iter().eq(self.shape())
+            (inner.dtype, inner.device, inner.batch_axis) == (dtype, device, 0)
+                && are_equal(&inner.layout.shape, shape)
         };
         let spare = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
@@ -34,31 +33,17 @@ impl Array {
             Some(spare.swap_remove(at))
         });
         let Ok(Some(inner)) = spare else {
-            return self.new_small_result(dtype);
+            return Self::new_small_result(shape, dtype, device);
         };
         inner.handle.buffer().recycle();
         Ok(Self(inner))
     }
 
-    fn new_small_result(&self, dtype: DType) -> Result<Self> {
-        let (backend, bytes) = (self.buffer().backend, self.size() * dtype.size());
-        let handle = Handle::new(
-            bytes,
-            backend,
-            Origin::Result,
-            Some(backend.allocate(bytes, false)?),
-        );
-        let inner = ArrayInner::dense(
-            handle,
-            copy_dims(self.shape()),
-            self.size(),
-            dtype,
-            self.device(),
-        );
+    fn new_small_result(shape: &[usize], dtype: DType, device: Device) -> Result<Self> {
+        let handle = Handle::allocated(checked_size(shape)? * dtype.size(), backend(device)?)?;
         Ok(Self(Arc::new(ArrayInner {
             is_reusable: true,
-            batch_axis: self.0.batch_axis,
-            ..inner
+            ..ArrayInner::dense(handle, copy_dims(shape), dtype, device)
         })))
     }
 

@@ -189,9 +189,9 @@ pub(crate) fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
 
 /// A call of a binary op. Common powers become cheaper elementwise ops here, in every mode of the
 /// engine, so that fusing changes no bits.
-#[inline]
+#[inline(always)]
 pub fn call<'a>(op: &'static ElementwiseOp, args: &'a [Arg<'a>; 2]) -> Result<Call<'a>> {
-    let call = op.with(args)?;
+    let call = op.with_inline(args)?;
     let (true, [Arg::Array(_), Arg::Scalar(exponent)]) = (std::ptr::eq(op, &POW), args) else {
         return Ok(call);
     };

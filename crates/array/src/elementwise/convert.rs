@@ -7,7 +7,7 @@ use crate::array::sparse_operator;
 use crate::elementwise::{Arg, COPY, Types};
 use crate::runtime::Origin;
 use crate::runtime::are_together;
-use crate::runtime::{self, Transfer};
+use crate::runtime::{self, SMALL_AT_MOST, Transfer};
 use crate::{Array, elementwise_ops, tape};
 
 elementwise_ops! {
@@ -28,7 +28,8 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn copy(&self) -> Result<Self> {
-        self.astype(self.dtype())
+        let direct = (!tape::is_recording()).then(|| self.copy_directly());
+        (direct.flatten()).map_or_else(|| self.astype(self.dtype()), Ok)
     }
 
     /// A contiguous copy in another dtype. Floats truncate to integers, and integers wrap.
@@ -78,6 +79,14 @@ impl Array {
 
     pub(crate) fn in_dtype(&self, dtype: DType) -> Result<Self> {
         self.clone().into_dtype(dtype)
+    }
+
+    /// The array itself if it is contiguous and of `dtype`, and otherwise a copy that is.
+    pub(crate) fn dense_in(&self, dtype: DType) -> Result<Self> {
+        match self.is_contiguous() && self.dtype() == dtype {
+            true => Ok(self.clone()),
+            false => self.astype(dtype),
+        }
     }
 
     /// A copy on `device`.
@@ -187,6 +196,13 @@ impl Array {
             if let Some(value) = value.without_extra_leading_axes(self.ndim()) {
                 return self.assign_arg(Arg::Array(&value));
             }
+        }
+        if self.size() <= SMALL_AT_MOST
+            && !tape::is_recording()
+            && self.prepare_to_write().is_ok()
+            && self.assign_directly(value).is_some()
+        {
+            return Ok(());
         }
         COPY.typed(&[value], Types::all(self.dtype()))
             .write_to(self)

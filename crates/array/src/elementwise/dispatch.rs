@@ -10,7 +10,7 @@ use crate::{Array, with_device};
 impl Call<'_> {
     /// Computes into a new array, in the shape to which the operands broadcast. It has no gaps,
     /// and is contiguous only if its axes lie in row-major order in the largest operand.
-    #[inline]
+    #[inline(always)]
     pub fn evaluate(&self) -> Result<Array> {
         match tape::is_recording() {
             true => self.record_elementwise(None, &|| self.compute()),

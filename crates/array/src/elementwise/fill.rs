@@ -1,10 +1,10 @@
 //! New arrays that hold one value throughout, or none yet.
 
-use ndweave_layout::{DType, Result, Scalar, Shape};
+use ndweave_layout::{DType, Result, Scalar, Shape, checked_size};
 
 use super::{Arg, COPY, Types};
 use crate::array::{operator, sparse_operator};
-use crate::runtime::Origin;
+use crate::runtime::{Origin, SMALL_AT_MOST};
 use crate::{Array, current_device, tape, with_device};
 
 impl Array {
@@ -42,7 +42,13 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn full(shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Self> {
-        let args = [Arg::Scalar(value.into())];
+        let value = value.into();
+        if !tape::is_recording()
+            && let Some(filled) = Self::full_directly(shape, value, dtype, current_device())
+        {
+            return Ok(filled);
+        }
+        let args = [Arg::Scalar(value)];
         operator("full", &[], || {
             COPY.typed(&args, Types::all(dtype)).evaluate_over(shape)
         })
@@ -50,12 +56,12 @@ impl Array {
 
     /// An array of zeros. See [`Array::full`].
     pub fn zeros(shape: &[usize], dtype: DType) -> Result<Self> {
-        operator("zeros", &[], || Self::full(shape, 0, dtype))
+        Self::full(shape, 0, dtype).map_err(|error| error.named("zeros"))
     }
 
     /// An array of ones. See [`Array::full`].
     pub fn ones(shape: &[usize], dtype: DType) -> Result<Self> {
-        operator("ones", &[], || Self::full(shape, 1, dtype))
+        Self::full(shape, 1, dtype).map_err(|error| error.named("ones"))
     }
 
     /// An array of one value, with this array's shape, dtype and device. See [`Array::full`].
@@ -78,6 +84,17 @@ impl Array {
         )
         // An operator may fill it part by part, and in a graph those writes need something to start from.
         .inspect(super::trace_zeros)
+    }
+
+    /// As [`Array::new_result`], inside [`operator`] alone. A small one has its memory at once, and may
+    /// be one that was dropped.
+    #[inline]
+    pub(crate) fn new_result_in_operator(&self, shape: &[usize], dtype: DType) -> Result<Self> {
+        let is_small = checked_size(shape).is_ok_and(|size| size <= SMALL_AT_MOST);
+        match is_small && self.device().is_host() && !tape::is_recording() {
+            true => Self::small_result(shape, dtype, self.device()),
+            false => self.new_result(shape, dtype),
+        }
     }
 
     /// Zeros of this array's shape, dtype and device, in the storage type of `model`. They are constants.

@@ -60,7 +60,7 @@ impl Typing {
     }
 
     /// The dtypes for operands that promote to `promoted`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(self, promoted: DType) -> Result<Types> {
         let compute = match self {
             Self::Float => promoted.to_float(),
@@ -86,7 +86,7 @@ impl Typing {
 }
 
 /// The bits of a scalar operand, as an element of `wide`.
-#[inline]
+#[inline(always)]
 pub(crate) fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: DType) -> u64 {
     match promoted {
         // It is rounded to a 16-bit float first, as an array of it would be.

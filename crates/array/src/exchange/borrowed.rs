@@ -108,8 +108,8 @@ impl Array {
         operator("as_slice", &[self], || {
             check_is_one_slice::<T>(self)?;
             let buffer = self.buffer();
-            // The guard is counted before the wait, which takes the scheduler's lock. A write or an
-            // export checks the count under or after that lock. So either it came first, and is
+            // The guard is counted before the wait, which takes the lock that guards the buffer. A write
+            // or an export checks the count under or after that lock. So either it came first, and is
             // waited for or refused below, or it sees the count and is itself refused.
             buffer.begin_borrow();
             let mut guard = SliceGuard {

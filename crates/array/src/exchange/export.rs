@@ -3,6 +3,7 @@
 use ndweave_layout::{Result, Strides, dense_strides, ensure};
 
 use crate::Array;
+use crate::array::AutogradMeta;
 
 /// An array's elements, given to other code by address, which keeps them where they are. It may end on any thread.
 ///
@@ -29,14 +30,15 @@ impl Export {
     /// Waits for every earlier read and write of the array, and returns the error if a write failed.
     pub fn new(array: &Array) -> Result<Self> {
         Self::check(array)?;
-        let (array, buffer) = (array.detach(), array.buffer());
+        let buffer = array.buffer();
+        let array = array.with_autograd_meta(AutogradMeta::absent());
         // Counted first, so that no other thread's work slips in after the wait.
         buffer.begin_export();
         let export = Self { array };
         // Even of a read-only view, since few protocols can make a borrower respect that.
         export.array.preserve_saved_values()?;
         export.array.wait_to_write()?;
-        // After the wait, which takes the scheduler's lock. A later borrow sees the export instead.
+        // After the wait, which takes the lock that guards the buffer. A later borrow sees the export instead.
         buffer.check_not_borrowed()?;
         buffer.address(false)?;
         Ok(export)
@@ -49,8 +51,8 @@ impl Export {
 
     /// The address of the element whose indices are all 0. It is never null.
     pub fn address(&self) -> *mut u8 {
-        let memory = self.array.buffer().memory();
-        let start = memory.expect("`new` has allocated it").address();
+        let start = self.array.buffer().address_if_allocated();
+        let start = start.expect("`new` has allocated it");
         match self.array.size() {
             0 => start,
             _ => {

@@ -2,6 +2,7 @@
 
 use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result, resolve_axis};
+use smallvec::SmallVec;
 
 use super::run_primitive;
 use crate::Array;
@@ -17,23 +18,27 @@ impl Array {
         outputs: [DType; N],
     ) -> Result<[Self; N]> {
         let mut shape = self.layout().shape.clone();
-        shape[resolve_axis(axis, self.ndim())?] = length;
-        let (mut results, mut lines) = (Vec::with_capacity(N), Vec::with_capacity(N));
+        let at = resolve_axis(axis, self.ndim())?;
+        shape[at] = length;
+        let as_lines = |array: &Self| match at + 1 == self.ndim() {
+            true => Ok(array.clone()),
+            false => array.move_axis(axis, -1),
+        };
+        let (mut results, mut lines) = (SmallVec::<[_; N]>::new(), SmallVec::<[_; N]>::new());
         for dtype in outputs {
-            let result = self.new_result(&shape, dtype)?;
-            lines.push(result.move_axis(axis, -1)?);
+            let result = self.new_result_in_operator(&shape, dtype)?;
+            lines.push(as_lines(&result)?);
             results.push(result);
         }
-        let input = self.in_dtype(dtype)?.move_axis(axis, -1)?;
         run_primitive(
             name,
             primitive,
-            &[&input],
-            &lines.iter().collect::<Vec<_>>(),
+            &[&as_lines(&self.in_dtype(dtype)?)?],
+            &std::array::from_fn::<_, N, _>(|nth| &lines[nth]),
             self.size().saturating_mul(cost),
         )?;
         Ok(results
-            .try_into()
+            .into_inner()
             .expect("there is a result for each output"))
     }
 

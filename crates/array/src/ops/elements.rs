@@ -2,11 +2,16 @@
 
 use std::iter::FusedIterator;
 
-use ndweave_layout::{Element, Result, Scalar, Tuple, ensure, resolve_axis};
+use ndweave_layout::{Dims, Element, Result, Scalar, Tuple, ensure, resolve_axis};
 
 use super::Operand;
-use crate::Array;
 use crate::array::sparse_operator;
+use crate::{Array, host};
+
+#[inline]
+fn positions(index: &[usize]) -> Option<Dims<i64>> {
+    index.iter().map(|&at| at.try_into().ok()).collect()
+}
 
 impl Array {
     /// The element at `index` alone. It is a view, unless the array is sparse.
@@ -45,11 +50,21 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn get<T: Element>(&self, index: &[usize]) -> Result<T> {
-        sparse_operator("get", &[self], || self.element_at(index)?.item())
+        let direct = positions(index).and_then(|index| host::try_get_bits(self, &index));
+        match direct.filter(|_| T::DTYPE == self.dtype()) {
+            Some(bits) => Ok(host::element_from_bits(bits)),
+            None => sparse_operator("get", &[self], || self.element_at(index)?.item()),
+        }
     }
 
     /// Writes one element of a dense array, converted as by [`Array::fill`]. See [`Array::get`].
     pub fn set(&self, index: &[usize], value: impl Into<Scalar>) -> Result<()> {
+        let value = value.into();
+        if positions(index)
+            .is_some_and(|index| host::try_set(self, &index, value.to_bits(self.dtype())))
+        {
+            return Ok(());
+        }
         crate::array::operator("set", &[self], || self.element_at(index)?.fill(value))
     }
 

@@ -93,17 +93,51 @@ impl Array {
         tape::traced(|| Nonzero {}, &[self], find)
     }
 
-    fn find_nonzero(&self) -> Result<Self> {
-        // A private copy, which no other thread can change between the count and the search.
+    /// A private mask, which no other thread can change before it is used, and its true elements' count.
+    fn counted_mask(&self) -> Result<(Self, usize)> {
         let mask = self.astype(DType::Bool)?;
-        let count = mask.count_nonzero(..)?.item::<i64>()?;
-        let positions = self.new_result(&[count as usize], DType::I64)?;
+        let count = match mask.device().is_host() && mask.size() > 0 {
+            true => {
+                let count = mask.new_result(&[], DType::I64)?;
+                let (primitive, cost) = (Primitive::CountNonzero, mask.size() / 2);
+                run_primitive("nonzero", primitive, &[&mask], &[&count], cost).map(|()| count)?
+            }
+            false => mask.count_nonzero(..)?,
+        };
+        Ok((mask, count.item::<i64>()? as usize))
+    }
+
+    /// `self[mask]` in one pass and with no list of positions, where that is possible.
+    pub(super) fn compressed(&self, mask: &Self) -> Option<Result<Self>> {
+        let is_plain = |it: &Self| it.device().is_host() && it.check_usable("index").is_ok();
+        let is_possible = (mask.dtype(), mask.shape()) == (DType::Bool, self.shape())
+            && self.is_contiguous()
+            && [self, mask].into_iter().all(is_plain)
+            && !(mask.is_sparse() || tape::is_recording());
+        is_possible.then(|| {
+            let (mask, count) = mask.counted_mask()?;
+            let selected = self.new_result(&[count], self.dtype())?;
+            let cost = mask.size() / 2 + count * 2;
+            run_primitive(
+                "index",
+                Primitive::Compress,
+                &[self, &mask],
+                &[&selected],
+                cost,
+            )?;
+            Ok(selected)
+        })
+    }
+
+    fn find_nonzero(&self) -> Result<Self> {
+        let (mask, count) = self.counted_mask()?;
+        let positions = self.new_result(&[count], DType::I64)?;
         run_primitive(
             "nonzero",
             Primitive::Nonzero,
             &[&mask],
             &[&positions],
-            mask.size().saturating_mul(8),
+            mask.size() / 2 + count.saturating_mul(12),
         )?;
         Ok(positions)
     }

@@ -5,9 +5,10 @@ use ndweave_layout::{DType, Layout, Result, Slice, Tuple, checked_size, ensure, 
 
 use crate::array::operator;
 use crate::elementwise::{Arg, Types, WHERE};
-use crate::ops::Operand;
 use crate::ops::gather::Selection;
-use crate::{Array, host, with_device};
+use crate::ops::{Operand, ViewBuilder};
+use crate::runtime::SMALL_AT_MOST;
+use crate::{Array, host, tape, with_device};
 
 /// One part of an index, as between the commas of NumPy's `a[...]`. See [`idx!`](crate::idx).
 #[derive(Clone, Debug)]
@@ -162,11 +163,53 @@ fn apply(
 /// The view that an index gives, unless it has a list or an array.
 #[inline]
 pub fn basic_view(array: &Array, index: &[Index]) -> Option<Result<Array>> {
+    if let Some(view) = try_view(array, index) {
+        return Some(Ok(view));
+    }
     let view = || Ok(array.view(apply(array, index, |_, _, _, _| Ok(0))?));
     index
         .iter()
         .all(Index::is_basic)
         .then(|| operator("index", &[array], view))
+}
+
+/// As [`basic_view`], in one pass, for an index with no ellipsis. It leaves any error to that.
+fn try_view(array: &Array, index: &[Index]) -> Option<Array> {
+    let mut view = ViewBuilder::new(array)?;
+    for part in index {
+        match *part {
+            Index::At(position) => view.select(position),
+            Index::Slice(range) => view.slice(range),
+            Index::NewAxis => view.new_axis(),
+            _ => None,
+        }?;
+    }
+    view.finish()
+}
+
+/// `array[selector]`, if that is small and can be had on the spot. It leaves any error to
+/// [`Array::index`].
+#[inline]
+pub fn try_select(array: &Array, selector: &Array) -> Option<Array> {
+    (!tape::is_recording()).then(|| array.gather_directly(selector))?
+}
+
+/// As [`try_select`], for `array[selector] = value`. Says whether it has written that.
+pub fn try_assign_selected(array: &Array, selector: &Array, value: Arg<'_>) -> bool {
+    let is_small = selector.size() <= SMALL_AT_MOST;
+    if !is_small || tape::is_recording() || array.prepare_to_write().is_err() {
+        return false;
+    }
+    let written = match value {
+        Arg::Array(values) => array.scatter_directly(selector, values),
+        // Filling under a mask is an elementwise op.
+        Arg::Scalar(value) if selector.dtype() != DType::Bool => {
+            Array::full_directly(&[], value, array.dtype(), array.device())
+                .and_then(|value| array.scatter_directly(selector, &value))
+        }
+        _ => None,
+    };
+    written.is_some()
 }
 
 /// Waits for the arrays of positions in an index, and refuses one that is out of range, which
@@ -281,8 +324,18 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn index(&self, index: &[Index]) -> Result<Self> {
+        if let [Index::Array(selector)] = index
+            && let Some(selected) = try_select(self, selector)
+        {
+            return Ok(selected);
+        }
         basic_view(self, index).unwrap_or_else(|| {
             operator("index", &[self], || {
+                if let [Index::Array(mask)] = index
+                    && let Some(selected) = self.compressed(mask)
+                {
+                    return selected;
+                }
                 select(self, index)?.gather("index", IndexMode::Checked)
             })
         })
@@ -303,6 +356,10 @@ impl Array {
         let value = value.into();
         if let Some(view) = basic_view(self, index) {
             return view?.assign(value);
+        } else if let [Index::Array(selector)] = index
+            && try_assign_selected(self, selector, value.arg())
+        {
+            return Ok(());
         }
         value
             .arg()

@@ -26,18 +26,20 @@ mod sort;
 pub mod sparse;
 pub mod stats;
 pub mod transfers;
+mod view_builder;
 pub mod vision;
 
 pub use axes::Axes;
 pub use create::arange_length;
 pub use elements::AxisIter;
-pub use index::{Index, basic_view, check_index, check_range};
+pub use index::{Index, basic_view, check_index, check_range, try_assign_selected, try_select};
 use ndweave_kernel::Primitive;
 use ndweave_layout::Result;
 pub use operators::check_keeps_fractions;
 pub use shape::Padding;
 pub use sort::{Order, Side, Unique, UniqueOptions};
 pub use stats::{Bins, Histogram, QuantileMethod};
+pub use view_builder::ViewBuilder;
 
 use crate::Array;
 pub use crate::elementwise::Operand;

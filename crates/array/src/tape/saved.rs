@@ -120,7 +120,7 @@ impl Attachment for TapeState {
 
 impl Array {
     /// Comes before every write. The tape takes its own copy of what it has saved from the buffer.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn preserve_saved_values(&self) -> Result<()> {
         self.buffer()
             .attachment::<TapeState>()

@@ -186,7 +186,7 @@ impl Source {
             id: ValueId::Buffer(number),
             layout: array.layout().clone(),
             dtype: array.dtype(),
-            base: array.autograd_meta().base_layout.clone(),
+            base: array.autograd_meta().base_layout(),
             // Nothing announces a write to exposed memory.
             call: call.filter(|_| !array.buffer().is_exposed()),
         })))

@@ -84,7 +84,7 @@ pub fn follow_variable(array: &mut Array) {
     if let (Some(history), 1..) = array.autograd_meta().history()
         && concrete(history).is_variable()
     {
-        array.set_autograd_meta(AutogradMeta::inheriting(history.clone()));
+        array.set_autograd_meta(AutogradMeta::inheriting(history));
     }
 }
 
@@ -183,8 +183,7 @@ impl Array {
         let node = Node::for_variable(self, variable);
         let own = self
             .autograd_meta()
-            .own
-            .get_or_init(|| Arc::<ViewBase>::default());
+            .own_or_begin(|| Arc::<ViewBase>::default());
         let mut history = lock(&concrete(own).0);
         let earlier = (history.latest.take(), history.variable.replace(node));
         // Dropping a node can take other locks, so this one is released first.
@@ -194,7 +193,7 @@ impl Array {
 
     /// The node of this array as a variable. Its views have none.
     pub(crate) fn variable_node(&self) -> Option<Arc<Node>> {
-        lock(&concrete(self.autograd_meta().own.get()?).0)
+        lock(&concrete(self.autograd_meta().own()?).0)
             .variable
             .clone()
     }

@@ -22,7 +22,7 @@ pub(crate) trait Undo: Send + Sync + 'static {
 
 impl Array {
     /// Comes before every write to an array that a user has seen.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn prepare_to_write(&self) -> Result<()> {
         self.check_writable()?;
         self.preserve_saved_values()

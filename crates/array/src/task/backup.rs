@@ -26,26 +26,26 @@ impl Backup {
     /// The bytes lie in the buffer, which is in main memory. The engine has granted the buffer to the
     /// caller's task for writing, and that task lasts until the backup is used or dropped.
     pub unsafe fn take(buffer: &Arc<Buffer>, bytes: Range<usize>) -> Result<Self> {
-        let copy = |original: &Memory| {
+        let copy = |original: *mut u8| {
             let copy = runtime::host_backend().allocate(bytes.len(), false)?;
-            let from = original.address().wrapping_add(bytes.start);
+            let from = original.wrapping_add(bytes.start);
             // SAFETY: our caller vouches that the bytes are valid and that nothing else writes them.
             // The new block has room for them, and is clear of every other.
             unsafe { from.copy_to_nonoverlapping(copy.address(), bytes.len()) };
             Result::<_>::Ok(copy)
         };
         Ok(Self {
-            copy: buffer.memory().map(copy).transpose()?,
+            copy: buffer.address_if_allocated().map(copy).transpose()?,
             buffer: buffer.clone(),
             bytes,
         })
     }
 
     fn restore(&self) {
-        let Some(memory) = self.buffer.memory() else {
+        let Some(start) = self.buffer.address_if_allocated() else {
             return;
         };
-        let to = memory.address().wrapping_add(self.bytes.start);
+        let to = start.wrapping_add(self.bytes.start);
         // SAFETY: the caller of `take` vouched that the bytes are valid, and that its task has them
         // to itself until now. The copy is as long as they are, in a block of its own.
         unsafe {

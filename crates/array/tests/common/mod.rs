@@ -2,13 +2,13 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ndweave_array::runtime::{JitPolicy, Settings, configure};
+use ndweave_array::runtime::{JitPolicy, SMALL_AT_MOST, Settings, configure};
 
 pub const DEFAULT: Settings = Settings {
     threads: 2,
     serial: false,
     trace: false,
-    small: 4096,
+    small: SMALL_AT_MOST,
     window_steps: 64,
     machine_code: JitPolicy::WhenHot,
 };

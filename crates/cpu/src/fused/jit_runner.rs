@@ -73,7 +73,7 @@ impl<'a> JitRunner<'a> {
             roles.push(OperandRole::Run);
             slots.push(RoutineArg::new(output.address, 0));
         }
-        let routine = code.jit.as_ref().and_then(|it| it.routine(&roles));
+        let routine = code.jit.as_ref().and_then(|it| it.pinned_routine(&roles));
         routine.is_some_and(|routine| {
             let mut scratch = TileScratch::new(routine.frame_bytes);
             let frame = scratch.take(routine.frame_bytes);

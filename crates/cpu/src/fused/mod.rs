@@ -13,6 +13,7 @@ mod rearrange;
 mod reduce;
 pub(crate) mod rows;
 mod scratch;
+mod small;
 
 pub(crate) use compile::CpuKernel;
 use interpreter::Interpreter;
@@ -23,21 +24,24 @@ use plan::{LaunchPlan, Traffic};
 
 use crate::copy::StridedBlock;
 use crate::grid::{Cursor, is_worth_sharing, share};
+use crate::jit::Jit;
 
 impl Executable for CpuKernel {
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
         let (size, reduces) = (launch.shape.iter().product(), !launch.reduced.is_empty());
         let uses_jit = self.wants_jit(size, reduces);
-        // SAFETY: all three routes need aligned operands that match this program and stay in
-        // bounds, and exclusive outputs, which the runtime gives when it calls `launch`. The two
-        // shortcuts check for themselves that the operands are dense, the first is taken only if
-        // nothing is reduced, and the plan is made from this very launch.
+        // SAFETY: every route needs aligned operands that match this program and stay in bounds,
+        // and exclusive outputs, which the runtime gives when it calls `launch`. The shortcuts check
+        // the layouts for themselves, the first is taken only if nothing is reduced, and the plan
+        // is made from this very launch.
         unsafe {
             let is_done = if uses_jit {
                 let is_short = !is_worth_sharing(size.saturating_mul(self.jit_cost(launch)));
                 is_short && !reduces && JitRunner::try_single_row(self, launch, size)
+                    || self.is_too_small_to_plan(size) && small::try_run(self, launch, size)
             } else {
                 Interpreter::try_single_tile(self, launch, size)
+                    || small::try_run(self, launch, size)
             };
             if !is_done {
                 let traffic = uses_jit.then(|| Traffic::of(self, launch));
@@ -59,6 +63,12 @@ impl CpuKernel {
         let in_memory =
             launch.inputs.iter().filter_map(Input::place).count() + launch.outputs.len();
         (self.cost + 3 * in_memory).div_ceil(6) * self.widest.div_ceil(4)
+    }
+
+    /// Whether the interpreter would finish in the time that it takes to plan for machine code.
+    #[inline]
+    fn is_too_small_to_plan(&self, size: usize) -> bool {
+        size.saturating_mul(self.cost) <= 4096 && !self.jit.as_ref().is_some_and(Jit::is_forced)
     }
 
     #[inline]

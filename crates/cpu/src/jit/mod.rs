@@ -11,7 +11,7 @@ mod routine;
 mod x86;
 
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ndweave_kernel::{Binary, Op, Program, Reduce, math};
 pub(crate) use routine::Routine;
@@ -91,6 +91,9 @@ impl RoutineArg {
 /// The role of each input, then of each output.
 pub(crate) type Variant = SmallVec<[OperandRole; 16]>;
 
+/// A variant, and its routine unless that could not be compiled.
+type CompiledVariant = (Variant, Option<Arc<Routine>>);
+
 /// The cost that the interpreter gets through in the time that compiling takes.
 const HOT: usize = 1 << 20;
 /// What a launch costs the interpreter however short it is, in elements.
@@ -112,7 +115,10 @@ pub(crate) struct Jit {
     /// The cost of the launches so far, until it is [`HOT`].
     heat: AtomicUsize,
     /// The newest last. Only a launch takes this lock, and `fork` waits for those.
-    routines: Mutex<Vec<(Variant, Option<Arc<Routine>>)>>,
+    routines: Mutex<Vec<CompiledVariant>>,
+    /// The first variants of short launches. They are found without a lock or a reference count,
+    /// on which threads that run the same kernel would meet.
+    pinned: [OnceLock<Box<CompiledVariant>>; 4],
 }
 
 impl Jit {
@@ -125,6 +131,7 @@ impl Jit {
             pays: pays(program),
             heat: AtomicUsize::new(0),
             routines: Mutex::default(),
+            pinned: Default::default(),
         })
     }
 
@@ -144,6 +151,20 @@ impl Jit {
                 self.heat.fetch_add(heat, Relaxed) + heat >= HOT
             }
         }
+    }
+
+    /// Whether every launch is to be machine code, whatever that costs.
+    #[inline]
+    pub fn is_forced(&self) -> bool {
+        self.jit_state.policy.load(Relaxed) == JitPolicy::Always as u8
+    }
+
+    /// As [`Jit::routine`], but the routine is kept for good. `None` too if there is no room for that.
+    #[inline]
+    pub fn pinned_routine(&self, variant: &Variant) -> Option<&Routine> {
+        let compile = || Box::new((variant.clone(), self.routine(variant)));
+        let mut pinned = self.pinned.iter().map(|slot| slot.get_or_init(compile));
+        pinned.find(|it| it.0 == *variant)?.1.as_deref()
     }
 
     /// `None` if the program is beyond the compiler, or executable memory is refused.

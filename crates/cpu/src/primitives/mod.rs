@@ -4,12 +4,14 @@ mod detect;
 mod epilogue;
 mod gather;
 mod linalg;
+mod mask;
 mod matmul;
 mod micro;
 mod resample;
 mod roi_align;
 mod sample;
 mod scan;
+mod search;
 mod sort;
 mod sparse;
 
@@ -25,7 +27,7 @@ use ndweave_layout::{DType, Error, Result, error};
 
 use crate::SimdLevel;
 use crate::grid::{part, share};
-use crate::wide::{Wide, with_wide_type};
+use crate::wide::{Wide, with_bits_type, with_wide_type};
 
 /// # Safety
 ///
@@ -124,7 +126,14 @@ pub(crate) unsafe fn run(
                 key,
             } => sample::run(input, output, distribution, (first, key), threads),
             Primitive::Sparse(routine) => sparse::run(routine, inputs, outputs, level, threads)?,
-            Primitive::Nonzero => scan::nonzero(input, output),
+            Primitive::Nonzero => mask::nonzero(input, output),
+            Primitive::CountNonzero => mask::count_nonzero(input, output),
+            Primitive::Compress => with_bits_type!(input.dtype.size(),
+                T => mask::compress::<T>(input, &inputs[1], output)),
+            Primitive::Search { after } => with_wide_type!(input.dtype,
+                T => search::search::<T>(inputs, output, after, threads),
+                _ => return unsupported()),
+            Primitive::Interpolate => search::interpolate(inputs, output, threads),
             Primitive::Nms { threshold } => with_real_type!(
                 T => nms::nms::<T>(inputs, output, threshold, threads)?),
             Primitive::BipartiteMatch { threshold } => with_real_type!(
@@ -184,6 +193,28 @@ fn part_by(unit: usize, items: usize, parts: usize, index: usize) -> Range<usize
     units.start * unit..items.min(units.end * unit)
 }
 
+/// The elements of an input.
+///
+/// # Safety
+///
+/// It is dense, its elements are valid as `T`, and nothing writes them while the slice is in use.
+unsafe fn elements<'a, T>(input: &RawOperand<'a>) -> &'a [T] {
+    // SAFETY: a dense operand is that many aligned elements in a row. The caller vouches for the rest.
+    unsafe { std::slice::from_raw_parts(input.address.cast(), input.shape.iter().product()) }
+}
+
+/// A range of the elements of an output.
+///
+/// # Safety
+///
+/// It is dense, the range is inside it and valid as `T`, and nothing else uses that part meanwhile.
+unsafe fn elements_mut<'a, T>(output: &RawOperand<'a>, range: Range<usize>) -> &'a mut [T] {
+    // SAFETY: a dense operand is aligned elements in a row. The caller vouches for the rest.
+    unsafe {
+        std::slice::from_raw_parts_mut(output.address.cast::<T>().add(range.start), range.len())
+    }
+}
+
 /// An empty table with room for `length` entries.
 fn with_capacity<E>(length: usize) -> Result<Vec<E>> {
     let mut table = Vec::new();
@@ -200,6 +231,9 @@ fn with_capacity<E>(length: usize) -> Result<Vec<E>> {
 fn offset_of(operand: &RawOperand<'_>, axes: usize, mut index: usize) -> isize {
     let mut offset = 0;
     for (&extent, &stride) in operand.shape[..axes].iter().zip(operand.strides).rev() {
+        if index == 0 {
+            break;
+        }
         offset += (index % extent) as isize * stride;
         index /= extent;
     }

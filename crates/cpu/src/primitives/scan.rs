@@ -1,5 +1,4 @@
-//! Primitives that walk along one axis: cumulative sums and products, argmax and argmin, and
-//! nonzero.
+//! Primitives that walk along one axis: cumulative sums and products, argmax and argmin.
 
 use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::{DType, bf16, f16};
@@ -7,7 +6,7 @@ use ndweave_layout::{DType, bf16, f16};
 use super::Line;
 use crate::SimdLevel;
 use crate::grid::share;
-use crate::simd::{Isa, for_level, keep_loop, vectorized};
+use crate::simd::{Isa, LANES, for_level, keep_loop, vectorized};
 use crate::wide::Wide;
 
 /// Neighbouring lines that are walked together when each on its own would stride through memory.
@@ -22,6 +21,9 @@ fn for_each_bundle<A, B>(
     body: &(dyn Fn(Line<A>, Line<B>, usize, isize) + Sync),
 ) {
     let (lines, last) = (Line::<A>::count(input), input.shape.len() - 1);
+    if lines == 1 {
+        return body(Line::new(input, 0), Line::new(output, 0), 1, 0);
+    }
     let side = input.shape[..last].iter().rposition(|&extent| extent > 1);
     let side = side.filter(|&axis| input.strides[axis] == 1 && input.strides[last] != 1);
     let (width, spacing) = side.map_or((1, 0), |axis| (input.shape[axis], output.strides[axis]));
@@ -138,43 +140,23 @@ unsafe fn search<T: Copy + Default + PartialOrd>(
     }: &Search<T>,
     is_better: impl Fn(T, T) -> bool,
 ) {
-    const GROUP: usize = 32;
     let is_nan = |value: T| value.partial_cmp(&value).is_none();
     let beats = |value: T, best: T| is_better(value, best) | (is_nan(value) & !is_nan(best));
     // SAFETY: `from` and the `count - 1` lines beside it are valid, as is an output for each.
     unsafe {
         if *count == 1 {
-            let (mut best, mut position) = (*from.first, 0);
-            let groups = if from.stride == 1 {
-                (from.length / GROUP).min(u32::MAX as usize)
-            } else {
-                0
+            let position = match from.stride {
+                1 => search_run(
+                    std::slice::from_raw_parts(from.first, from.length),
+                    &is_better,
+                ),
+                _ => {
+                    (1..from.length).fold(0, |best, at| match beats(*from.at(at), *from.at(best)) {
+                        true => at,
+                        false => best,
+                    })
+                }
             };
-            if groups > 1 {
-                // Each lane keeps its own best, and the group in which it met that.
-                let (mut bests, mut met) = (*from.first.cast::<[T; GROUP]>(), [0u32; GROUP]);
-                for group in 1..groups {
-                    let values = *from.first.add(group * GROUP).cast::<[T; GROUP]>();
-                    for lane in 0..GROUP {
-                        let is_new = beats(values[lane], bests[lane]);
-                        bests[lane] = if is_new { values[lane] } else { bests[lane] };
-                        met[lane] = if is_new { group as u32 } else { met[lane] };
-                    }
-                    keep_loop();
-                }
-                let (bests, met) = std::hint::black_box((bests, met));
-                for (lane, (value, group)) in bests.into_iter().zip(met).enumerate() {
-                    let at = group as usize * GROUP + lane;
-                    if beats(value, best) || !beats(best, value) && at < position {
-                        (best, position) = (value, at);
-                    }
-                }
-            }
-            for at in if groups > 1 { groups * GROUP } else { 1 }..from.length {
-                if beats(*from.at(at), best) {
-                    (best, position) = (*from.at(at), at);
-                }
-            }
             return to.write(position as i64);
         }
         let (mut best, mut positions) = ([T::default(); BUNDLE], [0; BUNDLE]);
@@ -193,23 +175,55 @@ unsafe fn search<T: Copy + Default + PartialOrd>(
     }
 }
 
-pub(super) unsafe fn nonzero(input: &RawOperand<'_>, output: &RawOperand<'_>) {
-    // SAFETY: `validate` checked that the input is dense `bool`, which is read as bytes, and that
-    // the output is a dense `int64` vector clear of it.
-    let (mask, positions) = unsafe {
-        let mask = std::slice::from_raw_parts(input.address, input.shape.iter().product());
-        (
-            mask,
-            std::slice::from_raw_parts_mut(output.address.cast::<i64>(), output.shape[0]),
-        )
-    };
-    let mut found = 0;
-    for (position, &flag) in mask.iter().enumerate() {
-        // Written in any case, since a branch on the flag is unpredictable.
-        let Some(slot) = positions.get_mut(found) else {
-            break;
-        };
-        *slot = position as i64;
-        found += usize::from(flag != 0);
+/// The position of the first NaN, or else of the first best value.
+///
+/// Keeping positions would take most of a loop's time. So it finds the best value in each block, and
+/// then goes back to the best block, which is short, for the position.
+#[inline(always)]
+fn search_run<T: Copy + PartialOrd>(values: &[T], is_better: impl Fn(T, T) -> bool) -> usize {
+    const BLOCK: usize = 1024;
+    let is_nan = |value: T| value.partial_cmp(&value).is_none();
+    let better = |a: T, b: T| if is_better(a, b) { a } else { b };
+    let (mut best, mut start) = (values[0], 0);
+    for (nth, block) in values.chunks(BLOCK).enumerate() {
+        let (groups, rest) = block.as_chunks::<LANES>();
+        // A lane of `nans` keeps any NaN that passes through it.
+        let (mut bests, mut nans) = ([block[0]; LANES], [block[0]; LANES]);
+        for group in groups {
+            for lane in 0..LANES {
+                bests[lane] = better(group[lane], bests[lane]);
+                nans[lane] = if is_nan(group[lane]) {
+                    group[lane]
+                } else {
+                    nans[lane]
+                };
+            }
+            keep_loop();
+        }
+        let (bests, nans) = std::hint::black_box((bests, nans));
+        let has_nan = |values: &[T]| values.iter().fold(false, |any, &it| any | is_nan(it));
+        if has_nan(&nans) | has_nan(rest) {
+            return nth * BLOCK + first_where(block, is_nan);
+        }
+        let eight: [T; 8] = std::array::from_fn(|at| better(bests[at], bests[at + 8]));
+        let four: [T; 4] = std::array::from_fn(|at| better(eight[at], eight[at + 4]));
+        let own = better(better(four[0], four[2]), better(four[1], four[3]));
+        let own = rest.iter().fold(own, |own, &it| better(it, own));
+        if is_better(own, best) {
+            (best, start) = (own, nth * BLOCK);
+        }
     }
+    start + first_where(&values[start..], |it| it == best)
+}
+
+/// The position of the first value that passes, of which there is one.
+#[inline(always)]
+fn first_where<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> usize {
+    let fails = |group: &&[T; 8]| !group.iter().fold(false, |any, &it| any | passes(it));
+    let start = 8 * values.as_chunks().0.iter().take_while(fails).count();
+    start
+        + values[start..]
+            .iter()
+            .take_while(|&&it| !passes(it))
+            .count()
 }

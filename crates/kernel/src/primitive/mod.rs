@@ -178,6 +178,21 @@ pub enum Primitive {
     /// The row-major positions of a dense `bool` input's true elements, as many as fit the output,
     /// which is a dense vector.
     Nonzero,
+    /// How many elements of a dense `bool` input are true, into an output with one element.
+    CountNonzero,
+    /// The elements of the first input where the second, a `bool` of its shape, is true. They fill the
+    /// output, which is a vector of their dtype, for as long as it has room. All are dense.
+    Compress,
+    /// For each value of the second input, how many of the first come before it in `Sort`'s order.
+    /// The first is a sorted vector of the same wide dtype, and the output has the second's shape.
+    /// All are dense.
+    Search {
+        /// Whether equal values count too.
+        after: bool,
+    },
+    /// NumPy's `interp` of the first input, given a sorted vector of points and one of their heights.
+    /// The output has the first's shape. All are dense `float64`.
+    Interpolate,
     /// The inputs are a source and one array of indices for each of `axes`, all in the output's
     /// shape. Each output element is the source's, moved along `axes` by the indices. The dtype is
     /// any. All of each indexed axis lies in the source's allocation, and the back end brings each
@@ -270,6 +285,7 @@ impl Primitive {
             }
             Self::Matmul
             | Self::Linalg(_)
+            | Self::Interpolate
             | Self::Convolve { .. }
             | Self::Pool(PoolMode::Sum, _)
             | Self::Unpool(..)
@@ -284,6 +300,9 @@ impl Primitive {
             | Self::Sort { .. }
             | Self::ArgExtreme { .. }
             | Self::Nonzero
+            | Self::CountNonzero
+            | Self::Compress
+            | Self::Search { .. }
             | Self::Gather { .. }
             | Self::Scatter { .. }
             | Self::Nms { .. }
@@ -309,7 +328,7 @@ pub enum Resampling {
 impl IndexMode {
     /// The position that `index` stands for on an axis of length `extent`, which is not 0.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn resolve(self, index: i64, extent: usize) -> Option<usize> {
         let length = extent as i64;
         if (0..length).contains(&index) {

@@ -139,6 +139,36 @@ pub(super) fn check(primitive: &Primitive, inputs: Specs<'_>, outputs: Specs<'_>
             output.extents::<1>()?;
             dense([input, output])
         }
+        Primitive::CountNonzero => {
+            typed(Bool, [only_input()?])?;
+            typed(I64, [output])?;
+            require(output.layout.size() == 1, SHAPE)?;
+            dense([input])
+        }
+        Primitive::Compress => {
+            let [values, mask] = exactly(inputs)?;
+            typed(Bool, [mask])?;
+            typed(values.dtype, [output])?;
+            output.extents::<1>()?;
+            same(values.shape(), mask.shape())?;
+            dense([values, mask, output])
+        }
+        Primitive::Search { .. } => {
+            let [sorted, values] = exactly(inputs)?;
+            require(sorted.dtype == sorted.dtype.wide(), DTYPE)?;
+            typed(sorted.dtype, [values])?;
+            typed(I64, [output])?;
+            sorted.extents::<1>()?;
+            same(values.shape(), output.shape())?;
+            dense([sorted, values, output])
+        }
+        Primitive::Interpolate => {
+            let [values, points, heights] = exactly(inputs)?;
+            typed(F64, [values, points, heights, output])?;
+            same(&points.extents::<1>()?, heights.shape())?;
+            same(values.shape(), output.shape())?;
+            dense([values, points, heights, output])
+        }
         Primitive::Gather { ref axes, .. } | Primitive::Scatter { ref axes, .. } => {
             indexed(axes.len(), inputs, output)
         }

@@ -12,10 +12,12 @@ mod reads;
 mod replaced;
 mod wrap;
 
-use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::{LazyLock, OnceLock};
 
 pub(crate) use infix::infix_methods;
 use ndweave_array::Array;
+use ndweave_array::exchange::Export;
 use ndweave_array::sparse::fall_back;
 use ndweave_layout::{error, rules};
 use once_cell::race::OnceBox;
@@ -50,7 +52,19 @@ use crate::numpy::Numpy;
 pub struct NDArray {
     original: Array,
     /// Null in nearly every array.
-    replacements: OnceBox<Replacements>,
+    extras: OnceBox<Extras>,
+}
+
+/// What few arrays have. It is boxed to keep the others small.
+#[derive(Default)]
+pub struct Extras {
+    replacements: Replacements,
+    /// For a view in `np` that was not known to be one when it was made, what owns the elements.
+    pub base: OnceLock<Py<PyAny>>,
+    /// Set once other code has the bare address of the elements, which it may use at any time.
+    pub export: OnceLock<Export>,
+    /// Whether it has no axes, and came from the Array API standard's namespace.
+    pub is_array_api: AtomicBool,
 }
 
 impl From<Array> for NDArray {
@@ -58,7 +72,7 @@ impl From<Array> for NDArray {
     fn from(original: Array) -> Self {
         Self {
             original,
-            replacements: OnceBox::new(),
+            extras: OnceBox::new(),
         }
     }
 }
@@ -67,26 +81,34 @@ impl NDArray {
     /// The array that this object stands for now.
     #[inline]
     pub fn array(&self) -> &Array {
-        let replacement = self.replacements.get().and_then(Replacements::current);
+        let replacement = self.extras.get().and_then(|it| it.replacements.current());
         replacement.unwrap_or(&self.original)
     }
 
     /// The array that this object stood for before any call of [`NDArray::switch_to`].
     pub fn unmoved(&self) -> &Array {
-        let restored = self.replacements.get().and_then(Replacements::restored);
+        let restored = self.extras.get().and_then(|it| it.replacements.restored());
         restored.unwrap_or(&self.original)
     }
 
     /// Makes this object stand for `handle`. Handles with equal keys must be interchangeable.
     pub fn switch_to(&self, key: Vec<usize>, handle: Array) {
-        let replacements = self.replacements.get_or_init(Box::default);
-        replacements.switch_to(key, handle);
+        self.extras_or_new().replacements.switch_to(key, handle);
+    }
+
+    #[inline]
+    pub fn extras(&self) -> Option<&Extras> {
+        self.extras.get()
+    }
+
+    pub fn extras_or_new(&self) -> &Extras {
+        self.extras.get_or_init(Box::default)
     }
 
     /// Gives an `NDArray(None)` its array, as MXNet's pickles and the sparse classes do.
     pub fn fill_in(&self, array: Array) -> PyResult<()> {
-        match self.replacements.get() {
-            Some(replacements) if replacements.restore(array) => Ok(()),
+        match self.extras.get() {
+            Some(extras) if extras.replacements.restore(array) => Ok(()),
             _ => Err(raise(error!(
                 Value,
                 "only a new NDArray(None) can be given a state"
@@ -108,7 +130,10 @@ impl NDArray {
         }
         Ok(Self {
             original: NONE.clone(),
-            replacements: OnceBox::with_value(Box::new(Replacements::awaiting_state())),
+            extras: OnceBox::with_value(Box::new(Extras {
+                replacements: Replacements::awaiting_state(),
+                ..Extras::default()
+            })),
         })
     }
 
@@ -183,7 +208,7 @@ impl NDArray {
         )
     }
 
-    fn __len__(&self) -> PyResult<usize> {
+    pub fn __len__(&self) -> PyResult<usize> {
         self.array()
             .shape()
             .first()

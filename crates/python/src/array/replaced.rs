@@ -42,7 +42,7 @@ impl Replacements {
     }
 
     /// The latest replacement, if there has been one.
-    #[cold]
+    #[inline(never)]
     pub fn current(&self) -> Option<&Array> {
         let moved = self.positions.get().and_then(Positions::current);
         moved.or_else(|| self.restored())

@@ -6,7 +6,7 @@ use pyo3::pyclass::CompareOp;
 use pyo3::types::PyInt;
 
 use super::array::{NpArray, This, array};
-use super::dispatch::{is_array_or_float, is_operand};
+use super::dispatch::{is_common_operand, is_operand};
 use super::errstate::traps_errors;
 use super::fallback::call_fallback;
 use super::scalar::{finish, is_nested_call};
@@ -23,8 +23,8 @@ fn numpy_fallback<'py>(
     operands: &[&Object<'py>; 2],
     is_in_place: bool,
 ) -> PyResult<Option<Object<'py>>> {
-    match is_array_or_float(operands[0])
-        && is_array_or_float(operands[1])
+    match is_common_operand(operands[0])
+        && is_common_operand(operands[1])
         && !traps_errors(this.py())?
     {
         true => Ok(None),

@@ -1,7 +1,6 @@
 //! The `ndarray` class. Its methods that are not on a hot path are written in Python.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use ndweave_array::Array;
 use ndweave_array::exchange::Export;
@@ -12,8 +11,9 @@ use pyo3::types::{PyDict, PyTuple};
 use super::dialect::is_mxnet_dialect;
 use super::dispatch::Role;
 use super::scalar::{LazyScalar, is_nested_call, lazy_scalar};
-use super::values::{ArrayArg, IntsArg, Object, wrap};
+use super::values::{ArrayArg, IntsArg, Object, wrap, wrap_as};
 use crate::array::NDArray;
+use crate::convert;
 use crate::error::{guard, raise};
 use crate::numpy::Numpy;
 use crate::once::intern;
@@ -31,17 +31,13 @@ use crate::once::intern;
 #[pyclass(frozen, subclass, extends = NDArray, name = "ndarray", module = "ndweave.np")]
 #[derive(Default)]
 pub struct NpArray {
-    /// For a view, the object that owns the elements.
-    base: OnceLock<Py<PyAny>>,
-    /// Set once other code has the bare address of the elements, which it may use at any time.
-    /// It is boxed to keep every array small.
-    export: OnceLock<Box<Export>>,
-    is_array_api: AtomicBool,
+    /// For a view, the object that owns the elements. See also `Extras::base`.
+    base: Option<Py<PyAny>>,
 }
 
 pub type This<'py> = Bound<'py, NpArray>;
 
-#[inline]
+#[inline(always)]
 pub fn array<'a>(this: &'a This<'_>) -> &'a Array {
     this.as_super().get().array()
 }
@@ -50,38 +46,47 @@ impl NpArray {
     /// Whether it has no axes, and came from the Array API standard's namespace. Arithmetic on it
     /// then gives arrays too, as the standard requires, and never NumPy's scalars.
     #[inline]
-    pub fn is_array_api(&self) -> bool {
-        self.is_array_api.load(Ordering::Relaxed)
+    pub fn is_array_api(this: &This<'_>) -> bool {
+        let extras = this.as_super().get().extras();
+        extras.is_some_and(|it| it.is_array_api.load(Ordering::Relaxed))
     }
 
     pub fn mark_array_api(array: &Object<'_>) {
         if let Ok(array) = array.cast::<Self>() {
-            array.get().is_array_api.store(true, Ordering::Relaxed);
+            let extras = array.as_super().get().extras_or_new();
+            extras.is_array_api.store(true, Ordering::Relaxed);
         }
     }
 
-    /// Notes that this is a view of `original`.
+    /// The object that owns the elements, unless this one does.
     #[inline]
-    pub fn set_base(&self, original: &Object<'_>) {
-        let further = original
-            .cast::<Self>()
-            .ok()
-            .and_then(|it| it.get().base.get());
-        let further = further.map(|it| it.bind(original.py()));
-        self.base
-            .get_or_init(|| further.unwrap_or(original).clone().unbind());
+    fn owner<'a>(this: &'a This<'_>) -> Option<&'a Py<PyAny>> {
+        (this.get().base.as_ref()).or_else(|| this.as_super().get().extras()?.base.get())
+    }
+
+    /// The base of any view of this array.
+    #[inline]
+    fn base_for_views(this: &This<'_>) -> Py<PyAny> {
+        let base = Self::owner(this).unwrap_or(this.as_any().as_unbound());
+        base.clone_ref(this.py())
+    }
+
+    /// Notes that `this` is a view of `original`.
+    pub fn set_base(this: &This<'_>, original: &Object<'_>) {
+        let base = || match original.cast::<Self>() {
+            Ok(original) => Self::base_for_views(original),
+            Err(_) => original.clone().unbind(),
+        };
+        this.as_super().get().extras_or_new().base.get_or_init(base);
     }
 }
 
 /// Wraps the result of indexing or reshaping `this`, and sets its `base` if it is a view.
-#[inline]
+#[inline(always)]
 pub fn wrap_derived<'py>(this: &This<'py>, result: Array) -> PyResult<Object<'py>> {
     let is_view = result.shares_buffer(array(this)) && !is_nested_call();
-    let object = wrap(this.py(), result)?;
-    if is_view {
-        object.cast_exact::<NpArray>()?.get().set_base(this);
-    }
-    Ok(object)
+    let base = is_view.then(|| NpArray::base_for_views(this));
+    wrap_as(this.py(), result, NpArray { base })
 }
 
 /// As [`wrap_derived`], but in MXNet's dialect, where these operations copy, it wraps a copy.
@@ -95,6 +100,10 @@ pub fn view_or_copy<'py>(this: &This<'py>, view: Array) -> PyResult<Object<'py>>
 
 /// With -1 for one extent that follows from the others.
 pub fn reshape(array: &Array, shape: &[isize]) -> ndweave_layout::Result<Array> {
+    if shape.iter().all(|&extent| extent >= 0) {
+        let shape: Dims<_> = shape.iter().map(|&extent| extent as usize).collect();
+        return array.reshape(&shape);
+    }
     let extents: Dims<_> = shape
         .iter()
         .map(|&extent| usize::try_from(extent).ok())
@@ -165,21 +174,22 @@ impl NpArray {
 
     /// For a view, the array or other object that owns the elements, and otherwise None.
     #[getter]
-    fn base(&self) -> Option<&Py<PyAny>> {
-        self.base.get()
+    fn base(this: &Bound<'_, Self>) -> Option<Py<PyAny>> {
+        Self::owner(this).map(|it| it.clone_ref(this.py()))
     }
 
-    fn _set_base(&self, original: &Object<'_>) {
-        self.set_base(original);
+    fn _set_base(this: &Bound<'_, Self>, original: &Object<'_>) {
+        Self::set_base(this, original);
     }
 
     /// From now on, each call on this array's memory finishes before it returns.
     fn _expose(this: &Bound<'_, Self>) -> PyResult<()> {
-        let base = this.get().base().map(|it| it.bind(this.py()));
+        let base = Self::owner(this).map(|it| it.bind(this.py()));
         let owner = base.and_then(|it| it.cast::<Self>().ok()).unwrap_or(this);
-        if owner.get().export.get().is_none() {
+        let kept = &owner.as_super().get().extras_or_new().export;
+        if kept.get().is_none() {
             let export = guard(|| Export::new(array(this)))?;
-            owner.get().export.get_or_init(|| Box::new(export));
+            kept.get_or_init(|| export);
         }
         Ok(())
     }
@@ -231,15 +241,40 @@ impl NpArray {
         extents: &Bound<'py, PyTuple>,
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
+        if let (1.., None) = (extents.len(), options)
+            && let Some(shape) = convert::plain_ints(extents)
+        {
+            return view_or_copy(this, guard(|| reshape(array(this), &shape))?);
+        }
         let shape = match extents.len() {
             0 => return Err(raise(error!(Argument, "give a shape").named("reshape"))),
             1 => extents.get_item(0)?,
             _ => extents.clone().into_any(),
         };
-        if options.is_some() || !(is_nested_call() || Role::Integers.takes(&shape)?) {
-            return this.call_method(intern!(this.py(), "_reshape_with"), (shape,), options);
-        }
-        let shape: IntsArg = shape.extract()?;
+        let shape = match convert::plain_ints(&shape) {
+            Some(shape) if options.is_none() => shape,
+            _ if options.is_none() && (is_nested_call() || Role::Integers.takes(&shape)?) => {
+                shape.extract::<IntsArg>()?.0
+            }
+            _ => return this.call_method(intern!(this.py(), "_reshape_with"), (shape,), options),
+        };
         view_or_copy(this, guard(|| reshape(array(this), &shape))?)
+    }
+
+    /// A new array with the same values, in row-major order unless another is given.
+    #[pyo3(signature = (*args, **options), text_signature = "(self, order='C')")]
+    fn copy<'py>(
+        this: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        match args.is_empty() && options.is_none() {
+            true => wrap(this.py(), guard(|| array(this).copy())?),
+            false => this.call_method(intern!(this.py(), "_copy_with"), args, options),
+        }
+    }
+
+    fn __len__(this: &Bound<'_, Self>) -> PyResult<usize> {
+        this.as_super().get().__len__()
     }
 }

@@ -5,8 +5,8 @@
 
 use ndweave_array::ops::einsum::{self, Subscript, Subscripts};
 use ndweave_array::ops::{shape, stats};
-use ndweave_array::{Array, Axes, Bins, Padding, QuantileMethod, UniqueOptions};
-use ndweave_layout::{DType, Result, error};
+use ndweave_array::{Array, Axes, Bins, Order, Padding, QuantileMethod, UniqueOptions};
+use ndweave_layout::{DType, Result, error, resolve_axis};
 
 use super::dialect::default_float;
 use super::values::{ArrayArg, OperandArg};
@@ -32,7 +32,7 @@ fn common_dtype(dtypes: &[DType]) -> DType {
 pub fn multiply(
     a: &Array,
     b: &Array,
-    product: fn(&Array, &Array) -> Result<Array>,
+    product: impl FnOnce(&Array, &Array) -> Result<Array>,
 ) -> Result<Array> {
     let dtype = common_dtype(&[a.dtype(), b.dtype()]);
     match dtype == a.dtype().promote(b.dtype()) {
@@ -114,6 +114,15 @@ pub fn quantile_method(name: &str) -> Result<QuantileMethod> {
         "midpoint" => Ok(QuantileMethod::Midpoint),
         _ => Err(error!(Value, "there is no method {name:?}").named("quantile")),
     }
+}
+
+/// The median along an axis that has elements, as NumPy rounds it: the mean of the middle values.
+pub fn median(a: &Array, axis: isize) -> Result<Array> {
+    let sorted = a.sort(axis, Order::Ascending)?;
+    let length = a.shape()[resolve_axis(axis, a.ndim())?];
+    let middle = sorted.slice_axis(axis, (length - 1) / 2..length / 2 + 1)?;
+    let last = sorted.slice_axis(axis, -1..)?.squeeze(&[axis])?;
+    last.is_nan()?.select(f64::NAN, middle.mean(axis)?)
 }
 
 pub fn average(a: &Array, weights: &Array, axes: Axes) -> Result<[Array; 2]> {

@@ -1,42 +1,44 @@
-//! What PyO3 has no safe call for: making NumPy's scalars quickly, and giving a class a metaclass.
+//! What PyO3 has no safe call for: references and the garbage collector, and two changes to classes.
 
-use ndweave_layout::{DType, Scalar, error};
+use ndweave_layout::error;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use super::values::Object;
 use crate::error::raise;
-use crate::numpy::Numpy;
-
-/// NumPy's scalar of a dtype other than `bfloat16`. Calling its type would cost more than reading
-/// the element does.
-#[inline]
-pub fn numpy_scalar(py: Python<'_>, value: Scalar, dtype: DType) -> PyResult<Object<'_>> {
-    let class = Numpy::get(py)?.type_of(dtype).bind(py);
-    if dtype == DType::Bool || cfg!(target_endian = "big") {
-        // There are only two bools, which NumPy keeps.
-        return class.call1((crate::numpy::item(py, value)?,));
-    }
-    let (class, bytes) = (class.cast::<PyType>()?, value.to_bits(dtype).to_le_bytes());
-    // SAFETY:
-    // - Layout: NumPy's ABI defines these scalars as an object's header followed by the value, and
-    //   makes them with this allocator, which gives room for both.
-    // - Exclusive: the object is new, so nothing else has seen it.
-    unsafe {
-        let scalar = ffi::PyType_GenericAlloc(class.as_type_ptr(), 0);
-        let scalar = Bound::from_owned_ptr_or_err(py, scalar)?;
-        let place = scalar.as_ptr().add(1).cast::<u8>();
-        place.copy_from_nonoverlapping(bytes.as_ptr(), dtype.size());
-        Ok(scalar)
-    }
-}
 
 /// How many references there are to an object.
 pub fn references(object: &Object<'_>) -> isize {
     // SAFETY: `Py_REFCNT` needs a live object and a thread that is attached to the interpreter.
     // A `Bound` guarantees both for as long as it is borrowed.
     unsafe { ffi::Py_REFCNT(object.as_ptr()) }
+}
+
+/// Spares the garbage collector from visiting an array, in which it would find nothing.
+#[inline]
+pub fn untrack(array: &Bound<'_, impl pyo3::PyClass>) {
+    // SAFETY: PyO3's classes support the collector, and it is always safe to hide an object from it.
+    unsafe { ffi::PyObject_GC_UnTrack(array.as_ptr().cast()) }
+}
+
+/// A subclass of `function` for methods. Python calls one with its instance as the first argument,
+/// where it would otherwise first make a bound method, which takes longer than many calls.
+pub fn method_class<'py>(function: &Bound<'py, PyType>) -> PyResult<Object<'py>> {
+    let mut slots = [ffi::PyType_Slot::default()];
+    let mut spec = ffi::PyType_Spec {
+        name: c"ndweave.np._native.method".as_ptr(),
+        flags: (ffi::Py_TPFLAGS_DEFAULT | ffi::Py_TPFLAGS_METHOD_DESCRIPTOR) as _,
+        slots: slots.as_mut_ptr(),
+        basicsize: 0,
+        itemsize: 0,
+    };
+    // SAFETY: the name is static and the slots end with an empty one. The class adds no field, and
+    // the flag is true of it: `function.__get__` only binds the first argument.
+    unsafe {
+        let class = ffi::PyType_FromSpecWithBases(&mut spec, function.as_ptr());
+        Bound::from_owned_ptr_or_err(function.py(), class)
+    }
 }
 
 /// Makes a class of this extension an instance of `metaclass`.

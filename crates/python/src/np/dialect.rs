@@ -56,7 +56,7 @@ pub fn check_same_kind(result: DType, stored: DType) -> Result<()> {
 }
 
 /// The same call, with the default float in place of a `float64` that no array asked for.
-#[inline]
+#[inline(always)]
 pub fn with_default_float(mut call: Call<'_>) -> Call<'_> {
     let narrows = call.types.result == DType::F64 && default_float() == DType::F32;
     if narrows && call.arrays().all(|array| array.dtype() != DType::F64) {

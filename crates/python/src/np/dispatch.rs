@@ -7,6 +7,7 @@ use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyRange, PyString, PyTuple, Py
 use super::array::NpArray;
 use super::values::Object;
 use crate::array::NDArray;
+use crate::cast::small_int;
 use crate::numpy::{self, Numpy};
 use crate::once::{Once, intern};
 
@@ -138,13 +139,21 @@ pub fn is_dtype(given: &Object<'_>) -> PyResult<bool> {
 #[inline]
 #[pyfunction]
 pub fn is_operand(given: &Object<'_>) -> PyResult<bool> {
-    Ok(is_array_or_float(given) || is_nested_operand(given, 0)?)
+    Ok(is_common_operand(given) || is_nested_operand(given, 0)?)
 }
 
-/// Whether it is an `ndarray` or a `float`, the common operands, which their class alone identifies.
+/// Whether it is one of the common operands, which are quickly told: an `ndarray` or a plain number.
 #[inline(always)]
-pub fn is_array_or_float(given: &Object<'_>) -> bool {
-    given.is_exact_instance_of::<NpArray>() || given.is_exact_instance_of::<PyFloat>()
+pub fn is_common_operand(given: &Object<'_>) -> bool {
+    given.is_exact_instance_of::<NpArray>() || is_common_number(given)
+}
+
+/// Whether it is Python's `float`, its `int` of up to 63 bits, or NumPy's scalar of our dtypes.
+#[inline(always)]
+pub fn is_common_number(given: &Object<'_>) -> bool {
+    given.is_exact_instance_of::<PyFloat>()
+        || small_int(given).is_some()
+        || Numpy::loaded().scalar_dtype(given).is_some()
 }
 
 fn is_nested_operand(given: &Object<'_>, depth: usize) -> PyResult<bool> {
@@ -157,6 +166,10 @@ fn is_nested_operand(given: &Object<'_>, depth: usize) -> PyResult<bool> {
         Ok(depth < MAX_RANK && all(items.iter(), is_item)?)
     } else if let Ok(items) = given.cast::<PyTuple>() {
         Ok(depth < MAX_RANK && all(items.iter(), is_item)?)
+    } else if let Some(array) = Numpy::get(py)?.plain_array(given)
+        && array.dtype.is_some()
+    {
+        Ok(depth + array.shape().len() <= MAX_RANK)
     } else if given.is_instance_of::<PyRange>() {
         let ends = [intern!(py, "start"), intern!(py, "stop")].map(|it| given.getattr(it));
         all(ends.into_iter().flatten(), is_number)

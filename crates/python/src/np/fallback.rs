@@ -1,7 +1,8 @@
 //! Calls that NumPy computes, and how their results become our arrays.
 
 use ndweave_array::runtime::profile;
-use ndweave_layout::MAX_RANK;
+use ndweave_array::with_device;
+use ndweave_layout::{Device, MAX_RANK};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
@@ -12,6 +13,9 @@ use super::values::{Object, map_items, wrap};
 use crate::exchange::buffer::{adopt_buffer, import_buffer};
 use crate::numpy::{self, Numpy};
 use crate::once::{Once, intern};
+
+/// A result with so few elements is quicker to copy than to adopt.
+const COPIED_UP_TO: usize = 1024;
 
 /// Calls a function of `ndweave.np._fallback`, which passes a call to NumPy.
 #[cold]
@@ -39,17 +43,25 @@ pub fn call_numpy<'py>(
 ) -> PyResult<Object<'py>> {
     let describe = || format!("numpy.{name}");
     let result = profile::outside(describe, "NumPy", || function.call(args, Some(options)))?;
-    wrap_results(&result, references(&result) == 1, known)
+    let original = |returned: &Object<'py>| known.get_item(returned.as_ptr().addr());
+    wrap_results(&result, references(&result) == 1, &original)
 }
 
-/// `is_sole_reference` says that nothing else refers to the result.
-fn wrap_results<'py>(
+/// `is_sole_reference` says that nothing else refers to the result. `known` gives the user's own
+/// object for any that NumPy got as an argument.
+pub fn wrap_results<'py>(
     result: &Object<'py>,
     is_sole_reference: bool,
-    known: &Bound<'py, PyDict>,
+    known: &dyn Fn(&Object<'py>) -> PyResult<Option<Object<'py>>>,
 ) -> PyResult<Object<'py>> {
-    if let Some(original) = known.get_item(result.as_ptr().addr())? {
+    let plain = Numpy::get(result.py())?.plain_array(result);
+    if let Some(original) = known(result)? {
         return Ok(original);
+    } else if plain.is_some_and(|it| it.owns_data() && it.size() <= COPIED_UP_TO)
+        && is_sole_reference
+        && let Some(copy) = with_device(Device::default(), || numpy::copy_if_contiguous(result))?
+    {
+        return wrap(result.py(), copy);
     } else if result.is_instance_of::<PyTuple>() || result.is_exact_instance_of::<PyList>() {
         // One reference to an item is its container's, and one is the loop's.
         return map_items(result, |it| {
@@ -69,7 +81,7 @@ fn wrap_results<'py>(
     };
     let array = wrap(result.py(), array.array().clone())?;
     if !is_ours {
-        array.cast::<NpArray>()?.get().set_base(result);
+        NpArray::set_base(array.cast()?, result);
     }
     Ok(array)
 }

@@ -1,6 +1,8 @@
 //! The public functions: each chooses between our implementation and NumPy's, and gives NumPy's
 //! kinds of results.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use ndweave_array::Array;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
@@ -11,13 +13,21 @@ use super::dialect::is_mxnet_dialect;
 use super::dispatch::Role;
 use super::errstate::traps_errors;
 use super::fallback::call_fallback;
+use super::plain_call::{PlainCall, call_if_plain};
 use super::scalar::{as_nested_call, is_nested_call, scalar_of};
+use super::shortcuts::{self, Arguments, Shortcut};
 use super::values::{Object, as_array, map_items, wrap};
 use crate::error::guard;
 use crate::once::{Once, intern};
 
 /// A function of `ndweave.np`. ndweave computes a call whose arguments it takes, and NumPy any other.
-#[pyclass(frozen, dict, name = "function", module = "ndweave.np._native")]
+#[pyclass(
+    frozen,
+    dict,
+    subclass,
+    name = "function",
+    module = "ndweave.np._native"
+)]
 pub struct NpFunction {
     /// Our implementation.
     ours: Py<PyAny>,
@@ -42,6 +52,20 @@ struct CallSignature {
     computes: bool,
     /// A further test of the arguments.
     condition: Option<Py<PyAny>>,
+    shortcut: Option<Shortcut>,
+    /// Whether NumPy gets the [plain](super::plain_call) calls that are small.
+    leaves_small_calls: bool,
+}
+
+/// A function that is written in Python takes some microseconds before any work starts, in which time
+/// NumPy has finished with this many elements.
+static SMALL_CALL: AtomicUsize = AtomicUsize::new(2048);
+
+/// Sets how many elements a call that is left to NumPy for being small may have. It returns the old
+/// limit. Tests set 0, so that small arrays reach our own implementations.
+#[pyfunction]
+pub fn set_small_call_limit(elements: usize) -> usize {
+    SMALL_CALL.swap(elements, Ordering::Relaxed)
 }
 
 /// An argument may have any of these roles.
@@ -80,6 +104,8 @@ impl CallSignature {
             gives_scalars: described.getattr("gives_scalars")?.extract()?,
             computes: described.getattr("computes")?.extract()?,
             condition: described.getattr("condition")?.extract()?,
+            shortcut: shortcuts::find(described.getattr("name")?.extract()?),
+            leaves_small_calls: described.getattr("leaves_small_calls")?.extract()?,
         })
     }
 
@@ -133,6 +159,31 @@ impl<'py> ArrayArguments<'py> {
 }
 
 impl NpFunction {
+    /// The result of a call that needs none of our Python code.
+    #[inline]
+    fn call_quickly<'py>(
+        &self,
+        signature: &CallSignature,
+        args: &Bound<'py, PyTuple>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Option<Object<'py>>> {
+        let py = args.py();
+        if self.is_array_api || is_mxnet_dialect() {
+            return Ok(None);
+        } else if let Some(shortcut) = signature.shortcut
+            && !(signature.computes && traps_errors(py)?)
+            && let Some(result) = shortcut(&Arguments { args, options })?
+        {
+            return Ok(Some(result));
+        }
+        let has_out = options.is_some_and(|it| it.contains(intern!(py, "out")).unwrap_or(true));
+        if !signature.leaves_small_calls || has_out || self.theirs.is_none(py) {
+            return Ok(None);
+        }
+        let call = PlainCall::new(args, options, SMALL_CALL.load(Ordering::Relaxed))?;
+        call.map_or(Ok(None), |call| call.try_instead(self.theirs.bind(py)))
+    }
+
     fn finish<'py>(
         &self,
         result: &Object<'py>,
@@ -164,7 +215,7 @@ impl NpFunction {
             _ if arrays.viewed.iter().any(|it| it.is(result)) => {}
             // MXNet's functions give no views.
             Some(_) if is_mxnet_dialect() => return wrap(py, guard(|| array.copy())?),
-            Some(original) => ours.get().set_base(original),
+            Some(original) => NpArray::set_base(ours, original),
             None => {}
         }
         Ok(result.clone())
@@ -208,8 +259,14 @@ impl NpFunction {
         let signature = self
             .signature
             .get_or_try_init(py, || CallSignature::of(ours))?;
+        if let Some(result) = self.call_quickly(signature, args, options)? {
+            return Ok(result);
+        }
         let Some(arrays) = signature.accept(args, options)? else {
-            return call_fallback(py, "call", (&self.theirs, args, options));
+            return match call_if_plain(self.theirs.bind(py), args, options)? {
+                Some(result) => Ok(result),
+                None => call_fallback(py, "call", (&self.theirs, args, options)),
+            };
         };
         if signature.computes && traps_errors(py)? {
             let result = call_fallback(py, "call_or_check", (&self.theirs, args, options))?;

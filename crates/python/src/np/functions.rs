@@ -5,6 +5,7 @@ use ndweave_array::elementwise::Arg;
 use ndweave_array::elementwise::WHERE;
 use ndweave_array::elementwise::binary::CLIP;
 use ndweave_array::ops::gather::Selection;
+use ndweave_array::ops::product::cross as cross_product;
 use ndweave_array::ops::reduce::{max_sharing_ties, min_sharing_ties};
 use ndweave_array::ops::stats::{corrcoef_unwidened, cov_unwidened, quantiles_in};
 use ndweave_array::{
@@ -39,7 +40,7 @@ macro_rules! functions {
     };
 }
 
-fn axes(axis: Option<IntsArg>, keepdims: bool) -> Axes {
+pub fn axes(axis: Option<IntsArg>, keepdims: bool) -> Axes {
     let axes = axis.map_or((..).into(), |axes| Axes::from(&axes[..]));
     if keepdims { axes.keepdims() } else { axes }
 }
@@ -73,11 +74,11 @@ fn arrays(given: Vec<ArrayArg>) -> Vec<Array> {
 }
 
 /// A float result for `a`, in the default float if `a` is not of floats.
-fn float_for(a: &Array, result: Array) -> Result<Array> {
+pub fn float_for(a: &Array, result: Array) -> Result<Array> {
     result.into_dtype(float_dtype(a.dtype()))
 }
 
-fn reduce_as(name: &str, a: &Array, axes: Axes) -> Result<Array> {
+pub fn reduce_as(name: &str, a: &Array, axes: Axes) -> Result<Array> {
     match name {
         "sum" => a.sum(axes),
         "prod" => a.prod(axes),
@@ -202,6 +203,7 @@ functions! {
 
     matmul(a: ArrayArg, b: ArrayArg) => a.matmul(&b);
     dot(a: ArrayArg, b: ArrayArg) => if a.ndim() == 0 || b.ndim() == 0 { multiply(&a, &b, Array::dot) } else { a.dot(&b) };
+    cross(a: ArrayArg, b: ArrayArg, axis: isize) => multiply(&a, &b, |a, b| cross_product(a, b, axis));
     tensordot(a: ArrayArg, b: ArrayArg, of_a: IntsArg, of_b: IntsArg) => a.tensordot(&b, &of_a, &of_b);
     einsum(subscripts: &str, operands: Vec<ArrayArg>) => composed::einsum(&subscripts.parse()?, &operands);
     einsum_sublists(inputs: Vec<Sublist>, output: Option<Sublist>, operands: Vec<ArrayArg>) =>

@@ -11,6 +11,7 @@ use super::array::{NpArray, array, view_or_copy, wrap_derived};
 use super::dialect::{check_fits, is_mxnet_dialect};
 use super::dispatch::is_operand;
 use super::fallback::call_fallback;
+use super::quick_index;
 use super::scalar::{LazyScalar, is_nested_call, scalar_of, scalars_stay_arrays};
 use super::values::{Object, as_array, copy_to_array, operand, wrap};
 use crate::error::{guard, raise, type_name};
@@ -56,7 +57,7 @@ fn index_part(key: &Object<'_>) -> PyResult<Index> {
             }
             false => Ok(Index::Array(array.clone())),
         };
-    } else if let Some((value, dtype)) = Numpy::get(key.py())?.scalar(key)?
+    } else if let Some((value, dtype)) = Numpy::get(key.py())?.scalar(key)
         && dtype.is_integer()
     {
         return Ok(Index::At(value.to_i128().try_into().unwrap_or(i64::MAX)));
@@ -126,9 +127,9 @@ fn is_for_numpy_to_judge(target: &Array, index: &[Index], values: &Array) -> boo
         && !tape::watches([target, values])
 }
 
-#[pymethods]
 impl NpArray {
-    fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
+    #[inline(never)]
+    fn get_item<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
         let (py, whole) = (this.py(), array(this));
         let read = |index: &[Index]| {
             let part = match as_positions(index, whole.ndim())? {
@@ -142,7 +143,7 @@ impl NpArray {
         match index::with_parts(key, index_part, |index| guard(|| read(index)))? {
             // NumPy gives one element as a scalar, which no later write changes.
             (element, true) if scalars_stay_arrays() => wrap(py, guard(|| element.copy())?),
-            (element, true) if this.get().is_array_api() => {
+            (element, true) if Self::is_array_api(this) => {
                 wrap(py, guard(|| element.copy())?).inspect(Self::mark_array_api)
             }
             (element, true) => scalar_of(py, &element, &[]),
@@ -151,7 +152,8 @@ impl NpArray {
         }
     }
 
-    fn __setitem__<'py>(
+    #[inline(never)]
+    fn set_item<'py>(
         this: &Bound<'py, Self>,
         key: &Object<'py>,
         value: &Object<'py>,
@@ -170,6 +172,27 @@ impl NpArray {
             }
             guard(|| check(array, index).and_then(|()| array.assign_at(index, value)))
         })
+    }
+}
+
+#[pymethods]
+impl NpArray {
+    fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
+        quick_index::get(this, key).map_or_else(|| Self::get_item(this, key), Ok)
+    }
+
+    fn __setitem__<'py>(
+        this: &Bound<'py, Self>,
+        key: &Object<'py>,
+        value: &Object<'py>,
+    ) -> PyResult<()> {
+        let whole = array(this);
+        match quick_index::set_element(whole, key, value)
+            || quick_index::set_several(whole, key, value)?
+        {
+            true => Ok(()),
+            false => Self::set_item(this, key, value),
+        }
     }
 
     fn __delitem__(&self, _key: &Object<'_>) -> PyResult<()> {

@@ -10,6 +10,7 @@ mod composed;
 mod cpython;
 mod dialect;
 mod dispatch;
+mod elements;
 mod errstate;
 mod fallback;
 mod function;
@@ -17,7 +18,12 @@ mod function_entry;
 mod function_table;
 mod functions;
 mod index;
+mod literal;
+mod plain_call;
+mod quick_index;
+mod sampler;
 mod scalar;
+mod shortcuts;
 mod ufunc;
 mod ufunc_table;
 mod values;
@@ -30,6 +36,8 @@ pub fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     module.add_class::<scalar::LazyScalar>()?;
     module.add_class::<ufunc::NpUfunc>()?;
     module.add_class::<function::NpFunction>()?;
+    let function_class = py.get_type::<function::NpFunction>();
+    module.add("method", cpython::method_class(&function_class)?)?;
     module.add_function(wrap_pyfunction!(ufunc::describe_ufuncs, &module)?)?;
     module.add_function(wrap_pyfunction!(
         function_table::describe_functions,
@@ -41,6 +49,11 @@ pub fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     module.add_function(wrap_pyfunction!(scalar::call_nested, &module)?)?;
     module.add_function(wrap_pyfunction!(dispatch::is_operand, &module)?)?;
     module.add_function(wrap_pyfunction!(dispatch::is_dtype, &module)?)?;
+    module.add_class::<sampler::Sampler>()?;
+    module.add_function(wrap_pyfunction!(plain_call::call_plainly, &module)?)?;
+    module.add_function(wrap_pyfunction!(plain_call::is_plain_call, &module)?)?;
+    module.add_function(wrap_pyfunction!(function::set_small_call_limit, &module)?)?;
+    module.add_function(wrap_pyfunction!(shortcuts::shortcut_names, &module)?)?;
     functions::add_to(&module)?;
     Ok(module)
 }

@@ -8,11 +8,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::array::NpArray;
-use super::cpython::numpy_scalar;
 use super::dialect::is_mxnet_dialect;
 use super::values::{Object, wrap};
 use crate::array::NDArray;
 use crate::error::guard;
+use crate::numpy::Numpy;
 
 /// A result with no axes that is recorded, on a GPU, or of `bfloat16`, and so cannot be NumPy's
 /// scalar. It acts as one: it cannot be written, `+=` rebinds it, and it hashes as its value.
@@ -78,7 +78,13 @@ pub fn scalar_of<'py>(
 ) -> PyResult<Object<'py>> {
     let dtype = value.dtype();
     match value.device().is_host() && dtype != DType::BF16 && !tape::watches([value]) {
-        true => numpy_scalar(py, guard(|| host::peek(value, operands))?, dtype),
+        true => {
+            let bits = match host::try_get_bits(value, &[]) {
+                Some(bits) => bits,
+                None => guard(|| host::peek(value, operands))?.to_bits(dtype),
+            };
+            Numpy::loaded().new_scalar(py, bits, dtype)
+        }
         false => lazy_scalar(py, guard(|| value.copy())?),
     }
 }
@@ -106,7 +112,7 @@ fn finish_without_axes<'py>(
         return wrap(py, result);
     }
     let mut ours = operands.iter().filter_map(|it| it.cast::<NpArray>().ok());
-    match ours.any(|it| it.get().is_array_api()) {
+    match ours.any(NpArray::is_array_api) {
         true => wrap(py, result).inspect(NpArray::mark_array_api),
         false => scalar_of(py, &result, &[]),
     }

@@ -5,8 +5,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::array::NpArray;
-use super::dispatch::{is_number, is_operand};
+use super::dispatch::{is_common_number, is_number, is_operand};
 use super::errstate::traps_errors;
+use super::plain_call::call_if_plain;
 use super::scalar::{finish, is_nested_call, scalars_stay_arrays};
 use super::ufunc_table;
 use super::values::{Object, operand, operand_paired_with};
@@ -24,7 +25,7 @@ use crate::once::{Once, intern};
 #[pyclass(frozen, dict, name = "ufunc", module = "ndweave.np")]
 pub struct NpUfunc {
     ours: &'static ufunc_table::Ufunc,
-    theirs: Py<PyAny>,
+    pub theirs: Py<PyAny>,
 }
 
 /// The name, the aliases and the docstring of each elementwise function.
@@ -37,6 +38,12 @@ pub fn describe_ufuncs() -> Vec<(&'static str, &'static [&'static str], String)>
         (name, function.aliases, doc)
     };
     ufunc_table::ALL.iter().map(describe).collect()
+}
+
+fn are_operands(given: &[Object<'_>]) -> PyResult<bool> {
+    given
+        .iter()
+        .try_fold(true, |all, it| Ok(all && is_operand(it)?))
 }
 
 impl NpUfunc {
@@ -102,6 +109,18 @@ impl NpUfunc {
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
         let (py, function) = (this.py(), this.get());
+        let is_scalar = |it: &Object<'_>| {
+            is_common_number(it)
+                || !it.is_exact_instance_of::<NpArray>() && is_number(it).unwrap_or(false)
+        };
+        if options.is_none()
+            && args.len() == function.ours.operands
+            && (0..function.ours.operands)
+                .all(|at| args.get_borrowed_item(at).is_ok_and(|it| is_scalar(&it)))
+            && !scalars_stay_arrays()
+        {
+            return function.theirs.bind(py).call1(args);
+        }
         let given: smallvec::SmallVec<[_; 3]> = args.iter().collect();
         let (operands, rest) = given.split_at(given.len().min(function.ours.operands));
         let keywords = options.map_or(0, |it| it.len());
@@ -110,15 +129,15 @@ impl NpUfunc {
             ([], Some(options)) if keywords == 1 => options.get_item(intern!(py, "out"))?,
             _ => None,
         };
-        if rest.len() + keywords == usize::from(out.is_some()) {
-            let is_scalar = |it: &Object<'_>| {
-                !it.is_exact_instance_of::<NpArray>() && is_number(it).unwrap_or(false)
-            };
-            if out.is_none() && operands.iter().all(is_scalar) && !scalars_stay_arrays() {
-                return function.theirs.bind(py).call1(args);
-            } else if let Some(result) = function.call_fast_path(operands, out.as_ref())? {
-                return Ok(result);
-            }
+        if rest.len() + keywords == usize::from(out.is_some())
+            && let Some(result) = function.call_fast_path(operands, out.as_ref())?
+        {
+            return Ok(result);
+        }
+        if !(is_nested_call() || are_operands(operands)?)
+            && let Some(result) = call_if_plain(function.theirs.bind(py), args, options)?
+        {
+            return Ok(result);
         }
         this.call_method(intern!(py, "_call_with"), args, options)
     }
@@ -138,12 +157,12 @@ impl NpArray {
         static OURS: Once<Py<PyDict>> = Once::new();
         static GENERAL: Once<Py<PyAny>> = Once::new();
         let py = this.py();
+        let operands: smallvec::SmallVec<[_; 2]> = args.iter().collect();
         if method == "__call__"
             && options.is_none()
             && let Some(ours) =
                 (OURS.import(py, "ndweave.np._ufuncs", "_OURS")?).get_item(function)?
         {
-            let operands: smallvec::SmallVec<[_; 2]> = args.iter().collect();
             if let Some(result) = ours
                 .cast::<NpUfunc>()?
                 .get()
@@ -151,6 +170,12 @@ impl NpArray {
             {
                 return Ok(result);
             }
+        }
+        if method == "__call__"
+            && !(is_nested_call() || are_operands(&operands)?)
+            && let Some(result) = call_if_plain(function, args, options)?
+        {
+            return Ok(result);
         }
         let general = GENERAL.import(py, "ndweave.np._protocols", "call_ufunc")?;
         general.call1((this, function, method, args, options))

@@ -37,7 +37,6 @@ pub struct Ufunc {
 
 impl Ufunc {
     /// Computes into `out`, or else into the array that it returns.
-    #[inline]
     pub fn apply(&self, args: &[Arg<'_>], out: Option<&Array>) -> Result<Option<Array>> {
         let run = || {
             let call = self.call(args)?;
@@ -52,7 +51,7 @@ impl Ufunc {
         run().map_err(|error| error.named(self.name))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call<'a>(&self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
         let is_bitwise = self.op.typing == Typing::Bitwise;
         let call = match args.try_into() {
@@ -135,7 +134,7 @@ fn is_comparison(op: &'static ElementwiseOp) -> bool {
         .any(|&it| std::ptr::eq(it, op))
 }
 
-#[inline]
+#[inline(always)]
 fn finish(call: Call<'_>, out: Option<&Array>) -> Result<Option<Array>> {
     let Some(out) = out else {
         return call.evaluate().map(Some);

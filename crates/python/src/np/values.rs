@@ -10,9 +10,11 @@ use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use super::array::NpArray;
 use super::dialect::is_mxnet_dialect;
+use super::literal::copy_quickly;
 use super::scalar::as_nested_call;
 use crate::array::NDArray;
 use crate::array::operand;
+use crate::cast::{exactly, small_int};
 use crate::convert;
 use crate::error::{guard, raise};
 use crate::numpy::Numpy;
@@ -21,7 +23,12 @@ use crate::once::{Once, intern};
 pub type Object<'py> = Bound<'py, PyAny>;
 
 #[inline]
-pub fn wrap(py: Python<'_>, mut array: Array) -> PyResult<Object<'_>> {
+pub fn wrap(py: Python<'_>, array: Array) -> PyResult<Object<'_>> {
+    wrap_as(py, array, NpArray::default())
+}
+
+#[inline(never)]
+pub fn wrap_as(py: Python<'_>, mut array: Array, subclass: NpArray) -> PyResult<Object<'_>> {
     if array.is_sparse() {
         return Err(raise(error!(
             Argument,
@@ -32,26 +39,29 @@ pub fn wrap(py: Python<'_>, mut array: Array) -> PyResult<Object<'_>> {
     if !is_mxnet_dialect() {
         ndweave_array::tape::follow_variable(&mut array);
     }
-    let parts = PyClassInitializer::from(NDArray::from(array)).add_subclass(NpArray::default());
-    Bound::new(py, parts).map(Bound::into_any)
+    let parts = PyClassInitializer::from(NDArray::from(array)).add_subclass(subclass);
+    let object = Bound::new(py, parts).inspect(super::cpython::untrack);
+    object.map(Bound::into_any)
 }
 
 #[inline(always)]
 pub fn as_array<'a>(object: &'a Object<'_>) -> Option<&'a Array> {
-    match object.cast_exact::<NpArray>() {
-        Ok(array) => Some(array.as_super().get().array()),
-        Err(_) => object.cast::<NDArray>().ok().map(|it| it.get().array()),
+    match exactly::<NpArray>(object) {
+        Some(array) => Some(array.as_super().get().array()),
+        None if !object.is_instance_of::<NDArray>() => None,
+        None => object.cast::<NDArray>().ok().map(|it| it.get().array()),
     }
 }
 
 /// A copy of anything else that NumPy would make an array of.
-#[cold]
 pub fn copy_to_array(object: &Object<'_>, home: Device, dtype: Option<DType>) -> PyResult<Array> {
     static CONVERT: Once<Py<PyAny>> = Once::new();
     let py = object.py();
-    if let Some((value, dtype)) = Numpy::get(py)?.scalar(object)? {
+    if let Some((value, dtype)) = Numpy::get(py)?.scalar(object) {
         // Unlike Python's numbers, NumPy's have a dtype.
         return guard(|| with_device(home, || Array::full(&[], value, dtype)));
+    } else if let Some(copy) = with_device(home, || copy_quickly(object, dtype))? {
+        return Ok(copy);
     }
     let convert = CONVERT.import(py, "ndweave.np._conversion", "from_values")?;
     let convert = || as_nested_call(|| convert.call1((object, dtype.map(DType::name), py.None())));
@@ -65,7 +75,7 @@ pub fn copy_to_array(object: &Object<'_>, home: Device, dtype: Option<DType>) ->
 /// An array, a Python number, or a copy of anything else on the device that `home` gives.
 #[inline]
 pub fn operand<'a>(object: &'a Object<'_>, home: impl FnOnce() -> Device) -> PyResult<Operand<'a>> {
-    if let Ok(float) = object.cast_exact::<PyFloat>() {
+    if let Some(float) = exactly::<PyFloat>(object) {
         Ok(float.value().into())
     } else if let Some(array) = as_array(object) {
         Ok(array.into())
@@ -85,12 +95,14 @@ pub fn operand_paired_with<'a>(
     object: &'a Object<'_>,
     other: &Object<'_>,
 ) -> PyResult<Operand<'a>> {
-    if let Ok(number) = object.cast_exact::<PyFloat>() {
+    if let Some(number) = exactly::<PyFloat>(object) {
         return Ok(number.value().into());
-    } else if let Some(array) = as_array(object) {
-        return Ok(array.into());
+    } else if let Some(number) = small_int(object) {
+        return Ok(number.into());
+    } else if let Some(array) = exactly::<NpArray>(object) {
+        return Ok(array.as_super().get().array().into());
     } else if let Some(array) = as_array(other)
-        && let Some((value, dtype)) = Numpy::get(object.py())?.scalar(object)?
+        && let Some((value, dtype)) = Numpy::loaded().scalar(object)
         && (array.dtype().promote(dtype) == array.dtype() || is_mxnet_dialect())
     {
         return Ok(value.into());

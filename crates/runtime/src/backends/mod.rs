@@ -30,6 +30,12 @@ pub fn host_backend() -> &'static dyn Backend {
     &*CPU
 }
 
+/// Whether it is [`host_backend`].
+#[inline]
+pub(crate) fn is_ordinary_memory(backend: &dyn Backend) -> bool {
+    std::ptr::addr_eq(backend, &*CPU)
+}
+
 /// Whether one kernel can reach the memory of both devices.
 #[inline]
 pub fn are_together(a: Device, b: Device) -> bool {

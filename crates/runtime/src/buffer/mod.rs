@@ -4,22 +4,31 @@
 //! buffer, so its values must be computed. Pending work holds a bare `Arc<Buffer>`, which keeps the
 //! memory alive and asks for nothing. A result with no handle and no reader is never computed.
 
+mod bias;
 #[allow(unsafe_code)]
 pub mod foreign;
+mod handle;
 pub mod op_scope;
 
 use std::any::Any;
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use bias::AtomicBias;
+pub(crate) use bias::Bias;
+pub use handle::Handle;
+use ndweave_cpu::current_shard;
 use ndweave_engine::Var;
 use ndweave_kernel::{Backend, Memory, Queue};
 use ndweave_layout::{Result, ensure};
+use once_cell::race::OnceBox;
 use op_scope::Creator;
 
 /// Smaller buffers are bounded by the number of queued tasks, and are not worth counting.
 const COUNTED_FROM: usize = 4 << 10;
+/// So many bytes fit where a buffer would otherwise describe its block.
+const INLINE_BYTES: usize = 32;
 /// The buffer has memory, or will once the engine reaches it.
 const COMMITTED: u8 = 1;
 /// No handle refers to the buffer any more.
@@ -64,83 +73,123 @@ pub trait Attachment: Any + Send + Sync {
 }
 
 /// Bytes on a device. They are allocated by the first work that touches them.
+///
+/// A program may have millions of tiny arrays, so every field here counts.
 pub struct Buffer {
     /// The size of the buffer.
     pub bytes: usize,
     /// The back end of its device.
     pub backend: &'static dyn Backend,
-    origin: Origin,
     pub(crate) creator: Creator,
-    memory: OnceLock<Memory>,
-    /// Absent until the engine is involved, which for small buffers is never.
-    var: OnceLock<Var>,
+    storage: Storage,
+    extras: OnceBox<Extras>,
     /// Unlike the `Arc`'s count, this does not depend on how far the engine has got.
-    handles: AtomicUsize,
+    handles: AtomicU32,
+    /// One more than the buffer's place in the window, or 0. Used only under the scheduler's lock.
+    pub(crate) window_slot: AtomicU16,
+    state: AtomicU8,
+    pub(crate) bias: AtomicBias,
+}
+
+enum Storage {
+    /// A tiny result's own bytes. They are atomics only so that they can be written through `&self`.
+    Inline([AtomicU64; INLINE_BYTES / 8]),
+    Block(Origin, OnceLock<Memory>),
+}
+
+/// What a buffer has only once the engine, the tape or other code is involved with it.
+#[derive(Default)]
+struct Extras {
+    var: OnceLock<Var>,
     /// How many other libraries have been given the address and may still use it.
     exports: AtomicUsize,
     /// How many slices of the buffer safe Rust code is reading.
     borrows: AtomicUsize,
-    state: AtomicU8,
-    /// One more than the buffer's place in the window, or 0. Used only under the scheduler's lock.
-    pub(crate) window_slot: AtomicUsize,
     attachment: OnceLock<Box<dyn Attachment>>,
 }
 
 impl Buffer {
     #[inline]
-    fn new(
-        bytes: usize,
-        backend: &'static dyn Backend,
-        origin: Origin,
-        memory: Option<Memory>,
-    ) -> Self {
-        let is_counted = memory.is_some() && bytes >= COUNTED_FROM;
+    fn new(bytes: usize, backend: &'static dyn Backend, storage: Storage) -> Self {
+        let is_counted = bytes >= COUNTED_FROM
+            && matches!(&storage, Storage::Block(_, memory) if memory.get().is_some());
         let creator = Creator::default();
         creator.set_to_current_call();
         Self {
             bytes,
             backend,
-            origin,
             creator,
-            memory: memory.map_or_else(OnceLock::new, OnceLock::from),
-            var: OnceLock::new(),
-            handles: AtomicUsize::new(1),
-            exports: AtomicUsize::new(0),
-            borrows: AtomicUsize::new(0),
+            storage,
+            extras: OnceBox::new(),
+            handles: AtomicU32::new(1),
+            window_slot: AtomicU16::new(0),
             state: AtomicU8::new(if is_counted { COMMITTED } else { 0 }),
-            window_slot: AtomicUsize::new(0),
-            attachment: OnceLock::new(),
+            bias: AtomicBias::for_shard(current_shard()),
         }
+    }
+
+    #[inline]
+    fn origin(&self) -> Origin {
+        match self.storage {
+            Storage::Inline(_) => Origin::Result,
+            Storage::Block(origin, _) => origin,
+        }
+    }
+
+    #[inline]
+    fn extras(&self) -> &Extras {
+        self.extras.get_or_init(Box::default)
+    }
+
+    #[inline]
+    fn known_var(&self) -> Option<&Var> {
+        self.extras.get()?.var.get()
     }
 
     /// A buffer for a result that only pending work will ever see.
     pub(crate) fn temporary(bytes: usize, backend: &'static dyn Backend) -> Arc<Self> {
         let handle = Handle::new(bytes, backend, Origin::Result, None);
-        handle.buffer.clone()
+        handle.buffer().clone()
     }
 
     /// The address of the first byte. `will_overwrite` promises that old contents do not matter.
-    #[inline]
+    #[inline(always)]
     pub fn address(&self, will_overwrite: bool) -> Result<*mut u8> {
-        if let Some(memory) = self.memory.get() {
-            return Ok(memory.address());
+        match &self.storage {
+            Storage::Inline(words) => Ok(words.as_ptr().cast_mut().cast()),
+            Storage::Block(_, slot) => match slot.get() {
+                Some(memory) => Ok(memory.address()),
+                None => self.allocate(slot, will_overwrite),
+            },
         }
+    }
+
+    fn allocate(&self, slot: &OnceLock<Memory>, will_overwrite: bool) -> Result<*mut u8> {
         ensure!(
-            self.origin != Origin::Placeholder,
+            self.origin() != Origin::Placeholder,
             Value,
             "the array has no dense memory"
         );
-        let zeroed = self.origin == Origin::Blank && !will_overwrite;
+        let zeroed = self.origin() == Origin::Blank && !will_overwrite;
         let memory = self.backend.allocate(self.bytes, zeroed)?;
         self.commit();
         // Of two first readers, one wins and the other's block goes back.
-        Ok(self.memory.get_or_init(|| memory).address())
+        Ok(slot.get_or_init(|| memory).address())
     }
 
-    /// The block of memory, if it has been allocated.
+    /// The address of the first byte, if the buffer has its memory yet.
     #[inline]
-    pub fn memory(&self) -> Option<&Memory> {
-        self.memory.get()
+    pub fn address_if_allocated(&self) -> Option<*mut u8> {
+        self.is_allocated().then(|| self.address(false).ok())?
+    }
+
+    /// The back end's block, unless that is yet to be allocated or the buffer is too tiny to have one.
+    #[inline]
+    pub(crate) fn block(&self) -> Option<&Memory> {
+        match &self.storage {
+            Storage::Inline(_) => None,
+            Storage::Block(_, slot) => slot.get(),
+        }
     }
 
     /// The queue of the buffer's device, unless that is the host.
@@ -160,26 +209,28 @@ impl Buffer {
         // SAFETY: `mark_of` needs a live block of this queue's device. The queue is that of the
         // back end that allocated it. If the block has been donated, the only user of this buffer
         // is the kernel that took it, which does not wait.
-        let mark = (self.memory()).map(|memory| unsafe { queue.mark_of(memory, writes) });
+        let mark = (self.block()).map(|memory| unsafe { queue.mark_of(memory, writes) });
         queue.wait(mark.unwrap_or_default(), timeout)
     }
 
     /// Takes a block with leftovers in it, if it has none yet. The caller is about to overwrite it.
     pub(crate) fn adopt(&self, memory: impl FnOnce() -> Memory) {
         self.commit();
-        self.memory.get_or_init(memory);
+        if let Storage::Block(_, slot) = &self.storage {
+            slot.get_or_init(memory);
+        }
     }
 
     /// Whether the buffer has its memory yet.
     #[inline]
     pub fn is_allocated(&self) -> bool {
-        self.memory.get().is_some()
+        matches!(self.storage, Storage::Inline(_)) || self.block().is_some()
     }
 
     /// Whether another library allocated the memory.
     #[inline]
     pub fn is_foreign(&self) -> bool {
-        matches!(self.origin, Origin::Foreign(_))
+        matches!(self.origin(), Origin::Foreign(_))
     }
 
     /// Whether other code may read or write the memory between any two calls, unseen. Work on such
@@ -187,36 +238,42 @@ impl Buffer {
     #[inline]
     pub fn is_exposed(&self) -> bool {
         matches!(
-            self.origin,
+            self.origin(),
             Origin::Foreign(Ownership::Shared | Ownership::ReadOnly)
-        ) || self.exports.load(Ordering::Acquire) > 0
+        ) || (self.extras.get()).is_some_and(|it| it.exports.load(Ordering::Acquire) > 0)
+    }
+
+    /// False only if the buffer is neither exposed nor borrowed, which this finds quickly.
+    #[inline(always)]
+    pub(crate) fn may_be_lent(&self) -> bool {
+        self.extras.get().is_some() || self.is_foreign()
     }
 
     /// Makes the buffer [exposed](Buffer::is_exposed) until a matching [`Buffer::end_export`].
     pub fn begin_export(&self) {
-        self.exports.fetch_add(1, Ordering::AcqRel);
+        self.extras().exports.fetch_add(1, Ordering::AcqRel);
     }
 
     /// See [`Buffer::begin_export`].
     pub fn end_export(&self) {
-        self.exports.fetch_sub(1, Ordering::Release);
+        self.extras().exports.fetch_sub(1, Ordering::Release);
     }
 
     /// Makes the scheduler refuse writes until a matching [`Buffer::end_borrow`]. That holds for all
-    /// work that is issued after this thread has next taken the scheduler's lock, as a wait does.
+    /// work that is issued after this thread's next wait for the buffer.
     pub fn begin_borrow(&self) {
-        self.borrows.fetch_add(1, Ordering::Relaxed);
+        self.extras().borrows.fetch_add(1, Ordering::Relaxed);
     }
 
     /// See [`Buffer::begin_borrow`].
     pub fn end_borrow(&self) {
         // This orders the borrower's reads before any write that then finds the count at zero.
-        self.borrows.fetch_sub(1, Ordering::Release);
+        self.extras().borrows.fetch_sub(1, Ordering::Release);
     }
 
     #[inline]
     pub(crate) fn is_borrowed(&self) -> bool {
-        self.borrows.load(Ordering::Acquire) > 0
+        (self.extras.get()).is_some_and(|it| it.borrows.load(Ordering::Acquire) > 0)
     }
 
     /// Refuses a write to a buffer that is [borrowed](Buffer::begin_borrow).
@@ -234,20 +291,20 @@ impl Buffer {
     /// Whether the owner of foreign memory has forbidden writes.
     #[inline]
     pub fn is_read_only(&self) -> bool {
-        self.origin == Origin::Foreign(Ownership::ReadOnly)
+        self.origin() == Origin::Foreign(Ownership::ReadOnly)
     }
 
     /// The buffer's attachment, if it has one of that type.
     #[inline]
     pub fn attachment<T: Attachment>(&self) -> Option<&T> {
-        let attachment: &dyn Any = &**self.attachment.get()?;
+        let attachment: &dyn Any = &**self.extras.get()?.attachment.get()?;
         attachment.downcast_ref()
     }
 
     /// The buffer's attachment, which the first call makes. A program attaches only one type.
     #[inline]
     pub fn attach<T: Attachment + Default>(&self) -> &T {
-        self.attachment.get_or_init(|| Box::new(T::default()));
+        (self.extras().attachment).get_or_init(|| Box::new(T::default()));
         self.attachment().expect("only one type is ever attached")
     }
 
@@ -260,7 +317,7 @@ impl Buffer {
     /// Whether the buffer could serve as a new result: no task has used it, and nothing is attached.
     #[inline]
     pub fn is_recyclable(&self) -> bool {
-        self.var.get().is_none() && self.attachment.get().is_none()
+        (self.extras.get()).is_none_or(|it| it.var.get().is_none() && it.attachment.get().is_none())
     }
 
     /// Makes a [recyclable](Buffer::is_recyclable) buffer the result of this thread's current call.
@@ -274,20 +331,20 @@ impl Buffer {
     /// buffer its memory, so the answer does not depend on timing.
     #[inline]
     pub fn has_old_values(&self) -> bool {
-        let is_begun = || self.is_allocated() || self.is_in_window() || self.var.get().is_some();
-        (self.origin != Origin::Result || is_begun()) && !self.creator.is_current_call()
+        let is_begun = || self.is_allocated() || self.is_in_window() || self.known_var().is_some();
+        (self.origin() != Origin::Result || is_begun()) && !self.creator.is_current_call()
     }
 
     /// The engine's variable. Asking for it means that a task is about to use the buffer.
     pub fn var(&self) -> &Var {
         self.commit();
-        self.var.get_or_init(Var::default)
+        self.extras().var.get_or_init(Var::default)
     }
 
     /// Whether the engine has nothing that must come before this access, and no failure for it.
     #[inline]
     pub(crate) fn is_ready(&self, writes: bool) -> bool {
-        self.var.get().is_none_or(|var| match writes {
+        self.known_var().is_none_or(|var| match writes {
             true => var.is_writable(),
             false => var.is_readable(),
         })
@@ -331,64 +388,6 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         if self.is_orphaned() {
             ORPHANED_BYTES.fetch_sub(self.bytes, Ordering::Relaxed);
-        }
-    }
-}
-
-/// A reference through which the user's program can reach a buffer. Each array has one.
-pub struct Handle {
-    buffer: Arc<Buffer>,
-    /// Declared after `buffer`, so that it finds the owner that the buffer's drop has retired.
-    _drop_retired: Option<foreign::DropRetired>,
-}
-
-impl Handle {
-    /// The first handle of a new buffer. Any `memory` has at least `bytes` bytes, on that back end.
-    #[inline]
-    pub fn new(
-        bytes: usize,
-        backend: &'static dyn Backend,
-        origin: Origin,
-        memory: Option<Memory>,
-    ) -> Self {
-        Self::already_counted(Arc::new(Buffer::new(bytes, backend, origin, memory)))
-    }
-
-    /// The buffer that it refers to.
-    #[inline]
-    pub fn buffer(&self) -> &Arc<Buffer> {
-        &self.buffer
-    }
-
-    #[inline]
-    fn already_counted(buffer: Arc<Buffer>) -> Self {
-        Self {
-            // Not `then_some`, which would make and drop one for every handle.
-            _drop_retired: match buffer.is_foreign() {
-                true => Some(foreign::DropRetired),
-                false => None,
-            },
-            buffer,
-        }
-    }
-}
-
-impl Clone for Handle {
-    #[inline]
-    fn clone(&self) -> Self {
-        self.buffer.handles.fetch_add(1, Ordering::Relaxed);
-        Self::already_counted(self.buffer.clone())
-    }
-}
-
-impl Drop for Handle {
-    #[inline]
-    fn drop(&mut self) {
-        if self.buffer.handles.fetch_sub(1, Ordering::Relaxed) == 1 {
-            self.buffer.set_state(ORPHANED);
-            if let Some(attachment) = self.buffer.attachment.get() {
-                attachment.on_last_handle();
-            }
         }
     }
 }

@@ -18,7 +18,19 @@ const OUTSIDE: u64 = 0;
 /// It is in one that has made no buffer yet, and so needs no number.
 const UNNUMBERED: u64 = 1;
 
-static NEXT: AtomicU64 = AtomicU64::new(UNNUMBERED + 1);
+/// A number that no other call has. Threads take them in batches, so that they seldom meet here.
+#[inline]
+fn next_number() -> u64 {
+    const BATCH: u64 = 1 << 16;
+    static NEXT_BATCH: AtomicU64 = AtomicU64::new(BATCH);
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+    let mut number = NEXT.get();
+    if number.is_multiple_of(BATCH) {
+        number = NEXT_BATCH.fetch_add(BATCH, Ordering::Relaxed);
+    }
+    NEXT.set(number + 1);
+    number
+}
 
 thread_local! {
     /// The number of the outermost call that is under way.
@@ -56,7 +68,7 @@ impl Creator {
     pub fn set_to_current_call(&self) {
         let mut call = CALL.get();
         if call == UNNUMBERED {
-            call = NEXT.fetch_add(1, Ordering::Relaxed);
+            call = next_number();
             CALL.set(call);
         }
         self.0.store(call, Ordering::Relaxed);

@@ -39,7 +39,7 @@ fn enqueue(work: &impl Work, queue: &dyn Queue, may_block: bool) -> Result<()> {
     let outcome = work.run(&QueueingThread { may_block });
     // Work that fails may have queued a part.
     let on_device = work.accesses().filter(|(it, _)| it.queue().is_some());
-    let mut uses = on_device.filter_map(|(it, how)| Some((it.memory()?, how != Access::Read)));
+    let mut uses = on_device.filter_map(|(it, how)| Some((it.block()?, how != Access::Read)));
     // SAFETY: `note` needs live blocks of this queue's device. The work keeps its buffers alive.
     // Those of one kernel are on one device, and a copy that is queued comes from the host.
     unsafe { queue.note(&mut uses, work.cost() >= LONG_COST) };

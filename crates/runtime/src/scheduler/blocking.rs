@@ -8,7 +8,7 @@ use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{Result, ensure};
 
 use super::failures::{summary, to_error};
-use super::{Scheduler, lock};
+use super::{Scheduler, direct, lock};
 use crate::backends::gpu;
 use crate::buffer::{Buffer, foreign, orphaned_bytes};
 use crate::launcher::{BRIEF_COST, CancelToken, EngineThreads};
@@ -138,8 +138,11 @@ fn await_task(
 /// Waits until `buffer` could be read, or written.
 #[inline]
 pub fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
-    let mut scheduler = lock();
     let access = if writes { Access::Update } else { Access::Read };
+    if direct::is_idle(buffer, access) {
+        return Ok(());
+    }
+    let mut scheduler = lock();
     scheduler.awaiting(|scheduler| scheduler.close_before([(buffer, access)].into_iter(), "read"));
     if buffer.is_ready(writes) {
         drop(scheduler);
@@ -155,11 +158,17 @@ pub fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
     block_on_device(|timeout| buffer.wait_for_device(writes, timeout))
 }
 
-/// Runs `read` at once, if no pending work writes `buffer`. It runs under the scheduler's lock, so
+/// Runs `read` at once, if no pending work writes `buffer`. It runs under a lock, so
 /// it must be quick and must not call the runtime.
 pub fn if_readable<R>(buffer: &Arc<Buffer>, read: impl FnOnce() -> R) -> Option<R> {
-    let scheduler = lock();
     let access = [(buffer, Access::Read)].into_iter();
+    if buffer.queue().is_none()
+        && let Some(_access) = direct::direct_access(1, || access.clone())
+    {
+        return Some(read());
+    }
+    let scheduler = lock();
+    scheduler.revoke(access.clone());
     let is_pending = scheduler.window.conflicts(access.clone()) != 0
         || scheduler.launcher.must_follow_deferred(access);
     let is_written = || buffer.wait_for_device(false, Duration::ZERO) == Ok(true);

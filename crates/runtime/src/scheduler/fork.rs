@@ -11,14 +11,14 @@ use std::time::Duration;
 use ndweave_engine::{Engine, Goal, inside_task};
 use ndweave_kernel::Backend;
 
-use super::{Scheduler, lock};
+use super::{Scheduler, direct, lock};
 use crate::backends::CPU;
 use crate::buffer::foreign;
 use crate::rng::RngState;
 
 /// The locks that the forking thread holds across the fork.
 struct Frozen {
-    inner_locks: [Box<dyn Any>; 2],
+    inner_locks: [Box<dyn Any>; 3],
     scheduler: MutexGuard<'static, Scheduler>,
 }
 
@@ -54,7 +54,11 @@ extern "C" fn before() {
         return;
     }
     let scheduler = drain();
-    let inner_locks = [CPU.freeze(), Box::new(foreign::retired())];
+    let inner_locks: [Box<dyn Any>; _] = [
+        Box::new(direct::freeze()),
+        CPU.freeze(),
+        Box::new(foreign::retired()),
+    ];
     FROZEN.set(Some(Frozen {
         inner_locks,
         scheduler,

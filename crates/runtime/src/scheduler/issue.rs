@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ndweave_engine::{Engine, Goal, Task};
 use ndweave_layout::Result;
 
-use super::{check_can_finish, check_writes, fallback, issue, lock};
+use super::{check_can_finish, check_writes, direct, fallback, issue, lock};
 use crate::buffer::Buffer;
 use crate::work::{self, Access, KernelKey, KernelSource, PrimitiveCall, StepOperands, Transfer};
 
@@ -38,6 +38,8 @@ pub fn issue_primitive(call: PrimitiveCall) -> Result<()> {
     call.validate()?;
     if !call.outputs[0].buffer.backend.runs(&call.primitive) {
         return fallback::through_host(call);
+    } else if direct::try_primitive(&call) {
+        return Ok(());
     }
     issue(|scheduler| scheduler.add_primitive(call))
 }

@@ -1,10 +1,11 @@
 //! The scheduler: the process's one window and launcher, behind one lock that gives all calls an order.
 //!
 //! Work is only ever pushed to the engine under that lock. So a thread that holds it and finds a buffer
-//! ready can use the buffer directly, which is how small work avoids the engine. Nothing waits under
-//! the lock except `fork` and [`configure`].
+//! ready can use the buffer, which is how brief work avoids the engine. Small work avoids the lock
+//! too: see `direct`. Nothing waits for a task under the lock except `fork` and [`configure`].
 
 mod blocking;
+#[allow(unsafe_code)]
 mod direct;
 mod failures;
 mod fallback;
@@ -21,7 +22,7 @@ pub use blocking::{
     WaitHook, check_interrupt, finish_all, flush, if_readable, read_in_task, set_wait_hook,
     wait_for, wait_outside, waitall,
 };
-pub use direct::{SMALL_AT_MOST, run_directly};
+pub use direct::{DirectAccess, direct_access};
 pub use failures::fail_write;
 pub use fallback::{host_fallbacks, note_fallback};
 pub use issue::{
@@ -45,6 +46,8 @@ struct Scheduler {
     rng: RngState,
     window: Window,
     launcher: Launcher,
+    /// A bit for each shard whose threads may be using buffers directly.
+    active_shards: u64,
 }
 
 static SCHEDULER: LazyLock<Mutex<Scheduler>> = LazyLock::new(|| {
@@ -56,10 +59,11 @@ static SCHEDULER: LazyLock<Mutex<Scheduler>> = LazyLock::new(|| {
     let settings = Settings::from_environment();
     CPU.set_jit_policy(settings.machine_code);
     Mutex::new(Scheduler {
-        kernels: KernelCache::default(),
+        kernels: KernelCache::new(),
         rng: RngState::from_entropy(),
         window: Window::default(),
         launcher: Launcher::new(settings),
+        active_shards: 0,
     })
 });
 
@@ -119,6 +123,7 @@ fn check_writes<'a>(mut accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)
 /// Waits for all work, then changes the settings. For tests, which compare settings in one process.
 pub fn configure(settings: Settings) {
     let mut scheduler = lock();
+    scheduler.deactivate_shards();
     scheduler.close_all("new settings");
     scheduler.launcher.pending_wait = None;
     // Under the lock for once, since tasks of two engines must not meet on one variable.
@@ -135,7 +140,7 @@ pub fn settings() -> Settings {
 
 /// How many kernels and primitives have been started.
 pub fn launched() -> u64 {
-    lock().launcher.launched
+    lock().launcher.launched + direct::launched()
 }
 
 impl Scheduler {
@@ -148,6 +153,7 @@ impl Scheduler {
             window_steps,
             ..
         } = self.launcher.settings;
+        self.revoke(step.accesses());
         step.target.buffer.check_not_borrowed()?;
         // A fill of the whole buffer cannot fail once that has memory, and so keeps nothing.
         let target = &step.target.buffer;
@@ -155,14 +161,6 @@ impl Scheduler {
             || (self.launcher).must_follow_deferred([(target, Access::Read)].into_iter());
         step.keeps_target = (step.access == Access::Update || step.reads().next().is_some())
             && (target.has_old_values() || is_product() && !target.creator.is_current_call());
-        if self
-            .launcher
-            .deferred
-            .as_mut()
-            .is_some_and(DeferredProduct::count_step)
-        {
-            self.launcher.start_deferred();
-        }
         // Whether a step joins the window depends on the program alone, never on how far the engine
         // has got. So the same steps fuse in every run, and sums round alike.
         if serial || step.touches_exposed_memory() {
@@ -174,6 +172,14 @@ impl Scheduler {
         {
             self.launcher.launch(step, "small");
         } else {
+            if self
+                .launcher
+                .deferred
+                .as_mut()
+                .is_some_and(DeferredProduct::count_step)
+            {
+                self.launcher.start_deferred();
+            }
             self.window.look_through_cast(&mut step);
             self.window.push(step);
             if let Some(budget) = self.window.exhausted_budget(window_steps) {
@@ -222,6 +228,7 @@ impl Scheduler {
         accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)> + Clone,
         reason: &str,
     ) {
+        self.revoke(accesses.clone());
         let wanted = self.window.conflicts(accesses.clone());
         if wanted != 0 || self.window.is_worth_sweeping() {
             let kept: SmallVec<[_; 4]> = accesses.clone().map(|(buffer, _)| buffer).collect();

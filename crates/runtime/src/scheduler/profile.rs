@@ -10,6 +10,9 @@ pub use crate::launcher::timing::{Profile, Span, Total};
 /// Runs `body`, in which another library computes on this thread. The trace and the profile show it
 /// as they would a kernel.
 pub fn outside<R>(describe: impl FnOnce() -> String, reason: &str, body: impl FnOnce() -> R) -> R {
+    if super::direct::is_active() {
+        return body();
+    }
     let (is_tracing, is_profiling) = {
         let scheduler = super::lock();
         (
@@ -36,6 +39,7 @@ pub fn outside<R>(describe: impl FnOnce() -> String, reason: &str, body: impl Fn
 /// Switches recording on or off, for the calls that follow.
 pub fn set_profiling(is_on: bool) -> Result<()> {
     super::issue(|scheduler| {
+        scheduler.deactivate_shards();
         scheduler.close_all("profiler");
         scheduler.launcher.is_profiling = is_on;
         Ok(())

@@ -1,7 +1,4 @@
-//! Turning a fusion group into one unit of work, with a kernel for each of its stages.
-//!
-//! It also works out which inputs each target depends on, so that a failed input fails only the targets
-//! that it would have failed had the steps run one by one.
+//! The steps of a fusion group as one unit of work, with a kernel for each of its stages.
 
 use std::sync::{Arc, OnceLock};
 
@@ -10,10 +7,7 @@ use ndweave_kernel::Threads;
 use ndweave_layout::{AxisSet, Error, ErrorKind, Result, Shape, Tuple};
 use smallvec::SmallVec;
 
-use super::inline::{FusedProgram, ProgramCache};
-use super::rows::FusionGroup;
-use super::schedule::Liveness;
-use super::{StepSet, Window, members, slot_of};
+use super::inline::FusedProgram;
 use crate::buffer::Buffer;
 use crate::work::{Access, KernelCall, Pointwise, Source, Step, View, Work, donate, launch_rows};
 
@@ -22,7 +16,7 @@ pub(super) struct Fused {
     pub stages: SmallVec<[Stage; 1]>,
     /// The axes that count rows, if there are several stages.
     pub outer: Shape,
-    cost: usize,
+    pub cost: usize,
     /// The buffers whose earlier contents, or earlier failure, matter.
     pub reads: Vec<Arc<Buffer>>,
     /// The steps themselves, if a failure would have to [replay](Fused::replay) them one by one.
@@ -36,8 +30,8 @@ pub(super) struct Fused {
 /// One kernel of a [`Fused`].
 pub(super) struct Stage {
     pub fused_program: Arc<FusedProgram>,
-    shape: Shape,
-    reduced: AxisSet,
+    pub shape: Shape,
+    pub reduced: AxisSet,
     pub sources: Vec<Source>,
     pub targets: SmallVec<[Target; 1]>,
 }
@@ -58,131 +52,16 @@ pub(super) struct Target {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Writes {
     /// Whether a step keeps the values that it finds, should it fail.
-    keeps: bool,
+    pub keeps: bool,
     /// The taint after the last step that keeps nothing, if there is one.
-    fatal: Option<u64>,
+    pub fatal: Option<u64>,
     /// Whether a step that keeps values can fail after an earlier one has succeeded.
-    can_stop_midway: bool,
+    pub can_stop_midway: bool,
 }
 
 impl Writes {
     fn keeps_first_values(self) -> bool {
         self.fatal.is_none()
-    }
-}
-
-/// Follows failures through the steps. Those of one kernel need not all depend on the same inputs.
-struct Taints {
-    /// By the buffer's slot in the window.
-    of_buffer: SmallVec<[Option<u64>; 32]>,
-    writes: SmallVec<[Option<Writes>; 32]>,
-    reads: Vec<Arc<Buffer>>,
-}
-
-impl Taints {
-    fn get(&mut self, buffer: &Arc<Buffer>) -> u64 {
-        let Some(slot) = slot_of(buffer) else {
-            return 0;
-        };
-        *self.of_buffer[slot].get_or_insert_with(|| {
-            self.reads.push(buffer.clone());
-            Task::source_bit(self.reads.len() - 1)
-        })
-    }
-
-    fn follow(&mut self, step: &Step) {
-        let used = step
-            .accesses()
-            .filter(|&(_, access)| access != Access::Overwrite);
-        let taint = used.fold(0, |taint, (buffer, _)| taint | self.get(buffer));
-        let Some(slot) = slot_of(&step.target.buffer) else {
-            return;
-        };
-        let earlier = self.of_buffer[slot].replace(taint).unwrap_or(0);
-        let is_first = self.writes[slot].is_none();
-        let writes = self.writes[slot].get_or_insert_default();
-        if step.keeps_target {
-            writes.keeps = true;
-            writes.can_stop_midway |= !is_first && taint & !earlier != 0;
-        } else {
-            writes.fatal = Some(taint);
-        }
-    }
-}
-
-impl Window {
-    pub(super) fn fuse(
-        &self,
-        group: FusionGroup,
-        liveness: &Liveness,
-        programs: &mut ProgramCache,
-    ) -> Result<Fused> {
-        let steps = |set: StepSet| members(set).map(|position| self.step(position));
-        let mut taints = Taints {
-            of_buffer: SmallVec::from_elem(None, self.uses.len()),
-            writes: SmallVec::from_elem(None, self.uses.len()),
-            reads: Vec::with_capacity(8),
-        };
-        steps(group.steps).for_each(|step| taints.follow(step));
-        let mut target = |step: &Step| {
-            let buffer = &step.target.buffer;
-            let mut writers =
-                members(self.conflicts([(buffer, Access::Read)].into_iter()) & group.steps);
-            Target {
-                name: step.op_name(),
-                view: step.target.clone(),
-                access: step.access,
-                taint: taints.get(buffer),
-                writes: (slot_of(buffer).and_then(|slot| taints.writes[slot])).unwrap_or_default(),
-                is_temporary: !writers.any(|writer| liveness.outlives(writer, group.steps))
-                    && !taints.reads.iter().any(|read| Arc::ptr_eq(read, buffer)),
-            }
-        };
-        let mut stages = SmallVec::<[_; 1]>::new();
-        for &kernel in &group.kernels {
-            let (mut sources, mut targets) = (Vec::with_capacity(8), SmallVec::new());
-            let store = |position| targets.push(target(self.step(position)));
-            let (key, shaping) = (
-                self.program_key(kernel, liveness, &mut sources, store),
-                self.shaping_step(kernel),
-            );
-            let mut shape = shaping.shape.clone();
-            if shaping.is_flat() && !group.outer.is_empty() {
-                let length = shaping.size() / group.outer.iter().product::<usize>();
-                shape = group.outer.iter().copied().chain([length]).collect();
-            }
-            let mut reduced = steps(kernel).map(|step| step.reduced);
-            stages.push(Stage {
-                fused_program: programs.get(key, shaping.target.buffer.backend)?,
-                shape,
-                reduced: reduced.find(|axes| !axes.is_empty()).unwrap_or_default(),
-                sources,
-                targets,
-            });
-        }
-        // With its values in registers, a fused operation costs far less than one on its own.
-        let cost = |stage: &Stage| {
-            let in_memory =
-                stage.sources.iter().filter_map(Source::view).count() + stage.targets.len();
-            let each = (stage.fused_program.cost + 3 * in_memory).div_ceil(4);
-            stage
-                .shape
-                .iter()
-                .fold(each, |cost, &extent| cost.saturating_mul(extent))
-        };
-        let mut fused = Fused {
-            cost: stages.iter().map(cost).fold(0, usize::saturating_add),
-            stages,
-            outer: group.outer,
-            reads: taints.reads,
-            steps: Vec::new(),
-            epoch: OnceLock::new(),
-            progress: OnceLock::new(),
-        };
-        if fused.needs_steps() {
-            fused.steps = steps(group.steps).cloned().collect();
-        }
-        Ok(fused)
     }
 }
 
@@ -209,13 +88,6 @@ impl Fused {
     /// The targets that are seen from outside.
     pub fn results(&self) -> impl Iterator<Item = &Target> + Clone {
         self.targets().filter(|target| !target.is_temporary)
-    }
-
-    /// Whether running the kernels, or else skipping them, could lose the old values of a target.
-    fn needs_steps(&self) -> bool {
-        let has_several = self.results().nth(1).is_some();
-        let mut writes = self.results().map(|target| target.writes);
-        writes.any(|it| it.can_stop_midway || it.keeps && has_several)
     }
 
     fn launch(&self, threads: &dyn Threads) -> Result<()> {

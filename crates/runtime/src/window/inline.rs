@@ -8,15 +8,12 @@ use std::sync::Arc;
 
 use ndweave_kernel::{Backend, Builder, Executable, Program, Value};
 use ndweave_layout::Result;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::recent::RecentCache;
 use super::schedule::Liveness;
 use super::{StepSet, Window, members};
-use crate::work::{Kernel, Source, View};
-
-/// The programs in each of the cache's two generations.
-const GENERATION: usize = 256;
+use crate::work::{Kernel, View};
 
 /// A kernel is made once for its op, dtypes and back end, so its address stands for them.
 #[derive(Clone, Copy)]
@@ -65,13 +62,13 @@ struct Known<'a> {
 }
 
 impl Window {
-    /// The key of the program for a kernel's steps. This adds the program's inputs to `sources`, and calls `store` with
-    /// the position of the step behind each output.
+    /// The key of the program for a kernel's steps. This lists the source behind each of its inputs, by
+    /// its step's position and its place there. It calls `store` with the position behind each output.
     pub(super) fn program_key(
         &self,
         group: StepSet,
         liveness: &Liveness,
-        sources: &mut Vec<Source>,
+        sources: &mut Vec<(u8, u8)>,
         mut store: impl FnMut(usize),
     ) -> ProgramKey {
         let (mut key, mut known) = (ProgramKey::default(), SmallVec::<[Known<'_>; 32]>::new());
@@ -79,12 +76,12 @@ impl Window {
         for (nth, position) in members(group).enumerate() {
             let step = self.step(position);
             key.kernels.push(KernelId(step.kernel));
-            for source in &step.sources {
+            for (place, source) in step.sources.iter().enumerate() {
                 let view = source.view();
                 let at_hand = view.and_then(|view| known.iter().rfind(|it| it.view.is_same(view)));
                 let value = at_hand.map(|known| known.value).unwrap_or_else(|| {
                     let (value, writer) = (values.next().unwrap_or(0), None);
-                    sources.push(source.clone());
+                    sources.push((position as u8, place as u8));
                     known.extend(view.map(|view| Known {
                         view,
                         value,
@@ -139,35 +136,25 @@ impl ProgramKey {
     }
 }
 
-/// The fused programs that have been used lately. One that is used stays in the young generation.
-/// When that is full it becomes the old one, and what was old is dropped.
-#[derive(Default)]
-pub(super) struct ProgramCache {
-    young: FxHashMap<ProgramKey, Arc<FusedProgram>>,
-    old: FxHashMap<ProgramKey, Arc<FusedProgram>>,
-}
+pub(super) type ProgramCache = RecentCache<ProgramKey, Arc<FusedProgram>>;
 
 impl ProgramCache {
-    pub fn get(&mut self, key: ProgramKey, backend: &dyn Backend) -> Result<Arc<FusedProgram>> {
-        if let Some(fused_program) = self.young.get(&key) {
-            return Ok(fused_program.clone());
+    pub fn compiled(
+        &mut self,
+        key: ProgramKey,
+        backend: &dyn Backend,
+    ) -> Result<Arc<FusedProgram>> {
+        if let Some(fused_program) = self.get(&key) {
+            return Ok(fused_program);
         }
-        let fused_program = match self.old.remove(&key) {
-            Some(fused_program) => fused_program,
-            None => {
-                let program = key.program();
-                Arc::new(FusedProgram {
-                    executable: backend.compile(&program)?,
-                    cost: program.nodes.iter().map(|node| node.op.cost()).sum(),
-                    program,
-                    names: key.kernels.iter().map(|kernel| kernel.0.name).collect(),
-                })
-            }
-        };
-        if self.young.len() == GENERATION {
-            self.old = std::mem::take(&mut self.young);
-        }
-        self.young.insert(key, fused_program.clone());
+        let program = key.program();
+        let fused_program = Arc::new(FusedProgram {
+            executable: backend.compile(&program)?,
+            cost: program.nodes.iter().map(|node| node.op.cost()).sum(),
+            program,
+            names: key.kernels.iter().map(|kernel| kernel.0.name).collect(),
+        });
+        self.insert(key, fused_program.clone());
         Ok(fused_program)
     }
 }

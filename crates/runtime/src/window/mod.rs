@@ -5,7 +5,9 @@
 //! 1. `schedule` drops the steps whose results nobody can read, picks those that are needed now, and
 //!    cuts them into kernels.
 //! 2. `rows` gathers kernels that go over the same rows into fusion groups.
-//! 3. `inline` makes one program of each kernel's steps, and `fuse` one unit of work of each group.
+//! 3. `inline` makes one program of each kernel's steps, and `plan` one unit of work of each group.
+//!
+//! The cutting and all that follows it are cached, by the `signature` of the steps.
 //!
 //! A set of steps is a bit mask, indexed by position. Hazards are tracked per buffer.
 
@@ -13,16 +15,19 @@ mod bypass;
 mod fuse;
 mod inline;
 mod partial_run;
+mod plan;
+mod recent;
 mod recompute;
 mod replay;
 mod rows;
 mod schedule;
+mod signature;
+mod taints;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use smallvec::SmallVec;
-
+use self::plan::{Planner, Unit};
 use crate::buffer::{Buffer, orphaned_bytes};
 use crate::launcher::Launcher;
 use crate::settings::MAX_STEPS;
@@ -78,7 +83,7 @@ pub(crate) struct Window {
     uses: Vec<Uses>,
     /// How many of the `uses` are read from outside.
     operands: usize,
-    programs: inline::ProgramCache,
+    planner: Planner,
     /// Empty except during a close, and kept for its capacity.
     batch: Vec<Ready>,
 }
@@ -92,7 +97,7 @@ enum Ready {
 /// The buffer's place in [`Window::uses`].
 #[inline]
 fn slot_of(buffer: &Buffer) -> Option<usize> {
-    buffer.window_slot.load(Ordering::Relaxed).checked_sub(1)
+    usize::from(buffer.window_slot.load(Ordering::Relaxed)).checked_sub(1)
 }
 
 impl Window {
@@ -128,12 +133,25 @@ impl Window {
     /// Adds a step. The window is not full, since it is closed as soon as it is.
     pub fn push(&mut self, step: Step) {
         if self.steps.len() == MAX_STEPS {
-            let steps = std::mem::take(&mut self.steps);
-            self.forget(StepSet::MAX);
-            steps.into_iter().flatten().for_each(|step| self.push(step));
+            self.close_gaps();
         }
-        let bit = 1 << self.steps.len();
-        for (buffer, access) in step.accesses() {
+        self.steps.push(Some(step));
+        self.note_uses(self.steps.len() - 1);
+    }
+
+    /// Moves the pending steps to the start of the list.
+    fn close_gaps(&mut self) {
+        let mut steps = std::mem::take(&mut self.steps);
+        self.forget(StepSet::MAX);
+        steps.retain(Option::is_some);
+        self.steps = steps;
+        (0..self.steps.len()).for_each(|position| self.note_uses(position));
+    }
+
+    #[inline]
+    fn note_uses(&mut self, position: usize) {
+        let bit = 1 << position;
+        for (buffer, access) in self.steps[position].iter().flat_map(|it| it.accesses()) {
             let slot = slot_of(buffer).unwrap_or_else(|| {
                 self.uses.push(Uses {
                     buffer: buffer.clone(),
@@ -141,7 +159,9 @@ impl Window {
                     writers: 0,
                 });
                 self.operands += usize::from(access == Access::Read);
-                buffer.window_slot.store(self.uses.len(), Ordering::Relaxed);
+                buffer
+                    .window_slot
+                    .store(self.uses.len() as u16, Ordering::Relaxed);
                 self.uses.len() - 1
             });
             let uses = &mut self.uses[slot];
@@ -152,7 +172,6 @@ impl Window {
             }) |= bit;
         }
         self.pending |= bit;
-        self.steps.push(Some(step));
     }
 
     /// The budget that is used up, if one is.
@@ -214,31 +233,21 @@ impl Window {
         let chosen = self.with_dependencies(wanted & liveness.live, liveness.live);
         let (recomputable, mut unstored) = (self.recomputable(operands, chosen, &liveness), 0);
         liveness.leave_pending(recomputable, chosen);
-        let (mut groups, mut programs) = (
-            SmallVec::<[_; 4]>::new(),
-            std::mem::take(&mut self.programs),
-        );
-        self.fusion_groups(&self.cut_into_kernels(chosen), &mut |group| {
-            groups.push(group)
-        });
         let mut batch = std::mem::take(&mut self.batch);
-        for group in groups {
-            let steps = group.steps;
-            if steps.count_ones() > 1 {
-                match self.fuse(group, &liveness, &mut programs) {
-                    Ok(fused) => {
-                        batch.push(Ready::Fused(fused));
-                        unstored |= members(steps & recomputable)
-                            .filter(|&position| !liveness.outlives(position, steps))
-                            .fold(0, |set, position| set | 1 << position);
-                        continue;
-                    }
-                    // Each step has been compiled on its own, so they can still run that way.
-                    Err(_) => debug_assert!(false, "a fused program failed to compile"),
+        let (plan, alone) = (self.plan(chosen, &liveness), [Unit::Apart(chosen)]);
+        for unit in plan.as_deref().unwrap_or(&alone) {
+            match unit {
+                Unit::Apart(steps) => {
+                    let steps = members(*steps).filter_map(|position| self.steps[position].take());
+                    batch.extend(steps.map(Ready::Step));
+                }
+                Unit::Fused(fused) => {
+                    unstored |= members(fused.steps & recomputable)
+                        .filter(|&position| !liveness.outlives(position, fused.steps))
+                        .fold(0, |set, position| set | 1 << position);
+                    batch.push(Ready::Fused(self.instantiate(fused, unstored)));
                 }
             }
-            let steps = members(steps).filter_map(|position| self.steps[position].take());
-            batch.extend(steps.map(Ready::Step));
         }
         // First, since a kernel can take over only a buffer that nothing else refers to.
         self.forget(chosen & !unstored | !liveness.live);
@@ -249,7 +258,17 @@ impl Window {
                 Ready::Fused(fused) => launcher.launch(fused, reason),
             }
         }
-        (self.programs, self.batch) = (programs, batch);
+        self.batch = batch;
+    }
+
+    /// `None` if there are too few steps to fuse.
+    fn plan(&mut self, chosen: StepSet, liveness: &schedule::Liveness) -> Option<plan::Plan> {
+        (chosen.count_ones() > 1).then(|| {
+            let mut planner = std::mem::take(&mut self.planner);
+            let plan = planner.plan(self, chosen, liveness);
+            self.planner = planner;
+            plan
+        })
     }
 
     /// Takes these steps out of the window, with the buffers that only they used.
@@ -266,7 +285,7 @@ impl Window {
         self.uses.retain_mut(|uses| {
             (uses.readers, uses.writers) = (uses.readers & !set, uses.writers & !set);
             let is_used = uses.readers | uses.writers != 0;
-            kept += usize::from(is_used);
+            kept += u16::from(is_used);
             uses.buffer
                 .window_slot
                 .store(if is_used { kept } else { 0 }, Ordering::Relaxed);

@@ -11,7 +11,7 @@ use super::{StepSet, Window, members};
 use crate::work::{Access, Source, Step, View, Work};
 
 /// Elements in a kernel. The operands of a smaller one stay in the cache anyway.
-const LEAST_SIZE: usize = 64 << 10;
+pub(super) const LEAST_SIZE: usize = 64 << 10;
 /// Fewer rows could not be shared among threads.
 const LEAST_ROWS: usize = 16;
 /// Bytes in a row of a buffer that is written. A longer one would not stay in the cache.

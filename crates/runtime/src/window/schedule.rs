@@ -25,6 +25,11 @@ impl Liveness {
         self.escaping >> position & 1 == 1 || self.consumers[position] & !group != 0
     }
 
+    /// The live steps that may read the result of the step at `position`.
+    pub fn consumers(&self, position: usize) -> StepSet {
+        self.consumers[position]
+    }
+
     /// Whether the result of the step at `position` is read by some of `steps`.
     pub fn feeds(&self, position: usize, steps: StepSet) -> bool {
         self.consumers[position] & steps != 0

@@ -79,14 +79,14 @@ fn find_donor<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone>(
         });
         (buffer.bytes, input.dtype.size()) == (result.buffer.bytes, result.dtype.size())
             && !buffer.is_foreign()
-            && buffer.memory().is_some_and(Memory::is_owned)
+            && buffer.block().is_some_and(Memory::is_owned)
             && has_only_references(
                 buffer,
                 harmless_reads.map(|it| &it.buffer).chain(dependencies),
             )
     };
     let mut inputs = until_writer.clone().flat_map(|call| call.reads());
-    inputs.find(|input| can_donate(input))?.buffer.memory()
+    inputs.find(|input| can_donate(input))?.buffer.block()
 }
 
 #[cfg(test)]

@@ -1,8 +1,11 @@
 //! The cache of single-step kernels: one for each elementwise op at each combination of dtypes.
 
+use std::collections::hash_map::Entry;
+use std::sync::{Mutex, PoisonError};
+
 use ndweave_kernel::{Backend, Executable, Op, Program, Reduce};
 use ndweave_layout::{DType, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// The most operands that an elementwise op has.
 pub const MAX_OPERANDS: usize = 8;
@@ -76,12 +79,21 @@ pub struct Kernel {
     pub(crate) is_copy: bool,
 }
 
-/// The kernels that have been used. There are only so many ops and dtypes, so none is evicted.
-#[derive(Default)]
-pub(crate) struct KernelCache(FxHashMap<KernelKey, &'static Kernel>);
+type Kernels = FxHashMap<KernelKey, &'static Kernel>;
+
+/// Every kernel that has been used. There are only so many ops and dtypes, so none is evicted.
+/// Its users hold the scheduler's lock or a shard's, so a `fork` never finds it locked.
+static COMPILED: Mutex<Kernels> = Mutex::new(Kernels::with_hasher(FxBuildHasher));
+
+/// The kernels that the holder of one lock has used.
+pub(crate) struct KernelCache(Kernels);
 
 impl KernelCache {
-    #[inline]
+    pub const fn new() -> Self {
+        Self(Kernels::with_hasher(FxBuildHasher))
+    }
+
+    #[inline(always)]
     pub fn get(
         &mut self,
         op: &dyn KernelSource,
@@ -90,27 +102,35 @@ impl KernelCache {
     ) -> Result<&'static Kernel> {
         match self.0.get(&key) {
             Some(kernel) => Ok(kernel),
-            None => self.compile(op, key, backend),
+            None => self.fetch(op, key, backend),
         }
     }
 
     #[cold]
-    fn compile(
+    fn fetch(
         &mut self,
         op: &dyn KernelSource,
         key: KernelKey,
         backend: &dyn Backend,
     ) -> Result<&'static Kernel> {
-        let program = op.program(key);
-        let is_copy =
-            matches!(program.nodes[..], [node] if node.op == Op::Input(0)) && key.reduce.is_none();
-        let kernel = Box::leak(Box::new(Kernel {
-            name: op.name(),
-            executable: backend.compile(&program)?,
-            cost: 1 + program.nodes.iter().map(|it| it.op.cost()).sum::<usize>(),
-            program,
-            is_copy,
-        }));
+        let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernel = match compiled.entry(key) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(place) => *place.insert(Box::leak(Box::new(compile(op, key, backend)?))),
+        };
         Ok(*self.0.entry(key).or_insert(kernel))
     }
+}
+
+fn compile(op: &dyn KernelSource, key: KernelKey, backend: &dyn Backend) -> Result<Kernel> {
+    let program = op.program(key);
+    let is_copy =
+        matches!(program.nodes[..], [node] if node.op == Op::Input(0)) && key.reduce.is_none();
+    Ok(Kernel {
+        name: op.name(),
+        executable: backend.compile(&program)?,
+        cost: 1 + program.nodes.iter().map(|it| it.op.cost()).sum::<usize>(),
+        program,
+        is_copy,
+    })
 }

@@ -24,14 +24,17 @@ impl Operand {
     #[inline]
     fn spec(&self) -> OperandSpec<'_> {
         let buffer = &*self.buffer;
-        let shared = buffer.is_exposed().then(|| buffer.memory()).flatten();
+        let shared = buffer
+            .is_exposed()
+            .then(|| buffer.address_if_allocated())
+            .flatten();
         OperandSpec {
             dtype: self.dtype,
             layout: &self.layout,
             allocation: Allocation {
                 id: Arc::as_ptr(&self.buffer).addr(),
                 bytes: buffer.bytes,
-                shared_address: shared.map(|memory| memory.address().addr()),
+                shared_address: shared.map(|address| address.addr()),
                 is_read_only: buffer.is_read_only(),
                 gpu: buffer.queue().map(|queue| queue.number()),
             },

@@ -4,20 +4,33 @@ use std::sync::Arc;
 
 use ndweave_engine::Failure;
 use ndweave_kernel::{Backend, Threads};
-use ndweave_layout::{AxisSet, DType, Error, Layout, Result, Shape, Strides, Tuple};
+use ndweave_layout::{
+    AxisSet, DType, Error, Layout, Result, Shape, Strides, Tuple, are_equal, copy_dims,
+};
 use smallvec::SmallVec;
 
 use super::{Access, Kernel, KernelCall, Pointwise, Work, donate, failure_before_writing};
 use crate::buffer::Buffer;
 
 /// An element of a buffer for each point of a step's index space.
-#[derive(Clone)]
 pub struct View {
     pub(crate) buffer: Arc<Buffer>,
     pub(crate) dtype: DType,
     pub(crate) offset: isize,
     /// Empty for row-major order without gaps, which means the same in any shape of that size.
     pub(crate) strides: Strides,
+}
+
+// `SmallVec::clone` goes element by element.
+impl Clone for View {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            buffer: self.buffer.clone(),
+            strides: copy_dims(&self.strides),
+            ..*self
+        }
+    }
 }
 
 /// Leaves out the values for axes of length 1, as a step's index space does.
@@ -45,11 +58,15 @@ impl View {
     /// The elements of `layout`, broadcast to the index space `shape`.
     #[inline]
     pub fn strided(buffer: &Arc<Buffer>, dtype: DType, layout: &Layout, shape: &[usize]) -> Self {
+        let strides = match are_equal(&layout.shape, shape) && !shape.contains(&1) {
+            true => copy_dims(&layout.strides),
+            false => on_long_axes(shape, layout.strides_over(shape)).collect(),
+        };
         Self {
             buffer: buffer.clone(),
             dtype,
             offset: layout.offset,
-            strides: on_long_axes(shape, layout.strides_over(shape)).collect(),
+            strides,
         }
     }
 
@@ -63,7 +80,7 @@ impl View {
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.buffer, &other.buffer)
             && (self.offset, self.dtype) == (other.offset, other.dtype)
-            && self.strides == other.strides
+            && are_equal(&self.strides, &other.strides)
     }
 }
 
@@ -107,7 +124,7 @@ pub struct StepOperands {
 impl StepOperands {
     /// The operands of a step over the index space `shape`, which is not empty, that combines values
     /// along the `reduced` axes. `target` has `target_bytes` distinct bytes.
-    #[inline]
+    #[inline(always)]
     pub fn new(
         shape: &[usize],
         reduced: AxisSet,
@@ -142,7 +159,7 @@ impl StepOperands {
         self.target.buffer.backend
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn into_step(self, kernel: &'static Kernel) -> Step {
         Step {
             kernel,

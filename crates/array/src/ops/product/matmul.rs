@@ -37,13 +37,21 @@ impl Array {
             return self.sparse_matmul(other);
         }
         operator("matmul", &[self, other], || {
-            let shape = rules::matmul(self.shape(), other.shape())?;
             let dtype = self.dtype().promote(other.dtype());
             let wide = if dtype.is_float() {
                 dtype.wide()
             } else {
                 DType::I64
             };
+            if let (&[length], &[other_length]) = (self.shape(), other.shape())
+                && length == other_length
+                && !tape::is_recording()
+            {
+                let args = [Arg::Array(self), Arg::Array(other)];
+                let call = INNER_PRODUCT.typed(&args, Types::all(wide));
+                return call.fold_dense(Reduce::Sum, None)?.into_dtype(dtype);
+            }
+            let shape = rules::matmul(self.shape(), other.shape())?;
             let a = if self.ndim() == 1 {
                 &self.expand_dims(0)?
             } else {
@@ -54,7 +62,10 @@ impl Array {
             } else {
                 other
             };
-            product(a, b, wide)?.reshape(&shape)?.into_dtype(dtype)
+            match product(a, b, wide)? {
+                product if product.ndim() == shape.len() => product.into_dtype(dtype),
+                product => product.reshape(&shape)?.into_dtype(dtype),
+            }
         })
     }
 }
@@ -141,7 +152,7 @@ fn as_matrix(stack: &Array) -> Result<Array> {
 
 fn multiply(a: &Array, b: &Array, shape: &[usize], wide: DType) -> Result<Array> {
     let (stack, depth) = (&shape[..shape.len() - 2], a.shape()[a.ndim() - 1]);
-    let result = a.new_result(shape, wide)?;
+    let result = a.new_result_in_operator(shape, wide)?;
     if depth == 0 {
         result.fill(0)?;
         return Ok(result);

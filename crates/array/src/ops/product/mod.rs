@@ -4,4 +4,4 @@
 mod matmul;
 mod tensordot;
 
-pub use tensordot::contract;
+pub use tensordot::{contract, cross};

@@ -52,6 +52,24 @@ pub fn contract(name: &'static str, a: &Array, b: &Array, axes: [&[isize]; 2]) -
     })
 }
 
+/// The cross product of the vectors along `axis`, which have length 3.
+pub fn cross(a: &Array, b: &Array, axis: isize) -> Result<Array> {
+    operator("cross", &[a, b], || {
+        let lengths = (a.extent(axis)?, b.extent(axis)?);
+        ensure!(
+            lengths == (3, 3),
+            Shape,
+            "the vectors must have length 3, not {} and {}",
+            lengths.0,
+            lengths.1
+        );
+        let parts = |x: &Array| x.axis_iter(axis).map(Iterator::collect::<Vec<_>>);
+        let (p, q) = (parts(a)?, parts(b)?);
+        let part = |i: usize, j: usize| p[i].mul(&q[j])?.sub(p[j].mul(&q[i])?);
+        Array::stack(&[part(1, 2)?, part(2, 0)?, part(0, 1)?], axis)
+    })
+}
+
 impl Array {
     /// The sum of products over pairs of axes: `axes[i]` of this array goes with `other_axes[i]` of
     /// the other. The result has the remaining axes of this array, and then those of the other.

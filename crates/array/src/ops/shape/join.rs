@@ -17,7 +17,7 @@ fn concatenate(arrays: &[&Array], axis: isize) -> Result<Array> {
         .try_fold(first.layout().shape.clone(), |shape, next| {
             rules::joined(&shape, next.shape(), axis)
         })?;
-    let result = first.new_result(
+    let result = first.new_result_in_operator(
         &shape,
         others
             .iter()

@@ -146,6 +146,14 @@ impl Array {
     }
 
     fn arg_extreme(&self, name: &'static str, axis: isize, greatest: bool) -> Result<Self> {
+        if matches!(axis, 0 | -1)
+            && !tape::is_recording()
+            && let Some(position) = self.arg_extreme_directly(greatest)
+            && let Some(position) =
+                Self::full_directly(&[], position.into(), DType::I64, self.device())
+        {
+            return Ok(position);
+        }
         traced_operator(name, ArgExtreme { axis, greatest }, &[self], || {
             ensure!(
                 self.extent(axis)? > 0,

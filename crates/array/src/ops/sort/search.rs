@@ -1,11 +1,12 @@
 //! Binary search in sorted values, and the operators that are built on it.
 
+use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result, Tuple, ensure};
 
 use super::Order;
 use crate::array::operator;
 use crate::elementwise::Arg;
-use crate::ops::traced_operator;
+use crate::ops::{run_primitive, traced_operator};
 use crate::{Array, IndexMode, elementwise_ops, tape};
 
 /// Where a value goes among its equals. See [`Array::search_sorted`].
@@ -43,6 +44,9 @@ impl Array {
             SearchSorted { side },
             &[self, values],
             || {
+                if self.ndim() == 1 && self.size() > 0 && self.device().is_host() {
+                    return tape::unrecorded(|| search_vector(self, values, side));
+                }
                 let (length, sorted, values) = (self.extent(-1)?, self.detach(), values.detach());
                 let mut passed = values.new_result(values.shape(), DType::I64)?;
                 passed.fill(0)?;
@@ -132,6 +136,23 @@ impl Array {
             sorted.take(&places, 0, IndexMode::Clip)?.eq(&values)
         })
     }
+}
+
+/// The search as one primitive, which only the CPU has.
+fn search_vector(sorted: &Array, values: &Array, side: Side) -> Result<Array> {
+    let dtype = sorted.dtype().promote(values.dtype()).wide();
+    let counts = values.new_result_in_operator(values.shape(), DType::I64)?;
+    let steps = sorted.size().ilog2() as usize + 2;
+    run_primitive(
+        "searchsorted",
+        Primitive::Search {
+            after: side == Side::After,
+        },
+        &[&sorted.dense_in(dtype)?, &values.dense_in(dtype)?],
+        &[&counts],
+        values.size().saturating_mul(16 * steps),
+    )?;
+    Ok(counts)
 }
 
 elementwise_ops! {

@@ -1,11 +1,12 @@
 //! Linear interpolation between the points of a sampled function.
 
-use ndweave_layout::{Result, Tuple, ensure};
+use ndweave_kernel::Primitive;
+use ndweave_layout::{DType, Result, Tuple, ensure};
 
 use crate::array::operator;
 use crate::ops::reduce::mean_dtype;
-use crate::ops::{Order, Side};
-use crate::{Array, IndexMode};
+use crate::ops::{Order, Side, run_primitive};
+use crate::{Array, IndexMode, tape};
 
 /// The three operands in one float dtype, if `xp` and `fp` describe at least one point.
 fn checked_operands(x: &Array, xp: &Array, fp: &Array) -> Result<[Array; 3]> {
@@ -18,6 +19,24 @@ fn checked_operands(x: &Array, xp: &Array, fp: &Array) -> Result<[Array; 3]> {
     );
     let dtype = mean_dtype(x.dtype().promote(xp.dtype()).promote(fp.dtype()));
     Ok([x.cast(dtype)?, xp.cast(dtype)?, fp.cast(dtype)?])
+}
+
+/// Interpolation as one primitive, which only the CPU has, and which has no gradient.
+fn in_one_pass(x: &Array, xp: &Array, fp: &Array) -> Result<Array> {
+    let result = x.new_result_in_operator(x.shape(), DType::F64)?;
+    let [x, xp, fp] = [x, xp, fp].map(|it| it.dense_in(DType::F64));
+    let (x, xp, fp) = (&x?, &xp?, &fp?);
+    let cost = x
+        .size()
+        .saturating_mul(16 * (xp.size().ilog2() as usize + 4));
+    run_primitive(
+        "interp",
+        Primitive::Interpolate,
+        &[x, xp, fp],
+        &[&result],
+        cost,
+    )?;
+    Ok(result)
 }
 
 impl Array {
@@ -33,6 +52,9 @@ impl Array {
     pub fn interp(&self, xp: &Self, fp: &Self) -> Result<Self> {
         operator("interp", &[self, xp, fp], || {
             let [x, xp, fp] = &checked_operands(self, xp, fp)?;
+            if x.dtype() == DType::F64 && x.device().is_host() && !tape::is_recording() {
+                return in_one_pass(x, xp, fp);
+            }
             let after = xp.search_sorted(x, Side::After)?;
             let before = after.sub(1)?;
             let read = |values: &Self, at| values.take(at, 0, IndexMode::Clip);

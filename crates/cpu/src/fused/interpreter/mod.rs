@@ -2,6 +2,8 @@
 
 mod stream;
 
+use std::mem::MaybeUninit;
+
 use ndweave_kernel::{Input, Launch, Place};
 use smallvec::SmallVec;
 
@@ -15,22 +17,22 @@ use crate::tile::{COPIES, TileArgs, TileSource};
 use crate::wide::with_bits_type;
 
 /// Room for the copies of a uniform value.
-const UNIFORM_BYTES: usize = 8 * COPIES;
+pub(super) const UNIFORM_BYTES: usize = 8 * COPIES;
 
 /// Writes `count` elements of `size` bytes with the value `bits`.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn fill(address: *mut u8, bits: u64, size: usize, count: usize) {
     // SAFETY: the caller gives sole access to `count` aligned elements of `size` bytes, which is
     // the size of `T`.
     with_bits_type!(size, T => unsafe { std::slice::from_raw_parts_mut(address.cast::<T>(), count) }.fill(bits as T));
 }
 
-type ValueSlots = SmallVec<[TileSource; 16]>;
+pub(super) type ValueSlots = SmallVec<[TileSource; 16]>;
 
 /// Gives every slot its memory: a tile of `tile_bytes` for each register, and the copies of each
 /// uniform value. An input in memory is left pointing at its origin.
 #[inline]
-fn bind(
+pub(super) fn bind(
     code: &CpuKernel,
     launch: &Launch<'_>,
     scratch: &mut TileScratch,
@@ -77,12 +79,46 @@ unsafe fn execute_one(instruction: &Instruction, slots: &[TileSource], length: u
 }
 
 #[inline]
-unsafe fn execute(code: &CpuKernel, slots: &[TileSource], length: usize) {
+pub(super) unsafe fn execute(code: &CpuKernel, slots: &[TileSource], length: usize) {
     for instruction in &code.instructions {
         // SAFETY: each caller of `execute` points every slot at `length` elements. `CpuKernel::compile`
         // ordered the instructions, and shares a register only in the ways that `TileFn` allows.
         unsafe { execute_one(instruction, slots, length) };
     }
+}
+
+/// Runs a program of one instruction, which needs no scratch memory.
+///
+/// # Safety
+///
+/// The launch meets the contract of `Executable::launch`. Its inputs are scalars or dense, and its one
+/// output is dense, and is the instruction's result.
+#[inline(always)]
+unsafe fn execute_alone(code: &CpuKernel, only: &Instruction, launch: &Launch<'_>, length: usize) {
+    let mut copies = [MaybeUninit::<[u64; COPIES]>::uninit(); 3];
+    let target = launch.outputs[0].address;
+    let mut call = TileArgs {
+        target,
+        sources: [TileSource::tile(target); 3],
+        length,
+    };
+    for (nth, id) in only.sources.into_iter().enumerate() {
+        let bits = match (code.slots[id].home, launch.inputs.get(id)) {
+            (Home::Constant(bits), _) | (_, Some(&Input::Scalar(bits))) => bits,
+            (_, Some(Input::Memory(place))) => {
+                call.sources[nth] = TileSource::tile(place.address);
+                continue;
+            }
+            _ => unreachable!("the first instruction reads only inputs and constants"),
+        };
+        let address = copies[nth].as_mut_ptr().cast();
+        // SAFETY: there is room for the copies of the widest type.
+        unsafe { fill(address, bits, code.slots[id].size, COPIES) };
+        call.sources[nth] = TileSource::uniform(address);
+    }
+    // SAFETY: each source has `length` elements or the copies of one. The target is clear of each, or
+    // is the same elements.
+    unsafe { (only.run)(&call) }
 }
 
 /// An output that is not reduced.
@@ -147,6 +183,11 @@ impl<'a> Interpreter<'a> {
                     Input::Position(_) => return false,
                 }
             }
+            return true;
+        }
+        if let [instruction] = &code.instructions[..] {
+            // SAFETY: the operands are dense, and the only instruction writes the output.
+            unsafe { execute_alone(code, instruction, launch, size) };
             return true;
         }
         let tile_bytes = code.tile * code.widest;

@@ -1,6 +1,9 @@
-//! Copies to and from NumPy, through the buffer protocol, which every version of NumPy has.
+//! NumPy's types, and copies to and from its arrays.
+
+mod abi;
 
 use std::mem::MaybeUninit;
+use std::sync::OnceLock;
 
 use ndweave_array::{Array, host};
 use ndweave_layout::{DType, Scalar, Shape};
@@ -8,9 +11,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{IntoPyObjectExt, ffi};
 
-use crate::convert;
-use crate::error::guard;
-use crate::once::{Once, intern};
+use crate::error::{guard, raise};
+use crate::once::intern;
 
 /// What is needed of the `numpy` module.
 pub struct Numpy {
@@ -20,54 +22,77 @@ pub struct Numpy {
     asarray: Py<PyAny>,
     empty: Py<PyAny>,
     /// What `NDArray.dtype` gives for each of `DType::ALL`, and the `numpy.dtype` of that.
-    pub types: Vec<Py<PyAny>>,
-    pub dtypes: Vec<Py<PyAny>>,
+    pub types: [Py<PyAny>; DType::ALL.len()],
+    pub dtypes: [Py<PyAny>; DType::ALL.len()],
+    /// False, then true.
+    bools: [Py<PyAny>; 2],
+    functions: abi::Functions,
 }
 
+static NUMPY: OnceLock<Numpy> = OnceLock::new();
+
 impl Numpy {
+    /// As [`Numpy::get`], for a caller that runs no Python code. The extension's import has loaded it.
+    #[inline(always)]
+    pub fn loaded() -> &'static Self {
+        NUMPY.get().expect("the extension has been imported")
+    }
+
+    #[inline(always)]
     pub fn get(py: Python<'_>) -> PyResult<&'static Self> {
-        static NUMPY: Once<Numpy> = Once::new();
-        NUMPY.get_or_try_init(py, || {
-            let module = py.import("numpy")?;
-            let get = |name| module.getattr(name).map(Bound::unbind);
-            let (mut types, mut dtypes) = (Vec::new(), Vec::new());
-            for &dtype in DType::ALL {
-                // NumPy has no bfloat16, so MXNet uses a structured dtype in its place.
-                let spelling = if dtype == DType::BF16 {
-                    vec![("bfloat16", "uint16")].into_bound_py_any(py)
+        // The caller may be about to call into Python, which may end this thread during shutdown.
+        crate::shutdown::protect_thread();
+        match NUMPY.get() {
+            Some(numpy) => Ok(numpy),
+            None => Self::load(py).map(|numpy| NUMPY.get_or_init(|| numpy)),
+        }
+    }
+
+    #[cold]
+    fn load(py: Python<'_>) -> PyResult<Self> {
+        let module = py.import("numpy")?;
+        let get = |name| module.getattr(name).map(Bound::unbind);
+        let (mut types, mut dtypes) = (Vec::new(), Vec::new());
+        for &dtype in DType::ALL {
+            // NumPy has no bfloat16, so MXNet uses a structured dtype in its place.
+            let spelling = if dtype == DType::BF16 {
+                vec![("bfloat16", "uint16")].into_bound_py_any(py)
+            } else {
+                dtype.name().into_bound_py_any(py)
+            };
+            let described = module.call_method1("dtype", (spelling?,))?;
+            types.push(
+                if dtype == DType::BF16 {
+                    described.clone()
                 } else {
-                    dtype.name().into_bound_py_any(py)
-                };
-                let described = module.call_method1("dtype", (spelling?,))?;
-                types.push(
-                    if dtype == DType::BF16 {
-                        described.clone()
-                    } else {
-                        described.getattr("type")?
-                    }
-                    .unbind(),
-                );
-                dtypes.push(described.unbind());
-            }
-            let (generic, dtype, ndarray) = (get("generic")?, get("dtype")?, get("ndarray")?);
-            Ok(Self {
-                generic,
-                dtype,
-                ndarray,
-                asarray: get("asarray")?,
-                empty: get("empty")?,
-                types,
-                dtypes,
-            })
+                    described.getattr("type")?
+                }
+                .unbind(),
+            );
+            dtypes.push(described.unbind());
+        }
+        let (generic, dtype, ndarray) = (get("generic")?, get("dtype")?, get("ndarray")?);
+        Ok(Self {
+            generic,
+            dtype,
+            ndarray,
+            asarray: get("asarray")?,
+            empty: get("empty")?,
+            types: types.try_into().expect("there is one for each dtype"),
+            dtypes: dtypes.try_into().expect("there is one for each dtype"),
+            bools: [get("False_")?, get("True_")?],
+            functions: abi::Functions::of(&module.getattr("empty")?.getattr("__self__")?)?,
         })
     }
 
+    #[inline]
     pub fn type_of(&self, dtype: DType) -> &Py<PyAny> {
-        &self.types[position(dtype)]
+        &self.types[dtype as usize]
     }
 
+    #[inline]
     pub fn dtype_of(&self, dtype: DType) -> &Py<PyAny> {
-        &self.dtypes[position(dtype)]
+        &self.dtypes[dtype as usize]
     }
 
     /// Our dtype for a `numpy.dtype`, if there is one with the same bytes. `None` for anything
@@ -82,6 +107,12 @@ impl Numpy {
         {
             return Ok(None);
         }
+        if !matches!(
+            described.getattr(intern!(py, "kind"))?.extract()?,
+            'b' | 'i' | 'u' | 'f' | 'V'
+        ) {
+            return Ok(None);
+        }
         // C's `long long` is equal to `int64`, but is another object.
         for (known, &dtype) in self.dtypes.iter().zip(DType::ALL) {
             if described.eq(known)? {
@@ -92,31 +123,42 @@ impl Numpy {
     }
 
     /// The dtype of a NumPy scalar, if it is one of ours.
-    #[inline]
+    #[inline(always)]
     pub fn scalar_dtype(&self, object: &Bound<'_, PyAny>) -> Option<DType> {
         let class = object.get_type_ptr().cast();
-        let at = self.types.iter().position(|it| it.as_ptr() == class)?;
-        Some(DType::ALL[at])
-    }
-
-    /// The value and the dtype of a NumPy scalar, if that dtype is one of ours.
-    #[inline]
-    pub fn scalar(&self, object: &Bound<'_, PyAny>) -> PyResult<Option<(Scalar, DType)>> {
-        let Some(dtype) = self.scalar_dtype(object) else {
-            return Ok(None);
-        };
-        let value = match dtype {
-            DType::Bool => object.is_truthy()?.into(),
-            DType::U64 => object.extract::<u64>()?.into(),
-            _ if dtype.is_float() => object.extract::<f64>()?.into(),
-            _ => object.extract::<i64>()?.into(),
-        };
-        Ok(Some((value, dtype)))
+        let is_of = |dtype: &DType| self.type_of(*dtype).as_ptr() == class;
+        let usual = [DType::F64, DType::I64].into_iter().find(is_of);
+        usual.or_else(|| DType::ALL.iter().copied().find(is_of))
     }
 }
 
-fn position(dtype: DType) -> usize {
-    DType::ALL.iter().position(|&it| it == dtype).unwrap_or(0)
+/// Anything that NumPy takes for a dtype, or `bfloat16`. `None` is `float32`, as in MXNet.
+pub fn dtype(object: &Bound<'_, PyAny>) -> PyResult<DType> {
+    let (py, numpy) = (object.py(), Numpy::get(object.py())?);
+    if object.is_none() {
+        return Ok(DType::F32);
+    } else if let Some(at) = numpy.types.iter().position(|known| known.is(object)) {
+        return Ok(DType::ALL[at]);
+    } else if let Some(dtype) = object
+        .cast::<pyo3::types::PyString>()
+        .ok()
+        .and_then(|name| name.to_str().ok()?.parse().ok())
+    {
+        return Ok(dtype);
+    }
+    let Ok(described) = numpy.dtype.bind(py).call1((object,)) else {
+        return object.repr()?.to_str()?.parse().map_err(raise);
+    };
+    if let Some(at) = numpy.dtypes.iter().position(|known| known.is(&described)) {
+        return Ok(DType::ALL[at]);
+    } else if described.eq(numpy.type_of(DType::BF16))? {
+        return Ok(DType::BF16);
+    }
+    described
+        .getattr(intern!(py, "name"))?
+        .extract::<&str>()?
+        .parse()
+        .map_err(raise)
 }
 
 /// A NumPy array's shape, and the letter for its kind of dtype.
@@ -185,11 +227,26 @@ fn with_bytes<R>(
     ))
 }
 
+/// Copies a plain NumPy array of one of our dtypes, if it is in row-major order.
+#[inline]
+pub fn copy_if_contiguous(object: &Bound<'_, PyAny>) -> PyResult<Option<Array>> {
+    let Some(array) = Numpy::get(object.py())?.plain_array(object) else {
+        return Ok(None);
+    };
+    // A copy to a GPU may wait, which would let other Python code run.
+    let bytes = (array.contiguous_bytes()).filter(|_| ndweave_array::current_device().is_host());
+    let copy = |(bytes, dtype)| guard(|| host::from_bytes(bytes, array.shape(), dtype));
+    bytes.map(copy).transpose()
+}
+
 /// Copies anything that NumPy can make an array of, keeping NumPy's dtype.
 pub fn copy_in(object: &Bound<'_, PyAny>) -> PyResult<Array> {
     let (py, numpy) = (object.py(), Numpy::get(object.py())?);
+    if let Some(copy) = copy_if_contiguous(object)? {
+        return Ok(copy);
+    }
     let mut values = as_array(object)?;
-    let dtype = convert::dtype(&values.getattr(intern!(py, "dtype"))?)?;
+    let dtype = dtype(&values.getattr(intern!(py, "dtype"))?)?;
     // This gives row-major order and the machine's byte order, and copies only if it has to.
     let native = (dtype != DType::BF16).then(|| numpy.type_of(dtype));
     values = numpy
@@ -223,6 +280,7 @@ pub fn copy_out<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyAn
 }
 
 /// The Python number for a scalar.
+#[inline]
 pub fn item(py: Python<'_>, value: Scalar) -> PyResult<Bound<'_, PyAny>> {
     match value {
         Scalar::Bool(value) => value.into_bound_py_any(py),

@@ -29,7 +29,7 @@ pub fn check_memory() -> Result<()> {
 
 /// Whether the reserve is there, or could be replaced.
 #[inline]
-pub(crate) fn is_in_place() -> bool {
+pub(super) fn is_in_place() -> bool {
     !BLOCK.load(Ordering::Relaxed).is_null() || replace()
 }
 
@@ -39,7 +39,7 @@ fn replace() -> bool {
     let allocate = || unsafe { System.alloc(RESERVE) };
     let mut block = allocate();
     if block.is_null() {
-        crate::pool::trim(0);
+        super::clear();
         block = allocate();
     }
     swap(block);
@@ -48,7 +48,7 @@ fn replace() -> bool {
 
 /// Gives the reserve back to the system.
 #[cold]
-pub(crate) fn release() {
+pub(super) fn release() {
     swap(null_mut());
 }
 

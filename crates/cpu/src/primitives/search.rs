@@ -1,0 +1,116 @@
+//! Binary search in a sorted vector, and linear interpolation between its points.
+
+use std::hint::select_unpredictable;
+
+use ndweave_kernel::{RawOperand, Threads};
+
+use super::{elements, elements_mut};
+use crate::grid::share;
+use crate::wide::Wide;
+
+/// Values that are searched for together, so that their loads overlap.
+const BATCH: usize = 16;
+
+/// Calls `found` with the place of each value and the number of `sorted` ones that it `follows`.
+#[inline(always)]
+fn search_each<T: Copy>(
+    sorted: &[T],
+    values: &[T],
+    follows: impl Fn(T, T) -> bool,
+    mut found: impl FnMut(usize, usize),
+) {
+    let (batches, rest) = values.as_chunks::<BATCH>();
+    for (nth, batch) in batches.iter().enumerate() {
+        let (mut starts, mut length) = ([0; BATCH], sorted.len());
+        while length > 1 {
+            let half = length / 2;
+            for (start, &value) in starts.iter_mut().zip(batch) {
+                let middle = *start + half;
+                *start = select_unpredictable(follows(value, sorted[middle]), middle, *start);
+            }
+            length -= half;
+        }
+        for (at, (start, &value)) in starts.into_iter().zip(batch).enumerate() {
+            let last = usize::from(follows(value, sorted[start]));
+            found(nth * BATCH + at, start + last);
+        }
+    }
+    for (at, &value) in rest.iter().enumerate() {
+        let count = sorted.partition_point(|&it| follows(value, it));
+        found(batches.len() * BATCH + at, count);
+    }
+}
+
+/// Whether `a` comes before `b` in a sort, which puts NaN last.
+#[inline(always)]
+fn precedes<T: Wide>(a: T, b: T) -> bool {
+    (a < b) | (b.is_nan() & !a.is_nan())
+}
+
+fn cost(sorted: usize, values: usize) -> usize {
+    values.saturating_mul(16 * (sorted.ilog2() as usize + 2))
+}
+
+/// # Safety
+///
+/// The contract of `Primitive::Search`, and `T` is the inputs' type.
+pub(super) unsafe fn search<T: Wide>(
+    inputs: &[RawOperand<'_>],
+    output: &RawOperand<'_>,
+    after: bool,
+    threads: &dyn Threads,
+) {
+    // SAFETY: `validate` checked that both inputs are dense and of this type.
+    let (sorted, values) = unsafe { (elements::<T>(&inputs[0]), elements::<T>(&inputs[1])) };
+    let cost = cost(sorted.len(), values.len());
+    share(values.len(), cost, threads, &|range| {
+        // SAFETY: the output is dense `int64` in the values' shape, and this range is this thread's.
+        let counts = unsafe { elements_mut::<i64>(output, range.clone()) };
+        let found = |at: usize, count| counts[at] = count as i64;
+        match after {
+            true => search_each(sorted, &values[range], |x, it| !precedes(x, it), found),
+            false => search_each(sorted, &values[range], |x, it| precedes(it, x), found),
+        }
+    });
+}
+
+/// # Safety
+///
+/// The contract of `Primitive::Interpolate`.
+pub(super) unsafe fn interpolate(
+    inputs: &[RawOperand<'_>],
+    output: &RawOperand<'_>,
+    threads: &dyn Threads,
+) {
+    // SAFETY: `validate` checked that there are three inputs, all dense `float64`.
+    let [values, points, heights] = [0, 1, 2].map(|at| unsafe { elements::<f64>(&inputs[at]) });
+    let last = points.len() - 1;
+    let height = |x: f64, passed: usize| {
+        let (before, after) = (passed.saturating_sub(1), passed.min(last));
+        let (x0, x1, f0, f1) = (
+            points[before],
+            points[after],
+            heights[before],
+            heights[after],
+        );
+        if x.is_nan() {
+            return x;
+        } else if before == after || x == x0 {
+            return f0;
+        }
+        // Beside an infinite height, the line is NaN when it is drawn from that end, so the other
+        // end is tried. If it is NaN from both because they are equal, the line is level.
+        let slope = (f1 - f0) / (x1 - x0);
+        let lines = [(x0, f0), (x1, f1)].into_iter();
+        let line = (lines.map(|(from, f)| slope * (x - from) + f)).find(|it| !it.is_nan());
+        line.unwrap_or(if f0 == f1 { f0 } else { f64::NAN })
+    };
+    let cost = cost(points.len(), values.len());
+    share(values.len(), cost, threads, &|range| {
+        // SAFETY: the output is dense `float64` in the values' shape, and this range is this thread's.
+        let results = unsafe { elements_mut::<f64>(output, range.clone()) };
+        let values = &values[range];
+        let found = |at: usize, passed| results[at] = height(values[at], passed);
+        search_each(points, values, |x, it| !precedes(x, it), found);
+    });
+}
