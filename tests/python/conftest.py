@@ -32,6 +32,16 @@ def clean_slate():
     assert mx.current_context() == mx.cpu()
 
 
+@pytest.fixture(params=["by_default", "all_ours"])
+def small_calls(request):
+    """Runs a test again with no call left to NumPy for being small, so that it reaches our code."""
+    limit = mx._core.np.set_small_call_limit(0)
+    if request.param == "by_default":
+        mx._core.np.set_small_call_limit(limit)
+    yield
+    mx._core.np.set_small_call_limit(limit)
+
+
 @pytest.fixture
 def ndweave(capfd, tmp_path, monkeypatch):
     """Runs the command in this process, and gives its exit status and all that it printed."""

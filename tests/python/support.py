@@ -20,9 +20,9 @@ NUMBERS = FLOATS + INTEGERS
 NUMPY_DTYPES = [*NUMBERS, "bool"]
 ALL_DTYPES = [*NUMPY_DTYPES, "bfloat16"]
 
-# Steps over up to 4096 elements run at once. Larger ones wait and fuse, and the largest split.
+# Steps over up to 2048 elements run at once. Larger ones wait and fuse, and the largest split.
 SMALL, FUSED, SPLIT = 37, 5003, 300_007
-SHAPES = [(), (0,), (3, 0, 2), (1,), (7, 5), (4096,), (4097,), (3, 41, 67)]
+SHAPES = [(), (0,), (3, 0, 2), (1,), (7, 5), (2048,), (2049,), (3, 41, 67)]
 
 HANG_SECONDS = 120
 PRELUDE = "import os, sys\nimport numpy as np\nimport ndweave as mx\nfrom ndweave import nd\n"

@@ -54,7 +54,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("call", "dtype"), CASES)
-def test_calls(rng, call, dtype):
+def test_calls(rng, small_calls, call, dtype):
     operands = np_calls.operands(rng, dtype)
     want = quietly(evaluate, call, numpy, operands)
     assert_like(evaluate(call, np, operands), want, 4096 if "linalg" in call else 64)
@@ -206,7 +206,7 @@ def test_writes(rng, statements):
     .strip("; ")
     .split(";"),
 )
-def test_refusals_are_of_the_kind_of_numpys(rng, call):
+def test_refusals_are_of_the_kind_of_numpys(rng, small_calls, call):
     operands = np_calls.operands(rng, "float64")
     with pytest.raises(Exception) as theirs:
         evaluate(call.strip(), numpy, operands)
@@ -234,6 +234,7 @@ def test_a_recorded_histogram_refuses_a_range_whose_width_overflows():
         np.histogram(x)
 
 
-def test_counting_the_greatest_integer_is_an_error():
+@pytest.mark.parametrize("make", [np.array, numpy.array, list])
+def test_counting_the_greatest_integer_is_an_error(make):
     with pytest.raises((ValueError, MemoryError, OverflowError)):
-        np.bincount(np.array([1, 2**63 - 1]))
+        np.bincount(make([1, 2**63 - 1]))

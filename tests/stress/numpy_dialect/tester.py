@@ -5,6 +5,7 @@ import zlib
 
 import numpy
 from ndweave import np
+from ndweave.np import _native
 
 from . import comparison, exemptions
 from .calls import Arguments
@@ -20,7 +21,7 @@ class Report:
 
 def examine(name, count, seed=0, library=np):
     report, rng = Report(), numpy.random.default_rng([seed, zlib.crc32(name.encode())])
-    for _ in range(count):
+    for nth in range(count):
         arguments = Arguments(rng, name)
         call, is_recorded = arguments.call(), rng.random() < 0.25
         comparison.with_out(call, rng)
@@ -35,7 +36,11 @@ def examine(name, count, seed=0, library=np):
         if exemptions.is_exempt(call, theirs):
             continue
         is_recorded &= comparison.can_record(call) and theirs.error is None
+        # NumPy gets many small calls by default, which would leave our own code for them untried.
+        limit = _native.set_small_call_limit(0)
+        _native.set_small_call_limit(limit * (nth % 3 == 0))
         ours = comparison.run(call, library, is_recorded)
+        _native.set_small_call_limit(limit)
         if is_recorded and any(
             it in str(ours.error) for it in ("no gradient passes", "variable", "detach")
         ):
