@@ -17,7 +17,8 @@ from workloads import WORKLOADS
 
 ELEMENTS = 100_000_000
 MEMORY_LIMIT = 1.10
-IMPORT_LIMIT_MS = 50
+IMPORT_LIMIT_MS = 25
+TINY_ARRAYS = 500_000
 TRAINING_STEPS = 10
 
 IMPORT = """
@@ -59,6 +60,14 @@ def training_growth(name: str) -> int:
     return memory("VmHWM") - memory("RssFile") - baseline
 
 
+def tiny_array_bytes(package: str, elements: int) -> float:
+    """What each of many `float64` results adds to the resident set, with its place in a list."""
+    ones = importlib.import_module(package).ones(elements)
+    before = memory("VmRSS")
+    kept = [ones + 1 for _ in range(TINY_ARRAYS)]
+    return (memory("VmRSS") - before) / len(kept)
+
+
 def import_time() -> float:
     """In a bare interpreter, since this script's own imports would do some of the work."""
     return float(subprocess.check_output([sys.executable, "-c", IMPORT], text=True))
@@ -75,6 +84,11 @@ def main() -> int:
         f"{TRAINING_STEPS} training steps of the convnet: the resident set grows by "
         f"{ours / 1e6:.1f} MB, {ours / theirs:.2f} times PyTorch's {theirs / 1e6:.1f} MB"
     )
+    for elements in (3, 10):
+        sizes = [in_new_process(tiny_array_bytes, it, elements) for it in ("ndweave.np", "numpy")]
+        print(
+            f"an array of {elements} floats holds {sizes[0]:.0f} bytes, and NumPy's {sizes[1]:.0f}"
+        )
     milliseconds = 1e3 * statistics.median(import_time() for _ in range(11))
     print(f"import ndweave, after NumPy: {milliseconds:.1f} ms (median of 11)")
     return int(peak > MEMORY_LIMIT * needed or ours > theirs or milliseconds > IMPORT_LIMIT_MS)

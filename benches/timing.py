@@ -1,4 +1,4 @@
-"""The two ways of measuring that the scripts share."""
+"""The ways of measuring that the scripts share."""
 
 import math
 import multiprocessing
@@ -21,6 +21,15 @@ def best_time(call: Callable[[], object], seconds: float = SECONDS_PER_ROUND) ->
         best = min(best, (time.perf_counter() - start) / calls)
         calls = max(1, int(1e-3 / best))
     return best
+
+
+def settle() -> None:
+    """Waits until this process is idle. Both OpenBLAS's threads and ours spin after a call."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
+            return
 
 
 def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
