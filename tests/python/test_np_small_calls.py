@@ -37,7 +37,7 @@ def as_numpy(value):
     return numpy.array(value) if type(value) is np.ndarray else value
 
 
-def wrapped(name, rename):
+def wrapped(name, has_shortcut):
     """The public function anew, and a list that counts the calls which reach its Python code."""
     module, _, name = name.partition(".")
     scope = vars(importlib.import_module(f"ndweave.np.{module}"))
@@ -48,13 +48,15 @@ def wrapped(name, rename):
         reached.append(1)
         return ours(*args, **options)
 
-    counted.__name__ = rename(name)
-    return _native.function(counted, None, False), reached
+    # A shortcut is found by the name.
+    counted.__name__ = name if has_shortcut else name.upper()
+    theirs = None if has_shortcut else getattr(numpy, name, None)
+    return _native.function(counted, theirs, False), reached
 
 
 @pytest.mark.parametrize("name", _native.shortcut_names())
-def test_a_shortcut_gives_what_its_function_does(rng, name):
-    (quick, reached), (general, _) = wrapped(name, str), wrapped(name, str.upper)
+def test_a_shortcut_gives_what_its_function_does(rng, small_calls, name):
+    (quick, reached), (general, _) = wrapped(name, True), wrapped(name, False)
     taken = 0
     for shape, dtype in itertools.product(SHAPES, ["bool", "int8", "float32", "float64"]):
         a, b = (numpy.sort(sample(rng, shape, dtype, 9), None).reshape(shape) for _ in "ab")
@@ -70,7 +72,7 @@ def test_a_shortcut_gives_what_its_function_does(rng, name):
             assert type(got) is type(want), (form, shape, dtype)
             if "empty" in name:
                 got, want = np.zeros_like(got), np.zeros_like(want)
-            assert_like(got, as_numpy(want), 8)
+            assert_like(got, as_numpy(want))
             if type(got) is np.ndarray and got.size:
                 shares = [np.shares_memory(it, scope["a"]) for it in (got, want)]
                 assert shares[0] == shares[1], (form, shape, dtype)
@@ -129,7 +131,8 @@ def test_a_recorded_sum_at_any_index(rng):
             values = sample(rng, numpy.shape(want[key])[rng.integers(2) :], want.dtype)
         except IndexError:
             continue
-        numpy.add.at(want, key, values)
+        # NumPy 2.4 reads past a vector of values that it should broadcast over the positions.
+        numpy.add.at(want, key, numpy.broadcast_to(values, numpy.shape(want[key])).copy())
         added = np.array(values)
         added.attach_grad()
         with autograd.record():
@@ -209,8 +212,8 @@ def test_a_small_call_that_numpy_computes_keeps_our_rules():
     # A result is the caller's own, though NumPy saw a read-only copy.
     for result in (np.unique(a), np.einsum("i->i", a), np.trim_zeros(a)):
         result[0] = result[0]
-    with pytest.raises(mx.MXNetError, match="quantile"):
-        np.quantile(a, 2)
+    with pytest.raises(mx.MXNetError, match="einsum"):
+        np.einsum("ij->i", a)
     a.attach_grad()
     with autograd.record():
         total = np.einsum("i,i", a, a)
