@@ -5,13 +5,14 @@ import functools
 import importlib
 import itertools
 import pickle
+import weakref
 
 import ndweave as mx
 import numpy
 import pytest
 from ndweave import autograd, nd, np
 from ndweave.np import _native
-from support import FUSED, NUMPY_DTYPES, run, sample
+from support import FLOATS, FUSED, NUMPY_DTYPES, run, sample
 from test_np import assert_like, quietly
 
 pytestmark = pytest.mark.skipif(numpy.__version__ < "2.3", reason="the oracle is a recent NumPy")
@@ -58,7 +59,7 @@ def wrapped(name, has_shortcut):
 def test_a_shortcut_gives_what_its_function_does(rng, small_calls, name):
     (quick, reached), (general, _) = wrapped(name, True), wrapped(name, False)
     taken = 0
-    for shape, dtype in itertools.product(SHAPES, ["bool", "int8", "float32", "float64"]):
+    for shape, dtype in itertools.product(SHAPES, ["bool", "int8", *FLOATS]):
         a, b = (numpy.sort(sample(rng, shape, dtype, 9), None).reshape(shape) for _ in "ab")
         for form, view in itertools.product(FORMS, [np.array, lambda it: np.array(it).T]):
             scope = {"a": view(a), "b": view(b), "given": lambda *args, **options: (args, options)}
@@ -158,7 +159,19 @@ def test_a_mask_of_any_density(rng, dtype, share):
 
 
 @pytest.mark.parametrize(
-    "key", [5, -1, slice(2, 9, 3), slice(None, None, -5), [7, -2], [[0], [11]], [], ...], ids=str
+    "key",
+    [
+        5,
+        -1,
+        slice(2, 9, 3),
+        slice(None, None, -5),
+        [7, -2],
+        [[0], [11]],
+        [],
+        ...,
+        numpy.uint64([3]),
+    ],
+    ids=str,
 )
 @pytest.mark.parametrize("view", [lambda it: it, lambda it: it.T], ids=["dense", "strided"])
 def test_flat(key, view):
@@ -228,3 +241,39 @@ def test_an_iterator_and_a_generators_method_can_be_pickled():
     assert [it.tolist() for it in later_rows] == [[2, 3], [4, 5]]
     assert later_draw(size=3).tolist() == draw(size=3).tolist()
     assert pickle.loads(pickle.dumps(np.random.rand)) is np.random.rand
+
+
+def test_a_generator_and_its_method_stay_one_in_a_pickle():
+    def draws(library):
+        generator = library.random.RandomState(0)
+        generator.randn()
+        generator, draw = pickle.loads(pickle.dumps((generator, generator.randn)))
+        return generator.randn(), draw()
+
+    assert draws(np) == draws(numpy)
+    assert weakref.ref(np.random.rand)() is np.random.rand
+
+
+def test_a_subclass_of_a_generator_keeps_its_methods():
+    class Shifted(type(np.random.default_rng(0))):
+        def random(self):
+            return 100 + super().random()
+
+    generator = Shifted(numpy.random.PCG64(0))
+    assert min(generator.random() for _ in range(3)) >= 100
+
+
+def test_an_iterator_follows_a_new_shape():
+    a = np.arange(6)
+    items = iter(a)
+    next(items)
+    a.shape = (3, 2)
+    assert [it.tolist() for it in items] == [[2, 3], [4, 5]]
+
+
+@pytest.mark.parametrize("size", [3, 1024, 2048, FUSED])
+def test_no_result_depends_on_which_way_a_call_takes(size):
+    assert np.allclose(np.full(size, 0.1, "float16"), 0.1)
+    assert np.unique_values(np.arange(size) % 3).tolist() == [0, 1, 2]
+    assert not np.imag(np.ones(size)).flags.writeable
+    assert np.random.random((1,) * 33 + (size,)).size == size

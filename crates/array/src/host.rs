@@ -145,7 +145,7 @@ pub fn read_bytes(array: &Array, to: &mut [u8]) -> Result<()> {
     // through a lock of the runtime, the other through the engine.
     let download = move |buffer: &Buffer, to: &mut [u8], threads: &dyn Threads| unsafe {
         buffer
-            .backend
+            .backend()
             .download(buffer.address(false)?.add(start), to, threads)
     };
     let buffer = array.buffer();

@@ -8,7 +8,7 @@ import numpy
 from ..base import _TypeError, _ValueError
 from . import _elementwise, _native, _views
 from ._arguments import ArrayLike
-from ._conversion import as_operands
+from ._conversion import as_operands, cast
 from ._indexing import coordinates, put
 from ._native import ndarray
 from ._public import public
@@ -61,7 +61,10 @@ class Flat:
         if isinstance(key, tuple) or not _native.is_operand(key):
             return None
         positions = as_operands([self.base, key])[1]
-        return positions if positions.dtype.kind in "iu" else None
+        if positions.dtype.kind not in "iu":
+            return None
+        _native.check_range(positions, 0, len(self))
+        return cast(positions, "int64")
 
     def __getitem__(self, key: Any) -> Any:
         base = self.base

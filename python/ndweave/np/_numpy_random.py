@@ -120,7 +120,10 @@ class _Delegate:
         name, source = self._unbound.__name__, instance._source
         # Through the source, the method makes no reference cycle with its generator.
         reduced = (_bound, (type(instance), source, name))
-        bound = vars(instance)[name] = sampler(getattr(source, name), draw, self.__doc__, reduced)
+        bound = sampler(getattr(source, name), draw, self.__doc__, reduced)
+        # Through `super()`, keeping it would hide a subclass's method.
+        if inspect.getattr_static(type(instance), name) is self:
+            vars(instance)[name] = bound
         return bound
 
 
@@ -171,7 +174,11 @@ class RandomState(numpy.random.RandomState):
     def __reduce__(self) -> Any:
         from . import random
 
-        return random.RandomState, (self._source._bit_generator,), self.get_state(False)
+        return random.RandomState, (self._source._bit_generator,), self._source
 
     def __setstate__(self, state: Any) -> None:
-        self._source.set_state(state)
+        """A method that was pickled beside the generator has this very source too."""
+        if isinstance(state, numpy.random.RandomState):
+            self._source = state
+        else:
+            self._source.set_state(state)

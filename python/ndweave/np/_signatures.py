@@ -29,7 +29,7 @@ _WITHOUT_ARITHMETIC = ("_creation", "_indexing", "_joining", "_ranges", "_sortin
 _TAKING_SMALL_CALLS = ("_conversion", "_creation", "_methods", "_ranges", "_views")
 _ALSO_TAKING = (
     *("diag", "kron", "meshgrid", "outer", "pad", "repeat", "tile"),  # The result may be large.
-    *("_call_with", "argsort", "sort"),  # Rounding and the order of ties must not depend on size.
+    *("_call_with", "argsort", "sort", "unique_values"),  # No rounding or order may vary by size.
     "bincount",  # NumPy's writes out of bounds for the greatest int64.
 )
 # Our functions promote dtypes as NumPy 2 does.

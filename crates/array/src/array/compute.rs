@@ -265,7 +265,7 @@ impl Call<'_> {
         let reduce = reduction
             .map(|(combine, _)| combine)
             .filter(|_| operands.reduces());
-        let key = self.kernel_key(target.buffer().backend, target.dtype(), reduce);
+        let key = self.kernel_key(target.buffer().backend(), target.dtype(), reduce);
         // SAFETY:
         // - In bounds: no array's layout leaves its buffer, each of them broadcasts to `shape`, and
         //   `check_together` has found them all in the target's memory.

@@ -54,6 +54,7 @@ impl Array {
         // Whatever other threads did with their references happened before they dropped them.
         fence(Ordering::Acquire);
         is_last
+            && Arc::weak_count(self.buffer()) == 0
             && self.buffer().is_recyclable()
             && self.autograd_meta().is_blank()
             && !self.is_read_only()

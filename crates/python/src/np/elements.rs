@@ -19,7 +19,12 @@ use crate::once::intern;
 pub struct NpIterator {
     array: Py<NpArray>,
     next: AtomicUsize,
-    length: usize,
+}
+
+/// It is read on each turn, since the loop may give the array another shape.
+#[inline]
+fn length_of(this: &Bound<'_, NpArray>) -> usize {
+    array(this).shape().first().map_or(0, |&it| it)
 }
 
 #[pymethods]
@@ -30,7 +35,7 @@ impl NpIterator {
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
         let (array, position) = (self.array.bind(py), self.next.load(Ordering::Relaxed));
-        if position == self.length {
+        if position >= length_of(array) {
             return Ok(None);
         }
         self.next.store(position + 1, Ordering::Relaxed);
@@ -40,8 +45,8 @@ impl NpIterator {
         }
     }
 
-    fn __length_hint__(&self) -> usize {
-        self.length - self.next.load(Ordering::Relaxed)
+    fn __length_hint__(&self, py: Python<'_>) -> usize {
+        length_of(self.array.bind(py)).saturating_sub(self.next.load(Ordering::Relaxed))
     }
 
     /// A copy or a pickle goes on from the same place.
@@ -81,10 +86,11 @@ fn try_item(array: &Array, args: &Bound<'_, PyTuple>) -> Option<Scalar> {
 #[pymethods]
 impl NpArray {
     fn __iter__(this: &Bound<'_, Self>) -> PyResult<NpIterator> {
+        // An array with no axes has no items.
+        this.as_super().get().__len__()?;
         Ok(NpIterator {
             array: this.clone().unbind(),
             next: AtomicUsize::new(0),
-            length: this.as_super().get().__len__()?,
         })
     }
 

@@ -57,8 +57,9 @@ pub fn wrap_results<'py>(
     let plain = Numpy::get(result.py())?.plain_array(result);
     if let Some(original) = known(result)? {
         return Ok(original);
-    } else if plain.is_some_and(|it| it.owns_data() && it.size() <= COPIED_UP_TO)
-        && is_sole_reference
+    } else if plain.is_some_and(|it| {
+        it.is_self_contained() && it.size() <= COPIED_UP_TO && it.shape().len() <= MAX_RANK
+    }) && is_sole_reference
         && let Some(copy) = with_device(Device::default(), || numpy::copy_if_contiguous(result))?
     {
         return wrap(result.py(), copy);

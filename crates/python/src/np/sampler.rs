@@ -15,7 +15,7 @@ use crate::convert::plain_ints;
 use crate::once::intern;
 
 /// One of NumPy's ways to draw random numbers, whose arrays become ours.
-#[pyclass(frozen, dict, name = "sampler", module = "ndweave.np._native")]
+#[pyclass(frozen, dict, weakref, name = "sampler", module = "ndweave.np._native")]
 pub struct Sampler {
     theirs: Py<PyAny>,
     /// Takes NumPy's function, the arguments and the options of any other call.

@@ -87,8 +87,10 @@ impl PlainArray<'_> {
         self.shape().iter().product()
     }
 
-    pub fn owns_data(&self) -> bool {
-        self.object.flags & OWNS_DATA != 0 && self.object.base.is_null()
+    /// Whether it owns its elements and may write them, so that a copy can stand in for it.
+    pub fn is_self_contained(&self) -> bool {
+        let wanted = OWNS_DATA | WRITEABLE;
+        self.object.flags & wanted == wanted && self.object.base.is_null()
     }
 
     /// The elements and their dtype, if there are some and they lie in row-major order.

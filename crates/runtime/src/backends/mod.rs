@@ -26,6 +26,7 @@ pub fn backend(device: Device) -> Result<&'static dyn Backend> {
 }
 
 /// The back end of ordinary main memory.
+#[inline]
 pub fn host_backend() -> &'static dyn Backend {
     &*CPU
 }

@@ -53,7 +53,7 @@ impl Handle {
         }
         if self.0.is_foreign() {
             // Letting go of the buffer may retire its owner, which this thread then drops.
-            self.0 = Buffer::temporary(0, self.0.backend);
+            self.0 = Buffer::temporary(0, self.0.backend());
             foreign::drop_retired();
         }
     }

@@ -25,6 +25,8 @@ use ndweave_layout::{Result, ensure};
 use once_cell::race::OnceBox;
 use op_scope::Creator;
 
+use crate::backends::{host_backend, is_ordinary_memory};
+
 /// Smaller buffers are bounded by the number of queued tasks, and are not worth counting.
 const COUNTED_FROM: usize = 4 << 10;
 /// So many bytes fit where a buffer would otherwise describe its block.
@@ -78,8 +80,6 @@ pub trait Attachment: Any + Send + Sync {
 pub struct Buffer {
     /// The size of the buffer.
     pub bytes: usize,
-    /// The back end of its device.
-    pub backend: &'static dyn Backend,
     pub(crate) creator: Creator,
     storage: Storage,
     extras: OnceBox<Extras>,
@@ -91,15 +91,20 @@ pub struct Buffer {
     pub(crate) bias: AtomicBias,
 }
 
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+const _: () = assert!(size_of::<Buffer>() <= 72);
+
 enum Storage {
     /// A tiny result's own bytes. They are atomics only so that they can be written through `&self`.
     Inline([AtomicU64; INLINE_BYTES / 8]),
     Block(Origin, OnceLock<Memory>),
 }
 
-/// What a buffer has only once the engine, the tape or other code is involved with it.
+/// What a buffer has only once a device, the engine, the tape or other code is involved with it.
 #[derive(Default)]
 struct Extras {
+    /// `None` for ordinary main memory.
+    backend: Option<&'static dyn Backend>,
     var: OnceLock<Var>,
     /// How many other libraries have been given the address and may still use it.
     exports: AtomicUsize,
@@ -115,17 +120,29 @@ impl Buffer {
             && matches!(&storage, Storage::Block(_, memory) if memory.get().is_some());
         let creator = Creator::default();
         creator.set_to_current_call();
+        let extras = match is_ordinary_memory(backend) {
+            true => OnceBox::new(),
+            false => OnceBox::with_value(Box::new(Extras {
+                backend: Some(backend),
+                ..Extras::default()
+            })),
+        };
         Self {
             bytes,
-            backend,
             creator,
             storage,
-            extras: OnceBox::new(),
+            extras,
             handles: AtomicU32::new(1),
             window_slot: AtomicU16::new(0),
             state: AtomicU8::new(if is_counted { COMMITTED } else { 0 }),
             bias: AtomicBias::for_shard(current_shard()),
         }
+    }
+
+    /// The back end of its device.
+    #[inline]
+    pub fn backend(&self) -> &'static dyn Backend {
+        (self.extras.get().and_then(|it| it.backend)).unwrap_or_else(host_backend)
     }
 
     #[inline]
@@ -171,7 +188,7 @@ impl Buffer {
             "the array has no dense memory"
         );
         let zeroed = self.origin() == Origin::Blank && !will_overwrite;
-        let memory = self.backend.allocate(self.bytes, zeroed)?;
+        let memory = self.backend().allocate(self.bytes, zeroed)?;
         self.commit();
         // Of two first readers, one wins and the other's block goes back.
         Ok(slot.get_or_init(|| memory).address())
@@ -195,7 +212,7 @@ impl Buffer {
     /// The queue of the buffer's device, unless that is the host.
     #[inline]
     pub fn queue(&self) -> Option<&'static dyn Queue> {
-        self.backend.queue()
+        self.backend().queue()
     }
 
     /// Waits for the kernels in the device's queue that must come before a read, or a write. The

@@ -36,7 +36,7 @@ pub unsafe fn issue_step(
 /// Issues a primitive. If its device has no kernel for it, it runs on copies in main memory.
 pub fn issue_primitive(call: PrimitiveCall) -> Result<()> {
     call.validate()?;
-    if !call.outputs[0].buffer.backend.runs(&call.primitive) {
+    if !call.outputs[0].buffer.backend().runs(&call.primitive) {
         return fallback::through_host(call);
     } else if direct::try_primitive(&call) {
         return Ok(());

@@ -123,7 +123,7 @@ impl Window {
             }
             let mut reduced = steps(kernel).map(|step| step.reduced);
             stages.push(StagePlan {
-                fused_program: programs.compiled(key, shaping.target.buffer.backend)?,
+                fused_program: programs.compiled(key, shaping.target.buffer.backend())?,
                 shape,
                 reduced: reduced.find(|axes| !axes.is_empty()).unwrap_or_default(),
                 sources,

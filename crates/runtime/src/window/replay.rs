@@ -85,7 +85,7 @@ impl Fused {
             .results()
             .any(|it| Arc::ptr_eq(&it.view.buffer, target))
         {
-            let (bytes, backend) = (target.bytes, target.backend);
+            let (bytes, backend) = (target.bytes, target.backend());
             let new = || Buffer::temporary(bytes, backend);
             *target = stand_ins
                 .entry(Arc::as_ptr(target))

@@ -120,7 +120,7 @@ pub(crate) fn launch_rows<'a, Targets: Iterator<Item = (&'a View, Access)> + Clo
             .map(Source::view)
             .chain(call.writes().map(Some));
         let marks: SmallVec<[_; 8]> = views.map(|view| view.and_then(temporary)).collect();
-        backend = backend.or(call.writes().next().map(|view| view.buffer.backend));
+        backend = backend.or(call.writes().next().map(|view| view.buffer.backend()));
         located.push((call, operands, marks));
     }
     let stages = located.iter().map(|(call, operands, marks)| Stage {

@@ -187,7 +187,7 @@ impl PrimitiveCall {
         // - Exclusive: only the launcher runs work, once the engine or the scheduler's lock has
         //   given it these accesses.
         unsafe {
-            self.outputs[0].buffer.backend.run(
+            self.outputs[0].buffer.backend().run(
                 &self.primitive,
                 inputs,
                 outputs,

@@ -156,7 +156,7 @@ impl StepOperands {
 
     #[inline]
     pub(crate) fn backend(&self) -> &'static dyn Backend {
-        self.target.buffer.backend
+        self.target.buffer.backend()
     }
 
     #[inline(always)]

@@ -101,10 +101,10 @@ impl Work for Transfer {
                     queue.write(slice::from_raw_parts(from, bytes), to)
                 }
                 (None, _) => {
-                    (target.backend).upload(slice::from_raw_parts(from, bytes), to, threads)
+                    (target.backend()).upload(slice::from_raw_parts(from, bytes), to, threads)
                 }
                 (_, None) => {
-                    (source.backend).download(from, slice::from_raw_parts_mut(to, bytes), threads)
+                    (source.backend()).download(from, slice::from_raw_parts_mut(to, bytes), threads)
                 }
             }
         }

@@ -223,7 +223,7 @@ impl Call<'_> {
             inputs: unsafe { inputs.assume_init_ref() },
             outputs: &[output],
         };
-        let backend = target.buffer().backend;
+        let backend = target.buffer().backend();
         let key = self.kernel_key(backend, target.dtype(), reduction.map(|it| it.0));
         // SAFETY: no array leaves its buffer, and each place is its array's over the index space.
         // The key has their dtypes. Our caller vouches that they do not overlap, and every buffer is

@@ -28,7 +28,7 @@ impl Array {
             shape: &[1],
             strides: &[1],
         };
-        let (backend, primitive) = (self.buffer().backend, Primitive::ArgExtreme { greatest });
+        let (backend, primitive) = (self.buffer().backend(), Primitive::ArgExtreme { greatest });
         // SAFETY: the primitive takes a vector of any dtype and stride that is not empty, and gives one
         // `int64`. The access covers the input, and the output is a local variable.
         unsafe { access.run(backend, &primitive, &[input], &[output]) }.then_some(position)

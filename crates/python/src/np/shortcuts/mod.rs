@@ -114,10 +114,9 @@ fn arg_extreme<'py>(given: &Arguments<'_, 'py>, greatest: bool) -> Taken<'py> {
 fn closeness(given: &Arguments<'_, '_>) -> Option<PyResult<Array>> {
     let [a, b, relative, absolute] = given.bind(["a", "b", "rtol", "atol"], 4)?;
     let (a, b) = (a.array().filter(|it| it.dtype().is_float())?, b.operand()?);
-    b.arg()
-        .array()
-        .is_none_or(|b| b.dtype() == a.dtype())
-        .then_some(())?;
+    // A number would first have to be rounded to a 16-bit dtype.
+    let is_alike = |b: &Array| b.dtype() == a.dtype();
+    (b.arg().array().map_or(a.dtype().size() > 2, is_alike)).then_some(())?;
     let (relative, absolute) = (relative.float_or(1e-5)?, absolute.float_or(1e-8)?);
     attempt(|| a.is_close(b, relative, absolute))
 }
