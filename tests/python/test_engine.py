@@ -342,6 +342,6 @@ class TestFusion:
         assert kernel.endswith("[step budget]")
 
     def test_small_steps_run_at_once(self):
-        assert trace("v = a.reshape(-1); r = v[:4096] + 1; s = v[:4097] * 2") == [
-            "add over (4096,) [small]"
+        assert trace("v = a.reshape(-1); r = v[:2048] + 1; s = v[:2049] * 2") == [
+            "add over (2048,) [small]"
         ]
