@@ -83,9 +83,12 @@ pub(crate) enum Values {
 /// the activations that the nodes behind it have saved.
 pub(crate) struct Provenance {
     pub outputs_meta: SmallVec<[OutputMeta; 1]>,
-    /// The step's name, and its label once it has one. A variable has neither, nor has a freed node.
-    step: Mutex<Option<(&'static str, Option<Arc<TracedCall>>)>>,
+    /// A variable has none, nor has a freed node.
+    step: Mutex<Option<NamedStep>>,
 }
+
+/// A step's name, and its label once it has one.
+type NamedStep = (&'static str, Option<Arc<TracedCall>>);
 
 impl Provenance {
     pub fn new(outputs_meta: SmallVec<[OutputMeta; 1]>, name: Option<&'static str>) -> Self {

@@ -162,14 +162,12 @@ impl NpArray {
             && options.is_none()
             && let Some(ours) =
                 (OURS.import(py, "ndweave.np._ufuncs", "_OURS")?).get_item(function)?
-        {
-            if let Some(result) = ours
+            && let Some(result) = ours
                 .cast::<NpUfunc>()?
                 .get()
                 .call_fast_path(&operands, None)?
-            {
-                return Ok(result);
-            }
+        {
+            return Ok(result);
         }
         if method == "__call__"
             && !(is_nested_call() || are_operands(&operands)?)

@@ -32,7 +32,7 @@ pub fn note_fallback(name: &'static str) -> Result<()> {
 pub(super) fn through_host(call: PrimitiveCall) -> Result<()> {
     // This check runs once for a structure and its caller waits for it anyway, so it needs no warning.
     if !matches!(call.primitive, Primitive::Sparse(Sparse::Check { .. })) {
-        note_fallback(call.name)?;
+        note_fallback(call.caller)?;
     }
     issue(|scheduler| scheduler.add_mirrored(call))
 }

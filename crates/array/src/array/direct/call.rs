@@ -219,8 +219,8 @@ impl Call<'_> {
         let launch = Launch {
             shape,
             reduced: reduction.map(|(_, axes)| axes).unwrap_or_default(),
-            // SAFETY: the loop above has written each.
-            inputs: unsafe { inputs.assume_init_ref() },
+            // SAFETY: the loop above has written each, and `MaybeUninit` has the layout of its value.
+            inputs: unsafe { std::slice::from_raw_parts(inputs.as_ptr().cast(), inputs.len()) },
             outputs: &[output],
         };
         let backend = target.buffer().backend();

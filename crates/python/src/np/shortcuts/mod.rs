@@ -408,8 +408,8 @@ shortcuts! {
     "_products.dot" => product(given, Array::dot);
     "_products.matmul" => product(given, Array::matmul);
     "_functions.outer" => product(given, |a, b| multiply(a, b, Array::outer));
-    "_joining.concatenate" => join(given, |parts, axis| Array::concatenate(parts, axis));
-    "_joining.stack" => join(given, |parts, axis| Array::stack(parts, axis));
+    "_joining.concatenate" => join(given, Array::concatenate);
+    "_joining.stack" => join(given, Array::stack);
     "_joining.append" => {
         let [arr, values] = given.bind(["arr", "values"], 2)?;
         let (arr, values) = (arr.array()?, values.array_or_number()?);
