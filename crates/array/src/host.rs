@@ -188,6 +188,11 @@ pub fn address(array: &Array) -> Result<*mut u8> {
     Ok(array.buffer().address(false)?.wrapping_add(start))
 }
 
+/// The array's buffer, if another library allocated it.
+pub fn foreign_buffer(array: &Array) -> Option<&std::sync::Arc<crate::runtime::Buffer>> {
+    Some(array.buffer()).filter(|it| it.is_foreign())
+}
+
 /// Whether the array is on memory that something else may read.
 pub fn is_foreign(array: &Array) -> bool {
     array.buffer().is_exposed()

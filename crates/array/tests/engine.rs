@@ -124,7 +124,7 @@ fn what_can_share_a_pass_does() -> Result<()> {
     );
     assert_eq!(
         count(&|| a
-            .assign_at(&idx![.., ..9], b.index(&idx![.., 9..18])? * 2)
+            .assign_at(&idx![.., ..4], b.index(&idx![.., 9..13])? * 2)
             .map(|()| vec![]))?,
         2,
         "small steps run at once"

@@ -154,9 +154,12 @@ unsafe fn run<S: Isa, V: SimdBase<S>, const N: usize>(simd: S, mut copy: Copy2d)
 #[inline(always)]
 unsafe fn copy_run<T>(from: *const T, to: *mut T, count: usize) {
     let (from, to, bytes) = (from.cast::<u8>(), to.cast::<u8>(), count * size_of::<T>());
+    // The C library uses a string instruction, which on AMD's processors is many times slower if the
+    // target lies just after the source within a page.
+    let is_just_after = (1..64).contains(&(to.addr().wrapping_sub(from.addr()) % 4096));
     // SAFETY: every piece lies within the run; the last may overlap the one before it.
     unsafe {
-        if !(32..=512).contains(&bytes) {
+        if bytes < 32 || bytes > 512 && !is_just_after {
             return copy_nonoverlapping(from, to, bytes);
         }
         for at in (0..bytes - 32).step_by(32) {

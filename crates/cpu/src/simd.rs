@@ -1,4 +1,4 @@
-//! Run-time choice of the instruction set.
+//! Run-time choice of the instruction set, and hints to the caches.
 
 use fearless_simd::{Fallback, Simd};
 
@@ -36,6 +36,21 @@ impl SimdLevel {
         }
         Self::Baseline
     }
+}
+
+/// The size of a core's second-level cache: a power of two, from 256 KiB.
+#[inline]
+pub(crate) fn second_level_bytes() -> usize {
+    static BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has the instruction. Both makers give the size in this leaf.
+        #[allow(unused_unsafe)]
+        let kib = unsafe { std::arch::x86_64::__cpuid(0x8000_0006) }.ecx >> 16;
+        #[cfg(not(target_arch = "x86_64"))]
+        let kib = 512u32;
+        1024 << kib.max(256).ilog2()
+    });
+    *BYTES
 }
 
 /// An instruction set that kernels are compiled for.

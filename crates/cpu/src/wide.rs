@@ -58,9 +58,19 @@ pub(crate) trait Wide: Copy + PartialOrd + Send + Sync + 'static {
     fn times(self, other: Self) -> Self;
     fn to_total(self) -> Self::Total;
     fn from_total(total: Self::Total) -> Self;
-    /// An integer in the same order as the value, with NaN greatest and both zeros equal.
+    /// The nearest `f64`.
+    fn to_real(self) -> f64;
+    /// An integer in the same order as the value, with NaN greatest and -0 before 0.
     /// It uses only as many bits as the type has.
-    fn sort_key(self) -> u64;
+    fn exact_key(self) -> u64;
+    /// The inverse of that, except for the bits of a NaN. It ignores the bits that are not used.
+    fn from_key(key: u64) -> Self;
+
+    /// As [`Wide::exact_key`], with both zeros equal.
+    #[inline(always)]
+    fn sort_key(self) -> u64 {
+        self.plus(Self::ZERO).exact_key()
+    }
 
     #[inline(always)]
     fn is_nan(self) -> bool {
@@ -87,7 +97,7 @@ pub(crate) trait Wide: Copy + PartialOrd + Send + Sync + 'static {
 }
 
 macro_rules! wide_types {
-    ($($T:ident: $Total:ident, $least:ident..$greatest:ident, $plus:path, $times:path, |$x:ident| $key:expr;)*) => {$(
+    ($($T:ident: $Total:ident, $least:ident..$greatest:ident, $plus:path, $times:path, |$x:ident| $key:expr, |$k:ident| $value:expr;)*) => {$(
         impl Wide for $T {
             type Total = $Total;
             const ZERO: Self = 0 as $T;
@@ -116,30 +126,45 @@ macro_rules! wide_types {
             }
 
             #[inline(always)]
-            fn sort_key(self) -> u64 {
+            fn to_real(self) -> f64 {
+                self as f64
+            }
+
+            #[inline(always)]
+            fn exact_key(self) -> u64 {
                 let $x = self;
                 $key
+            }
+
+            #[inline(always)]
+            fn from_key($k: u64) -> Self {
+                $value
             }
         }
     )*};
 }
 
+/// Flips the sign bit, and if the float is negative all the others too.
 #[inline(always)]
 fn float_key(bits: u64, width: u32, is_nan: bool) -> u64 {
     let (sign, all) = (1 << (width - 1), u64::MAX >> (64 - width));
-    if is_nan {
-        all
-    } else if bits & sign == 0 {
-        bits | sign
-    } else {
-        bits ^ all
-    }
+    let if_negative = (bits >> (width - 1)).wrapping_neg();
+    (bits ^ (sign | if_negative) | u64::from(is_nan).wrapping_neg()) & all
+}
+
+#[inline(always)]
+fn float_bits(key: u64, width: u32) -> u64 {
+    key ^ (1 << (width - 1) | (key >> (width - 1) & 1).wrapping_sub(1))
 }
 
 wide_types! {
-    f32: f64, NEG_INFINITY..INFINITY, Add::add, Mul::mul, |x| float_key((x + 0.0).to_bits().into(), 32, x.is_nan());
-    f64: f64, NEG_INFINITY..INFINITY, Add::add, Mul::mul, |x| float_key((x + 0.0).to_bits(), 64, x.is_nan());
-    i32: i32, MIN..MAX, i32::wrapping_add, i32::wrapping_mul, |x| (x ^ i32::MIN).cast_unsigned().into();
-    i64: i64, MIN..MAX, i64::wrapping_add, i64::wrapping_mul, |x| (x ^ i64::MIN).cast_unsigned();
-    u64: u64, MIN..MAX, u64::wrapping_add, u64::wrapping_mul, |x| x;
+    f32: f64, NEG_INFINITY..INFINITY, Add::add, Mul::mul,
+        |x| float_key(x.to_bits().into(), 32, x.is_nan()), |key| f32::from_bits(float_bits(key, 32) as u32);
+    f64: f64, NEG_INFINITY..INFINITY, Add::add, Mul::mul,
+        |x| float_key(x.to_bits(), 64, x.is_nan()), |key| f64::from_bits(float_bits(key, 64));
+    i32: i32, MIN..MAX, i32::wrapping_add, i32::wrapping_mul,
+        |x| (x ^ i32::MIN).cast_unsigned().into(), |key| key as i32 ^ i32::MIN;
+    i64: i64, MIN..MAX, i64::wrapping_add, i64::wrapping_mul,
+        |x| (x ^ i64::MIN).cast_unsigned(), |key| key as i64 ^ i64::MIN;
+    u64: u64, MIN..MAX, u64::wrapping_add, u64::wrapping_mul, |x| x, |key| key;
 }

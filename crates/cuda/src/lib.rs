@@ -27,8 +27,8 @@ pub use driver::libraries::search_packages_in;
 use driver::{Context, CudaStream, compiler::Compiler};
 use job::Job;
 use ndweave_kernel::{
-    Backend, Epilogue, Executable, Mark, Memory, Primitive, Program, Queue, RawOperand, Rows,
-    Threads,
+    Backend, Epilogue, Executable, Mark, Memory, Op, Primitive, Program, Queue, RawOperand, Rows,
+    Threads, Unary,
 };
 use ndweave_layout::{Result, error};
 pub use pinned::allocate_pinned;
@@ -162,6 +162,12 @@ impl Backend for Gpu {
     }
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        let loads = |node: &ndweave_kernel::Node| matches!(node.op, Op::Unary(Unary::Load, _));
+        ndweave_layout::ensure!(
+            program.running_total.is_none() && !program.nodes.iter().any(loads),
+            Value,
+            "a GPU has primitives for gathers and running totals, and no kernels"
+        );
         Ok(Box::new(fused::GpuKernel::new(
             self.forever()?,
             program.clone(),

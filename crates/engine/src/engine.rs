@@ -107,10 +107,16 @@ impl Engine {
         self.help_until(goal, timeout)
     }
 
+    /// False only if [`Engine::take_unreported`] would find nothing.
+    #[inline]
+    pub fn has_unreported(&self) -> bool {
+        self.0.has_failures.load(Ordering::Acquire)
+    }
+
     /// Takes the failures that have not been [reported](Failure::report).
     #[inline]
     pub fn take_unreported(&self) -> Unreported {
-        if !self.0.has_failures.load(Ordering::Acquire) {
+        if !self.has_unreported() {
             return Unreported::default();
         }
         let mut state = self.0.lock();

@@ -85,7 +85,8 @@ pub trait Executable: Any + Send + Sync {
     /// is in this device's memory. No output reaches an element twice, except along the axes that
     /// it reduces, or overlaps another output. An input either is clear of an output or is the
     /// very same elements. Until the call returns, nothing else writes an input or touches an
-    /// output.
+    /// output. Any address that the program loads from is that of an element which is clear of the
+    /// outputs, whatever the values of the inputs in memory are.
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()>;
 }
 
@@ -105,7 +106,7 @@ pub struct Launch<'a> {
 pub struct Rows<'a> {
     /// The extents of those axes, which no stage reduces.
     pub outer: &'a [usize],
-    /// The kernels, in order. None has an [`Input::Position`].
+    /// The kernels, in order. On a device with a [`Queue`], none has an [`Input::Position`].
     pub stages: &'a [Stage<'a>],
     /// Bytes in a row of each temporary: a dense array of rows that only the stages use, and that
     /// the back end finds memory for.

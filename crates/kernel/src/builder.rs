@@ -152,6 +152,13 @@ impl<'a> Value<'a> {
         self.builder.node(Op::Unary(op, self.id), self.dtype)
     }
 
+    /// The element of `dtype` at this `uint64` address. See [`Unary::Load`].
+    #[must_use]
+    pub fn load(self, dtype: DType) -> Self {
+        debug_assert_eq!(self.dtype, DType::U64);
+        self.builder.node(Op::Unary(Unary::Load, self.id), dtype)
+    }
+
     /// Applies a function.
     #[must_use]
     pub fn call(self, function: Function) -> Self {

@@ -25,6 +25,8 @@ pub enum Unary {
     RoundTiesEven,
     /// Floats only.
     Sqrt,
+    /// The element of the node's dtype at a `uint64` address. Only main memory has this.
+    Load,
 }
 
 /// A function of one float. `Exp` and `Log` are within 1 ULP, and the others within 4.
@@ -155,7 +157,7 @@ impl Op {
             Self::Function(Function::ErfInv | Function::Gamma | Function::LnGamma, _) => 200,
             Self::Binary(Binary::Pow, ..) => 40,
             Self::Binary(Binary::Rem, ..) => 16,
-            Self::Function(..) => 12,
+            Self::Function(..) | Self::Unary(Unary::Load, _) => 12,
             Self::Binary(Binary::Philox, ..) => 24,
             Self::Unary(Unary::Sqrt, _) | Self::Binary(Binary::Div | Binary::Hypot, ..) => 3,
             _ => 1,
@@ -201,4 +203,7 @@ pub struct Program {
     pub nodes: Vec<Node>,
     /// What is stored.
     pub outputs: Vec<Output>,
+    /// If set, the program only copies one input of a wide dtype, but stores its running sums or
+    /// products along the last axis, as `Primitive::Cumulative` does. Only main memory has this.
+    pub running_total: Option<Reduce>,
 }

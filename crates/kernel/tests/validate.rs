@@ -188,6 +188,14 @@ fn valid_cases() -> Vec<(Case, &'static [&'static str])> {
         (case(sort(false, true), &[lines], &[ranks]), &["d1", "d"]),
         (case(P::ArgExtreme { greatest: true }, &[lines], &[(I64, &[2, 1])]), &["dt1", "d"]),
         (case(P::Cumulative { product: false }, &[lines], &[lines]), &["d", "d"]),
+        (case(P::RunningExtreme { greatest: true }, &[lines], &[lines]), &["d", "d"]),
+        (case(P::Select([0, 2][..].into()), &[lines], &[(F32, &[2, 2])]), &["d1", "d"]),
+        (case(P::Partition { count: 2, greatest: true, positions: true }, &[lines], &[ranks]), &["d", "d"]),
+        (case(P::Contains(true), &[(Bool, &[2, 3])], &[(Bool, &[1])]), &["01", "d"]),
+        (case(P::Repeat, &[(F32, &[3]), (I64, &[3])], &[(F32, &[7])]), &["", "", "0"]),
+        (case(P::Bincount, &[ranks, reals], &[(F64, &[4])]), &["t", "", "0"]),
+        (case(P::Histogram, &[ranks, reals, (F64, &[5])], &[(F64, &[4])]), &["t", "", "", ""]),
+        (case(P::Correlate { padding: 2 }, &[(F32, &[9]), (F32, &[3])], &[(F32, &[7])]), &["0", "0", "0"]),
         (case(P::Nonzero, &[(Bool, &[2, 3])], &[(I64, &[4])]), &["01", "0"]),
         (case(P::CountNonzero, &[(Bool, &[2, 3])], &[(I64, &[1])]), &["01", "d"]),
         (case(P::Compress, &[lines, (Bool, lines.1)], &[(lines.0, &[4])]), &["", "", "0"]),
@@ -269,11 +277,13 @@ fn each_operand_has_its_dtype() {
 #[test]
 fn a_dtype_that_no_back_end_computes_in_is_refused_even_if_all_agree() {
     for (mut case, _) in valid_cases() {
-        use Primitive::{ArgExtreme, Compress, Gather, Scatter};
+        use Primitive::{ArgExtreme, Compress, Gather, Repeat, Scatter};
         let floats = case.operands.iter_mut().filter(|it| it.dtype.is_float());
         if floats.map(|it| it.dtype = F16).count() > 0 {
             match case.primitive {
-                ArgExtreme { .. } | Compress | Gather { .. } | Scatter { .. } => case.accepted(),
+                ArgExtreme { .. } | Compress | Repeat | Gather { .. } | Scatter { .. } => {
+                    case.accepted()
+                }
                 _ => case.refused("dtypes"),
             }
         }
@@ -296,11 +306,28 @@ fn only_the_free_extents_can_change() {
 }
 
 #[test]
+fn selected_ranks_and_padding_are_checked() {
+    for ranks in [[1, 1], [2, 0], [0, 3]] {
+        case(
+            Primitive::Select(ranks[..].into()),
+            &[(F32, &[3])],
+            &[(F32, &[2])],
+        )
+        .refused("ascend");
+    }
+    let vector = (F32, &[3][..]);
+    case(Primitive::Correlate { padding: 3 }, &[vector; 2], &[vector]).refused("padding");
+}
+
+#[test]
 fn ranks_are_checked() {
     for_each_operand(|case, at, operand, _| {
         // These take an operand of any rank as a flat list.
         let is_flat = matches!(case.primitive, Primitive::Sparse(_))
-            || case.primitive == Primitive::CountNonzero
+            || matches!(
+                case.primitive,
+                Primitive::CountNonzero | Primitive::Contains(_)
+            )
             || case.primitive == Primitive::Nonzero && at == 0;
         if !is_flat {
             case.replacing(at, operand.dtype, &[]).refused("must");

@@ -57,6 +57,7 @@ pub fn raise_as(class: &str, error: &Error) -> PyErr {
 #[inline]
 pub fn guard<R>(call: impl FnOnce() -> Result<R>) -> PyResult<R> {
     crate::shutdown::protect_thread();
+    crate::adoption::adopt_abandoned();
     ndweave_array::runtime::check_memory().map_err(raise)?;
     match catch_unwind(AssertUnwindSafe(call)) {
         Ok(outcome) => outcome.map_err(raise),

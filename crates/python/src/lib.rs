@@ -2,6 +2,8 @@
 //!
 //! This crate is internal to ndweave and may change in any release.
 
+#[allow(unsafe_code)]
+mod adoption;
 mod array;
 mod async_borrow;
 mod autograd;

@@ -33,18 +33,19 @@ pub use backends::{
     allocations, are_together, backend, check_together, gpu, host_backend, routines_compiled,
     simd_level,
 };
-pub use buffer::{Attachment, Buffer, Handle, Origin, Ownership, foreign, op_scope};
+pub use buffer::{Attachment, Buffer, Handle, Origin, Ownership, SavedMark, foreign, op_scope};
 pub use launcher::{EngineThreads, finish_device_threads};
 pub use ndweave_cpu::{Allocator, JitPolicy, check_memory};
 pub use rng::{RngState, entropy};
 pub use scheduler::{
     DirectAccess, WaitHook, check_interrupt, configure, direct_access, engine, fail_write,
-    finish_all, flush, host_fallbacks, if_readable, issue_primitive, issue_step, issue_transfer,
-    launched, note_fallback, profile, push_task, push_unthrottled, read_in_task, set_wait_hook,
-    settings, start, start_without_storing, wait_for, wait_outside, waitall, with_rng,
+    finish_all, flush, host_fallbacks, if_readable, is_pending, issue_primitive, issue_step,
+    issue_transfer, launched, note_fallback, profile, push_task, push_unthrottled, read_in_task,
+    set_wait_hook, settings, start, start_without_storing, wait_for, wait_outside, waitall,
+    with_rng,
 };
 pub use scoped::{Scoped, scoped};
-pub use settings::{SMALL_AT_MOST, Settings};
+pub use settings::{MAX_STEPS, SMALL_AT_MOST, Settings};
 pub use work::{
     Access, DTypes, Kernel, KernelKey, KernelSource, MAX_OPERANDS, Operand, PrimitiveCall, Source,
     StepOperands, Transfer, View,

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use ndweave_cpu::{Cpu, JitPolicy, SimdLevel};
 
-/// The most steps that the window can hold: one for each bit of a `u64`.
-pub(crate) const MAX_STEPS: usize = u64::BITS as usize;
+/// The most steps that wait in the window, and the default of [`Settings::window_steps`].
+pub const MAX_STEPS: usize = 512;
 /// The most elements that a step may have to run on the spot, and the default of [`Settings::small`].
 /// Chains and stencils were measured to gain by fusion from about here on.
 pub const SMALL_AT_MOST: usize = 2048;
@@ -22,7 +22,7 @@ pub struct Settings {
     pub trace: bool,
     /// Steps over this many elements or fewer are cheaper to run than to fuse.
     pub small: usize,
-    /// The most steps that wait in the window, up to 64.
+    /// The most steps that wait in the window, up to [`MAX_STEPS`].
     pub window_steps: usize,
     /// When kernels become machine code.
     pub machine_code: JitPolicy,

@@ -31,6 +31,7 @@ from ._einsum import *
 from ._elementwise import *
 from ._files import *
 from ._functions import *
+from ._histograms import *
 from ._index_tricks import *
 from ._indexing import *
 from ._joining import *

@@ -14,7 +14,7 @@ __all__ = ["errstate", "get_printoptions", "ndindex", "printoptions", "set_print
 
 _NAMES = """
     array2string bartlett blackman frombuffer fromfile fromiter gcd genfromtxt hamming hanning
-    histogram2d histogramdd intersect1d lcm loadtxt nanargmax nanargmin nanmedian nanpercentile
+    intersect1d lcm loadtxt nanargmax nanargmin nanmedian nanpercentile
     nanquantile packbits polyfit ravel_multi_index setdiff1d setxor1d trim_zeros union1d
     unpackbits unwrap
 """

@@ -24,6 +24,8 @@ from ._views import atleast_1d, moveaxis
 __all__ = ["convolve", "correlate", "gradient", "polyval", "trapezoid", "vander"]
 
 _LONGEST_FILTER = 32
+# The kernel for floats takes up to so many results at a time.
+_LEAST_RESULTS = 128
 _Mode = Literal["full", "same", "valid"]
 
 
@@ -85,6 +87,13 @@ def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int 
     return as_operand((y[..., 1:] + y[..., :-1]) * dx / 2.0).sum(-1)
 
 
+def _has_kernel(a: ArrayLike, v: ArrayLike, mode: str) -> bool:
+    if not (type(a) is type(v) is ndarray and a.ndim == v.ndim == 1 and a.size and v.size):
+        return False
+    count = abs(a.size - v.size) + 1 if mode == "valid" else max(a.size, v.size)
+    return count >= _LEAST_RESULTS and common_dtype(a, v) in ("float32", "float64")
+
+
 def _convolved(name: str, a: ndarray, v: ndarray, mode: str) -> ndarray:
     if (a.ndim, v.ndim) != (1, 1) or not (a.size and v.size):
         raise _ValueError(f"{name}: expected two vectors with values, not {a.shape} and {v.shape}")
@@ -92,6 +101,8 @@ def _convolved(name: str, a: ndarray, v: ndarray, mode: str) -> ndarray:
     n, m, dtype = a.size, v.size, common_dtype(a, v)
     parts = {"full": (0, n + m - 1), "same": ((m - 1) // 2, n), "valid": (m - 1, n - m + 1)}
     start, count = parts[mode]
+    if _has_kernel(a, v, mode) and not needs_ndweave(a, v):
+        return _native.correlate(a, v[::-1], m - 1 - start, count)
     if count < m:
         return _native.stack([a[at : at + m] @ v[::-1] for at in range(count)], 0)
     # A total of 16-bit floats would stop growing long before it is complete.
@@ -103,18 +114,17 @@ def _convolved(name: str, a: ndarray, v: ndarray, mode: str) -> ndarray:
     return cast(result[start : start + count], dtype)
 
 
-def _is_short(a: ArrayLike, v: ArrayLike, mode: str = "") -> bool:
-    """Whether a pass for each value of the shorter vector is quicker than NumPy's dot products."""
-    return (min(size(a), size(v)) <= _LONGEST_FILTER and ndim(a) == ndim(v) == 1) or needs_ndweave(
-        a, v
-    )
+def _is_quicker(a: ArrayLike, v: ArrayLike, mode: str) -> bool:
+    """Without the kernel, there is a pass for each value of the shorter vector."""
+    is_short = min(size(a), size(v)) <= _LONGEST_FILTER and ndim(a) == ndim(v) == 1
+    return is_short or _has_kernel(a, v, mode) or needs_ndweave(a, v)
 
 
-@only_if(_is_short)
+@only_if(lambda a, v, mode="full": _is_quicker(a, v, mode))
 def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> ndarray:
     """The convolution of two vectors: all of it, as long as the longer, or where they overlap.
 
-    `mode` is 'full', 'same' or 'valid'. It makes a pass for each value of the shorter vector.
+    `mode` is 'full', 'same' or 'valid'.
 
     >>> np.convolve([1, 2, 3], [1, 1])
     array([1, 3, 5, 3])
@@ -123,7 +133,7 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> ndarray:
     return _convolved("convolve", a, v, mode)
 
 
-@only_if(_is_short)
+@only_if(lambda a, v, mode="valid": _is_quicker(a, v, mode))
 def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> ndarray:
     """The sum of products at each shift of one vector along another. `mode` is as for `convolve`.
 

@@ -166,7 +166,9 @@ def array(
         result = _changed(from_values(object, dtype, device), None, None, order, None)
     else:
         shared = _native.as_np(_core.import_buffer(object, copy))
-        shared._set_base(object)
+        # With no other reference from here, an owner that the program drops can be adopted.
+        if not object.flags.owndata:
+            shared._set_base(object)
         result = _changed(shared, dtype, device or current_context(), order, copy)
     return result[(None,) * (ndmin - result.ndim) + (...,)] if ndmin > result.ndim else result
 
@@ -183,7 +185,7 @@ def asarray(
     """The values as an array, with no copy if that is possible. `copy=False` raises if it is not.
 
     A NumPy array or another buffer is shared, so every call on the result finishes before it
-    returns. `array` makes a copy, on which calls are lazy and fuse.
+    returns, unless the program keeps no reference to it. `array` makes a copy, on which calls fuse.
 
     >>> x = np.zeros(2)
     >>> np.asarray(x) is x

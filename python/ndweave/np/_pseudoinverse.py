@@ -1,18 +1,21 @@
 """Ranks, pseudoinverses and least squares, which leave out the singular values that are noise."""
 
+import numpy
+
 from ..base import _LinAlgError, _ValueError
 from . import _native
 from ._arguments import ArrayLike, Result, only_if
 from ._conversion import as_operand, as_operands
 from ._creation import eye
 from ._dtypes import finfo
-from ._fallback import are_recorded, needs_ndweave
-from ._linalg import floats, in_float64, matrices, svdvals, symmetric
+from ._fallback import are_recorded, call, needs_ndweave
+from ._linalg import floats, in_float64, matrices, qr, svdvals, symmetric
 from ._native import ndarray, select
 
 __all__ = ["lstsq", "matrix_rank", "pinv"]
 
 _CUTOFF = 1e-15
+_BLOCK_ROWS = 1024
 
 
 def _is_significant(values: ndarray, rtol: ArrayLike) -> ndarray:
@@ -94,7 +97,26 @@ def _pinv(a: ArrayLike, hermitian: bool, rtol: ArrayLike) -> ndarray:
     return _pseudo_solve(matrices("pinv", symmetric(a, hermitian), False), None, rtol)[0]
 
 
-@only_if(needs_ndweave)
+def _is_tall(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> bool:
+    """Whether QR decompositions leave NumPy a much smaller problem with the same answers."""
+    if not (type(a) is type(b) is ndarray and a.ndim == 2 and 1 <= b.ndim <= 2 and b.size):
+        return False
+    is_thin = len(b) == len(a) >= 4 * _BLOCK_ROWS and 0 < 16 * a.shape[1] <= _BLOCK_ROWS
+    return is_thin and a.dtype == b.dtype == "float64" and not needs_ndweave(a, b)
+
+
+def _with_fewer_rows(a: ndarray, b: ndarray) -> tuple[ndarray, ndarray]:
+    """Each block of rows gives way to its triangle. The blocks fit the cache, and run at once."""
+    blocks, whole = len(a) // _BLOCK_ROWS, len(a) - len(a) % _BLOCK_ROWS
+    q, r = qr(a[:whole].reshape(blocks, _BLOCK_ROWS, -1))
+    turned = q.mT @ b[:whole].reshape(blocks, _BLOCK_ROWS, -1)
+    return (
+        _native.concatenate([r.reshape(-1, a.shape[1]), a[whole:]], 0),
+        _native.concatenate([turned.reshape(-1, *b.shape[1:]), b[whole:]], 0),
+    )
+
+
+@only_if(lambda *args, **options: _is_tall(*args, **options) or needs_ndweave(*args, **options))
 @in_float64
 def lstsq(
     a: ArrayLike, b: ArrayLike, rcond: float | None = None
@@ -115,7 +137,10 @@ def lstsq(
         rcond = _rounding_error(a)
     elif not 0 < rcond < 1:
         rcond = float(finfo(a.dtype).eps) / 2  # as LAPACK has it
-    x, values, counted = _pseudo_solve(a, b[:, None] if b.ndim == 1 else b, rcond)
-    x, rank = x[:, 0] if b.ndim == 1 else x, counted.sum(dtype="int32")
+    if _is_tall(a, b):
+        x, _, rank, values = call(numpy.linalg.lstsq, (*_with_fewer_rows(a, b), rcond))
+    else:
+        x, values, counted = _pseudo_solve(a, b[:, None] if b.ndim == 1 else b, rcond)
+        x, rank = x[:, 0] if b.ndim == 1 else x, counted.sum(dtype="int32")
     residuals = ((a @ x - b) ** 2).sum(0).reshape(-1)
     return x, residuals if len(a) > int(rank) == a.shape[1] else residuals[:0], rank, values

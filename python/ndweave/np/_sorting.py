@@ -78,32 +78,46 @@ def argsort(
     )
 
 
-def _with_position(name: str, given: ArrayLike, kth: Any, axis: int | None) -> ndarray:
-    a = as_operand(given)
+def _takes_few(a: ArrayLike, kth: Any, axis: Any = -1) -> bool:
+    """Whether one position is near an end of a long axis. For any other, NumPy is as quick."""
+    if type(a) is not ndarray or type(kth) is not int or type(axis) is not int:
+        return False
+    length = a.shape[axis] if -a.ndim <= axis < a.ndim and a.size else 0
+    is_near = (
+        -length <= kth < length and 32 * min(kth % length + 1, -kth % length or length) <= length
+    )
+    return is_near and not needs_ndweave(a)
+
+
+def _partition(name: str, given: ArrayLike, kth: Any, axis: int | None) -> ndarray:
+    a, positions = as_operand(given), name == "argpartition"
     length = a.size if axis is None else a.shape[axis_of(name, axis, a.ndim)]
     if a.size and not all(-length <= it < length for it in integers(kth)):
         raise _ValueError(f"{name}: position {kth} is out of range for {length} elements")
-    return a
+    if axis is None or not _takes_few(a, kth, axis):
+        return (argsort if positions else sort)(a, axis)
+    before, after = kth % length + 1, length - kth % length
+    return _native.partition_few(a, axis, min(before, after), after < before, positions)
 
 
-@only_if(needs_ndweave)
+@only_if(lambda a, kth, axis=-1: _takes_few(a, kth, axis) or needs_ndweave(a, kth))
 def partition(a: ArrayLike, kth: ArrayLike, axis: int | None = -1) -> ndarray:
     """A copy in which nothing before position `kth` is greater, and nothing after it less.
 
     >>> np.partition([3, 1, 2], 1)
     array([1, 2, 3])
     """
-    return sort(_with_position("partition", a, kth, axis), axis)
+    return _partition("partition", a, kth, axis)
 
 
-@only_if(needs_ndweave)
+@only_if(lambda a, kth, axis=-1: _takes_few(a, kth, axis) or needs_ndweave(a, kth))
 def argpartition(a: ArrayLike, kth: ArrayLike, axis: int | None = -1) -> ndarray:
     """The positions that `partition` takes its values from.
 
     >>> np.argpartition([3, 1, 2], 1)
     array([1, 2, 0])
     """
-    return argsort(_with_position("argpartition", a, kth, axis), axis)
+    return _partition("argpartition", a, kth, axis)
 
 
 @only_if(needs_ndweave)
@@ -131,9 +145,15 @@ def searchsorted(
     return _native.search_sorted(a if sorter is None else a[sorter], v, side == "right")
 
 
-@only_if(
-    lambda ar, *args, axis=None, **options: (axis is None and len(args) < 4) or needs_ndweave(ar)
-)
+def _takes_unique(ar: ArrayLike, *args: Any, axis: int | None = None, **options: Any) -> bool:
+    """Slices take a sort for each of their elements, which pays if they are many and short."""
+    if len(args) >= 4 or axis is None:
+        return len(args) < 4 or needs_ndweave(ar)
+    is_whole = type(ar) is ndarray and ar.dtype.kind in "biu" and -ar.ndim <= axis < ar.ndim
+    return (is_whole and 0 < ar.size <= 16 * ar.shape[axis]) or needs_ndweave(ar)
+
+
+@only_if(_takes_unique)
 def unique(
     ar: ArrayLike,
     return_index: bool = False,

@@ -1,4 +1,4 @@
-"""Order statistics, averages, counts and interpolation."""
+"""Order statistics, averages and interpolation."""
 
 import math
 from typing import Any, Literal
@@ -16,7 +16,6 @@ from ._arguments import (
     Result,
     axes_of,
     only_if,
-    pair_of,
     write_out,
 )
 from ._conversion import array, as_operand, as_operands, cast
@@ -24,15 +23,13 @@ from ._creation import full_like
 from ._dtypes import as_dtype, common_dtype, default_float, float_for, is_float
 from ._fallback import needs_ndweave, tree_map
 from ._native import ndarray, select
-from ._shapes import size
+from ._shapes import ndim, size
 from ._views import atleast_2d
 
 __all__ = [
     "average",
-    "bincount",
     "corrcoef",
     "cov",
-    "histogram",
     "interp",
     "median",
     "percentile",
@@ -54,7 +51,14 @@ def _quantile(
     return write_out(_native.reshape(result, shares.shape + result.shape[1:]), out, "unsafe")
 
 
-@only_if(needs_ndweave)
+def _selects(a: ArrayLike, q: ArrayLike, *args: Any, **options: Any) -> bool:
+    """Whether ndweave rounds as NumPy does, which in other dtypes has rules of its own."""
+    is_usual = len(args) <= 1 and options.keys() <= {"axis", "keepdims"} and ndim(q) <= 1
+    is_double = type(a) is ndarray and a.dtype == "float64" and a.size > 0
+    return (is_usual and is_double and size(q) > 0) or needs_ndweave(a, q, *args, **options)
+
+
+@only_if(_selects)
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -75,7 +79,7 @@ def quantile(
     return _quantile(a, q, axis, out, method, keepdims, is_median=False)
 
 
-@only_if(needs_ndweave)
+@only_if(_selects)
 def percentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -200,63 +204,6 @@ def corrcoef(
     [[1.0, -1.0], [-1.0, 1.0]]
     """
     return _native.corrcoef(_variables(x, y, rowvar, dtype)).squeeze()
-
-
-def _bincount_needs_ndweave(x: ArrayLike, *args: Any, **options: Any) -> bool:
-    """Given the greatest int64, NumPy's own length overflows, and it writes out of bounds."""
-    x = as_operand(x)
-    is_wide = x.dtype == "int64" and x.size > 0
-    return needs_ndweave(x, *args, **options) or (is_wide and int(x.max()) == 2**63 - 1)
-
-
-@only_if(_bincount_needs_ndweave)
-def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> ndarray:
-    """How often each integer from 0 occurs, or its total weight. It waits for the greatest.
-
-    >>> np.bincount([0, 2, 2])
-    array([1, 0, 2])
-    """
-    if minlength < 0:
-        raise _ValueError(f"bincount: `minlength` is {minlength}; it must not be negative")
-    if weights is None:
-        return _native.bincount(as_operand(x), None, minlength)
-    x, weights = as_operands([x, weights])
-    return cast(_native.bincount(x, weights, minlength), common_dtype(weights, default_float()))
-
-
-def _edges(a: ndarray, bins: ArrayLike, ends: Any) -> ndarray:
-    if isinstance(bins, str):
-        return array(numpy.histogram_bin_edges(a.asnumpy(), bins, ends), device=a.context)
-    if numpy.ndim(bins):
-        edges = as_operands([a, bins])[1]
-        if edges.ndim != 1 or not edges.size or (edges[:-1] > edges[1:]).any():
-            raise _ValueError(f"histogram: the edges must be an ascending vector, not {edges}")
-        return edges
-    if bins < 1:
-        raise _ValueError(f"histogram: cannot make {bins} bins; give at least one")
-    ends = None if ends is None else tuple(map(float, pair_of("histogram", "range", ends)))
-    return _native.histogram_bin_edges(a, bins, ends)
-
-
-@only_if(needs_ndweave)
-def histogram(
-    a: ArrayLike,
-    bins: ArrayLike | str = 10,
-    range: ArrayLike = None,
-    density: bool | None = None,
-    weights: ArrayLike = None,
-) -> tuple[ndarray, ndarray]:
-    """How many values lie in each bin, and the edges. Only the last bin includes its right edge.
-
-    `bins` is their number, their edges, or the name of one of NumPy's rules. Without edges or a
-    `range`, the call waits for the extremes.
-
-    >>> np.histogram([1, 2, 2, 3], 2)
-    (array([1, 3]), array([1., 2., 3.]))
-    """
-    a, weights = (as_operand(a), None) if weights is None else as_operands([a, weights])
-    edges = _edges(_native.constant(a), bins, range)
-    return _native.histogram(a, edges, weights, bool(density)), edges
 
 
 @only_if(needs_ndweave)

@@ -38,6 +38,7 @@ _REDUCTIONS: dict[str, Any] = {
     "logical_or": _reductions.any,
 }
 _ASSOCIATIVE = ("maximum", "minimum", "fmax", "fmin", "logaddexp", "logical_", "bitwise_")
+_EXTREMES = ("maximum", "minimum")
 _SCANS: dict[str, Any] = {"add": _cumulative.cumsum, "multiply": _cumulative.cumprod}
 
 
@@ -143,9 +144,8 @@ def _accumulates(self: ufunc, array: ArrayLike, *args: Any, **options: Any) -> b
     if not _reductions.casts_safely(array, *args, **options):
         return False
     is_associative = self.__name__.startswith(_ASSOCIATIVE) and self.nin == 2
-    return ndim(array) > 0 and (
-        self.__name__ in _SCANS or (is_associative and needs_ndweave(array))
-    )
+    has_kernel = self.__name__ in _SCANS or (self.__name__ in _EXTREMES and type(array) is ndarray)
+    return ndim(array) > 0 and (has_kernel or (is_associative and needs_ndweave(array)))
 
 
 @only_if(_accumulates)
@@ -161,7 +161,11 @@ def accumulate(
     """
     if self.__name__ in _SCANS:
         return as_operand(_SCANS[self.__name__](array, axis, dtype, out))
-    totals = _native.swap_axes(cast(as_operand(array), dtype), axis, 0)
+    values = cast(as_operand(array), dtype)
+    if self.__name__ in _EXTREMES and not needs_ndweave(values):
+        extremes = _native.running_extreme(values, axis, self.__name__ == "maximum")
+        return write_out(extremes, out, "unsafe")
+    totals = _native.swap_axes(values, axis, 0)
     totals = _native.astype(totals, self(totals[:0], totals[:0]).dtype)
     for reach in (1 << bit for bit in range((len(totals) - 1).bit_length())):
         totals[reach:] = self(totals[:-reach], totals[reach:])

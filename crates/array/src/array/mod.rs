@@ -13,6 +13,8 @@ mod debug;
 #[allow(unsafe_code)]
 mod direct;
 pub(crate) mod grad_mode;
+#[allow(unsafe_code)]
+mod indirect;
 mod reuse;
 mod sparse;
 

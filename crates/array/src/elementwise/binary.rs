@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use ndweave_kernel::{Binary, Function, Unary, Value};
-use ndweave_layout::{Result, Scalar};
+use ndweave_layout::{DType, Result, Scalar};
 
 use super::Operand;
 use super::unary::{RECIPROCAL, SQRT, SQUARE, is_signed, sigmoid};
@@ -176,22 +176,31 @@ fn remainder<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
 }
 
 pub(crate) fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
+    if !a.dtype().is_float() {
+        // A product is cheaper than a second division.
+        let is_rounded_up = changes_sign(a - a / b * b, b) & b.ne(0.0);
+        return a / b - is_rounded_up.cast(a.dtype());
+    }
     let truncated = a % b;
     let correction = changes_sign(truncated, b).cast(a.dtype());
-    if !a.dtype().is_float() {
-        return a / b - correction;
-    }
     // `floor(a / b)` is one too high where the quotient rounds up to an integer, as in `1 // 0.1`.
     let quotient = ((a - truncated) / b).unary(Unary::RoundTiesEven) - correction;
     b.eq(0.0)
         .select(a / b, quotient.binary(Binary::CopySign, a / b))
 }
 
-/// A call of a binary op. Common powers become cheaper elementwise ops here, in every mode of the
-/// engine, so that fusing changes no bits.
+/// A call of a binary op. Common powers and quotients become cheaper elementwise ops here, in every
+/// mode of the engine, so that fusing changes no bits.
 #[inline(always)]
 pub fn call<'a>(op: &'static ElementwiseOp, args: &'a [Arg<'a>; 2]) -> Result<Call<'a>> {
     let call = op.with_inline(args)?;
+    if std::ptr::eq(op, &FLOOR_DIVIDE)
+        && call.types.compute == DType::I64
+        && let Arg::Scalar(divisor) = args[1]
+        && (1..=i64::MAX.into()).contains(&divisor.to_i128())
+    {
+        return Ok(FLOOR_DIVIDE_BY_POSITIVE.typed(args, call.types));
+    }
     let (true, [Arg::Array(_), Arg::Scalar(exponent)]) = (std::ptr::eq(op, &POW), args) else {
         return Ok(call);
     };
@@ -260,6 +269,14 @@ elementwise_ops! {
     /// 0 below zero, 1 above it, and the second operand at it.
     pub HEAVISIDE = "heaviside", Float, |x, at_zero| x.eq(0.0).select(at_zero, x.is_nan().select(x, x.gt(0.0).cast(x.dtype())))
         => |y, g| [g.constant(0.0), x.eq(0.0).select(g, 0.0)];
+    /// A negative integer is complemented before and after, which rounds its quotient down.
+    FLOOR_DIVIDE_BY_POSITIVE = "floor_divide", Arithmetic, |a, b| match a.dtype() {
+        DType::I64 => {
+            let sign = a.lt(0.0).select(a.constant(-1.0), 0.0);
+            ((a ^ sign) / b) ^ sign
+        }
+        _ => floor_divide(a, b),
+    };
     /// [`FLOOR_DIVIDE`], except that beside an infinity it is the plain quotient, as the Array API
     /// standard wants and NumPy does not.
     pub DIVIDE_DOWN = "floor_divide", Arithmetic, |a, b| match a.dtype().is_float() {

@@ -22,6 +22,7 @@ fn operator_for(node_op: Op) -> Option<&'static ElementwiseOp> {
             Unary::Trunc => &TRUNC,
             Unary::RoundTiesEven => &ROUND,
             Unary::Sqrt => &SQRT,
+            Unary::Load => return None,
         },
         Op::Function(function, _) => match function {
             Function::Cbrt => &CBRT,

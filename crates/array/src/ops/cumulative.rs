@@ -1,8 +1,9 @@
-//! Running sums and products along an axis, and differences, which undo a running sum.
+//! Running sums, products and extremes along an axis, and differences, which undo a running sum.
 
 use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result};
 
+use super::is_plain_on_host;
 use super::reduce::total_dtype;
 use crate::array::operator;
 use crate::{Array, tape};
@@ -14,10 +15,33 @@ tape::operations! {
     CumProd = "cumprod" { axis: isize } => |[x]| x.cumprod(axis);
 }
 
+/// The greatest or the least value so far along an axis, with no gradient. From a NaN on, it is NaN.
+pub fn running_extreme(x: &Array, axis: isize, greatest: bool) -> Result<Array> {
+    operator("accumulate", &[x], || {
+        let (wide, line) = (x.dtype().wide(), (axis, x.extent(axis)?));
+        let primitive = ("accumulate", Primitive::RunningExtreme { greatest }, 8);
+        let [extremes] = x.detach().along_axis(primitive, line, wide, [wide])?;
+        extremes.into_dtype(x.dtype())
+    })
+}
+
 impl Array {
     fn cumulative(&self, name: &'static str, axis: isize, product: bool) -> Result<Self> {
         operator(name, &[self], || {
             let (dtype, line) = (total_dtype(self.dtype()), (axis, self.extent(axis)?));
+            // As a step, it can be a stage of row fusion, between the kernels before and after it.
+            let is_last = axis == -1 || axis + 1 == self.ndim() as isize;
+            if is_last
+                && line.1 > 1
+                && self.size() >= (16 * line.1).max(64 << 10)
+                && is_plain_on_host(&[self])
+                && self.strides().last() == Some(&1)
+            {
+                return self
+                    .in_dtype(dtype.wide())?
+                    .accumulated_in_kernel(product)?
+                    .into_dtype(dtype);
+            }
             let primitive = (name, Primitive::Cumulative { product }, 12);
             let [totals] = self.along_axis(primitive, line, dtype.wide(), [dtype.wide()])?;
             totals.into_dtype(dtype)

@@ -99,7 +99,7 @@ impl Array {
         let count = match mask.device().is_host() && mask.size() > 0 {
             true => {
                 let count = mask.new_result(&[], DType::I64)?;
-                let (primitive, cost) = (Primitive::CountNonzero, mask.size() / 2);
+                let (primitive, cost) = (Primitive::CountNonzero, mask.size() / 16);
                 run_primitive("nonzero", primitive, &[&mask], &[&count], cost).map(|()| count)?
             }
             false => mask.count_nonzero(..)?,
@@ -117,7 +117,7 @@ impl Array {
         is_possible.then(|| {
             let (mask, count) = mask.counted_mask()?;
             let selected = self.new_result(&[count], self.dtype())?;
-            let cost = mask.size() / 2 + count * 2;
+            let cost = mask.size() / 16 + count * 4;
             run_primitive(
                 "index",
                 Primitive::Compress,

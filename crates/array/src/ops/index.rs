@@ -227,6 +227,19 @@ pub fn check_index(array: &Array, index: &[Index]) -> Result<()> {
     }
 }
 
+/// [`check_index`] and then [`Array::index`]. Since the gather can no longer fail, it may fuse.
+pub fn index_checked_at_once(array: &Array, index: &[Index]) -> Result<Array> {
+    check_index(array, index)?;
+    let is_vouched_for = |part: &Index| !matches!(part, Index::List(..)) && part.mask().is_none();
+    let is_long = |part: &Index| matches!(part, Index::Array(it) if it.size() > crate::runtime::SMALL_AT_MOST);
+    match !array.is_sparse() && index.iter().any(is_long) && index.iter().all(is_vouched_for) {
+        true => operator("index", &[array], || {
+            select(array, index)?.gather_in_range("index")
+        }),
+        false => array.index(index),
+    }
+}
+
 /// Waits for integer positions along an axis, and refuses one that is out of range. Those on a GPU
 /// are not checked, since a wait would leave it idle.
 pub fn check_range(positions: &Array, axis: usize, length: usize) -> Result<()> {

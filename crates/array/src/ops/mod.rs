@@ -31,13 +31,17 @@ pub mod vision;
 
 pub use axes::Axes;
 pub use create::arange_length;
+pub use cumulative::running_extreme;
 pub use elements::AxisIter;
-pub use index::{Index, basic_view, check_index, check_range, try_assign_selected, try_select};
+pub use index::{
+    Index, basic_view, check_index, check_range, index_checked_at_once, try_assign_selected,
+    try_select,
+};
 use ndweave_kernel::Primitive;
 use ndweave_layout::Result;
 pub use operators::check_keeps_fractions;
 pub use shape::Padding;
-pub use sort::{Order, Side, Unique, UniqueOptions};
+pub use sort::{Order, Side, Unique, UniqueOptions, order_statistics, partition_few};
 pub use stats::{Bins, Histogram, QuantileMethod};
 pub use view_builder::ViewBuilder;
 
@@ -73,6 +77,12 @@ pub(crate) fn run_primitive(
         cost,
     };
     runtime::issue_primitive(call)
+}
+
+/// Whether an operator may use a primitive that only the CPU has, and that has no gradient or symbol.
+pub(crate) fn is_plain_on_host(operands: &[&Array]) -> bool {
+    let is_plain = |it: &&Array| it.device().is_host() && !it.is_sparse() && it.size() > 0;
+    operands.iter().all(is_plain) && !crate::tape::is_recording()
 }
 
 impl From<&Array> for runtime::Operand {

@@ -1,15 +1,15 @@
 //! Reductions. Each is an elementwise op whose values are combined, so it fuses with what comes before it.
 
-use ndweave_kernel::{Reduce, Unary, Value};
+use ndweave_kernel::{Primitive, Reduce, Unary, Value};
 use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 
-use super::Axes;
+use super::{Axes, is_plain_on_host, run_primitive};
 use crate::array::sparse_operator as operator;
 use crate::elementwise::binary::unless_zero;
 pub(super) use crate::elementwise::total_dtype;
 use crate::elementwise::unary::slope_of_abs;
 use crate::elementwise::{Arg, ElementwiseOp, SUM, Types};
-use crate::{Array, Padding, elementwise_ops, idx, tape};
+use crate::{Array, Padding, elementwise_ops, idx, runtime, tape};
 
 fn unless_nan(x: Value<'_>, instead: f64) -> Value<'_> {
     x.is_nan().select(x.constant(instead), x)
@@ -82,6 +82,11 @@ impl Array {
         axes: AxisSet,
         dtype: DType,
     ) -> Result<Self> {
+        if std::ptr::eq(op, &SUM)
+            && let Some(count) = self.scan_mask(Primitive::CountNonzero, axes)
+        {
+            return count?.into_dtype(dtype.wide());
+        }
         op.typed(&[Arg::Array(self)], Types::all(dtype.wide()))
             .reduce(combine, axes)
     }
@@ -161,6 +166,43 @@ impl Array {
         total.div(self.count_over(axes).saturating_sub(ddof))
     }
 
+    /// Counts or searches a whole mask by the vector, where a kernel would widen each byte. A mask that
+    /// has yet to be computed is better off in a kernel, which never stores it.
+    #[inline]
+    fn scan_mask(&self, primitive: Primitive, axes: AxisSet) -> Option<Result<Self>> {
+        let is_scanned = self.dtype() == DType::Bool
+            && self.size() > runtime::SMALL_AT_MOST
+            && self.count_over(axes) == self.size()
+            && self.is_contiguous()
+            && is_plain_on_host(&[self])
+            && !runtime::is_pending(self.buffer());
+        is_scanned.then(|| {
+            let is_count = primitive == Primitive::CountNonzero;
+            let dtype = if is_count { DType::I64 } else { DType::Bool };
+            let result =
+                self.new_result_in_operator(&rules::reduced(self.shape(), axes, true), dtype)?;
+            let name = if is_count { "count_nonzero" } else { "any" };
+            run_primitive(name, primitive, &[self], &[&result], self.size() / 16).map(|()| result)
+        })
+    }
+
+    fn has_true(&self, axes: AxisSet) -> Result<Self> {
+        let scanned = self.scan_mask(Primitive::Contains(true), axes);
+        scanned.unwrap_or_else(|| self.count(&ANY, axes)?.ne(0))
+    }
+
+    fn has_no_false(&self, axes: AxisSet) -> Result<Self> {
+        match self.scan_mask(Primitive::Contains(false), axes) {
+            Some(has_false) => has_false?.logical_not(),
+            None => self.count(&ALL, axes)?.eq(0),
+        }
+    }
+
+    fn count_true(&self, axes: AxisSet) -> Result<Self> {
+        let scanned = self.scan_mask(Primitive::CountNonzero, axes);
+        scanned.unwrap_or_else(|| self.count(&ANY, axes))
+    }
+
     /// How many elements make the op true.
     fn count(&self, op: &'static ElementwiseOp, axes: AxisSet) -> Result<Self> {
         op.typed(
@@ -209,11 +251,11 @@ reductions! {
     /// The mean. Integers and `bool` give `float64`.
     mean = 3.0, |x, axes| x.reduction("mean", axes, |axes| x.wide_mean(axes)?.into_dtype(mean_dtype(x.dtype())));
     /// Whether any value is not zero.
-    any = true, |x, axes| x.reduction("any", axes, |axes| x.count(&ANY, axes)?.ne(0));
+    any = true, |x, axes| x.reduction("any", axes, |axes| x.has_true(axes));
     /// Whether no value is zero.
-    all = true, |x, axes| x.reduction("all", axes, |axes| x.count(&ALL, axes)?.eq(0));
+    all = true, |x, axes| x.reduction("all", axes, |axes| x.has_no_false(axes));
     /// How many values are not zero, as `int64`.
-    count_nonzero = 3, |x, axes| x.reduction("count_nonzero", axes, |axes| x.count(&ANY, axes));
+    count_nonzero = 3, |x, axes| x.reduction("count_nonzero", axes, |axes| x.count_true(axes));
     /// The sum of the absolute values.
     norm_l1 = 9.0, |x, axes| x.total(&SUM_OF_ABS, axes, mean_dtype(x.dtype()));
     /// The square root of the sum of the squares, which do not overflow or vanish on the way.

@@ -14,7 +14,7 @@ use super::view_base::ViewBase;
 use super::{Node, TracedCall, unrecorded};
 use crate::Array;
 use crate::array::AutogradMeta;
-use crate::runtime::Attachment;
+use crate::runtime::{Attachment, SavedMark};
 
 /// What a saved array was, for a backward pass that is itself recorded.
 #[derive(Clone)]
@@ -26,6 +26,8 @@ pub(crate) enum SavedAs {
 
 #[derive(Clone)]
 pub(crate) struct SavedArray {
+    /// It comes first, so that the handle is the last to let go of the buffer.
+    mark: Option<SavedMark>,
     /// It has no autograd metadata, or a node that saves its own output would keep itself alive.
     pub values: Array,
     pub role: SavedAs,
@@ -38,7 +40,8 @@ impl SavedArray {
             true => array.copy_unrecorded()?,
             false => array.with_autograd_meta(array.autograd_meta().off_tape()),
         };
-        Ok(Self { values, role })
+        let mark = SavedMark::new(values.buffer());
+        Ok(Self { mark, values, role })
     }
 }
 
@@ -157,10 +160,9 @@ impl Array {
                 };
                 let copy = copy.with_autograd_meta(AutogradMeta::absent());
                 node.with_body(|body| {
-                    Some(std::mem::replace(
-                        &mut body.as_mut()?.saved[*at].values,
-                        copy,
-                    ))
+                    let saved = &mut body.as_mut()?.saved[*at];
+                    saved.mark = None;
+                    Some(std::mem::replace(&mut saved.values, copy))
                 });
             }
             Ok(())

@@ -2,14 +2,14 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ndweave_array::runtime::{JitPolicy, SMALL_AT_MOST, Settings, configure};
+use ndweave_array::runtime::{JitPolicy, MAX_STEPS, SMALL_AT_MOST, Settings, configure};
 
 pub const DEFAULT: Settings = Settings {
     threads: 2,
     serial: false,
     trace: false,
     small: SMALL_AT_MOST,
-    window_steps: 64,
+    window_steps: MAX_STEPS,
     machine_code: JitPolicy::WhenHot,
 };
 

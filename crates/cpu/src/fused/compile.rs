@@ -71,6 +71,8 @@ pub(crate) struct CpuKernel {
     /// The work for one element, as `grid::share` counts it.
     pub(super) cost: usize,
     pub(super) jit: Option<Jit>,
+    /// See [`Program::running_total`].
+    pub(super) running_total: Option<(ndweave_kernel::Reduce, DType)>,
     inputs: usize,
     copies: [CopyFn; 4],
 }
@@ -96,6 +98,7 @@ impl CpuKernel {
                     .map(|node| node.op.cost())
                     .sum::<usize>(),
             inputs: program.inputs.len(),
+            running_total: program.running_total.zip(program.inputs.first().copied()),
             jit: Jit::new(program, level, jit_state),
             copies: [1, 2, 4, 8].map(|size| copy::select(level, size)),
         };

@@ -25,10 +25,16 @@ use plan::{LaunchPlan, Traffic};
 use crate::copy::StridedBlock;
 use crate::grid::{Cursor, is_worth_sharing, share};
 use crate::jit::Jit;
+use crate::running_total;
 
 impl Executable for CpuKernel {
     unsafe fn launch(&self, launch: &Launch<'_>, threads: &dyn Threads) -> Result<()> {
         let (size, reduces) = (launch.shape.iter().product(), !launch.reduced.is_empty());
+        if let Some(total) = self.running_total {
+            // SAFETY: the launch is valid, and the program has one input and one output of that dtype.
+            unsafe { running_total::launch(launch, total, threads) };
+            return Ok(());
+        }
         let uses_jit = self.wants_jit(size, reduces);
         // SAFETY: every route needs aligned operands that match this program and stay in bounds,
         // and exclusive outputs, which the runtime gives when it calls `launch`. The shortcuts check
@@ -84,7 +90,9 @@ impl CpuKernel {
         // a plan whose tiles cover exactly this launch. `share` gives each tile to one thread, and
         // without reduced axes different tiles write different elements.
         unsafe {
-            if !launch.reduced.is_empty() {
+            if let Some(total) = self.running_total {
+                return running_total::launch(launch, total, threads);
+            } else if !launch.reduced.is_empty() {
                 return reduce::run(self, launch, plan, threads);
             }
             share(plan.tiling.blocks, plan.cost, threads, &|tiles| {

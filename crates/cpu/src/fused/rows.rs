@@ -88,22 +88,41 @@ pub(crate) unsafe fn run(rows: &Rows<'_>, threads: &dyn Threads) {
     let cost: usize = stages.iter().map(|stage| stage.plans[0].1.cost).sum();
     // The extra lines keep temporaries from falling into the same cache sets.
     let room = |row_bytes: &usize| (row_bytes * cut.rows()).next_multiple_of(LINE) + 3 * LINE;
+    let positions = stages
+        .iter()
+        .map(Planned::position_bytes)
+        .max()
+        .unwrap_or(0);
     share(blocks, cost.saturating_mul(blocks), threads, &|blocks| {
-        let mut scratch = TileScratch::for_temporaries(rows.temporaries.iter().map(room).sum());
+        let bytes = positions + rows.temporaries.iter().map(room).sum::<usize>();
+        let mut scratch = TileScratch::for_temporaries(bytes);
+        let positions = scratch.take(positions);
         let temporaries = rows.temporaries.iter();
         let temporaries: PerOperand<_> = temporaries.map(|it| scratch.take(room(it))).collect();
         for start in blocks.map(|block| cut.start(block)) {
             let is_short = start[axis] + cut.length > rows.outer[axis];
             for stage in &stages {
                 let (shape, plan) = &stage.plans[usize::from(is_short)];
+                // SAFETY: this thread's scratch has room for the stage's positions in a whole block.
+                unsafe { stage.write_positions(shape, &start, positions.cast()) };
                 // SAFETY: a block of a valid launch is one too, and a temporary has room for its
                 // rows. No other block touches what this one writes.
-                stage.with_block(shape, &start, &temporaries, |launch| unsafe {
+                stage.with_block(shape, &start, (&temporaries, positions), |launch| unsafe {
                     stage.code.run(launch, plan, &Serial);
                 });
             }
         }
     });
+}
+
+/// Fills a dense block with `first` plus the sum of each index times its stride.
+fn count(block: &mut [i64], shape: &[usize], strides: &[isize], first: isize) {
+    let values = (0..).map(|index| first + index * strides[0]);
+    match shape {
+        [_] => (block.iter_mut().zip(values)).for_each(|(to, value)| *to = value as i64),
+        _ => (block.chunks_exact_mut(block.len() / shape[0]).zip(values))
+            .for_each(|(part, first)| count(part, &shape[1..], &strides[1..], first)),
+    }
 }
 
 fn code_of<'a>(stage: &Stage<'a>) -> &'a CpuKernel {
@@ -137,7 +156,10 @@ impl<'a> Planned<'a> {
         // While one stage computes, it fetches what all of them will need for the next block.
         traffic.lead = traffic.lead.max(lead);
         for (at, place) in places(launch).enumerate() {
-            let Some(place) = place else { continue };
+            let Some(place) = place else {
+                traffic.distances[at] = Distance::Near;
+                continue;
+            };
             let mut later = stages[1..]
                 .iter()
                 .flat_map(|stage| places(&stage.launch))
@@ -161,13 +183,51 @@ impl<'a> Planned<'a> {
         for length in [cut.length, cut.outer[cut.axis] % cut.length] {
             shape[0] = length;
             if length > 0 {
-                let plan = planned.with_block(&shape, &[], &[], |block| {
-                    LaunchPlan::new(code, block, traffic)
-                });
+                let plan =
+                    planned.with_block(&shape, &[], (&[], std::ptr::dangling_mut()), |block| {
+                        LaunchPlan::new(code, block, traffic)
+                    });
                 planned.plans.push((shape.clone(), plan));
             }
         }
         planned
+    }
+
+    /// The strides of each input that is a position. A block starts at positions of its own, so it
+    /// reads them from scratch memory, where they lie one input after another.
+    fn positions(&self) -> impl Iterator<Item = &'a [isize]> {
+        self.stage
+            .launch
+            .inputs
+            .iter()
+            .filter_map(|input| match input {
+                Input::Position(strides) => Some(*strides),
+                _ => None,
+            })
+    }
+
+    fn position_bytes(&self) -> usize {
+        let elements = self.positions().count() * self.plans[0].0.iter().product::<usize>();
+        (elements * size_of::<i64>()).next_multiple_of(LINE)
+    }
+
+    /// # Safety
+    ///
+    /// `to` has room for [`Planned::position_bytes`], and is this thread's.
+    #[inline]
+    unsafe fn write_positions(&self, shape: &[usize], start: &[usize], to: *mut i64) {
+        for (nth, strides) in self.positions().enumerate() {
+            let size: usize = shape.iter().product();
+            // SAFETY: the caller gives room for a block of each.
+            let block = unsafe { std::slice::from_raw_parts_mut(to.add(nth * size), size) };
+            let first = start.iter().zip(strides).map(|(&at, by)| at as isize * by);
+            count(
+                block,
+                shape,
+                &strides[strides.len() - shape.len()..],
+                first.sum(),
+            );
+        }
     }
 
     /// Calls `body` with the launch of the block that has this shape and start.
@@ -176,7 +236,7 @@ impl<'a> Planned<'a> {
         &self,
         shape: &[usize],
         start: &[usize],
-        temporaries: &[*mut u8],
+        (temporaries, mut positions): (&[*mut u8], *mut u8),
         body: impl FnOnce(&Launch<'_>) -> R,
     ) -> R {
         let whole = &self.stage.launch;
@@ -196,11 +256,18 @@ impl<'a> Planned<'a> {
         };
         let (mut inputs, mut outputs) = (PerOperand::new(), SmallVec::<[_; 4]>::new());
         for (at, &input) in whole.inputs.iter().enumerate() {
-            inputs.push(
-                input
-                    .place()
-                    .map_or(input, |place| Input::Memory(moved(at, place))),
-            );
+            inputs.push(match input {
+                Input::Scalar(_) => input,
+                Input::Memory(place) => Input::Memory(moved(at, place)),
+                Input::Position(_) => {
+                    let (address, size) = (positions, shape.iter().product::<usize>());
+                    positions = positions.wrapping_add(size * size_of::<i64>());
+                    Input::Memory(Place {
+                        address,
+                        strides: None,
+                    })
+                }
+            });
         }
         for (nth, &place) in whole.outputs.iter().enumerate() {
             outputs.push(moved(inputs.len() + nth, place));

@@ -13,7 +13,7 @@ mod x86;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use ndweave_kernel::{Binary, Op, Program, Reduce, math};
+use ndweave_kernel::{Binary, Op, Program, Reduce, Unary, math};
 pub(crate) use routine::Routine;
 use smallvec::SmallVec;
 
@@ -197,6 +197,7 @@ fn pays(program: &Program) -> bool {
             Op::Function(..) | Op::Binary(Binary::Pow | Binary::Hypot | Binary::Rem, ..) => {
                 called += 1
             }
+            Op::Unary(Unary::Load, _) => called += 1,
             Op::Binary(Binary::Div, ..) if !node.dtype.is_float() => called += 1,
             _ => inline += 1,
         }

@@ -17,6 +17,8 @@ const TILE_OF_RUNS: usize = 32 << 10;
 const LEAD: usize = 8 << 10;
 /// The same for one run. Further on, the processor sees the pattern.
 const LEAD_IN_RUN: usize = 2 << 10;
+/// How many elements ahead a scatter asks for its target.
+const SCATTER_LEAD: usize = 32;
 // The operands of the grid: the source, the target, then the indices.
 const FROM: usize = 0;
 const TO: usize = 1;
@@ -143,6 +145,7 @@ impl<'a> Walk<'a> {
         shifts.resize(rows * per_row, 0);
         for (at, (axis, indices)) in (INDICES..).zip(self.axes.iter().zip(self.indices)) {
             let (row_step, step) = (grid.rows().strides[at], grid.columns().strides[at]);
+            let (mode, extent, stride) = (self.mode, axis.extent, axis.stride);
             let mut row = indices
                 .address
                 .cast::<i64>()
@@ -152,10 +155,10 @@ impl<'a> Walk<'a> {
                     // SAFETY: the cursor keeps to the walk's shape, in which `validate` checked
                     // that each array of indices is valid `int64`.
                     let index = unsafe { *row.offset(column * step) };
-                    let position = self.mode.resolve(index, axis.extent);
-                    *shift += position.ok_or_else(|| index_error(index, axis.axis, axis.extent))?
-                        as isize
-                        * axis.stride;
+                    let Some(position) = mode.resolve(index, extent) else {
+                        return Err(index_error(index, axis.axis, extent));
+                    };
+                    *shift += position as isize * stride;
                 }
                 row = row.wrapping_offset(row_step);
             }
@@ -172,8 +175,26 @@ impl<'a> Walk<'a> {
         body: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
     ) -> Result<()> {
         let row_step = self.tiling.grid.rows().strides[TO];
+        if !self.moves_runs() && self.mode != IndexMode::Checked {
+            return body(0..self.tiling.blocks);
+        } else if !self.moves_runs() {
+            try_share(
+                self.tiling.blocks,
+                self.cost() / 4,
+                threads,
+                &|mut tiles| {
+                    let (mut cursor, mut shifts) = (self.tiling.cursor(tiles.start), Vec::new());
+                    tiles.try_for_each(|_| {
+                        // SAFETY: the cursor is on a tile of this walk, and `validate` checked that the
+                        // indices are `int64` in the walk's shape.
+                        unsafe { self.find_shifts(&cursor, &mut shifts) }.map(|_| cursor.advance())
+                    })
+                },
+            )?;
+            return body(0..self.tiling.blocks);
+        }
         let (mut cursor, mut shifts) = (self.tiling.cursor(0), Vec::new());
-        let (mut rises, mut end) = (self.moves_runs(), isize::MIN);
+        let (mut rises, mut end) = (true, isize::MIN);
         for _ in 0..self.tiling.blocks {
             // SAFETY: the cursor is on a tile of this walk, and `validate` checked that the indices
             // are `int64` in the walk's shape.
@@ -247,14 +268,34 @@ impl<'a> Walk<'a> {
                     from.wrapping_offset(start(FROM)),
                     to.wrapping_offset(start(TO)),
                 );
-                for (column, shift) in (0..).zip(shifts) {
-                    let from = from.wrapping_offset(column * steps[FROM] + shift * moves_from);
-                    let to = to.wrapping_offset(column * steps[TO] + shift * moves_to);
-                    // Every position was resolved to lie within its axis.
-                    if moves_runs {
-                        transfer(from, to, columns)
-                    } else {
-                        transfer(from, to, 1)
+                // Every position was resolved to lie within its axis.
+                if moves_runs {
+                    let (from, to) = (
+                        from.wrapping_offset(shifts[0] * moves_from),
+                        to.wrapping_offset(shifts[0] * moves_to),
+                    );
+                    transfer(from, to, columns);
+                } else if pass == Direction::Gather {
+                    let (from_step, to_step) = (steps[FROM], steps[TO]);
+                    for (column, shift) in (0..).zip(shifts) {
+                        transfer(
+                            from.wrapping_offset(column * from_step + shift),
+                            to.wrapping_offset(column * to_step),
+                            1,
+                        );
+                    }
+                } else {
+                    let (from_step, to_step) = (steps[FROM], steps[TO]);
+                    for (column, shift) in (0..).zip(shifts) {
+                        // Stores that miss the cache finish one after another, unless they are asked for.
+                        if let Some(later) = shifts.get(column as usize + SCATTER_LEAD) {
+                            prefetch(to.wrapping_offset(column * to_step + later).cast());
+                        }
+                        transfer(
+                            from.wrapping_offset(column * from_step),
+                            to.wrapping_offset(column * to_step + shift),
+                            1,
+                        );
                     }
                 }
             }

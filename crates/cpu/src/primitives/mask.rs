@@ -22,6 +22,20 @@ pub(super) unsafe fn count_nonzero(input: &RawOperand<'_>, output: &RawOperand<'
     }
 }
 
+/// # Safety
+///
+/// The contract of `Primitive::Contains`.
+pub(super) unsafe fn contains(input: &RawOperand<'_>, output: &RawOperand<'_>, wanted: bool) {
+    // Each run is taken whole, by the vector, and the search ends after the first that has one.
+    let has_one = |run: &[u8]| match wanted {
+        true => run.iter().fold(0, |any, it| any | it) != 0,
+        false => run.iter().fold(u8::MAX, |least, &it| least.min(it)) == 0,
+    };
+    // SAFETY: `validate` checked that the input is dense `bool`, which is read as bytes, and that
+    // the output is one `bool`.
+    unsafe { elements_mut(output, 0..1)[0] = u8::from(elements(input).chunks(2048).any(has_one)) }
+}
+
 /// A bit for each of 64 bytes, from the lowest, that is set if the byte is not 0.
 #[inline(always)]
 fn bits_of(bytes: &[u8; 64]) -> u64 {

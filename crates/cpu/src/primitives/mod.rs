@@ -1,5 +1,7 @@
 //! Dispatches each [`Primitive`] to its CPU implementation, and has the helpers that those share.
 
+mod arg_extreme;
+mod correlate;
 mod detect;
 mod epilogue;
 mod gather;
@@ -7,27 +9,28 @@ mod linalg;
 mod mask;
 mod matmul;
 mod micro;
+mod nms;
+mod repeat;
 mod resample;
 mod roi_align;
 mod sample;
-mod scan;
 mod search;
 mod sort;
 mod sparse;
-
-mod nms;
+mod tally;
 mod windows;
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub(crate) use epilogue::BlockEpilogue;
-use ndweave_kernel::{Primitive, RawOperand, Threads};
+use ndweave_kernel::{Primitive, RawOperand, Reduce, Threads};
 use ndweave_layout::{DType, Error, Result, error};
 
-use crate::SimdLevel;
 use crate::grid::{part, share};
-use crate::wide::{Wide, with_bits_type, with_wide_type};
+use crate::lines::{Line, offset_of};
+use crate::wide::{with_bits_type, with_wide_type};
+use crate::{SimdLevel, running_total};
 
 /// # Safety
 ///
@@ -110,15 +113,38 @@ pub(crate) unsafe fn run(
                     T => sort::run::<T>(input, values, positions, descending, threads),
                     _ => unsupported());
             }
-            Primitive::ArgExtreme { greatest } => {
-                scan::arg_extreme(input, output, greatest, level, threads)
-            }
-            Primitive::Cumulative { product } => with_wide_type!(input.dtype,
-                T => match product {
-                    true => scan::cumulative::<T>(input, output, Wide::ONE, Wide::times, threads),
-                    false => scan::cumulative::<T>(input, output, Wide::ZERO, Wide::plus, threads),
-                },
+            Primitive::Select(ref ranks) => with_wide_type!(input.dtype,
+                T => sort::select::<T>(input, output, ranks, threads)?,
                 _ => return unsupported()),
+            Primitive::Partition {
+                count,
+                greatest,
+                positions,
+            } => with_wide_type!(input.dtype,
+                T => sort::partition::<T>(input, output, (count, greatest, positions), threads)?,
+                _ => return unsupported()),
+            Primitive::RunningExtreme { greatest } => {
+                let op = if greatest { Reduce::Max } else { Reduce::Min };
+                running_total::run(input, output, op, threads)
+            }
+            Primitive::Contains(wanted) => mask::contains(input, output, wanted),
+            Primitive::Repeat => with_bits_type!(input.dtype.size(),
+                T => repeat::repeat::<T>(inputs, output)),
+            Primitive::Bincount => tally::bincount(inputs, output, level, threads)?,
+            Primitive::Histogram => tally::histogram(inputs, output, level, threads)?,
+            Primitive::Correlate { padding } => with_real_type!(
+                T => correlate::correlate::<T>(inputs, output, padding, level, threads)),
+            Primitive::ArgExtreme { greatest } => {
+                arg_extreme::arg_extreme(input, output, greatest, level, threads)
+            }
+            Primitive::Cumulative { product } => {
+                let op = if product {
+                    Reduce::Product
+                } else {
+                    Reduce::Sum
+                };
+                running_total::run(input, output, op, threads)
+            }
             Primitive::Check(bounds) => return sample::check(input, output, bounds),
             Primitive::Sample {
                 distribution,
@@ -176,6 +202,20 @@ fn try_share(
     failure.map_or(Ok(()), |(_, error)| Err(error))
 }
 
+/// What `body` gives for each of `0..parts`, which the threads share.
+fn map_parts<R: Send + Sync>(
+    parts: usize,
+    threads: &dyn Threads,
+    body: &(dyn Fn(usize) -> R + Sync),
+) -> Vec<R> {
+    let results: Vec<_> = (0..parts).map(|_| OnceLock::new()).collect();
+    threads.split(parts, true, &|nth| drop(results[nth].set(body(nth))));
+    results
+        .into_iter()
+        .filter_map(OnceLock::into_inner)
+        .collect()
+}
+
 /// Into how many parts each of `pieces` should be cut to keep the threads busy. This is only for
 /// cuts that leave the order of every sum alone, and that repeat some work.
 fn parts_wanted(pieces: usize, cost: usize, threads: &dyn Threads) -> usize {
@@ -224,50 +264,5 @@ fn with_capacity<E>(length: usize) -> Result<Vec<E>> {
             OutOfMemory,
             "cannot allocate a table of {length} entries; free some arrays or use smaller sizes"
         )),
-    }
-}
-
-/// The offset of the `index`th position, in row-major order, of an operand's first `axes` axes.
-fn offset_of(operand: &RawOperand<'_>, axes: usize, mut index: usize) -> isize {
-    let mut offset = 0;
-    for (&extent, &stride) in operand.shape[..axes].iter().zip(operand.strides).rev() {
-        if index == 0 {
-            break;
-        }
-        offset += (index % extent) as isize * stride;
-        index /= extent;
-    }
-    offset
-}
-
-/// The elements along an operand's last axis, at one position of the others.
-struct Line<T> {
-    first: *mut T,
-    stride: isize,
-    length: usize,
-}
-
-impl<T> Line<T> {
-    /// How many lines the operand has.
-    fn count(operand: &RawOperand<'_>) -> usize {
-        operand.shape.iter().rev().skip(1).product()
-    }
-
-    fn new(operand: &RawOperand<'_>, line: usize) -> Self {
-        let last = operand.shape.len() - 1;
-        let first = operand
-            .address
-            .cast::<T>()
-            .wrapping_offset(offset_of(operand, last, line));
-        Self {
-            first,
-            stride: operand.strides[last],
-            length: operand.shape[last],
-        }
-    }
-
-    #[inline(always)]
-    fn at(&self, position: usize) -> *mut T {
-        self.first.wrapping_offset(position as isize * self.stride)
     }
 }

@@ -10,8 +10,12 @@ use crate::simd::{Isa, vectorized};
 use crate::wide::{Wide, with_bits_type, with_wide_type};
 
 pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
+    if op == Unary::Load {
+        return Some(with_bits_type!(dtype.size(), T => load::<T>));
+    }
     Some(with_wide_type!(dtype,
         floats T => match op {
+            Unary::Load => return None,
             Unary::Neg => each!(S, |a: T| -a),
             Unary::Abs => each!(S, |a: T| a.abs()),
             Unary::Floor => each!(S, |a: T| a.floor()),
@@ -29,6 +33,25 @@ pub(crate) fn unary<S: Isa>(op: Unary, dtype: DType) -> Option<TileFn> {
     ))
 }
 
+/// # Safety
+///
+/// The contract of a [`TileFn`], whose source holds the addresses of elements.
+unsafe fn load<T: Copy>(call: &TileArgs) {
+    let TileArgs {
+        target,
+        sources: [addresses, ..],
+        length,
+    } = *call;
+    for at in 0..length {
+        // SAFETY: whoever launches a program that loads answers for its addresses. Each is read before
+        // its place in the tile is written.
+        unsafe {
+            let address = std::ptr::with_exposed_provenance::<T>(*addresses.at::<u64>(at) as usize);
+            target.cast::<T>().add(at).write(*address);
+        }
+    }
+}
+
 pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     if (op, dtype) == (Binary::Philox, DType::U64) {
         return Some(random_bits::<S>());
@@ -36,6 +59,8 @@ pub(crate) fn binary<S: Isa>(op: Binary, dtype: DType) -> Option<TileFn> {
     match (op, dtype) {
         (Binary::Div, DType::I32) => return Some(each!(S, |a: i32, b: i32| divide(a, b).0)),
         (Binary::Rem, DType::I32) => return Some(each!(S, |a: i32, b: i32| divide(a, b).1)),
+        (Binary::Div, DType::I64) if S::HAS_FMA => return Some(divide_long::<S, false>()),
+        (Binary::Rem, DType::I64) if S::HAS_FMA => return Some(divide_long::<S, true>()),
         _ => {}
     }
     if !dtype.is_float() {
@@ -111,6 +136,50 @@ fn divide(a: i32, b: i32) -> (i32, i32) {
         quotient
     };
     (quotient, remainder)
+}
+
+/// The quotient or the remainder of `int64` values. There is no vector instruction for that, but in most
+/// tiles all the values are small enough for `f64` to be exact.
+fn divide_long<S: Isa, const REMAINDER: bool>() -> TileFn {
+    /// Beside this float, the lowest bits count whole numbers from -2^51 to 2^51.
+    const ANCHOR: f64 = (3u64 << 51) as f64;
+    #[inline(always)]
+    fn through_floats(a: i64, b: i64, is_remainder: bool) -> i64 {
+        let float = |it: i64| f64::from_bits(ANCHOR.to_bits().wrapping_add_signed(it)) - ANCHOR;
+        let quotient = (float(a) / float(b)).trunc();
+        let result = if is_remainder {
+            float(a) - quotient * float(b)
+        } else {
+            quotient
+        };
+        let result = (result + ANCHOR).to_bits().wrapping_sub(ANCHOR.to_bits()) as i64;
+        if b == 0 { 0 } else { result }
+    }
+    fn divider<S: Isa, const REMAINDER: bool>(are_small: bool) -> TileFn {
+        match are_small {
+            true => each!(S, |a: i64, b: i64| through_floats(a, b, REMAINDER)),
+            false if REMAINDER => each!(S, |a: i64, b: i64| if b == 0 {
+                0
+            } else {
+                a.wrapping_rem(b)
+            }),
+            false => each!(S, |a: i64, b: i64| if b == 0 {
+                0
+            } else {
+                a.wrapping_div(b)
+            }),
+        }
+    }
+    vectorized!(S, |_, call: &TileArgs| {
+        let mut high_bits = 0;
+        for source in &call.sources[..2] {
+            let length = if source.is_uniform() { 1 } else { call.length };
+            for value in std::slice::from_raw_parts(source.at::<u64>(0), length) {
+                high_bits |= value.wrapping_add(1 << 50) >> 51;
+            }
+        }
+        divider::<S, REMAINDER>(high_bits == 0)(call)
+    })
 }
 
 /// The low 64 bits of the power, truncated towards zero if the exponent is negative.

@@ -117,6 +117,7 @@ fn unary(op: Unary, dtype: DType) -> String {
         Unary::Trunc => "trunc",
         Unary::RoundTiesEven => "rint",
         Unary::Sqrt => "sqrt",
+        Unary::Load => unreachable!("`compile` refuses a program that loads"),
     };
     library(name, dtype)
 }

@@ -60,6 +60,7 @@ impl StageWriter<'_> {
             inputs,
             nodes,
             outputs,
+            ..
         } = self.program;
         let outputs = (inputs.len()..).zip(outputs);
         outputs.map(|(nth, it)| (self.operand(nth, nodes[it.node].dtype, it.node), it.reduce))

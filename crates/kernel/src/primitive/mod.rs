@@ -164,6 +164,19 @@ pub enum Primitive {
         /// Whether there is an output, after any for the values, for their positions.
         positions: bool,
     },
+    /// Brings the `count` least values along the last axis of a wide input to its start, or the greatest
+    /// to its end, in ascending order. The others keep their order. The output has the input's shape.
+    Partition {
+        /// At least 1, and no more than the axis has.
+        count: usize,
+        /// Whether to take the greatest.
+        greatest: bool,
+        /// Whether the output has the values' positions in their place.
+        positions: bool,
+    },
+    /// The values that a sort of the last axis of a wide input would put at these ranks, which ascend
+    /// and lie within that axis. The output's last axis has one for each. -0 comes before 0.
+    Select(Dims<usize>),
     /// The position along the last axis of the input's first greatest or least value, or of its
     /// first NaN. The input has any dtype. The output has its shape, with a last axis of length 1.
     ArgExtreme {
@@ -174,6 +187,32 @@ pub enum Primitive {
     Cumulative {
         /// Whether to multiply.
         product: bool,
+    },
+    /// The greatest or the least value so far along the last axis of a wide input, into an output of
+    /// its shape. From a NaN on, that is NaN.
+    RunningExtreme {
+        /// Whether it is the greatest.
+        greatest: bool,
+    },
+    /// Whether a dense `bool` input has an element of this value, into a `bool` output with one element.
+    Contains(bool),
+    /// Each element of a vector as often as the second input, of `int64` in its shape, says. They fill
+    /// the output, a vector of their dtype, for as long as it has room. All are dense.
+    Repeat,
+    /// How often each position of the output occurs in the first input, which has any dtype and is read
+    /// as `int64`. With a second input of its shape, it is the sum of those weights instead. The output
+    /// is a vector, and it and the weights are `float64`. All are dense.
+    Bincount,
+    /// As `Bincount`, for the bins that values lie in when they are read as `float64`. The last input
+    /// is a dense `float64` vector of ascending edges, one longer than the output. A bin includes its
+    /// left edge, and the last one its right edge too.
+    Histogram,
+    /// The cross-correlation of a signal and some taps: output `i` is the sum of `signal[i + t - padding]`
+    /// times `taps[t]`, over the `t` that stay within the signal. All three are dense vectors of `float32`
+    /// or `float64`.
+    Correlate {
+        /// How far the first window starts before the signal. It is less than the number of taps.
+        padding: usize,
     },
     /// The row-major positions of a dense `bool` input's true elements, as many as fit the output,
     /// which is a dense vector.
@@ -283,7 +322,9 @@ impl Primitive {
             {
                 Some(DType::F64)
             }
+            Self::Bincount | Self::Histogram => Some(DType::F64),
             Self::Matmul
+            | Self::Correlate { .. }
             | Self::Linalg(_)
             | Self::Interpolate
             | Self::Convolve { .. }
@@ -299,6 +340,11 @@ impl Primitive {
             | Self::Pool(PoolMode::Max, _)
             | Self::Sort { .. }
             | Self::ArgExtreme { .. }
+            | Self::Partition { .. }
+            | Self::Select(_)
+            | Self::RunningExtreme { .. }
+            | Self::Contains(_)
+            | Self::Repeat
             | Self::Nonzero
             | Self::CountNonzero
             | Self::Compress

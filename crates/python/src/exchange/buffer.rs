@@ -6,13 +6,15 @@ use std::ffi::{CStr, c_int, c_long};
 use std::ptr::{NonNull, null_mut};
 
 use ndweave_array::exchange::{Copying, Export, Ownership, Region, is_writable};
-use ndweave_array::{Array, tape};
+use ndweave_array::runtime::SMALL_AT_MOST;
+use ndweave_array::{Array, host, tape};
 use ndweave_layout::{DType, Layout, Result, Shape, Strides, ensure, error};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyMemoryView, PyTraceback};
 
 use super::{import_own, owner, refuse};
+use crate::adoption;
 use crate::array::NDArray;
 use crate::convert;
 use crate::error::guard;
@@ -360,6 +362,21 @@ pub fn import_buffer(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
         .and_then(|region| region.check(copying).map(|()| region))
         .map_err(|why| refuse(IMPORT, why))?;
     // SAFETY: the region must describe this buffer. `borrowed.region` made it just above.
-    guard(|| unsafe { borrowed.import(region, copying) }.map_err(|error| error.named(IMPORT)))
-        .map(NDArray::from)
+    let array =
+        guard(|| unsafe { borrowed.import(region, copying) }.map_err(|it| it.named(IMPORT)))?;
+    let owns_memory = || {
+        source
+            .getattr(intern!(py, "flags"))?
+            .getattr(intern!(py, "owndata"))?
+            .is_truthy()
+    };
+    if array.size() > SMALL_AT_MOST
+        && let Some(buffer) = host::foreign_buffer(&array)
+        && numpy::is_plain_array(&source)?
+        && owns_memory()?
+    {
+        // SAFETY: it is such an array, and the only reference that the import keeps is the view's.
+        unsafe { adoption::watch(buffer, &source) };
+    }
+    Ok(array.into())
 }

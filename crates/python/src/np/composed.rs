@@ -4,8 +4,8 @@
 //! `float64`, so the operands are converted before the call.
 
 use ndweave_array::ops::einsum::{self, Subscript, Subscripts};
-use ndweave_array::ops::{shape, stats};
-use ndweave_array::{Array, Axes, Bins, Order, Padding, QuantileMethod, UniqueOptions};
+use ndweave_array::ops::{order_statistics, shape, stats};
+use ndweave_array::{Array, Axes, Bins, Padding, QuantileMethod, UniqueOptions};
 use ndweave_layout::{DType, Result, error, resolve_axis};
 
 use super::dialect::default_float;
@@ -118,9 +118,11 @@ pub fn quantile_method(name: &str) -> Result<QuantileMethod> {
 
 /// The median along an axis that has elements, as NumPy rounds it: the mean of the middle values.
 pub fn median(a: &Array, axis: isize) -> Result<Array> {
-    let sorted = a.sort(axis, Order::Ascending)?;
     let length = a.shape()[resolve_axis(axis, a.ndim())?];
-    let middle = sorted.slice_axis(axis, (length - 1) / 2..length / 2 + 1)?;
+    let mut ranks = vec![(length - 1) / 2, length / 2, length - 1];
+    ranks.dedup();
+    let sorted = order_statistics(a, &ranks, axis)?;
+    let middle = sorted.slice_axis(axis, ..2 - length % 2)?;
     let last = sorted.slice_axis(axis, -1..)?.squeeze(&[axis])?;
     last.is_nan()?.select(f64::NAN, middle.mean(axis)?)
 }

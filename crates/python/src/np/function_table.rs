@@ -100,7 +100,7 @@ function_table! {
     ///
     /// >>> np.digitize([0.5, 2], [1, 2, 3])
     /// array([0, 2])
-    digitize(x: ArrayArg, bins: ArrayArg, right: bool = False) -> ArrayOrScalar where NoArithmetic, PrefersNumpy =>
+    digitize(x: ArrayArg, bins: ArrayArg, right: bool = False) -> ArrayOrScalar where NoArithmetic =>
         x.digitize(&bins, if right { Side::Before } else { Side::After });
 
     /// Whether each value is among some others.

@@ -9,7 +9,7 @@ use ndweave_array::ops::product::cross as cross_product;
 use ndweave_array::ops::reduce::{max_sharing_ties, min_sharing_ties};
 use ndweave_array::ops::stats::{corrcoef_unwidened, cov_unwidened, quantiles_in};
 use ndweave_array::{
-    Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, random, with_device,
+    Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, ops, random, with_device,
 };
 use ndweave_layout::{DType, Result, error, rules};
 use pyo3::prelude::*;
@@ -172,11 +172,14 @@ functions! {
     standard_deviation(a: ArrayArg, axis: Option<IntsArg>, keepdims: bool, ddof: usize) => float_for(&a, a.std(axes(axis, keepdims), ddof)?);
     cumsum(a: ArrayArg, axis: isize) => a.cumsum(axis);
     cumprod(a: ArrayArg, axis: isize) => a.cumprod(axis);
+    running_extreme(a: ArrayArg, axis: isize, greatest: bool) => ops::running_extreme(&a, axis, greatest);
+    correlate(a: ArrayArg, taps: ArrayArg, padding: usize, count: usize) => ops::product::correlate(&a, &taps, padding, count);
     diff(a: ArrayArg, times: usize, axis: isize) => a.diff(times, axis);
     argmax(a: ArrayArg, axis: isize) => a.argmax(axis);
     argmin(a: ArrayArg, axis: isize) => a.argmin(axis);
     sort(a: ArrayArg, axis: isize, descending: bool) => a.sort(axis, order(descending));
     argsort(a: ArrayArg, axis: isize, descending: bool) => a.argsort(axis, order(descending));
+    partition_few(a: ArrayArg, axis: isize, count: usize, greatest: bool, positions: bool) => ops::partition_few(&a, axis, count, greatest, positions);
     search_sorted(a: ArrayArg, values: ArrayArg, after: bool) => a.search_sorted(&values, either(after, Side::After, Side::Before));
     lexsort(keys: Vec<ArrayArg>, axis: isize) => Array::lexsort(&arrays(keys), axis);
     unique(a: ArrayArg, axis: Option<isize>, distinct_nans: bool, indices: bool, inverse: bool, counts: bool) =>

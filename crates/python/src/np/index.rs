@@ -134,7 +134,8 @@ impl NpArray {
         let read = |index: &[Index]| {
             let part = match as_positions(index, whole.ndim())? {
                 Some(positions) => whole.index(&positions)?,
-                None => check(whole, index).and_then(|()| whole.index(index))?,
+                None if is_nested_call() => whole.index(index)?,
+                None => ndweave_array::ops::index_checked_at_once(whole, index)?,
             };
             let is_element =
                 part.ndim() == 0 && !index.iter().any(|it| matches!(it, Index::Ellipsis));

@@ -81,3 +81,35 @@ impl Drop for Handle {
         }
     }
 }
+
+/// Says that one of a buffer's handles only keeps it for a backward pass. If all do, its values may be
+/// computed again then, instead of being stored now.
+pub struct SavedMark(Arc<Buffer>);
+
+impl SavedMark {
+    /// Bytes in a buffer. A smaller one is always stored.
+    const LEAST_BYTES: usize = 128 << 10;
+
+    /// Marks a handle of the buffer until it is dropped, if that could matter.
+    #[inline]
+    pub fn new(buffer: &Arc<Buffer>) -> Option<Self> {
+        (buffer.bytes >= Self::LEAST_BYTES).then(|| Self::of(buffer))
+    }
+
+    fn of(buffer: &Arc<Buffer>) -> Self {
+        buffer.extras().saved.fetch_add(1, Ordering::Relaxed);
+        Self(buffer.clone())
+    }
+}
+
+impl Clone for SavedMark {
+    fn clone(&self) -> Self {
+        Self::of(&self.0)
+    }
+}
+
+impl Drop for SavedMark {
+    fn drop(&mut self) {
+        self.0.extras().saved.fetch_sub(1, Ordering::Relaxed);
+    }
+}

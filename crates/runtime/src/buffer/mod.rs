@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use bias::AtomicBias;
 pub(crate) use bias::Bias;
-pub use handle::Handle;
+pub use handle::{Handle, SavedMark};
 use ndweave_cpu::current_shard;
 use ndweave_engine::Var;
 use ndweave_kernel::{Backend, Memory, Queue};
@@ -35,6 +35,8 @@ const INLINE_BYTES: usize = 32;
 const COMMITTED: u8 = 1;
 /// No handle refers to the buffer any more.
 const ORPHANED: u8 = 2;
+/// Shared foreign memory has been [claimed](Buffer::claim).
+const CLAIMED: u8 = 4;
 
 static ORPHANED_BYTES: AtomicUsize = AtomicUsize::new(0);
 
@@ -110,6 +112,8 @@ struct Extras {
     exports: AtomicUsize,
     /// How many slices of the buffer safe Rust code is reading.
     borrows: AtomicUsize,
+    /// How many of the handles have a [`SavedMark`].
+    saved: AtomicU32,
     attachment: OnceLock<Box<dyn Attachment>>,
 }
 
@@ -254,10 +258,21 @@ impl Buffer {
     /// a buffer skips the window, and finishes before its call returns.
     #[inline]
     pub fn is_exposed(&self) -> bool {
-        matches!(
-            self.origin(),
-            Origin::Foreign(Ownership::Shared | Ownership::ReadOnly)
-        ) || (self.extras.get()).is_some_and(|it| it.exports.load(Ordering::Acquire) > 0)
+        let is_shared = match self.origin() {
+            Origin::Foreign(Ownership::Shared) => self.state.load(Ordering::Relaxed) & CLAIMED == 0,
+            origin => origin == Origin::Foreign(Ownership::ReadOnly),
+        };
+        is_shared || (self.extras.get()).is_some_and(|it| it.exports.load(Ordering::Acquire) > 0)
+    }
+
+    /// Makes shared foreign memory ndweave's alone, so that work on it can wait and fuse.
+    ///
+    /// # Safety
+    ///
+    /// From now on nothing else touches the memory, except through an export of this buffer.
+    #[allow(unsafe_code)]
+    pub unsafe fn claim(&self) {
+        self.state.fetch_or(CLAIMED, Ordering::Relaxed);
     }
 
     /// False only if the buffer is neither exposed nor borrowed, which this finds quickly.
@@ -349,7 +364,9 @@ impl Buffer {
     #[inline]
     pub fn has_old_values(&self) -> bool {
         let is_begun = || self.is_allocated() || self.is_in_window() || self.known_var().is_some();
-        (self.origin() != Origin::Result || is_begun()) && !self.creator.is_current_call()
+        // Nothing ever writes an empty result, which is complete from the start.
+        (self.origin() != Origin::Result || self.bytes == 0 || is_begun())
+            && !self.creator.is_current_call()
     }
 
     /// The engine's variable. Asking for it means that a task is about to use the buffer.
@@ -373,6 +390,12 @@ impl Buffer {
         self.handles.load(Ordering::Relaxed) > 0
     }
 
+    /// Whether handles refer to the buffer, and all of them have a [`SavedMark`].
+    pub(crate) fn is_only_saved(&self) -> bool {
+        let saved = (self.extras.get()).map_or(0, |it| it.saved.load(Ordering::Relaxed));
+        saved > 0 && saved >= self.handles.load(Ordering::Relaxed)
+    }
+
     /// Whether exactly one handle refers to the buffer.
     #[inline]
     pub fn has_one_handle(&self) -> bool {
@@ -382,7 +405,7 @@ impl Buffer {
     /// Whether the buffer counts among the [`orphaned_bytes`].
     #[inline]
     pub(crate) fn is_orphaned(&self) -> bool {
-        self.state.load(Ordering::Relaxed) == COMMITTED | ORPHANED
+        self.state.load(Ordering::Relaxed) & !CLAIMED == COMMITTED | ORPHANED
     }
 
     #[inline]
@@ -394,7 +417,10 @@ impl Buffer {
     #[inline]
     fn set_state(&self, bit: u8) {
         let is_new = self.bytes >= COUNTED_FROM && self.state.load(Ordering::Relaxed) & bit == 0;
-        if is_new && self.state.fetch_or(bit, Ordering::Relaxed) == (COMMITTED | ORPHANED) ^ bit {
+        if is_new
+            && self.state.fetch_or(bit, Ordering::Relaxed) & !CLAIMED
+                == (COMMITTED | ORPHANED) ^ bit
+        {
             ORPHANED_BYTES.fetch_add(self.bytes, Ordering::Relaxed);
         }
     }

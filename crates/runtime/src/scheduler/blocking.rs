@@ -12,6 +12,7 @@ use super::{Scheduler, direct, lock};
 use crate::backends::gpu;
 use crate::buffer::{Buffer, foreign, orphaned_bytes};
 use crate::launcher::{BRIEF_COST, CancelToken, EngineThreads};
+use crate::window::Spare;
 use crate::work::{Access, DeviceThread};
 
 /// A caller is held back while the queue is longer than this, or alone keeps more memory alive.
@@ -143,7 +144,8 @@ pub fn wait_for(buffer: &Arc<Buffer>, writes: bool) -> Result<()> {
         return Ok(());
     }
     let mut scheduler = lock();
-    scheduler.awaiting(|scheduler| scheduler.close_before([(buffer, access)].into_iter(), "read"));
+    let accesses = [(buffer, access)].into_iter();
+    scheduler.awaiting(|scheduler| scheduler.close_sparing(Spare::Saved, accesses, "read"));
     if buffer.is_ready(writes) {
         drop(scheduler);
     } else {
@@ -169,7 +171,7 @@ pub fn if_readable<R>(buffer: &Arc<Buffer>, read: impl FnOnce() -> R) -> Option<
     }
     let scheduler = lock();
     scheduler.revoke(access.clone());
-    let is_pending = scheduler.window.conflicts(access.clone()) != 0
+    let is_pending = scheduler.window.has_conflicts(access.clone())
         || scheduler.launcher.must_follow_deferred(access);
     let is_written = || buffer.wait_for_device(false, Duration::ZERO) == Ok(true);
     (!is_pending && buffer.is_ready(false) && is_written()).then(read)
@@ -212,14 +214,19 @@ pub fn read_in_task(
 /// Starts all pending work, without waiting for it.
 pub fn flush() {
     // If this overfills the queue, it is the next operator that waits.
-    lock().close_all("flush");
+    lock().close_for_arrays("flush");
 }
 
 /// Waits for all work that has been issued, and returns with the lock.
 #[inline]
 pub(super) fn drain(reason: &str) -> Result<MutexGuard<'static, Scheduler>> {
+    drain_after(|scheduler| scheduler.close_all(reason))
+}
+
+#[inline]
+fn drain_after(close: impl FnOnce(&mut Scheduler)) -> Result<MutexGuard<'static, Scheduler>> {
     let mut scheduler = lock();
-    scheduler.awaiting(|scheduler| scheduler.close_all(reason));
+    scheduler.awaiting(close);
     if scheduler.launcher.engine.unfinished() == 0 {
         return Ok(scheduler);
     }
@@ -245,7 +252,12 @@ pub fn finish_all(reason: &str) -> Result<()> {
 ///
 /// The error covers every failure that no call has returned yet, so each is reported once.
 pub fn waitall() -> Result<()> {
-    let mut scheduler = drain("waitall")?;
+    let mut scheduler = drain_after(|scheduler| scheduler.close_for_arrays("waitall"))?;
+    if scheduler.launcher.engine.has_unreported() && !scheduler.window.is_empty() {
+        // Steps that were issued before the report must see the failure, and not the old values.
+        drop(scheduler);
+        scheduler = drain("failure")?;
+    }
     if gpu::queues().next().is_some() {
         drop(scheduler);
         finish_queues()?;

@@ -128,7 +128,7 @@ impl Scheduler {
     fn grant(&self, shard: usize, buffer: &Arc<Buffer>, access: Access) -> bool {
         let is_idle = |access| {
             let accesses = [(buffer, access)].into_iter();
-            self.window.conflicts(accesses.clone()) == 0
+            !self.window.has_conflicts(accesses.clone())
                 && !self.launcher.must_follow_deferred(accesses)
                 && buffer.is_ready(access != Access::Read)
         };

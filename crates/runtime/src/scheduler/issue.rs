@@ -10,6 +10,7 @@ use ndweave_layout::Result;
 
 use super::{check_can_finish, check_writes, direct, fallback, issue, lock};
 use crate::buffer::Buffer;
+use crate::window::Spare;
 use crate::work::{self, Access, KernelKey, KernelSource, PrimitiveCall, StepOperands, Transfer};
 
 /// Issues an elementwise step or a reduction, which may wait in the window to be fused.
@@ -83,6 +84,12 @@ pub fn push_unthrottled<R>(
     push(&scheduler.launcher.engine, task)
 }
 
+/// Whether a step in the window writes the buffer, so that a reader might fuse with it. The answer
+/// follows from the program alone.
+pub fn is_pending(buffer: &Arc<Buffer>) -> bool {
+    (lock().window).has_conflicts([(buffer, Access::Read)].into_iter())
+}
+
 /// Starts the pending work that writes these buffers, without waiting for it.
 pub fn start<'a>(
     buffers: impl Iterator<Item = &'a Arc<Buffer>> + Clone,
@@ -102,11 +109,11 @@ pub fn start<'a>(
 pub fn start_without_storing(result: &Arc<Buffer>, operands: &[&Arc<Buffer>]) -> Result<()> {
     issue(|scheduler| {
         let read = [(result, Access::Read)];
-        let wanted = scheduler.window.conflicts(read.into_iter());
-        if wanted != 0 {
+        if scheduler.window.has_conflicts(read.into_iter()) {
+            let wanted = scheduler.window.conflicts(read.into_iter());
             scheduler.awaiting(|scheduler| {
-                let launcher = &mut scheduler.launcher;
-                (scheduler.window).close_beside(wanted, &[], operands, launcher, "read");
+                let (spare, launcher) = (Spare::Intermediates(operands), &mut scheduler.launcher);
+                (scheduler.window).close(wanted, &[result], spare, launcher, "read");
             });
         }
         Ok(())

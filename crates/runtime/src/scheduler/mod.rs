@@ -26,7 +26,7 @@ pub use direct::{DirectAccess, direct_access};
 pub use failures::fail_write;
 pub use fallback::{host_fallbacks, note_fallback};
 pub use issue::{
-    issue_primitive, issue_step, issue_transfer, push_task, push_unthrottled, start,
+    is_pending, issue_primitive, issue_step, issue_transfer, push_task, push_unthrottled, start,
     start_without_storing,
 };
 use ndweave_engine::{Engine, inside_task};
@@ -38,7 +38,7 @@ use crate::buffer::Buffer;
 use crate::launcher::{DeferredProduct, Launcher, PendingWait};
 use crate::rng::RngState;
 use crate::settings::Settings;
-use crate::window::Window;
+use crate::window::{Spare, Window};
 use crate::work::{Access, KernelCache, PrimitiveCall, Step, Work};
 
 struct Scheduler {
@@ -168,7 +168,7 @@ impl Scheduler {
         } else if step.size() <= small
             // On a GPU, no step is cheaper than its launch.
             && step.target.buffer.queue().is_none()
-            && self.window.conflicts(step.accesses()) == 0
+            && !self.window.has_conflicts(step.accesses())
         {
             self.launcher.launch(step, "small");
         } else {
@@ -182,8 +182,9 @@ impl Scheduler {
             }
             self.window.look_through_cast(&mut step);
             self.window.push(step);
-            if let Some(budget) = self.window.exhausted_budget(window_steps) {
-                self.close_all(budget);
+            if let Some(it) = self.window.overflow(window_steps) {
+                (self.window).close(it.wanted, &[], it.spare, &mut self.launcher, it.reason);
+                self.launcher.start_deferred();
             }
         }
         Ok(())
@@ -228,11 +229,28 @@ impl Scheduler {
         accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)> + Clone,
         reason: &str,
     ) {
+        self.close_sparing(Spare::Intermediates(&[]), accesses, reason);
+    }
+
+    /// As [`Scheduler::close_before`], with a choice of the results that need not be stored.
+    #[inline]
+    fn close_sparing<'a>(
+        &mut self,
+        spare: Spare<'_>,
+        accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)> + Clone,
+        reason: &str,
+    ) {
         self.revoke(accesses.clone());
-        let wanted = self.window.conflicts(accesses.clone());
-        if wanted != 0 || self.window.is_worth_sweeping() {
+        if self.window.has_conflicts(accesses.clone()) || self.window.is_worth_sweeping() {
+            let wanted = self.window.conflicts(accesses.clone());
             let kept: SmallVec<[_; 4]> = accesses.clone().map(|(buffer, _)| buffer).collect();
-            self.window.close(wanted, &kept, &mut self.launcher, reason);
+            let writes = accesses
+                .clone()
+                .any(|(it, access)| access != Access::Read && it.is_in_window());
+            // A step that stayed would then read what the caller has written.
+            let spare = if writes { Spare::Nothing } else { spare };
+            self.window
+                .close(wanted, &kept, spare, &mut self.launcher, reason);
         }
         if self.launcher.must_follow_deferred(accesses) {
             self.launcher.start_deferred();
@@ -250,7 +268,17 @@ impl Scheduler {
     /// Launches everything that is pending.
     fn close_all(&mut self, reason: &str) {
         if !self.window.is_empty() {
-            self.window.close(u64::MAX, &[], &mut self.launcher, reason);
+            let wanted = self.window.pending();
+            (self.window).close(wanted, &[], Spare::Nothing, &mut self.launcher, reason);
+        }
+        self.launcher.start_deferred();
+    }
+
+    /// Launches what the program's arrays need. What only the tape holds may stay pending.
+    fn close_for_arrays(&mut self, reason: &str) {
+        if !self.window.is_empty() {
+            let wanted = self.window.pending_for_arrays();
+            (self.window).close(wanted, &[], Spare::Saved, &mut self.launcher, reason);
         }
         self.launcher.start_deferred();
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndweave_kernel::Op;
 use ndweave_layout::dense_strides;
 
-use super::{Window, before, members_reversed, slot_of};
+use super::Window;
 use crate::buffer::Buffer;
 use crate::work::{Access, Operand, Source, Step, View};
 
@@ -13,14 +13,15 @@ impl Window {
     /// The step that last wrote `buffer` and its source, if it wrote the whole buffer in order,
     /// from one view that has not changed since.
     fn pending_source(&self, buffer: &Buffer) -> Option<(&Step, &View)> {
-        let position = members_reversed(self.uses[slot_of(buffer)?].writers).next()?;
+        let position = self.writers(buffer).iter().next_back()?;
         let step = self.step(position);
         let [Source::View(source)] = &step.sources[..] else {
             return None;
         };
-        let writers = self.conflicts([(&source.buffer, Access::Read)].into_iter());
+        let writers = self.writers(&source.buffer);
         let is_whole = step.access == Access::Overwrite && step.target.is_dense();
-        (is_whole && writers & !before(position) == 0).then_some((step, source))
+        (is_whole && !step.is_rolled() && writers.before(position) == writers)
+            .then_some((step, source))
     }
 
     /// If `copy` takes a view of a pending cast to a wider dtype, makes it cast that view of the

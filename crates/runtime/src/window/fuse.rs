@@ -8,14 +8,14 @@ use ndweave_layout::{AxisSet, Error, ErrorKind, Result, Shape, Tuple};
 use smallvec::SmallVec;
 
 use super::inline::FusedProgram;
+use super::rows::Traversal;
 use crate::buffer::Buffer;
 use crate::work::{Access, KernelCall, Pointwise, Source, Step, View, Work, donate, launch_rows};
 
 /// The steps of a fusion group, as one unit of work.
 pub(super) struct Fused {
     pub stages: SmallVec<[Stage; 1]>,
-    /// The axes that count rows, if there are several stages.
-    pub outer: Shape,
+    pub traversal: Traversal,
     pub cost: usize,
     /// The buffers whose earlier contents, or earlier failure, matter.
     pub reads: Vec<Arc<Buffer>>,
@@ -93,17 +93,22 @@ impl Fused {
     fn launch(&self, threads: &dyn Threads) -> Result<()> {
         let results = self.results().map(|target| &target.view);
         donate(self.stages.iter().map(Stage::call), &self.reads, results);
-        if let [stage] = &self.stages[..] {
-            return stage.call().launch(threads);
+        let temporaries = || {
+            let temporaries = self.targets().filter(|target| target.is_temporary);
+            temporaries
+                .map(|it| &it.view.buffer)
+                .collect::<SmallVec<[_; 8]>>()
+        };
+        let calls = self.stages.iter().map(Stage::call);
+        match &self.traversal {
+            Traversal::Whole => self.stages[0].call().launch(threads),
+            Traversal::Rows(outer) => launch_rows(outer, calls, &temporaries(), threads),
+            Traversal::Lagged(lag) => {
+                let calls = [0, 1].map(|nth| self.stages[nth].call());
+                lag.launch(calls, &temporaries(), self.cost, threads)
+            }
+            Traversal::Overlapped(it) => it.launch(&calls.collect::<Vec<_>>(), self.cost, threads),
         }
-        let temporaries = self.targets().filter(|target| target.is_temporary);
-        let temporaries: SmallVec<[_; 8]> = temporaries.map(|target| &target.view.buffer).collect();
-        launch_rows(
-            &self.outer,
-            self.stages.iter().map(Stage::call),
-            &temporaries,
-            threads,
-        )
     }
 }
 
@@ -174,6 +179,7 @@ impl Work for Fused {
         };
         let is_whole = stage.reduced.is_empty()
             && self.steps.is_empty()
+            && !stage.sources.iter().any(Source::is_indirect)
             && target.access == Access::Overwrite
             && target.view.is_dense();
         is_whole.then(|| Pointwise {

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::recent::RecentCache;
 use super::schedule::Liveness;
-use super::{StepSet, Window, members};
+use super::{StepSet, Window};
 use crate::work::{Kernel, View};
 
 /// A kernel is made once for its op, dtypes and back end, so its address stands for them.
@@ -41,7 +41,7 @@ pub(super) struct ProgramKey {
     /// The value for each source of each step. One that has not appeared yet is a new input.
     operands: SmallVec<[u16; 32]>,
     /// The steps whose results are stored, counted from the group's first.
-    stored: SmallVec<[u8; 8]>,
+    stored: SmallVec<[u16; 8]>,
 }
 
 /// A fused program and its code.
@@ -58,7 +58,7 @@ struct Known<'a> {
     view: &'a View,
     value: u16,
     /// The step that wrote it: its position in the window, and in the group.
-    writer: Option<(u8, u8)>,
+    writer: Option<(usize, u16)>,
 }
 
 impl Window {
@@ -68,12 +68,12 @@ impl Window {
         &self,
         group: StepSet,
         liveness: &Liveness,
-        sources: &mut Vec<(u8, u8)>,
+        sources: &mut Vec<(usize, usize)>,
         mut store: impl FnMut(usize),
     ) -> ProgramKey {
         let (mut key, mut known) = (ProgramKey::default(), SmallVec::<[Known<'_>; 32]>::new());
         let mut values = 0..;
-        for (nth, position) in members(group).enumerate() {
+        for (nth, position) in group.iter().enumerate() {
             let step = self.step(position);
             key.kernels.push(KernelId(step.kernel));
             for (place, source) in step.sources.iter().enumerate() {
@@ -81,7 +81,7 @@ impl Window {
                 let at_hand = view.and_then(|view| known.iter().rfind(|it| it.view.is_same(view)));
                 let value = at_hand.map(|known| known.value).unwrap_or_else(|| {
                     let (value, writer) = (values.next().unwrap_or(0), None);
-                    sources.push((position as u8, place as u8));
+                    sources.push((position, place));
                     known.extend(view.map(|view| Known {
                         view,
                         value,
@@ -94,7 +94,7 @@ impl Window {
             let written = Known {
                 view: &step.target,
                 value: values.next().unwrap_or(0),
-                writer: Some((position as u8, nth as u8)),
+                writer: Some((position, nth as u16)),
             };
             match known.iter_mut().rfind(|it| it.view.is_same(&step.target)) {
                 Some(earlier) => *earlier = written,
@@ -102,9 +102,9 @@ impl Window {
             }
         }
         for (position, nth) in known.iter().filter_map(|known| known.writer) {
-            if liveness.outlives(position.into(), group) {
+            if liveness.outlives(position, &group) {
                 key.stored.push(nth);
-                store(position.into());
+                store(position);
             }
         }
         key
@@ -132,7 +132,11 @@ impl ProgramKey {
             let (result, reduce) = results[usize::from(nth)];
             builder.output(result, reduce);
         }
-        builder.finish()
+        Program {
+            // Such a step is alone in its kernel.
+            running_total: self.kernels[0].0.program.running_total,
+            ..builder.finish()
+        }
     }
 }
 

@@ -1,19 +1,27 @@
 //! The window: steps that have been issued and not yet launched, in program order.
 //!
-//! Holding steps back is what lets them fuse. When something needs a result, the window is *closed*:
+//! Holding steps back is what lets them fuse. When something needs a result, or the `budget` is used
+//! up, the window is *closed*:
 //!
-//! 1. `schedule` drops the steps whose results nobody can read, picks those that are needed now, and
-//!    cuts them into kernels.
-//! 2. `rows` gathers kernels that go over the same rows into fusion groups.
-//! 3. `inline` makes one program of each kernel's steps, and `plan` one unit of work of each group.
+//! 1. `schedule` drops the steps whose results nobody can read, and picks those that are needed now.
+//! 2. `split` cuts the readers of joined arrays along the seams, `duplicate` computes cheap results
+//!    anew for each slice that is read, and `recompute` finds the steps that can stay pending. Each
+//!    spares a result from being stored.
+//! 3. `schedule` and `limits` cut the steps into kernels.
+//! 4. `overlap`, `rows` and `lag` gather kernels that go over the same rows into fusion groups.
+//! 5. `inline` makes one program of each kernel's steps, and `plan` one unit of work of each group.
 //!
 //! The cutting and all that follows it are cached, by the `signature` of the steps.
-//!
-//! A set of steps is a bit mask, indexed by position. Hazards are tracked per buffer.
+//! Hazards are tracked per buffer.
 
+mod budget;
 mod bypass;
+mod duplicate;
 mod fuse;
 mod inline;
+mod lag;
+mod limits;
+mod overlap;
 mod partial_run;
 mod plan;
 mod recent;
@@ -21,43 +29,21 @@ mod recompute;
 mod replay;
 mod rows;
 mod schedule;
+mod set;
 mod signature;
+mod split;
 mod taints;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use self::plan::{Planner, Unit};
-use crate::buffer::{Buffer, orphaned_bytes};
+pub(crate) use self::recompute::Spare;
+pub(crate) use self::set::StepSet;
+use crate::buffer::Buffer;
 use crate::launcher::Launcher;
 use crate::settings::MAX_STEPS;
 use crate::work::{Access, Step, Work};
-
-/// Buffers that the steps read from outside. A kernel with more streams prefetches badly.
-const MAX_OPERANDS: usize = 24;
-/// Memory that only the window keeps alive, beside the largest such buffer.
-const MAX_PINNED_BYTES: usize = 64 << 20;
-
-type StepSet = u64;
-
-/// The positions in a set, from the earliest.
-fn members(mut set: StepSet) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let position = (set != 0).then(|| set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        position
-    })
-}
-
-/// The positions in a set, from the latest.
-fn members_reversed(set: StepSet) -> impl Iterator<Item = usize> {
-    members(set.reverse_bits()).map(|position| MAX_STEPS - 1 - position)
-}
-
-/// The steps before `position`.
-fn before(position: usize) -> StepSet {
-    (1 << position) - 1
-}
 
 /// The steps that use one buffer.
 struct Uses {
@@ -66,23 +52,14 @@ struct Uses {
     writers: StepSet,
 }
 
-impl Uses {
-    /// Whether the buffer is read before any pending step has written it.
-    fn is_operand(&self) -> bool {
-        self.readers != 0 && self.readers.trailing_zeros() <= self.writers.trailing_zeros()
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Window {
-    /// `None` where a step has been launched ahead of the others.
+    /// `None` where a step has been launched ahead of the others. The last is pending.
     steps: Vec<Option<Step>>,
     pending: StepSet,
-    /// The pending steps that a read has computed once already, without storing their results.
+    /// The pending steps that have been computed once already, without storing their results.
     computed_once: StepSet,
     uses: Vec<Uses>,
-    /// How many of the `uses` are read from outside.
-    operands: usize,
     planner: Planner,
     /// Empty except during a close, and kept for its capacity.
     batch: Vec<Ready>,
@@ -103,13 +80,24 @@ fn slot_of(buffer: &Buffer) -> Option<usize> {
 impl Window {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.pending == 0
+        self.steps.is_empty()
     }
 
+    pub fn pending(&self) -> StepSet {
+        self.pending
+    }
+
+    #[inline]
     fn step(&self, position: usize) -> &Step {
         self.steps[position]
             .as_ref()
             .expect("sets hold only pending steps")
+    }
+
+    /// The pending steps that write the buffer.
+    #[inline]
+    fn writers(&self, buffer: &Buffer) -> StepSet {
+        slot_of(buffer).map_or(StepSet::EMPTY, |slot| self.uses[slot].writers)
     }
 
     /// The steps that must not swap places with these accesses.
@@ -118,93 +106,94 @@ impl Window {
         &self,
         accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>,
     ) -> StepSet {
-        if self.is_empty() {
-            return 0;
-        }
-        accesses.fold(0, |set, (buffer, access)| {
-            match slot_of(buffer).map(|slot| &self.uses[slot]) {
-                Some(uses) if access == Access::Read => set | uses.writers,
-                Some(uses) => set | uses.writers | uses.readers,
-                None => set,
+        let mut set = StepSet::EMPTY;
+        for (buffer, access) in accesses {
+            if let Some(uses) = slot_of(buffer).map(|slot| &self.uses[slot]) {
+                set |= uses.writers;
+                if access != Access::Read {
+                    set |= uses.readers;
+                }
             }
+        }
+        set
+    }
+
+    /// Whether there are any [`Window::conflicts`].
+    #[inline]
+    pub fn has_conflicts<'a>(
+        &self,
+        mut accesses: impl Iterator<Item = (&'a Arc<Buffer>, Access)>,
+    ) -> bool {
+        accesses.any(|(buffer, access)| {
+            slot_of(buffer)
+                .is_some_and(|slot| access != Access::Read || !self.uses[slot].writers.is_empty())
         })
     }
 
     /// Adds a step. The window is not full, since it is closed as soon as it is.
     pub fn push(&mut self, step: Step) {
-        if self.steps.len() == MAX_STEPS {
-            self.close_gaps();
+        // The gaps that launched steps have left would slow every close.
+        let length = self.steps.len();
+        if length >= MAX_STEPS || length >= 32 && 2 * self.pending.len() <= length {
+            let steps = self.take_all();
+            self.refill(steps, StepSet::EMPTY);
         }
-        self.steps.push(Some(step));
-        self.note_uses(self.steps.len() - 1);
-    }
-
-    /// Moves the pending steps to the start of the list.
-    fn close_gaps(&mut self) {
-        let mut steps = std::mem::take(&mut self.steps);
-        self.forget(StepSet::MAX);
-        steps.retain(Option::is_some);
-        self.steps = steps;
-        (0..self.steps.len()).for_each(|position| self.note_uses(position));
+        self.append(step);
     }
 
     #[inline]
-    fn note_uses(&mut self, position: usize) {
-        let bit = 1 << position;
-        for (buffer, access) in self.steps[position].iter().flat_map(|it| it.accesses()) {
+    fn append(&mut self, step: Step) {
+        let position = self.steps.len();
+        for (buffer, access) in step.accesses() {
             let slot = slot_of(buffer).unwrap_or_else(|| {
                 self.uses.push(Uses {
                     buffer: buffer.clone(),
-                    readers: 0,
-                    writers: 0,
+                    readers: StepSet::EMPTY,
+                    writers: StepSet::EMPTY,
                 });
-                self.operands += usize::from(access == Access::Read);
-                buffer
-                    .window_slot
-                    .store(self.uses.len() as u16, Ordering::Relaxed);
+                (buffer.window_slot).store(self.uses.len() as u16, Ordering::Relaxed);
                 self.uses.len() - 1
             });
-            let uses = &mut self.uses[slot];
-            *(if access == Access::Read {
-                &mut uses.readers
-            } else {
-                &mut uses.writers
-            }) |= bit;
+            match access {
+                Access::Read => self.uses[slot].readers.insert(position),
+                _ => self.uses[slot].writers.insert(position),
+            }
         }
-        self.pending |= bit;
+        self.pending.insert(position);
+        self.steps.push(Some(step));
     }
 
-    /// The budget that is used up, if one is.
-    pub fn exhausted_budget(&self, max_steps: usize) -> Option<&'static str> {
-        if self.pending.count_ones() as usize >= max_steps.min(MAX_STEPS) {
-            return Some("step budget");
-        }
-        if self.operands >= MAX_OPERANDS {
-            return Some("operand budget");
-        }
-        let beside_largest = || {
-            self.pinned_bytes()
-                .saturating_sub(self.pinned().max().unwrap_or(0))
+    /// Empties the window, so that its steps can be put back in other positions.
+    fn take_all(&mut self) -> Vec<Taken> {
+        let taken = |(position, step): (usize, Option<Step>)| {
+            step.map(|step| Taken {
+                step,
+                position,
+                is_computed_once: self.computed_once.contains(position),
+            })
         };
-        (self.is_worth_sweeping() && beside_largest() > MAX_PINNED_BYTES).then_some("memory budget")
+        let steps = self.steps.drain(..).enumerate().filter_map(taken).collect();
+        (self.pending, self.computed_once) = (StepSet::EMPTY, StepSet::EMPTY);
+        // Direct access looks at a buffer's slot only under the scheduler's lock, which is held.
+        for uses in self.uses.drain(..) {
+            uses.buffer.window_slot.store(0, Ordering::Relaxed);
+        }
+        steps
     }
 
-    fn pinned(&self) -> impl Iterator<Item = usize> {
-        self.uses
-            .iter()
-            .filter(|uses| uses.buffer.is_orphaned())
-            .map(|uses| uses.buffer.bytes)
-    }
-
-    /// The memory that no array holds, and that the window keeps alive.
-    pub fn pinned_bytes(&self) -> usize {
-        self.pinned().fold(0, usize::saturating_add)
-    }
-
-    /// Whether dropping the dead steps might free much memory.
-    #[inline]
-    pub fn is_worth_sweeping(&self) -> bool {
-        orphaned_bytes() > MAX_PINNED_BYTES && self.pinned_bytes() > MAX_PINNED_BYTES
+    /// Puts steps into the empty window. It returns where those now are that were among the `chosen`.
+    fn refill(&mut self, steps: impl IntoIterator<Item = Taken>, chosen: StepSet) -> StepSet {
+        let mut renumbered = StepSet::EMPTY;
+        for (position, taken) in steps.into_iter().enumerate() {
+            if chosen.contains(taken.position) {
+                renumbered.insert(position);
+            }
+            if taken.is_computed_once {
+                self.computed_once.insert(position);
+            }
+            self.append(taken.step);
+        }
+        renumbered
     }
 
     /// Launches the `wanted` steps and those that they depend on, and drops any that are dead.
@@ -213,44 +202,53 @@ impl Window {
         &mut self,
         wanted: StepSet,
         kept: &[&Arc<Buffer>],
-        launcher: &mut Launcher,
-        reason: &str,
-    ) {
-        self.close_beside(wanted, kept, &[], launcher, reason);
-    }
-
-    /// As [`Window::close`], inside a call that still holds `operands`. The steps that compute
-    /// those may stay pending: see [`Window::recomputable`].
-    pub fn close_beside(
-        &mut self,
-        wanted: StepSet,
-        kept: &[&Arc<Buffer>],
-        operands: &[&Arc<Buffer>],
+        spare: Spare<'_>,
         launcher: &mut Launcher,
         reason: &str,
     ) {
         let mut liveness = self.liveness(kept);
-        let chosen = self.with_dependencies(wanted & liveness.live, liveness.live);
-        let (recomputable, mut unstored) = (self.recomputable(operands, chosen, &liveness), 0);
-        liveness.leave_pending(recomputable, chosen);
-        let mut batch = std::mem::take(&mut self.batch);
-        let (plan, alone) = (self.plan(chosen, &liveness), [Unit::Apart(chosen)]);
-        for unit in plan.as_deref().unwrap_or(&alone) {
-            match unit {
-                Unit::Apart(steps) => {
-                    let steps = members(*steps).filter_map(|position| self.steps[position].take());
-                    batch.extend(steps.map(Ready::Step));
-                }
-                Unit::Fused(fused) => {
-                    unstored |= members(fused.steps & recomputable)
-                        .filter(|&position| !liveness.outlives(position, fused.steps))
-                        .fold(0, |set, position| set | 1 << position);
-                    batch.push(Ready::Fused(self.instantiate(fused, unstored)));
-                }
+        let mut chosen = self.with_dependencies(wanted & liveness.live, &liveness.live);
+        let has_large = chosen
+            .iter()
+            .any(|it| self.step(it).size() >= recompute::LARGE);
+        for rewrite in [Self::split_at_joins, Self::duplicate_for_views] {
+            if has_large && let Some(renumbered) = rewrite(self, chosen, &liveness) {
+                liveness = self.liveness(kept);
+                chosen = renumbered & liveness.live;
             }
         }
+        let staying = self.recomputable(spare, kept, chosen, &liveness);
+        liveness.leave_pending(staying, chosen);
+        let (mut batch, mut unstored) = (std::mem::take(&mut self.batch), StepSet::EMPTY);
+        if chosen.len() < 2 {
+            let steps = chosen.iter().filter_map(|it| self.steps[it].take());
+            batch.extend(steps.map(Ready::Step));
+        } else {
+            let mut planner = std::mem::take(&mut self.planner);
+            for unit in planner.plan(self, chosen, &liveness).iter() {
+                let numbering = &planner.numbering;
+                match unit {
+                    Unit::Alone(rank) => {
+                        batch.extend(
+                            self.steps[numbering.position(*rank)]
+                                .take()
+                                .map(Ready::Step),
+                        );
+                    }
+                    Unit::Fused(fused) => {
+                        if !staying.is_empty() {
+                            let steps: StepSet = fused.positions(numbering).collect();
+                            let is_unstored = |&it: &usize| !liveness.outlives(it, &steps);
+                            unstored |= (steps & staying).iter().filter(is_unstored).collect();
+                        }
+                        batch.push(Ready::Fused(self.instantiate(fused, numbering, &unstored)));
+                    }
+                }
+            }
+            self.planner = planner;
+        }
         // First, since a kernel can take over only a buffer that nothing else refers to.
-        self.forget(chosen & !unstored | !liveness.live);
+        self.forget((chosen - unstored) | (self.pending - liveness.live));
         self.computed_once |= unstored;
         for ready in batch.drain(..) {
             match ready {
@@ -261,36 +259,32 @@ impl Window {
         self.batch = batch;
     }
 
-    /// `None` if there are too few steps to fuse.
-    fn plan(&mut self, chosen: StepSet, liveness: &schedule::Liveness) -> Option<plan::Plan> {
-        (chosen.count_ones() > 1).then(|| {
-            let mut planner = std::mem::take(&mut self.planner);
-            let plan = planner.plan(self, chosen, liveness);
-            self.planner = planner;
-            plan
-        })
-    }
-
     /// Takes these steps out of the window, with the buffers that only they used.
     fn forget(&mut self, set: StepSet) {
-        self.pending &= !set;
-        self.computed_once &= !set;
-        self.steps
-            .truncate(MAX_STEPS - self.pending.leading_zeros() as usize);
-        let length = self.steps.len();
-        for position in members(set).take_while(|&position| position < length) {
+        self.pending -= set;
+        self.computed_once -= set;
+        let length = self.pending.iter().next_back().map_or(0, |last| last + 1);
+        self.steps.truncate(length);
+        for position in set.before(length).iter() {
             self.steps[position] = None;
         }
         let mut kept = 0;
         self.uses.retain_mut(|uses| {
-            (uses.readers, uses.writers) = (uses.readers & !set, uses.writers & !set);
-            let is_used = uses.readers | uses.writers != 0;
+            let is_used = length > 0 && {
+                (uses.readers, uses.writers) = (uses.readers - set, uses.writers - set);
+                !(uses.readers | uses.writers).is_empty()
+            };
             kept += u16::from(is_used);
-            uses.buffer
-                .window_slot
-                .store(if is_used { kept } else { 0 }, Ordering::Relaxed);
+            (uses.buffer.window_slot).store(if is_used { kept } else { 0 }, Ordering::Relaxed);
             is_used
         });
-        self.operands = self.uses.iter().filter(|uses| uses.is_operand()).count();
     }
+}
+
+/// A step that is out of the window for a moment.
+struct Taken {
+    step: Step,
+    /// Where it was.
+    position: usize,
+    is_computed_once: bool,
 }

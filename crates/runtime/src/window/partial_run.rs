@@ -9,6 +9,7 @@ use ndweave_kernel::{Program, Threads};
 use ndweave_layout::{Result, rules};
 
 use super::fuse::{Fused, Stage, Target};
+use super::rows::Traversal;
 use crate::buffer::Buffer;
 use crate::work::{Access, KernelCall, Source, Work, launch_rows};
 
@@ -36,7 +37,7 @@ impl Fused {
             // There is nothing to compute.
         } else if let [stage] = &self.stages[..] {
             run_for_targets(stage, &saved, threads)?;
-        } else {
+        } else if let Traversal::Rows(outer) = &self.traversal {
             // A later stage may need what has no memory, so that becomes a temporary.
             let written = self.targets().map(|target| &target.view.buffer);
             let temporaries: Vec<_> = written.filter(|buffer| !buffer.is_allocated()).collect();
@@ -49,7 +50,7 @@ impl Fused {
                 sources,
                 ..stage.call()
             });
-            launch_rows(&self.outer, calls, &temporaries, threads)?;
+            launch_rows(outer, calls, &temporaries, threads)?;
         }
         self.progress.get_or_init(|| Progress {
             written: saved.iter().map(|buffer| buffer.var().clone()).collect(),

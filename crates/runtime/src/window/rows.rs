@@ -4,11 +4,14 @@
 //! same rows. If every buffer that one of them writes is used by all of them only in step with the
 //! rows, then no row depends on another, and each can go through all the kernels on its own.
 
+use std::sync::Arc;
+
 use ndweave_layout::{Shape, dense_strides};
 use smallvec::{SmallVec, smallvec};
 
-use super::{StepSet, Window, members};
-use crate::work::{Access, Source, Step, View, Work};
+use super::limits::MAX_BUFFERS;
+use super::{StepSet, Window};
+use crate::work::{Access, Lag, Overlap, Source, Step, View, Work};
 
 /// Elements in a kernel. The operands of a smaller one stay in the cache anyway.
 pub(super) const LEAST_SIZE: usize = 64 << 10;
@@ -20,10 +23,22 @@ const LONGEST_ROW: usize = 1 << 20;
 /// Kernels that become one task.
 pub(super) struct FusionGroup {
     /// The steps of each kernel, in an order in which they can run.
-    pub kernels: SmallVec<[StepSet; 4]>,
+    pub kernels: SmallVec<[StepSet; 2]>,
     pub steps: StepSet,
-    /// The axes that count rows, if there are several kernels.
-    pub outer: Shape,
+    pub traversal: Traversal,
+}
+
+/// How the kernels of a group go through their index spaces together.
+#[derive(Clone)]
+pub(super) enum Traversal {
+    /// There is only one.
+    Whole,
+    /// Each row goes through them all on its own. These are the axes that count rows.
+    Rows(Shape),
+    /// See `window::lag`.
+    Lagged(Lag),
+    /// See `window::overlap`.
+    Overlapped(Arc<Overlap>),
 }
 
 impl FusionGroup {
@@ -31,7 +46,7 @@ impl FusionGroup {
         Self {
             kernels: smallvec![kernel],
             steps: kernel,
-            outer: Shape::new(),
+            traversal: Traversal::Whole,
         }
     }
 }
@@ -49,16 +64,19 @@ impl Window {
         let mut group = FusionGroup::of(kernels[0]);
         kernels = &kernels[1..];
         // Those that do not join run before the group if they can.
-        let (mut earlier, mut later, mut later_steps) = (Vec::new(), Vec::new(), 0);
+        let (mut earlier, mut later, mut later_steps) = (Vec::new(), Vec::new(), StepSet::EMPTY);
         for &kernel in kernels {
             let (conflicts, neighbours) = (self.around(kernel, false), self.around(kernel, true));
-            let can_join = conflicts & later_steps == 0
-                && neighbours & group.steps != 0
+            let can_join = !conflicts.intersects(&later_steps)
+                && neighbours.intersects(&group.steps)
                 && group.kernels.iter().chain([&kernel]).any(is_large);
-            if can_join && let Some(outer) = self.common_rows(group.steps | kernel) {
+            if can_join
+                && let Some(outer) = self.common_rows(group.steps | kernel)
+                && self.operands_of(group.steps | kernel) <= MAX_BUFFERS
+            {
                 group.kernels.push(kernel);
-                (group.steps, group.outer) = (group.steps | kernel, outer);
-            } else if conflicts & (group.steps | later_steps) == 0 {
+                (group.steps, group.traversal) = (group.steps | kernel, Traversal::Rows(outer));
+            } else if !conflicts.intersects(&(group.steps | later_steps)) {
                 earlier.push(kernel);
             } else {
                 later.push(kernel);
@@ -72,14 +90,16 @@ impl Window {
 
     /// The step that gives a kernel its index space.
     pub(super) fn shaping_step(&self, kernel: StepSet) -> &Step {
-        let mut steps = members(kernel).map(|position| self.step(position));
-        let first = self.step(kernel.trailing_zeros() as usize);
-        steps.find(|step| !step.is_flat()).unwrap_or(first)
+        let steps = || kernel.iter().map(|position| self.step(position));
+        let shaping = steps().find(|step| !step.is_flat());
+        shaping
+            .or_else(|| steps().next())
+            .expect("a kernel has steps")
     }
 
     /// The steps that conflict with a kernel, or with `any_use` those that share a buffer with it.
     pub(super) fn around(&self, kernel: StepSet, any_use: bool) -> StepSet {
-        members(kernel).fold(0, |set, position| {
+        kernel.iter().fold(StepSet::EMPTY, |set, position| {
             let accesses = self.step(position).accesses();
             set | self.conflicts(
                 accesses.map(|(buffer, access)| {
@@ -98,7 +118,9 @@ impl Window {
         let mut prefixes =
             prefixes.take_while(|outer| outer.iter().product::<usize>() >= LEAST_ROWS);
         let fits = |outer: &&[usize]| {
-            members(steps).all(|at| self.keeps_to_rows(self.step(at), steps, outer))
+            steps
+                .iter()
+                .all(|at| self.keeps_to_rows(self.step(at), steps, outer))
         };
         prefixes.find(fits).map(Shape::from_slice)
     }
@@ -111,16 +133,16 @@ impl Window {
                 step.shape.starts_with(outer) && step.reduced.iter().all(|axis| axis >= outer.len())
             }
         };
-        // A position would have to start anew in each block.
         let counts = |source: &Source| matches!(source, Source::Position(_));
-        let fits = |view: &View| {
-            let writers = self.conflicts([(&view.buffer, Access::Read)].into_iter());
-            match writers & steps {
-                0 => !crosses_rows(view, outer.len()),
-                _ => stays_in_its_row(view, step, outer),
-            }
+        let is_supported = step.target.buffer.queue().is_none() || !step.sources.iter().any(counts);
+        let fits = |view: &View| match self.writers(&view.buffer).intersects(&steps) {
+            false => !crosses_rows(view, outer.len()),
+            true => stays_in_its_row(view, step, outer),
         };
-        has_rows && !step.sources.iter().any(counts) && step.reads().chain([&step.target]).all(fits)
+        has_rows
+            && is_supported
+            && !step.is_rolled()
+            && step.reads().chain([&step.target]).all(fits)
     }
 }
 

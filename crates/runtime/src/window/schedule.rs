@@ -5,9 +5,8 @@ use std::sync::Arc;
 use ndweave_layout::AxisSet;
 use smallvec::SmallVec;
 
-use super::{StepSet, Window, before, members, members_reversed, slot_of};
+use super::{StepSet, Window, slot_of};
 use crate::buffer::Buffer;
-use crate::settings::MAX_STEPS;
 use crate::work::{Access, Step, View, Work};
 
 /// Which pending steps have a result that something can still read.
@@ -16,13 +15,14 @@ pub(super) struct Liveness {
     /// Steps whose result an array can still see once the window is empty.
     escaping: StepSet,
     /// For each step, the live steps that may read its result.
-    consumers: [StepSet; MAX_STEPS],
+    consumers: SmallVec<[StepSet; 4]>,
 }
 
 impl Liveness {
     /// Whether anything outside `group` needs the result of the step at `position`.
-    pub fn outlives(&self, position: usize, group: StepSet) -> bool {
-        self.escaping >> position & 1 == 1 || self.consumers[position] & !group != 0
+    #[inline]
+    pub fn outlives(&self, position: usize, group: &StepSet) -> bool {
+        self.escaping.contains(position) || !(self.consumers[position] - *group).is_empty()
     }
 
     /// The live steps that may read the result of the step at `position`.
@@ -31,50 +31,59 @@ impl Liveness {
     }
 
     /// Whether the result of the step at `position` is read by some of `steps`.
-    pub fn feeds(&self, position: usize, steps: StepSet) -> bool {
-        self.consumers[position] & steps != 0
+    #[inline]
+    pub fn feeds(&self, position: usize, steps: &StepSet) -> bool {
+        self.consumers[position].intersects(steps)
     }
 
     /// Notes that `steps`, which are among the `chosen`, can run again later. Their results then
     /// matter only to the chosen steps, and what they read has to be stored.
     pub fn leave_pending(&mut self, steps: StepSet, chosen: StepSet) {
-        if steps == 0 {
+        if steps.is_empty() {
             return;
         }
-        for position in members(chosen & !steps) {
-            self.escaping |= StepSet::from(self.feeds(position, steps)) << position;
-        }
-        self.escaping &= !steps;
-        members(steps).for_each(|position| self.consumers[position] &= chosen);
+        let inputs = (chosen - steps).iter().filter(|&it| self.feeds(it, &steps));
+        self.escaping = (self.escaping | inputs.collect()) - steps;
+        (steps.iter()).for_each(|position| self.consumers[position] &= chosen);
     }
 }
 
 /// Steps that become one kernel.
+#[derive(Default)]
 struct KernelSteps<'a> {
     steps: StepSet,
     size: usize,
     /// The index space, once a step has needed a particular one.
     shape: Option<&'a [usize]>,
     reduced: AxisSet,
+    /// A kernel with a rolled operand runs in parts, which not every step allows.
+    is_rolled: bool,
+    runs_whole: bool,
+    is_running_total: bool,
 }
 
 impl<'a> KernelSteps<'a> {
     fn admits(&self, step: &Step) -> bool {
         self.size == step.size()
+            && !(self.is_running_total || step.is_running_total())
             && self
                 .shape
                 .is_none_or(|shape| *shape == *step.shape || step.is_flat())
             && (self.reduced == step.reduced || self.reduced.is_empty() || step.reduced.is_empty())
+            && !(self.is_rolled && !step.can_run_in_parts() || self.runs_whole && step.is_rolled())
     }
 
     fn add(&mut self, position: usize, step: &'a Step) {
-        self.steps |= 1 << position;
+        self.steps.insert(position);
         if !step.is_flat() {
             self.shape = Some(&step.shape);
         }
         if !step.reduced.is_empty() {
             self.reduced = step.reduced;
         }
+        self.is_running_total = step.is_running_total();
+        self.is_rolled |= step.is_rolled();
+        self.runs_whole |= !step.can_run_in_parts();
     }
 }
 
@@ -94,47 +103,54 @@ impl Window {
     /// The buffers in `kept` count as readable even if no handle refers to them.
     pub(super) fn liveness(&self, kept: &[&Arc<Buffer>]) -> Liveness {
         // For each buffer, going backwards: whether its value escapes, and who will read it.
-        let mut later: SmallVec<[(bool, StepSet); 32]> = self
+        let mut later: SmallVec<[(bool, StepSet); 8]> = self
             .uses
             .iter()
-            .map(|uses| (uses.buffer.is_held(), 0))
+            .map(|uses| (uses.buffer.is_held(), StepSet::EMPTY))
             .collect();
         kept.iter()
             .filter_map(|buffer| slot_of(buffer))
             .for_each(|slot| later[slot].0 = true);
         let mut liveness = Liveness {
-            live: 0,
-            escaping: 0,
-            consumers: [0; MAX_STEPS],
+            live: StepSet::EMPTY,
+            escaping: StepSet::EMPTY,
+            consumers: SmallVec::from_elem(StepSet::EMPTY, self.steps.len()),
         };
-        for position in members_reversed(self.pending) {
-            let (step, bit) = (self.step(position), 1 << position);
-            let Some(target) = slot_of(&step.target.buffer) else {
+        for position in self.pending.iter().rev() {
+            let step = self.step(position);
+            let Some((escapes, readers)) = slot_of(&step.target.buffer).map(|it| &mut later[it])
+            else {
                 continue;
             };
-            let (escapes, readers) = later[target];
-            if !escapes && readers == 0 {
+            if *escapes {
+                liveness.escaping.insert(position);
+            } else if readers.is_empty() {
                 continue;
             }
-            liveness.live |= bit;
-            liveness.escaping |= if escapes { bit } else { 0 };
-            liveness.consumers[position] = readers;
+            liveness.live.insert(position);
+            liveness.consumers[position] = *readers;
             if step.access == Access::Overwrite {
                 // Should the step fail, the value before it is the one that arrays see.
-                later[target] = (escapes && step.keeps_target, 0);
+                (*escapes, *readers) = (*escapes && step.keeps_target, StepSet::EMPTY);
             }
             step.reads()
                 .filter_map(|view| slot_of(&view.buffer))
-                .for_each(|slot| later[slot].1 |= bit);
+                .for_each(|slot| later[slot].1.insert(position));
         }
         liveness
     }
 
     /// `chosen`, with every earlier live step that must run before one of them.
-    pub(super) fn with_dependencies(&self, mut chosen: StepSet, live: StepSet) -> StepSet {
-        for position in members_reversed(live) {
-            if chosen >> position & 1 == 1 {
-                chosen |= self.conflicts(self.step(position).accesses()) & live & before(position);
+    pub(super) fn with_dependencies(&self, mut chosen: StepSet, live: &StepSet) -> StepSet {
+        if chosen == *live {
+            return chosen;
+        }
+        for position in live.iter().rev() {
+            if chosen.contains(position) {
+                chosen |= self
+                    .conflicts(self.step(position).accesses())
+                    .before(position)
+                    & *live;
             }
         }
         chosen
@@ -144,63 +160,55 @@ impl Window {
     ///
     /// Steps are placed from the last to the first, each as late as it can go. So a producer lands
     /// beside its first consumer, and the value between them stays out of memory.
-    pub(super) fn cut_into_kernels(&self, chosen: StepSet) -> SmallVec<[StepSet; 8]> {
-        if chosen.count_ones() < 2 {
-            return members(chosen).map(|position| 1 << position).collect();
-        }
+    pub(super) fn cut_into_kernels(&self, chosen: StepSet, liveness: &Liveness) -> Vec<StepSet> {
         let (followers, barred) = self.constraints(chosen);
         // Latest first.
-        let mut groups = SmallVec::<[KernelSteps<'_>; 8]>::new();
-        for position in members_reversed(chosen) {
+        let mut groups = Vec::<KernelSteps<'_>>::new();
+        for position in chosen.iter().rev() {
             let step = self.step(position);
-            let latest = groups
-                .iter()
-                .rposition(|group| group.steps & followers[position] != 0);
+            let latest = (groups.iter()).rposition(|it| it.steps.intersects(&followers[position]));
             let fits =
-                |group: &KernelSteps<'_>| group.steps & barred[position] == 0 && group.admits(step);
+                |it: &KernelSteps<'_>| it.admits(step) && !it.steps.intersects(&barred[position]);
             let place = (latest.unwrap_or(0)..groups.len()).find(|&at| fits(&groups[at]));
             let place = place.unwrap_or_else(|| {
                 groups.push(KernelSteps {
-                    steps: 0,
                     size: step.size(),
-                    shape: None,
-                    reduced: AxisSet::default(),
+                    ..KernelSteps::default()
                 });
                 groups.len() - 1
             });
             groups[place].add(position, step);
         }
-        groups
-            .iter()
-            .rev()
+        (groups.iter().rev())
             .flat_map(|group| self.related_parts(group.steps))
+            .flat_map(|part| self.within_limits(part, liveness))
             .collect()
     }
 
     /// For each step, the later steps that must not run before it, and those that must not share
     /// its kernel.
-    fn constraints(&self, chosen: StepSet) -> ([StepSet; MAX_STEPS], [StepSet; MAX_STEPS]) {
-        let (mut followers, mut barred) = ([0; MAX_STEPS], [0; MAX_STEPS]);
+    fn constraints(&self, chosen: StepSet) -> (Vec<StepSet>, Vec<StepSet>) {
+        let none = || vec![StepSet::EMPTY; self.steps.len()];
+        let (mut followers, mut barred) = (none(), none());
         // Later steps that overwrite, out of step, what this one or its producers read.
-        let mut clobberers: [StepSet; MAX_STEPS] = [0; MAX_STEPS];
-        for position in members(chosen) {
+        let mut clobberers = none();
+        for position in chosen.iter() {
             let step = self.step(position);
-            followers[position] =
-                self.conflicts(step.accesses()) & chosen & !before(position) & !(1 << position);
+            followers[position] = self.conflicts(step.accesses()).after(position) & chosen;
             // The producers cannot share a kernel with such a write, so neither should this step:
             // a stencil then stores one temporary, not one for each neighbour.
-            barred[position] = clobberers[position];
-            for later in members(followers[position]) {
+            let mut own = clobberers[position];
+            for later in followers[position].iter() {
                 if uses_through_other_view(step, self.step(later)) {
-                    clobberers[position] |= 1 << later;
+                    own.insert(later);
                 }
             }
-            barred[position] |= clobberers[position];
-            for later in members(followers[position]) {
+            barred[position] = own;
+            for later in followers[position].iter() {
                 if uses_through_other_view(self.step(later), step) {
-                    barred[position] |= 1 << later;
-                } else if barred[position] >> later & 1 == 0 {
-                    clobberers[later] |= clobberers[position] & !before(later) & !(1 << later);
+                    barred[position].insert(later);
+                } else if !own.contains(later) && !own.is_empty() {
+                    clobberers[later] |= own.after(later);
                 }
             }
         }
@@ -211,14 +219,12 @@ impl Window {
     /// neither has to wait for the other's inputs.
     fn related_parts(&self, mut group: StepSet) -> impl Iterator<Item = StepSet> {
         std::iter::from_fn(move || {
-            let (mut part, mut visited): (StepSet, StepSet) = (1 << members(group).next()?, 0);
-            while part != group
-                && let Some(position) = members(part & !visited).next()
-            {
-                visited |= 1 << position;
-                part |= self.around(1 << position, true) & group;
+            let (mut part, mut visited) = (StepSet::of(group.iter().next()?), StepSet::EMPTY);
+            while part != group && part != visited {
+                let new = part - visited;
+                (part, visited) = (part | self.around(new, true) & group, part);
             }
-            group &= !part;
+            group -= part;
             Some(part)
         })
     }

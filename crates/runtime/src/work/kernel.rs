@@ -124,8 +124,9 @@ impl KernelCache {
 
 fn compile(op: &dyn KernelSource, key: KernelKey, backend: &dyn Backend) -> Result<Kernel> {
     let program = op.program(key);
-    let is_copy =
-        matches!(program.nodes[..], [node] if node.op == Op::Input(0)) && key.reduce.is_none();
+    let is_copy = matches!(program.nodes[..], [node] if node.op == Op::Input(0))
+        && key.reduce.is_none()
+        && program.running_total.is_none();
     Ok(Kernel {
         name: op.name(),
         executable: backend.compile(&program)?,

@@ -20,14 +20,14 @@ pub(crate) struct KernelCall<'a, Targets> {
 }
 
 #[derive(Default)]
-struct Operands<'a> {
-    inputs: SmallVec<[Input<'a>; 8]>,
-    outputs: SmallVec<[Place<'a>; 2]>,
+pub(super) struct Operands<'a> {
+    pub inputs: SmallVec<[Input<'a>; 8]>,
+    pub outputs: SmallVec<[Place<'a>; 2]>,
 }
 
 impl<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone> KernelCall<'a, Targets> {
     #[inline]
-    fn locate(
+    pub(super) fn locate(
         &self,
         operands: &mut Operands<'a>,
         address: impl Fn(&View, Access) -> Result<*mut u8>,
@@ -39,6 +39,9 @@ impl<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone> KernelCall<'a, Ta
         // Sources first, so that a blank buffer that is both read and overwritten is zeroed.
         for source in self.sources {
             operands.inputs.push(match source {
+                Source::View(view) if view.is_table => {
+                    Input::Scalar(address(view, Access::Read)?.expose_provenance() as u64)
+                }
                 Source::View(view) => Input::Memory(place(view, Access::Read)?),
                 Source::Scalar(bits) => Input::Scalar(*bits),
                 Source::Position(strides) => Input::Position(strides),
@@ -62,6 +65,9 @@ impl<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone> KernelCall<'a, Ta
 
     #[inline]
     pub fn launch(&self, threads: &dyn Threads) -> Result<()> {
+        if self.sources.iter().any(Source::is_rolled) {
+            return super::parts::launch_rolled(self, threads);
+        }
         let mut operands = Operands::default();
         self.locate(&mut operands, in_buffer)?;
         // SAFETY:
@@ -88,7 +94,7 @@ impl<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone> KernelCall<'a, Ta
 }
 
 #[inline]
-fn in_buffer(view: &View, access: Access) -> Result<*mut u8> {
+pub(super) fn in_buffer(view: &View, access: Access) -> Result<*mut u8> {
     address(&view.buffer, view.offset, view.dtype, access)
 }
 

@@ -7,12 +7,19 @@
 mod donate;
 mod kernel;
 #[allow(unsafe_code)]
+mod lag;
+#[allow(unsafe_code)]
 mod launch;
+#[allow(unsafe_code)]
+mod overlap;
+#[allow(unsafe_code)]
+mod parts;
 #[allow(unsafe_code)]
 mod primitive;
 mod step;
 #[allow(unsafe_code)]
 mod transfer;
+mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,14 +27,17 @@ use std::time::Duration;
 pub(crate) use donate::{donate, has_only_references};
 pub(crate) use kernel::KernelCache;
 pub use kernel::{DTypes, Kernel, KernelKey, KernelSource, MAX_OPERANDS};
+pub(crate) use lag::Lag;
 pub(crate) use launch::{KernelCall, launch_rows};
 use ndweave_engine::{Failure, Progress, Task};
 use ndweave_kernel::{Executable, Queue, Threads};
 use ndweave_layout::{DType, Error, Result};
+pub(crate) use overlap::{Overlap, Reach};
 pub use primitive::{Operand, PrimitiveCall};
 pub(crate) use step::Step;
-pub use step::{Source, StepOperands, View};
+pub use step::StepOperands;
 pub use transfer::Transfer;
+pub use view::{Source, View};
 
 use crate::buffer::Buffer;
 

@@ -4,112 +4,14 @@ use std::sync::Arc;
 
 use ndweave_engine::Failure;
 use ndweave_kernel::{Backend, Threads};
-use ndweave_layout::{
-    AxisSet, DType, Error, Layout, Result, Shape, Strides, Tuple, are_equal, copy_dims,
-};
+use ndweave_layout::{AxisSet, Error, Result, Shape, Tuple};
 use smallvec::SmallVec;
 
-use super::{Access, Kernel, KernelCall, Pointwise, Work, donate, failure_before_writing};
+use super::view::on_long_axes;
+use super::{
+    Access, Kernel, KernelCall, Pointwise, Source, View, Work, donate, failure_before_writing,
+};
 use crate::buffer::Buffer;
-
-/// An element of a buffer for each point of a step's index space.
-pub struct View {
-    pub(crate) buffer: Arc<Buffer>,
-    pub(crate) dtype: DType,
-    pub(crate) offset: isize,
-    /// Empty for row-major order without gaps, which means the same in any shape of that size.
-    pub(crate) strides: Strides,
-}
-
-// `SmallVec::clone` goes element by element.
-impl Clone for View {
-    #[inline]
-    fn clone(&self) -> Self {
-        Self {
-            buffer: self.buffer.clone(),
-            strides: copy_dims(&self.strides),
-            ..*self
-        }
-    }
-}
-
-/// Leaves out the values for axes of length 1, as a step's index space does.
-#[inline]
-fn on_long_axes<T>(shape: &[usize], values: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
-    shape
-        .iter()
-        .zip(values)
-        .filter(|&(&extent, _)| extent != 1)
-        .map(|(_, value)| value)
-}
-
-impl View {
-    /// Consecutive elements from `offset` on, one for each point of the index space.
-    #[inline]
-    pub fn contiguous(buffer: &Arc<Buffer>, dtype: DType, offset: isize) -> Self {
-        Self {
-            buffer: buffer.clone(),
-            dtype,
-            offset,
-            strides: Strides::new(),
-        }
-    }
-
-    /// The elements of `layout`, broadcast to the index space `shape`.
-    #[inline]
-    pub fn strided(buffer: &Arc<Buffer>, dtype: DType, layout: &Layout, shape: &[usize]) -> Self {
-        let strides = match are_equal(&layout.shape, shape) && !shape.contains(&1) {
-            true => copy_dims(&layout.strides),
-            false => on_long_axes(shape, layout.strides_over(shape)).collect(),
-        };
-        Self {
-            buffer: buffer.clone(),
-            dtype,
-            offset: layout.offset,
-            strides,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn is_dense(&self) -> bool {
-        self.strides.is_empty()
-    }
-
-    /// Whether, in one index space, both give the same element at every point.
-    #[inline]
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.buffer, &other.buffer)
-            && (self.offset, self.dtype) == (other.offset, other.dtype)
-            && are_equal(&self.strides, &other.strides)
-    }
-}
-
-/// An input of a step.
-#[derive(Clone)]
-pub enum Source {
-    /// Elements in memory.
-    View(View),
-    /// The bits of a number, which is the same at every point.
-    Scalar(u64),
-    /// See [`Source::position`].
-    Position(Strides),
-}
-
-impl Source {
-    /// At each point of the index space `shape`, the sum of its indices times these strides.
-    #[inline]
-    pub fn position(strides: &[isize], shape: &[usize]) -> Self {
-        Self::Position(on_long_axes(shape, strides.iter().copied()).collect())
-    }
-
-    #[inline]
-    pub(crate) fn view(&self) -> Option<&View> {
-        match self {
-            Self::View(view) => Some(view),
-            _ => None,
-        }
-    }
-}
 
 /// What a step reads and writes.
 pub struct StepOperands {
@@ -198,6 +100,27 @@ impl Step {
         self.sources.iter().filter_map(Source::view)
     }
 
+    #[inline]
+    pub fn is_rolled(&self) -> bool {
+        self.sources.iter().any(Source::is_rolled)
+    }
+
+    #[inline]
+    pub fn is_indirect(&self) -> bool {
+        self.sources.iter().any(Source::is_indirect)
+    }
+
+    /// Whether its kernel can hold no other step. Its reduced axis is then the one that it runs along.
+    pub fn is_running_total(&self) -> bool {
+        self.kernel.program.running_total.is_some()
+    }
+
+    /// Whether the step can be launched on one box of its index space after another.
+    pub fn can_run_in_parts(&self) -> bool {
+        let counts = |source: &Source| matches!(source, Source::Position(_));
+        self.reduced.is_empty() && !self.sources.iter().any(counts)
+    }
+
     /// Whether the step means the same in any index space of its size.
     pub fn is_flat(&self) -> bool {
         let is_flat = |source: &Source| match source {
@@ -205,7 +128,7 @@ impl Step {
             Source::Scalar(_) => true,
             Source::Position(_) => false,
         };
-        self.target.is_dense() && self.sources.iter().all(is_flat)
+        self.reduced.is_empty() && self.target.is_dense() && self.sources.iter().all(is_flat)
     }
 }
 
@@ -241,7 +164,7 @@ impl Work for Step {
     fn as_pointwise(&self) -> Option<Pointwise<'_>> {
         let is_whole =
             self.reduced.is_empty() && self.access == Access::Overwrite && self.target.is_dense();
-        is_whole.then(|| Pointwise {
+        (is_whole && !self.is_indirect()).then(|| Pointwise {
             executable: &*self.kernel.executable,
             shape: &self.shape,
             sources: &self.sources,

@@ -1,7 +1,9 @@
 //! Products of vectors, matrices and tensors. `matmul` has the primitive, and the others are
 //! composed of it and of elementwise products.
 
+mod correlate;
 mod matmul;
 mod tensordot;
 
+pub use correlate::correlate;
 pub use tensordot::{contract, cross};

@@ -5,7 +5,10 @@ use std::borrow::Borrow;
 use ndweave_layout::{Result, error, resolve_axis, rules};
 
 use crate::array::operator;
+use crate::ops::is_plain_on_host;
 use crate::{Array, tape};
+
+const ROLLED_IN_KERNEL_FROM: usize = 8 << 10;
 
 fn concatenate(arrays: &[&Array], axis: isize) -> Result<Array> {
     let (first, others) = arrays
@@ -90,6 +93,10 @@ impl Array {
         operator("roll", &[self], || {
             let length = self.extent(axis)?.max(1);
             let cut = (length - shift.rem_euclid(length as isize) as usize) % length;
+            // Rolled operands run in several launches, which only a large kernel repays.
+            if self.size() >= ROLLED_IN_KERNEL_FROM && is_plain_on_host(&[self]) {
+                return self.rolled_in_kernel(resolve_axis(axis, self.ndim())?, cut);
+            }
             let parts = [self.slice_axis(axis, cut..)?, self.slice_axis(axis, ..cut)?];
             Self::concatenate(&parts, axis)
         })

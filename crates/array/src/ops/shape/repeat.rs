@@ -1,9 +1,11 @@
 //! Repeating a whole array, or each of its elements.
 
+use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Layout, Result, Shape, checked_size, ensure, resolve_axis, rules};
 
 use crate::array::operator;
-use crate::{Array, IndexMode};
+use crate::ops::{is_plain_on_host, run_primitive};
+use crate::{Array, IndexMode, with_device};
 
 impl Array {
     /// Copies the view with these extents and strides into a new array of `shape`.
@@ -91,11 +93,32 @@ impl Array {
                     "a count is {least}; none may be negative"
                 );
             }
+            let counts = counts.broadcast_to(&[length])?;
+            if is_plain_on_host(&[self, &counts]) {
+                if self.ndim() == 1 {
+                    return repeat_vector(self, &counts);
+                }
+                let positions =
+                    with_device(self.device(), || Self::arange(0, length, 1, DType::I64))?;
+                return self.take(&repeat_vector(&positions, &counts)?, axis, IndexMode::Clip);
+            }
             // An element of the result comes from the position that equals the number of runs
             // that have ended by then.
-            let run_ends = counts.broadcast_to(&[length])?.cumsum(0)?;
+            let run_ends = counts.cumsum(0)?;
             let sources = run_ends.bincount(None, 1)?.slice(..-1)?.cumsum(0)?;
             self.take(&sources, axis, IndexMode::Clip)
         })
     }
+}
+
+fn repeat_vector(values: &Array, counts: &Array) -> Result<Array> {
+    // A sum of floats cannot wrap around, and is exact for any length that could be allocated.
+    let length = counts.astype(DType::F64)?.sum(..)?.item::<f64>()? as usize;
+    let result = values.new_result_in_operator(&[length], values.dtype())?;
+    let inputs = [
+        &values.dense_in(values.dtype())?,
+        &counts.dense_in(DType::I64)?,
+    ];
+    let cost = length.saturating_add(values.size().saturating_mul(8));
+    run_primitive("repeat", Primitive::Repeat, &inputs, &[&result], cost).map(|()| result)
 }

@@ -4,6 +4,6 @@ mod order;
 mod search;
 mod unique;
 
-pub use order::Order;
+pub use order::{Order, order_statistics, partition_few};
 pub use search::Side;
 pub use unique::{Unique, UniqueOptions};

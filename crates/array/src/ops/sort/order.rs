@@ -6,8 +6,8 @@ use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result, Tuple, ensure, error, rules};
 
 use crate::array::operator;
-use crate::ops::traced_operator;
-use crate::{Array, IndexMode, tape};
+use crate::ops::{is_plain_on_host, traced_operator};
+use crate::{Array, IndexMode, tape, with_device};
 
 /// The direction of a sort. Equal values keep their order, and NaN counts as the greatest.
 /// See [`Array::sort`].
@@ -33,6 +33,58 @@ tape::operations! {
         => |[x]| if greatest { x.argmax(axis) } else { x.argmin(axis) };
 }
 
+/// The values that an ascending sort along an axis would put at these ranks, which ascend within it.
+pub fn order_statistics(x: &Array, ranks: &[usize], axis: isize) -> Result<Array> {
+    /// More ranks than this are found as quickly by sorting.
+    const MOST_SELECTED: usize = 64;
+    if ranks.len() > MOST_SELECTED || !is_plain_on_host(&[x]) {
+        let ranks: Vec<_> = ranks.iter().map(|&it| it as i64).collect();
+        let ranks = with_device(x.device(), || Array::from_slice(&ranks, &[ranks.len()]))?;
+        return x
+            .sort(axis, Order::Ascending)?
+            .take(&ranks, axis, IndexMode::Clip);
+    }
+    let (primitive, wide) = (
+        ("select", Primitive::Select(ranks.into()), 24),
+        x.dtype().wide(),
+    );
+    let [values] = x.along_axis(primitive, (axis, ranks.len()), wide, [wide])?;
+    values.into_dtype(x.dtype())
+}
+
+/// The values along an axis, or their `int64` positions, with the `count` least at the start or the greatest
+/// at the end. It has no gradient, and is quick if those are few.
+pub fn partition_few(
+    x: &Array,
+    axis: isize,
+    count: usize,
+    greatest: bool,
+    positions: bool,
+) -> Result<Array> {
+    operator("partition", &[x], || {
+        let (length, wide) = (x.extent(axis)?, x.dtype().wide());
+        ensure!(
+            (1..=length).contains(&count),
+            Value,
+            "cannot take {count} of {length} values"
+        );
+        let primitive = (
+            "partition",
+            Primitive::Partition {
+                count,
+                greatest,
+                positions,
+            },
+            16,
+        );
+        let dtype = if positions { DType::I64 } else { wide };
+        let [result] = x
+            .detach()
+            .along_axis(primitive, (axis, length), wide, [dtype])?;
+        result.into_dtype(if positions { dtype } else { x.dtype() })
+    })
+}
+
 impl Array {
     fn sorted<const N: usize>(
         &self,
@@ -47,7 +99,7 @@ impl Array {
             values,
             positions: N > values.into(),
         };
-        self.along_axis((name, primitive, 200), axis, self.dtype().wide(), outputs)
+        self.along_axis((name, primitive, 80), axis, self.dtype().wide(), outputs)
     }
 
     /// The values in order along an axis.

@@ -92,11 +92,11 @@ impl Array {
                 "the edges must be a vector, not of the shape {}",
                 Tuple(edges.shape())
             );
-            if earlier.le(&later)?.all(..)?.item()? {
+            if !earlier.gt(&later)?.any(..)?.item::<bool>()? {
                 return edges.search_sorted(self, side);
             }
             ensure!(
-                earlier.ge(&later)?.all(..)?.item()?,
+                !earlier.lt(&later)?.any(..)?.item::<bool>()?,
                 Value,
                 "the edges must ascend or descend, unlike {edges}"
             );

@@ -1,11 +1,12 @@
 //! Counting the values that fall into each of some bins.
 
+use ndweave_kernel::Primitive;
 use ndweave_layout::{DType, Result, Tuple, ensure};
 
 use crate::array::operator;
-use crate::ops::Side;
 use crate::ops::gather::{Selection, as_indices};
 use crate::ops::reduce::mean_dtype;
+use crate::ops::{Side, is_plain_on_host, run_primitive};
 use crate::{Array, IndexMode, host, with_device};
 
 /// The bins of [`Array::histogram`]. Each includes its left edge, and the last its right edge too.
@@ -91,10 +92,10 @@ impl EvenBins {
         })
     }
 
-    /// The edges, and the bin of each value, counted from 1, or 0 if it is in none. Arithmetic finds
-    /// that in a few passes, however many bins there are.
-    fn place(&self, values: &Array) -> Result<(Array, Array)> {
-        let (edges, last) = (self.edges(values)?, self.count - 1);
+    /// The bin of each value, counted from 1, or 0 if it is in none. Arithmetic finds that in a few
+    /// passes, however many bins there are.
+    fn place(&self, values: &Array, edges: &Array) -> Result<Array> {
+        let last = self.count - 1;
         let scale = self.count as f64 / (self.high - self.low);
         let guess =
             as_indices(&values.in_dtype(DType::F64)?.sub(self.low)?.mul(scale)?)?.clip(0, last)?;
@@ -105,12 +106,15 @@ impl EvenBins {
         let is_inside = values
             .ge(edges.at(0)?)?
             .logical_and(values.le(edges.at(-1)?)?)?;
-        Ok((edges, is_inside.select(bins.add(1)?, 0)?))
+        is_inside.select(bins.add(1)?, 0)
     }
 }
 
 /// The total weight at each of `length` positions, in `float64`, which holds any count exactly.
 fn tally(positions: Array, weights: Option<&Array>, length: usize) -> Result<Array> {
+    if is_plain_on_host(&[&positions]) {
+        return tally_in_one_pass(&positions, weights, None, length);
+    }
     with_device(positions.device(), || {
         let totals = Array::zeros(&[length], DType::F64)?;
         let weights = weights.map_or_else(|| Array::ones(&[], DType::F64), |it| Ok(it.clone()))?;
@@ -121,6 +125,53 @@ fn tally(positions: Array, weights: Option<&Array>, length: usize) -> Result<Arr
         )?;
         Ok(totals)
     })
+}
+
+/// As [`tally`], of positions or else of values between `edges`, with no array as large as the values.
+fn tally_in_one_pass(
+    values: &Array,
+    weights: Option<&Array>,
+    edges: Option<&Array>,
+    length: usize,
+) -> Result<Array> {
+    let floats = weights
+        .into_iter()
+        .chain(edges)
+        .map(|it| it.dense_in(DType::F64));
+    let inputs = [values.dense_in(values.dtype())].into_iter().chain(floats);
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let totals = values.new_result_in_operator(&[length], DType::F64)?;
+    let primitive = edges.map_or(Primitive::Bincount, |_| Primitive::Histogram);
+    let cost = values.size().saturating_mul(16).saturating_add(length);
+    run_primitive(
+        "histogram",
+        primitive,
+        &inputs.iter().collect::<Vec<_>>(),
+        &[&totals],
+        cost,
+    )?;
+    Ok(totals)
+}
+
+/// The total weight between each two edges, in `float64`. They are those of `even` bins, if given.
+fn totals(
+    values: &Array,
+    weights: Option<&Array>,
+    edges: &Array,
+    even: Option<EvenBins>,
+) -> Result<Array> {
+    // Beside integer edges, the longest integers must not be rounded to floats.
+    let is_exact =
+        edges.dtype().is_float() || values.dtype().is_float() || values.dtype().size() < 8;
+    if is_exact && is_plain_on_host(&[values]) {
+        return tally_in_one_pass(values, weights, Some(edges), edges.size() - 1);
+    }
+    // The tally has one more bin at each end, for the values that lie outside the edges.
+    let places = match even {
+        Some(even) => even.place(values, edges)?,
+        None => (edges.search_sorted(values, Side::After)?).sub(values.eq(edges.at(-1)?)?)?,
+    };
+    tally(places, weights, edges.size() + 1)?.slice(1..edges.size())
 }
 
 fn check_weights(name: &'static str, values: &Array, weights: Option<&Array>) -> Result<()> {
@@ -154,12 +205,13 @@ impl Array {
         operator("histogram", &[self], || {
             check_weights("histogram", self, weights)?;
             let values = &crate::autograd::constant(self)?;
-            // The tally has one more bin at each end, for the values that lie outside the edges.
-            let (edges, places) = match bins {
-                Bins::Count(count) => EvenBins::new(values, count, None)?.place(values)?,
-                Bins::Range { count, low, high } => {
-                    EvenBins::new(values, count, Some((low, high)))?.place(values)?
-                }
+            let even = |count, range| {
+                let even = EvenBins::new(values, count, range)?;
+                even.edges(values).map(|edges| (edges, Some(even)))
+            };
+            let (edges, even) = match bins {
+                Bins::Count(count) => even(count, None)?,
+                Bins::Range { count, low, high } => even(count, Some((low, high)))?,
                 Bins::Edges(edges) => {
                     edges.check_usable("histogram")?;
                     ensure!(
@@ -168,14 +220,10 @@ impl Array {
                         "the edges must be an ascending vector, not of the shape {}",
                         Tuple(edges.shape())
                     );
-                    let is_at_end = values.eq(edges.at(-1)?)?;
-                    (
-                        edges.clone(),
-                        edges.search_sorted(values, Side::After)?.sub(is_at_end)?,
-                    )
+                    (edges.clone(), None)
                 }
             };
-            let totals = tally(places, weights, edges.size() + 1)?.slice(1..edges.size())?;
+            let totals = totals(values, weights, &edges, even)?;
             let counts = totals.astype(weights.map_or(DType::I64, Self::dtype))?;
             Ok(Histogram { counts, edges })
         })

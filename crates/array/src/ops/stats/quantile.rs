@@ -1,10 +1,10 @@
-//! Quantiles and the median, found by sorting.
+//! Quantiles and the median, found by selection.
 
 use ndweave_layout::{DType, Dims, Result, ensure, rules};
 
 use crate::array::operator;
 use crate::ops::reduce::mean_dtype;
-use crate::ops::{Axes, Order};
+use crate::ops::{Axes, order_statistics};
 use crate::{Array, IndexMode, with_device};
 
 /// What [`Array::quantile`] gives when the quantile lies between two values.
@@ -53,7 +53,7 @@ impl Array {
         self.quantiles(&[q], axes, method)?.squeeze(&[0])
     }
 
-    /// Several quantiles from one sort, along a new first axis. See [`Array::quantile`].
+    /// Several quantiles at once, along a new first axis. See [`Array::quantile`].
     pub fn quantiles(
         &self,
         q: &[f64],
@@ -104,15 +104,24 @@ pub fn quantiles_in(
         let lines = x
             .view(x.layout().permuted(&order))
             .reshape(&[x.size() / count, count])?;
-        let mut sorted = lines.sort(1, Order::Ascending)?;
+        let mut positions: Vec<_> = (q.iter())
+            .map(|q| method.position(q * (count - 1) as f64))
+            .collect();
+        // Only the values around each position are needed, and the last, which shows any NaN.
+        let around = positions
+            .iter()
+            .flat_map(|&at| [at as usize, at as usize + 1]);
+        let mut ranks: Vec<_> = around.filter(|&it| it < count).chain([count - 1]).collect();
+        ranks.sort_unstable();
+        ranks.dedup();
+        for at in &mut positions {
+            *at = ranks.partition_point(|&it| it < *at as usize) as f64 + at.fract();
+        }
+        let mut sorted = order_statistics(&lines, &ranks, 1)?;
         let interpolates = matches!(method, QuantileMethod::Linear | QuantileMethod::Midpoint);
         if interpolates {
             sorted = sorted.into_dtype(float)?;
         }
-        let positions: Vec<_> = q
-            .iter()
-            .map(|q| method.position(q * (count - 1) as f64))
-            .collect();
         let keeps_infinities = keeps_infinities || !interpolates;
         read_between(&sorted.transpose(), &positions, keeps_infinities)?.reshape(&shape)
     })

@@ -22,6 +22,9 @@ use crate::wide::Wide;
 /// The rows of `a` that are packed at a time.
 const PACKED_ROWS: usize = 16 * ROWS;
 
+/// From this order on, a matrix times its own transpose is computed only on and above the diagonal.
+const LEAST_SYMMETRIC: usize = 64;
+
 #[derive(Clone, Copy)]
 struct Matrix<T>(Address<T>, MatrixStrides);
 
@@ -82,7 +85,13 @@ pub(super) unsafe fn floats<T: Real>(
     let (a, b) = if plan.is_transposed { (b, a) } else { (a, b) };
     let MatmulShape { m, n, .. } = plan.product;
     let cost = (batch * (m + 4) * (n + 4)).saturating_mul(k + 8) / 2;
-    let [row_parts, column_parts] = cut(&plan, parts_wanted(batch * plan.shares, cost, threads));
+    let [row_parts, mut column_parts] =
+        cut(&plan, parts_wanted(batch * plan.shares, cost, threads));
+    let is_symmetric = m >= LEAST_SYMMETRIC && are_transposes(a, b);
+    if is_symmetric {
+        column_parts = column_parts.max((n / 32).min(8));
+    }
+    let finishes_blocks = plan.shares == 1 && !is_symmetric;
     let sums = Shares::new(Address::of(c), batch * m * n, plan.shares)?;
     let pieces = plan.shares * row_parts * column_parts;
 
@@ -94,8 +103,16 @@ pub(super) unsafe fn floats<T: Real>(
                 (0, [0..m, 0..n, 0..k])
             } else {
                 let (share, block) = (piece % plan.shares, piece / plan.shares);
-                let rows = part_by(ROWS, m, row_parts, block / column_parts);
-                let columns = part_by(kernels.lanes, n, column_parts, block % column_parts);
+                let mut rows = part_by(ROWS, m, row_parts, block / column_parts);
+                // From the right, where the blocks of an upper triangle are the largest.
+                let nth = column_parts - 1 - block % column_parts;
+                let columns = part_by(kernels.lanes, n, column_parts, nth);
+                if is_symmetric {
+                    rows.end = columns.end.clamp(rows.start, rows.end);
+                }
+                if rows.is_empty() {
+                    continue;
+                }
                 (
                     share,
                     [rows, columns, part_by(plan.depth, k, plan.shares, share)],
@@ -118,22 +135,84 @@ pub(super) unsafe fn floats<T: Real>(
                     c,
                     ranges,
                 )?;
-                if plan.shares == 1 {
+                if finishes_blocks {
                     finish.block(block)?;
                 }
             }
         }
         Ok(())
     })?;
-    // SAFETY: each share has written all its sums.
+    // SAFETY: each share has written all its sums, or at least the upper triangles.
     unsafe {
         sums.total(threads);
-        if plan.shares == 1 {
+        for layer in (0..batch).filter(|_| is_symmetric) {
+            let matrix = Matrix(Address::<T>::of(c).plus(layer * m * n), plan.product.c);
+            mirror(matrix, n, level, threads);
+        }
+        if finishes_blocks {
             Ok(())
         } else {
             finish.whole(threads)
         }
     }
+}
+
+/// Whether the two are the same matrices, with rows and columns exchanged.
+fn are_transposes(a: &RawOperand<'_>, b: &RawOperand<'_>) -> bool {
+    let axes = |it: &RawOperand<'_>, axis: usize| (it.shape[axis], it.strides[axis]);
+    let stack = a.shape.len() - 2;
+    let other = |axis: usize| {
+        if axis < stack {
+            axis
+        } else {
+            2 * stack + 1 - axis
+        }
+    };
+    a.address == b.address && (0..stack + 2).all(|axis| axes(a, axis) == axes(b, other(axis)))
+}
+
+/// Copies a square matrix's upper triangle to its lower one.
+///
+/// # Safety
+///
+/// The matrix is valid, and nothing else touches it.
+unsafe fn mirror<T: Real>(
+    matrix: Matrix<T>,
+    order: usize,
+    level: SimdLevel,
+    threads: &dyn Threads,
+) {
+    const STRIP: usize = 16;
+    let copy = |row: usize, column: usize, [rows, columns]: [usize; 2]| {
+        let (from, to) = (
+            matrix.transposed().from(row, column),
+            matrix.from(row, column),
+        );
+        let (from, to) = (from.block(), to.block());
+        // SAFETY: each block lies below the diagonal, where it is one thread's, and is read above it.
+        unsafe {
+            copy::select(level, size_of::<T>())(&Copy2d {
+                from,
+                to,
+                rows,
+                columns,
+            })
+        }
+    };
+    share(
+        order.div_ceil(STRIP),
+        order * order * 2,
+        threads,
+        &|strips| {
+            for top in strips.map(|strip| strip * STRIP) {
+                let height = STRIP.min(order - top);
+                if top > 0 {
+                    copy(top, 0, [height, top]);
+                }
+                (1..height).for_each(|row| copy(top + row, top, [1, row]));
+            }
+        },
+    );
 }
 
 /// Into how many parts the rows and the columns are cut, to have at least `wanted` blocks if that

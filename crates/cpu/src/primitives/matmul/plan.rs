@@ -47,7 +47,7 @@ pub(super) struct MatmulPlan {
     pub product: MatmulShape,
     /// The terms that one call of the kernel sums.
     pub depth: usize,
-    /// The most rows and columns in a block of `c`.
+    /// The most rows and columns in a block of `c`. They follow from the caches, and change no bits.
     pub block: [usize; 2],
     /// The fewest that are worth cutting a block down to.
     pub least_block: [usize; 2],
@@ -86,7 +86,10 @@ impl MatmulPlan {
             }
             MatmulMethod::Outer => (
                 256,
-                [if product.c[1] == 1 { 1024 } else { 192 }, kib],
+                [
+                    if product.c[1] == 1 { 1024 } else { 192 },
+                    kernels.block_width(256),
+                ],
                 [2 * ROWS, width],
                 a[1] != 1 && is_spread(a[1]) && n > width,
                 b[1] != 1 || (!streams && is_spread(b[0])),

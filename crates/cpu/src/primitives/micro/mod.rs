@@ -2,6 +2,7 @@
 //! compiled for each instruction set; the code that cuts up the work reaches them through
 //! [`MicroKernels`].
 
+mod correlate;
 mod csr;
 mod dots;
 mod memory;
@@ -35,6 +36,7 @@ pub(super) struct MicroKernels<T: 'static> {
     pub lanes: usize,
     pub winograd: Option<Winograd<T>>,
     outer: outer::OuterTiles<T>,
+    add_taps: correlate::AddTaps<T>,
     compressed: Loop<T>,
     dots: dots::DotTiles<T>,
     rows: rows::Copies<T>,
@@ -49,6 +51,7 @@ impl<T: Real> MicroKernels<T> {
                     lanes: vector::lanes::<S, T>(),
                     winograd: transforms::winograd::<S, T>(),
                     outer: outer::tiles::<S, T>(),
+                    add_taps: correlate::add_taps::<S, T>(),
                     compressed: csr::with_vectors::<S, T>(),
                     dots: dots::tiles::<S, T>(),
                     rows: rows::copies::<S, T>(),

@@ -1,15 +1,18 @@
 //! The main matrix-product (GEMM) microkernel, which sums outer products. A tile of the result
 //! stays in registers, while elements of `a` are broadcast against vectors of `b`.
 
+use std::hint::black_box;
 use std::mem::MaybeUninit;
 
 use super::vector::{LaneMask, MaskedSimd, Real, lanes, load, multiply_add, splat, store};
 use super::{Address, Dots, MOST_LANES, MicroKernels, Prefetcher};
-use crate::simd::{keep_loop, vectorized};
+use crate::simd::{keep_loop, prefetch_near, second_level_bytes, vectorized};
 
 /// The rows of a full tile.
 pub(crate) const ROWS: usize = 6;
 const MOST_VECTORS: usize = 4;
+/// A tile with no longer rows than this keeps its part of `b` in the first-level cache.
+const NARROW_TILE_BYTES: usize = 128;
 /// The longest column of `b` that is copied to the stack.
 const MOST_GATHERED: usize = 512;
 
@@ -81,6 +84,17 @@ impl<T: Real> MicroKernels<T> {
     /// The columns of a full tile.
     pub fn tile_width(&self) -> usize {
         self.outer.vectors * self.lanes
+    }
+
+    /// The columns of `b` to take at a time, where so many of its rows are taken.
+    pub fn block_width(&self, depth: usize) -> usize {
+        // Wide tiles stream the block from the second-level cache. Narrow ones keep a band of `a` there
+        // instead, so the block may overflow it, and `a` is then read from memory less often.
+        let bytes = match self.tile_width() * size_of::<T>() > NARROW_TILE_BYTES {
+            true => second_level_bytes() / 4,
+            false => second_level_bytes(),
+        };
+        bytes.clamp(256 << 10, 512 << 10) / size_of::<T>() / depth
     }
 
     /// About how many tiles a product has.
@@ -190,12 +204,13 @@ unsafe fn region<S: MaskedSimd, T: Real, const R: usize, const V: usize>(
 ) {
     let width = V * lanes::<S, T>();
     // Rows of `b` that fill several cache lines stream well from the second-level cache, past a strip
-    // of `a`. Narrower ones do not, so they stay in the first level for several strips.
-    let band = if width * size_of::<T>() > 128 {
-        R
-    } else {
-        8 * R
+    // of `a`. Narrower ones do not, so they stay in the first level for a band of strips, which fills
+    // over a third of the second.
+    let band = match width * size_of::<T>() > NARROW_TILE_BYTES {
+        true => R,
+        false => R * (second_level_bytes() >> 15).clamp(4, 16),
     };
+    let is_deep = product.b_rows.len() >= 64;
     let mut top = 0;
     while top < product.rows {
         let (mut column, bottom) = (0, product.rows.min(top + band));
@@ -204,6 +219,13 @@ unsafe fn region<S: MaskedSimd, T: Real, const R: usize, const V: usize>(
             while row < bottom {
                 if let Some(upcoming) = product.upcoming {
                     upcoming.step();
+                }
+                // The tile of `c` is needed only at the end, by when it can have arrived.
+                for row in (row..row + R).filter(|_| is_deep) {
+                    let c = product.c.step(row, product.c_stride).plus(column);
+                    for at in (0..width).step_by(64 / size_of::<T>()).chain([width - 1]) {
+                        prefetch_near(c.plus(at).0.cast());
+                    }
                 }
                 // SAFETY: `MicroKernels::outer` cut this region to a multiple of `R` rows and of `V`
                 // vectors, of which only the last may be partial, so the tile lies inside the
@@ -226,7 +248,12 @@ unsafe fn tile<S: MaskedSimd, T: Real, const R: usize, const V: usize>(
 ) {
     let (lanes, zero) = (lanes::<S, T>(), splat(simd, T::ZERO));
     let [row_stride, depth_stride] = product.a_strides;
-    let (mut a, b) = (product.a.step(row, row_stride), product.b.plus(column));
+    // If the compiler saw how the rows are related, it would reach each from the one before it. That
+    // chain of additions takes as long as the arithmetic.
+    let a: [_; R] = black_box(std::array::from_fn(|at| {
+        product.a.step(row + at, row_stride)
+    }));
+    let (b, mut term) = (product.b.plus(column), 0);
     // Only the last vector can pass the end of a row.
     let last = LaneMask::new::<T>(simd, &(0..product.columns), column + (V - 1) * lanes);
     let mut sums = [[zero; V]; R];
@@ -243,12 +270,12 @@ unsafe fn tile<S: MaskedSimd, T: Real, const R: usize, const V: usize>(
                     };
                 }
                 for row in 0..R {
-                    let factor = splat(simd, *a.step(row, row_stride).0);
+                    let factor = splat(simd, *a[row].step(1, term).0);
                     for at in 0..V {
                         sums[row][at] = multiply_add(factor, vectors[at], sums[row][at]);
                     }
                 }
-                a = a.step(1, depth_stride);
+                term = depth_stride.wrapping_add(term);
             }
         };
     }

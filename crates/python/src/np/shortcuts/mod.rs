@@ -127,12 +127,6 @@ fn are_all_true(py: Python<'_>, mask: PyResult<Array>) -> PyResult<Object<'_>> {
     numpy::item(py, guard(|| host::scalar(&all))?)
 }
 
-/// Whether NumPy would otherwise get a call on this array for its being small, and not for being
-/// quicker at any size.
-fn is_small_and_plain(a: &Array) -> bool {
-    (1..=256).contains(&a.size()) && is_plain(a)
-}
-
 fn is_plain(a: &Array) -> bool {
     a.device() == Device::default() && a.dtype() != DType::BF16 && !tape::is_recording()
 }
@@ -209,6 +203,13 @@ fn convert<'py>(given: &Arguments<'_, 'py>, copies: bool) -> Taken<'py> {
             dtype if dtype == a.dtype() && !copies => object.object().cloned().map(Ok),
             dtype => new(py, || a.astype_in_layout(dtype)),
         };
+    }
+    if dtype.is_none()
+        && let Some(rows) = object
+            .arrays()
+            .filter(|rows| rows.iter().all(|it| it.ndim() > 0))
+    {
+        return new(py, || Array::stack(&rows, 0));
     }
     let object = object.object()?;
     // `asarray` shares the memory of NumPy's arrays.
@@ -382,7 +383,7 @@ shortcuts! {
     };
     "_statistics.median" => {
         let [a, axis] = given.bind(["a", "axis"], 2)?;
-        let (a, axis) = (a.array().filter(|it| is_small_and_plain(it))?, axis.axis()?);
+        let (a, axis) = (a.array().filter(|it| it.size() > 0 && is_plain(it))?, axis.axis()?);
         new_or_scalar(py, &[], || match axis {
             Some(axis) => composed::median(a, axis),
             None => composed::median(&flattened(a)?, 0),

@@ -1,6 +1,8 @@
 //! Laziness, fusion and threads never change what a program computes.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod long;
 
 use common::{DEFAULT, exclusive};
 use ndweave_array::runtime::{JitPolicy, Settings};
@@ -275,7 +277,7 @@ fn settings() -> impl Strategy<Value = Settings> {
     (
         1usize..5,
         prop::sample::select(vec![0, 0, 8, 2048]),
-        prop_oneof![Just(64), 1usize..64],
+        prop_oneof![Just(DEFAULT.window_steps), 1usize..64],
         prop::sample::select(vec![
             JitPolicy::Always,
             JitPolicy::Always,

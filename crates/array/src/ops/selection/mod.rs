@@ -1,5 +1,7 @@
 //! The elements that arrays of indices select: reading them, writing them, and the gradients of both.
 
+mod in_kernel;
+
 use ndweave_kernel::{IndexMode, IndexedAxis, Primitive};
 use ndweave_layout::{
     DType, Dims, Layout, Result, Scalar, Shape, Tuple, checked_size, ensure, error, resolve_axis,
@@ -255,6 +257,9 @@ impl Selection {
 
     /// Reads the selected elements.
     pub fn gather(self, name: &'static str, mode: IndexMode) -> Result<Array> {
+        if mode == IndexMode::Clip && self.gathers_in_kernel() {
+            return self.gather_clipped_in_kernel();
+        }
         let forward = || {
             let (base, axes) = self.base()?;
             let result = base.new_result(base.shape(), base.dtype())?;

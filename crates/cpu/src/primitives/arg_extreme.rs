@@ -1,74 +1,13 @@
-//! Primitives that walk along one axis: cumulative sums and products, argmax and argmin.
+//! The position of the greatest or the least value along an axis.
 
 use ndweave_kernel::{RawOperand, Threads};
 use ndweave_layout::{DType, bf16, f16};
 
-use super::Line;
+use super::map_parts;
 use crate::SimdLevel;
-use crate::grid::share;
+use crate::grid::part;
+use crate::lines::{BUNDLE, Line, for_each_bundle};
 use crate::simd::{Isa, LANES, for_level, keep_loop, vectorized};
-use crate::wide::Wide;
-
-/// Neighbouring lines that are walked together when each on its own would stride through memory.
-const BUNDLE: usize = 256;
-
-/// Calls `body` with bundles of lines: the first of the input's and of the output's, how many there
-/// are, and the distance between the output's. The input's are adjacent.
-fn for_each_bundle<A, B>(
-    input: &RawOperand<'_>,
-    output: &RawOperand<'_>,
-    threads: &dyn Threads,
-    body: &(dyn Fn(Line<A>, Line<B>, usize, isize) + Sync),
-) {
-    let (lines, last) = (Line::<A>::count(input), input.shape.len() - 1);
-    if lines == 1 {
-        return body(Line::new(input, 0), Line::new(output, 0), 1, 0);
-    }
-    let side = input.shape[..last].iter().rposition(|&extent| extent > 1);
-    let side = side.filter(|&axis| input.strides[axis] == 1 && input.strides[last] != 1);
-    let (width, spacing) = side.map_or((1, 0), |axis| (input.shape[axis], output.strides[axis]));
-    let per_group = width.div_ceil(BUNDLE);
-    let cost = lines.saturating_mul(input.shape[last]).saturating_mul(8);
-    share(lines / width * per_group, cost, threads, &|bundles| {
-        for bundle in bundles {
-            let start = bundle % per_group * BUNDLE;
-            let line = bundle / per_group * width + start;
-            body(
-                Line::new(input, line),
-                Line::new(output, line),
-                BUNDLE.min(width - start),
-                spacing,
-            );
-        }
-    });
-}
-
-pub(super) unsafe fn cumulative<T: Wide>(
-    input: &RawOperand<'_>,
-    output: &RawOperand<'_>,
-    neutral: T::Total,
-    combine: impl Fn(T::Total, T::Total) -> T::Total + Sync,
-    threads: &dyn Threads,
-) {
-    // SAFETY: the lines are the operands' own, and each is written by one thread.
-    for_each_bundle::<T, T>(input, output, threads, &|from, to, count, spacing| unsafe {
-        if count == 1 {
-            let mut total = neutral;
-            for position in 0..from.length {
-                total = combine(total, (*from.at(position)).to_total());
-                *to.at(position) = T::from_total(total);
-            }
-            return;
-        }
-        let mut totals = [neutral; BUNDLE];
-        for position in 0..from.length {
-            for (line, total) in totals[..count].iter_mut().enumerate() {
-                *total = combine(*total, (*from.at(position).add(line)).to_total());
-                *to.at(position).offset(line as isize * spacing) = T::from_total(*total);
-            }
-        }
-    });
-}
 
 pub(super) unsafe fn arg_extreme(
     input: &RawOperand<'_>,
@@ -104,7 +43,45 @@ unsafe fn arg_extreme_of<T: Copy + Default + PartialOrd>(
     level: SimdLevel,
     threads: &dyn Threads,
 ) {
+    /// Elements in a piece of a single line that is worth a thread.
+    const LEAST_PER_PIECE: usize = 64 << 10;
     let search = for_level!(level, searcher::<T>(greatest));
+    let whole = Line::<T>::new(input, 0);
+    let pieces = (whole.length / LEAST_PER_PIECE).min(2 * threads.count());
+    if Line::<T>::count(input) == 1 && pieces > 1 {
+        let best_of = |from: Line<T>| {
+            let mut position = 0;
+            // SAFETY: each line below is a part of the input's, or the vector of the pieces' values.
+            unsafe {
+                search(&Search {
+                    from,
+                    to: &mut position,
+                    count: 1,
+                    spacing: 0,
+                })
+            };
+            position as usize
+        };
+        let positions = map_parts(pieces, threads, &|nth| {
+            let range = part(whole.length, pieces, nth);
+            range.start
+                + best_of(Line {
+                    first: whole.at(range.start),
+                    length: range.len(),
+                    ..whole
+                })
+        });
+        // SAFETY: the positions are within the line, and the output is one `int64`.
+        unsafe {
+            let mut values: Vec<T> = positions.iter().map(|&at| *whole.at(at)).collect();
+            let piece = best_of(Line {
+                first: values.as_mut_ptr(),
+                stride: 1,
+                length: pieces,
+            });
+            return output.address.cast::<i64>().write(positions[piece] as i64);
+        }
+    }
     // SAFETY: the lines are the operands' own, and each is written by one thread.
     for_each_bundle::<T, i64>(input, output, threads, &|from, to, count, spacing| unsafe {
         search(&Search {

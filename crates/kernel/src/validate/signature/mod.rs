@@ -3,11 +3,14 @@
 //! Each function here holds a back end's caller to the documentation of one [`Primitive`]. The
 //! checks in `memory` have passed, so sizes do not overflow and only sparse inputs can be empty.
 
+mod images;
+
+use images::{convolve, pool, roi_align, roi_pool};
 use ndweave_layout::DType::{self, Bool, F32, F64, I64};
 use ndweave_layout::Result;
 
 use super::{OperandSpec, Violation, require};
-use crate::{ConvOperand, Linalg, PoolMode, Primitive, Sparse, WindowParams};
+use crate::{Linalg, PoolMode, Primitive, Sparse};
 
 type Specs<'a> = &'a [OperandSpec<'a>];
 type Checked = Result<(), Violation>;
@@ -128,7 +131,59 @@ pub(super) fn check(primitive: &Primitive, inputs: Specs<'_>, outputs: Specs<'_>
             require(length == 1, SHAPE)?;
             same(lines, results)
         }
-        Primitive::Cumulative { .. } => {
+        Primitive::Partition {
+            count, positions, ..
+        } => {
+            typed(input.dtype.wide(), [only_input()?])?;
+            typed(if positions { I64 } else { input.dtype }, [output])?;
+            let (_, [length]) = input.split()?;
+            require(
+                (1..=length).contains(&count),
+                "the count must lie within the axis",
+            )?;
+            same(input.shape(), output.shape())
+        }
+        Primitive::Select(ref ranks) => {
+            let ((lines, [length]), (results, [count])) = (only_input()?.split()?, output.split()?);
+            typed(input.dtype.wide(), [input, output])?;
+            let ascend = ranks.is_sorted_by(|a, b| a < b) && ranks.last() < Some(&length);
+            require(ascend, "the ranks must ascend within the axis")?;
+            require(count == ranks.len(), SHAPE)?;
+            same(lines, results)
+        }
+        Primitive::Contains(_) => {
+            typed(Bool, [only_input()?, output])?;
+            require(output.layout.size() == 1, SHAPE)?;
+            dense([input])
+        }
+        Primitive::Repeat => {
+            let [values, counts] = exactly(inputs)?;
+            typed(values.dtype, [output])?;
+            typed(I64, [counts])?;
+            output.extents::<1>()?;
+            same(&values.extents::<1>()?, counts.shape())?;
+            dense([values, counts, output])
+        }
+        Primitive::Bincount => tally(inputs, output),
+        Primitive::Histogram => {
+            let ((edges, others), [bins]) = (inputs.split_last().ok_or(COUNT)?, output.extents()?);
+            tally(others, output)?;
+            typed(F64, [edges])?;
+            same(&edges.extents::<1>()?, &[bins + 1])?;
+            dense([edges])
+        }
+        Primitive::Correlate { padding } => {
+            let [signal, taps] = exactly(inputs)?;
+            one_of(FLOATS, output)?;
+            typed(output.dtype, inputs)?;
+            let ([_], [length], [_]) = (signal.extents()?, taps.extents()?, output.extents()?);
+            require(
+                padding < length,
+                "the padding must be shorter than the taps",
+            )?;
+            dense([signal, taps, output])
+        }
+        Primitive::Cumulative { .. } | Primitive::RunningExtreme { .. } => {
             typed(input.dtype.wide(), [only_input()?, output])?;
             input.split::<1>()?;
             same(input.shape(), output.shape())
@@ -227,6 +282,16 @@ fn indexed(axes: usize, inputs: Specs<'_>, output: &OperandSpec<'_>) -> Checked 
     (inputs.iter()).try_for_each(|input| same(input.shape(), output.shape()))
 }
 
+/// The values, and then any weights.
+fn tally(inputs: Specs<'_>, output: &OperandSpec<'_>) -> Checked {
+    let (values, weights) = inputs.split_first().ok_or(COUNT)?;
+    require(weights.len() <= 1, COUNT)?;
+    typed(F64, weights.iter().chain([output]))?;
+    output.extents::<1>()?;
+    (weights.iter()).try_for_each(|it| same(it.shape(), values.shape()))?;
+    dense(inputs.iter().chain([output]))
+}
+
 fn sort(input: &OperandSpec<'_>, outputs: Specs<'_>, [values, positions]: [bool; 2]) -> Checked {
     let count = usize::from(values) + usize::from(positions);
     require(outputs.len() == count, COUNT)?;
@@ -273,118 +338,6 @@ fn linalg(routine: Linalg, inputs: Specs<'_>, outputs: Specs<'_>) -> Checked {
         Eigh => give(&[&[n], &[n, n]]),
         Svd => give(&[&[k], &[m, k], &[k, n]]).or_else(|_| give(&[&[k], &[m, m], &[n, n]])),
     }
-}
-
-fn window_parameters(window_params: &[WindowParams]) -> Checked {
-    let is_positive = |axis_params: &WindowParams| {
-        axis_params
-            .kernel_size
-            .min(axis_params.stride)
-            .min(axis_params.dilation)
-            > 0
-    };
-    require(
-        (1..=3).contains(&window_params.len()) && window_params.iter().all(is_positive),
-        "a window must have 1 to 3 axes, whose sizes, strides and dilations are at least 1",
-    )
-}
-
-fn convolve(
-    window_params: &[WindowParams],
-    groups: usize,
-    wanted: ConvOperand,
-    inputs: Specs<'_>,
-    output: &OperandSpec<'_>,
-) -> Checked {
-    window_parameters(window_params)?;
-    let most_biases = usize::from(wanted != ConvOperand::Filters);
-    let [first, second, biases @ ..] = inputs else {
-        return Err(COUNT);
-    };
-    require(biases.len() <= most_biases, COUNT)?;
-    one_of(FLOATS, output)?;
-    typed(output.dtype, inputs)?;
-    let [image, filters, features] = match wanted {
-        ConvOperand::Image => [output, first, second],
-        ConvOperand::Filters => [first, output, second],
-        ConvOperand::Output => [first, second, output],
-    };
-    let rank = window_params.len() + 2;
-    let shapes = [image, filters, features].map(OperandSpec::shape);
-    require(shapes.iter().all(|shape| shape.len() == rank), RANK)?;
-    let [x, w, y] = shapes;
-    require(
-        w[1].checked_mul(groups) == Some(x[1]) && w[0].is_multiple_of(groups),
-        "the groups must divide the channels and the filters",
-    )?;
-    let kernel_size = window_params
-        .iter()
-        .map(|axis_params| &axis_params.kernel_size);
-    require(
-        x[0] == y[0] && w[0] == y[1] && kernel_size.eq(&w[2..]),
-        SHAPE,
-    )?;
-    (biases.iter()).try_for_each(|bias| same(bias.shape(), &output.shape()[1..2]))?;
-    dense([filters, output].into_iter().chain(biases))?;
-    let is_readable = |images: &OperandSpec<'_>| {
-        let channels_last = [1].into_iter().chain((2..rank).rev()).chain([0]);
-        images.layout.is_dense()
-            || images.allocation.gpu.is_none() && images.is_dense_along(channels_last)
-    };
-    require(is_readable(image) && is_readable(features), DENSE)
-}
-
-/// Pooling in either direction. `guides` holds the guide, if that is an operand of its own.
-fn pool(
-    window_params: &[WindowParams],
-    [image, pooled]: [&OperandSpec<'_>; 2],
-    guides: Specs<'_>,
-) -> Checked {
-    window_parameters(window_params)?;
-    one_of(FLOATS, image)?;
-    typed(image.dtype, guides.iter().chain([pooled]))?;
-    let rank = image.shape().len();
-    require(
-        rank >= window_params.len() && rank == pooled.shape().len(),
-        RANK,
-    )?;
-    let leading = rank - window_params.len();
-    same(&image.shape()[..leading], &pooled.shape()[..leading])?;
-    (guides.iter()).try_for_each(|guide| same(guide.shape(), image.shape()))?;
-    dense(guides.iter().chain([image, pooled]))
-}
-
-fn roi_pool([images, rectangles]: [&OperandSpec<'_>; 2], output: &OperandSpec<'_>) -> Checked {
-    one_of(FLOATS, images)?;
-    typed(I64, [rectangles, output])?;
-    let ([_, channels, _, _], [regions, bins, fields]) = (images.extents()?, rectangles.extents()?);
-    require(
-        fields == 5 && output.extents()? == [regions, channels, bins],
-        SHAPE,
-    )?;
-    dense([images, rectangles, output])
-}
-
-fn roi_align(
-    [input, regions]: [&OperandSpec<'_>; 2],
-    output: &OperandSpec<'_>,
-    adjoint: bool,
-) -> Checked {
-    one_of(FLOATS, input)?;
-    typed(input.dtype, [output])?;
-    typed(F64, [regions])?;
-    let (images, bins) = match adjoint {
-        true => (output, input),
-        false => (input, output),
-    };
-    let ([_, sets, _, _, channels], [count, rows, columns, depth]) =
-        (images.extents()?, bins.extents()?);
-    require(regions.extents()? == [count, 5], SHAPE)?;
-    require(
-        depth == channels && (sets == 1 || sets == rows * columns),
-        SHAPE,
-    )?;
-    dense([regions, output])
 }
 
 fn sparse(routine: Sparse, inputs: Specs<'_>, outputs: Specs<'_>) -> Checked {
