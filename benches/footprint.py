@@ -60,6 +60,20 @@ def training_growth(name: str) -> int:
     return memory("VmHWM") - memory("RssFile") - baseline
 
 
+def long_function_peak(name: str) -> float:
+    """The peak of a long function's first call, over the size of its inputs and its output."""
+    library, work = LIBRARIES["ndweave.np"](), WORKLOADS[name]
+    library.wait(work.run(library, *[library.ops.ones((4,) * len(it)) for it in work.shapes]))
+    baseline = memory("VmRSS") - memory("RssFile")
+    # They are made here, so that no freed block of the right size is at hand.
+    inputs = [library.ops.full(shape, 1.1, work.dtype) for shape in work.shapes]
+    library.wait(inputs[0])
+    result = work.run(library, *inputs)
+    library.wait(result)
+    peak = memory("VmHWM") - memory("RssFile") - baseline
+    return peak / sum(it.nbytes for it in (*inputs, result))
+
+
 def tiny_array_bytes(package: str, elements: int) -> float:
     """What each of many `float64` results adds to the resident set, with its place in a list."""
     ones = importlib.import_module(package).ones(elements)
@@ -84,6 +98,9 @@ def main() -> int:
         f"{TRAINING_STEPS} training steps of the convnet: the resident set grows by "
         f"{ours / 1e6:.1f} MB, {ours / theirs:.2f} times PyTorch's {theirs / 1e6:.1f} MB"
     )
+    for name in (name for name, work in WORKLOADS.items() if work.long):
+        share = in_new_process(long_function_peak, name)
+        print(f"{name} peaks at {share:.2f} times its inputs and its output")
     for elements in (3, 10):
         sizes = [in_new_process(tiny_array_bytes, it, elements) for it in ("ndweave.np", "numpy")]
         print(
