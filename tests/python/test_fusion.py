@@ -64,6 +64,20 @@ class TestFusion:
         assert kernel.count("add") == 64
         assert kernel.endswith("[step budget]")
 
+    @pytest.mark.parametrize("add", ["r += ", "r = r + "])
+    def test_a_loop_adds_its_terms_before_it_has_made_them_all(self, add):
+        kernels = trace(
+            "x = nd.ones((2000, 2000)); r = x * 0; nd.waitall()\n"
+            f"for k in range(20): {add}nd.cumsum(x, axis=1)[::-1]\n"
+            "nd.waitall()"
+        )
+        assert sum(it.count("cumsum") for it in kernels) == 20
+        assert max(it.count("add") for it in kernels) <= 10
+
+    def test_rolls_along_many_short_axes_do_not_all_merge(self):
+        program = "x = mx.np.ones((2,) * 16); nd.waitall(); r = mx.np.roll(x, 1, tuple(range(16)))"
+        assert len(trace(program + "; nd.waitall()")[1:]) >= 3
+
     def test_small_steps_leave_the_window_when_it_closes(self):
         kernels = trace("u = a + 1\nfor j in range(1, 300): u[:, j] = u[:, j - 1] * 2 + u[:, j]")
         assert kernels[-1].endswith("[small]")

@@ -4,6 +4,8 @@
 //! results and drops them all when it returns, so the window stays open for as long as names pile up.
 //! A loop reuses its few names and gains nothing by that, so its steps go off in short runs.
 
+use super::recompute::LARGE;
+use super::schedule::uses_through_other_view;
 use super::{Spare, StepSet, Uses, Window};
 use crate::buffer::orphaned_bytes;
 use crate::settings::{MAX_STEPS, SMALL_AT_MOST};
@@ -25,13 +27,15 @@ pub(crate) struct Overflow {
 impl Window {
     /// What has to go, if the last step has used up a budget.
     #[inline]
-    pub fn overflow(&self, max_steps: usize) -> Option<Overflow> {
+    pub fn overflow(&mut self, max_steps: usize) -> Option<Overflow> {
+        let has_many_temporaries = self.has_many_temporaries();
         let everything = |reason| Overflow {
             wanted: self.pending,
             spare: Spare::Nothing,
             reason,
         };
-        if self.is_worth_sweeping() && self.extra_bytes() > MAX_PINNED_BYTES {
+        if has_many_temporaries || self.is_worth_sweeping() && self.extra_bytes() > MAX_PINNED_BYTES
+        {
             return Some(everything("memory budget"));
         } else if self.steps.len() < max_steps.min(RUN) {
             return None;
@@ -70,6 +74,47 @@ impl Window {
         let mut recent = recent.take_while(|&it| self.step(it).size() > SMALL_AT_MOST);
         let update = recent.find(|&it| self.step(it).keeps_target);
         update.map_or(steps, |last| steps.before(last + 1))
+    }
+
+    /// Whether the temporaries that kernels may have to store for each other are much more than the program
+    /// would hold if it ran step by step. Nothing keeps the engine from making them all at once, as it
+    /// would the terms of a loop that adds up costly ones.
+    fn has_many_temporaries(&mut self) -> bool {
+        let position = self.steps.len() - 1;
+        let step = self.step(position);
+        if step.size() < LARGE {
+            return false;
+        }
+        let mut stored = StepSet::EMPTY;
+        for view in step.reads() {
+            let writer = self
+                .writers(&view.buffer)
+                .before(position)
+                .iter()
+                .next_back();
+            if let Some(writer) = writer.filter(|&it| uses_through_other_view(step, self.step(it)))
+            {
+                stored.insert(writer);
+            }
+        }
+        if (stored - self.read_through_views).is_empty() {
+            return false;
+        }
+        self.read_through_views |= stored;
+        let (mut dropped, mut held) = (0usize, MAX_PINNED_BYTES);
+        for uses in &self.uses {
+            let Some(first) = uses.writers.iter().next() else {
+                continue;
+            };
+            if self.step(first).keeps_target {
+                // It has its memory already.
+            } else if uses.buffer.is_held() {
+                held = held.saturating_add(uses.buffer.bytes);
+            } else if uses.writers.intersects(&self.read_through_views) {
+                dropped = dropped.saturating_add(uses.buffer.bytes);
+            }
+        }
+        dropped > held
     }
 
     fn pinned(&self) -> impl Iterator<Item = usize> {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use ndweave_layout::{Dims, Shape, Strides, are_equal};
 use smallvec::{SmallVec, smallvec};
 
+use super::limits::LEAST_BOX;
 use super::recompute::LARGE;
 use super::schedule::Liveness;
 use super::set::CAPACITY;
@@ -194,6 +195,13 @@ fn through(producer: &Step, shape: &Shape, view: &View) -> Option<Step> {
                     ))
                 }
             };
+            let rolled_axes = moved
+                .shifts
+                .iter()
+                .flat_map(|it| it.iter())
+                .filter(|&&it| it != 0);
+            let boxes = 2usize.saturating_pow(rolled_axes.count() as u32);
+            (boxes <= (shape.iter().product::<usize>() / LEAST_BOX).max(2)).then_some(())?;
             Some(Source::View(moved.simplified(shape)))
         }
     };

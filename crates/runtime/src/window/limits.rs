@@ -14,7 +14,7 @@ pub(super) const MAX_BUFFERS: usize = 48;
 /// The JIT keeps each total in a register.
 const MAX_REDUCTIONS: usize = 8;
 /// The least elements, on average, in the boxes into which rolled operands cut a kernel.
-const LEAST_BOX: usize = 1024;
+pub(super) const LEAST_BOX: usize = 1024;
 
 /// What a kernel has taken on so far.
 #[derive(Default)]

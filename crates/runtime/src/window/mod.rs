@@ -59,6 +59,8 @@ pub(crate) struct Window {
     pending: StepSet,
     /// The pending steps that have been computed once already, without storing their results.
     computed_once: StepSet,
+    /// The large pending steps whose results a later step reads out of step, and so in another kernel.
+    read_through_views: StepSet,
     uses: Vec<Uses>,
     planner: Planner,
     /// Empty except during a close, and kept for its capacity.
@@ -170,10 +172,12 @@ impl Window {
                 step,
                 position,
                 is_computed_once: self.computed_once.contains(position),
+                is_read_through_views: self.read_through_views.contains(position),
             })
         };
         let steps = self.steps.drain(..).enumerate().filter_map(taken).collect();
         (self.pending, self.computed_once) = (StepSet::EMPTY, StepSet::EMPTY);
+        self.read_through_views = StepSet::EMPTY;
         // Direct access looks at a buffer's slot only under the scheduler's lock, which is held.
         for uses in self.uses.drain(..) {
             uses.buffer.window_slot.store(0, Ordering::Relaxed);
@@ -190,6 +194,9 @@ impl Window {
             }
             if taken.is_computed_once {
                 self.computed_once.insert(position);
+            }
+            if taken.is_read_through_views {
+                self.read_through_views.insert(position);
             }
             self.append(taken.step);
         }
@@ -263,6 +270,7 @@ impl Window {
     fn forget(&mut self, set: StepSet) {
         self.pending -= set;
         self.computed_once -= set;
+        self.read_through_views -= set;
         let length = self.pending.iter().next_back().map_or(0, |last| last + 1);
         self.steps.truncate(length);
         for position in set.before(length).iter() {
@@ -287,4 +295,5 @@ struct Taken {
     /// Where it was.
     position: usize,
     is_computed_once: bool,
+    is_read_through_views: bool,
 }

@@ -89,7 +89,7 @@ impl<'a> KernelSteps<'a> {
 
 /// Whether `step` uses the buffer that `writer` writes in any way but through that very view.
 /// One kernel could then see an element before or after the wrong write.
-fn uses_through_other_view(step: &Step, writer: &Step) -> bool {
+pub(super) fn uses_through_other_view(step: &Step, writer: &Step) -> bool {
     let differs = |view: &View| {
         let is_same = view.is_same(&writer.target)
             && step.size() == writer.size()

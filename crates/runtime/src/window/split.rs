@@ -239,6 +239,7 @@ impl Window {
                 step,
                 position,
                 is_computed_once,
+                is_read_through_views: false,
             }));
         }
         self.take_all();
