@@ -275,3 +275,33 @@ def test_tall_least_squares(rng, scale, rank):
         assert_near(ours[0] * scale, x * scale, 1e-9)
         assert_near(ours[1], residuals, 1e-9)
         assert_near(ours[3] / scale, values / scale, 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.maximum.accumulate(x.reshape(90, 100).T).flags.f_contiguous",
+        "np.partition(x.reshape(90, 100).T, 0).flags.f_contiguous",
+        "np.median(x.reshape(3, 30, 100).T, 2).flags.f_contiguous",
+        "np.signbit(np.median(-np.zeros(9001)))",
+        "np.quantile(x, numpy.float16(0.3)), np.percentile(x**9, numpy.float32(30))",
+        "np.histogram(x.astype(int) + 2**60, 2, (2**60 + 100, 2**60 + 8000))[0]",
+        "np.histogram(x, [0, 10, np.nan])[0]",
+        "np.histogram2d(x, x, numpy.array([0, 5, 99], 'longdouble'))[0]",
+        "np.digitize(x, [np.nan, 0, 1])",
+        "[np.digitize(x, it) for it in ([np.nan, 0], [0, np.nan], [1, 1, 0], [0, 1, np.nan])]",
+        "np.linalg.lstsq(np.full((4096, 1), 2.0**1020), np.ones(4096), None)[0] > 0",
+        "np.isfinite(np.linalg.lstsq(np.ones((4096, 1)), np.full(4096, 1e307), None)[0])",
+        "np.bincount(np.full(9000, 2**50)).shape",
+    ],
+)
+def test_corners_of_the_calls_that_are_ours_when_large(call):
+    def outcome(module):
+        try:
+            result = eval(call, {"np": module, "numpy": numpy, "x": module.arange(9000.0)})
+            return numpy.asarray(result).tolist()
+        except (ValueError, MemoryError) as error:
+            return isinstance(error, MemoryError), "raised"
+
+    assert outcome(np) == outcome(numpy)

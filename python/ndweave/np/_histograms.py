@@ -19,6 +19,7 @@ __all__ = ["bincount", "histogram", "histogram2d", "histogramdd"]
 
 # NumPy has counted fewer values than this in the time that it takes to set up ndweave's pass.
 _MANY = 8192
+_LONG_RESULT = 1 << 26
 
 
 def _are_many(values: Any, weights: Any) -> bool:
@@ -48,9 +49,16 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
     if minlength < 0:
         raise _ValueError(f"bincount: `minlength` is {minlength}; it must not be negative")
     if weights is None:
-        return _native.bincount(as_operand(x), None, minlength)
-    x, weights = as_operands([x, weights])
-    return cast(_native.bincount(x, weights, minlength), common_dtype(weights, default_float()))
+        result = _native.bincount(as_operand(x), None, minlength)
+    else:
+        x, weights = as_operands([x, weights])
+        result = cast(
+            _native.bincount(x, weights, minlength), common_dtype(weights, default_float())
+        )
+    if result.size >= _LONG_RESULT:
+        # One stray value can ask for more memory than there is, which is an error of this call.
+        result.wait_to_read()
+    return result
 
 
 def _extremes(a: ndarray) -> Any:
@@ -78,8 +86,13 @@ def _edges(a: ndarray, bins: ArrayLike, ends: Any) -> ndarray:
 def _takes_histogram(
     a: ArrayLike, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> bool:
-    is_simple = type(bins) is int or (numpy.ndim(bins) == 1 and len(bins) > 1)
-    return (is_simple and _are_many(a, weights)) or needs_ndweave(a, bins, range, weights)
+    if needs_ndweave(a, bins, range, weights) or not _are_many(a, weights):
+        return needs_ndweave(a, bins, range, weights)
+    if type(bins) is not int:
+        edges = numpy.asarray(bins)
+        return edges.ndim == 1 and edges.size > 1 and bool((edges[:-1] <= edges[1:]).all())
+    # NumPy compares integers with the range before it rounds them.
+    return range is None or bool((numpy.abs(numpy.asarray(range, float)) < 2**53).all())
 
 
 @only_if(_takes_histogram)
@@ -135,10 +148,11 @@ def histogram2d(
     >>> np.histogram2d([0, 1, 1], [0, 1, 0], 2)[0].tolist()
     [[1.0, 0.0], [1.0, 1.0]]
     """
-    if not _are_columns([x, y], weights):
-        return _fallback.call(numpy.histogram2d, (x, y, bins, range, density, weights))
-    edges = _fallback.call(numpy.histogram2d, (_extremes(x), _extremes(y), bins, range))[1:]
-    return (_counts([x, y], as_operands(edges), weights, density), *edges)
+    if _are_columns([x, y], weights):
+        edges = _fallback.call(numpy.histogram2d, (_extremes(x), _extremes(y), bins, range))[1:]
+        if all(type(it) is ndarray for it in edges):
+            return (_counts([x, y], edges, weights, density), *edges)
+    return _fallback.call(numpy.histogram2d, (x, y, bins, range, density, weights))
 
 
 def histogramdd(
@@ -151,8 +165,9 @@ def histogramdd(
     """
     is_tall = type(sample) is ndarray and sample.ndim == 2 and len(sample) >= _MANY
     columns = [sample[:, at] for at in builtins.range(sample.shape[1])] if is_tall else []
-    if not _are_columns(columns, weights):
-        return _fallback.call(numpy.histogramdd, (sample, bins, range, density, weights))
-    corners = numpy.stack([_extremes(it) for it in columns], 1)
-    edges = _fallback.call(numpy.histogramdd, (corners, bins, range))[1]
-    return _counts(columns, as_operands(edges), weights, density), edges
+    if _are_columns(columns, weights):
+        corners = numpy.stack([_extremes(it) for it in columns], 1)
+        edges = _fallback.call(numpy.histogramdd, (corners, bins, range))[1]
+        if all(type(it) is ndarray for it in edges):
+            return _counts(columns, edges, weights, density), edges
+    return _fallback.call(numpy.histogramdd, (sample, bins, range, density, weights))

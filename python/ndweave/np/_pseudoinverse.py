@@ -110,10 +110,12 @@ def _with_fewer_rows(a: ndarray, b: ndarray) -> tuple[ndarray, ndarray]:
     blocks, whole = len(a) // _BLOCK_ROWS, len(a) - len(a) % _BLOCK_ROWS
     q, r = qr(a[:whole].reshape(blocks, _BLOCK_ROWS, -1))
     turned = q.mT @ b[:whole].reshape(blocks, _BLOCK_ROWS, -1)
-    return (
+    fewer = (
         _native.concatenate([r.reshape(-1, a.shape[1]), a[whole:]], 0),
         _native.concatenate([turned.reshape(-1, *b.shape[1:]), b[whole:]], 0),
     )
+    # NumPy scales values that are near overflow.
+    return fewer if all(abs(it).max() < numpy.inf for it in fewer) else (a, b)
 
 
 @only_if(lambda *args, **options: _is_tall(*args, **options) or needs_ndweave(*args, **options))

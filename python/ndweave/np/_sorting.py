@@ -86,7 +86,8 @@ def _takes_few(a: ArrayLike, kth: Any, axis: Any = -1) -> bool:
     is_near = (
         -length <= kth < length and 32 * min(kth % length + 1, -kth % length or length) <= length
     )
-    return is_near and not needs_ndweave(a)
+    # The result is row-major, where NumPy's follows the operand.
+    return is_near and (a.ndim == 1 or _native.is_contiguous(a)) and not needs_ndweave(a)
 
 
 def _partition(name: str, given: ArrayLike, kth: Any, axis: int | None) -> ndarray:

@@ -23,7 +23,7 @@ from ._creation import full_like
 from ._dtypes import as_dtype, common_dtype, default_float, float_for, is_float
 from ._fallback import needs_ndweave, tree_map
 from ._native import ndarray, select
-from ._shapes import ndim, size
+from ._shapes import size
 from ._views import atleast_2d
 
 __all__ = [
@@ -53,9 +53,13 @@ def _quantile(
 
 def _selects(a: ArrayLike, q: ArrayLike, *args: Any, **options: Any) -> bool:
     """Whether ndweave rounds as NumPy does, which in other dtypes has rules of its own."""
-    is_usual = len(args) <= 1 and options.keys() <= {"axis", "keepdims"} and ndim(q) <= 1
-    is_double = type(a) is ndarray and a.dtype == "float64" and a.size > 0
-    return (is_usual and is_double and size(q) > 0) or needs_ndweave(a, q, *args, **options)
+    if needs_ndweave(a, q, *args, **options):
+        return True
+    if len(args) > 1 or options.keys() - {"axis", "keepdims"} or type(a) is not ndarray:
+        return False
+    shares = numpy.asarray(q)
+    is_usual = shares.ndim <= 1 and shares.size > 0 and shares.dtype in ("float64", "int64")
+    return is_usual and a.dtype == "float64" and a.size > 0
 
 
 @only_if(_selects)

@@ -144,7 +144,9 @@ def _accumulates(self: ufunc, array: ArrayLike, *args: Any, **options: Any) -> b
     if not _reductions.casts_safely(array, *args, **options):
         return False
     is_associative = self.__name__.startswith(_ASSOCIATIVE) and self.nin == 2
-    has_kernel = self.__name__ in _SCANS or (self.__name__ in _EXTREMES and type(array) is ndarray)
+    # The kernel's result is row-major, where NumPy's follows the operand.
+    is_in_rows = type(array) is ndarray and (array.ndim == 1 or _native.is_contiguous(array))
+    has_kernel = self.__name__ in _SCANS or (self.__name__ in _EXTREMES and is_in_rows)
     return ndim(array) > 0 and (has_kernel or (is_associative and needs_ndweave(array)))
 
 

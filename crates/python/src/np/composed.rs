@@ -124,7 +124,8 @@ pub fn median(a: &Array, axis: isize) -> Result<Array> {
     let sorted = order_statistics(a, &ranks, axis)?;
     let middle = sorted.slice_axis(axis, ..2 - length % 2)?;
     let last = sorted.slice_axis(axis, -1..)?.squeeze(&[axis])?;
-    last.is_nan()?.select(f64::NAN, middle.mean(axis)?)
+    // NumPy's sum starts from 0, so it is never -0.
+    last.is_nan()?.select(f64::NAN, middle.mean(axis)?.add(0)?)
 }
 
 pub fn average(a: &Array, weights: &Array, axes: Axes) -> Result<[Array; 2]> {

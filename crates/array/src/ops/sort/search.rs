@@ -92,14 +92,26 @@ impl Array {
                 "the edges must be a vector, not of the shape {}",
                 Tuple(edges.shape())
             );
-            if !earlier.gt(&later)?.any(..)?.item::<bool>()? {
-                return edges.search_sorted(self, side);
-            }
+            // The first change gives the direction. Beside NaN, that counts as a descent.
+            let changes = earlier.ne(&later)?;
+            let ascend = !changes.any(..)?.item::<bool>()?
+                || (earlier
+                    .lt(&later)?
+                    .take(&changes.argmax(0)?, 0, IndexMode::Clip)?)
+                .item()?;
+            let turns = if ascend {
+                earlier.gt(&later)?
+            } else {
+                earlier.lt(&later)?
+            };
             ensure!(
-                !earlier.lt(&later)?.any(..)?.item::<bool>()?,
+                !turns.any(..)?.item::<bool>()?,
                 Value,
                 "the edges must ascend or descend, unlike {edges}"
             );
+            if ascend {
+                return edges.search_sorted(self, side);
+            }
             let from_the_end = edges.flip(&[0])?.search_sorted(self, side)?;
             from_the_end.neg()?.add(edges.size())
         })

@@ -6,7 +6,7 @@ use ndweave_layout::{DType, Result, Tuple, ensure};
 use crate::array::operator;
 use crate::ops::gather::{Selection, as_indices};
 use crate::ops::reduce::mean_dtype;
-use crate::ops::{Side, is_plain_on_host, run_primitive};
+use crate::ops::{Side, is_plain_on_host, on_behalf_of, run_primitive};
 use crate::{Array, IndexMode, host, with_device};
 
 /// The bins of [`Array::histogram`]. Each includes its left edge, and the last its right edge too.
@@ -283,7 +283,8 @@ impl Array {
                 );
                 length = length.max((most + 1).try_into().unwrap_or(usize::MAX));
             }
-            let totals = tally(crate::autograd::constant(self)?, weights, length)?;
+            let positions = crate::autograd::constant(self)?;
+            let totals = on_behalf_of("bincount", || tally(positions, weights, length))?;
             totals.into_dtype(weights.map_or(DType::I64, |_| DType::F64))
         })
     }

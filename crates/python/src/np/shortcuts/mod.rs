@@ -384,6 +384,8 @@ shortcuts! {
     "_statistics.median" => {
         let [a, axis] = given.bind(["a", "axis"], 2)?;
         let (a, axis) = (a.array().filter(|it| it.size() > 0 && is_plain(it))?, axis.axis()?);
+        // NumPy's result would have its axes in the order of the operand's.
+        (axis.is_none() || a.ndim() <= 2 || a.is_contiguous()).then_some(())?;
         new_or_scalar(py, &[], || match axis {
             Some(axis) => composed::median(a, axis),
             None => composed::median(&flattened(a)?, 0),
