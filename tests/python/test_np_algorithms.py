@@ -224,7 +224,7 @@ def test_a_partition_near_either_end(rng, length, dtype):
             places = numpy.asarray(np.argpartition(np.array(values), kth))
             assert_equal(numpy.sort(places), numpy.arange(length))
             for result in (values[places], numpy.asarray(np.partition(np.array(values), kth))):
-                assert_equal(result[kth], ordered[kth])
+                assert_equal(result[[kth]], ordered[[kth]])
                 assert_equal(numpy.sort(result[:kth]), ordered[:kth])
     rows = rng.normal(size=(400, 30))
     assert_equal(np.partition(np.array(rows), 3, 0)[3], numpy.sort(rows, 0)[3])

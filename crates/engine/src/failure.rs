@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::Var;
 use crate::graph::TaskId;
+use crate::var::WeakVar;
 
 static REPORTS: AtomicU64 = AtomicU64::new(0);
 
@@ -36,7 +37,9 @@ impl std::fmt::Debug for Failure {
 
 struct FailureState {
     error: Box<dyn Error + Send + Sync>,
-    progress: Progress,
+    /// The [`Progress`]. A poisoned variable holds its failure, so the failure must not hold it.
+    written: Vec<WeakVar>,
+    intact: Vec<WeakVar>,
     history: Mutex<ReportHistory>,
 }
 
@@ -69,7 +72,8 @@ impl Failure {
     pub fn after(error: impl Into<Box<dyn Error + Send + Sync>>, progress: Progress) -> Self {
         Self(Arc::new(FailureState {
             error: error.into(),
-            progress,
+            written: progress.written.iter().map(Var::downgrade).collect(),
+            intact: progress.intact.iter().map(Var::downgrade).collect(),
             history: Mutex::default(),
         }))
     }
@@ -83,11 +87,11 @@ impl Failure {
     }
 
     pub(crate) fn spares(&self, var: &Var) -> bool {
-        self.0.progress.written.iter().any(|it| it.is(var))
+        self.0.written.iter().any(|it| it.is(var))
     }
 
     pub(crate) fn leaves_intact(&self, var: &Var) -> bool {
-        self.0.progress.intact.iter().any(|it| it.is(var))
+        self.0.intact.iter().any(|it| it.is(var))
     }
 
     /// The error, for handing to the user. From now on the failure is not [`Unreported`], and new
@@ -166,5 +170,31 @@ impl Unreported {
 
     fn forget_reported(&mut self) {
         self.failures.retain(|it| !it.history().is_reported);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_is_freed_with_the_variable_that_it_poisons() {
+        let target = Var::default();
+        let progress = Progress {
+            intact: vec![target.clone()],
+            ..Progress::default()
+        };
+        let failure = Failure::after("broken", progress);
+        assert!(failure.leaves_intact(&target) && !failure.spares(&target));
+        let watched = Arc::downgrade(&failure.0);
+        let poison = Poison {
+            failure,
+            intact_since: None,
+        };
+        target.request(TaskId::default(), true);
+        target.release(Some(poison), ErrorEpoch::now(), drop);
+        assert!(watched.upgrade().is_some());
+        drop(target);
+        assert!(watched.upgrade().is_none());
     }
 }

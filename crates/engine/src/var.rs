@@ -2,7 +2,7 @@
 //! first-served reader-writer lock whose holders are tasks.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use crate::failure::Poison;
 use crate::graph::TaskId;
@@ -17,6 +17,15 @@ const FAILED: u8 = 4;
 /// Something that tasks read and write. Clones are the same variable.
 #[derive(Clone, Default)]
 pub struct Var(Arc<VarState>);
+
+/// Names a variable without keeping it alive.
+pub(crate) struct WeakVar(Weak<VarState>);
+
+impl WeakVar {
+    pub fn is(&self, var: &Var) -> bool {
+        self.0.as_ptr() == Arc::as_ptr(&var.0)
+    }
+}
 
 #[derive(Default)]
 struct VarState {
@@ -100,6 +109,10 @@ impl Var {
 
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakVar {
+        WeakVar(Arc::downgrade(&self.0))
     }
 
     /// Queues `task`, and says whether it holds the variable at once.
