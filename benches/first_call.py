@@ -35,6 +35,29 @@ def calls(name: str, workload: str, empty_folder: str) -> tuple[float, float, fl
     return call(), call(), best_time(call)
 
 
+def planning(steps: int) -> float:
+    """What fusing and compiling add to the first call of a function with that many steps."""
+    import ndweave.np as np
+
+    def function(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        named = [x, y]
+        for step in range(steps):
+            operator = (np.add, np.multiply, np.subtract, np.maximum)[step % 4]
+            named.append(operator(named[-1], named[step * 7 % len(named) // 2]))
+        return named[-1]
+
+    library = LIBRARIES["ndweave"]()
+    arguments = [np.full(20_000, value, "float32") for value in (0.5, 0.25)]
+    library.wait(arguments[0] + arguments[1])
+
+    def call() -> float:
+        start = time.perf_counter()
+        library.wait(function(*arguments))
+        return time.perf_counter() - start
+
+    return call() - best_time(call)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", nargs="?", default="gelu", choices=CHAINS)
@@ -52,6 +75,11 @@ def main() -> None:
                 rounds.append(in_new_process(calls, name, args.workload, folder))
         medians = map(statistics.median, zip(*rounds, strict=True))
         print(f"{name:24}", *(f"{seconds * 1e3:10.2f}" for seconds in medians), flush=True)
+    for steps in (5, 50, 500):
+        added = statistics.median(in_new_process(planning, steps) for _ in range(args.rounds))
+        print(
+            f"ndweave's first call of {steps} steps takes {added * 1e3:.2f} ms more than its best"
+        )
 
 
 if __name__ == "__main__":
