@@ -305,3 +305,10 @@ def test_corners_of_the_calls_that_are_ours_when_large(call):
             return isinstance(error, MemoryError), "raised"
 
     assert outcome(np) == outcome(numpy)
+
+
+def test_a_search_in_a_vector_out_of_order_treats_equal_values_alike():
+    unsorted = np.array(numpy.arange(56) % 3)
+    for value in range(3):
+        places = numpy.asarray(np.searchsorted(unsorted, np.full(20_007, value), side="right"))
+        assert len(set(places.tolist())) == 1

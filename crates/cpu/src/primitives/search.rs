@@ -86,31 +86,40 @@ impl<'a, T: Wide> Searcher<'a, T> {
         follows: impl Fn(T, T) -> bool,
         mut found: impl FnMut(usize, usize),
     ) {
-        let (sorted, (batches, rest)) = (self.sorted, values.as_chunks::<BATCH>());
+        let (batches, rest) = values.as_chunks::<BATCH>();
         for (nth, batch) in batches.iter().enumerate() {
-            let (mut starts, mut length) = ([0; BATCH], self.span);
-            if !self.starts.is_empty() {
-                for (start, &value) in starts.iter_mut().zip(batch) {
-                    *start = self.starts[self.cell(value, self.starts.len())];
-                }
-            }
-            while length > 1 {
-                let half = length / 2;
-                for (start, &value) in starts.iter_mut().zip(batch) {
-                    let middle = *start + half;
-                    *start = select_unpredictable(follows(value, sorted[middle]), middle, *start);
-                }
-                length -= half;
-            }
-            for (at, (start, &value)) in starts.into_iter().zip(batch).enumerate() {
-                let last = usize::from(follows(value, sorted[start]));
-                found(nth * BATCH + at, start + last);
+            for (at, count) in self.search(batch, &follows).into_iter().enumerate() {
+                found(nth * BATCH + at, count);
             }
         }
+        // These take the same steps, so that even in a vector that is out of order, an answer does
+        // not depend on how the values were shared among threads.
         for (at, &value) in rest.iter().enumerate() {
-            let count = sorted.partition_point(|&it| follows(value, it));
+            let [count] = self.search(&[value], &follows);
             found(batches.len() * BATCH + at, count);
         }
+    }
+
+    #[inline(always)]
+    fn search<const N: usize>(&self, batch: &[T; N], follows: impl Fn(T, T) -> bool) -> [usize; N] {
+        let (sorted, mut starts, mut length) = (self.sorted, [0; N], self.span);
+        if !self.starts.is_empty() {
+            for (start, &value) in starts.iter_mut().zip(batch) {
+                *start = self.starts[self.cell(value, self.starts.len())];
+            }
+        }
+        while length > 1 {
+            let half = length / 2;
+            for (start, &value) in starts.iter_mut().zip(batch) {
+                let middle = *start + half;
+                *start = select_unpredictable(follows(value, sorted[middle]), middle, *start);
+            }
+            length -= half;
+        }
+        for (start, &value) in starts.iter_mut().zip(batch) {
+            *start += usize::from(follows(value, sorted[*start]));
+        }
+        starts
     }
 }
 
