@@ -312,3 +312,10 @@ def test_a_search_in_a_vector_out_of_order_treats_equal_values_alike():
     for value in range(3):
         places = numpy.asarray(np.searchsorted(unsorted, np.full(20_007, value), side="right"))
         assert len(set(places.tolist())) == 1
+
+
+def test_a_cross_product_of_bools_is_refused_as_in_numpy():
+    mask = np.array([True, False, True])
+    with pytest.raises(TypeError, match="cross: bools"):
+        np.cross(mask, mask)
+    assert np.cross(mask, [0, 1, 0]).tolist() == [-1, 0, 1]

@@ -119,4 +119,6 @@ def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> ndarray:
     array([0, 0, 1])
     """
     a, b = as_operands([a, b])
+    if a.dtype.kind == b.dtype.kind == "b":
+        raise _TypeError("cross: bools cannot be subtracted; convert one vector with astype(int)")
     return _native.cross(a, b, axis)
