@@ -248,7 +248,10 @@ def test_a_constant_that_was_changed_unseen_is_an_argument():
         "c += np.array([0, 4, 0])",
         "numpy.asarray(c)[1] = 5",
         "memoryview(c)[1] = 5.0",
-        "numpy.from_dlpack(c)[1] = 5",
+        pytest.param(
+            "numpy.from_dlpack(c)[1] = 5",
+            marks=pytest.mark.skipif(numpy.__version__ < "2.3", reason="it was read-only"),
+        ),
         "numpy.put(c, 1, 5)",
         "c.flat[1] = 5",
         "np.ldexp([1, 5, 1], 0, out=c)",
