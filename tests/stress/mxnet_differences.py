@@ -226,6 +226,14 @@ def anywhere(mask, shape):
     return mask.any(axes, keepdims=True).reshape(shape)
 
 
+def is_beside_a_corner(call):
+    """Where `hard_sigmoid`'s line is within a float16 rounding of 0 or 1, but not on either."""
+    alpha, beta = call.attributes.get("alpha", 0.2), call.attributes.get("beta", 0.5)
+    line = alpha * call.operands[call.inputs[0]][0].astype("float64") + beta
+    distance = np.minimum(abs(line), abs(line - 1))
+    return (distance > 0) & (distance < np.finfo("float16").eps * max(1, abs(beta)))
+
+
 def corrected(call, theirs):
     """MXNet's results, with ndweave's in the places where they are meant to differ."""
     if len(theirs) != len(call.results):
@@ -246,6 +254,9 @@ def corrected(call, theirs):
                 if "float" in dtype:  # It overflows before it multiplies by the head's gradient.
                     is_large = ours[0] * np.sign(want) >= float(np.finfo(dtype).max) / 2
                     is_ours |= np.isinf(want) & is_large
+                # It draws the line again in float16, and so gives no slope to a result of 0.9995.
+                if call.row == "hard_sigmoid" and dtype == "float16":
+                    is_ours |= is_beside_a_corner(call)
             if "mod" in call.row:  # NumPy checks the sign of a remainder of 0, which C leaves open.
                 is_ours |= (want == 0) & (ours[0] == 0)
             if call.row == "_linspace" and "int" in dtype:  # It may fall just short of `stop`.
