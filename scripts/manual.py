@@ -16,7 +16,7 @@ from ndweave._core import Operator
 
 DOCS = derived.ROOT / "docs"
 MXNET = ["nd", "nd.random", "nd.linalg", "nd.sparse", "nd.image", "nd.contrib"]
-NUMPY = ["np", "np.linalg", "np.random", "npx", "npx.image", "npx.random"]
+NUMPY = ["np", "np.fft", "np.linalg", "np.random", "npx", "npx.image", "npx.random"]
 INTRODUCTION = """# Operator reference
 
 <!-- Generated from the operator table by scripts/manual.py. -->

@@ -37,6 +37,9 @@ fn render(array: &Array, shortened: bool, depth: usize) -> Result<String> {
     let Some(&length) = array.shape().first() else {
         return Ok(match host::scalar(array)? {
             Scalar::Float(value) if array.dtype() != DType::F64 => format!("{:?}", value as f32),
+            Scalar::Complex(z) if array.dtype() == DType::C64 => {
+                format!("{:?}{:+?}i", z.re as f32, z.im as f32)
+            }
             value => value.to_string(),
         });
     };

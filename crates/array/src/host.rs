@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_kernel::{Serial, Threads};
 use ndweave_layout::{
-    DType, Device, Element, MAX_RANK, Result, Scalar, Shape, Tuple, checked_size, ensure, error,
+    Complex, DType, Device, Element, MAX_RANK, Result, Scalar, Shape, Tuple, checked_size, ensure,
+    error,
 };
 use smallvec::SmallVec;
 
@@ -203,7 +204,10 @@ pub fn is_foreign(array: &Array) -> bool {
 /// `None` says nothing of why: the array may be sparse, on a GPU or not ready, or the index wrong.
 #[inline]
 pub fn try_get(array: &Array, index: &[i64]) -> Option<Scalar> {
-    try_get_bits(array, index).map(|bits| Scalar::from_bits(bits, array.dtype()))
+    match array.dtype() {
+        complex if complex.is_complex() => array.load_complex_directly(index).map(Scalar::Complex),
+        real => try_get_bits(array, index).map(|bits| Scalar::from_bits(bits, real)),
+    }
 }
 
 /// As [`try_get`], as the bits of the array's dtype.
@@ -221,6 +225,10 @@ pub fn try_arg_extreme(vector: &Array, greatest: bool) -> Option<i64> {
 /// The inverse of [`Scalar::to_bits`], for a dtype that is known.
 #[inline]
 pub(crate) fn element_from_bits<T: Element>(bits: u64) -> T {
+    assert!(
+        !T::DTYPE.is_complex(),
+        "only a real element is read as bits"
+    );
     let bits = if T::DTYPE == DType::Bool {
         u64::from(bits != 0)
     } else {
@@ -231,7 +239,7 @@ pub(crate) fn element_from_bits<T: Element>(bits: u64) -> T {
     } else {
         0
     };
-    // SAFETY: no element is longer than 8 bytes, and any bits are valid, now that a `bool` is 0 or 1.
+    // SAFETY: no real element is longer than 8 bytes, and any bits are valid, now that a `bool` is 0 or 1.
     unsafe { std::mem::transmute_copy(&(bits << unused)) }
 }
 
@@ -241,6 +249,21 @@ pub fn try_set(array: &Array, index: &[i64], bits: u64) -> bool {
     !tape::is_recording()
         && array.prepare_to_write().is_ok()
         && array.store_directly(index, bits).is_some()
+}
+
+/// As [`try_set`], for a number of any kind and an array of any dtype.
+#[inline]
+pub fn try_set_number(array: &Array, index: &[i64], value: Scalar) -> bool {
+    match array.dtype() {
+        complex if complex.is_complex() => {
+            !tape::is_recording()
+                && array.prepare_to_write().is_ok()
+                && array
+                    .store_complex_directly(index, value.to_complex())
+                    .is_some()
+        }
+        real => !value.is_complex() && try_set(array, index, value.to_bits(real)),
+    }
 }
 
 /// The value of an array with one element.
@@ -257,6 +280,11 @@ pub fn scalar(array: &Array) -> Result<Scalar> {
         Shape,
         "an array of shape {shape} has {size} elements, not one; index or reduce it first"
     );
+    match array.dtype() {
+        DType::C64 => return array.item::<Complex<f32>>().map(Scalar::from),
+        DType::C128 => return array.item::<Complex<f64>>().map(Scalar::from),
+        _ => {}
+    }
     let (mut bytes, used) = ([0; 8], array.dtype().size());
     let start = if cfg!(target_endian = "big") {
         8 - used

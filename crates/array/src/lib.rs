@@ -46,13 +46,13 @@ pub use elementwise::Operand;
 pub use exchange::SliceGuard;
 pub use ndweave_kernel::IndexMode;
 pub use ndweave_layout::{
-    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
+    Complex, DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
 pub use ndweave_runtime as runtime;
 pub use ops::image;
 pub use ops::linalg::{Basis, Triangle};
 pub use ops::sparse;
-pub use ops::{Axes, AxisIter, Order, Padding, Side, fused, random, transfers as tensor};
+pub use ops::{Axes, AxisIter, Order, Padding, Side, fft, fused, random, transfers as tensor};
 pub use ops::{Bins, Histogram, QuantileMethod, Unique, UniqueOptions};
 pub use ops::{Index, basic_view, check_index, check_range};
 pub use ops::{nn, optim, vision};

@@ -63,7 +63,7 @@ impl Array {
                 0
             };
             let is_aligned =
-                start.is_multiple_of(dtype.size()) && base.is_multiple_of(dtype.size());
+                start.is_multiple_of(dtype.size()) && base.is_multiple_of(dtype.alignment());
             ensure!(
                 is_aligned,
                 Value,

@@ -188,7 +188,7 @@ proptest! {
     #[test]
     fn layouts_and_dtypes_change_no_value(
         shape in prop::collection::vec(1usize..14, 1..=4),
-        dtypes in prop::array::uniform2(prop::sample::select(&DType::ALL[1..])),
+        dtypes in prop::array::uniform2(prop::sample::select(&DType::REAL[1..])),
         arrangements in prop::array::uniform2(arrangements()),
         size in 1usize..6,
     ) {

@@ -37,6 +37,7 @@ pub fn new_handle(array: Array) -> NDArrayHandle {
 }
 
 pub unsafe fn put_array(out: *mut NDArrayHandle, array: Array) -> Result<()> {
+    array.dtype().in_mxnet()?;
     give(out, Held::from(array))
 }
 

@@ -203,7 +203,7 @@ pub fn dtype(code: c_int) -> Result<DType> {
 }
 
 pub fn dtype_code(dtype: Option<DType>) -> c_int {
-    dtype.map_or(-1, |dtype| dtype.code() as c_int)
+    dtype.and_then(DType::code).map_or(-1, |code| code as c_int)
 }
 
 pub fn storage(code: c_int) -> Result<Storage> {

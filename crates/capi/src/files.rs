@@ -41,6 +41,7 @@ unsafe fn put_saved(
     out_names: *mut *mut *const c_char,
 ) -> Result<()> {
     let (names, arrays) = names_and_arrays(saved);
+    (arrays.iter()).try_for_each(|array| array.dtype().in_mxnet().map(drop))?;
     let mut returned = Returned::new(Slot::Arrays);
     put(count, arrays.len() as u32)?;
     put(name_count, names.len() as u32)?;

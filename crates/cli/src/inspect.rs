@@ -43,11 +43,12 @@ impl Stats {
             return Self::of(&array.stored_values()?);
         }
         let dtype = array.dtype();
-        let nans = match dtype.is_float() {
+        let nans = match dtype.is_inexact() {
             true => host::scalar(&array.is_nan()?.sum(..)?)?.to_i128() as usize,
             false => 0,
         };
-        if nans == array.size() {
+        // Complex values have no order, and so no range.
+        if nans == array.size() || dtype.is_complex() {
             return Ok(Self { range: None, nans });
         }
         let with_nan_as = |value: f64| match nans {

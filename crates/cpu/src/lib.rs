@@ -139,6 +139,6 @@ impl Backend for Cpu {
     }
 
     fn freeze(&'static self) -> Box<dyn Any> {
-        pool::freeze()
+        Box::new((ndweave_fft::freeze(), pool::freeze()))
     }
 }

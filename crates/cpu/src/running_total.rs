@@ -1,7 +1,7 @@
 //! Running sums, products and extremes along an axis, for primitives and for the stages of row fusion.
 
 use ndweave_kernel::{Launch, Place, RawOperand, Reduce, Threads};
-use ndweave_layout::{DType, dense_strides};
+use ndweave_layout::{Complex, DType, dense_strides};
 
 use crate::lines::{BUNDLE, for_each_bundle};
 use crate::wide::{Wide, with_wide_type};
@@ -78,6 +78,45 @@ unsafe fn cumulative<T: Wide>(
             }
         }
     });
+}
+
+/// # Safety
+///
+/// The contract of `Primitive::ComplexProducts`.
+pub(crate) unsafe fn complex_products(
+    input: &RawOperand<'_>,
+    output: &RawOperand<'_>,
+    threads: &dyn Threads,
+) {
+    unsafe fn of<T: Wide<Total = f64>>(
+        input: &RawOperand<'_>,
+        output: &RawOperand<'_>,
+        threads: &dyn Threads,
+    ) {
+        for_each_bundle::<[T; 2], [T; 2]>(input, output, threads, &|from, to, count, spacing| {
+            for line in 0..count {
+                // Multiplying by an initial 1 would put NaN beside an infinite part.
+                let mut product = None;
+                for position in 0..from.length {
+                    // SAFETY: the bundle's lines are the operands' own, and this thread's alone.
+                    unsafe {
+                        let [re, im] = (*from.at(position).add(line)).map(T::to_total);
+                        let factor = Complex::new(re, im);
+                        let next = *product.insert(product.map_or(factor, |it| it * factor));
+                        *to.at(position).offset(line as isize * spacing) =
+                            [next.re, next.im].map(T::from_total);
+                    }
+                }
+            }
+        });
+    }
+    // SAFETY: the caller gives operands of one complex dtype, whose parts are of the type chosen.
+    unsafe {
+        match input.dtype {
+            DType::C64 => of::<f32>(input, output, threads),
+            _ => of::<f64>(input, output, threads),
+        }
+    }
 }
 
 /// # Safety

@@ -43,7 +43,24 @@ macro_rules! with_bits_type {
     };
 }
 
-pub(crate) use {with_bits_type, with_wide_type};
+/// Evaluates `$body` with `$T` as a type that has the size and the alignment of `$dtype`.
+macro_rules! with_element_type {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        match $dtype {
+            ndweave_layout::DType::C64 => {
+                type $T = [u32; 2];
+                $body
+            }
+            ndweave_layout::DType::C128 => {
+                type $T = [u64; 2];
+                $body
+            }
+            real => $crate::wide::with_bits_type!(real.size(), $T => $body),
+        }
+    };
+}
+
+pub(crate) use {with_bits_type, with_element_type, with_wide_type};
 
 /// What the five wide types have in common.
 pub(crate) trait Wide: Copy + PartialOrd + Send + Sync + 'static {

@@ -16,7 +16,7 @@ fn pick<T: Copy>(items: &[T], choice: usize) -> T {
 fn palette(choice: usize) -> &'static [DType] {
     use DType::*;
     let narrow = &[F32, F32, F16, BF16, I32, U8, I8, I16, U16, Bool];
-    pick(&[&[F32], &[F64], narrow, DType::ALL], choice)
+    pick(&[&[F32], &[F64], narrow, DType::REAL], choice)
 }
 
 /// Any numbers make an operation, so that cases shrink well.

@@ -28,6 +28,7 @@ fn code(dtype: DType) -> String {
         DType::Bool => return "BOOL".into(),
         DType::BF16 => "BF",
         _ if dtype.is_float() => "F",
+        _ if dtype.is_complex() => "C",
         _ if dtype.is_signed() => "I",
         _ => "U",
     };
@@ -166,6 +167,11 @@ pub(crate) fn write(to: &mut dyn Write, listing: &Listing, values: Values) -> Re
         .enumerate()
         .map(|(at, entry)| entry.dense(at));
     let dtypes = dtypes.collect::<Result<Vec<_>>>()?;
+    ensure!(
+        !dtypes.contains(&DType::C128),
+        DType,
+        "safetensors has no complex128; convert to complex64 with `astype`, or save a .npz file"
+    );
     let mut order: Vec<_> = (0..entries.len()).collect();
     order.sort_by_key(|&index| Reverse(dtypes[index].size()));
     let (mut spans, mut end) = (vec![(0, 0); entries.len()], 0u64);

@@ -23,7 +23,7 @@ pub(crate) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
         let (elements, _) = bytes.as_chunks_mut::<N>();
         elements.iter_mut().for_each(|element| element.reverse());
     }
-    match dtype.size() {
+    match dtype.to_real().size() {
         1 => {}
         2 => swap::<2>(bytes),
         4 => swap::<4>(bytes),

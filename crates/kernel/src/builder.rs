@@ -1,12 +1,13 @@
 //! Builds the IR of a fused kernel from ordinary Rust expressions.
 
 use std::cell::RefCell;
+use std::f64::consts::PI;
 use std::ops;
 
 use ndweave_layout::{DType, Scalar};
 use smallvec::SmallVec;
 
-use crate::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
+use crate::{Binary, Compare, Function, Node, NodeId, Op, Output, Part, Program, Reduce, Unary};
 
 /// Collects the nodes of a [`Program`]. A node that is asked for twice is made once.
 ///
@@ -61,7 +62,7 @@ impl Builder {
         self.0.into_inner()
     }
 
-    fn node(&self, op: Op, dtype: DType) -> Value<'_> {
+    pub(crate) fn node(&self, op: Op, dtype: DType) -> Value<'_> {
         let (nodes, node) = (&mut self.0.borrow_mut().nodes, Node { op, dtype });
         // An identical node can only come after the operands, so the search starts there.
         let first = op.operands().max().map_or(0, |operand| operand + 1);
@@ -83,7 +84,7 @@ impl Builder {
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     builder: &'a Builder,
-    id: NodeId,
+    pub(crate) id: NodeId,
     dtype: DType,
 }
 
@@ -126,10 +127,9 @@ impl<'a> Value<'a> {
     /// A literal of this value's dtype.
     #[must_use]
     pub fn constant(self, value: f64) -> Self {
-        self.builder.node(
-            Op::Const(Scalar::Float(value).to_bits(self.dtype)),
-            self.dtype,
-        )
+        let real = self.dtype.to_real();
+        let bits = Scalar::Float(value).to_bits(real);
+        self.builder.node(Op::Const(bits), real).cast(self.dtype)
     }
 
     /// The value converted to `dtype`.
@@ -146,10 +146,78 @@ impl<'a> Value<'a> {
     #[must_use]
     pub fn unary(self, op: Unary) -> Self {
         let rounds = !matches!(op, Unary::Neg | Unary::Abs | Unary::Sqrt);
-        if rounds && !self.dtype.is_float() {
-            return self;
+        let dtype = match op {
+            _ if rounds && !self.dtype.is_inexact() => return self,
+            Unary::Abs => self.dtype.to_real(),
+            _ => self.dtype,
+        };
+        self.builder.node(Op::Unary(op, self.id), dtype)
+    }
+
+    /// A part of the value, whether that is complex or not.
+    #[must_use]
+    pub fn part(self, part: Part) -> Self {
+        match part {
+            _ if self.dtype.is_complex() => {
+                (self.builder).node(Op::Part(part, self.id), self.dtype.to_real())
+            }
+            Part::Real => self,
+            Part::Imaginary => self.constant(0.0),
         }
-        self.builder.node(Op::Unary(op, self.id), self.dtype)
+    }
+
+    /// The real part.
+    #[must_use]
+    pub fn real(self) -> Self {
+        self.part(Part::Real)
+    }
+
+    /// The imaginary part.
+    #[must_use]
+    pub fn imag(self) -> Self {
+        self.part(Part::Imaginary)
+    }
+
+    /// The complex value of which this wide float is the real part.
+    #[must_use]
+    pub fn with_imag(self, imag: Self) -> Self {
+        (self.builder).node(
+            Op::Complex(self.id, imag.beside(self).id),
+            self.dtype.to_complex(),
+        )
+    }
+
+    /// The conjugate. A real value is its own.
+    #[must_use]
+    pub fn conj(self) -> Self {
+        match self.dtype.is_complex() {
+            true => self.real().with_imag(-self.imag()),
+            false => self,
+        }
+    }
+
+    /// The magnitude of this float, with the sign of `other`.
+    #[must_use]
+    pub fn copysign(self, other: impl IntoValue<'a>) -> Self {
+        self.binary(Binary::CopySign, other)
+    }
+
+    /// Whether this float's sign bit is set, as it is in -0 and in some NaNs.
+    #[must_use]
+    pub fn is_sign_negative(self) -> Self {
+        self.constant(1.0).copysign(self).lt(0.0)
+    }
+
+    /// The angle of the point (`x`, `self`), from -π to π.
+    #[must_use]
+    pub fn atan2(self, x: Self) -> Self {
+        let (height, width) = (self.abs(), x.abs());
+        // `0 / 0` and `inf / inf` would be NaN. IEEE 754 gives them the slopes 0 and 1.
+        let slope = (height.eq(width)).select(height.ne(0.0).cast(self.dtype), height / width);
+        let angle = slope.call(Function::Atan);
+        x.is_sign_negative()
+            .select(PI - angle, angle)
+            .copysign(self)
     }
 
     /// The element of `dtype` at this `uint64` address. See [`Unary::Load`].

@@ -7,6 +7,9 @@
 //! [wide](DType::wide) dtypes, and both its operands have that dtype too. `Add`, `Sub`, `Mul` and
 //! the bitwise operations also take narrow integers. Every node is rounded on its own, so a result
 //! does not depend on what it was fused with.
+//!
+//! Above the back ends, a value can also be complex. [`compile`](crate::compile) replaces each with two
+//! real ones.
 
 use ndweave_layout::DType;
 
@@ -18,6 +21,7 @@ pub type NodeId = usize;
 #[allow(missing_docs)]
 pub enum Unary {
     Neg,
+    /// That of a complex value is real.
     Abs,
     Floor,
     Ceil,
@@ -113,15 +117,24 @@ pub enum Reduce {
     Min,
 }
 
+/// One of the two floats of a complex number. As an integer, it is its place in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Part {
+    Real,
+    Imaginary,
+}
+
 /// How a node gets its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// One of the launch's inputs.
     Input(usize),
-    /// A literal of the program, as the bits of the node's dtype.
+    /// A literal of the program, as the bits of the node's dtype, which is real.
     Const(u64),
     /// A conversion. Floats truncate to integers, saturating at the limits of the wide dtype with
-    /// NaN as 0; integers wrap; anything but zero is `true`.
+    /// NaN as 0; integers wrap; anything but zero is `true`. A complex value becomes no other
+    /// real dtype than `bool`.
     Cast(NodeId),
     /// See [`Unary`].
     Unary(Unary, NodeId),
@@ -133,6 +146,10 @@ pub enum Op {
     Compare(Compare, NodeId, NodeId),
     /// The second node where the first, a `bool`, is true, and otherwise the third.
     Select(NodeId, NodeId, NodeId),
+    /// A part of a complex value. No back end sees this, or the next.
+    Part(Part, NodeId),
+    /// The complex value with this real and this imaginary part.
+    Complex(NodeId, NodeId),
 }
 
 impl Op {
@@ -147,6 +164,8 @@ impl Op {
             Self::Binary(op, a, b) => Self::Binary(op, map(a), map(b)),
             Self::Compare(op, a, b) => Self::Compare(op, map(a), map(b)),
             Self::Select(a, b, c) => Self::Select(map(a), map(b), map(c)),
+            Self::Part(part, a) => Self::Part(part, map(a)),
+            Self::Complex(a, b) => Self::Complex(map(a), map(b)),
         }
     }
 

@@ -7,6 +7,7 @@
 #[allow(unsafe_code)]
 mod backend;
 mod builder;
+mod complex;
 mod ir;
 pub mod math;
 mod primitive;
@@ -19,9 +20,10 @@ pub use backend::{
     Threads,
 };
 pub use builder::{Builder, IntoValue, Value};
-pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Program, Reduce, Unary};
+pub use complex::{Compiled, Pair, SplitKernel, SplitOperands, compile};
+pub use ir::{Binary, Compare, Function, Node, NodeId, Op, Output, Part, Program, Reduce, Unary};
 pub use primitive::{
-    Bounds, ConvOperand, CsrStructure, Distribution, IndexMode, IndexedAxis, Linalg, PoolMode,
+    Bounds, ConvOperand, CsrStructure, Distribution, Fft, IndexMode, IndexedAxis, Linalg, PoolMode,
     Primitive, Resampling, Sparse, WindowParams,
 };
 pub use queue::{Mark, Queue, is_postponed, postponed};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use half::{bf16, f16};
 
-use crate::{Error, Result, Scalar, error};
+use crate::{Complex, Error, Result, Scalar, error};
 
 /// A Rust type that an array can hold. There is one for each [`DType`].
 ///
@@ -31,10 +31,12 @@ enum Class {
     Unsigned,
     /// With so many binary digits.
     Float(u32),
+    /// Two floats of this dtype: the real part, and then the imaginary one.
+    Complex(DType),
 }
 
 macro_rules! dtypes {
-    ($($variant:ident $rust:ident $name:literal: $class:expr, $wide:ident, $code:literal;)*) => {
+    ($($variant:ident $rust:ty, $name:literal: $class:expr, $wide:ident $(, $code:literal)?;)*) => {
         /// The type of an array's elements.
         ///
         /// ```
@@ -71,7 +73,8 @@ macro_rules! dtypes {
                 match self { $(Self::$variant => $class,)* }
             }
 
-            /// The dtype that kernels compute in. There are five, which keeps back ends small.
+            /// The dtype that kernels compute in. Five are real, which keeps back ends small.
+            /// A complex value becomes two of those before a back end sees it.
             #[doc(hidden)]
             #[inline]
             #[must_use]
@@ -79,18 +82,18 @@ macro_rules! dtypes {
                 match self { $(Self::$variant => Self::$wide,)* }
             }
 
-            /// MXNet's number for the dtype, which its files and its C ABI use.
+            /// MXNet's number for the dtype, which its files and its C ABI use. It has no complex ones.
             #[doc(hidden)]
             #[inline]
-            pub const fn code(self) -> usize {
-                match self { $(Self::$variant => $code,)* }
+            pub const fn code(self) -> Option<usize> {
+                match self { $($(Self::$variant => Some($code),)?)* _ => None }
             }
 
             /// The dtype that MXNet has this number for.
             #[doc(hidden)]
             #[inline]
             pub const fn from_code(code: usize) -> Option<Self> {
-                match code { $($code => Some(Self::$variant),)* _ => None }
+                match code { $($($code => Some(Self::$variant),)?)* _ => None }
             }
         }
 
@@ -105,23 +108,94 @@ macro_rules! dtypes {
 
 // After the names come the class, the dtype that kernels compute in, and MXNet's number.
 dtypes! {
-    Bool bool "bool": Truth, I32, 7;
-    I8 i8 "int8": Signed, I32, 5;
-    I16 i16 "int16": Signed, I32, 8;
-    I32 i32 "int32": Signed, I32, 4;
-    I64 i64 "int64": Signed, I64, 6;
-    U8 u8 "uint8": Unsigned, I32, 3;
-    U16 u16 "uint16": Unsigned, I32, 9;
-    U32 u32 "uint32": Unsigned, I64, 10;
-    U64 u64 "uint64": Unsigned, U64, 11;
-    F16 f16 "float16": Float(f16::MANTISSA_DIGITS), F32, 2;
-    BF16 bf16 "bfloat16": Float(bf16::MANTISSA_DIGITS), F32, 12;
-    F32 f32 "float32": Float(f32::MANTISSA_DIGITS), F32, 0;
-    F64 f64 "float64": Float(f64::MANTISSA_DIGITS), F64, 1;
+    Bool bool, "bool": Truth, I32, 7;
+    I8 i8, "int8": Signed, I32, 5;
+    I16 i16, "int16": Signed, I32, 8;
+    I32 i32, "int32": Signed, I32, 4;
+    I64 i64, "int64": Signed, I64, 6;
+    U8 u8, "uint8": Unsigned, I32, 3;
+    U16 u16, "uint16": Unsigned, I32, 9;
+    U32 u32, "uint32": Unsigned, I64, 10;
+    U64 u64, "uint64": Unsigned, U64, 11;
+    F16 f16, "float16": Float(f16::MANTISSA_DIGITS), F32, 2;
+    BF16 bf16, "bfloat16": Float(bf16::MANTISSA_DIGITS), F32, 12;
+    F32 f32, "float32": Float(f32::MANTISSA_DIGITS), F32, 0;
+    F64 f64, "float64": Float(f64::MANTISSA_DIGITS), F64, 1;
+    C64 Complex<f32>, "complex64": Complex(DType::F32), C64;
+    C128 Complex<f64>, "complex128": Complex(DType::F64), C128;
 }
 
 impl DType {
-    /// Whether this is a floating-point type.
+    /// Every dtype but the complex ones, which come last.
+    #[doc(hidden)]
+    pub const REAL: &[Self] = Self::ALL.split_at(Self::C64 as usize).0;
+
+    /// The dtype, unless MXNet lacks it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn in_mxnet(self) -> Result<Self> {
+        match self.is_complex() {
+            true => Err(self.not_in_mxnet()),
+            false => Ok(self),
+        }
+    }
+
+    #[cold]
+    fn not_in_mxnet(self) -> Error {
+        error!(
+            DType,
+            "MXNet has no complex numbers, so its operators, its files and its C ABI refuse {self}; \
+             use `ndweave.np` and .npy files, or take `real` and `imag`"
+        )
+    }
+
+    /// Whether this is a complex type.
+    ///
+    /// ```
+    /// # use ndweave_layout::DType;
+    /// assert!(DType::C64.is_complex() && !DType::C64.is_float());
+    /// assert_eq!((DType::C64.to_real(), DType::F64.to_complex()), (DType::F32, DType::C128));
+    /// ```
+    #[inline]
+    pub const fn is_complex(self) -> bool {
+        matches!(self.class(), Class::Complex(_))
+    }
+
+    /// Whether this is a floating-point type or a complex one.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn is_inexact(self) -> bool {
+        self.is_float() || self.is_complex()
+    }
+
+    /// The dtype of the parts of a complex type. Any other is its own. See [`DType::is_complex`].
+    #[inline]
+    #[must_use]
+    pub const fn to_real(self) -> Self {
+        match self.class() {
+            Class::Complex(part) => part,
+            _ => self,
+        }
+    }
+
+    /// The least complex type that this one promotes to. See [`DType::is_complex`].
+    #[inline]
+    #[must_use]
+    pub const fn to_complex(self) -> Self {
+        match self.to_real().to_float() {
+            Self::F64 => Self::C128,
+            _ => Self::C64,
+        }
+    }
+
+    /// What the address of an element is a multiple of.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn alignment(self) -> usize {
+        self.to_real().size()
+    }
+
+    /// Whether this is a real floating-point type.
     #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self.class(), Class::Float(_))
@@ -136,7 +210,10 @@ impl DType {
     /// Whether the type has negative values.
     #[inline]
     pub const fn is_signed(self) -> bool {
-        matches!(self.class(), Class::Signed | Class::Float(_))
+        matches!(
+            self.class(),
+            Class::Signed | Class::Float(_) | Class::Complex(_)
+        )
     }
 
     /// The dtype of arithmetic between `self` and `other`, by NumPy's rules.
@@ -158,6 +235,9 @@ impl DType {
         };
         match (self, other) {
             (Self::Bool, dtype) | (dtype, Self::Bool) => dtype,
+            _ if self.is_complex() || other.is_complex() => {
+                self.to_real().promote(other.to_real()).to_complex()
+            }
             (Self::F16, Self::BF16) | (Self::BF16, Self::F16) => Self::F32,
             _ if self.is_float() && other.is_float() => large,
             _ if small.size() == 1 && large.is_float() => large,
@@ -173,13 +253,13 @@ impl DType {
         }
     }
 
-    /// The floating-point dtype in which NumPy computes a function of this one.
+    /// The floating-point or complex dtype in which NumPy computes a function of this one.
     #[doc(hidden)]
     #[inline]
     #[must_use]
     pub const fn to_float(self) -> Self {
         match self.size() {
-            _ if self.is_float() => self,
+            _ if self.is_inexact() => self,
             1 => Self::F16,
             2 => Self::F32,
             _ => Self::F64,
@@ -196,6 +276,7 @@ impl DType {
             Class::Signed => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
             Class::Unsigned => (0, (1 << bits) - 1),
             Class::Float(digits) => (-(1 << digits), 1 << digits),
+            Class::Complex(part) => part.exact_integers(),
         }
     }
 }
@@ -232,7 +313,7 @@ mod tests {
 
     #[test]
     fn every_dtype_has_its_conversions_to_and_from_bits() {
-        for &dtype in DType::ALL {
+        for &dtype in DType::REAL {
             let (least, greatest) = dtype.exact_integers();
             let fraction = dtype.is_float().then_some(Scalar::Float(0.5));
             let ends = [Scalar::from(least as i64), Scalar::from(greatest as u64)];
@@ -256,6 +337,12 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_complex_type_promotes_as_its_parts_do() {
+        let results = [Bool, I16, I32, U64, F16, F32, F64].map(|other| C64.promote(other));
+        assert_eq!(results, [C64, C64, C128, C128, C64, C64, C128]);
     }
 
     #[test]

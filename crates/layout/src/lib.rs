@@ -19,6 +19,7 @@ pub use device::Device;
 pub use dtype::{DType, Element};
 pub use error::{Error, ErrorKind, Result, panic_message};
 pub use half::{bf16, f16};
+pub use num_complex::Complex;
 pub use partial::{Dim, Extent, PartialShape};
 pub use scalar::{Scalar, round_to_odd};
 pub use shape::{

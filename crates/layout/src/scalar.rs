@@ -5,7 +5,7 @@ use std::fmt;
 
 use half::{bf16, f16};
 
-use crate::DType;
+use crate::{Complex, DType};
 
 /// A number with no dtype of its own, as a Python literal is. Every primitive number converts to it.
 ///
@@ -25,10 +25,12 @@ pub enum Scalar {
     UInt(u64),
     /// A floating-point number.
     Float(f64),
+    /// A complex number.
+    Complex(Complex<f64>),
 }
 
 impl Scalar {
-    /// The nearest `f64`.
+    /// The nearest `f64`. Of a complex number, that is its real part.
     #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
@@ -36,7 +38,29 @@ impl Scalar {
             Self::Int(value) => value as f64,
             Self::UInt(value) => value as f64,
             Self::Float(value) => value,
+            Self::Complex(value) => value.re,
         }
+    }
+
+    /// The nearest complex number.
+    ///
+    /// ```
+    /// # use ndweave_layout::{Complex, Scalar};
+    /// assert_eq!(Scalar::from(2).to_complex(), Complex::new(2.0, 0.0));
+    /// ```
+    #[inline]
+    pub fn to_complex(self) -> Complex<f64> {
+        match self {
+            Self::Complex(value) => value,
+            _ => self.to_f64().into(),
+        }
+    }
+
+    /// Whether it is [`Scalar::Complex`], whatever its imaginary part.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::Complex(_))
     }
 
     /// The value as an integer, truncated if it is a float.
@@ -48,10 +72,11 @@ impl Scalar {
             Self::Int(value) => value.into(),
             Self::UInt(value) => value.into(),
             Self::Float(value) => value as i128,
+            Self::Complex(value) => value.re as i128,
         }
     }
 
-    /// The bits of the value as an element of `dtype`, in the low end of the result.
+    /// The bits of the value as an element of `dtype`, which is real, in the low end of the result.
     /// Floats round to nearest; integers truncate, then wrap.
     #[doc(hidden)]
     #[inline(always)]
@@ -64,7 +89,7 @@ impl Scalar {
 
     fn converted_bits(self, dtype: DType) -> u64 {
         match dtype {
-            DType::Bool => u64::from(self.to_f64() != 0.0),
+            DType::Bool => u64::from(self.to_complex() != Complex::ZERO),
             DType::F16 => f16::from_f32(round_to_odd(self.to_f64())).to_bits().into(),
             DType::BF16 => bf16::from_f32(round_to_odd(self.to_f64())).to_bits().into(),
             DType::F32 => (self.to_f64() as f32).to_bits().into(),
@@ -107,6 +132,7 @@ impl fmt::Display for Scalar {
             Self::Int(value) => value.fmt(f),
             Self::UInt(value) => value.fmt(f),
             Self::Float(value) => fmt::Debug::fmt(value, f),
+            Self::Complex(value) => write!(f, "{:?}{:+?}i", value.re, value.im),
         }
     }
 }
@@ -128,4 +154,6 @@ scalar_from! {
     u64 => |value: u64| i64::try_from(value).map_or(Scalar::UInt(value), Scalar::Int);
     usize => |value: usize| Scalar::from(value as u64);
     f16 | bf16 | f32 | f64 => Scalar::Float;
+    Complex<f32> => |value: Complex<f32>| Scalar::Complex(Complex::new(value.re.into(), value.im.into()));
+    Complex<f64> => Scalar::Complex;
 }

@@ -10,7 +10,7 @@ use crate::{Result, ensure, error};
 pub const MAX_RANK: usize = 32;
 
 /// The most elements that an array can have. Their size in bytes then fits an `isize`.
-pub const MAX_ELEMENTS: usize = isize::MAX as usize / 8;
+pub const MAX_ELEMENTS: usize = isize::MAX as usize / 16;
 
 const INLINE_RANK: usize = 4;
 

@@ -10,6 +10,7 @@
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
 mod cholesky;
+mod complex;
 mod lu;
 mod matrix;
 mod pieces;
@@ -22,6 +23,7 @@ use std::mem::MaybeUninit;
 use faer::dyn_stack::{MemStack, StackReq};
 use ndweave_kernel::Linalg;
 
+use crate::lu::ScaledProduct;
 use crate::matrix::{FaerReal, room};
 
 /// Calls a function once for each of `0..count`, on any threads, and returns when all have finished.
@@ -59,7 +61,7 @@ pub struct Buffers<'a, T> {
     pub scratch: &'a mut [MaybeUninit<u8>],
 }
 
-/// `f32` or `f64`.
+/// `f32`, `f64` or `Complex<f64>`.
 pub trait Float: Sized {
     /// The bytes of scratch that a problem needs, or `usize::MAX` if they cannot be counted.
     fn scratch(problem: Problem) -> usize;
@@ -99,10 +101,13 @@ fn scratch<T: FaerReal>(problem: Problem) -> usize {
         Linalg::Qr => qr::scratch::<T>(m, n, first > m * k),
         Linalg::Eigh => spectral::eigh_scratch(n, has_vectors),
         Linalg::Svd => spectral::svd_scratch(m, n, has_vectors, second + third > (m + n) * k),
+        Linalg::Eig => StackReq::EMPTY,
     };
-    needed
-        .layout()
-        .map_or(usize::MAX, |layout| layout.size() + layout.align())
+    bytes_of(needed)
+}
+
+fn bytes_of(needed: StackReq) -> usize {
+    (needed.layout()).map_or(usize::MAX, |layout| layout.size() + layout.align())
 }
 
 fn solve<T: FaerReal>(
@@ -116,11 +121,17 @@ fn solve<T: FaerReal>(
         Linalg::Cholesky => cholesky::cholesky(n, a, first, stack, split)?,
         Linalg::Solve => lu::solve(n, [a, b], first, stack, split)?,
         Linalg::SolveTriangular { lower } => triangular::solve(n, lower, [a, b], first, split)?,
-        Linalg::Determinant => first[0] = T::of(lu::determinant(n, a, stack, split).value()),
-        Linalg::LogDeterminant => {
-            let determinant = lu::determinant(n, a, stack, split);
-            (first[0], second[0]) = (T::of(determinant.sign()), T::of(determinant.logarithm()));
+        Linalg::Determinant | Linalg::LogDeterminant => {
+            let mut product = ScaledProduct::new(1.0);
+            lu::determinant_factors(n, a, stack, split, |it| product = product.times(it.wide()));
+            match second {
+                [logarithm] => {
+                    (first[0], *logarithm) = (T::of(product.sign()), T::of(product.logarithm()))
+                }
+                _ => first[0] = T::of(product.value()),
+            }
         }
+        Linalg::Eig => panic!("eigenvalues of any matrix are complex"),
         Linalg::Qr => qr::qr([m, n], a, [first, second], stack, split),
         Linalg::Eigh => spectral::eigh(n, a, [first, second], stack, split)?,
         Linalg::Svd => spectral::svd([m, n], a, [first, second, third], stack, split)?,

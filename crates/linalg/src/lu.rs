@@ -9,7 +9,7 @@ use faer::dyn_stack::{MemStack, StackReq};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::pulp::Arch;
 
-use crate::matrix::{FaerReal, WorkMatrix, column, half, room, subtract_multiple, two_columns};
+use crate::matrix::{Field, WorkMatrix, column, half, room, subtract_multiple, two_columns};
 use crate::pieces::{Update, each_column};
 use crate::triangular::{TrianglePart, check_diagonal, divide, divide_rows};
 use crate::{LinalgFailure, ParallelFor};
@@ -23,7 +23,7 @@ pub fn scratch<T>(n: usize) -> StackReq {
 }
 
 /// Gives `body` the two factors in one matrix, and for each row how far below it its pivot lay.
-fn with_factors<T: FaerReal, R>(
+fn with_factors<T: Field, R>(
     n: usize,
     a: &[T],
     stack: &mut MemStack,
@@ -37,7 +37,7 @@ fn with_factors<T: FaerReal, R>(
     body(work.view(), &swaps)
 }
 
-pub fn solve<T: FaerReal>(
+pub fn solve<T: Field>(
     n: usize,
     [a, b]: [&[T]; 2],
     x: &mut [T],
@@ -58,17 +58,20 @@ pub fn solve<T: FaerReal>(
     })
 }
 
-pub fn determinant<T: FaerReal>(
+/// Gives `visit` numbers whose product is the determinant.
+pub fn determinant_factors<T: Field>(
     n: usize,
     a: &[T],
     stack: &mut MemStack,
     split: ParallelFor<'_>,
-) -> ScaledProduct {
+    visit: impl FnMut(T),
+) {
     with_factors(n, a, stack, split, |factors, swaps| {
-        let signed = |at: usize| factors[(at, at)].wide() * if swaps[at] > 0 { -1.0 } else { 1.0 };
-        (0..n)
-            .map(signed)
-            .fold(ScaledProduct::new(1.0), ScaledProduct::times)
+        let signed = |at: usize| match swaps[at] {
+            0 => factors[(at, at)],
+            _ => -factors[(at, at)],
+        };
+        (0..n).map(signed).for_each(visit)
     })
 }
 
@@ -83,7 +86,7 @@ impl ScaledProduct {
     const SHIFT: u64 = 256;
     const UNIT: f64 = f64::from_bits((1023 + Self::SHIFT) << 52);
 
-    fn new(mut fraction: f64) -> Self {
+    pub fn new(mut fraction: f64) -> Self {
         let mut shifts = 0;
         while fraction.is_finite() && fraction.abs() > Self::UNIT {
             (fraction, shifts) = (fraction / Self::UNIT, shifts + 1);
@@ -94,7 +97,7 @@ impl ScaledProduct {
         Self { fraction, shifts }
     }
 
-    fn times(self, factor: f64) -> Self {
+    pub fn times(self, factor: f64) -> Self {
         let factor = Self::new(factor);
         let product = Self::new(self.fraction * factor.fraction);
         Self {
@@ -122,7 +125,7 @@ impl ScaledProduct {
 }
 
 /// Factors a panel that has at least as many rows as columns.
-fn factor<T: FaerReal>(a: MatMut<'_, T>, swaps: &mut [usize], split: ParallelFor<'_>) {
+fn factor<T: Field>(a: MatMut<'_, T>, swaps: &mut [usize], split: ParallelFor<'_>) {
     if a.nrows() <= SHORT {
         return factor_by_columns(a, swaps);
     } else if a.ncols() <= MOST_FOR_LOOPS {
@@ -150,7 +153,7 @@ fn factor<T: FaerReal>(a: MatMut<'_, T>, swaps: &mut [usize], split: ParallelFor
     swap_rows(below, late, split);
 }
 
-fn swap_rows<T: FaerReal>(a: MatMut<'_, T>, swaps: &[usize], split: ParallelFor<'_>) {
+fn swap_rows<T: Field>(a: MatMut<'_, T>, swaps: &[usize], split: ParallelFor<'_>) {
     each_column(a, split, &|_, values| {
         for (row, distance) in swaps.iter().enumerate() {
             values.swap(row, row + distance);
@@ -159,7 +162,7 @@ fn swap_rows<T: FaerReal>(a: MatMut<'_, T>, swaps: &[usize], split: ParallelFor<
 }
 
 #[inline(always)]
-fn factor_by_columns<T: FaerReal>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
+fn factor_by_columns<T: Field>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
     for (at, swap) in swaps.iter_mut().enumerate() {
         let values = &mut column(a.rb_mut(), at)[at..];
         let distance = position_of_largest(values);
@@ -168,7 +171,7 @@ fn factor_by_columns<T: FaerReal>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
         let pivot = values[0];
         if pivot != T::zero() {
             // A reciprocal would be quicker, but equal rows must cancel exactly.
-            (values[1..].iter_mut()).for_each(|value| *value /= pivot);
+            (values[1..].iter_mut()).for_each(|value| *value = value.over(pivot));
         }
         for earlier in 0..at {
             column(a.rb_mut(), earlier).swap(at, at + distance);
@@ -183,12 +186,12 @@ fn factor_by_columns<T: FaerReal>(mut a: MatMut<'_, T>, swaps: &mut [usize]) {
 }
 
 /// The first of the greatest magnitude, or a NaN, which then spreads to the result.
-pub fn position_of_largest<T: FaerReal>(values: &[T]) -> usize {
-    let (mut position, mut largest) = (0, T::zero());
+pub fn position_of_largest<T: Field>(values: &[T]) -> usize {
+    let (mut position, mut largest) = (0, 0.0);
     for (at, value) in values.iter().enumerate() {
-        if value.abs() > largest {
-            (position, largest) = (at, value.abs());
-        } else if value.is_nan() {
+        if value.size() > largest {
+            (position, largest) = (at, value.size());
+        } else if value.size().is_nan() {
             return at;
         }
     }

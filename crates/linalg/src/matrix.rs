@@ -3,15 +3,86 @@
 
 use faer::dyn_stack::{DynArray, MemStack, StackReq};
 use faer::linalg::matmul::dot::inner_prod;
-use faer::traits::RealField;
-use faer::{ColRef, Conj, MatMut, MatRef};
+use faer::traits::{ComplexField, RealField};
+use faer::{ColRef, Conj, MatMut, MatRef, c64};
 
 use crate::ParallelFor;
 use crate::pieces::for_each;
 
 const CACHE_LINE: usize = 64;
 
-pub trait FaerReal: RealField + num_traits::Float {
+/// What elimination needs of a real or a complex number.
+pub trait Field:
+    ComplexField + Copy + num_traits::NumAssign + std::ops::Neg<Output = Self>
+{
+    /// A measure by which to choose pivots. It is NaN if any part is.
+    fn size(self) -> f64;
+    fn real_part(self) -> f64;
+    fn conjugate(self) -> Self;
+    /// The quotient, which is exactly 1 for equal numbers.
+    fn over(self, divisor: Self) -> Self;
+    /// The square root of a positive real part.
+    fn root(self) -> Self;
+}
+
+impl<T: FaerReal> Field for T {
+    #[inline(always)]
+    fn size(self) -> f64 {
+        self.abs().wide()
+    }
+
+    fn real_part(self) -> f64 {
+        self.wide()
+    }
+
+    #[inline(always)]
+    fn conjugate(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn over(self, divisor: Self) -> Self {
+        self / divisor
+    }
+
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+}
+
+impl Field for c64 {
+    #[inline(always)]
+    fn size(self) -> f64 {
+        self.l1_norm()
+    }
+
+    fn real_part(self) -> f64 {
+        self.re
+    }
+
+    #[inline(always)]
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+
+    #[inline(always)]
+    fn over(self, divisor: Self) -> Self {
+        // The squares in the plain formula could overflow or vanish. A power of two scales exactly.
+        let size = divisor
+            .re
+            .abs()
+            .max(divisor.im.abs())
+            .clamp(f64::MIN_POSITIVE, f64::MAX / 4.0);
+        let scale = 1.0 / f64::from_bits(size.to_bits() & 0x7ff << 52);
+        (self * scale) / (divisor * scale)
+    }
+
+    fn root(self) -> Self {
+        self.re.sqrt().into()
+    }
+}
+
+pub trait FaerReal: RealField + num_traits::Float + num_traits::NumAssign {
     fn of(value: f64) -> Self;
     fn wide(self) -> f64;
 }
@@ -57,7 +128,7 @@ pub struct WorkMatrix<'a, T> {
     pitch: usize,
 }
 
-impl<'a, T: FaerReal> WorkMatrix<'a, T> {
+impl<'a, T: Field> WorkMatrix<'a, T> {
     /// Also gives the rest of the stack.
     #[inline]
     pub fn zeros(rows: usize, columns: usize, stack: &'a mut MemStack) -> (Self, &'a mut MemStack) {
@@ -159,7 +230,7 @@ pub fn dot<T: FaerReal>(a: &[T], b: &[T]) -> T {
 
 /// `to -= factor * terms`.
 #[inline]
-pub fn subtract_multiple<T: FaerReal>(to: &mut [T], factor: T, terms: &[T]) {
+pub fn subtract_multiple<T: Field>(to: &mut [T], factor: T, terms: &[T]) {
     for (to, &term) in to.iter_mut().zip(terms) {
         *to -= factor * term;
     }

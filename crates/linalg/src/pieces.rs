@@ -9,7 +9,7 @@ use faer::reborrow::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::ParallelFor;
-use crate::matrix::{FaerReal, column, half};
+use crate::matrix::{Field, column, half};
 
 /// The most rows or columns in a piece of a product.
 const MOST_IN_A_PRODUCT: usize = 256;
@@ -34,7 +34,7 @@ pub fn one_by_one(count: usize, body: &(dyn Fn(usize) + Sync)) {
 }
 
 /// Gives `body` each column of a part of a working matrix, and its position.
-pub fn each_column<T: FaerReal>(
+pub fn each_column<T: Field>(
     matrix: MatMut<'_, T>,
     split: ParallelFor<'_>,
     body: &(dyn Fn(usize, &mut [T]) + Sync),
@@ -76,7 +76,7 @@ pub struct Update<'a, T> {
     pub is_lower: bool,
 }
 
-impl<T: FaerReal> Update<'_, T> {
+impl<T: Field> Update<'_, T> {
     pub fn run(self, split: ParallelFor<'_>) {
         if self.is_whole() {
             return self.compute();

@@ -6,7 +6,7 @@ use faer::linalg::triangular_solve::{
 };
 use faer::{MatMut, MatRef, Par};
 
-use crate::matrix::{FaerReal, subtract_multiple};
+use crate::matrix::{Field, subtract_multiple};
 use crate::pieces::{MOST_COLUMNS, by_columns, for_each};
 use crate::{LinalgFailure, ParallelFor};
 
@@ -22,7 +22,7 @@ pub enum TrianglePart {
     Upper,
 }
 
-pub fn solve<T: FaerReal>(
+pub fn solve<T: Field>(
     n: usize,
     lower: bool,
     [a, b]: [&[T]; 2],
@@ -45,13 +45,13 @@ pub fn solve<T: FaerReal>(
     Ok(())
 }
 
-pub fn check_diagonal<T: FaerReal>(a: MatRef<'_, T>) -> Result<(), LinalgFailure> {
+pub fn check_diagonal<T: Field>(a: MatRef<'_, T>) -> Result<(), LinalgFailure> {
     let zero = (0..a.nrows()).find(|&at| a[(at, at)] == T::zero());
     zero.map_or(Ok(()), |at| Err(LinalgFailure::Singular(at)))
 }
 
 /// As [`divide`], for an `x` that lies row by row.
-pub fn divide_rows<T: FaerReal>(
+pub fn divide_rows<T: Field>(
     a: MatRef<'_, T>,
     part: TrianglePart,
     x: &mut [T],
@@ -82,13 +82,13 @@ pub fn divide_rows<T: FaerReal>(
         }
         if part != TrianglePart::UnitLower {
             let pivot = a[(at, at)];
-            row.iter_mut().for_each(|value| *value /= pivot);
+            row.iter_mut().for_each(|value| *value = value.over(pivot));
         }
     }
 }
 
 /// `x = a⁻¹ x`.
-pub fn divide<T: FaerReal>(
+pub fn divide<T: Field>(
     a: MatRef<'_, T>,
     part: TrianglePart,
     x: MatMut<'_, T>,

@@ -38,6 +38,7 @@ pub(crate) fn finish(
     dtype: DType,
     out: Option<&Array>,
 ) -> Result<Option<Array>> {
+    (call.types.promoted.in_mxnet()).map_err(|error| error.named(call.name()))?;
     call.types.result = dtype;
     // The result is truncated to an integer, so it is computed in `float64`. In `float32`, tanh(10)
     // would round to 1 and not truncate to 0.

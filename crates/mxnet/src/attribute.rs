@@ -272,8 +272,8 @@ attribute_types! {
     Dims<usize>: Shape, |value| integers(value);
     Dims<Option<i64>>: Bounds, |value| bounds(value);
     DType: DType, |value| match value {
-        Attr::DType(dtype) => Some(*dtype),
-        Attr::Text(name) => name.parse().ok(),
+        Attr::DType(dtype) => dtype.in_mxnet().ok(),
+        Attr::Text(name) => name.parse().and_then(DType::in_mxnet).ok(),
         _ => None,
     };
     Device: Device, |value| match value {

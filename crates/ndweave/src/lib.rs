@@ -31,13 +31,13 @@
 
 pub use ndweave_array::{
     Array, Axes, AxisIter, Basis, Completion, INFER, Index, IndexMode, Inputs, Operand, Order,
-    Outputs, Padding, Side, SliceGuard, Task, Triangle, array, current_device, empty_cache, flush,
-    fused, gpu_memory_info, idx, num_gpus, random, waitall, with_device,
+    Outputs, Padding, Side, SliceGuard, Task, Triangle, array, current_device, empty_cache, fft,
+    flush, fused, gpu_memory_info, idx, num_gpus, random, waitall, with_device,
 };
 pub use ndweave_array::{Bins, Histogram, QuantileMethod, Unique, UniqueOptions};
 pub use ndweave_io::{Saved, load, save};
 pub use ndweave_layout::{
-    DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
+    Complex, DType, Device, Element, Error, ErrorKind, Result, Scalar, Slice, Storage, bf16, f16,
 };
 
 /// Runs the examples of the guide as tests.

@@ -1,15 +1,14 @@
 //! Converts Python's numbers, dtypes, contexts, shapes and attributes into the library's types.
 
 use ndweave_array::autograd::GradReq;
-use ndweave_layout::{Device, Dims, MAX_RANK, Scalar, Shape, error};
+use ndweave_layout::{DType, Device, Dims, MAX_RANK, Scalar, Shape, error};
 use ndweave_mxnet::{Attr, Attribute, AttributeKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString, PyTuple};
 
 use crate::cast::{exactly, small_int};
 use crate::error::raise;
-use crate::numpy::Numpy;
-pub use crate::numpy::dtype;
+use crate::numpy::{self, Numpy};
 use crate::once::{Once, intern};
 
 /// A Python or NumPy number.
@@ -36,10 +35,15 @@ pub fn number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
     }
 }
 
+/// A dtype that MXNet has. See [`numpy::dtype`].
+pub fn dtype(object: &Bound<'_, PyAny>) -> PyResult<DType> {
+    numpy::dtype(object)?.in_mxnet().map_err(raise)
+}
+
 fn numpy_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
     let numpy = Numpy::get(object.py())?;
     if let Some((value, _)) = numpy.scalar(object) {
-        return Ok(Some(value));
+        return Ok((!value.is_complex()).then_some(value));
     } else if !object.is_instance(numpy.generic.bind(object.py()))? {
         return Ok(None);
     }

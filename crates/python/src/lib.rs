@@ -195,7 +195,7 @@ mod _core {
     }
 
     #[pyfunction]
-    fn dtype_code(dtype: &Bound<'_, PyAny>) -> PyResult<usize> {
+    fn dtype_code(dtype: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
         Ok(convert::dtype(dtype)?.code())
     }
 

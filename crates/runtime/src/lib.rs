@@ -47,6 +47,6 @@ pub use scheduler::{
 pub use scoped::{Scoped, scoped};
 pub use settings::{MAX_STEPS, SMALL_AT_MOST, Settings};
 pub use work::{
-    Access, DTypes, Kernel, KernelKey, KernelSource, MAX_OPERANDS, Operand, PrimitiveCall, Source,
-    StepOperands, Transfer, View,
+    Access, DTypes, Kernel, KernelKey, KernelSource, MAX_OPERANDS, Operand, PrimitiveCall, Reading,
+    Source, StepOperands, Transfer, View,
 };

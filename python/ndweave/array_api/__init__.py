@@ -13,6 +13,7 @@ from typing import Any as _Any
 
 from .. import np as _np
 from . import _standard
+from . import fft as fft
 from . import linalg as linalg
 
 if _TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """Making the standard's functions from those of `np`."""
 
+import functools
 import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -36,6 +37,7 @@ def _elementwise(original: ufunc) -> function:
 
     ours: Any = unary if original.nin == 1 else binary
     ours.__name__, ours.__doc__ = original._numpy.__name__, original.__doc__
+    ours.takes_complex = original._takes_complex
     result = public(ours, _giving_arrays(original._numpy), is_array_api=True)
     vars(result).update(
         {it: getattr(original, it) for it in ("reduce", "accumulate", "outer", "at")}
@@ -49,6 +51,16 @@ def _standard(member: Any) -> Any:
     if type(member) is function:
         return public(member.__wrapped__, _giving_arrays(member._numpy), is_array_api=True)
     return member
+
+
+def without_fallback(member: Any) -> function:
+    """The standard's form of a function of one array, for the calls that `np` leaves to NumPy too."""
+
+    @functools.wraps(member.__wrapped__, updated=())
+    def ours(a: ArrayLike) -> Any:
+        return member.__wrapped__(a)
+
+    return public(ours, member._numpy, is_array_api=True)
 
 
 def fill(module: str, original: ModuleType) -> None:

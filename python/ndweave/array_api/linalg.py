@@ -4,3 +4,5 @@ from ..np import linalg as _linalg
 from . import _standard
 
 _standard.fill(__name__, _linalg)
+# The standard wants complex results, where NumPy gives real ones if it can.
+eig, eigvals = map(_standard.without_fallback, (_linalg.eig, _linalg.eigvals))

@@ -48,6 +48,7 @@ from ._ufuncs import *
 from ._views import *
 
 if _TYPE_CHECKING:
+    from . import fft as fft
     from . import linalg as linalg
     from . import random as random
 

@@ -43,6 +43,22 @@ def only_if(condition: Callable[..., object]) -> Callable[[_Function], _Function
     return mark
 
 
+def takes_complex(function: _Function) -> _Function:
+    """Marks a function that is right for complex numbers. NumPy gets them in a call of any other."""
+    vars(function)["takes_complex"] = True
+    return function
+
+
+def takes_complex_if(condition: Callable[..., object]) -> Callable[[_Function], _Function]:
+    """As `takes_complex`, for the calls for whose arguments `condition` is true."""
+
+    def mark(function: _Function) -> _Function:
+        vars(function)["takes_complex"] = condition
+        return function
+
+    return mark
+
+
 def integers(given: Any) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
     if isinstance(given, Iterable) and getattr(given, "ndim", None) != 0:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy
 
-from ..base import _TypeError, _ValueError
-from . import _elementwise, _native, _views
+from ..base import _ValueError
+from . import _native, _views
 from ._arguments import ArrayLike
 from ._conversion import as_operands, cast
 from ._indexing import coordinates, put
@@ -166,17 +166,9 @@ def setflags(self: ndarray, write: bool | None = None, align: Any = None, uic: A
         Flags(self).writeable = write
 
 
-def _refuse_imaginary_parts(self: ndarray, values: ArrayLike) -> None:
-    raise _TypeError(f"imag: an array of {self.dtype} has no imaginary parts to set")
-
-
 _ATTRIBUTES = {
     "flags": property(Flags, doc=Flags.__doc__),
     "flat": property(Flat, lambda self, it: Flat(self).__setitem__(..., it), doc=Flat.__doc__),
-    "imag": property(_elementwise.imag, _refuse_imaginary_parts, doc="Read-only zeros."),
-    "real": property(
-        lambda self: self, lambda self, it: self.__setitem__(..., it), doc="The array."
-    ),
     "setflags": setflags,
 }
 for _name, _attribute in _ATTRIBUTES.items():

@@ -11,6 +11,8 @@ from ._arguments import (
     Result,
     axes_of,
     only_if,
+    takes_complex,
+    takes_complex_if,
 )
 from ._conversion import as_operand, as_operands, cast
 from ._creation import ones_like, zeros_like
@@ -52,6 +54,7 @@ def _slopes(f: ndarray, spacing: ndarray, edge_order: int) -> ndarray:
     return _native.concatenate([first, inner, last], -1)
 
 
+@takes_complex
 @only_if(lambda f, *varargs, **options: not any(map(ndim, varargs)) or needs_ndweave(f, *varargs))
 def gradient(
     f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: Literal[1, 2] = 1
@@ -74,6 +77,7 @@ def gradient(
     return results[0] if len(results) == 1 else results
 
 
+@takes_complex
 def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int = -1) -> Result:
     """The integral along an axis by the trapezoidal rule, given the coordinates or their spacing.
 
@@ -120,6 +124,7 @@ def _is_quicker(a: ArrayLike, v: ArrayLike, mode: str) -> bool:
     return is_short or _has_kernel(a, v, mode) or needs_ndweave(a, v)
 
 
+@takes_complex_if(needs_ndweave)
 @only_if(lambda a, v, mode="full": _is_quicker(a, v, mode))
 def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> ndarray:
     """The convolution of two vectors: all of it, as long as the longer, or where they overlap.
@@ -133,6 +138,7 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> ndarray:
     return _convolved("convolve", a, v, mode)
 
 
+@takes_complex_if(needs_ndweave)
 @only_if(lambda a, v, mode="valid": _is_quicker(a, v, mode))
 def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> ndarray:
     """The sum of products at each shift of one vector along another. `mode` is as for `convolve`.
@@ -141,12 +147,14 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> ndarray:
     array([21, 32])
     """
     a, v = atleast_1d(a, v)
+    v = v.conj()
     if a.size < v.size:
         # NumPy centres 'same' on the other side then.
         return _convolved("correlate", v, a[::-1], mode)[::-1]
     return _convolved("correlate", a, v[::-1], mode)
 
 
+@takes_complex
 @only_if(lambda p, x: (ndim(p) == 1 and len(p)) or needs_ndweave(p, x))
 def polyval(p: ArrayLike, x: ArrayLike) -> Result:
     """The values of a polynomial, whose highest power is first.

@@ -251,7 +251,6 @@ def astype(x: Viewed, dtype: DTypeLike, /, *, copy: bool = True, device: Device 
     return _changed(as_operand(x), as_dtype(dtype), device, None, copy or None)
 
 
-@only_if(lambda x=None, **options: "complex" not in str(getattr(x, "dtype", "")))
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> ndarray:
     """An array over the memory of another library's. `copy` is as for `asarray`.
 

@@ -75,7 +75,7 @@ def full(
     array([7, 7, 7])
     """
     whole = dtype is not None and as_dtype(dtype).kind in "iu"
-    if type(fill_value) not in ((bool, int) if whole else (bool, int, float)):
+    if type(fill_value) not in ((bool, int) if whole else (bool, int, float, complex)):
         fill_value = array(as_operand(fill_value), dtype, device=device or ctx)
         result = empty(shape, fill_value.dtype, order, device=fill_value.context)
         result[...] = fill_value

@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 import numpy
 from numpy import (
     bool_,
+    complex64,
+    complex128,
     double,
     dtype,
     float16,
@@ -35,7 +37,6 @@ from numpy import (
     unsignedinteger,
 )
 
-from .. import _core
 from .._core import NDArray
 from ..context import Context, cpu, current_context, gpu, num_gpus
 from . import _native
@@ -46,6 +47,8 @@ __all__ = [
     "bfloat16",
     "bool_",
     "can_cast",
+    "complex64",
+    "complex128",
     "double",
     "dtype",
     "finfo",
@@ -82,7 +85,9 @@ __all__ = [
 ]
 
 bfloat16 = dtype([("bfloat16", "uint16")])
-_STANDARD = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64"
+_STANDARD = """
+    bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128
+"""
 _KINDS = {
     "bool": "b",
     "signed integer": "i",
@@ -107,16 +112,25 @@ def as_dtype(given: DTypeLike) -> dtype[Any]:
     if given is None:
         return default_float()
     is_array = isinstance(given, NDArray | numpy.ndarray | generic)
-    return _named(_core.dtype_name(given.dtype if is_array else given))
+    return _named(_native.dtype_name(given.dtype if is_array else given))
 
 
 def is_float(given: dtype[Any]) -> bool:
     return given.kind in "fV"
 
 
+def is_inexact(given: dtype[Any]) -> bool:
+    return given.kind in "fVc"
+
+
+def real_for(given: dtype[Any]) -> dtype[Any]:
+    """The dtype of a complex one's parts. Any other is its own."""
+    return numpy.finfo(given).dtype if given.kind == "c" else given
+
+
 def float_for(given: dtype[Any]) -> dtype[Any]:
     """The dtype of a mean."""
-    return given if is_float(given) else default_float()
+    return given if is_inexact(given) else default_float()
 
 
 def promote(a: DTypeLike, b: DTypeLike) -> dtype[Any]:
@@ -125,10 +139,12 @@ def promote(a: DTypeLike, b: DTypeLike) -> dtype[Any]:
 
 def common_dtype(*given: Any) -> dtype[Any]:
     """`result_type`, for ndweave's own dtypes."""
-    weak = {type(it) for it in given} & {bool, int, float}
+    weak = {type(it) for it in given} & {bool, int, float, complex}
     strong = [as_dtype(it) for it in given if type(it) not in weak]
     result = functools.reduce(promote, strong, dtype(bool_))
-    if (float in weak and not is_float(result)) or (result == float64 and result not in strong):
+    if complex in weak:
+        return promote(float_for(result), complex64)
+    if (float in weak and not is_inexact(result)) or (result == float64 and result not in strong):
         return default_float()
     return dtype(int64) if int in weak and result.kind == "b" else result
 
@@ -279,9 +295,12 @@ class __array_namespace_info__:
         return (cpu(), *map(gpu, range(num_gpus())))
 
     def default_dtypes(self, *, device: Device = None) -> dict[str, Any]:
-        """The dtypes that are used where none is given, on any device. None is complex."""
+        """The dtypes that are used where none is given, on any device."""
         whole = dtype(int64)
-        floats = {"real floating": default_float(), "complex floating": None}
+        floats = {
+            "real floating": default_float(),
+            "complex floating": promote(default_float(), complex64),
+        }
         return floats | {"integral": whole, "indexing": whole}
 
     def dtypes(self, *, device: Device = None, kind: Any = None) -> dict[str, dtype[Any]]:

@@ -16,16 +16,18 @@ from ._arguments import (
     Result,
     Viewed,
     only_if,
+    takes_complex,
     write_out,
 )
 from ._conversion import array, as_operand, as_operands, cast, device_of
 from ._creation import zeros_like
-from ._dtypes import common_dtype, finfo, float_for, iinfo, is_float
+from ._dtypes import common_dtype, finfo, float_for, iinfo, is_float, is_inexact
 from ._fallback import needs_ndweave
 from ._native import ndarray
 
 __all__ = [
     "allclose",
+    "angle",
     "around",
     "array_equal",
     "clip",
@@ -44,12 +46,13 @@ __all__ = [
     "sinc",
     "where",
 ]
+_WEAK = (bool, int, float, complex)
 
 
 def _keeping_weak_scalars(*operands: ArrayLike) -> list[Any]:
     """As `as_operands`, but Python's numbers stay as they are, and so have no dtype."""
-    arrays = iter(as_operands(it for it in operands if type(it) not in (bool, int, float)))
-    return [it if type(it) in (bool, int, float) else next(arrays) for it in operands]
+    arrays = iter(as_operands(it for it in operands if type(it) not in _WEAK))
+    return [it if type(it) in _WEAK else next(arrays) for it in operands]
 
 
 def _least_float(*operands: ArrayLike) -> Any:
@@ -66,9 +69,12 @@ def _promoted(*operands: ArrayLike) -> list[ndarray]:
     given = _keeping_weak_scalars(*operands)
     dtype = common_dtype(*given)
     with device_of(given) or current_context():
-        return [array(it, dtype) if type(it) is float else as_operand(it) for it in given]
+        return [
+            array(it, dtype) if type(it) in (float, complex) else as_operand(it) for it in given
+        ]
 
 
+@takes_complex
 @only_if(lambda condition, *choices: not any(it is None for it in choices))
 def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> Any:
     """`x` where the condition is not zero, and otherwise `y`. Without those, `nonzero`.
@@ -93,6 +99,7 @@ def _keeps_signs(condlist: ArrayLike, choicelist: ArrayLike, default: ArrayLike 
     return all(it.kind != "u" for it in dtypes) or needs_ndweave(condlist, choicelist, default)
 
 
+@takes_complex
 @only_if(_keeps_signs)
 def select(condlist: ArrayLike, choicelist: ArrayLike, default: ArrayLike = 0) -> ndarray:
     """At each place, the choice of the first condition that holds there.
@@ -155,6 +162,7 @@ def _rounds_plainly(a: ArrayLike, decimals: int = 0, out: Out = None) -> bool:
     return out is None and type(a) is ndarray and a.dtype.kind != "b" and abs(decimals) < 23
 
 
+@takes_complex
 @only_if(_rounds_plainly)
 def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Result:
     """The nearest value with that many decimals. Halves go to the even one.
@@ -163,6 +171,8 @@ def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Result:
     [0. 2.] 1200
     """
     a = as_operand(a)
+    if a.dtype.kind == "c":
+        return write_out(_native.from_parts(round(a.real, decimals), round(a.imag, decimals)), out)
     if not is_float(a.dtype) and decimals >= 0:
         return write_out(a.copy("K"), out)
     if decimals == 0:
@@ -175,26 +185,39 @@ def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Result:
 around = round
 
 
+@takes_complex
 @only_if(lambda val: isinstance(val, NDArray))
 def real(val: Viewed) -> ndarray:
-    """The array itself, since its dtype is real.
+    """A view of the real parts. For a real array, that is the array itself.
 
-    >>> np.real([1, 2])
-    array([1, 2])
+    >>> np.real(np.array([1 + 2j]))
+    array([1.])
     """
-    return as_operand(val)
+    return as_operand(val).real
 
 
+@takes_complex
 @only_if(lambda val: isinstance(val, NDArray))
-def imag(val: ArrayLike) -> ndarray:
-    """Read-only zeros, since its dtype is real.
+def imag(val: Viewed) -> ndarray:
+    """A view of the imaginary parts. For a real array, it is read-only zeros.
 
-    >>> np.imag([1, 2])
-    array([0, 0])
+    >>> np.imag(np.array([1 + 2j]))
+    array([2.])
     """
-    zeros = zeros_like(val)
-    _native.set_read_only(zeros, True)
-    return zeros
+    return as_operand(val).imag
+
+
+@takes_complex
+@only_if(lambda z, deg=False: isinstance(z, NDArray) and is_inexact(z.dtype))
+def angle(z: ArrayLike, deg: bool = False) -> Result:
+    """The angle from the positive real axis, in radians or in degrees.
+
+    >>> np.angle(np.array([1j, -1]), deg=True)
+    array([ 90., 180.])
+    """
+    z = as_operand(z)
+    radians = u.arctan2(z.imag, z.real)
+    return as_operand(radians * (180 / math.pi)) if deg else radians
 
 
 def nextafter(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
@@ -292,6 +315,7 @@ def nan_to_num(
     return write_out(where(u.isnan(x), float(nan), result), None if copy else x)
 
 
+@takes_complex
 def isclose(
     a: ArrayLike,
     b: ArrayLike,
@@ -313,6 +337,7 @@ def isclose(
     return close | (u.isnan(a) & u.isnan(b)) if equal_nan else close
 
 
+@takes_complex
 def allclose(
     a: ArrayLike,
     b: ArrayLike,
@@ -328,6 +353,7 @@ def allclose(
     return bool(isclose(a, b, rtol, atol, equal_nan).all())
 
 
+@takes_complex
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     """Whether the shapes and the values are equal. It waits for the answer.
 

@@ -175,7 +175,7 @@ def call(theirs: Any, args: Any, options: Any = None, *, wraps_results: bool = T
     if are_recorded(arrays) and not re.fullmatch(_NOT_DIFFERENTIABLE, name):
         raise _TypeError(
             f"{name}: only NumPy takes this call, and no gradient passes through NumPy; use "
-            "differentiable functions on plain arrays of real numbers, or `detach` the arrays"
+            "differentiable functions on plain arrays, `real` or `abs`, or `detach` the arrays"
         )
     outs = out if isinstance(out := options.get("out"), tuple) else ()
     known = {id(it): it for it in (*args, *options.values(), *outs)}
@@ -192,7 +192,7 @@ def call(theirs: Any, args: Any, options: Any = None, *, wraps_results: bool = T
 
 
 def _to_result_device(result: Any, device: Context | str, known: dict[int, Any]) -> Any:
-    if isinstance(result, numpy.generic) and result.dtype.kind in "biuf" and result.itemsize <= 8:
+    if isinstance(result, numpy.generic) and _native.is_dtype(result.dtype):
         # MXNet's dialect has no scalars.
         result = _native.as_np(result) if _native.is_mxnet_dialect() else result
     if device in (cpu(), "cpu"):
@@ -227,7 +227,7 @@ def operate(name: str, operands: list[Any], is_in_place: bool, is_taken: bool) -
     theirs = getattr(operator, f"__{'i' * is_in_place}{OPERATORS[name]}__")
     if is_taken:
         return call_or_check(theirs, operands)
-    [other] = (it for it in operands if not isinstance(it, NDArray))
+    other = next((it for it in operands if not isinstance(it, NDArray)), None)
     is_known = isinstance(other, numpy.ndarray | numpy.generic | int | complex | str | list | tuple)
     if not (is_known or is_in_place or other is None):
         # The other operand's reflected operator may keep a gradient or a device that NumPy loses.

@@ -8,7 +8,7 @@ from typing import Any
 from .._importer import AliasImporter
 
 # These submodules are ours, and are imported at their first use.
-_LAZY = ("linalg", "random", "testing")
+_LAZY = ("fft", "linalg", "random", "testing")
 _FORWARDED_DUNDERS = ("__version__", "__config__")
 
 
@@ -34,7 +34,7 @@ def forward_missing_names(theirs: str, module: str) -> None:
 
 
 class _Submodules(AliasImporter):
-    """Makes `import ndweave.np.fft` give NumPy's module, unless there is one of ours."""
+    """Makes `import ndweave.np.ma` give NumPy's module, unless there is one of ours."""
 
     def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
         parent, _, child = name.rpartition(".")

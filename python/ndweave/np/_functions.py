@@ -38,6 +38,7 @@ def _implementation(entry: dict[str, Any]) -> Any:
     exec(compile(_source(entry), f"<ndweave.np.{entry['name']}>", "exec"), scope)
     function = scope[entry["name"]]
     function.__doc__, function.computes = entry["doc"], entry["computes"]
+    function.takes_complex = entry["takes_complex"]
     return _arguments.only_if(needs_ndweave)(function) if entry["prefers_numpy"] else function
 
 

@@ -1,4 +1,8 @@
-"""The decompositions and products of `np.linalg`."""
+"""The decompositions and products of `np.linalg`.
+
+Complex vectors are unique only up to their angles, and eigenvalues up to their order. So NumPy
+computes those wherever it can, and a program gets the ones that it is used to.
+"""
 
 import functools
 import itertools
@@ -10,7 +14,7 @@ from numpy.linalg import LinAlgError
 
 from ..base import _LinAlgError, _ValueError
 from . import _functions, _native, _products, _views
-from ._arguments import ArrayLike, DTypeLike, Out, Result, Viewed, only_if
+from ._arguments import ArrayLike, DTypeLike, Out, Result, Viewed, only_if, takes_complex_if
 from ._conversion import as_operand, as_operands, cast
 from ._creation import eye, tri
 from ._dtypes import common_dtype, float_for
@@ -19,6 +23,7 @@ from ._fallback import needs_ndweave, tree_map
 from ._native import ndarray, select
 from ._products import matmul, tensordot, vecdot
 from ._reductions import casts_safely
+from ._ufuncs import isfinite
 from ._views import broadcast_to, matrix_transpose
 
 __all__ = [
@@ -27,7 +32,9 @@ __all__ = [
     "cross",
     "det",
     "diagonal",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "inv",
     "matmul",
@@ -47,6 +54,11 @@ __all__ = [
 
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class EigResult(NamedTuple):
+    eigenvalues: ndarray
+    eigenvectors: ndarray
 
 
 class EighResult(NamedTuple):
@@ -73,6 +85,11 @@ class SVDResult(NamedTuple):
 def floats(a: ArrayLike) -> ndarray:
     a = as_operand(a)
     return cast(a, float_for(a.dtype))
+
+
+def adjoint(a: ndarray) -> ndarray:
+    """Each matrix transposed and conjugated."""
+    return a.conj().mT
 
 
 def matrices(name: str, given: ArrayLike, square: bool = True) -> ndarray:
@@ -106,7 +123,7 @@ def _checked(result: ndarray) -> ndarray:
 
 @in_float64
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
-    """The lower triangular `l` with `l @ l.mT == a`, or its transpose. Only that half is read.
+    """The lower triangular `l` with `l @ l.conj().mT == a`, or its adjoint, from that half.
 
     >>> np.linalg.cholesky([[4, 2], [2, 2]]).tolist()
     [[2.0, 0.0], [1.0, 1.0]]
@@ -156,6 +173,7 @@ def slogdet(a: ArrayLike) -> SlogdetResult:
     return SlogdetResult(*_native.slogdet(matrices("slogdet", a)))
 
 
+@takes_complex_if(needs_ndweave)
 @in_float64
 def qr(a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
     """Orthonormal columns and an upper triangle. `mode` is 'reduced', 'complete', or 'r' alone.
@@ -168,12 +186,13 @@ def qr(a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced") -> A
 
 
 def _lower(name: str, a: ArrayLike, half: str) -> ndarray:
-    return matrices(name, a).mT if half in "Uu" else matrices(name, a)
+    return adjoint(matrices(name, a)) if half in "Uu" else matrices(name, a)
 
 
+@takes_complex_if(needs_ndweave)
 @in_float64
 def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> EighResult:
-    """The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns.
+    """The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns.
 
     >>> np.linalg.eigh([[2, 1], [1, 2]]).eigenvalues
     array([1., 3.])
@@ -181,6 +200,7 @@ def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> EighResult:
     return EighResult(*_native.eigh(_lower("eigh", a, UPLO)))
 
 
+@takes_complex_if(needs_ndweave)
 @in_float64
 def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> ndarray:
     """The eigenvalues of `eigh`, which are quicker to find alone.
@@ -191,14 +211,44 @@ def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> ndarray:
     return _native.eigvalsh(_lower("eigvalsh", a, UPLO))
 
 
+def _finite(name: str, given: ArrayLike) -> ndarray:
+    a = matrices(name, given)
+    if not isfinite(a).all():
+        raise _LinAlgError(f"{name}: the matrix must have no infinity and no NaN")
+    return a
+
+
+@only_if(needs_ndweave)
+def eig(a: ArrayLike) -> EigResult:
+    """The eigenvalues of any square matrix, in no set order, and its eigenvectors as columns.
+
+    A call that is recorded, or on a GPU, always gives complex arrays.
+
+    >>> np.sort(np.linalg.eig(np.array([[0, -1], [1, 0]])).eigenvalues)
+    array([0.-1.j, 0.+1.j])
+    """
+    return EigResult(*_native.eig(_finite("eig", a)))
+
+
+@only_if(needs_ndweave)
+def eigvals(a: ArrayLike) -> ndarray:
+    """The eigenvalues of `eig`, which are quicker to find alone.
+
+    >>> np.sort(np.linalg.eigvals(np.array([[1, 2], [0, 3j]])))
+    array([0.+3.j, 1.+0.j])
+    """
+    return _native.eigvals(_finite("eigvals", a))
+
+
 def symmetric(given: ArrayLike, hermitian: bool) -> ndarray:
     """With `hermitian`, only the lower half is read."""
     a = floats(given)
     if not hermitian:
         return a
-    return select(tri(matrices("svd", a).shape[-1], dtype=bool, device=a.context), a, a.mT)
+    return select(tri(matrices("svd", a).shape[-1], dtype=bool, device=a.context), a, adjoint(a))
 
 
+@takes_complex_if(needs_ndweave)
 @in_float64
 def svd(
     a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
@@ -212,6 +262,7 @@ def svd(
     return SVDResult(*_native.svd(a, bool(full_matrices))) if compute_uv else svdvals(a)
 
 
+@takes_complex_if(needs_ndweave)
 @in_float64
 def svdvals(x: ArrayLike, /) -> ndarray:
     """The singular values, descending.

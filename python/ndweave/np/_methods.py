@@ -27,6 +27,7 @@ from . import (  # noqa: F401
     _reductions,
     _shapes,
     _sorting,
+    _ufuncs,
     _views,
 )
 from ._arguments import (
@@ -144,14 +145,11 @@ def compress(
 
 @_method
 def conjugate(self: ndarray) -> ndarray:
-    """The array itself, since its dtype is real."""
-    return self
+    """The complex conjugates. A real array gives itself."""
+    return _ufuncs.conjugate(self) if self.dtype.kind == "c" else self
 
 
-@_method
-def conj(self: ndarray) -> ndarray:
-    """The array itself, since its dtype is real."""
-    return self
+ndarray.conj = conjugate  # type: ignore[method-assign]
 
 
 @_method
@@ -211,7 +209,7 @@ def __index__(self: ndarray) -> int:
 
 @_method
 def __complex__(self: ndarray) -> complex:
-    return complex(float(self))
+    return complex(NDArray.item(self))
 
 
 @_method

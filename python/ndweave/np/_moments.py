@@ -14,10 +14,11 @@ from ._arguments import (
     Result,
     axes_of,
     only_if,
+    takes_complex,
     write_out,
 )
 from ._conversion import as_mask, as_operand, cast
-from ._dtypes import as_dtype, float_for, is_float
+from ._dtypes import as_dtype, float_for, is_float, is_inexact, real_for
 from ._elementwise import where as _where
 from ._fallback import needs_ndweave
 from ._native import ndarray
@@ -46,7 +47,7 @@ def _widened(a: ndarray) -> ndarray:
 
 def _precision(a: ndarray, dtype: DTypeLike, out: Out) -> DTypeLike:
     """The dtype of a mean or a variance, if there is a reason for another than the usual one."""
-    return accumulator(a, dtype, out) if is_float(a.dtype) else dtype
+    return accumulator(a, dtype, out) if is_inexact(a.dtype) else dtype
 
 
 def _in_floats(a: ArrayLike, axis: Axes = None, *args: Any, **options: Any) -> bool:
@@ -58,6 +59,7 @@ def _in_floats(a: ArrayLike, axis: Axes = None, *args: Any, **options: Any) -> b
     return casts_safely(a, axis, *args, **options) if are_floats else needs_ndweave(a)
 
 
+@takes_complex
 @only_if(_in_floats)
 def mean(
     a: ArrayLike,
@@ -109,10 +111,11 @@ def _variance(
         # Unlike the root of a sum, the norm has a gradient where all the values are equal.
         result = _native.reduce("norm", gaps, axis, bool(keepdims)) / freedom**0.5
     else:
-        result = sum(gaps * gaps, axis, keepdims=keepdims) / freedom
-    return cast(result, float_for(a.dtype) if dtype is None else dtype)
+        result = sum((gaps * gaps.conj()).real, axis, keepdims=keepdims) / freedom
+    return cast(result, real_for(float_for(a.dtype)) if dtype is None else dtype)
 
 
+@takes_complex
 @only_if(_in_floats)
 def var(
     a: ArrayLike,
@@ -135,6 +138,7 @@ def var(
     return write_out(_variance(False, a, axis, dtype, keepdims, ddof, where), out, "unsafe")
 
 
+@takes_complex
 @only_if(_in_floats)
 def std(
     a: ArrayLike,
@@ -161,6 +165,7 @@ def _is_number(a: ArrayLike, where: ArrayLike) -> ndarray:
     return ~u.isnan(a) if where is True else u.logical_and(~u.isnan(a), where)
 
 
+@takes_complex
 @only_if(_in_floats)
 def nanmean(
     a: ArrayLike,
@@ -177,7 +182,7 @@ def nanmean(
     1.5
     """
     a = as_operand(a)
-    is_counted = _is_number(a, where) if is_float(a.dtype) else where
+    is_counted = _is_number(a, where) if is_inexact(a.dtype) else where
     return mean(a, axis, dtype, out, keepdims, where=is_counted)
 
 

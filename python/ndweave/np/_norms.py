@@ -34,7 +34,7 @@ def vector_norm(
     if ord == -math.inf:
         return as_operand(abs(x).min(axis, keepdims=keepdims))
     if ord in (0, 1):
-        return (abs(x) if ord else cast(x != 0, x.dtype)).sum(axis, keepdims=keepdims)
+        return (abs(x) if ord else cast(x != 0, x.real.dtype)).sum(axis, keepdims=keepdims)
     total = (abs(x) ** float(ord)).sum(axis, keepdims=keepdims)
     # The root has no finite slope at 0, where the gradient of a norm is taken to be 0.
     root = select(total == 0, 1, total) ** (1 / float(ord))

@@ -81,13 +81,13 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: ArrayLike = 2) -> ndarray:
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Result:
-    """The sum of products along one axis. The others broadcast.
+    """The sum of products along one axis, with `x1` conjugated. The others broadcast.
 
     >>> np.vecdot([[1, 2], [3, 4]], [1, 1])
     array([3, 7])
     """
     a, b = (moveaxis(it, axis_of("vecdot", axis, it.ndim), -1) for it in as_operands([x1, x2]))
-    return _native.matmul(a[..., None, :], b[..., None])[..., 0, 0]
+    return _native.matmul(a.conj()[..., None, :], b[..., None])[..., 0, 0]
 
 
 @only_if(

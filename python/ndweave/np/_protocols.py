@@ -23,8 +23,8 @@ def _ours(module: str | None, name: str, arrays: list[NDArray]) -> Any:
     namespace: Any = importlib.import_module(
         "ndweave.np" if _has_np(arrays) else "ndweave.array_api"
     )
-    if module == "numpy.linalg":
-        return vars(namespace.linalg).get(name)
+    if module in ("numpy.fft", "numpy.linalg"):
+        return vars(getattr(namespace, module.removeprefix("numpy."))).get(name)
     return vars(namespace).get(name) if module == "numpy" else None
 
 

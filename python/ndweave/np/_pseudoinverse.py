@@ -9,7 +9,7 @@ from ._conversion import as_operand, as_operands
 from ._creation import eye
 from ._dtypes import finfo
 from ._fallback import are_recorded, call, needs_ndweave
-from ._linalg import floats, in_float64, matrices, qr, svdvals, symmetric
+from ._linalg import adjoint, floats, in_float64, matrices, qr, svdvals, symmetric
 from ._native import ndarray, select
 
 __all__ = ["lstsq", "matrix_rank", "pinv"]
@@ -57,15 +57,15 @@ def _pseudo_solve(
     counted = _is_significant(values, rtol)
     reciprocals = select(counted, 1 / values, 0)[..., None]
     # Applied to `b` one at a time, the factors keep the digits that their product would lose.
-    result = vh.mT @ (reciprocals * (u.mT if b is None else u.mT @ b))
+    result = adjoint(vh) @ (reciprocals * (adjoint(u) if b is None else adjoint(u) @ b))
     if not are_recorded([a]):
         return result, values, counted
     # Singular vectors have no gradient where two singular values are equal, but the pseudoinverse
     # does. So the gradient comes from a second formula, whose value is subtracted again. It is
     # exact for any matrix of this rank near `a`, whose rows and columns these two bases span.
-    rows, columns = reciprocals * (u.mT @ a), reciprocals * (vh @ a.mT)
+    rows, columns = reciprocals * (adjoint(u) @ a), reciprocals * (vh @ adjoint(a))
     unused = eye(values.shape[-1], dtype=a.dtype, device=a.context) * ~counted[..., None]
-    inverse = rows.mT @ _native.solve(columns @ a @ rows.mT + unused, columns)
+    inverse = adjoint(rows) @ _native.solve(columns @ a @ adjoint(rows) + unused, columns)
     change = inverse - _native.constant(inverse)
     return result + (change if b is None else change @ b), svdvals(a), counted
 
@@ -144,5 +144,5 @@ def lstsq(
     else:
         x, values, counted = _pseudo_solve(a, b[:, None] if b.ndim == 1 else b, rcond)
         x, rank = x[:, 0] if b.ndim == 1 else x, counted.sum(dtype="int32")
-    residuals = ((a @ x - b) ** 2).sum(0).reshape(-1)
+    residuals = (abs(a @ x - b) ** 2).sum(0).reshape(-1)
     return x, residuals if len(a) > int(rank) == a.shape[1] else residuals[:0], rank, values

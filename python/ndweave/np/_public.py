@@ -1,6 +1,6 @@
 """Making the functions that users call from the implementations in this package.
 
-An implementation takes arrays of real numbers, and always returns arrays. Its public wrapper falls
+An implementation takes arrays, and always returns arrays. Its public wrapper falls
 back to NumPy for arguments that the annotations do not allow, and returns scalars where NumPy
 does. The implementations call one another directly, and so stay lazy throughout.
 """

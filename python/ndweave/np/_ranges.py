@@ -16,6 +16,7 @@ from ._arguments import (
     Ints,
     integers,
     only_if,
+    takes_complex,
 )
 from ._conversion import (
     array,
@@ -87,6 +88,7 @@ def arange(
     return _native.arange(0, count, 1, dtype, device or ctx) * float(second - first) + float(first)
 
 
+@takes_complex
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -127,7 +129,7 @@ def _are_plain_ends(start: ArrayLike, stop: ArrayLike, intervals: int) -> bool:
 
 def _between(start: ArrayLike, stop: ArrayLike, num: int, intervals: int, device: Device) -> Any:
     """The values along a new first axis, and their step. Each rounds as NumPy's does."""
-    ends = [it if type(it) in (int, float) else as_operand(it) for it in (start, stop)]
+    ends = [it if type(it) in (int, float, complex) else as_operand(it) for it in (start, stop)]
     exact = float_for(common_dtype(*ends, 1.0))
     home = device or device_of(ends)
     start, stop = (array(it, exact, copy=None, device=home) for it in ends)
@@ -224,6 +226,7 @@ def geomspace(
     return cast(moveaxis(result, 0, axis), dtype)
 
 
+@takes_complex
 @only_if(lambda *xi, copy=True, **options: copy or needs_ndweave(*xi))
 def meshgrid(
     *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"

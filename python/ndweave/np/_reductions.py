@@ -17,6 +17,7 @@ from ._arguments import (
     Out,
     Result,
     only_if,
+    takes_complex,
     write_out,
 )
 from ._conversion import array, as_mask, as_operand, cast
@@ -110,6 +111,7 @@ def _reduce(
     return write_out(result, out, "unsafe")
 
 
+@takes_complex
 @only_if(casts_safely)
 def sum(
     a: ArrayLike,
@@ -128,6 +130,7 @@ def sum(
     return _reduce("sum", a, axis, dtype, out, keepdims, initial, where)
 
 
+@takes_complex
 @only_if(casts_safely)
 def prod(
     a: ArrayLike,
@@ -202,6 +205,7 @@ def _logical(
     )
 
 
+@takes_complex
 def any(
     a: ArrayLike,
     axis: Axes = None,
@@ -218,6 +222,7 @@ def any(
     return _logical("any", a, axis, out, keepdims, where)
 
 
+@takes_complex
 def all(
     a: ArrayLike,
     axis: Axes = None,
@@ -234,6 +239,7 @@ def all(
     return _logical("all", a, axis, out, keepdims, where)
 
 
+@takes_complex
 def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Result:
     """How many values are not zero.
 
@@ -243,6 +249,7 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
     return _native.reduce("count_nonzero", a, normalise_axis(a, axis), bool(keepdims))
 
 
+@takes_complex
 @only_if(casts_safely)
 def nansum(
     a: ArrayLike,
@@ -261,6 +268,7 @@ def nansum(
     return sum(_where(u.isnan(a), False, a), axis, dtype, out, keepdims, initial, where)
 
 
+@takes_complex
 @only_if(casts_safely)
 def nanprod(
     a: ArrayLike,

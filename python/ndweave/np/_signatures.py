@@ -2,7 +2,8 @@
 
 The extension asks for this at a function's first call, and checks the arguments of every call
 against it before any work is issued. A call goes to NumPy if it has an argument that the function
-lacks, a value that the annotation does not allow, or fails the function's `only_if`.
+lacks, a value that the annotation does not allow, or fails the function's `only_if`. So does one
+with complex numbers, unless the function is marked as taking them.
 """
 
 import inspect
@@ -25,8 +26,13 @@ _ROLES: dict[Any, str | tuple[Any, ...]] = {
 }
 # These modules only make or move values, so they raise no floating-point errors for `errstate`.
 _WITHOUT_ARITHMETIC = ("_creation", "_indexing", "_joining", "_ranges", "_sorting", "_views")
+# Every function of these modules is right for complex numbers. Others say so one by one.
+_TAKING_COMPLEX = (
+    *("_conversion", "_creation", "_cumulative", "_einsum", "_indexing", "_joining", "_linalg"),
+    *("_methods", "_norms", "_products", "_pseudoinverse", "_views"),
+)
 # NumPy gets the small calls of any other function, unless that writes or gives a view.
-_TAKING_SMALL_CALLS = ("_conversion", "_creation", "_methods", "_ranges", "_views")
+_TAKING_SMALL_CALLS = ("_conversion", "_creation", "_fft", "_methods", "_ranges", "_views")
 _ALSO_TAKING = (
     *("diag", "kron", "meshgrid", "outer", "pad", "repeat", "tile"),  # The result may be large.
     *("_call_with", "argsort", "sort", "unique_values"),  # No rounding or order may vary by size.
@@ -45,6 +51,7 @@ class Signature(NamedTuple):
     gives_scalars: bool
     computes: bool
     condition: Callable[..., object] | None
+    takes_complex: Callable[..., object] | bool
     leaves_small_calls: bool
 
 
@@ -95,5 +102,6 @@ def describe(function: Callable[..., Any]) -> Signature:
         gives_scalars=_gives_scalars(signature.return_annotation),
         computes=vars(function).get("computes", module_computes),
         condition=vars(function).get("condition"),
+        takes_complex=vars(function).get("takes_complex", module in _TAKING_COMPLEX),
         leaves_small_calls=_IS_NUMPY_2 and not takes_small_calls,
     )

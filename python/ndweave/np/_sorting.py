@@ -10,6 +10,7 @@ from ._arguments import (
     axis_of,
     integers,
     only_if,
+    takes_complex,
 )
 from ._conversion import as_operand, as_operands
 from ._fallback import needs_ndweave
@@ -39,6 +40,7 @@ def names_one_algorithm(a: ArrayLike, axis: Any = -1, kind: Any = None, **option
     return kind is None or options.get("stable") is None
 
 
+@takes_complex
 @only_if(names_one_algorithm)
 def sort(
     a: ArrayLike,
@@ -58,6 +60,7 @@ def sort(
     )
 
 
+@takes_complex
 @only_if(names_one_algorithm)
 def argsort(
     a: ArrayLike,

@@ -16,6 +16,7 @@ from ._arguments import (
     Result,
     axes_of,
     only_if,
+    takes_complex,
     write_out,
 )
 from ._conversion import array, as_operand, as_operands, cast
@@ -119,6 +120,7 @@ def median(
     return _quantile(a, 0.5, axis, out, "linear", keepdims, is_median=True)
 
 
+@takes_complex
 @only_if(lambda a, *args, **options: size(a) or needs_ndweave(a, *args, **options))
 def average(
     a: ArrayLike,
@@ -165,6 +167,7 @@ def _variables(m: ArrayLike, y: ArrayLike, rowvar: bool, dtype: DTypeLike) -> nd
     return cast(rows, common_dtype(rows, default_float()) if dtype is None else dtype)
 
 
+@takes_complex
 @only_if(_is_unweighted)
 def cov(
     m: ArrayLike,
@@ -189,15 +192,17 @@ def cov(
     if (fweights is None and aweights is None) or not len(rows):
         return _native.cov(rows, ddof).squeeze()
     counts, shares = (
-        array(1 if it is None else it, rows.dtype, device=rows.context)
+        array(1 if it is None else it, rows.real.dtype, device=rows.context)
         for it in (fweights, aweights)
     )
     weights = counts * shares
     means, total = average(rows, 1, weights, True, keepdims=True)
-    centred, freedom = rows - means, total[:1] - ddof * (weights * shares).sum() / total[:1]
-    return as_operand((centred * weights) @ centred.T / freedom.clip(0)).squeeze()
+    total = total[:1].real
+    centred, freedom = rows - means, total - ddof * (weights * shares).sum() / total
+    return as_operand((centred * weights) @ centred.conj().T / freedom.clip(0)).squeeze()
 
 
+@takes_complex
 @only_if(lambda x, y=None, rowvar=True, **options: _is_unweighted(x, y, **options))
 def corrcoef(
     x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: DTypeLike = None

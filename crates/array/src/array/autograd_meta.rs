@@ -111,6 +111,12 @@ impl AutogradMeta {
         Self::of(history, None, since)
     }
 
+    /// For a view of a complex array's parts, whose layout counts in another unit than its base's.
+    pub fn of_parts(&self) -> Self {
+        let (history, since) = self.history();
+        Self::of(history, None, if is_recording() { since } else { now() })
+    }
+
     /// For a view of an array that has this metadata and `layout`.
     #[inline(always)]
     pub fn of_view(&self, layout: &Layout) -> Self {

@@ -3,7 +3,7 @@
 use ndweave_layout::{DType, Result, Scalar};
 
 use super::Array;
-use crate::elementwise_op::{ElementwiseOp, Types, Typing};
+use crate::elementwise_op::{ElementwiseOp, Types, Typing, needs_real};
 
 /// An operand of an elementwise op.
 #[derive(Clone, Copy)]
@@ -46,13 +46,14 @@ impl ElementwiseOp {
     /// [`ElementwiseOp::with`], for a hot caller that knows how many operands there are.
     #[inline(always)]
     pub(crate) fn with_inline<'a>(&'static self, args: &'a [Arg<'a>]) -> Result<Call<'a>> {
-        // The usual call has floats of one dtype, beside which numbers change nothing.
+        // The usual call has floats of one dtype, beside which real numbers change nothing.
         let (mut common, mut is_usual) = (None, self.untyped == 0);
         for arg in args {
             if let Arg::Array(array) = arg {
                 array.check_exists(self.name)?;
                 is_usual &= array.dtype() == *common.get_or_insert(array.dtype());
             }
+            is_usual &= !matches!(arg, Arg::Scalar(Scalar::Complex(_)));
         }
         match common {
             Some(dtype @ (DType::F32 | DType::F64))
@@ -82,16 +83,19 @@ impl ElementwiseOp {
         };
         for scalar in scalars() {
             promoted = match scalar {
-                Scalar::Float(_) if !promoted.is_float() => DType::F64,
+                Scalar::Float(_) if !promoted.is_inexact() => DType::F64,
+                Scalar::Complex(_) if promoted.is_inexact() => promoted.to_complex(),
+                Scalar::Complex(_) => DType::C128,
                 Scalar::Int(_) if promoted == DType::Bool => DType::I64,
                 Scalar::UInt(_) if promoted == DType::Bool => DType::U64,
                 _ => promoted,
             };
         }
-        let mut types = self
-            .typing
-            .resolve(promoted)
-            .map_err(|error| error.named(self.name))?;
+        let op = match promoted.is_complex() {
+            true => (self.complex).ok_or_else(|| needs_real(promoted).named(self.name))?,
+            false => self,
+        };
+        let mut types = (op.typing.resolve(promoted)).map_err(|error| error.named(self.name))?;
         if types.compute.is_integer() && self.typing != Typing::Move {
             // `uint8 > -1` must not compare with 255.
             let (least, greatest) = types.compute.exact_integers();
@@ -109,11 +113,7 @@ impl ElementwiseOp {
                 };
             }
         }
-        Ok(Call {
-            op: self,
-            args,
-            types,
-        })
+        Ok(Call { op, args, types })
     }
 
     /// A call with the given dtypes.

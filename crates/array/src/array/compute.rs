@@ -10,10 +10,13 @@ use smallvec::SmallVec;
 use super::{Arg, Array, Call, SparseOps};
 use crate::current_device;
 use crate::elementwise_op::{COPY, ElementwiseOp, Types, scalar_bits};
-use crate::runtime::{self, KernelKey, Origin, Source, StepOperands, View, check_together};
+use crate::runtime::{
+    self, KernelKey, Origin, Reading, Source, StepOperands, View, check_together,
+};
 
 impl Call<'_> {
-    pub(crate) fn name(&self) -> &'static str {
+    /// The name of its op.
+    pub fn name(&self) -> &'static str {
         self.op.name
     }
 
@@ -197,6 +200,7 @@ impl Call<'_> {
     pub(crate) fn bits(&self, nth: usize, value: Scalar) -> u64 {
         let typing = self.op.typing;
         match nth < self.op.untyped {
+            _ if value.is_complex() => value.to_bits(self.number_part_dtype()),
             true => value.to_bits(DType::U64),
             false => scalar_bits(
                 value,
@@ -207,6 +211,32 @@ impl Call<'_> {
         }
     }
 
+    /// Whether the `nth` operand, a number, is [read in two](Reading::InTwo). A complex one always is,
+    /// so that a kernel which would drop its imaginary part is refused.
+    #[inline(always)]
+    fn is_read_in_two(&self, nth: usize, value: Scalar) -> bool {
+        value.is_complex() || self.types.compute.is_complex() && nth >= self.op.untyped
+    }
+
+    /// The bits of the imaginary parts of those numbers.
+    #[inline(always)]
+    pub(super) fn imaginary_bits(&self) -> impl Iterator<Item = u64> {
+        (self.args.iter().enumerate()).filter_map(|(nth, arg)| match *arg {
+            Arg::Scalar(value) if self.is_read_in_two(nth, value) => {
+                Some(Scalar::Float(value.to_complex().im).to_bits(self.number_part_dtype()))
+            }
+            _ => None,
+        })
+    }
+
+    #[inline(always)]
+    fn number_part_dtype(&self) -> DType {
+        match self.types.compute {
+            DType::C64 => DType::F32,
+            _ => DType::F64,
+        }
+    }
+
     #[inline(always)]
     pub(super) fn kernel_key(
         &self,
@@ -214,12 +244,29 @@ impl Call<'_> {
         stored: DType,
         reduce: Option<Reduce>,
     ) -> KernelKey {
+        self.kernel_key_reading(backend, stored, reduce, |_, array| {
+            (array.dtype(), Reading::Whole)
+        })
+    }
+
+    /// `source_of` says what the source of the `nth` operand, an array, holds.
+    #[inline(always)]
+    fn kernel_key_reading(
+        &self,
+        backend: &dyn Backend,
+        stored: DType,
+        reduce: Option<Reduce>,
+        source_of: impl Fn(usize, &Array) -> (DType, Reading),
+    ) -> KernelKey {
         let wide = self.op.typing.widen(self.types.compute);
-        let inputs = self.args.iter().enumerate().map(|(nth, arg)| match arg {
-            Arg::Array(array) => array.dtype(),
-            Arg::Scalar(_) if nth < self.op.untyped => DType::U64,
-            Arg::Scalar(_) => wide,
-            Arg::Position(_) => DType::I64,
+        let inputs = self.args.iter().enumerate().map(|(nth, arg)| match *arg {
+            Arg::Array(array) => source_of(nth, array),
+            Arg::Scalar(value) if self.is_read_in_two(nth, value) => {
+                (self.number_part_dtype(), Reading::InTwo)
+            }
+            Arg::Scalar(_) if nth < self.op.untyped => (DType::U64, Reading::Whole),
+            Arg::Scalar(_) => (wide, Reading::Whole),
+            Arg::Position(_) => (DType::I64, Reading::Whole),
         });
         KernelKey {
             op: std::ptr::from_ref(self.op).addr(),
@@ -252,20 +299,35 @@ impl Call<'_> {
                 false => View::strided(buffer, dtype, layout, shape),
             }
         };
-        let mut sources = SmallVec::new();
+        let (mut sources, mut parts) = (SmallVec::new(), [None; runtime::MAX_OPERANDS]);
         for (nth, arg) in self.args.iter().enumerate() {
             sources.push(match *arg {
+                // A part is read through its complex array, since only an equal view fuses with the
+                // step that writes that.
+                Arg::Array(array) if array.is_of_complex() => match array.whole_elements(target) {
+                    Some((whole, part)) => {
+                        parts[nth] = Some(part);
+                        Source::View(view(&whole))
+                    }
+                    None => Source::View(view(array)),
+                },
                 Arg::Array(array) => Source::View(view(array)),
                 Arg::Scalar(value) => Source::Scalar(self.bits(nth, value)),
                 Arg::Position(strides) => Source::position(strides, shape),
             });
         }
+        (self.imaginary_bits()).for_each(|bits| sources.push(Source::Scalar(bits)));
         let reduced = reduction.map(|(_, axes)| axes).unwrap_or_default();
         let operands = StepOperands::new(shape, reduced, sources, view(target), target.nbytes());
         let reduce = reduction
             .map(|(combine, _)| combine)
             .filter(|_| operands.reduces());
-        let key = self.kernel_key(target.buffer().backend(), target.dtype(), reduce);
+        let source_of = |nth: usize, array: &Array| match parts[nth] {
+            Some(part) => (array.dtype().to_complex(), Reading::Part(part)),
+            None => (array.dtype(), Reading::Whole),
+        };
+        let key =
+            self.kernel_key_reading(target.buffer().backend(), target.dtype(), reduce, source_of);
         // SAFETY:
         // - In bounds: no array's layout leaves its buffer, each of them broadcasts to `shape`, and
         //   `check_together` has found them all in the target's memory.

@@ -11,7 +11,7 @@ use crate::runtime::{self, KernelKey, KernelSource, Origin, Source, StepOperands
 /// A kernel whose program is not that of an elementwise op.
 struct Special {
     name: &'static str,
-    program: fn(KernelKey) -> Program,
+    program: fn(KernelKey) -> Result<Program>,
 }
 
 impl KernelSource for Special {
@@ -19,7 +19,7 @@ impl KernelSource for Special {
         self.name
     }
 
-    fn program(&self, key: KernelKey) -> Program {
+    fn program(&self, key: KernelKey) -> Result<Program> {
         (self.program)(key)
     }
 }
@@ -36,7 +36,7 @@ static GATHER: Special = Special {
         // Doubling has a vector instruction everywhere, which a product of 64 bits has not.
         let bytes = (0..key.stored.size().ilog2()).fold(offset, |it, _| it + it);
         builder.output((table + bytes).load(key.stored), None);
-        builder.finish()
+        Ok(builder.finish())
     },
 };
 static RUNNING_SUM: Special = Special {
@@ -48,11 +48,11 @@ static RUNNING_PRODUCT: Special = Special {
     program: |key| running_total(key, Reduce::Product),
 };
 
-fn running_total(key: KernelKey, op: Reduce) -> Program {
-    Program {
+fn running_total(key: KernelKey, op: Reduce) -> Result<Program> {
+    Ok(Program {
         running_total: Some(op),
-        ..COPY.program(key)
-    }
+        ..COPY.program(key)?
+    })
 }
 
 impl Array {

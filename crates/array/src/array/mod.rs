@@ -15,6 +15,7 @@ mod direct;
 pub(crate) mod grad_mode;
 #[allow(unsafe_code)]
 mod indirect;
+mod parts;
 mod reuse;
 mod sparse;
 
@@ -95,6 +96,8 @@ struct ArrayInner {
     is_reusable: bool,
     /// Whether writes through this array, and the views that are made of it, are refused.
     is_read_only: AtomicBool,
+    /// Whether it is a real view of a complex array's parts.
+    is_of_complex: bool,
     storage: Storage,
     /// The axis that counts samples.
     batch_axis: u8,
@@ -124,6 +127,7 @@ impl ArrayInner {
             repeats_elements: false,
             is_reusable: false,
             is_read_only: AtomicBool::new(false),
+            is_of_complex: false,
             storage: Storage::Dense,
             batch_axis: 0,
             dtype,
@@ -171,6 +175,12 @@ impl Array {
         contents: Contents,
     ) -> Result<Self> {
         checked_size(&shape)?;
+        if dtype.is_complex() {
+            return Err(error!(
+                DType,
+                "a sparse array cannot hold {dtype}; keep its parts in two"
+            ));
+        }
         let handle = Handle::new(0, backend(device)?, Origin::Placeholder, None);
         Ok(Self(Arc::new(ArrayInner {
             is_contiguous: false,
@@ -288,6 +298,10 @@ impl Array {
             repeats_elements,
             is_reusable: false,
             is_read_only: AtomicBool::new(self.is_read_only()),
+            is_of_complex: match dtype == self.0.dtype {
+                true => self.0.is_of_complex,
+                false => dtype == self.0.dtype.to_real(),
+            },
             storage: self.0.storage,
             batch_axis: 0,
             dtype,

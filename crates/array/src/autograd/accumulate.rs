@@ -1,6 +1,6 @@
 //! Adding up the gradient of one output, whose readers may each have seen another view of it.
 
-use ndweave_layout::{Dims, Layout, Result, Shape};
+use ndweave_layout::{DType, Dims, Layout, Result, Shape};
 
 use crate::Array;
 use crate::elementwise::broadcast_axes;
@@ -25,7 +25,7 @@ impl Owned {
             values: memory,
             shift: -span.start,
         };
-        owned.values = owned.part(&meta.layout);
+        owned.values = owned.part(&meta.layout, meta.dtype);
         match initial {
             Some(initial) => owned.values.assign(initial)?,
             None => owned.values.fill(0)?,
@@ -33,11 +33,16 @@ impl Owned {
         Ok(owned)
     }
 
-    pub fn part(&self, layout: &Layout) -> Array {
-        self.values.view(Layout {
-            offset: layout.offset + self.shift,
+    /// `dtype` is the output's, or else that of its real and imaginary parts, which `layout` then counts.
+    pub fn part(&self, layout: &Layout, dtype: DType) -> Array {
+        let moved = |by: isize| Layout {
+            offset: layout.offset + by,
             ..layout.clone()
-        })
+        };
+        match dtype == self.values.dtype() {
+            true => self.values.view(moved(self.shift)),
+            false => self.values.view_of_parts(moved(2 * self.shift)),
+        }
     }
 }
 
@@ -84,6 +89,11 @@ impl GradSum {
     /// `sum` plus the gradient of what `edge` read, which is not empty.
     pub fn plus(sum: Option<Self>, edge: &Edge, gradient: Array) -> Result<Self> {
         let meta = edge.output_ref.meta();
+        // A real input cannot move along the imaginary axis.
+        let gradient = match gradient.dtype().is_complex() && !edge.dtype().is_complex() {
+            true => gradient.real()?,
+            false => gradient,
+        };
         let gradient = match edge.view.is_none() && gradient.shape() == &meta.layout.shape[..] {
             true => gradient,
             false => unbroadcast(gradient.into_dense()?, &edge.layout().shape)?,
@@ -95,13 +105,13 @@ impl GradSum {
         for (extent, &stride) in view.shape.iter_mut().zip(&view.strides) {
             *extent = if stride == 0 { 1 } else { *extent };
         }
-        let gradient = unbroadcast(gradient, &view.shape)?.into_dtype(meta.dtype)?;
-        if view.size() == meta.layout.size() && meta.layout.is_dense() {
+        let gradient = unbroadcast(gradient, &view.shape)?.into_dtype(edge.dtype())?;
+        if view.size() == meta.layout.size() && meta.layout.is_dense() && !edge.reads_parts {
             let whole = in_memory_order(&gradient, &view).reshape(&meta.layout.shape)?;
             return Self::plus_whole(sum, Self::Shared(whole));
         }
         let owned = Self::into_owned(sum, meta)?;
-        owned.part(&view).accumulate(&gradient)?;
+        owned.part(&view, edge.dtype()).accumulate(&gradient)?;
         Ok(Self::Owned(owned))
     }
 }

@@ -173,6 +173,12 @@ impl Backward {
         let with_output_grads = |(array, given): &(Array, Option<Array>)| {
             let output_grad = given.clone().map_or_else(|| array.full_like(1), Ok)?;
             sparse_operator(name, &[array, &output_grad], || {
+                ensure!(
+                    given.is_some() || !array.dtype().is_complex(),
+                    DType,
+                    "a loss must be real, not {}; take `abs` or `real`, or give the head a gradient",
+                    array.dtype()
+                );
                 let (needed, given) = (Tuple(array.shape()), Tuple(output_grad.shape()));
                 ensure!(
                     array.shape() == output_grad.shape(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ndweave_layout::{Error, Layout, Result, error};
+use ndweave_layout::{DType, Error, Layout, Result, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -129,14 +129,14 @@ impl Accumulator for Visit<'_> {
     fn add_in_place(&mut self, edge: &Edge, add: &dyn Fn(&Array) -> Result<()>) -> Result<()> {
         let meta = edge.output_ref.meta();
         if edge.layout().repeats_elements() {
-            let zeros = || Array::zeros(&edge.layout().shape, meta.dtype);
+            let zeros = || Array::zeros(&edge.layout().shape, edge.dtype());
             let gradient = with_device(meta.device, zeros)?;
             add(&gradient)?;
             return self.sums.add(edge, gradient);
         }
         self.sums.update(&edge.output_ref, |sum| {
             let owned = GradSum::into_owned(sum, meta)?;
-            add(&owned.part(edge.layout()))?;
+            add(&owned.part(edge.layout(), edge.dtype()))?;
             Ok(GradSum::Owned(owned))
         })
     }
@@ -149,13 +149,13 @@ impl Accumulator for Visit<'_> {
     /// it, so the cost is that of the write and not of the whole array.
     fn undo_write(
         &mut self,
-        written: &Layout,
+        (written, dtype): (&Layout, DType),
         [value, earlier]: [Option<&Edge>; 2],
         undo: &dyn Undo,
         saved: &[Array],
     ) -> Result<()> {
         let whole = GradSum::into_owned(self.output_grads.pop(), &self.node.outputs_meta()[0])?;
-        let part = whole.part(written);
+        let part = whole.part(written, dtype);
         if let Some(value) = value {
             self.add(value, undo.read(&part, saved)?)?;
         }
@@ -175,13 +175,10 @@ impl SavedArray {
         let edge = match self.role {
             SavedAs::Constant => return Ok(self.values),
             SavedAs::Input(edge) => edge,
-            SavedAs::Output(output) => Edge {
-                output_ref: NodeOutput {
-                    node: node.clone(),
-                    output,
-                },
-                view: None,
-            },
+            SavedAs::Output(output) => Edge::whole(NodeOutput {
+                node: node.clone(),
+                output,
+            }),
         };
         // The output of a node repeats no elements.
         let mut values = [match self.values.layout().repeats_elements() {
@@ -203,12 +200,7 @@ impl SavedArray {
 /// An empty array that depends on the variables, with a gradient of zero. A backward pass that
 /// comes by it writes their gradients too, rather than leave those of an earlier pass.
 pub(super) fn anchor(variables: impl Iterator<Item = Arc<Node>>) -> Result<Array> {
-    let edge = |node| {
-        Some(Edge {
-            output_ref: NodeOutput { node, output: 0 },
-            view: None,
-        })
-    };
+    let edge = |node| Some(Edge::whole(NodeOutput { node, output: 0 }));
     let mut anchor = [Array::refused(error!(Value, "an anchor has no values"))];
     NodeBuilder::new("grad", variables.map(edge).collect(), &anchor)
         .finish()?

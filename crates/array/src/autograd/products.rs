@@ -32,7 +32,8 @@ impl StackedProducts {
     }
 
     pub fn is_for(&self, edge: &Edge) -> bool {
-        self.edge.output_ref.output == edge.output_ref.output && self.edge.view == edge.view
+        self.edge.output_ref.output == edge.output_ref.output
+            && (&self.edge.view, self.edge.reads_parts) == (&edge.view, edge.reads_parts)
     }
 
     /// Adds a product, and says whether the stack is now full.

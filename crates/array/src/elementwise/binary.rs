@@ -1,11 +1,10 @@
 //! Elementwise functions of two operands, which broadcast.
 
-use std::f64::consts::PI;
-
-use ndweave_kernel::{Binary, Function, Unary, Value};
+use ndweave_kernel::{Binary, Function, Pair, Unary, Value};
 use ndweave_layout::{DType, Result, Scalar};
 
 use super::Operand;
+use super::complex::WHOLE_POWER;
 use super::unary::{RECIPROCAL, SQRT, SQUARE, is_signed, sigmoid};
 use crate::elementwise::{Arg, Call, ElementwiseOp};
 use crate::{Array, elementwise_ops};
@@ -15,10 +14,10 @@ use crate::{Array, elementwise_ops};
 /// `=> |y, g| [of a, of b]` follows, in terms of `a`, `b`, the result `y` and its gradient `g`.
 macro_rules! binary_operators {
     ($($(#[$doc:meta])* $method:ident($left:literal, $right:literal) = $answer:literal,
-        $static:ident: $typing:ident, |$a:ident, $b:ident| $body:expr
+        $static:ident: $typing:ident $(+ $complex:ident)?, |$a:ident, $b:ident| $body:expr
         $(=> |$y:ident, $g:ident| [$of_a:expr, $of_b:expr])?;)*) => {
         elementwise_ops! {
-            $($(#[$doc])* pub $static = stringify!($method), $typing, |$a, $b| $body $(=> |$y, $g| [$of_a, $of_b])?;)*
+            $($(#[$doc])* pub $static = stringify!($method), $typing $(+ $complex)?, |$a, $b| $body $(=> |$y, $g| [$of_a, $of_b])?;)*
         }
 
         /// Elementwise arithmetic and comparisons, with an array or a number.
@@ -40,19 +39,19 @@ macro_rules! binary_operators {
 
 binary_operators! {
     /// The sum.
-    add(7, 2) = 9, ADD: Wrapping, |a, b| a + b => |y, g| [g, g];
+    add(7, 2) = 9, ADD: Wrapping + Complex, |a, b| a + b => |y, g| [g, g];
     /// The difference.
-    sub(7, 2) = 5, SUB: Wrapping, |a, b| a - b => |y, g| [g, -g];
+    sub(7, 2) = 5, SUB: Wrapping + Complex, |a, b| a - b => |y, g| [g, -g];
     /// The product.
-    mul(7, 2) = 14, MUL: Wrapping, |a, b| a * b => |y, g| [g * b, g * a];
+    mul(7, 2) = 14, MUL: Wrapping + Complex, |a, b| a * b => |y, g| [g * b, g * a];
     /// The quotient, which is a float even between integers.
-    div(7, 2) = 3.5, DIV: Quotient, |a, b| a / b => |y, g| [g / b, -(g / b) * (a / b)];
+    div(7, 2) = 3.5, DIV: Quotient + Complex, |a, b| a / b => |y, g| [g / b, -(g / b) * (a / b)];
     /// The quotient rounded down. Between integers, a divisor of 0 gives 0.
     floor_divide(7, -2) = -4, FLOOR_DIVIDE: Arithmetic, |a, b| floor_divide(a, b);
     /// The remainder, with the sign of the divisor. Between integers, a divisor of 0 gives 0.
     rem(7, -2) = -1, REM: Arithmetic, |a, b| remainder(a, b) => |y, g| [g, -g * floor_divide(a, b)];
     /// The power. Between integers, a negative exponent gives the truncated result.
-    pow(7, 2) = 49, POW: Arithmetic, |a, b| a.binary(Binary::Pow, b)
+    pow(7, 2) = 49, POW: Arithmetic + Complex, |a, b| a.binary(Binary::Pow, b)
         => |y, g| [
             g * b * base_for_gradient(a, b).binary(Binary::Pow, b - 1.0),
             g * y * unless_zero(a).call(Function::Log)
@@ -67,7 +66,7 @@ binary_operators! {
     hypot(3, 4) = 5.0, HYPOT: Float, |a, b| a.binary(Binary::Hypot, b)
         => |y, g| [g * a / unless_zero(y), g * b / unless_zero(y)];
     /// The angle of the point (`other`, `self`), from -π to π.
-    atan2(0, 4) = 0.0, ATAN2: Float, |a, b| atan2(a, b)
+    atan2(0, 4) = 0.0, ATAN2: Float, |a, b| a.atan2(b)
         => |y, g| [g * (b / radius(a, b)) / radius(a, b), -g * (a / radius(a, b)) / radius(a, b)];
     /// `log(exp(a) + exp(b))`, without overflow.
     logaddexp(1000.0, 0) = 1000.0, LOGADDEXP: Float, |a, b| a.max(b) + (-gap(a, b).abs()).call(Function::Exp).call(Function::Log1p)
@@ -76,9 +75,9 @@ binary_operators! {
     copysign(7, -2) = -7.0, COPY_SIGN: Float, |a, b| a.binary(Binary::CopySign, b)
         => |y, g| [(is_signed(a) ^ is_signed(b)).select(-g, g), g.constant(0.0)];
     /// Whether the two are equal.
-    eq(7, 7) = true, EQ: Predicate, |a, b| a.eq(b);
+    eq(7, 7) = true, EQ: Predicate + Complex, |a, b| a.eq(b);
     /// Whether the two differ.
-    ne(7, 7) = false, NE: Predicate, |a, b| a.ne(b);
+    ne(7, 7) = false, NE: Predicate + Complex, |a, b| a.ne(b);
     /// Whether this is less.
     lt(7, 7) = false, LT: Predicate, |a, b| a.lt(b);
     /// Whether this is less or equal.
@@ -88,11 +87,11 @@ binary_operators! {
     /// Whether this is greater or equal.
     ge(2, 7) = false, GE: Predicate, |a, b| a.ge(b);
     /// Whether neither is zero.
-    logical_and(7, 0) = false, LOGICAL_AND: Predicate, |a, b| a.ne(0.0) & b.ne(0.0);
+    logical_and(7, 0) = false, LOGICAL_AND: Predicate + Complex, |a, b| a.ne(0.0) & b.ne(0.0);
     /// Whether either is not zero.
-    logical_or(7, 0) = true, LOGICAL_OR: Predicate, |a, b| a.ne(0.0) | b.ne(0.0);
+    logical_or(7, 0) = true, LOGICAL_OR: Predicate + Complex, |a, b| a.ne(0.0) | b.ne(0.0);
     /// Whether exactly one is zero.
-    logical_xor(7, 2) = false, LOGICAL_XOR: Predicate, |a, b| a.ne(0.0) ^ b.ne(0.0);
+    logical_xor(7, 2) = false, LOGICAL_XOR: Predicate + Complex, |a, b| a.ne(0.0) ^ b.ne(0.0);
     /// The bits set in both, for integers and `bool`.
     bitand(6, 3) = 2, BITAND: Bitwise, |a, b| a & b;
     /// The bits set in either, for integers and `bool`.
@@ -106,7 +105,7 @@ binary_operators! {
 }
 
 elementwise_ops! {
-    CUBE = "pow", Arithmetic, |x| x * x * x => |y, g| [g * 3.0 * x * x];
+    CUBE = "pow", Arithmetic + Complex, |x| x * x * x => |y, g| [g * 3.0 * x * x];
     /// The remainder, with the sign of the dividend.
     pub TRUNCATED_REM = "rem", Arithmetic, |a, b| a % b => |y, g| [g, -g * ((a - y) / b).unary(Unary::RoundTiesEven)];
     /// The first operand limited to the other two.
@@ -115,9 +114,9 @@ elementwise_ops! {
         (x.lt(low) & low.le(high)).select(g, 0.0),
         x.max(low).gt(high).select(g, 0.0)
     ];
-    IS_CLOSE = "is_close", Predicate, |a, b, relative, absolute| {
+    IS_CLOSE = "is_close", Predicate + Complex, |a, b, relative, absolute| {
         let gap = (a - b).abs();
-        a.eq(b) | (gap.le(absolute + relative * b.abs()) & gap.lt(f64::INFINITY))
+        a.eq(b) | (gap.le(absolute.real() + relative.real() * b.abs()) & gap.lt(f64::INFINITY))
     };
 }
 
@@ -140,22 +139,10 @@ fn radius<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
     unless_zero(a.binary(Binary::Hypot, b))
 }
 
-fn atan2<'a>(y: Value<'a>, x: Value<'a>) -> Value<'a> {
-    let (height, width) = (y.abs(), x.abs());
-    // `0 / 0` and `inf / inf` would be NaN. IEEE 754 gives them the slopes 0 and 1.
-    let slope = height
-        .eq(width)
-        .select(height.ne(0.0).cast(y.dtype()), height / width);
-    let angle = slope.call(Function::Atan);
-    is_signed(x)
-        .select(PI - angle, angle)
-        .binary(Binary::CopySign, y)
-}
-
 /// The base to use in `exponent * base ** (exponent - 1)`. Where the exponent is 0 and the base is
 /// nearly 0, that would be `0 * inf`, so the base is replaced by 1. Masking the product instead would
 /// mend the first derivative, but leave the NaN in the second.
-fn base_for_gradient<'a>(base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
+pub(super) fn base_for_gradient<'a>(base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
     let is_safe = exponent.ne(0.0) | base.abs().gt(1e-12);
     is_safe.select(base, 1.0)
 }
@@ -205,10 +192,18 @@ pub fn call<'a>(op: &'static ElementwiseOp, args: &'a [Arg<'a>; 2]) -> Result<Ca
         return Ok(call);
     };
     let cheaper = match Scalar::to_f64(*exponent) {
+        _ if exponent.to_complex().im != 0.0 => return Ok(call),
         2.0 => &SQUARE,
         3.0 => &CUBE,
         0.5 => &SQRT,
-        -1.0 if call.types.compute.is_float() => &RECIPROCAL,
+        -1.0 if call.types.compute.is_inexact() => &RECIPROCAL,
+        whole
+            if call.types.compute.is_complex()
+                && whole.fract() == 0.0
+                && whole.abs() < Pair::MULTIPLIED_BELOW =>
+        {
+            return Ok(WHOLE_POWER.typed(args, call.types));
+        }
         _ => return Ok(call),
     };
     Ok(cheaper.typed(&args[..1], call.types))

@@ -12,7 +12,7 @@ use crate::{Array, elementwise_ops, tape};
 
 elementwise_ops! {
     /// The second operand where the first is not zero, and otherwise the third.
-    pub WHERE = "where", Move[1], |condition, yes, no| condition.cast(DType::Bool).select(yes, no)
+    pub WHERE = "where", Move[1] + Complex, |condition, yes, no| condition.cast(DType::Bool).select(yes, no)
         => |y, g| [condition.cast(DType::Bool).select(g, 0.0), condition.cast(DType::Bool).select(g.constant(0.0), g)];
 }
 
@@ -32,7 +32,8 @@ impl Array {
         (direct.flatten()).map_or_else(|| self.astype(self.dtype()), Ok)
     }
 
-    /// A contiguous copy in another dtype. Floats truncate to integers, and integers wrap.
+    /// A contiguous copy in another dtype. Floats truncate to integers, and integers wrap. Complex
+    /// values are refused any real dtype but `bool`: take their [`real`](Array::real) part.
     ///
     /// ```
     /// # use ndweave_array::*;

@@ -8,6 +8,7 @@ use ndweave_layout::{DType, Result, Scalar, error};
 
 use super::WHERE;
 use super::binary::*;
+use super::complex::COMPLEX;
 use super::unary::*;
 use super::{Arg, Call, ElementwiseOp, Types};
 use crate::{Array, current_device, with_device};
@@ -74,6 +75,7 @@ fn operator_for(node_op: Op) -> Option<&'static ElementwiseOp> {
             Compare::Le => &LE,
         },
         Op::Select(..) => &WHERE,
+        Op::Complex(..) => &COMPLEX,
         _ => return None,
     })
 }
@@ -87,16 +89,14 @@ pub(super) fn expand(call: &Call<'_>) -> Result<Array> {
         types: Types { compute, .. },
     } = *call;
     let (wide, full) = (op.typing.widen(compute), call.arrays().last());
-    let number = |bits, dtype| {
-        let device = full.map_or_else(current_device, Array::device);
-        with_device(device, || {
-            Array::full(&[], Scalar::from_bits(bits, dtype), dtype)
-        })
-    };
+    let device = full.map_or_else(current_device, Array::device);
+    let filled = |value, dtype| with_device(device, || Array::full(&[], value, dtype));
+    let number = |bits, dtype| filled(Scalar::from_bits(bits, dtype), dtype);
     let unsupported = || error!(Value, "it cannot be differentiated again");
     let input = |(at, arg): (usize, &Arg<'_>)| match *arg {
         Arg::Array(array) if at < op.untyped => Ok(array.clone()),
         Arg::Array(array) => array.in_dtype(wide),
+        Arg::Scalar(value) if at >= op.untyped && wide.is_complex() => filled(value, wide),
         Arg::Scalar(value) => number(
             call.bits(at, value),
             if at < op.untyped { DType::U64 } else { wide },
@@ -121,6 +121,7 @@ pub(super) fn expand(call: &Call<'_>) -> Result<Array> {
             Op::Input(at) => inputs[at].clone(),
             Op::Const(bits) => number(bits, node.dtype)?,
             Op::Cast(operand) => values[operand].astype(node.dtype)?,
+            Op::Part(part, operand) => values[operand].complex_part(part),
             node_op => {
                 let args: Vec<_> = node_op
                     .operands()

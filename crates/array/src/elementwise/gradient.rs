@@ -83,7 +83,7 @@ impl Call<'_> {
             .enumerate()
             .map(recall)
             .collect();
-        if !types.compute.is_float() && op.typing != Typing::Move {
+        if !types.compute.is_inexact() && op.typing != Typing::Move {
             types = Types::all(DType::F64);
         }
         let recorded = Recorded {
@@ -126,6 +126,11 @@ impl Recorded {
                 .map(arg)
                 .chain([Arg::Array(&output_grad)])
                 .collect();
+            // The pass takes the real part of a real operand's gradient.
+            let dtype = match self.types.compute {
+                complex if complex.is_complex() && !dtype.is_complex() => complex,
+                _ => dtype,
+            };
             let call = |result| derivative.op.typed(&args, self.types.giving(result));
             let broadcast = broadcast_axes(shape, output_grad.shape());
             let gradient = if tape::is_recording() {

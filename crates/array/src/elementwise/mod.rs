@@ -5,6 +5,7 @@
 //! `OP.with(&args)?.evaluate()`.
 
 pub mod binary;
+pub mod complex;
 mod convert;
 mod dispatch;
 mod expand;

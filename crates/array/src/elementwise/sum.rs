@@ -8,13 +8,13 @@ use super::{Arg, Types};
 use crate::{Array, elementwise_ops};
 
 elementwise_ops! {
-    pub(crate) SUM = "sum", Arithmetic, |x| x => |y, g| [g];
+    pub(crate) SUM = "sum", Arithmetic + Complex, |x| x => |y, g| [g];
 }
 
 /// The dtype of a sum or a product of `dtype`: integers widen to 64 bits.
 pub fn total_dtype(dtype: DType) -> DType {
     match dtype {
-        _ if dtype.is_float() => dtype,
+        _ if dtype.is_inexact() => dtype,
         _ if dtype.is_signed() || dtype == DType::Bool => DType::I64,
         _ => DType::U64,
     }

@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 use ndweave_kernel::{Binary, Function, Unary, Value};
 use ndweave_layout::{DType, Result};
 
+use super::complex::{COMPLEX_EXP2, DIRECTION, MAGNITUDE};
 use crate::elementwise::Arg;
 use crate::{Array, elementwise_ops};
 
@@ -12,10 +13,10 @@ use crate::{Array, elementwise_ops};
 /// where the input and the answer make the documentation's example. Unless the gradient is zero,
 /// `=> |y, g| gradient` follows, in terms of `x`, the result `y` and the result's gradient `g`.
 macro_rules! unary_operators {
-    ($($(#[$doc:meta])* $method:ident($given:expr) = $answer:literal, $static:ident: $typing:ident, |$x:ident| $body:expr
+    ($($(#[$doc:meta])* $method:ident($given:expr) = $answer:literal, $static:ident: $typing:ident $(+ $complex:ident)?, |$x:ident| $body:expr
         $(=> |$y:ident, $g:ident| $gradient:expr)?;)*) => {
         elementwise_ops! {
-            $($(#[$doc])* pub $static = stringify!($method), $typing, |$x| $body $(=> |$y, $g| [$gradient])?;)*
+            $($(#[$doc])* pub $static = stringify!($method), $typing $(+ $complex)?, |$x| $body $(=> |$y, $g| [$gradient])?;)*
         }
 
         /// Elementwise functions.
@@ -47,8 +48,22 @@ fn sign(x: Value<'_>) -> Value<'_> {
 
 /// Whether the sign bit is set, as it is in -0 and in some NaNs.
 pub(crate) fn is_signed(x: Value<'_>) -> Value<'_> {
-    let x = as_float(x);
-    x.constant(1.0).binary(Binary::CopySign, x).lt(0.0)
+    as_float(x).is_sign_negative()
+}
+
+/// A test of a real value as a float, or the `both` of its answers for a complex one's parts.
+fn of_parts<'a>(x: Value<'a>, both: Binary, test: fn(Value<'a>) -> Value<'a>) -> Value<'a> {
+    match x.dtype().is_complex() {
+        true => test(x.real()).binary(both, test(x.imag())),
+        false => test(as_float(x)),
+    }
+}
+
+fn root_of_one_plus_square(x: Value<'_>) -> Value<'_> {
+    match x.dtype().is_complex() {
+        true => (1.0 + x * x).unary(Unary::Sqrt),
+        false => x.binary(Binary::Hypot, 1.0),
+    }
 }
 
 /// The derivative of `|x|`, which is taken to be 0 at 0. Truncating changes no value, but makes
@@ -97,15 +112,15 @@ fn digamma(x: Value<'_>) -> Value<'_> {
 
 unary_operators! {
     /// The negation.
-    neg(2.0) = -2.0, NEG: Arithmetic, |x| -x => |y, g| -g;
-    /// The absolute value.
-    abs(-2.0) = 2.0, ABS: Arithmetic, |x| x.abs() => |y, g| g * slope_of_abs(x);
-    /// The sign: -1, 0, 1 or NaN.
-    sign(-2.0) = -1.0, SIGN: Arithmetic, |x| sign(x);
+    neg(2.0) = -2.0, NEG: Arithmetic + Complex, |x| -x => |y, g| -g;
+    /// The absolute value, which is real.
+    abs(-2.0) = 2.0, ABS: Arithmetic + MAGNITUDE, |x| x.abs() => |y, g| g * slope_of_abs(x);
+    /// The sign: -1, 0, 1 or NaN. That of a complex number is `z / |z|`, or 0.
+    sign(-2.0) = -1.0, SIGN: Arithmetic + DIRECTION, |x| sign(x);
     /// The square.
-    square(3.0) = 9.0, SQUARE: Arithmetic, |x| x * x => |y, g| g * (x + x);
+    square(3.0) = 9.0, SQUARE: Arithmetic + Complex, |x| x * x => |y, g| g * (x + x);
     /// The reciprocal, truncated for integers.
-    reciprocal(4.0) = 0.25, RECIPROCAL: Arithmetic, |x| 1.0 / x => |y, g| -g * y * y;
+    reciprocal(4.0) = 0.25, RECIPROCAL: Arithmetic + Complex, |x| 1.0 / x => |y, g| -g * y * y;
     /// The nearest integer below.
     floor(-1.5) = -2.0, FLOOR: Arithmetic, |x| x.unary(Unary::Floor);
     /// The nearest integer above.
@@ -113,55 +128,55 @@ unary_operators! {
     /// The nearest integer towards zero.
     trunc(-1.5) = -1.0, TRUNC: Arithmetic, |x| x.unary(Unary::Trunc);
     /// The nearest integer, with halves going to the even one.
-    round(2.5) = 2.0, ROUND: Arithmetic, |x| x.unary(Unary::RoundTiesEven);
+    round(2.5) = 2.0, ROUND: Arithmetic + Complex, |x| x.unary(Unary::RoundTiesEven);
     /// The square root.
-    sqrt(9.0) = 3.0, SQRT: Float, |x| x.unary(Unary::Sqrt) => |y, g| g / (y + y);
+    sqrt(9.0) = 3.0, SQRT: Float + Complex, |x| x.unary(Unary::Sqrt) => |y, g| g / (y + y);
     /// The reciprocal of the square root.
-    rsqrt(4.0) = 0.5, RSQRT: Float, |x| 1.0 / x.unary(Unary::Sqrt) => |y, g| g * -0.5 * y * y * y;
+    rsqrt(4.0) = 0.5, RSQRT: Float + Complex, |x| 1.0 / x.unary(Unary::Sqrt) => |y, g| g * -0.5 * y * y * y;
     /// The reciprocal of the cube root.
     rcbrt(8.0) = 0.5, RCBRT: Float, |x| 1.0 / x.call(Function::Cbrt) => |y, g| g / -3.0 * (y * y) * (y * y);
     /// The cube root.
     cbrt(8.0) = 2.0, CBRT: Float, |x| x.call(Function::Cbrt) => |y, g| g / (3.0 * y * y);
     /// The exponential.
-    exp(2.0) = 7.3891, EXP: Float, |x| x.call(Function::Exp) => |y, g| g * y;
+    exp(2.0) = 7.3891, EXP: Float + Complex, |x| x.call(Function::Exp) => |y, g| g * y;
     /// `exp(x) - 1`, accurate near zero.
-    expm1(1.0) = 1.7183, EXPM1: Float, |x| x.call(Function::Expm1) => |y, g| g * x.call(Function::Exp);
+    expm1(1.0) = 1.7183, EXPM1: Float + Complex, |x| x.call(Function::Expm1) => |y, g| g * x.call(Function::Exp);
     /// The natural logarithm.
-    log(3.0) = 1.0986, LOG: Float, |x| x.call(Function::Log) => |y, g| g / x;
+    log(3.0) = 1.0986, LOG: Float + Complex, |x| x.call(Function::Log) => |y, g| g / x;
     /// The logarithm to base 2.
-    log2(8.0) = 3.0, LOG2: Float, |x| x.call(Function::Log2) => |y, g| g / (x * LN_2);
+    log2(8.0) = 3.0, LOG2: Float + Complex, |x| x.call(Function::Log2) => |y, g| g / (x * LN_2);
     /// The logarithm to base 10.
-    log10(100.0) = 2.0, LOG10: Float, |x| x.call(Function::Log10) => |y, g| g / (x * LN_10);
+    log10(100.0) = 2.0, LOG10: Float + Complex, |x| x.call(Function::Log10) => |y, g| g / (x * LN_10);
     /// `log(1 + x)`, accurate near zero.
-    log1p(2.0) = 1.0986, LOG1P: Float, |x| x.call(Function::Log1p) => |y, g| g / (1.0 + x);
+    log1p(2.0) = 1.0986, LOG1P: Float + Complex, |x| x.call(Function::Log1p) => |y, g| g / (1.0 + x);
     /// The sine.
-    sin(0.25) = 0.2474, SIN: Float, |x| x.call(Function::Sin) => |y, g| g * x.call(Function::Cos);
+    sin(0.25) = 0.2474, SIN: Float + Complex, |x| x.call(Function::Sin) => |y, g| g * x.call(Function::Cos);
     /// The cosine.
-    cos(0.25) = 0.9689, COS: Float, |x| x.call(Function::Cos) => |y, g| -g * x.call(Function::Sin);
+    cos(0.25) = 0.9689, COS: Float + Complex, |x| x.call(Function::Cos) => |y, g| -g * x.call(Function::Sin);
     /// The tangent.
-    tan(0.25) = 0.2553, TAN: Float, |x| x.call(Function::Tan) => |y, g| g * (1.0 + y * y);
+    tan(0.25) = 0.2553, TAN: Float + Complex, |x| x.call(Function::Tan) => |y, g| g * (1.0 + y * y);
     /// The inverse sine.
-    asin(0.25) = 0.2527, ASIN: Float, |x| x.call(Function::Asin)
+    asin(0.25) = 0.2527, ASIN: Float + Complex, |x| x.call(Function::Asin)
         => |y, g| g / ((1.0 - x) * (1.0 + x)).unary(Unary::Sqrt);
     /// The inverse cosine.
-    acos(0.25) = 1.3181, ACOS: Float, |x| x.call(Function::Acos)
+    acos(0.25) = 1.3181, ACOS: Float + Complex, |x| x.call(Function::Acos)
         => |y, g| -g / ((1.0 - x) * (1.0 + x)).unary(Unary::Sqrt);
     /// The inverse tangent.
-    atan(0.25) = 0.245, ATAN: Float, |x| x.call(Function::Atan) => |y, g| g / (1.0 + x * x);
+    atan(0.25) = 0.245, ATAN: Float + Complex, |x| x.call(Function::Atan) => |y, g| g / (1.0 + x * x);
     /// The hyperbolic sine.
-    sinh(0.25) = 0.2526, SINH: Float, |x| x.call(Function::Sinh) => |y, g| g * x.call(Function::Cosh);
+    sinh(0.25) = 0.2526, SINH: Float + Complex, |x| x.call(Function::Sinh) => |y, g| g * x.call(Function::Cosh);
     /// The hyperbolic cosine.
-    cosh(0.25) = 1.0314, COSH: Float, |x| x.call(Function::Cosh) => |y, g| g * x.call(Function::Sinh);
+    cosh(0.25) = 1.0314, COSH: Float + Complex, |x| x.call(Function::Cosh) => |y, g| g * x.call(Function::Sinh);
     /// The hyperbolic tangent.
-    tanh(0.25) = 0.2449, TANH: Float, |x| x.call(Function::Tanh) => |y, g| g * (1.0 - y * y);
+    tanh(0.25) = 0.2449, TANH: Float + Complex, |x| x.call(Function::Tanh) => |y, g| g * (1.0 - y * y);
     /// The inverse hyperbolic sine.
-    asinh(0.25) = 0.2475, ASINH: Float, |x| x.call(Function::Asinh)
-        => |y, g| g / x.binary(Binary::Hypot, 1.0);
+    asinh(0.25) = 0.2475, ASINH: Float + Complex, |x| x.call(Function::Asinh)
+        => |y, g| g / root_of_one_plus_square(x);
     /// The inverse hyperbolic cosine.
-    acosh(2.0) = 1.317, ACOSH: Float, |x| x.call(Function::Acosh)
-        => |y, g| g / ((x - 1.0) * (x + 1.0)).unary(Unary::Sqrt);
+    acosh(2.0) = 1.317, ACOSH: Float + Complex, |x| x.call(Function::Acosh)
+        => |y, g| g / ((x - 1.0).unary(Unary::Sqrt) * (x + 1.0).unary(Unary::Sqrt));
     /// The inverse hyperbolic tangent.
-    atanh(0.25) = 0.2554, ATANH: Float, |x| x.call(Function::Atanh) => |y, g| g / ((1.0 - x) * (1.0 + x));
+    atanh(0.25) = 0.2554, ATANH: Float + Complex, |x| x.call(Function::Atanh) => |y, g| g / ((1.0 - x) * (1.0 + x));
     /// The error function.
     erf(0.25) = 0.2763, ERF: Float, |x| x.call(Function::Erf)
         => |y, g| g * FRAC_2_SQRT_PI * (-x * x).call(Function::Exp);
@@ -185,15 +200,15 @@ unary_operators! {
     softsign(3.0) = 0.75, SOFTSIGN: Float, |x| x / (1.0 + x.abs())
         => |y, g| g / ((1.0 + x.abs()) * (1.0 + x.abs()));
     /// Whether the value is NaN.
-    is_nan(f64::NAN) = 1.0, IS_NAN: Predicate, |x| x.is_nan();
+    is_nan(f64::NAN) = 1.0, IS_NAN: Predicate + Complex, |x| x.is_nan();
     /// Whether the value is infinite.
-    is_infinite(f64::INFINITY) = 1.0, IS_INFINITE: Predicate, |x| as_float(x).abs().eq(f64::INFINITY);
+    is_infinite(f64::INFINITY) = 1.0, IS_INFINITE: Predicate + Complex, |x| of_parts(x, Binary::Or, |it| it.abs().eq(f64::INFINITY));
     /// Whether the value is neither infinite nor NaN.
-    is_finite(f64::NAN) = 0.0, IS_FINITE: Predicate, |x| as_float(x).abs().lt(f64::INFINITY);
+    is_finite(f64::NAN) = 0.0, IS_FINITE: Predicate + Complex, |x| of_parts(x, Binary::And, |it| it.abs().lt(f64::INFINITY));
     /// Whether the sign bit is set, as it is in -0.
     is_sign_negative(-0.0) = 1.0, IS_SIGN_NEGATIVE: Predicate, |x| is_signed(x);
     /// Whether the value is zero.
-    logical_not(0.0) = 1.0, LOGICAL_NOT: Predicate, |x| x.eq(0.0);
+    logical_not(0.0) = 1.0, LOGICAL_NOT: Predicate + Complex, |x| x.eq(0.0);
 }
 
 elementwise_ops! {
@@ -227,10 +242,10 @@ impl Array {
 
 elementwise_ops! {
     /// The nearest integer as a float, with halves going to the even one.
-    pub RINT = "rint", Float, |x| x.unary(Unary::RoundTiesEven);
+    pub RINT = "rint", Float + Complex, |x| x.unary(Unary::RoundTiesEven);
     /// The absolute value, as a float.
     pub FABS = "fabs", Float, |x| x.abs() => |y, g| [g * slope_of_abs(x)];
     /// Two to that power.
-    pub EXP2 = "exp2", Float, |x| x.constant(2.0).binary(Binary::Pow, x)
+    pub EXP2 = "exp2", Float + COMPLEX_EXP2, |x| x.constant(2.0).binary(Binary::Pow, x)
         => |y, g| [g * y * x.constant(2.0).call(Function::Log)];
 }

@@ -89,7 +89,10 @@ impl Derivative {
                 .iter()
                 .zip(given)
                 .for_each(|(&at, &value)| values[at] = value);
-            build(&values, nth)
+            // The gradient of a real loss by `x + iy` is `∂/∂x + i ∂/∂y`, as in PyTorch. That goes back
+            // through the conjugate of the derivative.
+            values[output_grad] = values[output_grad].conj();
+            build(&values, nth).conj()
         })));
         let op = ElementwiseOp {
             name: Box::leak(format!("{} gradient", original.name).into_boxed_str()),
@@ -100,6 +103,7 @@ impl Derivative {
             },
             untyped: reads.iter().filter(|&&at| at < original.untyped).count(),
             build,
+            complex: original.complex,
             gradient: Gradient::zero(),
         };
         Self {

@@ -17,8 +17,8 @@ pub use inventory;
 use ndweave_kernel::Value;
 #[doc(hidden)]
 pub use registry::Registration;
-pub(crate) use typing::scalar_bits;
 pub use typing::{Types, Typing};
+pub(crate) use typing::{needs_real, scalar_bits, would_drop_imaginary};
 
 /// What an elementwise operator computes at one point.
 pub struct ElementwiseOp {
@@ -31,21 +31,26 @@ pub struct ElementwiseOp {
     pub untyped: usize,
     /// Builds the result. The other operands arrive in one wide dtype.
     pub build: &'static (dyn for<'a> Fn(&[Value<'a>]) -> Value<'a> + Sync),
+    /// The op to use if it has to compute in a complex dtype, which is often this one. Without any,
+    /// complex operands are refused.
+    pub complex: Option<&'static Self>,
     /// See [`Gradient`].
     pub gradient: Gradient,
 }
 
 /// Defines static [`ElementwiseOp`]s, each as `NAME = "name", Typing, |operands| result;`. A number in
-/// brackets after the typing is [`ElementwiseOp::untyped`].
+/// brackets after the typing is [`ElementwiseOp::untyped`]. After that, `+ Complex` says that the op takes
+/// complex operands too, and `+ OTHER` that they go to another op.
 ///
 /// A differentiable op ends with `=> |y, g| [gradients]`: for each typed operand in turn, its
 /// gradient in terms of the operands, the result `y` and the result's gradient `g`. Which of those
-/// it reads must not depend on the dtype.
+/// it reads must not depend on the dtype. For complex values it has no conjugates, so the formula of a
+/// holomorphic function is the real one. The tape adds them.
 ///
 /// A saved graph refers to an op by its name and that of its `static`, so neither may change.
 #[macro_export]
 macro_rules! elementwise_ops {
-    ($($(#[$doc:meta])* $visibility:vis $static:ident = $name:expr, $typing:ident $([$untyped:literal])?,
+    ($($(#[$doc:meta])* $visibility:vis $static:ident = $name:expr, $typing:ident $([$untyped:literal])? $(+ $complex:ident)?,
         |$($operand:ident),*| $body:expr $(=> |$y:ident, $g:ident| [$($gradient:expr),*])?;)*) => {$(
         $(#[$doc])*
         $visibility static $static: $crate::elementwise_op::ElementwiseOp = $crate::elementwise_op::ElementwiseOp {
@@ -56,6 +61,7 @@ macro_rules! elementwise_ops {
                 let &[$($operand),*] = operands else { unreachable!("{} has other operands", $name) };
                 $body
             },
+            complex: $crate::elementwise_ops!(@complex $static $($complex)?),
             gradient: $crate::elementwise_ops!(@gradient [$($operand),*] $(|$y, $g| [$($gradient),*])?),
         };
 
@@ -67,6 +73,9 @@ macro_rules! elementwise_ops {
             }
         }
     )*};
+    (@complex $own:ident) => { None };
+    (@complex $own:ident Complex) => { Some(&$own) };
+    (@complex $own:ident $other:ident) => { Some(&$other) };
     (@gradient $operands:tt) => { $crate::elementwise_op::Gradient::zero() };
     (@gradient [$($operand:ident),*] |$y:ident, $g:ident| [$($gradient:expr),*]) => {
         $crate::elementwise_op::Gradient::new([$(stringify!($gradient)),*].len(), &|values, nth| {
@@ -79,5 +88,5 @@ macro_rules! elementwise_ops {
 
 elementwise_ops! {
     /// The operand itself.
-    pub COPY = "copy", Move, |x| x => |y, g| [g];
+    pub COPY = "copy", Move + Complex, |x| x => |y, g| [g];
 }

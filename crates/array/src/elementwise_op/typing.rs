@@ -1,6 +1,6 @@
 //! The dtypes that an elementwise op computes in and gives.
 
-use ndweave_layout::{DType, Result, Scalar, ensure};
+use ndweave_layout::{DType, Error, Result, Scalar, ensure, error};
 
 /// How the dtypes of an elementwise op's operands decide what it computes in, and gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,27 @@ pub enum Typing {
     Predicate,
     /// The promoted dtype, not widened, for elementwise ops that only move values.
     Move,
+    /// Computes in the least complex dtype that holds the promoted one, and gives that.
+    Complex,
+    /// As `Complex`, and gives the dtype of its parts.
+    Magnitude,
+}
+
+/// The error of an operator that needs an order, or is only defined for real numbers.
+#[cold]
+pub(crate) fn needs_real(dtype: DType) -> Error {
+    error!(
+        DType,
+        "it needs real numbers, not {dtype}; take `real`, `imag` or `abs` first"
+    )
+}
+
+#[cold]
+pub(crate) fn would_drop_imaginary(from: DType, to: DType) -> Error {
+    error!(
+        DType,
+        "{from} values would lose their imaginary parts as {to}; take `real`, `imag` or `abs` first"
+    )
 }
 
 /// The dtypes of one use of an elementwise op.
@@ -64,10 +85,11 @@ impl Typing {
     pub fn resolve(self, promoted: DType) -> Result<Types> {
         let compute = match self {
             Self::Float => promoted.to_float(),
-            Self::Quotient if !promoted.is_float() => DType::F64,
+            Self::Quotient if !promoted.is_inexact() => DType::F64,
+            Self::Complex | Self::Magnitude => promoted.to_complex(),
             _ => promoted,
         };
-        let is_defined = self != Self::Bitwise || !promoted.is_float();
+        let is_defined = self != Self::Bitwise || !promoted.is_inexact();
         ensure!(
             is_defined,
             DType,
@@ -76,16 +98,16 @@ impl Typing {
         Ok(Types {
             promoted,
             compute,
-            result: if self == Self::Predicate {
-                DType::Bool
-            } else {
-                compute
+            result: match self {
+                Self::Predicate => DType::Bool,
+                Self::Magnitude => compute.to_real(),
+                _ => compute,
             },
         })
     }
 }
 
-/// The bits of a scalar operand, as an element of `wide`.
+/// The bits of a scalar operand, as an element of `wide`, or of its real part if that is complex.
 #[inline(always)]
 pub(crate) fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: DType) -> u64 {
     match promoted {
@@ -97,6 +119,6 @@ pub(crate) fn scalar_bits(value: Scalar, typing: Typing, promoted: DType, wide: 
         _ if typing == Typing::Predicate && promoted.is_integer() && wide.is_float() => {
             f64::INFINITY.copysign(value.to_f64()).to_bits()
         }
-        _ => value.to_bits(wide),
+        _ => value.to_bits(wide.to_real()),
     }
 }

@@ -53,6 +53,7 @@ impl DataType {
             DType::Bool => 6,
             DType::BF16 => 4,
             _ if dtype.is_float() => 2,
+            _ if dtype.is_complex() => 5,
             _ => u8::from(!dtype.is_signed()),
         };
         Self {
@@ -70,7 +71,7 @@ impl DataType {
             error!(
                 DType,
                 "no dtype is of kind {kind}, with {bits} bits and {lanes} lanes; \
-                 convert the tensor to a real type"
+                 convert the tensor to a dtype that ndweave has"
             )
         })
     }

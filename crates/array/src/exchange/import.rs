@@ -88,7 +88,9 @@ impl Region {
         if self.is_swapped && width > 1 {
             return Err(refusal("its bytes are not in this machine's order"));
         }
-        if !self.address.addr().is_multiple_of(width) || !self.bytes.strides.iter().all(is_whole) {
+        if !self.address.addr().is_multiple_of(dtype.alignment())
+            || !self.bytes.strides.iter().all(is_whole)
+        {
             return Err(refusal(&format!(
                 "its elements are not aligned for {dtype}"
             )));
@@ -157,7 +159,10 @@ impl Region {
     /// The layout with a last axis for the bytes of an element, and without the axes of length 1.
     fn each_byte(&self) -> Layout {
         let axes = self.bytes.axes().filter(|&(extent, _)| extent > 1);
-        let (shape, strides): (Shape, Strides) = axes.chain([(self.dtype.size(), 1)]).unzip();
+        // The parts of a complex number keep their order when their bytes are swapped.
+        let width = self.dtype.to_real().size();
+        let parts = self.dtype.is_complex().then_some((2, width as isize));
+        let (shape, strides): (Shape, Strides) = axes.chain(parts).chain([(width, 1)]).unzip();
         Layout {
             offset: 0,
             shape,

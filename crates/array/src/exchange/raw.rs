@@ -86,7 +86,7 @@ impl Array {
     ) -> Result<Self> {
         operator("from_raw_parts", &[], || {
             let size = dtype.size();
-            let is_usable = !data.is_null() && data.addr().is_multiple_of(size);
+            let is_usable = !data.is_null() && data.addr().is_multiple_of(dtype.alignment());
             ensure!(
                 is_usable,
                 Value,

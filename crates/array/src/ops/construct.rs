@@ -87,7 +87,9 @@ nested_elements!(
     crate::f16,
     crate::bf16,
     f32,
-    f64
+    f64,
+    crate::Complex<f32>,
+    crate::Complex<f64>
 );
 
 /// What [`array!`](crate::array!) calls.

@@ -4,6 +4,7 @@ use ndweave_layout::{DType, Result, Scalar, ensure};
 
 use crate::array::operator;
 use crate::elementwise::{Arg, Types};
+use crate::elementwise_op::needs_real;
 use crate::{Array, elementwise_ops};
 
 elementwise_ops! {
@@ -18,6 +19,9 @@ elementwise_ops! {
 
 /// How many values [`Array::arange`] gives.
 pub fn arange_length(start: Scalar, stop: Scalar, step: Scalar) -> Result<usize> {
+    if [start, stop, step].iter().any(|bound| bound.is_complex()) {
+        return Err(needs_real(DType::C128));
+    }
     let is_finite = [start, stop, step]
         .iter()
         .all(|bound| bound.to_f64().is_finite());
@@ -57,7 +61,7 @@ impl Array {
         let (start, stop, step) = (start.into(), stop.into(), step.into());
         operator("arange", &[], || {
             let is_whole = !matches!(start, Scalar::Float(_)) && !matches!(step, Scalar::Float(_));
-            let types = Types::all(if is_whole && !dtype.is_float() {
+            let types = Types::all(if is_whole && !dtype.is_inexact() {
                 DType::I64
             } else {
                 DType::F64

@@ -29,6 +29,15 @@ impl Array {
     fn cumulative(&self, name: &'static str, axis: isize, product: bool) -> Result<Self> {
         operator(name, &[self], || {
             let (dtype, line) = (total_dtype(self.dtype()), (axis, self.extent(axis)?));
+            if dtype.is_complex() && product {
+                let primitive = (name, Primitive::ComplexProducts, 40);
+                return self
+                    .along_axis(primitive, line, dtype, [dtype])
+                    .map(|[it]| it);
+            } else if dtype.is_complex() {
+                let of = |part: Self| part.cumulative(name, axis, false);
+                return of(self.real()?)?.complex(of(self.imag()?)?);
+            }
             // As a step, it can be a stage of row fusion, between the kernels before and after it.
             let is_last = axis == -1 || axis + 1 == self.ndim() as isize;
             if is_last
@@ -79,6 +88,7 @@ impl Array {
             entry.gradient(0, [self, products], move |output_grad, [x, products]| {
                 // The gradient at `i` is the product before it, times `s[i] = output_grad[i] + x[i + 1] s[i + 1]`.
                 // Doubling the reach of that recurrence needs no division, so zeros are right too.
+                let (x, products) = (&x.conj_if_complex()?, &products.conj_if_complex()?);
                 let (mut sums, mut factors) = (output_grad.clone(), shifted(x, axis, -1, 0)?);
                 let length = x.extent(axis)?;
                 for reach in (0..length.next_power_of_two().ilog2()).map(|bit| -1 << bit) {

@@ -60,9 +60,7 @@ impl Array {
     /// Writes one element of a dense array, converted as by [`Array::fill`]. See [`Array::get`].
     pub fn set(&self, index: &[usize], value: impl Into<Scalar>) -> Result<()> {
         let value = value.into();
-        if positions(index)
-            .is_some_and(|index| host::try_set(self, &index, value.to_bits(self.dtype())))
-        {
+        if positions(index).is_some_and(|index| host::try_set_number(self, &index, value)) {
             return Ok(());
         }
         crate::array::operator("set", &[self], || self.element_at(index)?.fill(value))

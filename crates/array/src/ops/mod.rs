@@ -8,6 +8,7 @@ mod create;
 mod cumulative;
 pub mod einsum;
 mod elements;
+pub mod fft;
 pub mod fused;
 pub mod gather;
 pub mod image;
@@ -37,7 +38,7 @@ pub use index::{
     Index, basic_view, check_index, check_range, index_checked_at_once, try_assign_selected,
     try_select,
 };
-use ndweave_kernel::Primitive;
+use ndweave_kernel::{Part, Primitive};
 use ndweave_layout::Result;
 pub use operators::check_keeps_fractions;
 pub use shape::Padding;
@@ -47,6 +48,7 @@ pub use view_builder::ViewBuilder;
 
 use crate::Array;
 pub use crate::elementwise::Operand;
+use crate::elementwise_op::needs_real;
 pub use crate::runtime::op_scope::on_behalf_of;
 use crate::runtime::{self, PrimitiveCall, check_together, op_scope};
 
@@ -61,6 +63,18 @@ pub(crate) fn run_primitive(
     inputs
         .iter()
         .try_for_each(|input| check_together(input.device(), outputs[0].device()))?;
+    if let Some(complex) = inputs.iter().find(|it| it.dtype().is_complex()) {
+        let has_kernel = primitive.takes_complex() && complex.device().is_host();
+        match primitive {
+            Primitive::Gather { .. } | Primitive::Scatter { .. } | Primitive::ScatterAdd { .. }
+                if !has_kernel =>
+            {
+                return move_each_part(name, primitive, inputs, outputs[0], cost);
+            }
+            _ if primitive.takes_complex() => {}
+            _ => return Err(needs_real(complex.dtype())),
+        }
+    }
     if outputs[0].size() == 0 {
         return Ok(());
     }
@@ -77,6 +91,35 @@ pub(crate) fn run_primitive(
         cost,
     };
     runtime::issue_primitive(call)
+}
+
+/// Issues a gather or a scatter of complex values as one of each part.
+#[cold]
+fn move_each_part(
+    name: &'static str,
+    mut primitive: Primitive,
+    inputs: &[&Array],
+    output: &Array,
+    cost: usize,
+) -> Result<()> {
+    if let Primitive::Gather { axes, .. }
+    | Primitive::Scatter { axes, .. }
+    | Primitive::ScatterAdd { axes, .. } = &mut primitive
+    {
+        (axes.iter_mut()).for_each(|axis| axis.stride = axis.stride.wrapping_mul(2));
+    }
+    [Part::Real, Part::Imaginary]
+        .into_iter()
+        .try_for_each(|part| {
+            let (from, to) = (inputs[0].complex_part(part), output.complex_part(part));
+            run_primitive(
+                name,
+                primitive.clone(),
+                &[&[&from], &inputs[1..]].concat(),
+                &[&to],
+                cost,
+            )
+        })
 }
 
 /// Whether an operator may use a primitive that only the CPU has, and that has no gradient or symbol.

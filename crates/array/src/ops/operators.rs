@@ -5,7 +5,7 @@
 
 use std::ops;
 
-use ndweave_layout::{DType, Error, Result, Scalar, bf16, ensure, f16};
+use ndweave_layout::{Complex, DType, Error, Result, Scalar, bf16, ensure, f16};
 
 use super::Operand;
 use crate::elementwise::binary::{self, ADD, BITAND, BITOR, BITXOR, DIV, MUL, REM, SUB};
@@ -26,7 +26,7 @@ impl Call<'_> {
 pub fn check_keeps_fractions(result: DType, out: &Array) -> Result<()> {
     let stored = out.dtype();
     ensure!(
-        stored.is_float() || !result.is_float(),
+        stored.is_inexact() || !result.is_inexact(),
         DType,
         "the result is {result}, which would be truncated in an array of {stored}; convert it with `astype` if that is meant"
     );
@@ -58,8 +58,8 @@ macro_rules! operators {
         operators!(@left $Trait $method $op: Array, &Array);
         // With a second integer or float type here, the compiler could not infer the type of the
         // literal in `(2.0 * &a).sum(..)`. So the other primitive numbers are taken by reference.
-        operators!(@numbers $Trait $method $op: i32, f64, bool, f16, bf16, Scalar);
-        operators!(@references $Trait $method $op: i8, i16, i32, i64, u8, u16, u32, u64, usize, f32, f64);
+        operators!(@numbers $Trait $method $op: i32, f64, bool, f16, bf16, Complex<f64>, Scalar);
+        operators!(@references $Trait $method $op: i8, i16, i32, i64, u8, u16, u32, u64, usize, f32, f64, Complex<f32>);
 
         impl Array {
             #[doc = concat!("`self ", $symbol, " other` in place, returning any error.")]

@@ -6,6 +6,7 @@ use ndweave_layout::{AxisSet, DType, Dims, Result, Storage, rules};
 use super::{Axes, is_plain_on_host, run_primitive};
 use crate::array::sparse_operator as operator;
 use crate::elementwise::binary::unless_zero;
+use crate::elementwise::complex::{scaled, squared_magnitude};
 pub(super) use crate::elementwise::total_dtype;
 use crate::elementwise::unary::slope_of_abs;
 use crate::elementwise::{Arg, ElementwiseOp, SUM, Types};
@@ -19,15 +20,16 @@ elementwise_ops! {
     PROD = "prod", Arithmetic, |x| x;
     MAX = "max", Arithmetic, |x| x;
     MIN = "min", Arithmetic, |x| x;
-    NANSUM = "nansum", Arithmetic, |x| unless_nan(x, 0.0) => |y, g| [x.eq(x).select(g, 0.0)];
-    NANPROD = "nanprod", Arithmetic, |x| unless_nan(x, 1.0) => |y, g| [x.eq(x).select(g, 0.0)];
-    ANY = "any", Predicate, |x| x.ne(0.0);
-    ALL = "all", Predicate, |x| x.eq(0.0);
+    NANSUM = "nansum", Arithmetic + Complex, |x| unless_nan(x, 0.0) => |y, g| [x.eq(x).select(g, 0.0)];
+    NANPROD = "nanprod", Arithmetic + Complex, |x| unless_nan(x, 1.0) => |y, g| [x.eq(x).select(g, 0.0)];
+    ANY = "any", Predicate + Complex, |x| x.ne(0.0);
+    ALL = "all", Predicate + Complex, |x| x.eq(0.0);
     SUM_OF_ABS = "norm", Arithmetic, |x| x.abs() => |y, g| [g * slope_of_abs(x)];
-    SUM_OF_SQUARES = "norm", Arithmetic, |x| x * x;
-    SUM_OF_SCALED_SQUARES = "norm", Arithmetic, |x, scale| (x / scale) * (x / scale);
-    SUM_OF_DEVIATIONS = "var", Arithmetic, |x, mean| (x - mean) * (x - mean)
-        => |y, g| [g * 2.0 * (x - mean), g * 2.0 * (mean - x)];
+    SUM_OF_SQUARES = "norm", Arithmetic + Complex, |x| squared_magnitude(x);
+    SUM_OF_SCALED_SQUARES = "norm", Arithmetic + Complex, |x, scale| squared_magnitude(scaled(x, 1.0 / scale.real()));
+    LARGEST_PART = "norm", Magnitude + Complex, |z| z.real().abs().max(z.imag().abs());
+    SUM_OF_DEVIATIONS = "var", Arithmetic + Complex, |x, mean| squared_magnitude(x - mean)
+        => |y, g| [g * 2.0 * (x - mean).conj(), g * 2.0 * (mean - x).conj()];
     DEVIATION = "std", Float, |variance| variance.unary(Unary::Sqrt) => |y, g| [g / unless_zero(y + y)];
     NORM_GRADIENT = "norm gradient", Arithmetic, |output_grad, x, norm| output_grad * (x / unless_zero(norm))
         => |y, g| [g * (x / unless_zero(norm)), g * output_grad / unless_zero(norm), -g * y / unless_zero(norm)];
@@ -45,11 +47,15 @@ tape::operations! {
 
 /// The dtype of a mean of `dtype`.
 pub fn mean_dtype(dtype: DType) -> DType {
-    if dtype.is_float() { dtype } else { DType::F64 }
+    if dtype.is_inexact() {
+        dtype
+    } else {
+        DType::F64
+    }
 }
 
 /// The float in which an operator on real numbers computes for `dtype`: `float32` for that and the
-/// 16-bit floats, and otherwise `float64`.
+/// 16-bit floats, and otherwise `float64`. A complex dtype is its own.
 pub fn working_dtype(dtype: DType) -> DType {
     mean_dtype(dtype).wide()
 }
@@ -129,20 +135,20 @@ impl Array {
     fn product(&self, op: &'static ElementwiseOp, axes: &Axes) -> Result<Self> {
         self.reduction(op.name, axes, |axes| {
             let dtype = total_dtype(self.dtype());
-            let factors = match std::ptr::eq(op, &NANPROD) && tape::is_recording() {
+            let is_staged = tape::is_recording() || dtype.is_complex();
+            let factors = match std::ptr::eq(op, &NANPROD) && is_staged {
                 true => &op.with(&[Arg::Array(self)])?.evaluate()?,
                 false => self,
             };
-            let forward = || {
-                factors
-                    .fold(op, Reduce::Product, axes, dtype)?
-                    .into_dtype(dtype)
+            let forward = || match dtype.is_complex() {
+                true => complex_product(factors, axes),
+                false => (factors.fold(op, Reduce::Product, axes, dtype)?).into_dtype(dtype),
             };
             let label = || Product { axes };
             tape::record_op(label, op.name, &[factors], forward, |entry, _| {
                 entry.gradient(0, [factors], move |output_grad, [x]| {
                     let x = x.in_dtype(dtype.wide())?.into_storage(Storage::Dense)?;
-                    output_grad.mul(cofactors(&x, axes)?)
+                    output_grad.mul(cofactors(&x, axes)?.conj_if_complex()?)
                 });
             })
         })
@@ -161,7 +167,10 @@ impl Array {
         let mean = &self.wide_mean(axes)?;
         let args = [Arg::Array(self), Arg::Array(mean)];
         let total = SUM_OF_DEVIATIONS
-            .typed(&args, Types::all(mean.dtype()))
+            .typed(
+                &args,
+                Types::all(mean.dtype()).giving(mean.dtype().to_real()),
+            )
             .reduce(Reduce::Sum, axes)?;
         total.div(self.count_over(axes).saturating_sub(ddof))
     }
@@ -257,7 +266,10 @@ reductions! {
     /// How many values are not zero, as `int64`.
     count_nonzero = 3, |x, axes| x.reduction("count_nonzero", axes, |axes| x.count_true(axes));
     /// The sum of the absolute values.
-    norm_l1 = 9.0, |x, axes| x.total(&SUM_OF_ABS, axes, mean_dtype(x.dtype()));
+    norm_l1 = 9.0, |x, axes| match x.dtype() {
+        complex if complex.is_complex() => x.abs()?.total(&SUM_OF_ABS, axes, complex.to_real()),
+        real => x.total(&SUM_OF_ABS, axes, mean_dtype(real)),
+    };
     /// The square root of the sum of the squares, which do not overflow or vanish on the way.
     norm_l2 = 6.4031242374328485, |x, axes| x.reduction("norm", axes, |axes| norm_l2(x, axes));
 }
@@ -306,6 +318,21 @@ pub(super) fn cofactors(x: &Array, axes: AxisSet) -> Result<Array> {
     Ok(others.view(others.layout().permuted(&back)))
 }
 
+/// The two parts of a product do not combine each on its own, so no kernel can reduce them.
+fn complex_product(x: &Array, axes: AxisSet) -> Result<Array> {
+    let (shape, length) = (rules::reduced(x.shape(), axes, true), x.count_over(axes));
+    if x.size() == 0 {
+        let ones = x.new_result(&shape, x.dtype())?;
+        return ones.fill(1).map(|()| ones);
+    }
+    let order: Dims<_> = (axes.complement(x.ndim()).iter().chain(axes.iter())).collect();
+    let rows = (x.view(x.layout().permuted(&order))).reshape(&[x.size() / length, length])?;
+    rows.cumprod(1)?
+        .slice_axis(1, -1..)?
+        .copy()?
+        .reshape(&shape)
+}
+
 fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {
     tape::record_op(
         || Norm { axes },
@@ -314,36 +341,46 @@ fn norm_l2(x: &Array, axes: AxisSet) -> Result<Array> {
         || root_of_squares(x, axes),
         |entry, norm| {
             entry.gradient(0, [x, norm], |output_grad, [x, norm]| {
-                NORM_GRADIENT
-                    .with(&[output_grad, x, norm].map(Arg::Array))?
-                    .evaluate()
+                let of = |x| {
+                    NORM_GRADIENT
+                        .with(&[output_grad, x, norm].map(Arg::Array))?
+                        .evaluate()
+                };
+                match x.dtype().is_complex() {
+                    true => of(&x.real()?)?.complex(of(&x.imag()?)?),
+                    false => of(x),
+                }
             });
         },
     )
 }
 
 fn root_of_squares(x: &Array, axes: AxisSet) -> Result<Array> {
-    if x.dtype() != DType::F64 || x.size() == 0 || x.is_sparse() {
-        return x
-            .fold(&SUM_OF_SQUARES, Reduce::Sum, axes, DType::F64)?
-            .sqrt()?
-            .into_dtype(mean_dtype(x.dtype()));
+    let wide = x.dtype().promote(DType::F64);
+    let fold = |op: &'static ElementwiseOp, args, combine| {
+        let call = op.typed(args, Types::all(wide).giving(DType::F64));
+        call.reduce(combine, axes)
+    };
+    let args = [Arg::Array(x)];
+    if x.dtype() != wide || x.size() == 0 || x.is_sparse() {
+        let root = fold(&SUM_OF_SQUARES, &args, Reduce::Sum)?.sqrt()?;
+        return root.into_dtype(mean_dtype(x.dtype()).to_real());
     }
     // Squares of narrower dtypes are summed in `float64`, but this has no wider type. So very large or
     // small values are scaled first, by a power of two, which is exact.
-    let (largest, far) = (
-        x.fold(&SUM_OF_ABS, Reduce::Max, axes, DType::F64)?,
-        2f64.powi(400),
-    );
+    let size = if wide.is_complex() {
+        &LARGEST_PART
+    } else {
+        &SUM_OF_ABS
+    };
+    let (largest, far) = (fold(size, &args, Reduce::Max)?, 2f64.powi(400));
     let scale = largest.gt(far)?.select(
         far * 2f64.powi(200),
         largest.lt(1.0 / far)?.select(2f64.powi(-600), 1.0)?,
     )?;
-    SUM_OF_SCALED_SQUARES
-        .with(&[Arg::Array(x), Arg::Array(&scale)])?
-        .reduce(Reduce::Sum, axes)?
-        .sqrt()?
-        .mul(&scale)
+    let args = [Arg::Array(x), Arg::Array(&scale)];
+    let call = SUM_OF_SCALED_SQUARES.typed(&args, Types::all(wide).giving(DType::F64));
+    call.reduce(Reduce::Sum, axes)?.sqrt()?.mul(&scale)
 }
 
 impl Array {
@@ -358,7 +395,7 @@ impl Array {
     pub fn var(&self, axes: impl Into<Axes>, ddof: usize) -> Result<Self> {
         self.reduction("var", &axes.into(), |axes| {
             self.wide_variance(axes, ddof)?
-                .into_dtype(mean_dtype(self.dtype()))
+                .into_dtype(mean_dtype(self.dtype()).to_real())
         })
     }
 
@@ -368,7 +405,7 @@ impl Array {
             DEVIATION
                 .with(&[Arg::Array(&self.wide_variance(axes, ddof)?)])?
                 .evaluate()?
-                .into_dtype(mean_dtype(self.dtype()))
+                .into_dtype(mean_dtype(self.dtype()).to_real())
         })
     }
 }

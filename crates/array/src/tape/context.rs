@@ -23,7 +23,7 @@ pub(crate) trait Accumulator {
     fn settle(&mut self) -> Result<()>;
     fn undo_write(
         &mut self,
-        written: &Layout,
+        written: (&Layout, DType),
         edges: [Option<&Edge>; 2],
         undo: &dyn Undo,
         saved: &[Array],
@@ -59,7 +59,7 @@ impl<'a> BackwardContext<'a> {
     /// The shape and dtype of an input, if its gradient is wanted.
     pub fn describe(&self, input: usize) -> Option<(&'a [usize], DType)> {
         self.wanted(input)
-            .map(|edge| (&edge.layout().shape[..], edge.output_ref.meta().dtype))
+            .map(|edge| (&edge.layout().shape[..], edge.dtype()))
     }
 
     /// Adds to an input's gradient. The input broadcasts to `gradient`.
@@ -98,11 +98,12 @@ impl<'a> BackwardContext<'a> {
         (self.wanted(input)).map_or(Ok(()), |edge| self.accumulator.add_in_place(edge, &add))
     }
 
-    /// The whole rule of a write to the elements at `written`. The two `inputs` are the value that
+    /// The whole rule of a write to the elements with the layout and the dtype of `written`.
+    /// The two `inputs` are the value that
     /// was written, and the target as it was before.
     pub(super) fn undo_write(
         &mut self,
-        written: &Layout,
+        written: (&Layout, DType),
         inputs: [usize; 2],
         undo: &dyn Undo,
         saved: &[Array],

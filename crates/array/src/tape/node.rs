@@ -57,9 +57,43 @@ pub(crate) struct Edge {
     pub output_ref: NodeOutput,
     /// The layout that was read, unless it is the output's own.
     pub view: Option<Box<Layout>>,
+    /// Whether that layout counts the real parts and the imaginary parts of a complex output.
+    pub reads_parts: bool,
 }
 
 impl Edge {
+    /// To all of an output.
+    pub fn whole(output_ref: NodeOutput) -> Self {
+        Self {
+            output_ref,
+            view: None,
+            reads_parts: false,
+        }
+    }
+
+    /// To the elements of `array`, which is a view of that output.
+    #[inline]
+    pub fn of(array: &Array, output_ref: NodeOutput) -> Self {
+        let meta = output_ref.meta();
+        let reads_parts = meta.dtype.is_complex() && !array.dtype().is_complex();
+        let is_view = reads_parts || meta.layout != *array.layout();
+        Self {
+            view: is_view.then(|| Box::new(array.layout().clone())),
+            output_ref,
+            reads_parts,
+        }
+    }
+
+    /// The dtype that was read.
+    pub fn dtype(&self) -> DType {
+        let dtype = self.output_ref.meta().dtype;
+        if self.reads_parts {
+            dtype.to_real()
+        } else {
+            dtype
+        }
+    }
+
     pub fn layout(&self) -> &Layout {
         self.view
             .as_deref()

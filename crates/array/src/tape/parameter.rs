@@ -28,7 +28,7 @@ pub trait Parameter: Sized {
 
 impl Parameter for Scalar {
     fn to_value(&self) -> Option<ParameterValue> {
-        Some(ParameterValue::Number(*self))
+        (!self.is_complex()).then_some(ParameterValue::Number(*self))
     }
 
     fn from_value(value: &ParameterValue) -> Option<Self> {

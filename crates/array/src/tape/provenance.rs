@@ -127,6 +127,7 @@ impl Trace {
             layout,
             dtype,
             base: None,
+            reads_parts: false,
             call,
         };
         Self::from_sources(smallvec![Source(Values::Constant(Box::new(constant)))])

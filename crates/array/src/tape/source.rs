@@ -122,6 +122,8 @@ pub(crate) struct Recorded {
     output: usize,
     /// The layout that was read, unless it is the output's own.
     view: Option<Box<Layout>>,
+    /// See [`Edge::reads_parts`].
+    reads_parts: bool,
 }
 
 impl Recorded {
@@ -138,6 +140,7 @@ pub(crate) struct Constant {
     /// The array that this one is a view of, if the view was taken while recording.
     pub base: Option<Arc<Layout>>,
     pub call: Option<Arc<TracedCall>>,
+    pub reads_parts: bool,
 }
 
 /// What made the array that a [`Source`] is a view of.
@@ -168,7 +171,14 @@ impl Source {
     }
 
     /// That of the `values` that were read through `edge`.
-    pub(crate) fn recorded(Edge { output_ref, view }: Edge, values: &Array) -> Self {
+    pub(crate) fn recorded(
+        Edge {
+            output_ref,
+            view,
+            reads_parts,
+        }: Edge,
+        values: &Array,
+    ) -> Self {
         let (node, output) = (&output_ref.node, output_ref.output);
         // A write that is not recorded, such as an optimiser's, leaves a variable its node.
         let contents = || values.buffer().attach::<TapeState>().provenance().0;
@@ -180,6 +190,7 @@ impl Source {
             provenance: node.provenance.clone(),
             output,
             view,
+            reads_parts,
         }))
     }
 
@@ -192,6 +203,7 @@ impl Source {
             base: array.autograd_meta().base_layout(),
             // Nothing announces a write to exposed memory.
             call: call.filter(|_| !array.buffer().is_exposed()),
+            reads_parts: array.is_of_complex(),
         })))
     }
 
@@ -202,7 +214,13 @@ impl Source {
             return Self::constant(array);
         };
         let view = Some(Box::new(array.layout().clone()));
-        Self::recorded(Edge { output_ref, view }, array)
+        Self::recorded(
+            Edge {
+                view,
+                ..Edge::of(array, output_ref)
+            },
+            array,
+        )
     }
 
     /// That of an array that was computed from a variable while recording.
@@ -235,6 +253,7 @@ impl Source {
     /// Its dtype, which is also that of its base.
     pub fn dtype(&self) -> DType {
         match &self.0 {
+            Values::Recorded(recorded) if recorded.reads_parts => recorded.meta().dtype.to_real(),
             Values::Recorded(recorded) => recorded.meta().dtype,
             Values::Constant(constant) => constant.dtype,
         }
@@ -260,6 +279,17 @@ impl Source {
     /// Finds the array that this is a view of.
     pub fn base(&self) -> Base {
         let view = self.layout();
+        let reads_parts = match &self.0 {
+            Values::Recorded(recorded) => recorded.reads_parts,
+            Values::Constant(constant) => constant.reads_parts && constant.call.is_some(),
+        };
+        // A graph has no view that changes the dtype.
+        if reads_parts {
+            return Base {
+                producer: Producer::Unlabelled("a part of a complex array"),
+                layout: view.clone(),
+            };
+        }
         let holds = |base: &Layout| view == base || Placement::of(view, base).is_some();
         let output_of = |call: &Arc<TracedCall>| {
             let index = call.outputs.iter().position(|output| {

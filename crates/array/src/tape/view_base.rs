@@ -150,10 +150,7 @@ impl Array {
     /// Where the array's values come from, unless they are constants.
     #[inline]
     pub(crate) fn edge(&self) -> Option<Edge> {
-        let output_ref = self.with_view_base(ViewBase::output_ref)?;
-        let view =
-            (output_ref.meta().layout != *self.layout()).then(|| Box::new(self.layout().clone()));
-        Some(Edge { output_ref, view })
+        Some(Edge::of(self, self.with_view_base(ViewBase::output_ref)?))
     }
 
     /// The layout that a movable view of this array must stay within to pass gradients on. There is

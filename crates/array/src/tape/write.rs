@@ -47,9 +47,14 @@ impl Array {
         earlier
             .map(|output_ref| output_ref.meta().clone())
             .unwrap_or_else(|| {
-                let elements = self.buffer().bytes / self.dtype().size();
+                let dtype = match self.is_of_complex() {
+                    true => self.dtype().to_complex(),
+                    false => self.dtype(),
+                };
+                let elements = self.buffer().bytes / dtype.size();
                 OutputMeta {
                     layout: Layout::dense([elements][..].into()),
+                    dtype,
                     ..self.into()
                 }
             })
@@ -57,14 +62,7 @@ impl Array {
 }
 
 fn inputs(value: &Array, earlier: Option<NodeOutput>) -> smallvec::SmallVec<[Option<Edge>; 2]> {
-    [
-        value.edge(),
-        earlier.map(|output_ref| Edge {
-            output_ref,
-            view: None,
-        }),
-    ]
-    .into()
+    [value.edge(), earlier.map(Edge::whole)].into()
 }
 
 /// Runs `write`, which assigns `value` to the whole of `target`, as a step of the tape.
@@ -75,7 +73,8 @@ pub(crate) fn record_assignment(
     write: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let earlier = target.base_output();
-    if target.size() < target.meta_after(earlier.as_ref()).layout.size() {
+    let whole = target.meta_after(earlier.as_ref());
+    if target.size() < whole.layout.size() || target.dtype() != whole.dtype {
         return record_update(target, value, &[], undo, write);
     }
     unrecorded(write)?;
@@ -107,10 +106,10 @@ pub(crate) fn record_update(
         return Ok(());
     }
     let (earlier, layout) = (target.base_output(), target.layout().clone());
-    let meta = target.meta_after(earlier.as_ref());
+    let (meta, dtype) = (target.meta_after(earlier.as_ref()), target.dtype());
     let mut entry = NodeBuilder::new("assign", inputs(value, earlier), &[]);
     entry.gradients(needed, move |pass, saved| {
-        pass.undo_write(&layout, [VALUE, EARLIER], &undo, saved)
+        pass.undo_write((&layout, dtype), [VALUE, EARLIER], &undo, saved)
     });
     let node = entry.finish_with([meta].into())?;
     target

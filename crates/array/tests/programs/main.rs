@@ -72,7 +72,7 @@ fn dtype(choice: usize) -> DType {
     if choice.is_multiple_of(2) {
         DType::F32
     } else {
-        pick(DType::ALL, choice / 2)
+        pick(DType::REAL, choice / 2)
     }
 }
 

@@ -101,7 +101,7 @@ tests! {
 
     fn dtypes_follow_those_of_exp_and_errors_name_the_operator() {
         static SAME: FusedOp<1> = FusedOp::new("same", |[x]| x);
-        for &dtype in DType::ALL.iter() {
+        for &dtype in DType::REAL.iter() {
             let a = Array::ones(&[2], dtype)?;
             assert_eq!(MIX.call(&a, &a, &a)?.dtype(), a.exp()?.dtype());
             assert!(SAME.call(&a)?.array_equal(&a)?);

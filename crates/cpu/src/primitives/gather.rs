@@ -8,7 +8,7 @@ use ndweave_layout::{AxisSet, Result, index_error};
 use super::try_share;
 use crate::grid::{Cursor, Grid, PerOperand, Tiling};
 use crate::simd::prefetch;
-use crate::wide::{Wide, with_bits_type};
+use crate::wide::{Wide, with_element_type};
 
 const TILE: usize = 4096;
 /// Elements in a tile of long runs, so that it has rows to ask for while others are copied.
@@ -217,7 +217,7 @@ impl<'a> Walk<'a> {
         // SAFETY: `T` has the size of an element. `run_as` passes runs inside the source and the
         // target, which `validate` checked do not overlap, and the caller gives these tiles to this
         // thread alone.
-        with_bits_type!(self.from.dtype.size(), T => unsafe {
+        with_element_type!(self.from.dtype, T => unsafe {
             self.run_as::<T>(pass, tiles, |from, to, count| to.copy_from_nonoverlapping(from, count))
         })
     }

@@ -4,6 +4,7 @@ mod arg_extreme;
 mod correlate;
 mod detect;
 mod epilogue;
+mod fft;
 mod gather;
 mod linalg;
 mod mask;
@@ -25,11 +26,11 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub(crate) use epilogue::BlockEpilogue;
 use ndweave_kernel::{Primitive, RawOperand, Reduce, Threads};
-use ndweave_layout::{DType, Error, Result, error};
+use ndweave_layout::{Complex, DType, Error, Result, error};
 
 use crate::grid::{part, share};
 use crate::lines::{Line, offset_of};
-use crate::wide::{with_bits_type, with_wide_type};
+use crate::wide::{with_element_type, with_wide_type};
 use crate::{SimdLevel, running_total};
 
 /// # Safety
@@ -52,7 +53,7 @@ pub(crate) unsafe fn run(
     };
     macro_rules! with_real_type {
         ($T:ident => $body:expr) => {
-            match input.dtype {
+            match input.dtype.to_real() {
                 DType::F32 => {
                     type $T = f32;
                     $body
@@ -68,7 +69,7 @@ pub(crate) unsafe fn run(
     // SAFETY: each routine assumes the number, ranks, shapes, dtypes and layouts that its
     // `Primitive` states, and operands in bounds. The runtime has checked those with `validate`,
     // and the engine keeps other tasks off the outputs. Each `T` is chosen from the first input's
-    // dtype.
+    // dtype, or from that of its parts.
     unsafe {
         match *primitive {
             Primitive::Matmul => match input.dtype {
@@ -80,6 +81,12 @@ pub(crate) unsafe fn run(
                     with_real_type!(T => matmul::floats::<T>(input, &inputs[1], output, finish, level, threads)?)
                 }
             },
+            Primitive::Fft(transform) => with_real_type!(
+                T => fft::run::<T>(transform, input, output, threads)?),
+            Primitive::ComplexProducts => running_total::complex_products(input, output, threads),
+            Primitive::Linalg(linalg) if input.dtype == DType::C128 => {
+                linalg::run::<Complex<f64>>(linalg, inputs, outputs, threads)?
+            }
             Primitive::Linalg(linalg) => with_real_type!(
                 T => linalg::run::<T>(linalg, inputs, outputs, threads)?),
             Primitive::Gather { ref axes, mode } => {
@@ -128,7 +135,7 @@ pub(crate) unsafe fn run(
                 running_total::run(input, output, op, threads)
             }
             Primitive::Contains(wanted) => mask::contains(input, output, wanted),
-            Primitive::Repeat => with_bits_type!(input.dtype.size(),
+            Primitive::Repeat => with_element_type!(input.dtype,
                 T => repeat::repeat::<T>(inputs, output)),
             Primitive::Bincount => tally::bincount(inputs, output, level, threads)?,
             Primitive::Histogram => tally::histogram(inputs, output, level, threads)?,
@@ -154,7 +161,7 @@ pub(crate) unsafe fn run(
             Primitive::Sparse(routine) => sparse::run(routine, inputs, outputs, level, threads)?,
             Primitive::Nonzero => mask::nonzero(input, output),
             Primitive::CountNonzero => mask::count_nonzero(input, output),
-            Primitive::Compress => with_bits_type!(input.dtype.size(),
+            Primitive::Compress => with_element_type!(input.dtype,
                 T => mask::compress::<T>(input, &inputs[1], output)),
             Primitive::Search { after } => with_wide_type!(input.dtype,
                 T => search::search::<T>(inputs, output, after, threads),

@@ -88,7 +88,7 @@ pub(crate) fn instruction(
     use cast::select as convert;
     use maths::function;
     match op {
-        Op::Input(_) | Op::Const(_) => None,
+        Op::Input(_) | Op::Const(_) | Op::Part(..) | Op::Complex(..) => None,
         Op::Cast(_) => for_level!(level, convert(operand, result)),
         Op::Unary(op, _) => for_level!(level, unary(op, result)),
         Op::Function(op, _) => for_level!(level, function(op, result)),

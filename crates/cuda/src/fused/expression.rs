@@ -74,6 +74,7 @@ pub fn statements(
                 Op::Binary(op, a, b) => binary(op, dtype, &format!("n{a}"), &format!("n{b}")),
                 Op::Compare(op, a, b) => format!("n{a} {} n{b}", comparison(op)),
                 Op::Select(test, yes, no) => format!("n{test} ? n{yes} : n{no}"),
+                Op::Part(..) | Op::Complex(..) => unreachable!("no back end sees a complex value"),
             });
             format!("const {} n{id} = {value};", c_type(dtype))
         })

@@ -12,6 +12,7 @@ fn code(dtype: DType) -> String {
     let class = match dtype {
         DType::Bool => 'b',
         _ if dtype.is_float() => 'f',
+        _ if dtype.is_complex() => 'c',
         _ if dtype.is_signed() => 'i',
         _ => 'u',
     };

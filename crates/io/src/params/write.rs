@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use ndweave_array::Array;
-use ndweave_layout::{Result, Storage};
+use ndweave_layout::{DType, Result, Storage};
 
 use super::{CONTAINER_MAGIC, V2_MAGIC, V3_MAGIC};
 use crate::entry::{Contents, Entry, Listing};
@@ -19,6 +19,9 @@ fn needs_np_shape(entry: &Entry) -> bool {
 pub(crate) fn write(to: &mut dyn Write, listing: &Listing, values: Values) -> Result<()> {
     let entries = &listing.entries;
     let np_shape = listing.np_shape || entries.iter().any(needs_np_shape);
+    entries
+        .iter()
+        .try_for_each(|entry| dtype_code(entry).map(drop))?;
     for field in [CONTAINER_MAGIC, 0, entries.len() as u64] {
         to.write_all(&field.to_le_bytes())?;
     }
@@ -65,9 +68,13 @@ fn header(entry: &Entry, index: usize, np_shape: bool) -> Result<Vec<u8>> {
     }
     header.extend(parts.iter().take(1).chain([entry]).flat_map(shape));
     let (kind, id) = entry.device.to_codes();
-    header.extend([kind, id, dtype_code(entry)].map(u32::to_le_bytes).concat());
+    header.extend(
+        [kind, id, dtype_code(entry)?]
+            .map(u32::to_le_bytes)
+            .concat(),
+    );
     for indices in parts.iter().skip(1) {
-        header.extend(dtype_code(indices).to_le_bytes());
+        header.extend(dtype_code(indices)?.to_le_bytes());
         header.extend(shape(indices));
     }
     Ok(header)
@@ -81,6 +88,7 @@ fn shape(entry: &Entry) -> impl Iterator<Item = u8> {
         .chain(extents)
 }
 
-fn dtype_code(entry: &Entry) -> u32 {
-    entry.dtype().map_or(0, |dtype| dtype.code() as u32)
+fn dtype_code(entry: &Entry) -> Result<u32> {
+    let dtype = entry.dtype().map(DType::in_mxnet).transpose()?;
+    Ok(dtype.and_then(DType::code).unwrap_or(0) as u32)
 }

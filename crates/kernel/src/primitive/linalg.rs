@@ -1,7 +1,8 @@
 //! The matrix decompositions that are primitives, with the shapes of their results.
 
 /// What to compute from each matrix `a` of a stack `[.., m, n]`, where `k` is the lesser of `m` and
-/// `n`. All operands are `float32` or all `float64`, and have the same leading axes. Outputs are
+/// `n`. All operands have the same leading axes, and one dtype: `float32`, `float64` or `complex128`.
+/// With that last, real results have an imaginary part of 0, and `ᵀ` also conjugates. Outputs are
 /// dense. Each matrix of an input is dense, and its leading axes have any strides. Except for `Qr`
 /// and `Svd`, `a` is square.
 ///
@@ -29,6 +30,10 @@ pub enum Linalg {
     /// The singular values, descending. Any more outputs are `u` and `vᵀ`, which both have `k`
     /// vectors or are both square. The first largest element in each row of `vᵀ` is positive.
     Svd,
+    /// The eigenvalues of any matrix, in `complex128` alone. Any second output has the eigenvectors as
+    /// its rows, of length 1 and with their first largest element positive. If the matrix has no
+    /// imaginary parts, the results are real or come in exactly conjugate pairs.
+    Eig,
 }
 
 impl Linalg {
@@ -37,6 +42,7 @@ impl Linalg {
     pub fn cost(self, [m, n]: [usize; 2], results: usize) -> usize {
         let sweeps = match self {
             Self::Eigh | Self::Svd => 8,
+            Self::Eig => 24,
             _ => 1,
         };
         let elements = (m * n).saturating_add(results);

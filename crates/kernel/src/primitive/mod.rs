@@ -3,10 +3,12 @@
 //! The documentation of each [`Primitive`] states its operands, and [`validate`](crate::validate)
 //! holds callers to that.
 
+mod fft;
 mod linalg;
 #[allow(unsafe_code)]
 mod sparse;
 
+pub use fft::Fft;
 pub use linalg::Linalg;
 use ndweave_layout::{DType, Dims};
 pub use sparse::{CsrStructure, Sparse};
@@ -113,7 +115,8 @@ pub enum PoolMode {
 /// Unless a variant says otherwise, it has one input and one output of the same dtype, operands may
 /// have any strides, and indices and positions are `int64`. *Dense* means row-major without gaps, and
 /// a *wide* dtype is one of the five of [`DType::wide`]. No operand is empty, and no output overlaps
-/// another operand or, except in a scatter, repeats an element.
+/// another operand or, except in a scatter, repeats an element. No operand is complex, unless the
+/// primitive [takes that](Primitive::takes_complex).
 #[derive(Clone, Debug, PartialEq)]
 pub enum Primitive {
     /// Copies a dense `float64` input to a dense output of its shape, and fails if a value is out
@@ -135,6 +138,10 @@ pub enum Primitive {
     Matmul,
     /// Decomposes each matrix of a stack.
     Linalg(Linalg),
+    /// A discrete Fourier transform.
+    Fft(Fft),
+    /// Running products along the last axis of a complex input, into an output of its shape.
+    ComplexProducts,
     /// Computes one array of a cross-correlation from the other two, which are the inputs in the
     /// order of [`ConvOperand`]. Taps outside the image are 0. All are `float32` or `float64`, and
     /// dense, except that in main memory an input image or output may have its channels last.
@@ -306,6 +313,15 @@ pub enum Primitive {
 }
 
 impl Primitive {
+    /// Whether operands in main memory may be complex. A GPU's kernels take none.
+    pub fn takes_complex(&self) -> bool {
+        let moves = matches!(
+            self,
+            Self::Gather { .. } | Self::Scatter { .. } | Self::Compress | Self::Repeat
+        );
+        moves || matches!(self, Self::Linalg(_) | Self::Fft(_) | Self::ComplexProducts)
+    }
+
     /// The narrowest dtype in which a back end may add or multiply up values of `dtype`, or `None`
     /// if the primitive only moves or compares them.
     ///
@@ -324,6 +340,8 @@ impl Primitive {
             }
             Self::Bincount | Self::Histogram => Some(DType::F64),
             Self::Matmul
+            | Self::Fft(_)
+            | Self::ComplexProducts
             | Self::Correlate { .. }
             | Self::Linalg(_)
             | Self::Interpolate

@@ -158,6 +158,9 @@ impl Operator {
         attributes: &[Option<Attr>],
         out: &[&Array],
     ) -> Result<Outputs> {
+        for array in inputs.iter().chain(out) {
+            (array.dtype().in_mxnet()).map_err(|error| error.named(self.name()))?;
+        }
         let trace = label::begin(inputs.iter().copied(), !out.is_empty(), self.is_elementwise);
         let mut results = self.checked(inputs.len(), || match (inputs, out) {
             ([], [target]) => (self.run)(

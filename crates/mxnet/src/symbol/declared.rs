@@ -15,9 +15,12 @@ const EXACT_SHAPE: &str = "__recorded_shape__";
 
 /// The attributes of a variable that takes only this shape and dtype.
 pub(super) fn exactly(meta: &Meta) -> Texts {
-    let dtype = meta
-        .dtype
-        .map(|dtype| ("__dtype__".into(), dtype.code().to_string()));
+    let dtype = meta.dtype.map(|dtype| {
+        (
+            "__dtype__".into(),
+            dtype.code().map_or(-1, |code| code as i64).to_string(),
+        )
+    });
     dtype
         .into_iter()
         .chain([(EXACT_SHAPE.into(), meta.shape.to_string())])

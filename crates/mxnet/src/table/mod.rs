@@ -7,6 +7,7 @@ mod create;
 mod densities;
 mod detection;
 mod elementwise;
+mod fourier;
 mod gather;
 mod image;
 mod join;
@@ -64,6 +65,7 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         colour::definitions,
         detection::definitions,
         join::definitions,
+        fourier::definitions,
         gather::definitions,
         sparse::definitions,
         random::definitions,

@@ -77,7 +77,7 @@ impl Dice {
             AttributeKind::Ints | AttributeKind::Shape | AttributeKind::Bounds => {
                 Attr::Tuple((0..self.roll(5)).map(|_| Some(self.integer())).collect())
             }
-            AttributeKind::DType => self.pick(DType::ALL).into(),
+            AttributeKind::DType => self.pick(DType::REAL).into(),
             AttributeKind::Device => "cpu(1)".into(),
             AttributeKind::Choice(choices) => self.pick(choices).into(),
         }
@@ -96,7 +96,7 @@ impl Dice {
                     .map(|_| self.pick(&[0, 1, 1, 2, 2, 2, 2, 4]))
                     .collect();
             }
-            Array::full(&shape, self.roll(3), self.pick(DType::ALL)).unwrap()
+            Array::full(&shape, self.roll(3), self.pick(DType::REAL)).unwrap()
         });
         let inputs = inputs.collect();
         let attributes = operator.attributes.iter().map(|attribute| {
@@ -124,8 +124,8 @@ impl Dice {
         for _ in 0..self.roll(3) {
             let input = self.roll(shapes.len());
             match self.roll(8) {
-                0 => dtypes[input] = self.pick(DType::ALL),
-                1 => dtypes.fill(self.pick(DType::ALL)),
+                0 => dtypes[input] = self.pick(DType::REAL),
+                1 => dtypes.fill(self.pick(DType::REAL)),
                 2 => drop(shapes[input].pop()),
                 3 | 4 if !shapes[input].is_empty() => {
                     // The same extent changes everywhere, so that the call may stay valid.

@@ -13,6 +13,19 @@ impl NDArray {
     fn scalar(&self) -> PyResult<Scalar> {
         guard(|| host::scalar(self.array()))
     }
+
+    fn real_scalar(&self, name: &'static str) -> PyResult<Scalar> {
+        match self.array().dtype() {
+            complex if complex.is_complex() => Err(raise(
+                error!(
+                    Argument,
+                    "a value of {complex} is not real; take `real` or `abs`"
+                )
+                .named(name),
+            )),
+            _ => self.scalar(),
+        }
+    }
 }
 
 #[pymethods]
@@ -25,15 +38,15 @@ impl NDArray {
                 "the truth of an array with {size} elements is ambiguous; use any() or all()"
             )));
         }
-        Ok(size == 1 && self.scalar()?.to_f64() != 0.0)
+        Ok(size == 1 && self.scalar()?.to_bits(DType::Bool) != 0)
     }
 
     fn __float__(&self) -> PyResult<f64> {
-        Ok(self.scalar()?.to_f64())
+        self.real_scalar("float").map(Scalar::to_f64)
     }
 
     fn __int__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.item(py)?.call_method0("__int__")
+        numpy::item(py, self.real_scalar("int")?)?.call_method0("__int__")
     }
 
     /// Waits for an array with one element, and returns that as a Python number.

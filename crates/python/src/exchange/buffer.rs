@@ -16,7 +16,6 @@ use pyo3::types::{PyMemoryView, PyTraceback};
 use super::{import_own, owner, refuse};
 use crate::adoption;
 use crate::array::NDArray;
-use crate::convert;
 use crate::error::guard;
 use crate::numpy::{self, Numpy};
 use crate::once::intern;
@@ -39,6 +38,8 @@ fn format_of(dtype: DType) -> Result<&'static CStr> {
         DType::F16 => c"e",
         DType::F32 => c"f",
         DType::F64 => c"d",
+        DType::C64 => c"Zf",
+        DType::C128 => c"Zd",
         _ => {
             return Err(error!(
                 DType,
@@ -51,15 +52,22 @@ fn format_of(dtype: DType) -> Result<&'static CStr> {
 /// The dtype for a format, and whether its bytes are swapped.
 fn parse_format(format: &CStr, width: usize) -> Result<(DType, bool)> {
     let (order, code) = match *format.to_bytes() {
-        [code] => (b'@', code),
-        [order @ (b'@' | b'=' | b'^' | b'<' | b'>' | b'!'), code] => (order, code),
-        _ => (b'@', 0),
+        [
+            order @ (b'@' | b'=' | b'^' | b'<' | b'>' | b'!'),
+            ref code @ ..,
+        ] => (order, code),
+        ref code => (b'@', code),
     };
     let family: &[DType] = match code {
-        b'?' => &[DType::Bool],
-        b'b' | b'h' | b'i' | b'l' | b'q' | b'n' => &[DType::I8, DType::I16, DType::I32, DType::I64],
-        b'B' | b'H' | b'I' | b'L' | b'Q' | b'N' => &[DType::U8, DType::U16, DType::U32, DType::U64],
-        b'e' | b'f' | b'd' => &[DType::F16, DType::F32, DType::F64],
+        b"?" => &[DType::Bool],
+        [b'b' | b'h' | b'i' | b'l' | b'q' | b'n'] => {
+            &[DType::I8, DType::I16, DType::I32, DType::I64]
+        }
+        [b'B' | b'H' | b'I' | b'L' | b'Q' | b'N'] => {
+            &[DType::U8, DType::U16, DType::U32, DType::U64]
+        }
+        b"e" | b"f" | b"d" => &[DType::F16, DType::F32, DType::F64],
+        b"Zf" | b"Zd" | b"F" | b"D" => &[DType::C64, DType::C128],
         _ => &[],
     };
     let is_swapped = match order {
@@ -71,7 +79,7 @@ fn parse_format(format: &CStr, width: usize) -> Result<(DType, bool)> {
     let refusal = || {
         error!(
             DType,
-            "no dtype has the format {format:?}; convert the values to a real type"
+            "no dtype has the format {format:?}; convert the values to a dtype that ndweave has"
         )
     };
     Ok((*found.ok_or_else(refusal)?, is_swapped))
@@ -352,7 +360,7 @@ pub fn import_buffer(source: &Bound<'_, PyAny>, copy: Option<bool>) -> PyResult<
     }
     // The buffer protocol has no format for bfloat16, so it crosses as uint16.
     if (is_scalar || numpy::is_array(&source)?)
-        && convert::dtype(&source.getattr(intern!(py, "dtype"))?)? == DType::BF16
+        && crate::numpy::dtype(&source.getattr(intern!(py, "dtype"))?)? == DType::BF16
     {
         source = numpy::as_array(&source)?.call_method1("view", ("uint16",))?;
         dtype = Some(DType::BF16);

@@ -44,9 +44,15 @@ fn record_state<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyDi
 pub fn buffer_state<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyDict>> {
     static PICKLE_BUFFER: Once<Py<PyAny>> = Once::new();
     let (py, array) = (array.py(), array.get().array().detach());
-    if array.is_sparse() || array.is_none() {
-        return record_state(py, &array);
+    match array.is_sparse() || array.is_none() {
+        true => record_state(py, &array),
+        false => bytes_state(&array, PICKLE_BUFFER.import(py, "pickle", "PickleBuffer")?),
     }
+}
+
+/// The state in which an instance of `class`, made from a buffer, holds the elements.
+fn bytes_state<'py>(array: &Array, class: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
+    let py = class.py();
     let bytes = guard(|| {
         let rows = match array.is_contiguous() && array.device().is_host() {
             true => array.clone(),
@@ -54,7 +60,6 @@ pub fn buffer_state<'py>(array: &Bound<'py, NDArray>) -> PyResult<Bound<'py, PyD
         };
         rows.reinterpret(&[array.nbytes()], DType::U8)
     })?;
-    let class = PICKLE_BUFFER.import(py, "pickle", "PickleBuffer")?;
     let state = PyDict::new(py);
     state.set_item("buffer", class.call1((NDArray::from(bytes),))?)?;
     state.set_item("shape", PyTuple::new(py, array.shape())?)?;
@@ -78,7 +83,7 @@ fn restore(state: &Bound<'_, PyAny>) -> PyResult<Option<Array>> {
 
 fn from_buffer(state: &Bound<'_, PyAny>) -> PyResult<Array> {
     let shape = convert::shape(&state.get_item("shape")?)?;
-    let dtype = convert::dtype(&state.get_item("dtype")?)?;
+    let dtype = crate::numpy::dtype(&state.get_item("dtype")?)?;
     let saved_on = convert::device(&state.get_item("device")?)?;
     let device = if is_available(saved_on) {
         saved_on
@@ -115,7 +120,11 @@ fn from_buffer(state: &Bound<'_, PyAny>) -> PyResult<Array> {
 #[pymethods]
 impl NDArray {
     fn __getstate__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        record_state(py, self.array())
+        // MXNet's record has no number for a complex dtype.
+        match self.array().dtype().is_complex() {
+            true => bytes_state(&self.array().detach(), &py.get_type::<PyByteArray>()),
+            false => record_state(py, self.array()),
+        }
     }
 
     fn __setstate__(&self, state: &Bound<'_, PyAny>) -> PyResult<()> {

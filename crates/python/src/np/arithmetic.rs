@@ -6,7 +6,7 @@ use pyo3::pyclass::CompareOp;
 use pyo3::types::PyInt;
 
 use super::array::{NpArray, This, array};
-use super::dispatch::{is_common_operand, is_operand};
+use super::dispatch::{are_real, is_common_operand, is_operand};
 use super::errstate::traps_errors;
 use super::fallback::call_fallback;
 use super::scalar::{finish, is_nested_call};
@@ -19,34 +19,35 @@ use crate::error::guard;
 #[inline(always)]
 fn numpy_fallback<'py>(
     this: &This<'py>,
-    name: &str,
+    (name, takes_complex): (&str, bool),
     operands: &[&Object<'py>; 2],
     is_in_place: bool,
 ) -> PyResult<Option<Object<'py>>> {
     match is_common_operand(operands[0])
         && is_common_operand(operands[1])
+        && (takes_complex || are_real(operands)?)
         && !traps_errors(this.py())?
     {
         true => Ok(None),
-        false => numpy_fallback_slow_path(this, name, operands, is_in_place),
+        false => numpy_fallback_slow_path(this, (name, takes_complex), operands, is_in_place),
     }
 }
 
 #[inline(never)]
 fn numpy_fallback_slow_path<'py>(
     this: &This<'py>,
-    name: &str,
+    (name, takes_complex): (&str, bool),
     operands: &[&Object<'py>],
     is_in_place: bool,
 ) -> PyResult<Option<Object<'py>>> {
     if is_nested_call() {
         return Ok(None);
     }
-    let mut is_taken = true;
+    let mut is_taken = takes_complex || are_real(operands)?;
     for &given in operands {
         // Beside floats, an integer of any size is a float.
-        is_taken &=
-            is_operand(given)? || given.is_instance_of::<PyInt>() && array(this).dtype().is_float();
+        is_taken &= is_operand(given)?
+            || given.is_instance_of::<PyInt>() && array(this).dtype().is_inexact();
     }
     let py = this.py();
     if is_taken && !traps_errors(py)? {
@@ -75,7 +76,12 @@ fn binary<'py>(
     reversed: bool,
 ) -> PyResult<Object<'py>> {
     let operands = in_order(this.as_any(), other, reversed);
-    if let Some(result) = numpy_fallback(this, function.name, &operands, false)? {
+    if let Some(result) = numpy_fallback(
+        this,
+        (function.name, function.takes_complex()),
+        &operands,
+        false,
+    )? {
         return Ok(result);
     }
     let other = operand_paired_with(other, this)?;
@@ -86,7 +92,14 @@ fn binary<'py>(
 
 #[inline]
 fn in_place<'py>(this: &This<'py>, function: &Ufunc, other: &Object<'py>) -> PyResult<()> {
-    if numpy_fallback(this, function.name, &[this, other], true)?.is_some() {
+    if numpy_fallback(
+        this,
+        (function.name, function.takes_complex()),
+        &[this, other],
+        true,
+    )?
+    .is_some()
+    {
         return Ok(());
     }
     let (array, other) = (array(this), operand_paired_with(other, this)?);
@@ -95,7 +108,7 @@ fn in_place<'py>(this: &This<'py>, function: &Ufunc, other: &Object<'py>) -> PyR
 
 fn matmul<'py>(this: &This<'py>, other: &Object<'py>, reversed: bool) -> PyResult<Object<'py>> {
     let operands = in_order(this.as_any(), other, reversed);
-    if let Some(result) = numpy_fallback(this, "matmul", &operands, false)? {
+    if let Some(result) = numpy_fallback(this, ("matmul", true), &operands, false)? {
         return Ok(result);
     }
     let other: ArrayArg = ndweave_array::with_device(array(this).device(), || other.extract())?;

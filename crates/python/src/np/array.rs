@@ -43,6 +43,17 @@ pub fn array<'a>(this: &'a This<'_>) -> &'a Array {
 }
 
 impl NpArray {
+    /// The object for one part of an array's elements. That of a scalar is one too.
+    fn part<'py>(this: &This<'py>, parts: Array) -> PyResult<Object<'py>> {
+        match this.is_instance_of::<LazyScalar>() {
+            true => lazy_scalar(this.py(), parts),
+            false if Self::is_array_api(this) => {
+                wrap_derived(this, parts).inspect(Self::mark_array_api)
+            }
+            false => wrap_derived(this, parts),
+        }
+    }
+
     /// Whether it has no axes, and came from the Array API standard's namespace. Arithmetic on it
     /// then gives arrays too, as the standard requires, and never NumPy's scalars.
     #[inline]
@@ -157,7 +168,7 @@ impl NpArray {
         }
         let object = this.as_super().get();
         let strides = other.strides().iter().map(|&it| it as usize);
-        let identity = [ndweave_array::buffer_id(&other), other.dtype().code()];
+        let identity = [ndweave_array::buffer_id(&other), other.dtype() as usize];
         let place = identity.into_iter().chain(other.shape().iter().copied());
         let is_read_only = !ndweave_array::exchange::is_writable(array(this));
         object.switch_to(place.chain(strides).collect(), other.0);
@@ -198,6 +209,42 @@ impl NpArray {
     #[getter(T)]
     fn transposed<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
         view_or_copy(this, array(this).transpose())
+    }
+
+    /// A view of the real parts. For a real array, that is the array itself.
+    #[getter]
+    fn real<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        match array(this).dtype().is_complex() {
+            true => Self::part(this, guard(|| array(this).real())?),
+            false => Ok(this.clone().into_any()),
+        }
+    }
+
+    #[setter]
+    fn set_real(this: &Bound<'_, Self>, values: &Object<'_>) -> PyResult<()> {
+        Self::real(this)?.set_item(this.py().Ellipsis(), values)
+    }
+
+    /// A view of the imaginary parts. For a real array, it is read-only zeros.
+    #[getter]
+    fn imag<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        let parts = guard(|| array(this).imag())?;
+        if !array(this).dtype().is_complex() {
+            ndweave_array::set_read_only(&parts, true);
+        }
+        Self::part(this, parts)
+    }
+
+    #[setter]
+    fn set_imag(this: &Bound<'_, Self>, values: &Object<'_>) -> PyResult<()> {
+        match array(this).dtype() {
+            complex if complex.is_complex() => {
+                Self::imag(this)?.set_item(this.py().Ellipsis(), values)
+            }
+            real => Err(raise(
+                error!(Argument, "an array of {real} has no imaginary parts to set").named("imag"),
+            )),
+        }
     }
 
     /// The array that receives this variable's gradient, or None. See `attach_grad`.

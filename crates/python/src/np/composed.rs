@@ -13,7 +13,7 @@ use super::values::{ArrayArg, OperandArg};
 
 /// The dtype of a mean of `dtype`.
 pub fn float_dtype(dtype: DType) -> DType {
-    if dtype.is_float() {
+    if dtype.is_inexact() {
         dtype
     } else {
         default_float()

@@ -30,13 +30,21 @@ pub fn default_float() -> DType {
 /// Refuses an integer that `dtype`, if that holds integers, would wrap.
 #[inline]
 pub fn check_fits(value: Scalar, dtype: DType) -> Result<()> {
+    ensure!(
+        !value.is_complex() || dtype.is_complex(),
+        Argument,
+        "{value} is complex, and {dtype} is not; take its `real` part if that is meant"
+    );
+    if !dtype.is_integer() {
+        return Ok(());
+    }
     let (least, greatest) = dtype.exact_integers();
     let fits = match value {
         Scalar::Float(value) if !value.is_finite() => false,
         _ => (least..=greatest).contains(&value.to_i128()),
     };
     ensure!(
-        fits || !dtype.is_integer(),
+        fits,
         Overflow,
         "{value} is out of bounds for {dtype}; convert the array with `astype` first"
     );
@@ -46,7 +54,14 @@ pub fn check_fits(value: Scalar, dtype: DType) -> Result<()> {
 /// Refuses to store a result in an array of a lesser kind, as NumPy's `same_kind` casting does.
 #[inline]
 pub fn check_same_kind(result: DType, stored: DType) -> Result<()> {
-    let kind = |it: DType| (it.is_float(), it.is_signed(), it != DType::Bool);
+    let kind = |it: DType| {
+        (
+            it.is_complex(),
+            it.is_float(),
+            it.is_signed(),
+            it != DType::Bool,
+        )
+    };
     ensure!(
         result == stored || kind(result) <= kind(stored),
         Argument,
@@ -63,4 +78,10 @@ pub fn with_default_float(mut call: Call<'_>) -> Call<'_> {
         call.types = Types::all(DType::F32);
     }
     call
+}
+
+/// Whether a conversion loses imaginary parts. NumPy does that with a warning, and ndweave leaves it to NumPy.
+#[inline]
+pub fn drops_imaginary(from: DType, to: DType) -> bool {
+    from.is_complex() && !to.is_complex()
 }

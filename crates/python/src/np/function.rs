@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::array::NpArray;
 use super::dialect::is_mxnet_dialect;
-use super::dispatch::Role;
+use super::dispatch::{Numbers, Role};
 use super::errstate::traps_errors;
 use super::fallback::call_fallback;
 use super::plain_call::{PlainCall, call_if_plain};
@@ -52,6 +52,8 @@ struct CallSignature {
     computes: bool,
     /// A further test of the arguments.
     condition: Option<Py<PyAny>>,
+    /// Whether it takes complex numbers: a flag, or a further test of the arguments.
+    takes_complex: Py<PyAny>,
     shortcut: Option<Shortcut>,
     /// Whether NumPy gets the [plain](super::plain_call) calls that are small.
     leaves_small_calls: bool,
@@ -77,10 +79,10 @@ impl Parameter {
         roles.collect::<PyResult<_>>().map(Self)
     }
 
-    fn role_of(&self, given: &Object<'_>) -> PyResult<Option<&Role>> {
+    fn role_of(&self, given: &Object<'_>) -> PyResult<Option<(&Role, Numbers)>> {
         for role in &self.0 {
-            if role.takes(given)? {
-                return Ok(Some(role));
+            if let Some(numbers) = role.numbers_of(given)? {
+                return Ok(Some((role, numbers)));
             }
         }
         Ok(None)
@@ -104,6 +106,7 @@ impl CallSignature {
             gives_scalars: described.getattr("gives_scalars")?.extract()?,
             computes: described.getattr("computes")?.extract()?,
             condition: described.getattr("condition")?.extract()?,
+            takes_complex: described.getattr("takes_complex")?.unbind(),
             shortcut: shortcuts::find(described.getattr("name")?.extract()?),
             leaves_small_calls: described.getattr("leaves_small_calls")?.extract()?,
         })
@@ -131,6 +134,16 @@ impl CallSignature {
         let holds = |condition: &Py<PyAny>| {
             as_nested_call(|| condition.bind(args.py()).call(args, options)?.is_truthy())
         };
+        if arrays.has_complex {
+            let takes_complex = match self.takes_complex.bind(args.py()) {
+                test if test.is_callable() => holds(&self.takes_complex)?,
+                flag => flag.is_truthy()?,
+            };
+            // NumPy warns when it drops imaginary parts.
+            if !takes_complex || arrays.has_complex_values && arrays.asks_for_real {
+                return Ok(None);
+            }
+        }
         let is_taken = self.condition.as_ref().map_or(Ok(true), holds)?;
         Ok(is_taken.then_some(arrays))
     }
@@ -142,19 +155,34 @@ struct ArrayArguments<'py> {
     operands: SmallVec<[Object<'py>; 4]>,
     viewed: SmallVec<[Object<'py>; 1]>,
     targets: SmallVec<[Object<'py>; 1]>,
+    /// Whether any argument is complex, and whether one that is read is.
+    has_complex: bool,
+    has_complex_values: bool,
+    /// Whether a dtype or a target is real.
+    asks_for_real: bool,
 }
 
 impl<'py> ArrayArguments<'py> {
     /// Says whether the parameter takes the argument.
     fn admit(&mut self, parameter: Option<&Parameter>, given: Object<'py>) -> PyResult<bool> {
         let role = parameter.map_or(Ok(None), |it| it.role_of(&given))?;
-        match role.filter(|_| as_array(&given).is_some()) {
-            Some(Role::Operand) => self.operands.push(given),
-            Some(Role::Viewed) => self.viewed.push(given),
-            Some(Role::Target) => self.targets.push(given),
+        let Some((role, numbers)) = role else {
+            return Ok(false);
+        };
+        let is_complex = numbers == Numbers::Complex;
+        self.has_complex |= is_complex;
+        match role {
+            Role::DType | Role::Target => self.asks_for_real |= !is_complex && !given.is_none(),
+            _ => self.has_complex_values |= is_complex,
+        }
+        match role {
+            _ if as_array(&given).is_none() => {}
+            Role::Operand => self.operands.push(given),
+            Role::Viewed => self.viewed.push(given),
+            Role::Target => self.targets.push(given),
             _ => {}
         }
-        Ok(role.is_some())
+        Ok(true)
     }
 }
 

@@ -86,6 +86,8 @@ pub enum Property {
     NoArithmetic,
     /// NumPy is quicker, and gets every call that needs no gradient, device or dtype of ours.
     PrefersNumpy,
+    /// NumPy gets the calls that have complex numbers.
+    RealOnly,
 }
 
 /// An entry as `np/_functions.py` reads it, which is as a dict.
@@ -99,6 +101,7 @@ pub struct FunctionEntry<'py> {
     doc: String,
     computes: bool,
     prefers_numpy: bool,
+    takes_complex: bool,
     /// The entry's call, which takes every argument by position.
     call: Bound<'py, PyCFunction>,
 }
@@ -132,6 +135,7 @@ impl<'py> FunctionEntry<'py> {
             doc: lines.flat_map(|line| [line, "\n"]).collect(),
             computes: !properties.contains(&Property::NoArithmetic),
             prefers_numpy: properties.contains(&Property::PrefersNumpy),
+            takes_complex: !properties.contains(&Property::RealOnly),
             call,
         }
     }

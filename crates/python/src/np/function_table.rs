@@ -38,7 +38,7 @@ function_table! {
     ///
     /// >>> print(np.vdot([[1, 2]], [3, 4]))
     /// 11
-    vdot(a: ArrayArg, b: ArrayArg, /) -> ArrayOrScalar => a.reshape(&[a.size()])?.matmul(&b.reshape(&[b.size()])?);
+    vdot(a: ArrayArg, b: ArrayArg, /) -> ArrayOrScalar => a.conj_if_complex()?.reshape(&[a.size()])?.matmul(&b.reshape(&[b.size()])?);
 
     /// The Kronecker product: a block of `b` times each element of `a`.
     ///
@@ -93,20 +93,20 @@ function_table! {
     ///
     /// >>> np.unravel_index([5], (2, 3))
     /// (array([1]), array([2]))
-    unravel_index(indices: ArrayArg, shape: ShapeArg) -> Vec<ArrayOrScalar> where NoArithmetic, PrefersNumpy =>
+    unravel_index(indices: ArrayArg, shape: ShapeArg) -> Vec<ArrayOrScalar> where NoArithmetic, PrefersNumpy, RealOnly =>
         indices.unravel_index(&shape);
 
     /// The number of each value's bin, for ascending or descending edges. It waits for those.
     ///
     /// >>> np.digitize([0.5, 2], [1, 2, 3])
     /// array([0, 2])
-    digitize(x: ArrayArg, bins: ArrayArg, right: bool = False) -> ArrayOrScalar where NoArithmetic =>
+    digitize(x: ArrayArg, bins: ArrayArg, right: bool = False) -> ArrayOrScalar where NoArithmetic, RealOnly =>
         x.digitize(&bins, if right { Side::Before } else { Side::After });
 
     /// Whether each value is among some others.
     ///
     /// >>> np.isin([1, 2, 3], [3, 1])
     /// array([ True, False,  True])
-    isin(element: ArrayArg, test_elements: ArrayArg, assume_unique: bool = False, invert: bool = False) -> Array where NoArithmetic =>
+    isin(element: ArrayArg, test_elements: ArrayArg, assume_unique: bool = False, invert: bool = False) -> Array where NoArithmetic, RealOnly =>
         element.isin(&test_elements).and_then(|found| if invert { found.logical_not() } else { Ok(found) });
 }

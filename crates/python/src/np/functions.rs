@@ -9,13 +9,14 @@ use ndweave_array::ops::product::cross as cross_product;
 use ndweave_array::ops::reduce::{max_sharing_ties, min_sharing_ties};
 use ndweave_array::ops::stats::{corrcoef_unwidened, cov_unwidened, quantiles_in};
 use ndweave_array::{
-    Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, ops, random, with_device,
+    Array, Axes, Basis, IndexMode, Order, Side, UniqueOptions, fft, ops, random, with_device,
 };
 use ndweave_layout::{DType, Result, error, rules};
 use pyo3::prelude::*;
 
 use super::composed::{self, Sublist, float_dtype, multiply, quantile_method, sublists};
 use super::dialect::{self, check_fits, check_same_kind, with_default_float};
+use super::fourier;
 use super::values::{
     ArrayArg, DTypeArg, DeviceArg, IntoResultObject, IntsArg, Object, OperandArg, Plain, ScalarArg,
     ShapeArg,
@@ -75,7 +76,10 @@ fn arrays(given: Vec<ArrayArg>) -> Vec<Array> {
 
 /// A float result for `a`, in the default float if `a` is not of floats.
 pub fn float_for(a: &Array, result: Array) -> Result<Array> {
-    result.into_dtype(float_dtype(a.dtype()))
+    match a.dtype().is_complex() {
+        true => Ok(result),
+        false => result.into_dtype(float_dtype(a.dtype())),
+    }
 }
 
 pub fn reduce_as(name: &str, a: &Array, axes: Axes) -> Result<Array> {
@@ -123,6 +127,7 @@ functions! {
     shares_buffer(a: ArrayArg, b: ArrayArg) => Ok(Plain(a.shares_buffer(&b)));
     is_contiguous(a: ArrayArg) => Ok(Plain(a.is_contiguous()));
     is_recorded(a: ArrayArg) => Ok(Plain(ndweave_array::tape::watches([&*a])));
+    dtype_name(dtype: DTypeArg) => Ok(Plain(dtype.name()));
     promote(a: DTypeArg, b: DTypeArg) => Ok(Plain(a.promote(*b).name()));
 
     empty(shape: ShapeArg, dtype: DTypeArg, device: DeviceArg) => with_device(*device, || Array::empty(&shape, *dtype));
@@ -222,6 +227,17 @@ functions! {
     eigvalsh(a: ArrayArg) => a.eigvalsh();
     svd(a: ArrayArg, full: bool) => a.svd(basis(full)).map(<[_; 3]>::from);
     svdvals(a: ArrayArg) => a.svdvals();
+    eig(a: ArrayArg) => a.eig().map(<[_; 2]>::from);
+    eigvals(a: ArrayArg) => a.eigvals();
+
+    from_parts(re: ArrayArg, im: ArrayArg) => re.complex(&*im);
+    transform(name: &str, a: ArrayArg, length: Option<usize>, axis: isize, norm: Option<&str>) => fourier::along(name)?(&a, length, axis, fourier::norm(norm)?);
+    transform_axes(name: &str, a: ArrayArg, lengths: Option<ShapeArg>, axes: Option<IntsArg>, norm: Option<&str>) =>
+        fourier::over(name)?(&a, lengths.as_ref().map(|it| &it[..]), axes.as_ref().map(|it| &it[..]), fourier::norm(norm)?);
+    fftfreq(length: usize, spacing: f64, is_half: bool, device: DeviceArg) =>
+        with_device(*device, || if is_half { fft::rfftfreq(length, spacing) } else { fft::fftfreq(length, spacing) });
+    fftshift(a: ArrayArg, axes: Option<IntsArg>, is_inverse: bool) =>
+        (if is_inverse { fft::ifftshift } else { fft::fftshift })(&a, axes.as_ref().map(|it| &it[..]));
 
     random_state(seed: u64) => Ok(Plain(random::state_for(seed)));
     swap_random_state(state: Option<(u64, u32)>) => Ok(Plain(random::swap_state(state)));

@@ -9,7 +9,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use super::array::{NpArray, array, view_or_copy, wrap_derived};
 use super::dialect::{check_fits, is_mxnet_dialect};
-use super::dispatch::is_operand;
+use super::dispatch::{Numbers, numbers_in};
 use super::fallback::call_fallback;
 use super::quick_index;
 use super::scalar::{LazyScalar, is_nested_call, scalar_of, scalars_stay_arrays};
@@ -47,7 +47,7 @@ fn index_part(key: &Object<'_>) -> PyResult<Index> {
     };
     if let Some(array) = as_array(key) {
         let is_one = array.ndim() == 0 && array.dtype().is_integer();
-        return match array.dtype().is_float() {
+        return match array.dtype().is_inexact() {
             // MXNet's arrays are float32 unless told otherwise, so it takes floats.
             true if is_mxnet_dialect() => guard(|| as_indices(array)).map(Index::Array),
             true => Err(refusal(&format_args!("one of {}", array.dtype()))),
@@ -95,10 +95,13 @@ fn check(array: &Array, index: &[Index]) -> Result<()> {
 #[inline]
 fn assigned<'a>(value: &'a Object<'_>, target: &Array) -> PyResult<Option<Operand<'a>>> {
     let (device, dtype) = (target.device(), target.dtype());
-    if let Some(array) = as_array(value) {
-        Ok(Some(array.into()))
-    } else if !is_operand(value)? {
+    let Some(numbers) = numbers_in(value)? else {
+        return Ok(None);
+    };
+    if numbers == Numbers::Complex && !dtype.is_complex() {
         Ok(None)
+    } else if let Some(array) = as_array(value) {
+        Ok(Some(array.into()))
     } else if let Some(number) = convert::number(value)? {
         Ok((dtype == DType::Bool || check_fits(number, dtype).is_ok()).then(|| number.into()))
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {

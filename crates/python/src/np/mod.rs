@@ -13,6 +13,7 @@ mod dispatch;
 mod elements;
 mod errstate;
 mod fallback;
+mod fourier;
 mod function;
 mod function_entry;
 mod function_table;

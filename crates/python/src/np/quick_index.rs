@@ -9,9 +9,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PySlice, PyTuple};
 
 use super::array::{NpArray, This, array, view_or_copy, wrap_derived};
-use super::dialect::check_fits;
+use super::dialect::{check_fits, drops_imaginary};
 use super::scalar::scalars_stay_arrays;
-use super::values::{Object, wrap};
+use super::values::{Object, python_complex, wrap};
 use crate::cast::{exactly, slice_bounds, small_int};
 use crate::convert::plain_int;
 use crate::error::guard;
@@ -55,10 +55,18 @@ pub fn element<'py>(this: &This<'py>, positions: &[i64]) -> Option<Object<'py>> 
     {
         return None;
     }
-    let bits = host::try_get_bits(array, positions)?;
+    let Some(bits) = host::try_get_bits(array, positions) else {
+        return complex_element(this, positions);
+    };
     Numpy::loaded()
         .new_scalar(this.py(), bits, array.dtype())
         .ok()
+}
+
+#[inline(never)]
+fn complex_element<'py>(this: &This<'py>, positions: &[i64]) -> Option<Object<'py>> {
+    let (value, dtype) = (host::try_get(array(this), positions)?, array(this).dtype());
+    Numpy::loaded().scalar_from(this.py(), value, dtype).ok()
 }
 
 #[inline(always)]
@@ -119,8 +127,9 @@ pub fn get<'py>(this: &This<'py>, key: &Object<'py>) -> Option<Object<'py>> {
 fn number(value: &Object<'_>, dtype: DType) -> Option<Scalar> {
     let number = (exactly::<PyFloat>(value).map(|it| Scalar::Float(it.value())))
         .or_else(|| small_int(value).map(Scalar::Int))
-        .or_else(|| Some(Numpy::loaded().scalar(value)?.0))?;
-    (!dtype.is_integer() || check_fits(number, dtype).is_ok()).then_some(number)
+        .or_else(|| Some(Numpy::loaded().scalar(value)?.0))
+        .or_else(|| python_complex(value))?;
+    check_fits(number, dtype).is_ok().then_some(number)
 }
 
 /// As [`number`], as the bits of an element. Most need no conversion.
@@ -138,6 +147,10 @@ fn bits(value: &Object<'_>, dtype: DType) -> Option<u64> {
 #[inline(always)]
 pub fn set_element(whole: &Array, key: &Object<'_>, value: &Object<'_>) -> bool {
     positions(whole, key, &mut [0; MOST_AXES]).is_some_and(|positions| {
+        if whole.dtype().is_complex() {
+            return number(value, whole.dtype())
+                .is_some_and(|it| host::try_set_number(whole, positions, it));
+        }
         bits(value, whole.dtype()).is_some_and(|bits| host::try_set(whole, positions, bits))
     })
 }
@@ -146,6 +159,11 @@ pub fn set_element(whole: &Array, key: &Object<'_>, value: &Object<'_>) -> bool 
 #[inline(never)]
 pub fn set_several(whole: &Array, key: &Object<'_>, value: &Object<'_>) -> PyResult<bool> {
     let values = exactly::<NpArray>(value).map(|it| Arg::Array(array(it)));
+    // NumPy warns when it drops imaginary parts.
+    let values = values.filter(|it| {
+        it.array()
+            .is_some_and(|it| !drops_imaginary(it.dtype(), whole.dtype()))
+    });
     let Some(value) = values.or_else(|| number(value, whole.dtype()).map(Arg::Scalar)) else {
         return Ok(false);
     };

@@ -79,11 +79,10 @@ pub fn scalar_of<'py>(
     let dtype = value.dtype();
     match value.device().is_host() && dtype != DType::BF16 && !tape::watches([value]) {
         true => {
-            let bits = match host::try_get_bits(value, &[]) {
-                Some(bits) => bits,
-                None => guard(|| host::peek(value, operands))?.to_bits(dtype),
-            };
-            Numpy::loaded().new_scalar(py, bits, dtype)
+            if let Some(bits) = host::try_get_bits(value, &[]) {
+                return Numpy::loaded().new_scalar(py, bits, dtype);
+            }
+            Numpy::loaded().scalar_from(py, guard(|| host::peek(value, operands))?, dtype)
         }
         false => lazy_scalar(py, guard(|| value.copy())?),
     }

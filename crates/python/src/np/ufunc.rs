@@ -2,10 +2,10 @@
 
 use ndweave_layout::error;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyComplex, PyDict, PyTuple};
 
 use super::array::NpArray;
-use super::dispatch::{is_common_number, is_number, is_operand};
+use super::dispatch::{are_real, is_common_number, is_number, is_operand};
 use super::errstate::traps_errors;
 use super::plain_call::call_if_plain;
 use super::scalar::{finish, is_nested_call, scalars_stay_arrays};
@@ -59,7 +59,10 @@ impl NpUfunc {
         };
         let (py, right) = (left.py(), &operands[operands.len() - 1]);
         let target = out.and_then(|out| out.cast::<NDArray>().ok());
-        let is_taken = is_operand(left)? && is_operand(right)? && !traps_errors(py)?;
+        let is_taken = is_operand(left)?
+            && is_operand(right)?
+            && (self.ours.takes_complex() || are_real(&[left, right])?)
+            && !traps_errors(py)?;
         if out.is_some() != target.is_some() || !(is_taken || is_nested_call()) {
             return Ok(None);
         }
@@ -96,6 +99,12 @@ impl NpUfunc {
         self.ours.operands
     }
 
+    /// Whether ndweave computes it for complex numbers.
+    #[getter]
+    fn _takes_complex(&self) -> bool {
+        self.ours.takes_complex()
+    }
+
     /// NumPy's function.
     #[getter]
     fn _numpy(&self) -> &Py<PyAny> {
@@ -112,6 +121,7 @@ impl NpUfunc {
         let is_scalar = |it: &Object<'_>| {
             is_common_number(it)
                 || !it.is_exact_instance_of::<NpArray>() && is_number(it).unwrap_or(false)
+                || it.is_exact_instance_of::<PyComplex>()
         };
         if options.is_none()
             && args.len() == function.ours.operands

@@ -2,6 +2,7 @@
 //! of numbers that do not fit, of some arithmetic on `bool`, and of an `out` of a lesser kind.
 
 use ndweave_array::elementwise::binary::{self, *};
+use ndweave_array::elementwise::complex::CONJ;
 use ndweave_array::elementwise::unary::*;
 use ndweave_array::elementwise::{Arg, COPY, Call, ElementwiseOp, Types, Typing};
 use ndweave_array::{Array, host};
@@ -36,6 +37,12 @@ pub struct Ufunc {
 }
 
 impl Ufunc {
+    /// Whether ndweave computes it for complex numbers. NumPy orders those, or has its own error.
+    #[inline(always)]
+    pub fn takes_complex(&self) -> bool {
+        self.op.complex.is_some()
+    }
+
     /// Computes into `out`, or else into the array that it returns.
     pub fn apply(&self, args: &[Arg<'_>], out: Option<&Array>) -> Result<Option<Array>> {
         let run = || {
@@ -175,7 +182,7 @@ ufuncs! {
     1 {
         negative: NEG (Refused("`~`")), "The negation.", "2" => "-2";
         positive: COPY (Refused("`copy`")), "The value itself.", "2" => "2";
-        conjugate | conj: COPY (AsInt8), "The value itself, unless it is complex.", "2" => "2";
+        conjugate | conj: CONJ (AsInt8), "The complex conjugate.", "1 + 2j" => "(1-2j)";
         absolute | abs: ABS, "The absolute value.", "-2" => "2";
         fabs: FABS, "The absolute value, as a float.", "-2" => "2.0";
         sign: SIGN (Refused("`astype`")), "The sign: -1, 0, 1 or NaN.", "-2.5" => "-1.0";

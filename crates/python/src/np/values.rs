@@ -3,10 +3,10 @@
 use std::ops::Deref;
 
 use ndweave_array::{Array, Operand, with_device};
-use ndweave_layout::{DType, Device, Dims, Scalar, Shape, error};
+use ndweave_layout::{Complex, DType, Device, Dims, Scalar, Shape, error};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyComplex, PyFloat, PyInt, PyList, PyTuple};
 
 use super::array::NpArray;
 use super::dialect::is_mxnet_dialect;
@@ -83,6 +83,8 @@ pub fn operand<'a>(object: &'a Object<'_>, home: impl FnOnce() -> Device) -> PyR
         && let Some(number) = convert::number(object)?
     {
         Ok(number.into())
+    } else if let Some(number) = python_complex(object) {
+        Ok(number.into())
     } else {
         copy_to_array(object, home(), None).map(Into::into)
     }
@@ -108,6 +110,11 @@ pub fn operand_paired_with<'a>(
         return Ok(value.into());
     }
     operand(object, || operand::home_of(&[other]))
+}
+
+/// The value of Python's own `complex`, which has no dtype.
+pub fn python_complex(object: &Object<'_>) -> Option<Scalar> {
+    exactly::<PyComplex>(object).map(|it| Complex::new(it.real(), it.imag()).into())
 }
 
 /// A list or a tuple of the same class, with `change` applied to each item.
@@ -155,11 +162,11 @@ arguments! {
     ArrayArg(Array) = |it| as_array(it).map_or_else(|| copy_to_array(it, ndweave_array::current_device(), None), |it| Ok(it.clone()));
     /// As `ArrayArg`, but a Python number stays a number, with no dtype of its own.
     OperandArg(Operand<'static>) = |it| operand(it, ndweave_array::current_device).map(Operand::into_owned);
-    ScalarArg(Scalar) = |it| convert::number(it)?.ok_or_else(|| raise(error!(Argument, "expected a number, not {it:?}")));
+    ScalarArg(Scalar) = |it| convert::number(it)?.or_else(|| python_complex(it)).ok_or_else(|| raise(error!(Argument, "expected a number, not {it:?}")));
     /// A dtype. `None` is the default float.
     DTypeArg(DType) = |it| match it.is_none() {
         true => Ok(super::dialect::default_float()),
-        false => convert::dtype(it),
+        false => crate::numpy::dtype(it),
     };
     DeviceArg(Device) = |it| convert::device(it);
     ShapeArg(Shape) = |it| convert::shape(it);

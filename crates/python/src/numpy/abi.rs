@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 
 use ndweave_array::exchange::Export;
 use ndweave_array::{Array, host};
-use ndweave_layout::{DType, Scalar, Strides};
+use ndweave_layout::{Complex, DType, Scalar, Strides};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -125,6 +125,34 @@ impl Numpy {
         })
     }
 
+    /// NumPy's array with the shape and the dtype of `like`.
+    ///
+    /// # Safety
+    ///
+    /// The address and the strides, in bytes, are those of such elements, or else both are null.
+    unsafe fn new_array<'py>(
+        &self,
+        py: Python<'py>,
+        like: &Array,
+        (address, strides): (*mut u8, *const isize),
+        flags: c_int,
+    ) -> PyResult<Object<'py>> {
+        // SAFETY: the caller vouches for the memory, and the call takes over the dtype's reference.
+        unsafe {
+            let array = (self.functions.new_array)(
+                self.ndarray.as_ptr(),
+                self.dtype_of(like.dtype()).clone_ref(py).into_ptr(),
+                like.ndim() as c_int,
+                like.shape().as_ptr().cast(),
+                strides,
+                address.cast(),
+                flags,
+                std::ptr::null_mut(),
+            );
+            Bound::from_owned_ptr_or_err(py, array)
+        }
+    }
+
     /// Waits for an array in main memory, and gives NumPy's array on the same elements.
     pub fn view_of<'py>(
         &self,
@@ -140,19 +168,10 @@ impl Numpy {
         // - The shape, the strides and the dtype are those of the elements at `address`.
         // - The export keeps the elements there, and makes ndweave finish its work on them within
         //   each call, for as long as the view holds its base.
-        // - Each call takes over the reference that it is given: the dtype, and the base.
+        // - `set_base` takes over the reference that it is given.
         unsafe {
-            let view = (self.functions.new_array)(
-                self.ndarray.as_ptr(),
-                self.dtype_of(array.dtype()).clone_ref(py).into_ptr(),
-                array.ndim() as c_int,
-                array.shape().as_ptr().cast(),
-                strides.as_ptr(),
-                address.cast(),
-                if is_writable { WRITEABLE } else { 0 },
-                std::ptr::null_mut(),
-            );
-            let view = Bound::from_owned_ptr_or_err(py, view)?;
+            let flags = if is_writable { WRITEABLE } else { 0 };
+            let view = self.new_array(py, array, (address, strides.as_ptr()), flags)?;
             match (self.functions.set_base)(view.as_ptr(), owner.into_ptr()) {
                 0 => Ok(view),
                 _ => Err(PyErr::fetch(py)),
@@ -164,20 +183,10 @@ impl Numpy {
     /// than sharing them.
     pub fn read_only_copy<'py>(&self, py: Python<'py>, array: &Array) -> PyResult<Object<'py>> {
         // SAFETY:
-        // - With no address NumPy allocates a row-major array, and it takes over the dtype's reference.
+        // - With no address NumPy allocates a row-major array.
         // - The array is new, so nothing else sees its bytes, which are zeroed first, or its flags.
         unsafe {
-            let copy = (self.functions.new_array)(
-                self.ndarray.as_ptr(),
-                self.dtype_of(array.dtype()).clone_ref(py).into_ptr(),
-                array.ndim() as c_int,
-                array.shape().as_ptr().cast(),
-                std::ptr::null(),
-                std::ptr::null_mut(),
-                0,
-                std::ptr::null_mut(),
-            );
-            let copy = Bound::from_owned_ptr_or_err(py, copy)?;
+            let copy = self.new_array(py, array, (std::ptr::null_mut(), std::ptr::null()), 0)?;
             let object = copy.as_ptr().cast::<ArrayObject>();
             (*object).flags &= !WRITEABLE;
             (*object).data.write_bytes(0, array.nbytes());
@@ -189,14 +198,28 @@ impl Numpy {
     /// The value and the dtype of a NumPy scalar, if that dtype is one of ours.
     #[inline(always)]
     pub fn scalar(&self, object: &Object<'_>) -> Option<(Scalar, DType)> {
-        let (bits, dtype) = self.scalar_bits(object)?;
-        Some((Scalar::from_bits(bits, dtype), dtype))
+        match self.scalar_bits(object) {
+            Some((bits, dtype)) => Some((Scalar::from_bits(bits, dtype), dtype)),
+            None => self.complex_scalar(object),
+        }
     }
 
-    /// As [`Numpy::scalar`], with the value as its bits.
+    fn complex_scalar(&self, object: &Object<'_>) -> Option<(Scalar, DType)> {
+        let (dtype, value) = (self.scalar_dtype(object)?, object.as_ptr().wrapping_add(1));
+        // SAFETY: the value follows the header, as in `scalar_bits`, and has the type that is read.
+        unsafe {
+            match dtype {
+                DType::C64 => Some((value.cast::<Complex<f32>>().read().into(), dtype)),
+                DType::C128 => Some((value.cast::<Complex<f64>>().read().into(), dtype)),
+                _ => None,
+            }
+        }
+    }
+
+    /// As [`Numpy::scalar`], for a real one, with the value as its bits.
     #[inline(always)]
     pub fn scalar_bits(&self, object: &Object<'_>) -> Option<(u64, DType)> {
-        let dtype = self.scalar_dtype(object)?;
+        let dtype = self.scalar_dtype(object).filter(|it| !it.is_complex())?;
         // SAFETY: NumPy's ABI defines these scalars as an object's header followed by the value,
         // which is aligned and never changes.
         let bits = unsafe {
@@ -211,7 +234,31 @@ impl Numpy {
         Some((bits, dtype))
     }
 
-    /// NumPy's scalar with these bits, of a dtype other than `bfloat16`. Calling its type would cost
+    /// NumPy's scalar with this value, of a dtype other than `bfloat16`.
+    pub fn scalar_from<'py>(
+        &self,
+        py: Python<'py>,
+        value: Scalar,
+        dtype: DType,
+    ) -> PyResult<Object<'py>> {
+        if !dtype.is_complex() {
+            return self.new_scalar(py, value.to_bits(dtype), dtype);
+        }
+        let Complex { re, im } = value.to_complex();
+        // SAFETY: the object is new, with room for a value of its dtype, as in `new_scalar`.
+        unsafe {
+            let scalar = ffi::PyType_GenericAlloc(self.type_of(dtype).as_ptr().cast(), 0);
+            let scalar = Bound::from_owned_ptr_or_err(py, scalar)?;
+            let value = scalar.as_ptr().add(1);
+            match dtype {
+                DType::C64 => value.cast::<[f32; 2]>().write([re as f32, im as f32]),
+                _ => value.cast::<[f64; 2]>().write([re, im]),
+            }
+            Ok(scalar)
+        }
+    }
+
+    /// NumPy's scalar with these bits, of a real dtype other than `bfloat16`. Calling its type would cost
     /// more than reading the element does.
     #[inline(always)]
     pub fn new_scalar<'py>(

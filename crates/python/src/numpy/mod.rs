@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use ndweave_array::{Array, host};
 use ndweave_layout::{DType, Scalar, Shape};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyComplex, PyTuple};
 use pyo3::{IntoPyObjectExt, ffi};
 
 use crate::error::{guard, raise};
@@ -109,7 +109,7 @@ impl Numpy {
         }
         if !matches!(
             described.getattr(intern!(py, "kind"))?.extract()?,
-            'b' | 'i' | 'u' | 'f' | 'V'
+            'b' | 'i' | 'u' | 'f' | 'c' | 'V'
         ) {
             return Ok(None);
         }
@@ -286,6 +286,7 @@ pub fn item(py: Python<'_>, value: Scalar) -> PyResult<Bound<'_, PyAny>> {
         Scalar::Bool(value) => value.into_bound_py_any(py),
         Scalar::Int(value) => value.into_bound_py_any(py),
         Scalar::UInt(value) => value.into_bound_py_any(py),
+        Scalar::Complex(value) => Ok(PyComplex::from_doubles(py, value.re, value.im).into_any()),
         _ => value.to_f64().into_bound_py_any(py),
     }
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use ndweave_kernel::{Epilogue, Input, Launch, Place, Primitive, Threads};
+use ndweave_kernel::{Epilogue, Input, Launch, Place, Primitive, SplitKernel, Threads};
 use ndweave_layout::{AxisSet, Layout, Result, Shape, Strides, dense_strides, rules};
 use smallvec::SmallVec;
 
@@ -104,6 +104,7 @@ impl DeferredProduct {
             .chain(self.product.inputs.iter().map(|input| &input.buffer));
         // A product can run out of scratch memory halfway, so it never goes over old values.
         !kernel.keeps_target
+            && SplitKernel::of(kernel.executable).is_none()
             && views().any(|view| self.is_product(view))
             && has_only_references(&output.buffer, references.chain([&output.buffer]))
             && (target.dtype, target.buffer.bytes) == (output.dtype, output.buffer.bytes)

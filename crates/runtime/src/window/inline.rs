@@ -6,7 +6,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use ndweave_kernel::{Backend, Builder, Executable, Program, Value};
+use ndweave_kernel::{Backend, Builder, Compiled, Executable, Program, Value};
 use ndweave_layout::Result;
 use smallvec::SmallVec;
 
@@ -152,9 +152,10 @@ impl ProgramCache {
             return Ok(fused_program);
         }
         let program = key.program();
+        let Compiled { executable, cost } = ndweave_kernel::compile(backend, &program)?;
         let fused_program = Arc::new(FusedProgram {
-            executable: backend.compile(&program)?,
-            cost: program.nodes.iter().map(|node| node.op.cost()).sum(),
+            executable,
+            cost,
             program,
             names: key.kernels.iter().map(|kernel| kernel.0.name).collect(),
         });

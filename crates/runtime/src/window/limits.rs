@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::schedule::Liveness;
 use super::{StepSet, Window, slot_of};
-use crate::work::{Step, Work};
+use crate::work::{Step, View, Work};
 
 /// Buffers that a kernel reads or writes. With more, the prefetchers and the cache's ways run out.
 pub(super) const MAX_BUFFERS: usize = 48;
@@ -15,6 +15,11 @@ pub(super) const MAX_BUFFERS: usize = 48;
 const MAX_REDUCTIONS: usize = 8;
 /// The least elements, on average, in the boxes into which rolled operands cut a kernel.
 pub(super) const LEAST_BOX: usize = 1024;
+
+/// How many operands a back end sees of a view.
+fn parts_of(view: &View) -> usize {
+    1 + usize::from(view.dtype.is_complex())
+}
 
 /// What a kernel has taken on so far.
 #[derive(Default)]
@@ -31,7 +36,7 @@ impl Load {
     /// Says whether the kernel is still within the limits.
     fn add(&mut self, step: &Step, is_stored: bool) -> bool {
         for view in step.reads() {
-            self.note(slot_of(&view.buffer), true);
+            self.note(slot_of(&view.buffer), parts_of(view));
             let shifts = view
                 .shifts
                 .iter()
@@ -42,8 +47,9 @@ impl Load {
                 }
             }
         }
-        self.note(slot_of(&step.target.buffer), is_stored);
-        self.reductions += usize::from(!step.reduced.is_empty());
+        let parts = parts_of(&step.target);
+        self.note(slot_of(&step.target.buffer), parts * usize::from(is_stored));
+        self.reductions += parts * usize::from(!step.reduced.is_empty());
         let parts = |axis| 1 + self.shifts.iter().filter(|it| it.0 == axis).count();
         let boxes = (0..step.shape.len())
             .map(parts)
@@ -53,9 +59,9 @@ impl Load {
             && (boxes == 1 || boxes <= step.size() / LEAST_BOX)
     }
 
-    fn note(&mut self, slot: Option<usize>, is_in_memory: bool) {
+    fn note(&mut self, slot: Option<usize>, operands: usize) {
         let is_new = slot.is_some_and(|slot| !std::mem::replace(&mut self.seen[slot], true));
-        self.in_memory += usize::from(is_new && is_in_memory);
+        self.in_memory += usize::from(is_new) * operands;
     }
 }
 
@@ -104,7 +110,10 @@ impl Window {
             ..Load::default()
         };
         for (buffer, access) in steps.iter().flat_map(|it| self.step(it).accesses()) {
-            load.note(slot_of(buffer), access != crate::work::Access::Overwrite);
+            load.note(
+                slot_of(buffer),
+                (access != crate::work::Access::Overwrite).into(),
+            );
         }
         load.in_memory
     }

@@ -112,7 +112,7 @@ fn run_for_targets(stage: &Stage, saved: &[&Arc<Buffer>], threads: &dyn Threads)
     let KernelCall { shape, reduced, .. } = stage.call();
     let targets = stage.targets.iter().filter(is_saved);
     let call = KernelCall {
-        executable: &*first.backend().compile(&program)?,
+        executable: &*ndweave_kernel::compile(first.backend(), &program)?.executable,
         shape,
         reduced,
         sources: &present(stage, &[]),

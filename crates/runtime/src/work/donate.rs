@@ -78,6 +78,7 @@ fn find_donor<'a, Targets: Iterator<Item = (&'a View, Access)> + Clone>(
             (call.reads()).filter(move |read| read.dtype == input.dtype && call.covers(read))
         });
         (buffer.bytes, input.dtype.size()) == (result.buffer.bytes, result.dtype.size())
+            && input.dtype.alignment() == result.dtype.alignment()
             && !buffer.is_foreign()
             && buffer.block().is_some_and(Memory::is_owned)
             && has_only_references(

@@ -3,30 +3,62 @@
 use std::collections::hash_map::Entry;
 use std::sync::{Mutex, PoisonError};
 
-use ndweave_kernel::{Backend, Executable, Op, Program, Reduce};
+use ndweave_kernel::{Backend, Compiled, Executable, Op, Part, Program, Reduce};
 use ndweave_layout::{DType, Result};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// The most operands that an elementwise op has.
 pub const MAX_OPERANDS: usize = 8;
 
-/// The dtypes of the operands, a byte each, so that they are built and compared in one register.
+/// How a step gets an operand from its sources.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// The source is the operand.
+    Whole,
+    /// The source is complex, and the operand is this part of it.
+    Part(Part),
+    /// The operand is a complex number, which is too large for one source. This one is its real part.
+    /// The imaginary parts of such numbers follow the sources of all the operands.
+    InTwo,
+}
+
+const READINGS: [Reading; 4] = [
+    Reading::Whole,
+    Reading::Part(Part::Real),
+    Reading::Part(Part::Imaginary),
+    Reading::InTwo,
+];
+
+/// The dtypes of the sources and their [`Reading`]s, a byte each, so that they are built and compared in one register.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct DTypes(u64);
 
 impl FromIterator<DType> for DTypes {
     #[inline]
     fn from_iter<I: IntoIterator<Item = DType>>(dtypes: I) -> Self {
-        let append = |bytes, dtype| bytes << 8 | (dtype as u64 + 1);
-        Self(dtypes.into_iter().fold(0, append))
+        dtypes.into_iter().map(|it| (it, Reading::Whole)).collect()
+    }
+}
+
+impl FromIterator<(DType, Reading)> for DTypes {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = (DType, Reading)>>(sources: I) -> Self {
+        let append = |bytes, (dtype, reading)| {
+            let reading = READINGS.iter().position(|&it| it == reading).unwrap_or(0);
+            bytes << 8 | (reading as u64) << 6 | (dtype as u64 + 1)
+        };
+        Self(sources.into_iter().fold(0, append))
     }
 }
 
 impl DTypes {
-    /// The dtypes, in order.
-    pub fn iter(self) -> impl Iterator<Item = DType> {
+    /// The dtypes and the readings, in order.
+    pub fn iter(self) -> impl Iterator<Item = (DType, Reading)> {
         let bytes: [u8; MAX_OPERANDS] = self.0.to_be_bytes();
-        let decode = |byte| DType::ALL.iter().copied().find(|&it| it as u8 + 1 == byte);
+        let decode = |byte: u8| {
+            let dtype = DType::ALL[usize::from(byte & 0x3f).checked_sub(1)?];
+            Some((dtype, READINGS[usize::from(byte >> 6)]))
+        };
         bytes.into_iter().filter_map(decode)
     }
 }
@@ -64,8 +96,8 @@ pub trait KernelSource {
     /// The name in errors and traces.
     fn name(&self) -> &'static str;
 
-    /// The IR for these dtypes. It is asked for once for each key.
-    fn program(&self, key: KernelKey) -> Program;
+    /// The IR for these dtypes. It is asked for once for each key, unless the op refuses them.
+    fn program(&self, key: KernelKey) -> Result<Program>;
 }
 
 /// An op at particular dtypes: its IR, for fusing, and its code, for running alone.
@@ -123,14 +155,15 @@ impl KernelCache {
 }
 
 fn compile(op: &dyn KernelSource, key: KernelKey, backend: &dyn Backend) -> Result<Kernel> {
-    let program = op.program(key);
+    let program = op.program(key)?;
     let is_copy = matches!(program.nodes[..], [node] if node.op == Op::Input(0))
         && key.reduce.is_none()
         && program.running_total.is_none();
+    let Compiled { executable, cost } = ndweave_kernel::compile(backend, &program)?;
     Ok(Kernel {
         name: op.name(),
-        executable: backend.compile(&program)?,
-        cost: 1 + program.nodes.iter().map(|it| it.op.cost()).sum::<usize>(),
+        executable,
+        cost: 1 + cost,
         program,
         is_copy,
     })

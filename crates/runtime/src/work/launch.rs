@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use ndweave_kernel::{Executable, Input, Launch, Place, Rows, Stage, Threads};
+use ndweave_kernel::{
+    Executable, Input, Launch, Place, Rows, SplitKernel, SplitOperands, Stage, Threads,
+};
 use ndweave_layout::{AxisSet, Result};
 use smallvec::SmallVec;
 
@@ -129,11 +131,34 @@ pub(crate) fn launch_rows<'a, Targets: Iterator<Item = (&'a View, Access)> + Clo
         backend = backend.or(call.writes().next().map(|view| view.buffer.backend()));
         located.push((call, operands, marks));
     }
-    let stages = located.iter().map(|(call, operands, marks)| Stage {
-        executable: call.executable,
-        launch: call.with(operands),
-        temporaries: marks,
+    // A back end takes only its own kernels as stages, so complex operands are split here.
+    let mut rooms = vec![SmallVec::new(); located.len()];
+    let split = (located.iter().zip(&mut rooms)).map(|((call, operands, marks), room)| {
+        let kernel = SplitKernel::of(call.executable)?;
+        let marks = kernel.origins(operands.inputs.len()).map(|at| marks[at]);
+        let operands = kernel.split(&call.with(operands), room);
+        Some((&*kernel.real, operands, marks.collect::<Vec<_>>()))
     });
+    let split: Vec<_> = split.collect();
+    let stages = located
+        .iter()
+        .zip(&split)
+        .map(|((call, operands, marks), split)| match split {
+            None => Stage {
+                executable: call.executable,
+                launch: call.with(operands),
+                temporaries: marks,
+            },
+            Some((executable, SplitOperands { inputs, outputs }, marks)) => Stage {
+                executable: *executable,
+                launch: Launch {
+                    inputs,
+                    outputs,
+                    ..call.with(operands)
+                },
+                temporaries: marks,
+            },
+        });
     let count: usize = outer.iter().product();
     let rows = Rows {
         outer,

@@ -26,7 +26,7 @@ use std::time::Duration;
 
 pub(crate) use donate::{donate, has_only_references};
 pub(crate) use kernel::KernelCache;
-pub use kernel::{DTypes, Kernel, KernelKey, KernelSource, MAX_OPERANDS};
+pub use kernel::{DTypes, Kernel, KernelKey, KernelSource, MAX_OPERANDS, Reading};
 pub(crate) use lag::Lag;
 pub(crate) use launch::{KernelCall, launch_rows};
 use ndweave_engine::{Failure, Progress, Task};

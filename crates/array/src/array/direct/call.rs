@@ -198,8 +198,7 @@ impl Call<'_> {
         }
         let mut broadcast = broadcast.chunks(shape.len().max(1));
         // Operands first, so that a blank buffer that is both read and overwritten is zeroed.
-        let mut inputs = [MaybeUninit::uninit(); MAX_OPERANDS];
-        let inputs = &mut inputs[..self.args.len()];
+        let mut inputs = [MaybeUninit::uninit(); 2 * MAX_OPERANDS];
         for (nth, (input, arg)) in inputs.iter_mut().zip(self.args).enumerate() {
             input.write(match *arg {
                 Arg::Array(array) => match place(array, (shape, size), false, &mut broadcast) {
@@ -210,6 +209,11 @@ impl Call<'_> {
                 Arg::Position(strides) => Input::Position(strides),
             });
         }
+        let mut count = self.args.len();
+        for bits in self.imaginary_bits() {
+            inputs[count].write(Input::Scalar(bits));
+            count += 1;
+        }
         let is_whole = target.nbytes() == target.buffer().bytes;
         let Some(output) = place(target, (shape, size), is_whole, &mut broadcast) else {
             return false;
@@ -219,8 +223,8 @@ impl Call<'_> {
         let launch = Launch {
             shape,
             reduced: reduction.map(|(_, axes)| axes).unwrap_or_default(),
-            // SAFETY: the loop above has written each, and `MaybeUninit` has the layout of its value.
-            inputs: unsafe { std::slice::from_raw_parts(inputs.as_ptr().cast(), inputs.len()) },
+            // SAFETY: the loops above have written so many, and `MaybeUninit` has the layout of its value.
+            inputs: unsafe { std::slice::from_raw_parts(inputs.as_ptr().cast(), count) },
             outputs: &[output],
         };
         let backend = target.buffer().backend();

@@ -9,9 +9,14 @@ use super::items::{Items, copy_items, with_bits_type};
 use crate::array::{Arg, Array};
 use crate::runtime::{self, Access};
 
+#[inline(always)]
+fn are_real(value: Scalar, dtype: DType) -> bool {
+    !value.is_complex() && !dtype.is_complex()
+}
+
 /// # Safety
 ///
-/// The items are elements of an array of that dtype, which nothing else is using.
+/// The items are elements of an array of that real dtype, which nothing else is using.
 #[inline(always)]
 unsafe fn fill(to: Items, value: Scalar, dtype: DType) {
     let bits = value.to_bits(dtype);
@@ -56,6 +61,7 @@ impl Array {
         device: Device,
     ) -> Option<Self> {
         let size = checked_size(shape).ok().filter(|&it| is_small(it))?;
+        are_real(value, dtype).then_some(())?;
         // No buffer is shared yet, so this only asks whether small work may skip the trace.
         (device.is_host() && runtime::direct_access(size, || []).is_some()).then_some(())?;
         let result = Self::small_result(shape, dtype, device).ok()?;
@@ -102,8 +108,10 @@ impl Array {
         unsafe {
             match value {
                 Arg::Array(values) => copy(Items::of(values, self.ndim())?, to),
-                Arg::Scalar(value) => fill(to, value, self.dtype()),
-                Arg::Position(_) => return None,
+                Arg::Scalar(value) if are_real(value, self.dtype()) => {
+                    fill(to, value, self.dtype())
+                }
+                _ => return None,
             }
         }
         Some(())

@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use ndweave_kernel::IndexMode;
-use ndweave_layout::{DType, Scalar, Shape};
+use ndweave_layout::{Complex, DType, Scalar, Shape};
 use smallvec::SmallVec;
 
 use super::items::{Items, copy_items, load, with_bits_type};
@@ -62,20 +62,56 @@ impl Array {
         Some(origin.wrapping_offset(offset * self.dtype().size() as isize))
     }
 
-    /// The bits of the element at `index`, which has a position for each axis.
+    #[inline(always)]
+    fn has_element(&self, index: &[i64], is_complex: bool) -> bool {
+        self.is_dense_on_host()
+            && index.len() == self.ndim()
+            && self.dtype().is_complex() == is_complex
+    }
+
+    /// As [`Array::load_directly`], for a complex array.
+    pub(crate) fn load_complex_directly(&self, index: &[i64]) -> Option<Complex<f64>> {
+        self.has_element(index, true).then_some(())?;
+        let _access = runtime::direct_access(1, || once((self.buffer(), Access::Read)))?;
+        let (address, part) = (self.address_of(index)?, self.dtype().to_real());
+        // SAFETY: both parts lie in an element, which is found and guarded as in `load_directly`.
+        let [re, im] = [0, part.size()].map(|at| unsafe { load(address.add(at), part.size()) });
+        let [re, im] = [re, im].map(|bits| Scalar::from_bits(bits, part).to_f64());
+        Some(Complex::new(re, im))
+    }
+
+    /// As [`Array::store_directly`], for a complex array.
+    pub(crate) fn store_complex_directly(&self, index: &[i64], value: Complex<f64>) -> Option<()> {
+        self.has_element(index, true).then_some(())?;
+        let _access = runtime::direct_access(1, || once((self.buffer(), Access::Update)))?;
+        let address = self.address_of(index)?;
+        // SAFETY: the address is that of an element of the type written, found and guarded as in
+        // `store_directly`.
+        unsafe {
+            match self.dtype() {
+                DType::C64 => address
+                    .cast::<[f32; 2]>()
+                    .write([value.re as f32, value.im as f32]),
+                _ => address.cast::<Complex<f64>>().write(value),
+            }
+        }
+        Some(())
+    }
+
+    /// The bits of a real array's element at `index`, which has a position for each axis.
     #[inline(always)]
     pub(crate) fn load_directly(&self, index: &[i64]) -> Option<u64> {
-        (self.is_dense_on_host() && index.len() == self.ndim()).then_some(())?;
+        self.has_element(index, false).then_some(())?;
         let _access = runtime::direct_access(1, || once((self.buffer(), Access::Read)))?;
         // SAFETY: each position is inside its axis, no array leaves its buffer, and the access keeps
         // writers away.
         Some(unsafe { load(self.address_of(index)?, self.dtype().size()) })
     }
 
-    /// Writes the element at `index`. The caller has prepared the array for a write.
+    /// Writes a real array's element at `index`. The caller has prepared the array for a write.
     #[inline(always)]
     pub(crate) fn store_directly(&self, index: &[i64], bits: u64) -> Option<()> {
-        (self.is_dense_on_host() && index.len() == self.ndim()).then_some(())?;
+        self.has_element(index, false).then_some(())?;
         let _access = runtime::direct_access(1, || once((self.buffer(), Access::Update)))?;
         let address = self.address_of(index)?;
         // SAFETY: the address is that of an element, as in `load_directly`, and `T` has its size. The

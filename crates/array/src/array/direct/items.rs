@@ -81,6 +81,7 @@ pub unsafe fn copy_items(bytes: usize, pairs: impl Iterator<Item = (*mut u8, *mu
     // compiler makes one move of each copy.
     unsafe {
         match bytes {
+            16 => pairs.for_each(|(from, to)| to.copy_from_nonoverlapping(from, 16)),
             8 => pairs.for_each(|(from, to)| to.copy_from_nonoverlapping(from, 8)),
             4 => pairs.for_each(|(from, to)| to.copy_from_nonoverlapping(from, 4)),
             _ => pairs.for_each(|(from, to)| to.copy_from_nonoverlapping(from, bytes)),

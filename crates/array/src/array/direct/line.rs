@@ -14,6 +14,7 @@ impl Array {
     #[inline]
     pub(crate) fn arg_extreme_directly(&self, greatest: bool) -> Option<i64> {
         (self.is_dense_on_host() && self.ndim() == 1 && is_small(self.size())).then_some(())?;
+        (!self.dtype().is_complex()).then_some(())?;
         let read = || once((self.buffer(), Access::Read));
         let (mut access, mut position) = (runtime::direct_access(self.size(), read)?, 0i64);
         let input = RawOperand {
@@ -29,7 +30,7 @@ impl Array {
             strides: &[1],
         };
         let (backend, primitive) = (self.buffer().backend(), Primitive::ArgExtreme { greatest });
-        // SAFETY: the primitive takes a vector of any dtype and stride that is not empty, and gives one
+        // SAFETY: the primitive takes a vector of any real dtype and stride that is not empty, and gives one
         // `int64`. The access covers the input, and the output is a local variable.
         unsafe { access.run(backend, &primitive, &[input], &[output]) }.then_some(position)
     }

@@ -122,6 +122,7 @@ impl<const N: usize> FusedOp<N> {
             typing: Typing::Float,
             untyped: 0,
             build: Box::leak(build),
+            complex: None,
             gradient: Gradient::new(N, Box::leak(build_derivative)),
         }
     }
@@ -207,6 +208,7 @@ fn replay<'a>(program: &Program, inputs: &[Value<'a>]) -> Value<'a> {
             Op::Compare(Compare::Lt, a, b) => values[a].lt(values[b]),
             Op::Compare(Compare::Le, a, b) => values[a].le(values[b]),
             Op::Select(condition, a, b) => values[condition].select(values[a], values[b]),
+            Op::Part(..) | Op::Complex(..) => unreachable!("an `Expr` is real"),
         };
     }
     values[result]

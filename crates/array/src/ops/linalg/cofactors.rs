@@ -1,12 +1,13 @@
 //! The gradient of a determinant where the matrix has no inverse.
 //!
 //! With `a = u diag(s) vt`, the determinant is that of `diag(s)` up to a sign, and the derivatives
-//! of that are products of some of the singular values, which need no division.
+//! of that are products of some of the singular values, which need no division. Complex cofactors
+//! are conjugated, as a gradient is.
 
 use ndweave_layout::{AxisSet, Result};
 
 use super::spectral::with_diagonal;
-use super::{Basis, identity, per_matrix, squares, transposed};
+use super::{Basis, adjoint, identity, per_matrix, squares, transposed};
 use crate::ops::reduce::cofactors;
 use crate::{Array, tape};
 
@@ -22,7 +23,7 @@ fn products_of_others(x: &Array) -> Result<Array> {
 
 /// `u middle vt`, times the determinants of `u` and `vt`.
 fn from_singular_basis(u: &Array, middle: &Array, vt: &Array) -> Result<Array> {
-    let sign = tape::unrecorded(|| u.det()?.mul(vt.det()?)?.sign())?;
+    let sign = tape::unrecorded(|| u.det()?.mul(vt.det()?)?.sign()?.conj_if_complex())?;
     u.matmul(middle)?.matmul(vt)?.mul(per_matrix(&sign)?)
 }
 
@@ -44,9 +45,10 @@ pub(super) fn cofactor_matrices(a: &Array) -> Result<Array> {
             // In row `i` and column `j`, the product of all the singular values but those two.
             let pairs = products_of_others(&is_diagonal.select(1, s.expand_dims(-2)?)?)?;
             let pairs = is_diagonal.select(0, pairs)?;
-            let step = transposed(&u)?
+            let step = adjoint(&u)?
                 .matmul(output_grad)?
-                .matmul(&transposed(&vt)?)?;
+                .matmul(&adjoint(&vt)?)?
+                .conj_if_complex()?;
             let along = pairs
                 .mul(step.diagonal(0, -2, -1)?.expand_dims(-2)?)?
                 .sum(-1)?;

@@ -5,7 +5,7 @@ use ndweave_layout::Result;
 
 use super::Triangle::{Lower, Upper};
 use super::{
-    Basis, decompose, identity, matrices, mirrored, run_linalg, squares, thin_part, transposed,
+    Basis, adjoint, decompose, hermitian, identity, matrices, run_linalg, squares, thin_part,
     triangle_of,
 };
 use crate::{Array, tape};
@@ -54,12 +54,12 @@ fn cholesky(a: &Array) -> Result<[Array; 1]> {
     let mut results = run_linalg("cholesky", Linalg::Cholesky, &[a], stack, [&[n, n]])?;
     tape::enter("cholesky", &[a], &mut results, |entry, results| {
         entry.gradient(0, [&results[0]], |output_grad, [l]| {
-            let upper = transposed(l)?.copy()?;
+            let upper = adjoint(l)?.copy()?;
             // The zeros above the diagonal are constants, so their gradient is dropped. Selecting
             // drops it even where it is infinite or NaN, which multiplying by a mask would not.
-            let middle = mirrored(&upper.matmul(&triangle_of(output_grad, Lower)?)?)?.mul(0.5)?;
+            let middle = hermitian(&upper.matmul(&triangle_of(output_grad, Lower)?)?)?.mul(0.5)?;
             let half = upper.solve_triangular(&middle, Upper)?;
-            upper.solve_triangular(&transposed(&half)?, Upper)
+            upper.solve_triangular(&adjoint(&half)?, Upper)
         });
     })?;
     Ok(results)
@@ -92,17 +92,17 @@ fn qr(a: &Array, basis: Basis) -> Result<[Array; 2]> {
 /// The gradient of a matrix with at least as many rows as columns, whose `r` is square.
 fn tall_gradient([q, r]: [&Array; 2], [grad_q, grad_r]: [&Array; 2]) -> Result<Array> {
     let middle = r
-        .matmul(&transposed(grad_r)?)?
-        .sub(transposed(grad_q)?.matmul(q)?)?;
-    let total = grad_q.add(q.matmul(&mirrored(&middle)?)?)?;
-    transposed(&r.solve_triangular(&transposed(&total)?, Upper)?)
+        .matmul(&adjoint(grad_r)?)?
+        .sub(adjoint(grad_q)?.matmul(q)?)?;
+    let total = grad_q.add(q.matmul(&hermitian(&middle)?)?)?;
+    adjoint(&r.solve_triangular(&adjoint(&total)?, Upper)?)
 }
 
 /// The gradient of a matrix with more columns than rows. Its first `k` columns determine `q`, and
 /// the rest of `r` is `qᵀ` times its other columns.
 fn wide_gradient([q, r]: [&Array; 2], [grad_q, grad_r]: [&Array; 2], k: usize) -> Result<Array> {
     let (rest, grad_rest) = (r.slice_axis(-1, k..)?, grad_r.slice_axis(-1, k..)?);
-    let grad_q = grad_q.add(q.matmul(&rest.matmul(&transposed(&grad_rest)?)?)?)?;
+    let grad_q = grad_q.add(q.matmul(&rest.matmul(&adjoint(&grad_rest)?)?)?)?;
     let (square, grad_square) = (r.slice_axis(-1, ..k)?, grad_r.slice_axis(-1, ..k)?);
     let first = tall_gradient([q, &square], [&grad_q, &grad_square])?;
     Array::concatenate(&[first, q.matmul(&grad_rest)?], -1)

@@ -3,12 +3,13 @@
 //! Every gradient is written in ordinary operators, and so has a gradient of its own.
 
 mod cofactors;
+mod eig;
 mod factor;
 mod solve;
 mod spectral;
 
 use ndweave_kernel::{Linalg, Primitive};
-use ndweave_layout::{Dims, Extent, Result, Shape, Tuple, ensure, error, rules};
+use ndweave_layout::{DType, Dims, Extent, Result, Shape, Tuple, ensure, error, rules};
 pub use solve::solution_shape;
 
 use super::reduce::{mean_dtype, working_dtype};
@@ -23,7 +24,7 @@ tape::enum_parameters! {
 }
 
 elementwise_ops! {
-    RECIPROCAL_OR_ZERO = "reciprocal", Float, |x| x.eq(0.0).select(x, 1.0 / x) => |y, g| [-g * y * y];
+    RECIPROCAL_OR_ZERO = "reciprocal", Float + Complex, |x| x.eq(0.0).select(x, 1.0 / x) => |y, g| [-g * y * y];
 }
 
 /// A half of a matrix, with its diagonal. See [`Array::solve_triangular`].
@@ -84,6 +85,37 @@ pub fn transposed(x: &Array) -> Result<Array> {
     x.swap_axes(-1, -2)
 }
 
+/// Each matrix transposed and conjugated. A real one gives a view.
+fn adjoint(x: &Array) -> Result<Array> {
+    transposed(&x.conj_if_complex()?)
+}
+
+/// The Hermitian matrices that have these lower triangles.
+fn hermitian(x: &Array) -> Result<Array> {
+    let mirrored = mirrored(x)?;
+    if !x.dtype().is_complex() {
+        return Ok(mirrored);
+    }
+    let below = x.imag()?.tril(-1)?;
+    mirrored.real()?.complex(below.sub(transposed(&below)?)?)
+}
+
+/// The dtype in which matrices of `dtype` are decomposed.
+fn decomposed_in(dtype: DType) -> DType {
+    match dtype.is_complex() {
+        true => DType::C128,
+        false => working_dtype(dtype),
+    }
+}
+
+/// A result that is real, but has come as complex with those that are.
+fn real_result(x: Array) -> Result<Array> {
+    match x.dtype().is_complex() {
+        true => x.real()?.copy(),
+        false => Ok(x),
+    }
+}
+
 /// Each matrix with zeros outside a triangle.
 pub fn triangle_of(x: &Array, triangle: Triangle) -> Result<Array> {
     match triangle {
@@ -112,7 +144,7 @@ fn in_working_dtype<const N: usize>(
     x: &Array,
     body: impl FnOnce(&Array) -> Result<[Array; N]>,
 ) -> Result<[Array; N]> {
-    let mut results = body(&x.in_dtype(working_dtype(x.dtype()))?)?;
+    let mut results = body(&x.in_dtype(decomposed_in(x.dtype()))?)?;
     for result in &mut results {
         *result = result.in_dtype(mean_dtype(x.dtype()))?;
     }
@@ -165,7 +197,7 @@ fn thin_part(basis: &Array, output_grad: &Array, k: usize) -> Result<[Array; 2]>
     if basis.shape().last() == Some(&k) {
         return Ok([thin, thin_seed]);
     }
-    let overlap = transposed(&output_grad.slice_axis(-1, k..)?)?.matmul(&thin)?;
+    let overlap = adjoint(&output_grad.slice_axis(-1, k..)?)?.matmul(&thin)?;
     let correction = basis.slice_axis(-1, k..)?.matmul(&overlap)?;
     Ok([thin, thin_seed.sub(correction)?])
 }

@@ -5,11 +5,11 @@ use ndweave_layout::{Dims, Extent, Result, Tuple, ensure, rules};
 
 use super::cofactors::cofactor_matrices;
 use super::{
-    Triangle, decompose, identity, per_matrix, run_linalg, squares, stacked, transposed,
-    triangle_of,
+    Triangle, adjoint, decompose, decomposed_in, identity, per_matrix, real_result, run_linalg,
+    squares, stacked, triangle_of,
 };
 use crate::array::operator;
-use crate::ops::reduce::{mean_dtype, working_dtype};
+use crate::ops::reduce::mean_dtype;
 use crate::{Array, tape};
 
 /// The shape of the `x` with `a x = b`.
@@ -107,7 +107,8 @@ impl Array {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn slogdet(&self) -> Result<(Self, Self)> {
-        decompose("slogdet", LogDeterminant {}, self, log_determinant).map(Into::into)
+        let [sign, log] = decompose("slogdet", LogDeterminant {}, self, log_determinant)?;
+        Ok((sign, real_result(log)?))
     }
 }
 
@@ -131,7 +132,7 @@ impl Solver {
         operator(self.name(), &[a, b], || {
             let shape = solution_shape(a.shape(), b.shape())?;
             let dtype = mean_dtype(a.dtype().promote(b.dtype()));
-            let wide = working_dtype(dtype);
+            let wide = decomposed_in(dtype);
             let (a, b) = (a.in_dtype(wide)?, b.in_dtype(wide)?);
             let x = match (a.ndim(), b.ndim()) {
                 (_, 1) => self
@@ -164,9 +165,9 @@ impl Solver {
             entry.gradients(&[a, x], move |pass, saved| {
                 let grad_b = self
                     .transposed()
-                    .solve_matrices(&transposed(&saved[0])?, pass.output_grad())?;
+                    .solve_matrices(&adjoint(&saved[0])?, pass.output_grad())?;
                 if pass.needs_grad(0) {
-                    let grad_a = grad_b.matmul(&transposed(&saved[1])?)?.neg()?;
+                    let grad_a = grad_b.matmul(&adjoint(&saved[1])?)?.neg()?;
                     match self.0 {
                         Some(triangle) => pass.add_grad(0, triangle_of(&grad_a, triangle)?)?,
                         None => pass.add_grad(0, grad_a)?,
@@ -185,7 +186,7 @@ fn inverse(a: &Array) -> Result<[Array; 1]> {
     let mut results = run_linalg("inverse", Linalg::Solve, &[a, b], stack, [&[n, n]])?;
     tape::enter("inverse", &[a], &mut results, |entry, results| {
         entry.gradient(0, [&results[0]], |output_grad, [y]| {
-            let y = transposed(y)?;
+            let y = adjoint(y)?;
             y.matmul(output_grad)?.matmul(&y)?.neg()
         });
     })?;
@@ -198,7 +199,7 @@ fn scaled_inverse(a: &Array, factor: &Array, det_or_sign: &Array) -> Result<Arra
     let is_invertible = per_matrix(det_or_sign)?.ne(0)?;
     let invertible = is_invertible.select(a, identity(squares(a.shape())?.1, a)?)?;
     is_invertible.select(
-        transposed(&invertible.inverse()?)?.mul(per_matrix(factor)?)?,
+        adjoint(&invertible.inverse()?)?.mul(per_matrix(factor)?)?,
         0,
     )
 }
@@ -211,7 +212,7 @@ fn determinant(a: &Array) -> Result<[Array; 1]> {
     }
     tape::enter("det", &[a], &mut results, |entry, results| {
         entry.gradient(0, [a, &results[0]], |output_grad, [a, det]| {
-            let gradient = scaled_inverse(a, &output_grad.mul(det)?, det)?;
+            let gradient = scaled_inverse(a, &output_grad.mul(det.conj_if_complex()?)?, det)?;
             // Singular matrices need an SVD, which costs many times as much as the inverse. So it pays
             // to wait for the determinants, and skip the SVD if none is 0.
             if a.size() == 0 || det.all(..)?.item()? {
@@ -234,6 +235,18 @@ fn log_determinant(a: &Array) -> Result<[Array; 2]> {
     if n == 0 {
         results[0].fill(1)?;
         results[1].fill(0)?;
+    }
+    if a.dtype().is_complex() {
+        // The sign turns with the imaginary part of the determinant's logarithm.
+        tape::enter("slogdet", &[a], &mut results, |entry, results| {
+            entry.gradients(&[a, &results[0]], |pass, saved| {
+                let output_grads: Vec<_> = pass.output_grads().collect();
+                let turn = output_grads[0].mul(saved[1].conj()?)?.imag()?;
+                let factor = output_grads[1].real()?.complex(turn)?;
+                pass.add_grad(0, scaled_inverse(&saved[0], &factor, &saved[1])?)
+            });
+        })?;
+        return Ok(results);
     }
     let [sign, log] = &mut results;
     tape::enter("slogdet", &[a], std::slice::from_mut(log), |entry, _| {

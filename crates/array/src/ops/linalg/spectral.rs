@@ -1,11 +1,11 @@
-//! Eigenvalues of symmetric matrices, and singular values.
+//! Eigenvalues of symmetric and Hermitian matrices, and singular values.
 
 use ndweave_kernel::Linalg;
 use ndweave_layout::Result;
 
 use super::{
-    Basis, decompose, identity, in_working_dtype, matrices, reciprocal_or_zero, run_linalg,
-    squares, thin_part, transposed,
+    Basis, adjoint, decompose, identity, in_working_dtype, matrices, real_result,
+    reciprocal_or_zero, run_linalg, squares, thin_part, transposed,
 };
 use crate::array::operator;
 use crate::{Array, tape};
@@ -37,7 +37,7 @@ impl Array {
     /// ```
     pub fn eigh(&self) -> Result<(Self, Self)> {
         let [values, rows] = decompose("eigh", Eigh {}, self, eigh)?;
-        Ok((values, transposed(&rows)?))
+        Ok((real_result(values)?, transposed(&rows)?))
     }
 
     /// The eigenvalues of [`Array::eigh`], which are quicker to find alone.
@@ -61,7 +61,7 @@ impl Array {
             }
         };
         let [values] = operator("eigvalsh", &[self], || in_working_dtype(self, values))?;
-        Ok(values)
+        real_result(values)
     }
 
     /// `(u, s, vt)`, such that each matrix is `u diag(s) vt`. The singular values `s` descend, and
@@ -79,7 +79,7 @@ impl Array {
     /// ```
     pub fn svd(&self, basis: Basis) -> Result<(Self, Self, Self)> {
         let [s, u, vt] = decompose("svd", Svd { basis }, self, |a| svd(a, basis))?;
-        Ok((u, s, vt))
+        Ok((u, real_result(s)?, vt))
     }
 
     /// The singular values of [`Array::svd`], which are quicker to find alone.
@@ -102,19 +102,19 @@ impl Array {
             }
         };
         let [values] = operator("svdvals", &[self], || in_working_dtype(self, values))?;
-        Ok(values)
+        real_result(values)
     }
 }
 
 /// Each vector as a matrix of one row, and as one of one column.
-fn row_and_column(vectors: &Array) -> Result<[Array; 2]> {
+pub(super) fn row_and_column(vectors: &Array) -> Result<[Array; 2]> {
     Ok([vectors.expand_dims(-2)?, vectors.expand_dims(-1)?])
 }
 
 /// `x - xᵀ` for `x = aᵀ b`.
 fn skew_product(a: &Array, b: &Array) -> Result<Array> {
-    let product = transposed(a)?.matmul(b)?;
-    product.sub(transposed(&product)?)
+    let product = adjoint(a)?.matmul(b)?;
+    product.sub(adjoint(&product)?)
 }
 
 /// The square matrices `x` with these diagonals instead of their own.
@@ -135,7 +135,7 @@ fn eigh(a: &Array) -> Result<[Array; 2]> {
                 .mul(reciprocal_or_zero(&row.sub(column)?)?)?
                 .mul(0.5)?;
             let middle = with_diagonal(&rotation, output_grads[0])?;
-            pass.add_grad(0, vectors.matmul(&middle)?.matmul(&saved[1])?)
+            pass.add_grad(0, vectors.matmul(&middle)?.matmul(&adjoint(&vectors)?)?)
         });
     })?;
     Ok(results)
@@ -158,7 +158,7 @@ fn svd(a: &Array, basis: Basis) -> Result<[Array; 3]> {
         entry.gradients(&saved, move |pass, saved| {
             let output_grads: Vec<_> = pass.output_grads().collect();
             let left = thin_part(&saved[1], output_grads[1], k)?;
-            let right = thin_part(&transposed(&saved[2])?, &transposed(output_grads[2])?, k)?;
+            let right = thin_part(&adjoint(&saved[2])?, &adjoint(output_grads[2])?, k)?;
             pass.add_grad(0, svd_gradient([&saved[0], output_grads[0]], left, right)?)
         });
     })?;
@@ -176,11 +176,16 @@ fn svd_gradient([s, grad_s]: [&Array; 2], left: [Array; 2], right: [Array; 2]) -
     let skew_sum = skew_sum.mul(reciprocal_or_zero(&row.sub(&column)?)?)?;
     let skew_difference = skew_u.sub(skew_v)?;
     let skew_difference = skew_difference.mul(reciprocal_or_zero(&row.add(column)?)?)?;
-    let middle = with_diagonal(&skew_sum.add(skew_difference)?.mul(0.5)?, grad_s)?;
+    let middle = skew_sum.add(skew_difference)?.mul(0.5)?;
+    // Complex vectors can also turn against each other, which shows on the diagonal.
+    let middle = match middle.dtype().is_complex() {
+        true => with_diagonal(&middle, &grad_s.add(middle.diagonal(0, -2, -1)?)?)?,
+        false => with_diagonal(&middle, grad_s)?,
+    };
 
     // If a basis is not square, its gradient also has a component outside the span of its columns.
     let outside_span = |[basis, output_grad]: &[Array; 2]| {
-        let within = basis.matmul(&transposed(basis)?.matmul(output_grad)?)?;
+        let within = basis.matmul(&adjoint(basis)?.matmul(output_grad)?)?;
         output_grad.sub(within)?.mul(reciprocal_or_zero(&row)?)
     };
     let is_tall = |basis: &Array| matches!(basis.shape(), [.., rows, columns] if rows > columns);
@@ -188,11 +193,11 @@ fn svd_gradient([s, grad_s]: [&Array; 2], left: [Array; 2], right: [Array; 2]) -
         return u
             .matmul(&middle)?
             .add(outside_span(&left)?)?
-            .matmul(&transposed(v)?);
+            .matmul(&adjoint(v)?);
     }
-    let rows = middle.matmul(&transposed(v)?)?;
+    let rows = middle.matmul(&adjoint(v)?)?;
     match is_tall(v) {
-        true => u.matmul(&rows.add(transposed(&outside_span(&right)?)?)?),
+        true => u.matmul(&rows.add(adjoint(&outside_span(&right)?)?)?),
         false => u.matmul(&rows),
     }
 }

@@ -9,13 +9,13 @@ use crate::ops::run_primitive;
 use crate::{Array, elementwise_ops, tape};
 
 elementwise_ops! {
-    INNER_PRODUCT = "matmul", Arithmetic, |a, b| a * b => |y, g| [g * b, g * a];
+    pub(super) INNER_PRODUCT = "matmul", Arithmetic + Complex, |a, b| a * b => |y, g| [g * b, g * a];
 }
 
 tape::operations! {
     /// The product of two matrices or stacks of them, in the `wide` dtype that it accumulates in.
     Matmul = "matmul" { wide: DType } => |[a, b]| operator("matmul", &[a, b], || {
-        let is_valid = a.ndim().min(b.ndim()) >= 2 && matches!(wide, DType::F32 | DType::F64 | DType::I64);
+        let is_valid = a.ndim().min(b.ndim()) >= 2 && matches!(wide, DType::F32 | DType::F64 | DType::I64 | DType::C64 | DType::C128);
         ensure!(is_valid, Value, "{a:?} and {b:?} have no matrix product in {wide}");
         product(a, b, wide)
     });
@@ -38,7 +38,7 @@ impl Array {
         }
         operator("matmul", &[self, other], || {
             let dtype = self.dtype().promote(other.dtype());
-            let wide = if dtype.is_float() {
+            let wide = if dtype.is_inexact() {
                 dtype.wide()
             } else {
                 DType::I64
@@ -88,11 +88,19 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
         |entry, _| {
             let (a_is_column_major, b_is_column_major) = (is_column_major(a), is_column_major(b));
             entry.gradient(0, [b], move |output_grad, [b]| {
-                product_in_order(a_is_column_major, output_grad, &b.swap_axes(-1, -2)?)
+                product_in_order(
+                    a_is_column_major,
+                    output_grad,
+                    &b.conj_if_complex()?.swap_axes(-1, -2)?,
+                )
             });
             if b.ndim() > 2 {
                 entry.gradient(1, [a], move |output_grad, [a]| {
-                    product_in_order(b_is_column_major, &a.swap_axes(-1, -2)?, output_grad)
+                    product_in_order(
+                        b_is_column_major,
+                        &a.conj_if_complex()?.swap_axes(-1, -2)?,
+                        output_grad,
+                    )
                 });
             } else if entry.needs_grad(1) {
                 // One matrix that serves a whole stack gets its gradient from one product.
@@ -107,7 +115,10 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
                 entry.gradients(&[a], move |pass, saved| {
                     pass.add_grad_product(
                         1,
-                        [as_matrix(&saved[0])?, as_matrix(pass.output_grad())?],
+                        [
+                            as_matrix(&saved[0].conj_if_complex()?)?,
+                            as_matrix(pass.output_grad())?,
+                        ],
                         product,
                     )
                 });
@@ -117,7 +128,7 @@ fn product(a: &Array, b: &Array, wide: DType) -> Result<Array> {
 }
 
 /// Whether the matrices lie in memory column by column.
-fn is_column_major(matrices: &Array) -> bool {
+pub(super) fn is_column_major(matrices: &Array) -> bool {
     matches!(matrices.strides(), [.., 1, columns] if *columns > 1)
 }
 
@@ -151,12 +162,25 @@ fn as_matrix(stack: &Array) -> Result<Array> {
 }
 
 fn multiply(a: &Array, b: &Array, shape: &[usize], wide: DType) -> Result<Array> {
-    let (stack, depth) = (&shape[..shape.len() - 2], a.shape()[a.ndim() - 1]);
-    let result = a.new_result_in_operator(shape, wide)?;
-    if depth == 0 {
-        result.fill(0)?;
-        return Ok(result);
+    let depth = a.shape()[a.ndim() - 1];
+    if wide.is_complex() && depth > 0 && !shape.contains(&0) {
+        return super::complex::multiply(a, b, shape, wide);
     }
+    let result = a.new_result_in_operator(shape, wide)?;
+    match depth == 0 || result.size() == 0 {
+        true => result.fill(0)?,
+        false => multiply_into(a, b, &result)?,
+    }
+    Ok(result)
+}
+
+/// The product of real matrices into a new, contiguous `result`, in whose dtype it is computed.
+pub(super) fn multiply_into(a: &Array, b: &Array, result: &Array) -> Result<()> {
+    let (stack, depth) = (
+        &result.shape()[..result.ndim() - 2],
+        a.shape()[a.ndim() - 1],
+    );
+    let wide = result.dtype();
     let stacked = |operand: &Array| match operand.in_dtype(wide)? {
         operand if stack.is_empty() => Ok(operand),
         operand => operand.broadcast_to(&[stack, &operand.shape()[operand.ndim() - 2..]].concat()),
@@ -170,8 +194,7 @@ fn multiply(a: &Array, b: &Array, shape: &[usize], wide: DType) -> Result<Array>
         "matmul",
         Primitive::Matmul,
         &[&stacked(a)?, &stacked(b)?],
-        &[&result],
+        &[result],
         cost,
-    )?;
-    Ok(result)
+    )
 }

@@ -1,6 +1,7 @@
 //! Products of vectors, matrices and tensors. `matmul` has the primitive, and the others are
 //! composed of it and of elementwise products.
 
+mod complex;
 mod correlate;
 mod matmul;
 mod tensordot;

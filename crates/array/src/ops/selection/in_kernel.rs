@@ -20,6 +20,7 @@ impl Selection {
         let operands: Vec<_> = [&self.source].into_iter().chain(&self.indices).collect();
         rules::size(&self.plan.shape) > SMALL_AT_MOST
             && self.plan.source_axes.iter().all(Option::is_none)
+            && !self.source.dtype().is_complex()
             && is_plain_on_host(&operands)
             && operands.iter().all(|it| it.check_usable("index").is_ok())
     }

@@ -319,7 +319,10 @@ impl Selection {
     }
 
     fn accumulate(self, name: &'static str, value: &Array, mode: IndexMode) -> Result<()> {
-        if matches!(self.source.dtype(), DType::F32 | DType::F64) {
+        if matches!(
+            self.source.dtype(),
+            DType::F32 | DType::F64 | DType::C64 | DType::C128
+        ) {
             return self.write(name, Arg::Array(value), mode, true);
         }
         // The primitive adds only `float32` and `float64`, so other dtypes are summed in `float64`.

@@ -85,6 +85,21 @@ pub fn partition_few(
     })
 }
 
+/// NumPy's order of complex values: by their real parts, and then by their imaginary ones. Those with a
+/// NaN come last, first the ones where only the imaginary part is.
+fn complex_order(z: &Array, axis: isize, order: Order) -> Result<Array> {
+    let z = crate::autograd::constant(z)?;
+    let (re, im) = (z.real()?, z.imag()?);
+    let mut positions = im.argsort(axis, order)?;
+    let nans = re.is_nan()?.astype(DType::I32)?.mul(2)?.add(im.is_nan()?)?;
+    // Each sort is stable, so among equal values it keeps the order of the sorts before it.
+    for key in [re, nans] {
+        let key = key.take_along_axis(&positions, axis, IndexMode::Clip)?;
+        positions = positions.take_along_axis(&key.argsort(axis, order)?, axis, IndexMode::Clip)?;
+    }
+    Ok(positions)
+}
+
 impl Array {
     fn sorted<const N: usize>(
         &self,
@@ -115,7 +130,7 @@ impl Array {
     /// ```
     pub fn sort(&self, axis: isize, order: Order) -> Result<Self> {
         traced_operator("sort", Sort { axis, order }, &[self], || {
-            if tape::watches([self]) {
+            if tape::watches([self]) || self.dtype().is_complex() {
                 return self.take_along_axis(&self.argsort(axis, order)?, axis, IndexMode::Clip);
             }
             let [values] = self.sorted(
@@ -132,6 +147,9 @@ impl Array {
     /// The `int64` positions that put an axis in order. See [`Array::sort`].
     pub fn argsort(&self, axis: isize, order: Order) -> Result<Self> {
         traced_operator("argsort", ArgSort { axis, order }, &[self], || {
+            if self.dtype().is_complex() {
+                return complex_order(self, axis, order);
+            }
             let [positions] = self.sorted(
                 "argsort",
                 (axis, self.extent(axis)?),

@@ -123,7 +123,7 @@ fn run_starts(sorted: &Array, distinct_nans: bool) -> Result<Array> {
     let mut differs = sorted.slice(1..)?.ne(&earlier)?;
     if sorted.ndim() > 1 {
         differs = differs.any(AxisSet::default().with(0).complement(sorted.ndim()))?;
-    } else if !distinct_nans && sorted.dtype().is_float() {
+    } else if !distinct_nans && sorted.dtype().is_inexact() {
         // NaN sorts last, so whatever follows one is another.
         differs = earlier.is_nan()?.select(false, differs)?;
     }

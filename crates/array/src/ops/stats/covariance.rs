@@ -109,7 +109,9 @@ pub fn cov_unwidened(x: &Array, ddof: i64) -> Result<Array> {
         );
         let centred = x.sub(x.mean(Axes::from(1).keepdims())?)?;
         let divisor = (x.shape()[1] as i64).saturating_sub(ddof).max(0);
-        centred.matmul(&centred.transpose())?.div(divisor)
+        centred
+            .matmul(&centred.conj_if_complex()?.transpose())?
+            .div(divisor)
     })
 }
 
@@ -121,10 +123,13 @@ pub fn corrcoef_unwidened(x: &Array) -> Result<Array> {
             // This is exactly 1, which dividing by two square roots might miss.
             return covariances.div(&covariances);
         }
-        let deviations = covariances.diagonal(0, 0, 1)?.sqrt()?;
+        let deviations = covariances.diagonal(0, 0, 1)?.real()?.sqrt()?;
         let scaled = covariances
             .div(deviations.expand_dims(1)?)?
             .div(&deviations)?;
-        scaled.clip(-1, 1)
+        match scaled.dtype().is_complex() {
+            true => (scaled.real()?.clip(-1, 1)?).complex(scaled.imag()?.clip(-1, 1)?),
+            false => scaled.clip(-1, 1),
+        }
     })
 }

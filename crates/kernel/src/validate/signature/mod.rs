@@ -6,11 +6,11 @@
 mod images;
 
 use images::{convolve, pool, roi_align, roi_pool};
-use ndweave_layout::DType::{self, Bool, F32, F64, I64};
+use ndweave_layout::DType::{self, Bool, C64, C128, F32, F64, I64};
 use ndweave_layout::Result;
 
 use super::{OperandSpec, Violation, require};
-use crate::{Linalg, PoolMode, Primitive, Sparse};
+use crate::{Fft, Linalg, PoolMode, Primitive, Sparse};
 
 type Specs<'a> = &'a [OperandSpec<'a>];
 type Checked = Result<(), Violation>;
@@ -93,6 +93,17 @@ pub(super) fn check(primitive: &Primitive, inputs: Specs<'_>, outputs: Specs<'_>
         Primitive::Sort { .. } | Primitive::Linalg(_) | Primitive::Sparse(Sparse::Distinct { .. })
     );
     require(more_outputs.is_empty() || may_have_more, COUNT)?;
+    let is_real = |it: &OperandSpec<'_>| !it.dtype.is_complex();
+    let stays_on_host = matches!(
+        primitive,
+        Primitive::Linalg(_) | Primitive::Fft(_) | Primitive::ComplexProducts
+    );
+    let takes_complex =
+        primitive.takes_complex() && (stays_on_host || output.allocation.gpu.is_none());
+    require(
+        takes_complex || inputs.iter().chain(outputs).all(is_real),
+        DTYPE,
+    )?;
     let only_input = || exactly(inputs).map(|[input]| input);
     match *primitive {
         Primitive::Check(_) => {
@@ -107,6 +118,13 @@ pub(super) fn check(primitive: &Primitive, inputs: Specs<'_>, outputs: Specs<'_>
         }
         Primitive::Matmul => matmul(exactly(inputs)?, output),
         Primitive::Linalg(routine) => linalg(routine, inputs, outputs),
+        Primitive::Fft(transform) => fft(transform, only_input()?, output),
+        Primitive::ComplexProducts => {
+            one_of(&[C64, C128], only_input()?)?;
+            typed(input.dtype, [output])?;
+            input.split::<1>()?;
+            same(input.shape(), output.shape())
+        }
         Primitive::Convolve {
             ref window_params,
             groups,
@@ -273,6 +291,19 @@ fn matmul([a, b]: [&OperandSpec<'_>; 2], c: &OperandSpec<'_>) -> Checked {
     dense([c])
 }
 
+fn fft(Fft { length, .. }: Fft, input: &OperandSpec<'_>, output: &OperandSpec<'_>) -> Checked {
+    let ((lines, [_]), (results, [kept])) = (input.split()?, output.split()?);
+    let has_complex = input.dtype.is_complex() || output.dtype.is_complex();
+    let part = input.dtype.to_real();
+    require(
+        has_complex && FLOATS.contains(&part) && output.dtype.to_real() == part,
+        DTYPE,
+    )?;
+    let is_half = !input.dtype.is_complex() && kept == length / 2 + 1;
+    require(length > 0 && (kept == length || is_half), SHAPE)?;
+    same(lines, results)
+}
+
 /// A gather or a scatter along this many axes.
 #[inline(always)]
 fn indexed(axes: usize, inputs: Specs<'_>, output: &OperandSpec<'_>) -> Checked {
@@ -306,7 +337,14 @@ fn sort(input: &OperandSpec<'_>, outputs: Specs<'_>, [values, positions]: [bool;
 
 fn linalg(routine: Linalg, inputs: Specs<'_>, outputs: Specs<'_>) -> Checked {
     use Linalg::*;
-    one_of(FLOATS, &inputs[0])?;
+    one_of(
+        if routine == Eig {
+            &[C128]
+        } else {
+            &[F32, F64, C128]
+        },
+        &inputs[0],
+    )?;
     typed(inputs[0].dtype, inputs.iter().chain(outputs))?;
     let solves = matches!(routine, Solve | SolveTriangular { .. });
     require(inputs.len() == 1 + usize::from(solves), COUNT)?;
@@ -334,8 +372,8 @@ fn linalg(routine: Linalg, inputs: Specs<'_>, outputs: Specs<'_>) -> Checked {
         Determinant => give(&[&[]]),
         LogDeterminant => give(&[&[], &[]]),
         Qr => give(&[&[m, k], &[k, n]]).or_else(|_| give(&[&[m, m], &[m, n]])),
-        Eigh | Svd if outputs.len() == 1 => give(&[&[k]]),
-        Eigh => give(&[&[n], &[n, n]]),
+        Eig | Eigh | Svd if outputs.len() == 1 => give(&[&[k]]),
+        Eig | Eigh => give(&[&[n], &[n, n]]),
         Svd => give(&[&[k], &[m, k], &[k, n]]).or_else(|_| give(&[&[k], &[m, m], &[n, n]])),
     }
 }

@@ -3,7 +3,7 @@
 use ndweave_array::{Array, Axes, Operand};
 use ndweave_layout::{DType, Scalar};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyList, PyTuple};
 use smallvec::SmallVec;
 
 use crate::cast::{exactly, small_int};
@@ -171,6 +171,7 @@ impl<'py> Argument<'py> {
         Some(Some(match found {
             Some((_, &dtype)) => dtype,
             None if given.is(py.get_type::<PyFloat>()) => DType::F64,
+            None if given.is(py.get_type::<PyComplex>()) => DType::C128,
             None if given.is(py.get_type::<PyBool>()) => DType::Bool,
             None if given.is(py.get_type::<PyInt>()) && cfg!(unix) => DType::I64,
             None => {

@@ -9,13 +9,14 @@ mod arguments;
 use ndweave_array::elementwise::binary::CLIP;
 use ndweave_array::elementwise::{Arg, WHERE};
 use ndweave_array::ops::product::cross;
-use ndweave_array::{Array, Order, Side, host, tape};
+use ndweave_array::{Array, Order, Side, fft, host, tape};
 use ndweave_layout::{DType, Device, Result, Scalar};
 use pyo3::prelude::*;
 
 pub use self::arguments::Arguments;
 use super::array::{This, array, reshape, wrap_derived};
 use super::composed::{self, multiply};
+use super::fourier;
 use super::functions::{float_for, reduce_as};
 use super::literal::copy_quickly;
 use super::scalar::scalar_of;
@@ -128,7 +129,10 @@ fn are_all_true(py: Python<'_>, mask: PyResult<Array>) -> PyResult<Object<'_>> {
 }
 
 fn is_plain(a: &Array) -> bool {
-    a.device() == Device::default() && a.dtype() != DType::BF16 && !tape::is_recording()
+    a.device() == Device::default()
+        && a.dtype() != DType::BF16
+        && !a.dtype().is_complex()
+        && !tape::is_recording()
 }
 
 /// A function of `np.linalg` that waits for its result, so that a singular matrix raises in the call.
@@ -139,7 +143,7 @@ fn solved<'py>(
 ) -> Taken<'py> {
     operands
         .iter()
-        .all(|it| it.dtype() == DType::F64)
+        .all(|it| matches!(it.dtype(), DType::F64 | DType::C128))
         .then_some(())?;
     let checked = |result: Array| guard(|| result.wait_to_read()).and_then(|()| wrap(py, result));
     Some(attempt(operator)?.and_then(checked))
@@ -152,6 +156,15 @@ fn sort<'py>(
     let [a, axis] = given.bind(["a", "axis"], 2)?;
     let (a, axis) = (a.array()?, axis.int_or(-1)?);
     new(given.args.py(), || operator(a, axis, Order::Ascending))
+}
+
+fn transform<'py>(given: &Arguments<'_, 'py>, operator: fourier::Along) -> Taken<'py> {
+    let [a, n, axis] = given.bind(["a", "n", "axis"], 3)?;
+    let n = n.axis()?.map(usize::try_from).transpose().ok()?;
+    let (a, axis) = (a.array()?, axis.int_or(-1)?);
+    new(given.args.py(), || {
+        operator(a, n, axis, fft::Norm::Backward)
+    })
 }
 
 fn product<'py>(
@@ -236,7 +249,7 @@ fn arange<'py>(given: &Arguments<'_, 'py>) -> Taken<'py> {
 fn norm<'py>(given: &Arguments<'_, 'py>) -> Taken<'py> {
     let (py, [x, axis, keepdims]) = (given.args.py(), given.bind(["x", "axis", "keepdims"], 1)?);
     let (x, is_whole) = (x.array()?, axis.axis()?.is_none());
-    let axes = axis.axes(&keepdims).filter(|_| x.dtype().is_float())?;
+    let axes = axis.axes(&keepdims).filter(|_| x.dtype().is_inexact())?;
     if (x.dtype(), x.ndim(), x.device()) == (DType::F64, 1, Device::default())
         && (is_whole && keepdims.object().is_none() && !tape::is_recording())
     {
@@ -391,6 +404,11 @@ shortcuts! {
             None => composed::median(&flattened(a)?, 0),
         })
     };
+
+    "_fft.fft" => transform(given, fft::fft);
+    "_fft.ifft" => transform(given, fft::ifft);
+    "_fft.rfft" => transform(given, fft::rfft);
+    "_fft.irfft" => transform(given, fft::irfft);
 
     "_linalg.inv" => {
         let [a] = given.bind(["a"], 1)?;
