@@ -54,7 +54,7 @@ def _standard(member: Any) -> Any:
 
 
 def without_fallback(member: Any) -> function:
-    """The standard's form of a function of one array, for the calls that `np` leaves to NumPy too."""
+    """The standard's form of a function of one array, which takes what `np` leaves to NumPy."""
 
     @functools.wraps(member.__wrapped__, updated=())
     def ours(a: ArrayLike) -> Any:

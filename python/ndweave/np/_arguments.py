@@ -44,7 +44,7 @@ def only_if(condition: Callable[..., object]) -> Callable[[_Function], _Function
 
 
 def takes_complex(function: _Function) -> _Function:
-    """Marks a function that is right for complex numbers. NumPy gets them in a call of any other."""
+    """Marks a function that is right for complex numbers. Any other leaves them to NumPy."""
     vars(function)["takes_complex"] = True
     return function
 

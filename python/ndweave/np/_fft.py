@@ -80,7 +80,7 @@ def fft(
 def ifft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: _Norm = None, out: Out = None
 ) -> ndarray:
-    """The inverse of `fft`. `norm` says which of the two divides by `n`, or that both do by its root.
+    """The inverse of `fft`. `norm` says which of the two divides by `n`. 'ortho' shares that.
 
     >>> np.fft.ifft([4, 0])
     array([2.+0.j, 2.+0.j])

@@ -54,6 +54,12 @@ BY_NAME = {
     "source": [0, -1, 1],
     "destination": [0, -1, 1],
 }
+FOURIER = {
+    "n": [0, 1, 2, 7, 8, 13, 101],
+    "s": [(1,), (0, 2), (5, 4), (-1, 3), (13, 2)],
+    "axes": [(0, 1), (1, 0), (-1,), (0, 0), (), None, (2, 0, 1)],
+    "d": [0.5, 2, -3.0],
+}
 
 
 @dataclasses.dataclass
@@ -77,7 +83,7 @@ class Call:
 def names():
     """Every function, method and operator for which ndweave has an implementation."""
     found = []
-    for prefix, scope in [("np", np), ("np.linalg", np.linalg), ("x", np.ndarray)]:
+    for prefix, scope in [("np", np), ("np.fft", np.fft), ("np.linalg", np.linalg), ("x", np.ndarray)]:
         for name, member in sorted(vars(scope).items()):
             if type(member) in (function, ufunc) and member.__name__ == name and name[0] != "_":
                 found.append(f"{prefix}.{name}")
@@ -101,7 +107,7 @@ class Arguments:
             rng, operands.LARGE_SHAPES if is_large and not grows else operands.SMALL_SHAPES
         )
         self.dtype = pick(rng, operands.DTYPES)
-        self.edges = rng.random() < 0.4 and "linalg" not in name
+        self.edges = rng.random() < 0.4 and not re.search("linalg|fft", name)
 
     def chance(self, share):
         return self.rng.random() < share
@@ -123,12 +129,14 @@ class Arguments:
         )
         if "linalg" in self.name and len(self.shape) > 1 and self.shape[-1] == self.shape[-2]:
             # Well conditioned, and positive definite in either half.
-            regular = given.values.astype(float) / 4 + 12 * numpy.eye(self.shape[-1])
-            given.values = abs(regular).astype(given.values.dtype if self.dtype != "bool" else int)
+            regular = abs(given.values.real.astype(float) / 4 + 12 * numpy.eye(self.shape[-1]))
+            if given.values.dtype.kind == "c":
+                regular = regular + given.values.imag * 0.125j
+            given.values = regular.astype(given.values.dtype if self.dtype != "bool" else int)
         return given
 
     def number(self):
-        return pick(self.rng, [0, 1, 2, -3, 0.5, True, 300, numpy.float32(2), numpy.int8(-2)])
+        return pick(self.rng, [0, 1, 2, -3, 0.5, True, 300, 2 - 1j, numpy.float32(2), numpy.int8(-2)])
 
     def positions(self, shape=None):
         length = (self.shape or (1,))[0] + self.chance(0.1)
@@ -165,13 +173,15 @@ class Arguments:
         ]
         if choices:
             return pick(self.rng, choices)
+        if name in FOURIER and self.name.startswith("np.fft"):
+            return pick(self.rng, FOURIER[name])
         if name in BY_NAME and (name, self.name) not in [
             ("p", "np.polyval"),
             ("bins", "np.digitize"),
         ]:
             return pick(self.rng, BY_NAME[name])
         if name == "dtype":
-            return pick(self.rng, [*operands.DTYPES, "complex128", ">f8"])
+            return pick(self.rng, [*operands.DTYPES, ">f8"])
         if bool in parts:
             return self.chance(0.5)
         if name in SEQUENCES:
@@ -251,6 +261,7 @@ class Arguments:
             if it.default is not it.empty
             and it.kind != it.POSITIONAL_ONLY
             and it.name not in OURS_ALONE
+            and not (it.name == "dtype" and "fftfreq" in self.name)
             and (at >= given or it.kind == it.KEYWORD_ONLY)
         ]
         # The shape of an `out` is known only once NumPy has given a result.

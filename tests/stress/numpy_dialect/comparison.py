@@ -51,7 +51,7 @@ def run(call, library, is_recorded=False):
         built(call.args, library), {key: built(it, library) for key, it in call.options.items()}
     )
     for given in leaves(outcome.args) if is_recorded else ():
-        if type(given) is np.ndarray and given.dtype.kind == "f":
+        if type(given) is np.ndarray and given.dtype.kind in "fc":
             given.attach_grad()
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
@@ -123,8 +123,8 @@ def tolerance_for(call, is_elementwise):
     given = [
         it.values for it in leaves([call.args, [*call.options.values()]]) if isinstance(it, Operand)
     ]
-    floats = [it.dtype for it in given if it.dtype.kind == "f"]
-    floats += [it for it in [call.options.get("dtype")] if str(it).startswith("float")]
+    floats = [it.dtype for it in given if it.dtype.kind in "fc"]
+    floats += [it for it in [call.options.get("dtype")] if str(it).startswith(("float", "complex"))]
 
     if is_elementwise and "out" in call.options:
         floats += [numpy.result_type(it.dtype, "float16") for it in given]
@@ -154,7 +154,7 @@ def can_record(call):
     """Whether the call could have a gradient, so that it is worth trying while recording."""
     out = call.options.get("out")
     dtypes = [call.options.get("dtype"), out and out.values.dtype]
-    return all(numpy.dtype(it).kind == "f" for it in dtypes) and not call.name.endswith(
+    return all(numpy.dtype(it).kind in "fc" for it in dtypes) and not call.name.endswith(
         ANY_ARRANGEMENT
     )
 
@@ -165,7 +165,7 @@ def with_out(call, rng):
         return
     del call.options["out"]
     result = run(call, numpy).result
-    if isinstance(result, numpy.ndarray | numpy.generic) and result.dtype.kind in "biuf":
+    if isinstance(result, numpy.ndarray | numpy.generic) and result.dtype.kind in "biufc":
         dtype = result.dtype if rng.random() < 0.6 else operands.pick(rng, operands.DTYPES)
         form = operands.pick(rng, ["array", "array", "transposed", "numpy"])
         call.options["out"] = Operand(operands.values(rng, result.shape, dtype), form)

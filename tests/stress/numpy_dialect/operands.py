@@ -7,7 +7,8 @@ import numpy
 
 FLOATS = ["float64", "float64", "float32", "float16"]
 INTEGERS = ["int64", "int64", "int32", "int16", "int8", "uint8", "uint16", "uint32", "uint64"]
-DTYPES = [*FLOATS, *FLOATS, *INTEGERS, "bool", "bool"]
+COMPLEXES = ["complex128", "complex128", "complex64", "complex64"]
+DTYPES = [*FLOATS, *FLOATS, *INTEGERS, *COMPLEXES, "bool", "bool"]
 SMALL_SHAPES = [
     (),
     (1,),
@@ -28,7 +29,7 @@ SMALL_SHAPES = [
 LARGE_SHAPES = [(256,), (257,), (4096,), (4097,), (64, 64), (65, 65), (255, 257), (16, 4100)]
 OURS = ["array"] * 12 + ["transposed", "transposed", "strided"]
 PLAIN = ["numpy", "numpy", "list", "scalar"]
-FOREIGN = ["masked", "complex", "swapped", "object"]
+FOREIGN = ["masked", "clongdouble", "swapped", "object"]
 
 
 @dataclasses.dataclass
@@ -84,6 +85,9 @@ def values(rng, shape, dtype, edges=False, extremes=False):
     dtype = numpy.dtype(dtype)
     if dtype.kind == "b":
         return numpy.asarray(rng.random(shape) < 0.5)
+    if dtype.kind == "c":
+        parts = values(rng, (*shape, 2), numpy.finfo(dtype).dtype, edges, extremes)
+        return parts.view(dtype)[..., 0]
     drawn = rng.uniform(0 if dtype.kind == "u" else -9, 9, shape)
     result = numpy.asarray(drawn).astype(dtype)
     if edges:

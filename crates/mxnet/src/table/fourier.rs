@@ -11,7 +11,7 @@ use crate::attribute::attributes;
 use crate::operator::define;
 
 attributes! {
-    Batching { compute_size: i64 = "128" }
+    Batching { _compute_size as "compute_size": i64 = "128" }
 }
 
 fn with_last(dims: &[Dim], change: fn(Dim) -> Result<Dim>) -> Result<Dims<Dim>> {
