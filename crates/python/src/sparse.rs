@@ -17,7 +17,7 @@ pub fn zeros_in(
     let (shape, device, dtype) = (
         convert::shape(shape)?,
         convert::device(ctx)?,
-        convert::dtype(dtype)?,
+        crate::numpy::dtype(dtype)?,
     );
     let zeros = || Array::zeros_in(&shape, dtype, stype.parse()?);
     guard(|| with_device(device, zeros).map_err(|error| error.named("zeros"))).map(Wrapped)
