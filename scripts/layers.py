@@ -35,7 +35,8 @@ ARRAY_LAYERS = [
 ]
 # The modules and packages of `python/ndweave`, likewise.
 PYTHON_LAYERS = [
-    "_core base _at_exit _importer _lazy _listing _missing _scopes _stores _table _unwinding",
+    "_core base _at_exit _control_flow _importer _lazy _listing _missing _scopes _stores _table "
+    "_unwinding",
     "context util attribute name profiler autograd executor operator kvstore tensor _values",
     "ndarray",
     "random image io symbol model recordio _packing",

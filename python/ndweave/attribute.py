@@ -1,7 +1,8 @@
 """Attributes for all the nodes that are made in a block."""
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 from . import _listing
 from ._scopes import Stack
@@ -30,6 +31,9 @@ class AttrScope:
     ...     mx.sym.var("w").attr("lr_mult")
     '0.1'
     """
+
+    # How many loop bodies and branches have had each name.
+    _subgraph_names: ClassVar[Counter[str]] = Counter()
 
     def __init__(self, **kwargs: str) -> None:
         self._attributes = _checked(kwargs)

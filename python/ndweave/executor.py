@@ -1,6 +1,6 @@
 """Symbols that are bound to arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -94,6 +94,7 @@ class Executor:
         self._arguments, self._states = graph.list_arguments(), graph.list_auxiliary_states()
         self.arg_arrays, self.aux_arrays = binding.arguments(), binding.states()
         self.grad_arrays, self.outputs = binding.gradients(), binding.outputs()
+        self._monitor: _core._Monitor | None = None
 
     @property
     def arg_dict(self) -> dict[str, NDArray]:
@@ -130,8 +131,24 @@ class Executor:
                 )
         for name, given in kwargs.items():
             arguments[name][...] = given
-        self.outputs = self._binding.forward(bool(is_train))
+        self.outputs = self._binding.forward(bool(is_train), self._monitor)
         return self.outputs
+
+    def set_monitor_callback(
+        self, callback: Callable[[str, NDArray], object], monitor_all: bool = False
+    ) -> None:
+        """Has `forward` call `callback` with the name and the value of each node's results.
+
+        With `monitor_all` it sees each node's inputs first.
+
+        >>> executor = mx.sym.relu(mx.sym.var("x"), name="r").simple_bind(mx.cpu(), x=(2,))
+        >>> executor.set_monitor_callback(lambda name, array: print(name, array.shape))
+        >>> _ = executor.forward()
+        r_output (2,)
+        """
+        if not callable(callback):
+            raise _TypeError(f"set_monitor_callback: expected a function, not {callback!r}")
+        self._monitor = lambda name, _, array: callback(name, array), bool(monitor_all)
 
     def backward(self, out_grads: NDArray | _Arrays | None = None, is_train: bool = True) -> None:
         """Computes `grad_arrays` from the gradients of the outputs, which are ones by default.

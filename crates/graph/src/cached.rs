@@ -6,10 +6,16 @@ use ndweave_array::{Array, with_device};
 use ndweave_layout::{Result, ensure};
 use smallvec::SmallVec;
 
-use crate::{Aspect, Graph, Meta, Operator, Symbol, abridged, infer};
+use crate::{Aspect, Graph, Meta, Node, Operator, Symbol, abridged, infer};
 
 /// The operators that have been [instantiated](Operator::instantiate), by the position of their node.
 pub(crate) type Instances<O> = rustc_hash::FxHashMap<usize, O>;
+
+/// Sees a node once it has run, with its operands and its results.
+pub type Monitor<'a, O> = dyn FnMut(&Arc<Node<O>>, &[&Array], &[Array]) -> Result<()> + 'a;
+
+/// As a [`Monitor`], with the node's position.
+type Watch<'a> = dyn FnMut(usize, &[&Array], &[Array]) -> Result<()> + 'a;
 
 /// The inputs, and what they imply for every value.
 type InferredShapes = (Vec<Meta>, Vec<Meta>);
@@ -19,7 +25,7 @@ type InferredShapes = (Vec<Meta>, Vec<Meta>);
 pub struct CachedOp<O> {
     /// The nodes.
     pub graph: Graph<O>,
-    variables: Vec<usize>,
+    pub(crate) variables: Vec<usize>,
     /// The inputs that must have one shape and dtype, by position.
     exact: Vec<(usize, Meta)>,
     steps: Vec<PlannedNode>,
@@ -89,7 +95,20 @@ impl<O: Operator> CachedOp<O> {
 
     /// Computes the outputs from an array for each of [`Symbol::list_inputs`].
     pub fn call(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
-        self.call_with(inputs, &self.instantiate()?, &mut |_, _| ())
+        self.call_with(inputs, &self.instantiate()?, &mut |_, _, _| Ok(()))
+    }
+
+    /// As [`CachedOp::call`], showing each node to `monitor`.
+    pub fn call_monitored(
+        &self,
+        inputs: &[&Array],
+        monitor: &mut Monitor<'_, O>,
+    ) -> Result<Vec<Array>> {
+        let nodes = &self.graph.nodes;
+        let mut watch = |at: usize, operands: &[&Array], results: &[Array]| {
+            monitor(&nodes[at], operands, results)
+        };
+        self.call_with(inputs, &self.instantiate()?, &mut watch)
     }
 
     /// A user's operator may keep a state from its forward to its backward pass, so each call and
@@ -107,12 +126,11 @@ impl<O: Operator> CachedOp<O> {
         fresh.collect()
     }
 
-    /// `watch` sees each node's operands.
     pub(crate) fn call_with(
         &self,
         inputs: &[&Array],
         instances: &Instances<O>,
-        watch: &mut dyn FnMut(usize, &[&Array]),
+        watch: &mut Watch<'_>,
     ) -> Result<Vec<Array>> {
         let (graph, given) = (&self.graph, inputs.len());
         ensure!(
@@ -151,10 +169,10 @@ impl<O: Operator> CachedOp<O> {
                 .as_ref()
                 .filter(|_| *is_open)
                 .map(|it| &it.1[results.start].shape);
-            watch(*node, &operands);
             let operator = instances.get(node).unwrap_or(&graph.nodes[*node].operator);
             let outputs = with_device(device, || operator.run(&operands, shape))
                 .map_err(|error| graph.nodes[*node].blame(error))?;
+            watch(*node, &operands, &outputs)?;
             drop(operands);
             results
                 .zip(outputs)

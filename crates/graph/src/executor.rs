@@ -9,7 +9,7 @@ use ndweave_layout::{Result, Tuple, ensure, error};
 use rustc_hash::FxHashMap;
 
 use crate::cached::Instances;
-use crate::{Aspect, CachedOp, Graph, Meta, Node, Operator, by_name, infer};
+use crate::{Aspect, CachedOp, Graph, Meta, Monitor, Node, Operator, by_name, infer};
 
 /// Where an argument's gradient goes, and how.
 pub type GradientTarget = Option<(Array, GradReq)>;
@@ -182,16 +182,22 @@ impl<O: Operator> Executor<O> {
         self.latest().outputs.clone()
     }
 
-    fn run(&self, records: bool, is_training: bool) -> Result<ForwardPass> {
+    fn run(
+        &self,
+        records: bool,
+        is_training: bool,
+        monitor: &mut Monitor<'_, O>,
+    ) -> Result<ForwardPass> {
         let (graph, inputs): (_, Vec<_>) = (&self.plan.graph, self.inputs.iter().collect());
         let mut losses = FxHashMap::default();
-        let mut watch = |at: usize, operands: &[&Array]| {
+        let mut watch = |at: usize, operands: &[&Array], results: &[Array]| {
             if records
                 && graph.nodes[at].operator.is_loss()
                 && graph.readers[graph.outputs(at).start].is_empty()
             {
                 losses.insert(at, operands.iter().copied().cloned().collect());
             }
+            monitor(&graph.nodes[at], operands, results)
         };
         let call = || self.plan.call_with(&inputs, &self.instances, &mut watch);
         let results = with_device(self.device, || tape::in_mode(records, is_training, call))?;
@@ -208,12 +214,21 @@ impl<O: Operator> Executor<O> {
 
     /// Computes the outputs, with operators such as dropout in training mode or not.
     pub fn forward(&self, is_training: bool) -> Result<Vec<Array>> {
+        self.forward_monitored(is_training, &mut |_, _, _| Ok(()))
+    }
+
+    /// As [`Executor::forward`], showing each node to `monitor`.
+    pub fn forward_monitored(
+        &self,
+        is_training: bool,
+        monitor: &mut Monitor<'_, O>,
+    ) -> Result<Vec<Array>> {
         // Bound to a name, so that it is dropped after the lock is released.
         let earlier = self.latest().pass.take();
         drop(earlier);
         let records = self.gradients.iter().any(Option::is_some)
             && (is_training || !self.is_repeatable(false));
-        let (pass, mut outputs) = (self.run(records, is_training)?, self.outputs());
+        let (pass, mut outputs) = (self.run(records, is_training, monitor)?, self.outputs());
         for (output, result) in outputs.iter_mut().zip(&pass.results) {
             let fits = |it: &Array| {
                 (
@@ -262,7 +277,7 @@ impl<O: Operator> Executor<O> {
         let ForwardPass {
             results: mut heads,
             losses,
-        } = kept.map_or_else(|| self.run(true, is_training), Ok)?;
+        } = kept.map_or_else(|| self.run(true, is_training, &mut |_, _, _| Ok(())), Ok)?;
         // A program may write its labels after the forward pass, so each loss is recorded again.
         let graph = &self.plan.graph;
         for (head, &value) in heads.iter_mut().zip(&graph.heads) {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use ndweave_layout::{DType, PartialShape, Result, checked_size, error};
+use ndweave_layout::{DType, Error, PartialShape, Result, checked_size, error};
 
 use crate::meta::with_demands;
 use crate::probe::Probe;
@@ -92,6 +92,13 @@ pub fn infer<'a, O: Operator>(
     Ok(inference)
 }
 
+fn conflict(given: &Meta, needed: &Meta) -> Error {
+    error!(
+        Shape,
+        "it gives the shape {}, but the nodes after it need {}", given.shape, needed.shape
+    )
+}
+
 impl<O: Operator> Inference<'_, O> {
     /// Adds to what is known of a value. Returns `false` if the shapes conflict.
     fn learn(&mut self, value: usize, more: &Meta) -> bool {
@@ -150,6 +157,17 @@ impl<O: Operator> Inference<'_, O> {
         Ok(())
     }
 
+    /// Adds what is known of the graph's outputs, and all that follows from it.
+    pub(crate) fn require_outputs(&mut self, outputs: &[Meta]) -> Result<()> {
+        for (&value, needed) in self.graph.heads.iter().zip(outputs) {
+            if !self.learn(value, needed) {
+                let error = conflict(&self.values[value], needed);
+                return Err(self.graph.maker(value).blame(error));
+            }
+        }
+        self.settle()
+    }
+
     /// What is known of these values.
     pub fn of(&self, values: &[usize]) -> Vec<Meta> {
         values
@@ -165,11 +183,7 @@ impl<O: Operator> Inference<'_, O> {
         let (outputs, demands) = with_demands(&inputs, || operator.infer(&inputs))?;
         for (value, output) in results.clone().zip(&outputs) {
             if !self.learn(value, output) {
-                let needed = &self.values[value].shape;
-                return Err(error!(
-                    Shape,
-                    "it gives the shape {}, but the nodes after it need {needed}", output.shape
-                ));
+                return Err(conflict(output, &self.values[value]));
             }
         }
         let outputs = self.values[results].to_vec();
@@ -188,26 +202,23 @@ impl<O: Operator> Inference<'_, O> {
             self.learn(sources[input], &Meta { shape, ..demand });
         }
         let probing = operator.probing();
-        if probing == Probing::Never {
-            return Ok(());
-        }
         let mut probe = Probe {
             rule: &|inputs| operator.infer(inputs),
             inputs: self.of(sources),
             outputs,
         };
-        if has_rank {
-            operator.infer_inputs(&mut probe.inputs, &probe.outputs);
+        operator.infer_inputs(&mut probe.inputs, &probe.outputs)?;
+        if has_rank && probing != Probing::Never {
             (0..sources.len().min(MOST_PROBED)).for_each(|input| probe.find_shape(input));
         }
-        if self.aspect != Aspect::Shapes {
+        if self.aspect != Aspect::Shapes && probing != Probing::Never {
             probe.find_dtypes(probing == Probing::UniformInputs);
         }
         for (&value, found) in sources.iter().zip(&probe.inputs) {
             self.learn(value, found);
         }
         // The rule has seen these inputs, so only a change in them calls for another visit.
-        if probe.inputs == inputs {
+        if self.of(sources) == inputs {
             self.waiting.remove(&at);
         }
         Ok(())

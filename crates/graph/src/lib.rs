@@ -18,9 +18,10 @@ mod operator;
 mod probe;
 mod recording;
 mod replay;
+mod subgraph;
 mod symbol;
 
-pub use cached::CachedOp;
+pub use cached::{CachedOp, Monitor};
 pub use executor::{Executor, GradientTarget};
 pub use graph::Graph;
 pub use infer::{Aspect, Inference, Inferred, infer};
@@ -30,4 +31,5 @@ pub use node::{Node, Port, blame};
 pub use operator::{Declaration, Operator, Outputs, Probing};
 pub use recording::{Action, Recording, Step, StepOutput};
 pub use replay::Replay;
+pub use subgraph::Subgraph;
 pub use symbol::Symbol;

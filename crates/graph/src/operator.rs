@@ -58,7 +58,9 @@ pub trait Operator: Clone + Send + Sync + 'static {
     }
 
     /// Fills in what follows for the inputs from the results, where probing cannot find it.
-    fn infer_inputs(&self, _inputs: &mut [Meta], _outputs: &[Meta]) {}
+    fn infer_inputs(&self, _inputs: &mut [Meta], _outputs: &[Meta]) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether its parameters leave the shape of its result to the rest of the graph.
     fn has_open_shape(&self) -> bool {

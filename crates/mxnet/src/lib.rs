@@ -33,7 +33,7 @@ use ndweave_layout::Result;
 pub use operator::{Arity, Operator, Outputs};
 pub use registry::{MxnetSignature, namespace};
 pub use reshape::reshape;
-pub use symbol::{CachedOp, Executor, Symbol};
+pub use symbol::{CachedOp, Executor, Monitor, Symbol};
 pub use table::{find, operators};
 
 /// Calls one of MXNet's operators by name or alias, with MXNet's results.

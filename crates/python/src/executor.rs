@@ -4,13 +4,29 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use ndweave_array::{Array, with_device};
-use ndweave_mxnet::{CachedOp, Executor, Predictor};
+use ndweave_mxnet::{CachedOp, Executor, Monitor, Predictor};
 use pyo3::prelude::*;
 
 use crate::array::{Given, Wrapped, arrays, wrapped};
 use crate::convert;
-use crate::error::guard;
+use crate::error::{guard, pass};
 use crate::symbol::Graph;
+
+/// A Python function of a value's name, its operator and the value, and whether it sees inputs too.
+type Callback<'py> = (Bound<'py, PyAny>, bool);
+
+fn monitored<R>((function, sees_inputs): Callback<'_>, run: impl FnOnce(&Monitor<'_>) -> R) -> R {
+    let callback = |name: &str, operator: &str, value| {
+        function
+            .call1((name, operator, Wrapped(value)))
+            .map(drop)
+            .map_err(pass)
+    };
+    run(&Monitor {
+        callback: &callback,
+        sees_inputs,
+    })
+}
 
 /// The arrays and the plan behind an `Executor`.
 #[pyclass(frozen, module = "ndweave._core")]
@@ -38,8 +54,13 @@ impl Binding {
         wrapped(self.0.outputs())
     }
 
-    fn forward(&self, is_train: bool) -> PyResult<Vec<Wrapped>> {
-        guard(|| self.0.forward(is_train)).map(wrapped)
+    #[pyo3(signature = (is_train, monitor = None))]
+    fn forward(&self, is_train: bool, monitor: Option<Callback<'_>>) -> PyResult<Vec<Wrapped>> {
+        let forward = || match monitor {
+            Some(monitor) => monitored(monitor, |it| self.0.forward_monitored(is_train, it)),
+            None => self.0.forward(is_train),
+        };
+        guard(forward).map(wrapped)
     }
 
     fn backward(&self, gradients: Vec<Given<'_>>) -> PyResult<()> {
@@ -76,9 +97,19 @@ impl Plan {
         guard(|| CachedOp::new(&graph.0)).map(Self)
     }
 
-    fn call(&self, inputs: Vec<Given<'_>>, ctx: &Bound<'_, PyAny>) -> PyResult<Vec<Wrapped>> {
-        let device = convert::device(ctx)?;
-        guard(|| with_device(device, || self.0.call(&arrays(&inputs)))).map(wrapped)
+    #[pyo3(signature = (inputs, ctx, monitor = None))]
+    fn call(
+        &self,
+        inputs: Vec<Given<'_>>,
+        ctx: &Bound<'_, PyAny>,
+        monitor: Option<Callback<'_>>,
+    ) -> PyResult<Vec<Wrapped>> {
+        let (device, inputs) = (convert::device(ctx)?, arrays(&inputs));
+        let call = || match monitor {
+            Some(monitor) => monitored(monitor, |it| self.0.call_monitored(&inputs, it)),
+            None => self.0.call(&inputs),
+        };
+        guard(|| with_device(device, call)).map(wrapped)
     }
 }
 

@@ -201,6 +201,19 @@ impl Graph {
         Self(self.0.children())
     }
 
+    fn cut_subgraph(&self) -> PyResult<(Self, Vec<Self>)> {
+        let (inner, meanings) = guard(|| self.0.cut_subgraph())?;
+        Ok((
+            Self(inner),
+            meanings.into_iter().map(|it| Self(it.0)).collect(),
+        ))
+    }
+
+    /// Whether both have the very same outputs.
+    fn is_same(&self, other: &Self) -> bool {
+        self.0.is_same(&other.0)
+    }
+
     fn renamed(&self, name: &str) -> Self {
         Self(self.0.renamed(name))
     }

@@ -1,5 +1,6 @@
 """`CachedOp` and `Custom`, which call a symbol or an operator written in Python on arrays."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .. import _core, operator
@@ -45,9 +46,17 @@ class CachedOp:
         if not isinstance(graph := getattr(sym, "_graph", None), _core.Graph):
             raise _TypeError(f"CachedOp: expected a Symbol, not {type(sym).__name__}")
         self._plan = _core.Plan(graph)
+        self._monitor: _core._Monitor | None = None
 
     def __call__(self, *args: NDArray, out: Any = None, default_ctx: Context | None = None) -> Any:
-        return _deliver("CachedOp", self._plan.call(_checked("CachedOp", args), default_ctx), out)
+        results = self._plan.call(_checked("CachedOp", args), default_ctx, self._monitor)
+        return _deliver("CachedOp", results, out)
+
+    def _register_op_hook(
+        self, callback: Callable[[str, str, NDArray], object], monitor_all: bool = False
+    ) -> None:
+        """As `Executor.set_monitor_callback`, with the name of the operator between the two."""
+        self._monitor = callback, bool(monitor_all)
 
 
 def Custom(*data: NDArray, out: Any = None, name: str | None = None, **kwargs: Any) -> Any:

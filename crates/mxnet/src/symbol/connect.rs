@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use ndweave_graph::{Meta, Operator as _, blame};
-use ndweave_layout::{Result, ensure};
+use ndweave_layout::{Result, ensure, error};
 
+use super::nested::{self, Nested};
 use super::node::{self, Implementation, Node, NodeOperator, Port, Texts};
 use super::{conventions, operations};
 use crate::attribute::Attr;
@@ -31,10 +32,26 @@ pub(crate) fn call(
     inputs: Vec<(Option<&str>, Option<Port>)>,
     np_shape: bool,
 ) -> Result<Arc<Node>> {
+    call_nested(operator, name, texts, Vec::new(), inputs, np_shape)
+}
+
+/// As [`call`], for an operator that may hold subgraphs.
+pub(crate) fn call_nested(
+    operator: &str,
+    name: String,
+    texts: Texts,
+    subgraphs: Vec<ndweave_graph::Symbol<NodeOperator>>,
+    inputs: Vec<(Option<&str>, Option<Port>)>,
+    np_shape: bool,
+) -> Result<Arc<Node>> {
     let make = || {
-        let implementation = match (operator, operations::find(operator)) {
-            (Custom::NAME, _) => Implementation::Custom(Custom::new(&texts)?),
-            (_, Some(definition)) => operations::restore(definition, &texts)?,
+        let implementation = match (operator, operations::find(operator), nested::find(operator)) {
+            (_, _, Some(definition)) => {
+                Implementation::Nested(Nested::new(definition, &texts, subgraphs)?)
+            }
+            _ if !subgraphs.is_empty() => return Err(error!(Value, "it holds no subgraphs")),
+            (Custom::NAME, ..) => Implementation::Custom(Custom::new(&texts)?),
+            (_, Some(definition), _) => operations::restore(definition, &texts)?,
             _ => find(operator)
                 .and_then(|it| Ok(Implementation::Table(it, parse_attributes(it, &texts)?)))?,
         };
@@ -70,7 +87,7 @@ impl NodeOperator {
             Implementation::Table(operator, _) => {
                 (operator.arity, operator.required_inputs(), operator.inputs)
             }
-            Implementation::Replay(..) => (Arity::Variadic, 0, &[][..]),
+            Implementation::Replay(..) | Implementation::Nested(_) => (Arity::Variadic, 0, &[][..]),
             _ => (Arity::Fixed, names.len(), &[][..]),
         };
         let mut slots = vec![None; names.len()];
@@ -138,12 +155,25 @@ impl NodeOperator {
                 .entry("num_args".into())
                 .or_insert(inputs.len().to_string());
         }
+        if let Some(nested) = self.nested().filter(|it| it.operator.counts_arguments()) {
+            let count = nested.subgraphs.len() + inputs.len();
+            self.texts().insert("num_args".into(), count.to_string());
+        }
         Ok((inputs, outputs))
     }
 
     fn count_outputs(&self, inputs: usize) -> Result<usize> {
         match &self.implementation {
             Implementation::Custom(custom) => Ok(custom.outputs.len()),
+            Implementation::Nested(nested) => {
+                let (needed, outputs) = nested.operator.counts();
+                ensure!(
+                    inputs == needed,
+                    Argument,
+                    "it takes {needed} inputs, and was given {inputs}"
+                );
+                Ok(outputs)
+            }
             _ => Ok(self.infer(&vec![Meta::default(); inputs])?.len()),
         }
     }

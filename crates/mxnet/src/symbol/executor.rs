@@ -5,8 +5,8 @@ use ndweave_array::{Array, Storage};
 use ndweave_graph::Meta;
 use ndweave_layout::Result;
 
-use super::Symbol;
 use super::node::NodeOperator;
+use super::{Monitor, Symbol};
 
 /// A symbol, prepared to be called like an operator. It records gradients as one does, and frees
 /// each intermediate result at its last use.
@@ -32,6 +32,15 @@ impl CachedOp {
     /// Computes the outputs from an array for each of [`Symbol::list_inputs`].
     pub fn call(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
         self.0.call(inputs)
+    }
+
+    /// As [`CachedOp::call`], showing each value to `monitor`.
+    #[doc(hidden)]
+    pub fn call_monitored(&self, inputs: &[&Array], monitor: &Monitor<'_>) -> Result<Vec<Array>> {
+        self.0
+            .call_monitored(inputs, &mut |node, operands, results| {
+                monitor.show(node, operands, results)
+            })
     }
 }
 
@@ -80,6 +89,19 @@ impl Executor {
     /// Computes the outputs, with operators such as dropout in training mode or not.
     pub fn forward(&self, is_training: bool) -> Result<Vec<Array>> {
         self.0.forward(is_training)
+    }
+
+    /// As [`Executor::forward`], showing each value to `monitor`.
+    #[doc(hidden)]
+    pub fn forward_monitored(
+        &self,
+        is_training: bool,
+        monitor: &Monitor<'_>,
+    ) -> Result<Vec<Array>> {
+        self.0
+            .forward_monitored(is_training, &mut |node, operands, results| {
+                monitor.show(node, operands, results)
+            })
     }
 
     /// Computes the gradients, from those of the first outputs. The others count as ones.

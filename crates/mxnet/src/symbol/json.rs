@@ -5,14 +5,14 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use ndweave_graph::Operator as _;
+use ndweave_graph::{Operator as _, blame};
 use ndweave_io::store::{Location, locate};
 use ndweave_layout::{Error, Result, ensure, error};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::node::{self, Graph, Implementation, Node, Port, Texts};
-use super::{Symbol, connect, operations};
+use super::{Symbol, connect, nested, operations};
 use crate::custom::{self, Custom};
 use crate::hints::{self, split_hint};
 use crate::table::find;
@@ -44,6 +44,8 @@ struct Listed {
     attrs: Option<BTreeMap<String, Value>>,
     attr: Option<BTreeMap<String, Value>>,
     param: Option<BTreeMap<String, Value>>,
+    #[serde(default)]
+    subgraphs: Vec<File>,
 }
 
 #[derive(Serialize)]
@@ -53,6 +55,104 @@ struct Written<'a> {
     #[serde(skip_serializing_if = "Texts::is_empty")]
     attrs: Texts,
     inputs: Vec<[usize; 3]>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    subgraphs: Vec<WrittenGraph<'a>>,
+}
+
+#[derive(Serialize)]
+struct WrittenGraph<'a> {
+    nodes: Vec<Written<'a>>,
+    arg_nodes: Vec<usize>,
+    node_row_ptr: Vec<usize>,
+    heads: Vec<[usize; 3]>,
+}
+
+impl<'a> WrittenGraph<'a> {
+    fn of(graph: &'a Graph) -> Self {
+        let reference = |value: usize, is_written: bool| {
+            let node = graph.makers[value];
+            [
+                node,
+                value - graph.outputs(node).start,
+                usize::from(is_written),
+            ]
+        };
+        let written = |(node, inputs): (&'a Arc<Node>, &Vec<usize>)| Written {
+            op: node.operator.name(),
+            name: &node.name,
+            attrs: node.operator.texts().clone(),
+            inputs: (inputs.iter().enumerate())
+                .map(|(at, &value)| reference(value, node.operator.is_state(at)))
+                .collect(),
+            subgraphs: subgraphs(node).map(Self::of).collect(),
+        };
+        let starts = (0..graph.nodes.len()).map(|at| graph.outputs(at).start);
+        Self {
+            nodes: graph.nodes.iter().zip(&graph.inputs).map(written).collect(),
+            arg_nodes: graph
+                .variables()
+                .iter()
+                .map(|&it| graph.makers[it])
+                .collect(),
+            node_row_ptr: starts.chain([graph.makers.len()]).collect(),
+            heads: graph.heads.iter().map(|&it| reference(it, false)).collect(),
+        }
+    }
+}
+
+fn subgraphs(node: &Node) -> impl Iterator<Item = &Graph> {
+    let held = node.operator.nested().into_iter();
+    held.flat_map(|it| &it.subgraphs).map(|it| it.graph())
+}
+
+/// The nodes of a graph, and those of all the graphs within it.
+fn all_nodes(graph: &Graph) -> Vec<&Arc<Node>> {
+    let within = graph
+        .nodes
+        .iter()
+        .flat_map(|node| subgraphs(node))
+        .flat_map(all_nodes);
+    graph.nodes.iter().chain(within).collect()
+}
+
+impl File {
+    /// The operators that it uses and ndweave lacks.
+    fn missing(&self) -> BTreeSet<String> {
+        let within = self
+            .nodes
+            .iter()
+            .flat_map(|node| &node.subgraphs)
+            .flat_map(Self::missing);
+        self.nodes
+            .iter()
+            .filter_map(Listed::missing)
+            .chain(within)
+            .collect()
+    }
+
+    /// `attrs` are those of the whole file, which hold for its subgraphs too.
+    fn build(&self, attrs: &BTreeMap<String, Value>) -> Result<Symbol> {
+        ensure!(
+            !self.heads.is_empty(),
+            Format,
+            "`heads` is empty, so the symbol has no outputs"
+        );
+        let mut is_on_path = vec![false; self.nodes.len()];
+        let mut builder = Builder {
+            file: self,
+            attrs,
+            built: vec![None; self.nodes.len()],
+        };
+        let port = |head: &Reference| {
+            builder.build(builder.target(head, None)?, &mut is_on_path)?;
+            builder.port(head, None)
+        };
+        self.heads
+            .iter()
+            .map(port)
+            .collect::<Result<_>>()
+            .map(Symbol::of_ports)
+    }
 }
 
 impl Listed {
@@ -87,19 +187,21 @@ impl Listed {
                 (!custom::is_registered(&op_type))
                     .then(|| format!("Custom ({op_type}, which must be registered first)"))
             }
+            name if nested::find(name).is_some() => None,
             name => (find(name).is_err() && operations::find(name).is_none()).then(|| name.into()),
         }
     }
 }
 
-struct Builder {
-    file: File,
+struct Builder<'a> {
+    file: &'a File,
+    attrs: &'a BTreeMap<String, Value>,
     built: Vec<Option<Arc<Node>>>,
 }
 
-impl Builder {
+impl Builder<'_> {
     fn number(&self, key: &str) -> Option<i64> {
-        self.file.attrs.get(key)?.get(1)?.as_i64()
+        self.attrs.get(key)?.get(1)?.as_i64()
     }
 
     /// The node that is referred to, by a node or by the list of heads.
@@ -150,10 +252,16 @@ impl Builder {
             .inputs
             .iter()
             .map(|it| Ok((None, Some(self.port(it, Some(listed))?))));
-        let node = connect::call(
+        let subgraphs = listed
+            .subgraphs
+            .iter()
+            .map(|it| Ok(it.build(self.attrs)?.0));
+        let subgraphs = subgraphs.collect::<Result<_>>();
+        let node = connect::call_nested(
             &listed.op,
             name,
             texts,
+            subgraphs.map_err(|error| blame(&listed.name, &listed.op, error))?,
             inputs.collect::<Result<_>>()?,
             np_shape,
         )?;
@@ -236,40 +344,18 @@ impl Symbol {
         let text = ndweave_io::text::decode(text.as_bytes())?;
         let file: File = serde_json::from_str(&text)
             .map_err(|why| error!(Format, "this is not a symbol's JSON: {why}"))?;
-        let missing: BTreeSet<_> = file.nodes.iter().filter_map(Listed::missing).collect();
-        let names = Vec::from_iter(missing).join(", ");
+        let names = Vec::from_iter(file.missing()).join(", ");
         ensure!(
             names.is_empty(),
             Format,
             "the model uses operators that ndweave lacks: {names}"
         );
-        ensure!(
-            !file.heads.is_empty(),
-            Format,
-            "`heads` is empty, so the symbol has no outputs"
-        );
-        let (count, heads) = (file.nodes.len(), file.heads.clone());
-        let (mut builder, mut is_on_path) = (
-            Builder {
-                file,
-                built: vec![None; count],
-            },
-            vec![false; count],
-        );
-        let port = |head: &Reference| {
-            builder.build(builder.target(head, None)?, &mut is_on_path)?;
-            builder.port(head, None)
-        };
-        heads
-            .iter()
-            .map(port)
-            .collect::<Result<_>>()
-            .map(Self::of_ports)
+        file.build(&file.attrs)
     }
 
     /// As [`Symbol::to_json`], but a node that cannot be saved is an error.
     pub fn try_to_json(&self) -> Result<String> {
-        for node in Graph::of(&self.0).nodes {
+        for node in all_nodes(&Graph::of(&self.0)) {
             if let Implementation::Replay(replay, _) = &node.operator.implementation {
                 ensure!(
                     replay.operation.parameters().is_some(),
@@ -290,50 +376,20 @@ impl Symbol {
     /// again. [`Symbol::try_to_json`] and [`Symbol::save`] refuse it.
     pub fn to_json(&self) -> String {
         let graph = Graph::of(&self.0);
-        let reference = |value: usize, is_written: bool| {
-            let node = graph.makers[value];
-            [
-                node,
-                value - graph.outputs(node).start,
-                usize::from(is_written),
-            ]
-        };
-        let line = |(node, inputs): (&Arc<Node>, &Vec<usize>)| {
-            let inputs = inputs.iter().enumerate();
-            let written = Written {
-                op: node.operator.name(),
-                name: &node.name,
-                attrs: node.operator.texts().clone(),
-                inputs: inputs
-                    .map(|(at, &value)| reference(value, node.operator.is_state(at)))
-                    .collect(),
-            };
-            serde_json::to_string(&written).expect("strings and numbers have a form in JSON")
-        };
-        let nodes: Vec<_> = graph.nodes.iter().zip(&graph.inputs).map(line).collect();
-        let variables: Vec<_> = graph
-            .variables()
-            .iter()
-            .map(|&value| graph.makers[value])
-            .collect();
-        let starts = (0..nodes.len())
-            .map(|at| graph.outputs(at).start)
-            .chain([graph.makers.len()]);
-        let heads: Vec<_> = graph
-            .heads
-            .iter()
-            .map(|&value| reference(value, false))
-            .collect();
+        let written = WrittenGraph::of(&graph);
+        let line =
+            |node| serde_json::to_string(node).expect("strings and numbers have a form in JSON");
+        let nodes: Vec<_> = written.nodes.iter().map(line).collect();
         let mut attrs = json!({ "mxnet_version": ["int", VERSION] });
-        if graph.nodes.iter().any(|node| node.operator.np_shape) {
+        if all_nodes(&graph).iter().any(|node| node.operator.np_shape) {
             attrs["is_np_shape"] = json!(["int", 1]);
         }
         format!(
             "{{\n  \"nodes\": [\n    {}\n  ],\n  \"arg_nodes\": {},\n  \"node_row_ptr\": {},\n  \"heads\": {},\n  \"attrs\": {attrs}\n}}\n",
             nodes.join(",\n    "),
-            json!(variables),
-            json!(starts.collect::<Vec<_>>()),
-            json!(heads),
+            json!(written.arg_nodes),
+            json!(written.node_row_ptr),
+            json!(written.heads),
         )
     }
 

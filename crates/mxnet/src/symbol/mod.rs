@@ -6,6 +6,8 @@ mod declared;
 mod equivalents;
 mod executor;
 mod json;
+mod monitor;
+pub(crate) mod nested;
 pub(crate) mod node;
 mod operations;
 mod recorded;
@@ -15,6 +17,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use executor::{CachedOp, Executor};
+pub use monitor::Monitor;
 use ndweave_array::Array;
 use ndweave_graph::{Aspect, Inferred, Meta, Operator as _, blame};
 use ndweave_layout::{Result, ensure, error};
@@ -91,20 +94,43 @@ impl Symbol {
                 .only_port()
                 .map_err(|error| blame(name, operator, error))
         };
+        let held = nested::find(operator).map_or(&[][..], |it| it.subgraphs);
+        let mut inputs = inputs.to_vec();
+        // The subgraphs are given by keyword, or else they come first.
+        let subgraph = |&wanted: &&str| {
+            let at = inputs
+                .iter()
+                .position(|it| it.0.is_none_or(|it| it == wanted))?;
+            Some(inputs.remove(at).1?.0.clone())
+        };
+        let subgraphs = held.iter().filter_map(subgraph).collect();
         let inputs = inputs
             .iter()
             .map(|&(keyword, input)| Ok((keyword, input.map(port).transpose()?)));
         let texts = attributes
             .into_iter()
             .map(|(key, text)| (hints::stored_key(&key), text));
-        connect::call(
+        connect::call_nested(
             operator,
             name.into(),
             texts.collect(),
+            subgraphs,
             inputs.collect::<Result<_>>()?,
             is_np_shape(),
         )
         .map(|node| Self(node.into()))
+    }
+
+    /// Whether the nodes of this operator hold subgraphs.
+    #[doc(hidden)]
+    pub fn holds_subgraphs(operator: &str) -> bool {
+        nested::find(operator).is_some()
+    }
+
+    /// Which of its node's results the first output is.
+    #[doc(hidden)]
+    pub fn output_index(&self) -> Option<usize> {
+        Some(self.0.ports.first()?.index)
     }
 
     fn only_port(&self) -> Result<Port> {

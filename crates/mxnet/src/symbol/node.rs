@@ -8,6 +8,7 @@ use ndweave_graph::{Declaration, Meta, Operator as _, Outputs, Probing, Replay};
 use ndweave_layout::{Dim, PartialShape, Result, error};
 
 use super::conventions;
+use super::nested::Nested;
 use crate::attribute::{Attr, FromAttr};
 use crate::custom::Custom;
 use crate::legacy::ShapeMode;
@@ -27,6 +28,8 @@ pub(crate) enum Implementation {
     /// An operator of the table, with its attributes in their order there.
     Table(&'static Operator, Vec<Option<Attr>>),
     Custom(Custom),
+    /// An operator that holds subgraphs.
+    Nested(Nested),
     /// A recorded operation that MXNet has no operator for, with its name in files.
     Replay(Replay, String),
 }
@@ -68,6 +71,14 @@ impl NodeOperator {
         self.texts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The operator, if it holds subgraphs.
+    pub fn nested(&self) -> Option<&Nested> {
+        match &self.implementation {
+            Implementation::Nested(nested) => Some(nested),
+            _ => None,
+        }
+    }
+
     /// The value of one of the operator's attributes, which may be its default.
     pub fn attribute<T: FromAttr>(&self, keyword: &str) -> Option<T> {
         let Implementation::Table(operator, given) = &self.implementation else {
@@ -95,6 +106,7 @@ impl ndweave_graph::Operator for NodeOperator {
             Implementation::Variable => "null",
             Implementation::Table(operator, _) => operator.names[0],
             Implementation::Custom(_) => Custom::NAME,
+            Implementation::Nested(nested) => nested.name,
             Implementation::Replay(_, name) => name,
         }
     }
@@ -116,6 +128,7 @@ impl ndweave_graph::Operator for NodeOperator {
             }
             (Implementation::Table(operator, given), None) => operator.infer(inputs, given),
             (Implementation::Custom(custom), _) => custom.infer(inputs),
+            (Implementation::Nested(nested), _) => nested.infer(inputs),
             (Implementation::Replay(replay, _), _) => Ok(replay.outputs.clone()),
             (Implementation::Variable, _) => Ok(vec![Meta::default()]),
         }
@@ -131,7 +144,10 @@ impl ndweave_graph::Operator for NodeOperator {
 
     /// `_rnn_param_concat` joins a recurrent layer's weights into one vector. If two of its parts are
     /// unknown, they are the first weights of the two directions, which are equally long.
-    fn infer_inputs(&self, inputs: &mut [Meta], outputs: &[Meta]) {
+    fn infer_inputs(&self, inputs: &mut [Meta], outputs: &[Meta]) -> Result<()> {
+        if let Some(nested) = self.nested() {
+            return nested.infer_inputs(inputs, outputs);
+        }
         let length = |meta: &Meta| Some(meta.shape.known().filter(|it| it.len() == 1)?[0]);
         let total = length(&outputs[0]).filter(|_| self.name() == "_rnn_param_concat");
         let known: Vec<_> = inputs.iter().filter_map(length).collect();
@@ -145,6 +161,7 @@ impl ndweave_graph::Operator for NodeOperator {
             let unknown = inputs.iter_mut().filter(|input| length(input).is_none());
             unknown.for_each(|input| input.shape = half.clone());
         }
+        Ok(())
     }
 
     fn has_open_shape(&self) -> bool {
@@ -165,6 +182,7 @@ impl ndweave_graph::Operator for NodeOperator {
             }
             (Implementation::Table(operator, given), _) => operator.invoke(inputs, given, &[]),
             (Implementation::Custom(custom), _) => custom.invoke(inputs).map(Into::into),
+            (Implementation::Nested(nested), _) => nested.run(inputs),
             (Implementation::Replay(replay, _), _) => replay.run(inputs),
             (Implementation::Variable, _) => Ok(Outputs::new()),
         }
@@ -175,6 +193,10 @@ impl ndweave_graph::Operator for NodeOperator {
             Implementation::Variable => true,
             Implementation::Table(operator, given) => operator.is_repeatable(given, is_training),
             Implementation::Custom(_) => false,
+            Implementation::Nested(nested) => nested
+                .subgraphs
+                .iter()
+                .all(|it| it.is_repeatable(is_training)),
             Implementation::Replay(replay, _) => replay.operation.is_repeatable(),
         }
     }
@@ -185,6 +207,7 @@ impl ndweave_graph::Operator for NodeOperator {
                 (operator.inputs.get(input)).is_some_and(|name| conventions::is_state(name))
             }
             Implementation::Custom(custom) => input >= custom.arguments,
+            Implementation::Nested(nested) => nested.operator.is_state(input),
             _ => false,
         }
     }
@@ -222,6 +245,7 @@ pub(crate) fn output_name(Port { node, index }: &Port) -> String {
     let suffix = match &node.operator.implementation {
         Implementation::Variable => return node.name.clone(),
         Implementation::Custom(custom) => custom.outputs[*index].clone(),
+        Implementation::Nested(nested) => nested.operator.output_name(*index),
         _ => conventions::output_name(node.operator.name(), *index, node.outputs),
     };
     conventions::qualified(&node.name, &suffix)
