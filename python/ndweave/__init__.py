@@ -16,7 +16,16 @@ from . import ndarray as nd
 from ._core import __version__
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
-from .util import is_np_shape, np_shape, set_np_shape, use_np_shape
+from .util import (
+    is_np_array,
+    is_np_shape,
+    np_array,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
 
 # `ndarray` gives `NDArray` its methods, so it is imported before anything can make an array.
 # `_missing` imports the rest at their first use. Importing `distributed` joins an MPI job.
@@ -26,20 +35,26 @@ if _TYPE_CHECKING:
         attribute,
         distributed,
         executor,
+        gluon,
         image,
+        initializer,
         io,
         kvstore,
+        lr_scheduler,
         model,
         name,
         np,
         npx,
+        optimizer,
         profiler,
         random,
         recordio,
+        registry,
         symbol,
         tensor,
     )
     from . import image as img
+    from . import initializer as init
     from . import kvstore as kv
     from . import symbol as sym
     from ._alias import install_as_mxnet
@@ -62,29 +77,39 @@ __all__ = [
     "current_context",
     "distributed",
     "executor",
+    "gluon",
     "gpu",
     "image",
     "img",
+    "init",
+    "initializer",
     "install_as_mxnet",
     "io",
+    "is_np_array",
     "is_np_shape",
     "kv",
     "kvstore",
+    "lr_scheduler",
     "model",
     "name",
     "nd",
     "ndarray",
     "np",
+    "np_array",
     "np_shape",
     "npx",
     "operator",
+    "optimizer",
     "profiler",
     "random",
     "recordio",
+    "registry",
     "set_np_shape",
     "sym",
     "symbol",
     "tensor",
+    "use_np",
+    "use_np_array",
     "use_np_shape",
     "util",
 ]

@@ -8,9 +8,10 @@ import sys
 MODULES = (
     *("attribute", "executor", "image", "io", "kvstore", "model", "name", "np", "npx"),
     *("profiler", "random", "recordio", "symbol", "tensor"),
+    *("gluon", "initializer", "lr_scheduler", "optimizer", "registry"),
 )
 # Other names for them.
-ALIASES = {"img": "image", "kv": "kvstore", "sym": "symbol"}
+ALIASES = {"img": "image", "init": "initializer", "kv": "kvstore", "sym": "symbol"}
 # The names that `ndweave` takes from such a module.
 MEMBERS = {"AttrScope": "attribute", "Predictor": "model", "install_as_mxnet": "_alias"}
 

@@ -18,9 +18,9 @@ _CONTRIBUTED = """*quantize* dgl_* *Deformable* *Proposal SyncBatchNorm
 
 # Glob patterns for the names that MXNet has in each module. Only a failed look-up consults them.
 _LACKING = {
-    "ndweave": """api callback contrib engine error executor_manager gluon init initializer libinfo
-        library log lr_scheduler metric misc mod module mon monitor ndarray_doc notebook np_symbol
-        onnx optimizer registry rnn rtc runtime space symbol_doc test_utils th torch tvmop
+    "ndweave": """api callback contrib engine error executor_manager libinfo
+        library log metric misc mod module mon monitor ndarray_doc notebook np_symbol
+        onnx rnn rtc runtime space symbol_doc test_utils th torch tvmop
         visualization viz""",
     "ndweave.base": "_LIB *Handle c_* check_call ctypes2* data_dir* mx_uint NotImplemented* py_str",
     "ndweave.image": "*Aug Create*Augmenter *Augmenter Image*Iter det detection *rotate "

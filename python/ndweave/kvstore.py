@@ -12,14 +12,16 @@
 import importlib
 import numbers
 import os
-import pickle
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _core, _listing, _missing, _stores, autograd
 from ._core import NDArray
 from .base import MXNetError, _TypeError, _ValueError
 from .context import cpu
+
+if TYPE_CHECKING:
+    from .optimizer import Updater
 
 __all__ = ["KVStore", "create"]
 
@@ -44,36 +46,6 @@ def _pairs(name: str, key: object, value: object) -> list[tuple[_Key, NDArray]]:
         if not isinstance(array, NDArray):
             raise _TypeError(f"{name}: expected an NDArray for {key!r}, not {type(array).__name__}")
     return [(key, array) for array in arrays]
-
-
-def _moved(state: Any, weight: NDArray) -> Any:
-    if isinstance(state, list | tuple):
-        return type(state)(_moved(part, weight) for part in state)
-    return state.as_in_context(weight.context) if isinstance(state, NDArray) else state
-
-
-class _Optimising:
-    """An updater that keeps an optimiser's state for each key."""
-
-    def __init__(self, optimizer: Any) -> None:
-        self.optimizer = optimizer
-        self.states: dict[_Key, Any] = {}
-        # Keys whose states came from a file, and may be on another device.
-        self.loaded: set[_Key] = set()
-
-    def method(self, name: str) -> Any:
-        plain = getattr(self.optimizer, name, None)
-        return getattr(self.optimizer, f"{name}_multi_precision", plain)
-
-    def __call__(self, key: _Key, gradient: NDArray, weight: NDArray) -> None:
-        if hasattr(self.optimizer, "_set_current_context"):
-            self.optimizer._set_current_context(weight.context.device_id)
-        if key not in self.states:
-            self.states[key] = self.method("create_state")(key, weight)
-        elif key in self.loaded:
-            self.states[key] = _moved(self.states[key], weight)
-            self.loaded.remove(key)
-        self.method("update")(key, weight, gradient, self.states[key])
 
 
 class KVStore:
@@ -194,12 +166,9 @@ class KVStore:
         >>> weight.tolist()
         [0.5]
         """
-        updater = _Optimising(optimizer)
-        if not all(callable(updater.method(name)) for name in ("create_state", "update")):
-            raise _TypeError(
-                f"set_optimizer: {optimizer!r} lacks the methods `create_state` and `update`"
-            )
-        self._updater = updater
+        from .optimizer import Updater
+
+        self._updater = Updater(optimizer)
 
     def is_capable(self, capability: str) -> bool:
         """True for 'optimizer', the only capability that MXNet names."""
@@ -211,19 +180,15 @@ class KVStore:
         self, fname: str | os.PathLike[str], dump_optimizer: bool = False
     ) -> None:
         """Pickles the optimiser's states, and with `dump_optimizer` itself, to a path or a URL."""
-        updater = self._optimising("save_optimizer_states")
-        saved = (updater.states, updater.optimizer) if dump_optimizer else updater.states
+        saved = self._optimising("save_optimizer_states").get_states(dump_optimizer)
         with _stores.writing(fname) as file:
-            pickle.dump(saved, file)
+            file.write(saved)
 
     def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
         """Reads what `save_optimizer_states` wrote. It is a pickle, so it must be trusted."""
         updater = self._optimising("load_optimizer_states")
         with _stores.reading(fname) as file:
-            saved = pickle.load(file)
-        if isinstance(saved, tuple):
-            saved, updater.optimizer = saved
-        updater.states, updater.loaded = saved, set(saved)
+            updater.set_states(file.read())
 
     def set_gradient_compression(self, compression_params: object) -> None:
         """Raises, since gradients are always sent in full."""
@@ -232,8 +197,10 @@ class KVStore:
             "bytes, push them as bfloat16"
         )
 
-    def _optimising(self, name: str) -> _Optimising:
-        if not isinstance(self._updater, _Optimising):
+    def _optimising(self, name: str) -> "Updater":
+        from .optimizer import Updater
+
+        if not isinstance(self._updater, Updater):
             raise _ValueError(f"{name}: the store has no optimiser; call `set_optimizer` first")
         return self._updater
 

@@ -3,43 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from .. import _dialect, ndarray, np, util
+from .. import ndarray, np, util
 from ..base import _ValueError
 from ..np._arguments import ArrayLike, Ints, integers
+from ..util import is_np_array, np_array, reset_np, set_np, use_np, use_np_array
 from ._wrapping import as_np
 
 __all__ = ["is_np_array", "load", "nonzero", "reset_np", "reshape", "save", "set_np"]
-
-
-def set_np(shape: bool = True, array: bool = True) -> None:
-    """With `array`, makes `np` MXNet's dialect in this process. `shape` is for `set_np_shape`.
-
-    >>> npx.set_np()
-    >>> np.ones(1).dtype, npx.is_np_array()
-    (dtype('float32'), True)
-    >>> npx.reset_np()
-    """
-    if array and not shape:
-        raise _ValueError("set_np: NumPy's arrays need NumPy's shapes; leave `shape` on")
-    util.set_np_shape(shape)
-    _dialect.use_mxnet_dialect(array, "set_np")
-
-
-def reset_np() -> None:
-    """Undoes `set_np`. Under the name `mxnet`, `np` stays MXNet's dialect.
-
-    >>> npx.reset_np()
-    """
-    set_np(False, False)
-
-
-def is_np_array() -> bool:
-    """Whether `set_np` is in force.
-
-    >>> npx.is_np_array()
-    False
-    """
-    return _dialect.has_asked("set_np")
+__all__ += ["np_array", "use_np", "use_np_array"]
 
 
 def save(file: Any, arr: Any, **options: Any) -> None:
