@@ -37,12 +37,13 @@ ARRAY_LAYERS = [
 PYTHON_LAYERS = [
     "_core base _at_exit _control_flow _importer _lazy _listing _missing _scopes _stores _table "
     "_unwinding",
-    "_dialect _pickles registry lr_scheduler",
+    "_dialect _pickles registry lr_scheduler engine runtime",
     "context util attribute name profiler autograd executor operator kvstore tensor _values",
     "ndarray",
     "random image io symbol model recordio _packing optimizer",
     "np",
     "npx array_api distributed _alias _numpy_alias",
+    "contrib test_utils",
     "__init__ __main__",
 ]
 # What the code of a crate, apart from its comments and strings, must not name.

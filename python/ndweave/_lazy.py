@@ -9,6 +9,7 @@ MODULES = (
     *("attribute", "executor", "image", "io", "kvstore", "model", "name", "np", "npx"),
     *("profiler", "random", "recordio", "symbol", "tensor"),
     *("gluon", "initializer", "lr_scheduler", "optimizer", "registry"),
+    *("contrib", "engine", "runtime", "test_utils"),
 )
 # Other names for them.
 ALIASES = {"img": "image", "init": "initializer", "kv": "kvstore", "sym": "symbol"}

@@ -1,4 +1,4 @@
-"""The parts of MXNet that ndweave lacks, and errors that say where to find them."""
+"""The parts of MXNet that ndweave lacks, and errors that say what to do without them."""
 
 import functools
 import importlib
@@ -18,11 +18,10 @@ _CONTRIBUTED = """*quantize* dgl_* *Deformable* *Proposal SyncBatchNorm
 
 # Glob patterns for the names that MXNet has in each module. Only a failed look-up consults them.
 _LACKING = {
-    "ndweave": """api callback contrib engine error executor_manager libinfo
-        library log metric misc mod module mon monitor ndarray_doc notebook np_symbol
-        onnx rnn rtc runtime space symbol_doc test_utils th torch tvmop
-        visualization viz""",
-    "ndweave.base": "_LIB *Handle c_* check_call ctypes2* data_dir* mx_uint NotImplemented* py_str",
+    "ndweave": """api error libinfo library log misc ndarray_doc notebook np_symbol
+        onnx rtc space symbol_doc th torch tvmop""",
+    "ndweave.base": "_LIB *Handle c_* check_call ctypes2* mx_*",
+    "ndweave.contrib": "autograd svrg_optimization tensorrt text",
     "ndweave.image": "*Aug Create*Augmenter *Augmenter Image*Iter det detection *rotate "
     "random_size_crop scale_down",
     "ndweave.io": "CSVIter Image*Iter* LibSVMIter MNISTIter MXDataIter PrefetchingIter ResizeIter",
@@ -34,20 +33,32 @@ _LACKING = {
     "ndweave.symbol.contrib": _CONTRIBUTED,
 }
 
+NO_CALIBRATION = "It runs models that are already quantised; quantise others with ONNX Runtime"
+# What to do without the names that are left out on purpose.
+_ADVICE = {
+    "library rtc tvmop": "It loads no operators in C++ or CUDA; write one with mx.operator, or as "
+    "plain array code, which is fused",
+    "svrg_optimization": "SVRG is left out on purpose; see mx.optimizer for what there is",
+    "_LIB *Handle c_* check_call ctypes2* mx_*": "Its Python does not go through ctypes; call the "
+    "Python function that wraps that part of the C API",
+}
+# The modules of `contrib`, and MXNet's other names there, as paths from `ndweave`.
+_CONTRIB = {it: f"contrib.{it}" for it in ("amp", "io", "onnx", "quantization", "tensorboard")}
+_CONTRIB |= dict.fromkeys(("nd", "ndarray"), "ndarray.contrib")
+_CONTRIB |= dict.fromkeys(("sym", "symbol"), "symbol.contrib") | {"quant": "contrib.quantization"}
 
-def _matches(name: str, pattern: str) -> bool:
+
+def _matches(name: str, patterns: str) -> bool:
     # `from . import module` starts with a failed look-up, and compiling each pattern would slow it.
-    return fnmatchcase(name, pattern) if "*" in pattern else name == pattern
+    return any(fnmatchcase(name, it) if "*" in it else name == it for it in patterns.split())
 
 
 def _explanation(module: str, name: str) -> str | None:
-    if not any(_matches(name, pattern) for pattern in _LACKING.get(module, "").split()):
+    if not _matches(name, _LACKING.get(module, "")):
         return None
-    return (
-        f"ndweave has no {module.replace('ndweave', 'mxnet')}.{name}. MXNet's own Python package "
-        "has, and it runs on ndweave's C library: install mxnet, set MXNET_LIBRARY_PATH to "
-        "ndweave's libmxnet.so, and import mxnet itself. See docs/languages.md"
-    )
+    advice = (text for patterns, text in _ADVICE.items() if _matches(name, patterns))
+    path = f"{module.replace('ndweave', 'mxnet')}.{name}"
+    return f"ndweave has no {path}. {next(advice, 'docs/mxnet.md lists what it lacks')}"
 
 
 def _look_up(module: str, name: str) -> Any:
@@ -58,6 +69,8 @@ def _look_up(module: str, name: str) -> Any:
             loaded = importlib.import_module(f"ndweave.{source}")
             found = getattr(loaded, name) if name in _lazy.MEMBERS else loaded
             return vars(sys.modules[module]).setdefault(name, found)
+    if module == "ndweave.contrib" and name in _CONTRIB:
+        return importlib.import_module(f"ndweave.{_CONTRIB[name]}")
     # `from module import name` replaces an AttributeError's message with its own. From a package it
     # first tries to import a submodule, which reaches `_LastFinder`, so each module poses as one.
     if name == "__path__":
@@ -74,13 +87,13 @@ class _LastFinder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         parent, _, child = name.rpartition(".")
         if explanation := _explanation(parent, child):
-            # `from ndweave import gluon` discards this error if its `name` is the module that was
+            # `from ndweave import rtc` discards this error if its `name` is the module that was
             # asked for, so it gets MXNet's name.
             raise ModuleNotFoundError(explanation, name=name.replace("ndweave", "mxnet"))
 
 
 def explain(*modules: str) -> None:
-    """Makes an import or a use of a missing part raise an error that points to MXNet's package.
+    """Makes an import or a use of a missing part raise an error that says so.
 
     The same hook imports the modules that `import ndweave` leaves until their first use.
     """

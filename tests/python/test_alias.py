@@ -104,24 +104,26 @@ def test_children_find_it(script, method):
 
 
 @pytest.mark.parametrize("name", ["ndweave", "mxnet"])
-def test_a_missing_part_points_to_the_c_library(name):
+def test_a_missing_part_says_what_to_do(name):
     run(
         """
         import pytest
         name = sys.argv[1]
         if name == "mxnet":
             mx.install_as_mxnet()
-        for statement in [
-            "import {}.gluon", "import {}.gluon.nn as nn", "from {}.gluon import nn",
-            "from {} import nd, optimizer", "from {} import mod", "from {}.io import CSVIter",
-            "from {}.test_utils import *", "from {}.base import _LIB",
-        ]:
-            with pytest.raises(ImportError, match="has no mxnet.*docs/languages.md"):
+        for statement, advice in {
+            "import {}.rtc": "mx.operator", "from {} import nd, library": "mx.operator",
+            "from {}.contrib.svrg_optimization.svrg_module import SVRGModule": "on purpose",
+            "from {}.base import _LIB": "ctypes", "from {}.contrib import text": "docs/mxnet.md",
+        }.items():
+            with pytest.raises(ImportError, match=f"has no mxnet.*{advice}"):
                 exec(statement.format(name))
-        for path in ["gluon", "metric", "init", "model.FeedForward", "nd.contrib.foreach"]:
-            with pytest.raises(AttributeError, match="MXNET_LIBRARY_PATH"):
-                eval(f"mx.{path}")
-        assert not hasattr(mx, "gluon")
+        with pytest.raises(AttributeError, match="has no mxnet.library"):
+            mx.library.load("operators.so")
+        exec(f"from {name}.contrib.quantization import *")
+        with pytest.raises(NotImplementedError, match="quantize_net_v2.*already quantised"):
+            quantize_net_v2(None)
+        assert not hasattr(mx, "rtc") and mx.contrib.nd is nd.contrib
         """,
         name,
     )

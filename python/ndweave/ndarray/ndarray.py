@@ -7,3 +7,5 @@ from ._arithmetic import *
 from ._creation import *
 from ._exchange import *
 from ._manipulation import *
+
+_STORAGE_TYPE_STR_TO_ID = {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}

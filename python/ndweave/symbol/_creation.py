@@ -11,6 +11,7 @@ from .. import _core, attribute
 from ..base import _TypeError, _ValueError
 from ..ndarray._files import _path
 from ..ndarray._manipulation import _split_points
+from ..ndarray.ndarray import _STORAGE_TYPE_STR_TO_ID
 from .symbol import Symbol, apply, call
 
 __all__ = [
@@ -35,7 +36,7 @@ __all__ = [
     "zeros",
 ]
 
-_STORAGE_CODES = {"default": 0, "row_sparse": 1, "csr": 2}
+_STORAGE_CODES = {name: code for name, code in _STORAGE_TYPE_STR_TO_ID.items() if code >= 0}
 
 
 def var(

@@ -10,7 +10,7 @@ from .. import _core, attribute, executor
 from .. import name as naming
 from .._core import NDArray
 from .._table import METHODS, OPERATORS
-from ..base import MXNetError, _IndexError, _TypeError, _ValueError
+from ..base import NotImplementedForSymbol, _IndexError, _TypeError, _ValueError
 from ..context import Context
 from ..ndarray._files import _path
 
@@ -342,5 +342,5 @@ class Symbol:
         return [*super().__dir__(), *METHODS]
 
 
-class _NoValue(MXNetError, AttributeError):
+class _NoValue(NotImplementedForSymbol, AttributeError):
     pass
