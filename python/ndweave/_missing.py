@@ -22,9 +22,6 @@ _LACKING = {
         onnx rtc space symbol_doc th torch tvmop""",
     "ndweave.base": "_LIB *Handle c_* check_call ctypes2* mx_*",
     "ndweave.contrib": "autograd svrg_optimization tensorrt text",
-    "ndweave.image": "*Aug Create*Augmenter *Augmenter Image*Iter det detection *rotate "
-    "random_size_crop scale_down",
-    "ndweave.io": "CSVIter Image*Iter* LibSVMIter MNISTIter MXDataIter PrefetchingIter ResizeIter",
     "ndweave.kvstore": "KVStoreBase KVStoreServer TestStore",
     "ndweave.model": "BatchEndParam FeedForward",
     "ndweave.ndarray.contrib": _CONTRIBUTED,

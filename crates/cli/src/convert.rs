@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ndweave_io::Format;
 use ndweave_io::store::Location;
 use ndweave_layout::Result;
 
 use crate::input::{self, Only};
+use crate::text::progress_bar;
 
 #[derive(clap::Args)]
 pub struct Convert {
@@ -32,18 +32,10 @@ impl Convert {
             .iter()
             .filter_map(|&at| archive.entries()[at].nbytes());
         let size = sizes.sum();
-        let bar = progress_bar(size);
+        let bar = progress_bar(size, "{decimal_bytes} of {decimal_total_bytes}");
         let mut draft = destination.create()?;
         draft.expect_size(size);
         archive.convert(&chosen, &mut draft, format, &|bytes| bar.inc(bytes))?;
         draft.commit()
     }
-}
-
-/// It shows only if the standard error is a terminal.
-fn progress_bar(total: u64) -> ProgressBar {
-    let template = "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    let bar = ProgressBar::new(total).with_style(style);
-    bar.with_finish(ProgressFinish::AndClear)
 }

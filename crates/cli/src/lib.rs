@@ -9,6 +9,7 @@ mod info;
 mod input;
 mod inspect;
 mod layers;
+mod pack;
 mod predict;
 mod text;
 
@@ -18,7 +19,7 @@ use std::io::{self, BufWriter, Write};
 use clap::Parser;
 use ndweave_layout::{ErrorKind, Result};
 
-/// Inspect, convert and compare files of arrays, and run saved models
+/// Inspect, convert and compare files of arrays, run saved models, and pack pictures
 ///
 /// A file is a path, or a URL: file:///path, s3://bucket/key or hdfs://host:port/path. It may be in
 /// MXNet's format (.params), or be a .npy, .npz or .safetensors file.
@@ -33,6 +34,8 @@ enum Command {
     Diff(diff::Diff),
     /// Run a saved model on an image or on arrays
     Predict(predict::Predict),
+    /// Pack a folder of pictures into .lst, .rec and .idx files for training
+    Pack(pack::Pack),
     /// Show the devices, the SIMD level and the number of threads
     Info,
 }
@@ -54,6 +57,7 @@ impl Command {
             Self::Convert(convert) => convert.run()?,
             Self::Diff(diff) => return diff.run(out),
             Self::Predict(predict) => predict.run(out)?,
+            Self::Pack(pack) => pack.run(out)?,
             Self::Info => info::run(out)?,
         }
         Ok(Status::Success)

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ndweave_io::Entry;
 use ndweave_layout::{DType, Scalar};
 
@@ -80,4 +81,13 @@ pub fn table(out: &mut dyn Write, rows: &[Vec<String>], left: usize) -> io::Resu
         writeln!(out, "{}", cells.join("  ").trim_end())?;
     }
     Ok(())
+}
+
+/// A bar with `counts` after it, in indicatif's notation. It shows only if the standard error is a
+/// terminal.
+pub fn progress_bar(total: u64, counts: &str) -> ProgressBar {
+    let template = format!("{{wide_bar}} {counts}, {{eta}} left");
+    let style = ProgressStyle::with_template(&template).expect("the template is valid");
+    let bar = ProgressBar::new(total).with_style(style);
+    bar.with_finish(ProgressFinish::AndClear)
 }

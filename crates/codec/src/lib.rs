@@ -1,13 +1,16 @@
-//! Decoding, encoding and resizing images. Pixels lie in slices, as (height, width, channels).
+//! Decoding, encoding, resizing and editing images. Pixels lie in slices, as (height, width,
+//! channels).
 //!
 //! This crate is internal to ndweave and may change in any release. Use the `ndweave` crate.
 
+mod edit;
 mod file;
 #[cfg_attr(not(feature = "images"), path = "absent.rs")]
 mod libraries;
 mod read;
 mod resize;
 
+pub use edit::{Edit, Picture, Towards};
 pub use file::{Format, Header, Orientation, Samples};
 pub use libraries::{encode_jpeg, encode_png};
 use ndweave_layout::{Result, ensure, error};

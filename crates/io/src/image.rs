@@ -168,6 +168,7 @@ fn decode_labelled(file: &[u8], colour: Colour, label: &str) -> Result<Array> {
     decoded.map_err(|error| locate(error, label))
 }
 
-fn detect(file: &[u8]) -> Result<Format> {
+/// The format of an image file. The error for any other file says what that is.
+pub fn detect(file: &[u8]) -> Result<Format> {
     Format::detect(file).ok_or_else(|| foreign_to("a JPEG, PNG, BMP or WebP image", file))
 }

@@ -15,6 +15,7 @@ mod saved;
 mod shards;
 mod sparse;
 pub mod store;
+pub mod tables;
 pub mod text;
 mod values;
 

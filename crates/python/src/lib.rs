@@ -11,6 +11,7 @@ mod autograd;
 mod cast;
 mod convert;
 mod custom;
+mod datasets;
 mod error;
 #[allow(unsafe_code)]
 mod exchange;
@@ -58,6 +59,8 @@ mod _core {
         set_training,
     };
     use crate::convert;
+    #[pymodule_export]
+    use crate::datasets::{ImageFiles, read_bytes, read_csv, read_image_list, read_libsvm};
     use crate::error::guard;
     #[pymodule_export]
     use crate::exchange::{

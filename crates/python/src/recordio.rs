@@ -53,6 +53,11 @@ impl RecordReader {
         guard(|| py.detach(read))
     }
 
+    /// The position of every record, and then the size of the file.
+    fn scan(&self, py: Python<'_>) -> PyResult<Vec<u64>> {
+        guard(|| py.detach(|| lock(&self.reader).scan()))
+    }
+
     fn seek(&self, position: u64) {
         self.position.store(position, Ordering::Relaxed);
     }

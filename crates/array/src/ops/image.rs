@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
-pub use ndweave_codec::{Format, Interpolation, check_size};
-use ndweave_codec::{Orientation, Resizer, Sample, Samples};
-use ndweave_layout::{DType, Device, Element, Result, Shape, Tuple, ensure, error};
+pub use ndweave_codec::{Edit, Format, Header, Interpolation, Orientation, Towards, check_size};
+use ndweave_codec::{Picture, Resizer, Sample, Samples};
+use ndweave_layout::{DType, Device, Element, Error, Result, Shape, Tuple, ensure, error};
 
 use crate::array::operator;
 use crate::{Array, Task, tape, with_device};
@@ -56,6 +56,49 @@ pub fn decode(format: Format, bytes: &[u8], colour: Colour, label: String) -> Re
         Ok(())
     })?;
     Ok(image)
+}
+
+/// One file of a batch for [`decode_batch`].
+pub struct Encoded {
+    /// What an error calls the file.
+    pub name: String,
+    /// The file's contents.
+    pub file: Vec<u8>,
+    /// What its header says.
+    pub header: Header,
+    /// What to do to its pixels, in order.
+    pub edits: Vec<Edit>,
+}
+
+/// Queues the decoding and editing of files, whose edits must leave each in the `shape` (channels,
+/// height, width). The result is `uint8` of (files, channels, height, width), in main memory.
+pub fn decode_batch(files: Vec<Encoded>, shape: [usize; 3]) -> Result<Array> {
+    let [channels, size @ ..] = shape;
+    check_size(size)?;
+    ensure!(channels > 0, Value, "a picture must have a channel");
+    let batch = with_device(Device::default(), || {
+        Array::empty(&[files.len(), channels, size[0], size[1]], DType::U8)
+    })?;
+    // A failed batch has no old values that anyone could want back.
+    let task = Task::new("imdecode").write(&batch).without_backups();
+    task.push_splitting(move |_, mut outputs, engine| {
+        let slots = outputs.get::<u8>(0)?.chunks_mut(shape.iter().product());
+        let slots: Vec<_> = slots.map(|slot| Mutex::new((slot, Ok(())))).collect();
+        let fill = |it: &Encoded, slot: &mut [u8]| {
+            let mut picture = Picture::decode(&it.header, &it.file, channels)?;
+            it.edits.iter().try_for_each(|edit| picture.apply(edit))?;
+            picture.write_planes(size, slot)
+        };
+        engine.split(slots.len(), false, &|at| {
+            let (slot, outcome) = &mut *slots[at].lock().unwrap_or_else(PoisonError::into_inner);
+            *outcome = fill(&files[at], slot);
+        });
+        slots.into_iter().zip(&files).try_for_each(|(slot, it)| {
+            let (_, outcome) = slot.into_inner().unwrap_or_else(PoisonError::into_inner);
+            outcome.map_err(|why| Error::new(why.kind(), format!("{}: {}", it.name, why.message())))
+        })
+    })?;
+    Ok(batch)
 }
 
 /// Turns and mirrors a decoded image as the EXIF data of its file asks.

@@ -14,6 +14,7 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::jpeg_frame::rare_feature;
+use crate::edit::luma;
 use crate::{Format, Header, zeros};
 
 type Jpeg<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
@@ -52,7 +53,7 @@ fn converting(
     for (from, to) in from.chunks_exact(stored).zip(to.chunks_exact_mut(wanted)) {
         let pixel = rgba(from, u8::MAX);
         match to {
-            [to] => *to = luma(pixel),
+            [to] => *to = luma([pixel[0], pixel[1], pixel[2]]),
             _ => to.iter_mut().zip(pixel).for_each(|(to, it)| *to = it),
         }
     }
@@ -66,12 +67,6 @@ fn rgba<T: Copy>(pixel: &[T], opaque: T) -> [T; 4] {
         [red, green, blue] => [red, green, blue, opaque],
         _ => [pixel[0], pixel[1], pixel[2], pixel[3]],
     }
-}
-
-/// The weights are 0.299, 0.587 and 0.114.
-fn luma(pixel: [u8; 4]) -> u8 {
-    let [red, green, blue, _] = pixel.map(u32::from);
-    ((4899 * red + 9617 * green + 1868 * blue + (1 << 13)) >> 14) as u8
 }
 
 fn jpeg_failure(bytes: &[u8], decoder: &mut Jpeg, reason: impl ToString) -> ndweave_layout::Error {

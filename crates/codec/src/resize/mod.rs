@@ -7,6 +7,7 @@ use std::ops::{AddAssign, Mul};
 
 use ndweave_layout::Result;
 use taps::Taps;
+pub(crate) use taps::{cubic, lanczos};
 
 use crate::zeros;
 

@@ -90,7 +90,7 @@ impl Taps {
     }
 }
 
-fn cubic(x: f64) -> f64 {
+pub fn cubic(x: f64) -> f64 {
     const A: f64 = -0.75;
     match x <= 1.0 {
         true => ((A + 2.0) * x - (A + 3.0)) * x * x + 1.0,
@@ -98,7 +98,7 @@ fn cubic(x: f64) -> f64 {
     }
 }
 
-fn lanczos(x: f64) -> f64 {
+pub fn lanczos(x: f64) -> f64 {
     match x.fract() == 0.0 {
         true => f64::from(x == 0.0),
         false => 4.0 * (PI * x).sin() * (PI * x / 4.0).sin() / (PI * x).powi(2),

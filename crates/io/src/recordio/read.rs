@@ -89,6 +89,25 @@ impl Reader {
         outcome.map_err(naming(NAME))
     }
 
+    /// The position of every record, and then the size of the file. It reads only the headers.
+    #[doc(hidden)]
+    pub fn scan(&mut self) -> Result<Vec<u64>> {
+        let mut attempt = || {
+            let mut positions = Vec::new();
+            self.seek(0);
+            while self.input.left() > 0 {
+                let at = self.position();
+                let (place, length) = self.part_header()?;
+                self.expect(length + padding(length), "a record")?;
+                self.seek(self.position() + (length + padding(length)) as u64);
+                positions.extend(matches!(place, WHOLE | FIRST).then_some(at));
+            }
+            positions.push(self.position());
+            Ok(positions)
+        };
+        attempt().map_err(naming(NAME))
+    }
+
     fn record(&mut self) -> Result<Vec<u8>> {
         let (start, size, mut record) = (self.position(), self.input.size(), Vec::new());
         if start >= size {
