@@ -112,7 +112,6 @@ def test_executors_share_parameters_and_change_shapes():
         ),
         ("net.simple_bind(mx.cpu(), 'both', x=(1, 2))", "`grad_req` must be"),
         ("bound.forward(x=nd.ones((5, 2)))", r"bound with the shape \(1, 2\), not \(5, 2\)"),
-        ("bound.backward([x, x])", "2 gradients for 1 outputs"),
         ("bound.copy_params_from({'x': x, 'y': x})", "no 'y'"),
         ("nd.CachedOp(net)(x)", "3 inputs x, f_weight, f_bias, and was given 1"),
         ("sym.zeros((0, 2), name='z').eval()", r'node "z": .* its shape, \(\?, 2\)'),

@@ -3,6 +3,7 @@
 import ndweave as mx
 import numpy as np
 import pytest
+from contrib_gradient_cases import CONTRIB, CONTRIB_WITH_ZERO_GRADIENT, SURROGATES
 from gradient_cases import DIFFERENTIABLE, HEADS, NO_ARRAY_INPUT, ROUNDED, ZERO_GRADIENT, Uniform
 from linalg_gradient_cases import LINALG
 from model_gradient_cases import MODELS, MODELS_WITH_ZERO_GRADIENT
@@ -147,6 +148,9 @@ CHECKS = [
     (check_derivatives, LINALG),
     (check_derivatives, MODELS),
     (check_zero, MODELS_WITH_ZERO_GRADIENT),
+    (check_derivatives, CONTRIB),
+    (check_rounded, SURROGATES),
+    (check_zero, CONTRIB_WITH_ZERO_GRADIENT),
     (check_no_result, {"reset_arrays": [None]}),
     (check_head, HEADS),
     (check_rounded, ROUNDED),

@@ -39,21 +39,25 @@ def test_each_reads_what_the_other_wrote(real_mxnet, rng, tmp_path, np_shape):
     assert (tmp_path / "theirs.params").read_bytes() == (tmp_path / "ours.params").read_bytes()
 
 
-def test_operators_agree_in_their_results_gradients_and_changes_to_inputs(real_mxnet, tmp_path):
+@pytest.mark.parametrize("calls", ["mxnet_calls", "contrib_calls", "onednn_calls"])
+def test_operators_agree_in_their_results_gradients_and_changes_to_inputs(
+    real_mxnet, tmp_path, calls
+):
     code = """
-        import os, pickle, warnings
-        os.environ["MXNET_MKLDNN_ENABLED"] = "0"  # It refuses most dtypes in the AMP casts.
+        import importlib, os, pickle, warnings
+        # oneDNN refuses most dtypes in the AMP casts, so it is off unless the calls need it.
+        os.environ["MXNET_MKLDNN_ENABLED"] = "1" if sys.argv[3] == "onednn_calls" else "0"
         warnings.simplefilter("ignore")
         sys.path.insert(0, sys.argv[1])
-        from mxnet_calls import CONSTANT, DIFFERENTIATED
+        calls = importlib.import_module(sys.argv[3])
         found = []
-        for at, (call, *inputs) in enumerate(DIFFERENTIATED + CONSTANT):
+        for at, (call, *inputs) in enumerate(calls.DIFFERENTIATED + calls.CONSTANT):
             x = [nd.array(values, dtype=values.dtype) for values in inputs]
-            variables = x if at < len(DIFFERENTIATED) else []
+            variables = x if at < len(calls.DIFFERENTIATED) else []
             for variable in variables:
                 variable.attach_grad()
             with mx.autograd.record() if variables else mx.autograd.pause():
-                y = eval("nd." + call, {"nd": nd, "x": x})
+                y = eval("nd." + call, {"nd": nd, "sym": mx.sym, "x": x})
             if variables:
                 y.backward(nd.cos(nd.arange(y.size)).reshape(y.shape))
             arrays = [*([y] if isinstance(y, nd.NDArray) else y), *x, *(v.grad for v in variables)]
@@ -61,8 +65,8 @@ def test_operators_agree_in_their_results_gradients_and_changes_to_inputs(real_m
         with open(sys.argv[2], "wb") as file:
             pickle.dump(found, file)
     """
-    real_mxnet(code, ROOT / "tests" / "python", tmp_path / "theirs")
-    run(code, ROOT / "tests" / "python", tmp_path / "ours")
+    real_mxnet(code, ROOT / "tests" / "python", tmp_path / "theirs", calls)
+    run(code, ROOT / "tests" / "python", tmp_path / "ours", calls)
     ours, theirs = (pickle.loads((tmp_path / name).read_bytes()) for name in ("ours", "theirs"))
 
     def agree(got, want):

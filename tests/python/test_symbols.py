@@ -7,6 +7,7 @@ import pickle
 import ndweave as mx
 import numpy as np
 import pytest
+from contrib_gradient_cases import CONTRIB, CONTRIB_WITH_ZERO_GRADIENT, SURROGATES
 from gradient_cases import DIFFERENTIABLE, HEADS, ZERO_GRADIENT, Uniform
 from ndweave import nd, sym
 from ndweave._table import OPERATORS
@@ -81,7 +82,8 @@ def test_attributes_scopes_and_copies():
 
 def cases():
     """A call of each operator that takes arrays."""
-    for name, calls in (DIFFERENTIABLE | HEADS | ZERO_GRADIENT).items():
+    contributed = CONTRIB | SURROGATES | CONTRIB_WITH_ZERO_GRADIENT
+    for name, calls in (DIFFERENTIABLE | HEADS | ZERO_GRADIENT | contributed).items():
         for number, case in enumerate(calls):
             yield pytest.param(name, case, id=f"{name}-{number}")
 

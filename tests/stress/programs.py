@@ -16,6 +16,7 @@ from agreement import ROUNDING, is_identical, magnitude
 from numpy_reference import reduction
 from proposals import DTYPES, LARGEST, propose
 from rows import (
+    BATCH_NORMS,
     CHANGES_INPUTS,
     CHOOSING,
     MOVING,
@@ -323,7 +324,7 @@ class Program:
         is_differentiated = (
             not self.is_recorded
             and any("float" in it.dtype for it in inputs)
-            and (row == "BatchNorm" or row not in CHANGES_INPUTS)
+            and (row in BATCH_NORMS or row not in CHANGES_INPUTS)
             and self.rng.random() < (0.08 if row in POINTWISE else 0.25)
         )
         arguments = ["*x"] if is_differentiated else list(names)

@@ -101,7 +101,8 @@ ATTRIBUTES = {name: attribute_types(OPERATORS[name]) for name in ROWS}
 RANDOM = {name for name in ROWS if ("random_" in name and "pdf" not in name) or "_sample_" in name}
 RANDOM |= primary(["shuffle", "Dropout"])
 CHANGES_INPUTS = {name for name in ROWS if "update" in name}
-CHANGES_INPUTS |= {"reset_arrays", "BatchNorm", "IdentityAttachKLSparseReg"}
+BATCH_NORMS = {name for name in ROWS if "BatchNorm" in name}
+CHANGES_INPUTS |= {"reset_arrays", "IdentityAttachKLSparseReg", *BATCH_NORMS}
 TAKES_SPARSE = primary([*(op.__name__ for op in SPARSE.values()), "_square_sum", "_contrib_getnnz"])
 
 # Each result is a function of one element of each operand.

@@ -111,7 +111,7 @@ fn type_text(attribute: &Attribute) -> String {
         AttributeKind::Number => "double".into(),
         AttributeKind::Numbers => "tuple of <float>".into(),
         AttributeKind::Ints | AttributeKind::Shape | AttributeKind::Bounds => "Shape(tuple)".into(),
-        AttributeKind::DType | AttributeKind::Device => "string".into(),
+        AttributeKind::DType | AttributeKind::Device | AttributeKind::Text => "string".into(),
         AttributeKind::Choice(choices) => format!("{{'{}'}}", choices.join("', '")),
     };
     let or_none = if attribute.nullable { " or None" } else { "" };

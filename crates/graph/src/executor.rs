@@ -253,17 +253,12 @@ impl<O: Operator> Executor<O> {
         Ok(outputs)
     }
 
-    /// Computes the gradients, from those of the first outputs. The others count as ones.
+    /// Computes the gradients, from those of the first outputs. The others count as ones, and
+    /// spare gradients are ignored.
     ///
     /// If the last forward pass was not for training, or a backward pass has followed it, it is
     /// run again if that gives the same results. So no tape is kept without need.
     pub fn backward(&self, head_gradients: &[&Array]) -> Result<()> {
-        let (given, count) = (head_gradients.len(), self.plan.graph.heads.len());
-        ensure!(
-            given <= count,
-            Value,
-            "backward: there are {given} gradients for {count} outputs"
-        );
         if self.gradients.iter().all(Option::is_none) {
             return Ok(());
         }

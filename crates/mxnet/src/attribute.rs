@@ -146,6 +146,8 @@ pub enum AttributeKind {
     Bounds,
     DType,
     Device,
+    /// Any text.
+    Text,
     Choice(&'static [&'static str]),
 }
 
@@ -162,6 +164,7 @@ impl fmt::Display for AttributeKind {
             Self::Bounds => "a tuple of integers and Nones",
             Self::DType => "a dtype such as 'float32'",
             Self::Device => "a context such as cpu(0)",
+            Self::Text => "a string",
             Self::Choice(choices) => return write!(f, "one of '{}'", choices.join("', '")),
         })
     }
@@ -271,6 +274,7 @@ attribute_types! {
     Dims<isize>: Ints, |value| integers(value);
     Dims<usize>: Shape, |value| integers(value);
     Dims<Option<i64>>: Bounds, |value| bounds(value);
+    String: Text, |value| Some(value.to_text());
     DType: DType, |value| match value {
         Attr::DType(dtype) => Some(*dtype),
         Attr::Text(name) => name.parse().ok(),

@@ -12,6 +12,7 @@ fn annotation(attribute: &Attribute) -> String {
         AttributeKind::Bounds => "int | Sequence[int | None]".into(),
         AttributeKind::DType => "DTypeLike".into(),
         AttributeKind::Device => "Context".into(),
+        AttributeKind::Text => "str".into(),
         AttributeKind::Choice(choices) => format!("Literal['{}']", choices.join("', '")),
     };
     if attribute.nullable || attribute.kind == AttributeKind::DType {

@@ -118,7 +118,8 @@ impl ConstantFolder<'_> {
             return Ok(results
                 .map(|(result, &uses)| self.constants.add(&node.name, result, uses))
                 .collect());
-        } else if node.operator.name() == "BatchNorm"
+        } else if ["BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm"]
+            .contains(&node.operator.name())
             && node.outputs == 1
             && self.uses[self.graph.inputs[at][0]] == 1
             && let Some(layer) = self.absorb(node, &inputs)?
@@ -152,10 +153,7 @@ impl ConstantFolder<'_> {
         };
         let (weight, channels) = (own[0], own[0].shape().get(..1));
         let is_vector = |it: &&Array| Some(it.shape()) == channels && !it.is_sparse();
-        let fits = norm
-            .operator
-            .attribute("axis")
-            .is_some_and(|axis: isize| channel_axes.contains(&axis))
+        let fits = channel_axes.contains(&norm.operator.attribute("axis").unwrap_or(1))
             && statistics.iter().chain(&own[1..]).all(is_vector)
             && matches!(weight.dtype(), DType::F32 | DType::F64)
             && !weight.is_sparse();

@@ -138,7 +138,10 @@ impl Operator {
         let at = self.attribute(keyword)?;
         let is_word = matches!(
             self.attributes[at].kind,
-            AttributeKind::Choice(_) | AttributeKind::DType | AttributeKind::Device
+            AttributeKind::Choice(_)
+                | AttributeKind::DType
+                | AttributeKind::Device
+                | AttributeKind::Text
         );
         let value = Attr::parse(text).filter(|value| !is_word || *value == Attr::None);
         Ok(Some((at, value.unwrap_or_else(|| text.into()))))

@@ -48,10 +48,14 @@ pub(crate) fn inherited(operator: &str, input: &str, texts: &Texts) -> Texts {
 
 pub(crate) fn output_name(operator: &str, index: usize, count: usize) -> String {
     let names: &[&str] = match operator {
-        "BatchNorm" | "_contrib_SyncBatchNorm" => &["output", "mean", "var"],
+        "BatchNorm" | "BatchNorm_v1" | "_contrib_SyncBatchNorm" | "_contrib_BatchNormWithReLU" => {
+            &["output", "mean", "var"]
+        }
         "LayerNorm" | "GroupNorm" => &["output", "mean", "std"],
         "RNN" => &["output", "state_output", "statecell_output"],
         "_contrib_MultiBoxTarget" => &["loc_target", "loc_mask", "cls_target"],
+        "_contrib_Proposal" | "_contrib_MultiProposal" => &["output", "score"],
+        "_contrib_hawkesll" => &["output", "out_state"],
         // MXNet has a second, hidden result for these.
         "CTCLoss" => &[],
         _ if count == 1 => &["output"],

@@ -104,7 +104,8 @@ impl Executor {
             })
     }
 
-    /// Computes the gradients, from those of the first outputs. The others count as ones.
+    /// Computes the gradients, from those of the first outputs. The others count as ones, and
+    /// spare gradients are ignored.
     ///
     /// If the last forward pass was not for training, or a backward pass has followed it, it is
     /// run again if that gives the same results. So no tape is kept without need.

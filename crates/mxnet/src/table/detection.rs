@@ -15,7 +15,7 @@ use crate::operator::define;
 use crate::{Meta, Operator};
 
 choices! {
-    Format { Center = "center", Corner = "corner" }
+    pub(super) Format { Center = "center", Corner = "corner" }
 }
 
 attributes! {

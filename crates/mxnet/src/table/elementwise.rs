@@ -17,7 +17,7 @@ use crate::operator::define;
 use crate::{Arity, Meta, Operator};
 
 elementwise_ops! {
-    ROUND_HALF_AWAY = "round", Arithmetic, |x| {
+    pub(super) ROUND_HALF_AWAY = "round", Arithmetic, |x| {
         let whole = x.unary(Unary::Trunc);
         // Twice the fraction truncates to the step that is needed: -1, 0 or 1.
         let step = ((x - whole) * 2.0).unary(Unary::Trunc);

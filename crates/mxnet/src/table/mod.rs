@@ -1,7 +1,9 @@
 //! The operator table. Python's `nd`, its docstrings and its type stubs are all made from it.
 
 mod attention;
+mod box_coding;
 mod colour;
+mod contrib;
 mod counting;
 mod create;
 mod densities;
@@ -20,6 +22,7 @@ mod random;
 mod rearrange;
 mod recurrent;
 mod reduce;
+mod region_pooling;
 mod regions;
 mod resize;
 mod sequence;
@@ -29,7 +32,8 @@ mod warp;
 
 use std::sync::LazyLock;
 
-use ndweave_layout::{DType, Dims, Result, error};
+use ndweave_array::ops::reduce::mean_dtype;
+use ndweave_layout::{DType, Dim, Dims, Result, error};
 use rustc_hash::FxHashMap;
 
 use crate::{Meta, Operator};
@@ -44,6 +48,14 @@ const PAIR: &[&str] = &["lhs", "rhs"];
 fn promoted(x: &[Meta]) -> Option<DType> {
     x.iter()
         .try_fold(DType::Bool, |dtype, next| Some(dtype.promote(next.dtype?)))
+}
+
+/// A result of this shape, in the dtype of `like` if that holds floats.
+fn floats_of(shape: &[Dim], like: &Meta) -> Meta {
+    Meta {
+        shape: Dims::from_slice(shape).into(),
+        dtype: like.dtype.map(mean_dtype),
+    }
 }
 
 static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
@@ -75,6 +87,9 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         precision::definitions,
         regions::definitions,
         warp::definitions,
+        box_coding::definitions,
+        region_pooling::definitions,
+        contrib::definitions,
     ];
     families
         .iter()

@@ -25,6 +25,9 @@ const SAMPLES: &[&[Sample]] = &[
     super::multibox::SAMPLES,
     super::regions::SAMPLES,
     super::warp::SAMPLES,
+    super::box_coding::SAMPLES,
+    super::region_pooling::SAMPLES,
+    super::contrib::SAMPLES,
 ];
 
 /// A small generator, so that the sample is the same in every run.
@@ -78,6 +81,7 @@ impl Dice {
                 Attr::Tuple((0..self.roll(5)).map(|_| Some(self.integer())).collect())
             }
             AttributeKind::DType => self.pick(DType::ALL).into(),
+            AttributeKind::Text => "key".into(),
             AttributeKind::Device => "cpu(1)".into(),
             AttributeKind::Choice(choices) => self.pick(choices).into(),
         }

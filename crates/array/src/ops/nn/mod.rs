@@ -18,6 +18,7 @@ mod recurrent;
 mod sequence;
 mod sliding;
 mod softmax;
+mod surrogate;
 mod window;
 
 pub use activation::{elu, gelu, hard_sigmoid, leaky_relu, prelu, selu, silu, softplus};
@@ -49,4 +50,5 @@ pub use recurrent::{RnnCell, RnnOptions, RnnState, RnnWeights, gru, lstm, rnn};
 pub use sequence::{SequenceLayout, sequence_last, sequence_mask, sequence_reverse};
 pub(super) use sliding::window_sums;
 pub use softmax::masked_softmax;
+pub use surrogate::with_scaled_gradient;
 pub use window::{LARGEST_WINDOW, PerAxis, window_slack, window_span};

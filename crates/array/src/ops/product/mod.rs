@@ -3,7 +3,9 @@
 
 mod correlate;
 mod matmul;
+mod sketch;
 mod tensordot;
 
 pub use correlate::correlate;
+pub use sketch::count_sketch;
 pub use tensordot::{contract, cross};

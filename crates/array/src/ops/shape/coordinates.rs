@@ -28,6 +28,18 @@ pub fn ravel_unchecked(first: &Array, others: &[Array], inner: &[usize]) -> Resu
     })
 }
 
+/// The coordinates of each element of `shape` along `axes`, in a new last axis. They are `int64`.
+pub fn coordinates_along(shape: &[usize], axes: &[usize]) -> Result<Array> {
+    let coordinates = Array::zeros(&[shape, &[axes.len()]].concat(), DType::I64)?;
+    for (at, &axis) in axes.iter().enumerate().filter(|_| coordinates.size() > 0) {
+        let along = coordinates
+            .slice_axis(-1, at..at + 1)?
+            .move_axis(axis as isize, -1)?;
+        along.assign(Array::arange(0, shape[axis], 1, DType::I64)?)?;
+    }
+    Ok(coordinates)
+}
+
 /// A new `int64` array of the `indices`, after waiting to check that all are from 0 to below `limit`.
 fn checked_indices(indices: &Array, limit: u128, shape: &[usize]) -> Result<Array> {
     let dtype = indices.dtype();

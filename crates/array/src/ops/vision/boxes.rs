@@ -1,11 +1,10 @@
-//! Bounding boxes: their formats, their intersection over union (IoU), non-maximum suppression (NMS)
-//! and greedy matching.
+//! Bounding boxes: their formats, their intersection over union (IoU) and non-maximum suppression (NMS).
 
 use ndweave_kernel::{Primitive, Value};
 use ndweave_layout::{DType, Result, Tuple, ensure};
 
 use crate::elementwise::Arg;
-use crate::ops::composite::{check_shape, composite, dense, extents, real_dtype, rounded_to};
+use crate::ops::composite::{check_shape, composite, extents, real_dtype, rounded_to};
 use crate::ops::gather::as_indices;
 use crate::ops::options::options;
 use crate::ops::reduce::working_dtype;
@@ -60,19 +59,6 @@ impl Boxes {
         )?;
         Ok(survivors)
     }
-}
-
-/// Pairs the rows and columns of `scores`, which are not empty, from the best score down, and returns
-/// each row's column or -1. See [`Primitive::BipartiteMatch`].
-pub(super) fn match_greedily(scores: &Array, threshold: f64) -> Result<Array> {
-    let scores = dense(scores, working_dtype(scores.dtype()))?;
-    let partners = scores.new_result(&scores.shape()[..scores.ndim() - 1], DType::I64)?;
-    let (primitive, cost) = (
-        Primitive::BipartiteMatch { threshold },
-        scores.size().saturating_mul(16),
-    );
-    run_primitive("match", primitive, &[&scores], &[&partners], cost)?;
-    Ok(partners)
 }
 
 /// What the four coordinates of a box are.

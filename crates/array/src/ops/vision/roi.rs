@@ -17,7 +17,11 @@ use crate::ops::run_primitive;
 use crate::{Array, IndexMode, tape, with_device};
 
 /// Checks the operands, and returns the number of regions and of the images' channels.
-fn regions_and_channels(images: &Array, regions: &Array, bins: [usize; 2]) -> Result<[usize; 2]> {
+pub(super) fn regions_and_channels(
+    images: &Array,
+    regions: &Array,
+    bins: [usize; 2],
+) -> Result<[usize; 2]> {
     let [_, channels, ..] = extents::<4>(images, "images", IMAGES)?;
     let [count, _] = extents(regions, "regions", "(regions, 5)")?;
     check_shape(
@@ -34,12 +38,17 @@ fn regions_and_channels(images: &Array, regions: &Array, bins: [usize; 2]) -> Re
     Ok([count, channels])
 }
 
+/// The nearest whole numbers as `float64`, with halves away from zero.
+pub(super) fn round_half_away(values: &Array) -> Result<Array> {
+    let values = values.astype(DType::F64)?;
+    values.abs()?.add(0.5)?.floor()?.mul(values.sign()?)
+}
+
 /// `[regions, rows * columns, 5]`: the image, top, bottom, left and right of each bin, in whole pixels.
 fn whole_bins(regions: &Array, [rows, columns]: [usize; 2], scale: f64) -> Result<Array> {
     let (count, dtype) = (regions.shape()[0], working_dtype(regions.dtype()));
     let regions = regions.astype(dtype)?.reshape(&[count, 1, 1, 5])?;
-    let scaled = regions.mul(scale)?.astype(DType::F64)?;
-    let rounded = scaled.abs()?.add(0.5)?.floor()?.mul(scaled.sign()?)?;
+    let rounded = round_half_away(&regions.mul(scale)?)?;
     let edges = rounded.into_dtype(dtype)?.split(5, 3)?;
     // The rounding of `size` decides where some bins end, so this is in the regions' own dtype.
     let cut = |first: &Array, last: &Array, bins: usize, line: &[usize]| {

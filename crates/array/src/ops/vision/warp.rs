@@ -6,8 +6,8 @@
 use ndweave_layout::Result;
 
 use super::IMAGES;
+use super::sampling::bilinear;
 use crate::ops::composite::{check_shape, composite, extents, real_dtype, rounded_to};
-use crate::ops::gather::as_indices;
 use crate::ops::reduce::working_dtype;
 use crate::{Array, IndexMode};
 
@@ -58,33 +58,6 @@ pub fn flow_grid(flow: &Array) -> Result<Array> {
     })
 }
 
-/// A pixel beside each position along one axis.
-struct Neighbour {
-    index: Array,
-    is_inside: Array,
-    weight: Array,
-}
-
-/// The pixels before and after positions that run from -1 to 1 over an axis of length `extent`.
-fn neighbours(positions: &Array, extent: usize) -> Result<[Neighbour; 2]> {
-    let pixels = positions.add(1)?.mul((extent as f64 - 1.0) / 2.0)?;
-    let before = pixels.stop_gradient()?.floor()?;
-    let fraction = pixels.sub(&before)?;
-    let neighbour = |pixel: Array, weight| {
-        let is_inside = pixel.ge(0)?.logical_and(pixel.lt(extent)?)?;
-        let index = as_indices(&is_inside.select(pixel, 0)?)?;
-        Result::<_>::Ok(Neighbour {
-            index,
-            is_inside,
-            weight,
-        })
-    };
-    Ok([
-        neighbour(before.clone(), fraction.neg()?.add(1)?)?,
-        neighbour(before.add(1)?, fraction)?,
-    ])
-}
-
 /// The images interpolated bilinearly at the positions of `grid`. Outside an image its value is 0.
 pub fn grid_sample(images: &Array, grid: &Array) -> Result<Array> {
     composite("grid_sample", &[images, grid], || {
@@ -108,18 +81,9 @@ pub fn grid_sample(images: &Array, grid: &Array) -> Result<Array> {
         let grid = grid
             .reshape(&[batch, 2, new_height * new_width])?
             .split(2, 1)?;
-        let (columns, rows) = (neighbours(&grid[0], width)?, neighbours(&grid[1], height)?);
-        let corner = |row: &Neighbour, column: &Neighbour| {
-            let index = row.index.mul(width)?.add(&column.index)?;
-            let values = pixels.take_along_axis(&index, 2, IndexMode::Clip)?;
-            let is_inside = row.is_inside.logical_and(&column.is_inside)?;
-            is_inside.select(values, 0)?.mul(&column.weight)
-        };
-        let line = |row| {
-            corner(row, &columns[0])?
-                .add(corner(row, &columns[1])?)?
-                .mul(&row.weight)
-        };
-        rounded_to(line(&rows[0])?.add(line(&rows[1])?)?, dtype)?.reshape(&shape)
+        let in_pixels = |at: &Array, extent: usize| at.add(1)?.mul((extent as f64 - 1.0) / 2.0);
+        let positions = [&in_pixels(&grid[1], height)?, &in_pixels(&grid[0], width)?];
+        let read = |at: &Array| pixels.take_along_axis(at, 2, IndexMode::Clip);
+        rounded_to(bilinear(positions, [height, width], read)?, dtype)?.reshape(&shape)
     })
 }

@@ -27,8 +27,8 @@ attributes! {
     }
 }
 
-/// What the two operators have in common.
-struct Layer {
+/// What the kinds of convolution have in common.
+pub(super) struct Layer {
     window_params: Dims<WindowParams>,
     channels: Channels,
     features: usize,
@@ -39,6 +39,36 @@ struct Layer {
 }
 
 impl Layer {
+    /// A convolution with this kernel, stride, dilation and padding.
+    pub fn forward(
+        [kernel, stride, dilate, pad]: [&Shape; 4],
+        layout: Option<Layout>,
+        [features, groups]: [usize; 2],
+        no_bias: bool,
+    ) -> Result<Self> {
+        Ok(Self {
+            window_params: window_params(kernel, stride, dilate, pad)?,
+            channels: Channels::new(layout, kernel.len())?,
+            features,
+            groups,
+            no_bias,
+            wanted: ConvOperand::Output,
+        })
+    }
+
+    pub fn forward_rule(&self, data: &Meta, parameters: &[Meta]) -> Result<Meta> {
+        self.rule(data, parameters, |axis, extent| {
+            window_count(&self.window_params[axis], extent)
+        })
+    }
+
+    pub fn convolution(&self) -> nn::Convolution {
+        nn::Convolution {
+            window_params: self.window_params.clone(),
+            groups: self.groups,
+        }
+    }
+
     fn per_group(&self, count: Dim, what: &str) -> Result<Dim> {
         let groups = self.groups;
         let divides = groups > 0 && count.0.is_none_or(|count| count.is_multiple_of(groups));
@@ -51,10 +81,15 @@ impl Layer {
     }
 
     /// `extent` gives the result's length on a spatial axis from that of the data.
-    fn rule(&self, x: &[Meta], extent: impl Fn(usize, usize) -> Result<usize>) -> Result<Meta> {
+    fn rule(
+        &self,
+        data: &Meta,
+        parameters: &[Meta],
+        extent: impl Fn(usize, usize) -> Result<usize>,
+    ) -> Result<Meta> {
         let features = Dim::from(self.features);
-        bias(x, self.no_bias)?.map_or(Ok(()), |bias| expect("bias", bias, &[features]))?;
-        let meta = x[0].reshaped(|dims| {
+        bias(parameters, self.no_bias)?.map_or(Ok(()), |bias| expect("bias", bias, &[features]))?;
+        let meta = data.reshaped(|dims| {
             let mut dims = self.channels.of_data(dims)?;
             let grouped = (
                 self.per_group(dims[1], "channels")?,
@@ -70,7 +105,11 @@ impl Layer {
                     .iter()
                     .map(|axis_params| axis_params.kernel_size.into()),
             );
-            expect("weight", &x[1], &self.channels.placed(filters.collect()))?;
+            expect(
+                "weight",
+                &parameters[0],
+                &self.channels.placed(filters.collect()),
+            )?;
             dims[1] = features;
             for (axis, dim) in dims[2..].iter_mut().enumerate() {
                 dim.0 = dim.0.map(|length| extent(axis, length)).transpose()?;
@@ -78,30 +117,23 @@ impl Layer {
             Ok(self.channels.placed(dims))
         })?;
         Ok(Meta {
-            dtype: promoted(x),
+            dtype: data
+                .dtype
+                .zip(promoted(parameters))
+                .map(|(a, b)| a.promote(b)),
             ..meta
         })
     }
 
     fn run(self, x: &[&Array], shape: &[usize]) -> Result<Array> {
-        let Self {
-            window_params,
-            channels,
-            groups,
-            wanted,
-            ..
-        } = self;
+        let (channels, wanted) = (self.channels, self.wanted);
         let (data, weight) = (channels.to_core(x[0])?, channels.to_core(x[1])?);
         let given = if wanted == ConvOperand::Output {
             [&data, &weight]
         } else {
             [&weight, &data]
         };
-        let convolution = nn::Convolution {
-            window_params,
-            groups,
-        };
-        channels.to_user(&convolution.compute(
+        channels.to_user(&self.convolution().compute(
             wanted,
             &channels.second(shape),
             given,
@@ -112,33 +144,40 @@ impl Layer {
 
 impl Convolution {
     fn layer(&self) -> Result<Layer> {
-        Ok(Layer {
-            window_params: window_params(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
-            channels: Channels::new(self.layout, self.kernel.len())?,
-            features: self.num_filter,
-            groups: self.num_group,
-            no_bias: self.no_bias,
-            wanted: ConvOperand::Output,
-        })
+        let window = [&self.kernel, &self.stride, &self.dilate, &self.pad];
+        Layer::forward(
+            window,
+            self.layout,
+            [self.num_filter, self.num_group],
+            self.no_bias,
+        )
     }
 
-    fn rule(&self, x: &[Meta]) -> Result<Meta> {
-        let layer = self.layer()?;
-        layer.rule(x, |axis, extent| {
-            window_count(&layer.window_params[axis], extent)
-        })
+    fn define(names: &'static [&'static str], summary: &'static str) -> Operator {
+        define(names, WEIGHTED, summary)
+            .arity(Arity::Optional(1))
+            .example(
+                "x.reshape(1, 1, 4), nd.array([[[1, 10]]]), kernel=2, num_filter=1, no_bias=True",
+                "[[[21.0, 32.0, 43.0]]]",
+            )
+            .one(
+                |a: &Self, x| a.layer()?.forward_rule(&x[0], &x[1..]),
+                |a, x, shape| a.layer()?.run(x, shape),
+            )
     }
 }
 
 impl Deconvolution {
     fn layer(&self) -> Result<Layer> {
+        let window = [&self.kernel, &self.stride, &self.dilate, &self.pad];
         Ok(Layer {
-            window_params: window_params(&self.kernel, &self.stride, &self.dilate, &self.pad)?,
-            channels: Channels::new(self.layout, self.kernel.len())?,
-            features: self.num_filter,
-            groups: self.num_group,
-            no_bias: self.no_bias,
             wanted: ConvOperand::Image,
+            ..Layer::forward(
+                window,
+                self.layout,
+                [self.num_filter, self.num_group],
+                self.no_bias,
+            )?
         })
     }
 
@@ -177,7 +216,7 @@ impl Deconvolution {
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let layer = self.layer()?;
-        layer.rule(x, |axis, extent| {
+        layer.rule(&x[0], &x[1..], |axis, extent| {
             Ok(self.cropped(axis, &layer.window_params[axis], extent)?.0)
         })
     }
@@ -194,10 +233,8 @@ impl Deconvolution {
 
 pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        define(&["Convolution"], WEIGHTED, "Slides `weight`, of shape (num_filter, channels / num_group, *kernel), over (batch, channels, ...), and adds `bias`.")
-            .arity(Arity::Optional(1))
-            .example("x.reshape(1, 1, 4), nd.array([[[1, 10]]]), kernel=2, num_filter=1, no_bias=True", "[[[21.0, 32.0, 43.0]]]")
-            .one(Convolution::rule, |a, x, shape| a.layer()?.run(x, shape)),
+        Convolution::define(&["Convolution"], "Slides `weight`, of shape (num_filter, channels / num_group, *kernel), over (batch, channels, ...), and adds `bias`."),
+        Convolution::define(&["Convolution_v1"], "An old name of `Convolution`."),
         define(&["Deconvolution"], WEIGHTED, "The transpose of `Convolution`, with `weight` of shape (channels, num_filter / num_group, *kernel). `adj` lengthens the result, or `target_shape` sets it.")
             .arity(Arity::Optional(1))
             .example("x[None, :1], nd.array([[[1, 10]]]), kernel=2, stride=2, num_filter=1", "[[[1.0, 10.0, 2.0, 20.0]]]")

@@ -31,7 +31,7 @@ impl FullyConnected {
 
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let hidden = Dim::from(self.num_hidden);
-        if let Some(bias) = bias(x, self.no_bias)? {
+        if let Some(bias) = bias(&x[1..], self.no_bias)? {
             expect("bias", bias, &[hidden])
                 .or_else(|error| expect("bias", bias, &[hidden, 1.into()]).or(Err(error)))?;
         }

@@ -4,6 +4,7 @@ mod activation;
 mod convolution;
 mod correlation;
 mod ctc;
+mod deformable;
 mod dense;
 mod loss;
 mod normalisation;
@@ -47,25 +48,26 @@ fn check_floats(name: &str, array: &Meta) -> Result<()> {
     }
 }
 
-/// The bias among [`WEIGHTED`] inputs.
-fn bias(x: &[Meta], no_bias: bool) -> Result<Option<&Meta>> {
+/// The bias among the `parameters` of a layer, which follows its weight.
+fn bias(parameters: &[Meta], no_bias: bool) -> Result<Option<&Meta>> {
     ensure!(
-        no_bias || x.len() == 3,
+        no_bias || parameters.len() == 2,
         Value,
         "`bias` is missing; give it, or pass no_bias=True"
     );
     ensure!(
-        !no_bias || x.len() == 2,
+        !no_bias || parameters.len() == 1,
         Value,
         "a `bias` is given, so pass no_bias=False"
     );
-    Ok(x.get(2))
+    Ok(parameters.get(1))
 }
 
 pub(super) fn definitions() -> Vec<Operator> {
     let families = [
         dense::definitions,
         convolution::definitions,
+        deformable::definitions,
         pooling::definitions,
         normalisation::definitions,
         activation::definitions,

@@ -5,7 +5,7 @@ use ndweave_array::nn::{
     local_response_norm, normalise, normalise_by, normalise_groups, update_moving_average,
 };
 use ndweave_array::ops::reduce::working_dtype;
-use ndweave_array::{Array, autograd, tape};
+use ndweave_array::{Array, autograd, tape, warning};
 use ndweave_layout::{AxisSet, Dim, Result, ensure, error, resolve_axis, rules};
 use smallvec::smallvec;
 
@@ -28,6 +28,13 @@ attributes! {
         eps: f64 = "0.001", momentum: f64 = "0.9", fix_gamma: bool = "True", use_global_stats: bool = "False",
         output_mean_var: bool = "False", axis: isize = "1", _cudnn as "cudnn_off": bool = "False",
         _least as "min_calib_range": Option<f64> = "None", _greatest as "max_calib_range": Option<f64> = "None",
+    }
+    OldBatchNorm {
+        eps: f64 = "0.001", momentum: f64 = "0.9", fix_gamma: bool = "True", use_global_stats: bool = "False", output_mean_var: bool = "False",
+    }
+    SyncBatchNorm {
+        eps: f64 = "0.001", momentum: f64 = "0.9", fix_gamma: bool = "True", use_global_stats: bool = "False", output_mean_var: bool = "False",
+        ndev: usize = "1", _key as "key": Option<String> = "None",
     }
     LayerNorm { axis: isize = "-1", eps: f64 = "1e-05", output_mean_var: bool = "False" }
     InstanceNorm { eps: f64 = "0.001" }
@@ -86,6 +93,16 @@ impl BatchNorm {
         )
     }
 
+    fn uses_batch(&self) -> bool {
+        autograd::is_training() && !self.use_global_stats
+    }
+
+    fn run_with_relu(&self, x: &[&Array]) -> Result<Outputs> {
+        let mut results = self.run(x)?;
+        results[0] = results[0].relu()?;
+        Ok(results)
+    }
+
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
         let (data, rank) = (x[0], x[0].ndim());
         let axis = resolve_axis(self.axis, rank)?;
@@ -104,7 +121,7 @@ impl BatchNorm {
             vector(&x[3].detach())?,
             vector(&x[4].detach())?,
         );
-        if autograd::is_training() && !self.use_global_stats {
+        if self.uses_batch() {
             let batch = normalise(
                 data,
                 only(axis).complement(rank),
@@ -139,6 +156,76 @@ impl BatchNorm {
             let mut pairs = moving.iter().zip(&latest);
             pairs.try_for_each(|(moving, latest)| update_moving_average(moving, latest, momentum))
         });
+    }
+}
+
+impl OldBatchNorm {
+    fn current(&self) -> BatchNorm {
+        let Self {
+            eps,
+            momentum,
+            fix_gamma,
+            use_global_stats,
+            output_mean_var,
+        } = *self;
+        BatchNorm {
+            eps,
+            momentum,
+            fix_gamma,
+            use_global_stats,
+            output_mean_var,
+            axis: 1,
+            _cudnn: false,
+            _least: None,
+            _greatest: None,
+        }
+    }
+
+    /// The third result is the variance, where `BatchNorm` has the reciprocal of the deviation.
+    fn run(&self, x: &[&Array]) -> Result<Outputs> {
+        let mut results = self.current().run(x)?;
+        if self.output_mean_var {
+            results[2] = match self.current().uses_batch() {
+                true => x[0]
+                    .cast(working_dtype(x[0].dtype()))?
+                    .var(only(1).complement(x[0].ndim()), 0)?,
+                false => x[4].detach(),
+            };
+        }
+        Ok(results)
+    }
+}
+
+impl SyncBatchNorm {
+    fn alone(&self) -> OldBatchNorm {
+        let Self {
+            eps,
+            momentum,
+            fix_gamma,
+            use_global_stats,
+            output_mean_var,
+            ..
+        } = *self;
+        OldBatchNorm {
+            eps,
+            momentum,
+            fix_gamma,
+            use_global_stats,
+            output_mean_var,
+        }
+    }
+
+    fn run(&self, x: &[&Array]) -> Result<Outputs> {
+        // A call's result is defined when it is made, so it cannot depend on calls still to come.
+        if self.ndev > 1 && self.alone().current().uses_batch() {
+            warning::once("unshared statistics", "SyncBatchNorm", || {
+                format!(
+                    "`ndev` is {}, but each call uses the statistics of its own batch; pass the whole batch in one call to share them",
+                    self.ndev
+                )
+            })?;
+        }
+        self.alone().run(x)
     }
 }
 
@@ -256,11 +343,26 @@ impl Lrn {
     }
 }
 
+/// The arguments and the result of an example of batch normalisation.
+const NORMALISED: [&str; 2] = [
+    "x, nd.ones(2), nd.zeros(2), x[0], nd.full(2, 4), eps=0",
+    "[[0.0, 0.0], [1.0, 1.0]]",
+];
+
 pub(super) fn definitions() -> Vec<Operator> {
     vec![
         define(&["BatchNorm"], BATCH, "Standardises each position of `axis`: in training by the batch, whose statistics the backward pass mixes into the moving ones, and otherwise by those. `fix_gamma` takes `gamma` as 1.")
-            .example("x, nd.ones(2), nd.zeros(2), x[0], nd.full(2, 4), eps=0", "[[0.0, 0.0], [1.0, 1.0]]")
+            .example(NORMALISED[0], NORMALISED[1])
             .several(BatchNorm::rule, BatchNorm::run),
+        define(&["_contrib_BatchNormWithReLU"], BATCH, "`BatchNorm`, and then `relu`.")
+            .example("x, nd.ones(2), nd.zeros(2), x[1], nd.ones(2)", "[[0.0, 0.0], [0.0, 0.0]]")
+            .several(BatchNorm::rule, BatchNorm::run_with_relu),
+        define(&["BatchNorm_v1"], BATCH, "An old form of `BatchNorm`, along axis 1. Its third result is the variance.")
+            .example(NORMALISED[0], NORMALISED[1])
+            .several(|a: &OldBatchNorm, x| a.current().rule(x), OldBatchNorm::run),
+        define(&["_contrib_SyncBatchNorm"], BATCH, "`BatchNorm_v1`. Statistics are not shared between calls, so training with an `ndev` above 1 gives a warning.")
+            .example(NORMALISED[0], NORMALISED[1])
+            .several(|a: &SyncBatchNorm, x| a.alone().current().rule(x), SyncBatchNorm::run),
         define(&["LayerNorm"], SCALED, "Gives each line along `axis` a mean of 0 and a variance of 1, then applies `gamma` and `beta`.")
             .example("x, nd.ones(2), nd.zeros(2), eps=0", "[[-1.0, 1.0], [-1.0, 1.0]]")
             .several(LayerNorm::rule, LayerNorm::run),

@@ -1,14 +1,14 @@
 //! The algorithms that give each weight a step size of its own, from the squares of its gradients.
 
 use ndweave_kernel::Value;
-use ndweave_layout::{Result, ensure};
+use ndweave_layout::{AxisSet, Result, ensure};
 
 use super::{
     CLIP, CLIP_THEN_DECAY, Conditioning, DECAY_THEN_CLIP, MIX_SQUARE, bias_correction, clipped,
     evaluate, or_negative, root, track_mean, track_square, write,
 };
 use crate::ops::composite::args;
-use crate::{Array, Operand, elementwise_ops};
+use crate::{Array, Axes, Operand, elementwise_ops};
 
 /// Dynamic loss scaling skips a step by giving a factor of zero, infinity or NaN.
 fn is_usable(rescale: Value<'_>) -> Value<'_> {
@@ -202,6 +202,21 @@ impl Adagrad {
     pub fn apply(&self, weight: &Array, grad: &Array, squares: &Array) -> Result<Array> {
         let grad = self.gradient.apply(&CLIP_THEN_DECAY, weight, grad)?;
         write(squares, &MIX_SQUARE, args![squares, &grad, 1.0, 1.0])?;
+        self.step(weight, grad, squares)
+    }
+
+    /// One step of group AdaGrad, in which `squares` has one sum for each row of the weights. It grows
+    /// by the mean square of the row's gradient.
+    pub fn apply_by_rows(&self, weight: &Array, grad: &Array, squares: &Array) -> Result<Array> {
+        let grad = self.gradient.apply(&CLIP_THEN_DECAY, weight, grad)?;
+        let means = grad
+            .square()?
+            .mean(Axes::from(AxisSet::all(1).complement(grad.ndim())).keepdims())?;
+        squares.assign(squares.add(means.reshape(squares.shape())?)?)?;
+        self.step(weight, grad, &squares.reshape(means.shape())?)
+    }
+
+    fn step(&self, weight: &Array, grad: Array, squares: &Array) -> Result<Array> {
         evaluate(
             &RMSPROP,
             args![

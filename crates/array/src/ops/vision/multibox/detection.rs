@@ -2,12 +2,13 @@
 
 use ndweave_layout::{DType, Result};
 
-use super::{USUAL_VARIANCES, batch_and_anchors, centres_and_sizes, pairs};
-use crate::ops::composite::{check_shape, composite};
+use super::{USUAL_VARIANCES, batch_and_anchors};
+use crate::ops::composite::{check_shape, composite, constants};
 use crate::ops::gather::as_indices;
 use crate::ops::options::options;
 use crate::ops::reduce::working_dtype;
-use crate::ops::vision::boxes::Boxes;
+use crate::ops::vision::box_decode;
+use crate::ops::vision::boxes::{BoxFormat, Boxes};
 use crate::{Array, IndexMode, Order, tape};
 
 options! {
@@ -58,18 +59,8 @@ pub fn detections(
 impl DetectionOptions {
     /// The corners of the anchors, moved and stretched by `offsets` of `[batch, anchors, 4]`.
     fn corners(&self, anchors: &Array, offsets: &Array) -> Result<Array> {
-        let ([centres, sizes], offsets) = (centres_and_sizes(anchors)?, offsets.split(2, 2)?);
-        let variances = pairs(&self.variances, anchors.dtype())?;
-        let centres = offsets[0]
-            .mul(variances.at(0)?)?
-            .mul(&sizes)?
-            .add(centres)?;
-        let halves = offsets[1]
-            .mul(variances.at(1)?)?
-            .exp()?
-            .mul(sizes)?
-            .div(2)?;
-        let corners = Array::concatenate(&[centres.sub(&halves)?, centres.add(&halves)?], 2)?;
+        let offsets = offsets.mul(constants(&self.variances, &[4], anchors.dtype())?)?;
+        let corners = box_decode(&offsets, anchors, BoxFormat::Corners, None)?;
         if self.clips {
             corners.clip(0, 1)
         } else {

@@ -96,12 +96,6 @@ fn batch_and_anchors(anchors: &Array, scores: &Array) -> Result<[usize; 2]> {
     Ok([batch, count])
 }
 
-/// The x and y of boxes' centres, and their widths and heights.
-fn centres_and_sizes(corners: &Array) -> Result<[Array; 2]> {
-    let pairs = corners.split(2, -1)?;
-    Ok([pairs[0].add(&pairs[1])?.mul(0.5)?, pairs[1].sub(&pairs[0])?])
-}
-
 /// Numbers as the rows of a matrix with two columns.
 fn pairs(numbers: &[f64], dtype: DType) -> Result<Array> {
     constants(numbers, &[numbers.len() / 2, 2], dtype)

@@ -2,11 +2,13 @@
 
 use ndweave_layout::{DType, Result, Tuple, ensure};
 
-use super::{USUAL_VARIANCES, batch_and_anchors, centres_and_sizes, pairs};
-use crate::ops::composite::{composite, extents};
+use super::{USUAL_VARIANCES, batch_and_anchors};
+use crate::ops::composite::{composite, constants, extents};
 use crate::ops::options::options;
 use crate::ops::reduce::working_dtype;
-use crate::ops::vision::boxes::{Boxes, match_greedily};
+use crate::ops::vision::box_encode;
+use crate::ops::vision::boxes::Boxes;
+use crate::ops::vision::matching::match_greedily;
 use crate::{Array, IndexMode, Order, tape};
 
 options! {
@@ -127,18 +129,12 @@ impl TargetOptions {
         let others = is_negative.select(greatest.full_like(0)?, self.ignore_label)?;
         let classes =
             is_positive.select(truth.slice_axis(2, ..1)?.squeeze(&[2])?.add(1)?, others)?;
-        let [centres, sizes] = centres_and_sizes(anchors)?;
-        let [true_centres, true_sizes] = centres_and_sizes(&truth.slice_axis(2, 1..5)?)?;
-        let variances = pairs(&self.variances, dtype)?;
-        let shifts = true_centres
-            .sub(centres)?
-            .div(&sizes)?
-            .div(variances.at(0)?)?;
-        let stretches = true_sizes.div(sizes)?.log()?.div(variances.at(1)?)?;
+        let offsets = box_encode(&truth.slice_axis(2, 1..5)?, anchors)?;
+        let offsets = offsets.div(constants(&self.variances, &[4], dtype)?)?;
         let mask = is_positive
             .expand_dims(2)?
             .broadcast_to(&[batch, count, 4])?;
-        let offsets = mask.select(Array::concatenate(&[shifts, stretches], 2)?, 0)?;
+        let offsets = mask.select(offsets, 0)?;
         Ok(Targets {
             offsets,
             mask,

@@ -7,7 +7,7 @@ mod updates;
 
 use ndweave_array::Array;
 use ndweave_array::tape::unrecorded;
-use ndweave_layout::{Result, ensure, error};
+use ndweave_layout::{Result, ensure, error, resolve_axis};
 use smallvec::SmallVec;
 use sparse::SparseUpdate;
 use updates::*;
@@ -37,6 +37,7 @@ attributes! {
         rescale_grad: f64 = "1", clip_gradient: f64 = "-1", clip_weights: f64 = "-1",
     }
     Adagrad { lr: f64, epsilon: f64 = "1e-07", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1" }
+    GroupAdagrad { lr: f64, rescale_grad: f64 = "1", clip_gradient: f64 = "-1", epsilon: f64 = "1e-05" }
     Ftrl { lr: f64, lamda1: f64 = "0.01", beta: f64 = "1", wd: f64 = "0", rescale_grad: f64 = "1", clip_gradient: f64 = "-1" }
     Ftml { lr: f64, beta1: f64 = "0.6", beta2: f64 = "0.999", epsilon: f64 = "1e-08", t: usize, wd: f64 = "0", rescale_grad: f64 = "1", clip_grad: f64 = "-1" }
     SignSgd { lr: f64, wd: f64 = "0", _rescale as "rescale_grad": f64 = "1", _clip as "clip_gradient": f64 = "-1" }
@@ -77,6 +78,22 @@ impl Arrays {
             weight.shape = weight.unified(array).map_err(refusal)?.shape;
         }
         Ok(weight)
+    }
+
+    /// The rule of an update whose state has one value for each row of the weights.
+    fn rule_by_rows(self, x: &[Meta]) -> Result<Meta> {
+        let (weight, name) = (self.rule(&x[..2])?, self.0[2]);
+        check_floats(name, &x[2])?;
+        weight.reshaped(|dims| {
+            let rows = dims[resolve_axis(0, dims.len())?];
+            let column = x[2].expect(
+                name,
+                &[rows, 1.into()],
+                Some("a value for each row of `weight`"),
+            );
+            column.or_else(|error| x[2].expect(name, &[rows], None).or(Err(error)))?;
+            Ok(dims.into())
+        })
     }
 
     /// In mixed precision, `weight32` is what is updated, and the weights are a rounded copy.
@@ -129,11 +146,15 @@ impl Arrays {
                 false => dense(x),
             }
         };
+        let rule = move |_: &A, x: &[Meta]| match names {
+            BY_ROWS => self.rule_by_rows(x),
+            _ => self.rule(x),
+        };
         define(names, self.0, summary)
             .changing_inputs()
             .sparse()
             .example(example[0], example[1])
-            .one_seeing_out(move |_, x| self.rule(x), run)
+            .one_seeing_out(rule, run)
     }
 
     /// An operator that makes `num_weights` SGD updates in one call. Its inputs are all the arrays of
@@ -207,6 +228,9 @@ fn momentum_updates(a: &MultiMomentum) -> SgdUpdates<'_> {
     }
 }
 
+/// The names of the one update whose state is not in the shape of the weights.
+const BY_ROWS: &[&str] = &["_contrib_group_adagrad_update"];
+
 const HALVED: &str = "[[0.5, 1.0], [1.5, 2.0]]";
 const LOWERED: &str = "[[0.5, 1.5], [2.5, 3.5]]";
 
@@ -232,6 +256,7 @@ pub(super) fn definitions() -> Vec<Operator> {
         Arrays(&["weight", "grad", "n"]).define(&["rmsprop_update"], "A step of RMSProp. `n`, the mean square of the gradient, changes in place.", ["x, x, x * 0, lr=0.5, gamma1=0", LOWERED], rmsprop),
         Arrays(&["weight", "grad", "n", "g", "delta"]).define(&["rmspropalex_update"], "A step of Graves's centred RMSProp with momentum. `n`, `g` and `delta` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.25, gamma1=0.5, epsilon=0", LOWERED], centred_rmsprop),
         Arrays(&["weight", "grad", "history"]).define_lazy(|_| SparseUpdate::Lazy, &["_sparse_adagrad_update"], "A step of AdaGrad. `history`, the sum of the gradient's squares, changes in place.", ["x, x, x * 0, lr=0.5, epsilon=0", LOWERED], adagrad),
+        Arrays(&["weight", "grad", "history"]).define_lazy(|_| SparseUpdate::Lazy, BY_ROWS, "A step of AdaGrad with one step size for each row. `history`, which has a value for each, changes in place.", ["x, x * 0 + 2, nd.zeros((2, 1)), lr=0.5, epsilon=0", LOWERED], group_adagrad),
         Arrays(&["weight", "grad", "z", "n"]).define_lazy(|_| SparseUpdate::LazyInSparseWeights, &["ftrl_update"], "A step of FTRL, whose L1 penalty is `lamda1`. `z` and `n` change in place.", ["x, x, x * 0, x * 0, lr=0.5, lamda1=0, beta=0", LOWERED], ftrl),
         Arrays(&["weight", "grad", "d", "v", "z"]).define(&["ftml_update"], "Step `t` of FTML. `d`, `v` and `z` change in place.", ["x, x, x * 0, x * 0, x * 0, lr=0.5, beta1=0, beta2=0, t=1", LOWERED], ftml),
         plain.define(&["signsgd_update"], "`(1 - lr * wd) * weight - lr * sign(grad)`.", ["x, x, lr=0.5", LOWERED], sign_sgd),

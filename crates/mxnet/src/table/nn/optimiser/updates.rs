@@ -5,8 +5,8 @@ use ndweave_array::optim::update::{self, Conditioning};
 use ndweave_layout::{Result, ensure};
 
 use super::{
-    Adagrad, Adam, AdamW, CentredRmsProp, Ftml, Ftrl, Momentum, Nesterov, RmsProp, Sgd, SignSgd,
-    Signum,
+    Adagrad, Adam, AdamW, CentredRmsProp, Ftml, Ftrl, GroupAdagrad, Momentum, Nesterov, RmsProp,
+    Sgd, SignSgd, Signum,
 };
 
 /// The arrays of one update.
@@ -133,6 +133,15 @@ pub(super) fn adagrad(a: &Adagrad, x: UpdateArrays<'_>) -> Result<Array> {
         gradient: conditioning(a.rescale_grad, a.clip_gradient, a.wd),
     };
     adagrad.apply(x.weight, x.grad, x.state[0])
+}
+
+pub(super) fn group_adagrad(a: &GroupAdagrad, x: UpdateArrays<'_>) -> Result<Array> {
+    let adagrad = update::Adagrad {
+        learning_rate: a.lr,
+        epsilon: a.epsilon,
+        gradient: conditioning(a.rescale_grad, a.clip_gradient, 0.0),
+    };
+    adagrad.apply_by_rows(x.weight, x.grad, x.state[0])
 }
 
 pub(super) fn ftrl(a: &Ftrl, x: UpdateArrays<'_>) -> Result<Array> {
