@@ -40,9 +40,10 @@ PYTHON_LAYERS = [
     "_dialect _pickles registry lr_scheduler engine runtime",
     "context util attribute name profiler autograd executor operator kvstore tensor _values",
     "ndarray",
-    "random image io symbol model recordio _packing optimizer",
+    "random image io symbol model recordio _packing optimizer initializer",
     "np",
     "npx array_api distributed _alias _numpy_alias",
+    "gluon",
     "contrib test_utils",
     "__init__ __main__",
 ]

@@ -32,6 +32,19 @@ def import_submodules(package: str, names: str) -> None:
             _import_without_lock(package, name)
 
 
+def at_first_use(package: str, names: str) -> None:
+    """Makes these submodules attributes of the package, each imported when it is first read."""
+    scope = vars(sys.modules[package])
+
+    def look_up(name: str) -> object:
+        if name not in names.split():
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return importlib.import_module(f"{package}.{name}")
+
+    scope["__getattr__"] = look_up
+    scope["__dir__"] = lambda: list({*scope, *names.split()})
+
+
 def _import_without_lock(package: str, name: str) -> None:
     """The thread that holds the lock is waiting for this one, and will find the module loaded."""
     from importlib.util import find_spec, module_from_spec

@@ -54,6 +54,11 @@ class _ValueError(MXNetError, ValueError):
     pass
 
 
+# MXNet's high-level modules check their arguments with `assert`, and programs catch that.
+class _AssertionError(_ValueError, AssertionError):
+    pass
+
+
 class _IndexError(MXNetError, IndexError):
     pass
 

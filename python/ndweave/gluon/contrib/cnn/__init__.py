@@ -1,0 +1,3 @@
+"""Convolutions whose windows learn where to look."""
+
+from .conv_layers import *
