@@ -38,12 +38,14 @@ PYTHON_LAYERS = [
     "_core base _at_exit _control_flow _importer _lazy _listing _missing _scopes _stores _table "
     "_unwinding",
     "_dialect _pickles registry lr_scheduler engine runtime",
-    "context util attribute name profiler autograd executor operator kvstore tensor _values",
+    "context util attribute name profiler autograd executor operator kvstore executor_manager "
+    "tensor _values",
     "ndarray",
     "random image io symbol model recordio _packing optimizer initializer",
     "np",
     "npx array_api distributed _alias _numpy_alias",
-    "gluon",
+    "metric callback monitor visualization _numpy_operators",
+    "gluon module rnn",
     "contrib test_utils",
     "__init__ __main__",
 ]

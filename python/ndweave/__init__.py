@@ -33,17 +33,22 @@ if _TYPE_CHECKING:
     from . import (
         array_api,
         attribute,
+        callback,
         contrib,
         distributed,
         engine,
         executor,
+        executor_manager,
         gluon,
         image,
         initializer,
         io,
         kvstore,
         lr_scheduler,
+        metric,
         model,
+        module,
+        monitor,
         name,
         np,
         npx,
@@ -52,15 +57,20 @@ if _TYPE_CHECKING:
         random,
         recordio,
         registry,
+        rnn,
         runtime,
         symbol,
         tensor,
         test_utils,
+        visualization,
     )
     from . import image as img
     from . import initializer as init
     from . import kvstore as kv
+    from . import module as mod
+    from . import monitor as mon
     from . import symbol as sym
+    from . import visualization as viz
     from ._alias import install_as_mxnet
     from .attribute import AttrScope
     from .model import Predictor
@@ -75,6 +85,7 @@ __all__ = [
     "attribute",
     "autograd",
     "base",
+    "callback",
     "context",
     "contrib",
     "cpu",
@@ -83,6 +94,7 @@ __all__ = [
     "distributed",
     "engine",
     "executor",
+    "executor_manager",
     "gluon",
     "gpu",
     "image",
@@ -96,7 +108,12 @@ __all__ = [
     "kv",
     "kvstore",
     "lr_scheduler",
+    "metric",
+    "mod",
     "model",
+    "module",
+    "mon",
+    "monitor",
     "name",
     "nd",
     "ndarray",
@@ -110,6 +127,7 @@ __all__ = [
     "random",
     "recordio",
     "registry",
+    "rnn",
     "runtime",
     "set_np_shape",
     "sym",
@@ -120,6 +138,8 @@ __all__ = [
     "use_np_array",
     "use_np_shape",
     "util",
+    "visualization",
+    "viz",
 ]
 
 

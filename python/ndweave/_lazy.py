@@ -9,12 +9,19 @@ MODULES = (
     *("attribute", "executor", "image", "io", "kvstore", "model", "name", "np", "npx"),
     *("profiler", "random", "recordio", "symbol", "tensor"),
     *("gluon", "initializer", "lr_scheduler", "optimizer", "registry"),
-    *("contrib", "engine", "runtime", "test_utils"),
+    *("contrib", "engine", "runtime", "test_utils", "callback", "executor_manager", "metric"),
+    *("module", "monitor", "rnn", "visualization"),
 )
 # Other names for them.
 ALIASES = {"img": "image", "init": "initializer", "kv": "kvstore", "sym": "symbol"}
+ALIASES |= {"mod": "module", "mon": "monitor", "viz": "visualization"}
 # The names that `ndweave` takes from such a module.
 MEMBERS = {"AttrScope": "attribute", "Predictor": "model", "install_as_mxnet": "_alias"}
+# The names that other modules take from a later layer.
+LATER_MEMBERS = {
+    "ndweave.model.FeedForward": "module._feed_forward",
+    **{f"ndweave.operator.{it}Op": "_numpy_operators" for it in ("NDArray", "Numpy", "Python")},
+}
 
 
 def import_submodules(package: str, names: str) -> None:

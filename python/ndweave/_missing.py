@@ -23,9 +23,7 @@ _LACKING = {
     "ndweave.base": "_LIB *Handle c_* check_call ctypes2* mx_*",
     "ndweave.contrib": "autograd svrg_optimization tensorrt text",
     "ndweave.kvstore": "KVStoreBase KVStoreServer TestStore",
-    "ndweave.model": "BatchEndParam FeedForward",
     "ndweave.ndarray.contrib": _CONTRIBUTED,
-    "ndweave.operator": "NDArrayOp NumpyOp PythonOp",
     "ndweave.profiler": "Counter Domain Event Frame Marker Task dump_profile profiler_set_*",
     "ndweave.symbol.contrib": _CONTRIBUTED,
 }
@@ -68,6 +66,8 @@ def _look_up(module: str, name: str) -> Any:
             return vars(sys.modules[module]).setdefault(name, found)
     if module == "ndweave.contrib" and name in _CONTRIB:
         return importlib.import_module(f"ndweave.{_CONTRIB[name]}")
+    if source := _lazy.LATER_MEMBERS.get(f"{module}.{name}"):
+        return getattr(importlib.import_module(f"ndweave.{source}"), name)
     # `from module import name` replaces an AttributeError's message with its own. From a package it
     # first tries to import a submodule, which reaches `_LastFinder`, so each module poses as one.
     if name == "__path__":

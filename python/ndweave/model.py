@@ -1,21 +1,41 @@
 """Saved models: a symbol in `PREFIX-symbol.json`, and its parameters in `PREFIX-0000.params`."""
 
+import logging
 import os
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from . import _core, _listing, _missing, ndarray
 from . import symbol as symbols
 from ._core import NDArray
 from .base import _TypeError, _ValueError
 from .context import Context, cpu
+from .executor_manager import _create_kvstore as _create_kvstore
+from .executor_manager import _initialize_kvstore as _initialize_kvstore
+from .executor_manager import _update_params as _update_params
+from .executor_manager import _update_params_on_kvstore as _update_params_on_kvstore
 from .ndarray._files import _path
 from .symbol import Symbol
 
-__all__ = ["Predictor", "load_checkpoint", "load_params", "save_checkpoint"]
+__all__ = ["BatchEndParam", "Predictor", "load_checkpoint", "load_params", "save_checkpoint"]
 
 _Prefix = str | os.PathLike[str]
 _Parameters = dict[str, NDArray]
+
+
+class BatchEndParam(NamedTuple):
+    """What a callback gets after a batch. `locals` has the variables of the loop that calls it."""
+
+    epoch: int
+    nbatch: int
+    eval_metric: Any
+    locals: Any
+
+
+def _marked(arguments: Mapping[str, NDArray], states: Mapping[str, NDArray] | None) -> _Parameters:
+    kinds = {"arg": arguments, "aux": states or {}}
+    marked = {f"{kind}:{name}": it for kind, arrays in kinds.items() for name, it in arrays.items()}
+    return {name: array.as_in_context(cpu()) for name, array in marked.items()}
 
 
 def _parameters_path(function: str, prefix: _Prefix, epoch: int) -> str:
@@ -42,9 +62,7 @@ def save_checkpoint(
     >>> symbol.name, list(arguments), states
     ('fc', ['fc_weight'], {})
     """
-    kinds = {"arg": arg_params, "aux": aux_params or {}}
-    marked = {f"{kind}:{name}": it for kind, arrays in kinds.items() for name, it in arrays.items()}
-    on_host = {name: array.as_in_context(cpu()) for name, array in marked.items()}
+    on_host = _marked(arg_params, aux_params)
     path = _parameters_path("save_checkpoint", prefix, epoch)
     if symbol is None:
         ndarray.save(path, on_host)
@@ -52,11 +70,17 @@ def save_checkpoint(
         paths = [f"{_path('save_checkpoint', prefix)}-symbol.json", path]
         json = symbol.tojson(remove_amp_cast)
         _core.save_checkpoint(paths, json, list(on_host.values()), list(on_host))
+    # `logging.info` would give the root logger a handler, which a later `basicConfig` then keeps.
+    logging.getLogger().info('Saved checkpoint to "%s"', path)
 
 
 def load_params(prefix: _Prefix, epoch: int) -> tuple[_Parameters, _Parameters]:
     """The arguments and the auxiliary states of a checkpoint."""
-    saved = ndarray.load(path := _parameters_path("load_params", prefix, epoch)) or {}
+    return _load_marked(_parameters_path("load_params", prefix, epoch))
+
+
+def _load_marked(path: _Prefix) -> tuple[_Parameters, _Parameters]:
+    saved = ndarray.load(path) or {}
     if not isinstance(saved, dict) or not all(name[:4] in ("arg:", "aux:") for name in saved):
         raise _ValueError(f"load_params: the names in {path} lack 'arg:' or 'aux:'; use nd.load")
     arguments, states = (
