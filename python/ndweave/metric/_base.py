@@ -126,7 +126,8 @@ class EvalMetric:
 
     def get_global(self) -> tuple[Any, Any]:
         """`get`, for everything since `reset`."""
-        if not self._has_global_stats:
+        # A subclass of a built-in metric may add to the local sums alone.
+        if not (self._has_global_stats and self.global_num_inst):
             return self.get()
         return self.name, self._value(self.global_sum_metric, self.global_num_inst)
 
@@ -171,8 +172,9 @@ class CompositeEvalMetric(EvalMetric):
         output_names: Names = None,
         label_names: Names = None,
     ) -> None:
-        self.metrics = [create(metric) for metric in metrics or ()]
+        self.metrics: list[EvalMetric] = []
         super().__init__(name, output_names, label_names, has_global_stats=True)
+        self.metrics += map(create, metrics or ())
 
     def add(self, metric: Any) -> None:
         """Adds anything that `create` takes."""

@@ -73,7 +73,10 @@ class BaseModule(Steps):
             count += 1
         _call_each(score_end_callback, BatchEndParam(epoch, count, eval_metric, locals()))
         # A callback such as `Speedometer` may have reset the local values on the way.
-        scores: list[tuple[str, Any]] = eval_metric.get_global_name_value()
+        read = (
+            eval_metric.get_global_name_value if batch_end_callback else eval_metric.get_name_value
+        )
+        scores: list[tuple[str, Any]] = read()
         return scores
 
     def iter_predict(

@@ -250,6 +250,9 @@ def check_consistency(
         law, low = (np.random.uniform, -1) if use_uniform else (np.random.normal, 0)
         return np.asarray(law(low, 1, like.shape) * scale, rand_type)
 
+    def outputs_of(executor: Executor) -> dict[str, Any]:
+        return dict(zip(symbols[0].list_outputs(), executor.outputs, strict=True))
+
     def compare(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         found = results[executors.index(reference)]
         wanted = {name: it.copy() for name, it in found.items() if it is not None}
@@ -271,13 +274,13 @@ def check_consistency(
         for name, array in executor.aux_dict.items():
             array[...] = (aux_params or {}).get(name, 0)
         executor.forward(is_train=False)
-    truth = compare([it.output_dict for it in executors])
+    truth = compare([outputs_of(it) for it in executors])
     if grad_req != "null":
         heads = [draw(it) for it in reference.outputs]
         for executor in executors:
             placed = zip(heads, executor.forward(is_train=True), strict=True)
             executor.backward([nd.array(head, it.context, it.dtype) for head, it in placed])
-        truth = compare([it.output_dict | it.grad_dict for it in executors])
+        truth = compare([outputs_of(it) | it.grad_dict for it in executors])
     return ground_truth or truth
 
 

@@ -61,9 +61,10 @@ def _casting_symbols(apply: Callable[..., Symbol], policy: Policy) -> Callable[.
     def call(name: str, hint: str, inputs: Any, attributes: dict[str, Any], *rest: Any) -> Symbol:
         # The plain node comes first, since it makes the variables of any weights that are left out.
         node = apply(name, hint, inputs, dict(attributes), *rest)
-        if not (dtype := policy.dtype_of(name, attributes)):
+        if not (dtype := policy.dtype_of(name, attributes)) or node[0].get_children() is None:
             return node
-        casts = [(None, symbol.amp_cast(it, dtype)) for it in node[0].get_children() or ()]
+        children: Any = node[0].get_children()
+        casts = [(None, symbol.amp_cast(it, dtype)) for it in children]
         options = {key: it for key, it in attributes.items() if not isinstance(it, Symbol)}
         return apply(name, hint, casts, options | {"name": node[0].name}, *rest)
 
