@@ -43,7 +43,7 @@ PYTHON_LAYERS = [
     "ndarray",
     "random image io symbol model recordio _packing optimizer initializer",
     "np",
-    "npx array_api distributed _alias _numpy_alias",
+    "npx onnx array_api distributed _alias _numpy_alias",
     "metric callback monitor visualization _numpy_operators",
     "gluon module rnn",
     "contrib test_utils",

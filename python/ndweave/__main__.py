@@ -70,6 +70,14 @@ def _run_with_numpy(arguments: list[str]) -> int:
     return _run_script(arguments, install)
 
 
+def _is_for_onnx(arguments: list[str]) -> bool:
+    """Whether these arguments of `convert` ask for the export, which is written in Python."""
+    is_named = any(it.lower().endswith(".onnx") for it in arguments)
+    has_format = any(it.startswith("--format") for it in arguments)
+    options = "=".join(["", *arguments, ""])
+    return "=--format=onnx=" in options or "--verify" in arguments or (is_named and not has_format)
+
+
 def main() -> int:
     """Runs the command with the process's arguments, and returns its exit status."""
     arguments = sys.argv[1:]
@@ -80,6 +88,10 @@ def main() -> int:
         return _run_module(arguments[1:], install_as_mxnet)
     if not first.startswith("-") and (first.endswith(".py") or os.path.dirname(first)):
         return _run_script(arguments, install_as_mxnet)
+    if first == "convert" and _is_for_onnx(arguments[1:]):
+        from .onnx import _command
+
+        return _command.main(arguments[1:])
     status = _core.run_command(arguments)
     if first in ("-h", "--help"):
         print("\nIn place of a command, SCRIPT.py or -m MODULE runs with ndweave as `mxnet`.")

@@ -16,14 +16,18 @@ _CONTRIBUTED = """*quantize* dgl_* *Deformable* *Proposal SyncBatchNorm
     calibrate_entropy edge_id fft ifft gradientmultiplier group_adagrad_update hawkesll index_array
     index_copy quadratic rand_zipfian *_ste"""
 
+_ONNX_IMPORT = "import_model import_to_gluon get_model_metadata onnx2mx"
+
 # Glob patterns for the names that MXNet has in each module. Only a failed look-up consults them.
 _LACKING = {
     "ndweave": """api error libinfo library log misc ndarray_doc notebook np_symbol
-        onnx rtc space symbol_doc th torch tvmop""",
+        rtc space symbol_doc th torch tvmop""",
     "ndweave.base": "_LIB *Handle c_* check_call ctypes2* mx_*",
     "ndweave.contrib": "autograd svrg_optimization tensorrt text",
+    "ndweave.contrib.onnx": _ONNX_IMPORT,
     "ndweave.kvstore": "KVStoreBase KVStoreServer TestStore",
     "ndweave.ndarray.contrib": _CONTRIBUTED,
+    "ndweave.onnx": _ONNX_IMPORT,
     "ndweave.profiler": "Counter Domain Event Frame Marker Task dump_profile profiler_set_*",
     "ndweave.symbol.contrib": _CONTRIBUTED,
 }
@@ -33,6 +37,8 @@ NO_CALIBRATION = "It runs models that are already quantised; quantise others wit
 _ADVICE = {
     "library rtc tvmop": "It loads no operators in C++ or CUDA; write one with mx.operator, or as "
     "plain array code, which is fused",
+    _ONNX_IMPORT: "It exports ONNX, and importing is left out on purpose; run the file in ONNX "
+    "Runtime, or read it with the onnx package",
     "svrg_optimization": "SVRG is left out on purpose; see mx.optimizer for what there is",
     "_LIB *Handle c_* check_call ctypes2* mx_*": "Its Python does not go through ctypes; call the "
     "Python function that wraps that part of the C API",

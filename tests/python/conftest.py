@@ -11,6 +11,8 @@ import pytest
 import servers
 from mock_s3 import MockS3
 
+# ONNX Runtime reads this when it is first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 pytest.register_assert_rewrite("support")
 # A shell's background job ignores Ctrl-C, and so would the children that some tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -4,12 +4,16 @@ use std::path::PathBuf;
 
 use ndweave_io::Format;
 use ndweave_io::store::Location;
-use ndweave_layout::Result;
+use ndweave_layout::{Result, ensure};
 
 use crate::input::{self, Only};
 use crate::text::progress_bar;
 
+const ONNX_HELP: &str = "To export a saved model: ndweave convert PREFIX model.onnx [--verify]
+Add --help to that for its options. It needs Python: pip install 'ndweave[onnx]'";
+
 #[derive(clap::Args)]
+#[command(after_help = ONNX_HELP)]
 pub struct Convert {
     /// The path or URL to read
     source: PathBuf,
@@ -20,10 +24,22 @@ pub struct Convert {
     format: Option<Format>,
     #[command(flatten)]
     only: Only,
+    // Python's command takes every call that has this. Here it only leads to the error in `run`.
+    #[arg(long, hide = true)]
+    verify: bool,
 }
 
 impl Convert {
     pub fn run(self) -> Result<()> {
+        let extension = self.destination.extension();
+        let is_onnx = extension.is_some_and(|it| it.eq_ignore_ascii_case("onnx"));
+        let copies = !self.verify && (!is_onnx || self.format.is_some());
+        ensure!(
+            copies,
+            Argument,
+            "ONNX export needs Python: pip install 'ndweave[onnx]', and then run \
+             python -m ndweave convert PREFIX model.onnx"
+        );
         let destination = Location::parse(&self.destination)?;
         let format = self.format.unwrap_or(Format::for_location(&destination));
         let mut archive = input::open(&self.source)?;

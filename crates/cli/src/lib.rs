@@ -28,7 +28,7 @@ use ndweave_layout::{ErrorKind, Result};
 enum Command {
     /// List the arrays in a file, or the layers of a model
     Inspect(inspect::Inspect),
-    /// Copy a file to another format or store
+    /// Copy a file to another format or store, or export a model to ONNX
     Convert(convert::Convert),
     /// Compare the arrays in two files; the exit status is 1 if they differ
     Diff(diff::Diff),
