@@ -152,7 +152,8 @@ class Client(unittest.TestCase):
     def test_refusals_have_mxnets_types(self):
         x = nd.ones((2, 3))
         self.assertRaises(ValueError, x.reshape, (2, 2))
-        self.assertRaises(IndexError, lambda: nd.take(x, nd.array([2]), mode="raise").asnumpy())
+        with self.assertRaises(mx.MXNetError):
+            nd.take(x, nd.array([2]), mode="raise").asnumpy()
         self.assertRaises(mx.MXNetError, nd.broadcast_like, x, x, lhs_axes=(), rhs_axes=())
 
     def test_decoding(self):

@@ -23,12 +23,17 @@ def _namespace(prefix: str) -> dict[str, _core.Operator]:
 
 
 PUBLIC = {name: op for name, op in OPERATORS.items() if not name.startswith("_")}
-INTERNAL = {name: op for name, op in OPERATORS.items() if name.startswith("_")}
+# MXNet keeps those behind `np` in a namespace apart, but for the one that `nd` has too.
+_OF_NP = {name for name in OPERATORS if name.startswith("_np")} - {"_np_cumsum"}
+INTERNAL = {name: op for name, op in OPERATORS.items() if name[0] == "_" and name not in _OF_NP}
 CONTRIB = _namespace("_contrib_")
 IMAGE = _namespace("_image_")
 LINALG = _namespace("_linalg_")
 SPARSE = _namespace("_sparse_")
-NPX = _namespace("_npx_")
+NPI = _namespace("_npi_")
+SYMBOLIC_NPX = _namespace("_npx_")
+# For arrays, two of them have a function in Python around them.
+NPX = {name: op for name, op in SYMBOLIC_NPX.items() if name not in ("nonzero", "reshape")}
 NPX_IMAGE = _namespace("_npx__image_")
 # Among symbols, `var` makes a variable.
 SYMBOLIC = {"variance" if name == "var" else name: op for name, op in PUBLIC.items()}

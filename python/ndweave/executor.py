@@ -43,6 +43,10 @@ def _requests(grad_req: _Requests, names: list[str]) -> list[str]:
     return _in_order("grad_req", grad_req, names, "null")
 
 
+def _as_np(arrays: Sequence[NDArray | None]) -> list[Any]:
+    return [it if it is None or it.stype != "default" else it.as_np_ndarray() for it in arrays]
+
+
 def _bind(
     graph: _core.Graph,
     ctx: Context | None,
@@ -94,6 +98,7 @@ class Executor:
         self._arguments, self._states = graph.list_arguments(), graph.list_auxiliary_states()
         self.arg_arrays, self.aux_arrays = binding.arguments(), binding.states()
         self.grad_arrays, self.outputs = binding.gradients(), binding.outputs()
+        self._has_np_arrays = False
         self._monitor: _core._Monitor | None = None
 
     @property
@@ -132,6 +137,8 @@ class Executor:
         for name, given in kwargs.items():
             arguments[name][...] = given
         self.outputs = self._binding.forward(bool(is_train), self._monitor)
+        if self._has_np_arrays:
+            self.outputs = _as_np(self.outputs)
         return self.outputs
 
     def set_monitor_callback(
@@ -194,11 +201,18 @@ class Executor:
         new zeros, only with `allow_up_sizing`.
         """
         binding = self._binding.reshape(kwargs, bool(partial_shaping), bool(allow_up_sizing))
-        return Executor(binding, self._graph, self._ctx, self._requests)
+        executor = Executor(binding, self._graph, self._ctx, self._requests)
+        return executor._with_np_arrays() if self._has_np_arrays else executor
 
     def debug_str(self) -> str:
         """A line for each node."""
         return self._graph.describe()
+
+    def _with_np_arrays(self) -> "Executor":
+        self.arg_arrays, self.aux_arrays = _as_np(self.arg_arrays), _as_np(self.aux_arrays)
+        self.grad_arrays, self.outputs = _as_np(self.grad_arrays), _as_np(self.outputs)
+        self._has_np_arrays = True
+        return self
 
     def _sharing(self, other: "Executor", names: Sequence[str]) -> "Executor":
         arguments, gradients = other.arg_dict, other.grad_dict

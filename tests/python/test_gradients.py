@@ -9,6 +9,7 @@ from linalg_gradient_cases import LINALG
 from model_gradient_cases import MODELS, MODELS_WITH_ZERO_GRADIENT
 from ndweave import autograd
 from ndweave._table import OPERATORS
+from np_gradient_cases import NP, NP_WITH_ZERO_GRADIENT, NP_WITHOUT_INPUTS
 from support import array
 
 STEP = 1e-6
@@ -151,6 +152,9 @@ CHECKS = [
     (check_derivatives, CONTRIB),
     (check_rounded, SURROGATES),
     (check_zero, CONTRIB_WITH_ZERO_GRADIENT),
+    (check_derivatives, NP),
+    (check_zero, NP_WITH_ZERO_GRADIENT),
+    (check_no_input, NP_WITHOUT_INPUTS),
     (check_no_result, {"reset_arrays": [None]}),
     (check_head, HEADS),
     (check_rounded, ROUNDED),

@@ -12,6 +12,7 @@ from gradient_cases import DIFFERENTIABLE, HEADS, ZERO_GRADIENT, Uniform
 from ndweave import nd, sym
 from ndweave._table import OPERATORS
 from ndweave.symbol.symbol import call
+from np_gradient_cases import NP_MOVES, NP_POINTWISE, NP_REDUCTIONS
 from support import array, assert_same
 
 
@@ -83,7 +84,8 @@ def test_attributes_scopes_and_copies():
 def cases():
     """A call of each operator that takes arrays."""
     contributed = CONTRIB | SURROGATES | CONTRIB_WITH_ZERO_GRADIENT
-    for name, calls in (DIFFERENTIABLE | HEADS | ZERO_GRADIENT | contributed).items():
+    of_np = NP_MOVES | NP_POINTWISE | NP_REDUCTIONS
+    for name, calls in (DIFFERENTIABLE | HEADS | ZERO_GRADIENT | contributed | of_np).items():
         for number, case in enumerate(calls):
             yield pytest.param(name, case, id=f"{name}-{number}")
 

@@ -7,6 +7,7 @@ import workers  # noqa: F401  It puts the test suite on the path.
 
 # isort: split
 import gradient_cases as cases
+import np_gradient_cases as np_cases
 import numpy as np
 from gradient_cases import Uniform, case
 from ndweave._table import OPERATORS, SPARSE
@@ -33,6 +34,8 @@ def primary(names):
 
 def spelling(name):
     """Where both libraries keep the operator."""
+    if name.startswith("_np") and name != "_np_cumsum":
+        return f"of_np({name!r})"
     for module in ("contrib", "image", "linalg", "sparse"):
         if name.startswith(f"_{module}_"):
             return f"nd.{module}.{name.removeprefix(f'_{module}_')}"
@@ -100,6 +103,7 @@ ATTRIBUTES = {name: attribute_types(OPERATORS[name]) for name in ROWS}
 
 RANDOM = {name for name in ROWS if ("random_" in name and "pdf" not in name) or "_sample_" in name}
 RANDOM |= primary(["shuffle", "Dropout"])
+RANDOM |= {*np_cases.NP_RANDOM, *np_cases.NP_RANDOM_WITH_ZERO_GRADIENT}
 CHANGES_INPUTS = {name for name in ROWS if "update" in name}
 BATCH_NORMS = {name for name in ROWS if "BatchNorm" in name}
 CHANGES_INPUTS |= {"reset_arrays", "IdentityAttachKLSparseReg", *BATCH_NORMS}
@@ -115,10 +119,11 @@ POINTWISE |= primary(
     or name.startswith(("_bitwise", "_floor", "is"))
     or name in ("logical_not", "sign", "round", "rint", "fix", "trunc", "floor", "ceil", "invert")
 )
+POINTWISE |= {*np_cases.NP_POINTWISE, *np_cases.NP_POINTWISE_WITH_ZERO_GRADIENT}
 # Each result is an element of an operand, or its position.
-MOVING = primary(cases.MOVES) - RANDOM
+MOVING = primary([*cases.MOVES, *np_cases.NP_MOVES]) - RANDOM
 MOVING |= primary(["max", "min", "sort", "topk", "argsort", "argmax", "argmin", "any", "all"])
-REDUCING = primary(cases.REDUCTIONS)
+REDUCING = primary([*cases.REDUCTIONS, *np_cases.NP_REDUCTIONS])
 # Of 0 and -0, which are equal, these may choose either.
 CHOOSING = primary(
     """max min sort topk clip relu _maximum _minimum _maximum_scalar _minimum_scalar

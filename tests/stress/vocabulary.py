@@ -8,7 +8,19 @@ from functools import cache
 
 import numpy as np
 
-__all__ = ["array", "backward", "differentiate", "inf", "mx", "nan", "nd", "np", "tiled", "values"]
+__all__ = [
+    "of_np",
+    "array",
+    "backward",
+    "differentiate",
+    "inf",
+    "mx",
+    "nan",
+    "nd",
+    "np",
+    "tiled",
+    "values",
+]
 
 mx = importlib.import_module(os.environ.get("LIBRARY", "ndweave"))
 nd, inf, nan = mx.nd, math.inf, math.nan
@@ -68,6 +80,21 @@ def array(x, dtype=None, stype="default", strides=None):
     if strides is not None:
         return mx.tensor.transfer(result, mx.tensor.tensor(x.shape, dtype or x.dtype, strides))
     return result if stype == "default" else result.tostype(stype)
+
+
+def of_np(name):
+    """One of the operators behind MXNet's `np`, as a function of the arrays of `nd`."""
+    if mx.__name__ == "ndweave":
+        return mx._table.OPERATORS[name]
+    _, prefix, short = name.split("_", 2)
+    function = getattr({"np": nd.np._op, "npi": nd.np._internal, "npx": nd.npx._op}[prefix], short)
+
+    def call(*inputs, **attributes):
+        with mx.np_shape(True):
+            results = function(*(x.as_np_ndarray() for x in inputs), **attributes)
+            return [y.as_nd_ndarray() for y in listed(results)]
+
+    return call
 
 
 def listed(results):

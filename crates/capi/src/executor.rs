@@ -4,6 +4,7 @@ use ndweave_array::autograd::GradReq;
 use ndweave_mxnet::{Executor, Symbol};
 
 use crate::ffi::*;
+use crate::monitor::Hook;
 use crate::returned::put_text;
 use crate::symbol::symbol;
 
@@ -11,6 +12,17 @@ use crate::symbol::symbol;
 pub struct Bound {
     pub executor: Executor,
     pub symbol: Symbol,
+    pub monitor: Hook,
+}
+
+impl Bound {
+    pub fn new(executor: Executor, symbol: Symbol) -> Self {
+        Self {
+            executor,
+            symbol,
+            monitor: Hook::default(),
+        }
+    }
 }
 
 /// Binds arrays, in the order in which the symbol lists its variables. A gradient may be null.
@@ -48,7 +60,7 @@ pub unsafe extern "C" fn MXExecutorBind(
         let executor = with_device(device(dev_type, dev_id)?, || {
             symbol.bind(&arguments, &gradients, &states)
         })?;
-        give(out, Bound { executor, symbol })
+        give(out, Bound::new(executor, symbol))
     })
 }
 
@@ -109,10 +121,14 @@ pub unsafe extern "C" fn MXExecutorFree(handle: ExecutorHandle) -> c_int {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXExecutorForward(handle: ExecutorHandle, is_train: c_int) -> c_int {
     guard("MXExecutorForward", || {
-        behind::<Bound>(handle)?
-            .executor
-            .forward(is_train != 0)
-            .map(drop)
+        let Bound {
+            executor, monitor, ..
+        } = behind(handle)?;
+        let outputs = monitor.with(|monitor| match monitor {
+            Some(monitor) => executor.forward_monitored(is_train != 0, monitor),
+            None => executor.forward(is_train != 0),
+        });
+        outputs.map(drop)
     })
 }
 
@@ -160,7 +176,9 @@ pub unsafe extern "C" fn MXExecutorOutputs(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXExecutorPrint(handle: ExecutorHandle, out: *mut *const c_char) -> c_int {
     guard("MXExecutorPrint", || {
-        let Bound { executor, symbol } = behind(handle)?;
+        let Bound {
+            executor, symbol, ..
+        } = behind(handle)?;
         let bytes: usize = executor.outputs().iter().map(Array::nbytes).sum();
         put_text(
             out,

@@ -36,7 +36,7 @@ fn fail(name: &'static str, error: Error) -> c_int {
     // MXNet's Python package chooses the exception's class from the first word of the message.
     // These are the errors for which MXNet does not use `MXNetError`.
     let class = match (error.kind(), error.operator()) {
-        (ErrorKind::Index, "take" | "gather_nd") => "IndexError",
+        (ErrorKind::Index, "gather_nd") => "IndexError",
         (ErrorKind::Shape, _) if name == "MXNDArrayReshape64" => "ValueError",
         _ => "MXNetError",
     };

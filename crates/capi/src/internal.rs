@@ -69,8 +69,6 @@ impl InternalCall<'_> {
     }
 }
 
-const CREATION: &[(&str, &str)] = &[("shape", "shape"), ("ctx", "ctx"), ("dtype", "dtype")];
-
 pub fn find(name: &str) -> Option<Internal> {
     Some(match name {
         "_copyto" => copy_to,
@@ -79,10 +77,9 @@ pub fn find(name: &str) -> Option<Internal> {
         }
         "_scatter_set_nd" => scatter_set,
         "_onehot_encode" => encode_one_hot,
-        "_zeros_without_dtype" => |call| call.as_row("_zeros", &CREATION[..2]),
-        "_npi_zeros" => |call| call.as_row("_zeros", CREATION),
-        "_npi_ones" => |call| call.as_row("_ones", CREATION),
-        "_np_reshape" => |call| call.as_row("reshape", &[("newshape", "shape")]),
+        "_zeros_without_dtype" => {
+            |call| call.as_row("_zeros", &[("shape", "shape"), ("ctx", "ctx")])
+        }
         "_cvimdecode" => |call| call.decode(&call.inputs::<1>()?[0].to_vec()?),
         "_cvimread" => read_image,
         "_imdecode" => decode_to_planes,

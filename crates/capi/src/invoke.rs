@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::array::{Held, copy_into};
 use crate::ffi::*;
 use crate::internal::InternalCall;
+use crate::monitor::Hook;
 use crate::registry::{Implementation, OperatorEntry};
 use crate::returned::{ThreadResults, with_thread_results};
 use crate::shared;
@@ -257,11 +258,24 @@ pub unsafe extern "C" fn MXImperativeInvokeEx(
     })
 }
 
+/// What a `CachedOpHandle` points to.
+pub struct Plan {
+    plan: CachedOp,
+    pub monitor: Hook,
+}
+
 /// Plans a symbol, to be called with an array for each of its variables.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXCreateCachedOp(handle: SymbolHandle, out: *mut CachedOpHandle) -> c_int {
     guard("MXCreateCachedOp", || {
-        give(out, CachedOp::new(&symbol(handle)?)?)
+        let plan = CachedOp::new(&symbol(handle)?)?;
+        give(
+            out,
+            Plan {
+                plan,
+                monitor: Hook::default(),
+            },
+        )
     })
 }
 
@@ -293,13 +307,19 @@ pub unsafe extern "C" fn MXCreateCachedOpEX(
 /// Frees a plan.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXFreeCachedOp(handle: CachedOpHandle) -> c_int {
-    guard("MXFreeCachedOp", || free::<CachedOp>(handle))
+    guard("MXFreeCachedOp", || free::<Plan>(handle))
 }
 
 unsafe fn call_plan(handle: CachedOpHandle, inputs: &[&Array]) -> Result<Outputs> {
-    let plan = behind::<CachedOp>(handle)?;
+    let Plan { plan, monitor } = behind(handle)?;
     let device = inputs.first().map(|it| it.device()).unwrap_or_default();
-    with_device(device, || plan.call(inputs)).map(Outputs::from_vec)
+    let call = || {
+        monitor.with(|monitor| match monitor {
+            Some(monitor) => plan.call_monitored(inputs, monitor),
+            None => plan.call(inputs),
+        })
+    };
+    with_device(device, call).map(Outputs::from_vec)
 }
 
 /// Calls a plan, with outputs as in `MXImperativeInvoke`.

@@ -17,7 +17,6 @@ not_implemented! {
     MXAggregateProfileStatsPrint(*mut *const c_char, c_int);
     MXAggregateProfileStatsPrintEx(*mut *const c_char, c_int, c_int, c_int, c_int);
     MXBuildSubgraphByOpNames(SymbolHandle, *const c_char, u32, *mut *const c_char, *mut SymbolHandle);
-    MXCachedOpRegisterOpHook(NDArrayHandle, CachedOpMonitorCallback, bool);
     MXDataIterBeforeFirst(DataIterHandle);
     MXDataIterCreateIter(DataIterCreator, u32, *mut *const c_char, *mut *const c_char, *mut DataIterHandle);
     MXDataIterFree(DataIterHandle);
@@ -33,8 +32,6 @@ not_implemented! {
     MXEnginePushSync(EngineSyncFunc, *mut c_void, EngineFuncParamDeleter, ContextHandle, EngineVarHandle, c_int, EngineVarHandle, c_int, EngineFnPropertyHandle, c_int, *const c_char);
     MXEnginePushSyncND(EngineSyncFunc, *mut c_void, EngineFuncParamDeleter, ContextHandle, *mut NDArrayHandle, c_int, *mut NDArrayHandle, c_int, EngineFnPropertyHandle, c_int, *const c_char);
     MXExecutorGetOptimizedSymbol(ExecutorHandle, *mut SymbolHandle);
-    MXExecutorSetMonitorCallback(ExecutorHandle, ExecutorMonitorCallback, *mut c_void);
-    MXExecutorSetMonitorCallbackEX(ExecutorHandle, ExecutorMonitorCallback, *mut c_void, bool);
     MXFuncDescribe(FunctionHandle, *mut u32, *mut u32, *mut u32, *mut c_int);
     MXFuncGetInfo(FunctionHandle, *mut *const c_char, *mut *const c_char, *mut u32, *mut *mut *const c_char, *mut *mut *const c_char, *mut *mut *const c_char, *mut *const c_char);
     MXFuncInvoke(FunctionHandle, *mut NDArrayHandle, *mut f32, *mut NDArrayHandle);
@@ -88,8 +85,6 @@ not_implemented! {
     MXSetProfilerState(c_int);
     MXSetSubgraphPropertyOpNames(*const c_char, u32, *mut *const c_char);
     MXSetSubgraphPropertyOpNamesV2(*const c_char, u32, *mut *const c_char);
-    MXSymbolCutSubgraph(SymbolHandle, *mut *mut SymbolHandle, *mut c_int);
-    MXSymbolGetInputSymbols(SymbolHandle, *mut *mut SymbolHandle, *mut c_int);
     MXSymbolGrad(SymbolHandle, u32, *mut *const c_char, *mut SymbolHandle);
     MXTVMBridge(*mut c_void);
     NNAddControlDeps(SymbolHandle, SymbolHandle);

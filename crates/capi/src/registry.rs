@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use ndweave_mxnet::{Arity, Attribute, AttributeKind, MxnetSignature, Operator, operators};
+use ndweave_mxnet::{Arity, Attribute, AttributeKind, MxnetSignature, Operator, Symbol, operators};
 
 use crate::ffi::*;
 use crate::internal::{self, Internal};
@@ -129,7 +129,9 @@ impl OperatorEntry {
     fn describe(&self) -> Description {
         let (declared, summary) = match self.implementation {
             Implementation::Table(definition) => (&definition.attributes[..], definition.summary),
-            Implementation::Missing => (&[][..], "Not implemented in ndweave."),
+            Implementation::Missing if !Symbol::holds_subgraphs(self.name) => {
+                (&[][..], "Not implemented in ndweave.")
+            }
             _ => (&[][..], ""),
         };
         let (inputs, attributes): (Vec<String>, Vec<_>) =

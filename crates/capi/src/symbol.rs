@@ -34,6 +34,15 @@ pub unsafe fn put_symbol(out: *mut SymbolHandle, symbol: Symbol) -> Result<()> {
     give(out, Built::Graph(symbol))
 }
 
+pub fn symbol_handle(symbol: Symbol) -> SymbolHandle {
+    Box::into_raw(Box::new(Built::Graph(symbol))).cast()
+}
+
+pub unsafe fn replace_symbol(handle: SymbolHandle, symbol: Symbol) -> Result<()> {
+    *behind_mut(handle)? = Built::Graph(symbol);
+    Ok(())
+}
+
 /// An operator with attributes, which `MXSymbolCompose` gives a name and inputs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MXSymbolCreateAtomicSymbol(
@@ -48,6 +57,7 @@ pub unsafe extern "C" fn MXSymbolCreateAtomicSymbol(
         let operator = match entry.implementation {
             Implementation::Table(definition) => definition.names[0],
             Implementation::Custom => entry.name,
+            _ if Symbol::holds_subgraphs(entry.name) => entry.name,
             _ => return Err(not_implemented().named(entry.name)),
         };
         let pairs = texts(keys, count)?.into_iter().zip(texts(values, count)?);
@@ -255,6 +265,7 @@ pub unsafe extern "C" fn MXSymbolGetAttr(
         let found = match text(key)? {
             "name" => symbol.name().map(String::from),
             "op_name" => symbol.name().and(symbol.operator()).map(String::from),
+            "_value_index" => symbol.output_index().map(|index| index.to_string()),
             key => symbol.attr(key),
         };
         put_found(found.as_deref(), out, success)

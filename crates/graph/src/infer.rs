@@ -8,11 +8,7 @@ use std::collections::BTreeSet;
 use ndweave_layout::{DType, Error, PartialShape, Result, checked_size, error};
 
 use crate::meta::with_demands;
-use crate::probe::Probe;
-use crate::{Graph, Meta, Node, Operator, Probing, Symbol, by_name};
-
-/// A node with more inputs has only its first few probed, since each probe reads them all.
-const MOST_PROBED: usize = 32;
+use crate::{Graph, Meta, Node, Operator, Symbol, by_name, dtypes};
 
 /// What is known of a symbol's variables and outputs, in the order in which it lists them.
 #[derive(Clone, Debug)]
@@ -124,7 +120,7 @@ impl<O: Operator> Inference<'_, O> {
     }
 
     /// Sweeps forwards and backwards in turn, so that a node with many inputs is visited once after
-    /// all of them have changed. The forward sweep comes first, since it needs no guesses.
+    /// all of them have changed.
     fn settle(&mut self) -> Result<()> {
         while !self.waiting.is_empty() {
             let mut from = 0;
@@ -201,20 +197,12 @@ impl<O: Operator> Inference<'_, O> {
             };
             self.learn(sources[input], &Meta { shape, ..demand });
         }
-        let probing = operator.probing();
-        let mut probe = Probe {
-            rule: &|inputs| operator.infer(inputs),
-            inputs: self.of(sources),
-            outputs,
-        };
-        operator.infer_inputs(&mut probe.inputs, &probe.outputs)?;
-        if has_rank && probing != Probing::Never {
-            (0..sources.len().min(MOST_PROBED)).for_each(|input| probe.find_shape(input));
+        let mut found = self.of(sources);
+        operator.infer_inputs(&mut found, &outputs)?;
+        if self.aspect != Aspect::Shapes {
+            dtypes::complete(operator, &mut found, &outputs);
         }
-        if self.aspect != Aspect::Shapes && probing != Probing::Never {
-            probe.find_dtypes(probing == Probing::UniformInputs);
-        }
-        for (&value, found) in sources.iter().zip(&probe.inputs) {
+        for (&value, found) in sources.iter().zip(&found) {
             self.learn(value, found);
         }
         // The rule has seen these inputs, so only a change in them calls for another visit.

@@ -8,6 +8,7 @@
 
 mod bind;
 mod cached;
+mod dtypes;
 mod executor;
 mod graph;
 mod infer;
@@ -15,7 +16,6 @@ mod meta;
 mod names;
 mod node;
 mod operator;
-mod probe;
 mod recording;
 mod replay;
 mod subgraph;
@@ -28,7 +28,7 @@ pub use infer::{Aspect, Inference, Inferred, infer};
 pub use meta::Meta;
 pub use names::{abridged, by_name};
 pub use node::{Node, Port, blame};
-pub use operator::{Declaration, Operator, Outputs, Probing};
+pub use operator::{Declaration, InputDTypes, Operator, Outputs};
 pub use recording::{Action, Recording, Step, StepOutput};
 pub use replay::Replay;
 pub use subgraph::Subgraph;

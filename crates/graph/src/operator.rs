@@ -21,15 +21,15 @@ pub struct Declaration {
     pub is_exact: bool,
 }
 
-/// Whether inference may try an operator's rule on guessed inputs, to run it backwards.
+/// What inference may assume of an input whose dtype is unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Probing {
-    /// It may not: the rule is a user's code, or it says nothing about the inputs.
-    Never,
-    /// Each input is tried on its own.
-    EachInput,
-    /// As `EachInput`, but the inputs are a list of any length whose members share one dtype.
-    UniformInputs,
+pub enum InputDTypes {
+    /// Nothing: the operator's own rules say all that there is to say.
+    Independent,
+    /// The inputs whose dtype the result follows share it.
+    FollowedByResult,
+    /// The inputs are a list of any length, whose members share one dtype.
+    Uniform,
 }
 
 /// An operator with all its parameters, or a variable: what one node of a graph does.
@@ -52,12 +52,12 @@ pub trait Operator: Clone + Send + Sync + 'static {
     /// inputs that cannot be right, and may say what an input must be with [`Meta::demand`].
     fn infer(&self, inputs: &[Meta]) -> Result<Vec<Meta>>;
 
-    /// See [`Probing`].
-    fn probing(&self) -> Probing {
-        Probing::EachInput
+    /// See [`InputDTypes`].
+    fn input_dtypes(&self) -> InputDTypes {
+        InputDTypes::FollowedByResult
     }
 
-    /// Fills in what follows for the inputs from the results, where probing cannot find it.
+    /// The inverse rule: adds what follows for the inputs from the results.
     fn infer_inputs(&self, _inputs: &mut [Meta], _outputs: &[Meta]) -> Result<()> {
         Ok(())
     }

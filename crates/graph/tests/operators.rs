@@ -35,6 +35,15 @@ impl Operator for Op {
         Ok(vec![result?])
     }
 
+    fn infer_inputs(&self, x: &mut [Meta], y: &[Meta]) -> Result<()> {
+        let shape = match (self, y[0].shape.dims()) {
+            (Self::Dense(_), Some(&[rows, _])) => Dims::from_slice(&[rows, Dim::UNKNOWN]).into(),
+            _ => y[0].shape.clone(),
+        };
+        x[0].shape = x[0].shape.unify(&shape).unwrap_or_default();
+        Ok(())
+    }
+
     fn run(&self, x: &[&Array], _: Option<&PartialShape>) -> Result<Outputs> {
         let result = match self {
             Self::Dense(_) => x[0].matmul(x[1]),

@@ -189,6 +189,7 @@ pub fn attr(
     let value = match attribute.kind {
         AttributeKind::DType => dtype(object).ok().map(Attr::DType),
         AttributeKind::Device => device(object).ok().map(Attr::Device),
+        AttributeKind::Text => Some(Attr::Text(object.str()?.extract()?)),
         _ if object.is_instance_of::<PyString>() => Some(Attr::Text(object.extract()?)),
         AttributeKind::Numbers => object
             .extract()

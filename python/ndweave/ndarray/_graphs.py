@@ -46,10 +46,13 @@ class CachedOp:
         if not isinstance(graph := getattr(sym, "_graph", None), _core.Graph):
             raise _TypeError(f"CachedOp: expected a Symbol, not {type(sym).__name__}")
         self._plan = _core.Plan(graph)
+        self._gives_np_arrays = sym._is_np
         self._monitor: _core._Monitor | None = None
 
     def __call__(self, *args: NDArray, out: Any = None, default_ctx: Context | None = None) -> Any:
         results = self._plan.call(_checked("CachedOp", args), default_ctx, self._monitor)
+        if self._gives_np_arrays:
+            results = [result.as_np_ndarray() for result in results]
         return _deliver("CachedOp", results, out)
 
     def _register_op_hook(

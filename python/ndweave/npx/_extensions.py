@@ -1,11 +1,10 @@
 """The functions of `npx` that are written in Python."""
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 from .. import ndarray, np, util
-from ..base import _ValueError
-from ..np._arguments import ArrayLike, Ints, integers
+from .._table import SYMBOLIC_NPX
+from ..np._arguments import ArrayLike, Ints
 from ..util import is_np_array, np_array, reset_np, set_np, use_np, use_np_array
 from ._wrapping import as_np
 
@@ -44,32 +43,6 @@ def nonzero(a: ArrayLike) -> np.ndarray:
     return np.argwhere(np.atleast_1d(a))
 
 
-def _extents(codes: Iterator[int], given: Iterator[int]) -> Iterator[int]:
-    for code in codes:
-        if code == -4:
-            yield from given
-        elif code == -5:
-            yield next(given) * next(given)
-        elif code == -6:
-            whole, first, second = next(given), next(codes), next(codes)
-            parts = (
-                whole // second if first == -1 else first,
-                whole // first if second == -1 else second,
-            )
-            if parts[0] * parts[1] != whole:
-                raise ValueError
-            yield from parts
-        elif code == -2:
-            yield next(given)
-        elif code == -3 and next(given) == 1:
-            continue
-        elif code >= -1:
-            next(given, None)
-            yield code
-        else:
-            raise ValueError
-
-
 def reshape(
     a: ArrayLike, newshape: Ints, reverse: bool = False, order: Literal["C", "F"] = "C"
 ) -> np.ndarray:
@@ -81,9 +54,5 @@ def reshape(
     >>> npx.reshape(np.ones((2, 3, 8)), (-5, -6, 2, -1)).shape
     (6, 2, 4)
     """
-    step, shape = -1 if reverse else 1, np.shape(a)
-    try:
-        extents = list(_extents(iter(integers(newshape)[::step]), iter(shape[::step])))
-    except (ValueError, RuntimeError, ZeroDivisionError):
-        raise _ValueError(f"reshape: the codes {newshape} do not fit the shape {shape}") from None
-    return np.reshape(a, extents[::step], order, copy=True)
+    result: np.ndarray = as_np(SYMBOLIC_NPX["reshape"](np.asarray(a), newshape, reverse, order))
+    return result

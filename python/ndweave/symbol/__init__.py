@@ -7,18 +7,24 @@
 
 from .. import _lazy, _listing, _missing
 
-_lazy.import_submodules(__name__, "symbol _internal contrib image linalg op random sparse")
+_lazy.import_submodules(
+    __name__, "symbol _internal contrib image linalg op random sparse numpy numpy_extension"
+)
 
 from . import _internal as _internal
 from . import contrib as contrib
 from . import image as image
 from . import linalg as linalg
+from . import numpy as numpy
+from . import numpy_extension as numpy_extension
 from . import op as op
 from . import random as random
 from . import sparse as sparse
 from ._creation import *
 from .op import *
 from .symbol import Symbol as Symbol
+
+np, npx = numpy, numpy_extension
 
 _listing.hide_all_imports(__name__)
 _missing.explain(contrib.__name__)

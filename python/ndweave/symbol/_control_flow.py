@@ -18,7 +18,7 @@ _naming = threading.Lock()
 def _flatten(what: str, nested: object) -> tuple[list[Symbol], Nesting]:
     """As `flatten`, where a symbol with several outputs counts as a list of them."""
     symbols, nesting = flatten(what, nested, Symbol)
-    lists = nest((list(it) if len(it) > 1 else it for it in symbols), nesting)
+    lists = nest((list(it) if len(it._graph) > 1 else it for it in symbols), nesting)
     return flatten(what, lists, Symbol)
 
 
@@ -168,7 +168,7 @@ def while_loop(
 
 
 def _one_symbol(what: str, given: object) -> list[Symbol]:
-    if not isinstance(given, Symbol) or len(given) != 1:
+    if not isinstance(given, Symbol) or len(given._graph) != 1:
         raise _ValueError(f"{what} must be a Symbol with one output, not {given!r}")
     return [given]
 

@@ -77,8 +77,8 @@ def var(
 Variable = var
 
 
-def Group(symbols: Sequence[Symbol]) -> Symbol:
-    """One symbol with the outputs of all these.
+def Group(symbols: Sequence[Symbol], create_fn: type[Symbol] = Symbol) -> Symbol:
+    """One symbol with the outputs of all these, of the class `create_fn`.
 
     >>> mx.sym.Group([mx.sym.var("a"), mx.sym.var("b")])
     <Symbol group [a, b]>
@@ -86,7 +86,7 @@ def Group(symbols: Sequence[Symbol]) -> Symbol:
     symbols = list(symbols)
     if not symbols or not all(isinstance(symbol, Symbol) for symbol in symbols):
         raise _TypeError(f"Group: expected a list of one or more symbols, not {symbols!r}")
-    return Symbol(_core.Graph.group([symbol._graph for symbol in symbols]))
+    return create_fn(_core.Graph.group([symbol._graph for symbol in symbols]))
 
 
 def load(fname: str | os.PathLike[str]) -> Symbol:

@@ -4,15 +4,18 @@ import numbers
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from .. import _core, attribute, executor
 from .. import name as naming
 from .._core import NDArray
 from .._table import METHODS, OPERATORS
 from ..base import NotImplementedForSymbol, _IndexError, _TypeError, _ValueError
-from ..context import Context
+from ..context import Context, current_context
 from ..ndarray._files import _path
+
+if TYPE_CHECKING:
+    from .numpy import _Symbol
 
 __all__ = ["Symbol"]
 
@@ -105,6 +108,7 @@ class Symbol:
     __slots__ = ("_graph",)
     __array_priority__ = 1000.0
     __array_ufunc__ = None
+    _is_np = False
 
     def __init__(self, handle: _core.Graph | None) -> None:
         if handle is not None:
@@ -158,13 +162,13 @@ class Symbol:
             raise _IndexError(f"there is no output {index}: the symbol has {len(self)}")
         return Symbol(self._graph.output(index % len(self)))
 
-    def __call__(self, *args: "Symbol", name: str | None = None, **kwargs: "Symbol") -> "Symbol":
+    def __call__(self, *args: "Symbol", name: str | None = None, **kwargs: "Symbol") -> Self:
         """A copy in which other symbols take the places of variables, in order or by name."""
         given = self._by_name("compose", self.list_inputs(), args, kwargs)
         if not all(isinstance(value, Symbol) for value in given.values()):
             raise _TypeError("compose: only a Symbol can take the place of a variable")
         graph = self._graph.compose({key: value._graph for key, value in given.items()})
-        return Symbol(graph.renamed(name) if name else graph)
+        return type(self)(graph.renamed(name) if name else graph)
 
     def __copy__(self) -> "Symbol":
         return self()
@@ -173,7 +177,7 @@ class Symbol:
         return self()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Symbol, (None,), {"handle": self.tojson(remove_amp_cast=False)}
+        return type(self), (None,), {"handle": self.tojson(remove_amp_cast=False)}
 
     def __setstate__(self, state: Mapping[str, str]) -> None:
         self._graph = _core.Graph.from_json(state["handle"])
@@ -201,7 +205,7 @@ class Symbol:
 
     def get_internals(self) -> "Symbol":
         """The outputs of every node, variables included."""
-        return Symbol(self._graph.internals())
+        return type(self)(self._graph.internals())
 
     def get_children(self) -> "Symbol | None":
         """The inputs of the nodes that make the outputs, if they have any."""
@@ -321,7 +325,17 @@ class Symbol:
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """The outputs, from an array for each variable."""
         states = {name: kwargs[name] for name in self.list_auxiliary_states() if name in kwargs}
-        return executor._bind(self._graph, ctx, kwargs, None, "null", states).forward()
+        return self.bind(ctx or current_context(), kwargs, None, "null", states).forward()
+
+    def as_np_ndarray(self) -> "_Symbol":
+        """The same outputs, with the operators and methods of `mx.sym.np`."""
+        from .numpy import _Symbol
+
+        return _Symbol(self._graph)
+
+    def as_nd_ndarray(self) -> "Symbol":
+        """The same outputs, with the operators and methods of `mx.sym`."""
+        return Symbol(self._graph)
 
     def astype(self, dtype: Any, **kwargs: Any) -> "Symbol":
         """See `cast`."""

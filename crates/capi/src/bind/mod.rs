@@ -154,7 +154,7 @@ unsafe fn simple_bind(
         put(new_buffers.0, returned.texts(&Vec::from_iter(all.keys())))?;
         place(new_buffers.1)?.write(returned.arrays(all.into_values()));
     }
-    destination.put(Bound { executor, symbol }, &mut returned)
+    destination.put(Bound::new(executor, symbol), &mut returned)
 }
 
 /// Binds new zeros, whose shapes and dtypes follow from those given.

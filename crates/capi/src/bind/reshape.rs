@@ -13,7 +13,9 @@ unsafe fn reshape(
     may_grow: bool,
     destination: Destination,
 ) -> Result<()> {
-    let Bound { executor, symbol } = behind(handle)?;
+    let Bound {
+        executor, symbol, ..
+    } = behind(handle)?;
     let shapes = shapes
         .iter()
         .map(|it| shape(it.as_ptr(), it.len()))
@@ -23,6 +25,7 @@ unsafe fn reshape(
         .zip(shapes.iter().map(|it| &it[..]))
         .collect();
     let bound = Bound {
+        monitor: Default::default(),
         executor: executor.reshape(&named, is_partial, may_grow)?,
         symbol: symbol.clone(),
     };

@@ -44,7 +44,9 @@ impl Sharing<'_> {
         match self.executor {
             None if self.buffers.is_none() => return Ok(fresh),
             None => {}
-            Some(Bound { executor, symbol }) => {
+            Some(Bound {
+                executor, symbol, ..
+            }) => {
                 old_arguments.extend(
                     symbol
                         .list_arguments()

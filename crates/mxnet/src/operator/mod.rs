@@ -56,7 +56,7 @@ pub struct Operator {
     /// Whether it has a sparse form. Otherwise sparse inputs are made dense, with a warning.
     pub takes_sparse: bool,
     /// Whether a call is one elementwise step.
-    is_elementwise: bool,
+    pub(crate) is_elementwise: bool,
     effects: Effects,
     infer: Box<Infer>,
     run: Box<Run>,

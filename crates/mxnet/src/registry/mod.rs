@@ -70,6 +70,7 @@ pub fn namespace(prefix: &str) -> Vec<(&'static str, &'static str)> {
     };
     let own = operators().iter().flat_map(|operator| operator.names);
     let mut members: Vec<_> = own
+        .filter(|&&name| ADDED_ALIASES.iter().all(|alias| alias.0 != name))
         .filter_map(|&name| Some((member(name)?, name)))
         .collect();
     let of_mxnet = MxnetSignature::all().flat_map(|signature| {

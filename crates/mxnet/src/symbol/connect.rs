@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ndweave_graph::{Meta, Operator as _, blame};
 use ndweave_layout::{Result, ensure, error};
 
-use super::nested::{self, Nested};
 use super::node::{self, Implementation, Node, NodeOperator, Port, Texts};
-use super::{conventions, operations};
-use crate::attribute::Attr;
+use super::subgraphs::Nested;
+use super::{conventions, nested, operations};
+use crate::attribute::{Attr, AttributeKind};
 use crate::custom::Custom;
 use crate::operator::{Arity, Operator};
 use crate::table::find;
@@ -16,7 +16,10 @@ use crate::table::find;
 fn parse_attributes(operator: &Operator, texts: &Texts) -> Result<Vec<Option<Attr>>> {
     let mut parsed = vec![None; operator.attributes.len()];
     for (key, text) in texts {
-        if let Some((at, value)) = operator.parse(key, text)? {
+        // A node runs where its graph is bound, whatever context was current when it was made.
+        let is_used =
+            |(at, _): &(usize, Attr)| operator.attributes[*at].kind != AttributeKind::Device;
+        if let Some((at, value)) = operator.parse(key, text)?.filter(is_used) {
             parsed[at] = Some(value);
         }
     }

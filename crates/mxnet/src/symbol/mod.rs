@@ -2,15 +2,18 @@
 
 pub(crate) mod connect;
 mod conventions;
+mod cut;
 mod declared;
 mod equivalents;
 mod executor;
+mod inverse;
 mod json;
 mod monitor;
-pub(crate) mod nested;
+mod nested;
 pub(crate) mod node;
 mod operations;
 mod recorded;
+mod subgraphs;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ndweave_array::{Array, Storage};
-use ndweave_graph::{Declaration, Meta, Operator as _, Outputs, Probing, Replay};
-use ndweave_layout::{Dim, PartialShape, Result, error};
+use ndweave_graph::{Declaration, InputDTypes, Meta, Operator as _, Outputs, Replay};
+use ndweave_layout::{PartialShape, Result, error};
 
 use super::conventions;
-use super::nested::Nested;
+use super::subgraphs::Nested;
 use crate::attribute::{Attr, FromAttr};
 use crate::custom::Custom;
 use crate::legacy::ShapeMode;
@@ -134,32 +134,19 @@ impl ndweave_graph::Operator for NodeOperator {
         }
     }
 
-    fn probing(&self) -> Probing {
+    fn input_dtypes(&self) -> InputDTypes {
         match self.implementation {
-            Implementation::Table(it, _) if it.arity == Arity::Variadic => Probing::UniformInputs,
-            Implementation::Table(..) => Probing::EachInput,
-            _ => Probing::Never,
+            Implementation::Table(it, _) if it.arity == Arity::Variadic => InputDTypes::Uniform,
+            Implementation::Table(..) => InputDTypes::FollowedByResult,
+            _ => InputDTypes::Independent,
         }
     }
 
-    /// `_rnn_param_concat` joins a recurrent layer's weights into one vector. If two of its parts are
-    /// unknown, they are the first weights of the two directions, which are equally long.
     fn infer_inputs(&self, inputs: &mut [Meta], outputs: &[Meta]) -> Result<()> {
-        if let Some(nested) = self.nested() {
-            return nested.infer_inputs(inputs, outputs);
-        }
-        let length = |meta: &Meta| Some(meta.shape.known().filter(|it| it.len() == 1)?[0]);
-        let total = length(&outputs[0]).filter(|_| self.name() == "_rnn_param_concat");
-        let known: Vec<_> = inputs.iter().filter_map(length).collect();
-        let rest = total.and_then(|total| {
-            known
-                .iter()
-                .try_fold(total, |rest, &it| rest.checked_sub(it))
-        });
-        if let (Some(rest), 2) = (rest, inputs.len() - known.len()) {
-            let half = PartialShape(Some([Dim::from(rest / 2)][..].into()));
-            let unknown = inputs.iter_mut().filter(|input| length(input).is_none());
-            unknown.for_each(|input| input.shape = half.clone());
+        match &self.implementation {
+            Implementation::Nested(nested) => nested.infer_inputs(inputs, outputs)?,
+            Implementation::Table(operator, _) => _ = self.invert(operator, inputs, outputs),
+            _ => {}
         }
         Ok(())
     }

@@ -83,14 +83,14 @@ pub(super) fn definitions() -> Vec<Operator> {
     let filled = |a: &Filled, _: &[Meta]| Ok(Meta::known(&a.shape, a.dtype));
 
     vec![
-        define(&["_zeros"], &[], "An array of zeros.").one_seeing_out(
+        define(&["_zeros", "_npi_zeros"], &[], "An array of zeros.").one_seeing_out(
             filled,
             |a, _, shape, out| {
                 let storage = out.first().map(|out| out.storage()).unwrap_or_default();
                 on(a.ctx, || Array::zeros_in(shape, a.dtype, storage))
             },
         ),
-        define(&["_ones"], &[], "An array of ones.").one(filled, |a, _, shape| {
+        define(&["_ones", "_npi_ones"], &[], "An array of ones.").one(filled, |a, _, shape| {
             on(a.ctx, || Array::ones(shape, a.dtype))
         }),
         define(&["_full"], &[], "An array of one value.").one(
@@ -98,7 +98,7 @@ pub(super) fn definitions() -> Vec<Operator> {
             |a, _, shape| on(a.ctx, || Array::full(shape, a.value, a.dtype)),
         ),
         define(
-            &["_arange"],
+            &["_arange", "_npi_arange"],
             &[],
             "Evenly spaced values up to `stop`, each `repeat` times.",
         )

@@ -8,7 +8,9 @@ use ndweave_array::nn::SMOOTH_L1;
 use ndweave_array::nn::activation::HARD_SIGMOID;
 use ndweave_array::{Array, Storage, elementwise_ops};
 use ndweave_kernel::Unary;
-use ndweave_layout::{AxisSet, DType, Dim, Dims, Extent, Result, Scalar, error, rules};
+use ndweave_layout::{
+    AxisSet, DType, Dim, Dims, Extent, PartialShape, Result, Scalar, error, rules,
+};
 
 use super::{DATA, PAIR};
 use crate::arithmetic::{self, Arithmetic, dtype_with_scalar, finish, scalar_beside};
@@ -112,9 +114,13 @@ const METHODS: &[Function] = &[
     (&["arctanh"], &ATANH, "The inverse hyperbolic tangent."),
     (&["degrees"], &DEGREES, "Radians as degrees."),
     (&["radians"], &RADIANS, "Degrees as radians."),
-    (&["relu"], &RELU, "The greater of the value and zero."),
     (
-        &["sigmoid"],
+        &["relu", "_npx_relu"],
+        &RELU,
+        "The greater of the value and zero.",
+    ),
+    (
+        &["sigmoid", "_npx_sigmoid"],
         &SIGMOID,
         "The logistic function, `1 / (1 + exp(-x))`.",
     ),
@@ -136,7 +142,7 @@ attributes! {
     AllClose { rtol: f64 = "1e-05", atol: f64 = "1e-08", equal_nan: bool = "True" }
 }
 
-fn alike<A>(_: &A, x: &[Meta]) -> Result<Meta> {
+pub(super) fn alike<A>(_: &A, x: &[Meta]) -> Result<Meta> {
     Ok(x[0].clone())
 }
 
@@ -218,8 +224,16 @@ fn chooses_rows<E: Extent>(condition: &[E], values: &[E]) -> bool {
 }
 
 fn where_rule(_: &(), x: &[Meta]) -> Result<Meta> {
-    if let Some(dims) = x[1].shape.dims().or(x[2].shape.dims()) {
-        // MXNet does not broadcast here, so graph inference may give every input the shape of one.
+    // MXNet does not broadcast here, so graph inference may give every input the shape of the others.
+    let alike = |all: PartialShape, input: &Meta| all.unify(&input.shape).unwrap_or(all);
+    let values = alike(x[1].shape.clone(), &x[2]);
+    let is_vector = x[0].shape.dims().is_some_and(|dims| dims.len() == 1);
+    let shape = if is_vector {
+        values
+    } else {
+        alike(values, &x[0])
+    };
+    if let Some(dims) = shape.dims() {
         x.iter().for_each(|input| input.demand_shape(dims));
     }
     x[1].combined(&x[2], rules::broadcast)?

@@ -79,7 +79,7 @@ pub(super) fn definitions() -> Vec<Operator> {
             .example("x, x, dim=1", "[[1.0, 2.0, 1.0, 2.0], [3.0, 4.0, 3.0, 4.0]]").one(concat_rule, |a, x, _| only_csr(Array::concatenate(x, a.dim)?)),
         define(&["_rnn_param_concat"], DATA, "`concat`, as Gluon uses it to make the parameters of `RNN`.")
             .arity(Arity::Variadic).one(concat_rule, |a, x, _| Array::concatenate(x, a.dim)),
-        define(&["stack"], DATA, "Arrays of one shape joined along a new `axis`.")
+        define(&["stack", "_npi_stack"], DATA, "Arrays of one shape joined along a new `axis`.")
             .arity(Arity::Variadic)
             .example("x[0], x[1], axis=1", "[[1.0, 3.0], [2.0, 4.0]]").one(stack_rule, |a, x, _| Array::stack(x, a.axis)),
         define(&["tile"], DATA, "The whole array repeated `reps` times along each axis.")

@@ -16,6 +16,7 @@ mod linalg;
 mod matrix;
 mod multibox;
 mod nn;
+mod numpy;
 mod order;
 mod precision;
 mod random;
@@ -90,6 +91,7 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         box_coding::definitions,
         region_pooling::definitions,
         contrib::definitions,
+        numpy::definitions,
     ];
     families
         .iter()

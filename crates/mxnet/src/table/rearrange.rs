@@ -139,23 +139,25 @@ impl BroadcastLike {
     }
 }
 
+/// The shape without two of its axes, and with their diagonal `k` as the last.
+pub(super) fn diagonal_shape(
+    dims: &[Dim],
+    k: isize,
+    rows: isize,
+    columns: isize,
+) -> Result<Dims<Dim>> {
+    let mut shape = rules::reduced(dims, AxisSet::resolve(&[rows, columns], dims.len())?, false);
+    let extent = |axis| resolve_axis(axis, dims.len()).map(|axis| dims[axis]);
+    shape.push(rules::diagonal(extent(rows)?, extent(columns)?, k));
+    Ok(shape)
+}
+
 impl Diag {
     fn rule(&self, dims: &[Dim]) -> Result<Dims<Dim>> {
         if let [length] = dims {
             return Ok(smallvec![length.plus(self.k.unsigned_abs().into()); 2]);
         }
-        let mut shape = rules::reduced(
-            dims,
-            AxisSet::resolve(&[self.axis1, self.axis2], dims.len())?,
-            false,
-        );
-        let extent = |axis| resolve_axis(axis, dims.len()).map(|axis| dims[axis]);
-        shape.push(rules::diagonal(
-            extent(self.axis1)?,
-            extent(self.axis2)?,
-            self.k,
-        ));
-        Ok(shape)
+        diagonal_shape(dims, self.k, self.axis1, self.axis2)
     }
 
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
@@ -191,11 +193,11 @@ fn flattened(dims: &[Dim]) -> Result<Dims<Dim>> {
 }
 
 /// The computation of an operator that only reshapes: the table gives each result its rule's shape.
-fn unchanged<A>(_: &A, x: &[&Array], _: &[usize]) -> Result<Array> {
+pub(super) fn unchanged<A>(_: &A, x: &[&Array], _: &[usize]) -> Result<Array> {
     Ok(x[0].clone())
 }
 
-fn repeated<A>(_: &A, x: &[&Array], shape: &[usize]) -> Result<Array> {
+pub(super) fn repeated<A>(_: &A, x: &[&Array], shape: &[usize]) -> Result<Array> {
     x[0].broadcast_to(shape)
 }
 
@@ -240,7 +242,7 @@ pub(super) fn definitions() -> Vec<Operator> {
             .example("x[:1], x", "[[1.0, 2.0], [1.0, 2.0]]").one(|a: &BroadcastLike, x| x[0].reshaped_with(&x[1], |lhs, rhs| a.rule(lhs, rhs)), repeated),
         define(&["depth_to_space"], DATA, "Moves channels of an NCHW array into square blocks of pixels.").method().example("x.reshape(1, 4, 1, 1), 2", "[[[[1.0, 2.0], [3.0, 4.0]]]]").one(|a: &Blocks, x| x[0].reshaped(|dims| ops::shape::depth_to_space_shape(dims, a.block_size)), |a, x, _| x[0].depth_to_space(a.block_size)),
         define(&["space_to_depth"], DATA, "Moves square blocks of pixels of an NCHW array into channels.").method().example("x[None, None], 2", "[[[[1.0]], [[2.0]], [[3.0]], [[4.0]]]]").one(|a: &Blocks, x| x[0].reshaped(|dims| ops::shape::space_to_depth_shape(dims, a.block_size)), |a, x, _| x[0].space_to_depth(a.block_size)),
-        define(&["diag"], DATA, "Diagonal `k` of two axes, or for a vector the matrix with that diagonal.")
+        define(&["diag", "_np_diag"], DATA, "Diagonal `k` of two axes, or for a vector the matrix with that diagonal.")
             .method()
             .example("x", "[1.0, 4.0]").one(|a: &Diag, x| x[0].reshaped(|dims| a.rule(dims)), Diag::run),
     ]

@@ -8,6 +8,7 @@ use smallvec::smallvec;
 
 use super::{DATA, Ints, PAIR};
 use crate::attribute::attributes;
+use crate::legacy::is_np_shape;
 use crate::operator::{Metas, define};
 use crate::{Meta, Operator, Outputs};
 
@@ -194,8 +195,33 @@ impl SplitAt {
         })
     }
 
+    fn sideways(&self, rank: usize) -> Self {
+        Self {
+            axis: isize::from(rank > 1),
+            indices: self.indices.clone(),
+            ..*self
+        }
+    }
+
+    /// MXNet's `np.array_split` is this operator, so under NumPy's shapes the first few sections may
+    /// be one longer than the rest.
+    fn uneven(&self, length: usize, section: usize) -> Slice {
+        let start = |section: usize| {
+            section * (length / self.sections) + section.min(length % self.sections)
+        };
+        (start(section)..start(section + 1)).into()
+    }
+
     fn rule(&self, x: &[Meta]) -> Result<Metas> {
-        if self.sections > 0 || self.indices.is_empty() {
+        if self.sections > 0 && is_np_shape() {
+            rules::part(Dim::UNKNOWN, self.sections)?;
+            let length = |section| {
+                move |extent: Dim| sliced(extent, self.uneven(extent.0.unwrap_or(0), section))
+            };
+            return (0..self.sections)
+                .map(|at| part(&x[0], self.axis, self.squeeze_axis, length(at)))
+                .collect();
+        } else if self.sections > 0 || self.indices.is_empty() {
             return equal_parts(&x[0], self.sections, self.axis, self.squeeze_axis);
         }
         self.ranges()
@@ -209,7 +235,9 @@ impl SplitAt {
 
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
         if self.sections > 0 {
-            return Ok(x[0].split(self.sections, self.axis)?.into());
+            let length = x[0].shape()[resolve_axis(self.axis, x[0].ndim())?];
+            let section = |at| x[0].slice_axis(self.axis, self.uneven(length, at));
+            return (0..self.sections).map(section).collect();
         }
         self.ranges()
             .map(|range| x[0].slice_axis(self.axis, range))
@@ -291,10 +319,19 @@ pub(super) fn definitions() -> Vec<Operator> {
             |a, x| Ok(x[0].split(a.num_outputs, a.axis)?.into()),
         ),
         define(
-            &["_split_v2"],
+            &["_split_v2", "_npi_dsplit"],
             DATA,
             "The parts that start at `indices` along `axis`, or `sections` equal ones.",
         )
         .several(SplitAt::rule, SplitAt::run),
+        define(
+            &["_npi_hsplit"],
+            DATA,
+            "As `_split_v2`, along the second axis or else the only one.",
+        )
+        .several(
+            |a: &SplitAt, x| a.sideways(x[0].shape.dims().map_or(0, <[_]>::len)).rule(x),
+            |a, x| a.sideways(x[0].ndim()).run(x),
+        ),
     ]
 }

@@ -28,6 +28,16 @@ const SAMPLES: &[&[Sample]] = &[
     super::box_coding::SAMPLES,
     super::region_pooling::SAMPLES,
     super::contrib::SAMPLES,
+    super::numpy::SAMPLES,
+];
+
+/// The operators whose shapes only the values of their inputs can tell.
+const SHAPED_BY_VALUES: &[&str] = &[
+    "_contrib_boolean_mask",
+    "_npi_bincount",
+    "_npi_delete",
+    "_npi_unique",
+    "_npx_nonzero",
 ];
 
 /// A small generator, so that the sample is the same in every run.
@@ -81,7 +91,7 @@ impl Dice {
                 Attr::Tuple((0..self.roll(5)).map(|_| Some(self.integer())).collect())
             }
             AttributeKind::DType => self.pick(DType::ALL).into(),
-            AttributeKind::Text => "key".into(),
+            AttributeKind::Text => self.pick(&["i", "ii->i", "...,...", "(1, 2)", "?"]).into(),
             AttributeKind::Device => "cpu(1)".into(),
             AttributeKind::Choice(choices) => self.pick(choices).into(),
         }
@@ -284,7 +294,8 @@ fn rules_agree_with_results_and_with_themselves_on_partly_known_inputs() {
             let inferred = inferred.unwrap_or_else(|error| panic!("{call}: {error}"));
             let is_complete = |meta: &Meta| {
                 meta.dtype.is_some()
-                    && (meta.shape.known().is_some() || operator.name() == "contrib_boolean_mask")
+                    && (meta.shape.known().is_some()
+                        || SHAPED_BY_VALUES.contains(&operator.names[0]))
             };
             assert!(
                 inferred.len() == results.len()

@@ -43,6 +43,7 @@ impl Array {
 /// [`Array::einsum`], for subscripts that are already parsed, or that need more than 52 labels.
 pub fn einsum(subscripts: &Subscripts, operands: &[&Array]) -> Result<Array> {
     operator("einsum", operands, || {
-        contraction::evaluate(&subscripts.resolve(operands)?, operands)
+        let shapes: Vec<_> = operands.iter().map(|it| it.shape()).collect();
+        contraction::evaluate(&subscripts.resolve(&shapes)?, operands)
     })
 }

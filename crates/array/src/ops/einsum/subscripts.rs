@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use ndweave_layout::{Dims, Error, Result, Tuple, ensure, error};
 
-use crate::Array;
-
 /// What names one axis of an operand, or several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subscript {
@@ -99,7 +97,17 @@ fn axis_names(subscripts: &[Subscript], unlabelled: usize) -> Vec<AxisName> {
 }
 
 impl Subscripts {
-    pub(super) fn resolve(&self, operands: &[&Array]) -> Result<Equation> {
+    /// The shape of the result, for operands of these shapes.
+    pub fn result_shape(&self, operands: &[&[usize]]) -> Result<Dims<usize>> {
+        let equation = self.resolve(operands)?;
+        Ok(equation
+            .output
+            .iter()
+            .map(|&label| equation.extents[label])
+            .collect())
+    }
+
+    pub(super) fn resolve(&self, operands: &[&[usize]]) -> Result<Equation> {
         ensure!(
             self.inputs.len() == operands.len() && !operands.is_empty(),
             Value,
@@ -109,13 +117,13 @@ impl Subscripts {
         );
         let (mut known, mut extents, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
         let mut widest_ellipsis = 0;
-        for (subscripts, operand) in self.inputs.iter().zip(operands) {
+        for (subscripts, &shape) in self.inputs.iter().zip(operands) {
             let unlabelled = match subscripts.contains(&Subscript::Ellipsis) {
-                true => (operand.ndim() + 1).saturating_sub(subscripts.len()),
+                true => (shape.len() + 1).saturating_sub(subscripts.len()),
                 false => 0,
             };
             widest_ellipsis = widest_ellipsis.max(unlabelled);
-            let (names, shape) = (axis_names(subscripts, unlabelled), operand.shape());
+            let names = axis_names(subscripts, unlabelled);
             ensure!(
                 names.len() == shape.len(),
                 Shape,

@@ -141,7 +141,7 @@ fn log_determinant(_: &(), x: &[&Array]) -> Result<Outputs> {
 
 pub(super) fn definitions() -> Vec<Operator> {
     vec![
-        define(&["_linalg_potrf", "linalg_potrf"], A, "The Cholesky factor of each symmetric positive definite matrix: the lower triangular `L` with `A = L Lᵀ`. Only that triangle of `A` is read.")
+        define(&["_linalg_potrf", "linalg_potrf", "_npi_cholesky"], A, "The Cholesky factor of each symmetric positive definite matrix: the lower triangular `L` with `A = L Lᵀ`. Only that triangle of `A` is read.")
             .example("nd.array([[4, 2], [2, 10]])", "[[2.0, 0.0], [1.0, 3.0]]").one(square_rule, Half::cholesky),
         define(&["_linalg_potri", "linalg_potri"], A, "The inverse of the matrix whose Cholesky factor is `A`.")
             .example("nd.array([[1, 0], [1, 2]])", "[[1.25, -0.25], [-0.25, 0.25]]").one(square_rule, Half::inverse_from_cholesky),

@@ -9,8 +9,8 @@ use ndweave_graph::Operator as _;
 use ndweave_layout::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Symbol;
-use crate::symbol::node::{self, Graph, Port, Texts};
+use super::Symbol;
+use super::node::{self, Graph, Port, Texts};
 
 /// The attribute that marks the nodes of a subgraph with its name.
 const SCOPE: &str = "__subgraph_name__";

@@ -1,0 +1,14 @@
+"""MXNet's `npx`, for symbols. It is `mx.sym.npx`, and `F.npx` in a block that is being traced.
+
+>>> x = mx.sym.var("x").as_np_ndarray()
+>>> mx.sym.npx.fully_connected(x, num_hidden=2, name="fc").infer_shape(x=(0, 3))[:2]
+([(0, 3), (2, 3), (2,)], [(0, 2)])
+"""
+
+from ..._table import SYMBOLIC_NPX as _OPERATORS
+from ..numpy._symbol import functions as _functions
+from . import image as image
+from . import random as random
+
+globals().update(_functions(_OPERATORS))
+__all__ = [*_OPERATORS, "image", "random"]
