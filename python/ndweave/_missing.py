@@ -25,6 +25,7 @@ _LACKING = {
     "ndweave.base": "_LIB *Handle c_* check_call ctypes2* mx_*",
     "ndweave.contrib": "autograd svrg_optimization tensorrt text",
     "ndweave.contrib.onnx": _ONNX_IMPORT,
+    "ndweave.gluon.contrib.data": "text WikiText*",
     "ndweave.kvstore": "KVStoreBase KVStoreServer TestStore",
     "ndweave.ndarray.contrib": _CONTRIBUTED,
     "ndweave.onnx": _ONNX_IMPORT,

@@ -7,7 +7,7 @@ from data_cases import CASES
 from training_cases import answers, assert_alike, plain
 
 ANSWERS = answers("data")
-EXACT = CASES["iterators"] | CASES["augmenters"]
+EXACT = CASES["iterators"] | CASES["augmenters"] | CASES["loaders"]
 
 
 @pytest.fixture(autouse=True)

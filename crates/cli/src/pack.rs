@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ndweave_array::image::{self, Colour, Format, Interpolation, Orientation};
 use ndweave_array::runtime;
-use ndweave_io::recordio::Writer;
+use ndweave_io::recordio::{Labelled, Writer};
 use ndweave_io::store::{Location, locate};
 use ndweave_io::tables::{ListedImage, read_bytes, read_image_list};
 use ndweave_layout::{Error, ErrorKind, Result, ensure, error};
@@ -178,7 +178,6 @@ impl Pack {
         })
     }
 
-    /// MXNet's header, which has a count of labels, one label and two ids, and then the file.
     fn record(&self, picture: &ListedImage) -> Result<Vec<u8>> {
         let path = self.folder.join(&picture.path);
         let label = path.display().to_string();
@@ -188,15 +187,12 @@ impl Pack {
             Some(list) => locate(why, &format!("{}: line {}", list.display(), picture.line)),
             None => why,
         })?;
-        let (only, several) = match picture.labels[..] {
-            [only] => (only, &[][..]),
-            ref several => (0.0, several),
+        let record = Labelled {
+            id: picture.key,
+            labels: picture.labels.clone(),
+            contents: &file,
         };
-        let mut record = [(several.len() as u32).to_le_bytes(), only.to_le_bytes()].concat();
-        record.extend([picture.key, 0].into_iter().flat_map(u64::to_le_bytes));
-        record.extend(several.iter().flat_map(|label| label.to_le_bytes()));
-        record.extend(file);
-        Ok(record)
+        Ok(record.pack())
     }
 
     /// The file as it is, unless it has to be resized, set upright, or put in a format that every

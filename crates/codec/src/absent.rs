@@ -16,6 +16,8 @@ pub fn header(_: Format, _: &[u8]) -> Result<Header> {
     absent()
 }
 
+pub use header as quick_header;
+
 pub fn decode<T>(_: &Header, _: &[u8], _: &mut [T]) -> Result<()> {
     absent()
 }

@@ -11,6 +11,14 @@ impl Format {
         check_size(header.size)?;
         Ok(header)
     }
+
+    /// As [`Format::header`], but it may leave damage in the header for decoding to find. Checking a
+    /// small JPEG's header takes a third as long as decoding it.
+    pub fn quick_header(self, bytes: &[u8]) -> Result<Header> {
+        let header = libraries::quick_header(self, bytes)?;
+        check_size(header.size)?;
+        Ok(header)
+    }
 }
 
 impl Header {

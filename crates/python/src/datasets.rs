@@ -5,14 +5,15 @@ use std::mem::take;
 use std::path::PathBuf;
 
 use ndweave_array::image::{self, Edit, Encoded, Interpolation, Towards};
+use ndweave_io::recordio::{Labelled, Reader};
 use ndweave_io::store::locate;
 use ndweave_io::tables;
 use ndweave_layout::{Result, ensure, error};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
 use crate::array::NDArray;
 use crate::error::guard;
+use crate::recordio::{RecordReader, lock};
 
 #[pyfunction]
 pub fn read_bytes(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
@@ -56,35 +57,70 @@ pub fn read_image_list(py: Python<'_>, path: PathBuf) -> PyResult<Vec<Listed>> {
         .collect())
 }
 
-/// The files of a batch, whose headers have been read so that their edits can be planned.
+/// The records of a batch, whose pictures' headers have been read so that edits can be planned.
 #[pyclass(module = "ndweave._core")]
-pub struct ImageFiles(Vec<Encoded>);
+#[derive(Default)]
+pub struct ImageRecords {
+    files: Vec<Encoded>,
+    #[pyo3(get)]
+    ids: Vec<u64>,
+    #[pyo3(get)]
+    labels: Vec<Vec<f32>>,
+}
+
+impl ImageRecords {
+    fn add(&mut self, reader: &mut Reader, start: u64) -> Result<()> {
+        let (bytes, path) = (reader.read_at(start)?, reader.label());
+        let record = Labelled::unpack(&bytes)
+            .map_err(|error| locate(error, &format!("{path}: the record at byte {start}")))?;
+        let name = format!("{path}: the record with the id {}", record.id);
+        let format = ndweave_io::image::detect(record.contents);
+        let header = format.and_then(|format| format.quick_header(record.contents));
+        self.files.push(Encoded {
+            header: header.map_err(|error| locate(error, &name))?,
+            name,
+            file: record.contents.to_vec(),
+            edits: Vec::new(),
+        });
+        self.ids.push(record.id);
+        self.labels.push(record.labels);
+        Ok(())
+    }
+}
 
 #[pymethods]
-impl ImageFiles {
+impl ImageRecords {
+    /// Each record is given by the number of its reader, and the byte at which it starts.
     #[new]
-    fn new(py: Python<'_>, files: Vec<PyBackedBytes>, names: Vec<String>) -> PyResult<Self> {
-        let open = |(file, name): (&PyBackedBytes, String)| {
-            let header = ndweave_io::image::detect(file).and_then(|format| format.header(file));
-            Ok(Encoded {
-                header: header.map_err(|error| locate(error, &name))?,
-                name,
-                file: file.to_vec(),
-                edits: Vec::new(),
-            })
+    fn new(
+        py: Python<'_>,
+        readers: Vec<Py<RecordReader>>,
+        owners: Vec<usize>,
+        starts: Vec<u64>,
+    ) -> PyResult<Self> {
+        let read = || {
+            let mut batch = Self::default();
+            for (&owner, start) in owners.iter().zip(starts) {
+                batch.add(&mut lock(&readers[owner].get().reader), start)?;
+            }
+            Ok(batch)
         };
-        let open_all = || files.iter().zip(names).map(open).collect::<Result<_>>();
-        guard(|| py.detach(open_all)).map(Self)
+        guard(|| py.detach(read))
     }
 
-    /// The height and the width of each.
-    fn sizes(&self) -> Vec<[usize; 2]> {
-        self.0.iter().map(|it| it.header.size).collect()
+    /// What errors call one of the records.
+    fn name(&self, at: usize) -> Option<&str> {
+        self.files.get(at).map(|it| it.name.as_str())
+    }
+
+    /// The heights, and the widths.
+    fn sizes(&self) -> [Vec<usize>; 2] {
+        [0, 1].map(|axis| self.files.iter().map(|it| it.header.size[axis]).collect())
     }
 
     /// Queues the batch, and gives the files up. An edit is a name, and its numbers for each file.
     fn decode(&mut self, shape: [usize; 3], edits: Vec<(String, Vec<f64>)>) -> PyResult<NDArray> {
-        let mut files = take(&mut self.0);
+        let mut files = take(&mut self.files);
         let decode = || {
             ensure!(!files.is_empty(), Value, "a batch must have an image");
             for (name, numbers) in &edits {

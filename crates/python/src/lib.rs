@@ -60,7 +60,7 @@ mod _core {
     };
     use crate::convert;
     #[pymodule_export]
-    use crate::datasets::{ImageFiles, read_bytes, read_csv, read_image_list, read_libsvm};
+    use crate::datasets::{ImageRecords, read_bytes, read_csv, read_image_list, read_libsvm};
     use crate::error::guard;
     #[pymodule_export]
     use crate::exchange::{

@@ -22,7 +22,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[pyclass(frozen, module = "ndweave._core")]
 pub struct RecordReader {
-    reader: Mutex<Reader>,
+    pub reader: Mutex<Reader>,
     /// Outside the lock, since a child that was forked in the middle of a read can never take that.
     position: AtomicU64,
 }

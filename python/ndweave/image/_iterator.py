@@ -92,6 +92,8 @@ class ImageIter(DataIter):
         if self.seq is not None:
             count, index = part_of(name, num_parts, part_index)
             share = len(self.seq) // count
+            if not share:
+                raise _ValueError(f"{name}: there are {len(self.seq)} pictures, for {count} parts")
             self.seq = self.seq[index * share : (index + 1) * share]
         self.num_image = None if self.seq is None else len(self.seq)
         self.auglist = CreateAugmenter(data_shape, **kwargs) if aug_list is None else aug_list

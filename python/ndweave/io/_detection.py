@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .. import ndarray
-from .._core import NDArray
+from .._core import ImageRecords, NDArray
 from ..base import _ValueError
 from ..context import cpu
 from . import _boxes
@@ -200,18 +200,22 @@ class ImageDetRecordIter(PictureIter):
         self._room = max(parsed(label_pad_width), parsed(label_width))
         if self._room <= 0:
             # Every part must give one shape, so this looks at them all.
-            records = self._records.read(np.arange(len(self._records)))
-            self._room = max((len(labels) for _, _, labels, _ in records), default=0)
+            rows = np.arange(len(self._records))
+            parts = (self._records.read(rows[at : at + 64])[1] for at in rows[::64])
+            self._room = max((len(row) for part in parts for row in part), default=0)
         self._padding = parsed(label_pad_value)
         self._start(self._records.rows, batch_size, **self._schedule(shuffle, seed, options))
 
-    def _edit(self, plan: Plan, names: list[str], labels: Labels) -> npt.NDArray[np.float32]:
+    def _edit(self, plan: Plan, records: ImageRecords, labels: Labels) -> npt.NDArray[np.float32]:
         objects = []
-        for name, row in zip(names, labels, strict=True):
+        for at, row in enumerate(labels):
+            name = records.name(at)
             if len(row) > self._room:
                 message = f"has {len(row)} labels, but `label_pad_width` has room for {self._room}"
                 raise _ValueError(f"ImageDetRecordIter: {name} {message}")
-            objects.append(_boxes.objects_in(row, f"ImageDetRecordIter: {name}"))
+            objects.append(
+                _boxes.objects_in(np.array(row, np.float32), f"ImageDetRecordIter: {name}")
+            )
         self._resizing.edit(plan, objects, *self._shape[1:])
         table = np.full((plan.count, 4 + self._room), self._padding, np.float32)
         for at, (row, found) in enumerate(zip(labels, objects, strict=True)):

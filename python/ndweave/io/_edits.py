@@ -25,8 +25,8 @@ class Plan:
     """The edits so far, and the `height` and `width` that they leave."""
 
     def __init__(self, sizes: list[list[int]], rng: np.random.Generator, method: int) -> None:
-        self.height, self.width = np.array(sizes).T
-        self.count, self.rng, self._method = len(sizes), rng, method
+        self.height, self.width = np.array(sizes)
+        self.count, self.rng, self._method = len(self.height), rng, method
         self.edits: list[tuple[str, list[float]]] = []
 
     def uniform(self, low: Any, high: Any) -> _Numbers:

@@ -2,22 +2,21 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from .. import _core, ndarray
-from .._core import NDArray
-from .._packing import unpack
-from ..base import MXNetError, _ValueError
+from .._core import ImageRecords, NDArray
+from ..base import _ValueError
 from ..context import cpu
 from ..recordio import MXRecordIO
 from ._edits import Augmentation, Options, Plan, Resizing
 from ._passes import MXDataIter, Path, Rows, files_in, parsed, part_of, rows_of_part, shape_from
 
-Labels = list[npt.NDArray[np.float32]]
+Labels = list[list[float]]
 
 
 class _Records:
@@ -45,21 +44,16 @@ class _Records:
     def __len__(self) -> int:
         return len(self._starts)
 
-    def read(self, rows: Rows) -> Iterator[tuple[str, int, Any, bytes]]:
-        """For each record: what errors call it, its id, its labels and its picture's file."""
-        for owner, start in zip(
-            self._owners[rows].tolist(), self._starts[rows].tolist(), strict=True
-        ):
-            file = self._files[owner]
-            record = file._reader().read(start)
-            try:
-                header, picture = unpack(record)
-            except MXNetError as error:
-                raise _ValueError(f"{file.uri}: the record at byte {start}: {error}") from error
-            name, labels = f"{file.uri}: the record with the id {header.id}", header.label
-            if self._listed is not None and (labels := self._listed.get(header.id)) is None:
-                raise _ValueError(f"{name} is not in {self._list}")
-            yield name, header.id, np.array(labels, np.float32, ndmin=1), picture
+    def read(self, rows: Rows) -> tuple[ImageRecords, Labels]:
+        """The records, and their labels, which are the list's if there is one."""
+        readers = [file._reader() for file in self._files]
+        records = ImageRecords(readers, self._owners[rows].tolist(), self._starts[rows].tolist())
+        if self._listed is None:
+            return records, records.labels
+        for at, key in enumerate(records.ids):
+            if key not in self._listed:
+                raise _ValueError(f"{records.name(at)} is not in {self._list}")
+        return records, [self._listed[key] for key in records.ids]
 
 
 @dataclasses.dataclass
@@ -95,6 +89,12 @@ class _Variation(Options):
     rand_mirror: bool = False
     max_random_contrast: float = 0
     max_random_illumination: float = 0
+
+
+def _mirrored_where(is_chosen: npt.NDArray[Any], batch: NDArray) -> NDArray:
+    if not is_chosen.any():
+        return batch
+    return ndarray.where(ndarray.array(is_chosen, cpu()), batch.flip(3), batch)
 
 
 class PictureIter(MXDataIter):
@@ -139,7 +139,8 @@ class PictureIter(MXDataIter):
         except FileNotFoundError:
             total, rows = ndarray.zeros(self._shape, cpu(), "float64"), self._records.rows
             for first in range(0, len(rows), 64):
-                pixels = self._decode(rows[first : first + 64], 0, first)[0]
+                pixels, plan, *_ = self._decode(rows[first : first + 64], 0, first)
+                pixels = _mirrored_where(plan.is_mirrored, pixels)
                 total += pixels.astype("float64").sum(axis=0)
                 total.wait_to_read()
             saved = {"mean_img": (total / max(len(rows), 1)).astype("float32")}
@@ -155,16 +156,15 @@ class PictureIter(MXDataIter):
 
     def _decode(self, rows: Rows, pass_number: int, first: int) -> tuple[NDArray, Plan, Any, Any]:
         """Queues the pixels, and gives them with their plan, labels and ids."""
-        names, ids, labels, pictures = map(list, zip(*self._records.read(rows), strict=True))
-        files = _core.ImageFiles(pictures, names)
+        records, labels = self._records.read(rows)
         # Each batch has its own stream, so how far ahead batches are queued changes nothing.
         turn = pass_number if self._seed_aug is None else 0
         rng = np.random.default_rng([self._seed_of_edits % 2**64, self._part, turn, first, 1])
-        plan = self._resizing.start(files.sizes(), rng)
-        table = self._edit(plan, names, labels)
-        return files.decode(self._shape, plan.edits), plan, table, ids
+        plan = self._resizing.start(records.sizes(), rng)
+        table = self._edit(plan, records, labels)
+        return records.decode(self._shape, plan.edits), plan, table, records.ids
 
-    def _edit(self, plan: Plan, names: list[str], labels: Labels) -> npt.NDArray[np.float32]:
+    def _edit(self, plan: Plan, records: ImageRecords, labels: Labels) -> npt.NDArray[np.float32]:
         """Adds the edits to the plan, and gives the labels of the edited pictures."""
         raise NotImplementedError
 
@@ -217,23 +217,22 @@ class ImageRecordIter(PictureIter):
         self._open(path_imgrec, data_shape, options, dtype or self._default_dtype)
         self._start(self._records.rows, batch_size, **self._schedule(shuffle, seed, options))
 
-    def _edit(self, plan: Plan, names: list[str], labels: Labels) -> npt.NDArray[np.float32]:
-        for name, row in zip(names, labels, strict=True):
+    def _edit(self, plan: Plan, records: ImageRecords, labels: Labels) -> npt.NDArray[np.float32]:
+        for at, row in enumerate(labels):
             if len(row) != self._label_width:
                 message = f"has {len(row)} labels, but `label_width` is {self._label_width}"
-                raise _ValueError(f"{type(self).__name__}: {name} {message}")
+                raise _ValueError(f"{type(self).__name__}: {records.name(at)} {message}")
         self._resizing.edit(plan, *self._shape[1:])
         chance = 1 if self._variation.mirror else 0.5 if self._variation.rand_mirror else 0
-        # A mean image belongs to the pictures as they were before mirroring.
-        plan.mirror(chance if hasattr(self, "_mean") else 0)
-        return np.array(labels)
+        plan.mirror(chance)
+        return np.array(labels, np.float32)
 
     def _load(self, rows: Rows, pass_number: int, first: int) -> tuple[NDArray, NDArray, Any]:
         pixels, plan, labels, ids = self._decode(rows, pass_number, first)
         mean, column = self._mean, (-1, 1, 1, 1)
-        if self._normalisation.mean_img and plan.is_mirrored.any():
-            choices = ndarray.array(plan.is_mirrored, cpu())
-            mean = ndarray.stack(mean, mean.flip(2)).take(choices)
+        if self._normalisation.mean_img:
+            # A mean image belongs to the pictures as they were before mirroring.
+            mean = _mirrored_where(plan.is_mirrored, mean[None].broadcast_to(pixels.shape))
         spread, shift = self._variation.max_random_contrast, self._variation.max_random_illumination
         gain = 1 + plan.uniform(-spread, spread).reshape(column) if spread else 1
         lift = plan.uniform(-shift, shift).reshape(column) if shift else 0

@@ -86,7 +86,7 @@ pub fn decode_batch(files: Vec<Encoded>, shape: [usize; 3]) -> Result<Array> {
         let slots: Vec<_> = slots.map(|slot| Mutex::new((slot, Ok(())))).collect();
         let fill = |it: &Encoded, slot: &mut [u8]| {
             let mut picture = Picture::decode(&it.header, &it.file, channels)?;
-            it.edits.iter().try_for_each(|edit| picture.apply(edit))?;
+            picture.edit(&it.edits)?;
             picture.write_planes(size, slot)
         };
         engine.split(slots.len(), false, &|at| {

@@ -82,32 +82,52 @@ impl Picture {
             return self.shift_rgb([lightness; 3]);
         }
         let shift = [hue / 30.0, lightness / 255.0, saturation / 255.0];
-        self.recolour(|colour| {
-            let old = to_hls(colour.map(|sample| f32::from(sample) / 255.0));
-            // As in MXNet, the hue stops at the ends of its range and does not go round.
-            let new = [(0, 6.0), (1, 1.0), (2, 1.0)]
-                .map(|(at, limit)| (old[at] + shift[at]).clamp(0.0, limit));
-            from_hls(new).map(|sample| to_byte(sample * 255.0))
-        });
+        // A block of pixels at a time, with a row for each channel, so that the loop vectorises.
+        const BLOCK: usize = 64;
+        for block in self.samples.chunks_mut(BLOCK * self.channels) {
+            let mut rows = [[0; BLOCK]; 3];
+            for (at, pixel) in block.chunks_exact(self.channels).enumerate() {
+                (0..3).for_each(|channel| rows[channel][at] = pixel[channel]);
+            }
+            for at in 0..BLOCK {
+                let [h, l, s] = to_hls([0, 1, 2].map(|it| f32::from(rows[it][at]) * (1.0 / 255.0)));
+                // As in MXNet, the hue stops at the ends of its range and does not go round.
+                let h = (h + shift[0]).clamp(0.0, 6.0);
+                let [l, s] = [l + shift[1], s + shift[2]].map(|it| it.clamp(0.0, 1.0));
+                let new = from_hls([h, l, s]);
+                (0..3).for_each(|channel| rows[channel][at] = from_unit(new[channel]));
+            }
+            for (at, pixel) in block.chunks_exact_mut(self.channels).enumerate() {
+                (0..3).for_each(|channel| pixel[channel] = rows[channel][at]);
+            }
+        }
     }
 }
 
+/// Rounds a value from 0 to 1 to a byte. Adding 2²³ leaves the integer in the lowest bits, which
+/// vectorises where a cast does not.
+#[inline(always)]
+fn from_unit(value: f32) -> u8 {
+    (value.clamp(0.0, 1.0) * 255.0 + 8_388_608.0).to_bits() as u8
+}
+
 /// The hue is in sixths of the circle, and everything else is from 0 to 1.
+#[inline(always)]
 fn to_hls([red, green, blue]: [f32; 3]) -> [f32; 3] {
     let (high, low) = (red.max(green).max(blue), red.min(green).min(blue));
     let (chroma, lightness) = (high - low, (high + low) / 2.0);
-    if chroma == 0.0 {
-        return [0.0, lightness, 0.0];
-    }
     let (start, distance) = match high {
         _ if high == red => (if green < blue { 6.0 } else { 0.0 }, green - blue),
         _ if high == green => (2.0, blue - red),
         _ => (4.0, red - green),
     };
-    let saturation = chroma / (1.0 - (2.0 * lightness - 1.0).abs());
-    [start + distance / chroma, lightness, saturation]
+    // For a grey both numerators are 0, and so are the hue and the saturation.
+    let ratio = |above: f32, below: f32| above / (below + f32::EPSILON);
+    let saturation = ratio(chroma, 1.0 - (2.0 * lightness - 1.0).abs());
+    [start + ratio(distance, chroma), lightness, saturation]
 }
 
+#[inline(always)]
 fn from_hls([hue, lightness, saturation]: [f32; 3]) -> [f32; 3] {
     let chroma = saturation * (1.0 - (2.0 * lightness - 1.0).abs());
     let shares = [

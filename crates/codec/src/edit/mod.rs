@@ -43,6 +43,21 @@ pub enum Edit {
     ShiftRgb([f32; 3]),
 }
 
+/// The top left corner and the size of a rectangle.
+type Part = ([usize; 2], [usize; 2]);
+
+impl Edit {
+    /// The rectangle, if this is a crop that lies inside a picture of the size `whole`.
+    fn part_of(&self, whole: [usize; 2]) -> Option<Part> {
+        let Self::Crop { corner, size, .. } = *self else {
+            return None;
+        };
+        let corner = [corner[0].try_into().ok()?, corner[1].try_into().ok()?];
+        let fits = |axis: usize| size[axis].saturating_add(corner[axis]) <= whole[axis];
+        (fits(0) && fits(1)).then_some((corner, size))
+    }
+}
+
 /// Grey, RGB or RGBA pixels, as (height, width, channels).
 pub struct Picture {
     samples: Vec<u8>,
@@ -72,16 +87,36 @@ impl Picture {
         Ok(picture)
     }
 
-    /// Makes the change. One that would change nothing costs nothing.
-    pub fn apply(&mut self, edit: &Edit) -> Result<()> {
+    /// Makes the changes in order. One that would change nothing costs nothing.
+    pub fn edit(&mut self, edits: &[Edit]) -> Result<()> {
+        let mut edits = edits.iter().peekable();
+        while let Some(edit) = edits.next() {
+            // Of a resampled picture, only the part that the next crop keeps is computed.
+            self.apply(edit, |whole| {
+                check_size(whole)?;
+                let part = edits.peek().and_then(|next| next.part_of(whole));
+                edits.next_if(|_| part.is_some());
+                Ok(part.unwrap_or(([0, 0], whole)))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// `wanted` gives the part to make of a resampled picture of some size.
+    fn apply(
+        &mut self,
+        edit: &Edit,
+        wanted: impl FnOnce([usize; 2]) -> Result<Part>,
+    ) -> Result<()> {
         match *edit {
             Edit::Resize { size, .. } if size == self.size => {}
             Edit::Resize {
                 size,
                 interpolation,
             } => {
-                let mut new = Self::blank(size, self.channels)?;
-                let resizer = Resizer::new(self.size, size, interpolation);
+                let (corner, kept) = wanted(size)?;
+                let mut new = Self::blank(kept, self.channels)?;
+                let resizer = Resizer::new(self.size, size, interpolation).cropped(corner, kept);
                 u8::resize(&resizer, &self.samples, self.channels, 0, &mut new.samples)?;
                 *self = new;
             }
@@ -92,7 +127,7 @@ impl Picture {
                 size,
                 interpolation,
                 fill,
-            } => *self = self.warped(matrix, size, interpolation, fill)?,
+            } => *self = self.warped(matrix, wanted(size)?, interpolation, fill)?,
             Edit::Mirror => match self.channels {
                 1 => self.mirror::<1>(),
                 3 => self.mirror::<3>(),
@@ -113,12 +148,24 @@ impl Picture {
             "the edits leave a picture of {:?}, where {size:?} is needed",
             self.size
         );
-        for (channel, plane) in to.chunks_exact_mut(size[0] * size[1]).enumerate() {
-            for (to, pixel) in plane.iter_mut().zip(self.samples.chunks(self.channels)) {
-                *to = pixel[channel];
-            }
+        match self.channels {
+            1 => to.copy_from_slice(&self.samples),
+            3 => self.separate::<3>(to),
+            _ => self.separate::<4>(to),
         }
         Ok(())
+    }
+
+    fn separate<const CHANNELS: usize>(&self, to: &mut [u8]) {
+        let pixels = self.samples.as_chunks::<CHANNELS>().0;
+        let mut rest = to.chunks_exact_mut(pixels.len());
+        let mut planes =
+            [(); CHANNELS].map(|()| &mut rest.next().unwrap_or_default()[..pixels.len()]);
+        for (at, pixel) in pixels.iter().enumerate() {
+            for (plane, &sample) in planes.iter_mut().zip(pixel) {
+                plane[at] = sample;
+            }
+        }
     }
 
     fn cropped(&self, corner: [i32; 2], size: [usize; 2], fill: u8) -> Result<Self> {

@@ -3,7 +3,7 @@
 
 use ndweave_layout::Result;
 
-use super::Picture;
+use super::{Part, Picture};
 use crate::Interpolation;
 use crate::resize::{cubic, lanczos};
 
@@ -20,7 +20,7 @@ impl Picture {
     pub(super) fn warped(
         &self,
         matrix: Matrix,
-        size: [usize; 2],
+        (corner, size): Part,
         interpolation: Interpolation,
         fill: u8,
     ) -> Result<Self> {
@@ -30,7 +30,7 @@ impl Picture {
             3 => warp::<3>,
             _ => warp::<4>,
         };
-        warp(self, matrix, interpolation, fill, &mut new);
+        warp(self, matrix, corner, interpolation, fill, &mut new);
         Ok(new)
     }
 }
@@ -38,17 +38,18 @@ impl Picture {
 fn warp<const CHANNELS: usize>(
     old: &Picture,
     matrix: Matrix,
+    corner: [usize; 2],
     interpolation: Interpolation,
     fill: u8,
     new: &mut Picture,
 ) {
-    let (filter, kernel): (fn(_, _, _, _, _), fn(f64) -> f64) = match interpolation {
+    let (filter, kernel): (fn(_, _, _, _, _, _), fn(f64) -> f64) = match interpolation {
         Interpolation::Nearest => (filter::<CHANNELS, 1>, |_| 1.0),
         Interpolation::Bilinear | Interpolation::Area => (filter::<CHANNELS, 2>, |x| 1.0 - x),
         Interpolation::Bicubic => (filter::<CHANNELS, 4>, cubic),
         Interpolation::Lanczos => (filter::<CHANNELS, 8>, lanczos),
     };
-    filter(old, matrix, kernel, fill, new);
+    filter(old, matrix, corner, kernel, fill, new);
 }
 
 /// For each fraction of a pixel, the weights of the `TAPS` pixels around it.
@@ -64,6 +65,7 @@ fn weights<const TAPS: usize>(kernel: fn(f64) -> f64) -> [[i64; TAPS]; FRACTIONS
 fn filter<const CHANNELS: usize, const TAPS: usize>(
     old: &Picture,
     matrix: Matrix,
+    corner: [usize; 2],
     kernel: fn(f64) -> f64,
     fill: u8,
     new: &mut Picture,
@@ -72,10 +74,12 @@ fn filter<const CHANNELS: usize, const TAPS: usize>(
     let (pixels, [height, width]) = (old.samples.as_chunks::<CHANNELS>().0, old.size);
     let fixed = |value: f64| i64::from((value * f64::from(1 << POSITION_BITS)).round() as i32);
     let rounding = 1 << (POSITION_BITS - 1 - if TAPS == 1 { 0 } else { FRACTION_BITS });
-    let across = (0..new.size[1]).map(|x| matrix.map(|row| fixed(row[0] * x as f64)));
+    let across = (corner[1]..)
+        .take(new.size[1])
+        .map(|x| matrix.map(|row| fixed(row[0] * x as f64)));
     let across: Vec<_> = across.collect();
     let rows = new.samples.as_chunks_mut().0.chunks_mut(across.len());
-    for (y, row) in rows.enumerate() {
+    for (y, row) in (corner[0]..).zip(rows) {
         let start = matrix.map(|row| fixed(row[1] * y as f64 + row[2]) + rounding);
         for (to, step) in row.iter_mut().zip(&across) {
             // A tap before the first pixel wraps round, and so lies outside too.
@@ -85,8 +89,8 @@ fn filter<const CHANNELS: usize, const TAPS: usize>(
                 (first as usize, &weights[at as usize % FRACTIONS])
             });
             *to = if top < height.saturating_sub(TAPS) && left < width.saturating_sub(TAPS) {
-                let corner = &pixels[top * width + left..];
-                weigh(rows, columns, |y, x| corner[y * width + x])
+                let rest = &pixels[top * width + left..];
+                weigh(rows, columns, |y, x| rest[y * width + x])
             } else {
                 weigh(rows, columns, |y, x| {
                     let (y, x) = (top.wrapping_add(y), left.wrapping_add(x));

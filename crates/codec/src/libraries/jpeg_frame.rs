@@ -1,5 +1,7 @@
-//! Reads a JPEG's frame marker, so that an error can tell an unsupported kind of JPEG from a
-//! damaged file.
+//! Reads a JPEG's frame marker: for its size, and so that an error can tell an unsupported kind of
+//! JPEG from a damaged file.
+
+use crate::{Format, Header};
 
 /// The marker of the frame header, which names the coding process, and that header's fields.
 fn frame_header(bytes: &[u8]) -> Option<(u8, &[u8])> {
@@ -20,6 +22,20 @@ fn frame_header(bytes: &[u8]) -> Option<(u8, &[u8])> {
             _ => return None,
         };
     }
+}
+
+/// The header of an ordinary JPEG, without the tables that a decoder would build on the way to it.
+pub fn ordinary_header(bytes: &[u8]) -> Option<Header> {
+    let (0xc0..=0xc2, &[8, a, b, c, d, channels @ (1 | 3), ..]) = frame_header(bytes)? else {
+        return None;
+    };
+    let size = [[a, b], [c, d]].map(|side| u16::from_be_bytes(side).into());
+    (size[0] > 0).then_some(Header {
+        format: Format::Jpeg,
+        size,
+        channels: channels.into(),
+        is_deep: false,
+    })
 }
 
 /// What the image uses that may be beyond the decoder, if it uses anything of the kind.

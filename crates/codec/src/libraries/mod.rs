@@ -22,6 +22,11 @@ pub fn header(format: Format, bytes: &[u8]) -> Result<Header> {
     })
 }
 
+pub fn quick_header(format: Format, bytes: &[u8]) -> Result<Header> {
+    let found = (format == Format::Jpeg).then(|| jpeg_frame::ordinary_header(bytes));
+    found.flatten().map_or_else(|| header(format, bytes), Ok)
+}
+
 pub fn decode(header: &Header, bytes: &[u8], to: &mut [u8]) -> Result<()> {
     header.format.contained(|| match header.format {
         Format::Jpeg => decode::jpeg(header, bytes, to),

@@ -49,6 +49,13 @@ impl Resizer {
         }
     }
 
+    /// Makes only the part of the new image that has this top left corner and size.
+    pub(crate) fn cropped(mut self, corner: [usize; 2], size: [usize; 2]) -> Self {
+        self.rows.keep(corner[0], size[0]);
+        self.columns.keep(corner[1], size[1]);
+        self
+    }
+
     /// The adjoint of [`Resizer::new`], which takes a gradient from the new size to the old.
     pub fn adjoint(old: [usize; 2], new: [usize; 2], interpolation: Interpolation) -> Self {
         let forward = Self::new(old, new, interpolation);

@@ -79,6 +79,11 @@ impl Taps {
         }
     }
 
+    /// Keeps only `count` rows, from `first` on.
+    pub fn keep(&mut self, first: usize, count: usize) {
+        self.starts = self.starts[first..=first + count].to_vec();
+    }
+
     pub fn row(&self, position: usize) -> &[Tap] {
         &self.taps[self.starts[position]..self.starts[position + 1]]
     }

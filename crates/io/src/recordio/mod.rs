@@ -5,6 +5,7 @@
 //! at such a multiple, so that a reader that starts anywhere can find the next part.
 
 mod index;
+mod labelled;
 mod read;
 mod spool;
 mod write;
@@ -12,6 +13,7 @@ mod write;
 use std::io::Write;
 
 pub use index::{parse_index, read_index};
+pub use labelled::Labelled;
 use ndweave_layout::{Result, ensure};
 pub use read::Reader;
 pub use spool::{Leftover, leftovers};

@@ -63,6 +63,12 @@ impl Reader {
         Self { input }
     }
 
+    /// What errors call the file.
+    #[doc(hidden)]
+    pub fn label(&self) -> &str {
+        self.input.label()
+    }
+
     /// The byte at which the next record starts.
     pub fn position(&self) -> u64 {
         self.input.position()

@@ -18,8 +18,8 @@ pub struct LibSvm {
     pub line_lengths: Array,
 }
 
-/// Columns are numbered from 0 and lie below `width`, in any order. Comments, `qid:` and a weight
-/// after the label are skipped.
+/// Columns are numbered from 0 and lie below `width`, in any order. Comments and `qid:` are
+/// skipped.
 pub fn read_libsvm(path: &Path, width: usize) -> Result<LibSvm> {
     let (mut labels, mut values, mut columns) = (Vec::new(), Vec::new(), Vec::new());
     let (mut row_starts, mut line_lengths, mut row) = (vec![0], Vec::new(), Vec::new());
@@ -29,7 +29,14 @@ pub fn read_libsvm(path: &Path, width: usize) -> Result<LibSvm> {
         let Some(label) = words.next() else {
             return Ok(());
         };
-        labels.push(float(label.split_once(':').map_or(label, |it| it.0))?);
+        // MXNet reads `0:1` as a label and its weight, and so loses a feature if there is no label.
+        ensure!(
+            !label.contains(':'),
+            Format,
+            "{} is a column and a value, so the line has no label, or one with a weight",
+            quoted(label)
+        );
+        labels.push(float(label)?);
         for word in words.filter(|word| !word.starts_with("qid:")) {
             row.push(feature(word, width)?);
         }
