@@ -8,6 +8,9 @@ SENSITIVE = {"spatial_scale": 0.9, "output_dim": 2, "pooled_size": 3, "group_siz
 WINDOW = {"kernel": (2, 3), "stride": (2, 1), "pad": (1, 0), "num_filter": 2}
 BOXES = [[[0, 0, 2, 3], [1, 2, 4, 3]]]
 HAWKES = [[[0, 1, 2], [1, 0, 0]], [[1, 2, 1, 1], [2, 1, 3, 1]], [[0, 2, 0, 0], [1, 1, 0, 2]]]
+BYTES, ENDS = np.arange(-60, 60, 5, "int8").reshape(1, 2, 3, 4), [[-1], [2]]
+CALIBRATED = {"min_calib_range": -2, "max_calib_range": 3}
+LSTM = {"state_size": 1, "num_layers": 1, "mode": "lstm"}
 
 CONTRIB = {
     **each(
@@ -73,4 +76,30 @@ CONTRIB_WITH_ZERO_GRADIENT = {
         ),
     ),
     "_contrib_group_adagrad_update": [case(FIXED, FIXED, [[1], [2], [3]], lr=0.1)],
+    "_contrib_calibrate_entropy": [
+        case([1, 4, 9, 5, 2], [-5, -3, -1, 1, 3, 5], num_quantized_bins=3)
+    ],
+    "_contrib_quantize": [case(FIXED, *ENDS)],
+    **each("_contrib_quantize_v2 _contrib_quantize_asym", case(FIXED), case(FIXED, **CALIBRATED)),
+    **each("_contrib_dequantize _contrib_quantized_flatten", case(BYTES, *ENDS)),
+    "_contrib_requantize": [case(BYTES.astype("int32"), *ENDS)],
+    "_contrib_quantized_act": [case(BYTES, *ENDS, act_type="relu")],
+    "_contrib_quantized_pooling": [case(BYTES, *ENDS, kernel=(2, 2), pool_type="avg")],
+    "_contrib_quantized_concat": [case(BYTES, BYTES, *ENDS, [0], [5])],
+    "_contrib_quantized_batch_norm": [case(BYTES, *[[1, 2]] * 4, *ENDS, **CALIBRATED)],
+    **each(
+        "_contrib_quantized_elemwise_add _contrib_quantized_elemwise_mul",
+        case(BYTES, BYTES, *ENDS * 2),
+        case(BYTES, BYTES, *ENDS * 2, **CALIBRATED),
+    ),
+    "_contrib_quantized_embedding": [case([2, 0], BYTES[0, 0], *ENDS, input_dim=3, output_dim=4)],
+    "_contrib_quantized_conv": [
+        case(BYTES, BYTES[..., :2], *ENDS * 2, kernel=(3, 2), num_filter=1, no_bias=True)
+    ],
+    "_contrib_quantized_fully_connected": [
+        case(BYTES[0, 0], BYTES[0, 1], BYTES[0, 0, :, 0], *ENDS * 3, num_hidden=3)
+    ],
+    "_contrib_quantized_rnn": [
+        case(BYTES[0], np.linspace(0, 0.5, 28), *[np.ones((1, 3, 1))] * 2, [50], [3], **LSTM)
+    ],
 }

@@ -14,6 +14,7 @@ mod label;
 mod legacy;
 pub mod model;
 mod operator;
+mod ranges;
 mod registry;
 mod reshape;
 mod sparse;

@@ -18,6 +18,7 @@ mod operators;
 pub mod optim;
 mod options;
 pub mod product;
+pub mod quantised;
 pub mod random;
 pub mod reduce;
 mod selection;

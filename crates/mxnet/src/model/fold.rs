@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use ndweave_array::nn::fold_batch_norm;
 use ndweave_array::{Array, DType};
 use ndweave_graph::Operator as _;
 use ndweave_layout::Result;
@@ -160,23 +161,11 @@ impl ConstantFolder<'_> {
         if !fits {
             return Ok(None);
         }
-        let wide = |array: &Array| array.astype(DType::F64);
-        let epsilon = norm.operator.attribute::<f64>("eps").unwrap_or_default();
-        let mut scale = wide(statistics[3])?.add(epsilon)?.sqrt()?.reciprocal()?;
-        if norm.operator.attribute("fix_gamma") == Some(false) {
-            scale = scale.mul(statistics[0])?;
-        }
-        let centred = own.get(1).map_or_else(
-            || wide(statistics[2])?.neg(),
-            |bias| wide(bias)?.sub(statistics[2]),
-        )?;
-        let bias = centred
-            .mul(&scale)?
-            .add(statistics[1])?
-            .astype(weight.dtype())?;
-        let mut upright = vec![1; weight.ndim()];
-        upright[0] = scale.size();
-        let weight = weight.mul(scale.astype(weight.dtype())?.reshape(&upright)?)?;
+        let epsilon = norm.operator.attribute("eps").unwrap_or_default();
+        let gain =
+            Some(statistics[0]).filter(|_| norm.operator.attribute("fix_gamma") == Some(false));
+        let fixed = [statistics[1], statistics[2], statistics[3]];
+        let [weight, bias] = fold_batch_norm(weight, own.get(1).copied(), gain, fixed, epsilon)?;
         let mut texts = layer.operator.texts().clone();
         texts.insert("no_bias".into(), "False".into());
         self.constants

@@ -149,7 +149,11 @@ impl Operator {
 
     /// Whether MXNet takes this keyword, and it has no effect on arrays.
     pub fn ignores(&self, keyword: &str) -> bool {
-        keyword == "name" || keyword == "num_args" && self.arity == Arity::Variadic
+        match keyword {
+            "num_args" => self.arity == Arity::Variadic,
+            "quantized" => self.names[0] == "_contrib_quantized_rnn",
+            _ => keyword == "name",
+        }
     }
 
     /// Computes the results. Given `out`, it writes them there and returns none.

@@ -93,18 +93,20 @@ impl NodeOperator {
             Implementation::Replay(..) | Implementation::Nested(_) => (Arity::Variadic, 0, &[][..]),
             _ => (Arity::Fixed, names.len(), &[][..]),
         };
+        // Attributes may rule an optional input out. If one is given under its name all the same, the
+        // inputs were given by position, and later ones move up as in a call on arrays.
+        let mut keywords = given.iter().filter_map(|it| it.1.as_ref().and(it.0));
+        let order = match keywords.all(|keyword| names.contains(&keyword)) {
+            true => &names[..],
+            false => declared,
+        };
         let mut slots = vec![None; names.len()];
         for (at, (keyword, port)) in given
             .into_iter()
             .enumerate()
             .filter(|(_, it)| it.1.is_some())
         {
-            // Attributes may rule an optional input out. As in a call on arrays, later ones move up.
-            let place = |keyword| {
-                [&names[..], declared]
-                    .into_iter()
-                    .find_map(|all| all.iter().position(|&it| it == keyword))
-            };
+            let place = |keyword| order.iter().position(|&it| it == keyword);
             let known = keyword.and_then(place).filter(|&at| at < names.len());
             let is_free =
                 arity == Arity::Variadic || keyword.map_or(at < names.len(), |_| known.is_some());
@@ -156,7 +158,7 @@ impl NodeOperator {
         {
             self.texts()
                 .entry("num_args".into())
-                .or_insert(inputs.len().to_string());
+                .or_insert(conventions::argument_count(operator, inputs.len()).to_string());
         }
         if let Some(nested) = self.nested().filter(|it| it.operator.counts_arguments()) {
             let count = nested.subgraphs.len() + inputs.len();

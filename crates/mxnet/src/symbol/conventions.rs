@@ -1,10 +1,17 @@
 //! What MXNet calls the parts of a node. Programs and files depend on these names.
 
 use super::node::Texts;
+use crate::attribute::{Attr, FromAttr};
 use crate::operator::{Arity, Operator};
 
 pub(crate) fn input_names(operator: &Operator, texts: &Texts) -> Vec<&'static str> {
     let says = |key: &str, value: &str| texts.get(key).is_some_and(|text| text == value);
+    let is_set = |key: &str| {
+        texts
+            .get(key)
+            .and_then(|text| bool::from_attr(&Attr::parse(text)?))
+            == Some(true)
+    };
     match operator.names[0] {
         "UpSampling" if says("sample_type", "bilinear") => vec!["data", "weight"],
         "RNN" if !says("mode", "lstm") => operator
@@ -13,6 +20,10 @@ pub(crate) fn input_names(operator: &Operator, texts: &Texts) -> Vec<&'static st
             .copied()
             .filter(|&it| it != "state_cell")
             .collect(),
+        "_contrib_quantized_conv" | "_contrib_quantized_fully_connected" if is_set("no_bias") => {
+            let names = operator.inputs.iter().copied();
+            names.filter(|it| !it.ends_with("bias")).collect()
+        }
         _ => operator.inputs.to_vec(),
     }
 }
@@ -25,6 +36,15 @@ pub(crate) fn counts_inputs(operator: &Operator) -> bool {
             .attributes
             .iter()
             .any(|it| counts.contains(&it.name))
+}
+
+/// What MXNet calls `num_args` for a node with this many inputs.
+pub(crate) fn argument_count(operator: &Operator, inputs: usize) -> usize {
+    match operator.names[0] {
+        // The two ends of each array's range do not count.
+        "_contrib_quantized_concat" => inputs / 3,
+        _ => inputs,
+    }
 }
 
 pub(crate) fn is_state(input: &str) -> bool {
@@ -52,10 +72,13 @@ pub(crate) fn output_name(operator: &str, index: usize, count: usize) -> String 
             &["output", "mean", "var"]
         }
         "LayerNorm" | "GroupNorm" => &["output", "mean", "std"],
-        "RNN" => &["output", "state_output", "statecell_output"],
+        "RNN" | "_contrib_quantized_rnn" => &["output", "state_output", "statecell_output"],
         "_contrib_MultiBoxTarget" => &["loc_target", "loc_mask", "cls_target"],
         "_contrib_Proposal" | "_contrib_MultiProposal" => &["output", "score"],
         "_contrib_hawkesll" => &["output", "out_state"],
+        "_contrib_quantize_asym" => &["output", "scale", "shift"],
+        "_contrib_calibrate_entropy" => &["threshold", "divergence"],
+        _ if operator.starts_with("_contrib_quantized_") => &["output", "min_output", "max_output"],
         // MXNet has a second, hidden result for these.
         "CTCLoss" => &[],
         _ if count == 1 => &["output"],

@@ -15,7 +15,7 @@ choices! {
 }
 
 attributes! {
-    Concat { dim: isize = "1" }
+    pub(super) Concat { dim: isize = "1" }
     Stack { axis: isize = "0" }
     Tile { reps: Dims<usize> }
     Repeat { repeats: usize, axis: Option<isize> = "None" }
@@ -57,7 +57,13 @@ impl Pad {
     }
 }
 
-fn concat_rule(a: &Concat, x: &[Meta]) -> Result<Meta> {
+impl Concat {
+    pub fn axis(&self) -> isize {
+        self.dim
+    }
+}
+
+pub(super) fn concat_rule(a: &Concat, x: &[Meta]) -> Result<Meta> {
     let first = x[0].reshaped(|dims| resolve_axis(a.dim, dims.len()).map(|_| dims.into()))?;
     x[1..].iter().try_fold(first, |joined, next| {
         joined.combined(next, |joined, next| rules::joined(joined, next, a.dim))

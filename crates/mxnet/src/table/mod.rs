@@ -19,6 +19,7 @@ mod nn;
 mod numpy;
 mod order;
 mod precision;
+mod quantised;
 mod random;
 mod rearrange;
 mod recurrent;
@@ -39,6 +40,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{Meta, Operator};
 pub(crate) use elementwise::name_of_function;
+pub(crate) use nn::{Convolution, FullyConnected};
+pub(crate) use quantised::{Product, without_gradient};
 
 type Ints = Dims<isize>;
 
@@ -92,6 +95,7 @@ static TABLE: LazyLock<Vec<Operator>> = LazyLock::new(|| {
         region_pooling::definitions,
         contrib::definitions,
         numpy::definitions,
+        quantised::definitions,
     ];
     families
         .iter()

@@ -17,7 +17,7 @@ choices! {
 }
 
 attributes! {
-    Rnn {
+    pub(super) Rnn {
         state_size: usize, num_layers: usize, bidirectional: bool = "False", mode: Mode, p: f64 = "0",
         state_outputs: bool = "False", projection_size: Option<usize> = "None",
         lstm_state_clip_min: Option<f64> = "None", lstm_state_clip_max: Option<f64> = "None",
@@ -108,7 +108,7 @@ impl Rnn {
         ))
     }
 
-    fn rule(&self, x: &[Meta]) -> Result<Metas> {
+    pub fn rule(&self, x: &[Meta]) -> Result<Metas> {
         self.check()?;
         let values = 2 + self.states();
         ensure!(
@@ -175,7 +175,7 @@ impl Rnn {
         weights.collect()
     }
 
-    fn run(&self, x: &[&Array]) -> Result<Outputs> {
+    pub fn run(&self, x: &[&Array]) -> Result<Outputs> {
         let (values, lengths) = x.split_at(2 + self.states());
         let dtype = values
             .iter()

@@ -29,6 +29,7 @@ const SAMPLES: &[&[Sample]] = &[
     super::region_pooling::SAMPLES,
     super::contrib::SAMPLES,
     super::numpy::SAMPLES,
+    super::quantised::SAMPLES,
 ];
 
 /// The operators whose shapes only the values of their inputs can tell.

@@ -37,9 +37,9 @@ pub use loss::{
 };
 pub use ndweave_kernel::{ConvOperand, WindowParams};
 pub use normalisation::{
-    BatchNormOptions, LocalResponseOptions, Normalised, along_axis, batch_norm, group_norm,
-    instance_norm, inverse_deviation, l2_normalise, layer_norm, local_response_norm, normalise,
-    normalise_by, normalise_groups, rms_norm, update_moving_average,
+    BatchNormOptions, LocalResponseOptions, Normalised, along_axis, batch_norm, fold_batch_norm,
+    group_norm, instance_norm, inverse_deviation, l2_normalise, layer_norm, local_response_norm,
+    normalise, normalise_by, normalise_groups, rms_norm, update_moving_average,
 };
 pub use patches::{fold, unfold};
 pub use pooling::{

@@ -3,6 +3,7 @@
 //! Each is a line of [`DEFINITIONS`] and a type that implements [`NestedOperator`].
 
 mod control_flow;
+mod fused;
 
 use super::subgraphs::{Definition, NestedOperator, Subgraph, read};
 
@@ -10,6 +11,10 @@ static DEFINITIONS: &[Definition] = &[
     control_flow::FOREACH,
     control_flow::WHILE_LOOP,
     control_flow::COND,
+    fused::CONVOLUTION,
+    fused::DENSE,
+    fused::ATTENTION_SCORES,
+    fused::ATTENTION_VALUES,
 ];
 
 /// The operator with this name, if it holds subgraphs.

@@ -2,12 +2,14 @@
 
 use ndweave_array::Array;
 use ndweave_array::ops::nn::{self, ConvOperand, WindowParams};
-use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error};
+use ndweave_array::ops::quantised::integer_conv;
+use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error, resolve_axis};
 
 use super::window::{Channels, Layout, per_axis, window_count, window_params};
 use super::{WEIGHTED, bias, expect, promoted};
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
+use crate::table::Product;
 use crate::{Arity, Meta, Operator};
 
 choices! {
@@ -15,7 +17,7 @@ choices! {
 }
 
 attributes! {
-    Convolution {
+    pub(crate) Convolution {
         kernel: Shape, stride: Shape = "()", dilate: Shape = "()", pad: Shape = "()",
         num_filter: usize, num_group: usize = "1", _workspace as "workspace": usize = "1024", no_bias: bool = "False",
         _tuning as "cudnn_tune": Option<Tuning> = "None", _cudnn as "cudnn_off": bool = "False", layout: Option<Layout> = "None",
@@ -160,10 +162,35 @@ impl Convolution {
                 "x.reshape(1, 1, 4), nd.array([[[1, 10]]]), kernel=2, num_filter=1, no_bias=True",
                 "[[[21.0, 32.0, 43.0]]]",
             )
-            .one(
-                |a: &Self, x| a.layer()?.forward_rule(&x[0], &x[1..]),
-                |a, x, shape| a.layer()?.run(x, shape),
-            )
+            .one(Self::float_rule, |a, x, shape| a.layer()?.run(x, shape))
+    }
+}
+
+impl Product for Convolution {
+    fn has_bias(&self) -> bool {
+        !self.no_bias
+    }
+
+    fn float_rule(&self, x: &[Meta]) -> Result<Meta> {
+        self.layer()?.forward_rule(&x[0], &x[1..])
+    }
+
+    fn sums(&self, data: &Array, weight: &Array) -> Result<(Array, usize)> {
+        let layer = Layer {
+            no_bias: true,
+            ..self.layer()?
+        };
+        let (channels, result) = (
+            layer.channels,
+            layer.forward_rule(&data.into(), &[weight.into()])?,
+        );
+        let shape = channels.second(&result.shape.known().unwrap_or_default());
+        let (data, weight) = (channels.to_core(data)?, channels.to_core(weight)?);
+        let sums = integer_conv(&data, &weight, &layer.convolution(), &shape)?;
+        Ok((
+            channels.to_user(&sums)?,
+            resolve_axis(channels.axis(), shape.len())?,
+        ))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The fully connected layer, embeddings and dropout.
 
 use ndweave_array::nn::{drop_elements, linear};
+use ndweave_array::ops::quantised::integer_linear;
 use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, Storage, autograd};
 use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, ensure, rules};
@@ -9,7 +10,7 @@ use super::{WEIGHTED, bias, check_floats, check_rank, expect, promoted};
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
 use crate::table::gather::Mode;
-use crate::table::{DATA, Ints};
+use crate::table::{DATA, Ints, Product};
 use crate::{Arity, Meta, Operator};
 
 choices! {
@@ -17,8 +18,8 @@ choices! {
 }
 
 attributes! {
-    FullyConnected { num_hidden: usize, no_bias: bool = "False", flatten: bool = "True" }
-    Embedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", sparse_grad: bool = "False", mode: Mode = "clip" }
+    pub(crate) FullyConnected { num_hidden: usize, no_bias: bool = "False", flatten: bool = "True" }
+    pub(crate) Embedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", sparse_grad: bool = "False", mode: Mode = "clip" }
     SparseEmbedding { input_dim: usize, output_dim: usize, dtype: DType = "float32", _ordered as "deterministic": bool = "False" }
     Dropout { p: f64 = "0.5", mode: When = "training", axes: Ints = "()", _cudnn as "cudnn_off": Option<bool> = "False" }
 }
@@ -64,14 +65,35 @@ impl FullyConnected {
     }
 }
 
+impl Product for FullyConnected {
+    fn has_bias(&self) -> bool {
+        !self.no_bias
+    }
+
+    fn float_rule(&self, x: &[Meta]) -> Result<Meta> {
+        self.rule(x)
+    }
+
+    fn sums(&self, data: &Array, weight: &Array) -> Result<(Array, usize)> {
+        let (kept, features) = self.split(data.shape());
+        let rows = data.reshape(&[kept, &[rules::size(features)]].concat())?;
+        Ok((integer_linear(&rows, weight)?, kept.len()))
+    }
+}
+
 impl Embedding {
     fn rule(&self, x: &[Meta]) -> Result<Meta> {
+        x[1].demand_dtype(Some(self.dtype));
+        self.shape_rule(x)
+    }
+
+    /// The rule, with nothing demanded of the table's dtype.
+    pub fn shape_rule(&self, x: &[Meta]) -> Result<Meta> {
         expect(
             "weight",
             &x[1],
             &[self.input_dim.into(), self.output_dim.into()],
         )?;
-        x[1].demand_dtype(Some(self.dtype));
         let meta = x[0].reshaped(|dims| rules::inserted(dims, -1, self.output_dim.into()))?;
         Ok(Meta {
             dtype: x[1].dtype,
@@ -79,7 +101,7 @@ impl Embedding {
         })
     }
 
-    fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
+    pub fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let indices = fall_back("Embedding", x[0])?;
         match self.sparse_grad || x[1].is_sparse() {
             true => x[1].embed(&indices, self.mode.into()),

@@ -18,6 +18,12 @@ mod window;
 
 use ndweave_layout::{Dim, Result, Tuple, ensure, error};
 
+pub(crate) use convolution::Convolution;
+pub(super) use dense::Embedding;
+pub(crate) use dense::FullyConnected;
+pub(super) use normalisation::BatchNorm;
+pub(super) use pooling::Pooling;
+
 use super::promoted;
 use crate::{Meta, Operator};
 

@@ -12,6 +12,7 @@ use smallvec::smallvec;
 use super::{check_floats, check_rank, expect};
 use crate::attribute::{attributes, choices};
 use crate::operator::{Metas, define};
+use crate::ranges::Calibration;
 use crate::table::DATA;
 use crate::{Meta, Operator, Outputs};
 
@@ -24,10 +25,10 @@ choices! {
 }
 
 attributes! {
-    BatchNorm {
+    pub(crate) BatchNorm {
         eps: f64 = "0.001", momentum: f64 = "0.9", fix_gamma: bool = "True", use_global_stats: bool = "False",
         output_mean_var: bool = "False", axis: isize = "1", _cudnn as "cudnn_off": bool = "False",
-        _least as "min_calib_range": Option<f64> = "None", _greatest as "max_calib_range": Option<f64> = "None",
+        min_calib_range: Option<f64> = "None", max_calib_range: Option<f64> = "None",
     }
     OldBatchNorm {
         eps: f64 = "0.001", momentum: f64 = "0.9", fix_gamma: bool = "True", use_global_stats: bool = "False", output_mean_var: bool = "False",
@@ -78,14 +79,24 @@ fn with_deviation(result: Normalised, are_wanted: bool) -> Result<Outputs> {
 }
 
 impl BatchNorm {
+    /// The range of the results, which only the quantised form of the layer uses.
+    pub fn calibration(&self) -> Calibration {
+        self.min_calib_range.zip(self.max_calib_range)
+    }
+
+    /// Checks the four vectors after the data, and gives the shape that they have.
+    pub fn vectors(&self, x: &[Meta]) -> Result<Meta> {
+        x[0].reshaped(|dims| {
+            let channels = dims[resolve_axis(self.axis, dims.len())?];
+            expect_vectors(x, channels).map(|()| smallvec![channels])
+        })
+    }
+
     fn rule(&self, x: &[Meta]) -> Result<Metas> {
         x[1..]
             .iter()
             .for_each(|vector| vector.demand_dtype(x[0].dtype.map(working_dtype)));
-        let statistic = x[0].reshaped(|dims| {
-            let channels = dims[resolve_axis(self.axis, dims.len())?];
-            expect_vectors(x, channels).map(|()| smallvec![channels])
-        })?;
+        let statistic = self.vectors(x)?;
         with_statistics(
             &x[0],
             statistic.retyped(working_dtype),
@@ -103,7 +114,7 @@ impl BatchNorm {
         Ok(results)
     }
 
-    fn run(&self, x: &[&Array]) -> Result<Outputs> {
+    pub fn run(&self, x: &[&Array]) -> Result<Outputs> {
         let (data, rank) = (x[0], x[0].ndim());
         let axis = resolve_axis(self.axis, rank)?;
         let vector = |array: &Array| along_axis(array, axis, rank);
@@ -176,8 +187,8 @@ impl OldBatchNorm {
             output_mean_var,
             axis: 1,
             _cudnn: false,
-            _least: None,
-            _greatest: None,
+            min_calib_range: None,
+            max_calib_range: None,
         }
     }
 

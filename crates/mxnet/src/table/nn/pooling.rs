@@ -19,7 +19,7 @@ choices! {
 }
 
 attributes! {
-    Pooling {
+    pub(crate) Pooling {
         kernel: Shape = "()", pool_type: PoolType = "max", global_pool: bool = "False", _cudnn as "cudnn_off": bool = "False",
         pooling_convention: Convention = "valid", stride: Shape = "()", pad: Shape = "()", p_value: Option<usize> = "None",
         count_include_pad: Option<bool> = "None", layout: Option<Layout> = "None",
@@ -58,7 +58,7 @@ impl Pooling {
         })
     }
 
-    fn rule(&self, x: &[Meta]) -> Result<Meta> {
+    pub fn rule(&self, x: &[Meta]) -> Result<Meta> {
         let has_power = self.pool_type != PoolType::Lp || self.p_value.is_some_and(|p| p > 0);
         ensure!(
             has_power,
@@ -87,7 +87,7 @@ impl Pooling {
         })
     }
 
-    fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
+    pub fn run(&self, x: &[&Array], shape: &[usize]) -> Result<Array> {
         let kind = match self.pool_type {
             PoolType::Max => PoolKind::Max,
             PoolType::Avg => PoolKind::Mean {

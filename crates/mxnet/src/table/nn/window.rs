@@ -132,7 +132,7 @@ impl Channels {
         dims
     }
 
-    fn axis(self) -> isize {
+    pub fn axis(self) -> isize {
         if self.are_last { -1 } else { 1 }
     }
 

@@ -5,7 +5,7 @@ mod magnitude;
 mod statistics;
 
 pub use magnitude::{LocalResponseOptions, l2_normalise, local_response_norm, rms_norm};
-use ndweave_layout::{AxisSet, Dims, Result, Tuple, ensure, resolve_axis, rules};
+use ndweave_layout::{AxisSet, DType, Dims, Result, Tuple, ensure, resolve_axis, rules};
 pub use statistics::{
     Normalised, inverse_deviation, normalise, normalise_by, update_moving_average,
 };
@@ -36,6 +36,30 @@ pub fn along_axis(vector: &Array, axis: usize, rank: usize) -> Result<Array> {
     let mut shape = Dims::from_elem(1, rank);
     shape[axis] = vector.size();
     vector.reshape(&shape)
+}
+
+/// The weights and the bias of one layer that does the work of another and of the batch normalisation
+/// after it, by fixed statistics. The first axis of `weight` is that of the layer's outputs.
+pub fn fold_batch_norm(
+    weight: &Array,
+    bias: Option<&Array>,
+    gain: Option<&Array>,
+    [offset, mean, variance]: [&Array; 3],
+    epsilon: f64,
+) -> Result<[Array; 2]> {
+    composite("fold_batch_norm", &[weight, offset, mean, variance], || {
+        check_rank(weight, "weight", 1, "(outputs, ...)")?;
+        for vector in [offset, mean, variance].into_iter().chain(bias).chain(gain) {
+            check_shape(vector, "each statistic", &weight.shape()[..1], PER_CHANNEL)?;
+        }
+        let wide = |array: &Array| array.astype(DType::F64);
+        let scale = wide(variance)?.add(epsilon)?.sqrt()?.reciprocal()?;
+        let scale = gain.map_or(Ok(scale.clone()), |gain| scale.mul(gain))?;
+        let centred = bias.map_or_else(|| wide(mean)?.neg(), |bias| wide(bias)?.sub(mean))?;
+        let bias = centred.mul(&scale)?.add(offset)?.astype(weight.dtype())?;
+        let scale = along_axis(&scale.astype(weight.dtype())?, 0, weight.ndim())?;
+        Ok([weight.mul(scale)?, bias])
+    })
 }
 
 /// The last axes of `x`, which must have the shape of `weight`.
