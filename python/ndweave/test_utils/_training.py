@@ -76,9 +76,10 @@ def check_gluon_hybridize_consistency(
     atol: float = 1e-4,
 ) -> None:
     """Fails unless hybridizing keeps a block's output, which is NumPy's, and its gradients."""
-    results = []
+    results, net = [], net_builder()
+    net.initialize()
     for is_hybrid in (False, True):
-        net, inputs = net_builder(), [it.copy() for it in data_l]
+        inputs = [it.copy() for it in data_l]
         net.hybridize(is_hybrid)
         for array in inputs if test_grad else ():
             array.attach_grad()
