@@ -26,7 +26,7 @@ _LACKING = {
     "ndweave.contrib": "autograd svrg_optimization tensorrt text",
     "ndweave.contrib.onnx": _ONNX_IMPORT,
     "ndweave.gluon.contrib.data": "text WikiText*",
-    "ndweave.kvstore": "KVStoreBase KVStoreServer TestStore",
+    "ndweave.kvstore": "KVStoreServer",
     "ndweave.ndarray.contrib": _CONTRIBUTED,
     "ndweave.onnx": _ONNX_IMPORT,
     "ndweave.profiler": "Counter Domain Event Frame Marker Task dump_profile profiler_set_*",

@@ -13,7 +13,7 @@ import importlib
 import numbers
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from . import _core, _listing, _missing, _stores, autograd
 from ._core import NDArray
@@ -23,7 +23,7 @@ from .context import cpu
 if TYPE_CHECKING:
     from .optimizer import Updater
 
-__all__ = ["KVStore", "create"]
+__all__ = ["KVStore", "KVStoreBase", "TestStore", "create"]
 
 _Key = int | str
 _Keys = _Key | Sequence[_Key]
@@ -48,7 +48,67 @@ def _pairs(name: str, key: object, value: object) -> list[tuple[_Key, NDArray]]:
     return [(key, array) for array in arrays]
 
 
-class KVStore:
+class KVStoreBase:
+    """What `gluon.Trainer` needs of a store. Register a subclass to give `create` its name.
+
+    It defines `broadcast(key, value, out)` and `pushpull(key, value, out=None)`, as `KVStore` does,
+    for one key at a time. `TestStore` is an example.
+    """
+
+    OPTIMIZER = "optimizer"
+    kv_registry: ClassVar[dict[str, Any]] = {}
+
+    @staticmethod
+    def register(klass: Any) -> Any:
+        """Decorates a subclass, which `create` then knows by its name in any case."""
+        KVStoreBase.kv_registry[klass.__name__.lower()] = klass
+        return klass
+
+    @property
+    def type(self) -> str:
+        """The store's name."""
+        return self.__class__.__name__.lower()
+
+    @property
+    def rank(self) -> int:
+        """The number of this process, from 0."""
+        return 0
+
+    @property
+    def num_workers(self) -> int:
+        """How many processes share the store."""
+        return 1
+
+    def is_capable(self, capability: str) -> bool:
+        """Whether the store can run an 'optimizer'."""
+        return False
+
+
+@KVStoreBase.register
+class TestStore(KVStoreBase):
+    """The least store for one process, which keeps nothing.
+
+    >>> parts = [nd.ones(1), nd.ones(1)]
+    >>> mx.kv.create("teststore").pushpull("w", parts)
+    >>> [part.item() for part in parts]
+    [2.0, 2.0]
+    """
+
+    def broadcast(self, key: _Key, value: NDArray, out: _Values, priority: int = 0) -> None:
+        """Copies the value to `out`."""
+        for _, target in _pairs("broadcast", key, out):
+            value.copyto(target)
+
+    def pushpull(
+        self, key: _Key, value: _Values, out: _Values | None = None, priority: int = 0
+    ) -> None:
+        """Copies the sum of the values to `out`, or else to each of them."""
+        first, *rest = (array for _, array in _pairs("pushpull", key, value))
+        total = sum((array.as_in_context(first.context) for array in rest), first)
+        self.broadcast(key, total, value if out is None else out)
+
+
+class KVStore(KVStoreBase):
     """Arrays by key. Make one with `create`.
 
     A key is an integer or a string. A method takes one key, with an array or a list of arrays, or a
@@ -228,6 +288,8 @@ def create(name: str = "local") -> KVStore:
     if not isinstance(name, str):
         raise _TypeError(f"create: the name of a store is a string, not {name!r}")
     kind = name.lower()
+    if kind in KVStoreBase.kv_registry:
+        return KVStoreBase.kv_registry[kind]()  # type: ignore[no-any-return]
     if "dist" in kind or kind in ("horovod", "byteps", "p3"):
         raise _ValueError(
             f"create: ndweave has no store {name!r}; use 'mpi', and start the job with `mpiexec`"

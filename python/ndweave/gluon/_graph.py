@@ -129,8 +129,15 @@ class BlockGraph:
         return _regroup([None if it else next(unused) for it in self._nones], self.out_format)
 
     def watch(self, callback: Callable[..., object] | None, monitor_all: bool) -> None:
-        if callback is not None:
-            self._operator._register_op_hook(callback, monitor_all)
+        if callback is None:
+            return
+        variables = set(self.outputs.list_inputs())
+
+        def show(name: str, operator: str, array: Any) -> None:
+            if name not in variables:  # Each is shown as an input of the nodes that read it.
+                callback(name, operator, array)
+
+        self._operator._register_op_hook(show, monitor_all)
 
 
 def _nones(nesting: Any) -> list[bool]:

@@ -148,7 +148,7 @@ class Trainer:
         if store:
             if isinstance(store, str):
                 store, self._stored = kvstore.create(store), set()
-            can_update = store.is_capable("optimizer")
+            can_update = isinstance(store, kvstore.KVStore)
             if on_store is None:
                 is_dense = all(parameter._grad_stype == "default" for parameter in self._params)
                 is_wanted = os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1") != "0"
@@ -231,12 +231,15 @@ class Trainer:
             return
         trained = self._trained()
         self._revive(trained)
-        dense = {key: it._grad for key, it in trained.items() if it._grad_stype == "default"}
+        keys, gradients = list(trained), [parameter._grad for parameter in trained.values()]
         with autograd.pause():
-            self._kvstore.pushpull(list(dense), list(dense.values()))
-            for key in sorted(trained.keys() - dense.keys()):
-                self._kvstore.push(key, trained[key]._grad)
-                self._kvstore.pull(key, trained[key]._grad, ignore_sparse=False)
+            if isinstance(self._kvstore, kvstore.KVStore):
+                # One call lets the processes send small arrays together.
+                self._kvstore.push(keys, gradients)
+                self._kvstore.pull(keys, gradients, ignore_sparse=False)
+            else:
+                for key, copies in zip(keys, gradients, strict=True):
+                    self._kvstore.pushpull(key, copies)
 
     def _revive(self, trained: Mapping[int, Any]) -> None:
         """Gives zeros to the parameters in a graph's unused branches, as MXNet's backward does."""

@@ -6,6 +6,7 @@ from ... import _lazy
 
 if _TYPE_CHECKING:
     from . import cnn as cnn
+    from . import estimator as estimator
     from . import nn as nn
     from . import rnn as rnn
 
