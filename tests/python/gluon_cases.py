@@ -270,7 +270,8 @@ def fit(mx, optimizer, devices=1, prepare=lambda block, inputs: inputs, **option
     initialise(mx, net, ctx=(contexts := [mx.cpu(at) for at in range(devices)]))
     net[1].bias.lr_mult, net[1].weight.wd_mult = 2, 0
     rates = {"learning_rate": 0.1, "wd": 0 if optimizer == "adagrad" else 0.1}
-    trainer = mx.gluon.Trainer(net.collect_params(), optimizer, rates, **options)
+    optimizer = mx.optimizer.create(optimizer, rescale_grad=2, **rates)
+    trainer = mx.gluon.Trainer(net.collect_params(), optimizer, **options)
     data = prepare(net, arrays(mx, [[[0, 1], [1, 3], [3, 3], [0, 0]], [0, 1, 1, 0]]))
     parts = [mx.gluon.utils.split_and_load(it, contexts) for it in data]
     history = []
@@ -288,6 +289,55 @@ FITS = {
     for optimizer in ("sgd", "adam", "adagrad")
     for devices, on_store in [(1, None), (2, None), (2, False)]
 }
+
+
+def saved_model(mx):
+    """Its names start at 0 only when it is written, so a reader has others."""
+    nn = mx.gluon.nn
+    net = nn.HybridSequential()
+    with net.name_scope():
+        net.add(nn.Conv1D(2, 2), nn.BatchNorm(), mx.gluon.rnn.GRU(1, layout="NTC"), nn.Dense(2))
+    return net, arrays(mx, [(2, 2, 3)])[0]
+
+
+def step(mx, net, trainer, x):
+    with mx.autograd.record():
+        loss = net(x) ** 2
+    loss.backward()
+    trainer.step(2)
+    return net(x)
+
+
+def write_files(mx, prefix):
+    with mx.name.NameManager():
+        net, x = saved_model(mx)
+    initialise(mx, net)
+    net.hybridize()
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.1, "momentum": 0.9})
+    output = step(mx, net, trainer, x)
+    net.collect_params().save(f"{prefix}-names.params", net.prefix)
+    net.export(prefix)
+    net.save(prefix)
+    trainer.save_states(f"{prefix}.states")
+    mx.nd.save(f"{prefix}-outputs.params", {"output": output, "next": step(mx, net, trainer, x)})
+
+
+def read_files(mx, prefix):
+    found = mx.nd.load(f"{prefix}-outputs.params")
+    for kind, load in {
+        "model": lambda net: net.load(prefix),
+        "names": lambda net: net.load_parameters(f"{prefix}-names.params"),
+        "parameters": lambda net: net.load_parameters(f"{prefix}-model.params"),
+    }.items():
+        net, x = saved_model(mx)
+        load(net)
+        found[kind] = net(x)
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd")
+    trainer.load_states(f"{prefix}.states")
+    exported = mx.gluon.SymbolBlock.imports(
+        f"{prefix}-symbol.json", "data", f"{prefix}-0000.params"
+    )
+    return found | {"export": exported(x), "resumed": step(mx, net, trainer, x)}
 
 
 def record(mx):

@@ -51,6 +51,28 @@ def every_dtype_and_reduction():
         assert_array_equal(allreduce(odd, "max").asnumpy(), [np.nan, np.inf])
 
 
+def gluon_trainer():
+    """Ranks with other weights and a part of the batch each end as one process does with all."""
+
+    def train(store, rows, seed, **options):
+        mx.random.seed(seed)
+        net = mx.gluon.nn.Sequential()
+        net.add(mx.gluon.nn.Embedding(9, 2, sparse_grad=True), mx.gluon.nn.Dense(1, in_units=2))
+        net.initialize(mx.init.Normal(1))
+        trainer = mx.gluon.Trainer(net.collect_params(), "adam", kvstore=store, **options)
+        for _ in range(3):
+            with autograd.record():
+                loss = net(rows) ** 2
+            loss.backward()
+            trainer.step(2 * SIZE)
+        return net(nd.arange(9)).asnumpy()
+
+    expected = train("device", batch := nd.arange(2 * SIZE) % 5, 0)
+    for on_store in (None, True):
+        found = train("mpi", batch[2 * RANK : 2 * RANK + 2], RANK, update_on_kvstore=on_store)
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
 def pieces():
     usual, _collectives.PIECE_BYTES = _collectives.PIECE_BYTES, 64 << 10
     everyones = np.stack([drawn(rank, 50_003).asnumpy() for rank in RANKS])

@@ -54,6 +54,11 @@ def test_order_and_buckets():
 
 
 @pytest.mark.servers
+def test_gluon_trains_across_ranks():
+    passes("gluon_trainer")
+
+
+@pytest.mark.servers
 def test_the_serial_engine():
     passes("views_and_edges program_order sparse forks", NDWEAVE_ENGINE="serial")
 

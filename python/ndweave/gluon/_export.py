@@ -86,7 +86,7 @@ def _recorded(block: "HybridBlock", args: list[Any], parameters: list[Parameter]
             f"export: {block.name} reads an array that is neither an input nor a parameter; keep "
             "it in a gluon.Constant"
         )
-    return found(**{name: named[name] for name in used})
+    return found(*(named[name] for name in used))
 
 
 def _graph_of(block: "HybridBlock") -> BlockGraph:

@@ -371,7 +371,7 @@ class Parameter:
             if len(arrays) > 1 and self._stype == "default":
                 # A mean of the differences leaves equal copies exact, and cannot overflow.
                 gaps = [array.as_in_context(cpu()) - first for array in arrays[1:]]
-                first += (sum(gaps) / len(arrays)).astype(first.dtype)
+                first += (ndarray.add_n(*gaps) / len(arrays)).astype(first.dtype)
             return first
 
     def reset_ctx(self, ctx: Contexts) -> None:

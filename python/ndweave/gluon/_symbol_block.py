@@ -101,7 +101,7 @@ class SymbolBlock(HybridBlock):
     def _cached_graph(self) -> tuple[Any, ...]:
         return self._definition[:2]
 
-    def forward(self, x: Any, *args: Any) -> Any:  # type: ignore[override]
+    def forward(self, x: Any, *args: Any) -> Any:
         args = (x, *args)
         first = self._first_tensor(args)
         graph = self._graph or self._trace(args)

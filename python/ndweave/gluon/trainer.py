@@ -60,8 +60,8 @@ class Trainer:
                 )
         self._param2idx = {parameter.name: at for at, parameter in enumerate(self._params)}
         self._contexts = self._check_contexts()
-        self._scale = float((optimizer_params or {}).get("rescale_grad", 1))
         self._init_optimizer(optimizer, optimizer_params or {})
+        self._scale = self._optimizer.rescale_grad
         self._compression_params = compression_params
         self._kvstore_params = {"kvstore": kvstore, "update_on_kvstore": update_on_kvstore}
         self._stored: set[int] = set()
@@ -223,7 +223,7 @@ class Trainer:
         self._check_and_rescale_grad(self._scale / batch_size)
         self._update(ignore_stale_grad)
 
-    def _trained(self) -> dict[int, Parameter]:
+    def _trained(self) -> dict[int, Any]:
         return {key: it for key, it in enumerate(self._params) if it._grad is not None}
 
     def _allreduce_grads(self) -> None:
@@ -257,7 +257,7 @@ class Trainer:
 
     def _fresh(self, ignore_stale_grad: bool) -> list[dict[int, Any]]:
         """For each context, the parameters that have new gradients there."""
-        trained: dict[int, Any] = self._trained()
+        trained = self._trained()
         if all([array._fresh_grad for it in trained.values() for array in it._data]):
             fresh = [trained] * len(self._updaters)
         else:

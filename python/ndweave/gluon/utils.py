@@ -91,7 +91,7 @@ def clip_global_norm(
         raise _AssertionError("clip_global_norm: there are no arrays")
     ctx = arrays[0].context
     # Squares of 16-bit values soon overflow.
-    wide = [it.astype("float32") if it.dtype == "float16" else it for it in arrays]
+    wide = [it if it.dtype == np.float64 else it.astype("float32", copy=False) for it in arrays]
     squares = [ndarray.square(ndarray.norm(it)).as_in_context(ctx) for it in wide]
     norm = ndarray.sqrt(ndarray.add_n(*squares))
     if check_isfinite and not math.isfinite(norm.item()):

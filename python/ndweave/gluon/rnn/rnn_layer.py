@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import ndarray
 from ...base import _AssertionError, _ValueError
-from .._dialects import any_dialect, in_dialect, is_np, namespace, tensor_types
+from .._dialects import any_dialect, namespace, tensor_types
 from ..block import HybridBlock
 from ..parameter import Parameter
 from . import rnn_cell
@@ -113,7 +113,7 @@ class _RNNLayer(HybridBlock):
             for layer in range(self._num_layers):
                 if layer and self._dropout:
                     stack.add(rnn_cell.DropoutCell(self._dropout))
-                cells = [make(prefix=f"{side}{layer}_") for side in "lr"[: self._dir]]
+                cells: Any = [make(prefix=f"{side}{layer}_") for side in "lr"[: self._dir]]
                 stack.add(rnn_cell.BidirectionalCell(*cells) if self._dir == 2 else cells[0])
         return stack
 
@@ -139,22 +139,26 @@ class _RNNLayer(HybridBlock):
         for side in "lr"[: self._dir]:
             self._reg_params[f"{side}0_i2h_weight"].shape = (0, args[0].shape[-1])
 
-    def forward(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:  # type: ignore[override]
+    @any_dialect
+    def _zeros(self, F: Any, inputs: Any) -> list[Any]:
+        """The first states. They are made from the input, so that a graph takes any batch."""
+        ends = tuple(None if axis == "N" else 1 for axis in self._layout)
+        samples = F.reshape(F.zeros_like(F.slice(inputs, (0, 0, 0), ends)), shape=(1, -1, 1))
+        shapes = (info["shape"] for info in self.state_info())
+        return [F.broadcast_axis(samples, axis=(0, 2), size=shape[::2]) for shape in shapes]
+
+    def forward(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
         """The outputs alone, or with `states` the outputs and the last states."""
         if self._use_sequence_length and sequence_length is None:
             raise _ValueError(f"{self.name} has use_sequence_length, so give a sequence_length")
         F, given = namespace(self._first_tensor((inputs,))), states
-        batch_size, like = 0, {}
-        if F is ndarray:
-            if inputs.ndim != 3:
-                raise _ValueError(f"{self.name}: the input is {self._layout}, not {inputs.shape}")
-            batch_size = inputs.shape[self._layout.index("N")]
-            like = {"ctx": inputs.context, "dtype": inputs.dtype}
-        if states is None:
-            states = in_dialect(self.begin_state(batch_size, F.zeros, **like), is_np(inputs))
+        if F is ndarray and inputs.ndim != 3:
+            raise _ValueError(f"{self.name}: the input is {self._layout}, not {inputs.shape}")
+        states = self._zeros(F, inputs) if states is None else states
         states = [states] if isinstance(states, tensor_types) else list(states)
         if F is ndarray:
-            expected = [info["shape"] for info in self.state_info(batch_size)]
+            infos = self.state_info(inputs.shape[self._layout.index("N")])
+            expected = [info["shape"] for info in infos]
             if (shapes := [state.shape for state in states]) != expected:
                 raise _ValueError(f"{self.name}: the states must be {expected}, not {shapes}")
         lengths = [sequence_length] if self._use_sequence_length else []
@@ -162,7 +166,7 @@ class _RNNLayer(HybridBlock):
         return outputs if given is None else (outputs, states)
 
     @any_dialect
-    def hybrid_forward(
+    def hybrid_forward(  # type: ignore[override]
         self, F: Any, inputs: Any, states: Any, sequence_length: Any = None, **weights: Any
     ) -> Any:
         def swapped(data: Any) -> Any:
@@ -244,7 +248,7 @@ class LSTM(_RNNLayer):
         weights = (i2h_weight_initializer, h2h_weight_initializer)
         biases = (i2h_bias_initializer, h2h_bias_initializer)
         projection = (projection_size, h2r_weight_initializer)
-        clipping = (state_clip_min, state_clip_max, state_clip_nan)
+        clipping: tuple[Any, Any, Any] = (state_clip_min, state_clip_max, state_clip_nan)
         super().__init__(*form, *weights, *biases, "lstm", *projection, *clipping, dtype, **kwargs)
 
 

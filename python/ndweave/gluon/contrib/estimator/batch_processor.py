@@ -12,7 +12,7 @@ __all__ = ["BatchProcessor"]
 class BatchProcessor:
     """Takes batches of `(data, label)`. Subclass it for others.
 
-    Both methods give the data, the labels, the predictions and the losses, each as a list by device.
+    Both methods give the data, the labels, the predictions and the losses, as lists by device.
     """
 
     def _get_data_and_label(self, batch: Any, ctx: Sequence[Any], batch_axis: int = 0) -> Any:

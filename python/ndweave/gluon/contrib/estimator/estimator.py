@@ -171,7 +171,7 @@ class Estimator:
         batches: int | None = None,
         batch_axis: int = 0,
     ) -> None:
-        """Trains on a `DataLoader` for some `epochs` or `batches`, and validates after each epoch."""
+        """Trains on a `DataLoader` for some `epochs` or `batches`, validating after each epoch."""
         _checked("train_data", train_data, DataLoader)
         if (epochs is None) == (batches is None) or (epochs or batches or 0) < 1:
             raise _ValueError(f"fit: give either epochs or batches, not {epochs} and {batches}")

@@ -147,7 +147,7 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
 
 
 class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, BatchEnd):
-    """Logs times and metrics after each 'epoch', and also every `log_interval` batches if a number."""
+    """Logs times and metrics after each epoch, and with a number every `log_interval` batches."""
 
     def __init__(
         self, log_interval: int | str = "epoch", metrics: Any = None, priority: float = math.inf

@@ -10,7 +10,7 @@ from ....base import _ValueError
 def _check_metrics(metrics: Any) -> list[Any]:
     """A new list of single metrics."""
     if isinstance(metrics, metric.CompositeEvalMetric | list | tuple):
-        parts = getattr(metrics, "metrics", metrics)
+        parts: Any = getattr(metrics, "metrics", metrics)
         return [single for part in parts for single in _check_metrics(part)]
     if not isinstance(metrics, metric.EvalMetric | None):
         raise _ValueError(f"expected metrics, such as mx.metric.Accuracy(), not {metrics!r}")
@@ -18,7 +18,7 @@ def _check_metrics(metrics: Any) -> list[Any]:
 
 
 class Record:
-    """The best value that a metric has had. In the mode 'auto', an accuracy or an F1 should rise."""
+    """The best value that a metric has had. In the mode 'auto', accuracy and F1 should rise."""
 
     def __init__(self, monitor: Any, mode: str, margin: float = 0) -> None:
         if not isinstance(monitor, metric.EvalMetric) or mode not in ("auto", "min", "max"):

@@ -81,7 +81,7 @@ class SparseEmbedding(Block):
 
 
 class SyncBatchNorm(BatchNorm):
-    """`BatchNorm` through the operator `contrib.SyncBatchNorm`, for `num_devices` devices."""
+    """`BatchNorm`. Each device has its own statistics, so training on several gives a warning."""
 
     def __init__(
         self,
