@@ -62,6 +62,11 @@ def test_a_checkpoint_resumes(devices, tmp_path):
     assert train(second) == train(first)
 
 
+def test_a_symbol_has_the_text_that_mxnet_saves_so_that_scripts_can_compare_them():
+    net = mx.sym.BatchNorm(mx.sym.var("data"), eps=2e-5) * 1e-7
+    assert net.attr("scalar") == "1e-07" and '"eps":"2e-05"' in net.tojson()
+
+
 def test_each_device_may_update_its_own_copy(monkeypatch):
     on_the_store = train(ready(2))
     monkeypatch.setenv("MXNET_UPDATE_ON_KVSTORE", "0")

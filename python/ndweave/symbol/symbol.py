@@ -38,6 +38,10 @@ def apply(
             what = f"`{keyword}`" if keyword else "an input"
             raise _TypeError(f"{hint}: {what} must be a Symbol, not {type(value).__name__}")
         graphs.append((keyword, None if value is None else value._graph))
+    # Scripts compare a symbol's JSON with a saved one, so an exponent is written as Python does.
+    for key, value in attributes.items():
+        if type(value) is float and "e" in repr(value):
+            attributes[key] = repr(value)
     name = naming._current().get(name, hint.lower())
     return Symbol(_core.Graph.apply(operator, name, graphs, attributes, attribute._in_scope(notes)))
 
