@@ -9,7 +9,16 @@ MODULES = (
     *("attribute", "executor", "image", "io", "kvstore", "model", "name", "np", "npx"),
     *("profiler", "random", "recordio", "symbol", "tensor"),
     *("gluon", "initializer", "lr_scheduler", "optimizer", "registry"),
-    *("contrib", "engine", "onnx", "runtime", "test_utils", "callback", "executor_manager", "metric"),
+    *(
+        "contrib",
+        "engine",
+        "onnx",
+        "runtime",
+        "test_utils",
+        "callback",
+        "executor_manager",
+        "metric",
+    ),
     *("module", "monitor", "rnn", "visualization"),
 )
 # Other names for them.

@@ -282,6 +282,25 @@ def store():
     kv._barrier()
 
 
+def module():
+    """The ranks start from different weights, and end as one process with the whole batch does."""
+    x = drawn(0, (2 * SIZE, 3), "float32")
+    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, name="fc")
+    net, results = mx.sym.LinearRegressionOutput(net, name="softmax"), []
+    for store, rows, start in (("mpi", x[RANK::SIZE], RANK + 1), ("local", x, 1)):
+        model = mx.mod.Module(net)
+        model.fit(
+            mx.io.NDArrayIter(rows, rows[:, :1], len(rows)),
+            eval_metric="mse",
+            kvstore=store,
+            optimizer_params={"learning_rate": 0.1, "momentum": 0.9},
+            initializer=mx.init.Constant(start),
+            num_epoch=3,
+        )
+        results.append(model.get_params()[0]["fc_weight"].asnumpy())
+    np.testing.assert_allclose(*results, rtol=1e-4)
+
+
 def an_exit_that_is_caught():
     with pytest.raises(SystemExit):
         sys.exit(3)

@@ -37,7 +37,7 @@ def passes(cases, **variables):
 @pytest.mark.servers
 def test_results():
     passes("""
-        every_dtype_and_reduction pieces views_and_edges program_order sparse store
+        every_dtype_and_reduction pieces views_and_edges program_order sparse store module
         a_call_returns_before_other_ranks_make_theirs memory_that_numpy_sees
         an_exit_that_is_caught work_is_left_queued
     """)

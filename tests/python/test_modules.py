@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import training_cases
 from ndweave import nd
+from support import ROOT
 from training_cases import (
     CASES,
     CELLS,
@@ -164,6 +165,16 @@ def test_buckets_are_saved_and_loaded(tmp_path):
     second.bind(batches.provide_data, batches.provide_label)
     scores = [it.score(batches, "ce")[0][1] for it in (first, second)]
     assert scores[0] == pytest.approx(scores[1])
+
+
+def test_an_old_checkpoint_of_buckets_opens():
+    def unused(key):
+        return mx.sym.var("data"), ["data"], []
+
+    module = mx.mod.BucketingModule.load(ROOT / "tests/frozen/training/power", 1, unused, 1)
+    module.bind([("data", (1,))])
+    module.forward(mx.io.DataBatch([nd.ones(1)], bucket_key=3, provide_data=module.data_shapes))
+    assert module.get_outputs()[0].tolist() == [8]
 
 
 @pytest.mark.parametrize("mode", ["lstm", "gru", "rnn_relu"])

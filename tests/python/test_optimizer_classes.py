@@ -6,6 +6,7 @@ import ndweave as mx
 import numpy as np
 import pytest
 from ndweave import nd
+from support import ROOT
 from training_cases import CASES, OPTIMISERS, answers, assert_alike, plain
 
 ANSWERS = answers("optimizers")
@@ -131,6 +132,17 @@ def test_states_pass_to_mxnet_and_back(real_mxnet, tmp_path, capsys):
     printed = real_mxnet("folder = sys.argv[1]\n" + RESUME, shared).splitlines()
     second = np.array([it.split() for it in printed if "learning rate" not in it], float).ravel()
     np.testing.assert_allclose([first, second, resume(shared, capsys)], alone, 1e-4, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["adam.states", "adam-mxnet.states"])
+def test_old_states_open(name):
+    update = mx.optimizer.Updater(mx.optimizer.SGD())
+    update.set_states((ROOT / "tests" / "frozen" / "training" / name).read_bytes())
+    assert plain(update.states) == {"0": [[1, -2], [1, 4]]}
+    assert (type(update.optimizer), update.optimizer.num_update) == (mx.optimizer.Adam, 1)
+    update(0, nd.array([1, -2]), weight := nd.zeros(2))
+    # The schedule halves the rate, and the bias correction is that of the second step.
+    assert weight.tolist() == pytest.approx([-0.25 * 0.4375**0.5 / 0.75, 0.25 * 0.4375**0.5 / 0.75])
 
 
 def test_saved_states_resume_and_bad_ones_change_nothing():

@@ -35,6 +35,8 @@ def test_tolerances_follow_the_coarser_dtype():
     close = functools.partial(passes, tools.assert_almost_equal)
     assert [close(nd.ones(1, dtype=it), [1.005]) for it in ("float16", "float32")] == [True, False]
     assert not close(np.int64([2**60]), np.int64([2**60 + 1]))
+    large = nd.zeros(100_001)
+    assert close(large, large + 1e-4) and not close(large, nd.arange(100_001) == 7)
     assert not close(np.ones(2), np.ones(1), use_broadcast=False)
     assert (close([np.nan], [np.nan]), close([np.nan], [np.nan], equal_nan=True)) == (False, True)
     assert passes(tools.assert_almost_equal_ignore_nan, [np.nan, 1], [5.0, 1])

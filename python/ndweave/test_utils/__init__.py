@@ -39,4 +39,4 @@ from ._setting import *
 from ._symbols import *
 from ._training import *
 
-mx, np, npt, rnd = _ndweave, _numpy, _numpy.testing, _numpy.random
+mx, np, rnd = _ndweave, _numpy, _numpy.random

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from .. import ndarray as nd
 from .._core import NDArray
 
 __all__ = ["almost_equal", "assert_allclose", "assert_almost_equal", "compare_ndarray_tuple"]
@@ -100,6 +101,11 @@ def same_array(array1: NDArray, array2: NDArray) -> bool:
     return is_shared
 
 
+def _is_large(array: Any) -> bool:
+    is_dense = isinstance(array, NDArray) and array.stype == "default"
+    return is_dense and array.size > 100_000 and effective_dtype(array).kind == "f"
+
+
 def _difference(
     a: Any,
     b: Any,
@@ -111,6 +117,11 @@ def _difference(
 ) -> str | None:
     """A description of how the arrays differ, or None if they do not."""
     rtol, atol = get_tols(a, b, *tolerances)
+    if _is_large(a) and _is_large(b) and a.context == b.context:
+        # One fused pass settles the usual case, in which nothing differs.
+        first, second = (it.as_nd_ndarray().astype("float64", copy=False) for it in (a, b))
+        if nd.allclose(first, second, rtol, atol, equal_nan):
+            return None
     x, y = np.broadcast_arrays(values_of(a), values_of(b))
     if rtol == atol == 0 and "f" not in (x.dtype.kind, y.dtype.kind):
         # `isclose` would round large integers.
