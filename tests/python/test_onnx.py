@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import ndweave as mx
 import numpy as np
@@ -11,7 +12,7 @@ import onnx_models
 import pytest
 from ndweave import __main__ as command
 from ndweave import nd, sym
-from ndweave.onnx import _file, _translate
+from ndweave.onnx import _file, _translate, _verify
 from onnx_support import assert_agrees, declared, export, random_parameters
 from support import run
 
@@ -75,6 +76,44 @@ def test_the_command_needs_no_shapes(name, rng, convert):
     status, text = convert("net", "net.onnx", "--verify", *shape)
     assert status == 0, text
     assert float(text.partition("ONNX Runtime: ")[2].partition(",")[0]) < 1e-4
+
+
+class Attention(mx.gluon.HybridBlock):
+    """It reads its input's shape, so its export is a recording."""
+
+    def __init__(self):
+        super().__init__()
+        self.word, self.qkv = mx.gluon.nn.Embedding(9, 8), mx.gluon.nn.Dense(24, flatten=False)
+
+    def forward(self, tokens):
+        x = mx.npx.rms_norm(self.word(tokens))
+        q, k, v = self.qkv(x).reshape(*tokens.shape, 3, 2, 4).transpose(2, 0, 3, 1, 4)
+        scores = mx.np.where(mx.np.tri(tokens.shape[1], dtype=bool), q @ k.swapaxes(2, 3), -np.inf)
+        mixed = (mx.npx.softmax(scores) @ v).swapaxes(1, 2).reshape(x.shape)
+        return mx.npx.logsumexp(mx.npx.gelu(mixed) + mx.npx.silu(x), axis=-1)
+
+
+def test_a_block_that_is_written_in_np(rng, convert):
+    (net := Attention()).initialize(mx.init.Normal(1))
+    want = net(tokens := mx.np.array(rng.integers(0, 9, (3, 5))))
+    net.export("net")
+    status, text = convert("net", "net.onnx", "--verify")
+    assert status == 0 and "int64 (3, 5)" in text, text
+    [got] = _verify.run(Path("net.onnx").read_bytes(), {"data": tokens.asnumpy()})
+    np.testing.assert_allclose(got, want.asnumpy(), 1e-4, 1e-4)
+
+
+def test_gluons_lstm_with_the_batch_first(rng, convert):
+    net = mx.gluon.nn.HybridSequential()
+    net.add(mx.gluon.rnn.LSTM(6, 2, "NTC", bidirectional=True), mx.gluon.nn.Dense(3, flatten=False))
+    net.initialize(mx.init.Normal(0.5))
+    net.hybridize()
+    net(nd.ones((1, 4, 5)))
+    net.export("net")
+    assert convert("net", "net.onnx")[0] == 0
+    assert declared("net.onnx")["data"] == ("batch", "data_1", 5)
+    for shape in (1, 4, 5), (3, 7, 5):
+        assert_agrees(Path("net.onnx"), mx.Predictor("net"), images(rng, *shape))
 
 
 def test_every_form_of_mxnets_arguments(rng, tmp_path, monkeypatch):

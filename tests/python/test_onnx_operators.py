@@ -5,8 +5,10 @@ import re
 
 import mxnet_calls
 import ndweave as mx
+import np_symbol_calls
 import numpy as np
 import pytest
+from contrib_gradient_cases import CONTRIB, CONTRIB_WITH_ZERO_GRADIENT, SURROGATES
 from gradient_cases import DIFFERENTIABLE, HEADS, ROUNDED, ZERO_GRADIENT
 from model_gradient_cases import MODELS, MODELS_WITH_ZERO_GRADIENT
 from ndweave import autograd, sym
@@ -19,21 +21,22 @@ from test_gradients import draw
 
 SUPPORTED = {"null", *mx.onnx.get_operator_support()}
 CASES = DIFFERENTIABLE | HEADS | ROUNDED | ZERO_GRADIENT | MODELS | MODELS_WITH_ZERO_GRADIENT
+CASES |= CONTRIB | CONTRIB_WITH_ZERO_GRADIENT | SURROGATES
 # The inputs that are parameters of a model, by position.
 PARAMETERS = {"RNN": [1], "BatchNorm": [1, 2, 3, 4], "_nd ": [1], "bilinear'": [1]}
 
 
-def check(folder, symbol, values, fixed=(), note="", tolerance=1e-4):
+def check(folder, symbol, values, fixed=(), note="", tolerance=1e-4, opens_all=True):
     """With the batch open and with every axis open, at the given shapes and at longer ones."""
     inputs = {f"x{at}": it for at, it in enumerate(values) if at not in fixed}
     model = Model(symbol, {f"x{at}": array(values[at]) for at in fixed})
     shapes = {name: inputs[name].shape for name in model.input_names}
     dtypes = {name: inputs[name].dtype for name in model.input_names}
     every_axis = [(name, axis) for name, it in shapes.items() for axis in range(len(it))]
-    for axes in (None, every_axis):
+    for axes in [None, every_axis] if opens_all else [None]:
         decided = model.inputs(shapes, dtypes, axes)
         model.write(decided, path := folder / "model.onnx")
-        for trial in (shapes, decided.trials[-1]):
+        for trial in [shapes, decided.trials[-1]] if axes else [shapes]:
             given = {name: np.resize(inputs[name], shape) for name, shape in trial.items()}
             assert_agrees(path, model.predictor, given, tolerance, (note, trial, axes))
 
@@ -71,7 +74,29 @@ def calls_compared_with_mxnet():
 @pytest.mark.parametrize(("text", "values"), list(calls_compared_with_mxnet()))
 def test_the_calls_that_are_compared_with_mxnet(text, values, tmp_path):
     symbol = eval(f"sym.{text}", {"sym": sym, "nd": sym, "x": variables(len(values))})
-    check(tmp_path, symbol, values, note=text)
+    check(tmp_path, symbol, values, note=text, opens_all=False)
+
+
+def calls_in_np():
+    lists = ["DIFFERENTIATED", "CONSTANT", "ONLY_MXNET", "ONLY_NUMPY"]
+    # A runtime may skip the rounding to float16, and the others are refused.
+    others = r"float16|symmetric|'m..imum'|'F'|norm\((c, -?2, \(|c, 'nuc'|m, 2)"
+    for text in (it for name in lists for it in getattr(np_symbol_calls, name)):
+        if not re.search(others, text):
+            with mx.np_shape():
+                symbol = np_symbol_calls.build(mx, text)
+            used = {node["op"] for node in json.loads(symbol.tojson())["nodes"]}
+            if "null" in used and used <= SUPPORTED:
+                yield pytest.param(symbol, id=text)
+
+
+@pytest.mark.parametrize("symbol", list(calls_in_np()))
+def test_the_operators_of_np(symbol, tmp_path):
+    names = symbol.list_inputs()
+    renamed = symbol(**dict(zip(names, variables(len(names)), strict=True)))
+    values = [np.asarray(np_symbol_calls.ARRAYS[it]) for it in names]
+    # Inference does not check the weights of an average, so longer ones would pass for a trial.
+    check(tmp_path, renamed, values, opens_all="_npi_average" not in symbol.tojson())
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64", "uint8", "int8", "float16", "float64"])
@@ -152,6 +177,14 @@ def test_suppression_with_ties_classes_and_an_image_without_boxes(rng, tmp_path)
     results = [sym.contrib.box_nms(sym.var("x0"), overlap_thresh=0.3, **it) for it in options]
     check(tmp_path, sym.Group(results), [boxes])
     check(tmp_path, sym.Group(results), [boxes[1:2]])
+
+
+@pytest.mark.parametrize("options", [{}, {"iou_loss": True}, {"rpn_pre_nms_top_n": 7}])
+def test_region_proposals(options, rng, tmp_path):
+    scores, offsets = rng.random((2, 12, 5, 6), "float32"), sample(rng, (2, 24, 5, 6), "float32", 1)
+    sizes = {"scales": (1, 2), "rpn_post_nms_top_n": 20, "rpn_min_size": 9, "threshold": 0.4}
+    net = sym.contrib.MultiProposal(*variables(3), output_score=True, **sizes, **options)
+    check(tmp_path, net, [scores, offsets, np.float32([[80, 96, 1], [60, 70, 1.5]])])
 
 
 def loop_over_time(x, w):

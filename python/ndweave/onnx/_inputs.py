@@ -74,7 +74,9 @@ class _Solver:
 
     def examples(self, shapes: Mapping[str, Shape | None]) -> Iterator[_Example]:
         batch_axes = 2 if self.recurrent else 1
-        for length in _USUAL_LENGTHS:
+        # The number of features is often an extent of a weight, where inference cannot reach it.
+        of_weights = [it for shape in self.parameters.values() for it in shape[1:] if it]
+        for length in dict.fromkeys([*_USUAL_LENGTHS, *of_weights]):
             filled = dict(shapes)
             # One input at a time, since its lengths may decide those of the next.
             for name in self.names:
@@ -136,10 +138,11 @@ class _Solver:
         return example, groups
 
     def batch(self, trials: list[_Example]) -> tuple[int | None, ...]:
-        """The batch size in each trial. A fused RNN has it on its second axis."""
-        for node in self.recurrent:
-            if "RNN" in node.names:
-                return tuple((self.infer(it)[node.inputs[0]] or (0, 0))[1] for it in trials)
+        """The batch size in each trial. A sequence has it on its second axis, after time."""
+        for node in self.recurrent[:1]:
+            shapes = [self.infer(it)[node.inputs[0]] or () for it in trials]
+            if all(len(it) > 1 for it in shapes):
+                return tuple(it[1] for it in shapes)
         return tuple((it[self.names[0]] or (0,))[0] for it in trials)
 
 

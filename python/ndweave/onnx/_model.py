@@ -46,14 +46,14 @@ def _parameters(given: Any) -> dict[str, NDArray]:
 
 def _symbol(given: Any, parameters: Mapping[str, NDArray]) -> Symbol:
     if isinstance(given, Symbol):
-        return given
+        return given.as_nd_ndarray()
     if not isinstance(given, str | os.PathLike):
         raise _TypeError(
             "export_model: `sym` must be a Symbol or the path of its JSON, not "
             f"{type(given).__name__}; for a Gluon block, call its `export` first"
         )
     try:
-        return symbols.load(given)
+        return symbols.load(given).as_nd_ndarray()
     except MXNetError as error:
         # An operator that ndweave lacks is listed with those that only ONNX lacks.
         export = Export()

@@ -87,7 +87,7 @@ def read(saved: Mapping[str, Any]) -> list[SymbolNode]:
 
 
 def load(saved: Mapping[str, Any]) -> Symbol:
-    return symbols.load_json(json.dumps(saved))
+    return symbols.load_json(json.dumps(saved)).as_nd_ndarray()
 
 
 def constant_nodes(nodes: list[SymbolNode], parameters: Collection[str]) -> set[int]:

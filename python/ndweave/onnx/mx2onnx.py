@@ -1,6 +1,7 @@
 """`export_model`, with MXNet's arguments."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -120,7 +121,10 @@ def get_operator_support(opset_version: int | None = None) -> list[str]:
     """
     if opset_version is not None and opset_version < OPSET:
         return []
-    return sorted(name for name, it in OPERATORS.items() if TRANSLATORS.keys() & {name, *it._names})
+    aliases = (name for name, it in OPERATORS.items() if TRANSLATORS.keys() & {*it._names})
+    # Some spellings in the table of translations are those of no operator.
+    nested = (it for it in TRANSLATORS if re.match("_(foreach|while_loop|cond|sg_|ndweave_)", it))
+    return sorted({*aliases, *nested, *TRANSLATORS.keys() & OPERATORS.keys()})
 
 
 _listing.hide_imports(__name__)

@@ -1,4 +1,4 @@
-"""`foreach`, `while_loop` and `cond`, whose subgraphs become those of `Scan`, `Loop` and `If`."""
+"""Nodes with subgraphs: control flow as `Scan`, `Loop` and `If`, and MXNet's fused layers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import integers, reshape, scalar
-from .._builder import Graph, Value, as_output, new_graph, new_name, op, several
+from .._builder import Graph, Unsupported, Value, as_output, new_graph, new_name, op, several
 from .._nodes import SymbolNode
 from .._translate import Export, translates
 
@@ -113,3 +113,11 @@ def _cond(
             dtypes = _finish(branch, [], export.subgraph(saved, _chosen(inputs, places)))
         branches.append(branch)
     return several("If", dtypes, condition, then_branch=branches[0], else_branch=branches[1])
+
+
+@translates("_sg_mkldnn_conv _sg_mkldnn_fully_connected")
+@translates("_sg_mkldnn_selfatt_qk _sg_mkldnn_selfatt_valatt")
+def _fused(*inputs: Value, quantized: bool, node: SymbolNode, export: Export) -> list[Value]:
+    if quantized:
+        raise Unsupported("quantised; export the float model, and quantise that for the runtime")
+    return export.subgraph(node.subgraphs[0], dict(enumerate(inputs)))

@@ -36,18 +36,18 @@ def _converted(boxes: Value, source: str, to: str) -> Value:
     return concatenate([(a + b) / 2, b - a] if to == "center" else [a - b / 2, a + b / 2], -1)
 
 
-def _rows(table: Value, order: Value) -> Value:
+def rows_in(table: Value, order: Value) -> Value:
     """From (batch, rows, columns), the rows that `order` names in each table."""
     return op("GatherND", table, unsqueeze(order, -1), batch_dims=1)
 
 
-def _ranks(is_chosen: Value) -> Value:
+def ranks(is_chosen: Value) -> Value:
     """Scores that keep the chosen entries of each row in order, and put the others after them."""
     count = is_chosen.extent(1)
     return where(is_chosen, (scalar(count) - arange(count)).cast(np.float32), -1)
 
 
-def _survivors(corners: Value, is_valid: Value, classes: Value | None, threshold: float) -> Value:
+def survivors(corners: Value, is_valid: Value, classes: Value | None, threshold: float) -> Value:
     """Which of the boxes, given best first, no better one of their class suppresses."""
     if threshold >= 1:
         return is_valid
@@ -55,7 +55,7 @@ def _survivors(corners: Value, is_valid: Value, classes: Value | None, threshold
     low, high = split(corners.cast(np.float32), 2, -1)
     corners = concatenate([low, maximum(low, high)], -1)
     # Ranks stand in for the scores, so that ties fall as they do here.
-    scores = unsqueeze(_ranks(is_valid), 1)
+    scores = unsqueeze(ranks(is_valid), 1)
     if classes is not None:
         classes = classes.cast(np.int64)
         present = op("Unique", reshape(classes, [-1]))
@@ -96,16 +96,16 @@ def _box_nms(
     if id_index >= 0:
         is_valid &= ~at(table, id_index, 2).equals(background_id)
     scores, order = top_k(where(is_valid, scores, -math.inf), candidates, 1)
-    rows = _rows(table, order)
+    rows = rows_in(table, order)
     boxes = sliced(rows, 2, coord_start, stop)
     classes = None if id_index < 0 or force_suppress else at(rows, id_index, 2)
     corners = _converted(boxes, in_format, "corner")
-    is_kept = _survivors(corners, scores > -math.inf, classes, overlap_thresh)
+    is_kept = survivors(corners, scores > -math.inf, classes, overlap_thresh)
     if in_format != out_format:
         boxes = _converted(boxes, in_format, out_format)
         rows = concatenate([sliced(rows, 2, 0, coord_start), boxes, sliced(rows, 2, stop)], 2)
-    ranks, order = top_k(_ranks(is_kept), candidates, 1)
-    kept = where(unsqueeze(ranks > 0, 2), _rows(rows, order), -1)
+    places, order = top_k(ranks(is_kept), candidates, 1)
+    kept = where(unsqueeze(places > 0, 2), rows_in(rows, order), -1)
     return op("Reshape", _lengthened(kept, count - candidates, -1), shape_of(x))
 
 
@@ -123,7 +123,7 @@ def _box_iou(a: Value, b: Value, *, format: str, out: Value) -> Value:
     return reshape(where(shared > 0, shared / union, 0), [*a.extents()[:-1], *b.extents()[:-1]])
 
 
-def _decoded(offsets: Value, anchors: Value, format: str, scales: Any, most: float = -1) -> Value:
+def decoded(offsets: Value, anchors: Value, format: str, scales: Any, most: float = -1) -> Value:
     centres, sizes = split(_converted(anchors.cast(offsets.dtype), format, "center"), 2, -1)
     shifts, growths = split(offsets * constant(scales, offsets.dtype), 2, -1)
     halves = exp(minimum(growths, most) if most > 0 else growths) * sizes / 2
@@ -143,7 +143,7 @@ def _box_decode(
     clip: float,
     format: str,
 ) -> Value:
-    return _decoded(x, anchors, format, [std0, std1, std2, std3], clip)
+    return decoded(x, anchors, format, [std0, std1, std2, std3], clip)
 
 
 @translates("_contrib_MultiBoxPrior")
@@ -182,7 +182,7 @@ def _multibox_detection(
     out: Value,
 ) -> Value:
     count, objects = probabilities.extent(2), sliced(probabilities.cast(out.dtype), 1, 1)
-    corners = _decoded(
+    corners = decoded(
         reshape(offsets.cast(out.dtype), [-1, count, 4]), anchors, "corner", variances
     )
     classes = arg_extreme(objects, 1, True, False).cast(out.dtype)
@@ -191,20 +191,20 @@ def _multibox_detection(
     columns = [unsqueeze(classes, 2), unsqueeze(scores, 2)]
     rows = concatenate([*columns, op("Clip", corners, 0, 1) if clip else corners], 2)
     rows = where(unsqueeze(is_valid, 2), rows, -1)
-    order = top_k(_ranks(is_valid), count, 1)[1]
+    order = top_k(ranks(is_valid), count, 1)[1]
     if not 0 < nms_threshold <= 1:
-        return _rows(rows, order)
+        return rows_in(rows, order)
 
     # As in MXNet, the best rows overwrite the first valid ones, and the rest stay in their places.
     candidates = least(count, nms_topk) if nms_topk > 0 else count
     order_of_best = top_k(where(is_valid, scores, -math.inf), candidates, 1)[1]
-    best = _rows(rows, order_of_best)
+    best = rows_in(rows, order_of_best)
     # This operator suppresses at its threshold too, and ONNX only above it.
     below = float(np.nextafter(np.float32(nms_threshold), np.float32(0)))
     classes = at(best, 0, 2)
-    is_kept = _survivors(
+    is_kept = survivors(
         sliced(best, 2, 2), classes >= 0, None if force_suppress else classes, below
     )
     labels = _lengthened(where(is_kept, classes, -1), count - candidates, -1)
-    rows = _rows(rows, concatenate([order_of_best, sliced(order, 1, candidates)], 1))
+    rows = rows_in(rows, concatenate([order_of_best, sliced(order, 1, candidates)], 1))
     return concatenate([unsqueeze(labels, 2), sliced(rows, 2, 1)], 2)

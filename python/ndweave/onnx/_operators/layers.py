@@ -146,6 +146,7 @@ def _pooling(
     p_value: int | None,
     count_include_pad: bool | None,
     layout: str | None,
+    node: SymbolNode,
 ) -> Value:
     rank, extents = x.rank, [x.extent(it) for it in _spatial_axes(x, layout)]
     power, kind = (p_value or 1, "sum") if pool_type == "lp" else (1, pool_type)
@@ -155,7 +156,14 @@ def _pooling(
         window = {"kernel_shape": integers(kernel), "strides": per_axis(stride, rank - 2, 1)}
         counts_padding = count_include_pad is None or bool(count_include_pad)
         padding = per_axis(pad, rank - 2, 0)
+        if is_old := node.operator == "Pooling_v1":
+            # The padding is zeros in a maximum too, and a mean is always over the whole kernel.
+            images, kind = _padded(images, padding, padding, 0), kind.replace("avg", "sum")
+            extents = [it + 2 * more for it, more in zip(extents, padding, strict=True)]
+            padding = [0] * len(padding)
         result = _pool(images, extents, window, padding, kind, pooling_convention, counts_padding)
+        if is_old and pool_type == "avg":
+            result /= math.prod(window["kernel_shape"])
     elif kind == "sum":
         result = reduce("Sum", images, range(2, rank))
     else:

@@ -21,7 +21,7 @@ from .._arrays import (
     top_k,
     where,
 )
-from .._builder import Value, op
+from .._builder import Unsupported, Value, op
 from .._nodes import SymbolNode
 from .._translate import translates
 from .elementwise import sqrt
@@ -97,6 +97,40 @@ def _both(x: Value, *, axes: Any, keepdims: bool, node: SymbolNode, out: Value) 
 @translates("norm")
 def _norm(x: Value, *, ord: int, axis: Any, keepdims: bool, node: SymbolNode, out: Value) -> Value:
     return reduce(f"L{ord}", _real(x, out), _axes(x, axis, node), bool(keepdims))
+
+
+@translates("_npi_norm")
+def _np_norm(x: Value, *, ord: float, axis: Any, keepdims: bool, flag: int, out: Value) -> Value:
+    """`flag` is -2 for the norm of all values, 1 for Frobenius's and 2 for the nuclear one."""
+    last = range(x.rank) if flag == -2 else range(x.rank)[-2:]
+    axes, sizes = list(last) if axis is None else integers(axis), abs(_real(x, out))
+    extreme = "Max" if ord > 0 else "Min"
+    if flag == 1 or (flag == -2 and axis is None) or (ord == 2 and len(axes) == 1):
+        result = reduce("L2", sizes, axes)
+    elif len(axes) == 2:
+        if flag == 2 or abs(ord) == 2:
+            raise Unsupported("with an order that needs singular values")
+        summed, compared = axes if abs(ord) == 1 else axes[::-1]
+        result = reduce(extreme, reduce("Sum", sizes, [summed]), [compared])
+    elif math.isinf(ord):
+        result = reduce(extreme, sizes, axes)
+    elif ord == 0:
+        result = reduce("Sum", (sizes > 0).cast(sizes.dtype), axes)
+    else:
+        result = op("Pow", reduce("Sum", op("Pow", sizes, ord), axes), 1 / ord)
+    return result if keepdims else squeeze(result, *axes)
+
+
+@translates("_npi_average")
+def _average(
+    x: Value, weights: Value | None = None, *, axis: Any, node: SymbolNode, out: Value
+) -> list[Value]:
+    x, axes = _real(x, out), _axes(x, axis, node)
+    shares = full([], 1, x.dtype) if weights is None else weights.cast(x.dtype)
+    if weights is not None and weights.rank < x.rank:
+        shares = along(shares, axes[0], x.rank)
+    total = reduce("Sum", op("Expand", shares, shape_of(x)), axes, keepdims=False)
+    return [reduce("Sum", x * shares, axes, keepdims=False) / total, total]
 
 
 @translates("L2Normalization")

@@ -148,6 +148,13 @@ def _reverse(x: Value, *, axis: Any) -> Value:
     return flip(x, list(range(x.rank)) if axis is None else integers(axis))
 
 
+@translates("_npi_rot90")
+def _rot90(x: Value, *, k: int, axes: Any) -> Value:
+    first, second = axes or (0, 1)
+    flipped = replace(flip(x, [[], [second], [first, second], [first]][k % 4]), shape=x.shape)
+    return _swap_axes(flipped, dim1=first, dim2=second) if k % 2 else flipped
+
+
 @translates("_np_roll")
 def _roll(x: Value, *, shift: Any, axis: Any) -> Value:
     rolled, axes = (reshape(x, [-1]), [0]) if axis is None else (x, integers(axis))
@@ -219,8 +226,14 @@ def _split(
     node: SymbolNode,
 ) -> list[Value]:
     axis = {"_npi_hsplit": int(x.rank > 1), "_npi_dsplit": 2}.get(node.operator, axis)
-    if count := num_outputs or sections:
+    extent, count = x.extent(axis), num_outputs or sections
+    if count and (num_outputs or (isinstance(extent, int) and extent % count == 0)):
         parts = split(x, count, axis)
+    elif count:
+        # As in `array_split`, the first parts take what is left over.
+        size = extent // count
+        edges = [size * at + least(extent - size * count, at) for at in range(count + 1)]
+        parts = [sliced(x, axis, *it) for it in itertools.pairwise(edges)]
     else:
         parts = [sliced(x, axis, *it) for it in itertools.pairwise([*integers(indices), END])]
     return [squeeze(it, axis) for it in parts] if squeeze_axis else parts
