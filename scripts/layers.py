@@ -37,7 +37,7 @@ ARRAY_LAYERS = [
 PYTHON_LAYERS = [
     "_core base _at_exit _control_flow _importer _lazy _listing _missing _scopes _stores _table "
     "_unwinding",
-    "_dialect _pickles registry lr_scheduler engine runtime",
+    "_dialect _differentiation _pickles registry lr_scheduler engine runtime",
     "context util attribute name profiler autograd executor operator kvstore executor_manager "
     "tensor _values",
     "ndarray",

@@ -76,6 +76,12 @@ def functions(operators: Mapping[str, _core.Operator], as_methods: bool = False)
     return "".join(f"{indent}{line}\n" for line in lines)
 
 
+def in_npx(operators: Mapping[str, _core.Operator]) -> str:
+    """There the results are arrays of `np`, and an embedding's sizes may be left out."""
+    text = re.sub(r"-> .*", lambda it: it[0].replace("NDArray", "ndarray"), functions(operators))
+    return re.sub(r"\b((?:in|out)put_dim: int),", r"\1 = ...,", text)
+
+
 def tidy(path: Path, text: str) -> str:
     for command in (["check", "--fix-only", "--quiet"], ["format"]):
         ruff = [sys.executable, "-m", "ruff", *command, "--stdin-filename", str(path)]
@@ -103,9 +109,7 @@ def main() -> int:
         )
     generated = HEADER.partition("\n")[0] + "\n"
     for module, operators in {"_layers": _table.NPX, "image": _table.NPX_IMAGE}.items():
-        stubs[f"npx/{module}.pyi"] = f"{generated}from typing import Any\n\n" + "".join(
-            f"def {name}(*args: Any, **kwargs: Any) -> Any: ...\n" for name in sorted(operators)
-        )
+        stubs[f"npx/{module}.pyi"] = inner + "from ..np import ndarray\n\n" + in_npx(operators)
     stubs["np/_ufuncs.pyi"] = f"{generated}from typing import Any\n\n{UFUNC_HEADER}" + "".join(
         f"{name}: ufunc\n" for name in sorted(vars(_ufuncs)["__all__"])
     )

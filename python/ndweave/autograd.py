@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._core import NDArray
+from ._differentiation import value_and_grad
 from .base import _TypeError, _ValueError
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ __all__ = [
     "set_recording",
     "set_training",
     "train_mode",
+    "value_and_grad",
 ]
 
 _Arrays = NDArray | Iterable[NDArray]

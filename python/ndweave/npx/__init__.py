@@ -13,6 +13,7 @@ from ..context import *
 from ..util import is_np_shape as is_np_shape
 from . import image as image
 from . import random as random
+from ._composed import *
 from ._extensions import *
 from ._layers import *
 

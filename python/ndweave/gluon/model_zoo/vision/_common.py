@@ -15,7 +15,8 @@ Folder = str | os.PathLike[str] | None
 Contexts = Context | list[Context] | None
 _Model = TypeVar("_Model", bound="Classifier", covariant=True)
 _Net = TypeVar("_Net", bound="Classifier")
-_Key, _Row = TypeVar("_Key"), TypeVar("_Row")
+_Key = TypeVar("_Key")
+_Row = TypeVar("_Row")
 
 
 class Classifier(HybridBlock):
@@ -60,7 +61,8 @@ def rectified() -> list[Block]:
 
 def conv(channels: int, kernel: int, stride: int = 1, **options: Any) -> nn.Conv2D:
     """A convolution that is padded to keep its size, and by default has no bias."""
-    return nn.Conv2D(channels, kernel, stride, kernel // 2, **{"use_bias": False} | options)
+    options.setdefault("use_bias", False)
+    return nn.Conv2D(channels, kernel, stride, kernel // 2, **options)
 
 
 def stem(channels: int) -> list[Block]:

@@ -95,7 +95,7 @@ def get_vgg(
 
 
 def _model(depth: int, suffix: str = "") -> Builder[VGG]:
-    options = {"batch_norm": True} if suffix else {}
+    options: dict[str, Any] = {"batch_norm": True} if suffix else {}
     return register(f"vgg{depth}{suffix}", partial(get_vgg, depth, **options))
 
 
