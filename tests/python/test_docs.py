@@ -80,6 +80,9 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), scope)
     assert scope["accuracy"] > 0.97
+    # The run that resumed ends where an unbroken one does.
+    resumed, unbroken = scope["net"], scope["train"](150, "unbroken")
+    assert resumed(scope["tokens"]).tolist() == unbroken(scope["tokens"]).tolist()
 
 
 def anchors(path):
