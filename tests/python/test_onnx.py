@@ -14,7 +14,7 @@ from ndweave import __main__ as command
 from ndweave import nd, sym
 from ndweave.onnx import _file, _translate, _verify
 from onnx_support import assert_agrees, declared, export, random_parameters
-from support import run
+from support import ROOT, run
 
 
 @pytest.fixture
@@ -174,6 +174,18 @@ def test_a_float16_model(rng, tmp_path):
     mx.onnx.export_model(net, params, [(1, 3, 8, 8)], onnx_file_path=path)
     inputs = {"data": images(rng, 2, 3, 8, 8)["data"].astype("float16")}
     assert_agrees(path, mx.Predictor.from_symbol(net, params), inputs, 1e-2)
+
+
+def test_a_fused_model_is_exported_and_a_quantised_one_refused(real_mxnet, convert, tmp_path):
+    code = """
+        sys.path.insert(0, sys.argv[1])
+        import quantised_models
+        quantised_models.write(sys.argv[2], "fused")
+    """
+    real_mxnet(code, ROOT / "tests" / "python", tmp_path)
+    assert convert("fused", "fused.onnx", "--shape", "2,4,8,8", "--verify")[0] == 0
+    status, text = convert(ROOT / "tests" / "frozen" / "quantised" / "calibrated", "int8.onnx")
+    assert status == 2 and "_sg_mkldnn_conv, quantised" in text and "_contrib_quantize" in text
 
 
 def unexportable():

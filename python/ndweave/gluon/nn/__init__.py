@@ -9,6 +9,7 @@
 """
 
 from ..block import *
+from ._pooling import *
 from .activations import *
 from .basic_layers import *
 from .conv_layers import *
