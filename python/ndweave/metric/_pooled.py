@@ -15,6 +15,9 @@ __all__ = ["F1", "MCC", "PCC", "PearsonCorrelation"]
 class _Pooled(EvalMetric):
     """With the average 'micro' it scores all samples together, and with 'macro' each update."""
 
+    metrics: Any
+    _overall: Any
+
     def __init__(self, name: str, output_names: Names, label_names: Names, average: str) -> None:
         if average not in ("macro", "micro"):
             raise _ValueError(f"{name}: `average` is 'macro' or 'micro', not {average!r}")

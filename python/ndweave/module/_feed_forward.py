@@ -114,9 +114,8 @@ class FeedForward:
         batches = self._batches(X, y, is_train=True)
         batches.reset()
         if isinstance(eval_data, list | tuple):
-            eval_data = self._batches(
-                *(np.array(it) if isinstance(it, list) else it for it in eval_data)
-            )
+            inputs, labels = (np.array(it) if isinstance(it, list) else it for it in eval_data)
+            eval_data = self._batches(inputs, labels)
         module = self._module(
             batches, self.ctx, logger=logger or logging, work_load_list=work_load_list
         )

@@ -167,7 +167,7 @@ class DataParallelExecutorGroup:
         if not self.group2ctxs or self.contexts[device].device_type == "gpu":
             return {}
         groups = self.group2ctxs[device] if isinstance(self.group2ctxs, list) else self.group2ctxs
-        attributes, places = self.symbol.attr_dict(), {}
+        attributes, places = self.symbol.attr_dict(), dict[str, Context]()
         for name in self.arg_names:
             if choices := groups.get(attributes.get(name, {}).get("__ctx_group__")):
                 place = _as_list(choices)[device % len(_as_list(choices))]
@@ -318,7 +318,7 @@ class DataParallelExecutorGroup:
         if (states is None) == (value is None):
             raise _TypeError("set_states: give either `states` or `value`")
         for at, copies in enumerate(self.state_arrays):
-            given = value if states is None else states[at]
+            given: Any = value if states is None else states[at]
             for device, target in enumerate(copies):
                 if isinstance(given, list | tuple):
                     target[...] = given[device]

@@ -1,7 +1,7 @@
 """What all optimisers share: rates and decays for each weight, counts, and mixed precision."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from .. import _core
@@ -71,7 +71,7 @@ class Optimizer:
         wd: float = 0.0,
         clip_gradient: float | None = None,
         learning_rate: float | None = None,
-        lr_scheduler: Callable[[int], float] | None = None,
+        lr_scheduler: Any = None,
         sym: Any = None,
         begin_num_update: int = 0,
         multi_precision: bool = False,
@@ -80,8 +80,8 @@ class Optimizer:
         # These attributes are pickled with the states, so they have the names that MXNet reads.
         self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
         self.lr: Any = 0.01 if learning_rate is None and lr_scheduler is None else learning_rate
-        self.lr_scheduler: Any = lr_scheduler
-        if learning_rate is not None and hasattr(lr_scheduler, "base_lr"):
+        self.lr_scheduler = lr_scheduler
+        if learning_rate is not None and hasattr(self.lr_scheduler, "base_lr"):
             self.lr_scheduler.base_lr = learning_rate
         self.begin_num_update = self.num_update = begin_num_update
         self._index_update_count: dict[Index, int] = {}

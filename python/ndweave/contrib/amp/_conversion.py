@@ -125,8 +125,10 @@ def convert_hybrid_block(
     lists = target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names
     with tempfile.TemporaryDirectory() as folder:
         block.export(prefix := os.path.join(folder, "block"))
-        saved = model.load_checkpoint(prefix, 0)
-        net, arguments, states = convert_model(*saved, target_dtype, *lists, cast_optional_params)
+        net, arguments, states = model.load_checkpoint(prefix, 0)
+        net, arguments, states = convert_model(
+            net, arguments, states, target_dtype, *lists, cast_optional_params
+        )
         model.save_checkpoint(prefix, 0, net, arguments, states, remove_amp_cast=False)
         # The exported inputs are `data`, or `data0`, `data1` and so on.
         inputs = sorted({*net.list_inputs()} - {*arguments, *states}, key=lambda it: (len(it), it))
@@ -143,22 +145,21 @@ def convert_bucketing_module(
     excluded_sym_names: Sequence[str] | None = None,
     cast_optional_params: bool = False,
 ) -> Any:
-    """A new, unbound `BucketingModule` from `convert_model` of each bucket that has been used."""
+    """A new, unbound `BucketingModule` whose buckets pass through `convert_model`."""
     old, lists = (
         bucketing_mod,
         (target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names),
     )
-    converted = {
-        key: convert_model(it.symbol, *old.get_params(), target_dtype, *lists, cast_optional_params)
-        for key, it in old._buckets.items()
-    }
+    arguments, states = old.get_params()
+
+    def convert(net: Symbol) -> tuple[Symbol, _Parameters, _Parameters]:
+        return convert_model(net, arguments, states, target_dtype, *lists, cast_optional_params)
 
     def generate(key: Any) -> tuple[Any, ...]:
         net, *names = old._sym_gen(key)
-        return convert_model(net, *old.get_params(), target_dtype, *lists, cast_optional_params)[
-            0
-        ], *names
+        return convert(net)[0], *names
 
+    converted = {key: convert(it.symbol) for key, it in old._buckets.items()}
     kept = "context work_load_list fixed_param_names state_names group2ctxs compression_params"
     options = {name: getattr(old, f"_{name}") for name in kept.split()}
     _, *parameters = converted[old._default_bucket_key]
