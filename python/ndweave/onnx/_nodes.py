@@ -68,6 +68,11 @@ class SymbolNode:
         return parse(self.texts.get(key, "None"))
 
     @property
+    def kind(self) -> str:
+        """The operator, as a refusal names it. A fused layer has one name for floats and int8."""
+        return f"{self.operator}, quantised" if self.get("quantized") else self.operator
+
+    @property
     def is_random(self) -> bool:
         return bool(_RANDOM.search(self.operator)) or self.get("mode") == "always"
 

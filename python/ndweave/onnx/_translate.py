@@ -41,7 +41,8 @@ def translates(names: str) -> Callable[[_F], _F]:
 
 
 def translator(node: SymbolNode) -> _Translator | None:
-    return next((TRANSLATORS[name] for name in node.names if name in TRANSLATORS), None)
+    names = () if node.get("quantized") else node.names
+    return next((TRANSLATORS[name] for name in names if name in TRANSLATORS), None)
 
 
 @functools.cache
@@ -107,7 +108,7 @@ class Export:
         for at, node in enumerate(nodes):
             is_folded = at in constants and node.operator in OPERATORS
             if not (node.is_variable or is_folded or translator(node)):
-                self.faults[node.operator][node.name] = None
+                self.faults[node.kind][node.name] = None
             elif not is_folded:
                 for body in node.subgraphs:
                     self.note_unknown(body, parameters)
@@ -182,7 +183,7 @@ class Export:
                 with named_after(node.name):
                     results = self._node(node, [values[it] for it in node.inputs], described)
             except Unsupported as reason:
-                fault = f"{node.operator}, {reason}" if reason.args else node.operator
+                fault = f"{node.operator}, {reason}" if reason.args else node.kind
                 self.faults[fault][node.name] = None
                 results = described
             values |= {(at, index): it for index, it in results.items()}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import integers, reshape, scalar
-from .._builder import Graph, Unsupported, Value, as_output, new_graph, new_name, op, several
+from .._builder import Graph, Value, as_output, new_graph, new_name, op, several
 from .._nodes import SymbolNode
 from .._translate import Export, translates
 
@@ -117,7 +117,5 @@ def _cond(
 
 @translates("_sg_mkldnn_conv _sg_mkldnn_fully_connected")
 @translates("_sg_mkldnn_selfatt_qk _sg_mkldnn_selfatt_valatt")
-def _fused(*inputs: Value, quantized: bool, node: SymbolNode, export: Export) -> list[Value]:
-    if quantized:
-        raise Unsupported("quantised; export the float model, and quantise that for the runtime")
+def _fused(*inputs: Value, node: SymbolNode, export: Export) -> list[Value]:
     return export.subgraph(node.subgraphs[0], dict(enumerate(inputs)))
