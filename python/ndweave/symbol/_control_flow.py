@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _core, attribute
 from .._control_flow import Nesting, as_list, check_states, check_while_loop, flatten, nest, pair
-from ..base import _ValueError
+from ..base import _AssertionError, _ValueError
 from ._creation import var
 from .symbol import Symbol, apply, call
 
@@ -59,7 +59,7 @@ class _Subgraph:
         """The position of each parameter among the variables."""
         places = [_position(parameter, self.reads) for parameter in self.parameters]
         if None in places:
-            raise _ValueError(
+            raise _AssertionError(
                 f"{function}: the body never uses input {places.index(None)} of the loop; "
                 "leave that out, or return it as a state"
             )
