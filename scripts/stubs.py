@@ -10,6 +10,7 @@ from pathlib import Path
 import derived
 from ndweave import _core, _table
 from ndweave.np import _native, _ufuncs
+from ndweave.symbol.numpy import _ufuncs as symbolic_ufuncs
 
 PACKAGE = derived.ROOT / "python" / "ndweave"
 HEADER = """# Generated from the operator table by scripts/stubs.py.
@@ -24,6 +25,9 @@ from {dots}context import Context
 """
 
 
+CONTROL_FLOW = "".join(
+    f"from ._control_flow import {name} as {name}\n" for name in ("cond", "foreach", "while_loop")
+)
 HAND_WRITTEN_CONTRIB = """from ._adamw import adamw_update as adamw_update
 from ._adamw import mp_adamw_update as mp_adamw_update
 from ._multi_updates import multi_adamw_update as multi_adamw_update
@@ -96,7 +100,10 @@ def main() -> int:
     methods = functions(_table.METHODS, as_methods=True)
     stubs = {
         "ndarray/op.pyi": inner + functions(_table.PUBLIC),
-        "ndarray/contrib.pyi": inner + HAND_WRITTEN_CONTRIB + functions(_table.CONTRIB),
+        "ndarray/contrib.pyi": inner
+        + CONTROL_FLOW
+        + HAND_WRITTEN_CONTRIB
+        + functions(_table.CONTRIB),
         "ndarray/image.pyi": inner + functions(_table.IMAGE),
         "ndarray/sparse.pyi": inner + HAND_WRITTEN_SPARSE + functions(_table.SPARSE),
         "ndarray/linalg.pyi": inner + functions(_table.LINALG),
@@ -104,8 +111,20 @@ def main() -> int:
         "_operator_methods.pyi": f"{outer}class OperatorMethods:\n{methods}",
     }
     for module, operators in SYMBOL_MODULES.items():
-        stubs[f"symbol/{module}.pyi"] = SYMBOL_HEADER + "".join(
+        header = SYMBOL_HEADER + (CONTROL_FLOW if module == "contrib" else "")
+        stubs[f"symbol/{module}.pyi"] = header + "".join(
             f"{name}: _Function\n" for name in sorted(operators)
+        )
+    of_np = {
+        "numpy/_internal": (".", _table.NPI),
+        "numpy/_ufuncs": (".", vars(symbolic_ufuncs)["__all__"]),
+        "numpy_extension/_layers": ("..numpy.", _table.SYMBOLIC_NPX),
+        "numpy_extension/image": ("..numpy.", _table.NPX_IMAGE),
+    }
+    for module, (package, names) in of_np.items():
+        header = SYMBOL_HEADER.replace(".symbol import _", f"{package}_symbol import ")
+        stubs[f"symbol/{module}.pyi"] = header + "".join(
+            f"{it}: Function\n" for it in sorted(names)
         )
     generated = HEADER.partition("\n")[0] + "\n"
     for module, operators in {"_layers": _table.NPX, "image": _table.NPX_IMAGE}.items():

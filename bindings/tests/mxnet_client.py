@@ -1,8 +1,10 @@
 """Checks that run in MXNet 1.9.1's own Python package, on our library."""
 
+import ctypes
 import os
 import re
 import struct
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -119,6 +121,56 @@ class Client(unittest.TestCase):
         self.assertEqual((y.asnumpy().tolist(), x.grad.asnumpy().tolist()), ([3, 6], [3, 3]))
         graph = mx.sym.Custom(mx.sym.var("x"), op_type="scale", by=2)
         self.assertEqual(graph.eval(x=x)[0].asnumpy().tolist(), [2, 4])
+
+    def test_a_custom_symbol_with_a_sparse_output(self):
+        class Operator(mx.operator.CustomOp):
+            def forward(self, is_train, req, in_data, out_data, aux):
+                self.assign(out_data[0], req[0], in_data[0] * 2)
+
+        @mx.operator.register("sparse")
+        class Description(mx.operator.CustomOpProp):
+            def infer_storage_type(self, in_stype):
+                return in_stype, ["csr"], []
+
+            def create_operator(self, ctx, shapes, dtypes):
+                return Operator()
+
+        symbol = mx.sym.Custom(mx.sym.var("x", stype="csr"), op_type="sparse")
+        [y] = symbol.eval(x=nd.eye(2).tostype("csr"))
+        self.assertEqual((y.stype, y.data.asnumpy().tolist()), ("csr", [2, 2]))
+
+    def test_monitors(self):
+        seen = []
+
+        def note(name, *others):
+            array = nd.NDArray(ctypes.cast(others[-1], mx.base.NDArrayHandle))
+            seen.append((name.decode(), array.asscalar()))
+
+        net = mx.sym.square(mx.sym.var("x"), name="y")
+        executor = net.bind(mx.cpu(), [nd.array([3])])
+        executor.set_monitor_callback(note)
+        executor.forward()
+        call = nd.CachedOp(net)
+        call._register_op_hook(note, monitor_all=True)
+        call(nd.array([2]))
+        self.assertEqual(seen, [("y_output", 9), ("x", 2), ("y_data", 2), ("y_output", 4)])
+
+    def test_loops_and_branches(self):
+        tests = Path(__file__).parents[2] / "tests"
+        sys.path.insert(0, str(tests / "python"))
+        from exported_models import largest_error, with_loops
+
+        folder, net = tests / "frozen" / "graphs", with_loops(mx)
+        net.collect_params().load(f"{folder}/loops-0000.params")
+        net.hybridize()
+        self.assertLess(largest_error(lambda x: net(nd.array(x)), "loops", folder), 1e-4)
+
+    def test_the_operators_of_np(self):
+        with mx.np_shape():
+            x = mx.np.array([[1, 2], [3, 4]])
+            self.assertEqual((mx.np.matmul(x, x.T) - 1).mean().item(), 12)
+            y = mx.sym.np.sum(mx.sym.var("x").as_np_ndarray()[:, 1] ** 2)
+            self.assertEqual(nd.CachedOp(y)(x).item(), 20)
 
     def test_store(self):
         store, out = mx.kv.create("local"), nd.zeros((2, 1))

@@ -12,7 +12,7 @@ Views, indexing and writes are differentiated like any other operator. Recording
 """
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -259,10 +259,13 @@ def _in_dialects(arrays: list[NDArray], are_np: list[bool]) -> list[NDArray]:
     return [it.as_np_ndarray() if is_np and it.stype == "default" else it for it, is_np in pairs]
 
 
-def get_symbol(x: NDArray) -> "Symbol":
+def get_symbol(
+    x: NDArray | Sequence[NDArray], inputs: Mapping[str, NDArray] | None = None
+) -> "Symbol":
     """The recorded computation of `x`. Its inputs are the variables and the other arrays it read.
 
-    A symbol of `np` calls takes only the shapes and dtypes that were recorded.
+    `inputs` gives names to some of those, and the rest are `var0`, `var1` and so on. A symbol of
+    `np` calls takes only the shapes and dtypes that were recorded.
 
     >>> x = nd.array([2])
     >>> x.attach_grad()
@@ -273,7 +276,10 @@ def get_symbol(x: NDArray) -> "Symbol":
     """
     from .symbol import Symbol
 
-    return Symbol(_core.Graph.recorded(_listed("get_symbol", "`x`", [x])[0]))
+    named = dict(inputs or {})
+    if named:
+        _listed("get_symbol", "`inputs`", list(named.values()))
+    return Symbol(_core.Graph.recorded(_listed("get_symbol", "`x`", x), named))
 
 
 def _again(function: "Function", inputs: Sequence[Any]) -> Callable[[list[Any]], list[NDArray]]:

@@ -152,6 +152,10 @@ class _Adapter:
             outputs = list(zip(out_shapes, out_types, strict=True))
         return list(zip(shapes, types, strict=True)), outputs
 
+    def storages(self, inputs: list[str]) -> list[str]:
+        with self.blamed():
+            return list(self.prop.infer_storage_type(inputs[: self.count])[1])
+
     def operator(self, inputs: list[NDArray]) -> tuple[CustomOp, Context]:
         ctx = inputs[0].context if inputs else current_context()
         if self.instance is None:
@@ -167,7 +171,7 @@ class _Adapter:
             dtypes = (
                 self.prop.infer_type([x.dtype for x in arguments])[1] if inputs else ["float32"]
             )
-            stypes = self.prop.infer_storage_type([x.stype for x in arguments])[1]
+            stypes = self.storages([x.stype for x in inputs])
             described = zip(stypes, shapes, dtypes, strict=True)
             outputs = [
                 _core.zeros_in(stype, shape, ctx, dtype) for stype, shape, dtype in described

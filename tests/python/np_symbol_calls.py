@@ -91,7 +91,7 @@ CONSTANT = [
     i + i; i * 2; i * 2.5; i / 4; i / i[0]; i % 4; i ** 2; i * v; np.invert(i); np.sum(b); i.sum(0)
     i.mean(); m.astype('float16') + v; np.ldexp(m, 2)
     np.arctan2(1.7, p); np.where(b, 2.0, m); np.where(b, m, 2.0); np.rot90(c)
-    np.rot90(c, -1, (2, 1)); np.linalg.solve(q[0], v); np.hstack([v, m[0]])
+    np.rot90(c, -1, (2, 1)); np.linalg.solve(q[0], v)
     np.copysign(p, m); np.copysign(p, -1.0); np.copysign(2.0, m)
     np.nan_to_num(odd); np.nan_to_num(odd, nan=1.0, posinf=2.0); np.around(c * 10, 1)
     np.around(c * 100, -1); np.where(b, 1.0, 2.0); np.std(c, (0, 1), ddof=1); c.var()
@@ -117,7 +117,8 @@ DYNAMIC = listed("""
 
 # NumPy lacks these, or answers otherwise.
 ONLY_MXNET = listed("""
-    np.ldexp(m, v); np.ldexp(2.0, v); np.diag_indices_from(q[0]); np.linalg.svd(c); np.linalg.solve(q, c[:, 0]); np.linalg.norm(c, 'inf', 1)
+    np.ldexp(m, v); np.ldexp(2.0, v); np.diag_indices_from(q[0]); np.linalg.svd(c)
+    np.linalg.solve(q, c[:, 0]); np.linalg.norm(c, 'inf', 1)
     np.linalg.norm(c, '-inf', (1, 2)); np.broadcast_to(m, (2, -2, -2))
     npx.reshape(c, (-5, -6, 2, -1)); npx.reshape(c, (-1, -2), reverse=True)
     npx.relu(m); npx.sigmoid(s); npx.softmax(c, axis=1); npx.constraint_check(p > 0)
@@ -128,8 +129,10 @@ ONLY_MXNET = listed("""
 # MXNet lacks these, or fails on them.
 ONLY_NUMPY = listed("""
     c[..., 1]; c[None, 0, ..., None, ::2]; m[j]; m @ v; ~b & (v > 1); np.resize(m, (5, 3))
-    np.reshape(c, (4, 6), 'F'); np.insert(m, 1, 7.0, 0); np.insert(m, slice(0, 4, 2), 7.0, 1); np.ldexp(m, i[0])
+    np.reshape(c, (4, 6), 'F'); np.insert(m, 1, 7.0, 0); np.insert(m, slice(0, 4, 2), 7.0, 1)
+    np.ldexp(m, i[0])
     np.average(m, 1, v, True); np.linalg.norm(c, 2, (2, 1)); np.abs(np.linalg.eigh(q)[1])
+    np.hstack([v, s])
     np.insert(v, j, 7.0); np.pad(m, 1); np.pad(m, ((1,), (2,)), constant_values=3)
     np.linalg.norm(m, numpy.inf); np.linalg.norm(v, -numpy.inf); np.unravel_index(j, (2, 2))[1]
     """)

@@ -107,4 +107,4 @@ def test_links_lead_somewhere(page):
 def test_no_operator_of_the_table_is_listed_as_missing():
     patterns = missing_operators()
     listed = [name for pattern in patterns for name in fnmatch.filter(OPERATORS, pattern)]
-    assert listed == ["_np_cumsum"]
+    assert listed == []

@@ -281,3 +281,49 @@ def test_an_operator_that_changes_its_inputs_is_not_run_again():
     executor.forward(is_train=False)
     executor.backward()
     assert arrays["m"].tolist() == [0.5]
+
+
+def test_a_monitor_sees_each_value_under_mxnets_name_once():
+    x = sym.var("x")
+    net = sym.concat(sym.FullyConnected(x, num_hidden=1, no_bias=True, name="fc"), x, name="join")
+    executor, seen = net.simple_bind(mx.cpu(), x=(1, 1)), []
+    executor.arg_dict["fc_weight"][:] = 3
+    executor.set_monitor_callback(lambda name, array: seen.append((name, array.tolist())))
+    executor.forward(x=nd.array([[2]]))
+    executor.backward()
+    assert seen == [("fc_output", [[6]]), ("join_output", [[6, 2]])]
+
+    call, seen = nd.CachedOp(net), []
+    call._register_op_hook(lambda *given: seen.append((*given, mx.autograd.is_recording())), True)
+    with mx.autograd.record():
+        call(*executor.arg_arrays)
+    names = "x fc_data fc_weight fc_weight fc_output join_arg0 x join_arg1 join_output"
+    assert [it[0] for it in seen] == names.split()
+    assert {(it[1], it[3]) for it in seen} == {("FullyConnected", False), ("Concat", False)}
+
+    executor.set_monitor_callback(lambda name, array: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        executor.forward()
+
+
+def test_a_custom_operators_sparse_output_is_sparse_from_the_start():
+    calls = []
+
+    class Sparsify(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            calls.append(out_data[0].stype)
+            self.assign(out_data[0], req[0], in_data[0].tostype("csr"))
+
+    @mx.operator.register("sparsify")
+    class Description(mx.operator.CustomOpProp):
+        def infer_storage_type(self, in_stype):
+            return in_stype, ["csr"], []
+
+        def create_operator(self, ctx, shapes, dtypes):
+            return Sparsify()
+
+    executor = (sym.Custom(sym.var("x"), op_type="sparsify") * 2).simple_bind(mx.cpu(), x=(2, 2))
+    [output] = executor.outputs
+    assert output.stype == "csr" and not calls
+    executor.forward(x=nd.eye(2))
+    assert output.data.tolist() == [2, 2] and calls == ["csr"]

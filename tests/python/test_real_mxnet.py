@@ -7,6 +7,7 @@ import ndweave as mx
 import numpy as np
 import pytest
 from ndweave import nd
+from ndweave._core import namespace
 from ndweave._table import OPERATORS, SPARSE
 from support import ROOT, array, assert_same, missing_operators, run, sample
 
@@ -91,6 +92,12 @@ def test_the_manual_lists_exactly_the_missing_operators(real_mxnet):
         set(real_mxnet(code).split())
         - {"Custom", *OPERATORS}
         - {f"_sparse_{name}" for name in SPARSE}
+        - {"_npi_Custom", "_foreach", "_while_loop", "_cond"}
+        - {
+            it + name
+            for it in ("_np_", "_npi_", "_npx_", "_npx__image_")
+            for name, _ in namespace(it)
+        }
     )
     patterns = missing_operators()
     assert sorted(missing - {name for p in patterns for name in fnmatch.filter(missing, p)}) == []

@@ -155,11 +155,36 @@ def argument_shapes(symbol, **given):
         (lambda x: sym.reshape(x, -1), None, (12,), ()),
         (lambda x: sym.sum(x, axis=1), (0, 0), (4,), (4, 0)),
         (lambda x: sym.broadcast_add(x, sym.var("z", shape=(5, 1))), (0, 0), (5, 3), (0, 3)),
+        (lambda x: sym.where(sym.var("z"), x, sym.var("z")), (0, 3), (5, 3), (5, 3)),
+        (
+            lambda x: sym.Deconvolution(x, kernel=3, stride=2, num_filter=2),
+            None,
+            (5, 2, 9),
+            (5, 0, 4),
+        ),
+        (lambda x: sym.stack(x, x, axis=1), None, (4, 2, 3), (4, 3)),
+        (lambda x: sym.swapaxes(sym.expand_dims(x, 0), 0, 2), None, (4, 3, 1), (3, 4)),
+        (
+            lambda x: sym.dot(x, sym.var("z", shape=(3, 4)), transpose_a=True),
+            (0, 0),
+            (2, 4),
+            (3, 2),
+        ),
+        (lambda x: sym.take(sym.var("z", shape=(9, 4)), x), None, (2, 3, 4), (2, 3)),
+        (lambda x: sym.tile(x, (2, 1, 3)), (0, 0), (2, 4, 6), (4, 2)),
+        (lambda x: sym.sum(x, axis=0), None, (1,), ()),
     ],
 )
 def test_shapes_flow_backwards_as_far_as_they_are_certain(layer, partial, result, inferred):
     net = layer(sym.var("x", shape=partial)) + sym.var("y", shape=result)
     assert argument_shapes(net)["x"] == inferred
+
+
+def test_where_gives_open_zeros_the_shape_of_its_other_value():
+    x = sym.var("x")
+    for zeros in sym.zeros((0, 3)), sym.zeros((0, 0)):
+        for values, want in ((zeros, x), [[0, 0, 0]] * 2), ((x, zeros), [[1, 1, 1]] * 2):
+            assert sym.where(x, *values).eval(x=nd.ones((2, 3)))[0].tolist() == want
 
 
 def test_labels_slopes_and_recurrent_weights_get_mxnets_shapes():

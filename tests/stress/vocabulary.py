@@ -9,7 +9,6 @@ from functools import cache
 import numpy as np
 
 __all__ = [
-    "of_np",
     "array",
     "backward",
     "differentiate",
@@ -18,6 +17,7 @@ __all__ = [
     "nan",
     "nd",
     "np",
+    "of_np",
     "tiled",
     "values",
 ]

@@ -83,8 +83,6 @@ typedef void *CachedOpHandle;
 // A key-value store.
 typedef void *KVStoreHandle;
 
-typedef void (*CachedOpMonitorCallback)(const char*, const char*, NDArrayHandle);
-
 typedef void *DataIterHandle;
 
 typedef void *DataIterCreator;
@@ -101,8 +99,6 @@ typedef const void *EngineFnPropertyHandle;
 
 typedef void (*EngineSyncFunc)(void*, void*);
 
-typedef void (*ExecutorMonitorCallback)(const char*, NDArrayHandle, void*);
-
 typedef const void *FunctionHandle;
 
 typedef void *MXNetFunctionHandle;
@@ -111,6 +107,8 @@ typedef void *MXNetObjectHandle;
 
 // A model that is ready for inference.
 typedef void *PredictorHandle;
+
+typedef void (*ExecutorMonitorCallback)(const char*, NDArrayHandle, void*);
 
 typedef ExecutorMonitorCallback PredMonitorCallback;
 
@@ -123,6 +121,8 @@ typedef void *CudaKernelHandle;
 typedef void *CudaModuleHandle;
 
 typedef void *GraphHandle;
+
+typedef void (*CachedOpMonitorCallback)(const char*, const char*, NDArrayHandle);
 
 // The arrays of a file, as floats.
 typedef void *NDListHandle;
@@ -912,9 +912,6 @@ int MXAggregateProfileStatsPrintEx(const char**, int, int, int, int);
 int MXBuildSubgraphByOpNames(SymbolHandle, const char*, uint32_t, const char**, SymbolHandle*);
 
 // Not implemented.
-int MXCachedOpRegisterOpHook(NDArrayHandle, CachedOpMonitorCallback, bool);
-
-// Not implemented.
 int MXDataIterBeforeFirst(DataIterHandle);
 
 // Not implemented.
@@ -1000,12 +997,6 @@ int MXEnginePushSyncND(EngineSyncFunc,
 
 // Not implemented.
 int MXExecutorGetOptimizedSymbol(ExecutorHandle, SymbolHandle*);
-
-// Not implemented.
-int MXExecutorSetMonitorCallback(ExecutorHandle, ExecutorMonitorCallback, void*);
-
-// Not implemented.
-int MXExecutorSetMonitorCallbackEX(ExecutorHandle, ExecutorMonitorCallback, void*, bool);
 
 // Not implemented.
 int MXFuncDescribe(FunctionHandle, uint32_t*, uint32_t*, uint32_t*, int*);
@@ -1269,12 +1260,6 @@ int MXSetSubgraphPropertyOpNames(const char*, uint32_t, const char**);
 int MXSetSubgraphPropertyOpNamesV2(const char*, uint32_t, const char**);
 
 // Not implemented.
-int MXSymbolCutSubgraph(SymbolHandle, SymbolHandle**, int*);
-
-// Not implemented.
-int MXSymbolGetInputSymbols(SymbolHandle, SymbolHandle**, int*);
-
-// Not implemented.
 int MXSymbolGrad(SymbolHandle, uint32_t, const char**, SymbolHandle*);
 
 // Not implemented.
@@ -1333,6 +1318,22 @@ int NNSymbolSetAttrs(SymbolHandle, uint32_t, const char**, const char**);
 
 // Not implemented.
 int NNGraphSetNodeEntryListAttr_(GraphHandle, const char*, SymbolHandle);
+
+// Has each forward pass call `callback` with the name and a new handle of each node's results.
+int MXExecutorSetMonitorCallback(ExecutorHandle handle,
+                                 ExecutorMonitorCallback callback,
+                                 void *own);
+
+// As `MXExecutorSetMonitorCallback`. With `monitor_all`, it sees each node's inputs first.
+int MXExecutorSetMonitorCallbackEX(ExecutorHandle handle,
+                                   ExecutorMonitorCallback callback,
+                                   void *own,
+                                   bool monitor_all);
+
+// As `MXExecutorSetMonitorCallbackEX`, for a plan. The callback also gets the operator's name.
+int MXCachedOpRegisterOpHook(NDArrayHandle handle,
+                             CachedOpMonitorCallback callback,
+                             bool monitor_all);
 
 // The same as `MXListAllOpNames`.
 int NNListAllOpNames(uint32_t *count, const char ***out);
@@ -1651,6 +1652,13 @@ int MXNDArraySyncCheckFormat(NDArrayHandle handle, bool _full_check);
 // Copies a part of a sparse array to a dense one, or the reverse; -1 is the values. A sparse
 // target changes once it has been given each of its parts.
 int MXNDArraySyncCopyFromNDArray(NDArrayHandle target, NDArrayHandle source, int index);
+
+// A new handle to each variable of the graph.
+int MXSymbolGetInputSymbols(SymbolHandle handle, SymbolHandle **out, int *count);
+
+// Puts variables in the place of all that lies outside the first output's `__subgraph_name__`, and
+// gives a new handle to what each of them stands for.
+int MXSymbolCutSubgraph(SymbolHandle handle, SymbolHandle **out, int *count);
 
 // An operator with attributes, which `MXSymbolCompose` gives a name and inputs.
 int MXSymbolCreateAtomicSymbol(AtomicSymbolCreator creator,

@@ -215,10 +215,15 @@ pub fn storage(code: c_int) -> Result<Storage> {
 
 #[inline]
 pub fn storage_code(array: &Array) -> c_int {
-    match array.storage() {
+    code_of_storage(array.storage()) - c_int::from(array.is_none())
+}
+
+#[inline]
+pub fn code_of_storage(storage: Storage) -> c_int {
+    match storage {
         Storage::RowSparse => 1,
         Storage::Csr => 2,
-        _ => -c_int::from(array.is_none()),
+        _ => 0,
     }
 }
 

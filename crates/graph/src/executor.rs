@@ -66,6 +66,16 @@ pub(crate) fn blank(meta: &Meta, storage: Storage) -> Option<Result<Array>> {
     })
 }
 
+/// Results that have the storage types of the true ones, if the graph can be run without effects.
+fn trial_run<O: Operator>(plan: &CachedOp<O>, inputs: &[Array]) -> Option<Vec<Array>> {
+    let nodes = plan.graph.nodes.iter().enumerate();
+    let stand_ins = nodes
+        .filter(|(_, node)| !node.operator.is_repeatable(false))
+        .map(|(at, node)| Some((at, node.operator.stand_in()?)));
+    let (stand_ins, inputs) = (stand_ins.collect::<Option<_>>()?, Vec::from_iter(inputs));
+    quietly(|| autograd::pause(|| plan.call_with(&inputs, &stand_ins, &mut |_, _, _| Ok(())))).ok()
+}
+
 impl<O: Operator> Executor<O> {
     pub(crate) fn new(
         plan: Arc<CachedOp<O>>,
@@ -122,14 +132,8 @@ impl<O: Operator> Executor<O> {
         let is_sparse = |node: &Arc<Node<O>>| node.operator.makes_sparse();
         let may_be_sparse =
             inputs.iter().any(Array::is_sparse) || graph.nodes.iter().any(is_sparse);
-        let tries = may_be_sparse
-            && graph
-                .nodes
-                .iter()
-                .all(|node| node.operator.is_repeatable(false));
-        let trial =
-            || quietly(|| autograd::pause(|| plan.call(&inputs.iter().collect::<Vec<_>>())));
-        let tried = tries.then(trial).and_then(Result::ok).unwrap_or_default();
+        let tried = may_be_sparse.then(|| trial_run(&plan, &inputs));
+        let tried = tried.flatten().unwrap_or_default();
         let output = |(at, &value): (usize, &usize)| {
             let storage = tried.get(at).map(Array::storage).unwrap_or_default();
             blank(&inference.values[value], storage).unwrap_or_else(|| Ok(Array::none()))

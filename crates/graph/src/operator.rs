@@ -91,6 +91,12 @@ pub trait Operator: Clone + Send + Sync + 'static {
         Ok(None)
     }
 
+    /// If it is not [repeatable](Self::is_repeatable), an operator that has no effects and gives
+    /// results of the same storage types.
+    fn stand_in(&self) -> Option<Self> {
+        None
+    }
+
     /// Whether a result may be sparse although no input is.
     fn makes_sparse(&self) -> bool {
         false

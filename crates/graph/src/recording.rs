@@ -38,30 +38,49 @@ pub struct Step {
     pub outputs: Vec<Meta>,
 }
 
-/// The steps that made an array, each after those that it reads. No step changes its inputs: a
+/// The steps that made some arrays, each after those that it reads. No step changes its inputs: a
 /// write to part of an array has become an operation that gives a changed copy.
 pub struct Recording {
     /// The steps.
     pub steps: Vec<Step>,
-    /// The array.
-    pub output: StepOutput,
+    /// The arrays.
+    pub outputs: Vec<StepOutput>,
+    /// The name that was given to each of some inputs, by its step.
+    pub names: FxHashMap<usize, String>,
 }
 
 impl Recording {
-    /// Follows an array back to the variables and the constants that it was computed from.
-    pub fn of(array: &Array) -> Result<Self> {
-        let head = Source::of_recorded(array).ok_or_else(|| {
-            error!(
-                Value,
-                "{array:?} is not on the tape; compute it from a variable under `autograd.record`, and before `backward`"
-            )
-        })?;
+    /// Follows arrays back to the variables and the constants that they were computed from. Each of
+    /// `named` must be one of those.
+    pub fn of(arrays: &[&Array], named: &[(&str, &Array)]) -> Result<Self> {
         let mut reader = Reader::default();
-        reader.add_producers(&head)?;
-        let output = reader.read(&head)?;
+        let output = |&array: &&Array| {
+            let head = Source::of_recorded(array).ok_or_else(|| {
+                error!(
+                    Value,
+                    "{array:?} is not on the tape; compute it from a variable under `autograd.record`, and before `backward`"
+                )
+            })?;
+            reader.add_producers(&head)?;
+            reader.read(&head)
+        };
+        let outputs = arrays.iter().map(output).collect::<Result<_>>()?;
+        let mut names = FxHashMap::default();
+        for &(name, array) in named {
+            let step = reader.find_input(&Source::of(array)).ok_or_else(|| {
+                error!(
+                    Value,
+                    "{name:?} is not an input of the recording; if only views of it were read, call `attach_grad` on it first"
+                )
+            })?;
+            if let Some(other) = names.insert(step, name.to_owned()) {
+                return Err(error!(Value, "{other:?} and {name:?} are the same array"));
+            }
+        }
         Ok(Self {
             steps: reader.steps,
-            output,
+            outputs,
+            names,
         })
     }
 
@@ -73,6 +92,13 @@ impl Recording {
 
 /// Several views of one buffer are separate inputs, so the layout is part of the key.
 type InputKey = (ValueId, DType, Vec<isize>);
+
+fn input_key(id: ValueId, layout: &Layout, dtype: DType) -> InputKey {
+    let axes = layout
+        .axes()
+        .flat_map(|(extent, stride)| [extent as isize, stride]);
+    (id, dtype, axes.chain([layout.offset]).collect())
+}
 
 #[derive(Default)]
 struct Reader {
@@ -147,11 +173,18 @@ impl Reader {
         Ok(())
     }
 
+    /// The step of a source that is an input, if it has been added.
+    fn find_input(&self, source: &Source) -> Option<usize> {
+        let Producer::Input(id) = source.base().producer else {
+            return None;
+        };
+        self.inputs
+            .get(&input_key(id, source.layout(), source.dtype()))
+            .copied()
+    }
+
     fn input(&mut self, id: ValueId, layout: &Layout, dtype: DType) -> usize {
-        let axes = layout
-            .axes()
-            .flat_map(|(extent, stride)| [extent as isize, stride]);
-        let key = (id, dtype, axes.chain([layout.offset]).collect());
+        let key = input_key(id, layout, dtype);
         if let Some(&step) = self.inputs.get(&key) {
             return step;
         }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ndweave_array::Array;
 use ndweave_array::autograd::{is_recording, record_function};
 use ndweave_array::tape::{self, Trace};
+use ndweave_array::{Array, DType, Storage, with_device};
 use ndweave_layout::{Result, Tuple, ensure, error};
 
 use crate::Meta;
@@ -30,6 +30,11 @@ pub trait CustomOperator: Send + Sync + 'static {
 
     /// What is known of the results, from what is known of the inputs. It may add to the latter.
     fn infer(&self, inputs: &mut [Meta]) -> Result<Vec<Meta>>;
+
+    /// The storage type of each result, from those of the inputs. Results that it omits are dense.
+    fn storages(&self, _inputs: &[Storage]) -> Result<Vec<Storage>> {
+        Ok(Vec::new())
+    }
 
     /// Computes the results, without recording.
     fn forward(&self, inputs: &[&Array]) -> Result<Vec<Array>>;
@@ -99,6 +104,23 @@ pub(crate) fn is_registered(op_type: &str) -> bool {
     factory(op_type).is_some()
 }
 
+/// Zeros in the shapes, dtypes and storage types that an operator says its results have.
+#[doc(hidden)]
+pub fn blank_results(operator: &dyn CustomOperator, inputs: &[&Array]) -> Result<Vec<Array>> {
+    let metas = operator.infer(&mut Vec::from_iter(inputs.iter().map(|&it| it.into())))?;
+    let storages = operator.storages(&Vec::from_iter(inputs.iter().map(|it| it.storage())))?;
+    let zeros = |(at, meta): (usize, Meta)| {
+        let shape = meta.shape.known();
+        let shape = shape.ok_or_else(|| error!(Shape, "`infer_shape` left an output unknown"))?;
+        let storage = storages.get(at).copied().unwrap_or_default();
+        Array::zeros_in(&shape, meta.dtype.unwrap_or(DType::F32), storage)
+    };
+    let device = inputs.first().map(|it| it.device()).unwrap_or_default();
+    with_device(device, || {
+        metas.into_iter().enumerate().map(zeros).collect()
+    })
+}
+
 /// One use of a registered operator.
 #[derive(Clone)]
 pub(crate) struct Custom {
@@ -140,6 +162,19 @@ impl Custom {
     /// Another instance of the same operator.
     pub fn instantiate(&self) -> Result<Self> {
         Self::new(&self.attributes)
+    }
+
+    /// Whether it gives a sparse result for dense inputs.
+    pub fn makes_sparse(&self) -> bool {
+        let storages = self
+            .operator
+            .storages(&vec![Storage::Dense; self.inputs.len()]);
+        storages.is_ok_and(|all| all.iter().any(|&it| it != Storage::Dense))
+    }
+
+    /// Zeros in the shapes, dtypes and storage types of the results. This computes nothing.
+    pub fn blank_results(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
+        blank_results(&*self.operator, inputs)
     }
 
     /// The shape rule. What the operator adds to the inputs is passed on to graph inference.

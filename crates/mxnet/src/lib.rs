@@ -22,7 +22,7 @@ mod symbol;
 mod table;
 
 pub use attribute::{Attr, Attribute, AttributeKind};
-pub use custom::{CustomOperator, register};
+pub use custom::{CustomOperator, blank_results, register};
 pub use legacy::{
     follow_environment, get_item, is_np_shape, set_item, set_np_shape, shape_from_codes,
     shape_to_codes,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ndweave_array::Array;
+use ndweave_array::{Array, Storage};
 use ndweave_layout::Result;
 use ndweave_mxnet::{Attr, CustomOperator, Meta};
 use pyo3::prelude::*;
@@ -56,6 +56,13 @@ impl CustomOperator for Adapter {
         })
     }
 
+    fn storages(&self, inputs: &[Storage]) -> Result<Vec<Storage>> {
+        let given: Vec<_> = inputs.iter().map(|it| it.name()).collect();
+        let names: Vec<String> =
+            self.call(|object| object.call_method1("storages", (given,))?.extract())?;
+        names.iter().map(|name| name.parse()).collect()
+    }
+
     fn forward(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
         self.call(|object| {
             let inputs = wrapped(inputs.iter().copied().cloned());
@@ -79,7 +86,7 @@ impl CustomOperator for Adapter {
     }
 }
 
-/// `create` takes the attributes, and gives an object with `names`, `infer`, `forward` and
+/// `create` takes the attributes, and gives an object with `names`, `infer`, `storages`, `forward` and
 /// `backward`.
 #[pyfunction]
 pub fn register_operator(op_type: &str, create: Py<PyAny>) {

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::Object;
-use crate::array::NDArray;
+use crate::array::{Given, NDArray, arrays};
 use crate::convert;
 use crate::error::{guard, raise};
 use crate::executor::Binding;
@@ -136,8 +136,12 @@ impl Graph {
     }
 
     #[staticmethod]
-    fn recorded(array: Bound<'_, NDArray>) -> PyResult<Self> {
-        guard(|| Symbol::recorded(array.get().array())).map(Self)
+    fn recorded(outputs: Vec<Given<'_>>, named: BTreeMap<String, Given<'_>>) -> PyResult<Self> {
+        let named: Vec<_> = named
+            .iter()
+            .map(|(name, it)| (name.as_str(), it.get().array()))
+            .collect();
+        guard(|| Symbol::recorded_with_names(&arrays(&outputs), &named)).map(Self)
     }
 
     fn to_json(&self) -> PyResult<String> {

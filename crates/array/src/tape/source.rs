@@ -161,7 +161,7 @@ pub struct Base {
 impl Source {
     /// That of the array as it is now.
     #[inline]
-    pub(crate) fn of(array: &Array) -> Self {
+    pub fn of(array: &Array) -> Self {
         array
             .edge()
             .map_or_else(|| Self::constant(array), |edge| Self::recorded(edge, array))

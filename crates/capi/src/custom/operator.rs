@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ndweave_array::autograd;
-use ndweave_mxnet::{CustomOperator, Meta, is_np_shape, shape_to_codes};
+use ndweave_mxnet::{CustomOperator, Meta, blank_results, is_np_shape, shape_to_codes};
 
 use super::{Callbacks, WRITE, call};
 use crate::ffi::*;
@@ -37,6 +37,7 @@ impl ClientOperator {
     const INFER_SHAPE: usize = 4;
     const CREATE: usize = 6;
     const INFER_TYPE: usize = 7;
+    const INFER_STORAGE_TYPE: usize = 8;
     const FORWARD: usize = 1;
     const BACKWARD: usize = 2;
 
@@ -192,19 +193,30 @@ impl CustomOperator for ClientOperator {
         Ok(outputs)
     }
 
+    fn storages(&self, inputs: &[Storage]) -> Result<Vec<Storage>> {
+        if self.property.0.len() <= Self::INFER_STORAGE_TYPE {
+            return Ok(Vec::new());
+        }
+        // The list has the arguments, the outputs and the states. Only the first are given.
+        let (first, count) = (self.arguments.len(), self.outputs.len());
+        let mut codes: Vec<_> = inputs[..first]
+            .iter()
+            .map(|&it| code_of_storage(it))
+            .collect();
+        codes.resize(inputs.len() + count, -1);
+        // SAFETY: `self` keeps the client's callbacks from being deleted, and the ABI fixes the
+        // signature of the one at this position. The list has the length that is passed with it.
+        unsafe {
+            call!(self.property, Self::INFER_STORAGE_TYPE, "infer_storage_type", codes.len() as c_int => c_int, codes.as_mut_ptr() => *mut c_int);
+        }
+        codes[first..first + count]
+            .iter()
+            .map(|&code| storage(code.max(0)))
+            .collect()
+    }
+
     fn forward(&self, inputs: &[&Array]) -> Result<Vec<Array>> {
-        let zeros = |meta: Meta| {
-            let shape = meta
-                .shape
-                .known()
-                .ok_or_else(|| error!(Shape, "`infer_shape` left an output unknown"))?;
-            let device = inputs.first().map(|it| it.device()).unwrap_or_default();
-            with_device(device, || {
-                Array::zeros(&shape, meta.dtype.unwrap_or(DType::F32))
-            })
-        };
-        let metas = self.infer(&mut inputs.iter().map(|&it| it.into()).collect::<Vec<_>>())?;
-        let outputs = metas.into_iter().map(zeros).collect::<Result<Vec<_>>>()?;
+        let outputs = blank_results(self, inputs)?;
         let given: Vec<_> = inputs.iter().copied().cloned().collect();
         let (arguments, states) = given.split_at(self.arguments.len());
         // SAFETY: `self` keeps the client's callbacks from being deleted, and the ABI fixes the

@@ -443,8 +443,7 @@ impl NodeOperator {
                 learn(&mut x[0], &dims)?
             }
             "pick" => {
-                if x[1].shape.dims().is_none_or(|it| it.len() == y.len())
-                {
+                if x[1].shape.dims().is_none_or(|it| it.len() == y.len()) {
                     learn(&mut x[1], y);
                 }
                 reduce(

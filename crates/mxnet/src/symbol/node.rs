@@ -28,6 +28,8 @@ pub(crate) enum Implementation {
     /// An operator of the table, with its attributes in their order there.
     Table(&'static Operator, Vec<Option<Attr>>),
     Custom(Custom),
+    /// A user's operator in a trial run, where it gives zeros.
+    StandIn(Custom),
     /// An operator that holds subgraphs.
     Nested(Nested),
     /// A recorded operation that MXNet has no operator for, with its name in files.
@@ -105,7 +107,7 @@ impl ndweave_graph::Operator for NodeOperator {
         match &self.implementation {
             Implementation::Variable => "null",
             Implementation::Table(operator, _) => operator.names[0],
-            Implementation::Custom(_) => Custom::NAME,
+            Implementation::Custom(_) | Implementation::StandIn(_) => Custom::NAME,
             Implementation::Nested(nested) => nested.name,
             Implementation::Replay(_, name) => name,
         }
@@ -127,7 +129,9 @@ impl ndweave_graph::Operator for NodeOperator {
                 Ok(vec![Meta { shape, dtype }])
             }
             (Implementation::Table(operator, given), None) => operator.infer(inputs, given),
-            (Implementation::Custom(custom), _) => custom.infer(inputs),
+            (Implementation::Custom(custom) | Implementation::StandIn(custom), _) => {
+                custom.infer(inputs)
+            }
             (Implementation::Nested(nested), _) => nested.infer(inputs),
             (Implementation::Replay(replay, _), _) => Ok(replay.outputs.clone()),
             (Implementation::Variable, _) => Ok(vec![Meta::default()]),
@@ -169,6 +173,7 @@ impl ndweave_graph::Operator for NodeOperator {
             }
             (Implementation::Table(operator, given), _) => operator.invoke(inputs, given, &[]),
             (Implementation::Custom(custom), _) => custom.invoke(inputs).map(Into::into),
+            (Implementation::StandIn(custom), _) => custom.blank_results(inputs).map(Into::into),
             (Implementation::Nested(nested), _) => nested.run(inputs),
             (Implementation::Replay(replay, _), _) => replay.run(inputs),
             (Implementation::Variable, _) => Ok(Outputs::new()),
@@ -177,7 +182,7 @@ impl ndweave_graph::Operator for NodeOperator {
 
     fn is_repeatable(&self, is_training: bool) -> bool {
         match &self.implementation {
-            Implementation::Variable => true,
+            Implementation::Variable | Implementation::StandIn(_) => true,
             Implementation::Table(operator, given) => operator.is_repeatable(given, is_training),
             Implementation::Custom(_) => false,
             Implementation::Nested(nested) => nested
@@ -211,8 +216,22 @@ impl ndweave_graph::Operator for NodeOperator {
         Ok(Some(Self::new(custom, Texts::new(), self.np_shape)))
     }
 
+    fn stand_in(&self) -> Option<Self> {
+        let Implementation::Custom(custom) = &self.implementation else {
+            return None;
+        };
+        Some(Self::new(
+            Implementation::StandIn(custom.clone()),
+            Texts::new(),
+            self.np_shape,
+        ))
+    }
+
     fn makes_sparse(&self) -> bool {
-        self.name() == "cast_storage"
+        match &self.implementation {
+            Implementation::Custom(custom) => custom.makes_sparse(),
+            _ => self.name() == "cast_storage",
+        }
     }
 
     fn has_sparse_gradient(&self, input: usize, storages: &[Storage]) -> bool {

@@ -64,7 +64,8 @@ impl<'a> Builder<'a> {
             );
             self.results.push(results);
         }
-        Ok(Symbol::of_ports(vec![self.port(self.recording.output)]))
+        let outputs = self.recording.outputs.iter();
+        Ok(Symbol::of_ports(outputs.map(|&it| self.port(it)).collect()))
     }
 
     fn port(&self, value: StepOutput) -> Port {
@@ -77,8 +78,14 @@ impl<'a> Builder<'a> {
         } else {
             Texts::new()
         };
-        self.variables += 1;
-        node::variable(format!("var{}", self.variables - 1), texts, is_np_shape()).ports()
+        let names = &self.recording.names;
+        let mut numbered = std::iter::repeat_with(|| {
+            self.variables += 1;
+            format!("var{}", self.variables - 1)
+        });
+        let name = (names.get(&self.results.len()).cloned())
+            .or_else(|| numbered.find(|name| names.values().all(|given| given != name)));
+        node::variable(name.unwrap_or_default(), texts, is_np_shape()).ports()
     }
 
     fn next_name(&mut self) -> String {
@@ -236,7 +243,27 @@ impl Symbol {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn recorded(array: &Array) -> Result<Self> {
-        Recording::of(array)
+        Self::recorded_with_names(&[array], &[])
+    }
+
+    /// As [`Symbol::recorded`], for several results. Each array of `named` is an input of that name.
+    ///
+    /// ```
+    /// # use ndweave_array::*; use ndweave_mxnet::*;
+    /// let (x, weight) = (Array::ones(&[1, 2], DType::F32)?, Array::ones(&[2, 3], DType::F32)?);
+    /// weight.attach_grad()?;
+    /// let y = autograd::record(|| x.matmul(&weight))?;
+    /// let symbol = Symbol::recorded_with_names(&[&y], &[("data", &x), ("weight", &weight)])?;
+    /// assert_eq!(symbol.list_arguments(), ["data", "weight"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn recorded_with_names(arrays: &[&Array], named: &[(&str, &Array)]) -> Result<Self> {
+        ensure!(
+            !arrays.is_empty(),
+            Value,
+            "get_symbol: give at least one recorded array"
+        );
+        Recording::of(arrays, named)
             .and_then(|recording| Builder::new(&recording).build())
             .map_err(|error| error.named("get_symbol"))
     }

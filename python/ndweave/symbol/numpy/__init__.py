@@ -15,3 +15,4 @@ from ._manipulation import *
 from ._products import *
 from ._statistics import *
 from ._symbol import _Symbol as _Symbol
+from ._ufuncs import *

@@ -1,6 +1,5 @@
 """Functions that reshape, join, split and edit symbols."""
 
-import math
 import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -77,7 +76,7 @@ def ravel(x: Symbol, order: str = "C") -> _Symbol:
 
 def resize(a: Symbol, new_shape: Ints) -> _Symbol:
     """`np.resize`, for symbols."""
-    count = math.prod(numpy.atleast_1d(new_shape).tolist())
+    count = int(numpy.prod(numpy.array(new_shape)))
     return reshape(take(a, arange(count, dtype="int64"), mode="wrap"), new_shape)
 
 

@@ -158,13 +158,13 @@ class _Symbol(Symbol):
         """The axes reversed."""
         return self.transpose()
 
-    def astype(self, dtype: Any, order: str = "K", **options: Any) -> "_Symbol":  # type: ignore[override]
+    def astype(self, dtype: Any, order: str = "K", **options: Any) -> "_Symbol":
         """A copy in another dtype."""
         if options.get("casting", "unsafe") != "unsafe":
             raise _ValueError("astype: a Symbol's dtype is open, so `casting` must be 'unsafe'")
         return call("cast", self, dtype)
 
-    def reshape(self, *shape: Any, order: str = "C") -> "_Symbol":  # type: ignore[override]
+    def reshape(self, *shape: Any, order: str = "C") -> "_Symbol":
         """See `mx.sym.np.reshape`. The extents may also be given one by one."""
         return call("_np_reshape", self, shape[0] if len(shape) == 1 else shape, order)
 
@@ -185,7 +185,7 @@ class _Symbol(Symbol):
         with util.np_shape(True):
             return super().simple_bind(*args, **kwargs)._with_np_arrays()
 
-    def _infer(self, *args: Any) -> Any:  # type: ignore[override]
+    def _infer(self, *args: Any) -> Any:
         with util.np_shape(True):
             return super()._infer(*args)
 

@@ -7,13 +7,9 @@
 
 from typing import Any as _Any
 
-from ..._table import SYMBOLIC_NPX as _OPERATORS
-from ..numpy._symbol import functions as _functions
 from . import image as image
 from . import random as random
-
-globals().update(_functions(_OPERATORS))
-__all__ = [*_OPERATORS, "image", "random"]
+from ._layers import *
 
 
 def __getattr__(name: str) -> _Any:
