@@ -61,7 +61,7 @@ def test_a_module_is_complete_when_it_is_first_used():
             except (AttributeError, ImportError) as error:
                 return str(error)
 
-        assert "ndweave has no mxnet.kvstore.TestStore" in error("from ndweave.kvstore import TestStore")
+        assert "ndweave has no mxnet.contrib.text" in error("from ndweave.contrib import text")
         assert "ndweave has no mxnet.symbol.contrib.fft" in error("mx.sym.contrib.fft")
         assert "os" not in dir(mx.kv) and "Symbol" not in dir(mx.sym.random)
         assert (mx.kv, mx.img, mx.Predictor) == (mx.kvstore, mx.image, mx.model.Predictor)

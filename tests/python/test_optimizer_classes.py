@@ -125,13 +125,15 @@ def resume(folder, capsys):
     return np.array(capsys.readouterr().out.split(), float)
 
 
-def test_states_pass_to_mxnet_and_back(real_mxnet, tmp_path, capsys):
+@pytest.mark.parametrize("theirs", [(1,), (0, 2)])
+def test_states_pass_to_and_from_mxnet(theirs, real_mxnet, tmp_path, capsys):
+    def resume_in_mxnet():
+        lines = real_mxnet("folder = sys.argv[1]\n" + RESUME, tmp_path).splitlines()
+        return np.array([it.split() for it in lines if "learning rate" not in it], float).ravel()
+
     alone = [resume(tmp_path / "alone", capsys) for _ in range(3)]
-    shared = tmp_path / "shared"
-    first = resume(shared, capsys)
-    printed = real_mxnet("folder = sys.argv[1]\n" + RESUME, shared).splitlines()
-    second = np.array([it.split() for it in printed if "learning rate" not in it], float).ravel()
-    np.testing.assert_allclose([first, second, resume(shared, capsys)], alone, 1e-4, 1e-6)
+    turns = [resume_in_mxnet() if at in theirs else resume(tmp_path, capsys) for at in range(3)]
+    np.testing.assert_allclose(turns, alone, 1e-4, 1e-6)
 
 
 @pytest.mark.parametrize("name", ["adam.states", "adam-mxnet.states"])

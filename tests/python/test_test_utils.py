@@ -2,6 +2,7 @@
 
 import bz2
 import functools
+import gzip
 import http.server
 import os
 import threading
@@ -105,3 +106,20 @@ def test_archives_are_fetched_and_unpacked_once(tmp_path):
         server.shutdown()
     assert [(folder / it).read_text() for it in ("inner/a.txt", "b.txt")] == ["zipped", "packed"]
     assert sorted(os.listdir(folder)) == ["a.zip", "b.bz2", "b.txt", "inner"]
+
+
+def test_mnist_is_read_from_the_files_that_are_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(mx.gluon.utils, "download", None)
+    os.mkdir("data")
+    images = np.array([2051, 2, 28, 28], ">u4").tobytes() + bytes([255, 51] * 784)
+    labels = np.array([2049, 2], ">u4").tobytes() + bytes([7, 7])
+    for part in ("train", "t10k"):
+        for kind, contents in (("images-idx3", images), ("labels-idx1", labels)):
+            (tmp_path / f"{part}-{kind}-ubyte.gz").write_bytes(gzip.compress(contents))
+            (tmp_path / "data" / f"{part}-{kind}-ubyte").write_bytes(contents)
+    digits = tools.get_mnist()
+    assert digits["test_data"].shape == (2, 1, 28, 28) and digits["train_label"].tolist() == [7, 7]
+    assert digits["train_data"][0, 0, 0, :2].tolist() == pytest.approx([1, 0.2])
+    batches = [next(it) for it in tools.get_mnist_iterator(2, (784,))]
+    assert [(it.data[0].shape, it.label[0].tolist()) for it in batches] == [((2, 784), [7, 7])] * 2

@@ -76,6 +76,9 @@ class LBSGD(SGD):
     'lars', the ratio of the norms of the weights and the gradient multiplies the rate instead.
     """
 
+    # One that MXNet pickled lacks this attribute.
+    lazy_update = True
+
     def __init__(
         self,
         momentum: float = 0.0,
