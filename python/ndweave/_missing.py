@@ -11,10 +11,7 @@ from . import _lazy
 # MXNet's other names for modules that ndweave has.
 RENAMED = {"numpy": "np", "numpy_extension": "npx", "rnd": "random"}
 
-_CONTRIBUTED = """*quantize* dgl_* *Deformable* *Proposal SyncBatchNorm
-    BatchNormWithReLU PSROIPooling RROIAlign bipartite_matching box_decode box_encode count_sketch
-    calibrate_entropy edge_id fft ifft gradientmultiplier group_adagrad_update hawkesll index_array
-    index_copy quadratic rand_zipfian *_ste"""
+_CONTRIBUTED = "dgl_* edge_id fft ifft rand_zipfian"
 
 _ONNX_IMPORT = "import_model import_to_gluon get_model_metadata onnx2mx"
 
