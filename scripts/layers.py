@@ -35,12 +35,18 @@ ARRAY_LAYERS = [
 ]
 # The modules and packages of `python/ndweave`, likewise.
 PYTHON_LAYERS = [
-    "_core base _at_exit _importer _lazy _listing _missing _scopes _stores _table _unwinding",
-    "context util attribute name profiler autograd executor operator kvstore tensor _values",
+    "_core base _at_exit _control_flow _importer _lazy _listing _missing _scopes _stores _table "
+    "_unwinding",
+    "_dialect _differentiation _pickles registry lr_scheduler engine runtime",
+    "context util attribute name profiler autograd executor operator kvstore executor_manager "
+    "tensor _values",
     "ndarray",
-    "random image io symbol model recordio _packing",
+    "random image io symbol model recordio _packing optimizer initializer",
     "np",
-    "npx array_api distributed _dialect _alias _numpy_alias",
+    "npx onnx array_api distributed _alias _numpy_alias",
+    "metric callback monitor visualization _numpy_operators",
+    "gluon module rnn",
+    "contrib test_utils",
     "__init__ __main__",
 ]
 # What the code of a crate, apart from its comments and strings, must not name.

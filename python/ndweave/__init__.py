@@ -16,7 +16,16 @@ from . import ndarray as nd
 from ._core import __version__
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
-from .util import is_np_shape, np_shape, set_np_shape, use_np_shape
+from .util import (
+    is_np_array,
+    is_np_shape,
+    np_array,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
 
 # `ndarray` gives `NDArray` its methods, so it is imported before anything can make an array.
 # `_missing` imports the rest at their first use. Importing `distributed` joins an MPI job.
@@ -24,24 +33,45 @@ if _TYPE_CHECKING:
     from . import (
         array_api,
         attribute,
+        callback,
+        contrib,
         distributed,
+        engine,
         executor,
+        executor_manager,
+        gluon,
         image,
+        initializer,
         io,
         kvstore,
+        lr_scheduler,
+        metric,
         model,
+        module,
+        monitor,
         name,
         np,
         npx,
+        onnx,
+        optimizer,
         profiler,
         random,
         recordio,
+        registry,
+        rnn,
+        runtime,
         symbol,
         tensor,
+        test_utils,
+        visualization,
     )
     from . import image as img
+    from . import initializer as init
     from . import kvstore as kv
+    from . import module as mod
+    from . import monitor as mon
     from . import symbol as sym
+    from . import visualization as viz
     from ._alias import install_as_mxnet
     from .attribute import AttrScope
     from .model import Predictor
@@ -56,37 +86,62 @@ __all__ = [
     "attribute",
     "autograd",
     "base",
+    "callback",
     "context",
+    "contrib",
     "cpu",
     "cpu_pinned",
     "current_context",
     "distributed",
+    "engine",
     "executor",
+    "executor_manager",
+    "gluon",
     "gpu",
     "image",
     "img",
+    "init",
+    "initializer",
     "install_as_mxnet",
     "io",
+    "is_np_array",
     "is_np_shape",
     "kv",
     "kvstore",
+    "lr_scheduler",
+    "metric",
+    "mod",
     "model",
+    "module",
+    "mon",
+    "monitor",
     "name",
     "nd",
     "ndarray",
     "np",
+    "np_array",
     "np_shape",
     "npx",
+    "onnx",
     "operator",
+    "optimizer",
     "profiler",
     "random",
     "recordio",
+    "registry",
+    "rnn",
+    "runtime",
     "set_np_shape",
     "sym",
     "symbol",
     "tensor",
+    "test_utils",
+    "use_np",
+    "use_np_array",
     "use_np_shape",
     "util",
+    "visualization",
+    "viz",
 ]
 
 

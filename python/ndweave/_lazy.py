@@ -8,11 +8,29 @@ import sys
 MODULES = (
     *("attribute", "executor", "image", "io", "kvstore", "model", "name", "np", "npx"),
     *("profiler", "random", "recordio", "symbol", "tensor"),
+    *("gluon", "initializer", "lr_scheduler", "optimizer", "registry"),
+    *(
+        "contrib",
+        "engine",
+        "onnx",
+        "runtime",
+        "test_utils",
+        "callback",
+        "executor_manager",
+        "metric",
+    ),
+    *("module", "monitor", "rnn", "visualization"),
 )
 # Other names for them.
-ALIASES = {"img": "image", "kv": "kvstore", "sym": "symbol"}
+ALIASES = {"img": "image", "init": "initializer", "kv": "kvstore", "sym": "symbol"}
+ALIASES |= {"mod": "module", "mon": "monitor", "viz": "visualization"}
 # The names that `ndweave` takes from such a module.
 MEMBERS = {"AttrScope": "attribute", "Predictor": "model", "install_as_mxnet": "_alias"}
+# The names that other modules take from a later layer.
+LATER_MEMBERS = {
+    "ndweave.model.FeedForward": "module._feed_forward",
+    **{f"ndweave.operator.{it}Op": "_numpy_operators" for it in ("NDArray", "Numpy", "Python")},
+}
 
 
 def import_submodules(package: str, names: str) -> None:
@@ -28,6 +46,19 @@ def import_submodules(package: str, names: str) -> None:
             if type(error).__name__ != "_DeadlockError":
                 raise
             _import_without_lock(package, name)
+
+
+def at_first_use(package: str, names: str) -> None:
+    """Makes these submodules attributes of the package, each imported when it is first read."""
+    scope = vars(sys.modules[package])
+
+    def look_up(name: str) -> object:
+        if name not in names.split():
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return importlib.import_module(f"{package}.{name}")
+
+    scope["__getattr__"] = look_up
+    scope["__dir__"] = lambda: list({*scope, *names.split()})
 
 
 def _import_without_lock(package: str, name: str) -> None:

@@ -12,12 +12,13 @@ Views, indexing and writes are differentiated like any other operator. Recording
 """
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._core import NDArray
+from ._differentiation import value_and_grad
 from .base import _TypeError, _ValueError
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ __all__ = [
     "set_recording",
     "set_training",
     "train_mode",
+    "value_and_grad",
 ]
 
 _Arrays = NDArray | Iterable[NDArray]
@@ -257,10 +259,13 @@ def _in_dialects(arrays: list[NDArray], are_np: list[bool]) -> list[NDArray]:
     return [it.as_np_ndarray() if is_np and it.stype == "default" else it for it, is_np in pairs]
 
 
-def get_symbol(x: NDArray) -> "Symbol":
+def get_symbol(
+    x: NDArray | Sequence[NDArray], inputs: Mapping[str, NDArray] | None = None
+) -> "Symbol":
     """The recorded computation of `x`. Its inputs are the variables and the other arrays it read.
 
-    A symbol of `np` calls takes only the shapes and dtypes that were recorded.
+    `inputs` gives names to some of those, and the rest are `var0`, `var1` and so on. A symbol of
+    `np` calls takes only the shapes and dtypes that were recorded.
 
     >>> x = nd.array([2])
     >>> x.attach_grad()
@@ -271,7 +276,10 @@ def get_symbol(x: NDArray) -> "Symbol":
     """
     from .symbol import Symbol
 
-    return Symbol(_core.Graph.recorded(_listed("get_symbol", "`x`", [x])[0]))
+    named = dict(inputs or {})
+    if named:
+        _listed("get_symbol", "`inputs`", list(named.values()))
+    return Symbol(_core.Graph.recorded(_listed("get_symbol", "`x`", x), named))
 
 
 def _again(function: "Function", inputs: Sequence[Any]) -> Callable[[list[Any]], list[NDArray]]:

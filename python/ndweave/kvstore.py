@@ -12,16 +12,18 @@
 import importlib
 import numbers
 import os
-import pickle
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from . import _core, _listing, _missing, _stores, autograd
 from ._core import NDArray
 from .base import MXNetError, _TypeError, _ValueError
 from .context import cpu
 
-__all__ = ["KVStore", "create"]
+if TYPE_CHECKING:
+    from .optimizer import Updater
+
+__all__ = ["KVStore", "KVStoreBase", "TestStore", "create"]
 
 _Key = int | str
 _Keys = _Key | Sequence[_Key]
@@ -46,37 +48,67 @@ def _pairs(name: str, key: object, value: object) -> list[tuple[_Key, NDArray]]:
     return [(key, array) for array in arrays]
 
 
-def _moved(state: Any, weight: NDArray) -> Any:
-    if isinstance(state, list | tuple):
-        return type(state)(_moved(part, weight) for part in state)
-    return state.as_in_context(weight.context) if isinstance(state, NDArray) else state
+class KVStoreBase:
+    """What `gluon.Trainer` needs of a store. Register a subclass to give `create` its name.
+
+    It defines `broadcast(key, value, out)` and `pushpull(key, value, out=None)`, as `KVStore` does,
+    for one key at a time. `TestStore` is an example.
+    """
+
+    OPTIMIZER = "optimizer"
+    kv_registry: ClassVar[dict[str, Any]] = {}
+
+    @staticmethod
+    def register(klass: Any) -> Any:
+        """Decorates a subclass, which `create` then knows by its name in any case."""
+        KVStoreBase.kv_registry[klass.__name__.lower()] = klass
+        return klass
+
+    @property
+    def type(self) -> str:
+        """The store's name."""
+        return self.__class__.__name__.lower()
+
+    @property
+    def rank(self) -> int:
+        """The number of this process, from 0."""
+        return 0
+
+    @property
+    def num_workers(self) -> int:
+        """How many processes share the store."""
+        return 1
+
+    def is_capable(self, capability: str) -> bool:
+        """Whether the store can run an 'optimizer'."""
+        return False
 
 
-class _Optimising:
-    """An updater that keeps an optimiser's state for each key."""
+@KVStoreBase.register
+class TestStore(KVStoreBase):
+    """The least store for one process, which keeps nothing.
 
-    def __init__(self, optimizer: Any) -> None:
-        self.optimizer = optimizer
-        self.states: dict[_Key, Any] = {}
-        # Keys whose states came from a file, and may be on another device.
-        self.loaded: set[_Key] = set()
+    >>> parts = [nd.ones(1), nd.ones(1)]
+    >>> mx.kv.create("teststore").pushpull("w", parts)
+    >>> [part.item() for part in parts]
+    [2.0, 2.0]
+    """
 
-    def method(self, name: str) -> Any:
-        plain = getattr(self.optimizer, name, None)
-        return getattr(self.optimizer, f"{name}_multi_precision", plain)
+    def broadcast(self, key: _Key, value: NDArray, out: _Values, priority: int = 0) -> None:
+        """Copies the value to `out`."""
+        for _, target in _pairs("broadcast", key, out):
+            value.copyto(target)
 
-    def __call__(self, key: _Key, gradient: NDArray, weight: NDArray) -> None:
-        if hasattr(self.optimizer, "_set_current_context"):
-            self.optimizer._set_current_context(weight.context.device_id)
-        if key not in self.states:
-            self.states[key] = self.method("create_state")(key, weight)
-        elif key in self.loaded:
-            self.states[key] = _moved(self.states[key], weight)
-            self.loaded.remove(key)
-        self.method("update")(key, weight, gradient, self.states[key])
+    def pushpull(
+        self, key: _Key, value: _Values, out: _Values | None = None, priority: int = 0
+    ) -> None:
+        """Copies the sum of the values to `out`, or else to each of them."""
+        first, *rest = (array for _, array in _pairs("pushpull", key, value))
+        total = sum((array.as_in_context(first.context) for array in rest), first)
+        self.broadcast(key, total, value if out is None else out)
 
 
-class KVStore:
+class KVStore(KVStoreBase):
     """Arrays by key. Make one with `create`.
 
     A key is an integer or a string. A method takes one key, with an array or a list of arrays, or a
@@ -194,12 +226,9 @@ class KVStore:
         >>> weight.tolist()
         [0.5]
         """
-        updater = _Optimising(optimizer)
-        if not all(callable(updater.method(name)) for name in ("create_state", "update")):
-            raise _TypeError(
-                f"set_optimizer: {optimizer!r} lacks the methods `create_state` and `update`"
-            )
-        self._updater = updater
+        from .optimizer import Updater
+
+        self._updater = Updater(optimizer)
 
     def is_capable(self, capability: str) -> bool:
         """True for 'optimizer', the only capability that MXNet names."""
@@ -211,19 +240,15 @@ class KVStore:
         self, fname: str | os.PathLike[str], dump_optimizer: bool = False
     ) -> None:
         """Pickles the optimiser's states, and with `dump_optimizer` itself, to a path or a URL."""
-        updater = self._optimising("save_optimizer_states")
-        saved = (updater.states, updater.optimizer) if dump_optimizer else updater.states
+        saved = self._optimising("save_optimizer_states").get_states(dump_optimizer)
         with _stores.writing(fname) as file:
-            pickle.dump(saved, file)
+            file.write(saved)
 
     def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
         """Reads what `save_optimizer_states` wrote. It is a pickle, so it must be trusted."""
         updater = self._optimising("load_optimizer_states")
         with _stores.reading(fname) as file:
-            saved = pickle.load(file)
-        if isinstance(saved, tuple):
-            saved, updater.optimizer = saved
-        updater.states, updater.loaded = saved, set(saved)
+            updater.set_states(file.read())
 
     def set_gradient_compression(self, compression_params: object) -> None:
         """Raises, since gradients are always sent in full."""
@@ -232,8 +257,10 @@ class KVStore:
             "bytes, push them as bfloat16"
         )
 
-    def _optimising(self, name: str) -> _Optimising:
-        if not isinstance(self._updater, _Optimising):
+    def _optimising(self, name: str) -> "Updater":
+        from .optimizer import Updater
+
+        if not isinstance(self._updater, Updater):
             raise _ValueError(f"{name}: the store has no optimiser; call `set_optimizer` first")
         return self._updater
 
@@ -261,6 +288,8 @@ def create(name: str = "local") -> KVStore:
     if not isinstance(name, str):
         raise _TypeError(f"create: the name of a store is a string, not {name!r}")
     kind = name.lower()
+    if kind in KVStoreBase.kv_registry:
+        return KVStoreBase.kv_registry[kind]()  # type: ignore[no-any-return]
     if "dist" in kind or kind in ("horovod", "byteps", "p3"):
         raise _ValueError(
             f"create: ndweave has no store {name!r}; use 'mpi', and start the job with `mpiexec`"

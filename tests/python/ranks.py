@@ -51,6 +51,28 @@ def every_dtype_and_reduction():
         assert_array_equal(allreduce(odd, "max").asnumpy(), [np.nan, np.inf])
 
 
+def gluon_trainer():
+    """Ranks with other weights and a part of the batch each end as one process does with all."""
+
+    def train(store, rows, seed, **options):
+        mx.random.seed(seed)
+        net = mx.gluon.nn.Sequential()
+        net.add(mx.gluon.nn.Embedding(9, 2, sparse_grad=True), mx.gluon.nn.Dense(1, in_units=2))
+        net.initialize(mx.init.Normal(1))
+        trainer = mx.gluon.Trainer(net.collect_params(), "adam", kvstore=store, **options)
+        for _ in range(3):
+            with autograd.record():
+                loss = net(rows) ** 2
+            loss.backward()
+            trainer.step(2 * SIZE)
+        return net(nd.arange(9)).asnumpy()
+
+    expected = train("device", batch := nd.arange(2 * SIZE) % 5, 0)
+    for on_store in (None, True):
+        found = train("mpi", batch[2 * RANK : 2 * RANK + 2], RANK, update_on_kvstore=on_store)
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
 def pieces():
     usual, _collectives.PIECE_BYTES = _collectives.PIECE_BYTES, 64 << 10
     everyones = np.stack([drawn(rank, 50_003).asnumpy() for rank in RANKS])
@@ -258,6 +280,25 @@ def store():
     kv.row_sparse_pull("rows", rows, row_ids=nd.array([2, SIZE]))
     assert rows.data.tolist() == [[3], [1]]
     kv._barrier()
+
+
+def module():
+    """The ranks start from different weights, and end as one process with the whole batch does."""
+    x = drawn(0, (2 * SIZE, 3), "float32")
+    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, name="fc")
+    net, results = mx.sym.LinearRegressionOutput(net, name="softmax"), []
+    for store, rows, start in (("mpi", x[RANK::SIZE], RANK + 1), ("local", x, 1)):
+        model = mx.mod.Module(net)
+        model.fit(
+            mx.io.NDArrayIter(rows, rows[:, :1], len(rows)),
+            eval_metric="mse",
+            kvstore=store,
+            optimizer_params={"learning_rate": 0.1, "momentum": 0.9},
+            initializer=mx.init.Constant(start),
+            num_epoch=3,
+        )
+        results.append(model.get_params()[0]["fc_weight"].asnumpy())
+    np.testing.assert_allclose(*results, rtol=1e-4)
 
 
 def an_exit_that_is_caught():

@@ -80,6 +80,9 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), scope)
     assert scope["accuracy"] > 0.97
+    # The run that resumed ends where an unbroken one does.
+    resumed, unbroken = scope["net"], scope["train"](150, "unbroken")
+    assert resumed(scope["tokens"]).tolist() == unbroken(scope["tokens"]).tolist()
 
 
 def anchors(path):
@@ -104,4 +107,4 @@ def test_links_lead_somewhere(page):
 def test_no_operator_of_the_table_is_listed_as_missing():
     patterns = missing_operators()
     listed = [name for pattern in patterns for name in fnmatch.filter(OPERATORS, pattern)]
-    assert listed == ["_np_cumsum"]
+    assert listed == []

@@ -61,8 +61,8 @@ def test_a_module_is_complete_when_it_is_first_used():
             except (AttributeError, ImportError) as error:
                 return str(error)
 
-        assert "ndweave has no mxnet.io.CSVIter" in error("from ndweave.io import CSVIter")
-        assert "ndweave has no mxnet.symbol.contrib.fft" in error("mx.sym.contrib.fft")
+        assert "ndweave has no mxnet.contrib.text" in error("from ndweave.contrib import text")
+        assert "ndweave has no mxnet.symbol.contrib.edge_id" in error("mx.sym.contrib.edge_id")
         assert "os" not in dir(mx.kv) and "Symbol" not in dir(mx.sym.random)
         assert (mx.kv, mx.img, mx.Predictor) == (mx.kvstore, mx.image, mx.model.Predictor)
         assert all(hasattr(mx, it) for it in dir(mx))

@@ -36,7 +36,7 @@ fn fail(name: &'static str, error: Error) -> c_int {
     // MXNet's Python package chooses the exception's class from the first word of the message.
     // These are the errors for which MXNet does not use `MXNetError`.
     let class = match (error.kind(), error.operator()) {
-        (ErrorKind::Index, "take" | "gather_nd") => "IndexError",
+        (ErrorKind::Index, "gather_nd") => "IndexError",
         (ErrorKind::Shape, _) if name == "MXNDArrayReshape64" => "ValueError",
         _ => "MXNetError",
     };
@@ -215,10 +215,15 @@ pub fn storage(code: c_int) -> Result<Storage> {
 
 #[inline]
 pub fn storage_code(array: &Array) -> c_int {
-    match array.storage() {
+    code_of_storage(array.storage()) - c_int::from(array.is_none())
+}
+
+#[inline]
+pub fn code_of_storage(storage: Storage) -> c_int {
+    match storage {
         Storage::RowSparse => 1,
         Storage::Csr => 2,
-        _ => -c_int::from(array.is_none()),
+        _ => 0,
     }
 }
 

@@ -2,14 +2,18 @@
 
 use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ndweave_io::Format;
 use ndweave_io::store::Location;
-use ndweave_layout::Result;
+use ndweave_layout::{Result, ensure};
 
 use crate::input::{self, Only};
+use crate::text::progress_bar;
+
+const ONNX_HELP: &str = "To export a saved model: ndweave convert PREFIX model.onnx [--verify]
+Add --help to that for its options. It needs Python: pip install 'ndweave[onnx]'";
 
 #[derive(clap::Args)]
+#[command(after_help = ONNX_HELP)]
 pub struct Convert {
     /// The path or URL to read
     source: PathBuf,
@@ -20,10 +24,22 @@ pub struct Convert {
     format: Option<Format>,
     #[command(flatten)]
     only: Only,
+    // Python's command takes every call that has this. Here it only leads to the error in `run`.
+    #[arg(long, hide = true)]
+    verify: bool,
 }
 
 impl Convert {
     pub fn run(self) -> Result<()> {
+        let extension = self.destination.extension();
+        let is_onnx = extension.is_some_and(|it| it.eq_ignore_ascii_case("onnx"));
+        let copies = !self.verify && (!is_onnx || self.format.is_some());
+        ensure!(
+            copies,
+            Argument,
+            "ONNX export needs Python: pip install 'ndweave[onnx]', and then run \
+             python -m ndweave convert PREFIX model.onnx"
+        );
         let destination = Location::parse(&self.destination)?;
         let format = self.format.unwrap_or(Format::for_location(&destination));
         let mut archive = input::open(&self.source)?;
@@ -32,18 +48,10 @@ impl Convert {
             .iter()
             .filter_map(|&at| archive.entries()[at].nbytes());
         let size = sizes.sum();
-        let bar = progress_bar(size);
+        let bar = progress_bar(size, "{decimal_bytes} of {decimal_total_bytes}");
         let mut draft = destination.create()?;
         draft.expect_size(size);
         archive.convert(&chosen, &mut draft, format, &|bytes| bar.inc(bytes))?;
         draft.commit()
     }
-}
-
-/// It shows only if the standard error is a terminal.
-fn progress_bar(total: u64) -> ProgressBar {
-    let template = "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    let bar = ProgressBar::new(total).with_style(style);
-    bar.with_finish(ProgressFinish::AndClear)
 }

@@ -9,7 +9,7 @@ use ndweave_layout::{Result, Tuple, ensure, error};
 use rustc_hash::FxHashMap;
 
 use crate::cached::Instances;
-use crate::{Aspect, CachedOp, Graph, Meta, Node, Operator, by_name, infer};
+use crate::{Aspect, CachedOp, Graph, Meta, Monitor, Node, Operator, by_name, infer};
 
 /// Where an argument's gradient goes, and how.
 pub type GradientTarget = Option<(Array, GradReq)>;
@@ -64,6 +64,16 @@ pub(crate) fn blank(meta: &Meta, storage: Storage) -> Option<Result<Array>> {
         Storage::Dense => Array::empty(&shape, dtype),
         _ => Array::zeros_in(&shape, dtype, storage),
     })
+}
+
+/// Results that have the storage types of the true ones, if the graph can be run without effects.
+fn trial_run<O: Operator>(plan: &CachedOp<O>, inputs: &[Array]) -> Option<Vec<Array>> {
+    let nodes = plan.graph.nodes.iter().enumerate();
+    let stand_ins = nodes
+        .filter(|(_, node)| !node.operator.is_repeatable(false))
+        .map(|(at, node)| Some((at, node.operator.stand_in()?)));
+    let (stand_ins, inputs) = (stand_ins.collect::<Option<_>>()?, Vec::from_iter(inputs));
+    quietly(|| autograd::pause(|| plan.call_with(&inputs, &stand_ins, &mut |_, _, _| Ok(())))).ok()
 }
 
 impl<O: Operator> Executor<O> {
@@ -122,14 +132,8 @@ impl<O: Operator> Executor<O> {
         let is_sparse = |node: &Arc<Node<O>>| node.operator.makes_sparse();
         let may_be_sparse =
             inputs.iter().any(Array::is_sparse) || graph.nodes.iter().any(is_sparse);
-        let tries = may_be_sparse
-            && graph
-                .nodes
-                .iter()
-                .all(|node| node.operator.is_repeatable(false));
-        let trial =
-            || quietly(|| autograd::pause(|| plan.call(&inputs.iter().collect::<Vec<_>>())));
-        let tried = tries.then(trial).and_then(Result::ok).unwrap_or_default();
+        let tried = may_be_sparse.then(|| trial_run(&plan, &inputs));
+        let tried = tried.flatten().unwrap_or_default();
         let output = |(at, &value): (usize, &usize)| {
             let storage = tried.get(at).map(Array::storage).unwrap_or_default();
             blank(&inference.values[value], storage).unwrap_or_else(|| Ok(Array::none()))
@@ -182,16 +186,22 @@ impl<O: Operator> Executor<O> {
         self.latest().outputs.clone()
     }
 
-    fn run(&self, records: bool, is_training: bool) -> Result<ForwardPass> {
+    fn run(
+        &self,
+        records: bool,
+        is_training: bool,
+        monitor: &mut Monitor<'_, O>,
+    ) -> Result<ForwardPass> {
         let (graph, inputs): (_, Vec<_>) = (&self.plan.graph, self.inputs.iter().collect());
         let mut losses = FxHashMap::default();
-        let mut watch = |at: usize, operands: &[&Array]| {
+        let mut watch = |at: usize, operands: &[&Array], results: &[Array]| {
             if records
                 && graph.nodes[at].operator.is_loss()
                 && graph.readers[graph.outputs(at).start].is_empty()
             {
                 losses.insert(at, operands.iter().copied().cloned().collect());
             }
+            monitor(&graph.nodes[at], operands, results)
         };
         let call = || self.plan.call_with(&inputs, &self.instances, &mut watch);
         let results = with_device(self.device, || tape::in_mode(records, is_training, call))?;
@@ -208,12 +218,21 @@ impl<O: Operator> Executor<O> {
 
     /// Computes the outputs, with operators such as dropout in training mode or not.
     pub fn forward(&self, is_training: bool) -> Result<Vec<Array>> {
+        self.forward_monitored(is_training, &mut |_, _, _| Ok(()))
+    }
+
+    /// As [`Executor::forward`], showing each node to `monitor`.
+    pub fn forward_monitored(
+        &self,
+        is_training: bool,
+        monitor: &mut Monitor<'_, O>,
+    ) -> Result<Vec<Array>> {
         // Bound to a name, so that it is dropped after the lock is released.
         let earlier = self.latest().pass.take();
         drop(earlier);
         let records = self.gradients.iter().any(Option::is_some)
             && (is_training || !self.is_repeatable(false));
-        let (pass, mut outputs) = (self.run(records, is_training)?, self.outputs());
+        let (pass, mut outputs) = (self.run(records, is_training, monitor)?, self.outputs());
         for (output, result) in outputs.iter_mut().zip(&pass.results) {
             let fits = |it: &Array| {
                 (
@@ -238,17 +257,12 @@ impl<O: Operator> Executor<O> {
         Ok(outputs)
     }
 
-    /// Computes the gradients, from those of the first outputs. The others count as ones.
+    /// Computes the gradients, from those of the first outputs. The others count as ones, and
+    /// spare gradients are ignored.
     ///
     /// If the last forward pass was not for training, or a backward pass has followed it, it is
     /// run again if that gives the same results. So no tape is kept without need.
     pub fn backward(&self, head_gradients: &[&Array]) -> Result<()> {
-        let (given, count) = (head_gradients.len(), self.plan.graph.heads.len());
-        ensure!(
-            given <= count,
-            Value,
-            "backward: there are {given} gradients for {count} outputs"
-        );
         if self.gradients.iter().all(Option::is_none) {
             return Ok(());
         }
@@ -262,7 +276,7 @@ impl<O: Operator> Executor<O> {
         let ForwardPass {
             results: mut heads,
             losses,
-        } = kept.map_or_else(|| self.run(true, is_training), Ok)?;
+        } = kept.map_or_else(|| self.run(true, is_training, &mut |_, _, _| Ok(())), Ok)?;
         // A program may write its labels after the forward pass, so each loss is recorded again.
         let graph = &self.plan.graph;
         for (head, &value) in heads.iter_mut().zip(&graph.heads) {

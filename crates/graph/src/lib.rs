@@ -8,6 +8,7 @@
 
 mod bind;
 mod cached;
+mod dtypes;
 mod executor;
 mod graph;
 mod infer;
@@ -15,19 +16,20 @@ mod meta;
 mod names;
 mod node;
 mod operator;
-mod probe;
 mod recording;
 mod replay;
+mod subgraph;
 mod symbol;
 
-pub use cached::CachedOp;
+pub use cached::{CachedOp, Monitor};
 pub use executor::{Executor, GradientTarget};
 pub use graph::Graph;
 pub use infer::{Aspect, Inference, Inferred, infer};
 pub use meta::Meta;
 pub use names::{abridged, by_name};
 pub use node::{Node, Port, blame};
-pub use operator::{Declaration, Operator, Outputs, Probing};
+pub use operator::{Declaration, InputDTypes, Operator, Outputs};
 pub use recording::{Action, Recording, Step, StepOutput};
 pub use replay::Replay;
+pub use subgraph::Subgraph;
 pub use symbol::Symbol;

@@ -14,6 +14,7 @@ mod label;
 mod legacy;
 pub mod model;
 mod operator;
+mod ranges;
 mod registry;
 mod reshape;
 mod sparse;
@@ -21,7 +22,7 @@ mod symbol;
 mod table;
 
 pub use attribute::{Attr, Attribute, AttributeKind};
-pub use custom::{CustomOperator, register};
+pub use custom::{CustomOperator, blank_results, register};
 pub use legacy::{
     follow_environment, get_item, is_np_shape, set_item, set_np_shape, shape_from_codes,
     shape_to_codes,
@@ -33,7 +34,7 @@ use ndweave_layout::Result;
 pub use operator::{Arity, Operator, Outputs};
 pub use registry::{MxnetSignature, namespace};
 pub use reshape::reshape;
-pub use symbol::{CachedOp, Executor, Symbol};
+pub use symbol::{CachedOp, Executor, Monitor, Symbol};
 pub use table::{find, operators};
 
 /// Calls one of MXNet's operators by name or alias, with MXNet's results.

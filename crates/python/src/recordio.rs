@@ -22,7 +22,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[pyclass(frozen, module = "ndweave._core")]
 pub struct RecordReader {
-    reader: Mutex<Reader>,
+    pub reader: Mutex<Reader>,
     /// Outside the lock, since a child that was forked in the middle of a read can never take that.
     position: AtomicU64,
 }
@@ -51,6 +51,11 @@ impl RecordReader {
             Ok(record)
         };
         guard(|| py.detach(read))
+    }
+
+    /// The position of every record, and then the size of the file.
+    fn scan(&self, py: Python<'_>) -> PyResult<Vec<u64>> {
+        guard(|| py.detach(|| lock(&self.reader).scan()))
     }
 
     fn seek(&self, position: u64) {

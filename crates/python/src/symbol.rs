@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::Object;
-use crate::array::NDArray;
+use crate::array::{Given, NDArray, arrays};
 use crate::convert;
 use crate::error::{guard, raise};
 use crate::executor::Binding;
@@ -136,8 +136,12 @@ impl Graph {
     }
 
     #[staticmethod]
-    fn recorded(array: Bound<'_, NDArray>) -> PyResult<Self> {
-        guard(|| Symbol::recorded(array.get().array())).map(Self)
+    fn recorded(outputs: Vec<Given<'_>>, named: BTreeMap<String, Given<'_>>) -> PyResult<Self> {
+        let named: Vec<_> = named
+            .iter()
+            .map(|(name, it)| (name.as_str(), it.get().array()))
+            .collect();
+        guard(|| Symbol::recorded_with_names(&arrays(&outputs), &named)).map(Self)
     }
 
     fn to_json(&self) -> PyResult<String> {
@@ -199,6 +203,19 @@ impl Graph {
 
     fn children(&self) -> Self {
         Self(self.0.children())
+    }
+
+    fn cut_subgraph(&self) -> PyResult<(Self, Vec<Self>)> {
+        let (inner, meanings) = guard(|| self.0.cut_subgraph())?;
+        Ok((
+            Self(inner),
+            meanings.into_iter().map(|it| Self(it.0)).collect(),
+        ))
+    }
+
+    /// Whether both have the very same outputs.
+    fn is_same(&self, other: &Self) -> bool {
+        self.0.is_same(&other.0)
     }
 
     fn renamed(&self, name: &str) -> Self {

@@ -11,6 +11,7 @@ from .. import _core, attribute
 from ..base import _TypeError, _ValueError
 from ..ndarray._files import _path
 from ..ndarray._manipulation import _split_points
+from ..ndarray.ndarray import _STORAGE_TYPE_STR_TO_ID
 from .symbol import Symbol, apply, call
 
 __all__ = [
@@ -35,7 +36,7 @@ __all__ = [
     "zeros",
 ]
 
-_STORAGE_CODES = {"default": 0, "row_sparse": 1, "csr": 2}
+_STORAGE_CODES = {name: code for name, code in _STORAGE_TYPE_STR_TO_ID.items() if code >= 0}
 
 
 def var(
@@ -76,8 +77,8 @@ def var(
 Variable = var
 
 
-def Group(symbols: Sequence[Symbol]) -> Symbol:
-    """One symbol with the outputs of all these.
+def Group(symbols: Sequence[Symbol], create_fn: type[Symbol] = Symbol) -> Symbol:
+    """One symbol with the outputs of all these, of the class `create_fn`.
 
     >>> mx.sym.Group([mx.sym.var("a"), mx.sym.var("b")])
     <Symbol group [a, b]>
@@ -85,7 +86,7 @@ def Group(symbols: Sequence[Symbol]) -> Symbol:
     symbols = list(symbols)
     if not symbols or not all(isinstance(symbol, Symbol) for symbol in symbols):
         raise _TypeError(f"Group: expected a list of one or more symbols, not {symbols!r}")
-    return Symbol(_core.Graph.group([symbol._graph for symbol in symbols]))
+    return create_fn(_core.Graph.group([symbol._graph for symbol in symbols]))
 
 
 def load(fname: str | os.PathLike[str]) -> Symbol:

@@ -7,6 +7,7 @@ use std::ops::{AddAssign, Mul};
 
 use ndweave_layout::Result;
 use taps::Taps;
+pub(crate) use taps::{cubic, lanczos};
 
 use crate::zeros;
 
@@ -46,6 +47,13 @@ impl Resizer {
             has_two_taps: interpolation == Interpolation::Bilinear
                 || interpolation == Interpolation::Area && !shrinks,
         }
+    }
+
+    /// Makes only the part of the new image that has this top left corner and size.
+    pub(crate) fn cropped(mut self, corner: [usize; 2], size: [usize; 2]) -> Self {
+        self.rows.keep(corner[0], size[0]);
+        self.columns.keep(corner[1], size[1]);
+        self
     }
 
     /// The adjoint of [`Resizer::new`], which takes a gradient from the new size to the old.

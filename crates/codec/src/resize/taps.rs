@@ -79,6 +79,11 @@ impl Taps {
         }
     }
 
+    /// Keeps only `count` rows, from `first` on.
+    pub fn keep(&mut self, first: usize, count: usize) {
+        self.starts = self.starts[first..=first + count].to_vec();
+    }
+
     pub fn row(&self, position: usize) -> &[Tap] {
         &self.taps[self.starts[position]..self.starts[position + 1]]
     }
@@ -90,7 +95,7 @@ impl Taps {
     }
 }
 
-fn cubic(x: f64) -> f64 {
+pub fn cubic(x: f64) -> f64 {
     const A: f64 = -0.75;
     match x <= 1.0 {
         true => ((A + 2.0) * x - (A + 3.0)) * x * x + 1.0,
@@ -98,7 +103,7 @@ fn cubic(x: f64) -> f64 {
     }
 }
 
-fn lanczos(x: f64) -> f64 {
+pub fn lanczos(x: f64) -> f64 {
     match x.fract() == 0.0 {
         true => f64::from(x == 0.0),
         false => 4.0 * (PI * x).sin() * (PI * x / 4.0).sin() / (PI * x).powi(2),

@@ -63,6 +63,12 @@ impl Reader {
         Self { input }
     }
 
+    /// What errors call the file.
+    #[doc(hidden)]
+    pub fn label(&self) -> &str {
+        self.input.label()
+    }
+
     /// The byte at which the next record starts.
     pub fn position(&self) -> u64 {
         self.input.position()
@@ -87,6 +93,25 @@ impl Reader {
         self.seek(position);
         let outcome = self.record().inspect_err(|_| self.seek(before));
         outcome.map_err(naming(NAME))
+    }
+
+    /// The position of every record, and then the size of the file. It reads only the headers.
+    #[doc(hidden)]
+    pub fn scan(&mut self) -> Result<Vec<u64>> {
+        let mut attempt = || {
+            let mut positions = Vec::new();
+            self.seek(0);
+            while self.input.left() > 0 {
+                let at = self.position();
+                let (place, length) = self.part_header()?;
+                self.expect(length + padding(length), "a record")?;
+                self.seek(self.position() + (length + padding(length)) as u64);
+                positions.extend(matches!(place, WHOLE | FIRST).then_some(at));
+            }
+            positions.push(self.position());
+            Ok(positions)
+        };
+        attempt().map_err(naming(NAME))
     }
 
     fn record(&mut self) -> Result<Vec<u8>> {

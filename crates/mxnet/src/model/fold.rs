@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use ndweave_array::nn::fold_batch_norm;
 use ndweave_array::{Array, DType};
 use ndweave_graph::Operator as _;
 use ndweave_layout::Result;
@@ -118,7 +119,8 @@ impl ConstantFolder<'_> {
             return Ok(results
                 .map(|(result, &uses)| self.constants.add(&node.name, result, uses))
                 .collect());
-        } else if node.operator.name() == "BatchNorm"
+        } else if ["BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm"]
+            .contains(&node.operator.name())
             && node.outputs == 1
             && self.uses[self.graph.inputs[at][0]] == 1
             && let Some(layer) = self.absorb(node, &inputs)?
@@ -152,33 +154,18 @@ impl ConstantFolder<'_> {
         };
         let (weight, channels) = (own[0], own[0].shape().get(..1));
         let is_vector = |it: &&Array| Some(it.shape()) == channels && !it.is_sparse();
-        let fits = norm
-            .operator
-            .attribute("axis")
-            .is_some_and(|axis: isize| channel_axes.contains(&axis))
+        let fits = channel_axes.contains(&norm.operator.attribute("axis").unwrap_or(1))
             && statistics.iter().chain(&own[1..]).all(is_vector)
             && matches!(weight.dtype(), DType::F32 | DType::F64)
             && !weight.is_sparse();
         if !fits {
             return Ok(None);
         }
-        let wide = |array: &Array| array.astype(DType::F64);
-        let epsilon = norm.operator.attribute::<f64>("eps").unwrap_or_default();
-        let mut scale = wide(statistics[3])?.add(epsilon)?.sqrt()?.reciprocal()?;
-        if norm.operator.attribute("fix_gamma") == Some(false) {
-            scale = scale.mul(statistics[0])?;
-        }
-        let centred = own.get(1).map_or_else(
-            || wide(statistics[2])?.neg(),
-            |bias| wide(bias)?.sub(statistics[2]),
-        )?;
-        let bias = centred
-            .mul(&scale)?
-            .add(statistics[1])?
-            .astype(weight.dtype())?;
-        let mut upright = vec![1; weight.ndim()];
-        upright[0] = scale.size();
-        let weight = weight.mul(scale.astype(weight.dtype())?.reshape(&upright)?)?;
+        let epsilon = norm.operator.attribute("eps").unwrap_or_default();
+        let gain =
+            Some(statistics[0]).filter(|_| norm.operator.attribute("fix_gamma") == Some(false));
+        let fixed = [statistics[1], statistics[2], statistics[3]];
+        let [weight, bias] = fold_batch_norm(weight, own.get(1).copied(), gain, fixed, epsilon)?;
         let mut texts = layer.operator.texts().clone();
         texts.insert("no_bias".into(), "False".into());
         self.constants

@@ -56,7 +56,7 @@ pub struct Operator {
     /// Whether it has a sparse form. Otherwise sparse inputs are made dense, with a warning.
     pub takes_sparse: bool,
     /// Whether a call is one elementwise step.
-    is_elementwise: bool,
+    pub(crate) is_elementwise: bool,
     effects: Effects,
     infer: Box<Infer>,
     run: Box<Run>,
@@ -138,7 +138,10 @@ impl Operator {
         let at = self.attribute(keyword)?;
         let is_word = matches!(
             self.attributes[at].kind,
-            AttributeKind::Choice(_) | AttributeKind::DType | AttributeKind::Device
+            AttributeKind::Choice(_)
+                | AttributeKind::DType
+                | AttributeKind::Device
+                | AttributeKind::Text
         );
         let value = Attr::parse(text).filter(|value| !is_word || *value == Attr::None);
         Ok(Some((at, value.unwrap_or_else(|| text.into()))))
@@ -146,7 +149,11 @@ impl Operator {
 
     /// Whether MXNet takes this keyword, and it has no effect on arrays.
     pub fn ignores(&self, keyword: &str) -> bool {
-        keyword == "name" || keyword == "num_args" && self.arity == Arity::Variadic
+        match keyword {
+            "num_args" => self.arity == Arity::Variadic,
+            "quantized" => self.names[0] == "_contrib_quantized_rnn",
+            _ => keyword == "name",
+        }
     }
 
     /// Computes the results. Given `out`, it writes them there and returns none.

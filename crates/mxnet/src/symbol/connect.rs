@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use ndweave_graph::{Meta, Operator as _, blame};
-use ndweave_layout::{Result, ensure};
+use ndweave_layout::{Result, ensure, error};
 
 use super::node::{self, Implementation, Node, NodeOperator, Port, Texts};
-use super::{conventions, operations};
-use crate::attribute::Attr;
+use super::subgraphs::Nested;
+use super::{conventions, nested, operations};
+use crate::attribute::{Attr, AttributeKind};
 use crate::custom::Custom;
 use crate::operator::{Arity, Operator};
 use crate::table::find;
@@ -15,7 +16,10 @@ use crate::table::find;
 fn parse_attributes(operator: &Operator, texts: &Texts) -> Result<Vec<Option<Attr>>> {
     let mut parsed = vec![None; operator.attributes.len()];
     for (key, text) in texts {
-        if let Some((at, value)) = operator.parse(key, text)? {
+        // A node runs where its graph is bound, whatever context was current when it was made.
+        let is_used =
+            |(at, _): &(usize, Attr)| operator.attributes[*at].kind != AttributeKind::Device;
+        if let Some((at, value)) = operator.parse(key, text)?.filter(is_used) {
             parsed[at] = Some(value);
         }
     }
@@ -31,10 +35,26 @@ pub(crate) fn call(
     inputs: Vec<(Option<&str>, Option<Port>)>,
     np_shape: bool,
 ) -> Result<Arc<Node>> {
+    call_nested(operator, name, texts, Vec::new(), inputs, np_shape)
+}
+
+/// As [`call`], for an operator that may hold subgraphs.
+pub(crate) fn call_nested(
+    operator: &str,
+    name: String,
+    texts: Texts,
+    subgraphs: Vec<ndweave_graph::Symbol<NodeOperator>>,
+    inputs: Vec<(Option<&str>, Option<Port>)>,
+    np_shape: bool,
+) -> Result<Arc<Node>> {
     let make = || {
-        let implementation = match (operator, operations::find(operator)) {
-            (Custom::NAME, _) => Implementation::Custom(Custom::new(&texts)?),
-            (_, Some(definition)) => operations::restore(definition, &texts)?,
+        let implementation = match (operator, operations::find(operator), nested::find(operator)) {
+            (_, _, Some(definition)) => {
+                Implementation::Nested(Nested::new(definition, &texts, subgraphs)?)
+            }
+            _ if !subgraphs.is_empty() => return Err(error!(Value, "it holds no subgraphs")),
+            (Custom::NAME, ..) => Implementation::Custom(Custom::new(&texts)?),
+            (_, Some(definition), _) => operations::restore(definition, &texts)?,
             _ => find(operator)
                 .and_then(|it| Ok(Implementation::Table(it, parse_attributes(it, &texts)?)))?,
         };
@@ -70,8 +90,15 @@ impl NodeOperator {
             Implementation::Table(operator, _) => {
                 (operator.arity, operator.required_inputs(), operator.inputs)
             }
-            Implementation::Replay(..) => (Arity::Variadic, 0, &[][..]),
+            Implementation::Replay(..) | Implementation::Nested(_) => (Arity::Variadic, 0, &[][..]),
             _ => (Arity::Fixed, names.len(), &[][..]),
+        };
+        // Attributes may rule an optional input out. If one is given under its name all the same, the
+        // inputs were given by position, and later ones move up as in a call on arrays.
+        let mut keywords = given.iter().filter_map(|it| it.1.as_ref().and(it.0));
+        let order = match keywords.all(|keyword| names.contains(&keyword)) {
+            true => &names[..],
+            false => declared,
         };
         let mut slots = vec![None; names.len()];
         for (at, (keyword, port)) in given
@@ -79,12 +106,7 @@ impl NodeOperator {
             .enumerate()
             .filter(|(_, it)| it.1.is_some())
         {
-            // Attributes may rule an optional input out. As in a call on arrays, later ones move up.
-            let place = |keyword| {
-                [&names[..], declared]
-                    .into_iter()
-                    .find_map(|all| all.iter().position(|&it| it == keyword))
-            };
+            let place = |keyword| order.iter().position(|&it| it == keyword);
             let known = keyword.and_then(place).filter(|&at| at < names.len());
             let is_free =
                 arity == Arity::Variadic || keyword.map_or(at < names.len(), |_| known.is_some());
@@ -136,7 +158,11 @@ impl NodeOperator {
         {
             self.texts()
                 .entry("num_args".into())
-                .or_insert(inputs.len().to_string());
+                .or_insert(conventions::argument_count(operator, inputs.len()).to_string());
+        }
+        if let Some(nested) = self.nested().filter(|it| it.operator.counts_arguments()) {
+            let count = nested.subgraphs.len() + inputs.len();
+            self.texts().insert("num_args".into(), count.to_string());
         }
         Ok((inputs, outputs))
     }
@@ -144,6 +170,15 @@ impl NodeOperator {
     fn count_outputs(&self, inputs: usize) -> Result<usize> {
         match &self.implementation {
             Implementation::Custom(custom) => Ok(custom.outputs.len()),
+            Implementation::Nested(nested) => {
+                let (needed, outputs) = nested.operator.counts();
+                ensure!(
+                    inputs == needed,
+                    Argument,
+                    "it takes {needed} inputs, and was given {inputs}"
+                );
+                Ok(outputs)
+            }
             _ => Ok(self.infer(&vec![Meta::default(); inputs])?.len()),
         }
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ndweave_array::{Array, Storage};
-use ndweave_graph::{Declaration, Meta, Operator as _, Outputs, Probing, Replay};
-use ndweave_layout::{Dim, PartialShape, Result, error};
+use ndweave_graph::{Declaration, InputDTypes, Meta, Operator as _, Outputs, Replay};
+use ndweave_layout::{PartialShape, Result, error};
 
 use super::conventions;
+use super::subgraphs::Nested;
 use crate::attribute::{Attr, FromAttr};
 use crate::custom::Custom;
 use crate::legacy::ShapeMode;
@@ -27,6 +28,10 @@ pub(crate) enum Implementation {
     /// An operator of the table, with its attributes in their order there.
     Table(&'static Operator, Vec<Option<Attr>>),
     Custom(Custom),
+    /// A user's operator in a trial run, where it gives zeros.
+    StandIn(Custom),
+    /// An operator that holds subgraphs.
+    Nested(Nested),
     /// A recorded operation that MXNet has no operator for, with its name in files.
     Replay(Replay, String),
 }
@@ -68,6 +73,14 @@ impl NodeOperator {
         self.texts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The operator, if it holds subgraphs.
+    pub fn nested(&self) -> Option<&Nested> {
+        match &self.implementation {
+            Implementation::Nested(nested) => Some(nested),
+            _ => None,
+        }
+    }
+
     /// The value of one of the operator's attributes, which may be its default.
     pub fn attribute<T: FromAttr>(&self, keyword: &str) -> Option<T> {
         let Implementation::Table(operator, given) = &self.implementation else {
@@ -94,7 +107,8 @@ impl ndweave_graph::Operator for NodeOperator {
         match &self.implementation {
             Implementation::Variable => "null",
             Implementation::Table(operator, _) => operator.names[0],
-            Implementation::Custom(_) => Custom::NAME,
+            Implementation::Custom(_) | Implementation::StandIn(_) => Custom::NAME,
+            Implementation::Nested(nested) => nested.name,
             Implementation::Replay(_, name) => name,
         }
     }
@@ -115,36 +129,30 @@ impl ndweave_graph::Operator for NodeOperator {
                 Ok(vec![Meta { shape, dtype }])
             }
             (Implementation::Table(operator, given), None) => operator.infer(inputs, given),
-            (Implementation::Custom(custom), _) => custom.infer(inputs),
+            (Implementation::Custom(custom) | Implementation::StandIn(custom), _) => {
+                custom.infer(inputs)
+            }
+            (Implementation::Nested(nested), _) => nested.infer(inputs),
             (Implementation::Replay(replay, _), _) => Ok(replay.outputs.clone()),
             (Implementation::Variable, _) => Ok(vec![Meta::default()]),
         }
     }
 
-    fn probing(&self) -> Probing {
+    fn input_dtypes(&self) -> InputDTypes {
         match self.implementation {
-            Implementation::Table(it, _) if it.arity == Arity::Variadic => Probing::UniformInputs,
-            Implementation::Table(..) => Probing::EachInput,
-            _ => Probing::Never,
+            Implementation::Table(it, _) if it.arity == Arity::Variadic => InputDTypes::Uniform,
+            Implementation::Table(..) => InputDTypes::FollowedByResult,
+            _ => InputDTypes::Independent,
         }
     }
 
-    /// `_rnn_param_concat` joins a recurrent layer's weights into one vector. If two of its parts are
-    /// unknown, they are the first weights of the two directions, which are equally long.
-    fn infer_inputs(&self, inputs: &mut [Meta], outputs: &[Meta]) {
-        let length = |meta: &Meta| Some(meta.shape.known().filter(|it| it.len() == 1)?[0]);
-        let total = length(&outputs[0]).filter(|_| self.name() == "_rnn_param_concat");
-        let known: Vec<_> = inputs.iter().filter_map(length).collect();
-        let rest = total.and_then(|total| {
-            known
-                .iter()
-                .try_fold(total, |rest, &it| rest.checked_sub(it))
-        });
-        if let (Some(rest), 2) = (rest, inputs.len() - known.len()) {
-            let half = PartialShape(Some([Dim::from(rest / 2)][..].into()));
-            let unknown = inputs.iter_mut().filter(|input| length(input).is_none());
-            unknown.for_each(|input| input.shape = half.clone());
+    fn infer_inputs(&self, inputs: &mut [Meta], outputs: &[Meta]) -> Result<()> {
+        match &self.implementation {
+            Implementation::Nested(nested) => nested.infer_inputs(inputs, outputs)?,
+            Implementation::Table(operator, _) => _ = self.invert(operator, inputs, outputs),
+            _ => {}
         }
+        Ok(())
     }
 
     fn has_open_shape(&self) -> bool {
@@ -165,6 +173,8 @@ impl ndweave_graph::Operator for NodeOperator {
             }
             (Implementation::Table(operator, given), _) => operator.invoke(inputs, given, &[]),
             (Implementation::Custom(custom), _) => custom.invoke(inputs).map(Into::into),
+            (Implementation::StandIn(custom), _) => custom.blank_results(inputs).map(Into::into),
+            (Implementation::Nested(nested), _) => nested.run(inputs),
             (Implementation::Replay(replay, _), _) => replay.run(inputs),
             (Implementation::Variable, _) => Ok(Outputs::new()),
         }
@@ -172,9 +182,13 @@ impl ndweave_graph::Operator for NodeOperator {
 
     fn is_repeatable(&self, is_training: bool) -> bool {
         match &self.implementation {
-            Implementation::Variable => true,
+            Implementation::Variable | Implementation::StandIn(_) => true,
             Implementation::Table(operator, given) => operator.is_repeatable(given, is_training),
             Implementation::Custom(_) => false,
+            Implementation::Nested(nested) => nested
+                .subgraphs
+                .iter()
+                .all(|it| it.is_repeatable(is_training)),
             Implementation::Replay(replay, _) => replay.operation.is_repeatable(),
         }
     }
@@ -185,6 +199,7 @@ impl ndweave_graph::Operator for NodeOperator {
                 (operator.inputs.get(input)).is_some_and(|name| conventions::is_state(name))
             }
             Implementation::Custom(custom) => input >= custom.arguments,
+            Implementation::Nested(nested) => nested.operator.is_state(input),
             _ => false,
         }
     }
@@ -201,8 +216,22 @@ impl ndweave_graph::Operator for NodeOperator {
         Ok(Some(Self::new(custom, Texts::new(), self.np_shape)))
     }
 
+    fn stand_in(&self) -> Option<Self> {
+        let Implementation::Custom(custom) = &self.implementation else {
+            return None;
+        };
+        Some(Self::new(
+            Implementation::StandIn(custom.clone()),
+            Texts::new(),
+            self.np_shape,
+        ))
+    }
+
     fn makes_sparse(&self) -> bool {
-        self.name() == "cast_storage"
+        match &self.implementation {
+            Implementation::Custom(custom) => custom.makes_sparse(),
+            _ => self.name() == "cast_storage",
+        }
     }
 
     fn has_sparse_gradient(&self, input: usize, storages: &[Storage]) -> bool {
@@ -222,6 +251,7 @@ pub(crate) fn output_name(Port { node, index }: &Port) -> String {
     let suffix = match &node.operator.implementation {
         Implementation::Variable => return node.name.clone(),
         Implementation::Custom(custom) => custom.outputs[*index].clone(),
+        Implementation::Nested(nested) => nested.operator.output_name(*index),
         _ => conventions::output_name(node.operator.name(), *index, node.outputs),
     };
     conventions::qualified(&node.name, &suffix)
