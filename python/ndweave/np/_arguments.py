@@ -59,6 +59,11 @@ def takes_complex_if(condition: Callable[..., object]) -> Callable[[_Function], 
     return mark
 
 
+def is_first_complex(a: Any, *args: Any, **options: Any) -> bool:
+    """For a function that converts values to its first operand's dtype, which NumPy may warn of."""
+    return isinstance(a, ndarray) and a.dtype.kind == "c"
+
+
 def integers(given: Any) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
     if isinstance(given, Iterable) and getattr(given, "ndim", None) != 0:

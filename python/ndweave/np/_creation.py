@@ -14,6 +14,8 @@ from ._arguments import (
     Ints,
     Order,
     integers,
+    is_first_complex,
+    takes_complex_if,
 )
 from ._conversion import (
     array,
@@ -160,6 +162,7 @@ def empty_like(
     return _like(empty, a, dtype, order, shape, device or ctx)
 
 
+@takes_complex_if(is_first_complex)
 def full_like(
     a: ArrayLike,
     fill_value: ArrayLike,

@@ -16,7 +16,9 @@ from ._arguments import (
     along,
     axis_of,
     integers,
+    is_first_complex,
     only_if,
+    takes_complex_if,
     write_out,
 )
 from ._conversion import array, as_operand, as_operands, cast
@@ -158,6 +160,7 @@ def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> n
     return as_operand(arr[along(axis, is_kept)])
 
 
+@takes_complex_if(is_first_complex)
 @only_if(needs_ndweave)
 def insert(
     arr: ArrayLike, obj: ArrayLike | slice, values: ArrayLike, axis: int | None = None
@@ -272,6 +275,7 @@ def _constant(a: ndarray, value: Any) -> Any:
     return as_operands([a, numpy.asarray(value)])[1] if is_converted else value
 
 
+@takes_complex_if(is_first_complex)
 @only_if(lambda array, pad_width, mode="constant", **options: mode == "constant" or not options)
 def pad(
     array: ArrayLike, pad_width: Any, mode: _Padding = "constant", *, constant_values: ArrayLike = 0

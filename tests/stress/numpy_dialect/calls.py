@@ -83,7 +83,12 @@ class Call:
 def names():
     """Every function, method and operator for which ndweave has an implementation."""
     found = []
-    for prefix, scope in [("np", np), ("np.fft", np.fft), ("np.linalg", np.linalg), ("x", np.ndarray)]:
+    for prefix, scope in [
+        ("np", np),
+        ("np.fft", np.fft),
+        ("np.linalg", np.linalg),
+        ("x", np.ndarray),
+    ]:
         for name, member in sorted(vars(scope).items()):
             if type(member) in (function, ufunc) and member.__name__ == name and name[0] != "_":
                 found.append(f"{prefix}.{name}")
@@ -136,7 +141,9 @@ class Arguments:
         return given
 
     def number(self):
-        return pick(self.rng, [0, 1, 2, -3, 0.5, True, 300, 2 - 1j, numpy.float32(2), numpy.int8(-2)])
+        return pick(
+            self.rng, [0, 1, 2, -3, 0.5, True, 300, 2 - 1j, numpy.float32(2), numpy.int8(-2)]
+        )
 
     def positions(self, shape=None):
         length = (self.shape or (1,))[0] + self.chance(0.1)

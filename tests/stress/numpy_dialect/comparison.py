@@ -107,6 +107,10 @@ def differs(got, want, tolerance):
                 | (numpy.isnan(got) & numpy.isnan(want))
                 | (abs(got.astype(complex) - want) <= allowed)
             )
+            if want.dtype.kind == "c":
+                # Beside an infinite part, the other depends on the order of the operations.
+                # `test_complex.py` holds the special values that the standard gives.
+                is_same |= ~numpy.isfinite(got) & ~numpy.isfinite(want)
     if numpy.all(is_same):
         return None
     at = tuple(map(int, numpy.argwhere(~numpy.asarray(is_same))[0]))
@@ -136,10 +140,14 @@ def tolerance_for(call, is_elementwise):
         if is_elementwise:
             own = numpy.finfo(want.dtype)
             near_zero = eps if call.name == "np.logaddexp" else float(own.smallest_subnormal)
+            # Each part of a complex result takes several real functions. A power is `exp(b log a)`,
+            # so its error grows with that product.
+            roundings = 4 if want.dtype.kind != "c" else 1000 if "pow" in call.name else 8
             return (
                 got,
                 want,
-                4 * (eps * numpy.nan_to_num(abs(want.astype(complex)), posinf=0) + near_zero),
+                roundings
+                * (eps * numpy.nan_to_num(abs(want.astype(complex)), posinf=0) + near_zero),
             )
         if call.name in ANY_SIGNS:
             got, want = abs(got), abs(want)

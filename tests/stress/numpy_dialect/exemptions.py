@@ -25,7 +25,7 @@ def _values(call):
     return [
         numpy.asarray(getattr(it, "values", it))
         for it in given
-        if isinstance(it, Operand | int | float)
+        if isinstance(it, Operand | int | float | complex)
     ]
 
 
@@ -42,7 +42,7 @@ def _casts_out_of_range(call, theirs):
     dtypes = {str(getattr(it, "dtype", it)) for it in given if not isinstance(it, Operand)}
     has_floats = any(it.startswith(("float", "complex")) for it in dtypes) or "space" in call.name
     is_infinite = any(
-        it.dtype.kind == "f" and not (abs(it) < 2.0**15).all() for it in _values(call)
+        it.dtype.kind in "fc" and not (abs(it) < 2.0**15).all() for it in _values(call)
     )
     return has_floats and ("uint64" in dtypes or (is_infinite and "casting" in call.options))
 

@@ -71,9 +71,12 @@ impl Derivative {
     fn new(original: &'static ElementwiseOp, arity: usize, nth: usize) -> Self {
         let (build, builder, output_grad) =
             (original.gradient.build, Builder::default(), arity + 1);
-        let values: Vec<_> = (0..=output_grad)
-            .map(|_| builder.input(DType::F64))
-            .collect();
+        // For real values, the derivative of a conjugate would look like that of a copy.
+        let dtype = match original.complex {
+            Some(op) if std::ptr::eq(op, original) => DType::C128,
+            _ => DType::F64,
+        };
+        let values: Vec<_> = (0..=output_grad).map(|_| builder.input(dtype)).collect();
         builder.output(build(&values, nth), None);
         let program = builder.finish();
         let result = program.outputs[0].node;

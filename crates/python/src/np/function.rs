@@ -155,7 +155,7 @@ struct ArrayArguments<'py> {
     operands: SmallVec<[Object<'py>; 4]>,
     viewed: SmallVec<[Object<'py>; 1]>,
     targets: SmallVec<[Object<'py>; 1]>,
-    /// Whether any argument is complex, and whether one that is read is.
+    /// Whether any argument is complex, and whether one other than a target is.
     has_complex: bool,
     has_complex_values: bool,
     /// Whether a dtype or a target is real.
@@ -172,7 +172,8 @@ impl<'py> ArrayArguments<'py> {
         let is_complex = numbers == Numbers::Complex;
         self.has_complex |= is_complex;
         match role {
-            Role::DType | Role::Target => self.asks_for_real |= !is_complex && !given.is_none(),
+            Role::DType | Role::Target if !is_complex => self.asks_for_real |= !given.is_none(),
+            Role::Target => {}
             _ => self.has_complex_values |= is_complex,
         }
         match role {
