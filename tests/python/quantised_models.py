@@ -1,7 +1,7 @@
 """Small models for MXNet itself to fuse and quantise. Only MXNet's interpreter imports this.
 
-`write` saves each as a checkpoint, with MXNet's value for every node in `NAME-values.npz`. That file
-also has the output of the float model, as `float`.
+`write` saves each as a checkpoint, with MXNet's value for every node in `NAME-values.npz`. That
+file also has the output of the float model, as `float`.
 """
 
 import mxnet as mx
@@ -69,7 +69,7 @@ def draw(name, shape):
     if not name.endswith("weight"):
         return rng.uniform(-0.3, 0.3, shape)
     weight = rng.uniform(-1, 1, shape) * (9 / np.prod(shape[1:])) ** 0.5
-    # Without VNNI, oneDNN adds neighbouring products in 16 bits, which only one alone cannot overflow.
+    # Without VNNI, oneDNN adds pairs of neighbouring products in 16 bits, which two can overflow.
     weight[:, 1::2] = 0
     return weight
 

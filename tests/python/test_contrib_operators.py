@@ -108,6 +108,20 @@ def test_symbols_make_and_size_the_parameters_of_contributed_layers():
     assert (output, states, net.attr("key")) == ((2, 5, 4, 5), [(5,), (5,)], "1e3")
 
 
+@pytest.mark.parametrize("stype", ["csr", "row_sparse"])
+@pytest.mark.parametrize("call", ["quadratic(x, a=2, b=-1)", "round_ste(x)", "sign_ste(x)"])
+def test_functions_that_keep_zeros_keep_sparse_storage(stype, call):
+    found = []
+    for x in (dense := nd.array([[0, 1.5], [0, 0], [-2.2, 0]])), dense.tostype(stype):
+        x.attach_grad(stype="default")
+        with autograd.record():
+            y = eval(f"contrib.{call}")
+        y.backward()
+        assert y.stype == x.stype
+        found.append((y.asnumpy().tolist(), (x.grad * (dense != 0)).tolist()))
+    assert found[0] == found[1]
+
+
 def test_pooling_ignores_spare_strides_and_pads():
     x = nd.arange(25).reshape(1, 1, 25)
     want = nd.Pooling(x, kernel=3, stride=2, pad=1).asnumpy()

@@ -38,7 +38,7 @@ def tolerance(node, inputs, want):
 
 
 def check_model(prefix):
-    """Each node gives MXNet's results from MXNet's inputs, and the model is as close to its floats."""
+    """Each node gives MXNet's results from MXNet's inputs. The whole is as close to its floats."""
     net, arguments, states = mx.model.load_checkpoint(prefix, 0)
     values = dict(np.load(f"{prefix}-values.npz"))
     values |= {name: it.asnumpy() for name, it in (arguments | states).items()}

@@ -5,7 +5,7 @@ docs/mxnet.md lists the corrections for users.
 
 import numpy as np
 from agreement import is_nearly_whole, magnitude
-from rows import MOVING, POINTWISE, RANDOM, primary
+from rows import BATCH_NORMS, MOVING, POINTWISE, RANDOM, primary
 
 DTYPES = {"float16", "float32", "float64", "uint8", "int8", "int32", "int64"}
 FULL_FLOATS = {"float32", "float64"}
@@ -54,6 +54,7 @@ LEFT_OUT = {
     "sort": lambda x, a, is_differentiated: is_differentiated and has_ties(x[0]),
     # It gives a gradient to values that were overwritten.
     "scatter_nd": lambda x, a, is_differentiated: is_differentiated,
+    "_contrib_index_copy": lambda x, a, is_differentiated: is_differentiated and has_ties(x[1]),
     # It adds each extent to the indices in their own dtype, and float16 rounds from 2048 on.
     "gather_nd": lambda x, a, _: x[1].dtype == "float16" and max(x[0].shape) > 1024,
     # It drops all but the first axis of the indices.
@@ -82,6 +83,7 @@ LEFT_OUT = {
     "_contrib_box_nms": lambda x, a, is_differentiated: (
         a.get("in_format") != a.get("out_format") and (is_differentiated or x[0].min() < 0)
     ),
+    "_contrib_bipartite_matching": lambda x, a, _: a.get("topk", 0) > 0,
     "_contrib_MultiBoxTarget": lambda x, a, _: a.get("minimum_negative_samples"),
     "Deconvolution": lambda x, a, _: all(np.max(a.get(it) or 1) > 1 for it in ("stride", "dilate")),
     "SoftmaxOutput": lambda x, a, is_differentiated: is_differentiated and a.get("out_grad"),
@@ -158,7 +160,8 @@ def is_comparable(call):
     arrays = [*inputs, *(it[0] for it in call.results if it)]
     if call.row in RANDOM or any(x.size == 0 or x.ndim == 0 for x in arrays):
         return False
-    if dtypes - DTYPES:
+    # It runs here without oneDNN, and then quantises in other ways. See onednn_calls.py.
+    if dtypes - DTYPES or "quantize" in call.row:
         return False
     indices = {"int32", "int64"} if dtypes & FULL_FLOATS else set()
     if dtypes - FULL_FLOATS - indices and call.row not in POINTWISE and call.row not in MOVING:
@@ -272,4 +275,4 @@ def corrected(call, theirs):
 
 
 # Inputs, counted from the last, that one library changes and the other does not.
-OVERWRITTEN = {("BatchNorm", -4), ("mp_lamb_update_phase2", -1), ("_adamw_update", -4)}
+OVERWRITTEN = {*((name, -4) for name in BATCH_NORMS), ("mp_lamb_update_phase2", -1), ("_adamw_update", -4)}

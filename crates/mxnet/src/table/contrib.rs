@@ -7,6 +7,7 @@ use ndweave_array::ops::product::count_sketch;
 use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::ops::shape::coordinates_along;
 use ndweave_array::ops::stats::{Events, Hawkes};
+use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, IndexMode, Operand, autograd};
 use ndweave_layout::{DType, Dim, Dims, Result, Scalar, ensure, resolve_axis, rules};
 use smallvec::smallvec;
@@ -71,7 +72,11 @@ fn index_copy(_: &(), x: &[&Array], _: &[usize]) -> Result<Array> {
 
 impl Quadratic {
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
-        x[0].mul(x[0].mul(self.a)?.add(self.b)?)?.add(self.c)
+        if x[0].is_sparse() && self.c.to_f64() == 0.0 {
+            return x[0].square()?.mul(self.a)?.add(x[0].mul(self.b)?);
+        }
+        let data = fall_back("quadratic", x[0])?;
+        data.mul(data.mul(self.a)?.add(self.b)?)?.add(self.c)
     }
 }
 
@@ -152,10 +157,12 @@ fn hawkes(_: &(), x: &[&Array]) -> Result<Outputs> {
 
 pub(super) fn definitions() -> Vec<Operator> {
     let straight_through = |names: &'static [&'static str], op, summary| {
-        define(names, DATA, summary).one(alike::<()>, move |_, x, _| {
-            let step = || Ok(arithmetic::unary(op, x[0], None)?.expect("there is no `out`"));
-            with_scaled_gradient(names[0], x[0], 1.0, step)
-        })
+        define(names, DATA, summary)
+            .sparse()
+            .one(alike::<()>, move |_, x, _| {
+                let step = || Ok(arithmetic::unary(op, x[0], None)?.expect("there is no `out`"));
+                with_scaled_gradient(names[0], x[0], 1.0, step)
+            })
     };
     vec![
         define(&["_contrib_index_array"], DATA, "The coordinates of each element along `axes`, or along all, in a new last axis.")
@@ -164,6 +171,7 @@ pub(super) fn definitions() -> Vec<Operator> {
         define(&["_contrib_index_copy"], &["old_tensor", "index_vector", "new_tensor"], "A copy of `old_tensor`, with the rows of `new_tensor` at the positions in `index_vector`.")
             .example("x, nd.array([1]), nd.zeros((1, 2))", "[[1.0, 2.0], [0.0, 0.0]]").one(index_copy_rule, index_copy),
         define(&["_contrib_quadratic"], DATA, "`a * data**2 + b * data + c`.")
+            .sparse()
             .example("x, a=1, b=2, c=3", "[[6.0, 11.0], [18.0, 27.0]]").one(alike, Quadratic::run),
         define(&["_contrib_gradientmultiplier"], DATA, "A copy, whose gradient is multiplied by `scalar` on its way back.")
             .one(alike, |a: &Multiplier, x, _| with_scaled_gradient("gradientmultiplier", x[0], a.scalar, || x[0].copy())),

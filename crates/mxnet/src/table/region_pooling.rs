@@ -30,7 +30,8 @@ fn regions(rois: &Meta, width: usize) -> Result<Dim> {
 impl Sensitive {
     fn pooling(&self) -> SensitivePooling {
         SensitivePooling {
-            scale: self.spatial_scale,
+            // MXNet keeps it in float32, which decides where some bins end.
+            scale: (self.spatial_scale as f32).into(),
             bins: self.pooled_size,
             parts: if self.group_size == 0 {
                 self.pooled_size

@@ -2,7 +2,7 @@
 
 use ndweave_layout::Result;
 
-use crate::ops::composite::{check_shape, composite, extents, positions};
+use crate::ops::composite::{check_room, check_shape, composite, extents, positions};
 use crate::ops::gather::as_indices;
 use crate::{Array, IndexMode};
 
@@ -64,6 +64,7 @@ impl Hawkes<'_> {
             ] {
                 check_shape(array, name, shape, "to fit the other operands")?;
             }
+            check_room(lags, lags.shape())?;
             let is_event = positions(steps)?.lt(lengths.expand_dims(1)?)?;
             let (lags, all) = (is_event.select(lags, 0)?, positions(count)?);
             // Reading the numbers of the kinds refuses one that does not exist.

@@ -25,13 +25,18 @@ impl Side {
         let (counts, most) = match samples {
             Some(samples) => (size.full_like(samples)?, samples),
             None => {
-                let counts = as_indices(&size.ceil()?)?.clip(1, RoiAlignOptions::MOST_SAMPLES)?;
+                let counts = as_indices(&size.ceil()?)?.maximum(1)?;
                 (
                     counts.astype(dtype)?,
                     counts.max(..)?.item::<i64>()? as usize,
                 )
             }
         };
+        ensure!(
+            most <= RoiAlignOptions::MOST_SAMPLES,
+            Value,
+            "a bin of {most} pixels is too long to sample each; give the number of samples"
+        );
         let steps = Array::arange(0, most, 1, dtype)?;
         let starts = Array::arange(0, bins, 1, dtype)?.expand_dims(1)?;
         let shares = steps.add(0.5)?.div(&counts)?.add(starts)?;
