@@ -93,6 +93,7 @@ def test_the_manual_lists_exactly_the_missing_operators(real_mxnet):
         - {"Custom", *OPERATORS}
         - {f"_sparse_{name}" for name in SPARSE}
         - {"_npi_Custom", "_foreach", "_while_loop", "_cond"}
+        - {f"_sg_mkldnn_{it}" for it in ("conv", "fully_connected", "selfatt_qk", "selfatt_valatt")}
         - {
             it + name
             for it in ("_np_", "_npi_", "_npx_", "_npx__image_")

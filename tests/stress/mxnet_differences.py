@@ -275,4 +275,8 @@ def corrected(call, theirs):
 
 
 # Inputs, counted from the last, that one library changes and the other does not.
-OVERWRITTEN = {*((name, -4) for name in BATCH_NORMS), ("mp_lamb_update_phase2", -1), ("_adamw_update", -4)}
+OVERWRITTEN = {
+    *((name, -4) for name in BATCH_NORMS),
+    ("mp_lamb_update_phase2", -1),
+    ("_adamw_update", -4),
+}
