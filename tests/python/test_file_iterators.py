@@ -319,7 +319,7 @@ def test_pack_labels_by_folder_and_keeps_each_file_as_it_is(ndweave):
     assert packed() == [((0, at, at, 0), files[name]) for at, name in enumerate(sorted(files))]
     orders = set()
     for seed in range(5):
-        assert ndweave("pack", "in", "out", "--seed", seed)[0] == 0
+        assert ndweave("pack", "in", "out", "--overwrite", "--seed", seed)[0] == 0
         ids = [header.id for header, _ in packed()]
         assert ids == [int(line[0]) for line in Path("out.lst").read_text("utf-8").splitlines()]
         orders.add(tuple(ids))
@@ -346,10 +346,11 @@ def test_pack_stops_at_a_damaged_picture_and_keeps_the_old_files(ndweave):
     assert ndweave("pack", "in", "out")[0] == 0
     before = {path: path.read_bytes() for path in Path().glob("out*")}
     Path("in/dog/b.JPG").write_bytes(files["dog/b.JPG"][:-60])
-    status, printed = ndweave("pack", "in", "out")
+    assert "out.lst exists" in ndweave("pack", "in", "out")[1]
+    status, printed = ndweave("pack", "in", "out", "--overwrite")
     assert status == 2 and "b.JPG" in printed and "--skip-unreadable" in printed
     assert {path: path.read_bytes() for path in Path().glob("out*")} == before
-    status, printed = ndweave("pack", "in", "out", "--skip-unreadable")
+    status, printed = ndweave("pack", "in", "out", "--overwrite", "--skip-unreadable")
     assert status == 0 and "skipped" in printed
     assert len(packed()) == len(Path("out.lst").read_bytes().splitlines()) == 2
     os.mkdir("empty")

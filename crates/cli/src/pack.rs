@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndweave_array::image::{self, Colour, Format, Interpolation, Orientation};
 use ndweave_array::runtime;
@@ -39,6 +40,9 @@ pub struct Pack {
     /// The seed of the shuffle
     #[arg(long, default_value_t = 0, conflicts_with_all = ["list", "no_shuffle"])]
     seed: u64,
+    /// Replace PREFIX.lst if there is one
+    #[arg(long, conflicts_with = "list")]
+    overwrite: bool,
     /// Leave out a picture that cannot be read, with a message, instead of stopping
     #[arg(long)]
     skip_unreadable: bool,
@@ -46,6 +50,14 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        // A list may hold labels that exist nowhere else.
+        let list_path = self.output("lst");
+        ensure!(
+            self.list.is_some() || self.overwrite || Location::parse(&list_path)?.open().is_err(),
+            Value,
+            "{0} exists; pass `--list {0}` to pack what it lists, or --overwrite to replace it",
+            list_path.display()
+        );
         let (pictures, classes) = match &self.list {
             Some(list) => (read_image_list(list)?, Vec::new()),
             None => self.find_pictures()?,
@@ -61,7 +73,7 @@ impl Pack {
         );
         let mut list = None;
         if self.list.is_none() {
-            let draft = list.insert(Location::parse(self.output("lst"))?.create()?);
+            let draft = list.insert(Location::parse(list_path)?.create()?);
             let line = |it: &&ListedImage| format!("{}\t{}\t{}\n", it.key, it.labels[0], it.path);
             draft.write_all(packed.iter().map(line).collect::<String>().as_bytes())?;
         }
@@ -161,7 +173,19 @@ impl Pack {
 
     /// The caller takes a share too, since Ctrl-C reaches only the main thread.
     fn records(&self, pictures: &[ListedImage]) -> Vec<Result<Vec<u8>>> {
-        let prepare = |share: &[_]| Vec::from_iter(share.iter().map(|it| self.record(it)));
+        let is_interrupted = AtomicBool::new(false);
+        let prepare = |share: &[_]| {
+            let wanted = share
+                .iter()
+                .take_while(|_| !is_interrupted.load(Ordering::Relaxed));
+            let records = wanted.map(|it| self.record(it)).inspect(|record| {
+                let is_so = record
+                    .as_ref()
+                    .is_err_and(|why| why.kind() == ErrorKind::Interrupted);
+                is_interrupted.fetch_or(is_so, Ordering::Relaxed);
+            });
+            Vec::from_iter(records)
+        };
         std::thread::scope(|scope| {
             let mut shares = pictures.chunks(PER_THREAD);
             let first = shares.next().unwrap_or_default();

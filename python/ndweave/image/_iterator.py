@@ -96,7 +96,9 @@ class ImageIter(DataIter):
                 raise _ValueError(f"{name}: there are {len(self.seq)} pictures, for {count} parts")
             self.seq = self.seq[index * share : (index + 1) * share]
         self.num_image = None if self.seq is None else len(self.seq)
-        self.auglist = CreateAugmenter(data_shape, **kwargs) if aug_list is None else aug_list
+        self.auglist: Sequence[Any] = (
+            CreateAugmenter(data_shape, **kwargs) if aug_list is None else aug_list
+        )
         label_shape = (batch_size, label_width) if label_width > 1 else (batch_size,)
         self.provide_data = [(data_name, (batch_size, *data_shape))]
         self.provide_label: list[tuple[str, tuple[int, ...]]] = [(label_name, label_shape)]

@@ -130,7 +130,8 @@ class _Reframing(DetAugmenter):
 
     @staticmethod
     def _frame(src: NDArray, x: int, y: int, w: int, h: int) -> _Objects:
-        return np.array([x, y, x + w, y + h]) / (src.shape[1::-1] * 2)
+        height, width = src.shape[:2]
+        return np.array([x / width, y / height, (x + w) / width, (y + h) / height])
 
 
 class DetRandomCropAug(_Reframing):

@@ -215,8 +215,8 @@ class Augmentation(Resizing):
         down = across * aspect
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
         stretch = np.array([[across, shear * down], [np.zeros(plan.count), down]])
-        size = (np.clip(scale * side, *limits) for side in (plan.height, plan.width))
-        plan.warp(np.einsum("ijn,jkn->nik", stretch, rotation), *size, fill=self.fill_value)
+        height, width = (np.clip(scale * side, *limits) for side in (plan.height, plan.width))
+        plan.warp(np.einsum("ijn,jkn->nik", stretch, rotation), height, width, self.fill_value)
 
     def _crop(self, plan: Plan, height: int, width: int) -> None:
         areas = self.min_random_area, self.max_random_area
@@ -249,7 +249,8 @@ class Augmentation(Resizing):
         whole = np.array([plan.height, plan.width])
         fits = ((sides >= 1) & (sides <= whole[:, None])).all(0)
         chosen, has_one = sides[:, fits.argmax(0), np.arange(plan.count)], fits.any(0)
-        plan.crop_inside(*np.where(has_one, chosen, whole).astype(np.int64), is_random=True)
+        high, wide = np.where(has_one, chosen, whole).astype(np.int64)
+        plan.crop_inside(high, wide, is_random=True)
         plan.resize(*np.where(has_one, [[height], [width]], whole))
 
     def _recolour(self, plan: Plan) -> None:

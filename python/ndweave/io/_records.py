@@ -22,7 +22,9 @@ Labels = list[list[float]]
 class _Records:
     """The records of some files, by their numbers. `rows` are those of one part."""
 
-    def __init__(self, name: str, path: Path, index: Path, image_list: Path, *part: int) -> None:
+    def __init__(
+        self, name: str, path: Path, index: Path, image_list: Path, part: tuple[int, int]
+    ) -> None:
         self._files = [MXRecordIO(file, "r") for file in files_in(path)]
         if index and len(self._files) > 1:
             raise _ValueError(f"{name}: an index belongs to one file, and {path} has several")
@@ -33,7 +35,7 @@ class _Records:
             bounds = [np.array(file._reader().scan()) for file in self._files]
             starts = [it[:-1] for it in bounds]
             lengths = np.concatenate([np.diff(it) for it in bounds])
-            self.rows = rows_of_part(lengths, *part, alignment=4)  # type: ignore[misc]
+            self.rows = rows_of_part(lengths, *part, alignment=4)
         self._starts = np.concatenate(starts)
         self._owners = np.repeat(np.arange(len(starts)), [len(it) for it in starts])
         self._list, self._listed = image_list, None
@@ -78,7 +80,7 @@ class Normalisation(Options):
     def factors(self, channels: int) -> npt.NDArray[np.float32]:
         """A deviation of 0 stands for none."""
         deviations = [it or 1 for it in (self.std_r, self.std_g, self.std_b, self.std_a)]
-        return (self.scale / np.array(deviations[:channels])).astype(np.float32).reshape(-1, 1, 1)
+        return np.array([[[self.scale / it]] for it in deviations[:channels]], np.float32)
 
 
 @dataclasses.dataclass
@@ -113,8 +115,8 @@ class PictureIter(MXDataIter):
             message = "`data_shape` is (channels, height, width), with 1, 3 or 4 channels"
             raise _ValueError(f"{name}: {message}, not {self._shape}")
         part = part_of(name, options.pop("num_parts", 1), options.pop("part_index", 0))
-        paths = [options.pop(key, None) or "" for key in ("path_imgidx", "path_imglist")]
-        self._records, self._part = _Records(name, path_imgrec, *paths, *part), part[1]
+        index, listed = (options.pop(key, None) or "" for key in ("path_imgidx", "path_imglist"))
+        self._records, self._part = _Records(name, path_imgrec, index, listed, part), part[1]
         self._normalisation = Normalisation.take_from(name, options)
         self._dtype = dtype or "float32"
         self._seed_aug = parsed(options.pop("seed_aug", None))
@@ -146,7 +148,7 @@ class PictureIter(MXDataIter):
             saved = {"mean_img": (total / max(len(rows), 1)).astype("float32")}
             if len(rows):
                 ndarray.save(path, saved)
-        arrays = list(saved.values() if isinstance(saved, dict) else saved)
+        arrays: list[NDArray] = list(saved.values() if isinstance(saved, dict) else saved)
         if [x.shape for x in arrays] != [self._shape]:
             raise _ValueError(
                 f"{type(self).__name__}: {path} should hold one mean image of {self._shape}, not "

@@ -89,13 +89,14 @@ impl Picture {
             for (at, pixel) in block.chunks_exact(self.channels).enumerate() {
                 (0..3).for_each(|channel| rows[channel][at] = pixel[channel]);
             }
-            for at in 0..BLOCK {
-                let [h, l, s] = to_hls([0, 1, 2].map(|it| f32::from(rows[it][at]) * (1.0 / 255.0)));
+            let [reds, greens, blues] = &mut rows;
+            for ((red, green), blue) in reds.iter_mut().zip(greens).zip(blues) {
+                let [h, l, s] =
+                    to_hls([*red, *green, *blue].map(|it| f32::from(it) * (1.0 / 255.0)));
                 // As in MXNet, the hue stops at the ends of its range and does not go round.
                 let h = (h + shift[0]).clamp(0.0, 6.0);
                 let [l, s] = [l + shift[1], s + shift[2]].map(|it| it.clamp(0.0, 1.0));
-                let new = from_hls([h, l, s]);
-                (0..3).for_each(|channel| rows[channel][at] = from_unit(new[channel]));
+                [*red, *green, *blue] = from_hls([h, l, s]).map(from_unit);
             }
             for (at, pixel) in block.chunks_exact_mut(self.channels).enumerate() {
                 (0..3).for_each(|channel| pixel[channel] = rows[channel][at]);

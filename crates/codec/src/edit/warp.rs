@@ -15,6 +15,9 @@ const POSITION_BITS: u32 = 10;
 const WEIGHT_BITS: u32 = 11;
 
 type Matrix = [[f64; 3]; 2];
+/// The weight of a pixel, from its distance.
+type Kernel = fn(f64) -> f64;
+type Filter = fn(&Picture, Matrix, [usize; 2], Kernel, u8, &mut Picture);
 
 impl Picture {
     pub(super) fn warped(
@@ -43,7 +46,7 @@ fn warp<const CHANNELS: usize>(
     fill: u8,
     new: &mut Picture,
 ) {
-    let (filter, kernel): (fn(_, _, _, _, _, _), fn(f64) -> f64) = match interpolation {
+    let (filter, kernel): (Filter, Kernel) = match interpolation {
         Interpolation::Nearest => (filter::<CHANNELS, 1>, |_| 1.0),
         Interpolation::Bilinear | Interpolation::Area => (filter::<CHANNELS, 2>, |x| 1.0 - x),
         Interpolation::Bicubic => (filter::<CHANNELS, 4>, cubic),
@@ -53,7 +56,7 @@ fn warp<const CHANNELS: usize>(
 }
 
 /// For each fraction of a pixel, the weights of the `TAPS` pixels around it.
-fn weights<const TAPS: usize>(kernel: fn(f64) -> f64) -> [[i64; TAPS]; FRACTIONS] {
+fn weights<const TAPS: usize>(kernel: Kernel) -> [[i64; TAPS]; FRACTIONS] {
     std::array::from_fn(|fraction| {
         let centre = ((TAPS - 1) / 2) as f64 + fraction as f64 / FRACTIONS as f64;
         let weights: [f64; TAPS] = std::array::from_fn(|tap| kernel((tap as f64 - centre).abs()));
@@ -66,7 +69,7 @@ fn filter<const CHANNELS: usize, const TAPS: usize>(
     old: &Picture,
     matrix: Matrix,
     corner: [usize; 2],
-    kernel: fn(f64) -> f64,
+    kernel: Kernel,
     fill: u8,
     new: &mut Picture,
 ) {

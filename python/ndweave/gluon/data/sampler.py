@@ -46,7 +46,8 @@ class RandomSampler(Sampler):
         self._length = length
 
     def __iter__(self) -> Iterator[int]:
-        return iter(np.random.permutation(self._length).tolist())
+        order: list[int] = np.random.permutation(self._length).tolist()
+        return iter(order)
 
     def __len__(self) -> int:
         return self._length
