@@ -132,7 +132,7 @@ ONLY_NUMPY = listed("""
     np.reshape(c, (4, 6), 'F'); np.insert(m, 1, 7.0, 0); np.insert(m, slice(0, 4, 2), 7.0, 1)
     np.ldexp(m, i[0])
     np.average(m, 1, v, True); np.linalg.norm(c, 2, (2, 1)); np.abs(np.linalg.eigh(q)[1])
-    np.hstack([v, s])
+    np.hstack([v, s]); np.squeeze(s, -1); np.argmax(s, 0)
     np.insert(v, j, 7.0); np.pad(m, 1); np.pad(m, ((1,), (2,)), constant_values=3)
     np.linalg.norm(m, numpy.inf); np.linalg.norm(v, -numpy.inf); np.unravel_index(j, (2, 2))[1]
     """)

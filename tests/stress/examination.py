@@ -77,8 +77,8 @@ def against_numpy(call, theirs):
 def compare_calls(program, python, counts):
     calls = [call for call in program.calls if not call.is_sensitive]
     counts["calls with no defined answer", None] += len(program.calls) - len(calls)
-    # This one counts stored zeros, which a copy does not have.
-    calls = [call for call in calls if call.row != "_contrib_getnnz"]
+    # These count stored zeros and compare addresses, which a copy does not keep.
+    calls = [call for call in calls if call.row not in ("_contrib_getnnz", "_npi_share_memory")]
     for call in calls:
         counts["copies", call.row] += 1
         if why := against_observations(call, call.plain_results):

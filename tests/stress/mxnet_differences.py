@@ -18,7 +18,9 @@ UNDEFINED_ON_INTEGERS = primary(
 POSITIONS = primary(["argmax", "argmin", "argsort", "topk"])
 
 
-LOSES_NAN = POSITIONS | primary(["sort", "sign"])
+LOSES_NAN = POSITIONS | primary(
+    ["sort", "sign", "_npi_sign", "_npi_argmax", "_npi_argmin", "_npi_pad"]
+)
 
 
 def divisor(call, inputs):
@@ -46,8 +48,43 @@ def has_ties(x):
     return np.unique(x).size < x.size
 
 
+def has_close_singular_values(x):
+    values = np.linalg.svd(x.astype("float64"), compute_uv=False)
+    return (-np.diff(values, append=0) <= 1e-2 * values[..., :1]).any()
+
+
 # For some rows, whether to leave out a call with these inputs and attributes.
 LEFT_OUT = {
+    # The signs of eigenvectors are arbitrary, as are the vectors of equal singular values.
+    "_npi_eigh": lambda x, a, _: True,
+    "_npi_svd": lambda x, a, _: has_close_singular_values(x[0]),
+    # It sums the weights without broadcasting them first, as NumPy does.
+    "_npi_average": lambda x, a, _: a.get("returned") and x[-1].shape != x[0].shape,
+    # It rounds a half away from zero.
+    "_npi_around": lambda x, a, _: is_nearly_whole(x[0] * 10.0 ** a.get("decimals", 0) + 0.5).any(),
+    # These have no gradient there. It also rounds a position half-way up, and NumPy to the even one.
+    "_npi_percentile": lambda x, a, is_differentiated: (
+        is_differentiated or a.get("interpolation") == "nearest"
+    ),
+    **dict.fromkeys(
+        ["_npi_pinv", "_npi_pinv_scalar_rcond"],
+        lambda x, a, is_differentiated: is_differentiated or has_close_singular_values(x[0]),
+    ),
+    # It leaves the sign of a zero, and takes that of -0 for a plus.
+    **dict.fromkeys(
+        ["_npi_copysign", "_npi_copysign_scalar", "_npi_rcopysign_scalar"],
+        lambda x, a, _: (
+            not all(it.all() and not np.isnan(it).any() for it in x) or a.get("scalar") == 0
+        ),
+    ),
+    # It ignores the order.
+    **dict.fromkeys(["_np_reshape", "_npx_reshape"], lambda x, a, _: a.get("order") == "F"),
+    # Its gradients of these are wrong, or zero. test_gradients.py holds ours to finite differences.
+    **dict.fromkeys(
+        """_np_atleast_1d _np_atleast_2d _np_atleast_3d _npi_rarctan2_scalar _npi_rot90
+        _npi_where_lscalar _npi_where_rscalar _npi_eigvalsh _npi_std _npi_var""".split(),
+        lambda x, a, is_differentiated: is_differentiated,
+    ),
     # The order of equal values is undefined.
     "argsort": lambda x, a, _: has_ties(x[0]),
     "topk": lambda x, a, _: has_ties(x[0]),
@@ -200,6 +237,16 @@ def is_comparable(call):
     # It rounds the quotient to float16 before taking its floor.
     if "mod" in call.row and call.is_differentiated and "float16" in dtypes:
         return False
+    # It converts to a `dtype` after summing and not before, and then loses some gradients.
+    if call.row.startswith("_np") and attributes.get("dtype") not in (
+        None,
+        *(dtypes or FULL_FLOATS),
+    ):
+        return False
+    if call.row.startswith("_np") and any(x.dtype.kind != "f" for x in inputs):
+        # Beside integers it cuts off the fraction of a number, and of what most functions give.
+        if call.results[0][0].dtype.kind == "f" or (attributes.get("scalar") or 0) % 1:
+            return False
     if inputs and inputs[0].dtype.kind != "f":
         numbers = [it for it in attributes.values() if isinstance(it, int | float)]
         wraps = inputs[0].dtype.kind == "u" and min(numbers, default=0) < 0

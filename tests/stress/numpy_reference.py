@@ -194,6 +194,39 @@ FUNCTIONS = {
 BY_ROW = {OPERATORS[name]._names[0]: it for name, it in FUNCTIONS.items() if name in OPERATORS}
 
 
+def of_np(row):
+    """NumPy's function for one of the operators behind MXNet's `np`, if it takes the same call."""
+    name = row.split("_", 2)[2].removesuffix("_scalar")
+    if name in "sum prod mean max min all any".split():
+        return lambda x, dtype=None, **others: (
+            [] if dtype else reduce(getattr(np, name), x, **others)
+        )
+    if name in "transpose moveaxis roll rot90 flip diagonal diagflat diff".split():
+        return getattr(np, name)
+    is_reversed = not hasattr(np, name) and name.startswith("r")
+    function = getattr(np, name[is_reversed:], None)
+    if not isinstance(function, np.ufunc):
+        return None
+    function = power_of_arrays if function is np.power else function
+
+    def call(*x, scalar=1, is_int=None):
+        # The two promote integers differently, so only floats are compared.
+        if x[0].dtype.kind != "f" or name.endswith("ldexp"):
+            return []
+        operands = (*x, scalar) if row.endswith("_scalar") else x
+        return function(*operands[:: -1 if is_reversed else 1])
+
+    return call
+
+
+def reduce(function, x, axis=None, keepdims=False, initial=None):
+    return function(x, axis, keepdims=keepdims) if x.size and x.dtype.kind == "f" else []
+
+
+ROWS_OF_NP = {it._names[0] for it in OPERATORS.values() if it._names[0].startswith("_np")}
+BY_ROW = {row: of_np(row) for row in ROWS_OF_NP} | BY_ROW
+
+
 def expected(call):
     """NumPy's results, of which any may be `None`. Floats are computed in float64."""
     function, operands = BY_ROW.get(call.row), [call.operands[name] for name in call.inputs]

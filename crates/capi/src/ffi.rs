@@ -31,6 +31,19 @@ pub fn guard(name: &'static str, body: impl FnOnce() -> Result<()>) -> c_int {
     }
 }
 
+/// The operators of MXNet's `np` that check the values in their arrays.
+const CHECKING_VALUES: &[&str] = &[
+    "npi_bernoulli",
+    "npi_exponential",
+    "npi_normal",
+    "npi_normal_n",
+    "npi_pareto",
+    "npi_powerd",
+    "npi_rayleigh",
+    "npi_weibull",
+    "npx_constraint_check",
+];
+
 #[cold]
 fn fail(name: &'static str, error: Error) -> c_int {
     // MXNet's Python package chooses the exception's class from the first word of the message.
@@ -38,6 +51,11 @@ fn fail(name: &'static str, error: Error) -> c_int {
     let class = match (error.kind(), error.operator()) {
         (ErrorKind::Index, "gather_nd") => "IndexError",
         (ErrorKind::Shape, _) if name == "MXNDArrayReshape64" => "ValueError",
+        (ErrorKind::Value, operator)
+            if CHECKING_VALUES.contains(&operator.trim_start_matches('_')) =>
+        {
+            "ValueError"
+        }
         _ => "MXNetError",
     };
     let error = if error.operator().is_empty() {

@@ -15,7 +15,8 @@ impl Array {
 
     /// Whether the arrays may have an element in common.
     #[inline]
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+    #[doc(hidden)]
+    pub fn overlaps(&self, other: &Self) -> bool {
         let is_together = self.shares_buffer(other);
         // Several buffers may wrap the same exposed memory.
         let is_near = is_together || self.buffer().is_exposed() && other.buffer().is_exposed();

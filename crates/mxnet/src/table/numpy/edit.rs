@@ -225,6 +225,12 @@ impl FlatDiff {
             "its attributes call for {needed} arrays, not {}",
             x.len()
         );
+        ensure!(
+            !(self.to_begin_arr_given && self.to_begin_scalar.is_some()
+                || self.to_end_arr_given && self.to_end_scalar.is_some()),
+            Argument,
+            "give each end as an array or as a number, not as both"
+        );
         let size = |it: &Meta| it.shape.dims().map_or(Dim::UNKNOWN, rules::size);
         let numbers = [self.to_begin_scalar, self.to_end_scalar]
             .iter()

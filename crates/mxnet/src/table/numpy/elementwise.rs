@@ -5,6 +5,7 @@ use std::f64::consts::LN_2;
 use ndweave_array::elementwise::binary::{self, *};
 use ndweave_array::elementwise::unary::*;
 use ndweave_array::elementwise::{Arg, ElementwiseOp, WHERE};
+use ndweave_array::ops::reduce::working_dtype;
 use ndweave_array::{Array, autograd, elementwise_ops};
 use ndweave_kernel::Binary;
 use ndweave_layout::{DType, Dims, Result, Scalar, ensure, rules};
@@ -193,7 +194,7 @@ fn lcm(a: &Array, b: &Array) -> Result<Array> {
 
 fn around(a: &Around, x: &[&Array], _: &[usize]) -> Result<Array> {
     let scale = 10f64.powi(a.decimals.unsigned_abs().min(308) as i32);
-    let wide = || x[0].astype(DType::F64);
+    let wide = || x[0].clone().into_dtype(working_dtype(x[0].dtype()));
     match a.decimals {
         0.. if !x[0].dtype().is_float() => Ok(x[0].clone()),
         0.. => wide()?.mul(scale)?.round()?.div(scale),

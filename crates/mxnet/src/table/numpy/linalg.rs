@@ -62,7 +62,7 @@ impl Norm {
             }
         };
         match (listed.as_deref(), self.flag) {
-            (None, _) | (_, FROBENIUS) => x.norm_l2(axes(&listed)),
+            (None, _) | (Some([] | [_, _]), FROBENIUS) => x.norm_l2(axes(&listed)),
             (Some(&[rows, columns]), flag) => {
                 let [rows, columns] = [
                     resolve_axis(rows, x.ndim())?,

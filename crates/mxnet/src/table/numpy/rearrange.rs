@@ -264,6 +264,8 @@ pub(super) fn definitions() -> Vec<Operator> {
             |a: &SomeAxes, x| match (&a.axis, x[0].shape.known()) {
                 // Any unknown extent may turn out to be 1.
                 (None, None) => Ok(Meta { dtype: x[0].dtype, ..Meta::default() }),
+                // As in NumPy, an array with no axes may lose its first or its last.
+                (Some(axes), Some(shape)) if shape.is_empty() && matches!(axes[..], [-1 | 0]) => Ok(x[0].clone()),
                 (axes, _) => x[0].reshaped(|dims| rules::squeezed(dims, axes.as_deref())),
             },
             unchanged,

@@ -110,6 +110,14 @@ fn spread(
     )
 }
 
+impl Position {
+    /// As in NumPy, an array with no axes may be asked for its first or its last.
+    fn axis_of(&self, rank: Option<usize>) -> Option<isize> {
+        self.axis
+            .filter(|axis| !matches!((rank, axis), (Some(0), -1 | 0)))
+    }
+}
+
 fn position(
     names: Names,
     summary: &'static str,
@@ -117,12 +125,12 @@ fn position(
 ) -> Operator {
     define(names, DATA, summary).one(
         |a: &Position, x| {
-            Ok(
-                reduced(&x[0], a.axis.as_ref().map(std::slice::from_ref), a.keepdims)?
-                    .of(DType::I64),
-            )
+            let axis = a.axis_of(x[0].shape.dims().map(<[_]>::len));
+            Ok(reduced(&x[0], axis.as_ref().map(std::slice::from_ref), a.keepdims)?.of(DType::I64))
         },
-        move |a, x, _| along(x[0], a.axis).and_then(|(x, axis)| find(&x, axis)),
+        move |a, x, _| {
+            along(x[0], a.axis_of(Some(x[0].ndim()))).and_then(|(x, axis)| find(&x, axis))
+        },
     )
 }
 
@@ -308,11 +316,11 @@ pub(super) fn definitions() -> Vec<Operator> {
         define(
             &["_npi_share_memory"],
             super::A_B,
-            "Whether the arrays are views of the same memory.",
+            "NumPy's `may_share_memory`.",
         )
         .one(
             |_: &(), _| Ok(Meta::known(&[], DType::Bool)),
-            |_, x, _| scalar_truth(x[0], x[0].shares_buffer(x[1])),
+            |_, x, _| scalar_truth(x[0], x[0].overlaps(x[1])),
         ),
     ]
 }
