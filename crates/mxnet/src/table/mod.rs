@@ -40,8 +40,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{Meta, Operator};
 pub(crate) use elementwise::name_of_function;
-pub(crate) use nn::{Convolution, FullyConnected};
-pub(crate) use quantised::{Product, without_gradient};
+pub(crate) use nn::{Convolution, FullyConnected, Product};
+pub(crate) use quantised::without_gradient;
 
 type Ints = Dims<isize>;
 

@@ -1,4 +1,5 @@
-//! Bounding boxes: their formats, their intersection over union (IoU) and non-maximum suppression (NMS).
+//! Bounding boxes: their formats, their intersection over union (IoU) and non-maximum
+//! suppression (NMS).
 
 use ndweave_kernel::{Primitive, Value};
 use ndweave_layout::{DType, Result, Tuple, ensure};

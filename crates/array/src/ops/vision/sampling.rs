@@ -1,4 +1,5 @@
-//! Bilinear interpolation at arbitrary positions, which warps, deformable layers and rotated regions share.
+//! Bilinear interpolation at arbitrary positions, which warps, deformable layers and rotated
+//! regions share.
 
 use ndweave_layout::Result;
 

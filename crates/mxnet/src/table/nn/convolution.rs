@@ -6,10 +6,9 @@ use ndweave_array::ops::quantised::integer_conv;
 use ndweave_layout::{Dim, Dims, Extent, Result, Shape, Tuple, ensure, error, resolve_axis};
 
 use super::window::{Channels, Layout, per_axis, window_count, window_params};
-use super::{WEIGHTED, bias, expect, promoted};
+use super::{Product, WEIGHTED, bias, expect, promoted};
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
-use crate::table::Product;
 use crate::{Arity, Meta, Operator};
 
 choices! {

@@ -6,11 +6,11 @@ use ndweave_array::sparse::fall_back;
 use ndweave_array::{Array, Storage, autograd};
 use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, ensure, rules};
 
-use super::{WEIGHTED, bias, check_floats, check_rank, expect, promoted};
+use super::{Product, WEIGHTED, bias, check_floats, check_rank, expect, promoted};
 use crate::attribute::{attributes, choices};
 use crate::operator::define;
 use crate::table::gather::Mode;
-use crate::table::{DATA, Ints, Product};
+use crate::table::{DATA, Ints};
 use crate::{Arity, Meta, Operator};
 
 choices! {

@@ -16,6 +16,7 @@ pub(super) mod samples;
 mod sparseness;
 mod window;
 
+use ndweave_array::Array;
 use ndweave_layout::{Dim, Result, Tuple, ensure, error};
 
 pub(crate) use convolution::Convolution;
@@ -28,6 +29,17 @@ use super::promoted;
 use crate::{Meta, Operator};
 
 const WEIGHTED: &[&str] = &["data", "weight", "bias"];
+
+/// The attributes of a layer that multiplies its data by weights, with one row of those for each filter.
+pub(crate) trait Product: Send + Sync {
+    fn has_bias(&self) -> bool;
+
+    /// The float layer's rule, for the data, the weights and any bias.
+    fn float_rule(&self, x: &[Meta]) -> Result<Meta>;
+
+    /// The `int32` sums for 8-bit operands, and their axis along which the filters lie.
+    fn sums(&self, data: &Array, weight: &Array) -> Result<(Array, usize)>;
+}
 
 /// Checks the shape of a parameter, as far as it is known.
 fn expect(name: &str, given: &Meta, needed: &[Dim]) -> Result<()> {

@@ -129,6 +129,12 @@ impl Calibrated {
 }
 
 impl Asymmetric {
+    /// The scale and the shift have the shape and dtype of a range's ends.
+    fn rule(&self, x: &[Meta]) -> Result<Metas> {
+        x[0].demand_dtype(Some(DType::F32));
+        with_range(x[0].clone().of(DType::U8), &[])
+    }
+
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
         let values = x[0].cast(DType::F32)?;
         let range = Range::of(&values, self.min_calib_range.zip(self.max_calib_range))?;
@@ -174,7 +180,7 @@ pub(super) fn definitions() -> Vec<Operator> {
             .several(Calibrated::quantize_rule, for_inference(Calibrated::quantize)),
         define(&["_contrib_quantize_asym"], DATA, "`data * scale + shift` as uint8, then `scale` and `shift`. They take the calibrated range, or else that of `data`, to 0 and 255.")
             .example("x", "[[[0, 85], [170, 255]], [85.0], [-85.0]]")
-            .several(|_: &Asymmetric, x| { x[0].demand_dtype(Some(DType::F32)); with_range(x[0].clone().of(DType::U8), &[]) }, for_inference(Asymmetric::run)),
+            .several(Asymmetric::rule, for_inference(Asymmetric::run)),
         define(&["_contrib_dequantize"], RANGED, "The float32 values that quantised integers stand for: the reverse of `quantize_v2`.")
             .example("x.astype('int8'), nd.array([-255]), nd.array([255])", "[[2.0, 4.0], [6.0, 8.0]]")
             .one(

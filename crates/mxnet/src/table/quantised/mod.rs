@@ -7,7 +7,6 @@ mod products;
 
 use ndweave_array::{Array, tape};
 use ndweave_layout::Result;
-pub(crate) use products::Product;
 
 use crate::{Operator, Outputs};
 

@@ -9,19 +9,8 @@ use super::for_inference;
 use crate::attribute::Attributes;
 use crate::operator::{Metas, define};
 use crate::ranges::{Levels, Range, expect_bytes, with_range};
-use crate::table::nn::{Convolution, FullyConnected};
+use crate::table::nn::{Convolution, FullyConnected, Product};
 use crate::{Arity, Meta, Operator, Outputs};
-
-/// The attributes of a layer that multiplies its data by weights, with one row of those for each filter.
-pub(crate) trait Product: Send + Sync {
-    fn has_bias(&self) -> bool;
-
-    /// The float layer's rule, for the data, the weights and any bias.
-    fn float_rule(&self, x: &[Meta]) -> Result<Meta>;
-
-    /// The `int32` sums for 8-bit operands, and their axis along which the filters lie.
-    fn sums(&self, data: &Array, weight: &Array) -> Result<(Array, usize)>;
-}
 
 /// How many inputs come before the ranges, which are two for each.
 fn operands(layer: &impl Product) -> usize {
