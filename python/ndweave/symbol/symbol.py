@@ -31,6 +31,8 @@ def apply(
     """A node. `attributes` may have a `name`, an `attr` and more inputs among them."""
     name, notes = attributes.pop("name", None), attributes.pop("attr", None)
     attributes.pop("out", None)
+    # An operator takes any value as a note. GluonCV passes initialisers.
+    notes = {k: it.dumps() if hasattr(it, "dumps") else str(it) for k, it in (notes or {}).items()}
     named = [key for key, value in attributes.items() if isinstance(value, Symbol)]
     graphs = []
     for keyword, value in [*inputs, *((key, attributes.pop(key)) for key in named)]:
