@@ -311,3 +311,27 @@ def test_zoneout_keeps_the_last_output_only_in_training():
     with autograd.train_mode():
         first, second = (it.asnumpy() for it in cell.unroll(2, steps)[0])
     assert set(second.flat) == {0, 1, 2} and ((second == 2) | (second == first)).all()
+
+
+@pytest.mark.parametrize("is_hybridized", [False, True])
+def test_a_loop_in_the_graph_unrolls_any_length(is_hybridized):
+    cell = rnn.LSTMCell(3, input_size=5)
+    cases.initialise(mx, cell)
+    net = nn.HybridLambda(
+        lambda F, x, states, lengths: gluon.contrib.rnn.dynamic_unroll(
+            cell, x, states, layout="NTC", valid_length=lengths
+        )
+    )
+    net.cell = cell
+    net.hybridize(is_hybridized)
+    for steps in (4, 2):
+        x, lengths = cases.arrays(mx, [(2, steps, 5), [1, steps]])
+        found = cases.leaves(net(x, cell.begin_state(2), lengths))
+        expected = cases.leaves(cell.unroll(steps, x, valid_length=lengths))
+        for pair in zip(found, expected, strict=True):
+            assert_allclose(*(it.asnumpy() for it in pair), atol=1e-6)
+
+
+def test_an_initialiser_can_be_a_note_of_an_operator():
+    node = mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=1, attr={"__init__": mx.init.One()})
+    assert node.attr("__init__") == mx.init.One().dumps()

@@ -84,3 +84,19 @@ def test_an_imported_model_keeps_its_dtype_and_trains(tmp_path):
     y.backward()
     gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1}).step(1)
     assert (net(x).item(), net(x).dtype, weights[-11:]) == (-1, x.dtype, "0007.params")
+
+
+def test_a_whole_model_loads_although_its_children_have_new_keys(tmp_path):
+    def model():
+        net = nn.HybridSequential()
+        net.register_child(layer := nn.Dense(1), layer.name)
+        return net
+
+    net, other = model(), model()
+    net.initialize()
+    expected = net(nd.ones((1, 2))).item()
+    net.save(tmp_path / "net")
+    other.load(tmp_path / "net")
+    assert other(nd.ones((1, 2))).item() == expected
+    with pytest.raises(ValueError, match="has no dense0"):
+        nn.Dense(1).load(tmp_path / "net")

@@ -66,27 +66,21 @@ def _recorded(block: "HybridBlock", args: list[Any], parameters: list[Parameter]
     """Runs the block on arrays, and reads its graph off the tape."""
     inputs = list(tensors_in(args))
     weights = {it: it.data(inputs[0].context).detach() for it in parameters}
-    arrays = [*inputs, *weights.values()]
-    names = [*input_names(len(inputs)), *(parameter.name for parameter in parameters)]
-    for array in arrays:
+    arrays = dict(zip(input_names(len(inputs)), inputs, strict=True))
+    arrays |= {parameter.name: array for parameter, array in weights.items()}
+    for array in arrays.values():
         array.attach_grad()
     with autograd.record(train_mode=False), _standing_in(weights):
         outputs = list(tensors_in(block.forward(*args)))
-        # A recording has one head, and numbers its inputs as it meets them. So the head reads the
-        # arrays in a known order, and then the outputs.
-        head = ndarray.add_n(*(ndarray.sum(array) for array in [*arrays, *outputs]))
-    sums: Any = autograd.get_symbol(head).get_children()
-    read = [total.get_children() for total in sums]
-    found = symbol.Group(read[len(arrays) :])
-    named = {
-        old.name: symbol.var(name, old.list_attr()) for old, name in zip(read, names, strict=False)
-    }
-    if not named.keys() >= set(used := found.list_inputs()):
+        # Only an array that is read can be named, and the block may leave some out.
+        spare = [ndarray.identity(array) for array in arrays.values()]
+    found = autograd.get_symbol([*outputs, *spare], arrays)[: len(outputs)]
+    if not arrays.keys() >= set(found.list_inputs()):
         raise MXNetError(
             f"export: {block.name} reads an array that is neither an input nor a parameter; keep "
             "it in a gluon.Constant"
         )
-    return found(*(named[name] for name in used))
+    return found
 
 
 def _graph_of(block: "HybridBlock") -> BlockGraph:

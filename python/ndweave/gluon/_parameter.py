@@ -75,6 +75,8 @@ class Parameter:
     # Whether the arrays are those of `np`, and whether a `ParameterDict` has taken the parameter.
     _is_np = False
     _is_listed = False
+    # GluonNLP copies this from one parameter to another. Nothing reads it.
+    _ctx_map = None
 
     def __init__(
         self,
@@ -406,6 +408,10 @@ class Parameter:
     @property
     def _trainer(self) -> "Trainer | None":
         return self._find_trainer()
+
+    @_trainer.setter
+    def _trainer(self, trainer: "Trainer | None") -> None:
+        self._set_trainer(trainer)
 
     def _set_trainer(self, trainer: "Trainer | None") -> None:
         if trainer is not None and self._stype == "default":

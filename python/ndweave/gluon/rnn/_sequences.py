@@ -63,7 +63,7 @@ def _format_sequence(
 
 
 def _mask_sequence_variable_length(
-    F: Any, data: Any, length: int, valid_length: Any, time_axis: int, merge: bool | None
+    F: Any, data: Any, length: int | None, valid_length: Any, time_axis: int, merge: bool | None
 ) -> Any:
     """The sequence with zeros past the end of each sample."""
     layout = "NT" if time_axis else "TN"

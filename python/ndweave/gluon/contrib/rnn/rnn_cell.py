@@ -1,4 +1,4 @@
-"""Variational dropout, and an LSTM cell with a projection."""
+"""Variational dropout, an LSTM cell with a projection, and unrolling as a loop in the graph."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 from ..._dialects import any_dialect, operating
 from ...rnn._base import Unrolled
 from ...rnn._gated import _LSTM
-from ...rnn._sequences import _format_sequence
+from ...rnn._sequences import _format_sequence, _mask_sequence_variable_length
 from ...rnn.rnn_cell import _Remembering
 
-__all__ = ["LSTMPCell", "VariationalDropoutCell"]
+__all__ = ["LSTMPCell", "VariationalDropoutCell", "dynamic_unroll"]
 
 
 class VariationalDropoutCell(_Remembering):
@@ -131,3 +131,37 @@ class LSTMPCell(_LSTM):
         options = {"num_hidden": self._projection_size, "no_bias": True, "name": self._node("out")}
         output = F.FullyConnected(hidden, h2r_weight, **options)
         return output, [output, cell]
+
+
+def dynamic_unroll(
+    cell: Any,
+    inputs: Any,
+    begin_state: Sequence[Any],
+    drop_inputs: float = 0,
+    drop_outputs: float = 0,
+    layout: str = "TNC",
+    valid_length: Any = None,
+) -> Unrolled:
+    """As a cell's `unroll`, through `contrib.foreach`, so that one graph takes any length.
+
+    Dropout on the inputs or the outputs has one mask for all the steps.
+    """
+    inputs, _, F, _ = _format_sequence(None, inputs, "TNC", True, layout)
+
+    def dropped(x: Any, rate: float) -> Any:
+        return F.Dropout(x, p=rate, axes=(0,)) if rate else x
+
+    def step(x: Any, states: list[Any]) -> Unrolled:
+        # The last state counts the steps that each sample has left.
+        *old, left = states
+        output, new = cell(x, old)
+        pairs = zip(new, old, strict=True)
+        return output, [*(F.where(left > 0, *pair) for pair in pairs), left - 1]
+
+    inputs, states = dropped(inputs, drop_inputs), list(begin_state)
+    if valid_length is None:
+        outputs, states = F.contrib.foreach(cell, inputs, states)
+    else:
+        outputs, (*states, _) = F.contrib.foreach(step, inputs, [*states, valid_length])
+        outputs = _mask_sequence_variable_length(F, outputs, None, valid_length, 0, True)
+    return _format_sequence(None, dropped(outputs, drop_outputs), layout, True, "TNC")[0], states
