@@ -335,3 +335,18 @@ def test_a_loop_in_the_graph_unrolls_any_length(is_hybridized):
 def test_an_initialiser_can_be_a_note_of_an_operator():
     node = mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=1, attr={"__init__": mx.init.One()})
     assert node.attr("__init__") == mx.init.One().dumps()
+
+
+@pytest.mark.parametrize("product", ["matmul", "dot"])
+def test_a_weight_takes_its_shape_from_a_product_in_np(product):
+    class Linear(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.weight = self.params.get("weight", shape=(-1, 2), allow_deferred_init=True)
+
+        def hybrid_forward(self, F, x, weight):
+            return getattr(F.np, product)(x, weight)
+
+    net = Linear()
+    net.initialize(mx.init.One())
+    assert net(np.ones((1, 3), "float32")).tolist() == [[3, 3]]

@@ -487,7 +487,7 @@ impl NodeOperator {
                     ),
                 )?
             }
-            "dot" if y.len() == 2 => self.product(x, y, false)?,
+            "dot" | "_np_dot" if y.len() == 2 => self.product(x, y, false)?,
             "_linalg_gemm2" if axis("axis") != Some(-2) => {}
             "batch_dot" | "_linalg_gemm2" | "matmul" | "_npi_matmul" => {
                 self.product(x, y, name == "batch_dot")?
