@@ -120,7 +120,7 @@ NP = {
     **npi("polyval", case((3,), M)),
     **npi("norm", case(CUBE, flag=-2), case(CUBE, ord=3, axis=1), case(M, ord=1), case(M, flag=2)),
     **npi("svd pinv_scalar_rcond", regular(SQUARES)),
-    **npi("eigh eigvalsh", Case((SQUARES,), {}, before=symmetric)),
+    **npi("eig eigh eigvals eigvalsh", Case((SQUARES,), {}, before=symmetric)),
     **npi("pinv", regular(SQUARES, [1e-9, 1e-9])),
     **npi("solve", regular(SQUARES, (2, 3)), regular(SQUARES, (2, 3, 2))),
     **npi("tensorinv", regular((2, 2, 4), ind=2)),

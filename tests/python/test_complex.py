@@ -49,7 +49,7 @@ def test_functions_are_accurate_over_the_whole_range(rng, name, dtype):
     z = numpy.concatenate([z, draw(rng, 2000, dtype)])
     for given, got in zip(z.tolist(), getattr(np, name)(np.array(z)).tolist(), strict=True):
         want = by_cmath(name, given)
-        if want is not None and max(abs(want.real), abs(want.imag)) < info.max:
+        if want is not None and max(abs(want.real), abs(want.imag)) < float(info.max):
             allowed = 6 * eps(dtype) * abs(want / 2) * 2 + float(info.tiny)
             assert abs(got - want) <= allowed, given
 

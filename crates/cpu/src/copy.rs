@@ -109,6 +109,7 @@ unsafe fn run<S: Isa, V: SimdBase<S>, const N: usize>(simd: S, mut copy: Copy2d)
             (2, _) if to.is_dense(rows, 2) => weave::<V::Element, 2>(copy),
             (3, _) if to.is_dense(rows, 3) => weave::<V::Element, 3>(copy),
             (4, _) if to.is_dense(rows, 4) => weave::<V::Element, 4>(copy),
+            _ if (from.column_stride, to.column_stride) == (1, 2) => spread::<V::Element>(copy),
             _ if to.column_stride != 1 => one_by_one::<V::Element>(copy),
             _ if from.column_stride == 1 => {
                 for row in 0..rows {
@@ -182,6 +183,24 @@ unsafe fn one_by_one<T: Copy>(copy: Copy2d) {
             };
             crate::simd::keep_loop();
         }
+    }
+}
+
+/// Stores contiguous rows in every second element, as a part of a complex array lies. The elements
+/// between them may be another thread's, so a wider store must not be used.
+#[inline(always)]
+unsafe fn spread<T: Copy>(copy: Copy2d) {
+    const AT_ONCE: usize = 8;
+    for row in 0..copy.rows {
+        let (from, to) = (copy.from.at::<T>(row, 0), copy.to.at::<T>(row, 0));
+        // SAFETY: both are elements of their blocks.
+        let one = |column: usize| unsafe { to.add(2 * column).write(from.add(column).read()) };
+        let whole = copy.columns - copy.columns % AT_ONCE;
+        for first in (0..whole).step_by(AT_ONCE) {
+            (first..first + AT_ONCE).for_each(one);
+            crate::simd::keep_loop();
+        }
+        (whole..copy.columns).for_each(one);
     }
 }
 

@@ -1,6 +1,5 @@
 """Making the standard's functions from those of `np`."""
 
-import functools
 import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -51,16 +50,6 @@ def _standard(member: Any) -> Any:
     if type(member) is function:
         return public(member.__wrapped__, _giving_arrays(member._numpy), is_array_api=True)
     return member
-
-
-def without_fallback(member: Any) -> function:
-    """The standard's form of a function of one array, which takes what `np` leaves to NumPy."""
-
-    @functools.wraps(member.__wrapped__, updated=())
-    def ours(a: ArrayLike) -> Any:
-        return member.__wrapped__(a)
-
-    return public(ours, member._numpy, is_array_api=True)
 
 
 def fill(module: str, original: ModuleType) -> None:

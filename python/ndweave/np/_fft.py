@@ -18,7 +18,9 @@ from ._arguments import (
 )
 from ._conversion import as_operand, cast
 from ._dtypes import as_dtype
+from ._fallback import needs_ndweave
 from ._native import ndarray
+from ._shapes import ndim
 
 __all__ = [
     "fft",
@@ -59,12 +61,14 @@ def _over(name: str, a: ArrayLike, s: Axes, axes: Axes, norm: _Norm, out: Out) -
     return write_out(_native.transform_axes(name, a, lengths, axes, norm), out)
 
 
-def _is_wide(a: ArrayLike, *args: Any, **options: Any) -> bool:
-    """NumPy gives the real results of float16 in that dtype, where ndweave has no transform."""
-    return bool(getattr(a, "dtype", None) != "float16")
+def _is_usual(a: ArrayLike, *args: Any, out: Out = None, **options: Any) -> bool:
+    """NumPy's transforms differ in whether they use `out`, and in what they make of float16."""
+    has_out = out is not None or len(args) > 3
+    return not (has_out or getattr(a, "dtype", None) == "float16") or needs_ndweave(a, out)
 
 
 @takes_complex
+@only_if(_is_usual)
 def fft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -77,6 +81,7 @@ def fft(
 
 
 @takes_complex
+@only_if(_is_usual)
 def ifft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -88,6 +93,7 @@ def ifft(
     return _along("ifft", a, n, axis, norm, out)
 
 
+@only_if(_is_usual)
 def rfft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -100,7 +106,7 @@ def rfft(
 
 
 @takes_complex
-@only_if(_is_wide)
+@only_if(_is_usual)
 def irfft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -113,7 +119,7 @@ def irfft(
 
 
 @takes_complex
-@only_if(_is_wide)
+@only_if(_is_usual)
 def hfft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -125,6 +131,7 @@ def hfft(
     return _along("hfft", a, n, axis, norm, out)
 
 
+@only_if(_is_usual)
 def ihfft(
     a: ArrayLike, n: int | None = None, axis: int = -1, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -137,6 +144,7 @@ def ihfft(
 
 
 @takes_complex
+@only_if(_is_usual)
 def fft2(
     a: ArrayLike, s: Axes = None, axes: Axes = (-2, -1), norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -149,6 +157,7 @@ def fft2(
 
 
 @takes_complex
+@only_if(_is_usual)
 def fftn(
     a: ArrayLike, s: Axes = None, axes: Axes = None, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -161,6 +170,7 @@ def fftn(
 
 
 @takes_complex
+@only_if(_is_usual)
 def ifft2(
     a: ArrayLike, s: Axes = None, axes: Axes = (-2, -1), norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -173,6 +183,7 @@ def ifft2(
 
 
 @takes_complex
+@only_if(_is_usual)
 def ifftn(
     a: ArrayLike, s: Axes = None, axes: Axes = None, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -184,6 +195,7 @@ def ifftn(
     return _over("ifftn", a, s, axes, norm, out)
 
 
+@only_if(_is_usual)
 def rfft2(
     a: ArrayLike, s: Axes = None, axes: Axes = (-2, -1), norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -195,6 +207,7 @@ def rfft2(
     return _over("rfftn", a, s, axes, norm, out)
 
 
+@only_if(_is_usual)
 def rfftn(
     a: ArrayLike, s: Axes = None, axes: Axes = None, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -207,7 +220,7 @@ def rfftn(
 
 
 @takes_complex
-@only_if(_is_wide)
+@only_if(_is_usual)
 def irfft2(
     a: ArrayLike, s: Axes = None, axes: Axes = (-2, -1), norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -220,7 +233,7 @@ def irfft2(
 
 
 @takes_complex
-@only_if(_is_wide)
+@only_if(_is_usual)
 def irfftn(
     a: ArrayLike, s: Axes = None, axes: Axes = None, norm: _Norm = None, out: Out = None
 ) -> ndarray:
@@ -257,6 +270,7 @@ def rfftfreq(n: int, d: float = 1.0, device: Device = None, *, dtype: DTypeLike 
 
 
 @takes_complex
+@only_if(lambda x, axes=None: ndim(x))
 def fftshift(x: ArrayLike, axes: Axes = None) -> ndarray:
     """A copy with frequency 0 in the middle of some axes, or of all.
 
@@ -267,6 +281,7 @@ def fftshift(x: ArrayLike, axes: Axes = None) -> ndarray:
 
 
 @takes_complex
+@only_if(lambda x, axes=None: ndim(x))
 def ifftshift(x: ArrayLike, axes: Axes = None) -> ndarray:
     """The inverse of `fftshift`, from which it differs at odd lengths.
 

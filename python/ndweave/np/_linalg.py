@@ -218,16 +218,22 @@ def _finite(name: str, given: ArrayLike) -> ndarray:
     return a
 
 
+def _are_real(a: ndarray, eigenvalues: ndarray) -> bool:
+    return a.dtype.kind != "c" and not eigenvalues.imag.any()
+
+
 @only_if(needs_ndweave)
 def eig(a: ArrayLike) -> EigResult:
     """The eigenvalues of any square matrix, in no set order, and its eigenvectors as columns.
 
-    A call that is recorded, or on a GPU, always gives complex arrays.
+    Both are real if the matrix and all its eigenvalues are. It waits to find that out.
 
     >>> np.sort(np.linalg.eig(np.array([[0, -1], [1, 0]])).eigenvalues)
     array([0.-1.j, 0.+1.j])
     """
-    return EigResult(*_native.eig(_finite("eig", a)))
+    a = _finite("eig", a)
+    values, vectors = _native.eig(a)
+    return EigResult(values.real, vectors.real) if _are_real(a, values) else EigResult(values, vectors)
 
 
 @only_if(needs_ndweave)
@@ -237,7 +243,9 @@ def eigvals(a: ArrayLike) -> ndarray:
     >>> np.sort(np.linalg.eigvals(np.array([[1, 2], [0, 3j]])))
     array([0.+3.j, 1.+0.j])
     """
-    return _native.eigvals(_finite("eigvals", a))
+    a = _finite("eigvals", a)
+    values = _native.eigvals(a)
+    return values.real if _are_real(a, values) else values
 
 
 def symmetric(given: ArrayLike, hermitian: bool) -> ndarray:

@@ -17,6 +17,8 @@ UNINITIALISED = ("np.empty", "np.empty_like")
 ANY_ORDER = ("np.unique_values",)
 ANY_SIGNS = ("np.linalg.eigh", "np.linalg.svd")
 ANY_ARRANGEMENT = ("partition",)
+# Recorded, these have an order of their own, and `test_complex.py` checks them.
+OWN_ORDER = ("eig", "eigvals")
 ERRORS = (
     numpy.linalg.LinAlgError,
     numpy.exceptions.AxisError,
@@ -122,6 +124,11 @@ def magnitude(values):
     return float(values[numpy.isfinite(values)].max(initial=0))
 
 
+def greatest_logarithm(values):
+    with numpy.errstate(all="ignore"):
+        return magnitude(numpy.log(numpy.asarray(values).astype(complex)))
+
+
 def tolerance_for(call, is_elementwise):
     """A few roundings of each result or, where terms can cancel, of the greatest term too."""
     given = [
@@ -142,7 +149,9 @@ def tolerance_for(call, is_elementwise):
             near_zero = eps if call.name == "np.logaddexp" else float(own.smallest_subnormal)
             # Each part of a complex result takes several real functions. A power is `exp(b log a)`,
             # so its error grows with that product.
-            roundings = 4 if want.dtype.kind != "c" else 1000 if "pow" in call.name else 8
+            roundings = 4 if want.dtype.kind != "c" else 8
+            if want.dtype.kind == "c" and "pow" in call.name:
+                roundings *= 10 * (4 + max(map(greatest_logarithm, given)))
             return (
                 got,
                 want,
@@ -163,7 +172,7 @@ def can_record(call):
     out = call.options.get("out")
     dtypes = [call.options.get("dtype"), out and out.values.dtype]
     return all(numpy.dtype(it).kind in "fc" for it in dtypes) and not call.name.endswith(
-        ANY_ARRANGEMENT
+        (*ANY_ARRANGEMENT, *OWN_ORDER)
     )
 
 

@@ -3,7 +3,7 @@
 
 use ndweave_layout::DType;
 
-use crate::{Binary, IntoValue, Unary, Value};
+use crate::{IntoValue, Unary, Value};
 
 /// The real and the imaginary part of a complex value.
 #[derive(Clone, Copy)]
@@ -94,8 +94,27 @@ impl<'a> Pair<'a> {
         Self::new(self.im, -self.re)
     }
 
+    /// The root of the squares. Far from 1 they are those of a value that is scaled by a power of two,
+    /// which takes far less time than `Binary::Hypot` does.
     pub(super) fn abs(self) -> Value<'a> {
-        self.re.binary(Binary::Hypot, self.im)
+        // Each power is given for `float32`, whose exponents reach 128.
+        let power = |of_128: f64| (of_128 * (self.limits().max.log2() / 128.0).round()).exp2();
+        let size = self.largest_part();
+        let factor = |sign: f64| {
+            let lowered = unless(
+                size.constant(1.0),
+                size.gt(power(60.0)),
+                power(-70.0 * sign),
+            );
+            unless(lowered, size.lt(power(-50.0)), power(100.0 * sign))
+        };
+        let Self { re, im } = self.map(|it| it * factor(1.0));
+        let root = (re * re + im * im).unary(Unary::Sqrt) * factor(-1.0);
+        unless(
+            root,
+            is_infinite(self.re) | is_infinite(self.im),
+            f64::INFINITY,
+        )
     }
 
     fn largest_part(self) -> Value<'a> {

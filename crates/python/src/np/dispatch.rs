@@ -89,7 +89,11 @@ impl Role {
                 let is_simple = given.is_instance_of::<PyString>() || is_integer(given)?;
                 (is_simple || given.is_none()) && choices.bind(given.py()).contains(given)?
             }
-            Self::Anything => return Ok(Some(as_array(given).map_or(Numbers::Real, |it| it.dtype().into()))),
+            Self::Anything => {
+                return Ok(Some(
+                    as_array(given).map_or(Numbers::Real, |it| it.dtype().into()),
+                ));
+            }
         };
         Ok(is_taken.then_some(Numbers::Real))
     }

@@ -10,7 +10,9 @@ from ._symbol import Ints, _Symbol, call
 __all__ = [
     "cholesky",
     "det",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "inv",
     "norm",
@@ -84,6 +86,16 @@ def tensorinv(a: Symbol, ind: int = 2) -> _Symbol:
 def tensorsolve(a: Symbol, b: Symbol, axes: Ints | None = None) -> _Symbol:
     """`np.linalg.tensorsolve`, for symbols."""
     return call("_npi_tensorsolve", a, b, axes)
+
+
+def eig(a: Symbol) -> _Symbol:
+    """`np.linalg.eig`, for symbols. They are real, so what is not real is NaN."""
+    return call("_npi_eig", a)
+
+
+def eigvals(a: Symbol) -> _Symbol:
+    """`np.linalg.eigvals`, for symbols. See `eig`."""
+    return call("_npi_eigvals", a)
 
 
 def eigh(a: Symbol, UPLO: str = "L") -> _Symbol:

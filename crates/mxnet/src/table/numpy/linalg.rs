@@ -138,16 +138,21 @@ fn svd(_: &(), x: &[&Array]) -> Result<Outputs> {
     ])
 }
 
-impl Symmetric {
-    fn rule(&self, x: &[Meta]) -> Result<Metas> {
-        let vectors =
-            x[0].reshaped(|dims| squares(dims).map(|(stack, n)| stacked(stack, &[n, n])))?;
-        Ok(smallvec![
-            per_matrix(&vectors, |n, _| [n])?,
-            vectors.retyped(float)
-        ])
-    }
+/// MXNet has no complex dtype, and gives real parts as if they were the whole.
+fn real_or_nan(z: &Array) -> Result<Array> {
+    z.imag()?.eq(0)?.select(z.real()?, f64::NAN)
+}
 
+/// The eigenvalues and the eigenvectors of square matrices.
+fn square_rule(x: &[Meta]) -> Result<Metas> {
+    let vectors = x[0].reshaped(|dims| squares(dims).map(|(stack, n)| stacked(stack, &[n, n])))?;
+    Ok(smallvec![
+        per_matrix(&vectors, |n, _| [n])?,
+        vectors.retyped(float)
+    ])
+}
+
+impl Symmetric {
     /// The matrices, with the half that counts as the lower one.
     fn lower(&self, x: &Array) -> Result<Array> {
         match self.half {
@@ -247,8 +252,10 @@ pub(super) fn definitions() -> Vec<Operator> {
     vec![
         define(&["_npi_norm"], DATA, "NumPy's `linalg.norm`. A `flag` of 1 stands for 'fro', 2 for 'nuc', and -2 for the norm of the flattened array.").one(Norm::rule, Norm::run),
         define(&["_npi_svd"], MATRIX, "NumPy's `linalg.svd`, without `full_matrices`.").several(svd_rule, svd),
-        define(&["_npi_eigh"], MATRIX, "NumPy's `linalg.eigh`.").several(Symmetric::rule, |a, x| a.lower(x[0])?.eigh().map(|(values, vectors)| smallvec![values, vectors])),
-        define(&["_npi_eigvalsh"], MATRIX, "NumPy's `linalg.eigvalsh`.").one(|a: &Symmetric, x| Ok(a.rule(x)?.remove(0)), |a, x, _| a.lower(x[0])?.eigvalsh()),
+        define(&["_npi_eig"], MATRIX, "NumPy's `linalg.eig`, with NaN for what is not real.").several(|_: &(), x| square_rule(x), |_, x| x[0].eig().and_then(|(values, vectors)| Ok(smallvec![real_or_nan(&values)?, real_or_nan(&vectors)?]))),
+        define(&["_npi_eigvals"], MATRIX, "NumPy's `linalg.eigvals`, with NaN for what is not real.").one(|_: &(), x| Ok(square_rule(x)?.remove(0)), |_, x, _| real_or_nan(&x[0].eigvals()?)),
+        define(&["_npi_eigh"], MATRIX, "NumPy's `linalg.eigh`.").several(|_: &Symmetric, x| square_rule(x), |a, x| a.lower(x[0])?.eigh().map(|(values, vectors)| smallvec![values, vectors])),
+        define(&["_npi_eigvalsh"], MATRIX, "NumPy's `linalg.eigvalsh`.").one(|_: &Symmetric, x| Ok(square_rule(x)?.remove(0)), |a, x, _| a.lower(x[0])?.eigvalsh()),
         define(&["_npi_pinv"], &["A", "rcond"], "NumPy's `linalg.pinv`.").one(pseudoinverse_rule::<Hermitian>, |_, x, _| pseudoinverse(x[0], x[1].expand_dims(-1)?.into())),
         define(&["_npi_pinv_scalar_rcond"], MATRIX, "NumPy's `linalg.pinv`.").one(pseudoinverse_rule, |a: &Cutoff, x, _| pseudoinverse(x[0], a.rcond.into())),
         define(&["_npi_solve"], &["A", "B"], "NumPy's `linalg.solve`.").one(|_: &(), x| Ok(of_all(x, solve_shape)?.retyped(float)), solve),

@@ -161,7 +161,10 @@ fn sort<'py>(
 fn transform<'py>(given: &Arguments<'_, 'py>, operator: fourier::Along) -> Taken<'py> {
     let [a, n, axis] = given.bind(["a", "n", "axis"], 3)?;
     let n = n.axis()?.map(usize::try_from).transpose().ok()?;
-    let (a, axis) = (a.array()?, axis.int_or(-1)?);
+    let (a, axis) = (
+        a.array().filter(|it| it.dtype() != DType::F16)?,
+        axis.int_or(-1)?,
+    );
     new(given.args.py(), || {
         operator(a, n, axis, fft::Norm::Backward)
     })
