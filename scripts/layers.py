@@ -21,7 +21,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Each list starts with the lowest layer.
 CRATES = [
-    *("layout", "engine", "kernel", "linalg", "codec", "cpu", "cuda", "runtime"),
+    *("layout", "engine", "kernel", "linalg", "fft", "codec", "cpu", "cuda", "runtime"),
     *("array", "io", "graph", "mxnet", "cli", "ndweave", "capi", "python"),
 ]
 # The modules of `array`, a layer to a line.
@@ -51,7 +51,7 @@ PYTHON_LAYERS = [
 ]
 # What the code of a crate, apart from its comments and strings, must not name.
 FORBIDDEN = {
-    **dict.fromkeys(["kernel", "linalg", "codec", "cpu", "cuda"], r"ndweave_engine"),
+    **dict.fromkeys(["kernel", "linalg", "fft", "codec", "cpu", "cuda"], r"ndweave_engine"),
     "engine": r"ndweave_layout",
     "runtime": r"\bArray\b|\btape\b|(?i:mxnet)",
     "array": r"(?i:mxnet)",

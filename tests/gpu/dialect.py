@@ -1,6 +1,7 @@
 """`ndweave.np` on the GPU."""
 
 import sys
+import warnings
 
 import ndweave as mx
 from harness import GPU, INTEGERS, ROOT, agree, assert_alike, check, draw, with_gradients
@@ -66,3 +67,23 @@ def functions_that_nd_lacks(rng, dtype):
 
     inputs = [draw(rng, (3, 700), dtype) for _ in "ab"]
     agree(with_gradients(in_np(functions)), *inputs, ulps=256, of_largest=True)
+
+
+@check(["float32", "float64"], share=0.5)
+def complex_numbers(rng, dtype):
+    def functions(a, b):
+        z = a + 1j * b
+        results = [z * z.conj() + 2 * z, a / z, np.exp(z), np.sqrt(z), np.log(z), z.sum(1), z @ z.T]
+        return [abs(z), np.angle(z), *(part for it in results for part in (it.real, it.imag))]
+
+    inputs = [draw(rng, (3, 700), dtype) for _ in "ab"]
+    agree(with_gradients(in_np(functions)), *inputs, ulps=256, of_largest=True)
+
+
+@check(["float32", "float64"], share=0.5)
+def fourier_transforms(rng, dtype):
+    def filtered(x):
+        return [np.fft.irfft2(np.fft.rfft2(x) * 1j), abs(np.fft.fft(x, axis=0))]
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        agree(with_gradients(in_np(filtered)), draw(rng, (7, 30), dtype), ulps=64, of_largest=True)

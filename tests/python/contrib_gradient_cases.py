@@ -45,6 +45,8 @@ CONTRIB = {
     "_contrib_index_copy": [case(M, [2, 0], (2, 4))],
     "_contrib_quadratic": [case(M, a=2, b=-1, c=3)],
     "_contrib_count_sketch": [case(M, [[0, 2, 2, 1]], [[1, -1, 1, 1]], out_dim=5)],
+    "_contrib_fft": [case(M)],
+    "_contrib_ifft": [case(M)],
     "_contrib_hawkesll": [
         case(
             positive(2, 3), Uniform((3,), 0.1, 0.9), positive(3), *HAWKES, [4, 2], [9, 7], output=0

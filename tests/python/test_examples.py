@@ -30,6 +30,21 @@ def test_logistic_regression_learns_from_ten_million_sparse_features():
     assert 65 < learnt < best
 
 
+def test_turbulence_gives_numpys_flow_and_a_picture(tmp_path):
+    ours, theirs = ROOT / "examples/turbulence.py", tmp_path / "with_numpy.py"
+    theirs.write_text(ours.read_text().replace("from ndweave import np", "import numpy as np"))
+    options = "--size", 64, "--duration", 2, "--plot"
+    got, want = (
+        np.array(re.findall(r"\d+\.\d{6}", run_python(it, *options, tmp_path / plot).stdout), float)
+        for it, plot in [(ours, "ours.png"), (theirs, "theirs.png")]
+    )
+    assert len(got) == 4
+    assert (np.diff(got) < 0).all()
+    np.testing.assert_allclose(got, want, atol=2e-6)
+    with Image.open(tmp_path / "ours.png") as plot:
+        assert len(plot.convert("L").getcolors()) > 50
+
+
 @pytest.fixture
 def weight_file(rng, tmp_path):
     """A ResNet-18 with an eighth of the usual channels, and every name of a timm checkpoint."""

@@ -199,3 +199,20 @@ def pickled_objects(path):
     assert objects["header"]._asdict() == {"flag": 0, "label": 1.5, "id": 2, "id2": 3}
     assert objects["batch"].pad == 1
     assert_same(*objects["batch"].data, MATRIX)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtypes"),
+    [
+        ("arrays.npz", ["complex64", "complex128"]),
+        ("arrays.pkl", ["complex64", "complex128"]),
+        ("arrays.safetensors", ["complex64"]),
+    ],
+)
+def test_complex_arrays_open(name, dtypes):
+    path = ROOT / "tests" / "frozen" / "complex" / name
+    arrays = pickle.loads(path.read_bytes()) if path.suffix == ".pkl" else npx.load(path)
+    assert list(arrays) == dtypes
+    for dtype, array in arrays.items():
+        assert (type(array), array.dtype) == (mx.np.ndarray, dtype)
+        assert array.tolist() == [1.5 - 2j, complex(0.25, inf)]

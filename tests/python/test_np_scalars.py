@@ -92,3 +92,18 @@ def test_the_standard_floors_infinities_in_its_own_way():
     a, b = np.array([np.inf, 1]), np.array([2, -np.inf])
     assert repr(a.__array_namespace__().floor_divide(a, b).tolist()) == "[inf, -0.0]"
     assert repr(np.floor_divide(a, b).tolist()) == "[nan, -1.0]"
+
+
+def test_operators_follow_the_namespace_that_made_the_array():
+    numpys = np.array([np.inf, 1])
+    xp = numpys.__array_namespace__()
+    assert xp.asarray(numpys) is numpys
+    assert repr((numpys // 2).tolist()) == "[nan, 0.0]"
+    assert type(numpys[1]) is np.float64
+
+    made = xp.asarray([np.inf, 1.0])
+    for standards in (made, made * 1, -(-made), made[:], made.T, xp.abs(numpys)):
+        assert (standards // 2).tolist() == [np.inf, 0]
+        assert type(standards[1]) is np.ndarray
+    made //= 2
+    assert made.tolist() == [np.inf, 0]

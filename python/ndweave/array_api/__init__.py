@@ -1,7 +1,7 @@
 """The namespace of the Python Array API standard, which `x.__array_namespace__()` gives.
 
 It has the functions of `ndweave.np`. As the standard says, a result with no axes is an array here,
-where `np` gives NumPy's scalar. It stays lazy, as does what operators make of it.
+where `np` gives NumPy's scalar. Operators and indexing follow the standard on the arrays made here.
 
 >>> xp = mx.np.ones(3).__array_namespace__()
 >>> xp.sum(xp.ones(3)) / 2

@@ -63,7 +63,7 @@ pub struct Extras {
     pub base: OnceLock<Py<PyAny>>,
     /// Set once other code has the bare address of the elements, which it may use at any time.
     pub export: OnceLock<Export>,
-    /// Whether it has no axes, and came from the Array API standard's namespace.
+    /// Whether it came from the Array API standard's namespace.
     pub is_array_api: AtomicBool,
 }
 

@@ -68,6 +68,15 @@ fn in_order<T>(own: T, other: T, reversed: bool) -> [T; 2] {
     if reversed { [other, own] } else { [own, other] }
 }
 
+/// The function that an operator stands for between these operands.
+#[inline(always)]
+fn meant<'a>(function: &'a Ufunc, operands: &[&Object<'_>]) -> &'a Ufunc {
+    match std::ptr::eq(function, &named::floor_divide) && NpArray::any_is_array_api(operands) {
+        true => &named::standard_floor_divide,
+        false => function,
+    }
+}
+
 #[inline]
 fn binary<'py>(
     this: &This<'py>,
@@ -86,7 +95,7 @@ fn binary<'py>(
     }
     let other = operand_paired_with(other, this)?;
     let args = in_order(Arg::Array(array(this)), other.arg(), reversed);
-    let result = guard(|| function.apply(&args, None))?;
+    let result = guard(|| meant(function, &operands).apply(&args, None))?;
     finish(this.py(), result.unwrap_or_default(), &operands)
 }
 
@@ -102,6 +111,7 @@ fn in_place<'py>(this: &This<'py>, function: &Ufunc, other: &Object<'py>) -> PyR
     {
         return Ok(());
     }
+    let function = meant(function, &[this, other]);
     let (array, other) = (array(this), operand_paired_with(other, this)?);
     guard(|| function.apply(&[Arg::Array(array), other.arg()], Some(array))).map(drop)
 }

@@ -1,6 +1,6 @@
 //! The `ndarray` class. Its methods that are not on a hot path are written in Python.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndweave_array::Array;
 use ndweave_array::exchange::Export;
@@ -35,6 +35,9 @@ pub struct NpArray {
     base: Option<Py<PyAny>>,
 }
 
+/// Whether any array has been the standard's. Most programs have none, and skip the check.
+static HAS_ARRAY_API: AtomicBool = AtomicBool::new(false);
+
 pub type This<'py> = Bound<'py, NpArray>;
 
 #[inline(always)]
@@ -47,23 +50,29 @@ impl NpArray {
     fn part<'py>(this: &This<'py>, parts: Array) -> PyResult<Object<'py>> {
         match this.is_instance_of::<LazyScalar>() {
             true => lazy_scalar(this.py(), parts),
-            false if Self::is_array_api(this) => {
-                wrap_derived(this, parts).inspect(Self::mark_array_api)
-            }
             false => wrap_derived(this, parts),
         }
     }
 
-    /// Whether it has no axes, and came from the Array API standard's namespace. Arithmetic on it
-    /// then gives arrays too, as the standard requires, and never NumPy's scalars.
+    /// Whether it came from the Array API standard's namespace, or from operators and indexing on
+    /// such an array. Those then follow the standard: they give arrays in place of NumPy's scalars,
+    /// and `//` is its `floor_divide`.
     #[inline]
     pub fn is_array_api(this: &This<'_>) -> bool {
         let extras = this.as_super().get().extras();
         extras.is_some_and(|it| it.is_array_api.load(Ordering::Relaxed))
     }
 
+    /// Whether any of the operands [is the standard's](Self::is_array_api).
+    #[inline(always)]
+    pub fn any_is_array_api(operands: &[&Object<'_>]) -> bool {
+        HAS_ARRAY_API.load(Ordering::Relaxed)
+            && (operands.iter().filter_map(|it| it.cast::<Self>().ok())).any(Self::is_array_api)
+    }
+
     pub fn mark_array_api(array: &Object<'_>) {
         if let Ok(array) = array.cast::<Self>() {
+            HAS_ARRAY_API.store(true, Ordering::Relaxed);
             let extras = array.as_super().get().extras_or_new();
             extras.is_array_api.store(true, Ordering::Relaxed);
         }
@@ -97,7 +106,11 @@ impl NpArray {
 pub fn wrap_derived<'py>(this: &This<'py>, result: Array) -> PyResult<Object<'py>> {
     let is_view = result.shares_buffer(array(this)) && !is_nested_call();
     let base = is_view.then(|| NpArray::base_for_views(this));
-    wrap_as(this.py(), result, NpArray { base })
+    let derived = wrap_as(this.py(), result, NpArray { base })?;
+    if NpArray::is_array_api(this) {
+        NpArray::mark_array_api(&derived);
+    }
+    Ok(derived)
 }
 
 /// As [`wrap_derived`], but in MXNet's dialect, where these operations copy, it wraps a copy.

@@ -227,8 +227,12 @@ impl NpFunction {
             };
         };
         let array = ours.as_super().get().array();
-        if array.ndim() == 0 && self.is_array_api {
-            NpArray::mark_array_api(result);
+        if self.is_array_api {
+            // An argument that is handed back stays its caller's kind of array.
+            let mut given = (arrays.operands.iter().chain(&arrays.viewed)).chain(&arrays.targets);
+            if array.ndim() == 0 || !given.any(|it| it.is(result)) {
+                NpArray::mark_array_api(result);
+            }
         } else if array.ndim() == 0
             && gives_scalars
             && !is_mxnet_dialect()

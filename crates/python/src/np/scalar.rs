@@ -95,14 +95,14 @@ pub fn finish<'py>(
     result: Array,
     operands: &[&Object<'py>],
 ) -> PyResult<Object<'py>> {
-    match result.ndim() {
-        0 => finish_without_axes(py, result, operands),
-        _ => wrap(py, result),
+    match result.ndim() == 0 || NpArray::any_is_array_api(operands) {
+        true => finish_slow_path(py, result, operands),
+        false => wrap(py, result),
     }
 }
 
 #[inline(never)]
-fn finish_without_axes<'py>(
+fn finish_slow_path<'py>(
     py: Python<'py>,
     result: Array,
     operands: &[&Object<'py>],
@@ -110,8 +110,7 @@ fn finish_without_axes<'py>(
     if scalars_stay_arrays() {
         return wrap(py, result);
     }
-    let mut ours = operands.iter().filter_map(|it| it.cast::<NpArray>().ok());
-    match ours.any(NpArray::is_array_api) {
+    match NpArray::any_is_array_api(operands) {
         true => wrap(py, result).inspect(NpArray::mark_array_api),
         false => scalar_of(py, &result, &[]),
     }
