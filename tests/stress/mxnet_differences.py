@@ -62,7 +62,7 @@ LEFT_OUT = {
     "_npi_average": lambda x, a, _: a.get("returned") and x[-1].shape != x[0].shape,
     # It rounds a half away from zero.
     "_npi_around": lambda x, a, _: is_nearly_whole(x[0] * 10.0 ** a.get("decimals", 0) + 0.5).any(),
-    # These have no gradient there. It also rounds a position half-way up, and NumPy to the even one.
+    # These have no gradient there. It rounds a position half-way up, and NumPy to the even one.
     "_npi_percentile": lambda x, a, is_differentiated: (
         is_differentiated or a.get("interpolation") == "nearest"
     ),
@@ -243,10 +243,13 @@ def is_comparable(call):
         *(dtypes or FULL_FLOATS),
     ):
         return False
-    if call.row.startswith("_np") and any(x.dtype.kind != "f" for x in inputs):
-        # Beside integers it cuts off the fraction of a number, and of what most functions give.
-        if call.results[0][0].dtype.kind == "f" or (attributes.get("scalar") or 0) % 1:
-            return False
+    # Beside integers it cuts off the fraction of a number, and of what most functions give.
+    has_fractions = (
+        any(it[0].dtype.kind == "f" for it in call.results[:1] if it)
+        or (attributes.get("scalar") or 0) % 1
+    )
+    if call.row.startswith("_np") and has_fractions and any(x.dtype.kind != "f" for x in inputs):
+        return False
     if inputs and inputs[0].dtype.kind != "f":
         numbers = [it for it in attributes.values() if isinstance(it, int | float)]
         wraps = inputs[0].dtype.kind == "u" and min(numbers, default=0) < 0
