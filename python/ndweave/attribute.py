@@ -1,6 +1,6 @@
 """Attributes for all the nodes that are made in a block."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import ClassVar, Self
 
@@ -33,7 +33,7 @@ class AttrScope:
     """
 
     # How many loop bodies and branches have had each name.
-    _subgraph_names: ClassVar[Counter[str]] = Counter()
+    _subgraph_names: ClassVar[dict[str, int]] = defaultdict(int)
 
     def __init__(self, **kwargs: str) -> None:
         self._attributes = _checked(kwargs)

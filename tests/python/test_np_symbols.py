@@ -145,6 +145,12 @@ def test_the_class_survives_what_is_done_to_a_symbol():
     assert [it.num_outputs for it in sym.np.linalg.svd(y)] == [1, 1, 1]
 
 
+@pytest.mark.parametrize("product", [sym.np.dot, sym.np.matmul])
+def test_a_product_tells_the_open_extent_of_its_weight(product):
+    y = product(variable(), variable("w"))
+    assert y.infer_shape(x=(7, 2, 5), w=(-1, 3))[:2] == ([(7, 2, 5), (5, 3)], [(7, 2, 3)])
+
+
 def test_a_node_runs_where_its_graph_is_bound_whatever_its_ctx():
     graph = json.loads((sym.np.ones(2) + variable()).tojson())
     graph["nodes"][0]["attrs"]["ctx"] = "gpu(7)"

@@ -7,6 +7,7 @@ mod declared;
 mod equivalents;
 mod executor;
 mod inverse;
+mod inverse_steps;
 mod json;
 mod monitor;
 mod nested;

@@ -2,7 +2,7 @@
 
 >>> x = mx.sym.var("x").as_np_ndarray()
 >>> y = mx.sym.np.tanh(x @ x.T)[0].sum()
->>> y.infer_shape(x=(3, 4))[1], y.eval(x=np.zeros((3, 4)))[0].tolist()
+>>> y.infer_shape(x=(3, 4))[1], y.eval(x=nd.zeros((3, 4)))[0].tolist()
 ([()], 0.0)
 """
 

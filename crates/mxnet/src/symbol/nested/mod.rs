@@ -2,6 +2,7 @@
 //!
 //! Each is a line of [`DEFINITIONS`] and a type that implements [`NestedOperator`].
 
+mod connected;
 mod control_flow;
 mod fused;
 
