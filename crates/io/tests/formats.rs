@@ -11,8 +11,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-fn arrays() -> impl Strategy<Value = Array> {
-    (select(DType::ALL), vec(0..4usize, 0..4), any::<u8>()).prop_map(|(dtype, shape, seed)| {
+fn arrays(dtypes: &'static [DType]) -> impl Strategy<Value = Array> {
+    (select(dtypes), vec(0..4usize, 0..4), any::<u8>()).prop_map(|(dtype, shape, seed)| {
         let count = shape.iter().product::<usize>() * dtype.size();
         let mask = if dtype == DType::Bool { 1 } else { 0x3f };
         let bytes: Vec<_> = (0..count).map(|at| (at as u8 ^ seed) & mask).collect();
@@ -22,11 +22,11 @@ fn arrays() -> impl Strategy<Value = Array> {
 
 /// Arrays, and a format that can hold them.
 fn files() -> impl Strategy<Value = (Saved, Format)> {
-    let named = btree_map("[a-c/.:\"\\\\ é\n]{0,6}", arrays(), 1..4)
+    let named = btree_map("[a-c/.:\"\\\\ é\n]{0,6}", arrays(DType::REAL), 1..4)
         .prop_map(|named| Saved::Named(named.into_iter().rev().collect()));
-    let several = prop_oneof![vec(arrays(), 0..4).prop_map(Saved::List), named];
+    let several = prop_oneof![vec(arrays(DType::REAL), 0..4).prop_map(Saved::List), named];
     let formats = select(&[Format::Params, Format::Npz, Format::Safetensors][..]);
-    let lone = arrays().prop_map(|array| (Saved::from([array]), Format::Npy));
+    let lone = arrays(DType::ALL).prop_map(|array| (Saved::from([array]), Format::Npy));
     prop_oneof![3 => (several, formats), 1 => lone]
 }
 

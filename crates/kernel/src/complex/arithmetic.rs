@@ -26,7 +26,7 @@ pub(super) fn is_infinite(x: Value<'_>) -> Value<'_> {
 
 /// Whether `x` is infinite or NaN.
 pub(super) fn is_not_finite(x: Value<'_>) -> Value<'_> {
-    (x - x).is_nan()
+    (x * 0.0).is_nan()
 }
 
 /// `special` where `condition` holds, and otherwise `usual`.

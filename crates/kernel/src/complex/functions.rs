@@ -131,7 +131,7 @@ impl<'a> Pair<'a> {
         let is_far = x.abs().gt(2.0 - self.limits().epsilon.ln() / 2.0);
         let sign = x.constant(1.0).copysign(x);
         let decay = 4.0 * tan / secant_squared * (x.abs() * -2.0).call(Function::Exp);
-        let Self { re, im } = near.unless(is_far, Self::new(sign + (y - y), decay));
+        let Self { re, im } = near.unless(is_far, Self::new(sign + y * 0.0, decay));
         let limit = Self::new(sign, x.constant(0.0).copysign(y));
         Self::new(unless(re, x.eq(0.0), x), unless(im, y.eq(0.0), y)).unless(is_infinite(x), limit)
     }

@@ -134,7 +134,7 @@ fn eigh(a: &Array) -> Result<[Array; 2]> {
             let rotation = rotation
                 .mul(reciprocal_or_zero(&row.sub(column)?)?)?
                 .mul(0.5)?;
-            let middle = with_diagonal(&rotation, output_grads[0])?;
+            let middle = with_diagonal(&rotation, &output_grads[0].real()?)?;
             pass.add_grad(0, vectors.matmul(&middle)?.matmul(&adjoint(&vectors)?)?)
         });
     })?;
@@ -159,7 +159,9 @@ fn svd(a: &Array, basis: Basis) -> Result<[Array; 3]> {
             let output_grads: Vec<_> = pass.output_grads().collect();
             let left = thin_part(&saved[1], output_grads[1], k)?;
             let right = thin_part(&adjoint(&saved[2])?, &adjoint(output_grads[2])?, k)?;
-            pass.add_grad(0, svd_gradient([&saved[0], output_grads[0]], left, right)?)
+            // The values are real, though a complex matrix's are kept in its dtype.
+            let grad_s = output_grads[0].real()?;
+            pass.add_grad(0, svd_gradient([&saved[0], &grad_s], left, right)?)
         });
     })?;
     Ok(results)
