@@ -264,7 +264,23 @@ impl Convolution {
             }
             return Ok(result);
         }
-        let [_, filters, output] = shapes;
+        let [image, filters, output] = shapes;
+        // With one window, which is the whole image, nearly every tap of the image gradient would
+        // read padding. What is left is a matrix product.
+        let is_one_window = image[2..] == filters[2..]
+            && rules::size(&output[2..]) == 1
+            && (self.window_params.iter()).all(|it| it.padding == 0 && it.dilation == 1);
+        if ROLES[place] == ConvOperand::Image
+            && is_one_window
+            && self.groups == 1
+            && inputs.len() == 2
+        {
+            let rows = |x: &Array| {
+                x.in_dtype(dtype)?
+                    .reshape(&[x.shape()[0], x.size() / x.shape()[0]])
+            };
+            return rows(inputs[1])?.matmul(&rows(inputs[0])?)?.reshape(shape);
+        }
         let cost = rules::size(output).saturating_mul(rules::size(&filters[1..])) / 4;
         // The CPU reads an image with its channels last in place. But the filter gradient takes one
         // group at a time, so with narrow groups it would use little of each cache line.

@@ -46,6 +46,16 @@ fn apply<const N: usize>(op: &'static ElementwiseOp, operands: [&Array; N]) -> R
     op.with(&operands.map(Arg::Array))?.evaluate()
 }
 
+/// An LSTM's next cell state, from its four gates before their activations.
+pub(super) fn lstm_cell(gates: &[Array], cell: &Array) -> Result<Array> {
+    apply(&LSTM_CELL, [&gates[0], &gates[1], &gates[2], cell])
+}
+
+/// Its output, from the same gates and that next state.
+pub(super) fn lstm_output(gates: &[Array], cell: &Array) -> Result<Array> {
+    apply(&LSTM_OUTPUT, [&gates[3], cell])
+}
+
 impl RnnOptions {
     /// The next state. The gates before their activations are the sum of `from_input` and `from_state`.
     pub(super) fn step(
@@ -73,7 +83,7 @@ impl RnnOptions {
 
     fn lstm_step(&self, gates: &Array, cell: &Array) -> Result<RnnState> {
         let gates = gates.split(4, 1)?;
-        let mut cell = apply(&LSTM_CELL, [&gates[0], &gates[1], &gates[2], cell])?;
+        let mut cell = lstm_cell(&gates, cell)?;
         if let Some([low, high]) = self.cell_bounds {
             if self.clips_nan {
                 cell = cell.eq(&cell)?.select(&cell, low)?;
@@ -81,7 +91,7 @@ impl RnnOptions {
             cell = cell.clip(low, high)?;
         }
         Ok(RnnState {
-            hidden: apply(&LSTM_OUTPUT, [&gates[3], &cell])?,
+            hidden: lstm_output(&gates, &cell)?,
             cell: Some(cell),
         })
     }

@@ -2,10 +2,12 @@
 //! product for the inputs of all its steps, and then one for the state at each step.
 
 mod cell;
+mod lstm_scan;
 mod reused;
 
 use ndweave_layout::{DType, Result, ensure};
 
+use self::lstm_scan::lstm_scan;
 use self::reused::ReusedMatrix;
 use super::dropout::drop_elements;
 use crate::ops::composite::{
@@ -222,6 +224,27 @@ impl Run {
         let from_input = from_input.add(bias)?.reshape(&[steps, batch, rows])?;
         let hidden = transposed(&weights.hidden)?;
         let projection = weights.projection.as_ref().map(transposed).transpose()?;
+        let is_plain =
+            projection.is_none() && self.is_within.is_none() && self.options.cell_bounds.is_none();
+        if let Some(cell) = &state.cell
+            && is_plain
+            && tape::watches([&from_input, &hidden, &state.hidden, cell])
+        {
+            let in_order = |steps: Array| {
+                if is_reversed {
+                    steps.flip(&[0])
+                } else {
+                    Ok(steps)
+                }
+            };
+            let [outputs, cells, _] =
+                lstm_scan([&in_order(from_input)?, &hidden, &state.hidden, cell])?;
+            *state = RnnState {
+                hidden: outputs.at(-1)?.copy()?,
+                cell: Some(cells.at(-1)?.copy()?),
+            };
+            return in_order(outputs);
+        }
         let reuse = |matrix| ReusedMatrix::new(matrix, steps, batch);
         let (hidden, projection) = (reuse(&hidden)?, projection.as_ref().map(reuse).transpose()?);
         let mut outputs = Vec::new();
