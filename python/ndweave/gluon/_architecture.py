@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 def _describe(block: "Block", numbers: Iterator[int]) -> dict[str, Any]:
     key = f"{type(block).__name__.lower()}{next(numbers)}"
     entry: dict[str, Any] = {"orig_name": block.name}
-    if (graph := getattr(block, "_graph", None)) is not None:
+    if (graph := getattr(block, "_traced_graph", None)) is not None:
         entry |= {"in_format": graph.in_format, "out_format": graph.out_format}
         entry |= {"inputs": [it.tojson() for it in graph.inputs], "symbol": graph.outputs.tojson()}
-    if hasattr(block, "_graph"):
+    if hasattr(block, "_traced_graph"):
         entry["hybridized"] = graph is not None
     entry["children"] = {child.name: key for key, child in block._children.items()}
     for child in block._children.values():
@@ -78,4 +78,4 @@ def load(model: "Block", prefix: str) -> None:
             renamed = {key: known[key].var() for key in outputs.list_inputs() if key in known}
             graph = BlockGraph(inputs, outputs(**renamed), entry["in_format"], entry["out_format"])
             block.hybridize()
-            vars(block)["_graph"] = graph.bind(block)
+            vars(block)["_traced_graph"] = graph.bind(block)

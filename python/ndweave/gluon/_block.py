@@ -43,14 +43,14 @@ class Block:
     [[4.0, 5.0]]
     """
 
-    # Whether `_prepare` has seen arrays.
-    _is_prepared = False
+    # Private names here are long, so that a subclass's own do not replace them.
+    _has_been_called = False
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._empty_prefix = prefix == ""
         self._prefix, self._params = _BlockScope.create(prefix, params, self._alias())
         self._name = self._prefix.removesuffix("_")
-        self._names = naming.NameManager()
+        self._child_names = naming.NameManager()
         self._children: OrderedDict[str, Any] = OrderedDict()
         self._reg_params: dict[str, Parameter] = {}
         self._forward_hooks: dict[int, Callable[..., Any]] = {}
@@ -96,7 +96,7 @@ class Block:
             self._params._params.pop(old.name, None)
             if parameter is not None:
                 self._params.update({parameter.name: parameter})
-        self._is_prepared = False
+        self._has_been_called = False
 
     def register_child(self, block: "Block", name: str | None = None) -> None:
         """Makes a block part of this one. Setting an attribute does so too."""
@@ -123,11 +123,11 @@ class Block:
         """A `with` block in which new blocks are named after this one, and numbered from 0."""
         return _BlockScope(self)
 
-    def _walk(self) -> Iterator["Block"]:
+    def _walk_blocks(self) -> Iterator["Block"]:
         """This block and all below it, parents first."""
         yield self
         for child in self._children.values():
-            yield from child._walk()
+            yield from child._walk_blocks()
 
     def _check_container_with_block(self) -> None:
         children = set(map(id, self._children.values()))
@@ -274,7 +274,7 @@ class Block:
         """Calls the block, and prints each layer's output shape and count of parameters."""
         print(_summary.describe(self, inputs))
 
-    def _prepare(self, args: tuple[Any, ...]) -> None:
+    def _prepare_first_call(self, args: tuple[Any, ...]) -> None:
         """At the first call with arrays, parameters take their dialect and their shapes."""
         if not isinstance(first := next(tensors_in(args), None), NDArray):
             return
@@ -287,7 +287,7 @@ class Block:
         for parameter in parameters:
             if shape_is_known(parameter._shape):
                 parameter._finish_deferred_init()
-        self._is_prepared = True
+        self._has_been_called = True
 
     def _infer_own_shapes(self, args: tuple[Any, ...]) -> None:
         if infer_shape := getattr(self, "infer_shape", None):
@@ -297,8 +297,8 @@ class Block:
         if self._forward_pre_hooks:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)
-        if not self._is_prepared:
-            self._prepare(args)
+        if not self._has_been_called:
+            self._prepare_first_call(args)
         output = self.forward(*args, **kwargs)
         if self._forward_hooks:
             for hook in list(self._forward_hooks.values()):

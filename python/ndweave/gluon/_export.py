@@ -56,7 +56,7 @@ def _standing_in(values: dict[Parameter, Any]) -> Iterator[None]:
 def _traced(block: "HybridBlock", args: list[Any], parameters: list[Parameter]) -> Symbol:
     arrays = list(tensors_in(args))
     variables = map(symbol.var, input_names(len(arrays)))
-    inputs = _filled(block._example, lambda _: next(variables))
+    inputs = _filled(block._example_inputs, lambda _: next(variables))
     with _standing_in({it: in_dialect(it.var(), it._is_np) for it in parameters}):
         outputs = in_dialect(list(tensors_in(block.forward(*inputs))), False)
     return symbol.Group(outputs)
@@ -84,11 +84,11 @@ def _recorded(block: "HybridBlock", args: list[Any], parameters: list[Parameter]
 
 
 def _graph_of(block: "HybridBlock") -> BlockGraph:
-    if block._graph is not None:
-        return block._graph
-    if block._example is None:
+    if block._traced_graph is not None:
+        return block._traced_graph
+    if block._example_inputs is None:
         raise MXNetError(f"export: call {block.name} on a batch first, which shows its inputs")
-    args = _filled(block._example, lambda it: ndarray.zeros(it.shape, it.ctx, it.dtype))
+    args = _filled(block._example_inputs, lambda it: ndarray.zeros(it.shape, it.ctx, it.dtype))
     parameters = [it for it in block.collect_params().values() if it._data is not None]
     try:
         outputs = _traced(block, args, parameters)

@@ -37,16 +37,17 @@ class HybridBlock(Block):
     """
 
     _active = False
-    _graph: BlockGraph | None = None
+    _traced_graph: BlockGraph | None = None
+    _can_be_traced: bool | None = None
     # The shapes and dtypes of the first call's arguments, from which `export` can trace.
-    _example: Any = None
+    _example_inputs: Any = None
     _callback: Callable[..., object] | None = None
     _monitor_all = False
     _flags: Any = ()
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy traces its own graph, over its own parameters.
-        return vars(self) | {"_graph": None}
+        return vars(self) | {"_traced_graph": None}
 
     def register_child(self, block: Block, name: str | None = None) -> None:
         if not isinstance(block, HybridBlock):
@@ -62,15 +63,19 @@ class HybridBlock(Block):
         self._clear_cached_op()
 
     def _clear_cached_op(self) -> None:
-        vars(self).update(_graph=None, _is_prepared=False)
+        vars(self).update(_traced_graph=None, _can_be_traced=None, _has_been_called=False)
 
     @property
     def _cached_graph(self) -> tuple[Any, ...]:
-        return () if self._graph is None else (self._graph.inputs, self._graph.outputs)
+        return (
+            ()
+            if self._traced_graph is None
+            else (self._traced_graph.inputs, self._traced_graph.outputs)
+        )
 
     @property
     def _cached_op(self) -> Any:
-        return self._graph and self._graph._operator
+        return self._traced_graph and self._traced_graph._operator
 
     def hybridize(
         self, active: bool = True, backend: str | None = None, clear: bool = True, **kwargs: Any
@@ -98,8 +103,8 @@ class HybridBlock(Block):
 
     def register_op_hook(self, callback: Callable[..., object], monitor_all: bool = False) -> None:
         self._callback, self._monitor_all = callback, monitor_all
-        if self._graph is not None:
-            self._graph.watch(callback, monitor_all)
+        if self._traced_graph is not None:
+            self._traced_graph.watch(callback, monitor_all)
         super().register_op_hook(callback, monitor_all)
 
     def export(self, path: Any, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[str, str]:
@@ -110,22 +115,22 @@ class HybridBlock(Block):
         """
         return _export.export(self, path, epoch, remove_amp_cast)
 
-    def _trace(self, args: tuple[Any, ...]) -> BlockGraph:
+    def _trace_graph(self, args: tuple[Any, ...]) -> BlockGraph:
         keeps_np = not hasattr(self.hybrid_forward, "takes_any_dialect")
         function = functools.partial(HybridBlock.forward, self)
         return BlockGraph.trace(function, args, keeps_np).bind(self)
 
     def _get_graph(self, *args: Any) -> tuple[list[Symbol], Symbol]:
-        graph = self._graph or self._trace(args)
+        graph = self._traced_graph or self._trace_graph(args)
         return graph.inputs, graph.outputs
 
     def infer_shape(self, *args: Any) -> None:
         """Sets the unknown extents of the parameters from example inputs."""
-        (self._graph or self._trace(args)).infer_shapes(args)
+        (self._traced_graph or self._trace_graph(args)).infer_shapes(args)
 
     def infer_type(self, *args: Any) -> None:
         """Sets the dtypes of the parameters from example inputs."""
-        (self._graph or self._trace(args)).infer_types(args)
+        (self._traced_graph or self._trace_graph(args)).infer_types(args)
 
     def _has_plain_forward(self) -> bool:
         return type(self).hybrid_forward is HybridBlock.hybrid_forward
@@ -135,10 +140,10 @@ class HybridBlock(Block):
         if self._has_plain_forward() and type(self).infer_shape is not HybridBlock.infer_shape:
             self.infer_shape(*args)
 
-    def _prepare(self, args: tuple[Any, ...]) -> None:
-        super()._prepare(args)
-        if self._is_prepared:
-            self._example = _export.example_of(args)
+    def _prepare_first_call(self, args: tuple[Any, ...]) -> None:
+        super()._prepare_first_call(args)
+        if self._has_been_called:
+            self._example_inputs = _export.example_of(args)
 
     def _own_arrays(self, args: tuple[Any, ...]) -> dict[str, Any]:
         """Finishes the block's own deferred parameters, and gives their arrays."""
@@ -149,15 +154,18 @@ class HybridBlock(Block):
 
     def _run_graph(self, args: tuple[Any, ...]) -> Any:
         """The graph's results, or `NotImplemented` if the code has to run as it is written."""
-        if (graph := self._graph) is None:
-            if any(block._has_plain_forward() for block in self._walk()):  # type: ignore[attr-defined]
+        if (graph := self._traced_graph) is None:
+            if self._can_be_traced is None:
+                blocks: Any = self._walk_blocks()
+                self._can_be_traced = not any(block._has_plain_forward() for block in blocks)
+            if not self._can_be_traced:
                 return NotImplemented
-            graph = self._trace(args)
+            graph = self._trace_graph(args)
             # A shape that depends on values is found when the layers run one by one.
             if not graph.finish_parameters(args):
                 return NotImplemented
             graph.watch(self._callback, self._monitor_all)
-            self._graph = graph
+            self._traced_graph = graph
         return graph.run(graph.arrays_of(args))
 
     def forward(self, x: Any, *args: Any, **kwargs: Any) -> Any:

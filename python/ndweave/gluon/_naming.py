@@ -25,7 +25,9 @@ class _BlockScope:
         """The prefix and the dict for a new block. With `params`, it uses that dict's names."""
         parent = _blocks.entered[-1] if _blocks.entered else None
         if prefix is None:
-            prefix = (parent._names if parent is not None else naming._current()).get(None, hint)
+            prefix = (parent._child_names if parent is not None else naming._current()).get(
+                None, hint
+            )
             prefix += "_"
         if params is not None:
             own = ParameterDict(getattr(params, "prefix", ""), params)

@@ -38,7 +38,7 @@ def describe(model: "Block", inputs: tuple[Any, ...]) -> str:
             used.extend(own)
 
     with contextlib.ExitStack() as hooks:
-        for block in dict.fromkeys(model._walk()):
+        for block in dict.fromkeys(model._walk_blocks()):
             if getattr(block, "_active", False):
                 raise _AssertionError(
                     f"summary: {block.name} is hybridized, which hides its layers; call "

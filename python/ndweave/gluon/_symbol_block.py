@@ -92,7 +92,7 @@ class SymbolBlock(HybridBlock):
         new |= {old.name: it for old, it in zip(variables, inputs, strict=True)}
         return outputs(**{name: in_dialect(new[name], False) for name in outputs.list_inputs()})
 
-    def _trace(self, args: tuple[Any, ...]) -> BlockGraph:
+    def _trace_graph(self, args: tuple[Any, ...]) -> BlockGraph:
         variables, _, in_format, out_format = self._definition
         inputs = [symbol.var(variable.name) for variable in variables]
         return BlockGraph(inputs, self._composed(inputs), in_format, out_format).bind(self)
@@ -104,14 +104,14 @@ class SymbolBlock(HybridBlock):
     def forward(self, x: Any, *args: Any) -> Any:
         args = (x, *args)
         first = self._first_tensor(args)
-        graph = self._graph or self._trace(args)
+        graph = self._traced_graph or self._trace_graph(args)
         if isinstance(first, Symbol):
             outputs = self._composed(list(tensors_in(args)))
             is_whole = isinstance(graph.out_format, int)
             return in_dialect(outputs if is_whole else graph.nested(list(outputs)), is_np(first))
         arrays = graph.arrays_of(args)
-        if self._graph is None and graph.finish_parameters(arrays):
+        if self._traced_graph is None and graph.finish_parameters(arrays):
             graph.watch(self._callback, self._monitor_all)
-            self._graph = graph
+            self._traced_graph = graph
         with first.context:
             return in_dialect(graph.run(arrays), is_np(first))
