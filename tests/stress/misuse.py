@@ -26,6 +26,8 @@ from rows import ATTRIBUTES, EXAMPLES, ROWS, spelling
 
 SPARE_MEMORY = 512 << 20
 HANG_SECONDS = 2
+# How a call of an operator of the table starts.
+TABLE = ("nd.", "of_np.")
 
 # No array of such a length fits in the spare memory, so none of these asks for long work.
 HUGE = ["2**31", "2**32 + 1", "2**40", "2**60 - 1", "2**62", "2**63 - 1"]
@@ -272,7 +274,7 @@ def attempt(call, is_recorded):
     """The fault that a call shows, if any, and otherwise whether it gave a result."""
     scope, variables = dict(capped_scope()), []
     differentiable.made = variables
-    if call.startswith("nd."):
+    if call.startswith(TABLE):
         scope["array"] = differentiable if is_recorded else vocabulary.array
         callee, _, arguments = call.partition("(")
         try:
@@ -325,7 +327,7 @@ def attempt_on_numpy(call):
 
 def is_numpys_too(worker, call, fault):
     """`np` hands NumPy the arguments that it does not know, and then ends as NumPy does."""
-    if call.startswith("nd."):
+    if call.startswith(TABLE):
         return False
     [outcome] = worker.map("attempt_on_numpy", [(call,)])
     return bool(outcome) and fault.startswith(getattr(outcome, "cause", outcome))

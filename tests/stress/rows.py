@@ -35,7 +35,7 @@ def primary(names):
 def spelling(name):
     """Where both libraries keep the operator."""
     if name.startswith("_np") and name != "_np_cumsum":
-        return f"of_np({name!r})"
+        return f"of_np.{name}"
     for module in ("contrib", "image", "linalg", "sparse"):
         if name.startswith(f"_{module}_"):
             return f"nd.{module}.{name.removeprefix(f'_{module}_')}"

@@ -82,7 +82,7 @@ def array(x, dtype=None, stype="default", strides=None):
     return result if stype == "default" else result.tostype(stype)
 
 
-def of_np(name):
+def operator_of_np(name):
     """One of the operators behind MXNet's `np`, as a function of the arrays of `nd`."""
     if mx.__name__ == "ndweave":
         return mx._table.OPERATORS[name]
@@ -95,6 +95,14 @@ def of_np(name):
             return [y.as_nd_ndarray() for y in listed(results)]
 
     return call
+
+
+class OperatorsOfNp:
+    def __getattr__(self, name):
+        return operator_of_np(name)
+
+
+of_np = OperatorsOfNp()
 
 
 def listed(results):

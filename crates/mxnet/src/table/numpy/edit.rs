@@ -28,6 +28,15 @@ attributes! {
     MaskedArray { start_axis: usize = "0" }
 }
 
+/// A list that is as long as an axis, which an array without elements may have in any length.
+fn list<T>(length: usize, item: impl FnMut(usize) -> T) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    let refusal = |_| error!(OutOfMemory, "there is no memory for {length} positions");
+    items.try_reserve_exact(length).map_err(refusal)?;
+    items.extend((0..length).map(item));
+    Ok(items)
+}
+
 /// NumPy's `obj`: some positions on an axis.
 enum Positions<T> {
     One(i64),
@@ -70,9 +79,7 @@ impl Positions<&&Array> {
             Self::One(one) => vec![*one],
             Self::Range(range) => {
                 let (start, count) = range.resolve(length)?;
-                (0..count as i64)
-                    .map(|at| start as i64 + at * range.step)
-                    .collect()
+                list(count, |at| start as i64 + at as i64 * range.step)?
             }
             Self::Listed(listed) => values_of(listed)?,
         };
@@ -120,7 +127,7 @@ impl Delete {
     fn run(&self, x: &[&Array], _: &[usize]) -> Result<Array> {
         let (values, axis) = along(x[0], self.axis)?;
         let length = values.shape()[resolve_axis(axis, values.ndim())?];
-        let mut is_kept = vec![true; length];
+        let mut is_kept = list(length, |_| true)?;
         (self.positions(x)?.resolve(length, length)?.into_iter())
             .for_each(|at| is_kept[at] = false);
         take(&values, (0..length).filter(|&at| is_kept[at]), axis)
@@ -203,7 +210,7 @@ impl Insert {
         let joined = Array::concatenate(&[old, new.broadcast_to(&added)?], axis as isize)?;
         // Each new slice goes before the old one at its position, and after earlier new ones there.
         let places = positions.resolve(length, length + 1)?;
-        let mut order: Vec<_> = (0..shape[axis]).collect();
+        let mut order = list(shape[axis], |at| at)?;
         order.sort_by_key(|&at| {
             at.checked_sub(length)
                 .map_or((at, 1), |at| (places[at % places.len()], 0))

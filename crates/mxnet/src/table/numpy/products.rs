@@ -114,6 +114,8 @@ fn polynomial_shape(shapes: &[&[Dim]]) -> Result<Dims<Dim>> {
 }
 
 fn polyval(_: &(), x: &[&Array], _: &[usize]) -> Result<Array> {
+    // Coefficients that no memory could hold are refused, before a step is issued for each.
+    x[0].allocate()?;
     let add = |sum: Array, coefficient: Array| sum.mul(x[1])?.add(coefficient);
     x[0].axis_iter(0)?.try_fold(x[1].zeros_like()?, add)
 }

@@ -1,7 +1,7 @@
 //! Reductions and statistics. Unlike the older ones, they can leave no axes.
 
 use ndweave_array::ops::stats::average_and_total;
-use ndweave_array::{Array, Axes, QuantileMethod, UniqueOptions, with_device};
+use ndweave_array::{Array, Axes, QuantileMethod, UniqueOptions, autograd, with_device};
 use ndweave_layout::{AxisSet, DType, Dim, Dims, Result, Tuple, ensure, rules};
 use smallvec::smallvec;
 
@@ -215,7 +215,9 @@ impl Unique {
     }
 
     fn run(&self, x: &[&Array]) -> Result<Outputs> {
-        let found = ndweave_array::autograd::constant(x[0])?.unique_with(UniqueOptions {
+        // Rows that no memory could hold are refused, before a sort is issued for each column.
+        x[0].allocate()?;
+        let found = autograd::constant(x[0])?.unique_with(UniqueOptions {
             axis: self.axis,
             distinct_nans: true,
             indices: self.return_index,
