@@ -27,7 +27,8 @@ def test_a_change_is_reported(tmp_path):
 
 
 def test_what_a_module_imports_is_not_listed():
-    assert [name for name in dir(mx.kv) if not name.startswith("_")] == ["KVStore", "create"]
+    expected = ["KVStore", "KVStoreBase", "TestStore", "create"]
+    assert [name for name in dir(mx.kv) if not name.startswith("_")] == expected
 
 
 def test_importing_loads_no_slow_module_that_it_can_do_without():

@@ -271,3 +271,12 @@ def test_dropping_imaginary_parts_warns_as_in_numpy(statement):
     with pytest.warns(numpy.exceptions.ComplexWarning):
         exec(statement, scope)
     assert scope["x"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_tiny_product_has_the_same_bits_if_it_must_wait(rng, dtype):
+    a, b = (np.array(rng.normal(size=(2, *it)).T @ [1, 1j], dtype) for it in [(5, 3), (5, 4)])
+    pending = np.broadcast_to(a, (2000, 3, 5)) * 1
+    later = pending[7] @ b.T
+    assert (a @ b.T).tobytes() == later.tobytes()
+    numpy.testing.assert_allclose(later, numpy.asarray(a) @ numpy.asarray(b).T, atol=1e-5)

@@ -30,7 +30,7 @@ MISTAKES = [
     ("nd.zeros(-3)", ValueError, ["zeros:", "-3"]),
     ("nd.arange(0, 5, 0)", ValueError, ["arange:", "steps of 0"]),
     ("nd.array([[1], [2, 3]])", ValueError, ["array:", "rectangular"]),
-    ("a.astype('complex64')", ValueError, ["complex64", "float32"]),
+    ("a.astype('complex64')", ValueError, ["complex64", "ndweave.np"]),
     ("a.asscalar()", ValueError, ["(20, 30)"]),
     ("bool(a)", ValueError, ["600", "any()"]),
     ("a.__setitem__(0, nd.ones(7))", ValueError, ["assign:", "(7,)", "(30,)"]),

@@ -350,8 +350,8 @@ class TestImport:
     def test_bad_sources(self, take):
         with pytest.raises(TypeError):
             take([1, 2], None)
-        with pytest.raises(mx.MXNetError, match=r"complex|no dtype"):
-            take(np.ones(2, "complex64"), None)
+        with pytest.raises((mx.MXNetError, BufferError), match=r"dtype"):
+            take(np.array(["text"]), None)
         with pytest.raises(BufferError, match="dense"):
             take(nd.ones((2, 2)).tostype("csr"), None)
 

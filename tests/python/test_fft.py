@@ -92,3 +92,10 @@ def test_mxnets_transforms_interleave_their_parts(rng):
     spectrum = nd.contrib.fft(nd.array(x))
     assert_allclose(spectrum.asnumpy().view("complex64"), numpy.fft.fft(x), atol=1e-5)
     assert_allclose(nd.contrib.ifft(spectrum, compute_size=64).asnumpy(), 5 * x, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft"])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_negative_real_result_has_the_angle_pi(name, dtype):
+    result = getattr(np.fft, name)(np.array([-2, -1, 0, -1, 0, -1, 0, -1], dtype)[::2])
+    assert set(np.angle(result).tolist()) == {numpy.dtype(dtype).type(numpy.pi).item()}

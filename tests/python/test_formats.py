@@ -172,7 +172,7 @@ def test_objects_are_never_unpickled_and_their_neighbours_load(tmp_path):
     contents = written(np.savez, **odd, w=np.ones(2))
     assert "never unpickles" in refusal(contents)
     assert "never unpickles" in refusal(written(np.save, odd["o"]))
-    assert '"<c16"' in refusal(written(np.save, np.ones(1, complex)))
+    assert '"<M8[s]"' in refusal(written(np.save, np.ones(1, "M8[s]")))
     assert [info.dtype for info in nd.list_arrays(io.BytesIO(contents))] == [None] * 3 + [
         np.float64
     ]

@@ -60,9 +60,9 @@ def test_numpys_functions_give_our_arrays_and_gradients(make, call):
 
 def test_what_ndweave_lacks_numpy_computes():
     x = np.array([1.0, 4, 9])
-    steps, spectrum = numpy.ediff1d(x), numpy.fft.fft(x)
+    steps, texts = numpy.ediff1d(x), numpy.full_like(x, "a", str)
     assert (type(steps), steps.tolist()) == (np.ndarray, [3, 5])
-    assert (type(spectrum), spectrum[0]) == (numpy.ndarray, 14)
+    assert (type(texts), texts[0]) == (numpy.ndarray, "a")
 
 
 def test_a_name_that_numpy_lacks_too_is_an_attribute_error():
@@ -292,6 +292,6 @@ def test_a_save_that_fails_leaves_the_old_file(save, tmp_path):
     assert ([*tmp_path.iterdir()], file.read_bytes()) == ([file], before)
 
 
-def test_a_complex_array_stays_numpys_through_dlpack():
+def test_a_complex_array_comes_in_through_dlpack():
     shared = np.from_dlpack(numpy.array([1j]))
-    assert (type(shared), shared.tolist()) == (numpy.ndarray, [1j])
+    assert (type(shared), shared.tolist()) == (np.ndarray, [1j])

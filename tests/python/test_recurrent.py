@@ -101,9 +101,11 @@ def test_large_narrow_and_empty_batches(rng, mode):
 
 @pytest.mark.parametrize("options", CONFIGURATIONS[1:4] + CONFIGURATIONS[6:], ids=str)
 @pytest.mark.parametrize("order", [1, 2])
-def test_derivatives_along_a_random_line(rng, options, order):
+@pytest.mark.parametrize("lengths", [None, [5, 3, 2]], ids=str)
+def test_derivatives_along_a_random_line(rng, options, order, lengths):
     network = Network(rng, **options)
-    network.data[2:, 2] = np.nan
+    if lengths:
+        network.data[2:, 2] = np.nan
     line = [array(rng.normal(size=values.shape)) for values in network.inputs()]
 
     def loss_and_slope(distance, create_graph):
@@ -111,7 +113,7 @@ def test_derivatives_along_a_random_line(rng, options, order):
         at.attach_grad()
         with autograd.record():
             inputs = [array(x) + at * step for x, step in zip(network.inputs(), line, strict=True)]
-            loss = sum(y.sin().sum() for y in network.run(inputs, [5, 3, 2]))
+            loss = sum(y.sin().sum() for y in network.run(inputs, lengths))
             (slope,) = autograd.grad(loss, [at], create_graph=create_graph)
         return at, loss, slope
 
@@ -120,6 +122,17 @@ def test_derivatives_along_a_random_line(rng, options, order):
         (got,) = autograd.grad(got, [at])
     after, before = (loss_and_slope(h, False)[order].item() for h in (1e-6, -1e-6))
     assert got.item() == pytest.approx((after - before) / 2e-6, rel=1e-5)
+
+
+@pytest.mark.parametrize("steps", [1, 4])
+def test_recording_changes_no_result_of_an_lstm(rng, steps):
+    network = Network(rng, steps, mode="lstm", num_layers=2, bidirectional=True)
+    inputs = [array(x) for x in network.inputs()]
+    inputs[1].attach_grad()
+    with autograd.record():
+        recorded = network.run(inputs)
+    for got, want in zip(recorded, network.run(inputs), strict=True):
+        np.testing.assert_array_equal(got.asnumpy(), want.asnumpy())
 
 
 def test_dropout_acts_between_layers_in_training():

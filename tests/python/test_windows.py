@@ -135,6 +135,20 @@ def test_a_convolution_of_whole_numbers_is_whole(rng, side):
         np.testing.assert_array_equal(result, result.round())
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_the_image_gradient_of_a_kernel_as_large_as_the_image(rng, dtype):
+    image, filters, head = (
+        rng.integers(-3, 4, shape).astype(dtype) for shape in [(2, 3, 5, 4), (6, 3, 5, 4), (2, 6, 1, 1)]
+    )
+    x = array(image)
+    x.attach_grad()
+    with autograd.record():
+        y = nd.Convolution(x, array(filters), kernel=(5, 4), num_filter=6, no_bias=True)
+    y.backward(array(head))
+    expected = np.einsum("nf,fchw->nchw", head[:, :, 0, 0], filters)
+    np.testing.assert_array_equal(x.grad.asnumpy(), expected, strict=True)
+
+
 def test_target_shape_overrides_pad_and_adj(rng):
     x, w = array(rng.random((1, 2, 4, 4))), array(rng.random((2, 3, 3, 3)))
     common = {"kernel": (3, 3), "stride": (2, 2), "num_filter": 3}

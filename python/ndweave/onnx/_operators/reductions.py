@@ -186,7 +186,7 @@ def arg_extreme(x: Value, axis: int, greatest: bool, keepdims: bool) -> Value:
 @translates("argmax argmin _npi_argmax _npi_argmin")
 def _arg(x: Value, *, axis: int | None, keepdims: bool, node: SymbolNode, out: Value) -> Value:
     greatest = node.operator.endswith("max")
-    if axis is None:
+    if axis is None or x.rank == 0:
         return reshape(arg_extreme(reshape(x, [-1]), 0, greatest, True), [1] * out.rank)
     return arg_extreme(x, axis, greatest, bool(keepdims))
 

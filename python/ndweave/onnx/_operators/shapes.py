@@ -107,7 +107,7 @@ def _expand_dims(x: Value, *, axis: int) -> Value:
 
 @translates("squeeze _np_squeeze")
 def _squeeze(x: Value, *, axis: Any) -> Value:
-    if axis is not None:
+    if axis is not None and x.rank > 0:
         return squeeze(x, *integers(axis))
     # An open axis stays even when its length is 1, since ONNX's outputs have one number of axes.
     example = (x.trials[0] if x.trials else x.shape) or ()

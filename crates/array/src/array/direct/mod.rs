@@ -9,6 +9,7 @@ mod copy;
 mod index;
 mod items;
 mod line;
+mod product;
 
 use ndweave_layout::Result;
 

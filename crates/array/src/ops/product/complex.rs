@@ -12,6 +12,8 @@ use crate::{Array, elementwise_ops};
 
 /// Up to so many multiplications, one kernel takes less time than rearranging an operand does.
 const TINY: usize = 512;
+/// A tiny product with at most so many terms in each sum adds them one by one.
+const FEW_TERMS: usize = 8;
 
 elementwise_ops! {
     TURNED = "matmul", Complex[1] + Complex, |turns, z| turns.ne(0.0).select(times_i(z), z);
@@ -47,6 +49,11 @@ fn interleaved(z: &Array) -> Result<Array> {
 pub(super) fn multiply(a: &Array, b: &Array, shape: &[usize], dtype: DType) -> Result<Array> {
     let (rank, depth) = (shape.len(), a.shape()[a.ndim() - 1]);
     if shape.iter().product::<usize>().saturating_mul(depth) <= TINY {
+        if rank == 2 && depth <= FEW_TERMS {
+            return a
+                .complex_product_directly(b)
+                .map_or_else(|| term_by_term(a, b, dtype), Ok);
+        }
         let args = [
             Arg::Array(&a.expand_dims(-1)?),
             Arg::Array(&b.expand_dims(-3)?),
@@ -77,6 +84,18 @@ pub(super) fn multiply(a: &Array, b: &Array, shape: &[usize], dtype: DType) -> R
     turned.swap(rank - 1, rank - 2);
     let product = multiply_keeping(!keeps_left, operands.each_ref(), &turned, dtype)?;
     product.swap_axes(-1, -2)?.copy()
+}
+
+/// The product of two matrices, with the bits of [`Array::complex_product_directly`].
+fn term_by_term(a: &Array, b: &Array, dtype: DType) -> Result<Array> {
+    let (a, b) = (a.cast(dtype)?, b.cast(dtype)?);
+    let term = |at: usize| {
+        a.slice_axis(1, at..at + 1)?
+            .mul(b.slice_axis(0, at..at + 1)?)
+    };
+    (1..a.shape()[1])
+        .try_fold(term(0)?, |total, at| total.add(term(at)?))?
+        .copy()
 }
 
 fn multiply_keeping(

@@ -215,7 +215,9 @@ impl<T: Real> Job<'_, T> {
                             // The inverse transform of real values is the conjugate of the forward one.
                             self.scale(half, self.fft.is_inverse);
                             let pairs = mirrored.iter_mut().rev().zip(&half[1..]);
-                            pairs.for_each(|(to, from)| *to = from.conj());
+                            pairs.for_each(|(to, from)| {
+                                *to = Complex::new(from.re, T::ZERO - from.im)
+                            });
                         }
                     }
                     Plan::ToReal(plan) => {
@@ -247,11 +249,13 @@ impl<T: Real> Job<'_, T> {
         Ok(())
     }
 
+    /// It also makes each zero positive, as NumPy's mostly are. A negative one would turn the `angle`
+    /// of a negative real value from π to -π.
     fn scale(&self, values: &mut [Complex<T>], conjugates: bool) {
-        if self.fft.scale != 1.0 || conjugates {
-            let re = T::from_total(self.fft.scale);
-            let im = if conjugates { -re } else { re };
-            (values.iter_mut()).for_each(|it| *it = Complex::new(it.re * re, it.im * im));
+        let re = T::from_total(self.fft.scale);
+        let im = if conjugates { -re } else { re };
+        for it in values {
+            *it = Complex::new(it.re * re + T::ZERO, it.im * im + T::ZERO);
         }
     }
 }
