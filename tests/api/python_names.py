@@ -62,11 +62,27 @@ def modules(package: ModuleType) -> Iterator[ModuleType]:
             yield from modules(importlib.import_module(f"{package.__name__}.{found.name}"))
 
 
+def is_imported(module: ModuleType, key: str) -> bool:
+    """Whether a module that is no package has the name only for its own use."""
+    if "__path__" in vars(module) or key not in vars(module):
+        return False
+    if "__all__" in vars(module):
+        return key not in module.__all__
+    thing = vars(module)[key]
+    origin = getattr(thing, "__module__", None) or module.__name__
+    is_foreign = not origin.startswith("ndweave") or (
+        origin != module.__name__ and "._" not in origin
+    )
+    is_offered = not callable(thing) or is_from("numpy", thing)
+    return isinstance(thing, ModuleType) or (is_foreign and not is_offered)
+
+
 def own_names(module: ModuleType) -> list[str]:
     """Without those that `np` leaves to NumPy, which change with its version."""
     names = [] if module.__name__ == "ndweave.np.testing" else dir(module)
     is_numpys = module.__name__.split(".")[1:2] == ["np"]
-    return [it for it in names if not it.startswith("_") and (it in vars(module) or not is_numpys)]
+    names = [it for it in names if not it.startswith("_") and not is_imported(module, it)]
+    return [it for it in names if it in vars(module) or not is_numpys]
 
 
 def describe() -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Functions of complex arrays whose gradients `test_complex_gradients.py` checks.
 
-Each entry is an expression in `z` and `w`, which are complex, and `x`, which is real. All are 3 by 3.
+Each entry is an expression in `z` and `w`, which are complex, and `x`, which is real.
+All are 3 by 3.
 """
 
 UNARY = """

@@ -82,7 +82,8 @@ def test_the_result_does_not_depend_on_the_threads():
     source = """
         import zlib
         x = mx.np.sin(mx.np.arange(2.0**18)) * 1j
-        print([zlib.crc32(it.tobytes()) for it in (mx.np.fft.fft(x), mx.np.fft.fft2(x.reshape(512, -1)))])
+        results = mx.np.fft.fft(x), mx.np.fft.fft2(x.reshape(512, -1))
+        print([zlib.crc32(it.tobytes()) for it in results])
     """
     assert len({run(source, NDWEAVE_NUM_THREADS=it).stdout for it in "15"}) == 1
 

@@ -102,7 +102,7 @@ def test_operators_follow_the_namespace_that_made_the_array():
     assert type(numpys[1]) is np.float64
 
     made = xp.asarray([np.inf, 1.0])
-    for standards in (made, made * 1, -(-made), made[:], made.T, xp.abs(numpys)):
+    for standards in (made, made * 1, +made, made[:], made.T, xp.abs(numpys)):
         assert (standards // 2).tolist() == [np.inf, 0]
         assert type(standards[1]) is np.ndarray
     made //= 2

@@ -138,7 +138,8 @@ def test_a_convolution_of_whole_numbers_is_whole(rng, side):
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 def test_the_image_gradient_of_a_kernel_as_large_as_the_image(rng, dtype):
     image, filters, head = (
-        rng.integers(-3, 4, shape).astype(dtype) for shape in [(2, 3, 5, 4), (6, 3, 5, 4), (2, 6, 1, 1)]
+        rng.integers(-3, 4, shape).astype(dtype)
+        for shape in [(2, 3, 5, 4), (6, 3, 5, 4), (2, 6, 1, 1)]
     )
     x = array(image)
     x.attach_grad()

@@ -28,5 +28,8 @@ def eigvals(x: _ArrayLike, /) -> _native.ndarray:
     return _native.eigvals(x)
 
 
-_public.publish(__name__, "numpy.linalg")
+# NumPy's give real results where they can, so no call is left to them.
+for _name in ("eig", "eigvals"):
+    globals()[_name] = _public.public(globals()[_name], None, is_array_api=True)
+    globals()[_name].__module__ = __name__
 _standard.fill(__name__, _linalg)

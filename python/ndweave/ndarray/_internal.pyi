@@ -381,6 +381,26 @@ def _contrib_AdaptiveAvgPooling2D(
 ) -> NDArray:
     """The means of as many windows over each image as `output_size` says, by default one."""
 
+def _contrib_BatchNormWithReLU(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    moving_mean: NDArray,
+    moving_var: NDArray,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`BatchNorm`, and then `relu`."""
+
 def _contrib_BilinearResize2D(
     data: NDArray,
     like: NDArray | None = None,
@@ -409,6 +429,65 @@ def _contrib_CTCLoss(
     name: str | None = None,
 ) -> NDArray:
     """The loss of connectionist temporal classification for each sequence, from scores before softmax in the shape (steps, batch, symbols). Rows of `label` are padded with 0 if the blank is the first symbol, and with -1 if it is the last. A sequence too short for its labels has the loss 0."""
+
+def _contrib_DeformableConvolution(
+    data: NDArray,
+    offset: NDArray,
+    weight: NDArray,
+    bias: NDArray | None = None,
+    kernel: int | Sequence[int] = ...,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int = ...,
+    num_group: int = 1,
+    num_deformable_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    layout: Literal["NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`Convolution`, in which each element of the kernel reads the image at an offset. At each position of the result, `offset` has a shift down and one across for each element in each deformable group of channels."""
+
+def _contrib_DeformablePSROIPooling(
+    data: NDArray,
+    rois: NDArray,
+    trans: NDArray | None = None,
+    spatial_scale: float = ...,
+    output_dim: int = ...,
+    group_size: int = ...,
+    pooled_size: int = ...,
+    part_size: int = 0,
+    sample_per_part: int = 1,
+    trans_std: float = 0,
+    no_trans: bool = False,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """As `PSROIPooling`, from `sample_per_part` squared bilinear samples in each bin. The bins first move by `trans` times `trans_std` times the size of their region."""
+
+def _contrib_ModulatedDeformableConvolution(
+    data: NDArray,
+    offset: NDArray,
+    mask: NDArray,
+    weight: NDArray,
+    bias: NDArray | None = None,
+    kernel: int | Sequence[int] = ...,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int = ...,
+    num_group: int = 1,
+    num_deformable_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    im2col_step: int = 64,
+    layout: Literal["NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """As `DeformableConvolution`, with each value that is read multiplied by `mask`. An image fades to 0 beyond its edges."""
 
 def _contrib_MultiBoxDetection(
     cls_prob: NDArray,
@@ -453,6 +532,54 @@ def _contrib_MultiBoxTarget(
 ) -> Any:
     """What a detector should predict at each anchor: 4 offsets, a mask for them, and a class, which is 0 for the background. A row of `label` is a class and 4 corners, and a class of -1 ends the rows. Each object gets its best free anchor, and any that it overlaps by more than `overlap_threshold`. A positive `negative_mining_ratio` keeps only the hardest background anchors."""
 
+def _contrib_MultiProposal(
+    cls_prob: NDArray,
+    bbox_pred: NDArray,
+    im_info: NDArray,
+    rpn_pre_nms_top_n: int = 6000,
+    rpn_post_nms_top_n: int = 300,
+    threshold: float = 0.7,
+    rpn_min_size: int = 16,
+    scales: float | Sequence[float] = (4, 8, 16, 32),
+    ratios: float | Sequence[float] = (0.5, 1, 2),
+    feature_stride: int = 16,
+    output_score: bool = False,
+    iou_loss: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The `rpn_post_nms_top_n` best regions of each image, from the scores and offsets of a region proposal network, after non-maximum suppression at `threshold`. A row is an image's position, then left, top, right and bottom. No gradient passes."""
+
+def _contrib_PSROIPooling(
+    data: NDArray,
+    rois: NDArray,
+    spatial_scale: float,
+    output_dim: int,
+    pooled_size: int,
+    group_size: int = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Each region cut into `pooled_size` squared bins, with the mean of the pixels in each. Each of `group_size` squared parts of a region reads `output_dim` channels of its own. `rois` is as for `ROIAlign`."""
+
+def _contrib_Proposal(
+    cls_prob: NDArray,
+    bbox_pred: NDArray,
+    im_info: NDArray,
+    rpn_pre_nms_top_n: int = 6000,
+    rpn_post_nms_top_n: int = 300,
+    threshold: float = 0.7,
+    rpn_min_size: int = 16,
+    scales: float | Sequence[float] = (4, 8, 16, 32),
+    ratios: float | Sequence[float] = (0.5, 1, 2),
+    feature_stride: int = 16,
+    output_score: bool = False,
+    iou_loss: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `MultiProposal`."""
+
 def _contrib_ROIAlign(
     data: NDArray,
     rois: NDArray,
@@ -466,6 +593,17 @@ def _contrib_ROIAlign(
 ) -> NDArray:
     """Each region cut into `pooled_size` bins, with the mean of bilinear samples in each. A row of `rois` is an image's position, then left, top, right and bottom; a negative position gives zeros. No gradient passes to `rois`."""
 
+def _contrib_RROIAlign(
+    data: NDArray,
+    rois: NDArray,
+    pooled_size: int | Sequence[int],
+    spatial_scale: float,
+    sampling_ratio: int = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`ROIAlign` of rotated regions. A row of `rois` is an image's position, the x and y of the centre, the width, the height and the angle in degrees. Without a `sampling_ratio`, the call waits for `rois`."""
+
 def _contrib_SparseEmbedding(
     data: NDArray,
     weight: NDArray,
@@ -477,6 +615,24 @@ def _contrib_SparseEmbedding(
     name: str | None = None,
 ) -> NDArray:
     """`Embedding` with `sparse_grad`."""
+
+def _contrib_SyncBatchNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    moving_mean: NDArray,
+    moving_var: NDArray,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    ndev: int = 1,
+    key: str | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`BatchNorm_v1`. Statistics are not shared between calls, so training with an `ndev` above 1 gives a warning."""
 
 def _contrib_allclose(
     a: NDArray,
@@ -501,6 +657,16 @@ def _contrib_arange_like(
 ) -> NDArray:
     """Evenly spaced values, each `repeat` times, in the shape of `data` or along its `axis`."""
 
+def _contrib_bipartite_matching(
+    data: NDArray,
+    is_ascend: bool = False,
+    threshold: float = ...,
+    topk: int = -1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Pairs the rows and columns of each matrix from the greatest score down, while that is above `threshold` and there are fewer than `topk` pairs; or with `is_ascend` from the least up. The results are each row's column and each column's row, or -1."""
+
 def _contrib_boolean_mask(
     data: NDArray,
     index: NDArray,
@@ -509,6 +675,32 @@ def _contrib_boolean_mask(
     name: str | None = None,
 ) -> NDArray:
     """The slices along `axis` at which `index` is not zero. The call waits for `index`, on which the shape depends."""
+
+def _contrib_box_decode(
+    data: NDArray,
+    anchors: NDArray,
+    std0: float = 1,
+    std1: float = 1,
+    std2: float = 1,
+    std3: float = 1,
+    clip: float = -1,
+    format: Literal["center", "corner"] = "center",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The corners of the `anchors`, moved and stretched by the offsets in `data` times `std0` to `std3`. A positive `clip` limits the logarithm of a stretch. No gradient passes."""
+
+def _contrib_box_encode(
+    samples: NDArray,
+    matches: NDArray,
+    anchors: NDArray,
+    refs: NDArray,
+    means: NDArray,
+    stds: NDArray,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The offsets from each anchor to the row of `refs` that `matches` names, less `means` and over `stds`, and a mask. Both are 0 where `samples` is not above 0.5. Boxes are corners. No gradient passes."""
 
 def _contrib_box_iou(
     lhs: NDArray,
@@ -553,6 +745,26 @@ def _contrib_box_non_maximum_suppression(
 ) -> NDArray:
     """Non-maximum suppression: the rows by falling score, without those that overlap a better one of their class by more than `overlap_thresh`, and then rows of -1. Only the `topk` best that score above `valid_thresh` take part; a `topk` of 0 leaves `data` as it is."""
 
+def _contrib_calibrate_entropy(
+    hist: NDArray,
+    hist_edges: NDArray,
+    num_quantized_bins: int = 255,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The edge of a histogram that is symmetric about 0 at which saturating and quantising lose the least information, and their Kullback-Leibler divergence. The call waits for the histogram."""
+
+def _contrib_count_sketch(
+    data: NDArray,
+    h: NDArray,
+    s: NDArray,
+    out_dim: int,
+    processing_batch_size: int = 32,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Maps the last axis to `out_dim` buckets. Feature `i` is multiplied by `s[i]` and added to the bucket `h[i]`."""
+
 def _contrib_ctc_loss(
     data: NDArray,
     label: NDArray,
@@ -566,15 +778,88 @@ def _contrib_ctc_loss(
 ) -> NDArray:
     """The loss of connectionist temporal classification for each sequence, from scores before softmax in the shape (steps, batch, symbols). Rows of `label` are padded with 0 if the blank is the first symbol, and with -1 if it is the last. A sequence too short for its labels has the loss 0."""
 
+def _contrib_dequantize(
+    data: NDArray,
+    min_range: NDArray,
+    max_range: NDArray,
+    out_type: Literal["float32"] = "float32",
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The float32 values that quantised integers stand for: the reverse of `quantize_v2`."""
+
 def _contrib_div_sqrt_dim(
     data: NDArray, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
     """`data` over the square root of the length of its last axis."""
 
+def _contrib_fft(
+    data: NDArray, compute_size: int = 128, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The Fourier transform along the last axis, whose real and imaginary parts alternate."""
+
 def _contrib_getnnz(
     data: NDArray, axis: int | None = None, out: NDArray | None = None, name: str | None = None
 ) -> NDArray:
     """How many values a csr matrix stores, zeros included: in all, or along `axis`."""
+
+def _contrib_gradientmultiplier(
+    data: NDArray,
+    scalar: float = 1,
+    is_int: bool = True,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy, whose gradient is multiplied by `scalar` on its way back."""
+
+def _contrib_group_adagrad_update(
+    weight: NDArray,
+    grad: NDArray,
+    history: NDArray,
+    lr: float,
+    rescale_grad: float = 1,
+    clip_gradient: float = -1,
+    epsilon: float = 1e-5,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A step of AdaGrad with one step size for each row. `history`, which has a value for each, changes in place."""
+
+def _contrib_hawkesll(
+    lda: NDArray,
+    alpha: NDArray,
+    beta: NDArray,
+    state: NDArray,
+    lags: NDArray,
+    marks: NDArray,
+    valid_length: NDArray,
+    max_time: NDArray,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The log-likelihood of each sequence of events under Hawkes processes, and their memory at `max_time`. A mark's rate is `lda + alpha * beta * memory`. Its memory starts as `state`, grows by 1 at each of its events, and falls at the rate `beta`. The likelihood has gradients for `lda`, `alpha` and `beta`."""
+
+def _contrib_ifft(
+    data: NDArray, compute_size: int = 128, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """The real part of the inverse of `fft`, not divided by the length."""
+
+def _contrib_index_array(
+    data: NDArray,
+    axes: int | Sequence[int] | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """The coordinates of each element along `axes`, or along all, in a new last axis."""
+
+def _contrib_index_copy(
+    old_tensor: NDArray,
+    index_vector: NDArray,
+    new_tensor: NDArray,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """A copy of `old_tensor`, with the rows of `new_tensor` at the positions in `index_vector`."""
 
 def _contrib_interleaved_matmul_encdec_qk(
     queries: NDArray,
@@ -618,6 +903,246 @@ def _contrib_isinf(data: NDArray, out: NDArray | None = None, name: str | None =
 
 def _contrib_isnan(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """1 where the value is NaN, and 0 elsewhere."""
+
+def _contrib_quadratic(
+    data: NDArray,
+    a: float = 0,
+    b: float = 0,
+    c: float = 0,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """`a * data**2 + b * data + c`."""
+
+def _contrib_quantize(
+    data: NDArray,
+    min_range: NDArray,
+    max_range: NDArray,
+    out_type: Literal["int8", "uint8"] = "uint8",
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """8-bit integers for `data`, and the ends of their range. The greater magnitude of `min_range` and `max_range` becomes 127, or 255 in uint8."""
+
+def _contrib_quantize_asym(
+    data: NDArray,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`data * scale + shift` as uint8, then `scale` and `shift`. They take the calibrated range, or else that of `data`, to 0 and 255."""
+
+def _contrib_quantize_v2(
+    data: NDArray,
+    out_type: Literal["auto", "int8", "uint8"] = "int8",
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `quantize`, for the calibrated range or else that of `data`, whose end becomes 127.5 or 255.5. 'auto' is uint8 for a calibrated range without negative numbers. 8-bit `data` stays as it is."""
+
+def _contrib_quantized_act(
+    data: NDArray,
+    min_data: NDArray,
+    max_data: NDArray,
+    act_type: Literal["relu"],
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`relu` of quantised integers, and their range."""
+
+def _contrib_quantized_batch_norm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    moving_mean: NDArray,
+    moving_var: NDArray,
+    min_data: NDArray,
+    max_data: NDArray,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`BatchNorm` of quantised integers by the moving statistics, as int8 in the calibrated range."""
+
+def _contrib_quantized_concat(
+    *data: NDArray,
+    dim: int = 1,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`concat` of quantised arrays, in a range that covers all of theirs. Give the arrays, and then the two ends of each one's range."""
+
+def _contrib_quantized_conv(
+    data: NDArray,
+    weight: NDArray,
+    bias: NDArray | None = None,
+    min_data: NDArray | None = None,
+    max_data: NDArray | None = None,
+    min_weight: NDArray | None = None,
+    max_weight: NDArray | None = None,
+    min_bias: NDArray | None = None,
+    max_bias: NDArray | None = None,
+    kernel: int | Sequence[int] = ...,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int = ...,
+    num_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    cudnn_tune: Literal["fastest", "limited_workspace", "off"] | None = None,
+    cudnn_off: bool = False,
+    layout: Literal["NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"] | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`Convolution` of quantised integers, as int32, and the ends of its range."""
+
+def _contrib_quantized_elemwise_add(
+    lhs: NDArray,
+    rhs: NDArray,
+    lhs_min: NDArray,
+    lhs_max: NDArray,
+    rhs_min: NDArray,
+    rhs_max: NDArray,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The sum of two quantised arrays: 8-bit integers in the calibrated range, or else int32 in one that holds any sum."""
+
+def _contrib_quantized_elemwise_mul(
+    lhs: NDArray,
+    rhs: NDArray,
+    lhs_min: NDArray,
+    lhs_max: NDArray,
+    rhs_min: NDArray,
+    rhs_max: NDArray,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    enable_float_output: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The product of two quantised arrays: float32 with `enable_float_output`, int8 in the calibrated range, or else int32."""
+
+def _contrib_quantized_embedding(
+    data: NDArray,
+    weight: NDArray,
+    min_weight: NDArray,
+    max_weight: NDArray,
+    input_dim: int,
+    output_dim: int,
+    dtype: DTypeLike | None = "float32",
+    sparse_grad: bool = False,
+    mode: Literal["clip", "raise", "wrap"] = "clip",
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`Embedding` in a quantised table, and its range."""
+
+def _contrib_quantized_flatten(
+    data: NDArray,
+    min_data: NDArray,
+    max_data: NDArray,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`flatten` of quantised integers, and their range."""
+
+def _contrib_quantized_fully_connected(
+    data: NDArray,
+    weight: NDArray,
+    bias: NDArray | None = None,
+    min_data: NDArray | None = None,
+    max_data: NDArray | None = None,
+    min_weight: NDArray | None = None,
+    max_weight: NDArray | None = None,
+    min_bias: NDArray | None = None,
+    max_bias: NDArray | None = None,
+    num_hidden: int = ...,
+    no_bias: bool = False,
+    flatten: bool = True,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`FullyConnected` of quantised integers, as int32, and the ends of its range."""
+
+def _contrib_quantized_pooling(
+    data: NDArray,
+    min_data: NDArray,
+    max_data: NDArray,
+    kernel: int | Sequence[int] = (),
+    pool_type: Literal["avg", "lp", "max", "sum"] = "max",
+    global_pool: bool = False,
+    cudnn_off: bool = False,
+    pooling_convention: Literal["full", "same", "valid"] = "valid",
+    stride: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: Literal["NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"] | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """`Pooling` of quantised integers, rounded, and their range."""
+
+def _contrib_quantized_rnn(
+    data: NDArray,
+    parameters: NDArray,
+    state: NDArray,
+    state_cell: NDArray,
+    data_scale: NDArray,
+    data_shift: NDArray,
+    state_size: int,
+    num_layers: int,
+    bidirectional: bool = False,
+    mode: Literal["gru", "lstm", "rnn_relu", "rnn_tanh"] = ...,
+    p: float = 0,
+    state_outputs: bool = False,
+    projection_size: int | None = None,
+    lstm_state_clip_min: float | None = None,
+    lstm_state_clip_max: float | None = None,
+    lstm_state_clip_nan: bool = False,
+    use_sequence_length: bool = False,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """An LSTM, as in `RNN`, over the results of `quantize_asym`. Its weights and its state stay float32."""
+
+def _contrib_requantize(
+    data: NDArray,
+    min_range: NDArray,
+    max_range: NDArray,
+    out_type: Literal["auto", "int8", "uint8"] = "int8",
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: NDArray | Sequence[NDArray] | None = None,
+    name: str | None = None,
+) -> Any:
+    """The int32 sums of a quantised layer as 8-bit integers, for the calibrated range or else that of their values, and the ends of that range."""
+
+def _contrib_round_ste(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`round`, through which the gradient passes unchanged."""
+
+def _contrib_sign_ste(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`sign`, through which the gradient passes unchanged."""
 
 def _copy(data: NDArray, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A copy."""
@@ -1713,6 +2238,16 @@ def _slice_assign_scalar(
     name: str | None = None,
 ) -> NDArray:
     """`data` with a slice set to `scalar`."""
+
+def _sparse__contrib_round_ste(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`round`, through which the gradient passes unchanged."""
+
+def _sparse__contrib_sign_ste(
+    data: NDArray, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
+    """`sign`, through which the gradient passes unchanged."""
 
 def _sparse_adagrad_update(
     weight: NDArray,

@@ -44,7 +44,12 @@ def _slopes(f: ndarray, spacing: ndarray, edge_order: int) -> ndarray:
     steps = _native.broadcast_to(cast(steps, f.dtype), length - 1)
     chords, spans = diff(f) / steps, steps[:-1] + steps[1:]
     if spacing.ndim:
-        inner = (chords[..., :-1] * steps[1:] + chords[..., 1:] * steps[:-1]) / spans
+        before, after = steps[:-1], steps[1:]
+        inner = (
+            -after / (before * spans) * f[..., :-2]
+            + (after - before) / (before * after) * f[..., 1:-1]
+            + before / (after * spans) * f[..., 2:]
+        )
     else:
         inner = (f[..., 2:] - f[..., :-2]) / spans
     first, last = chords[..., :1], chords[..., -1:]
@@ -54,8 +59,15 @@ def _slopes(f: ndarray, spacing: ndarray, edge_order: int) -> ndarray:
     return _native.concatenate([first, inner, last], -1)
 
 
+def _has_even_steps(f: ArrayLike, *spacings: ArrayLike, **options: Any) -> bool:
+    """NumPy rounds uneven steps in its own way, and refuses `bool` and some steps of 0."""
+    is_odd = any(ndim(it) or (isinstance(it, int | float) and it == 0) for it in spacings)
+    may_be_bool = getattr(f, "dtype", "bool") == "bool"
+    return not (is_odd or may_be_bool) or needs_ndweave(f, *spacings)
+
+
 @takes_complex
-@only_if(lambda f, *varargs, **options: not any(map(ndim, varargs)) or needs_ndweave(f, *varargs))
+@only_if(_has_even_steps)
 def gradient(
     f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: Literal[1, 2] = 1
 ) -> Any:

@@ -62,9 +62,12 @@ def _over(name: str, a: ArrayLike, s: Axes, axes: Axes, norm: _Norm, out: Out) -
 
 
 def _is_usual(a: ArrayLike, *args: Any, out: Out = None, **options: Any) -> bool:
-    """NumPy's transforms differ in whether they use `out`, and in what they make of float16."""
+    """NumPy's transforms differ in whether they use `out`, and in what they make of float16 and of
+    no axes."""
     has_out = out is not None or len(args) > 3
-    return not (has_out or getattr(a, "dtype", None) == "float16") or needs_ndweave(a, out)
+    has_no_axes = any(isinstance(it, tuple | list) and not it for it in (*args, *options.values()))
+    is_odd = has_out or has_no_axes or getattr(a, "dtype", None) == "float16"
+    return not is_odd or needs_ndweave(a, out)
 
 
 @takes_complex

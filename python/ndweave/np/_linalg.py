@@ -233,7 +233,9 @@ def eig(a: ArrayLike) -> EigResult:
     """
     a = _finite("eig", a)
     values, vectors = _native.eig(a)
-    return EigResult(values.real, vectors.real) if _are_real(a, values) else EigResult(values, vectors)
+    return (
+        EigResult(values.real, vectors.real) if _are_real(a, values) else EigResult(values, vectors)
+    )
 
 
 @only_if(needs_ndweave)

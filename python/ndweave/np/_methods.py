@@ -149,7 +149,7 @@ def conjugate(self: ndarray) -> ndarray:
     return _ufuncs.conjugate(self) if self.dtype.kind == "c" else self
 
 
-ndarray.conj = conjugate  # type: ignore[method-assign]
+ndarray.conj = conjugate
 
 
 @_method

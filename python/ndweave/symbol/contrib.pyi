@@ -1,23 +1,48 @@
 # Generated from the operator table by scripts/stubs.py.
+from ._control_flow import cond as cond
+from ._control_flow import foreach as foreach
+from ._control_flow import while_loop as while_loop
 from .symbol import _Function
 
 AdaptiveAvgPooling2D: _Function
+BatchNormWithReLU: _Function
 BilinearResize2D: _Function
 CTCLoss: _Function
+DeformableConvolution: _Function
+DeformablePSROIPooling: _Function
+ModulatedDeformableConvolution: _Function
 MultiBoxDetection: _Function
 MultiBoxPrior: _Function
 MultiBoxTarget: _Function
+MultiProposal: _Function
+PSROIPooling: _Function
+Proposal: _Function
 ROIAlign: _Function
+RROIAlign: _Function
 SparseEmbedding: _Function
+SyncBatchNorm: _Function
 allclose: _Function
 arange_like: _Function
+bipartite_matching: _Function
 boolean_mask: _Function
+box_decode: _Function
+box_encode: _Function
 box_iou: _Function
 box_nms: _Function
 box_non_maximum_suppression: _Function
+calibrate_entropy: _Function
+count_sketch: _Function
 ctc_loss: _Function
+dequantize: _Function
 div_sqrt_dim: _Function
+fft: _Function
 getnnz: _Function
+gradientmultiplier: _Function
+group_adagrad_update: _Function
+hawkesll: _Function
+ifft: _Function
+index_array: _Function
+index_copy: _Function
 interleaved_matmul_encdec_qk: _Function
 interleaved_matmul_encdec_valatt: _Function
 interleaved_matmul_selfatt_qk: _Function
@@ -25,3 +50,21 @@ interleaved_matmul_selfatt_valatt: _Function
 isfinite: _Function
 isinf: _Function
 isnan: _Function
+quadratic: _Function
+quantize: _Function
+quantize_asym: _Function
+quantize_v2: _Function
+quantized_act: _Function
+quantized_batch_norm: _Function
+quantized_concat: _Function
+quantized_conv: _Function
+quantized_elemwise_add: _Function
+quantized_elemwise_mul: _Function
+quantized_embedding: _Function
+quantized_flatten: _Function
+quantized_fully_connected: _Function
+quantized_pooling: _Function
+quantized_rnn: _Function
+requantize: _Function
+round_ste: _Function
+sign_ste: _Function

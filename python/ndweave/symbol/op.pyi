@@ -3,12 +3,14 @@ from .symbol import _Function
 
 Activation: _Function
 BatchNorm: _Function
+BatchNorm_v1: _Function
 BilinearSampler: _Function
 BlockGrad: _Function
 CTCLoss: _Function
 Cast: _Function
 Concat: _Function
 Convolution: _Function
+Convolution_v1: _Function
 Correlation: _Function
 Crop: _Function
 Deconvolution: _Function
@@ -31,6 +33,7 @@ MAERegressionOutput: _Function
 MakeLoss: _Function
 Pad: _Function
 Pooling: _Function
+Pooling_v1: _Function
 RNN: _Function
 ROIPooling: _Function
 Reshape: _Function

@@ -248,6 +248,9 @@ class Arguments:
             and required[0].name in FIRSTS
         ):
             args[0] = self.first()
+        if name == "np.gradient":
+            # Two spacings suit only two axes.
+            args = args[: self.rng.integers(1, 4)]
         if name == "np.searchsorted" or name == "x.searchsorted":
             args[0].values = numpy.sort(args[0].values, None)
         if name in ("np.where", "np.arange", "np.reshape") or name.endswith(".at"):

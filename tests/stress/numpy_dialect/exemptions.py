@@ -107,6 +107,16 @@ def _has_no_values_to_refuse(call, theirs):
     )
 
 
+def _transforms_nothing(call, theirs):
+    """With no axes, NumPy leaves `out` unwritten. From an empty line, its `irfft` reads an element
+    that is not there."""
+    if not call.name.startswith("np.fft"):
+        return False
+    ignores_out = "out" in call.options and call.options.get("axes") == ()
+    is_to_real = re.search(r"\.(irfft|hfft)", call.name)
+    return ignores_out or (is_to_real and _values(call)[0].size == 0 and theirs.result.size > 0)
+
+
 def crashes_numpy(call):
     """Its length overflows, and it writes out of bounds."""
     return call.name == "np.bincount" and any(
@@ -125,5 +135,6 @@ def is_exempt(call, theirs):
         _has_no_one_basis,
         _has_no_values_to_refuse,
         _is_a_fault_of_numpys,
+        _transforms_nothing,
     )
     return theirs.error is None and any(reason(call, theirs) for reason in reasons)

@@ -54,7 +54,9 @@ diff: Function
 dsplit: Function
 dstack: Function
 ediff1d: Function
+eig: Function
 eigh: Function
+eigvals: Function
 eigvalsh: Function
 einsum: Function
 equal: Function
