@@ -25,7 +25,7 @@ def simulate(size: int, duration: float) -> Iterator[np.ndarray]:
     # A product of two shorter waves than these would fold back onto the grid as a long one.
     is_resolved = k2 < (size / 3) ** 2
     # A finer grid can follow a thinner fluid, and needs shorter steps.
-    viscosity, steps = 10 / size**2, max(round(duration * size / (FRAMES - 1) / 2), 1)
+    viscosity, steps = 20 / size**2, max(round(duration * size / (FRAMES - 1) / 2), 1)
     dt = duration / (FRAMES - 1) / steps
 
     def rate(spin: np.ndarray) -> np.ndarray:
