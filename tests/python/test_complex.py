@@ -280,3 +280,8 @@ def test_a_tiny_product_has_the_same_bits_if_it_must_wait(rng, dtype):
     later = pending[7] @ b.T
     assert (a @ b.T).tobytes() == later.tobytes()
     numpy.testing.assert_allclose(later, numpy.asarray(a) @ numpy.asarray(b).T, atol=1e-5)
+
+
+def test_a_power_keeps_an_infinity_beside_nan_as_c_does():
+    base = np.array([complex(numpy.inf, numpy.nan), complex(1, numpy.inf)])
+    assert (base ** np.array([-8.5 + 2.5j, complex(-8.5, numpy.nan)])).tolist() == [0, 0]

@@ -208,3 +208,20 @@ def test_a_model_that_was_recorded_in_np_runs_from_its_checkpoint(rng, tmp_path)
         mx.autograd.get_symbol(outputs, {"y": outputs[0]})
     with pytest.raises(mx.MXNetError, match="are the same array"):
         mx.autograd.get_symbol(outputs, {"a": x, "b": x})
+
+
+def test_eig_gives_the_eigenvalues_with_their_vectors():
+    matrix = np.float32([[2, 1, 0], [0, 5, 3], [0, 1, -4]])
+    a = mx.sym.var("a").as_np_ndarray()
+    both = mx.sym.Group([*mx.sym.np.linalg.eig(a), mx.sym.np.linalg.eigvals(a)])
+    values, vectors, alone = (it.asnumpy() for it in both.eval(a=mx.np.array(matrix)))
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-5)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=0), 1, atol=1e-6)
+    for found in values, alone:
+        np.testing.assert_allclose(np.sort(found), np.sort(np.linalg.eigvals(matrix)), atol=1e-5)
+
+
+def test_ldexp_of_an_infinite_exponent():
+    x = mx.sym.var("x").as_np_ndarray()
+    [result] = mx.sym.np.ldexp(0.25, x).eval(x=mx.np.array([np.inf, -np.inf, 3], "float32"))
+    assert result.tolist() == [np.inf, 0, 2]

@@ -58,6 +58,8 @@ LEFT_OUT = {
     # The signs of eigenvectors are arbitrary, as are the vectors of equal singular values.
     "_npi_eigh": lambda x, a, _: True,
     "_npi_svd": lambda x, a, _: has_close_singular_values(x[0]),
+    # The order of a general matrix's eigenvalues is arbitrary too.
+    **dict.fromkeys(["_npi_eig", "_npi_eigvals"], lambda x, a, _: True),
     # It sums the weights without broadcasting them first, as NumPy does.
     "_npi_average": lambda x, a, _: a.get("returned") and x[-1].shape != x[0].shape,
     # It rounds a half away from zero.
@@ -170,6 +172,10 @@ LEFT_OUT = {
     "_random_pdf_normal": lambda x, a, _: x[2].min() <= 0,
     "_random_pdf_exponential": lambda x, a, _: x[1].min() < 0,
     # C leaves undefined what becomes of a float that the integers cannot hold.
+    **dict.fromkeys(
+        ["_npi_insert_scalar", "_npi_insert_slice", "_npi_insert_tensor"],
+        lambda x, a, _: len(x) > 1 and x[1].dtype.kind == "f" and not fits(x[1], x[0].dtype.name),
+    ),
     "Cast": lambda x, a, _: x[0].dtype.kind == "f" and not fits(x[0], a["dtype"]),
     # It ignores the dtype.
     "zeros_like": lambda x, a, _: "dtype" in a,

@@ -62,7 +62,9 @@ proptest! {
 
     #[test]
     fn converting_gives_the_bytes_that_saving_does((saved, to) in files()) {
-        let source = written((saved.clone(), Format::Safetensors));
+        // A lone array may be complex128, which safetensors lacks.
+        let from = if to == Format::Npy { Format::Npz } else { Format::Safetensors };
+        let source = written((saved.clone(), from));
         let (mut archive, mut bytes) = (Archive::new(opened(&source))?, Vec::new());
         archive.convert(&archive.find(None)?, &mut bytes, to, &|_| {})?;
         prop_assert_eq!(bytes, written((saved, to)));

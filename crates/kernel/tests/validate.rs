@@ -432,7 +432,7 @@ fn only_a_scatter_may_repeat_an_element_of_its_output() {
 #[test]
 fn indices_cannot_reach_beyond_the_allocation() {
     for kind in ["gather", "scatter", "add"] {
-        for (extent, stride) in [(8, 3), (7, 4), (7, -3), (3, isize::MAX), (1 << 59, 1 << 10)] {
+        for (extent, stride) in [(8, 3), (7, 4), (7, -3), (3, isize::MAX), (1 << 58, 1 << 10)] {
             indexed(kind, extent, stride).refused("inside");
         }
         indexed(kind, 0, 3).refused("indexed axis");

@@ -117,6 +117,13 @@ def _transforms_nothing(call, theirs):
     return ignores_out or (is_to_real and _values(call)[0].size == 0 and theirs.result.size > 0)
 
 
+def _lacks_special_values(call, theirs):
+    """NumPy's complex `expm1` gives NaN beside an infinity, where the standard has a value."""
+    if call.name != "np.expm1" or not (given := _values(call)) or given[0].dtype.kind != "c":
+        return False
+    return not (abs(given[0].real) < numpy.log(numpy.finfo(given[0].dtype).max)).all()
+
+
 def crashes_numpy(call):
     """Its length overflows, and it writes out of bounds."""
     return call.name == "np.bincount" and any(
@@ -136,5 +143,6 @@ def is_exempt(call, theirs):
         _has_no_values_to_refuse,
         _is_a_fault_of_numpys,
         _transforms_nothing,
+        _lacks_special_values,
     )
     return theirs.error is None and any(reason(call, theirs) for reason in reasons)

@@ -40,7 +40,7 @@ tests! {
         assert_eq!(a.to_vec::<i32>()?, Vec::from_iter(0..24));
         assert_eq!(Array::from_fn(&[], |at| at.len() as u8 + 7)?.item::<u8>()?, 7);
         assert_eq!(Array::from_fn(&[4, 0], |_| -> f32 { unreachable!() })?.shape(), [4, 0]);
-        assert_refused(Array::from_fn(&[1 << 59], |_| 0f64), OutOfMemory, "from_fn");
+        assert_refused(Array::from_fn(&[1 << 58], |_| 0f64), OutOfMemory, "from_fn");
     }
 
     fn like_forms_keep_the_shape_dtype_and_device() {

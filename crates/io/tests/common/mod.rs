@@ -13,13 +13,24 @@ pub fn opened(bytes: &[u8]) -> Opened {
 /// Arrays in a form that can be compared.
 pub fn canonical(saved: Saved) -> Vec<u8> {
     let mut bytes = Vec::new();
-    write(&mut bytes, saved, Format::Params).unwrap();
+    // Only the first format holds sparse arrays, and only the second complex ones.
+    if write(&mut bytes, saved.clone(), Format::Params).is_err() {
+        bytes.clear();
+        write(&mut bytes, saved, Format::Npz).unwrap();
+    }
     bytes
 }
 
 fn converted(bytes: &[u8]) -> Result<Saved> {
     let (mut archive, mut copy) = (Archive::new(opened(bytes))?, Vec::new());
-    archive.convert(&archive.find(None)?, &mut copy, Format::Params, &|_| {})?;
+    let all = archive.find(None)?;
+    match archive.convert(&all, &mut copy, Format::Params, &|_| {}) {
+        Err(error) if error.kind() == ErrorKind::DType => {
+            copy.clear();
+            archive.convert(&all, &mut copy, Format::Npz, &|_| {})?;
+        }
+        outcome => outcome?,
+    }
     Ok(read(&copy[..]).expect("what was written can be read"))
 }
 

@@ -136,6 +136,29 @@ impl<'a> Pair<'a> {
         Self::new(a * c - b * d, a * d + b * c)
     }
 
+    /// As C multiplies: an infinite factor gives an infinite product, even beside NaN.
+    pub(super) fn times_keeping_infinity(self, other: Self) -> Self {
+        let (plain, Self { re: a, im: b }, Self { re: c, im: d }) =
+            (self.times(other), self, other);
+        let overflows =
+            is_infinite(a * c) | is_infinite(b * d) | is_infinite(a * d) | is_infinite(b * c);
+        let is_endless = |it: Self| is_infinite(it.re) | is_infinite(it.im);
+        let direction = |it: Self| {
+            let part = |x: Value<'a>| {
+                let unit = is_infinite(x).cast(x.dtype()).copysign(x);
+                unless(unless(x, x.is_nan(), 0.0), is_endless(it), unit)
+            };
+            Self::new(part(it.re), part(it.im))
+        };
+        let Self { re, im } = direction(self).times(direction(other));
+        let is_lost = plain.re.is_nan() & plain.im.is_nan();
+        let is_infinite = is_endless(self) | is_endless(other) | overflows;
+        plain.unless(
+            is_lost & is_infinite,
+            Self::new(re * f64::INFINITY, im * f64::INFINITY),
+        )
+    }
+
     /// Smith's method, which divides through by the divisor's larger part and so squares nothing.
     pub(super) fn divided_by(self, other: Self) -> Self {
         // Its two sums could still overflow, so a value near the top of the range is halved first.
@@ -189,7 +212,8 @@ impl<'a> Pair<'a> {
         let is_whole = exponent.im.eq(0.0)
             & count.eq(count.unary(Unary::Floor))
             & count.abs().lt(Self::MULTIPLIED_BELOW);
-        let power = (exponent.times(self.log()).exp()).unless(is_whole, self.powi(count));
+        let power =
+            (exponent.times_keeping_infinity(self.log()).exp()).unless(is_whole, self.powi(count));
         let of_zero = unless(count.constant(f64::NAN), count.gt(0.0), 0.0);
         let is_zero = self.re.eq(0.0) & self.im.eq(0.0) & (count.ne(0.0) | exponent.im.ne(0.0));
         power.unless(is_zero, Self::new(of_zero, of_zero))

@@ -24,8 +24,8 @@ const X: Names = &["x"];
 const X1_X2: Names = &["x1", "x2"];
 
 elementwise_ops! {
-    TIMES_POWER_OF_TWO = "ldexp", Float, |a, b| a * (b * 0.0 + 2.0).binary(Binary::Pow, b)
-        => |y, g| [g * (b * 0.0 + 2.0).binary(Binary::Pow, b), g * y * LN_2];
+    TIMES_POWER_OF_TWO = "ldexp", Float, |a, b| a * b.constant(2.0).binary(Binary::Pow, b)
+        => |y, g| [g * b.constant(2.0).binary(Binary::Pow, b), g * y * LN_2];
 }
 
 attributes! {
