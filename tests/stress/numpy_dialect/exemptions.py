@@ -124,6 +124,15 @@ def _lacks_special_values(call, theirs):
     return not (abs(given[0].real) < numpy.log(numpy.finfo(given[0].dtype).max)).all()
 
 
+def _multiplies_by_infinity(call, theirs):
+    """A whole complex power of NumPy's starts from 1, whose zero part makes NaN of an infinity. So
+    `z ** -1` is NaN there, where `1 / z` is 0."""
+    if "pow" not in call.name or len(given := _values(call)) < 2 or given[0].dtype.kind != "c":
+        return False
+    is_huge = abs(given[0]) > numpy.finfo(given[0].dtype).max ** 0.5
+    return given[1].dtype.kind == "i" and (given[1] < 0).any() and is_huge.any()
+
+
 def crashes_numpy(call):
     """Its length overflows, and it writes out of bounds."""
     return call.name == "np.bincount" and any(
@@ -144,5 +153,6 @@ def is_exempt(call, theirs):
         _is_a_fault_of_numpys,
         _transforms_nothing,
         _lacks_special_values,
+        _multiplies_by_infinity,
     )
     return theirs.error is None and any(reason(call, theirs) for reason in reasons)
