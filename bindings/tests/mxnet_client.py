@@ -49,8 +49,8 @@ class Client(unittest.TestCase):
 
     def test_every_operator_is_listed(self):
         self.assertEqual(len(set(mx.operator.get_all_registered_operators())), 1167)
-        with self.assertRaisesRegex(mx.MXNetError, "fft: this is not implemented"):
-            nd.contrib.fft(nd.ones(2))
+        with self.assertRaisesRegex(mx.MXNetError, "edge_id: this is not implemented"):
+            nd.contrib.edge_id(nd.ones(2), nd.ones(2), nd.ones(2))
 
     def test_null_pointers_are_errors(self):
         header = (Path(__file__).parents[1] / "include/ndweave/c_api.h").read_text()
