@@ -207,12 +207,17 @@ def of_np(row):
     function = getattr(np, name[is_reversed:], None)
     if not isinstance(function, np.ufunc):
         return None
-    function = power_of_arrays if function is np.power else function
+    kind = "i" if name.startswith(("bitwise", "lcm")) else "f"
+    # MXNet's `ldexp` takes any float as the exponent.
+    function = {np.power: power_of_arrays, np.ldexp: lambda a, b: a * 2.0**b}.get(
+        function, function
+    )
 
     def call(*x, scalar=1, is_int=None):
-        # The two promote integers differently, so only floats are compared.
-        if x[0].dtype.kind != "f" or name.endswith("ldexp"):
+        # The two promote integers differently, so those are compared only if floats are not taken.
+        if x[0].dtype.kind != kind or (kind == "i" and scalar not in range(128)):
             return []
+        scalar = int(scalar) if kind == "i" else scalar
         operands = (*x, scalar) if row.endswith("_scalar") else x
         return function(*operands[:: -1 if is_reversed else 1])
 
@@ -224,7 +229,7 @@ def reduce(function, x, axis=None, keepdims=False, initial=None):
 
 
 ROWS_OF_NP = {it._names[0] for it in OPERATORS.values() if it._names[0].startswith("_np")}
-BY_ROW = {row: of_np(row) for row in ROWS_OF_NP} | BY_ROW
+BY_ROW = {row: it for row in ROWS_OF_NP if (it := of_np(row))} | BY_ROW
 
 
 def expected(call):
