@@ -109,7 +109,7 @@ def test_parts_are_views_and_writes_keep_their_order(rng, dtype, size):
         z[::2].real[1:] = 7
         z.real, z.imag = z.imag.copy(), z.real.copy()
         z *= 1j
-        return before, w, z, w.conj().imag, z.real.sum() * 0 + w
+        return before, w, z, w.conj().imag, z.real.sum(keepdims=True) * 0 + w
 
     z, x = draw(rng, size, dtype), rng.normal(size=size)
     for got, want in zip(program(np.array(z), np.array(x)), program(z, x), strict=True):

@@ -68,6 +68,8 @@ def inner(a, b):
 
 @pytest.mark.parametrize("source", CASES)
 def test_the_gradient_matches_differences_of_numpys_results(source):
+    if numpy.__version__ < "2" and ("np.sign(" in source or "svdvals" in source):
+        pytest.skip("NumPy 1 lacks this function, or defines it in another way")
     found = gradients(source, operands())
     for direction in map(directions, range(3)):
         ends = [loss_of(source, numpy, *moved(operands(), direction, by)) for by in (STEP, -STEP)]
