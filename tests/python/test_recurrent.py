@@ -1,5 +1,6 @@
 """`RNN` against a NumPy loop over each sequence alone."""
 
+import ndweave as mx
 import numpy as np
 import pytest
 from ndweave import autograd, nd
@@ -133,6 +134,18 @@ def test_recording_changes_no_result_of_an_lstm(rng, steps):
         recorded = network.run(inputs)
     for got, want in zip(recorded, network.run(inputs), strict=True):
         np.testing.assert_array_equal(got.asnumpy(), want.asnumpy())
+
+
+def test_an_lstm_has_its_gradient_on_another_device(rng):
+    inputs, found = Network(rng, mode="lstm").inputs(), []
+    for ctx in map(mx.cpu, (0, 1)):
+        arrays = [array(x).as_in_context(ctx) for x in inputs]
+        arrays[1].attach_grad()
+        with autograd.record():
+            output = nd.RNN(*arrays, mode="lstm", state_size=3, num_layers=1)
+        output.backward()
+        found.append(arrays[1].grad.asnumpy())
+    np.testing.assert_array_equal(*found)
 
 
 def test_dropout_acts_between_layers_in_training():

@@ -8,7 +8,7 @@ use ndweave_layout::Result;
 use super::cell::{lstm_cell, lstm_output};
 use crate::ops::composite::{check_shape, composite, extents, positions};
 use crate::tape::BackwardContext;
-use crate::{Array, tape};
+use crate::{Array, tape, with_device};
 
 tape::operations! {
     LstmScan = "lstm_scan" {} => |inputs @ [from_input, matrix, hidden, cell]| composite("lstm_scan", inputs, || {
@@ -99,7 +99,8 @@ fn backward(pass: &mut BackwardContext<'_>, saved: &[Array]) -> Result<()> {
     let given: Vec<_> = pass.output_grads().cloned().collect();
     let (steps, batch, size) = (cells.shape()[0], cells.shape()[1], cells.shape()[2]);
     let slopes = slopes(gates, &before_each(first_cell, cells)?, cells)?;
-    let is_output_gate = positions(4)?.reshape(&[4, 1])?.eq(3)?;
+    let is_output_gate = with_device(gates.device(), || positions(4))?;
+    let is_output_gate = is_output_gate.reshape(&[4, 1])?.eq(3)?;
     let (grad_gates, back) = (given[2].copy()?, matrix.transpose());
     let (mut grad_hidden, mut grad_cell) = (first_hidden.zeros_like()?, first_cell.zeros_like()?);
     for time in (0..steps as i64).rev() {
