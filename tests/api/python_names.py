@@ -19,7 +19,8 @@ def is_from(package: str, thing: object) -> bool:
 def parameter(given: inspect.Parameter) -> inspect.Parameter:
     """Without what is spelled differently from one Python or NumPy to the next."""
     text = repr(given.default)
-    default = ... if " at 0x" in text else given.default
+    is_unsteady = " at 0x" in text or isinstance(given.default, ModuleType)
+    default = ... if is_unsteady else given.default
     return given.replace(annotation=given.empty, default=default)
 
 
